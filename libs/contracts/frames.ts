@@ -1,0 +1,70 @@
+import { Type, type Static } from '@sinclair/typebox';
+import { closed, Id, integer, oneOf } from './chat/primitives.js';
+import type { ChatRecord } from './chat/records.js';
+import type { ClientRequest, Receipt } from './chat/requests.js';
+import type { ErrorDetail } from './errors.js';
+
+/** The longest draft, with every character escaped as a surrogate pair, is 3 MiB of JSON. */
+export const MAX_FRAME_BYTES = 4 * 1024 * 1024;
+
+export const CLOSE_CODES = {
+  serverStopping: 1001,
+  frameTooLarge: 1009,
+  fault: 1011,
+  tokenRevoked: 4401,
+} as const;
+
+export const Attach = closed({
+  conversation: Id,
+  connection: Type.Optional(Id),
+  streamEpoch: Type.Optional(Id),
+  after: Type.Optional(integer(0)),
+});
+export type Attach = Static<typeof Attach>;
+
+export const Subscribe = closed({
+  projection: oneOf('catalogue', 'drafts'),
+  id: Type.Optional(Id),
+  after: Type.Optional(Type.String({ pattern: '^\\d{1,16}$' })),
+});
+export type Subscribe = Static<typeof Subscribe>;
+export type ProjectionName = Subscribe['projection'];
+
+export type ClientFrame =
+  | { event: 'attach' | 'detach'; data: Attach }
+  | { event: 'request'; data: ClientRequest }
+  | { event: 'subscribe' | 'unsubscribe'; data: Subscribe };
+
+export interface Reply {
+  /** The id of the `clientRequest` that this answers. */
+  clientRequest: string;
+  receipt: Receipt;
+  records: ChatRecord[];
+}
+
+export interface ProjectionChange<Value = unknown> {
+  projection: ProjectionName;
+  id: string;
+  /** Pass it as `after` to resume. */
+  position: string;
+  /** Null when the caller may no longer see the item. */
+  value: Value | null;
+}
+
+export interface FrameError extends ErrorDetail {
+  /** The frame that failed, with as much of its address as could be read. */
+  event?: string;
+  id?: string;
+  conversation?: string;
+  projection?: string;
+}
+
+export type DetachReason = 'revoked' | 'superseded';
+
+export type ServerFrame =
+  | { event: 'record'; data: ChatRecord }
+  | { event: 'attached'; data: { conversation: string; connection: string } }
+  | { event: 'reply'; data: Reply }
+  | { event: 'projection'; data: ProjectionChange }
+  | { event: 'detached'; data: { conversation: string; reason: DetachReason } }
+  | { event: 'error'; data: FrameError };

@@ -1,0 +1,59 @@
+import { Type, type Static, type TArray, type TObject, type TSchema } from '@sinclair/typebox';
+import { closed, Harness, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
+
+export const ROLES = ['admin', 'member', 'guest', 'service', 'host'] as const;
+export type Role = (typeof ROLES)[number];
+
+export function itemsOf<S extends TSchema>(item: S): TObject<{ items: TArray<S> }> {
+  return closed({ items: Type.Array(item) });
+}
+
+export const Actor = closed({ id: Id, role: oneOf(...ROLES) });
+export type Actor = Static<typeof Actor>;
+
+export const NewActor = closed({ ...Actor.properties, token: Type.String() });
+export type NewActor = Static<typeof NewActor>;
+
+export const TokenInfo = closed({ id: Id, label: Type.String(), createdAt: Time });
+export type TokenInfo = Static<typeof TokenInfo>;
+
+export const NewToken = closed({ ...TokenInfo.properties, token: Type.String() });
+export type NewToken = Static<typeof NewToken>;
+
+const readiness = {
+  ready: Type.Boolean(),
+  problem: nullable(Type.String()),
+  remedy: nullable(Type.String()),
+};
+
+export const Seat = closed({
+  id: Id,
+  harness: Harness,
+  model: Type.String(),
+  policy: oneOf('ask', 'auto-edit', 'auto'),
+  containment: oneOf('cgroup', 'pid-namespace', 'subreaper', 'none'),
+  isolation: oneOf('mount-namespace', 'other-user', 'unisolated'),
+  ...readiness,
+});
+export type Seat = Static<typeof Seat>;
+
+export const Workspace = closed({ id: Id, ...readiness });
+export type Workspace = Static<typeof Workspace>;
+
+export const Usage = closed({
+  inputTokens: integer(0),
+  outputTokens: integer(0),
+  cacheReadTokens: integer(0),
+  cacheWriteTokens: integer(0),
+  costUsd: Type.Number({ minimum: 0, description: "The harness's own estimate." }),
+});
+export type Usage = Static<typeof Usage>;
+
+/** One line of `GET /api/v1/streams/:name`. */
+export interface StreamLine {
+  stream: string;
+  revision: number;
+  type: string;
+  data: unknown;
+  metadata: Record<string, unknown>;
+}

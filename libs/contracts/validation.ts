@@ -1,0 +1,22 @@
+import type { Static, TSchema } from '@sinclair/typebox';
+import { Ajv2020, type ErrorObject } from 'ajv/dist/2020.js';
+import { fullFormats } from 'ajv-formats/dist/formats.js';
+import { DecklogError } from './errors.js';
+
+// `allErrors` stays off: with it a pattern runs on text that is past `maxLength`, and can overflow the stack.
+const ajv = new Ajv2020({ strict: true, strictTypes: false, discriminator: true, formats: fullFormats });
+
+/** Returns the value, typed, or throws `invalid_input` with the path of the first field that is wrong. */
+export function requireValid<S extends TSchema>(schema: S, value: unknown, subject: string): Static<S> {
+  const validate = ajv.compile<Static<S>>(schema);
+  if (validate(value)) return value;
+  const problem = validate.errors?.[0];
+  throw new DecklogError('invalid_input', `${subject}${problem ? describe(problem) : ' is not valid'}`);
+}
+
+function describe({ instancePath, message = 'is not valid', params }: ErrorObject): string {
+  const detail: unknown =
+    params.additionalProperty ?? params.allowedValues ?? params.allowedValue ?? params.tagValue;
+  const shown = detail === undefined ? '' : `: ${JSON.stringify(detail).slice(0, 300)}`;
+  return `${instancePath.replaceAll('/', '.')} ${message}${shown}`;
+}

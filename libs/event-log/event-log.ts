@@ -1,0 +1,89 @@
+import { DecklogError } from '../contracts/index.js';
+
+/** EventStoreDB refuses an append over 1 MiB by default. Both adapters keep this margin below that. */
+export const MAX_APPEND_BYTES = 900 * 1024;
+
+/** The expected revision of a stream that has no events. Revisions are dense from 0. */
+export const NO_STREAM = -1;
+
+/** A place in the order of all events. Positions rise but are sparse: keep them, never compute one. */
+export type Position = number;
+export const BEFORE_FIRST_EVENT: Position = -1;
+
+export interface EventMetadata {
+  /** The version of this envelope and of the chain's rules. */
+  format: number;
+  /** The version of this type's payload. */
+  schemaVersion: number;
+  at: string;
+  actor: string;
+  causation: string;
+  correlation: string;
+  /** Marks the last fact of a decision, so that readers apply it whole. */
+  last: boolean;
+  salt: string;
+  payloadDigest: string;
+  /** The hash of the stream's previous event, or null for its first. */
+  previous: string | null;
+  hash: string;
+}
+
+export interface NewEvent {
+  /** A random UUID, minted once and kept for every retry of the same append. */
+  id: string;
+  type: string;
+  data: object;
+  metadata: EventMetadata;
+}
+
+export interface StoredEvent extends NewEvent {
+  stream: string;
+  revision: number;
+  position: Position;
+}
+
+export interface ReadOptions {
+  /** Included. The default is the first event, or the last when reading backwards. */
+  from?: number;
+  backwards?: boolean;
+  limit?: number;
+}
+
+export interface EventLog {
+  /**
+   * Stores all the events or none, and resolves to the last one's position once they are durable.
+   * Repeating an append that was stored, with the same ids and revision, succeeds and writes nothing.
+   */
+  append(stream: string, expectedRevision: number, events: NewEvent[]): Promise<Position>;
+  /** Holds a bounded number of events at a time. A stream that does not exist is empty. */
+  read(stream: string, options?: ReadOptions): AsyncIterable<StoredEvent>;
+  /**
+   * Every event after a position, in order and once, in batches of bounded size, until the signal aborts.
+   * It outlasts outages. A batch may end in the middle of an append.
+   */
+  follow(after: Position, signal: AbortSignal): AsyncIterable<StoredEvent[]>;
+  /** The position of the newest event that `follow` would give. */
+  head(): Promise<Position>;
+  close(): Promise<void>;
+}
+
+export class RevisionConflict extends Error {
+  override readonly name = 'RevisionConflict';
+
+  constructor(stream: string, expectedRevision: number) {
+    super(`Stream ${stream} is not at revision ${expectedRevision}.`);
+  }
+}
+
+export class AppendTooLarge extends DecklogError {
+  constructor(bytes: number) {
+    super('too_large', `A write of ${bytes} bytes is over the log's limit of ${MAX_APPEND_BYTES}.`);
+  }
+}
+
+/** The log did not answer. After an append, this leaves it unknown whether the events were stored. */
+export class LogUnavailable extends DecklogError {
+  constructor(message: string, suggestion: string, cause?: unknown) {
+    super('unavailable', message, suggestion, { cause });
+  }
+}

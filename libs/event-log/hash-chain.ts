@@ -1,0 +1,76 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import { canonicalJson, digestOf, sha256 } from '../contracts/digest.js';
+import { NO_STREAM, type EventMetadata, type NewEvent, type StoredEvent } from './event-log.js';
+
+export const LOG_FORMAT = 1;
+const SALT_BYTES = 16;
+
+/** The end of a stream: what the next event must follow. */
+export interface ChainHead {
+  revision: number;
+  hash: string | null;
+}
+
+export const EMPTY_CHAIN: ChainHead = { revision: NO_STREAM, hash: null };
+
+export type Provenance = Pick<EventMetadata, 'at' | 'actor' | 'causation' | 'correlation'>;
+
+export interface Payload {
+  type: string;
+  schemaVersion: number;
+  data: object;
+}
+
+/** Turns the payloads of one decision into events that continue the stream's chain. */
+export function seal(
+  stream: string,
+  after: ChainHead,
+  payloads: Payload[],
+  { at, actor, causation, correlation }: Provenance,
+): { events: NewEvent[]; head: ChainHead } {
+  let head = after;
+  const events = payloads.map(({ type, schemaVersion, data }, index): NewEvent => {
+    const id = randomUUID();
+    const salt = randomBytes(SALT_BYTES).toString('base64url');
+    const revision = head.revision + 1;
+    const envelope = {
+      format: LOG_FORMAT,
+      schemaVersion,
+      at,
+      actor,
+      causation,
+      correlation,
+      last: index === payloads.length - 1,
+      payloadDigest: payloadDigestOf(salt, data),
+      previous: head.hash,
+    };
+    const hash = digestOf({ id, stream, revision, type, ...envelope });
+    head = { revision, hash };
+    return { id, type, data, metadata: { ...envelope, salt, hash } };
+  });
+  return { events, head };
+}
+
+export function headAt(event: StoredEvent): ChainHead {
+  return { revision: event.revision, hash: event.metadata.hash };
+}
+
+/**
+ * Says why an event does not follow the given head, or nothing if it does. The hash leaves out the salt
+ * and the payload, so an event whose payload is withheld (with its salt) still has its place in the chain.
+ */
+export function chainFault(after: ChainHead, event: StoredEvent): string | undefined {
+  const { id, stream, revision, type } = event;
+  const { salt, hash, ...envelope } = event.metadata;
+  if (revision !== after.revision + 1) return `revision ${after.revision + 1} is missing`;
+  if (envelope.previous !== after.hash) return `revision ${revision} does not follow the event before it`;
+  if (hash !== digestOf({ id, stream, revision, type, ...envelope }))
+    return `the envelope of revision ${revision} was changed`;
+  if (envelope.payloadDigest !== payloadDigestOf(salt, event.data))
+    return `the payload of revision ${revision} was changed`;
+  return undefined;
+}
+
+function payloadDigestOf(salt: string, data: object): string {
+  return sha256(salt + canonicalJson(data));
+}

@@ -1,0 +1,3 @@
+export * from './append-size.js';
+export * from './event-log.js';
+export * from './hash-chain.js';

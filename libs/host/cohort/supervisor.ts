@@ -1,0 +1,32 @@
+import type { Readable, Writable } from 'node:stream';
+import type { CohortEvidence, Seat } from '../../contracts/index.js';
+
+export interface LaunchSpec {
+  cohortRef: string;
+  /** An absolute path. */
+  command: string;
+  args: string[];
+  cwd: string;
+  /** The whole environment: nothing is inherited. */
+  env: Record<string, string>;
+  /** Folders that the process must be able to read and write, even if they lie inside a hidden one. */
+  ownFolders: string[];
+}
+
+export interface Launched {
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  /** Resolves when the launched program itself ends, whatever its descendants do, to words such as "exit code 1". */
+  exited: Promise<string>;
+}
+
+/** Starts programs so that all their descendants can later be found, ended, and shown to be gone. */
+export interface Supervisor {
+  readonly containment: Seat['containment'];
+  readonly isolation: Seat['isolation'];
+  /** The cohort is noted on disk before anything runs, so that a later supervisor can end it. */
+  launch(spec: LaunchSpec): Promise<Launched>;
+  /** Ends a cohort of this or an earlier supervisor. Safe to repeat: it reports what is known by then. */
+  end(cohortRef: string): Promise<CohortEvidence>;
+}
