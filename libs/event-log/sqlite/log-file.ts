@@ -1,0 +1,70 @@
+import { mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
+import Sqlite, { type Database } from 'better-sqlite3';
+import { DecklogError } from '../../contracts/index.js';
+import { LogUnavailable } from '../event-log.js';
+
+const SCHEMA_VERSION = 1;
+
+const SCHEMA = `
+  CREATE TABLE events (
+    position INTEGER PRIMARY KEY,
+    stream   TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    id       TEXT NOT NULL,
+    type     TEXT NOT NULL,
+    metadata TEXT NOT NULL,
+    data     TEXT NOT NULL,
+    UNIQUE (stream, revision)
+  ) STRICT;
+  CREATE TRIGGER events_are_never_updated BEFORE UPDATE ON events
+    BEGIN SELECT RAISE(ABORT, 'The event log is append-only.'); END;
+  CREATE TRIGGER events_are_never_deleted BEFORE DELETE ON events
+    BEGIN SELECT RAISE(ABORT, 'The event log is append-only.'); END;
+  PRAGMA user_version = ${SCHEMA_VERSION};
+`;
+
+/** Opens the file, and creates it if need be. */
+export function openLogFile(file: string): Database {
+  let database: Database | undefined;
+  try {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    database = new Sqlite(file);
+    prepare(database);
+    return database;
+  } catch (error) {
+    database?.close();
+    throw storageFailure(file, error);
+  }
+}
+
+export function storageFailure(file: string, error: unknown): DecklogError {
+  if (error instanceof DecklogError) return error;
+  return new LogUnavailable(
+    `The event log ${file} cannot be used: ${(error as Error).message}.`,
+    'Check that its disk has free space and that Decklog may write there. Restore a damaged file from a backup.',
+    error,
+  );
+}
+
+function prepare(database: Database): void {
+  // This comes first because choosing the journal mode already writes to the file.
+  const version = schemaVersion(database);
+  if (version > SCHEMA_VERSION)
+    throw new DecklogError(
+      'refused',
+      `The event log ${database.name} has schema version ${version}, and this Decklog knows only ${SCHEMA_VERSION}.`,
+      'Upgrade Decklog, or use another data folder.',
+    );
+  database.pragma('journal_mode = WAL');
+  database.pragma('synchronous = FULL');
+  database
+    .transaction(() => {
+      if (schemaVersion(database) === 0) database.exec(SCHEMA);
+    })
+    .immediate();
+}
+
+function schemaVersion(database: Database): number {
+  return database.pragma('user_version', { simple: true }) as number;
+}
