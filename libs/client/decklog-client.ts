@@ -1,0 +1,43 @@
+import { ReplaySubject, takeUntil, type Observable } from 'rxjs';
+import { DecklogError } from '../contracts/errors.js';
+import type { ProjectionChange, ProjectionName } from '../contracts/index.js';
+import { HttpApi } from './http/http-api.js';
+import type { ClientOptions } from './options.js';
+import { Attachment } from './session/attachment.js';
+import { Session } from './session/session.js';
+import { followProjection, type ProjectionValues } from './socket/projection-feed.js';
+
+/** Each session and subscription has a socket of its own, so that a long backlog in one delays no other. */
+export class DecklogClient extends HttpApi {
+  private readonly closed = new ReplaySubject<void>(1);
+
+  constructor(options: ClientOptions) {
+    if (!/^https?:\/\//i.test(options.url) || !URL.canParse(options.url)) {
+      const remedy = 'Give the address that the server prints when it starts, with http:// or https://.';
+      throw new DecklogError('invalid_input', `"${options.url}" is not a server address.`, remedy);
+    }
+    super(options);
+  }
+
+  /** Resolves once the session has caught up. Name one of your own connections to continue it here. */
+  async attach(conversation: string, { connection }: { connection?: string } = {}): Promise<Session> {
+    const attachment = new Attachment(this.options, conversation, connection);
+    const closing = this.closed.subscribe(() => attachment.close());
+    attachment.state$.subscribe({ complete: () => closing.unsubscribe() });
+    await attachment.until((state) => state.status === 'live');
+    return new Session(attachment, this);
+  }
+
+  /** The current values of a projection, and then every change, across reconnects. */
+  subscribe<P extends ProjectionName>(
+    projection: P,
+    id?: string,
+  ): Observable<ProjectionChange<ProjectionValues[P]>> {
+    return followProjection(this.options, projection, id).pipe(takeUntil(this.closed));
+  }
+
+  /** Ends every session and subscription, for good. */
+  close(): void {
+    this.closed.next();
+  }
+}

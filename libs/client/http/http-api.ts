@@ -1,0 +1,150 @@
+import type {
+  Actor,
+  Binding,
+  Capability,
+  CatalogueItem,
+  Grant,
+  NewActor,
+  NewToken,
+  Page,
+  RecordKind,
+  RecordOf,
+  Seat,
+  StreamLine,
+  TokenInfo,
+  Usage,
+  Workspace,
+} from '../../contracts/index.js';
+import type { ClientOptions } from '../options.js';
+import { jsonLines } from './json-lines.js';
+import { call, callForJson, type Call } from './transport.js';
+
+interface Paging {
+  cursor?: string | null;
+  limit?: number;
+}
+
+/** One method for each route under `/api/v1`. */
+export class HttpApi {
+  constructor(protected readonly options: ClientOptions) {}
+
+  me(): Promise<Actor> {
+    return this.json({ path: ['me'] });
+  }
+
+  createActor(actor: Actor): Promise<NewActor> {
+    return this.post(['actors'], actor);
+  }
+
+  listActors(): Promise<Actor[]> {
+    return this.items(['actors']);
+  }
+
+  createToken(actor: string, token: { label?: string } = {}): Promise<NewToken> {
+    return this.post(['actors', actor, 'tokens'], token);
+  }
+
+  listTokens(actor: string): Promise<TokenInfo[]> {
+    return this.items(['actors', actor, 'tokens']);
+  }
+
+  async revokeToken(actor: string, tokenId: string): Promise<void> {
+    const response = await call(this.options, {
+      method: 'DELETE',
+      path: ['actors', actor, 'tokens', tokenId],
+    });
+    await response.body?.cancel();
+  }
+
+  createSignInLink(): Promise<{ url: string; expiresAt: string }> {
+    return this.post(['sign-in-links'], {});
+  }
+
+  listSeats(): Promise<Seat[]> {
+    return this.items(['seats']);
+  }
+
+  listWorkspaces(): Promise<Workspace[]> {
+    return this.items(['workspaces']);
+  }
+
+  createConversation(start: { seat: string; workspace: string; title?: string }): Promise<CatalogueItem> {
+    return this.post(['conversations'], start);
+  }
+
+  listConversations(
+    query: Paging & { archived?: boolean } = {},
+  ): Promise<{ items: CatalogueItem[]; nextCursor: string | null }> {
+    return this.json({ path: ['conversations'], query: { ...query } });
+  }
+
+  getConversation(conversation: string): Promise<CatalogueItem> {
+    return this.json({ path: ['conversations', conversation] });
+  }
+
+  updateConversation(
+    conversation: string,
+    changes: { title?: string; archived?: boolean },
+  ): Promise<CatalogueItem> {
+    return this.json({ method: 'PATCH', path: ['conversations', conversation], body: changes });
+  }
+
+  createGrant(
+    conversation: string,
+    grant: { actor: string; capabilities: readonly Capability[]; expiresAt: string },
+  ): Promise<Grant> {
+    return this.post(['conversations', conversation, 'grants'], grant);
+  }
+
+  listGrants(conversation: string): Promise<Grant[]> {
+    return this.items(['conversations', conversation, 'grants']);
+  }
+
+  revokeGrant(conversation: string, grant: string): Promise<Grant> {
+    return this.json({ method: 'DELETE', path: ['conversations', conversation, 'grants', grant] });
+  }
+
+  getPage(conversation: string, paging: Paging = {}): Promise<Page> {
+    return this.json({ path: ['conversations', conversation, 'page'], query: { ...paging } });
+  }
+
+  getUsage(conversation: string): Promise<Usage> {
+    return this.json({ path: ['conversations', conversation, 'usage'] });
+  }
+
+  async getAttachment(conversation: string, upload: string): Promise<Uint8Array> {
+    const path = ['conversations', conversation, 'attachments', upload];
+    const response = await call(this.options, { path });
+    return new Uint8Array(await response.arrayBuffer());
+  }
+
+  getRecord<K extends RecordKind>(conversation: string, kind: K, id: string): Promise<RecordOf<K>> {
+    return this.json({ path: ['conversations', conversation, 'records', kind, id] });
+  }
+
+  /** Ends an uncertain stop on the controller's word that the agent's processes are gone. */
+  attestStopped(conversation: string, statement: string): Promise<Binding> {
+    return this.post(['conversations', conversation, 'attestation'], { statement });
+  }
+
+  /** Lets the next recover start without the harness's own history. */
+  resetNativeSession(conversation: string): Promise<Binding> {
+    return this.post(['conversations', conversation, 'native-session-reset'], {});
+  }
+
+  async *readStream(name: string, query: { after?: number } = {}): AsyncGenerator<StreamLine> {
+    yield* jsonLines<StreamLine>(await call(this.options, { path: ['streams', name], query }));
+  }
+
+  private json<Answer>(request: Call): Promise<Answer> {
+    return callForJson(this.options, request);
+  }
+
+  private post<Answer>(path: string[], body: object): Promise<Answer> {
+    return this.json({ method: 'POST', path, body });
+  }
+
+  private async items<Item>(path: string[]): Promise<Item[]> {
+    return (await this.json<{ items: Item[] }>({ path })).items;
+  }
+}

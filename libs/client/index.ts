@@ -1,0 +1,44 @@
+export { DecklogError, type ErrorCode } from '../contracts/errors.js';
+export type {
+  Actor,
+  Approval,
+  Binding,
+  Capability,
+  CatalogueItem,
+  ChatEvent,
+  ChatRecord,
+  ClientView,
+  CohortProof,
+  Command,
+  Connection,
+  Draft,
+  DraftListing,
+  EffectReport,
+  Grant,
+  NewActor,
+  NewToken,
+  Page,
+  ProjectionChange,
+  QueueItem,
+  Receipt,
+  RecordOf,
+  Reply,
+  Seat,
+  Stop,
+  StreamLine,
+  TokenInfo,
+  TurnProof,
+  Upload,
+  Usage,
+  Workspace,
+} from '../contracts/index.js';
+export { REASONS, type ReasonCode } from '../contracts/reason-codes.js';
+export { DecklogClient } from './decklog-client.js';
+export type { ClientOptions, Frame } from './options.js';
+export type { PromptOptions, SentPrompt } from './session/prompts.js';
+export { RejectedError } from './session/rejection.js';
+export type { Session } from './session/session.js';
+export type { SessionState, SessionStatus } from './session/session-state.js';
+export type { FileToUpload, UploadOptions } from './session/uploads.js';
+export type { Message, MessageBlock } from './transcript/message.js';
+export type { Transcript } from './transcript/transcript.js';

@@ -1,0 +1,194 @@
+import { BehaviorSubject, filter, firstValueFrom, map, Subject, type Observable } from 'rxjs';
+import { DecklogError } from '../../contracts/errors.js';
+import type {
+  ChatEvent,
+  ChatRecord,
+  DetachReason,
+  FrameError,
+  Page,
+  Receipt,
+  Reply,
+  ServerFrame,
+} from '../../contracts/index.js';
+import { errorOf, unreachable } from '../http/transport.js';
+import type { ClientOptions } from '../options.js';
+import { ReconnectingSocket } from '../socket/reconnecting-socket.js';
+import { isRetryable } from '../socket/retry.js';
+import { emptyTranscript, transcriptOf, withEvent, withOlderPage } from '../transcript/transcript.js';
+import { Outbox, type OutgoingRequest } from './outbox.js';
+import { RecordStore } from './record-store.js';
+import type { SessionState, SessionStatus } from './session-state.js';
+
+/** Keeps one conversation's state in step with the server, across any number of sockets. */
+export class Attachment {
+  readonly state$: Observable<SessionState>;
+  readonly events$: Observable<ChatEvent>;
+  private readonly states: BehaviorSubject<SessionState>;
+  private readonly events = new Subject<ChatEvent>();
+  private readonly records = new RecordStore();
+  private readonly outbox: Outbox;
+  private readonly socket: ReconnectingSocket;
+  /** The connection that the present socket holds. */
+  private attachedAs: string | null = null;
+
+  constructor(
+    options: ClientOptions,
+    readonly conversation: string,
+    connection: string | null = null,
+  ) {
+    this.states = new BehaviorSubject<SessionState>({
+      ...this.records.open(),
+      status: 'connecting',
+      error: null,
+      connection,
+      transcript: emptyTranscript,
+    });
+    this.state$ = this.states.asObservable();
+    this.events$ = this.events.asObservable();
+    this.outbox = new Outbox(options, (request) => this.transmit(request));
+    this.socket = new ReconnectingSocket(options, {
+      opened: () => this.attach(),
+      received: (frame) => this.receive(frame),
+      refused: (error) => this.end('failed', error),
+      lost: () => {
+        this.attachedAs = null;
+        if (!this.socket.hasOpened) this.end('failed', unreachable(options));
+        else if (this.state.status === 'live') this.update({ status: 'reconnecting' });
+      },
+    });
+  }
+
+  get state(): SessionState {
+    return this.states.value;
+  }
+
+  receiptOf(request: string): Receipt | null {
+    return this.records.get('receipt', request);
+  }
+
+  submit(request: OutgoingRequest): Promise<Reply> {
+    return this.state.error ? Promise.reject(this.state.error) : this.outbox.submit(request);
+  }
+
+  async until<T>(select: (state: SessionState) => T | false | null | undefined): Promise<T> {
+    const selected = (state: SessionState): T | false => {
+      const value = select(state);
+      if (!value && state.error) throw state.error;
+      return value || false;
+    };
+    // A completed subject no longer gives its last value, so the present state is asked first.
+    return selected(this.state) || firstValueFrom(this.states.pipe(map(selected), filter(Boolean)));
+  }
+
+  addOlderPage(page: Page): void {
+    this.update({ transcript: withOlderPage(this.state.transcript, page) });
+  }
+
+  reconnect(): void {
+    this.socket.resetBackoff();
+    this.socket.reconnect();
+  }
+
+  close(): void {
+    this.end('closed', new DecklogError('unavailable', 'The session is closed.', 'Attach again.'));
+  }
+
+  private attach(): void {
+    const { connection, transcript } = this.state;
+    const { streamEpoch, sequence: after } = transcript;
+    // Nothing announces that a connection has expired. Those that remain are sent again.
+    this.records.forget('connection');
+    this.socket.send({
+      event: 'attach',
+      data: {
+        conversation: this.conversation,
+        ...(connection !== null && { connection }),
+        ...(streamEpoch !== null && { streamEpoch, after }),
+      },
+    });
+  }
+
+  private transmit(request: OutgoingRequest): void {
+    if (this.attachedAs === null) return;
+    const data = { version: 2, kind: 'clientRequest', connection: this.attachedAs, ...request } as const;
+    this.socket.send({ event: 'request', data });
+  }
+
+  private receive({ event, data }: ServerFrame): void {
+    if (event === 'record') this.receiveRecord(data);
+    else if (event === 'reply') this.receiveReply(data);
+    else if (event === 'attached') this.goLive(data.connection);
+    else if (event === 'detached') this.end(data.reason, detachmentError(data.reason));
+    else if (event === 'error' && data.event === 'request') this.outbox.fail(data);
+    else if (event === 'error' && data.event === 'attach') this.attachFailed(data);
+  }
+
+  private receiveRecord(record: ChatRecord): void {
+    if (record.kind === 'event') this.receiveEvent(record);
+    else if (record.kind === 'page') this.update({ transcript: transcriptOf(record) });
+    else {
+      this.records.acceptFromFeed(record);
+      if (this.state.status === 'live') this.update(this.records.open(this.state));
+    }
+  }
+
+  private receiveEvent(event: ChatEvent): void {
+    const { transcript } = this.state;
+    if (event.sequence > transcript.sequence + 1) this.socket.reconnect();
+    else if (event.sequence > transcript.sequence) {
+      this.update({ transcript: withEvent(transcript, event) });
+      this.events.next(event);
+    }
+  }
+
+  private receiveReply(reply: Reply): void {
+    for (const record of reply.records) this.records.acceptFromReply(record);
+    // The receipts of reads and refusals carry the client's own id, and never move.
+    if (reply.receipt.request !== reply.clientRequest) this.records.acceptFromReply(reply.receipt);
+    this.update(this.records.open(this.state));
+    this.outbox.answer(reply);
+  }
+
+  private goLive(connection: string): void {
+    this.socket.resetBackoff();
+    this.attachedAs = connection;
+    // In this order, so that a subscriber who submits on hearing `live` overtakes no earlier request.
+    this.outbox.resendAll();
+    this.update({ ...this.records.open(this.state), connection, status: 'live' });
+  }
+
+  private attachFailed(error: FrameError): void {
+    const { status, connection, transcript } = this.state;
+    if (isRetryable(error.code)) this.socket.reconnect();
+    else if (error.code === 'not_found' && connection !== null) {
+      this.update({ connection: null });
+      this.attach();
+    } else if (error.code.startsWith('cursor-') && transcript.streamEpoch !== null) {
+      // The server's log is not the one that this state came from, as after a restore from a backup.
+      this.records.clear();
+      this.update({ transcript: emptyTranscript });
+      this.attach();
+    } else {
+      const hasLostAccess = error.code === 'not_found' && status === 'reconnecting';
+      this.end(hasLostAccess ? 'revoked' : 'failed', errorOf(error));
+    }
+  }
+
+  private update(changes: Partial<SessionState>): void {
+    if (!this.state.error) this.states.next({ ...this.state, ...changes });
+  }
+
+  private end(status: SessionStatus, error: DecklogError): void {
+    this.socket.close();
+    this.update({ status, error });
+    this.outbox.failAll(error);
+    this.states.complete();
+    this.events.complete();
+  }
+}
+
+function detachmentError(reason: DetachReason): DecklogError {
+  return reason === 'superseded'
+    ? new DecklogError('conflict', 'The connection was continued elsewhere.', 'Attach as a new observer.')
+    : new DecklogError('forbidden', 'Your grant for this conversation has ended.', 'Ask for a new one.');
+}

@@ -1,0 +1,122 @@
+import type { ChatRecord, QueueItem, RecordKind, RecordOf } from '../../contracts/index.js';
+import type { OpenRecords } from './session-state.js';
+
+const IN_QUEUE: QueueItem['state'][] = ['queued', 'dispatched', 'acknowledged', 'working'];
+const UNDELIVERED: QueueItem['state'][] = ['delivery-unknown', 'recovery-failed', 'dispatch-refused'];
+
+/** The newest known version of each record. Ended ones stay, so that a late reply cannot revive them. */
+export class RecordStore {
+  private readonly kinds = new Map<RecordKind, Map<string, ChatRecord>>();
+
+  /** The feed is in order, so its word stands unless a reply has brought a higher revision. */
+  acceptFromFeed(record: ChatRecord): void {
+    const key = keyOf(record);
+    if (key === undefined) return;
+    const known = this.ofKind(record.kind).get(key);
+    if (!known || !isOlder(record, known)) this.ofKind(record.kind).set(key, record);
+  }
+
+  /** A reply may be older than the feed, so it replaces only what it can show to be older. */
+  acceptFromReply(record: ChatRecord): void {
+    const key = keyOf(record);
+    if (key === undefined) return;
+    const known = this.ofKind(record.kind).get(key);
+    if (!known || revisionOf(record) > revisionOf(known)) this.ofKind(record.kind).set(key, record);
+  }
+
+  get<K extends RecordKind>(kind: K, key: string | null | undefined): RecordOf<K> | null {
+    return (this.ofKind(kind).get(key ?? '') as RecordOf<K> | undefined) ?? null;
+  }
+
+  forget(kind: RecordKind): void {
+    this.kinds.delete(kind);
+  }
+
+  clear(): void {
+    this.kinds.clear();
+  }
+
+  open(previous?: OpenRecords): OpenRecords {
+    const binding = this.get('binding', ONLY);
+    const stop = this.get('stop', binding?.stop);
+    const items = this.all('queueItem');
+    const connections = this.all('connection').filter(({ state }) => state !== 'revoked');
+    const queue = items.filter(({ state }) => IN_QUEUE.includes(state));
+    const undelivered = items.filter(({ state }) => UNDELIVERED.includes(state));
+    const approvals = this.all('approval').filter(({ state }) => state === 'pending');
+    const drafts = this.all('draft').filter(({ state }) => state === 'unsent');
+    const uploads = this.all('upload').filter(({ state }) => state !== 'sent' && state !== 'discarded');
+    return {
+      binding,
+      view: this.get('clientView', ONLY),
+      grant: this.get('grant', ONLY),
+      connections: reuse(previous?.connections, connections),
+      queue: reuse(previous?.queue, queue),
+      undelivered: reuse(previous?.undelivered, undelivered),
+      approvals: reuse(previous?.approvals, approvals),
+      stop,
+      turnProof: this.get('turnProof', stop?.id),
+      cohortProof: this.get('cohortProof', stop?.id),
+      effectReport: this.get('effectReport', stop?.id),
+      drafts: reuse(previous?.drafts, drafts),
+      uploads: reuse(previous?.uploads, uploads),
+    };
+  }
+
+  private all<K extends RecordKind>(kind: K): RecordOf<K>[] {
+    return [...this.ofKind(kind).values()] as RecordOf<K>[];
+  }
+
+  private ofKind(kind: RecordKind): Map<string, ChatRecord> {
+    const records = this.kinds.get(kind) ?? new Map<string, ChatRecord>();
+    this.kinds.set(kind, records);
+    return records;
+  }
+}
+
+const ONLY = 'only';
+
+function keyOf(record: ChatRecord): string | undefined {
+  switch (record.kind) {
+    case 'binding':
+    case 'clientView':
+    case 'grant':
+      return ONLY;
+    case 'receipt':
+      return record.request;
+    case 'turnProof':
+    case 'cohortProof':
+    case 'effectReport':
+      return record.stop;
+    case 'connection':
+    case 'queueItem':
+    case 'approval':
+    case 'stop':
+    case 'draft':
+    case 'upload':
+      return record.id;
+    default:
+      return undefined;
+  }
+}
+
+/** A view is computed for one socket, so its revision says nothing across a reconnect. */
+function revisionOf(record: ChatRecord): number {
+  if (record.kind === 'clientView' || record.kind === 'grant') return 0;
+  return 'revision' in record ? record.revision : 0;
+}
+
+function isOlder(record: ChatRecord, known: ChatRecord): boolean {
+  // A resumed feed also tells how an earlier run ended.
+  if (record.kind === 'binding' && known.kind === 'binding') {
+    const isEndedRun = record.id !== known.id && record.state === 'stopped';
+    return isEndedRun && Date.parse(record.createdAt) < Date.parse(known.createdAt);
+  }
+  return revisionOf(record) < revisionOf(known);
+}
+
+function reuse<T>(previous: readonly T[] | undefined, next: readonly T[]): readonly T[] {
+  return previous?.length === next.length && previous.every((item, index) => item === next[index])
+    ? previous
+    : next;
+}

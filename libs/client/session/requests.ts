@@ -1,0 +1,76 @@
+import { bytesToHex, randomBytes } from '@noble/hashes/utils';
+import { distinctUntilChanged, filter, map, startWith, takeWhile, type Observable } from 'rxjs';
+import { DecklogError } from '../../contracts/errors.js';
+import type { Command, Receipt, Reply, Target } from '../../contracts/index.js';
+import type { Attachment } from './attachment.js';
+import { requireAccepted } from './rejection.js';
+
+const UNDER_WAY: Receipt['state'][] = ['admitted', 'queued', 'dispatched', 'acknowledged', 'working'];
+
+export interface RequestOptions {
+  /** Give the id of an earlier request to repeat it. */
+  id?: string;
+  target?: Target;
+}
+
+/** A request whose receipt moves on after the reply. */
+export interface Tracked {
+  reply: Reply;
+  receipt(): Receipt;
+  receipt$: Observable<Receipt>;
+  /** Resolves with the request's records as they ended, once the session shows all that it did. */
+  end(): Promise<Reply>;
+}
+
+export async function request(
+  attachment: Attachment,
+  command: Command,
+  // `crypto.randomUUID` is missing from pages that are served over plain HTTP.
+  { id = bytesToHex(randomBytes(16)), target }: RequestOptions = {},
+): Promise<Reply> {
+  return attachment.submit({ id, target: target ?? currentTarget(attachment), command });
+}
+
+export async function perform(attachment: Attachment, command: Command): Promise<Reply> {
+  return requireAccepted(await request(attachment, command));
+}
+
+export async function track(attachment: Attachment, command: Command): Promise<Tracked> {
+  const reply = await perform(attachment, command);
+  const stored = (): Receipt | null => attachment.receiptOf(reply.receipt.request);
+  const receipt = (): Receipt => stored() ?? reply.receipt;
+  return {
+    reply,
+    receipt,
+    receipt$: attachment.state$.pipe(
+      startWith(null),
+      map(stored),
+      filter(Boolean),
+      distinctUntilChanged((earlier, later) => earlier.revision === later.revision),
+      takeWhile(isUnderWay, true),
+    ),
+    end: async () => {
+      await attachment.until(() => !isUnderWay(stored() ?? forgotten()));
+      // Other records and events of the same decision may follow the receipt. The reply to a repeat follows them all.
+      const repeat = await request(attachment, command, { id: reply.clientRequest }).catch(() => null);
+      return repeat?.receipt.request === reply.receipt.request ? repeat : { ...reply, receipt: receipt() };
+    },
+  };
+}
+
+function isUnderWay({ state }: Receipt): boolean {
+  return UNDER_WAY.includes(state);
+}
+
+function forgotten(): never {
+  throw new DecklogError('conflict', "The server's log was replaced, and the request's end is unknown.");
+}
+
+function currentTarget({ state, conversation }: Attachment): Target {
+  if (state.binding) {
+    const { branch, execution, controllerGeneration } = state.binding;
+    return { conversation, branch, execution, controllerGeneration };
+  }
+  if (state.view) return state.view.target;
+  throw new DecklogError('internal', 'The server has sent neither a binding nor a view.');
+}

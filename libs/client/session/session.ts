@@ -1,0 +1,183 @@
+import { defer, distinctUntilChanged, map, of, type Observable } from 'rxjs';
+import type {
+  Approval,
+  Binding,
+  ChatEvent,
+  Command,
+  Draft,
+  FrozenPayload,
+  QueueItem,
+  Reply,
+  Stop,
+  Upload,
+} from '../../contracts/index.js';
+import type { HttpApi } from '../http/http-api.js';
+import { answerApproval } from './approvals.js';
+import type { Attachment } from './attachment.js';
+import * as prompts from './prompts.js';
+import type { PromptOptions, SentPrompt } from './prompts.js';
+import { perform, request, type RequestOptions } from './requests.js';
+import type { SessionState } from './session-state.js';
+import * as stops from './stops.js';
+import { Uploader, type FileToUpload, type UploadOptions } from './uploads.js';
+
+/** One connection to one conversation. Every action but `request` throws `RejectedError` on a refusal. */
+export class Session {
+  readonly conversation: string;
+  /** The present state and each later one. It completes when the session ends. */
+  readonly state$: Observable<SessionState>;
+  /** Each event from now on, once and in order, across reconnects. */
+  readonly events$: Observable<ChatEvent>;
+  private readonly uploader: Uploader;
+  private lastSending: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly attachment: Attachment,
+    private readonly http: HttpApi,
+  ) {
+    this.conversation = attachment.conversation;
+    this.state$ = defer(() => (this.state.error ? of(this.state) : attachment.state$));
+    this.events$ = attachment.events$;
+    this.uploader = new Uploader(attachment);
+  }
+
+  get state(): SessionState {
+    return this.attachment.state;
+  }
+
+  /** The present value of one field, and each change to it. */
+  watch<K extends keyof SessionState>(field: K): Observable<SessionState[K]> {
+    return this.state$.pipe(
+      map((state) => state[field]),
+      distinctUntilChanged(),
+    );
+  }
+
+  /** The first truthy value that `select` gives. Rejects if the session ends without one. */
+  until<T>(select: (state: SessionState) => T | false | null | undefined): Promise<T> {
+    return this.attachment.until(select);
+  }
+
+  /** Any command. A refusal is a reply with a `rejected` receipt. */
+  request(command: Command, options?: RequestOptions): Promise<Reply> {
+    return request(this.attachment, command, options);
+  }
+
+  /** Adds the next older page to the transcript, and tells whether there is yet another. */
+  async loadOlder(limit?: number): Promise<boolean> {
+    const cursor = this.state.transcript.olderCursor;
+    if (cursor === null) return false;
+    const page = await this.http.getPage(this.conversation, { cursor, limit });
+    if (this.state.transcript.olderCursor === cursor) this.attachment.addOlderPage(page);
+    return this.state.transcript.olderCursor !== null;
+  }
+
+  async takeOver(): Promise<void> {
+    await perform(this.attachment, { operation: 'takeover' });
+  }
+
+  createDraft(text: string, options?: PromptOptions): Promise<Draft> {
+    return prompts.createDraft(this.attachment, text, options);
+  }
+
+  updateDraft(draft: Draft, text: string, options?: PromptOptions): Promise<Draft> {
+    return prompts.updateDraft(this.attachment, draft, text, options);
+  }
+
+  async discardDraft({ id, revision }: Draft): Promise<void> {
+    await perform(this.attachment, { operation: 'discard-draft', draft: id, revision });
+  }
+
+  upload(file: FileToUpload, options?: UploadOptions): Promise<Upload> {
+    return this.uploader.upload(file, options);
+  }
+
+  /** Resolves once the prompt is queued. If it is refused, the text stays in `state.drafts`. */
+  send(text: string, options?: PromptOptions): Promise<SentPrompt> {
+    return this.sendInOrder(() => this.createDraft(text, options));
+  }
+
+  sendDraft(draft: Draft): Promise<SentPrompt> {
+    return this.sendInOrder(() => Promise.resolve(draft));
+  }
+
+  /** Sends one prompt that was returned or not delivered, or with no argument every returned one in order. */
+  async sendAgain(prompt?: Draft | QueueItem): Promise<SentPrompt[]> {
+    const chosen = prompt ? [prompt] : this.state.drafts.filter((draft) => draft.recoveredFrom !== null);
+    const sent: SentPrompt[] = [];
+    for (const one of chosen) sent.push(await this.sendInOrder(() => this.draftOf(one)));
+    return sent;
+  }
+
+  /** The prompt keeps its place, and its attachments unless others are given. */
+  async editQueued(item: QueueItem, text: string, options: PromptOptions = {}): Promise<QueueItem> {
+    const attachments = options.attachments ?? (await this.payloadOf(item)).uploads;
+    return prompts.editQueued(this.attachment, item, await this.createDraft(text, { attachments }));
+  }
+
+  /** The prompt comes back as the draft that the item's `recoveredDraft` names. */
+  cancelQueued(item: QueueItem): Promise<QueueItem> {
+    return prompts.cancelQueued(this.attachment, item);
+  }
+
+  approve(approval: Approval): Promise<Approval> {
+    return answerApproval(this.attachment, approval, 'allow-once');
+  }
+
+  deny(approval: Approval): Promise<Approval> {
+    return answerApproval(this.attachment, approval, 'deny');
+  }
+
+  /** Resolves with the stop as it ended: `turn-interrupted`, `uncertain` or `superseded`. */
+  interrupt(): Promise<Stop> {
+    return stops.interrupt(this.attachment);
+  }
+
+  /** Confirms by itself, so ask the user first. Resolves with the stop, `stopped` or `uncertain`. */
+  forceStop(): Promise<Stop> {
+    return stops.forceStop(this.attachment);
+  }
+
+  /** Confirms by itself, so show `state.effectReport` first. Resolves once the new run is active. */
+  recover(): Promise<Binding> {
+    return stops.recover(this.attachment);
+  }
+
+  /** Saves the text as a draft, recovers if the agent is stopped, and sends. */
+  resumeAndSend(text: string, options?: PromptOptions): Promise<SentPrompt> {
+    return this.sendInOrder(async () => {
+      const draft = await this.createDraft(text, options);
+      if (this.state.binding?.state === 'stopped') await this.recover();
+      return draft;
+    });
+  }
+
+  /** Replaces the socket now, as when a device wakes or changes network. */
+  reconnect(): void {
+    this.attachment.reconnect();
+  }
+
+  /** Admitted work goes on, and the connection can be continued by `attach`. */
+  close(): void {
+    this.attachment.close();
+  }
+
+  /** Preparing a draft takes a varying number of requests, which must not reorder prompts. */
+  private sendInOrder(prepare: () => Promise<Draft>): Promise<SentPrompt> {
+    const sending = this.lastSending.then(async () => prompts.sendDraft(this.attachment, await prepare()));
+    this.lastSending = sending.catch(() => undefined);
+    return sending;
+  }
+
+  private async draftOf(prompt: Draft | QueueItem): Promise<Draft> {
+    if (prompt.kind === 'draft') return prompt;
+    const returned = this.state.drafts.find((draft) => draft.recoveredFrom === prompt.id);
+    if (returned) return returned;
+    const { text, uploads } = await this.payloadOf(prompt);
+    return this.createDraft(text, { attachments: uploads });
+  }
+
+  private payloadOf(item: QueueItem): Promise<FrozenPayload> {
+    return this.http.getRecord(this.conversation, 'frozenPayload', item.frozenPayload);
+  }
+}

@@ -1,0 +1,47 @@
+import type { Binding, Command, ConfirmableOperation, Stop } from '../../contracts/index.js';
+import type { Attachment } from './attachment.js';
+import { recordIn, RejectedError } from './rejection.js';
+import { perform, track } from './requests.js';
+
+export function interrupt(attachment: Attachment): Promise<Stop> {
+  return stopWith(attachment, { operation: 'interrupt' });
+}
+
+export async function forceStop(attachment: Attachment): Promise<Stop> {
+  await acquireRecoveryControl(attachment);
+  const confirmation = await confirm(attachment, 'force-stop');
+  return stopWith(attachment, { operation: 'force-stop', confirmation });
+}
+
+export async function recover(attachment: Attachment): Promise<Binding> {
+  // Control is not taken from anyone for a recover that would be refused.
+  if (attachment.state.binding?.state === 'stopped') await acquireRecoveryControl(attachment);
+  // Where there is no stop to name, the server's refusal says so.
+  const stop = attachment.state.binding?.stop ?? 'none';
+  const confirmation = await confirm(attachment, 'recover');
+  const recovery = await track(attachment, { operation: 'recover', stop, confirmation });
+  const { receipt } = await recovery.end();
+  if (receipt.state !== 'finished') throw new RejectedError(receipt);
+  return attachment.until((state) => state.binding);
+}
+
+async function stopWith(attachment: Attachment, command: Command): Promise<Stop> {
+  const stopping = await track(attachment, command);
+  const reply = await stopping.end();
+  return recordIn(reply, 'stop', (stop) => stop.request === reply.receipt.request);
+}
+
+/** While admission is open, control moves only by a takeover, which is the caller's to decide. */
+async function acquireRecoveryControl(attachment: Attachment): Promise<void> {
+  const { binding, connection } = attachment.state;
+  if (binding?.admission !== 'closed' || binding.controllerConnection === connection) return;
+  const confirmation = await confirm(attachment, 'acquire-recovery-control');
+  await perform(attachment, { operation: 'acquire-recovery-control', confirmation });
+}
+
+async function confirm(attachment: Attachment, operationToConfirm: ConfirmableOperation): Promise<string> {
+  const issued = await perform(attachment, { operation: 'issue-confirmation', operationToConfirm });
+  const { id } = recordIn(issued, 'confirmation', ({ state }) => state === 'pending');
+  await perform(attachment, { operation: 'answer-confirmation', confirmation: id, answer: 'confirm' });
+  return id;
+}

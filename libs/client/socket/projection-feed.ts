@@ -1,0 +1,36 @@
+import { Observable } from 'rxjs';
+import type { CatalogueItem, DraftListing, ProjectionChange, ProjectionName } from '../../contracts/index.js';
+import { errorOf } from '../http/transport.js';
+import type { ClientOptions } from '../options.js';
+import { ReconnectingSocket } from './reconnecting-socket.js';
+import { isRetryable } from './retry.js';
+
+export interface ProjectionValues {
+  catalogue: CatalogueItem;
+  drafts: DraftListing;
+}
+
+export function followProjection<P extends ProjectionName>(
+  options: ClientOptions,
+  projection: P,
+  id: string | undefined,
+): Observable<ProjectionChange<ProjectionValues[P]>> {
+  return new Observable((subscriber) => {
+    let after: string | undefined;
+    const socket: ReconnectingSocket = new ReconnectingSocket(options, {
+      opened: () => socket.send({ event: 'subscribe', data: { projection, id, after } }),
+      received: ({ event, data }) => {
+        if (event === 'projection') {
+          after = data.position;
+          socket.resetBackoff();
+          subscriber.next(data as ProjectionChange<ProjectionValues[P]>);
+        } else if (event === 'error' && data.event === 'subscribe') {
+          if (isRetryable(data.code)) socket.reconnect();
+          else subscriber.error(errorOf(data));
+        }
+      },
+      refused: (error) => subscriber.error(error),
+    });
+    return () => socket.close();
+  });
+}
