@@ -1,0 +1,113 @@
+import {
+  IsArray,
+  IsBoolean,
+  IsIn,
+  IsInt,
+  IsObject,
+  IsOptional,
+  Matches,
+  Max,
+  Min,
+  ValidateIf,
+} from 'class-validator';
+import { ID_PATTERN, type Seat } from '../../contracts/index.js';
+
+/** The longest delay that a Node timer can hold. */
+const MAX_IDLE_SECONDS = Math.floor((2 ** 31 - 1) / 1000);
+const NOT_BLANK = /\S/;
+
+export const HARNESSES: Seat['harness'][] = ['pi', 'claude-code'];
+
+function OneOf(values: string[]): PropertyDecorator {
+  return IsIn(values, { message: `must be one of ${values.join(', ')}` });
+}
+
+function Text(message: string): PropertyDecorator {
+  return Matches(NOT_BLANK, { message });
+}
+
+function ListOf(pattern: RegExp, message: string): PropertyDecorator {
+  return (target, key) => {
+    IsArray({ message })(target, key);
+    Matches(pattern, { each: true, message })(target, key);
+  };
+}
+
+/** An empty `users:` is refused, since it could mean nobody as well as everybody. */
+function Users(): PropertyDecorator {
+  return (target, key) => {
+    ValidateIf((_section, users) => users !== undefined)(target, key);
+    ListOf(ID_PATTERN, 'must be a list of actor ids, or left out to admit every member')(target, key);
+  };
+}
+
+// Each class is one mapping of decklog.yaml. Its fields are the keys that the mapping may have.
+
+export class FileSection {
+  @IsOptional()
+  @IsObject({ message: 'must map names to seats' })
+  seats?: Record<string, unknown> | null = undefined;
+
+  @IsOptional()
+  @IsObject({ message: 'must map names to workspaces' })
+  workspaces?: Record<string, unknown> | null = undefined;
+
+  @IsOptional()
+  @OneOf(['cgroup', 'pid-namespace', 'subreaper', 'none'])
+  containment?: Seat['containment'] | null = undefined;
+
+  @IsOptional()
+  @Matches(/^\w[\w.-]*$/, { message: 'must be the name of an account, or a uid in quotes' })
+  runAs?: string | null = undefined;
+}
+
+export class SeatSection {
+  @OneOf(HARNESSES)
+  harness: Seat['harness'] | undefined = undefined;
+
+  @IsOptional()
+  @Text('must be the name of a model')
+  model?: string | null = undefined;
+
+  @IsOptional()
+  @Text('must be a path')
+  executable?: string | null = undefined;
+
+  policy: unknown = {};
+
+  @ListOf(
+    /^(?!DECKLOG_)[A-Za-z_]\w*$/,
+    'must be a list of names of environment variables, none of which starts with DECKLOG_',
+  )
+  env: string[] = [];
+
+  @IsBoolean({ message: 'must be true or false' })
+  trustWorkspace: boolean = false;
+
+  @Users()
+  users?: string[] = undefined;
+
+  @Max(MAX_IDLE_SECONDS, { message: `must be a whole number from 1 to ${MAX_IDLE_SECONDS}` })
+  @Min(1, { message: `must be a whole number from 1 to ${MAX_IDLE_SECONDS}` })
+  @IsInt({ message: `must be a whole number from 1 to ${MAX_IDLE_SECONDS}` })
+  idleStopSeconds: number = 2 * 60 * 60;
+}
+
+export class PolicySection {
+  @OneOf(['ask', 'auto-edit', 'auto'])
+  mode: Seat['policy'] = 'ask';
+
+  @ListOf(NOT_BLANK, 'must be a list of commands')
+  allow: string[] = [];
+
+  @ListOf(NOT_BLANK, 'must be a list of commands')
+  deny: string[] = [];
+}
+
+export class WorkspaceSection {
+  @Text('must be the path of a folder (a lone ~ needs quotes)')
+  path: string = '';
+
+  @Users()
+  users?: string[] = undefined;
+}

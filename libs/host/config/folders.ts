@@ -1,0 +1,45 @@
+import { readlink, realpath } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { dirname, isAbsolute, join, relative, sep } from 'node:path';
+
+/** Linux's own limit. */
+const MAX_SYMLINKS = 40;
+
+/** True for the folder itself too. Both paths are absolute, and are compared as text. */
+export function isInside(folder: string, path: string): boolean {
+  return relative(folder, path).split(sep)[0] !== '..';
+}
+
+/**
+ * Where the kernel would arrive by an absolute path. Unlike `realpath`, it also answers for a file that
+ * does not exist yet and for a dangling symlink, through which a write creates the target.
+ */
+export async function physicalPath(path: string): Promise<string> {
+  const ahead = path.split(sep);
+  let reached: string = sep;
+  let links = 0;
+  for (let name = ahead.shift(); name !== undefined; name = ahead.shift()) {
+    const next = join(reached, name);
+    const target = await readlink(next).catch(() => null);
+    if (target === null) {
+      // Gives the stored spelling where the file system ignores case.
+      reached = await realpath(next).catch(() => next);
+    } else {
+      if (++links > MAX_SYMLINKS) throw new Error(`${path} has a loop of symbolic links`);
+      reached = isAbsolute(target) ? sep : dirname(next);
+      ahead.unshift(...target.split(sep));
+    }
+  }
+  return reached;
+}
+
+/**
+ * Whether a workspace holds `path` only because it spans the home folder, where programs keep their
+ * settings and secrets under dotted names and, on macOS, in Library. Both paths are physical.
+ */
+export async function isPersonalSetting(workspace: string, path: string): Promise<boolean> {
+  const home = await physicalPath(homedir());
+  return (
+    isInside(workspace, home) && isInside(home, path) && /^(\.|Library(\/|$))/.test(relative(home, path))
+  );
+}

@@ -1,0 +1,110 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { isObject } from 'class-validator';
+import { DecklogError, ID_PATTERN, type Seat } from '../../contracts/index.js';
+import { ConfigFile, NAME_RULE } from './config-file.js';
+import { FileSection, HARNESSES, PolicySection, SeatSection, WorkspaceSection } from './config-sections.js';
+import { isInside, isPersonalSetting, physicalPath } from './folders.js';
+import type { HostConfig, PolicyConfig, SeatConfig, WorkspaceConfig } from './host-config.js';
+
+export interface HostConfigSources {
+  file?: string;
+  dataDir: string;
+  /** `NAME=DIR` flags. Each adds a workspace, or moves the file's workspace of that name. */
+  workspaces: string[];
+  cwd: string;
+}
+
+export async function loadHostConfig(sources: HostConfigSources): Promise<HostConfig> {
+  const dataDir = resolve(sources.cwd, sources.dataDir);
+  const file = await findFile(sources, dataDir);
+  const top = file.section(FileSection, '', file.content);
+
+  const seats = file.named('seats', top.seats);
+  if (seats.length === 0) seats.push(...HARNESSES.map((harness): [string, unknown] => [harness, {}]));
+
+  const workspaces = withFlags(
+    file.named('workspaces', top.workspaces).map(([id, value]) => readWorkspace(file, id, value)),
+    sources,
+  );
+  if (workspaces.length === 0) workspaces.push({ id: 'main', path: resolve(sources.cwd), users: null });
+  for (const workspace of workspaces) await requireDataOutside(workspace, dataDir);
+
+  return {
+    seats: seats.map(([id, value]) => readSeat(file, id, value)),
+    workspaces,
+    ...(top.containment && { containment: top.containment }),
+    ...(top.runAs && { runAs: top.runAs }),
+  };
+}
+
+/** The current folder is never searched: it is usually a workspace, which an agent can write. */
+async function findFile({ file, cwd }: HostConfigSources, dataDir: string): Promise<ConfigFile> {
+  if (file !== undefined) return ConfigFile.read(resolvePath(cwd, file));
+  const usual = join(dataDir, 'decklog.yaml');
+  return existsSync(usual) ? ConfigFile.read(usual) : new ConfigFile(usual, {});
+}
+
+function readSeat(file: ConfigFile, id: string, value: unknown): SeatConfig {
+  const key = `seats.${id}`;
+  const given = value ?? {};
+  const namedAfterHarness = HARNESSES.some((harness) => harness === id) && isObject(given);
+  const seat = file.section(SeatSection, key, namedAfterHarness ? { harness: id, ...given } : given);
+  return {
+    id,
+    harness: seat.harness as Seat['harness'],
+    ...(seat.model && { model: seat.model }),
+    ...(seat.executable && { executable: resolvePath(dirname(file.path), seat.executable) }),
+    policy: readPolicy(file, `${key}.policy`, seat.policy),
+    env: seat.env,
+    trustWorkspace: seat.trustWorkspace,
+    users: seat.users ?? null,
+    idleStopSeconds: seat.idleStopSeconds,
+  };
+}
+
+function readPolicy(file: ConfigFile, key: string, value: unknown): PolicyConfig {
+  const given = typeof value === 'string' ? { mode: value } : value;
+  const { mode, allow, deny } = file.section(PolicySection, key, given);
+  return { mode, allow, deny };
+}
+
+function readWorkspace(file: ConfigFile, id: string, value: unknown): WorkspaceConfig {
+  const given = isObject(value) ? value : { path: value };
+  const { path, users } = file.section(WorkspaceSection, `workspaces.${id}`, given);
+  return { id, path: resolvePath(dirname(file.path), path), users: users ?? null };
+}
+
+function withFlags(fromFile: WorkspaceConfig[], { workspaces, cwd }: HostConfigSources): WorkspaceConfig[] {
+  const byName = new Map(fromFile.map((workspace) => [workspace.id, workspace]));
+  const flagged = new Set<string>();
+  for (const flag of workspaces) {
+    const [, id, folder] = /^([^=]+)=(.+)$/s.exec(flag) ?? [];
+    if (!id || !folder) throw badFlag(flag, 'is not NAME=DIR', 'Write it as in --workspace app=./app.');
+    if (!ID_PATTERN.test(id)) throw badFlag(flag, 'has an unusable name', NAME_RULE);
+    if (flagged.has(id)) throw badFlag(flag, 'repeats a name', 'Give each workspace its own name.');
+    flagged.add(id);
+    byName.set(id, { id, path: resolvePath(cwd, folder), users: byName.get(id)?.users ?? null });
+  }
+  return [...byName.values()];
+}
+
+function badFlag(flag: string, problem: string, remedy: string): DecklogError {
+  return new DecklogError('invalid_input', `The workspace ${JSON.stringify(flag)} ${problem}`, remedy);
+}
+
+/** Starting from the home folder is allowed, since no policy but `auto` passes its settings unasked. */
+async function requireDataOutside({ id, path }: WorkspaceConfig, dataDir: string): Promise<void> {
+  const [workspace, data] = await Promise.all([physicalPath(path), physicalPath(dataDir)]);
+  if (!isInside(workspace, data) || (await isPersonalSetting(workspace, data))) return;
+  throw new DecklogError(
+    'invalid_input',
+    `The data folder ${dataDir} is inside the workspace "${id}" (${path}), where an agent could reach its tokens`,
+    'Keep the data elsewhere with --data DIR, or name a narrower workspace with --workspace NAME=DIR.',
+  );
+}
+
+function resolvePath(base: string, path: string): string {
+  return resolve(base, path.replace(/^~(?=\/|$)/, homedir));
+}
