@@ -6,6 +6,7 @@ const esmOnlyPackages = [
   'content-disposition',
   'file-type',
   'env-paths',
+  'unbash',
 ];
 
 export default {
