@@ -1,0 +1,52 @@
+import { DecklogError } from '../../contracts/index.js';
+
+const URL_PARTS = /^(esdb(?:\+discover)?):\/\/(?:([^:]+):(.+)@)?([^@/?]+)\/?(?:\?([^@]*))?$/;
+const HOST = /^[\w.-]+(?::(\d+))?$/;
+const HIGHEST_PORT = 65_535;
+
+/** One short round of gossip a call is enough, because calls are retried. The URL may say otherwise. */
+const DEFAULT_SETTINGS = 'maxDiscoverAttempts=1&gossipTimeout=2';
+/** The adapter's guarantees rest on these, so they come last and override the URL. */
+const FIXED_SETTINGS = 'nodePreference=leader&throwOnAppendFailure=true';
+
+export interface ServerUrl {
+  /** The hosts and ports alone: fit to show. */
+  address: string;
+  /** Holds no credentials, because the client quotes it in its warnings and errors. */
+  connectionString: string;
+  credentials?: { username: string; password: string };
+}
+
+export function parseServerUrl(url: string): ServerUrl {
+  const [, scheme, username, password, address, settings] = URL_PARTS.exec(url.trim()) ?? [];
+  if (!scheme || !address) throw malformedUrl('it is not of the form esdb://[USER:PASSWORD@]HOST:PORT');
+  if (!address.split(',').every(isHost)) throw malformedUrl('a host or port is not valid');
+  const query = [DEFAULT_SETTINGS, settings, FIXED_SETTINGS].filter(Boolean).join('&');
+  return {
+    address,
+    connectionString: `${scheme}://${address}?${query}`,
+    credentials:
+      username && password ? { username: decode(username), password: decode(password) } : undefined,
+  };
+}
+
+export function malformedUrl(reason: string): DecklogError {
+  return new DecklogError(
+    'invalid_input',
+    `The EventStoreDB URL cannot be used: ${reason}.`,
+    'Set DECKLOG_EVENTSTORE_URL like esdb://localhost:2113?tls=false, and percent-encode any user name and password.',
+  );
+}
+
+function isHost(host: string): boolean {
+  const match = HOST.exec(host);
+  return match !== null && Number(match[1] ?? 0) <= HIGHEST_PORT;
+}
+
+function decode(credential: string): string {
+  try {
+    return decodeURIComponent(credential);
+  } catch {
+    throw malformedUrl('the user name or password has a stray "%"');
+  }
+}

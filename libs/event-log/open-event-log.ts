@@ -1,0 +1,15 @@
+import type { EventLog } from './event-log.js';
+import { SqliteEventLog } from './sqlite/sqlite-event-log.js';
+
+export interface EventLogLocation {
+  eventStoreUrl?: string;
+  /** The SQLite file, used when there is no URL. */
+  file: string;
+}
+
+export async function openEventLog({ eventStoreUrl, file }: EventLogLocation): Promise<EventLog> {
+  if (!eventStoreUrl) return new SqliteEventLog(file);
+  // Loaded only now, so that a server on SQLite does not keep gRPC and protobuf in memory.
+  const { EventStoreLog } = await import('./eventstore/event-store-log.js');
+  return EventStoreLog.connect(eventStoreUrl);
+}

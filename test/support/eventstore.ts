@@ -1,0 +1,62 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { EventStoreDouble } from './eventstore/double.js';
+
+const IMAGE = 'eventstore/eventstore:24.10.14';
+const PORT = 2113;
+const DOCKER_SOCKETS = ['/var/run/docker.sock', `${homedir()}/.docker/run/docker.sock`];
+
+export interface TestEventStore {
+  url: string;
+  description: string;
+  stop(): Promise<void>;
+}
+
+/** A real server if there is one to be had, else the double. A server given by URL is shared: use unique stream names. */
+export async function startEventStore(): Promise<TestEventStore> {
+  const store = givenServer() ?? (await startContainer()) ?? (await startDouble());
+  process.stderr.write(`EventStoreDB under test: ${store.description}\n`);
+  return store;
+}
+
+function givenServer(): TestEventStore | undefined {
+  const url = process.env.DECKLOG_TEST_EVENTSTORE_URL;
+  if (!url) return undefined;
+  return { url, description: 'the server at DECKLOG_TEST_EVENTSTORE_URL', stop: async () => {} };
+}
+
+async function startContainer(): Promise<TestEventStore | undefined> {
+  // testcontainers takes seconds to load, which a machine with no sign of Docker is spared.
+  if (!process.env.DOCKER_HOST && !DOCKER_SOCKETS.some(existsSync)) return undefined;
+  const { GenericContainer, Wait, getContainerRuntimeClient } = await import('testcontainers');
+  if (!(await getContainerRuntimeClient().catch(() => undefined))) return undefined;
+  const container = await new GenericContainer(IMAGE)
+    .withPlatform('linux/amd64')
+    .withEnvironment({
+      EVENTSTORE_CLUSTER_SIZE: '1',
+      EVENTSTORE_INSECURE: 'true',
+      EVENTSTORE_TELEMETRY_OPTOUT: 'true',
+    })
+    .withExposedPorts(PORT)
+    .withWaitStrategy(Wait.forHttp('/health/live', PORT).forStatusCode(204))
+    .withStartupTimeout(100_000)
+    .start();
+  return {
+    url: `esdb://${container.getHost()}:${container.getMappedPort(PORT)}?tls=false`,
+    description: `a real server, ${IMAGE} in Docker`,
+    stop: async () => void (await container.stop()),
+  };
+}
+
+async function startDouble(): Promise<TestEventStore> {
+  if (process.env.DECKLOG_TEST_REQUIRE_EVENTSTORE)
+    throw new Error(
+      'DECKLOG_TEST_REQUIRE_EVENTSTORE is set, but no Docker engine answers and no URL is given.',
+    );
+  const double = await EventStoreDouble.start();
+  return {
+    url: double.url,
+    description: 'the gRPC double, not a real server',
+    stop: async () => double.stop(),
+  };
+}
