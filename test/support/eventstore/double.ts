@@ -6,8 +6,8 @@ import features from '@eventstore/db-client/generated/serverfeatures_pb.js';
 import streamsService from '@eventstore/db-client/generated/streams_grpc_pb.js';
 import { Server, ServerCredentials, type sendUnaryData, type ServiceDefinition } from '@grpc/grpc-js';
 import { serveAppend, serveBatchAppend } from './appends.js';
-import { Faults, notLeader, type Ending } from './faults.js';
-import { endCall, type Node } from './node.js';
+import { Faults, notLeader } from './faults.js';
+import type { Node } from './node.js';
 import { serveRead } from './reads.js';
 import { Store, type Append } from './store.js';
 
@@ -40,10 +40,6 @@ export class EventStoreDouble {
   elect(member: number): void {
     this.leader = member;
     this.replicatedThrough = this.store.all.at(-1)!.position;
-  }
-
-  endOpenCalls(ending: Ending): void {
-    for (const call of this.openCalls) endCall(call, ending);
   }
 
   /** A member that ran before comes back on the same port. */

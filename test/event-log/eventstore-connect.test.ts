@@ -1,0 +1,87 @@
+import { inspect } from 'node:util';
+import {
+  EventStoreDBClient,
+  jsonEvent,
+  MaxAppendSizeExceededError,
+  WrongExpectedVersionError,
+} from '@eventstore/db-client';
+import { LogUnavailable, NO_STREAM } from '../../libs/event-log/index.js';
+import { DENIED } from '../support/eventstore/faults.js';
+import { faultBench, until } from './fault-bench.js';
+import { numbered } from './sample-events.js';
+
+const { start, startDouble, connect } = faultBench();
+const withLogin = (url: string) => url.replace('//', '//operator:hunter%402@');
+
+describe('connecting to EventStoreDB', () => {
+  it.each([
+    ['is down', 1, (double) => double.stop()],
+    ['is a cluster that is down', 3, (double) => double.stop()],
+    ['hangs', 1, (double) => double.hung.add(0)],
+    ['denies access', 1, (double) => double.faults.inject('read', { ending: DENIED }, Infinity)],
+  ])('names the address and remedy, but no credentials, when it %s', async (_, members, breakIt) => {
+    const double = await startDouble(members);
+    breakIt(double);
+    const error = await connect(withLogin(double.url), { connectMs: 200 }).catch((failure) => failure);
+    expect(error).toBeInstanceOf(LogUnavailable);
+    expect(error.message).toContain(`127.0.0.1:${double.ports[0]}`);
+    expect(error.suggestion).toContain('DECKLOG_EVENTSTORE_URL');
+    expect(inspect(error, { depth: null })).not.toMatch(/operator|hunter/);
+  });
+
+  it('suggests tls=false when the server speaks no TLS', async () => {
+    const { url } = await startDouble();
+    await expect(connect(url.replace('?tls=false', ''))).rejects.toMatchObject({
+      suggestion: expect.stringContaining('tls=false'),
+    });
+  });
+
+  it.each([
+    'localhost',
+    'http://operator:hunter@HOST',
+    'esdb://',
+    'esdb://operator:hunter',
+    'esdb://operator:hunter%@HOST',
+    'esdb://127.0.0.1:99999',
+    'esdb://operator:hunter@HOST?tls=perhaps',
+    'esdb://operator:hunter@HOST?tlsCAFile=missing.pem',
+  ])('refuses the URL %s without quoting its password', async (url) => {
+    const { ports } = await startDouble();
+    const error = await connect(url.replace('HOST', `127.0.0.1:${ports[0]}`)).catch((failure) => failure);
+    expect(error).toMatchObject({ code: 'invalid_input', suggestion: expect.stringContaining('esdb://') });
+    expect(inspect(error)).not.toContain('hunter');
+  });
+
+  it('takes a URL with a login and stray white space, and finds the leader from a follower', async () => {
+    const double = await startDouble(2);
+    const log = await connect(` ${withLogin(double.urlOf(1))}\r\n`);
+    await log.append('sample', NO_STREAM, numbered(1));
+    expect(double.store.eventsOf('sample')).toHaveLength(1);
+  });
+
+  it('leaves no call or channel open after close', async () => {
+    const { double, log } = await start();
+    const channel = await log['connection']['client']['getChannel']();
+    const next = log.follow(await log.head(), new AbortController().signal).next();
+    await until(() => double.openCalls.size > 0);
+    await log.close();
+    expect((await next).done).toBe(true);
+    const SHUTDOWN = 4;
+    await until(() => double.openCalls.size === 0 && channel.getConnectivityState(false) === SHUTDOWN);
+  });
+});
+
+// The tests of the adapter's appends mean something only if an unaltered client would take this path.
+it('the double serves BatchAppend to an unaltered client', async () => {
+  const double = await startDouble();
+  const client = EventStoreDBClient.connectionString(double.url);
+  const append = (text: string) =>
+    client.appendToStream('sample', jsonEvent({ type: 'noted', data: { text } }), {
+      expectedRevision: 'no_stream',
+    });
+  expect(await append('first')).toMatchObject({ nextExpectedRevision: 0n });
+  await expect(append('second')).rejects.toThrow(WrongExpectedVersionError);
+  await expect(append('x'.repeat(2 ** 20))).rejects.toThrow(MaxAppendSizeExceededError);
+  expect(client['disposableStreams'].size).toBe(1);
+  await client.dispose();
+});
