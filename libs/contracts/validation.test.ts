@@ -1,0 +1,55 @@
+import { Command, DecklogError, Id, Target, Text } from './index.js';
+import { requireValid } from './validation.js';
+
+const target = { conversation: 'c', branch: 'b', execution: 'e', controllerGeneration: 1 };
+
+function refusalOf(schema, value) {
+  try {
+    requireValid(schema, value, 'subject');
+  } catch (error) {
+    expect(error).toBeInstanceOf(DecklogError);
+    expect(error.code).toBe('invalid_input');
+    return error.message;
+  }
+  throw new Error('The value was accepted.');
+}
+
+it('returns a valid value itself', () => {
+  expect(requireValid(Target, target, 'target')).toBe(target);
+});
+
+it.each([
+  ['a wrong field', Target, { ...target, controllerGeneration: 0 }, /^subject\.controllerGeneration .*>= 1/],
+  ['a number sent as text', Target, { ...target, controllerGeneration: '1' }, /must be integer/],
+  ['a missing field', Target, { ...target, branch: undefined }, /required property 'branch'/],
+  ['an unknown field', Target, { ...target, colour: 'red' }, /additional properties: "colour"/],
+  ['an unknown operation', Command, { operation: 'launch' }, /"launch"/],
+  ['the field of the chosen variant', Command, { operation: 'create-draft', text: 1 }, /^subject\.text /],
+  [
+    'the allowed values',
+    Command,
+    { operation: 'answer-confirmation', confirmation: 'c', answer: 'yes' },
+    /\["confirm","cancel"\]/,
+  ],
+  ['what is no object', Command, null, /must be object/],
+])('names %s', (_what, schema, value, message) => {
+  expect(refusalOf(schema, value)).toMatch(message);
+});
+
+it('does not echo a huge key whole', () => {
+  expect(refusalOf(Target, { ...target, ['k'.repeat(100_000)]: 1 }).length).toBeLessThan(400);
+});
+
+it('counts characters, not code units', () => {
+  expect(requireValid(Text, '😀'.repeat(262_144), 'text')).toHaveLength(524_288);
+  expect(refusalOf(Text, 'a'.repeat(262_145))).toMatch(/more than 262144 characters/);
+});
+
+it('refuses an id with a line break at its end', () => {
+  expect(refusalOf(Id, 'id\n')).toMatch(/must match pattern/);
+});
+
+it('refuses a huge chunk by its length, before its pattern can overflow the stack', () => {
+  const chunk = { operation: 'append-upload', upload: 'u', revision: 1, offset: 0 };
+  expect(refusalOf(Command, { ...chunk, dataBase64: 'A'.repeat(16_000_000) })).toMatch(/more than 349528/);
+});

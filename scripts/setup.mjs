@@ -1,0 +1,98 @@
+// Makes a fresh clone ready to run. It needs nothing but Node, and does little when nothing has changed.
+import { spawnSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const OLDEST_NODE = '20.19';
+const OLDEST_NODE_FOR_PI = '22.19';
+const TOOLS = '.tools';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+
+function say(message) {
+  console.error(`setup: ${message}`);
+}
+
+function fail(message) {
+  say(message);
+  process.exit(1);
+}
+
+/** Output goes to stderr, so that stdout holds only what the command after the set-up prints. */
+function succeeds(command, ...args) {
+  const { status, error } = spawnSync(command, args, { stdio: ['ignore', 2, 2] });
+  if (error) say(error.message);
+  return status === 0;
+}
+
+function isOnPath(program) {
+  return (process.env.PATH ?? '').split(delimiter).some((folder) => existsSync(join(folder, program)));
+}
+
+function nodeIsOlderThan(version) {
+  return process.versions.node.localeCompare(version, 'en', { numeric: true }) < 0;
+}
+
+function packagesIn(lockfile) {
+  return JSON.parse(readFileSync(lockfile, 'utf8')).packages;
+}
+
+/** npm lists what it has installed once an install is whole, whichever npm command made it. */
+function installMatchesLockfile() {
+  const listing = 'node_modules/.package-lock.json';
+  if (!existsSync(listing)) return false;
+  const installed = packagesIn(listing);
+  const wanted = Object.entries(packagesIn('package-lock.json')).filter(([path]) => path !== '');
+  return wanted.every(([path, { version, optional }]) =>
+    installed[path] ? installed[path].version === version : optional,
+  );
+}
+
+function installPackages() {
+  if (installMatchesLockfile()) return;
+  say('Installing packages. Compiling SQLite can take a few minutes.');
+  // The compiler is a development package, and NODE_ENV=production would leave it out.
+  if (!succeeds('npm', 'ci', '--include=dev', '--no-audit', '--no-fund')) {
+    fail('`npm ci` failed. If SQLite did not compile, install python3, make and a C++ compiler.');
+  }
+}
+
+function fetchTools() {
+  const needed = [
+    nodeIsOlderThan(OLDEST_NODE_FOR_PI) &&
+      !process.env.DECKLOG_PI_NODE && {
+        program: 'node',
+        spec: 'nodejs=22',
+        remedy: `pi needs Node ${OLDEST_NODE_FOR_PI} or later. Use one, or name one in DECKLOG_PI_NODE.`,
+      },
+    process.platform === 'linux' &&
+      !isOnPath('tini') && {
+        program: 'tini',
+        spec: 'tini',
+        remedy: 'Install tini, which a proved stop needs where cgroups and PID namespaces are not allowed.',
+      },
+  ];
+  const missing = needed.filter((tool) => tool && !existsSync(join(TOOLS, 'bin', tool.program)));
+  if (missing.length === 0) return;
+  if (isOnPath('micromamba')) {
+    const specs = missing.map(({ spec }) => spec);
+    say(`Fetching ${specs.join(' and ')} from conda-forge into ${TOOLS}.`);
+    // `create` would empty a folder that already holds the other tool.
+    const verb = existsSync(join(TOOLS, 'conda-meta')) ? 'install' : 'create';
+    const prefix = join(process.cwd(), TOOLS);
+    if (succeeds('micromamba', verb, '-q', '-y', '-p', prefix, '-c', 'conda-forge', ...specs)) return;
+  }
+  for (const { remedy } of missing) say(`Warning: ${remedy}`);
+}
+
+function build() {
+  if (!succeeds('npm', 'run', '--silent', 'build')) fail('The build failed.');
+}
+
+if (nodeIsOlderThan(OLDEST_NODE)) {
+  fail(`Decklog needs Node ${OLDEST_NODE} or later, and this is ${process.versions.node}.`);
+}
+installPackages();
+fetchTools();
+build();
