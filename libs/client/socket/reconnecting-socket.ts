@@ -36,7 +36,7 @@ export class ReconnectingSocket {
   send(frame: OutgoingFrame): void {
     if (this.socket?.readyState !== WebSocket.OPEN) return;
     this.options.onFrame?.(frame);
-    this.socket?.send(JSON.stringify(frame));
+    this.socket.send(JSON.stringify(frame));
   }
 
   /** Opening proves little, since a server may accept and then fail. The listener says when it is served. */
