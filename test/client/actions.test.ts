@@ -3,7 +3,7 @@ import { lastValueFrom, map, toArray } from 'rxjs';
 import { RejectedError } from '../../libs/client/index.js';
 import { sha256 } from '../../libs/contracts/digest.js';
 import { MAX_UPLOAD_CHUNK_BYTES } from '../../libs/contracts/index.js';
-import { approval, binding, draft, queueItem, receipt, upload } from './records.js';
+import { approval, binding, draft, queueItem, receipt, stop, upload } from './records.js';
 import { sessionWithDouble } from './with-double.js';
 
 const queued = { request: 'request', state: 'queued' };
@@ -116,4 +116,34 @@ it('resumes and sends: saves the text, acquires control, recovers, and prompts t
     ...['ask recover', 'answer-confirmation', 'recover', 'recover'],
   ]);
   expect(prompt).toMatchObject({ target: { execution: 'next' }, command: { operation: 'prompt' } });
+});
+
+it('ends an interrupt with its stop, and shows the proof after admission has reopened', async () => {
+  const { server, session } = await sessionWithDouble();
+  const stopping = session.interrupt();
+  await server.answer([stop({ state: 'fenced' })], { request: 'request', state: 'admitted' });
+  server.send('record', receipt({ revision: 2 }));
+  const repeat = await server.next('request');
+  server.send('record', stop({ state: 'turn-interrupted' }), {
+    kind: 'turnProof',
+    id: 'proof',
+    stop: 'stop',
+  });
+  server.reply(repeat);
+  expect((await stopping).state).toBe('turn-interrupted');
+  expect(session.state).toMatchObject({ binding: { stop: null }, turnProof: { id: 'proof' } });
+});
+
+it('sends an undelivered prompt again from its payload, and lists it until a later one finishes', async () => {
+  const lost = queueItem({ id: 'lost', state: 'delivery-unknown', frozenPayload: 'payload' });
+  const { server, session } = await sessionWithDouble([lost]);
+  server.route = ({ url }, response) => response.end(JSON.stringify({ text: url, uploads: [] }));
+  const sending = session.sendAgain(session.state.undelivered[0]);
+  expect((await server.answer([draft()])).command.text).toMatch(/c\/records\/frozenPayload\/payload$/);
+  await server.answer([queueItem()], queued);
+  await sending;
+  expect(session.state).toMatchObject({ undelivered: [lost], queue: [{ id: 'item' }] });
+  server.send('record', queueItem({ revision: 2, state: 'finished' }));
+  await session.until(({ queue }) => queue.length === 0);
+  expect(session.state.undelivered).toEqual([]);
 });

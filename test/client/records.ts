@@ -30,6 +30,7 @@ export const queueItem = builder('queueItem', {
   state: 'queued',
 });
 export const upload = builder('upload', { id: 'upload', revision: 1, state: 'receiving', receivedBytes: 0 });
+export const stop = builder('stop', { id: 'stop', request: 'request', target });
 export const approval = builder('approval', { id: 'approval', state: 'pending' });
 export const connection = builder('connection', { state: 'connected' });
 export const page = builder('page', {

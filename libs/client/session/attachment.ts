@@ -6,7 +6,7 @@ import type {
   DetachReason,
   FrameError,
   Page,
-  Receipt,
+  RecordOf,
   Reply,
   ServerFrame,
 } from '../../contracts/index.js';
@@ -62,8 +62,9 @@ export class Attachment {
     return this.states.value;
   }
 
-  receiptOf(request: string): Receipt | null {
-    return this.records.get('receipt', request);
+  /** A receipt is found by its request, and a stop by its id. */
+  latest<K extends 'receipt' | 'stop'>(kind: K, key: string): RecordOf<K> | null {
+    return this.records.get(kind, key);
   }
 
   submit(request: OutgoingRequest): Promise<Reply> {

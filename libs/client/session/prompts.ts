@@ -63,7 +63,7 @@ export async function sendDraft(attachment: Attachment, draft: Draft): Promise<S
     },
     // Made on demand: a promise that nobody awaits would crash Node when the session closes.
     get ended() {
-      return (ended ??= prompt.end().then(({ receipt }) => receipt));
+      return (ended ??= prompt.end());
     },
   };
 }

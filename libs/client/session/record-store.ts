@@ -1,8 +1,11 @@
-import type { ChatRecord, QueueItem, RecordKind, RecordOf } from '../../contracts/index.js';
+import type { ChatRecord, QueueItem, RecordKind, RecordOf, Upload } from '../../contracts/index.js';
 import type { OpenRecords } from './session-state.js';
 
 const IN_QUEUE: QueueItem['state'][] = ['queued', 'dispatched', 'acknowledged', 'working'];
 const UNDELIVERED: QueueItem['state'][] = ['delivery-unknown', 'recovery-failed', 'dispatch-refused'];
+const ENDED_UPLOAD: Upload['state'][] = ['sent', 'rejected', 'discarded'];
+/** The key of a kind that has one current record. */
+const ONLY = 'only';
 
 /** The newest known version of each record. Ended ones stay, so that a late reply cannot revive them. */
 export class RecordStore {
@@ -38,14 +41,18 @@ export class RecordStore {
 
   open(previous?: OpenRecords): OpenRecords {
     const binding = this.get('binding', ONLY);
-    const stop = this.get('stop', binding?.stop);
+    const stop =
+      this.get('stop', binding?.stop) ??
+      this.all('stop').findLast(({ target }) => target.execution === binding?.execution) ??
+      null;
     const items = this.all('queueItem');
     const connections = this.all('connection').filter(({ state }) => state !== 'revoked');
     const queue = items.filter(({ state }) => IN_QUEUE.includes(state));
-    const undelivered = items.filter(({ state }) => UNDELIVERED.includes(state));
+    const sinceLastTurn = items.slice(items.findLastIndex(({ state }) => state === 'finished') + 1);
+    const undelivered = sinceLastTurn.filter(({ state }) => UNDELIVERED.includes(state));
     const approvals = this.all('approval').filter(({ state }) => state === 'pending');
     const drafts = this.all('draft').filter(({ state }) => state === 'unsent');
-    const uploads = this.all('upload').filter(({ state }) => state !== 'sent' && state !== 'discarded');
+    const uploads = this.all('upload').filter(({ state }) => !ENDED_UPLOAD.includes(state));
     return {
       binding,
       view: this.get('clientView', ONLY),
@@ -73,8 +80,6 @@ export class RecordStore {
     return records;
   }
 }
-
-const ONLY = 'only';
 
 function keyOf(record: ChatRecord): string | undefined {
   switch (record.kind) {

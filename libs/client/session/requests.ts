@@ -18,8 +18,8 @@ export interface Tracked {
   reply: Reply;
   receipt(): Receipt;
   receipt$: Observable<Receipt>;
-  /** Resolves with the request's records as they ended, once the session shows all that it did. */
-  end(): Promise<Reply>;
+  /** Resolves with the last receipt, once the session shows all that the request did. */
+  end(): Promise<Receipt>;
 }
 
 export async function request(
@@ -37,7 +37,7 @@ export async function perform(attachment: Attachment, command: Command): Promise
 
 export async function track(attachment: Attachment, command: Command): Promise<Tracked> {
   const reply = await perform(attachment, command);
-  const stored = (): Receipt | null => attachment.receiptOf(reply.receipt.request);
+  const stored = (): Receipt | null => attachment.latest('receipt', reply.receipt.request);
   const receipt = (): Receipt => stored() ?? reply.receipt;
   return {
     reply,
@@ -51,9 +51,10 @@ export async function track(attachment: Attachment, command: Command): Promise<T
     ),
     end: async () => {
       await attachment.until(() => !isUnderWay(stored() ?? forgotten()));
-      // Other records and events of the same decision may follow the receipt. The reply to a repeat follows them all.
-      const repeat = await request(attachment, command, { id: reply.clientRequest }).catch(() => null);
-      return repeat?.receipt.request === reply.receipt.request ? repeat : { ...reply, receipt: receipt() };
+      const last = receipt();
+      // Records and events of the same decision may follow the receipt. The reply to a repeat follows them all.
+      await request(attachment, command, { id: reply.clientRequest }).catch(() => undefined);
+      return last;
     },
   };
 }

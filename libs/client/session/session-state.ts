@@ -28,11 +28,11 @@ export interface OpenRecords {
   connections: readonly Connection[];
   /** Prompts that wait or run, oldest first. */
   queue: readonly QueueItem[];
-  /** Prompts that may not have run, and did not come back as drafts. */
+  /** Prompts that may not have run, and did not come back as drafts. They stay until a later one finishes. */
   undelivered: readonly QueueItem[];
   /** Those that wait for an answer. */
   approvals: readonly Approval[];
-  /** The binding's current stop, and the evidence for it. */
+  /** The latest stop of this run, and the evidence for it. */
   stop: Stop | null;
   turnProof: TurnProof | null;
   cohortProof: CohortProof | null;

@@ -20,15 +20,16 @@ export async function recover(attachment: Attachment): Promise<Binding> {
   const stop = attachment.state.binding?.stop ?? 'none';
   const confirmation = await confirm(attachment, 'recover');
   const recovery = await track(attachment, { operation: 'recover', stop, confirmation });
-  const { receipt } = await recovery.end();
+  const receipt = await recovery.end();
   if (receipt.state !== 'finished') throw new RejectedError(receipt);
   return attachment.until((state) => state.binding);
 }
 
 async function stopWith(attachment: Attachment, command: Command): Promise<Stop> {
   const stopping = await track(attachment, command);
-  const reply = await stopping.end();
-  return recordIn(reply, 'stop', (stop) => stop.request === reply.receipt.request);
+  const { request } = await stopping.end();
+  const begun = recordIn(stopping.reply, 'stop', (stop) => stop.request === request);
+  return attachment.latest('stop', begun.id) ?? begun;
 }
 
 /** While admission is open, control moves only by a takeover, which is the caller's to decide. */
