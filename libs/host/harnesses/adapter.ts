@@ -1,0 +1,76 @@
+import type { Observation } from '../../contracts/index.js';
+import type { SeatConfig } from '../config/host-config.js';
+import type { Transcript } from '../observations/transcript.js';
+import type { Gate } from '../runs/gate.js';
+import type { RunFolders } from '../sessions/native-sessions.js';
+
+/** All that the host knows of one kind of harness. */
+export interface Adapter {
+  /** The name that people know it by. */
+  title: string;
+  /** Throws a DecklogError, with no path in it, if the harness cannot run here. */
+  findEngine(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): Promise<Engine>;
+  /** Whether the seat reaches its model with `ANTHROPIC_API_KEY`, given the variables that it passes through. */
+  needsAnthropicKey(model: string, passed: Record<string, string>): boolean;
+  /** Where the harness keeps a session, below the history folder. */
+  historyFile(nativeSession: string): string;
+  /** Fills the run's fresh config folder, and says how to start the harness. */
+  prepare(setup: RunSetup): Promise<{ args: string[]; env: Record<string, string> }>;
+  drive(ports: DriverPorts): Driver;
+}
+
+export interface Engine {
+  command: string;
+  args: string[];
+  /** A file whose content differs from one build of the harness to the next. */
+  buildFile: string;
+}
+
+export interface RunSetup {
+  model: string;
+  workspace: string;
+  trustWorkspace: boolean;
+  nativeSession: string;
+  resume: boolean;
+  folders: RunFolders;
+  env: Record<string, string>;
+}
+
+export interface NativePrompt {
+  nativeRequest: string;
+  text: string;
+  images: { mimeType: string; base64: string }[];
+}
+
+export type TurnOutcome = Extract<Observation, { type: 'turn-settled' }>['outcome'];
+
+/** The harness's word on the one prompt that it has been given. */
+export interface TurnReports {
+  readonly isAcknowledged: boolean;
+  refused(problem: string): void;
+  acknowledged(nativeEntry: string): void;
+  started(): void;
+  settled(outcome: TurnOutcome): void;
+}
+
+export interface DriverPorts {
+  model: string;
+  write: (frame: object) => void;
+  emit: (observation: Observation) => void;
+  transcript: Transcript;
+  gate: Gate;
+  turn: TurnReports;
+}
+
+/** Speaks to one running harness. A question that the harness does not live to answer never settles. */
+export interface Driver {
+  /** Resolves once the harness takes prompts. */
+  greet(): Promise<void>;
+  /** The next frame waits for this one, which keeps observations in the harness's order. */
+  receive(frame: object): Promise<void>;
+  prompt(prompt: NativePrompt): void;
+  /** Aborts the turn, if there is one, and drops any input that waits behind it. */
+  interrupt(): Promise<void>;
+  /** Ids for the input that the harness holds and has not begun. */
+  pendingInput(): Promise<string[]>;
+}

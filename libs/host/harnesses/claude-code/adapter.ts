@@ -1,0 +1,72 @@
+import { existsSync } from 'node:fs';
+import { symlink } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Adapter } from '../adapter.js';
+import { requireExecutable, requirePackageFile } from '../installed-files.js';
+import { ClaudeDriver } from './driver.js';
+
+const TITLE = 'Claude Code';
+const SDK = '@anthropic-ai/claude-agent-sdk';
+const PROJECT = 'workspace';
+const OTHER_CREDENTIALS = /^(ANTHROPIC_AUTH_TOKEN|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY))$/;
+
+/** Subagents and background tasks are left out: they outlive a turn, and start turns that nobody prompted. */
+const TOOLS = 'Bash,Read,Edit,Write';
+
+export const claudeCode: Adapter = {
+  title: TITLE,
+  needsAnthropicKey: (_, passed) => !Object.keys(passed).some((name) => OTHER_CREDENTIALS.test(name)),
+  historyFile: (nativeSession) => join(PROJECT, `${nativeSession}.jsonl`),
+  drive: (ports) => new ClaudeDriver(ports),
+
+  async findEngine({ executable }, { PATH }) {
+    if (executable) {
+      const command = await requireExecutable(executable, PATH);
+      return { command, args: [], buildFile: command };
+    }
+    const command = requirePackageFile(TITLE, `${SDK}-${process.platform}-${process.arch}`, 'claude');
+    // The manifest holds the checksum of the program, which is too large to hash at each start.
+    return { command, args: [], buildFile: requirePackageFile(TITLE, SDK, 'manifest.json') };
+  },
+
+  async prepare({ model, workspace, trustWorkspace, nativeSession, resume, folders }) {
+    await symlink(folders.history, join(folders.config, 'projects'));
+    return {
+      args: [
+        ...['--print', '--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose'],
+        ...['--include-partial-messages', '--thinking-display', 'summarized', '--model', model],
+        ...['--permission-prompt-tool', 'stdio', '--permission-mode', 'default', '--tools', TOOLS],
+        // Without this rule Claude Code runs what it takes to be harmless, unasked.
+        ...['--settings', JSON.stringify({ permissions: { ask: ['*'] } })],
+        ...['--strict-mcp-config', '--setting-sources', trustWorkspace ? 'project,local' : ''],
+        ...instructionArgs(workspace, trustWorkspace),
+        ...[resume ? '--resume' : '--session-id', nativeSession],
+      ],
+      env: {
+        CLAUDE_CONFIG_DIR: folders.config,
+        CLAUDE_CODE_TMPDIR: folders.temporary,
+        CLAUDE_CODE_PROJECT_DIR_NAME: PROJECT,
+        CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: '1',
+        CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+        CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
+        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+        // A command then runs where the person who approves it would expect, whatever the one before it did.
+        CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR: '1',
+        DISABLE_TELEMETRY: '1',
+        DISABLE_ERROR_REPORTING: '1',
+        DISABLE_AUTOUPDATER: '1',
+      },
+    };
+  },
+};
+
+/**
+ * Claude Code finds instructions only along with the project's settings and hooks. Otherwise it is given the
+ * path, not the text: the file may be a link to something that the host can read and the agent must not.
+ */
+function instructionArgs(workspace: string, trusted: boolean): string[] {
+  const file = ['AGENTS.md', 'CLAUDE.md']
+    .map((name) => join(workspace, name))
+    .find((path) => existsSync(path));
+  return file && !trusted ? ['--append-system-prompt-file', file] : [];
+}

@@ -1,0 +1,201 @@
+import { randomUUID } from 'node:crypto';
+import { isUuid } from '../../sessions/native-sessions.js';
+import type { Driver, DriverPorts, NativePrompt, TurnOutcome } from '../adapter.js';
+import { contentText } from '../content-text.js';
+import { PendingReplies } from '../pending-replies.js';
+import { Answer } from './answer.js';
+import type {
+  AssistantFrame,
+  ClaudeFrame,
+  ControlReply,
+  ModelTotals,
+  ResultFrame,
+  StreamEvent,
+  SystemFrame,
+  UserFrame,
+} from './frames.js';
+import { questionOf } from './questions.js';
+import { takeToolResults } from './tool-results.js';
+import { UsageMeter } from './usage-meter.js';
+
+const TOOL_FRAMES = new Set(['control_request', 'control_cancel_request', 'user']);
+const GET_USAGE = { subtype: 'get_usage', skip_behaviors: true };
+
+/** Speaks Claude Code's stream-json mode. */
+export class ClaudeDriver implements Driver {
+  private readonly replies = new PendingReplies<ControlReply>();
+  private readonly meter = new UsageMeter();
+  private readonly queued = new Set<string>();
+  private promptId: string | null = null;
+  private answer: Answer | null = null;
+  /** While an answer streams: frames about its calls, which must not be seen before the calls themselves. */
+  private deferred: ClaudeFrame[] | null = null;
+  private compactionEntry: string | null = null;
+  private errorShown = false;
+  private outcome: TurnOutcome | null = null;
+
+  constructor(private readonly ports: DriverPorts) {}
+
+  async greet(): Promise<void> {
+    await this.request({ subtype: 'initialize' });
+    this.meter.advance((await this.request(GET_USAGE))?.session?.model_usage);
+  }
+
+  prompt({ nativeRequest, text, images }: NativePrompt): void {
+    this.promptId = isUuid(nativeRequest) ? nativeRequest : randomUUID();
+    const content = [
+      ...images.map(({ mimeType, base64 }) => ({
+        type: 'image',
+        source: { type: 'base64', media_type: mimeType, data: base64 },
+      })),
+      ...(text ? [{ type: 'text', text }] : []),
+    ];
+    this.ports.write({
+      type: 'user',
+      uuid: this.promptId,
+      // Without this, `/clear` is run, and `@/a/path` sends that file to the model with no approval.
+      client_composed: true,
+      parent_tool_use_id: null,
+      message: { role: 'user', content },
+    });
+  }
+
+  async interrupt(): Promise<void> {
+    await this.request({ subtype: 'interrupt', cancel_queued: true });
+  }
+
+  /** No request lists the queue. Once any is answered, every earlier change to the queue has been read. */
+  async pendingInput(): Promise<string[]> {
+    await this.request(GET_USAGE);
+    return [...this.queued];
+  }
+
+  async receive(received: object): Promise<void> {
+    const frame = received as ClaudeFrame;
+    if (TOOL_FRAMES.has(frame.type)) {
+      if (this.deferred) return void this.deferred.push(frame);
+      await this.endAnswer();
+    }
+    switch (frame.type) {
+      case 'control_response':
+        return this.replies.deliver(frame.response.request_id, frame.response);
+      case 'control_request':
+        return this.ports.gate.ask(questionOf(frame, this.ports.write));
+      case 'control_cancel_request':
+        return this.ports.gate.withdraw(({ id }) => id === frame.request_id);
+      case 'command_lifecycle':
+        return this.followCommand(frame.command_uuid, frame.state);
+      case 'stream_event':
+        return this.takeEvent(frame.event);
+      case 'assistant':
+        return this.takeAssistant(frame);
+      case 'user':
+        return this.takeUser(frame);
+      case 'system':
+        return this.takeSystem(frame);
+      case 'result':
+        return this.takeResult(frame);
+    }
+  }
+
+  private request(request: { subtype: string; cancel_queued?: true }): Promise<ControlReply['response']> {
+    return new Promise((resolve, reject) => {
+      this.send(request, ({ subtype, response, error = 'no reason given' }) => {
+        if (subtype === 'success') resolve(response);
+        else reject(new Error(`Claude Code refused ${request.subtype}: ${error}`));
+      });
+    });
+  }
+
+  private send(request: object, onReply: (reply: ControlReply) => void): void {
+    this.ports.write({ type: 'control_request', request_id: this.replies.expect(onReply), request });
+  }
+
+  private followCommand(id: string, state: string): void {
+    if (state === 'queued') this.queued.add(id);
+    else this.queued.delete(id);
+    if (id !== this.promptId) return;
+    const { turn } = this.ports;
+    if (state === 'queued' || state === 'started') {
+      turn.acknowledged(id);
+      if (state === 'started') turn.started();
+    } else if (turn.isAcknowledged) {
+      this.outcome ??= state === 'completed' ? 'finished' : 'interrupted';
+    } else {
+      turn.refused('Claude Code did not take the prompt. Send it again.');
+    }
+  }
+
+  private async takeEvent(event: StreamEvent): Promise<void> {
+    if (event.type === 'message_start') {
+      await this.endAnswer();
+      this.answer = new Answer(this.ports.transcript);
+      this.deferred = [];
+    } else if (event.type === 'message_stop') {
+      await this.endAnswer();
+      // Totals come unasked only when a turn ends, which a stopped turn never does.
+      this.send(GET_USAGE, ({ response }) => this.measure(response?.session?.model_usage));
+    } else {
+      this.answer?.takeEvent(event);
+    }
+  }
+
+  private async takeAssistant(frame: AssistantFrame): Promise<void> {
+    if (!frame.is_api_error_message)
+      return (this.answer ??= new Answer(this.ports.transcript)).takeFrame(frame);
+    await this.endAnswer();
+    this.errorShown = true;
+    this.ports.transcript.addNotice(contentText(frame.message.content), frame.uuid);
+  }
+
+  private async endAnswer(): Promise<void> {
+    const deferred = this.deferred ?? [];
+    this.answer?.end();
+    this.answer = this.deferred = null;
+    for (const frame of deferred) await this.receive(frame);
+  }
+
+  private takeUser(frame: UserFrame): void {
+    if (!this.compactionEntry || !frame.isSynthetic) return takeToolResults(frame, this.ports);
+    this.ports.transcript.addCompaction(contentText(frame.message.content), this.compactionEntry);
+    this.compactionEntry = null;
+  }
+
+  private async takeSystem(frame: SystemFrame): Promise<void> {
+    if (frame.subtype === 'compact_boundary') {
+      this.compactionEntry = frame.uuid;
+    } else if (frame.subtype === 'api_retry') {
+      await this.endAnswer();
+      const cause = frame.error_status
+        ? `${frame.error_status} ${frame.error}`
+        : 'The connection to the model failed';
+      this.ports.transcript.retry(`${cause} (retry ${frame.attempt} of ${frame.max_retries})`);
+    } else if (frame.subtype === 'session_state_changed' && frame.state === 'idle' && this.outcome) {
+      this.ports.turn.settled(this.outcome);
+      this.outcome = null;
+    }
+  }
+
+  private async takeResult({
+    is_error,
+    terminal_reason = '',
+    errors,
+    modelUsage,
+  }: ResultFrame): Promise<void> {
+    await this.endAnswer();
+    this.measure(modelUsage);
+    this.outcome = terminal_reason.startsWith('aborted')
+      ? 'interrupted'
+      : is_error
+        ? 'model-error'
+        : 'finished';
+    if (this.outcome === 'model-error' && !this.errorShown) {
+      this.ports.transcript.addNotice(errors?.join('\n') ?? `The turn failed: ${terminal_reason}`);
+    }
+    this.errorShown = false;
+  }
+
+  private measure(totals?: ModelTotals): void {
+    for (const observation of this.meter.advance(totals)) this.ports.emit(observation);
+  }
+}

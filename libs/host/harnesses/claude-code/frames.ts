@@ -1,0 +1,106 @@
+import type { NativeContent } from '../content-text.js';
+
+// The parts of Claude Code's stream-json output that Decklog reads. Frames of other types are passed over.
+
+export interface ClaudeBlock {
+  type: string;
+  text?: string;
+  thinking?: string;
+  id?: string;
+  name?: string;
+  input?: unknown;
+  tool_use_id?: string;
+  content?: NativeContent;
+  is_error?: boolean;
+}
+
+export type StreamEvent =
+  | { type: 'message_start' | 'message_stop' }
+  | { type: 'content_block_start'; index: number; content_block: ClaudeBlock }
+  | { type: 'content_block_delta'; index: number; delta: { text?: string; thinking?: string } };
+
+export interface AssistantFrame {
+  type: 'assistant';
+  uuid: string;
+  message: { content: ClaudeBlock[] };
+  is_api_error_message?: boolean;
+}
+
+export interface ToolResultMeta {
+  id: string;
+  call_ended?: string;
+  non_execution_kind?: string;
+}
+
+export interface UserFrame {
+  type: 'user';
+  uuid: string;
+  message: { content: string | ClaudeBlock[] };
+  isSynthetic?: boolean;
+  tool_use_result?: { interrupted?: boolean } | string | null;
+  tool_result_meta?: ToolResultMeta[];
+}
+
+export interface ControlRequest {
+  type: 'control_request';
+  request_id: string;
+  request: {
+    subtype: string;
+    tool_name?: string;
+    tool_use_id?: string;
+    input?: unknown;
+    requires_user_interaction?: boolean;
+    permission_suggestions?: { type: string }[];
+  };
+}
+
+/** Running totals, by model. */
+export type ModelTotals = Record<
+  string,
+  {
+    inputTokens: number;
+    outputTokens: number;
+    cacheReadInputTokens: number;
+    cacheCreationInputTokens: number;
+    costUSD: number;
+  }
+>;
+
+export interface ControlReply {
+  subtype: 'success' | 'error';
+  request_id: string;
+  error?: string;
+  response?: { session?: { model_usage: ModelTotals } };
+}
+
+export interface ResultFrame {
+  type: 'result';
+  /** A failed model call has the subtype `success`, so only this tells. */
+  is_error: boolean;
+  terminal_reason?: string;
+  errors?: string[];
+  modelUsage?: ModelTotals;
+}
+
+export type SystemFrame = { type: 'system'; uuid: string } & (
+  | { subtype: 'session_state_changed'; state: string }
+  | { subtype: 'compact_boundary' }
+  | {
+      subtype: 'api_retry';
+      attempt: number;
+      max_retries: number;
+      error: string;
+      error_status?: number | null;
+    }
+);
+
+export type ClaudeFrame =
+  | AssistantFrame
+  | UserFrame
+  | ControlRequest
+  | ResultFrame
+  | SystemFrame
+  | { type: 'stream_event'; event: StreamEvent }
+  | { type: 'control_response'; response: ControlReply }
+  | { type: 'control_cancel_request'; request_id: string }
+  | { type: 'command_lifecycle'; command_uuid: string; state: string };

@@ -1,0 +1,26 @@
+import type { ToolOutcome } from '../../../contracts/index.js';
+import type { OpenCall } from '../../observations/open-calls.js';
+import type { DriverPorts } from '../adapter.js';
+import { contentText } from '../content-text.js';
+import type { ToolResultMeta, UserFrame } from './frames.js';
+
+export function takeToolResults(frame: UserFrame, { transcript, gate }: DriverPorts): void {
+  const { uuid, message, tool_result_meta: metas = [], tool_use_result: details } = frame;
+  if (typeof message.content === 'string') return;
+  const cutShort = typeof details === 'object' && details?.interrupted === true;
+  for (const { type, tool_use_id: id = '', content, is_error: isError = false } of message.content) {
+    if (type !== 'tool_result') continue;
+    const call = transcript.calls.find({ id });
+    const meta = metas.find((candidate) => candidate.id === id);
+    gate.withdraw((question) => question.call === call);
+    const outcome = cutShort ? 'uncertain' : outcomeOf(call, isError, meta);
+    transcript.endTool(call, { text: contentText(content), isError, outcome, nativeEntry: uuid });
+  }
+}
+
+/** The result's text is no evidence: it says "rejected" of a command that was interrupted while it ran. */
+function outcomeOf({ allowed }: OpenCall, isError: boolean, meta?: ToolResultMeta): ToolOutcome {
+  if (meta?.call_ended === 'stopped_during_run') return 'uncertain';
+  if (meta?.call_ended === 'stopped_before_run' || (isError && !allowed)) return 'not-started';
+  return isError && (meta?.call_ended ?? meta?.non_execution_kind) ? 'uncertain' : 'completed';
+}

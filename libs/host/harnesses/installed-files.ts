@@ -1,0 +1,44 @@
+import { constants, existsSync } from 'node:fs';
+import { access, stat } from 'node:fs/promises';
+import { delimiter, dirname, isAbsolute, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { DecklogError } from '../../contracts/index.js';
+
+/**
+ * Looks in the folders above this module, as Node does for packages. Node's own resolver will not do: neither
+ * harness exports its program.
+ */
+export function findInstalled(relativePath: string): string | null {
+  for (let folder = dirname(fileURLToPath(import.meta.url)); ; folder = dirname(folder)) {
+    if (existsSync(join(folder, relativePath))) return join(folder, relativePath);
+    if (folder === dirname(folder)) return null;
+  }
+}
+
+export function requirePackageFile(title: string, name: string, file: string): string {
+  const path = findInstalled(join('node_modules', name, file));
+  if (path) return path;
+  throw new DecklogError(
+    'unavailable',
+    `${title} is not installed: the package ${name} is missing.`,
+    'Run "npm install" in the Decklog folder, or name an executable for the seat in decklog.yaml.',
+  );
+}
+
+/** A seat's own choice of program: an absolute path, or a name on PATH. */
+export async function requireExecutable(name: string, path = '', mode = constants.X_OK): Promise<string> {
+  const folders = path.split(delimiter).filter((folder) => isAbsolute(folder));
+  for (const candidate of isAbsolute(name) ? [name] : folders.map((folder) => join(folder, name))) {
+    try {
+      await access(candidate, mode);
+      if ((await stat(candidate)).isFile()) return candidate;
+    } catch {
+      continue;
+    }
+  }
+  throw new DecklogError(
+    'unavailable',
+    'The executable that the seat names is missing, or may not be run.',
+    'Correct "executable" in decklog.yaml, or remove it to use the harness that comes with Decklog.',
+  );
+}

@@ -1,0 +1,53 @@
+export const MAX_LINE_BYTES = 64 * 1024 * 1024;
+
+const LINE_FEED = 0x0a;
+
+export type JsonLine = { number: number } & ({ value: object } | { problem: string; text: string });
+
+/**
+ * Splits on \n alone. `readline` also splits on U+2028 and U+2029, which are legal inside a JSON string and
+ * which pi writes raw. A line is decoded only once it is whole, so a chunk may end inside a character.
+ */
+export async function* readJsonLines(
+  chunks: AsyncIterable<Uint8Array>,
+  maxLineBytes = MAX_LINE_BYTES,
+): AsyncGenerator<JsonLine> {
+  let pieces: Uint8Array[] = [];
+  let size = 0;
+  let number = 0;
+
+  function take(piece: Uint8Array): void {
+    size += piece.length;
+    if (size > maxLineBytes) pieces = [];
+    else pieces.push(piece);
+  }
+
+  function* endLine(): Generator<JsonLine> {
+    const text = new TextDecoder().decode(Buffer.concat(pieces));
+    const tooLong = size > maxLineBytes;
+    [pieces, size, number] = [[], 0, number + 1];
+    if (tooLong) yield { number, problem: `is longer than ${maxLineBytes} bytes`, text };
+    else if (text.trim() !== '') yield parse(text, number);
+  }
+
+  for await (const chunk of chunks) {
+    let start = 0;
+    for (let end = chunk.indexOf(LINE_FEED); end >= 0; end = chunk.indexOf(LINE_FEED, start)) {
+      take(chunk.subarray(start, end));
+      yield* endLine();
+      start = end + 1;
+    }
+    take(chunk.subarray(start));
+  }
+  yield* endLine();
+}
+
+function parse(text: string, number: number): JsonLine {
+  try {
+    const value: unknown = JSON.parse(text);
+    if (typeof value === 'object' && value !== null && !Array.isArray(value)) return { number, value };
+    return { number, problem: 'is not a JSON object', text };
+  } catch {
+    return { number, problem: 'is not JSON', text };
+  }
+}

@@ -1,0 +1,60 @@
+import { constants } from 'node:fs';
+import { realpath, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { SeatConfig } from '../../config/host-config.js';
+import type { Adapter, Engine } from '../adapter.js';
+import { requireExecutable, requirePackageFile } from '../installed-files.js';
+import { PiDriver } from './driver.js';
+import { extensionSource } from './extension.js';
+import { findPiNode } from './pi-node.js';
+
+const PACKAGE = '@earendil-works/pi-coding-agent';
+const HISTORY_FILE = 'session.jsonl';
+const UNTRUSTED = ['--no-approve', '--no-extensions', '--no-skills'];
+
+export const pi: Adapter = {
+  title: 'pi',
+  findEngine,
+  needsAnthropicKey: (model) => withProvider(model).startsWith('anthropic/'),
+  historyFile: () => HISTORY_FILE,
+  drive: (ports) => new PiDriver(ports),
+
+  async prepare({ model, workspace, trustWorkspace, folders, env }) {
+    const extension = join(folders.config, 'decklog.js');
+    await writeFile(extension, extensionSource(workspace));
+    if (env.ANTHROPIC_BASE_URL) {
+      // Changing only the address keeps pi's catalogue of models, and so their prices.
+      const providers = { anthropic: { baseUrl: env.ANTHROPIC_BASE_URL } };
+      await writeFile(join(folders.config, 'models.json'), JSON.stringify({ providers }));
+    }
+    return {
+      args: [
+        ...['--mode', 'rpc', '--model', withProvider(model), '--extension', extension],
+        ...['--session-dir', folders.history, '--session', join(folders.history, HISTORY_FILE)],
+        ...['--no-prompt-templates', ...(trustWorkspace ? ['--approve'] : UNTRUSTED)],
+      ],
+      env: {
+        PI_CODING_AGENT_DIR: folders.config,
+        PI_OFFLINE: '1',
+        PI_SKIP_VERSION_CHECK: '1',
+        PI_TELEMETRY: '0',
+      },
+    };
+  },
+};
+
+async function findEngine({ executable }: SeatConfig, hostEnv: NodeJS.ProcessEnv): Promise<Engine> {
+  if (!executable) {
+    const script = requirePackageFile('pi', PACKAGE, 'dist/bundle/cli.js');
+    const buildFile = requirePackageFile('pi', PACKAGE, 'package.json');
+    return { command: await findPiNode(hostEnv), args: [script], buildFile };
+  }
+  const file = await realpath(await requireExecutable(executable, hostEnv.PATH, constants.R_OK));
+  // The first line of a script would pick the Node on PATH, which may be too old.
+  if (/\.[cm]?js$/.test(file)) return { command: await findPiNode(hostEnv), args: [file], buildFile: file };
+  return { command: await requireExecutable(file), args: [], buildFile: file };
+}
+
+function withProvider(model: string): string {
+  return model.includes('/') ? model : `anthropic/${model}`;
+}

@@ -1,0 +1,220 @@
+import { mintId } from '../../observations/ids.js';
+import type { OpenCall } from '../../observations/open-calls.js';
+import type { AssistantBlock } from '../../observations/transcript.js';
+import type { Driver, DriverPorts, NativePrompt } from '../adapter.js';
+import { contentText } from '../content-text.js';
+import { PendingReplies } from '../pending-replies.js';
+import { ENTRIES_STATUS, GATE_TITLE } from './extension.js';
+import type {
+  EntryTraits,
+  PiAssistantMessage,
+  PiBlock,
+  PiCompactionEnd,
+  PiDialog,
+  PiFrame,
+  PiResponse,
+  PiToolEnd,
+  PiUsage,
+} from './frames.js';
+import { MintedEntries } from './minted-entries.js';
+
+/** Speaks pi's RPC mode. */
+export class PiDriver implements Driver {
+  private readonly replies = new PendingReplies<PiResponse>();
+  private readonly entries = new MintedEntries();
+  private promptEntry: string | null = null;
+  /** Why the latest model call failed. It ends the turn unless pi retries or compacts. */
+  private modelError: string | null = null;
+  private aborting = false;
+
+  constructor(private readonly ports: DriverPorts) {}
+
+  /** pi before 1.0 knows no `clear_queue`, so it fails here and not in the middle of a stop. */
+  async greet(): Promise<void> {
+    await this.request('clear_queue');
+  }
+
+  prompt({ text, images }: NativePrompt): void {
+    const { write, turn } = this.ports;
+    const id = this.replies.expect(({ success, error = 'no reason given', data }) => {
+      if (!success) return turn.refused(`pi refused the prompt: ${error}`);
+      if (data?.disposition === 'handled')
+        return turn.refused('An extension of the workspace took the prompt.');
+      this.promptEntry = mintId('entry');
+      turn.acknowledged(this.promptEntry);
+    });
+    write({
+      id,
+      type: 'prompt',
+      // pi runs a command or expands a skill only if the slash comes first.
+      message: text.startsWith('/') ? ` ${text}` : text,
+      images: images.map(({ mimeType, base64 }) => ({ type: 'image', mimeType, data: base64 })),
+    });
+  }
+
+  async interrupt(): Promise<void> {
+    this.aborting = true;
+    await this.request('clear_queue');
+    await this.request('abort');
+    this.aborting = false;
+  }
+
+  async pendingInput(): Promise<string[]> {
+    const state = await this.request('get_state');
+    return Array.from({ length: state?.pendingMessageCount ?? 0 }, (_, index) => `queued-${index + 1}`);
+  }
+
+  async receive(received: object): Promise<void> {
+    const frame = received as PiFrame;
+    const { transcript, turn } = this.ports;
+    switch (frame.type) {
+      case 'response':
+        if (frame.id === undefined) throw new Error(`Decklog needs pi 1.0 or later (${frame.error ?? ''})`);
+        return this.replies.deliver(frame.id, frame);
+      case 'extension_ui_request':
+        return this.takeDialog(frame);
+      case 'agent_start':
+        return turn.started();
+      case 'message_update': {
+        const { type, contentIndex, delta } = frame.assistantMessageEvent;
+        if (type === 'text_delta') transcript.streamText(contentIndex, 'text', delta);
+        if (type === 'thinking_delta') transcript.streamText(contentIndex, 'thinking', delta);
+        return;
+      }
+      case 'message_end':
+        if (frame.message.role === 'assistant') this.endAssistant(frame.message);
+        if (frame.message.role === 'user' && this.promptEntry) {
+          this.entries.note(this.promptEntry, frame.message);
+          this.promptEntry = null;
+        }
+        return;
+      case 'tool_execution_start':
+        transcript.startTool(this.callOf(frame, ({ message }) => message === null));
+        return;
+      case 'tool_execution_update': {
+        const call = this.callOf(frame, ({ allowed }) => allowed);
+        return transcript.streamToolOutput(call, contentText(frame.partialResult.content));
+      }
+      case 'tool_execution_end':
+        return this.endTool(frame);
+      case 'auto_retry_start':
+        this.modelError = null;
+        return transcript.retry(`${frame.errorMessage} (retry ${frame.attempt} of ${frame.maxAttempts})`);
+      case 'compaction_end':
+        return this.endCompaction(frame);
+      case 'extension_error':
+        return transcript.addNotice(`An extension failed on ${frame.event}: ${frame.error}`);
+      case 'agent_settled':
+        return this.settle(frame.aborted);
+    }
+  }
+
+  private request(type: string): Promise<PiResponse['data']> {
+    return new Promise((resolve, reject) => {
+      const id = this.replies.expect(({ success, data, error = 'no reason given' }) => {
+        if (success) resolve(data);
+        else reject(new Error(`pi refused ${type}: ${error}`));
+      });
+      this.ports.write({ id, type });
+    });
+  }
+
+  private async takeDialog({ type, id, method, ...dialog }: PiDialog): Promise<void> {
+    const { gate, write, emit } = this.ports;
+    const reply = (fields: object): void => write({ type: 'extension_ui_response', id, ...fields });
+    if (dialog.statusKey === ENTRIES_STATUS) {
+      const entries = this.entries.match(
+        JSON.parse(dialog.statusText ?? '[]') as (EntryTraits & { id: string })[],
+      );
+      if (entries.length > 0) emit({ type: 'native-entries-found', entries });
+    } else if (dialog.title?.startsWith(GATE_TITLE)) {
+      const asked = JSON.parse(dialog.title.slice(GATE_TITLE.length)) as PiToolEnd & { input: unknown };
+      const call = { id: asked.toolCallId, name: asked.toolName };
+      await gate.ask({
+        id,
+        call,
+        input: asked.input,
+        reply: (answer) => reply({ value: JSON.stringify(answer) }),
+      });
+    } else if (method === 'confirm' || method === 'select' || method === 'input' || method === 'editor') {
+      const call = { id, name: 'dialog' };
+      await gate.ask({ id, call, input: dialog, form: method, reply: () => reply({ cancelled: true }) });
+    }
+  }
+
+  private callOf(
+    frame: { toolCallId: string; toolName: string },
+    preferred: (call: OpenCall) => boolean,
+  ): OpenCall {
+    return this.ports.transcript.calls.find({ id: frame.toolCallId, name: frame.toolName }, preferred);
+  }
+
+  private endAssistant(message: PiAssistantMessage): void {
+    const { content, stopReason, errorMessage = 'The model failed.' } = message;
+    this.modelError = stopReason === 'error' ? errorMessage : null;
+    this.ports.transcript.endAssistant(
+      content.map(blockOf),
+      content.length > 0 ? this.mintEntry(message) : '',
+    );
+    this.measure(message.model, message.usage);
+  }
+
+  private endTool(frame: PiToolEnd): void {
+    const { toolCallId, result, isError, durationMs } = frame;
+    const ran = durationMs !== undefined;
+    const { transcript, gate } = this.ports;
+    // Of calls that share an id, a denied one ends before an allowed one that was made earlier.
+    const call = this.callOf(frame, ({ allowed }) => allowed === ran);
+    gate.withdraw((question) => question.call === call);
+    transcript.endTool(call, {
+      text: contentText(result.content),
+      isError,
+      outcome: !ran ? 'not-started' : isError && this.aborting ? 'uncertain' : 'completed',
+      nativeEntry: this.mintEntry({ role: 'toolResult', toolCallId }),
+    });
+  }
+
+  private endCompaction({ result, errorMessage }: PiCompactionEnd): void {
+    const { transcript, model } = this.ports;
+    if (errorMessage) transcript.addNotice(errorMessage);
+    if (!result) return;
+    transcript.addCompaction(result.summary, this.mintEntry({ role: 'compaction' }));
+    if (result.usage) this.measure(model, result.usage);
+  }
+
+  private settle(aborted: boolean): void {
+    const { transcript, turn } = this.ports;
+    if (this.modelError && !aborted) transcript.addNotice(this.modelError);
+    turn.settled(aborted ? 'interrupted' : this.modelError ? 'model-error' : 'finished');
+    this.modelError = null;
+    this.entries.clear();
+  }
+
+  private mintEntry(traits: EntryTraits): string {
+    const minted = mintId('entry');
+    this.entries.note(minted, traits);
+    return minted;
+  }
+
+  private measure(model: string, { input, output, cacheRead, cacheWrite, cost }: PiUsage): void {
+    if (input + output + cacheRead + cacheWrite === 0) return;
+    const tokens = {
+      inputTokens: input,
+      outputTokens: output,
+      cacheReadTokens: cacheRead,
+      cacheWriteTokens: cacheWrite,
+    };
+    this.ports.emit({ type: 'usage-measured', model, usage: { ...tokens, costUsd: cost.total } });
+  }
+}
+
+function blockOf(block: PiBlock): AssistantBlock {
+  switch (block.type) {
+    case 'toolCall':
+      return { type: 'tool-call', call: { id: block.id, name: block.name }, input: block.arguments };
+    case 'thinking':
+      return { type: 'thinking', text: block.redacted ? '' : block.thinking };
+    default:
+      return { type: 'text', text: contentText([block]) };
+  }
+}

@@ -1,0 +1,90 @@
+import type { NativeContent } from '../content-text.js';
+
+// The parts of pi's RPC output that Decklog reads. Frames of other types are passed over.
+
+export interface PiUsage {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  cost: { total: number };
+}
+
+/** What a live message and its session entry have in common. */
+export interface EntryTraits {
+  role: string;
+  timestamp?: number;
+  toolCallId?: string;
+}
+
+export type PiBlock =
+  | { type: 'text'; text: string }
+  | { type: 'thinking'; thinking: string; redacted?: boolean }
+  | { type: 'toolCall'; id: string; name: string; arguments: unknown };
+
+export interface PiAssistantMessage extends EntryTraits {
+  role: 'assistant';
+  content: PiBlock[];
+  model: string;
+  usage: PiUsage;
+  stopReason: string;
+  errorMessage?: string;
+}
+
+export interface PiToolResult extends EntryTraits {
+  role: 'toolResult';
+  toolCallId: string;
+}
+
+export type PiMessage =
+  PiAssistantMessage | PiToolResult | (EntryTraits & { role: 'user' | 'system' | 'custom' });
+
+export interface PiResponse {
+  type: 'response';
+  id?: string;
+  success: boolean;
+  error?: string;
+  data?: { disposition?: string; pendingMessageCount?: number };
+}
+
+export interface PiDialog {
+  type: 'extension_ui_request';
+  id: string;
+  method: string;
+  title?: string;
+  statusKey?: string;
+  statusText?: string;
+}
+
+interface ToolFrame {
+  toolCallId: string;
+  toolName: string;
+}
+
+export interface PiToolEnd extends ToolFrame {
+  type: 'tool_execution_end';
+  result: { content?: NativeContent };
+  isError: boolean;
+  /** Present only if the tool ran. */
+  durationMs?: number;
+}
+
+export interface PiCompactionEnd {
+  type: 'compaction_end';
+  result?: { summary: string; usage?: PiUsage };
+  errorMessage?: string;
+}
+
+export type PiFrame =
+  | PiResponse
+  | PiDialog
+  | PiToolEnd
+  | PiCompactionEnd
+  | { type: 'agent_start' }
+  | { type: 'agent_settled'; aborted: boolean }
+  | { type: 'message_update'; assistantMessageEvent: { type: string; contentIndex: number; delta: string } }
+  | { type: 'message_end'; message: PiMessage }
+  | (ToolFrame & { type: 'tool_execution_start' })
+  | (ToolFrame & { type: 'tool_execution_update'; partialResult: { content?: NativeContent } })
+  | { type: 'auto_retry_start'; attempt: number; maxAttempts: number; errorMessage: string }
+  | { type: 'extension_error'; event: string; error: string };

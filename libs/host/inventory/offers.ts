@@ -1,0 +1,80 @@
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { LRUCache } from 'lru-cache';
+import { digestOf } from '../../contracts/digest.js';
+import { DecklogError, type SeatOffer, type Workspace, type WorkspaceOffer } from '../../contracts/index.js';
+import type { Supervisor } from '../cohort/supervisor.js';
+import type { SeatConfig, WorkspaceConfig } from '../config/host-config.js';
+import { ADAPTERS } from '../harnesses/adapters.js';
+import { modelOf, seatEnvironment } from './seat-environment.js';
+
+type Readiness = Omit<Workspace, 'id'>;
+
+const READY: Readiness = { ready: true, problem: null, remedy: null };
+
+/** A seat's own executable can be hundreds of megabytes, so it is hashed again only when it has changed. */
+const fileDigests = new LRUCache<string, string, string>({
+  max: 100,
+  async fetchMethod(_version, _stale, { context: path }) {
+    const hash = createHash('sha256');
+    await pipeline(createReadStream(path), hash);
+    return hash.digest('hex');
+  },
+});
+
+export async function offerSeat(
+  seat: SeatConfig,
+  hostEnv: NodeJS.ProcessEnv,
+  supervisor: Supervisor,
+): Promise<SeatOffer> {
+  const { id, harness, policy, users, idleStopSeconds } = seat;
+  const { containment, isolation } = supervisor;
+  const model = modelOf(seat);
+  let build: string | null = null;
+  const readiness = await readinessOf(async () => {
+    build = await fileDigest((await ADAPTERS[harness].findEngine(seat, hostEnv)).buildFile);
+    seatEnvironment(seat, hostEnv);
+  });
+  return {
+    ...{ id, harness, model, policy: policy.mode, containment, isolation, users, ...readiness },
+    engineDigest: digestOf({ harness, build }),
+    configDigest: digestOf({ ...seat, model }),
+    policyRevision: digestOf(policy).slice(0, 40),
+    idleStopSeconds: containment === 'none' ? null : idleStopSeconds,
+  };
+}
+
+export async function offerWorkspace(workspace: WorkspaceConfig, host: string): Promise<WorkspaceOffer> {
+  const { id, path, users } = workspace;
+  const readiness = await readinessOf(() => requireFolder(workspace));
+  // The host's id is mixed in so that the same path on two machines gives two references.
+  return { id, users, ...readiness, sourceRootRef: digestOf({ host, path }).slice(0, 40) };
+}
+
+export async function requireFolder({ id, path }: WorkspaceConfig): Promise<void> {
+  if ((await stat(path).catch(() => null))?.isDirectory()) return;
+  const remedy = 'Create the folder, or correct its path in decklog.yaml or --workspace.';
+  throw new DecklogError('unavailable', `The folder of the workspace "${id}" is missing.`, remedy);
+}
+
+async function fileDigest(path: string): Promise<string> {
+  try {
+    const { size, ctimeMs } = await stat(path);
+    return await fileDigests.forceFetch(`${size}:${ctimeMs}:${path}`, { context: path });
+  } catch (cause) {
+    const remedy = 'Let the user that runs Decklog read it.';
+    throw new DecklogError('unavailable', "The harness's program cannot be read.", remedy, { cause });
+  }
+}
+
+async function readinessOf(check: () => Promise<void>): Promise<Readiness> {
+  try {
+    await check();
+    return READY;
+  } catch (error) {
+    if (!(error instanceof DecklogError)) throw error;
+    return { ready: false, problem: error.message, remedy: error.suggestion ?? null };
+  }
+}

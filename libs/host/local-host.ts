@@ -1,0 +1,73 @@
+import { randomUUID } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import type { Effect, Host, HostServer, Inventory, RunAddress } from '../contracts/index.js';
+import type { HostConfig } from './config/host-config.js';
+import { ADAPTERS } from './harnesses/adapters.js';
+import { offerSeat, offerWorkspace } from './inventory/offers.js';
+import { Outbox } from './observations/outbox.js';
+import { Execution } from './runs/execution.js';
+import type { RunContext } from './runs/run.js';
+
+/** A stopped execution is remembered for a late start or another force-stop. `notAfter` covers a later start. */
+const MAX_STOPPED_EXECUTIONS = 2000;
+
+/** Runs harnesses on this machine. */
+export class LocalHost implements Host {
+  readonly incarnation = randomUUID();
+  private readonly live = new Map<string, Execution>();
+  private readonly stopped = new LRUCache<string, Execution>({ max: MAX_STOPPED_EXECUTIONS });
+  private server: HostServer | null = null;
+  private closed = false;
+
+  constructor(
+    readonly id: string,
+    private readonly config: HostConfig,
+    private readonly context: Omit<RunContext, 'server'>,
+  ) {}
+
+  connect(server: HostServer): void {
+    this.server = server;
+  }
+
+  async inventory(): Promise<Inventory> {
+    const { env, supervisor } = this.context;
+    return {
+      seats: await Promise.all(this.config.seats.map((seat) => offerSeat(seat, env, supervisor))),
+      workspaces: await Promise.all(
+        this.config.workspaces.map((workspace) => offerWorkspace(workspace, this.id)),
+      ),
+    };
+  }
+
+  async hasNativeSession(seat: string, nativeSession: string): Promise<boolean> {
+    const harness = this.config.seats.find(({ id }) => id === seat)?.harness;
+    if (!harness) return false;
+    return this.context.sessions.has(nativeSession, ADAPTERS[harness].historyFile(nativeSession));
+  }
+
+  perform(effect: Effect): void {
+    if (this.closed) return;
+    const known = this.live.get(effect.execution) ?? this.stopped.get(effect.execution);
+    (known ?? this.openExecution(effect)).perform(effect);
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    await Promise.all(
+      [...this.live.values(), ...this.stopped.values()].map((execution) => execution.close()),
+    );
+  }
+
+  private openExecution({ conversation, execution: id }: RunAddress): Execution {
+    const { server, incarnation } = this;
+    if (!server) throw new Error('The host was given an effect before it was connected to a server');
+    const log = this.context.log.child({ conversation, execution: id });
+    const outbox = new Outbox({ conversation, execution: id, incarnation }, server, log);
+    const execution: Execution = new Execution(this.config, outbox, { ...this.context, server, log }, () => {
+      this.live.delete(id);
+      this.stopped.set(id, execution);
+    });
+    this.live.set(id, execution);
+    return execution;
+  }
+}

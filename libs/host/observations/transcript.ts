@@ -1,0 +1,160 @@
+import {
+  splitIntoParts,
+  textOf,
+  withText,
+  type MessageRole,
+  type Observation,
+  type ToolOutcome,
+  type WholeBlock,
+} from '../../contracts/index.js';
+import { mintId } from './ids.js';
+import { OpenCalls, type NativeCall, type OpenCall } from './open-calls.js';
+import type { SecretMask } from './secret-mask.js';
+
+const MAX_PROBLEM_CODE_UNITS = 2000;
+
+export type AssistantBlock =
+  { type: 'text' | 'thinking'; text: string } | { type: 'tool-call'; call: NativeCall; input: unknown };
+
+export interface ToolResult {
+  text: string;
+  isError: boolean;
+  outcome: ToolOutcome;
+  nativeEntry: string;
+}
+
+type TextDelta = Extract<Observation, { type: 'text-streamed' }>;
+
+/** Turns what either harness says into messages: with our ids, masked, and split to fit the contract. */
+export class Transcript {
+  readonly calls = new OpenCalls();
+  private assistant: string | null = null;
+  /** The end of the latest delta, kept until it is known not to begin a secret. */
+  private held: TextDelta | null = null;
+
+  constructor(
+    private readonly emit: (observation: Observation) => void,
+    private readonly mask: SecretMask,
+  ) {}
+
+  /** A person's own words are not masked: the server holds them already. */
+  addPrompt(text: string, uploads: string[], nativeEntry: string): void {
+    const blocks: WholeBlock[] = uploads.map((attachment) => ({ type: 'attachment', attachment }));
+    this.endMessage(
+      mintId('message'),
+      'user',
+      nativeEntry,
+      text ? [{ type: 'text', text }, ...blocks] : blocks,
+    );
+  }
+
+  streamText(block: number, kind: 'text' | 'thinking', text: string): void {
+    if (text === '') return;
+    if (this.held?.block !== block) this.releaseHeld();
+    if (!this.assistant) {
+      this.assistant = mintId('message');
+      this.emit({ type: 'message-started', message: this.assistant, role: 'assistant' });
+    }
+    const delta = { type: 'text-streamed', message: this.assistant, block, kind } as const;
+    const { safe, held } = this.mask.unfinished((this.held?.text ?? '') + text);
+    this.held = { ...delta, text: held };
+    if (safe) this.emit({ ...delta, text: safe });
+  }
+
+  /** An answer that failed or was aborted before it held anything leaves no message. */
+  endAssistant(blocks: AssistantBlock[], nativeEntry: string): void {
+    this.releaseHeld();
+    this.calls.dropUnstarted();
+    if (!this.assistant && blocks.length === 0) return;
+    const content = blocks.map((block) => this.wholeBlock(block));
+    this.endMessage(this.assistant ?? mintId('message'), 'assistant', nativeEntry, content);
+    this.assistant = null;
+  }
+
+  /** Returns the call's `tool` message, which is opened the first time. */
+  startTool(call: OpenCall): string {
+    if (call.message === null) {
+      call.message = mintId('message');
+      this.emit({ type: 'tool-started', message: call.message, call: call.id, name: call.name });
+    }
+    return call.message;
+  }
+
+  /** Takes all the output so far. Once a harness keeps only the tail of it, that replaces what was sent. */
+  streamToolOutput(call: OpenCall, output: string): void {
+    const message = this.startTool(call);
+    const { safe } = this.mask.unfinished(output);
+    if (safe === call.output) return;
+    const mode = safe.startsWith(call.output) ? 'append' : 'replace';
+    const text = mode === 'append' ? safe.slice(call.output.length) : safe;
+    call.output = safe;
+    this.emit({ type: 'tool-output-streamed', message, text, mode });
+  }
+
+  endTool(call: OpenCall, { text, isError, outcome, nativeEntry }: ToolResult): void {
+    const message = this.startTool(call);
+    this.calls.remove(call);
+    this.emit({ type: 'tool-ended', message, outcome, isError });
+    const result = this.masked({ type: 'tool-result', call: call.id, text, isError });
+    this.endMessage(message, 'tool', nativeEntry, [result]);
+  }
+
+  addCompaction(summary: string, nativeEntry: string): void {
+    const block = this.masked({ type: 'compaction', summary, nativeEntry });
+    this.endMessage(mintId('message'), 'compaction', nativeEntry, [block]);
+  }
+
+  addNotice(text: string, nativeEntry = mintId('entry')): void {
+    this.endMessage(mintId('message'), 'notice', nativeEntry, [this.masked({ type: 'text', text })]);
+  }
+
+  retry(problem: string): void {
+    this.abandonOpenMessages();
+    const shown = this.mask.text(problem).slice(0, MAX_PROBLEM_CODE_UNITS).toWellFormed();
+    this.emit({ type: 'model-retrying', problem: shown });
+  }
+
+  /** Comes just before each observation on which the server closes the open messages. */
+  abandonOpenMessages(): void {
+    this.releaseHeld();
+    this.assistant = null;
+    this.calls.forgetMessages();
+  }
+
+  private releaseHeld(): void {
+    if (this.held?.text) this.emit({ ...this.held, text: this.mask.text(this.held.text) });
+    this.held = null;
+  }
+
+  private wholeBlock(block: AssistantBlock): WholeBlock {
+    if (block.type === 'tool-call') {
+      const { id, name } = this.calls.add({ ...block.call, name: this.mask.text(block.call.name ?? '') });
+      return {
+        type: 'tool-call',
+        call: id,
+        name,
+        argumentsText: JSON.stringify(this.mask.json(block.input ?? {})),
+      };
+    }
+    const text = this.mask.text(block.text);
+    if (block.type === 'text') return { type: 'text', text };
+    return { type: 'thinking', text, visibility: text ? 'permitted-visible' : 'unavailable' };
+  }
+
+  private masked(block: WholeBlock): WholeBlock {
+    return withText(block, this.mask.text(textOf(block)));
+  }
+
+  private endMessage(message: string, role: MessageRole, nativeEntry: string, blocks: WholeBlock[]): void {
+    splitIntoParts(blocks).forEach((content, part, parts) => {
+      this.emit({
+        type: 'message-ended',
+        message,
+        role,
+        nativeEntry,
+        content,
+        lastPart: part === parts.length - 1,
+      });
+    });
+  }
+}

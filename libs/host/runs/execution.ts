@@ -1,0 +1,109 @@
+import type { CohortEvidence, Effect, Observation } from '../../contracts/index.js';
+import type { HostConfig } from '../config/host-config.js';
+import type { Outbox } from '../observations/outbox.js';
+import { Run, type RunContext, type StartEffect } from './run.js';
+
+type TurnState = Extract<Observation, { type: 'turn-checked' }>['turnState'];
+
+const MAX_NATIVE_PENDING = 100;
+
+/** Takes the effects of one execution. After a force-stop it keeps only what a repeated one needs. */
+export class Execution {
+  private readonly seen = new Set<string>();
+  private run: Run | null = null;
+  private cohortRef: string | null = null;
+  private stopping: Promise<void> | null = null;
+
+  constructor(
+    private readonly config: HostConfig,
+    private readonly outbox: Outbox,
+    private readonly context: RunContext,
+    private readonly onStopped: () => void,
+  ) {}
+
+  perform(effect: Effect): void {
+    if (this.seen.has(effect.id) || (this.stopping && effect.type !== 'force-stop')) return;
+    this.seen.add(effect.id);
+    const run = this.run?.isLive ? this.run : null;
+    switch (effect.type) {
+      case 'start':
+        return this.start(effect);
+      case 'prompt':
+        if (run) return void run.turns.begin(effect);
+        return this.outbox.emit({
+          type: 'prompt-refused',
+          item: effect.item,
+          problem: 'The agent is not running.',
+        });
+      case 'answer':
+        return run?.gate.answer(effect.nativeRequest, effect);
+      case 'interrupt':
+        return void this.checkTurn(effect.stop, 'interrupted', run?.turns.interrupt());
+      case 'reconcile':
+        return void this.checkTurn(effect.stop, 'input-reconciled', run?.turns.reconcile());
+      case 'force-stop':
+        if (!this.stopping) this.seen.clear();
+        this.seen.add(effect.id);
+        return this.stop(effect.cohortRef, effect.stop);
+    }
+  }
+
+  async close(): Promise<void> {
+    if (this.cohortRef && !this.stopping) this.stop(this.cohortRef, null);
+    await this.stopping;
+    await this.outbox.drained();
+  }
+
+  private start(effect: StartEffect): void {
+    if (this.cohortRef) return;
+    this.cohortRef = effect.cohortRef;
+    const seat = this.config.seats.find(({ id }) => id === effect.seat);
+    const workspace = this.config.workspaces.find(({ id }) => id === effect.workspace);
+    if (seat && workspace) {
+      this.run = new Run(effect, seat, workspace, this.outbox, this.context);
+    } else {
+      const missing = seat ? `workspace "${effect.workspace}"` : `seat "${effect.seat}"`;
+      this.outbox.emit({
+        type: 'harness-lost',
+        problem: `The host has no ${missing}. Add it to decklog.yaml.`,
+      });
+    }
+  }
+
+  private async checkTurn(
+    stop: string,
+    proven: TurnState,
+    check: Promise<string[]> | undefined,
+  ): Promise<void> {
+    const pending = await check?.catch((err: unknown) =>
+      this.context.log.warn({ err }, 'A turn check failed'),
+    );
+    if (this.stopping) return;
+    const turnState = pending?.length === 0 ? proven : 'unknown';
+    this.outbox.emit({
+      type: 'turn-checked',
+      stop,
+      turnState,
+      nativePending: pending?.slice(0, MAX_NATIVE_PENDING) ?? [],
+    });
+  }
+
+  private stop(cohortRef: string, stop: string | null): void {
+    this.stopping = Promise.all([this.stopping, this.end(cohortRef, stop)]).then(this.onStopped);
+  }
+
+  private async end(cohortRef: string, stop: string | null): Promise<void> {
+    const { run } = this;
+    const { supervisor, log } = this.context;
+    const endCohort = (): Promise<CohortEvidence> =>
+      supervisor.end(cohortRef).catch((err: unknown) => {
+        log.error({ err }, 'The processes of a run could not be ended');
+        return { basis: supervisor.containment, membershipComplete: false, members: [] };
+      });
+    const evidence = await (run ? run.stop(endCohort) : endCohort());
+    this.run = null;
+    if (stop) this.outbox.emit({ type: 'cohort-ended', stop, ...evidence });
+    if (evidence.membershipComplete) await run?.removeFolders();
+    await this.outbox.drained();
+  }
+}

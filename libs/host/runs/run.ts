@@ -1,0 +1,208 @@
+import type { Logger } from 'pino';
+import {
+  DecklogError,
+  type CohortEvidence,
+  type EffectBody,
+  type HostServer,
+  type Observation,
+  type PolicyVerdict,
+} from '../../contracts/index.js';
+import type { Supervisor } from '../cohort/supervisor.js';
+import type { SeatConfig, WorkspaceConfig } from '../config/host-config.js';
+import type { Adapter, Driver } from '../harnesses/adapter.js';
+import { ADAPTERS } from '../harnesses/adapters.js';
+import { requireFolder } from '../inventory/offers.js';
+import { modelOf, seatEnvironment, seatSecrets } from '../inventory/seat-environment.js';
+import type { Outbox } from '../observations/outbox.js';
+import { SecretMask } from '../observations/secret-mask.js';
+import { Transcript } from '../observations/transcript.js';
+import { judge } from '../policy/judge.js';
+import { removeRunFolders, type NativeSessions, type RunFolders } from '../sessions/native-sessions.js';
+import { judgeAttachmentRead, withAttachments } from './attachments.js';
+import { Gate } from './gate.js';
+import { HarnessProcess } from './harness-process.js';
+import { causeOf, withoutPathsOrSecrets } from './problems.js';
+import { Turns } from './turns.js';
+
+export type StartEffect = Extract<EffectBody, { type: 'start' }>;
+
+export interface RunContext {
+  dataDir: string;
+  env: NodeJS.ProcessEnv;
+  sessions: NativeSessions;
+  supervisor: Supervisor;
+  server: HostServer;
+  log: Logger;
+}
+
+/** One life of a harness, from the preparation of its folders to the end of its output. */
+export class Run {
+  readonly gate: Gate;
+  readonly turns: Turns;
+  private readonly adapter: Adapter;
+  private readonly mask: SecretMask;
+  private readonly transcript: Transcript;
+  private readonly ready: Promise<Driver>;
+  private folders: RunFolders | null = null;
+  private process: HarnessProcess | null = null;
+  /** `stopping` still reports what the harness wrote. `over` reports nothing. */
+  private state: 'live' | 'stopping' | 'over' = 'live';
+
+  constructor(
+    private readonly start: StartEffect,
+    private readonly seat: SeatConfig,
+    private readonly workspace: WorkspaceConfig,
+    private readonly outbox: Outbox,
+    private readonly context: RunContext,
+  ) {
+    const { emit } = this;
+    this.adapter = ADAPTERS[seat.harness];
+    this.mask = new SecretMask(seatSecrets(seat, context.env));
+    this.transcript = new Transcript(emit, this.mask);
+    this.gate = new Gate(emit, this.transcript, this.mask, (tool, input) => this.judge(tool, input));
+    this.turns = new Turns({
+      emit,
+      transcript: this.transcript,
+      gate: this.gate,
+      driver: () => this.ready,
+      compose: (prompt, signal) => withAttachments(prompt, context.server, this.attachmentsFolder, signal),
+      scrub: (problem) => this.scrub(problem),
+    });
+    this.ready = this.launch().then((process) => this.greet(process));
+    this.ready.catch((error: unknown) =>
+      this.lose(`${this.adapter.title} could not start. ${causeOf(error)}`),
+    );
+  }
+
+  get isLive(): boolean {
+    return this.state === 'live';
+  }
+
+  /** Resolves once all that the harness wrote has been observed. It waits for no start and no prompt. */
+  async stop(endCohort: () => Promise<CohortEvidence>): Promise<CohortEvidence> {
+    this.turns.cancelPreparation('The agent was stopped before the prompt reached it.');
+    if (this.isLive) this.state = 'stopping';
+    const evidence = await endCohort();
+    await this.process?.drain();
+    this.finish();
+    return evidence;
+  }
+
+  /** Only for a cohort that is gone: a live process could swap a folder for a link under the removal. */
+  async removeFolders(): Promise<void> {
+    if (this.folders) await removeRunFolders(this.folders);
+  }
+
+  private readonly emit = (observation: Observation): void => {
+    if (this.state !== 'over') this.outbox.emit(observation);
+  };
+
+  private get attachmentsFolder(): string {
+    return this.context.sessions.attachmentsFolder(this.start.nativeSession);
+  }
+
+  private async launch(): Promise<HarnessProcess> {
+    const { adapter, seat, context } = this;
+    const { nativeSession, resume, cohortRef } = this.start;
+    const engine = await adapter.findEngine(seat, context.env);
+    const env = seatEnvironment(seat, context.env);
+    await requireFolder(this.workspace);
+    this.requireWanted();
+    const folders = await context.sessions.prepareRun(
+      nativeSession,
+      adapter.historyFile(nativeSession),
+      resume,
+    );
+    this.folders = folders;
+    const workspace = this.workspace.path;
+    const { trustWorkspace } = seat;
+    const own = await adapter.prepare({
+      model: modelOf(seat),
+      workspace,
+      trustWorkspace,
+      nativeSession,
+      resume,
+      folders,
+      env,
+    });
+    this.requireWanted();
+    const launched = await context.supervisor.launch({
+      cohortRef,
+      command: engine.command,
+      args: [...engine.args, ...own.args],
+      cwd: workspace,
+      env: { ...env, ...own.env, HOME: folders.home, TMPDIR: folders.temporary },
+      ownFolders: Object.values({ ...folders }),
+    });
+    const process = new HarnessProcess(launched, this.outbox, this.mask, context.log);
+    this.process = process;
+    void launched.exited.then((how) => this.reportExit(process, how));
+    return process;
+  }
+
+  private requireWanted(): void {
+    if (this.isLive && Date.now() <= Date.parse(this.start.notAfter)) return;
+    const remedy = 'Try again, and check that the clocks of the server and the host agree.';
+    throw new DecklogError('refused', 'The time allowed for the start has passed.', remedy);
+  }
+
+  private async greet(process: HarnessProcess): Promise<Driver> {
+    const { emit, transcript, gate, turns: turn } = this;
+    const driver = this.adapter.drive({
+      model: modelOf(this.seat),
+      write: process.write,
+      emit,
+      transcript,
+      gate,
+      turn,
+    });
+    process
+      .read((frame) => driver.receive(frame))
+      .catch((err: unknown) => {
+        if (!this.isLive) return;
+        this.context.log.error({ err }, 'The output of the harness could not be followed');
+        this.lose(
+          `${this.adapter.title} said something that Decklog cannot follow: ${causeOf(err)}. Check its version.`,
+        );
+      });
+    await driver.greet();
+    if (this.isLive) emit({ type: 'harness-ready' });
+    return driver;
+  }
+
+  private async judge(tool: string, input: unknown): Promise<PolicyVerdict | null> {
+    try {
+      const call = { harness: this.seat.harness, tool, arguments: input };
+      const verdict = await judge(this.seat.policy, this.workspace.path, call);
+      return verdict ?? (await judgeAttachmentRead(this.attachmentsFolder, tool, input));
+    } catch (err) {
+      this.context.log.error({ err }, 'The policy could not judge a call, so a person must');
+      return null;
+    }
+  }
+
+  private async reportExit(process: HarnessProcess, how: string): Promise<void> {
+    this.turns.cancelPreparation('The agent ended before the prompt reached it.');
+    await process.drain();
+    const lastWords = process.stderrTail && ` Its last words: ${process.stderrTail}`;
+    const remedy = 'Resume the conversation, and run "decklog doctor" if it happens again.';
+    this.lose(`${this.adapter.title} ended unexpectedly (${how}). ${remedy}${lastWords}`);
+  }
+
+  private lose(problem: string): void {
+    if (!this.isLive) return;
+    this.context.log.warn({ problem: this.mask.text(problem) }, 'A harness was lost');
+    this.turns.cancelPreparation('The agent ended before the prompt reached it.');
+    this.finish();
+    this.outbox.emit({ type: 'harness-lost', problem: this.scrub(problem) });
+  }
+
+  private finish(): void {
+    this.transcript.abandonOpenMessages();
+    this.state = 'over';
+  }
+
+  private scrub(problem: string): string {
+    return withoutPathsOrSecrets(problem, this.mask, [this.context.dataDir, this.workspace.path]);
+  }
+}

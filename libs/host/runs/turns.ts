@@ -1,0 +1,124 @@
+import type { EffectBody, Observation } from '../../contracts/index.js';
+import type { Driver, NativePrompt, TurnOutcome, TurnReports } from '../harnesses/adapter.js';
+import type { Transcript } from '../observations/transcript.js';
+import type { Gate } from './gate.js';
+import { causeOf } from './problems.js';
+
+export type PromptEffect = Extract<EffectBody, { type: 'prompt' }>;
+
+export interface TurnPorts {
+  emit: (observation: Observation) => void;
+  transcript: Transcript;
+  gate: Gate;
+  /** Resolves once the harness takes prompts. */
+  driver: () => Promise<Driver>;
+  compose: (prompt: PromptEffect, signal: AbortSignal) => Promise<Pick<NativePrompt, 'text' | 'images'>>;
+  scrub: (problem: string) => string;
+}
+
+interface Turn {
+  prompt: PromptEffect;
+  phase: 'preparing' | 'written' | 'acknowledged' | 'started';
+  preparation: AbortController;
+}
+
+/** Gives the harness one prompt at a time, and checks on it for a stop. */
+export class Turns implements TurnReports {
+  private turn: Turn | null = null;
+  private onChange: (() => void)[] = [];
+
+  constructor(private readonly ports: TurnPorts) {}
+
+  get isAcknowledged(): boolean {
+    return this.turn?.phase === 'acknowledged' || this.turn?.phase === 'started';
+  }
+
+  async begin(prompt: PromptEffect): Promise<void> {
+    const { emit, compose } = this.ports;
+    const { item, nativeRequest, attachments } = prompt;
+    if (this.turn)
+      return emit({ type: 'prompt-refused', item, problem: 'The agent is busy with another prompt.' });
+    const turn: Turn = { prompt, phase: 'preparing', preparation: new AbortController() };
+    this.turn = turn;
+    try {
+      const driver = await this.ports.driver();
+      const composed = await compose(prompt, turn.preparation.signal);
+      if (this.turn !== turn) return;
+      if (attachments.length > 0) emit({ type: 'attachments-delivered', item });
+      turn.phase = 'written';
+      driver.prompt({ nativeRequest, ...composed });
+    } catch (error) {
+      if (this.turn === turn) this.refused(`The prompt could not be delivered. ${causeOf(error)}`);
+    }
+  }
+
+  /** Takes back a prompt that has not been written yet. */
+  cancelPreparation(problem: string): void {
+    if (this.turn?.phase !== 'preparing') return;
+    this.turn.preparation.abort();
+    this.refused(problem);
+  }
+
+  async interrupt(): Promise<string[]> {
+    this.cancelPreparation('The prompt was interrupted before it reached the agent.');
+    const driver = await this.driverBetweenPrompts();
+    await driver.interrupt();
+    // Claude Code replies before it has wound the turn down.
+    await this.until(() => this.turn === null);
+    return driver.pendingInput();
+  }
+
+  async reconcile(): Promise<string[]> {
+    return (await this.driverBetweenPrompts()).pendingInput();
+  }
+
+  refused(problem: string): void {
+    if (!this.turn || this.isAcknowledged) return;
+    this.ports.emit({
+      type: 'prompt-refused',
+      item: this.turn.prompt.item,
+      problem: this.ports.scrub(problem),
+    });
+    this.change(null);
+  }
+
+  acknowledged(nativeEntry: string): void {
+    if (this.turn?.phase !== 'written') return;
+    const { item, text, attachments } = this.turn.prompt;
+    const uploads = attachments.map(({ upload }) => upload);
+    this.turn.phase = 'acknowledged';
+    this.ports.emit({ type: 'prompt-acknowledged', item });
+    this.ports.transcript.addPrompt(text, uploads, nativeEntry);
+  }
+
+  started(): void {
+    if (this.turn?.phase !== 'acknowledged') return;
+    this.turn.phase = 'started';
+    this.ports.emit({ type: 'turn-started', item: this.turn.prompt.item });
+    this.change(this.turn);
+  }
+
+  settled(outcome: TurnOutcome): void {
+    if (!this.turn || !this.isAcknowledged) return;
+    this.ports.gate.withdraw(() => true);
+    this.ports.transcript.abandonOpenMessages();
+    this.ports.emit({ type: 'turn-settled', item: this.turn.prompt.item, outcome });
+    this.change(null);
+  }
+
+  /** A prompt on its way in would slip past an abort, and would look like hidden input to a check. */
+  private async driverBetweenPrompts(): Promise<Driver> {
+    const driver = await this.ports.driver();
+    await this.until(() => this.turn === null || this.turn.phase === 'started');
+    return driver;
+  }
+
+  private change(turn: Turn | null): void {
+    this.turn = turn;
+    for (const wake of this.onChange.splice(0)) wake();
+  }
+
+  private async until(holds: () => boolean): Promise<void> {
+    while (!holds()) await new Promise<void>((wake) => this.onChange.push(wake));
+  }
+}
