@@ -82,7 +82,7 @@ const commands = [
 export const Command = taggedBy('operation', commands);
 export type Command = Static<typeof Command>;
 export type Operation = Command['operation'];
-export type CommandOf<O extends Operation> = Extract<Command, { operation: O }>;
+export type CommandOf<O extends Operation> = { [Each in Command as Each['operation']]: Each }[O];
 
 export const OPERATIONS: readonly Operation[] = commands.map((command) => command.properties.operation.const);
 

@@ -1,0 +1,27 @@
+import { Command } from 'commander';
+import type { SettingFlags } from '../../server/startup/settings.js';
+import { settingsFrom, withHostFlags } from '../server-flags.js';
+
+export function serveCommand(): Command {
+  const command = new Command('serve')
+    .description('run the server, with its built-in host')
+    .option('--port <number>', 'the port to listen on; 0 picks a free one (default: 4770)')
+    .option('--host <address>', 'the address to listen on (default: 127.0.0.1)');
+  return withHostFlags(command).action(serve);
+}
+
+async function serve(flags: SettingFlags): Promise<void> {
+  const settings = await settingsFrom(flags);
+  const { startServer } = await import('../../server/start-server.js');
+  const server = await startServer(settings);
+  // A terminal's Ctrl-C arrives twice under npm, and the second must not cut the stops short.
+  const signalled = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
+
+  console.log(`Decklog listening on ${server.url}`);
+  console.log(`Sign in (once, within 15 minutes): ${server.signInLink}`);
+  if (server.adminTokenFile) console.log(`The admin token is in ${server.adminTokenFile}`);
+  for (const warning of server.warnings) console.log(warning);
+
+  await signalled;
+  await server.close();
+}

@@ -1,0 +1,40 @@
+import { createParamDecorator, Injectable, type CanActivate, type ExecutionContext } from '@nestjs/common';
+import { Reflector } from '@nestjs/core';
+import type { FastifyRequest } from 'fastify';
+import type { Actor } from '../../../libs/contracts/index.js';
+import type { Origin } from '../../../libs/event-sourcing/index.js';
+import { AudienceOf, type Audience } from '../http/route.js';
+import { Authenticator } from './authenticator.js';
+import { Origins } from './origins.js';
+
+/** Who made an HTTP request, and the origin under which what it causes is stored. */
+export interface Caller extends Actor {
+  origin: Origin;
+}
+
+type GuardedRequest = FastifyRequest & { caller?: Caller };
+
+export const CalledBy = createParamDecorator(
+  (_data: unknown, context: ExecutionContext) => context.switchToHttp().getRequest<GuardedRequest>().caller,
+);
+
+@Injectable()
+export class AccessGuard implements CanActivate {
+  constructor(
+    private readonly reflector: Reflector,
+    private readonly authenticator: Authenticator,
+    private readonly origins: Origins,
+  ) {}
+
+  async canActivate(context: ExecutionContext): Promise<boolean> {
+    const request = context.switchToHttp().getRequest<GuardedRequest>();
+    const audience = this.reflector.get(AudienceOf, context.getHandler()) as Audience | undefined;
+    if (audience === 'public') {
+      this.origins.requireOwnOrigin(request.headers);
+      return true;
+    }
+    const { id, role } = await this.authenticator.authenticate(request.headers, audience ?? []);
+    request.caller = { id, role, origin: { actor: id, causation: request.id, correlation: request.id } };
+    return true;
+  }
+}

@@ -1,0 +1,15 @@
+import { Module } from '@nestjs/common';
+import { APP_GUARD } from '@nestjs/core';
+import { AccessGuard } from './access.guard.js';
+import { ActorsController } from './actors.controller.js';
+import { Actors } from './actors.js';
+import { Authenticator } from './authenticator.js';
+import { Origins } from './origins.js';
+import { SignInController } from './sign-in.controller.js';
+
+@Module({
+  controllers: [ActorsController, SignInController],
+  providers: [Actors, Authenticator, Origins, { provide: APP_GUARD, useClass: AccessGuard }],
+  exports: [Actors, Authenticator, Origins],
+})
+export class AccessModule {}

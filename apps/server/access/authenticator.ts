@@ -1,0 +1,83 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { Inject, Injectable } from '@nestjs/common';
+import { parseCookie } from 'cookie';
+import { filter, type Observable } from 'rxjs';
+import { liveTokens } from '../../../libs/access/index.js';
+import { sha256 } from '../../../libs/contracts/digest.js';
+import { DecklogError, type Actor, type Role } from '../../../libs/contracts/index.js';
+import { ADMIN_TOKEN } from '../startup/resources.js';
+import { ReadModels } from '../storage/read-models.js';
+import { ADMIN } from './actors.js';
+import { Origins } from './origins.js';
+
+export const SESSION_COOKIE = 'decklog_session';
+
+export interface Identity extends Actor {
+  /** Null for the configured admin token, which is not in the log and is replaced by changing the setting. */
+  token: string | null;
+  via: 'bearer' | 'cookie';
+}
+
+@Injectable()
+export class Authenticator {
+  private readonly adminTokenHash: string;
+
+  constructor(
+    @Inject(ADMIN_TOKEN) adminToken: string,
+    private readonly readModels: ReadModels,
+    private readonly origins: Origins,
+  ) {
+    this.adminTokenHash = sha256(adminToken);
+  }
+
+  /** Waits for the read models to reach the log first, so whatever the request then reads has the caller's own writes. */
+  async authenticate(headers: IncomingHttpHeaders, roles: readonly Role[]): Promise<Identity> {
+    this.origins.requireOwnOrigin(headers);
+    const bearer = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
+    const secret = bearer ?? parseCookie(headers.cookie ?? '')[SESSION_COOKIE];
+    if (!secret)
+      throw new DecklogError(
+        'unauthenticated',
+        'This needs a token.',
+        'Send "Authorization: Bearer TOKEN", or open a sign-in link.',
+      );
+    if (bearer === undefined) this.origins.requireOwnHost(headers);
+
+    await this.readModels.runner.reachHead();
+    const holder = this.holderOf(sha256(secret));
+    if (!holder)
+      throw new DecklogError(
+        'unauthenticated',
+        'The token is unknown, revoked or expired.',
+        'Ask an admin for a new one.',
+      );
+    if (!roles.includes(holder.role))
+      throw new DecklogError('forbidden', `This is for these roles: ${roles.join(', ')}.`);
+    return { ...holder, via: bearer === undefined ? 'cookie' : 'bearer' };
+  }
+
+  isStillValid({ id, token }: Identity): boolean {
+    const actor = this.readModels.actors.latest(id)?.state;
+    return (
+      token === null ||
+      (actor !== undefined && liveTokens(actor, new Date().toISOString()).some((live) => live.id === token))
+    );
+  }
+
+  revocationOf({ token }: Identity): Observable<unknown> {
+    return this.readModels.actors.changes.pipe(
+      filter(({ revokedTokens }) => token !== null && revokedTokens.includes(token)),
+    );
+  }
+
+  private holderOf(hash: string): Omit<Identity, 'via'> | undefined {
+    if (hash === this.adminTokenHash) return { ...ADMIN, token: null };
+    const id = this.readModels.actorTables.ownerOf(hash);
+    const actor = id === undefined ? undefined : this.readModels.actors.latest(id)?.state;
+    if (id === undefined || !actor?.role) return undefined;
+    const token = liveTokens(actor, new Date().toISOString()).find(
+      (live) => live.hash === hash && live.use !== 'link',
+    );
+    return token && { id, role: actor.role, token: token.id };
+  }
+}

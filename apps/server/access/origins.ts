@@ -1,0 +1,50 @@
+import type { IncomingHttpHeaders, Server } from 'node:http';
+import { isIP, isIPv6, type AddressInfo } from 'node:net';
+import { Inject, Injectable } from '@nestjs/common';
+import { HttpAdapterHost } from '@nestjs/core';
+import { DecklogError } from '../../../libs/contracts/index.js';
+import { SETTINGS } from '../startup/resources.js';
+import type { Settings } from '../startup/settings.js';
+
+const REMEDY = 'If this is how people reach Decklog, set DECKLOG_PUBLIC_URL to that address.';
+
+/** Knows the server's own addresses, and keeps other sites' pages from acting through a visitor's browser. */
+@Injectable()
+export class Origins {
+  private readonly publicUrl: URL | undefined;
+
+  constructor(
+    @Inject(SETTINGS) private readonly settings: Settings,
+    private readonly http: HttpAdapterHost,
+  ) {
+    this.publicUrl = settings.publicUrl === undefined ? undefined : new URL(settings.publicUrl);
+  }
+
+  listeningUrl(host = this.settings.host): string {
+    const { port } = (this.http.httpAdapter.getHttpServer() as Server).address() as AddressInfo;
+    return `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  }
+
+  /** What links start with. */
+  browserUrl(): string {
+    const everywhere = ['0.0.0.0', '::'].includes(this.settings.host);
+    return this.publicUrl?.origin ?? this.listeningUrl(everywhere ? '127.0.0.1' : undefined);
+  }
+
+  requireOwnOrigin(headers: IncomingHttpHeaders): void {
+    const { origin, host = '' } = headers;
+    if (origin === undefined || origin === this.publicUrl?.origin) return;
+    if (origin !== `http://${host}`)
+      throw new DecklogError('forbidden', 'Requests from other origins are refused.', REMEDY);
+    this.requireOwnHost(headers);
+  }
+
+  /** A name that anyone else controls could be pointed at this machine, which is how DNS rebinding works. */
+  requireOwnHost({ host = '' }: IncomingHttpHeaders): void {
+    const name = URL.parse(`http://${host}`)?.hostname ?? '';
+    const isLocal =
+      name === 'localhost' || name.endsWith('.localhost') || isIP(name.replace(/^\[|\]$/g, '')) !== 0;
+    if (isLocal || name === this.publicUrl?.hostname || name === this.settings.host) return;
+    throw new DecklogError('forbidden', 'Decklog does not know itself by this host name.', REMEDY);
+  }
+}

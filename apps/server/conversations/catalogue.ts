@@ -1,0 +1,74 @@
+import { randomUUID } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
+import type { CatalogueItem } from '../../../libs/contracts/index.js';
+import {
+  activeGrant,
+  catalogueItem,
+  createConversation,
+  noSuchConversation,
+} from '../../../libs/conversations/index.js';
+import { decodeCursor, encodeCursor } from '../../../libs/event-sourcing/index.js';
+import type { Caller } from '../access/access.guard.js';
+import { Placements } from '../hosting/placements.js';
+import { ReadModels } from '../storage/read-models.js';
+import { ConversationCommands } from './conversation-commands.js';
+
+export interface CataloguePage {
+  items: CatalogueItem[];
+  nextCursor: string | null;
+}
+
+@Injectable()
+export class Catalogue {
+  constructor(
+    private readonly commands: ConversationCommands,
+    private readonly readModels: ReadModels,
+    private readonly placements: Placements,
+  ) {}
+
+  /** Resolves once the harness is ready, or has failed and been stopped. */
+  async create(
+    caller: Caller,
+    { seat, workspace, title }: { seat: string; workspace: string; title?: string },
+  ): Promise<CatalogueItem> {
+    const id = randomUUID();
+    const placement = await this.placements.require(caller, seat, workspace);
+    await this.commands.begin(id, caller.origin, (moment) =>
+      createConversation({ id, creator: caller.id, title, placement }, moment),
+    );
+    await this.readModels.conversations.until(
+      id,
+      ({ binding }) => binding.state !== 'reserved' && binding.state !== 'stopping',
+    );
+    return this.item(id, caller.id);
+  }
+
+  /** Does not check access: to one who has no grant, the item says `denied`. */
+  item(id: string, actor: string): CatalogueItem {
+    const latest = this.readModels.conversations.latest(id);
+    if (!latest) throw noSuchConversation();
+    return catalogueItem(latest.conversation, {
+      actor,
+      revision: latest.revision,
+      at: new Date().toISOString(),
+    });
+  }
+
+  grantedItem(id: string, actor: string): CatalogueItem | null {
+    const conversation = this.readModels.conversations.latest(id)?.conversation;
+    return conversation && activeGrant(conversation, actor, new Date().toISOString())
+      ? this.item(id, actor)
+      : null;
+  }
+
+  page(actor: string, archived: boolean, cursor: string, limit: number): CataloguePage {
+    const owner = { actor, purpose: archived ? 'archive' : 'catalogue', stream: '$all' };
+    const from = cursor ? decodeCursor(cursor, owner, 0).offset : Number.MAX_SAFE_INTEGER;
+    const rows = this.readModels.conversations.listings.catalogue(actor, archived, from, limit + 1);
+    const next = rows[limit];
+    return {
+      items: rows.slice(0, limit).flatMap(({ conversation }) => this.grantedItem(conversation, actor) ?? []),
+      nextCursor: next ? encodeCursor(owner, { snapshot: 0, offset: next.listedAt }) : null,
+    };
+  }
+}

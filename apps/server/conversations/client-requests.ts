@@ -1,0 +1,180 @@
+import { Injectable } from '@nestjs/common';
+import {
+  DecklogError,
+  REASONS,
+  type ChatRecord,
+  type ClientRequest,
+  type Command,
+  type ReasonCode,
+  type Receipt,
+  type Reply,
+} from '../../../libs/contracts/index.js';
+import {
+  admit,
+  changedRecords,
+  isUploadChunk,
+  newReceipt,
+  readDraftListing,
+  readPage,
+  receiptId,
+  recordRefusal,
+  Refusal,
+  visibleTo,
+  withContent,
+  writeText,
+  type AddressedRecord,
+  type Conversation,
+  type EarlierRequest,
+  type Fact,
+  type Lookups,
+  type Moment,
+} from '../../../libs/conversations/index.js';
+import { BlobStore, type Origin } from '../../../libs/event-sourcing/index.js';
+import { Placements } from '../hosting/placements.js';
+import { ReadModels } from '../storage/read-models.js';
+import { ConversationCommands, type Durable } from './conversation-commands.js';
+
+interface Sender {
+  origin: Origin;
+  channelRef: string;
+}
+
+/** Takes a `clientRequest` through admission to its reply. */
+@Injectable()
+export class ClientRequests {
+  constructor(
+    private readonly commands: ConversationCommands,
+    private readonly readModels: ReadModels,
+    private readonly blobs: BlobStore,
+    private readonly placements: Placements,
+  ) {}
+
+  /** Resolves once the read models hold what the request did. */
+  async answer(request: ClientRequest, sender: Sender): Promise<Reply> {
+    try {
+      return await this.admitAndReply(request, sender);
+    } catch (error) {
+      const reason = reasonOf(error);
+      const { origin } = sender;
+      await this.commands.execute(request.target.conversation, origin, (conversation, { at }) =>
+        recordRefusal(conversation, origin.actor, request, reason, at),
+      );
+      return unstoredReply(request, 'rejected', reason);
+    }
+  }
+
+  private async admitAndReply(request: ClientRequest, sender: Sender): Promise<Reply> {
+    const { actor } = sender.origin;
+    const { before, after, facts, position } = await this.commands.executeWithLookups(
+      request.target.conversation,
+      sender.origin,
+      (durable, moment) => this.decide(request, sender, durable, moment),
+    );
+    await this.readModels.runner.reach(position);
+
+    const [first] = facts;
+    if (first?.type === 'request-admitted')
+      return this.replyWith(request, actor, first.request, changedRecords(before, after));
+    const earlier = this.earlier(request, actor);
+    if (earlier) return this.replyWith(request, actor, earlier.request, earlier.records);
+    return { ...unstoredReply(request, 'finished', null), records: await this.read(request, actor, after) };
+  }
+
+  private async decide(
+    request: ClientRequest,
+    { origin, channelRef }: Sender,
+    durable: Durable,
+    moment: Moment,
+  ): Promise<Fact[]> {
+    const { actor } = origin;
+    // The index of earlier requests must hold every one that this state does.
+    await this.readModels.runner.reach(durable.position);
+    const earlierDigest = this.earlier(request, actor)?.digest;
+    const lookups = await this.lookUp(request.command, actor, durable);
+    const facts = admit(durable.conversation, { request, actor, channelRef, earlierDigest, lookups }, moment);
+    if (facts.length > 0) await this.storeContent(request.command, moment.id, origin);
+    return facts;
+  }
+
+  private earlier({ id, target }: ClientRequest, actor: string): EarlierRequest | undefined {
+    return this.readModels.conversations.records.earlierRequest(target.conversation, actor, id);
+  }
+
+  private async lookUp(command: Command, actor: string, { conversation, head }: Durable): Promise<Lookups> {
+    if (command.operation === 'complete-upload') {
+      const upload = conversation.uploads.find(({ id }) => id === command.upload);
+      return upload?.actor === actor && upload.state === 'receiving'
+        ? { receivedDigest: await this.blobs.digest(upload.privateBlobRef) }
+        : {};
+    }
+    if (command.operation !== 'recover') return {};
+    const found = await this.placements.forRecovery(conversation.binding);
+    return found && head.hash !== null ? { recovery: { ...found, snapshotDigest: head.hash } } : {};
+  }
+
+  /** Large content goes to its blob before the facts that refer to it. */
+  private async storeContent(command: Command, request: string, origin: Origin): Promise<void> {
+    if ('text' in command) await writeText(this.blobs, request, command.text, origin);
+    if (command.operation === 'append-upload') {
+      await this.blobs.write(
+        command.upload,
+        command.offset,
+        Buffer.from(command.dataBase64, 'base64'),
+        origin,
+      );
+    }
+  }
+
+  private async replyWith(
+    { id }: ClientRequest,
+    actor: string,
+    request: string,
+    changed: AddressedRecord[],
+  ): Promise<Reply> {
+    const held = visibleTo(actor, changed).filter((record) => !isUploadChunk(record));
+    const records = await Promise.all(held.map((record) => withContent(this.blobs, record)));
+    const receipt = records.find(
+      (record) => record.kind === 'receipt' && record.id === receiptId(request),
+    ) as Receipt;
+    return { clientRequest: id, receipt, records: records.filter((record) => record !== receipt) };
+  }
+
+  private async read(
+    { command }: ClientRequest,
+    actor: string,
+    decidedOn: Conversation,
+  ): Promise<ChatRecord[]> {
+    const { conversations } = this.readModels;
+    const conversation = conversations.latest(decidedOn.id)?.conversation ?? decidedOn;
+    if (command.operation === 'list-drafts')
+      return [
+        await readDraftListing(conversations.listings, this.blobs, conversation, { ...command, actor }),
+      ];
+    if (command.operation !== 'observe') throw new Error(`The operation ${command.operation} left no trace.`);
+    const { page, next } = readPage(conversations.events, conversation, { ...command, actor });
+    return next ? [page, next] : [page];
+  }
+}
+
+/** Reads and refusals have no `request` record, so their receipt names the client's own id. */
+export function unstoredReply(
+  { id, target }: ClientRequest,
+  state: 'finished' | 'rejected',
+  reasonCode: ReasonCode | null,
+): Reply {
+  const receipt = newReceipt({
+    id: crypto.randomUUID(),
+    request: id,
+    target,
+    state,
+    reasonCode,
+    createdAt: new Date().toISOString(),
+  });
+  return { clientRequest: id, receipt, records: [] };
+}
+
+function reasonOf(error: unknown): ReasonCode {
+  if (error instanceof Refusal) return error.reason;
+  if (error instanceof DecklogError && error.code in REASONS) return error.code as ReasonCode;
+  throw error;
+}

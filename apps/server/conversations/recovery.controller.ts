@@ -1,0 +1,48 @@
+import { Body, Controller, Param, Post } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import { Binding } from '../../../libs/contracts/index.js';
+import { attestStopped, requireController, resetNativeSession } from '../../../libs/conversations/index.js';
+import { CalledBy, type Caller } from '../access/access.guard.js';
+import { TextField } from '../http/field-rules.js';
+import { GRANTEES, Route } from '../http/route.js';
+import { ConversationCommands } from './conversation-commands.js';
+
+class Attestation {
+  @TextField(1, 2000) statement!: string;
+}
+
+@ApiTags('Recovery')
+@Controller('api/v1/conversations/:id')
+export class RecoveryController {
+  constructor(private readonly commands: ConversationCommands) {}
+
+  @Post('attestation')
+  @Route(
+    GRANTEES,
+    'State, as the controller, that the processes of an uncertain force-stop are gone',
+    Binding,
+  )
+  async attest(
+    @CalledBy() caller: Caller,
+    @Param('id') id: string,
+    @Body() { statement }: Attestation,
+  ): Promise<Binding> {
+    const { state } = await this.commands.execute(id, caller.origin, (conversation, moment) =>
+      attestStopped(requireController(conversation, caller.id, 'force-stop', moment.at), statement, moment),
+    );
+    return state.binding;
+  }
+
+  @Post('native-session-reset')
+  @Route(
+    GRANTEES,
+    "Give up the harness's own history, as the controller, so that the next recover starts afresh",
+    Binding,
+  )
+  async reset(@CalledBy() caller: Caller, @Param('id') id: string): Promise<Binding> {
+    const { state } = await this.commands.execute(id, caller.origin, (conversation, { at }) =>
+      resetNativeSession(requireController(conversation, caller.id, 'recover', at)),
+    );
+    return state.binding;
+  }
+}

@@ -1,0 +1,54 @@
+import type { Logger } from 'pino';
+import type { Host } from '../../../libs/contracts/index.js';
+import {
+  owedEffects,
+  readText,
+  type Conversation,
+  type OwedEffect,
+} from '../../../libs/conversations/index.js';
+import type { BlobStore } from '../../../libs/event-sourcing/index.js';
+import { outlastOutage } from './outlast-outage.js';
+
+interface Deliveries {
+  handedOver: Set<string>;
+  /** Reading a long prompt takes time, and an interrupt must not overtake it. */
+  last: Promise<void>;
+}
+
+/** Hands the host each effect that a conversation's state owes it, once and in order. */
+export class EffectCourier {
+  private readonly deliveries = new Map<string, Deliveries>();
+
+  constructor(
+    private readonly host: Host,
+    private readonly blobs: BlobStore,
+    private readonly log: Logger,
+    private readonly stopped: AbortSignal,
+  ) {}
+
+  deliver(conversation: Conversation): void {
+    const owed = owedEffects(conversation, this.host.incarnation);
+    const earlier = this.deliveries.get(conversation.id);
+    let last = earlier?.last ?? Promise.resolve();
+    for (const effect of owed.filter(({ id }) => !earlier?.handedOver.has(id))) {
+      last = last
+        .then(() => this.handOver(conversation, effect))
+        .catch((err: unknown) =>
+          this.log.error(
+            { err, conversation: conversation.id, effect: effect.type },
+            'An effect could not be handed to the host',
+          ),
+        );
+    }
+    if (owed.length === 0) this.deliveries.delete(conversation.id);
+    else this.deliveries.set(conversation.id, { handedOver: new Set(owed.map(({ id }) => id)), last });
+  }
+
+  private async handOver({ id, binding }: Conversation, effect: OwedEffect): Promise<void> {
+    const address = { conversation: id, execution: binding.execution };
+    if (effect.type !== 'prompt') return this.host.perform({ ...address, ...effect });
+    const text = await outlastOutage(() => readText(this.blobs, effect.text), this.stopped);
+    // Model APIs refuse a lone surrogate, and a harness would keep sending it with every later prompt.
+    this.host.perform({ ...address, ...effect, text: text.toWellFormed() });
+  }
+}

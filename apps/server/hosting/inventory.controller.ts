@@ -1,0 +1,30 @@
+import { Controller, Get } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import { itemsOf, Seat, Workspace } from '../../../libs/contracts/index.js';
+import { CalledBy, type Caller } from '../access/access.guard.js';
+import { MEMBERS, Route } from '../http/route.js';
+import { Placements } from './placements.js';
+
+@ApiTags('Seats and workspaces')
+@Controller('api/v1')
+export class InventoryController {
+  constructor(private readonly placements: Placements) {}
+
+  @Get('seats')
+  @Route(MEMBERS, 'List the seats that you may use, and whether each is ready', itemsOf(Seat))
+  async seats(@CalledBy() caller: Caller): Promise<{ items: Seat[] }> {
+    const { seats } = await this.placements.inventoryFor(caller);
+    return {
+      items: seats.map(
+        ({ users, engineDigest, configDigest, policyRevision, idleStopSeconds, ...seat }) => seat,
+      ),
+    };
+  }
+
+  @Get('workspaces')
+  @Route(MEMBERS, 'List the workspaces that you may use, and whether each is ready', itemsOf(Workspace))
+  async workspaces(@CalledBy() caller: Caller): Promise<{ items: Workspace[] }> {
+    const { workspaces } = await this.placements.inventoryFor(caller);
+    return { items: workspaces.map(({ users, sourceRootRef, ...workspace }) => workspace) };
+  }
+}

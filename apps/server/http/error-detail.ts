@@ -1,0 +1,36 @@
+import { HttpException } from '@nestjs/common';
+import type { Logger } from 'pino';
+import {
+  DecklogError,
+  ERROR_STATUS,
+  type ErrorCode,
+  type ErrorDetail,
+} from '../../../libs/contracts/index.js';
+
+const FRAMEWORK_CODES: Partial<Record<number, ErrorCode>> = {
+  404: 'not_found',
+  405: 'method_not_allowed',
+  413: 'too_large',
+};
+
+/** What a caller is told of an error. One that nobody meant to throw goes to the log, and only its id to the caller. */
+export function errorDetail(error: unknown, correlation_id: string, log: Logger): ErrorDetail {
+  if (error instanceof DecklogError) {
+    const { code, message, suggestion } = error;
+    return { code, message, ...(suggestion !== undefined && { suggestion }), correlation_id };
+  }
+  const status =
+    error instanceof HttpException
+      ? error.getStatus()
+      : (error as { statusCode?: number } | null)?.statusCode;
+  if (error instanceof Error && status !== undefined && status < ERROR_STATUS.internal) {
+    return { code: FRAMEWORK_CODES[status] ?? 'invalid_input', message: error.message, correlation_id };
+  }
+  log.error({ err: error, correlation_id }, 'Unexpected failure');
+  return {
+    code: 'internal',
+    message: 'Decklog failed unexpectedly.',
+    suggestion: "Look for the correlation id in the server's log.",
+    correlation_id,
+  };
+}

@@ -1,0 +1,60 @@
+import { Readable } from 'node:stream';
+import { Controller, Get, Inject, Param, Query, StreamableFile } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import { DecklogError, type StreamLine } from '../../../libs/contracts/index.js';
+import { NO_STREAM, type EventLog } from '../../../libs/event-log/index.js';
+import { CalledBy, type Caller } from '../access/access.guard.js';
+import { Actors } from '../access/actors.js';
+import { IntegerParameter } from '../http/field-rules.js';
+import { ADMINS, Route } from '../http/route.js';
+import { EVENT_LOG } from '../startup/resources.js';
+
+/** Leaves out EventStoreDB's own streams, whose names begin with `$`. */
+const STREAM_NAME = /^[a-z]+-[\w.:-]+$/;
+
+class StreamQuery {
+  @IntegerParameter(NO_STREAM, Number.MAX_SAFE_INTEGER - 1) after: number = NO_STREAM;
+}
+
+@ApiTags('Operations')
+@Controller('api/v1/streams')
+export class StreamsController {
+  constructor(
+    @Inject(EVENT_LOG) private readonly eventLog: EventLog,
+    private readonly actors: Actors,
+  ) {}
+
+  @Get(':name')
+  @Route(ADMINS, 'Replay a raw stream as NDJSON. It holds private drafts, so the read is itself logged')
+  async replay(
+    @CalledBy() caller: Caller,
+    @Param('name') name: string,
+    @Query() { after }: StreamQuery,
+  ): Promise<StreamableFile> {
+    if (!STREAM_NAME.test(name) || !(await this.exists(name))) {
+      throw new DecklogError(
+        'not_found',
+        'There is no such stream.',
+        'Streams are named by kind and id, as in conversation-ID.',
+      );
+    }
+    await this.actors.recordRawRead(name, after, caller.origin);
+    return new StreamableFile(Readable.from(this.lines(name, after), { objectMode: false }), {
+      type: 'application/x-ndjson',
+    });
+  }
+
+  private async exists(name: string): Promise<boolean> {
+    for await (const { revision } of this.eventLog.read(name, { limit: 1 })) return revision > NO_STREAM;
+    return false;
+  }
+
+  private async *lines(name: string, after: number): AsyncGenerator<string> {
+    for await (const { id, stream, revision, type, data, metadata } of this.eventLog.read(name, {
+      from: after + 1,
+    })) {
+      const line: StreamLine = { stream, revision, type, data, metadata: { id, ...metadata } };
+      yield `${JSON.stringify(line)}\n`;
+    }
+  }
+}

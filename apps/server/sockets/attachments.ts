@@ -1,0 +1,97 @@
+import type { Attach, ClientRequest } from '../../../libs/contracts/index.js';
+import { connect, disconnect, noSuchConversation, type Channel } from '../../../libs/conversations/index.js';
+import type { BlobStore } from '../../../libs/event-sourcing/index.js';
+import { unstoredReply, type ClientRequests } from '../conversations/client-requests.js';
+import type { ConversationCommands } from '../conversations/conversation-commands.js';
+import type { ReadModels } from '../storage/read-models.js';
+import { requireResumable } from './backlog.js';
+import { ConversationFeed } from './conversation-feed.js';
+import type { Peer } from './peer.js';
+
+export interface ConversationServices {
+  commands: ConversationCommands;
+  requests: ClientRequests;
+  readModels: ReadModels;
+  blobs: BlobStore;
+}
+
+/** The conversations that one socket is attached to, with one connection in each. */
+export class Attachments {
+  private readonly feeds = new Map<string, ConversationFeed>();
+  private readonly revoked = new Set<string>();
+
+  constructor(
+    private readonly services: ConversationServices,
+    private readonly peer: Peer,
+    private readonly channel: Channel,
+  ) {}
+
+  async attach(attach: Attach): Promise<void> {
+    const { commands, readModels, blobs } = this.services;
+    const { conversation: id, connection: resumes, after } = attach;
+    const { actor, outlet } = this.peer;
+    await this.detach(id);
+
+    const { facts, position } = await commands.execute(id, this.peer.origin(), (conversation, moment) => {
+      const connecting = connect(conversation, { actor, channel: this.channel, resumes }, moment);
+      requireResumable(conversation, attach);
+      return connecting;
+    });
+    await readModels.runner.reach(position);
+    const [opened] = facts;
+    const start = readModels.conversations.latest(id);
+    if (!start || !opened || !('connection' in opened)) throw noSuchConversation();
+
+    const { connection } = opened;
+    const feed = new ConversationFeed(
+      readModels.conversations,
+      blobs,
+      {
+        actor,
+        connection,
+        channelRef: this.channel.ref,
+        outlet,
+        onFault: (error) => this.peer.fail(error),
+        onDetached: (reason) => {
+          this.feeds.delete(id);
+          if (reason === 'revoked') this.revoked.add(id);
+          void outlet.send({ event: 'detached', data: { conversation: id, reason } });
+        },
+      },
+      start,
+      after,
+    );
+    this.feeds.set(id, feed);
+    this.revoked.delete(id);
+    if (await feed.flush()) await outlet.send({ event: 'attached', data: { conversation: id, connection } });
+  }
+
+  async detach(id: string): Promise<void> {
+    const feed = this.feeds.get(id);
+    if (!feed) return;
+    feed.close();
+    this.feeds.delete(id);
+    await this.services.commands.execute(id, this.peer.origin(), (conversation) =>
+      disconnect(conversation, feed.observer.connection, this.channel.ref),
+    );
+  }
+
+  async detachAll(): Promise<void> {
+    await Promise.all([...this.feeds.keys()].map((id) => this.detach(id)));
+  }
+
+  /** The reply follows the records that the request changed, so a client that has it has them too. */
+  async request(request: ClientRequest): Promise<void> {
+    const { conversation } = request.target;
+    const feed = this.feeds.get(conversation);
+    // Without a connection nothing is looked up, so a stranger learns nothing and can write nothing to the log.
+    const reply = feed
+      ? await this.services.requests.answer(request, {
+          origin: this.peer.origin(request.id),
+          channelRef: this.channel.ref,
+        })
+      : unstoredReply(request, 'rejected', this.revoked.has(conversation) ? 'not-granted' : 'not-attached');
+    await feed?.flush();
+    await this.peer.outlet.send({ event: 'reply', data: reply });
+  }
+}

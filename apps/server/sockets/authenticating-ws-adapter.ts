@@ -1,0 +1,53 @@
+import { randomUUID } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
+import type { INestApplicationContext } from '@nestjs/common';
+import { WsAdapter } from '@nestjs/platform-ws';
+import type { Logger } from 'pino';
+import type { VerifyClientCallbackAsync } from 'ws';
+import { ERROR_STATUS, MAX_FRAME_BYTES, type Role } from '../../../libs/contracts/index.js';
+import type { Authenticator, Identity } from '../access/authenticator.js';
+import { errorDetail } from '../http/error-detail.js';
+
+const CLOSE_PATIENCE_MS = 1000;
+
+export type AuthenticatedUpgrade = IncomingMessage & { identity: Identity };
+
+/** What a gateway declares. One that names no roles lets nobody in. */
+export interface GatewayRules {
+  path: string;
+  roles?: readonly Role[];
+}
+
+/** Refuses an upgrade with the same status and body as a route would, before any socket exists. */
+export class AuthenticatingWsAdapter extends WsAdapter {
+  constructor(
+    app: INestApplicationContext,
+    private readonly authenticator: Authenticator,
+    private readonly log: Logger,
+  ) {
+    super(app, { maxPayload: MAX_FRAME_BYTES, gracefulShutdown: true, gracePeriod: CLOSE_PATIENCE_MS });
+  }
+
+  override create(port: number, { path, roles = [] }: GatewayRules): unknown {
+    const verifyClient: VerifyClientCallbackAsync = ({ req }, answer) => {
+      this.authenticator.authenticate(req.headers, roles).then(
+        (identity) => {
+          Object.assign(req, { identity });
+          answer(true);
+        },
+        (refusal: unknown) => {
+          const error = errorDetail(refusal, randomUUID(), this.log);
+          answer(false, ERROR_STATUS[error.code], JSON.stringify({ error }), {
+            'Content-Type': 'application/json',
+          });
+        },
+      );
+    };
+    return super.create(port, { path, verifyClient });
+  }
+
+  /** NestJS drops a malformed frame in silence and buffers replies without bound, so gateways read their own frames. */
+  override bindMessageHandlers(): void {
+    return undefined;
+  }
+}

@@ -1,0 +1,98 @@
+import { map } from 'rxjs';
+import type { DetachReason } from '../../../libs/contracts/index.js';
+import {
+  activeGrant,
+  clientView,
+  isUploadChunk,
+  visibleTo,
+  withContent,
+  type ConversationReadModel,
+  type Revised,
+} from '../../../libs/conversations/index.js';
+import { LiveFeed, type BlobStore } from '../../../libs/event-sourcing/index.js';
+import { Backlog, type Instalment } from './backlog.js';
+import type { Outlet } from './outlet.js';
+
+export interface Observer {
+  actor: string;
+  connection: string;
+  channelRef: string;
+  outlet: Outlet;
+  onDetached(reason: DetachReason): void;
+  onFault(error: unknown): void;
+}
+
+/** Sends one connection what it may see of a conversation, for as long as it holds its grant and its socket holds it. */
+export class ConversationFeed {
+  private readonly backlog: Backlog;
+  private readonly feed: LiveFeed<Instalment>;
+  private sentView = '';
+  private closed = false;
+
+  constructor(
+    private readonly readModel: ConversationReadModel,
+    private readonly blobs: BlobStore,
+    readonly observer: Observer,
+    private readonly start: Revised,
+    after: number | undefined,
+  ) {
+    this.backlog = new Backlog(readModel, observer.actor, start, after);
+    const changes = readModel
+      .changesOf(start.conversation.id)
+      .pipe(map((change): Instalment => ({ ...change, live: true })));
+    this.feed = new LiveFeed(changes, {
+      readBacklog: () => this.backlog.read(),
+      deliver: (instalment) => this.deliver(instalment),
+      onFault: (error) => observer.onFault(error),
+    });
+  }
+
+  /** Resolves once all that has happened so far is sent, to whether the feed is still open. */
+  async flush(): Promise<boolean> {
+    await this.feed.flush();
+    return !this.closed;
+  }
+
+  close(): void {
+    this.closed = true;
+    this.feed.close();
+  }
+
+  private async deliver(instalment: Instalment): Promise<void> {
+    const reason = this.reasonToDetach();
+    if (reason) {
+      this.close();
+      this.observer.onDetached(reason);
+      return;
+    }
+    for (const record of visibleTo(this.observer.actor, instalment.records)) {
+      if (!isUploadChunk(record)) await this.send(JSON.stringify(await withContent(this.blobs, record)));
+    }
+    if (!instalment.minor) await this.sendViewIfChanged(instalment);
+    if (instalment.page) await this.send(JSON.stringify(instalment.page));
+    for (const { json } of instalment.events) await this.send(json);
+    this.backlog.markServed(instalment);
+  }
+
+  /** Judged on the newest state, not on the instalment's: a reader that is behind gets nothing after its revocation. */
+  private reasonToDetach(): DetachReason | undefined {
+    const { actor, connection: id, channelRef } = this.observer;
+    const { conversation } = this.readModel.latest(this.start.conversation.id) ?? this.start;
+    const connection = conversation.connections.find((candidate) => candidate.id === id);
+    if (!connection || !activeGrant(conversation, actor, new Date().toISOString())) return 'revoked';
+    return connection.authenticatedChannelRef === channelRef ? undefined : 'superseded';
+  }
+
+  private async sendViewIfChanged({ conversation, revision }: Revised): Promise<void> {
+    const { actor, connection } = this.observer;
+    const view = clientView(conversation, { actor, connection, revision, at: new Date().toISOString() });
+    const substance = JSON.stringify([view.target, view.controlMode, view.operations]);
+    if (substance === this.sentView) return;
+    this.sentView = substance;
+    await this.send(JSON.stringify(view));
+  }
+
+  private async send(json: string): Promise<void> {
+    if (!this.closed) await this.observer.outlet.sendRecord(json);
+  }
+}

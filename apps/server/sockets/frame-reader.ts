@@ -1,0 +1,62 @@
+import { Type } from '@sinclair/typebox';
+import {
+  Attach,
+  ClientRequest,
+  DecklogError,
+  ID_PATTERN,
+  oneOf,
+  Subscribe,
+  type ClientFrame,
+  type FrameError,
+} from '../../../libs/contracts/index.js';
+import { requireValid } from '../../../libs/contracts/validation.js';
+
+const DATA_SCHEMAS = {
+  attach: Attach,
+  detach: Attach,
+  request: ClientRequest,
+  subscribe: Subscribe,
+  unsubscribe: Subscribe,
+};
+
+const Envelope = Type.Object({
+  event: oneOf(...(Object.keys(DATA_SCHEMAS) as ClientFrame['event'][])),
+  data: Type.Unknown(),
+});
+
+type FrameAddress = Pick<FrameError, 'event' | 'id' | 'conversation' | 'projection'>;
+
+export function parseJson(bytes: Buffer): unknown {
+  try {
+    return JSON.parse(bytes.toString());
+  } catch (error) {
+    throw new DecklogError(
+      'invalid_input',
+      `The frame is not JSON: ${(error as Error).message}`,
+      'Send one {"event", "data"} object in each message.',
+    );
+  }
+}
+
+export function requireFrame(value: unknown): ClientFrame {
+  const { event, data } = requireValid(Envelope, value, 'frame');
+  return { event, data: requireValid(DATA_SCHEMAS[event], data, 'data') } as ClientFrame;
+}
+
+/** As much as can be read of what a frame was about, however malformed, so that its sender can match the error to it. */
+export function addressOf(value: unknown): FrameAddress {
+  const data = fieldOf(value, 'data');
+  const candidates = {
+    event: fieldOf(value, 'event'),
+    id: fieldOf(data, 'id'),
+    conversation: fieldOf(data, 'conversation') ?? fieldOf(fieldOf(data, 'target'), 'conversation'),
+    projection: fieldOf(data, 'projection'),
+  };
+  return Object.fromEntries(
+    Object.entries(candidates).filter(([, field]) => typeof field === 'string' && ID_PATTERN.test(field)),
+  );
+}
+
+function fieldOf(value: unknown, name: string): unknown {
+  return (value as Record<string, unknown> | null | undefined)?.[name];
+}

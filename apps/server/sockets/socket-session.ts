@@ -1,0 +1,111 @@
+import { randomUUID } from 'node:crypto';
+import type { Logger } from 'pino';
+import type { WebSocket } from 'ws';
+import { CLOSE_CODES, type ClientFrame, type Role } from '../../../libs/contracts/index.js';
+import type { Channel } from '../../../libs/conversations/index.js';
+import type { Origin } from '../../../libs/event-sourcing/index.js';
+import type { Identity } from '../access/authenticator.js';
+import { errorDetail } from '../http/error-detail.js';
+import { Attachments, type ConversationServices } from './attachments.js';
+import { addressOf, parseJson, requireFrame } from './frame-reader.js';
+import { Outlet } from './outlet.js';
+import type { Peer } from './peer.js';
+import type { ProjectionSources } from './projection-sources.js';
+import { Subscriptions } from './subscriptions.js';
+
+/** Past this many frames in hand the socket is not read, so a fast sender waits in its own buffers. */
+const MAX_WAITING_FRAMES = 8;
+
+export interface SessionServices extends ConversationServices {
+  sources: ProjectionSources;
+  log: Logger;
+}
+
+/** One socket on `/ws`. Its frames are handled one at a time, in the order sent. */
+export class SocketSession implements Peer {
+  readonly actor: string;
+  readonly role: Role;
+  readonly outlet: Outlet;
+  /** Resolves once the socket has closed, and its connections are marked as dropped. */
+  readonly ended: Promise<void>;
+  private readonly attachments: Attachments;
+  private readonly subscriptions: Subscriptions;
+  private readonly log: Logger;
+  private correlation = randomUUID();
+  private handled = Promise.resolve();
+  private waiting = 0;
+
+  constructor(
+    private readonly socket: WebSocket,
+    identity: Identity,
+    channel: Channel,
+    services: SessionServices,
+  ) {
+    this.actor = identity.id;
+    this.role = identity.role;
+    this.log = services.log;
+    this.outlet = new Outlet(socket);
+    this.attachments = new Attachments(services, this, channel);
+    this.subscriptions = new Subscriptions(services.sources, services.readModels.runner, this);
+    socket.on('message', (bytes: Buffer) => this.receive(bytes));
+    this.ended = new Promise((resolve) => socket.once('close', resolve)).then(() => this.end());
+  }
+
+  origin(causation: string = this.correlation): Origin {
+    return { actor: this.actor, causation, correlation: this.correlation };
+  }
+
+  fail(err: unknown): void {
+    this.log.warn({ err, actor: this.actor }, 'A live feed failed, so its socket is closed');
+    this.socket.close(CLOSE_CODES.fault, 'A feed failed. Reconnect and resume.');
+  }
+
+  private receive(bytes: Buffer): void {
+    this.waiting += 1;
+    if (this.waiting >= MAX_WAITING_FRAMES) this.socket.pause();
+    this.handled = this.handled.then(async () => {
+      if (this.socket.readyState === this.socket.OPEN) await this.answer(bytes);
+      this.waiting -= 1;
+      if (this.waiting < MAX_WAITING_FRAMES) this.socket.resume();
+    });
+  }
+
+  private async answer(bytes: Buffer): Promise<void> {
+    let value: unknown;
+    this.correlation = randomUUID();
+    try {
+      value = parseJson(bytes);
+      await this.handle(requireFrame(value));
+    } catch (error) {
+      await this.outlet.send({
+        event: 'error',
+        data: { ...errorDetail(error, this.correlation, this.log), ...addressOf(value) },
+      });
+    }
+  }
+
+  private async handle({ event, data }: ClientFrame): Promise<void> {
+    switch (event) {
+      case 'attach':
+        return this.attachments.attach(data);
+      case 'detach':
+        return this.attachments.detach(data.conversation);
+      case 'request':
+        return this.attachments.request(data);
+      case 'subscribe':
+        return this.subscriptions.subscribe(data);
+      case 'unsubscribe':
+        return this.subscriptions.unsubscribe(data);
+    }
+  }
+
+  private async end(): Promise<void> {
+    await this.handled;
+    this.subscriptions.unsubscribeAll();
+    await this.attachments
+      .detachAll()
+      .catch((err: unknown) =>
+        this.log.warn({ err, actor: this.actor }, 'A dropped connection could not be recorded'),
+      );
+  }
+}

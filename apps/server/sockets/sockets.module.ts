@@ -1,0 +1,12 @@
+import { Module } from '@nestjs/common';
+import { AccessModule } from '../access/access.module.js';
+import { ConversationsModule } from '../conversations/conversations.module.js';
+import { ProjectionSources } from './projection-sources.js';
+import { SocketGateway } from './socket.gateway.js';
+
+@Module({
+  imports: [AccessModule, ConversationsModule],
+  providers: [SocketGateway, ProjectionSources],
+  exports: [SocketGateway],
+})
+export class SocketsModule {}

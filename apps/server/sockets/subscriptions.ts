@@ -1,0 +1,61 @@
+import { DecklogError, type Subscribe } from '../../../libs/contracts/index.js';
+import { BEFORE_FIRST_EVENT } from '../../../libs/event-log/index.js';
+import { cursorError, LiveFeed, type ProjectionRunner } from '../../../libs/event-sourcing/index.js';
+import type { Peer } from './peer.js';
+import type { ItemChange, ProjectionSources } from './projection-sources.js';
+
+const MAX_SUBSCRIPTIONS = 100;
+
+/** The projections that one socket follows. */
+export class Subscriptions {
+  private readonly feeds = new Map<string, LiveFeed<ItemChange>>();
+
+  constructor(
+    private readonly sources: ProjectionSources,
+    private readonly runner: ProjectionRunner,
+    private readonly peer: Peer,
+  ) {}
+
+  async subscribe(subscription: Subscribe): Promise<void> {
+    const { projection, id: only, after } = subscription;
+    this.unsubscribe(subscription);
+    if (this.feeds.size >= MAX_SUBSCRIPTIONS)
+      throw new DecklogError('refused', `A socket can have ${MAX_SUBSCRIPTIONS} subscriptions.`);
+    const head = await this.runner.reachHead();
+    let served = after === undefined ? BEFORE_FIRST_EVENT : Number(after);
+    if (served > head) throw cursorError('cursor-future');
+
+    const source = this.sources.open(projection, { id: this.peer.actor, role: this.peer.role });
+    const feed = new LiveFeed(source.changes, {
+      readBacklog: () => source.nextChange(served),
+      deliver: async ({ id, position }) => {
+        served = position;
+        if (only !== undefined && id !== only) return;
+        const value = await source.presentValue(id);
+        const goneBeforeFirstSeen = value === null && after === undefined && position <= head;
+        if (!goneBeforeFirstSeen)
+          await this.peer.outlet.send({
+            event: 'projection',
+            data: { projection, id, position: String(position), value },
+          });
+      },
+      onFault: (error) => this.peer.fail(error),
+    });
+    this.feeds.set(keyOf(subscription), feed);
+    await feed.flush();
+  }
+
+  unsubscribe(subscription: Subscribe): void {
+    this.feeds.get(keyOf(subscription))?.close();
+    this.feeds.delete(keyOf(subscription));
+  }
+
+  unsubscribeAll(): void {
+    for (const feed of this.feeds.values()) feed.close();
+    this.feeds.clear();
+  }
+}
+
+function keyOf({ projection, id = '' }: Subscribe): string {
+  return `${projection}/${id}`;
+}

@@ -1,0 +1,88 @@
+import 'reflect-metadata';
+import { DecklogError } from '../../libs/contracts/index.js';
+import { Actors, ADMIN } from './access/actors.js';
+import { Origins } from './access/origins.js';
+import { systemOrigin } from './access/system-origin.js';
+import { AppModule } from './app.module.js';
+import { createHttpApp } from './http/create-http-app.js';
+import { createLogger } from './startup/logging.js';
+import { hostConfigOf, openBuiltInHost } from './startup/open-host.js';
+import {
+  ADMIN_TOKEN,
+  EVENT_LOG,
+  HOST,
+  LOGGER,
+  READ_MODEL_DATABASE,
+  resourcesModule,
+  SETTINGS,
+} from './startup/resources.js';
+import type { Settings } from './startup/settings.js';
+import { openStorage } from './storage/open-storage.js';
+
+export interface RunningServer {
+  url: string;
+  signInLink: string;
+  /** Null when the token came from the environment. */
+  adminTokenFile: string | null;
+  /** One line for each seat or workspace that is not ready, with its remedy. */
+  warnings: string[];
+  /** Force-stops every agent, with proof, and closes the log. */
+  close(): Promise<void>;
+}
+
+export async function startServer(settings: Settings): Promise<RunningServer> {
+  const log = createLogger(settings.logLevel);
+  const hostConfig = await hostConfigOf(settings);
+  const storage = await openStorage(settings);
+  const { folder } = storage;
+  const host = await openBuiltInHost(settings, hostConfig, log);
+  const resources = resourcesModule({
+    [SETTINGS]: settings,
+    [LOGGER]: log,
+    [EVENT_LOG]: storage.eventLog,
+    [READ_MODEL_DATABASE]: storage.readModels,
+    [HOST]: host,
+    [ADMIN_TOKEN]: settings.adminToken ?? folder.savedAdminToken() ?? folder.makeAdminToken(),
+  });
+
+  const app = await createHttpApp({ module: AppModule, imports: [resources] }, log);
+  const close = async (): Promise<void> => {
+    await app.close();
+    await storage.close();
+  };
+  await app.init();
+  await app.listen(settings.port, settings.host).catch(async (error: unknown) => {
+    await close();
+    throw cannotListen(settings, error as NodeJS.ErrnoException);
+  });
+
+  const { seats, workspaces } = await host.inventory();
+  const link = await app.get(Actors).issueSignInLink(ADMIN.id, systemOrigin('server'));
+  return {
+    url: app.get(Origins).listeningUrl(),
+    signInLink: link.url,
+    adminTokenFile: settings.adminToken ? null : folder.adminTokenFile,
+    warnings: [
+      ...seats.map((seat) => ({ ...seat, kind: 'seat' })),
+      ...workspaces.map((workspace) => ({ ...workspace, kind: 'workspace' })),
+    ]
+      .filter(({ ready }) => !ready)
+      .map(({ kind, id, problem, remedy }) => [`The ${kind} ${id} is not ready.`, problem, remedy].join(' ')),
+    close,
+  };
+}
+
+function cannotListen({ host, port }: Settings, error: NodeJS.ErrnoException): DecklogError {
+  if (error.code === 'EADDRINUSE') {
+    return new DecklogError(
+      'conflict',
+      `Port ${port} on ${host} is already in use.`,
+      'Stop what is using it, or pick another with --port N.',
+    );
+  }
+  return new DecklogError(
+    'invalid_input',
+    `Cannot listen on ${host}, port ${port}: ${error.message}`,
+    'Check --host and --port.',
+  );
+}

@@ -1,0 +1,63 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import Database from 'better-sqlite3';
+import { DecklogError } from '../../../libs/contracts/index.js';
+
+/** Where a server keeps its files. */
+export class DataFolder {
+  readonly log: string;
+  readonly readModels: string;
+  readonly host: string;
+  readonly adminTokenFile: string;
+  private readonly store: string;
+
+  constructor(readonly path: string) {
+    this.store = join(path, 'store');
+    this.log = join(this.store, 'log.db');
+    this.readModels = join(this.store, 'read-models.db');
+    this.host = join(path, 'host');
+    this.adminTokenFile = join(path, 'admin-token');
+  }
+
+  /** The lock is the operating system's, taken through SQLite, so it ends with the process however that dies. */
+  lock(): { release(): void } {
+    try {
+      // An agent that runs as another user must be able to pass through to its own folder under `host`.
+      mkdirSync(this.path, { recursive: true, mode: 0o711 });
+      mkdirSync(this.store, { recursive: true, mode: 0o700 });
+      const lock = new Database(join(this.store, 'lock'), { timeout: 0 });
+      lock.pragma('journal_mode = MEMORY');
+      lock.exec('BEGIN EXCLUSIVE');
+      return { release: () => lock.close() };
+    } catch (cause) {
+      const elsewhere = 'name another folder with --data DIR.';
+      if (cause instanceof Database.SqliteError && cause.code === 'SQLITE_BUSY') {
+        throw new DecklogError(
+          'conflict',
+          `The data folder ${this.path} is in use by another Decklog.`,
+          `Stop that one, or ${elsewhere}`,
+        );
+      }
+      throw new DecklogError(
+        'invalid_input',
+        `The data folder ${this.path} cannot be written: ${(cause as Error).message}`,
+        `Make it writable, or ${elsewhere}`,
+      );
+    }
+  }
+
+  savedAdminToken(): string | undefined {
+    return (existsSync(this.adminTokenFile) && readFileSync(this.adminTokenFile, 'utf8').trim()) || undefined;
+  }
+
+  makeAdminToken(): string {
+    const token = newSecret();
+    writeFileSync(this.adminTokenFile, `${token}\n`, { mode: 0o600, flush: true });
+    return token;
+  }
+}
+
+export function newSecret(): string {
+  return `dkl_${randomBytes(32).toString('base64url')}`;
+}

@@ -1,0 +1,29 @@
+import type { Logger } from 'pino';
+import type { Host } from '../../../libs/contracts/index.js';
+import { loadHostConfig } from '../../../libs/host/config/load-host-config.js';
+import { openHost, type HostConfig } from '../../../libs/host/index.js';
+import { DataFolder } from './data-folder.js';
+import { USER_FOLDERS, type Settings } from './settings.js';
+
+export function hostConfigOf({
+  config: file,
+  data: dataDir,
+  workspace: workspaces,
+}: Settings): Promise<HostConfig> {
+  return loadHostConfig({ file, dataDir, workspaces, cwd: process.cwd() });
+}
+
+/** The user's usual folders are hidden too: another Decklog's admin token may be there. */
+export function foldersToHide(settings: Settings): string[] {
+  return [settings.data, USER_FOLDERS.data, USER_FOLDERS.config];
+}
+
+export function openBuiltInHost(settings: Settings, config: HostConfig, log: Logger): Promise<Host> {
+  return openHost({
+    config,
+    dataDir: new DataFolder(settings.data).host,
+    env: process.env,
+    hidden: foldersToHide(settings),
+    log,
+  });
+}

@@ -1,0 +1,82 @@
+import { resolve } from 'node:path';
+import { plainToInstance, Type } from 'class-transformer';
+import { IsIn, IsInt, IsOptional, IsUrl, Matches, Max, Min, validateSync } from 'class-validator';
+import envPaths from 'env-paths';
+import { DecklogError } from '../../../libs/contracts/index.js';
+
+const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'];
+const PORT_RULE = { message: 'must be a whole number from 0 to 65535' };
+
+export const USER_FOLDERS = envPaths('decklog', { suffix: '' });
+
+export class Settings {
+  @Type(() => Number)
+  @IsInt(PORT_RULE)
+  @Min(0, PORT_RULE)
+  @Max(65_535, PORT_RULE)
+  port = 4770;
+
+  @Matches(/^[\w.:-]+$/, { message: 'must be an address, such as 127.0.0.1 or 0.0.0.0' })
+  host = '127.0.0.1';
+
+  data: string = USER_FOLDERS.data;
+  config?: string;
+  /** `NAME=DIR` pairs. */
+  workspace: string[] = [];
+  eventStoreUrl?: string;
+
+  @IsOptional()
+  @Matches(/^[\x21-\x7e]+$/, { message: 'must be printable ASCII without spaces, to fit a header' })
+  adminToken?: string;
+
+  @IsOptional()
+  @IsUrl(
+    { protocols: ['http', 'https'], require_protocol: true, require_tld: false },
+    { message: 'must be a URL, such as https://decklog.example.com' },
+  )
+  @Matches(/^[^/]*\/\/[^/?#]*\/?$|^[^/]*$/, {
+    message: 'must have no path, since Decklog is served at the root of its host',
+  })
+  publicUrl?: string;
+
+  @IsIn(LOG_LEVELS, { message: `must be one of ${LOG_LEVELS.join(', ')}` })
+  logLevel = 'info';
+}
+
+export type SettingFlags = Partial<Record<'port' | 'host' | 'data' | 'config', string>> & {
+  workspace?: string[];
+};
+
+const VARIABLES: Record<string, string> = {
+  port: 'DECKLOG_PORT',
+  host: 'DECKLOG_HOST',
+  data: 'DECKLOG_DATA',
+  config: 'DECKLOG_CONFIG',
+  eventStoreUrl: 'DECKLOG_EVENTSTORE_URL',
+  adminToken: 'DECKLOG_ADMIN_TOKEN',
+  publicUrl: 'DECKLOG_PUBLIC_URL',
+  logLevel: 'DECKLOG_LOG_LEVEL',
+};
+
+/** Flags win over variables. An empty value counts as unset, which is how Compose passes one that is. */
+export function readSettings(flags: SettingFlags, env: NodeJS.ProcessEnv): Settings {
+  const fromVariables = Object.entries(VARIABLES).map(
+    ([name, variable]) => [name, env[variable]?.trim()] as const,
+  );
+  const given = [...fromVariables, ...Object.entries(flags)].filter(([, value]) => value);
+  const settings = plainToInstance(Settings, Object.fromEntries(given));
+
+  const [problem] = validateSync(settings);
+  if (problem) {
+    const source =
+      problem.property in flags ? `--${problem.property}` : (VARIABLES[problem.property] ?? problem.property);
+    const [rule] = Object.values(problem.constraints ?? {});
+    throw new DecklogError(
+      'invalid_input',
+      `${source} ${rule ?? 'is not valid'}.`,
+      'Correct it, or leave it out for the default.',
+    );
+  }
+  settings.data = resolve(settings.data);
+  return settings;
+}

@@ -1,0 +1,40 @@
+import { actorSchema } from '../../../libs/access/index.js';
+import { conversationSchema } from '../../../libs/conversations/index.js';
+import { openEventLog, type EventLog } from '../../../libs/event-log/index.js';
+import {
+  deleteReadModels,
+  openReadModels,
+  type ReadModelDatabase,
+} from '../../../libs/event-sourcing/index.js';
+import { DataFolder } from '../startup/data-folder.js';
+import type { Settings } from '../startup/settings.js';
+
+const SCHEMAS = [actorSchema, conversationSchema];
+
+export interface Storage {
+  folder: DataFolder;
+  eventLog: EventLog;
+  readModels: ReadModelDatabase;
+  close(): Promise<void>;
+}
+
+export async function openStorage(
+  { data, eventStoreUrl }: Settings,
+  { rebuild = false } = {},
+): Promise<Storage> {
+  const folder = new DataFolder(data);
+  const lock = folder.lock();
+  const eventLog = await openEventLog({ eventStoreUrl, file: folder.log });
+  if (rebuild) deleteReadModels(folder.readModels);
+  const readModels = await openReadModels(folder.readModels, eventLog, SCHEMAS);
+  return {
+    folder,
+    eventLog,
+    readModels,
+    async close() {
+      await eventLog.close();
+      readModels.close();
+      lock.release();
+    },
+  };
+}

@@ -1,0 +1,47 @@
+import { Inject, Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
+import type { Logger } from 'pino';
+import {
+  actorStreams,
+  ActorTables,
+  type ActorChange,
+  type ActorFact,
+  type ActorState,
+} from '../../../libs/access/index.js';
+import { ConversationReadModel } from '../../../libs/conversations/index.js';
+import type { EventLog } from '../../../libs/event-log/index.js';
+import {
+  ProjectionRunner,
+  StreamProjection,
+  type ReadModelDatabase,
+} from '../../../libs/event-sourcing/index.js';
+import { EVENT_LOG, LOGGER, READ_MODEL_DATABASE } from '../startup/resources.js';
+
+/** Every projection, and the runner that feeds them. They are level with the log before anything is served. */
+@Injectable()
+export class ReadModels implements OnModuleInit, OnApplicationShutdown {
+  readonly runner: ProjectionRunner;
+  readonly actorTables: ActorTables;
+  readonly actors: StreamProjection<ActorState, ActorFact, ActorChange>;
+  readonly conversations: ConversationReadModel;
+
+  constructor(
+    @Inject(EVENT_LOG) eventLog: EventLog,
+    @Inject(READ_MODEL_DATABASE) database: ReadModelDatabase,
+    @Inject(LOGGER) private readonly log: Logger,
+  ) {
+    this.runner = new ProjectionRunner(eventLog, database);
+    this.actorTables = new ActorTables(database);
+    this.actors = new StreamProjection(eventLog, database, actorStreams, this.actorTables);
+    this.conversations = new ConversationReadModel(eventLog, database);
+  }
+
+  onModuleInit(): Promise<void> {
+    return this.runner.start([this.actors, this.conversations.projection], (err) =>
+      this.log.error({ err }, 'The read models could not follow the log, and will try again'),
+    );
+  }
+
+  onApplicationShutdown(): Promise<void> {
+    return this.runner.stop();
+  }
+}

@@ -1,0 +1,102 @@
+import { DecklogError, type Role } from '../contracts/index.js';
+import type { StreamKind } from '../event-sourcing/index.js';
+
+export const MAX_TOKENS_PER_ACTOR = 200;
+
+/** No colon, so that no actor can pass for one of Decklog's own, such as `decklog:policy`. */
+export const ACTOR_ID_PATTERN = /^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$/;
+
+export interface Token {
+  id: string;
+  /** SHA-256 of the secret, which is shown once and never stored. */
+  hash: string;
+  /** A `link` is good for nothing but being traded, once, for a `session`. */
+  use: 'api' | 'link' | 'session';
+  label: string;
+  createdAt: string;
+  expiresAt: string | null;
+}
+
+export interface ActorState {
+  role: Role | null;
+  tokens: Token[];
+}
+
+export type ActorFact =
+  | { type: 'actor-created'; role: Role }
+  | { type: 'token-issued'; token: Token }
+  | { type: 'token-revoked' | 'link-redeemed'; token: string }
+  | { type: 'raw-stream-read'; stream: string; after: number };
+
+export const actorStreams: StreamKind<ActorState, ActorFact> = {
+  category: 'actor',
+  initial: { role: null, tokens: [] },
+  evolve(actor, fact, at) {
+    switch (fact.type) {
+      case 'actor-created':
+        return { ...actor, role: fact.role };
+      case 'token-issued':
+        return { ...actor, tokens: [...liveTokens(actor, at), fact.token] };
+      case 'token-revoked':
+      case 'link-redeemed':
+        return { ...actor, tokens: actor.tokens.filter(({ id }) => id !== fact.token) };
+      case 'raw-stream-read':
+        return actor;
+    }
+  },
+};
+
+export function liveTokens({ tokens }: ActorState, at: string): Token[] {
+  return tokens.filter(({ expiresAt }) => expiresAt === null || expiresAt > at);
+}
+
+export function createActor(actor: ActorState, id: string, role: Role, token: Token): ActorFact[] {
+  if (actor.role !== null) {
+    throw new DecklogError(
+      'conflict',
+      `The actor ${id} already exists.`,
+      'Issue it another token, or pick another id.',
+    );
+  }
+  return [
+    { type: 'actor-created', role },
+    { type: 'token-issued', token },
+  ];
+}
+
+export function issueToken(actor: ActorState, token: Token): ActorFact[] {
+  if (actor.role === null) throw new DecklogError('not_found', 'There is no such actor.');
+  if (liveTokens(actor, token.createdAt).length >= MAX_TOKENS_PER_ACTOR) {
+    throw new DecklogError(
+      'refused',
+      `An actor can have ${MAX_TOKENS_PER_ACTOR} tokens.`,
+      'Revoke some first.',
+    );
+  }
+  return [{ type: 'token-issued', token }];
+}
+
+export function revokeToken(actor: ActorState, token: string): ActorFact[] {
+  if (!actor.tokens.some(({ id }) => id === token))
+    throw new DecklogError('not_found', 'There is no such token.');
+  return [{ type: 'token-revoked', token }];
+}
+
+export function redeemLink(actor: ActorState, linkHash: string, session: Token): ActorFact[] {
+  const link = liveTokens(actor, session.createdAt).find(
+    ({ hash, use }) => hash === linkHash && use === 'link',
+  );
+  if (!link) throw linkIsSpent();
+  return [
+    { type: 'link-redeemed', token: link.id },
+    { type: 'token-issued', token: session },
+  ];
+}
+
+export function linkIsSpent(): DecklogError {
+  return new DecklogError(
+    'unauthenticated',
+    'This sign-in link was already used, or has expired.',
+    'Get a new link.',
+  );
+}

@@ -1,0 +1,2 @@
+export * from './actor.js';
+export * from './read-model/actor-tables.js';

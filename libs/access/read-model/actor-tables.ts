@@ -1,0 +1,56 @@
+import type { Statement } from 'better-sqlite3';
+import type { Actor, Role } from '../../contracts/index.js';
+import type {
+  ProjectedStep,
+  ReadModelDatabase,
+  ReadModelSchema,
+  StreamTables,
+} from '../../event-sourcing/index.js';
+import type { ActorFact, ActorState } from '../actor.js';
+
+export interface ActorChange {
+  revokedTokens: string[];
+}
+
+export const actorSchema: ReadModelSchema = {
+  name: 'actors',
+  version: 1,
+  sql: `
+    CREATE TABLE actors (id TEXT PRIMARY KEY, role TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE token_owners (hash TEXT PRIMARY KEY, actor TEXT NOT NULL) WITHOUT ROWID;`,
+};
+
+export class ActorTables implements StreamTables<ActorState, ActorFact, ActorChange> {
+  private readonly insertActor: Statement<[string, Role]>;
+  private readonly insertToken: Statement<[string, string]>;
+  private readonly selectActors: Statement<[], Actor>;
+  private readonly selectOwner: Statement<[string], string>;
+
+  constructor(database: ReadModelDatabase) {
+    this.insertActor = database.prepare('INSERT INTO actors VALUES (?, ?)');
+    this.insertToken = database.prepare('INSERT INTO token_owners VALUES (?, ?)');
+    this.selectActors = database.prepare('SELECT id, role FROM actors ORDER BY id');
+    this.selectOwner = database
+      .prepare<[string], string>('SELECT actor FROM token_owners WHERE hash = ?')
+      .pluck();
+  }
+
+  write({ id, facts }: ProjectedStep<ActorState, ActorFact>): ActorChange {
+    const revokedTokens: string[] = [];
+    for (const fact of facts) {
+      if (fact.type === 'actor-created') this.insertActor.run(id, fact.role);
+      if (fact.type === 'token-issued') this.insertToken.run(fact.token.hash, id);
+      if (fact.type === 'token-revoked') revokedTokens.push(fact.token);
+    }
+    return { revokedTokens };
+  }
+
+  list(): Actor[] {
+    return this.selectActors.all();
+  }
+
+  /** Who was ever issued this token. Whether it is still good is for that actor's state to say. */
+  ownerOf(tokenHash: string): string | undefined {
+    return this.selectOwner.get(tokenHash);
+  }
+}

@@ -1,0 +1,71 @@
+import type { Conversation, Evolvers } from '../conversation.js';
+import { reservedBinding, reservedRun, type Reservation } from '../runs/run-facts.js';
+import type { Scope } from '../../contracts/index.js';
+
+export interface ConversationCreated {
+  type: 'conversation-created';
+  scope: Scope;
+  creator: string;
+  title: string;
+  streamEpoch: string;
+  reservation: Reservation;
+}
+
+export type CatalogueFact =
+  | { type: 'conversation-renamed'; title: string }
+  | { type: 'conversation-archived' }
+  | { type: 'conversation-restored' };
+
+export function newConversation(
+  { scope, creator, title, streamEpoch, reservation }: ConversationCreated,
+  at: string,
+): Conversation {
+  return {
+    id: scope.conversation,
+    creator,
+    title,
+    archived: false,
+    createdAt: at,
+    lastActivityAt: at,
+    usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, costUsd: 0 },
+    binding: reservedBinding(
+      { scope, branch: 'main', controllerGeneration: 1, controllerConnection: null },
+      reservation,
+      at,
+    ),
+    run: reservedRun(reservation),
+    nativeHistory: 'none',
+    grants: [],
+    connections: [],
+    absences: [],
+    confirmations: [],
+    requests: [],
+    receipts: [],
+    refusals: [],
+    drafts: [],
+    uploads: [],
+    payloads: [],
+    queue: [],
+    decisions: [],
+    questions: [],
+    approvals: [],
+    answers: [],
+    calls: [],
+    stops: [],
+    evidence: [],
+    transcript: { streamEpoch, sequence: 0, quietSequence: 0, lastEntry: null, open: [] },
+    announced: [],
+  };
+}
+
+export const catalogueEvolvers: Evolvers<CatalogueFact> = {
+  'conversation-renamed'(conversation, { title }) {
+    conversation.title = title;
+  },
+  'conversation-archived'(conversation) {
+    conversation.archived = true;
+  },
+  'conversation-restored'(conversation) {
+    conversation.archived = false;
+  },
+};

@@ -1,0 +1,97 @@
+import { sha256 } from '../../contracts/digest.js';
+import { CAPABILITIES, type CatalogueItem } from '../../contracts/index.js';
+import type { Conversation, Moment } from '../conversation.js';
+import type { Fact } from '../facts.js';
+import { activeGrant, NEVER } from '../grants/grants.js';
+import { clientView, type Viewer } from '../requests/client-view.js';
+import { reservation, type Placement } from '../runs/reservation.js';
+import { forceStopUnasked } from '../stops/begin-stop.js';
+
+export interface NewConversation {
+  id: string;
+  creator: string;
+  title: string | undefined;
+  placement: Placement;
+}
+
+export function createConversation(
+  { id, creator, title, placement }: NewConversation,
+  moment: Moment,
+): Fact[] {
+  const { host, seat, workspace } = placement;
+  return [
+    {
+      type: 'conversation-created',
+      scope: { host, seat: seat.id, project: workspace.id, workspace: workspace.id, conversation: id },
+      creator,
+      title: title ?? `${seat.id} in ${workspace.id}`,
+      streamEpoch: `${moment.id}.epoch`,
+      reservation: reservation(placement, moment, {
+        snapshotDigest: sha256(''),
+        request: null,
+        resumes: null,
+      }),
+    },
+    {
+      type: 'grant-issued',
+      grant: `${moment.id}.grant`,
+      actor: creator,
+      capabilities: [...CAPABILITIES],
+      expiresAt: NEVER,
+    },
+  ];
+}
+
+export function amendConversation(
+  conversation: Conversation,
+  { title, archived }: { title?: string; archived?: boolean },
+  moment: Moment,
+): Fact[] {
+  const facts: Fact[] = [];
+  if (title !== undefined && title !== conversation.title)
+    facts.push({ type: 'conversation-renamed', title });
+  if (archived === false && conversation.archived) facts.push({ type: 'conversation-restored' });
+  if (archived === true && !conversation.archived) {
+    facts.push({ type: 'conversation-archived' }, ...forceStopUnasked(conversation, 'archived', moment));
+  }
+  return facts;
+}
+
+/** In a list, the caller's connection is the one that has control, if any of theirs does. */
+export function catalogueItem(
+  conversation: Conversation,
+  { actor, revision, at }: Omit<Viewer, 'connection'>,
+): CatalogueItem {
+  const { binding, run } = conversation;
+  const controller = conversation.connections.find(({ id }) => id === binding.controllerConnection);
+  const currentView = clientView(conversation, {
+    actor,
+    revision,
+    at,
+    connection: controller?.actor === actor ? controller.id : null,
+  });
+  const granted = activeGrant(conversation, actor, at) !== undefined;
+  return {
+    version: 2,
+    kind: 'catalogueItem',
+    conversation: conversation.id,
+    scope: binding.scope,
+    title: conversation.title,
+    harness: binding.harness,
+    branch: binding.branch,
+    history: conversation.transcript.lastEntry !== null,
+    readOnly: conversation.archived,
+    conversationCreatedAt: conversation.createdAt,
+    engineStartedAt: run.readyAt,
+    lastActivityAt: conversation.lastActivityAt,
+    controlMode: granted ? currentView.controlMode : 'unavailable',
+    availability: granted ? availabilityOf(conversation) : 'denied',
+    currentView,
+  };
+}
+
+function availabilityOf({ binding, run }: Conversation): CatalogueItem['availability'] {
+  if (binding.state === 'active') return 'available';
+  if (run.stopping?.cause === 'harness-lost' || run.stopping?.cause === 'start-timed-out') return 'error';
+  return binding.state === 'stopped' ? 'offline' : 'unverified';
+}

@@ -1,0 +1,66 @@
+import { DecklogError } from '../../contracts/index.js';
+import type { Conversation, Moment } from '../conversation.js';
+import type { Fact } from '../facts.js';
+import { requireObserver } from '../grants/grants.js';
+import type { Channel } from './control-facts.js';
+
+export const MAX_CONNECTIONS = 2000;
+export const ABSENT_OBSERVER_LIFETIME_MS = 15 * 60 * 1000;
+
+export interface Arrival {
+  actor: string;
+  channel: Channel;
+  /** One of the actor's own connections, to take from whichever socket had it. */
+  resumes: string | undefined;
+}
+
+export function connect(
+  state: Conversation | null,
+  { actor, channel, resumes }: Arrival,
+  moment: Moment,
+): Fact[] {
+  const { conversation, grant } = requireObserver(state, actor, moment.at);
+  if (resumes === undefined) {
+    if (conversation.connections.length >= MAX_CONNECTIONS) {
+      throw new DecklogError(
+        'busy',
+        `A conversation can have ${MAX_CONNECTIONS} connections.`,
+        'Resume one, or try later.',
+      );
+    }
+    return [{ type: 'connection-opened', connection: `${moment.id}.connection`, grant: grant.id, channel }];
+  }
+  if (
+    !conversation.connections.some((connection) => connection.id === resumes && connection.grant === grant.id)
+  ) {
+    throw new DecklogError(
+      'not_found',
+      'You have no such connection. It may have expired.',
+      'Attach again without one.',
+    );
+  }
+  return [{ type: 'connection-resumed', connection: resumes, channel }];
+}
+
+/** Control and admitted work stay as they are. A socket that was superseded has nothing left to drop. */
+export function disconnect(conversation: Conversation, id: string, channelRef: string): Fact[] {
+  const connection = conversation.connections.find((candidate) => candidate.id === id);
+  const held = connection?.state === 'connected' && connection.authenticatedChannelRef === channelRef;
+  return held ? [{ type: 'connection-dropped', connection: id }] : [];
+}
+
+/** Lets a server that has restarted tell which connections were on its own dead sockets. */
+export function channelRef(host: string, incarnation: string, socket: number | ''): string {
+  return `${host}:${incarnation}:${socket}`;
+}
+
+export function orphanedConnections(conversation: Conversation, host: string, incarnation: string): string[] {
+  return conversation.connections
+    .filter(
+      ({ state, authenticatedChannelRef: ref }) =>
+        state === 'connected' &&
+        ref.startsWith(`${host}:`) &&
+        !ref.startsWith(channelRef(host, incarnation, '')),
+    )
+    .map(({ id }) => id);
+}

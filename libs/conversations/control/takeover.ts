@@ -1,0 +1,22 @@
+import { reprojectApprovals } from '../approvals/approvals.js';
+import { consumeConfirmation } from '../confirmations/confirmations.js';
+import type { Conversation } from '../conversation.js';
+import type { Fact } from '../facts.js';
+import { returnQueueAsDrafts } from '../queue/return-queue.js';
+import type { Admitted } from '../requests/admitted.js';
+
+export function takeOver(conversation: Conversation, request: Pick<Admitted, 'id' | 'connection'>): Fact[] {
+  const generation = conversation.binding.controllerGeneration + 1;
+  return [
+    ...returnQueueAsDrafts(conversation, 'control-transferred'),
+    { type: 'control-transferred', to: request.connection.id, generation, request: request.id },
+    ...reprojectApprovals(conversation),
+  ];
+}
+
+export function acquireRecoveryControl(
+  conversation: Conversation,
+  request: Admitted<'acquire-recovery-control'>,
+): Fact[] {
+  return [consumeConfirmation(conversation, request), ...takeOver(conversation, request)];
+}

@@ -1,0 +1,49 @@
+import { produce } from 'immer';
+import type { StreamKind } from '../event-sourcing/index.js';
+import { approvalEvolvers } from './approvals/approval-facts.js';
+import { catalogueEvolvers, newConversation } from './catalogue/catalogue-facts.js';
+import { confirmationEvolvers } from './confirmations/confirmation-facts.js';
+import { controlEvolvers } from './control/control-facts.js';
+import type { Conversation, Evolvers } from './conversation.js';
+import { draftEvolvers } from './drafts/draft-facts.js';
+import type { Fact, LaterFact } from './facts.js';
+import { grantEvolvers } from './grants/grant-facts.js';
+import { messageEvolvers } from './messages/message-facts.js';
+import { queueEvolvers } from './queue/queue-facts.js';
+import { forgetClosed } from './records/forget-closed.js';
+import { requestEvolvers } from './requests/request-facts.js';
+import { runEvolvers } from './runs/run-facts.js';
+import { stopEvolvers } from './stops/stop-facts.js';
+import { uploadEvolvers } from './uploads/upload-facts.js';
+
+const evolvers: Evolvers<LaterFact> = {
+  ...approvalEvolvers,
+  ...catalogueEvolvers,
+  ...confirmationEvolvers,
+  ...controlEvolvers,
+  ...draftEvolvers,
+  ...grantEvolvers,
+  ...messageEvolvers,
+  ...queueEvolvers,
+  ...requestEvolvers,
+  ...runEvolvers,
+  ...stopEvolvers,
+  ...uploadEvolvers,
+};
+
+function evolve(conversation: Conversation | null, fact: Fact, at: string): Conversation {
+  if (fact.type === 'conversation-created') return newConversation(fact, at);
+  if (!conversation) throw new Error(`A conversation cannot begin with ${fact.type}.`);
+  const evolver = evolvers[fact.type] as (conversation: Conversation, fact: LaterFact, at: string) => void;
+  return produce(conversation, (draft) => {
+    evolver(draft, fact, at);
+    if (fact.observed !== undefined) draft.run.observed = fact.observed;
+  });
+}
+
+export const conversationStreams: StreamKind<Conversation | null, Fact> = {
+  category: 'conversation',
+  initial: null,
+  evolve,
+  forgetClosed: (conversation) => conversation && forgetClosed(conversation),
+};

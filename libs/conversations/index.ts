@@ -1,0 +1,40 @@
+export { shownIntent } from './approvals/approvals.js';
+export { amendConversation, catalogueItem, createConversation } from './catalogue/catalogue.js';
+export { channelRef, connect, disconnect } from './control/connections.js';
+export type { Channel } from './control/control-facts.js';
+export { conversationStreams } from './conversation-streams.js';
+export type { Conversation, Moment } from './conversation.js';
+export type { Fact } from './facts.js';
+export {
+  activeGrant,
+  issueGrant,
+  noSuchConversation,
+  requireCreatorOrAdmin,
+  requireObserver,
+  revokeGrant,
+} from './grants/grants.js';
+export * from './read-model/blob-content.js';
+export * from './read-model/conversation-read-model.js';
+export * from './read-model/draft-listing.js';
+export type { SerialisedEvent } from './read-model/event-table.js';
+export type { Listing, ListingChange } from './read-model/listing-table.js';
+export * from './read-model/pages.js';
+export { placeAfter, type EarlierRequest, type RecordPlace } from './read-model/record-table.js';
+export {
+  changedRecords,
+  openRecords,
+  visibleTo,
+  type AddressedRecord,
+  type HeldRecord,
+} from './records/held-records.js';
+export { admit, recordRefusal, type Submission } from './requests/admission.js';
+export { Refusal, type Lookups } from './requests/admitted.js';
+export { clientView } from './requests/client-view.js';
+export { newReceipt, receiptId } from './requests/request-facts.js';
+export { nextDutyAt, performDueDuty, type HostIdentity } from './runs/duties.js';
+export { owedEffects, type OwedEffect } from './runs/effects.js';
+export { observe } from './runs/observations.js';
+export { requireController, resetNativeSession } from './runs/recovery.js';
+export type { Placement } from './runs/reservation.js';
+export { forceStopUnasked } from './stops/begin-stop.js';
+export { attestStopped } from './stops/conclude-stop.js';

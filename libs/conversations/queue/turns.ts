@@ -1,0 +1,71 @@
+import type { QueueItem, TurnObservation } from '../../contracts/index.js';
+import { closePendingDecisions } from '../approvals/approvals.js';
+import type { Conversation, Moment } from '../conversation.js';
+import type { Fact } from '../facts.js';
+import { activeGrant } from '../grants/grants.js';
+import { closeOpenMessages, notice } from '../messages/messages.js';
+import { runningPrompt, waitingPrompts } from './queue-states.js';
+
+export function nextToDispatch(conversation: Conversation): QueueItem | undefined {
+  const idle = conversation.binding.admission === 'open' && !runningPrompt(conversation);
+  return idle ? waitingPrompts(conversation)[0] : undefined;
+}
+
+/** The prompt may have waited long, so the authority that it was queued under is checked again. */
+export function dispatch(conversation: Conversation, item: QueueItem, moment: Moment): Fact[] {
+  const reason = lapsedAuthority(conversation, item, moment.at);
+  if (reason) return [{ type: 'prompt-abandoned', item: item.id, state: 'dispatch-refused', reason }];
+  return [{ type: 'prompt-dispatched', item: item.id, nativeRequest: moment.id }];
+}
+
+export function observeTurn(
+  conversation: Conversation,
+  observation: TurnObservation,
+  moment: Moment,
+): Fact[] {
+  const item = runningPrompt(conversation);
+  if (item?.id !== observation.item) return [];
+  const unacknowledged = item.state === 'dispatched';
+  const acknowledgement: Fact[] = unacknowledged ? [{ type: 'prompt-acknowledged', item: item.id }] : [];
+  switch (observation.type) {
+    case 'attachments-delivered':
+      return unacknowledged ? [{ type: 'attachments-delivered', item: item.id }] : [];
+    case 'prompt-refused':
+      if (!unacknowledged) return [];
+      return [
+        ...notice(`The prompt was not sent. ${observation.problem}`, moment),
+        { type: 'prompt-abandoned', item: item.id, state: 'dispatch-refused', reason: 'host-refused' },
+      ];
+    case 'prompt-acknowledged':
+      return acknowledgement;
+    case 'turn-started':
+      return item.state === 'working' ? [] : [...acknowledgement, { type: 'turn-started', item: item.id }];
+    case 'turn-settled':
+      return [
+        ...acknowledgement,
+        ...closeOpenMessages(conversation),
+        ...closePendingDecisions(conversation, 'ended', moment),
+        {
+          type: 'turn-settled',
+          item: item.id,
+          failure: observation.outcome === 'finished' ? null : observation.outcome,
+        },
+      ];
+  }
+}
+
+/** Ends a turn that the harness will never settle. A prompt that may have reached it is not sent again. */
+export function cutOffTurn(conversation: Conversation, reason: string): Fact[] {
+  const item = runningPrompt(conversation);
+  const closing = closeOpenMessages(conversation);
+  if (!item) return closing;
+  if (item.state !== 'dispatched') return [...closing, { type: 'turn-cut-off', item: item.id, reason }];
+  return [...closing, { type: 'prompt-abandoned', item: item.id, state: 'delivery-unknown', reason }];
+}
+
+function lapsedAuthority(conversation: Conversation, item: QueueItem, at: string): string | undefined {
+  const { binding } = conversation;
+  if (activeGrant(conversation, item.actor, at)?.revision !== item.grantRevision) return 'not-granted';
+  if (item.target.controllerGeneration !== binding.controllerGeneration) return 'stale-generation';
+  return item.policyRevision === binding.policyRevision ? undefined : 'policy-changed';
+}

@@ -1,0 +1,48 @@
+import type { ChatRecord, Command } from '../../contracts/index.js';
+import type { BlobStore, Origin } from '../../event-sourcing/index.js';
+import type { HeldCommand, HeldRecord } from '../records/held-records.js';
+import { MAX_INLINE_CODE_UNITS, type StoredText } from '../records/stored-text.js';
+
+/** Writes the blob that `storedText(text, blob)` refers to, if the text is long enough to need one. */
+export async function writeText(blobs: BlobStore, blob: string, text: string, origin: Origin): Promise<void> {
+  if (text.length > MAX_INLINE_CODE_UNITS)
+    await blobs.write(blob, 0, Buffer.from(JSON.stringify(text)), origin);
+}
+
+export async function readText(blobs: BlobStore, text: StoredText): Promise<string> {
+  return typeof text === 'string'
+    ? text
+    : (JSON.parse((await blobs.readWhole(text.blob)).toString()) as string);
+}
+
+/** Gives a held record the content that it left in blobs, which makes it the contract's record. */
+export async function withContent(blobs: BlobStore, record: HeldRecord): Promise<ChatRecord> {
+  switch (record.kind) {
+    case 'draft':
+    case 'frozenPayload':
+      return { ...record, text: await readText(blobs, record.text) };
+    case 'approval':
+      return {
+        ...record,
+        intentDisplay: { ...record.intentDisplay, text: await readText(blobs, record.intentDisplay.text) },
+      };
+    case 'request':
+      return { ...record, command: await commandWithContent(blobs, record.command) };
+    default:
+      return record;
+  }
+}
+
+/** Such a request is there to be fetched, but sending it back unasked would double an upload's traffic. */
+export function isUploadChunk(record: HeldRecord): boolean {
+  return record.kind === 'request' && record.command.operation === 'append-upload';
+}
+
+async function commandWithContent(blobs: BlobStore, command: HeldCommand): Promise<Command> {
+  if (command.operation === 'append-upload') {
+    const { bytes, ...rest } = command;
+    const file = await blobs.readWhole(command.upload);
+    return { ...rest, dataBase64: file.toString('base64', command.offset, command.offset + bytes) };
+  }
+  return 'text' in command ? { ...command, text: await readText(blobs, command.text) } : command;
+}

@@ -1,0 +1,107 @@
+import { filter, firstValueFrom, map, Observable, startWith, type Subscriber } from 'rxjs';
+import type { EventLog } from '../../event-log/index.js';
+import {
+  StreamProjection,
+  type ProjectedStep,
+  type ReadModelDatabase,
+  type ReadModelSchema,
+} from '../../event-sourcing/index.js';
+import { conversationStreams } from '../conversation-streams.js';
+import type { Conversation } from '../conversation.js';
+import type { Fact } from '../facts.js';
+import { changedRecords, type AddressedRecord } from '../records/held-records.js';
+import { EventTable, type SerialisedEvent } from './event-table.js';
+import { ListingTable, type ListingChange } from './listing-table.js';
+import { RecordTable } from './record-table.js';
+
+export const conversationSchema: ReadModelSchema = {
+  name: 'conversations',
+  version: 1,
+  sql: RecordTable.SQL + EventTable.SQL + ListingTable.SQL,
+};
+
+/** A conversation at one revision of its stream. */
+export interface Revised {
+  conversation: Conversation;
+  revision: number;
+}
+
+export interface ConversationChange extends Revised {
+  records: AddressedRecord[];
+  events: SerialisedEvent[];
+  listings: ListingChange[];
+  /** True when it only adds streamed text, which no guard, duty or listing depends on. */
+  minor: boolean;
+}
+
+export class ConversationReadModel {
+  readonly records: RecordTable;
+  readonly events: EventTable;
+  readonly listings: ListingTable;
+  readonly projection: StreamProjection<Conversation | null, Fact, ConversationChange>;
+  private readonly watchers = new Map<string, Set<Subscriber<ConversationChange>>>();
+
+  constructor(log: EventLog, database: ReadModelDatabase) {
+    this.records = new RecordTable(database);
+    this.events = new EventTable(database);
+    this.listings = new ListingTable(database);
+    this.projection = new StreamProjection(log, database, conversationStreams, {
+      write: (step) => this.write(step),
+      isMinor,
+    });
+    this.projection.changes.subscribe((change) => {
+      for (const watcher of this.watchers.get(change.conversation.id) ?? []) watcher.next(change);
+    });
+  }
+
+  latest(id: string): Revised | undefined {
+    const folded = this.projection.latest(id);
+    return folded?.state ? { conversation: folded.state, revision: folded.head.revision } : undefined;
+  }
+
+  /** Costs nothing for a change to another conversation, as a filter on all changes would. */
+  changesOf(id: string): Observable<ConversationChange> {
+    return new Observable((subscriber) => {
+      const watchers = this.watchers.get(id) ?? new Set();
+      this.watchers.set(id, watchers.add(subscriber));
+      return () => {
+        watchers.delete(subscriber);
+        if (watchers.size === 0) this.watchers.delete(id);
+      };
+    });
+  }
+
+  async until(id: string, holds: (conversation: Conversation) => boolean): Promise<void> {
+    const states = this.changesOf(id).pipe(
+      startWith(this.latest(id)),
+      map((revised) => revised?.conversation),
+    );
+    await firstValueFrom(
+      states.pipe(filter((conversation) => conversation !== undefined && holds(conversation))),
+    );
+  }
+
+  private write({
+    id,
+    before,
+    after,
+    state,
+    facts,
+    head,
+    position,
+  }: ProjectedStep<Conversation | null, Fact>): ConversationChange {
+    if (!after || !state)
+      throw new Error(`The stream of conversation ${id} does not begin with its creation.`);
+    const { revision } = head;
+    const minor = facts.every(isMinor);
+    const records = minor ? [] : changedRecords(before, after);
+    this.records.write(id, revision, facts, records);
+    const events = this.events.write(after, head);
+    const listings = minor ? [] : this.listings.write({ before, after, state, records, revision, position });
+    return { conversation: state, revision, records, events, listings, minor };
+  }
+}
+
+function isMinor({ type }: Fact): boolean {
+  return type === 'text-streamed' || type === 'tool-output-streamed';
+}

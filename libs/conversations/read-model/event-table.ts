@@ -1,0 +1,99 @@
+import type { Statement } from 'better-sqlite3';
+import type { ChatEvent, Entry } from '../../contracts/index.js';
+import type { ReadModelDatabase } from '../../event-sourcing/index.js';
+import type { Conversation } from '../conversation.js';
+import { entryOf, type EntryLinks } from '../messages/transcript.js';
+
+const MAX_BYTES_PER_READ = 1024 * 1024;
+const MAX_EVENTS_PER_READ = 500;
+
+/** Serialised once, however many observers it goes to. */
+export interface SerialisedEvent {
+  sequence: number;
+  json: string;
+}
+
+interface EventPlace {
+  revision: number;
+  /** The chain hash there. It is kept only for sequences at which a page can end. */
+  hash: string | null;
+}
+
+export class EventTable {
+  static readonly SQL = `
+    CREATE TABLE conversation_events (
+      conversation TEXT NOT NULL, sequence INTEGER NOT NULL, revision INTEGER NOT NULL, hash TEXT, links TEXT, json TEXT NOT NULL,
+      UNIQUE (conversation, sequence)
+    );
+    CREATE INDEX conversation_entries ON conversation_events (conversation, sequence) WHERE links IS NOT NULL;`;
+
+  private readonly insert: Statement<[string, number, number, string | null, string | null, string]>;
+  private readonly selectPlace: Statement<[string, number], EventPlace>;
+  private readonly selectAfter: Statement<[string, number], SerialisedEvent>;
+  private readonly selectEntries: Statement<[string, number], SerialisedEvent & { links: string }>;
+
+  constructor(database: ReadModelDatabase) {
+    this.insert = database.prepare('INSERT INTO conversation_events VALUES (?, ?, ?, ?, ?, ?)');
+    this.selectPlace = database.prepare(
+      'SELECT revision, hash FROM conversation_events WHERE conversation = ? AND sequence = ?',
+    );
+    this.selectAfter = database.prepare(
+      'SELECT sequence, json FROM conversation_events WHERE conversation = ? AND sequence > ? ORDER BY sequence',
+    );
+    this.selectEntries = database.prepare(`
+      SELECT sequence, json, links FROM conversation_events INDEXED BY conversation_entries
+      WHERE conversation = ? AND sequence <= ? AND links IS NOT NULL ORDER BY sequence DESC`);
+  }
+
+  write({ id, announced, transcript }: Conversation, { revision, hash }: EventPlace): SerialisedEvent[] {
+    return announced.map(({ event, links }) => {
+      const { sequence } = event;
+      const json = JSON.stringify(event);
+      this.insert.run(
+        id,
+        sequence,
+        revision,
+        sequence === transcript.quietSequence ? hash : null,
+        links && JSON.stringify(links),
+        json,
+      );
+      return { sequence, json };
+    });
+  }
+
+  placeOf(conversation: string, sequence: number): EventPlace | undefined {
+    return this.selectPlace.get(conversation, sequence);
+  }
+
+  after(conversation: string, sequence: number): SerialisedEvent[] {
+    return takeBounded(this.selectAfter.iterate(conversation, sequence), MAX_EVENTS_PER_READ).taken;
+  }
+
+  /** The newest entries through a sequence, oldest first, and the sequence of the next older one. */
+  entriesThrough(
+    conversation: string,
+    sequence: number,
+    limit: number,
+  ): { entries: Entry[]; older: number | undefined } {
+    const { taken, next } = takeBounded(this.selectEntries.iterate(conversation, sequence), limit);
+    const entries = taken.map(({ json, links }) =>
+      entryOf(JSON.parse(json) as ChatEvent, JSON.parse(links) as EntryLinks),
+    );
+    return { entries: entries.reverse(), older: next?.sequence };
+  }
+}
+
+function takeBounded<Row extends SerialisedEvent>(
+  rows: Iterable<Row>,
+  limit: number,
+): { taken: Row[]; next?: Row } {
+  const taken: Row[] = [];
+  let bytes = 0;
+  for (const row of rows) {
+    bytes += Buffer.byteLength(row.json);
+    if (taken.length === limit || (taken.length > 0 && bytes > MAX_BYTES_PER_READ))
+      return { taken, next: row };
+    taken.push(row);
+  }
+  return { taken };
+}

@@ -1,0 +1,21 @@
+import { digestOf } from '../../contracts/digest.js';
+
+/** Longer text goes to a blob, so that facts fit an append and the state stays small. */
+export const MAX_INLINE_CODE_UNITS = 8192;
+
+/** The blob holds the text as a JSON string, which keeps even a lone surrogate. */
+export interface TextInBlob {
+  blob: string;
+  digest: string;
+}
+
+export type StoredText = string | TextInBlob;
+
+/** Names where the text will be. Whoever appends a fact with the reference writes the blob first. */
+export function storedText(text: string, blob: string): StoredText {
+  return text.length <= MAX_INLINE_CODE_UNITS ? text : { blob, digest: digestOf(text) };
+}
+
+export function digestOfText(text: StoredText): string {
+  return typeof text === 'string' ? digestOf(text) : text.digest;
+}

@@ -1,0 +1,66 @@
+import type { NumberedObservation, Observation, StopObservation } from '../../contracts/index.js';
+import { observeGate } from '../approvals/approvals.js';
+import type { Conversation, Moment } from '../conversation.js';
+import type { Fact } from '../facts.js';
+import { notice, observeMessage } from '../messages/messages.js';
+import { observeTurn } from '../queue/turns.js';
+import { currentStop, forceStopUnasked } from '../stops/begin-stop.js';
+import { observeStop } from '../stops/conclude-stop.js';
+
+/** Decides what a host reports. An observation that is repeated, or that speaks of an earlier run, gives nothing. */
+export function observe(
+  conversation: Conversation,
+  { execution, incarnation, number, observation }: NumberedObservation,
+  moment: Moment,
+): Fact[] {
+  const { binding, run } = conversation;
+  if (execution !== binding.execution) return [];
+  // A later incarnation can report nothing of this run but its end.
+  if (incarnation !== run.incarnation)
+    return observation.type === 'cohort-ended' ? observeStop(conversation, observation, moment) : [];
+  if (number <= run.observed) return [];
+  const facts = isOfStop(observation)
+    ? observeStop(conversation, observation, moment)
+    : observeRun(conversation, observation, moment);
+  return facts.map((fact, index) => (index === facts.length - 1 ? { ...fact, observed: number } : fact));
+}
+
+function isOfStop(observation: Observation): observation is StopObservation {
+  return 'stop' in observation;
+}
+
+function observeRun(
+  conversation: Conversation,
+  observation: Exclude<Observation, StopObservation>,
+  moment: Moment,
+): Fact[] {
+  if (isWrittenOff(conversation)) return [];
+  switch (observation.type) {
+    case 'harness-ready':
+      return conversation.binding.state === 'reserved' ? [{ type: 'run-activated' }] : [];
+    case 'harness-lost': {
+      const stopping = forceStopUnasked(conversation, 'harness-lost', moment);
+      return stopping.length > 0 ? [...notice(observation.problem, moment), ...stopping] : [];
+    }
+    case 'usage-measured':
+    case 'native-entries-found':
+      return [observation];
+    case 'attachments-delivered':
+    case 'prompt-refused':
+    case 'prompt-acknowledged':
+    case 'turn-started':
+    case 'turn-settled':
+      return observeTurn(conversation, observation, moment);
+    case 'decision-requested':
+    case 'decision-withdrawn':
+      return observeGate(conversation, observation, moment);
+    default:
+      return observeMessage(conversation, observation, moment);
+  }
+}
+
+/** Once a force-stop has concluded, even as uncertain, the run's turn and messages are closed for good. */
+function isWrittenOff(conversation: Conversation): boolean {
+  const stop = currentStop(conversation);
+  return stop?.mode === 'force-stop' && (stop.state === 'stopped' || stop.state === 'uncertain');
+}

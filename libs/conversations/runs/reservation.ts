@@ -1,0 +1,47 @@
+import type { SeatOffer, WorkspaceOffer } from '../../contracts/index.js';
+import { timeAfter, type Conversation, type Moment } from '../conversation.js';
+import type { Reservation } from './run-facts.js';
+
+export const START_TIMEOUT_MS = 60_000;
+
+/** Where a run is to start. */
+export interface Placement {
+  host: string;
+  incarnation: string;
+  seat: SeatOffer;
+  workspace: WorkspaceOffer;
+}
+
+interface Lineage {
+  snapshotDigest: string;
+  request: string | null;
+  /** The native session to go on with, or null to start a new one. */
+  resumes: string | null;
+}
+
+export function reservation(
+  { incarnation, seat, workspace }: Placement,
+  { id }: Moment,
+  { snapshotDigest, request, resumes }: Lineage,
+): Reservation {
+  const { harness, engineDigest, configDigest, policyRevision, idleStopSeconds } = seat;
+  return {
+    binding: {
+      id: `${id}.binding`,
+      execution: `${id}.execution`,
+      cohortRef: `${id}.cohort`,
+      nativeSession: resumes ?? id,
+      harness,
+      engineDigest,
+      configDigest,
+      policyRevision,
+      sourceRootRef: workspace.sourceRootRef,
+      snapshotDigest,
+    },
+    run: { incarnation, resume: resumes !== null, request, idleStopSeconds },
+  };
+}
+
+export function startDeadline({ binding }: Conversation): string {
+  return timeAfter(binding.createdAt, START_TIMEOUT_MS);
+}

@@ -1,0 +1,104 @@
+import type { Binding, Usage } from '../../contracts/index.js';
+import type { Evolvers } from '../conversation.js';
+import { announce } from '../messages/transcript.js';
+import { moveReceipt } from '../requests/request-facts.js';
+import type { Stopping } from '../stops/stop-facts.js';
+
+/** What the binding needs that its record has no place for. */
+export interface Run {
+  /** The incarnation of the host that was told to start it. */
+  incarnation: string;
+  resume: boolean;
+  /** The `recover` that asked for it. */
+  request: string | null;
+  idleStopSeconds: number | null;
+  readyAt: string | null;
+  /** The number of the last observation that gave a fact. */
+  observed: number;
+  stopping: Stopping | null;
+}
+
+export interface Reservation {
+  binding: Pick<
+    Binding,
+    | 'id'
+    | 'harness'
+    | 'nativeSession'
+    | 'execution'
+    | 'engineDigest'
+    | 'configDigest'
+    | 'policyRevision'
+    | 'sourceRootRef'
+    | 'snapshotDigest'
+    | 'cohortRef'
+  >;
+  run: Pick<Run, 'incarnation' | 'resume' | 'request' | 'idleStopSeconds'>;
+}
+
+export type RunFact =
+  | { type: 'run-reserved'; reservation: Reservation }
+  | { type: 'run-activated' }
+  | { type: 'native-session-reset' }
+  | { type: 'native-entries-found'; entries: { minted: string; native: string }[] }
+  | { type: 'usage-measured'; model: string; usage: Usage };
+
+export const runEvolvers: Evolvers<RunFact> = {
+  'run-reserved'(conversation, { reservation }, at) {
+    conversation.binding = reservedBinding(conversation.binding, reservation, at);
+    conversation.run = reservedRun(reservation);
+    conversation.calls = [];
+    conversation.answers = [];
+    if (!reservation.run.resume) conversation.nativeHistory = 'none';
+  },
+
+  'run-activated'(conversation, _fact, at) {
+    const { binding, run } = conversation;
+    binding.state = 'active';
+    binding.admission = 'open';
+    run.readyAt = at;
+    conversation.lastActivityAt = at;
+    if (run.request === null) return;
+    const event = announce(conversation, 'reconciled', at, { request: run.request });
+    moveReceipt(conversation, run.request, 'finished', { event });
+  },
+
+  'native-session-reset'(conversation) {
+    conversation.nativeHistory = 'reset';
+  },
+
+  // The mapping is for whoever reads the log beside the harness's own file. No rule depends on it.
+  'native-entries-found': () => undefined,
+
+  'usage-measured'({ usage: total }, { usage }) {
+    for (const measure of Object.keys(total) as (keyof Usage)[]) total[measure] += usage[measure];
+  },
+};
+
+export function reservedBinding(
+  {
+    scope,
+    branch,
+    controllerGeneration,
+    controllerConnection,
+  }: Pick<Binding, 'scope' | 'branch' | 'controllerGeneration' | 'controllerConnection'>,
+  reservation: Reservation,
+  at: string,
+): Binding {
+  return {
+    version: 2,
+    kind: 'binding',
+    ...reservation.binding,
+    scope,
+    branch,
+    controllerGeneration,
+    controllerConnection,
+    state: 'reserved',
+    admission: 'closed',
+    createdAt: at,
+    stop: null,
+  };
+}
+
+export function reservedRun(reservation: Reservation): Run {
+  return { ...reservation.run, readyAt: null, observed: 0, stopping: null };
+}

@@ -1,0 +1,142 @@
+import {
+  DecklogError,
+  type CohortProof,
+  type Stop,
+  type StopObservation,
+  type TurnProof,
+} from '../../contracts/index.js';
+import { closePendingDecisions } from '../approvals/approvals.js';
+import type { Conversation, Moment } from '../conversation.js';
+import type { Fact } from '../facts.js';
+import { notice } from '../messages/messages.js';
+import { cutOffTurn } from '../queue/turns.js';
+import { currentStop } from './begin-stop.js';
+import { effectReport, evidenceFor } from './effect-report.js';
+
+const MAX_DECISION_OUTCOMES = 32;
+const MAX_NATIVE_PENDING = 100;
+
+type Observed<Type> = Extract<StopObservation, { type: Type }>;
+
+/** Only the binding's current stop can end it or reopen it. Evidence that comes late still counts. */
+export function observeStop(
+  conversation: Conversation,
+  observation: StopObservation,
+  moment: Moment,
+): Fact[] {
+  const stop = currentStop(conversation);
+  if (stop?.id !== observation.stop || stop.state === 'stopped') return [];
+  if (observation.type === 'turn-checked')
+    return stop.mode === 'force-stop' ? [] : turnChecked(conversation, stop, observation, moment);
+  return stop.mode === 'force-stop' ? cohortEnded(conversation, stop, observation, moment) : [];
+}
+
+export function leaveUnproved(
+  conversation: Conversation,
+  stop: Stop,
+  proof: CohortProof | TurnProof | null,
+  moment: Moment,
+): Fact[] {
+  // After an interrupt or a revocation the harness is still there, and may yet settle the turn itself.
+  const closing = stop.mode === 'force-stop' ? endWork(conversation, 'unknown', moment) : [];
+  return [
+    ...closing,
+    { type: 'stop-unproved', stop: stop.id, effects: effectReport(conversation, stop, moment), proof },
+  ];
+}
+
+/** The way out where no proof can be had. It is stored under the controller's name, and never shown as a proof. */
+export function attestStopped(conversation: Conversation, statement: string, moment: Moment): Fact[] {
+  const stop = currentStop(conversation);
+  if (stop?.mode !== 'force-stop' || stop.state !== 'uncertain') {
+    throw new DecklogError(
+      'refused',
+      'Only a force-stop that ended as uncertain can be attested.',
+      'Force-stop first.',
+    );
+  }
+  const effects = effectReport(conversation, stop, moment);
+  return [
+    ...notice(
+      `The person in control attests that the agent's processes are gone. This is not a proof. Their statement: ${statement}`,
+      moment,
+    ),
+    { type: 'run-deemed-stopped', stop: stop.id, effects, grounds: 'controller-attestation', statement },
+  ];
+}
+
+function cohortEnded(
+  conversation: Conversation,
+  stop: Stop,
+  { basis, membershipComplete, members }: Observed<'cohort-ended'>,
+  moment: Moment,
+): Fact[] {
+  const effects = effectReport(conversation, stop, moment);
+  const closing = endWork(conversation, 'ended', moment);
+  if (basis === 'rebooted') {
+    return [
+      ...closing,
+      { type: 'run-deemed-stopped', stop: stop.id, effects, grounds: 'boot-changed', statement: null },
+    ];
+  }
+  const proof = evidenceFor(conversation, stop, moment, {
+    kind: 'cohortProof',
+    membershipEpoch: basis,
+    membershipComplete,
+    members,
+  } as const);
+  const proved = membershipComplete && members.every(({ terminatedAt }) => terminatedAt !== null);
+  return proved
+    ? [...closing, { type: 'run-stopped', stop: stop.id, effects, proof }]
+    : leaveUnproved(conversation, stop, proof, moment);
+}
+
+function turnChecked(
+  conversation: Conversation,
+  stop: Stop,
+  { turnState, nativePending }: Observed<'turn-checked'>,
+  moment: Moment,
+): Fact[] {
+  const interrupting = stop.mode === 'interrupt';
+  const proved =
+    nativePending.length === 0 && turnState === (interrupting ? 'interrupted' : 'input-reconciled');
+  const effects = effectReport(conversation, stop, moment);
+  const withdrawn = conversation.run.stopping?.withdrawn ?? [];
+  const proof: TurnProof = evidenceFor(conversation, stop, moment, {
+    kind: 'turnProof' as const,
+    turnState,
+    nativeQueue: proved ? ('cleared' as const) : ('unknown' as const),
+    nativePending: nativePending.slice(0, MAX_NATIVE_PENDING),
+    approvalDisposition: proved ? approvalDispositionOf(conversation, stop) : ('uncertain' as const),
+    effectsEvidence: effects.id,
+    decisionOutcomes: withdrawn
+      .slice(0, MAX_DECISION_OUTCOMES)
+      .map(({ decision, evidence }) => ({
+        decision,
+        state: 'cancelled' as const,
+        chosen: null,
+        nativeEvidence: evidence,
+      })),
+  });
+  if (!proved) return leaveUnproved(conversation, stop, proof, moment);
+  return [
+    ...(interrupting ? endWork(conversation, 'ended', moment) : []),
+    { type: 'admission-reopened', stop: stop.id, effects, proof },
+  ];
+}
+
+function approvalDispositionOf({ decisions }: Conversation, stop: Stop): TurnProof['approvalDisposition'] {
+  if (stop.mode === 'revocation') return decisions.length > 0 ? 'pending-reprojected' : 'resolved';
+  return stop.approvalDisposition === 'resolved' ? 'resolved' : 'cancelled';
+}
+
+function endWork(conversation: Conversation, turn: 'ended' | 'unknown', moment: Moment): Fact[] {
+  const cause = conversation.run.stopping?.cause ?? 'requested';
+  const reason =
+    cause === 'requested'
+      ? currentStop(conversation)?.mode === 'interrupt'
+        ? 'interrupted'
+        : 'force-stopped'
+      : cause;
+  return [...closePendingDecisions(conversation, turn, moment), ...cutOffTurn(conversation, reason)];
+}

@@ -1,0 +1,65 @@
+import {
+  appendSize,
+  AppendTooLarge,
+  MAX_APPEND_BYTES,
+  seal,
+  type NewEvent,
+  type Position,
+  type Provenance,
+} from '../../event-log/index.js';
+import { encodeFact } from '../streams/fact-codec.js';
+import { applyFacts, type Folded, type Step } from '../streams/fold.js';
+import { streamName, type Fact, type StreamKind } from '../streams/stream-kind.js';
+
+/** Who asked, for what, and as part of which exchange. */
+export type Origin = Omit<Provenance, 'at'>;
+
+export interface Waiting<State, F> {
+  origin: Origin;
+  needsDurableState: boolean;
+  decide: (folded: Folded<State>, at: string) => F[] | Promise<F[]>;
+  resolve: (step: Step<State, F>) => void;
+  reject: (reason: unknown) => void;
+}
+
+export interface Batch<State> {
+  events: NewEvent[];
+  folded: Folded<State>;
+  /** One for each command that the batch took from the front of the line, to call once it is committed. */
+  answers: ((position: Position) => void)[];
+}
+
+/** Decides waiting commands in turn, each on the state that the last one left, until one append is full. */
+export async function decideBatch<State, F extends Fact>(
+  kind: StreamKind<State, F>,
+  id: string,
+  from: Folded<State>,
+  line: Waiting<State, F>[],
+): Promise<Batch<State>> {
+  const batch: Batch<State> = { events: [], folded: from, answers: [] };
+  let batchBytes = 0;
+  for (const command of line) {
+    if (command.needsDurableState && batch.answers.length > 0) break;
+    try {
+      const at = new Date().toISOString();
+      const facts = await command.decide(batch.folded, at);
+      const payloads = facts.map((fact) => encodeFact(kind, fact));
+      const { events, head } = seal(streamName(kind, id), batch.folded.head, payloads, {
+        ...command.origin,
+        at,
+      });
+      const bytes = appendSize(events);
+      if (bytes > MAX_APPEND_BYTES) throw new AppendTooLarge(bytes);
+      if (batchBytes + bytes > MAX_APPEND_BYTES) break;
+
+      const transition = applyFacts(kind, batch.folded.state, facts, at);
+      batchBytes += bytes;
+      batch.events.push(...events);
+      batch.folded = { ...batch.folded, state: transition.state, head };
+      batch.answers.push((position) => command.resolve({ ...transition, head, position }));
+    } catch (refusal) {
+      batch.answers.push(() => command.reject(refusal));
+    }
+  }
+  return batch;
+}

@@ -1,0 +1,105 @@
+import { LRUCache } from 'lru-cache';
+import { DecklogError } from '../../contracts/index.js';
+import { RevisionConflict, type EventLog } from '../../event-log/index.js';
+import { catchUp, unborn, type Folded, type Step } from '../streams/fold.js';
+import { streamName, type Fact, type StreamKind } from '../streams/stream-kind.js';
+import { decideBatch, type Batch, type Origin, type Waiting } from './batch.js';
+
+const CACHED_STREAMS = 1000;
+const MAX_CONFLICTS = 50;
+
+export interface SnapshotSource<State> {
+  latest(id: string): Folded<State> | undefined;
+}
+
+/**
+ * Runs commands against one kind of stream. Those that arrive while a stream's append is in flight share its
+ * next append. No caller hears an outcome, a refusal included, before the facts that it rests on are durable.
+ */
+export class CommandLoop<State, F extends Fact> {
+  private readonly states = new LRUCache<string, Folded<State>>({ max: CACHED_STREAMS });
+  private readonly lines = new Map<string, Waiting<State, F>[]>();
+
+  constructor(
+    private readonly log: EventLog,
+    private readonly kind: StreamKind<State, F>,
+    private readonly snapshots: SnapshotSource<State>,
+  ) {}
+
+  /** `decide` refuses by throwing. It runs again if another server wrote first. */
+  execute(id: string, origin: Origin, decide: (state: State, at: string) => F[]): Promise<Step<State, F>> {
+    return this.enqueue(id, {
+      origin,
+      needsDurableState: false,
+      decide: ({ state }, at) => decide(state, at),
+    });
+  }
+
+  /** For a command that consults something else, such as an index, which must be level with the state it sees. */
+  executeWithLookups(
+    id: string,
+    origin: Origin,
+    decide: (folded: Folded<State>, at: string) => Promise<F[]>,
+  ): Promise<Step<State, F>> {
+    return this.enqueue(id, { origin, needsDurableState: true, decide });
+  }
+
+  private enqueue(
+    id: string,
+    command: Omit<Waiting<State, F>, 'resolve' | 'reject'>,
+  ): Promise<Step<State, F>> {
+    return new Promise((resolve, reject) => {
+      const line = this.lines.get(id) ?? [];
+      line.push({ ...command, resolve, reject });
+      if (this.lines.has(id)) return;
+      this.lines.set(id, line);
+      void this.serve(id, line);
+    });
+  }
+
+  private async serve(id: string, line: Waiting<State, F>[]): Promise<void> {
+    try {
+      while (line.length > 0) await this.commitNextBatch(id, line);
+    } catch (error) {
+      // The whole line fails, so that no command is stored ahead of an earlier one that will be sent again.
+      this.states.delete(id);
+      for (const command of line) command.reject(error);
+    }
+    this.lines.delete(id);
+  }
+
+  private async commitNextBatch(id: string, line: Waiting<State, F>[]): Promise<void> {
+    let folded =
+      this.states.get(id) ??
+      (await catchUp(this.log, this.kind, id, this.snapshots.latest(id) ?? unborn(this.kind)));
+    for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts += 1) {
+      const batch = await decideBatch(this.kind, id, folded, line);
+      const committed = await this.commit(id, folded, batch);
+      if (committed) {
+        if (committed.head.hash !== null) this.states.set(id, committed);
+        line.splice(0, batch.answers.length);
+        for (const answer of batch.answers) answer(committed.position);
+        return;
+      }
+      folded = await catchUp(this.log, this.kind, id, folded);
+    }
+    throw new DecklogError('busy', `Other writers keep changing ${streamName(this.kind, id)}.`, 'Try again.');
+  }
+
+  /** Gives nothing if the stream had moved on. A batch with no facts is checked too: its refusals may be stale. */
+  private async commit(
+    id: string,
+    from: Folded<State>,
+    batch: Batch<State>,
+  ): Promise<Folded<State> | undefined> {
+    if (batch.events.length === 0)
+      return (await catchUp(this.log, this.kind, id, from)) === from ? from : undefined;
+    try {
+      const position = await this.log.append(streamName(this.kind, id), from.head.revision, batch.events);
+      return { ...batch.folded, position };
+    } catch (error) {
+      if (error instanceof RevisionConflict) return undefined;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,11 @@
+export * from './blobs/blob-store.js';
+export type { Origin } from './commands/batch.js';
+export * from './commands/command-loop.js';
+export * from './feeds/cursor.js';
+export * from './feeds/live-feed.js';
+export type * from './projections/projection.js';
+export * from './projections/projection-runner.js';
+export * from './projections/read-model-database.js';
+export * from './projections/stream-projection.js';
+export * from './streams/fold.js';
+export * from './streams/stream-kind.js';

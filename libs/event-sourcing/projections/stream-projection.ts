@@ -1,0 +1,86 @@
+import { LRUCache } from 'lru-cache';
+import { Subject, type Observable } from 'rxjs';
+import type { EventLog } from '../../event-log/index.js';
+import {
+  applyDecision,
+  catchUp,
+  foldedOf,
+  unborn,
+  type Folded,
+  type Step,
+  type StoredDecision,
+} from '../streams/fold.js';
+import { streamName, type Fact, type StreamKind } from '../streams/stream-kind.js';
+import type { Projection, ProjectionUpdate, ReadModelDatabase } from './projection.js';
+import { Snapshots } from './snapshots.js';
+
+const CACHED_STREAMS = 1000;
+const MAX_EVENTS_BETWEEN_SNAPSHOTS = 100;
+
+export type ProjectedStep<State, F> = Step<State, F> & { id: string };
+
+export interface StreamTables<State, F, Change> {
+  /** Writes the rows of one decision, and returns what live readers are told of it. */
+  write(step: ProjectedStep<State, F>): Change;
+  /** A frequent fact that no reader of `latest` depends on, and so is not worth a snapshot of its own. */
+  isMinor?(fact: F): boolean;
+}
+
+/** Folds one kind of stream with the deciders' own `evolve`, and keeps the snapshots that commands start from. */
+export class StreamProjection<State, F extends Fact, Change> implements Projection {
+  private readonly states = new LRUCache<string, Folded<State>>({ max: CACHED_STREAMS });
+  private readonly snapshots: Snapshots<State>;
+  private readonly published = new Subject<Change>();
+  readonly changes: Observable<Change> = this.published;
+
+  constructor(
+    private readonly log: EventLog,
+    database: ReadModelDatabase,
+    private readonly kind: StreamKind<State, F>,
+    private readonly tables: StreamTables<State, F, Change>,
+  ) {
+    this.snapshots = new Snapshots(database);
+  }
+
+  /** The state that the rows stand for. It may lack the last few minor facts. */
+  latest(id: string): Folded<State> | undefined {
+    return this.states.get(id) ?? this.snapshots.load(streamName(this.kind, id));
+  }
+
+  async prepare(decisions: StoredDecision[]): Promise<ProjectionUpdate> {
+    const prefix = streamName(this.kind, '');
+    const steps: ProjectedStep<State, F>[] = [];
+    const reached = new Map<string, Folded<State>>();
+    const dueSnapshots = new Map<string, Folded<State>>();
+    for (const decision of decisions.filter(({ last }) => last.stream.startsWith(prefix))) {
+      const id = decision.last.stream.slice(prefix.length);
+      const before =
+        reached.get(id) ?? (await this.load(id, decision.last.revision - decision.events.length));
+      const step = { ...applyDecision(this.kind, before.state, decision), id };
+      steps.push(step);
+      reached.set(id, foldedOf(step));
+      if (this.deservesSnapshot(step)) dueSnapshots.set(decision.last.stream, foldedOf(step));
+    }
+
+    let changes: Change[] = [];
+    return {
+      write: () => {
+        changes = steps.map((step) => this.tables.write(step));
+        for (const [stream, folded] of dueSnapshots) this.snapshots.save(stream, folded);
+      },
+      publish: () => {
+        for (const [id, folded] of reached) this.states.set(id, folded);
+        for (const change of changes) this.published.next(change);
+      },
+    };
+  }
+
+  private load(id: string, revision: number): Promise<Folded<State>> {
+    return catchUp(this.log, this.kind, id, this.latest(id) ?? unborn(this.kind), revision);
+  }
+
+  private deservesSnapshot({ facts, head }: Step<State, F>): boolean {
+    const passedInterval = head.revision % MAX_EVENTS_BETWEEN_SNAPSHOTS < facts.length;
+    return passedInterval || !facts.every((fact) => this.tables.isMinor?.(fact));
+  }
+}

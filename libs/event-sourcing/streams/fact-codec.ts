@@ -1,0 +1,25 @@
+import { DecklogError } from '../../contracts/index.js';
+import { LOG_FORMAT, type Payload, type StoredEvent } from '../../event-log/index.js';
+import type { Fact, StreamKind, Upcaster } from './stream-kind.js';
+
+export function encodeFact<State, F extends Fact>(kind: StreamKind<State, F>, { type, ...data }: F): Payload {
+  return { type, schemaVersion: upcastersOf(kind, type).length + 1, data };
+}
+
+export function decodeFact<State, F extends Fact>(kind: StreamKind<State, F>, event: StoredEvent): F {
+  const upcasters = upcastersOf(kind, event.type);
+  const { format, schemaVersion } = event.metadata;
+  if (format > LOG_FORMAT || schemaVersion > upcasters.length + 1) {
+    throw new DecklogError(
+      'unavailable',
+      `Revision ${event.revision} of ${event.stream} was written by a newer Decklog.`,
+      'Upgrade this server.',
+    );
+  }
+  const data = upcasters.slice(schemaVersion - 1).reduce((older, upcast) => upcast(older), event.data);
+  return { ...data, type: event.type } as F;
+}
+
+function upcastersOf<State, F extends Fact>(kind: StreamKind<State, F>, type: F['type']): Upcaster[] {
+  return kind.upcasters?.[type] ?? [];
+}

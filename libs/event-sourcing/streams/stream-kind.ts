@@ -1,0 +1,20 @@
+export interface Fact {
+  type: string;
+}
+
+export type Upcaster = (data: object) => object;
+
+/** How the facts of one category of streams, such as `conversation-<id>`, add up to a state. */
+export interface StreamKind<State, F extends Fact> {
+  category: string;
+  initial: State;
+  evolve: (state: State, fact: F, at: string) => State;
+  /** Runs after each whole decision. What it drops is still seen, in its final form, by that decision's readers. */
+  forgetClosed?: (state: State) => State;
+  /** For each type, the steps from schema version 1 to the present one. */
+  upcasters?: Partial<Record<F['type'], Upcaster[]>>;
+}
+
+export function streamName({ category }: { category: string }, id: string): string {
+  return `${category}-${id}`;
+}
