@@ -34,7 +34,9 @@ const HARNESS_ADDITIONS = /<system-reminder>[^]*?<\/system-reminder>|^\[(Request
 export function readRequest(value: unknown): ModelRequest {
   const body = value as Body;
   const messages = body.messages.map(({ role, content }) => ({ role, blocks: blocksOf(content) }));
-  const latest = messages.findLastIndex(({ role, blocks }) => role === 'user' && promptIn(blocks));
+  const latest = messages.findLastIndex(
+    ({ role, blocks }) => role === 'user' && (promptIn(blocks) || blocks.some(({ source }) => source)),
+  );
   const blocks = messages[latest]?.blocks ?? [];
   const since = messages.slice(latest + 1);
   const tools = body.tools?.map(({ name }) => name) ?? [];

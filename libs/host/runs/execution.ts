@@ -27,24 +27,31 @@ export class Execution {
     const run = this.run?.isLive ? this.run : null;
     switch (effect.type) {
       case 'start':
-        return this.start(effect);
+        this.start(effect);
+        break;
       case 'prompt':
-        if (run) return void run.turns.begin(effect);
-        return this.outbox.emit({
-          type: 'prompt-refused',
-          item: effect.item,
-          problem: 'The agent is not running.',
-        });
+        if (run) void run.turns.begin(effect);
+        else
+          this.outbox.emit({
+            type: 'prompt-refused',
+            item: effect.item,
+            problem: 'The agent is not running.',
+          });
+        break;
       case 'answer':
-        return run?.gate.answer(effect.nativeRequest, effect);
+        run?.gate.answer(effect.nativeRequest, effect);
+        break;
       case 'interrupt':
-        return void this.checkTurn(effect.stop, 'interrupted', run?.turns.interrupt());
+        void this.checkTurn(effect.stop, 'interrupted', run?.turns.interrupt());
+        break;
       case 'reconcile':
-        return void this.checkTurn(effect.stop, 'input-reconciled', run?.turns.reconcile());
+        void this.checkTurn(effect.stop, 'input-reconciled', run?.turns.reconcile());
+        break;
       case 'force-stop':
         if (!this.stopping) this.seen.clear();
         this.seen.add(effect.id);
-        return this.stop(effect.cohortRef, effect.stop);
+        this.stop(effect.cohortRef, effect.stop);
+        break;
     }
   }
 

@@ -36,8 +36,10 @@ export class Turns implements TurnReports {
   async begin(prompt: PromptEffect): Promise<void> {
     const { emit, compose } = this.ports;
     const { item, nativeRequest, attachments } = prompt;
-    if (this.turn)
-      return emit({ type: 'prompt-refused', item, problem: 'The agent is busy with another prompt.' });
+    if (this.turn) {
+      emit({ type: 'prompt-refused', item, problem: 'The agent is busy with another prompt.' });
+      return;
+    }
     const turn: Turn = { prompt, phase: 'preparing', preparation: new AbortController() };
     this.turn = turn;
     try {

@@ -73,28 +73,40 @@ export class ClaudeDriver implements Driver {
   async receive(received: object): Promise<void> {
     const frame = received as ClaudeFrame;
     if (TOOL_FRAMES.has(frame.type)) {
-      if (this.deferred) return void this.deferred.push(frame);
+      if (this.deferred) {
+        this.deferred.push(frame);
+        return;
+      }
       await this.endAnswer();
     }
     switch (frame.type) {
       case 'control_response':
-        return this.replies.deliver(frame.response.request_id, frame.response);
+        this.replies.deliver(frame.response.request_id, frame.response);
+        break;
       case 'control_request':
-        return this.ports.gate.ask(questionOf(frame, this.ports.write));
+        await this.ports.gate.ask(questionOf(frame, this.ports.write));
+        break;
       case 'control_cancel_request':
-        return this.ports.gate.withdraw(({ id }) => id === frame.request_id);
+        this.ports.gate.withdraw(({ id }) => id === frame.request_id);
+        break;
       case 'command_lifecycle':
-        return this.followCommand(frame.command_uuid, frame.state);
+        this.followCommand(frame.command_uuid, frame.state);
+        break;
       case 'stream_event':
-        return this.takeEvent(frame.event);
+        await this.takeEvent(frame.event);
+        break;
       case 'assistant':
-        return this.takeAssistant(frame);
+        await this.takeAssistant(frame);
+        break;
       case 'user':
-        return this.takeUser(frame);
+        this.takeUser(frame);
+        break;
       case 'system':
-        return this.takeSystem(frame);
+        await this.takeSystem(frame);
+        break;
       case 'result':
-        return this.takeResult(frame);
+        await this.takeResult(frame);
+        break;
     }
   }
 
@@ -141,8 +153,10 @@ export class ClaudeDriver implements Driver {
   }
 
   private async takeAssistant(frame: AssistantFrame): Promise<void> {
-    if (!frame.is_api_error_message)
-      return (this.answer ??= new Answer(this.ports.transcript)).takeFrame(frame);
+    if (!frame.is_api_error_message) {
+      (this.answer ??= new Answer(this.ports.transcript)).takeFrame(frame);
+      return;
+    }
     await this.endAnswer();
     this.errorShown = true;
     this.ports.transcript.addNotice(contentText(frame.message.content), frame.uuid);
@@ -156,7 +170,8 @@ export class ClaudeDriver implements Driver {
   }
 
   private takeUser(frame: UserFrame): void {
-    if (!this.compactionEntry || !frame.isSynthetic) return takeToolResults(frame, this.ports);
+    takeToolResults(frame, this.ports);
+    if (!this.compactionEntry || !frame.isSynthetic) return;
     this.ports.transcript.addCompaction(contentText(frame.message.content), this.compactionEntry);
     this.compactionEntry = null;
   }

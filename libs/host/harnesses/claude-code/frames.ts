@@ -84,7 +84,7 @@ export interface ResultFrame {
 
 export type SystemFrame = { type: 'system'; uuid: string } & (
   | { subtype: 'session_state_changed'; state: string }
-  | { subtype: 'compact_boundary' }
+  | { subtype: 'compact_boundary' | 'init' | 'status' }
   | {
       subtype: 'api_retry';
       attempt: number;

@@ -10,8 +10,10 @@ export function takeToolResults(frame: UserFrame, { transcript, gate }: DriverPo
   const cutShort = typeof details === 'object' && details?.interrupted === true;
   for (const { type, tool_use_id: id = '', content, is_error: isError = false } of message.content) {
     if (type !== 'tool_result') continue;
-    const call = transcript.calls.find({ id });
     const meta = metas.find((candidate) => candidate.id === id);
+    const ran = !meta?.non_execution_kind || meta.call_ended === 'stopped_during_run';
+    // Of calls that share an id, a denied one can end before an allowed one that was made earlier.
+    const call = transcript.calls.find({ id }, ({ allowed }) => allowed === ran);
     gate.withdraw((question) => question.call === call);
     const outcome = cutShort ? 'uncertain' : outcomeOf(call, isError, meta);
     transcript.endTool(call, { text: contentText(content), isError, outcome, nativeEntry: uuid });

@@ -37,9 +37,14 @@ export class PiDriver implements Driver {
   prompt({ text, images }: NativePrompt): void {
     const { write, turn } = this.ports;
     const id = this.replies.expect(({ success, error = 'no reason given', data }) => {
-      if (!success) return turn.refused(`pi refused the prompt: ${error}`);
-      if (data?.disposition === 'handled')
-        return turn.refused('An extension of the workspace took the prompt.');
+      if (!success) {
+        turn.refused(`pi refused the prompt: ${error}`);
+        return;
+      }
+      if (data?.disposition === 'handled') {
+        turn.refused('An extension of the workspace took the prompt.');
+        return;
+      }
       this.promptEntry = mintId('entry');
       turn.acknowledged(this.promptEntry);
     });
@@ -70,16 +75,19 @@ export class PiDriver implements Driver {
     switch (frame.type) {
       case 'response':
         if (frame.id === undefined) throw new Error(`Decklog needs pi 1.0 or later (${frame.error ?? ''})`);
-        return this.replies.deliver(frame.id, frame);
+        this.replies.deliver(frame.id, frame);
+        break;
       case 'extension_ui_request':
-        return this.takeDialog(frame);
+        await this.takeDialog(frame);
+        break;
       case 'agent_start':
-        return turn.started();
+        turn.started();
+        break;
       case 'message_update': {
         const { type, contentIndex, delta } = frame.assistantMessageEvent;
         if (type === 'text_delta') transcript.streamText(contentIndex, 'text', delta);
         if (type === 'thinking_delta') transcript.streamText(contentIndex, 'thinking', delta);
-        return;
+        break;
       }
       case 'message_end':
         if (frame.message.role === 'assistant') this.endAssistant(frame.message);
@@ -87,25 +95,31 @@ export class PiDriver implements Driver {
           this.entries.note(this.promptEntry, frame.message);
           this.promptEntry = null;
         }
-        return;
+        break;
       case 'tool_execution_start':
         transcript.startTool(this.callOf(frame, ({ message }) => message === null));
-        return;
+        break;
       case 'tool_execution_update': {
         const call = this.callOf(frame, ({ allowed }) => allowed);
-        return transcript.streamToolOutput(call, contentText(frame.partialResult.content));
+        transcript.streamToolOutput(call, contentText(frame.partialResult.content));
+        break;
       }
       case 'tool_execution_end':
-        return this.endTool(frame);
+        this.endTool(frame);
+        break;
       case 'auto_retry_start':
         this.modelError = null;
-        return transcript.retry(`${frame.errorMessage} (retry ${frame.attempt} of ${frame.maxAttempts})`);
+        transcript.retry(`${frame.errorMessage} (retry ${frame.attempt} of ${frame.maxAttempts})`);
+        break;
       case 'compaction_end':
-        return this.endCompaction(frame);
+        this.endCompaction(frame);
+        break;
       case 'extension_error':
-        return transcript.addNotice(`An extension failed on ${frame.event}: ${frame.error}`);
+        transcript.addNotice(`An extension failed on ${frame.event}: ${frame.error}`);
+        break;
       case 'agent_settled':
-        return this.settle(frame.aborted);
+        this.settle(frame.aborted);
+        break;
     }
   }
 

@@ -1,0 +1,56 @@
+import { MAX_PART_CODE_UNITS, type Observation } from '../../contracts/index.js';
+import { DeltaMerger, MERGE_WINDOW_MS } from './delta-merger.js';
+
+const text = (text: string, block = 0): Observation => ({
+  type: 'text-streamed',
+  message: 'm',
+  block,
+  kind: 'text',
+  text,
+});
+const output = (text: string, mode: 'append' | 'replace'): Observation => ({
+  type: 'tool-output-streamed',
+  message: 't',
+  text,
+  mode,
+});
+
+function push(...observations: Observation[]) {
+  const sent: Observation[] = [];
+  const merger = new DeltaMerger((observation) => sent.push(observation));
+  for (const observation of observations) merger.push(observation);
+  return sent;
+}
+
+beforeEach(() => jest.useFakeTimers());
+afterEach(() => jest.useRealTimers());
+
+it('sends the first delta of a message at once, and merges the next for one window', () => {
+  const sent = push(text('a'), text('b'), text('c'));
+  jest.advanceTimersByTime(MERGE_WINDOW_MS - 1);
+  expect(sent).toEqual([text('a')]);
+  jest.advanceTimersByTime(1);
+  expect(sent).toEqual([text('a'), text('bc')]);
+});
+
+it('keeps the order, and merges nothing across blocks or other observations', () => {
+  const observations: Observation[] = [text('a'), text('b'), text('c', 1), { type: 'harness-ready' }];
+  expect(push(...observations)).toEqual(observations);
+});
+
+it('replaces once when long output is split, and never inside an emoji', () => {
+  const head = 'x'.repeat(MAX_PART_CODE_UNITS - 1);
+  const sent = push(
+    output('a', 'append'),
+    output('b', 'append'),
+    output(head, 'replace'),
+    output('😀', 'append'),
+  );
+  jest.runAllTimers();
+  expect(sent).toEqual([
+    output('a', 'append'),
+    output('b', 'append'),
+    output(head, 'replace'),
+    output('😀', 'append'),
+  ]);
+});
