@@ -1,0 +1,76 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { isInside } from '../config/folders.js';
+import type { CohortNote } from './cohort-notes.js';
+import { findProcess, signal, type ProcessId } from './process-table.js';
+import { FREEZE_PATIENCE_MS, KILL_PATIENCE_MS, repeatUntil, RollCall } from './roll-call.js';
+
+export interface CgroupHome {
+  mountPoint: string;
+  /** The group of this process. Cohorts get groups below it, and no other is touched. */
+  folder: string;
+}
+
+export function findCgroupHome(): CgroupHome {
+  const own = /^0::(.*)$/m.exec(readFileSync('/proc/self/cgroup', 'utf8'))?.[1];
+  for (const line of readFileSync('/proc/self/mountinfo', 'utf8').split('\n')) {
+    const [, , , root = '', mountPoint = ''] = line.split(' ');
+    if (own && line.includes(' - cgroup2 ') && isInside(root, own)) {
+      return { mountPoint, folder: join(mountPoint, relative(root, own)) };
+    }
+  }
+  throw new Error('no cgroup v2 file system is mounted');
+}
+
+export function nameCgroup(home: CgroupHome): string {
+  return join(home.folder, `decklog-${randomUUID()}`);
+}
+
+export function createCgroup(cgroup: string, members: ProcessId[]): void {
+  mkdirSync(cgroup);
+  if (!existsSync(join(cgroup, 'cgroup.kill'))) {
+    rmdirSync(cgroup);
+    throw new Error('cgroup.kill is missing, as it is before Linux 5.14');
+  }
+  for (const { pid } of members) writeFileSync(join(cgroup, 'cgroup.procs'), String(pid));
+}
+
+/** Says whether the kernel reported the group empty, and every listed member was seen gone. */
+export async function endCgroup(
+  cgroup: string,
+  note: CohortNote,
+  save: () => Promise<void>,
+): Promise<boolean> {
+  const roll = new RollCall(note.members);
+  const reports = (event: string): boolean =>
+    readFileSync(join(cgroup, 'cgroup.events'), 'utf8').includes(event);
+
+  // Only an empty group can be removed, so a missing one holds nothing.
+  if (existsSync(cgroup)) {
+    writeFileSync(join(cgroup, 'cgroup.freeze'), '1');
+    await repeatUntil(FREEZE_PATIENCE_MS, () => reports('frozen 1'));
+    roll.add(withSubgroups(cgroup).flatMap(processesOf));
+    await save();
+    writeFileSync(join(cgroup, 'cgroup.kill'), '1');
+    if (!(await repeatUntil(KILL_PATIENCE_MS, () => reports('populated 0')))) {
+      roll.survivors();
+      return false;
+    }
+    for (const group of withSubgroups(cgroup)) rmdirSync(group);
+  }
+  // A launch that failed may have left its shell outside the group.
+  for (const member of roll.survivors()) signal(member, 'SIGKILL');
+  return repeatUntil(KILL_PATIENCE_MS, () => roll.survivors().length === 0);
+}
+
+/** Deepest first. */
+function withSubgroups(cgroup: string): string[] {
+  const subgroups = readdirSync(cgroup, { withFileTypes: true }).filter((entry) => entry.isDirectory());
+  return [...subgroups.flatMap(({ name }) => withSubgroups(join(cgroup, name))), cgroup];
+}
+
+function processesOf(cgroup: string): ProcessId[] {
+  const pids = readFileSync(join(cgroup, 'cgroup.procs'), 'utf8').match(/\d+/g) ?? [];
+  return pids.flatMap((pid) => findProcess(Number(pid)) ?? []);
+}

@@ -1,0 +1,75 @@
+import { readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { DecklogError, type CohortEvidence, type Seat } from '../../contracts/index.js';
+import type { ProcessSpace } from './process-space.js';
+import { hasCode, type ProcessId } from './process-table.js';
+
+export interface NotedMember extends ProcessId {
+  terminatedAt: string | null;
+}
+
+/** All that a later supervisor needs to end a cohort. */
+export interface CohortNote {
+  version: 1;
+  containment: Seat['containment'];
+  space: ProcessSpace;
+  launcher: ProcessId;
+  /** The process that adopts the cohort's orphans, where one does. */
+  anchor: ProcessId;
+  cgroup: string | null;
+  members: NotedMember[];
+  /** The subreaper was seen with nothing alive below it, so its own end takes nothing from the proof. */
+  emptied: boolean;
+}
+
+export interface CohortRecord {
+  /** Absent for a cohort that was ended before it was launched. */
+  note?: CohortNote;
+  /** The outcome of the latest attempt to end it. */
+  evidence?: CohortEvidence;
+}
+
+const SUFFIX = '.cohort.json';
+
+/** One file for each cohort. */
+export class CohortNotes {
+  constructor(private readonly folder: string) {}
+
+  pathOf(cohortRef: string): string {
+    return join(this.folder, encodeURIComponent(cohortRef) + SUFFIX);
+  }
+
+  async read(cohortRef: string): Promise<CohortRecord | undefined> {
+    const path = this.pathOf(cohortRef);
+    try {
+      return JSON.parse(await readFile(path, 'utf8')) as CohortRecord;
+    } catch (cause) {
+      if (hasCode(cause, 'ENOENT')) return undefined;
+      throw new DecklogError(
+        'internal',
+        `The note of the cohort ${cohortRef} cannot be read, so its processes cannot be found`,
+        `Make sure that they are gone, then delete ${path}.`,
+        { cause },
+      );
+    }
+  }
+
+  async write(cohortRef: string, record: CohortRecord): Promise<void> {
+    const path = this.pathOf(cohortRef);
+    await writeFile(`${path}.new`, JSON.stringify(record), { mode: 0o600, flush: true });
+    await rename(`${path}.new`, path);
+  }
+
+  async remove(cohortRef: string): Promise<void> {
+    await rm(this.pathOf(cohortRef), { force: true });
+  }
+
+  async ageMs(cohortRef: string): Promise<number> {
+    return Date.now() - (await stat(this.pathOf(cohortRef))).mtimeMs;
+  }
+
+  async list(): Promise<string[]> {
+    const names = (await readdir(this.folder)).filter((name) => name.endsWith(SUFFIX));
+    return names.map((name) => decodeURIComponent(name.slice(0, -SUFFIX.length)));
+  }
+}

@@ -1,0 +1,132 @@
+import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import { once } from 'node:events';
+import { constants } from 'node:os';
+import { createInterface } from 'node:readline';
+import type { Duplex } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { createCgroup, nameCgroup } from './cgroup.js';
+import type { CohortNote, CohortNotes } from './cohort-notes.js';
+import { planCovers, type Cover } from './hidden-folders.js';
+import { launchCommand, RUNNER_GATE, SUBREAPER_GATE, type Confinement } from './launch-command.js';
+import { closeAllButPassages, handOver } from './other-user.js';
+import type { ProcessSpace } from './process-space.js';
+import { findProcess, listProcesses, withDescendants } from './process-table.js';
+import type { Launched, LaunchSpec } from './supervisor.js';
+
+const PREPARATION_PATIENCE_MS = 30_000;
+
+export interface LaunchSite {
+  notes: CohortNotes;
+  space: ProcessSpace;
+  hidden: string[];
+}
+
+/** Starts the shells that contain a program, notes them on disk, and only then lets the program run. */
+export async function launchCohort(
+  site: LaunchSite,
+  confinement: Confinement,
+  spec: LaunchSpec,
+): Promise<Launched> {
+  const covers = await prepareFolders(site, confinement, spec);
+  const [command = '', ...args] = launchCommand(confinement, spec, covers);
+  const lastGate = confinement.containment === 'subreaper' ? SUBREAPER_GATE : RUNNER_GATE;
+  const stdio = Array<'pipe'>(lastGate + 1).fill('pipe');
+  const child = spawn(command, args, {
+    cwd: '/',
+    env: spec.env,
+    detached: true,
+    stdio,
+  }) as ChildProcessWithoutNullStreams;
+  await once(child, 'spawn');
+  child.unref();
+
+  const gates = child.stdio.slice(RUNNER_GATE) as Duplex[];
+  const reports = gates.map((input) => createInterface({ input })[Symbol.asyncIterator]());
+  // A write to a program that has ended fails, and `exited` is what tells of that.
+  for (const stream of [child.stdin, ...gates]) stream.on('error', () => undefined);
+  try {
+    await reachGates(child, reports);
+    const note = describeCohort(child.pid ?? 0, site.space, confinement);
+    await site.notes.write(spec.cohortRef, { note });
+    if (note.cgroup) createCgroup(note.cgroup, note.members);
+  } catch (error) {
+    for (const stream of child.stdio) stream?.destroy();
+    throw error;
+  }
+  for (const gate of gates) gate.write('\n');
+  const exited = nextLine(reports[0]).then(describeExit);
+  return { stdin: child.stdin, stdout: child.stdout, stderr: child.stderr, exited };
+}
+
+async function prepareFolders(
+  site: LaunchSite,
+  confinement: Confinement,
+  spec: LaunchSpec,
+): Promise<Cover[]> {
+  const { account, namespaces, tool } = confinement;
+  const covers = await planCovers(site.hidden, spec.ownFolders);
+  if (!account) return covers;
+  for (const cover of covers) {
+    await handOver(cover, account, tool);
+    if (!namespaces) await closeAllButPassages(cover);
+  }
+  return covers;
+}
+
+async function reachGates(
+  child: ChildProcessWithoutNullStreams,
+  reports: AsyncIterator<string>[],
+): Promise<void> {
+  const { stderr } = child;
+  const patience = AbortSignal.timeout(PREPARATION_PATIENCE_MS);
+  const timedOut = once(patience, 'abort').then(() => [undefined]);
+  // Node discards what is unread when a child exits, unless someone is listening.
+  const keepUnread = (): void => undefined;
+  stderr.on('readable', keepUnread);
+  const lines = await Promise.race([Promise.all(reports.map(nextLine)), timedOut]);
+  stderr.off('readable', keepUnread);
+  if (!lines.includes(undefined)) return;
+  if (patience.aborted)
+    throw new Error(`its containment was not ready in ${PREPARATION_PATIENCE_MS / 1000} s`);
+  for (const gate of child.stdio.slice(RUNNER_GATE)) gate?.destroy();
+  throw new Error((await text(stderr)).trim() || 'its containment ended before it was ready');
+}
+
+async function nextLine(lines: AsyncIterator<string> | undefined): Promise<string | undefined> {
+  const next = await lines?.next().catch(() => undefined);
+  return next?.done === false ? next.value : undefined;
+}
+
+function describeCohort(
+  pid: number,
+  space: ProcessSpace,
+  { containment, cgroupHome }: Confinement,
+): CohortNote {
+  const table = listProcesses();
+  const shells = withDescendants(
+    table.filter((entry) => entry.pid === pid),
+    table,
+  );
+  // The first shell of a PID namespace's chain stays outside it, and exits by itself after init.
+  const members = containment === 'pid-namespace' ? shells.slice(1) : shells;
+  const [anchor] = members;
+  const launcher = findProcess(process.pid);
+  if (!anchor || !launcher) throw new Error('its processes are not in the process table');
+  return {
+    version: 1,
+    containment,
+    space,
+    launcher: { pid: launcher.pid, startTicks: launcher.startTicks },
+    anchor: { pid: anchor.pid, startTicks: anchor.startTicks },
+    cgroup: cgroupHome && nameCgroup(cgroupHome),
+    members: members.map(({ pid, startTicks }) => ({ pid, startTicks, terminatedAt: null })),
+    emptied: false,
+  };
+}
+
+/** A shell reports death by a signal as 128 plus its number, and a program may exit with the same. */
+function describeExit(status: string | undefined): string {
+  if (status === undefined) return 'a kill';
+  const name = Object.entries(constants.signals).find(([, number]) => number === Number(status) - 128)?.[0];
+  return `exit code ${status}${name ? ` (${name})` : ''}`;
+}

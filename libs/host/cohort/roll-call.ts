@@ -1,0 +1,46 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { NotedMember } from './cohort-notes.js';
+import { isRunning, type ProcessId } from './process-table.js';
+
+const POLL_MS = 5;
+/** SIGKILL takes this long only for a process that is stuck in the kernel, or is not ours to signal. */
+export const KILL_PATIENCE_MS = 8000;
+/** How long a cohort may take to stand still for its listing. It is killed either way. */
+export const FREEZE_PATIENCE_MS = 500;
+
+/** Keeps a list of members: who was found, and when each was first seen gone. */
+export class RollCall {
+  private readonly known: Set<string>;
+
+  constructor(private readonly members: NotedMember[]) {
+    this.known = new Set(members.map(keyOf));
+  }
+
+  /** Returns those that were not yet listed. */
+  add(found: ProcessId[]): ProcessId[] {
+    const fresh = found.filter((id) => !this.known.has(keyOf(id)) && this.known.add(keyOf(id)));
+    for (const { pid, startTicks } of fresh) this.members.push({ pid, startTicks, terminatedAt: null });
+    return fresh;
+  }
+
+  survivors(): ProcessId[] {
+    for (const member of this.members) {
+      member.terminatedAt ??= isRunning(member) ? null : new Date().toISOString();
+    }
+    return this.members.filter(({ terminatedAt }) => terminatedAt === null);
+  }
+}
+
+/** Repeats `attempt` until it succeeds, and says whether it did so in time. */
+export async function repeatUntil(patienceMs: number, attempt: () => boolean): Promise<boolean> {
+  const deadline = performance.now() + patienceMs;
+  while (!attempt()) {
+    if (performance.now() > deadline) return false;
+    await sleep(POLL_MS);
+  }
+  return true;
+}
+
+function keyOf({ pid, startTicks }: ProcessId): string {
+  return `${pid}@${startTicks}`;
+}

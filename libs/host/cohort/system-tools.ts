@@ -1,0 +1,39 @@
+import { accessSync, constants, existsSync } from 'node:fs';
+import { delimiter, dirname, isAbsolute, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export type SystemTool =
+  'chown' | 'id' | 'mkdir' | 'mount' | 'setpriv' | 'setsid' | 'sleep' | 'tini' | 'unshare';
+
+/** Gives the absolute path of a tool, or throws. */
+export type ToolFinder = (tool: SystemTool) => string;
+
+/**
+ * These tools run before privileges are dropped, so the system's own come first: under `npm start`, PATH
+ * begins with a folder that may lie in a workspace.
+ */
+export function toolFinder(path = ''): ToolFinder {
+  const folders = ['/usr/bin', '/bin', ...path.split(delimiter).filter(isAbsolute), packageTools()];
+  const found = new Map<SystemTool, string | undefined>();
+  return (tool) => {
+    if (!found.has(tool)) found.set(tool, folders.map((folder) => join(folder, tool)).find(isExecutable));
+    const location = found.get(tool);
+    if (!location) throw new Error(`${tool} is not installed`);
+    return location;
+  };
+}
+
+function packageTools(): string {
+  let folder = dirname(fileURLToPath(import.meta.url));
+  while (!existsSync(join(folder, 'package.json')) && folder !== dirname(folder)) folder = dirname(folder);
+  return join(folder, '.tools', 'bin');
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
