@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { isObject } from 'class-validator';
 import { DecklogError, ID_PATTERN, type Seat } from '../../contracts/index.js';
+import { parseRule } from '../policy/command-rules.js';
 import { ConfigFile, NAME_RULE } from './config-file.js';
 import { FileSection, HARNESSES, PolicySection, SeatSection, WorkspaceSection } from './config-sections.js';
 import { isInside, isPersonalSetting, physicalPath } from './folders.js';
@@ -67,6 +68,12 @@ function readSeat(file: ConfigFile, id: string, value: unknown): SeatConfig {
 function readPolicy(file: ConfigFile, key: string, value: unknown): PolicyConfig {
   const given = typeof value === 'string' ? { mode: value } : value;
   const { mode, allow, deny } = file.section(PolicySection, key, given);
+  for (const [list, rules] of Object.entries({ allow, deny })) {
+    const unusable = rules.find((rule) => !parseRule(rule));
+    if (unusable === undefined) continue;
+    const remedy = 'Write one command in plain words, with an optional * as its last word: git diff *';
+    throw file.fault(`${key}.${list}`, `has an unusable rule, ${JSON.stringify(unusable)}`, remedy);
+  }
   return { mode, allow, deny };
 }
 

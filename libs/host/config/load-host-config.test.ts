@@ -1,0 +1,64 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { loadHostConfig } from './load-host-config.js';
+
+const dataDir = mkdtempSync(join(tmpdir(), 'decklog-config-'));
+const file = join(dataDir, 'decklog.yaml');
+afterAll(() => rmSync(dataDir, { recursive: true }));
+
+function load(yaml, sources = {}) {
+  writeFileSync(file, yaml);
+  return loadHostConfig({ dataDir, workspaces: [], cwd: '/srv/app', ...sources });
+}
+
+it('defaults to both harnesses on the current folder', async () => {
+  const seat = { policy: { mode: 'ask' }, idleStopSeconds: 7200, users: null };
+  expect(await load('')).toMatchObject({
+    seats: [
+      { harness: 'pi', ...seat },
+      { harness: 'claude-code', ...seat },
+    ],
+    workspaces: [{ id: 'main', path: '/srv/app' }],
+  });
+});
+
+it('reads a file with a BOM and CRLF, and lets a flag move a workspace', async () => {
+  const yaml =
+    '\uFEFFseats:\r\n  pi: {policy: auto}\r\nworkspaces:\r\n  a: ../a\r\n  b: ~/b\r\n  c: {path: /c, users: [owner]}\r\n';
+  const { seats, workspaces } = await load(yaml, { workspaces: ['c=sub'] });
+  expect(seats).toMatchObject([{ id: 'pi', policy: { mode: 'auto' } }]);
+  expect(workspaces).toEqual([
+    { id: 'a', path: join(dataDir, '../a'), users: null },
+    { id: 'b', path: join(homedir(), 'b'), users: null },
+    { id: 'c', path: '/srv/app/sub', users: ['owner'] },
+  ]);
+});
+
+it.each([
+  ['seat: {}', 'seat is not a setting'],
+  ['- a', 'the top level must be a mapping'],
+  ['a: 1\na: 2', 'line 2'],
+  ['seats: {x: {}}', 'seats.x.harness must be one of'],
+  ['seats: {pi: {env: [DECKLOG_TOKEN]}}', 'seats.pi.env'],
+  ['seats: {pi: {users: }}', 'seats.pi.users'],
+  ['seats: {pi: {idleStopSeconds: soon}}', 'seats.pi.idleStopSeconds'],
+  ['seats: {pi: {policy: {deny: ["a; b"]}}}', 'seats.pi.policy.deny'],
+  ['workspaces: {a: 1}', 'workspaces.a.path'],
+])('refuses %j', async (yaml, problem) => {
+  const error = await load(yaml).catch((thrown) => thrown);
+  expect(error.message).toContain(file);
+  expect(error.message).toContain(problem);
+  expect(error.suggestion).toBeTruthy();
+});
+
+it('refuses a missing file and a malformed flag', async () => {
+  await expect(load('', { file: 'missing.yaml' })).rejects.toThrow('/srv/app/missing.yaml');
+  await expect(load('', { workspaces: ['app'] })).rejects.toThrow('NAME=DIR');
+});
+
+it('refuses data inside a workspace, except among the settings of a home folder', async () => {
+  await expect(load('', { dataDir: 'data' })).rejects.toThrow('inside the workspace');
+  const { workspaces } = await load('', { cwd: homedir(), dataDir: '.decklog-test-absent/data' });
+  expect(workspaces[0].path).toBe(homedir());
+});

@@ -1,0 +1,81 @@
+import { basename } from 'node:path';
+import type { PolicyVerdict } from '../../contracts/index.js';
+import type { PolicyConfig } from '../config/host-config.js';
+import { readShell } from './shell-command.js';
+
+interface CommandRule {
+  words: string[];
+  /** It ended in `*`, which stands for any further arguments, or none. */
+  open: boolean;
+}
+
+/** Programs that run their arguments as a command, and so are looked through for denied ones. */
+const WRAPPERS = new Set(
+  'sudo doas env command builtin exec nohup setsid nice time timeout xargs'.split(' '),
+);
+const SHELLS = new Set(['sh', 'bash', 'dash', 'zsh']);
+const MAX_NESTED_SHELLS = 4;
+const MAX_WRAPPER_WORDS = 32;
+
+/** Null unless the text is one command of literal words, with an optional `*` at its end. */
+export function parseRule(text: string): CommandRule | null {
+  const literal = text.trim().replace(/\s\*$/, '');
+  const { parts, plain } = readShell(literal);
+  const [words] = parts;
+  return plain && words && parts.length === 1 ? { words, open: literal !== text.trim() } : null;
+}
+
+export function judgeCommand({ mode, allow, deny }: PolicyConfig, command: string): PolicyVerdict | null {
+  const { candidates, whole } = everythingRun(command, MAX_NESTED_SHELLS);
+  const denied = deny.find((text) => {
+    const rule = parseRule(text);
+    return candidates.some((words) => matches(rule, words));
+  });
+  if (denied !== undefined) return { allow: false, rule: `deny: ${denied}` };
+  // What could not be parsed may hold a denied command.
+  if (mode === 'auto') return whole || deny.length === 0 ? { allow: true, rule: 'mode: auto' } : null;
+
+  const { parts, plain } = readShell(command);
+  if (!plain || parts.length === 0) return null;
+  const rules = allow.map((text) => ({ text, rule: parseRule(text) }));
+  const used = parts.map((words) => rules.find(({ rule }) => matches(rule, words))?.text);
+  return used.includes(undefined) ? null : { allow: true, rule: `allow: ${[...new Set(used)].join(', ')}` };
+}
+
+function matches(rule: CommandRule | null, words: string[]): boolean {
+  if (!rule || (!rule.open && words.length !== rule.words.length)) return false;
+  return rule.words.every((word, index) => word === words[index]);
+}
+
+/** Errs towards too much, since it is only ever used to deny. */
+function everythingRun(source: string, depth: number): { candidates: string[][]; whole: boolean } {
+  const { parts, whole } = readShell(source);
+  const direct = parts.flatMap(unwrap).flatMap(([name = '', ...args]) => [
+    [name, ...args],
+    [basename(name), ...args],
+  ]);
+  const scripts = [...new Set(direct.flatMap(inlineScripts))];
+  if (depth === 0) return { candidates: direct, whole: whole && scripts.length === 0 };
+  const nested = scripts.map((script) => everythingRun(script, depth - 1));
+  return {
+    candidates: direct.concat(nested.flatMap(({ candidates }) => candidates)),
+    whole: whole && nested.every((reading) => reading.whole),
+  };
+}
+
+/** Each wrapper has options of its own, so any of its first words may be where the command starts. */
+function unwrap(words: string[]): string[][] {
+  if (!WRAPPERS.has(basename(words[0] ?? ''))) return [words];
+  return words.slice(0, MAX_WRAPPER_WORDS).map((_word, index) => words.slice(index));
+}
+
+function inlineScripts([name = '', ...args]: string[]): string[] {
+  if (name === 'eval') return [args.join(' ')];
+  const flag = SHELLS.has(name) ? args.findIndex((word) => /^-[a-z]*c/.test(word)) : -1;
+  return flag < 0
+    ? []
+    : args
+        .slice(flag + 1)
+        .filter((word) => !word.startsWith('-'))
+        .slice(0, 1);
+}

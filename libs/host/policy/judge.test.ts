@@ -1,0 +1,109 @@
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import os from 'node:os';
+import { join } from 'node:path';
+import { judge } from './judge.js';
+
+const root = mkdtempSync(join(os.tmpdir(), 'decklog-policy-'));
+const workspace = join(root, 'work');
+const rules = { allow: ['npm test', 'git diff *', 'head *'], deny: ['git push *', 'rm -rf *'] };
+
+async function answer(mode, harness, tool, args) {
+  const verdict = await judge({ mode, ...rules }, workspace, { harness, tool, arguments: args });
+  return verdict === null ? 'asks' : verdict.allow ? 'passes' : 'denies';
+}
+
+beforeAll(() => {
+  mkdirSync(join(workspace, '.git'), { recursive: true });
+  mkdirSync(join(root, 'outside'));
+  const links = { out: '../outside', dangling: '../outside/new', meta: '.git', loop: 'loop' };
+  const respelled = { 'a b': '../outside', 'it\u2019s': '../outside' };
+  for (const [name, target] of Object.entries({ ...links, ...respelled }))
+    symlinkSync(target, join(workspace, name));
+});
+afterAll(() => rmSync(root, { recursive: true }));
+
+it.each([
+  ['ask', 'read', 'src/new.ts', 'passes'],
+  ['ask', 'read', '@src/new.ts', 'passes'],
+  ['ask', 'read', '..dotted', 'passes'],
+  ['ask', 'grep', undefined, 'passes'],
+  ...['../x', '@../x', '~/x', '@~', 'out/x', 'loop', 'a\u00A0b/x', "it's", 'file:///x', 7].map((path) => [
+    'ask',
+    'read',
+    path,
+    'asks',
+  ]),
+  ['ask', 'write', 'a.ts', 'asks'],
+  ['auto-edit', 'write', 'deep/new/a.ts', 'passes'],
+  ...['dangling', '.git/config', 'meta/hooks/x', 'sub/.PI/settings.json', '../work-2/x'].map((path) => [
+    'auto-edit',
+    'write',
+    path,
+    'asks',
+  ]),
+  ['auto-edit', 'unknown', 'a.ts', 'asks'],
+  ['auto', 'write', '../x', 'passes'],
+])('in mode %s, pi %s of %j %s', async (mode, tool, path, expected) => {
+  expect(await answer(mode, 'pi', tool, { path })).toBe(expected);
+});
+
+it.each([
+  ['Read', '/a.ts', 'passes'],
+  ['Edit', '/a.ts', 'passes'],
+  ['Read', '/out/../secret', 'asks'],
+  ['Write', '/.claude/settings.json', 'asks'],
+  ['Write', '/.mcp.json ', 'asks'],
+])('in mode auto-edit, Claude Code %s of WORKSPACE%s %s', async (tool, path, expected) => {
+  expect(await answer('auto-edit', 'claude-code', tool, { file_path: workspace + path })).toBe(expected);
+});
+
+it.each([
+  'npm test',
+  `npm 'test'`,
+  'git diff',
+  'git diff HEAD~1 "a b" | head -5 && npm test',
+  'npm test\ngit diff',
+])('passes %j by rule', async (command) =>
+  expect(await answer('ask', 'pi', 'bash', { command })).toBe('passes'),
+);
+
+it.each([
+  ...[
+    '',
+    'npm test x',
+    'npm test; ls',
+    'npm test &',
+    './npm test',
+    'A=1 npm test',
+    'npm test > x',
+    'npm test &&',
+  ],
+  ...['$(npm test)', '`ls`', '"$A"', '<(ls)', '*', '{a,b}', '~/x', "$'a'", '"open', '<<E\nx\nE', 'a\rb'].map(
+    (rest) => `git diff ${rest}`,
+  ),
+])('asks about %j', async (command) => expect(await answer('ask', 'pi', 'bash', { command })).toBe('asks'));
+
+it.each([
+  ...[
+    'git push',
+    'npm test && git push -f',
+    'echo "$(git push)"',
+    'echo `rm -rf x`',
+    'cat <<E\n$(git push)\nE',
+  ],
+  ...[
+    '/usr/bin/git push',
+    'A=1 g\\it "push"',
+    'sudo -u x rm -rf y',
+    `bash -lc 'eval git push'`,
+    'if :; then git push; fi',
+  ],
+])('denies %j in every mode', async (command) => {
+  for (const mode of ['ask', 'auto-edit', 'auto'])
+    expect(await answer(mode, 'claude-code', 'Bash', { command })).toBe('denies');
+});
+
+it('in mode auto, asks only about what it cannot check against the deny rules', async () => {
+  expect(await answer('auto', 'pi', 'bash', { command: 'echo git push > $HOME/x' })).toBe('passes');
+  expect(await answer('auto', 'pi', 'bash', { command: 'echo "open' })).toBe('asks');
+});

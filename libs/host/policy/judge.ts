@@ -1,0 +1,70 @@
+import { isObject } from 'class-validator';
+import type { PolicyVerdict, Seat } from '../../contracts/index.js';
+import { physicalPath } from '../config/folders.js';
+import type { PolicyConfig } from '../config/host-config.js';
+import { judgeCommand } from './command-rules.js';
+import { staysInWorkspace, type Access } from './file-access.js';
+import { possiblePaths } from './harness-paths.js';
+
+export interface ToolCall {
+  harness: Seat['harness'];
+  tool: string;
+  arguments: unknown;
+}
+
+interface FileTool {
+  access: Access;
+  pathKey: string;
+  globKey?: string;
+}
+
+const SHELL_TOOLS: Record<Seat['harness'], string> = { pi: 'bash', 'claude-code': 'Bash' };
+
+const FILE_TOOLS = new Map<string, FileTool>([
+  ['pi/read', { access: 'read', pathKey: 'path' }],
+  ['pi/ls', { access: 'search', pathKey: 'path' }],
+  ['pi/grep', { access: 'search', pathKey: 'path', globKey: 'glob' }],
+  ['pi/find', { access: 'search', pathKey: 'path', globKey: 'pattern' }],
+  ['pi/edit', { access: 'edit', pathKey: 'path' }],
+  ['pi/write', { access: 'edit', pathKey: 'path' }],
+  ['claude-code/Read', { access: 'read', pathKey: 'file_path' }],
+  ['claude-code/Edit', { access: 'edit', pathKey: 'file_path' }],
+  ['claude-code/Write', { access: 'edit', pathKey: 'file_path' }],
+]);
+
+/** The policy's answer to a tool call, or null where a person must give one. */
+export async function judge(
+  policy: PolicyConfig,
+  workspacePath: string,
+  call: ToolCall,
+): Promise<PolicyVerdict | null> {
+  const args = isObject<Record<string, unknown>>(call.arguments) ? call.arguments : {};
+  if (call.tool === SHELL_TOOLS[call.harness]) {
+    return typeof args.command === 'string' ? judgeCommand(policy, args.command) : null;
+  }
+  const allowed = { allow: true, rule: `mode: ${policy.mode}` };
+  if (policy.mode === 'auto') return allowed;
+
+  const tool = FILE_TOOLS.get(`${call.harness}/${call.tool}`);
+  if (!tool || (tool.access === 'edit' && policy.mode === 'ask')) return null;
+  // A path that cannot be resolved, such as a loop of links, is left to a person.
+  return (await isWithinWorkspace(call.harness, workspacePath, tool, args).catch(() => false))
+    ? allowed
+    : null;
+}
+
+async function isWithinWorkspace(
+  harness: Seat['harness'],
+  workspacePath: string,
+  { access, pathKey, globKey }: FileTool,
+  args: Record<string, unknown>,
+): Promise<boolean> {
+  const given = args[pathKey] ?? (access === 'search' ? '.' : undefined);
+  const glob = (globKey && args[globKey]) ?? '';
+  if (typeof given !== 'string' || typeof glob !== 'string' || /^[/~]|\.\./.test(glob)) return false;
+  // A harness knows its working folder by its physical path, and resolves `..` from there.
+  const paths = possiblePaths(harness, await physicalPath(workspacePath), given);
+  if (!paths) return false;
+  const answers = [...new Set(paths)].map((path) => staysInWorkspace(workspacePath, path, access));
+  return (await Promise.all(answers)).every(Boolean);
+}
