@@ -1,8 +1,6 @@
 import type { ClientFrame, ServerFrame } from '../contracts/index.js';
 
-/** Browsers hide WebSocket pings from scripts, so the client probes a silent server with a frame. */
-export type OutgoingFrame = ClientFrame | { event: 'ping'; data: Record<string, never> };
-export type Frame = OutgoingFrame | ServerFrame;
+export type Frame = ClientFrame | ServerFrame;
 
 export interface ClientOptions {
   /** The server's address, as it prints it when it starts. */

@@ -1,8 +1,8 @@
 import WebSocket from 'isomorphic-ws';
 import { DecklogError } from '../../contracts/errors.js';
-import type { CLOSE_CODES, ServerFrame } from '../../contracts/index.js';
+import type { ClientFrame, CLOSE_CODES, ServerFrame } from '../../contracts/index.js';
 import { callForJson } from '../http/transport.js';
-import { addressOf, authorization, type ClientOptions, type OutgoingFrame } from '../options.js';
+import { addressOf, authorization, type ClientOptions } from '../options.js';
 import { retryDelayMs } from './retry.js';
 
 const TOKEN_REVOKED: typeof CLOSE_CODES.tokenRevoked = 4401;
@@ -33,7 +33,7 @@ export class ReconnectingSocket {
   }
 
   /** Does nothing without an open socket: the listener says again what matters once there is one. */
-  send(frame: OutgoingFrame): void {
+  send(frame: ClientFrame): void {
     if (this.socket?.readyState !== WebSocket.OPEN) return;
     this.options.onFrame?.(frame);
     this.socket.send(JSON.stringify(frame));
@@ -104,6 +104,7 @@ export class ReconnectingSocket {
     } else this.reconnect();
   }
 
+  /** Browsers hide WebSocket pings from scripts, so a silent server is probed with a frame. */
   private expectTraffic(): void {
     const { heartbeatMs = HEARTBEAT_MS } = this.options;
     clearTimeout(this.timer);
