@@ -4,6 +4,7 @@ import { DecklogError } from '../../libs/contracts/errors.js';
 import { doctorCommand } from './commands/doctor.js';
 import { rebuildCommand } from './commands/rebuild.js';
 import { serveCommand } from './commands/serve.js';
+import { exitCodeOf } from './exit-codes.js';
 
 const program = new Command('decklog')
   .description('Run coding agents as a team, on a durable log.')
@@ -16,5 +17,5 @@ try {
 } catch (error) {
   if (!(error instanceof DecklogError)) throw error;
   console.error([`decklog: ${error.message}`, error.suggestion].filter(Boolean).join('\n'));
-  process.exit(1);
+  process.exit(exitCodeOf(error.code));
 }

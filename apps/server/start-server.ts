@@ -42,7 +42,7 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
     [EVENT_LOG]: storage.eventLog,
     [READ_MODEL_DATABASE]: storage.readModels,
     [HOST]: host,
-    [ADMIN_TOKEN]: settings.adminToken ?? folder.savedAdminToken() ?? folder.makeAdminToken(),
+    [ADMIN_TOKEN]: settings.adminToken ?? folder.adminToken(),
   });
 
   const app = await createHttpApp({ module: AppModule, imports: [resources] }, log);
@@ -56,10 +56,12 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
     throw cannotListen(settings, error as NodeJS.ErrnoException);
   });
 
+  const origins = app.get(Origins);
+  folder.saveUrl(origins.localUrl());
   const { seats, workspaces } = await host.inventory();
   const link = await app.get(Actors).issueSignInLink(ADMIN.id, systemOrigin('server'));
   return {
-    url: app.get(Origins).listeningUrl(),
+    url: origins.listeningUrl(),
     signInLink: link.url,
     adminTokenFile: settings.adminToken ? null : folder.adminTokenFile,
     warnings: [

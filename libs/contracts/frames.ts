@@ -33,7 +33,9 @@ export type ProjectionName = Subscribe['projection'];
 export type ClientFrame =
   | { event: 'attach' | 'detach'; data: Attach }
   | { event: 'request'; data: ClientRequest }
-  | { event: 'subscribe' | 'unsubscribe'; data: Subscribe };
+  | { event: 'subscribe' | 'unsubscribe'; data: Subscribe }
+  /** For browsers, whose scripts cannot see the WebSocket's own pings. */
+  | { event: 'ping'; data: Record<string, never> };
 
 export interface Reply {
   /** The id of the `clientRequest` that this answers. */
@@ -67,4 +69,5 @@ export type ServerFrame =
   | { event: 'reply'; data: Reply }
   | { event: 'projection'; data: ProjectionChange }
   | { event: 'detached'; data: { conversation: string; reason: DetachReason } }
+  | { event: 'pong'; data: Record<string, never> }
   | { event: 'error'; data: FrameError };

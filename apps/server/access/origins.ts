@@ -25,10 +25,14 @@ export class Origins {
     return `http://${isIPv6(host) ? `[${host}]` : host}:${port}`;
   }
 
+  /** How a program on this machine reaches the server. */
+  localUrl(): string {
+    return this.listeningUrl(['0.0.0.0', '::'].includes(this.settings.host) ? '127.0.0.1' : undefined);
+  }
+
   /** What links start with. */
   browserUrl(): string {
-    const everywhere = ['0.0.0.0', '::'].includes(this.settings.host);
-    return this.publicUrl?.origin ?? this.listeningUrl(everywhere ? '127.0.0.1' : undefined);
+    return this.publicUrl?.origin ?? this.localUrl();
   }
 
   requireOwnOrigin(headers: IncomingHttpHeaders): void {

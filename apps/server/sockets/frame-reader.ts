@@ -2,6 +2,7 @@ import { Type } from '@sinclair/typebox';
 import {
   Attach,
   ClientRequest,
+  closed,
   DecklogError,
   ID_PATTERN,
   oneOf,
@@ -17,6 +18,7 @@ const DATA_SCHEMAS = {
   request: ClientRequest,
   subscribe: Subscribe,
   unsubscribe: Subscribe,
+  ping: closed({}),
 };
 
 const Envelope = Type.Object({

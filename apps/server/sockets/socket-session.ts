@@ -96,6 +96,8 @@ export class SocketSession implements Peer {
         return this.subscriptions.subscribe(data);
       case 'unsubscribe':
         return this.subscriptions.unsubscribe(data);
+      case 'ping':
+        return this.outlet.send({ event: 'pong', data: {} });
     }
   }
 

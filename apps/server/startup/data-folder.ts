@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { DecklogError } from '../../../libs/contracts/index.js';
+import { ADMIN_TOKEN_FILE, readSaved, URL_FILE } from './local-files.js';
 
 /** Where a server keeps its files. */
 export class DataFolder {
@@ -17,7 +18,7 @@ export class DataFolder {
     this.log = join(this.store, 'log.db');
     this.readModels = join(this.store, 'read-models.db');
     this.host = join(path, 'host');
-    this.adminTokenFile = join(path, 'admin-token');
+    this.adminTokenFile = join(path, ADMIN_TOKEN_FILE);
   }
 
   /** The lock is the operating system's, taken through SQLite, so it ends with the process however that dies. */
@@ -47,11 +48,15 @@ export class DataFolder {
     }
   }
 
-  savedAdminToken(): string | undefined {
-    return (existsSync(this.adminTokenFile) && readFileSync(this.adminTokenFile, 'utf8').trim()) || undefined;
+  saveUrl(url: string): void {
+    writeFileSync(join(this.path, URL_FILE), `${url}\n`);
   }
 
-  makeAdminToken(): string {
+  adminToken(): string {
+    return readSaved(this.adminTokenFile) ?? this.makeAdminToken();
+  }
+
+  private makeAdminToken(): string {
     const token = newSecret();
     writeFileSync(this.adminTokenFile, `${token}\n`, { mode: 0o600, flush: true });
     return token;

@@ -3,7 +3,8 @@ import type { Host } from '../../../libs/contracts/index.js';
 import { loadHostConfig } from '../../../libs/host/config/load-host-config.js';
 import { openHost, type HostConfig } from '../../../libs/host/index.js';
 import { DataFolder } from './data-folder.js';
-import { USER_FOLDERS, type Settings } from './settings.js';
+import { USER_FOLDERS } from './local-files.js';
+import type { Settings } from './settings.js';
 
 export function hostConfigOf({
   config: file,
@@ -14,7 +15,7 @@ export function hostConfigOf({
 }
 
 /** The user's usual folders are hidden too: another Decklog's admin token may be there. */
-export function foldersToHide(settings: Settings): string[] {
+function foldersToHide(settings: Settings): string[] {
   return [settings.data, USER_FOLDERS.data, USER_FOLDERS.config];
 }
 

@@ -1,13 +1,11 @@
 import { resolve } from 'node:path';
 import { plainToInstance, Type } from 'class-transformer';
 import { IsIn, IsInt, IsOptional, IsUrl, Matches, Max, Min, validateSync } from 'class-validator';
-import envPaths from 'env-paths';
 import { DecklogError } from '../../../libs/contracts/index.js';
+import { USER_FOLDERS } from './local-files.js';
 
 const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'];
 const PORT_RULE = { message: 'must be a whole number from 0 to 65535' };
-
-export const USER_FOLDERS = envPaths('decklog', { suffix: '' });
 
 export class Settings {
   @Type(() => Number)

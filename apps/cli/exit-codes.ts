@@ -1,0 +1,16 @@
+import type { ErrorCode } from '../../libs/contracts/errors.js';
+
+export const EXIT = { failed: 1, usage: 2, denied: 3, notFound: 4, unavailable: 5 } as const;
+
+const BY_ERROR: Partial<Record<ErrorCode, number>> = {
+  invalid_input: EXIT.usage,
+  unauthenticated: EXIT.denied,
+  forbidden: EXIT.denied,
+  not_found: EXIT.notFound,
+  busy: EXIT.unavailable,
+  unavailable: EXIT.unavailable,
+};
+
+export function exitCodeOf(code: ErrorCode): number {
+  return BY_ERROR[code] ?? EXIT.failed;
+}
