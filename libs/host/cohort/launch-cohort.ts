@@ -36,7 +36,7 @@ export async function launchCohort(
     env: spec.env,
     detached: true,
     stdio,
-  }) as ChildProcessWithoutNullStreams;
+  });
   await once(child, 'spawn');
   child.unref();
 

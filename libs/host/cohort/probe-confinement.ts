@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { text } from 'node:stream/consumers';
 import { DecklogError, type Seat } from '../../contracts/index.js';
@@ -48,6 +49,7 @@ export async function probeConfinement(site: LaunchSite, wishes: ConfinementWish
   for (const containment of wishes.containment ? [wishes.containment] : STRONGEST_FIRST) {
     try {
       if (containment !== 'none') requireLinux();
+      if (containment === 'subreaper') requireSubreaping(isolated.tool('tini'));
       if (containment === 'pid-namespace' && namespaceProblem) throw new Error(namespaceProblem);
       const confinement = {
         ...isolated,
@@ -123,4 +125,10 @@ async function rehearse(site: LaunchSite, confinement: Confinement, script: stri
 
 function requireLinux(): void {
   if (process.platform !== 'linux') throw new Error('it needs Linux');
+}
+
+/** A tini that was compiled against old kernel headers cannot be a subreaper. */
+function requireSubreaping(tini: string): void {
+  if (spawnSync(tini, ['-s', '--', '/bin/sh', '-c', ':'], { env: {} }).status === 0) return;
+  throw new Error(`${tini} does not work with the -s option`);
 }
