@@ -53,7 +53,10 @@ export async function launchCohort(
     for (const stream of child.stdio) stream?.destroy();
     throw error;
   }
-  for (const gate of gates) gate.write('\n');
+  const [runnerGate, subreaperGate] = gates;
+  runnerGate?.write('\n');
+  // tini never closes its end, which would keep this process from exiting.
+  subreaperGate?.write('\n', () => subreaperGate.destroy());
   const exited = nextLine(reports[0]).then(describeExit);
   return { stdin: child.stdin, stdout: child.stdout, stderr: child.stderr, exited };
 }
