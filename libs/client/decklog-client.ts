@@ -1,14 +1,14 @@
 import { ReplaySubject, takeUntil, type Observable } from 'rxjs';
 import { DecklogError } from '../contracts/errors.js';
 import type { ProjectionChange, ProjectionName } from '../contracts/index.js';
-import { HttpApi } from './http/http-api.js';
 import type { ClientOptions } from './options.js';
 import { Attachment } from './session/attachment.js';
 import { Session } from './session/session.js';
 import { followProjection, type ProjectionValues } from './socket/projection-feed.js';
+import { TaskApi } from './tasks/task-api.js';
 
 /** Each session and subscription has a socket of its own, so that a long backlog in one delays no other. */
-export class DecklogClient extends HttpApi {
+export class DecklogClient extends TaskApi {
   private readonly closed = new ReplaySubject<void>(1);
 
   constructor(options: ClientOptions) {

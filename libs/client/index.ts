@@ -33,6 +33,16 @@ export type {
   Workspace,
 } from '../contracts/index.js';
 export { REASONS, type ReasonCode } from '../contracts/reason-codes.js';
+export type {
+  Attempt,
+  Check,
+  Claim,
+  Result,
+  ResultStatus,
+  Submission,
+  Task,
+  TaskState,
+} from '../contracts/tasks/index.js';
 export { DecklogClient } from './decklog-client.js';
 export type { ClientOptions, Frame } from './options.js';
 export type { PromptOptions, SentPrompt } from './session/prompts.js';
@@ -40,5 +50,6 @@ export { RejectedError } from './session/rejection.js';
 export type { Session } from './session/session.js';
 export type { SessionState, SessionStatus } from './session/session-state.js';
 export type { FileToUpload, UploadOptions } from './session/uploads.js';
+export { WorkerApi } from './tasks/worker-api.js';
 export type { Message, MessageBlock } from './transcript/message.js';
 export type { Transcript } from './transcript/transcript.js';

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { filter, map, mergeMap, type Observable } from 'rxjs';
 import {
+  DecklogError,
   MAX_PAGE_ITEMS,
   type Actor,
   type DraftListing,
@@ -48,6 +49,8 @@ export class ProjectionSources {
         };
       case 'drafts':
         return { ...this.listing('drafts', actor), presentValue: (id) => this.draftListing(id, actor) };
+      case 'tasks':
+        throw new DecklogError('not_found', 'This server has no tasks.');
     }
   }
 

@@ -7,6 +7,7 @@ export interface Call {
   path: string[];
   query?: Record<string, string | number | boolean | null | undefined>;
   body?: object;
+  headers?: Record<string, string>;
   signal?: AbortSignal;
 }
 
@@ -26,7 +27,11 @@ export async function call(options: ClientOptions, request: Call): Promise<Respo
   for (const [name, value] of Object.entries(query)) {
     if (value !== undefined && value !== null) url.searchParams.set(name, String(value));
   }
-  const headers = { ...authorization(options), ...(body && { 'content-type': 'application/json' }) };
+  const headers = {
+    ...request.headers,
+    ...authorization(options),
+    ...(body && { 'content-type': 'application/json' }),
+  };
   const response = await (options.fetch ?? fetch)(url, {
     method,
     headers,

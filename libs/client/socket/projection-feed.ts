@@ -1,5 +1,6 @@
 import { Observable } from 'rxjs';
 import type { CatalogueItem, DraftListing, ProjectionChange, ProjectionName } from '../../contracts/index.js';
+import type { Task } from '../../contracts/tasks/index.js';
 import { errorOf } from '../http/transport.js';
 import type { ClientOptions } from '../options.js';
 import { ReconnectingSocket } from './reconnecting-socket.js';
@@ -8,6 +9,7 @@ import { isRetryable } from './retry.js';
 export interface ProjectionValues {
   catalogue: CatalogueItem;
   drafts: DraftListing;
+  tasks: Task;
 }
 
 export function followProjection<P extends ProjectionName>(

@@ -1,0 +1,3 @@
+export * from './claim.js';
+export * from './result.js';
+export * from './task.js';
