@@ -1,14 +1,15 @@
 import { ReplaySubject, takeUntil, type Observable } from 'rxjs';
 import { DecklogError } from '../contracts/errors.js';
-import type { ProjectionChange, ProjectionName } from '../contracts/index.js';
+import type { ExecutionEvent, ProjectionChange, ProjectionName } from '../contracts/index.js';
+import { ExecutionsApi } from './executions/executions-api.js';
+import { followExecution } from './executions/follow-execution.js';
 import type { ClientOptions } from './options.js';
 import { Attachment } from './session/attachment.js';
 import { Session } from './session/session.js';
 import { followProjection, type ProjectionValues } from './socket/projection-feed.js';
-import { TaskApi } from './tasks/task-api.js';
 
 /** Each session and subscription has a socket of its own, so that a long backlog in one delays no other. */
-export class DecklogClient extends TaskApi {
+export class DecklogClient extends ExecutionsApi {
   private readonly closed = new ReplaySubject<void>(1);
 
   constructor(options: ClientOptions) {
@@ -34,6 +35,11 @@ export class DecklogClient extends TaskApi {
     id?: string,
   ): Observable<ProjectionChange<ProjectionValues[P]>> {
     return followProjection(this.options, projection, id).pipe(takeUntil(this.closed));
+  }
+
+  /** An execution's events after a sequence, each once, across reconnects. It completes with the final one. */
+  followExecution(id: string, after = 0): Observable<ExecutionEvent> {
+    return followExecution(this.options, id, after).pipe(takeUntil(this.closed));
   }
 
   /** Ends every session and subscription, for good. */

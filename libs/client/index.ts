@@ -3,6 +3,7 @@ export type {
   Actor,
   Approval,
   Binding,
+  CancelAnswer,
   Capability,
   CatalogueItem,
   ChatEvent,
@@ -14,7 +15,17 @@ export type {
   Draft,
   DraftListing,
   EffectReport,
+  ExecutionDiagnostic,
+  ExecutionError,
+  ExecutionEvent,
+  ExecutionHistory,
+  ExecutionList,
+  ExecutionProgress,
+  ExecutionState,
+  ExecutionStep,
+  ExecutionView,
   Grant,
+  LogStream,
   NewActor,
   NewToken,
   Page,
@@ -32,6 +43,7 @@ export type {
   Usage,
   Workspace,
 } from '../contracts/index.js';
+export { isFinal } from '../contracts/executions/protocol.js';
 export { REASONS, type ReasonCode } from '../contracts/reason-codes.js';
 export type {
   Attempt,
@@ -44,6 +56,9 @@ export type {
   TaskState,
 } from '../contracts/tasks/index.js';
 export { DecklogClient } from './decklog-client.js';
+export type { ExecutionQuery } from './executions/executions-api.js';
+export type { Failure, Reporter, ReportOptions } from './executions/reporter.js';
+export type { Spool } from './executions/spool.js';
 export type { ClientOptions, Frame } from './options.js';
 export type { PromptOptions, SentPrompt } from './session/prompts.js';
 export { RejectedError } from './session/rejection.js';

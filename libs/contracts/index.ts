@@ -9,6 +9,7 @@ export * from './chat/records.js';
 export * from './chat/requests.js';
 export * from './chat/stops.js';
 export * from './errors.js';
+export * from './executions/index.js';
 export * from './frames.js';
 export type * from './host-link.js';
 export * from './reason-codes.js';

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import WebSocket from 'ws';
 import { DecklogClient, type ClientOptions, type Frame } from '../../libs/client/index.js';
 import {
+  ExecutionView,
   recordSchemas,
   type RecordKind,
   type RecordOf,
@@ -28,15 +29,21 @@ afterAll(() => {
 /** What is wrong with each record in a value, at any depth. Anything with a `kind` counts as a record. */
 export function violationsIn(value: unknown): string[] {
   if (typeof value !== 'object' || value === null) return [];
+  if (isExecution(value)) return violationsOf(value);
   if (!('kind' in value)) return Object.values(value).flatMap(violationsIn);
   return violationsOf(value);
+}
+
+function isExecution(value: unknown): boolean {
+  return typeof value === 'object' && value !== null && 'events_truncated' in value;
 }
 
 function violationsOf(record: unknown): string[] {
   const kind = String((record as { kind?: unknown } | null)?.kind);
   try {
-    if (!Object.hasOwn(recordSchemas, kind)) throw new Error(`${kind} is not a kind of record`);
-    requireValid(recordSchemas[kind as RecordKind], record, kind);
+    if (isExecution(record)) requireValid(ExecutionView, record, 'execution');
+    else if (!Object.hasOwn(recordSchemas, kind)) throw new Error(`${kind} is not a kind of record`);
+    else requireValid(recordSchemas[kind as RecordKind], record, kind);
     return [];
   } catch (error) {
     return [`${(error as Error).message} in ${JSON.stringify(record)?.slice(0, 2000)}`];

@@ -47,6 +47,8 @@ export class ProjectionSources {
           ...this.listing('catalogue', actor),
           presentValue: (id) => Promise.resolve(this.catalogue.grantedItem(id, actor)),
         };
+      case 'executions':
+        throw new DecklogError('not_found', 'This server has no executions.');
       case 'drafts':
         return { ...this.listing('drafts', actor), presentValue: (id) => this.draftListing(id, actor) };
       case 'tasks':

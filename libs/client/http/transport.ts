@@ -2,7 +2,7 @@ import { DecklogError, type ErrorDetail } from '../../contracts/errors.js';
 import { addressOf, authorization, type ClientOptions } from '../options.js';
 
 export interface Call {
-  method?: 'GET' | 'POST' | 'PATCH' | 'DELETE';
+  method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   /** The segments under `/api/v1`. Each is escaped. */
   path: string[];
   query?: Record<string, string | number | boolean | null | undefined>;

@@ -1,5 +1,11 @@
 import { Observable } from 'rxjs';
-import type { CatalogueItem, DraftListing, ProjectionChange, ProjectionName } from '../../contracts/index.js';
+import type {
+  CatalogueItem,
+  DraftListing,
+  ExecutionView,
+  ProjectionChange,
+  ProjectionName,
+} from '../../contracts/index.js';
 import type { Task } from '../../contracts/tasks/index.js';
 import { errorOf } from '../http/transport.js';
 import type { ClientOptions } from '../options.js';
@@ -9,6 +15,7 @@ import { isRetryable } from './retry.js';
 export interface ProjectionValues {
   catalogue: CatalogueItem;
   drafts: DraftListing;
+  executions: ExecutionView;
   tasks: Task;
 }
 

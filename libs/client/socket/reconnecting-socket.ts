@@ -9,6 +9,8 @@ const TOKEN_REVOKED: typeof CLOSE_CODES.tokenRevoked = 4401;
 const HEARTBEAT_MS = 15_000;
 
 export interface SocketListener {
+  /** Where each attempt connects, with any query. The default is `ws`. */
+  path?(): string;
   opened(): void;
   received(frame: ServerFrame): void;
   /** The socket dropped or did not open. Another attempt follows. */
@@ -57,7 +59,7 @@ export class ReconnectingSocket {
   }
 
   private connect(): void {
-    const url = addressOf(this.options, 'ws');
+    const url = addressOf(this.options, this.listener.path?.() ?? 'ws');
     url.protocol = url.protocol.replace('http', 'ws');
     // A browser ignores the third argument, and sends its cookie.
     const socket = new WebSocket(url, [], { headers: authorization(this.options) });
