@@ -58,32 +58,15 @@ function installPackages() {
   }
 }
 
-function fetchTools() {
-  const needed = [
-    nodeIsOlderThan(OLDEST_NODE_FOR_PI) &&
-      !process.env.DECKLOG_PI_NODE && {
-        program: 'node',
-        spec: 'nodejs=22',
-        remedy: `pi needs Node ${OLDEST_NODE_FOR_PI} or later. Use one, or name one in DECKLOG_PI_NODE.`,
-      },
-    process.platform === 'linux' &&
-      !isOnPath('tini') && {
-        program: 'tini',
-        spec: 'tini',
-        remedy: 'Install tini, which a proved stop needs where cgroups and PID namespaces are not allowed.',
-      },
-  ];
-  const missing = needed.filter((tool) => tool && !existsSync(join(TOOLS, 'bin', tool.program)));
-  if (missing.length === 0) return;
+function fetchNodeForPi() {
+  const hasOne = !nodeIsOlderThan(OLDEST_NODE_FOR_PI) || process.env.DECKLOG_PI_NODE;
+  if (hasOne || existsSync(join(TOOLS, 'bin', 'node'))) return;
   if (isOnPath('micromamba')) {
-    const specs = missing.map(({ spec }) => spec);
-    say(`Fetching ${specs.join(' and ')} from conda-forge into ${TOOLS}.`);
-    // `create` would empty a folder that already holds the other tool.
-    const verb = existsSync(join(TOOLS, 'conda-meta')) ? 'install' : 'create';
+    say(`Fetching Node 22 for pi from conda-forge into ${TOOLS}.`);
     const prefix = join(process.cwd(), TOOLS);
-    if (succeeds('micromamba', verb, '-q', '-y', '-p', prefix, '-c', 'conda-forge', ...specs)) return;
+    if (succeeds('micromamba', 'create', '-q', '-y', '-p', prefix, '-c', 'conda-forge', 'nodejs=22')) return;
   }
-  for (const { remedy } of missing) say(`Warning: ${remedy}`);
+  say(`Warning: pi needs Node ${OLDEST_NODE_FOR_PI} or later. Use one, or name one in DECKLOG_PI_NODE.`);
 }
 
 function build() {
@@ -94,5 +77,5 @@ if (nodeIsOlderThan(OLDEST_NODE)) {
   fail(`Decklog needs Node ${OLDEST_NODE} or later, and this is ${process.versions.node}.`);
 }
 installPackages();
-fetchTools();
+fetchNodeForPi();
 build();

@@ -22,7 +22,7 @@ const machineAllows = {
     'test -w "$(findmnt -fnt cgroup2 -o TARGET)$(sed -n s/^0:://p /proc/self/cgroup)/cgroup.procs"',
   ),
   'pid-namespace': works('unshare --user --map-root-user --pid --fork --mount-proc true'),
-  subreaper: works('tini -s true || .tools/bin/tini -s true'),
+  subreaper: works('tini -s true'),
 };
 const when = (possible, needs) => (name, test) =>
   possible ? it(name, test) : it.skip(`${name} (needs ${needs})`, test);

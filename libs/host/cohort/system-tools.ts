@@ -1,6 +1,5 @@
-import { accessSync, constants, existsSync } from 'node:fs';
-import { delimiter, dirname, isAbsolute, join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { accessSync, constants } from 'node:fs';
+import { delimiter, isAbsolute, join } from 'node:path';
 
 export type SystemTool =
   'chown' | 'id' | 'mkdir' | 'mount' | 'setpriv' | 'setsid' | 'sleep' | 'tini' | 'unshare';
@@ -13,7 +12,7 @@ export type ToolFinder = (tool: SystemTool) => string;
  * begins with a folder that may lie in a workspace.
  */
 export function toolFinder(path = ''): ToolFinder {
-  const folders = ['/usr/bin', '/bin', ...path.split(delimiter).filter(isAbsolute), packageTools()];
+  const folders = ['/usr/bin', '/bin', ...path.split(delimiter).filter(isAbsolute)];
   const found = new Map<SystemTool, string | undefined>();
   return (tool) => {
     if (!found.has(tool)) found.set(tool, folders.map((folder) => join(folder, tool)).find(isExecutable));
@@ -21,12 +20,6 @@ export function toolFinder(path = ''): ToolFinder {
     if (!location) throw new Error(`${tool} is not installed`);
     return location;
   };
-}
-
-function packageTools(): string {
-  let folder = dirname(fileURLToPath(import.meta.url));
-  while (!existsSync(join(folder, 'package.json')) && folder !== dirname(folder)) folder = dirname(folder);
-  return join(folder, '.tools', 'bin');
 }
 
 function isExecutable(path: string): boolean {
