@@ -3,14 +3,16 @@ import { ValidationPipe, type DynamicModule, type ValidationError } from '@nestj
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
 import { DocumentBuilder, SwaggerModule } from '@nestjs/swagger';
-import type { FastifyInstance } from 'fastify';
+import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Logger } from 'pino';
-import { DecklogError } from '../../../libs/contracts/index.js';
+import { DecklogError, ERROR_STATUS } from '../../../libs/contracts/index.js';
 import { Authenticator } from '../access/authenticator.js';
 import { AuthenticatingWsAdapter } from '../sockets/authenticating-ws-adapter.js';
 import { nestLogger } from '../startup/logging.js';
+import { errorDetail } from './error-detail.js';
+import { parseJsonBodies } from './json-bodies.js';
 
-export const MAX_BODY_BYTES = 1024 * 1024;
+const MAX_BODY_BYTES = 1024 * 1024;
 const MAX_PATH_PARAMETER_LENGTH = 256;
 
 export async function createHttpApp(module: DynamicModule, log: Logger): Promise<NestFastifyApplication> {
@@ -18,6 +20,11 @@ export async function createHttpApp(module: DynamicModule, log: Logger): Promise
     bodyLimit: MAX_BODY_BYTES,
     genReqId: () => randomUUID(),
     forceCloseConnections: true,
+    // A malformed URL is refused before any route, and so before the error filter.
+    frameworkErrors: (refusal: FastifyError, { id }: FastifyRequest, reply: FastifyReply) => {
+      const error = errorDetail(refusal, id, log);
+      reply.status(ERROR_STATUS[error.code]).send({ error });
+    },
     routerOptions: { maxParamLength: MAX_PATH_PARAMETER_LENGTH },
   });
   const app = await NestFactory.create<NestFastifyApplication>(module, adapter, {
@@ -39,23 +46,6 @@ export async function createHttpApp(module: DynamicModule, log: Logger): Promise
   app.useWebSocketAdapter(new AuthenticatingWsAdapter(app, app.get(Authenticator), log));
   serveOpenApi(app);
   return app;
-}
-
-function parseJsonBodies(fastify: FastifyInstance): void {
-  fastify.removeAllContentTypeParsers();
-  // Any content type will do, so `curl -d` works as typed. Other sites' forms are kept out by their `Origin`.
-  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, bytes: Buffer, done) => {
-    try {
-      const body: unknown = JSON.parse(
-        new TextDecoder('utf-8', { fatal: true }).decode(bytes).trim() || '{}',
-      );
-      if (typeof body !== 'object' || body === null || Array.isArray(body))
-        throw new Error('it is another kind of value');
-      done(null, body);
-    } catch (error) {
-      done(new DecklogError('invalid_input', `The body must be a JSON object: ${(error as Error).message}`));
-    }
-  });
 }
 
 function addResponseHooks(fastify: FastifyInstance, log: Logger): void {

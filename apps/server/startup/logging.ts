@@ -14,13 +14,9 @@ export function createLogger(level: string): Logger {
   );
 }
 
-/** What NestJS says of its own wiring is of use only when debugging. */
+/** NestJS narrates its wiring and repeats errors that it also throws, so only an error that it swallows is a warning. */
 export function nestLogger(log: Logger): LoggerService {
-  const at =
-    (level: 'debug' | 'warn' | 'error') =>
-    (message: unknown): void => {
-      if (message instanceof Error) log[level]({ err: message }, message.message);
-      else log[level](String(message));
-    };
-  return { log: at('debug'), warn: at('warn'), error: at('error') };
+  const write = (message: unknown): void =>
+    message instanceof Error ? log.warn({ err: message }, message.message) : log.debug(String(message));
+  return { log: write, warn: write, error: write };
 }

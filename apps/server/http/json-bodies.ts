@@ -1,0 +1,31 @@
+import type { FastifyInstance } from 'fastify';
+import { DecklogError } from '../../../libs/contracts/index.js';
+
+/** Validation, digests and serialisation all recurse, and would overflow the stack on what `JSON.parse` accepts. */
+const MAX_NESTING_DEPTH = 128;
+
+/** Any content type will do, so `curl -d` works as typed. Other sites' forms are kept out by their `Origin`. */
+export function parseJsonBodies(fastify: FastifyInstance): void {
+  fastify.removeAllContentTypeParsers();
+  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, bytes: Buffer, done) => {
+    try {
+      done(null, parseObject(bytes));
+    } catch (error) {
+      done(new DecklogError('invalid_input', `The body must be a JSON object: ${(error as Error).message}`));
+    }
+  });
+}
+
+function parseObject(bytes: Buffer): object {
+  const body: unknown = JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes).trim() || '{}');
+  if (typeof body !== 'object' || body === null || Array.isArray(body))
+    throw new Error('it is another kind of value');
+  if (isDeeperThan(MAX_NESTING_DEPTH, body))
+    throw new Error(`it is nested more than ${MAX_NESTING_DEPTH} levels deep`);
+  return body;
+}
+
+function isDeeperThan(depth: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth === 0 || Object.values(value).some((child) => isDeeperThan(depth - 1, child));
+}
