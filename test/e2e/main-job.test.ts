@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { ChatEvent, Entry, StreamLine } from '../../libs/contracts/index.js';
+import type { Entry, StreamLine } from '../../libs/contracts/index.js';
 import { chainFault, EMPTY_CHAIN, headAt, type StoredEvent } from '../../libs/event-log/index.js';
 import { describeEachHarness } from '../support/harnesses.js';
+import { allEvents } from '../support/history.js';
 import { hold, say, shell, think } from '../support/scripted-model.js';
 import { LOG_ADAPTERS, said, Stage, type Person } from '../support/stage.js';
-import { RawSocket } from '../support/validated-client.js';
 
 async function allEntries(person: Person, conversation: string): Promise<Entry[]> {
   let page = await person.getPage(conversation, { limit: 2 });
@@ -15,14 +15,6 @@ async function allEntries(person: Person, conversation: string): Promise<Entry[]
     entries.unshift(...page.entries);
   }
   return entries;
-}
-
-async function allEvents(url: string, person: Person, conversation: string): Promise<ChatEvent[]> {
-  const socket = await RawSocket.open({ url, token: person.token });
-  socket.send('attach', { conversation, after: 0 });
-  await socket.next('attached');
-  socket.close();
-  return socket.log.records('event');
 }
 
 describe.each(LOG_ADAPTERS)('on %s', (log) => {
@@ -91,7 +83,7 @@ describe.each(LOG_ADAPTERS)('on %s', (log) => {
 
       await session.until(({ binding }) => binding?.state === 'stopped');
       expect(await allEntries(owner, id)).toEqual(entries);
-      const replayed = await allEvents(server.url, owner, id);
+      const replayed = await allEvents(server.url, owner.token, id);
       expect(replayed.slice(0, live.length)).toEqual(live);
       expect(replayed.map(({ sequence }) => sequence)).toEqual(replayed.map((_, index) => index + 1));
       expect(await owner.getUsage(id)).toEqual(usage);

@@ -1,0 +1,95 @@
+import { join } from 'node:path';
+import { SqliteEventLog } from '../../libs/event-log/index.js';
+import {
+  CommandLoop,
+  openReadModels,
+  ProjectionRunner,
+  StreamProjection,
+} from '../../libs/event-sourcing/index.js';
+import { add, noSnapshots, origin, tallies, useLog } from './tally.js';
+
+const context = useLog();
+const write = (...amounts: number[]) =>
+  new CommandLoop(context.log, tallies, noSnapshots).execute('a', origin, add(...amounts));
+
+async function project({ version = 1, log = context.log, failOnce = NaN } = {}) {
+  const database = await openReadModels(join(context.folder, 'read.db'), log, [
+    { name: 'rows', version, sql: 'CREATE TABLE rows (amount)' },
+  ]);
+  const written: number[][] = [];
+  const projection = new StreamProjection(log, database, tallies, {
+    isMinor: () => true,
+    write({ facts, state }) {
+      for (const { amount } of facts) database.prepare('INSERT INTO rows VALUES (?)').run(amount);
+      if (state.includes(failOnce) && faults.length === 0) throw new Error('disk full');
+      written.push(facts.map(({ amount }) => amount));
+      return state;
+    },
+  });
+  const faults: unknown[] = [];
+  const published: number[][] = [];
+  projection.changes.subscribe((state) => published.push(state));
+  const runner = new ProjectionRunner(log, database);
+  await runner.start([projection], (fault) => faults.push(fault));
+  const rows = () => database.prepare('SELECT amount FROM rows').pluck().all();
+  const stop = () => runner.stop().then(() => database.close());
+  return { runner, projection, rows, written, published, faults, stop };
+}
+
+it('lets a reader see a write that it waited for', async () => {
+  const { runner, rows, stop } = await project();
+  await write(1, 2);
+  await runner.reachHead();
+  expect(rows()).toEqual([1, 2]);
+  await stop();
+});
+
+it('goes on from its checkpoint, with the state that its last snapshot lacked', async () => {
+  const first = [...Array(120).keys()];
+  await write(...first);
+  await write(120);
+  await (await project()).stop();
+  await write(121);
+  const { written, published, stop } = await project();
+  expect(written).toEqual([[121]]);
+  expect(published).toEqual([[...first, 120, 121]]);
+  await stop();
+});
+
+it('applies a decision whole, however the log batches it', async () => {
+  const amounts = [...Array(600).keys()];
+  await write(...amounts);
+  const { written, stop } = await project();
+  expect(written).toEqual([amounts]);
+  await stop();
+});
+
+it('neither keeps nor publishes a commit that failed, and tries it again', async () => {
+  const { runner, rows, published, faults, stop } = await project({ failOnce: 7 });
+  await write(7);
+  await runner.reachHead();
+  expect(faults).toHaveLength(1);
+  expect(rows()).toEqual([7]);
+  expect(published).toEqual([[7]]);
+  await stop();
+});
+
+it('rebuilds when its version changes', async () => {
+  await write(1);
+  await (await project()).stop();
+  const { written, rows, stop } = await project({ version: 2 });
+  expect(written).toEqual([[1]]);
+  expect(rows()).toEqual([1]);
+  await stop();
+});
+
+it('rebuilds when it is given another log', async () => {
+  await write(1);
+  await (await project()).stop();
+  const log = new SqliteEventLog(join(context.folder, 'other.db'));
+  await new CommandLoop(log, tallies, noSnapshots).execute('a', origin, add(5));
+  const { rows, stop } = await project({ log });
+  expect(rows()).toEqual([5]);
+  await stop();
+  await log.close();
+});

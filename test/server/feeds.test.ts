@@ -1,0 +1,78 @@
+import fc from 'fast-check';
+import { startCuttingProxy } from '../support/cuttable-proxy.js';
+import { allEvents } from '../support/history.js';
+import { hold, say, saySlowly, shell } from '../support/scripted-model.js';
+import { LOG_ADAPTERS, said, Stage } from '../support/stage.js';
+import { RawSocket, validatedClient } from '../support/validated-client.js';
+
+const words = (count: number) => Array.from({ length: count }, (_, index) => `w${index}😀`).join(' ');
+
+describe.each(LOG_ADAPTERS)('on %s', (log) => {
+  const stage = new Stage({ log });
+
+  it("gives a client that is cut off at random points, and across a kill, exactly the log's events", async () => {
+    const { id, owner, session } = await stage.conversation('claude-code');
+    const { person } = await stage.join(id, ['observe']);
+    // The first budget is enough to attach. Most of the others end in the middle of a frame.
+    const budgets = [
+      12_000,
+      ...fc.sample(fc.noBias(fc.integer({ min: 200, max: 14_000 })), { seed: 7, numRuns: 5000 }),
+    ];
+    const proxy = await startCuttingProxy(stage.server.url, () => budgets.shift() ?? Infinity);
+    const client = validatedClient({ url: proxy.url, token: person.token, maxRetryDelayMs: 10 });
+    const flaky = await client.attach(id);
+    const from = flaky.state.transcript.sequence;
+
+    const first = await session.send(
+      stage.model.prompt(saySlowly(words(60), 30), shell('echo ran'), say('Finished.')),
+    );
+    await session.approve(await session.until(({ approvals }) => approvals[0]));
+    await first.ended;
+    await session.send(stage.model.prompt(say('Cut ', hold(), 'short')));
+    await session.until(() => said(session, 'assistant').at(-1) === 'Cut ');
+    await stage.server.kill();
+    await stage.server.restart();
+    await session.until(({ binding }) => binding?.state === 'stopped');
+
+    const events = await allEvents(stage.server.url, owner.token, id);
+    await flaky.until(({ transcript }) => transcript.sequence === events.length);
+    client.close();
+    proxy.stop();
+    expect(client.log.records('event')).toEqual(events.slice(from));
+    expect(said(flaky, 'assistant')).toEqual([expect.stringContaining(words(60)), 'Finished.', 'Cut ']);
+    expect(proxy.cuts()).toBeGreaterThan(5);
+  });
+});
+
+describe('with a heap of 128 MB', () => {
+  const stage = new Stage({ env: { NODE_OPTIONS: '--max-old-space-size=128' } });
+
+  it('keeps serving others past stalled readers, which then catch up, and bounds pages in bytes', async () => {
+    const { id, owner, session } = await stage.conversation('claude-code');
+    const stalled = await Promise.all(
+      Array.from({ length: 4 }, () => RawSocket.open({ url: stage.server.url, token: owner.token })),
+    );
+    for (const reader of stalled) {
+      reader.send('attach', { conversation: id });
+      await reader.next('attached');
+      reader.socket.pause();
+    }
+
+    const answer = 'é'.repeat(1_500_000);
+    for (let turn = 0; turn < 3; turn += 1) {
+      expect((await (await session.send(stage.model.prompt(say(answer)))).ended).state).toBe('finished');
+    }
+    expect(said(session, 'assistant').filter((text) => text === answer)).toHaveLength(3);
+
+    const page = await owner.getPage(id, { limit: 100 });
+    expect(page.hasMore).toBe(true);
+    expect(Buffer.byteLength(JSON.stringify(page))).toBeLessThan(1.1 * 1024 * 1024);
+
+    const reader = stalled[0]!;
+    const last = session.state.transcript.sequence;
+    reader.socket.resume();
+    await reader.next('record', (record) => record.kind === 'event' && record.sequence === last);
+    const sequences = reader.log.records('event').map(({ sequence }) => sequence);
+    expect(sequences).toEqual(sequences.map((_, index) => sequences[0]! + index));
+  });
+});
