@@ -11,7 +11,7 @@ export function withHostFlags(command: Command): Command {
     .option(
       '--workspace <name=dir>',
       'a folder that agents may work in; repeatable (default: main=.)',
-      (pair: string, earlier: string[] = []) => [...earlier, pair],
+      (pair: string, earlier?: string[]) => [...(earlier ?? []), pair],
     );
 }
 

@@ -46,7 +46,10 @@ export class EffectCourier {
 
   private async handOver({ id, binding }: Conversation, effect: OwedEffect): Promise<void> {
     const address = { conversation: id, execution: binding.execution };
-    if (effect.type !== 'prompt') return this.host.perform({ ...address, ...effect });
+    if (effect.type !== 'prompt') {
+      this.host.perform({ ...address, ...effect });
+      return;
+    }
     const text = await outlastOutage(() => readText(this.blobs, effect.text), this.stopped);
     // Model APIs refuse a lone surrogate, and a harness would keep sending it with every later prompt.
     this.host.perform({ ...address, ...effect, text: text.toWellFormed() });

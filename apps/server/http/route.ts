@@ -32,7 +32,7 @@ export function Route(audience: Audience, summary: string, answer?: TSchema): Me
       ...(audience !== 'public' && { description: `Roles: ${audience.join(', ')}.` }),
     }),
     ApiOkResponse(answer ? { schema: answer } : {}),
-    ApiDefaultResponse({ description: 'An error.', schema: ErrorBody as object }),
+    ApiDefaultResponse({ description: 'An error.', schema: ErrorBody }),
     ...(audience === 'public' ? [] : [ApiBearerAuth()]),
   );
 }

@@ -95,7 +95,8 @@ export class SocketSession implements Peer {
       case 'subscribe':
         return this.subscriptions.subscribe(data);
       case 'unsubscribe':
-        return this.subscriptions.unsubscribe(data);
+        this.subscriptions.unsubscribe(data);
+        return;
       case 'ping':
         return this.outlet.send({ event: 'pong', data: {} });
     }
