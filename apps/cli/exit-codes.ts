@@ -1,6 +1,15 @@
+import type { Command } from 'commander';
 import type { ErrorCode } from '../../libs/contracts/errors.js';
 
-export const EXIT = { failed: 1, usage: 2, denied: 3, notFound: 4, unavailable: 5 } as const;
+export const EXIT = {
+  failed: 1,
+  usage: 2,
+  denied: 3,
+  notFound: 4,
+  unavailable: 5,
+  cutShort: 6,
+  uncertain: 7,
+} as const;
 
 const BY_ERROR: Partial<Record<ErrorCode, number>> = {
   invalid_input: EXIT.usage,
@@ -13,4 +22,10 @@ const BY_ERROR: Partial<Record<ErrorCode, number>> = {
 
 export function exitCodeOf(code: ErrorCode): number {
   return BY_ERROR[code] ?? EXIT.failed;
+}
+
+/** Commander's own code for a usage error is 1, and an added command inherits no setting from its parent. */
+export function exitOnMisuse(command: Command): void {
+  command.exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT.usage));
+  command.commands.forEach(exitOnMisuse);
 }

@@ -1,0 +1,51 @@
+import { Command } from 'commander';
+import type { CatalogueItem } from '../../../libs/client/index.js';
+import { connect, listConversations, shortId } from '../conversation/open-conversation.js';
+import { remark } from '../conversation/wording.js';
+import { JSON_FLAG, print, table } from '../output.js';
+
+const STATES: Record<CatalogueItem['availability'], string> = {
+  available: 'running',
+  offline: 'stopped',
+  error: 'failed',
+  unverified: 'unverified',
+  denied: 'denied',
+};
+const UNITS = [
+  ['day', 86_400_000],
+  ['hour', 3_600_000],
+  ['minute', 60_000],
+] as const;
+
+export function lsCommand(): Command {
+  return new Command('ls')
+    .description('list your conversations, newest first')
+    .option('--archived', 'list the archived ones instead')
+    .option(...JSON_FLAG)
+    .action(list);
+}
+
+async function list({ archived = false, json }: { archived?: boolean; json?: boolean }): Promise<void> {
+  const items = await listConversations(await connect(), archived);
+  if (json || items.length > 0) print({ json }, items, describe);
+  else remark(archived ? 'Nothing is archived.' : 'You have no conversations. Start one with: decklog new');
+}
+
+function describe(items: CatalogueItem[]): string {
+  return table(items, {
+    ID: ({ conversation }) => shortId(conversation),
+    STATE: ({ availability }) => STATES[availability],
+    SEAT: ({ scope }) => scope.seat,
+    WORKSPACE: ({ scope }) => scope.workspace,
+    ACTIVE: ({ lastActivityAt }) => lastActivityAt && ago(lastActivityAt),
+    TITLE: ({ title }) => title,
+  });
+}
+
+function ago(time: string): string {
+  const elapsedMs = Date.now() - Date.parse(time);
+  const unit = UNITS.find(([, ms]) => elapsedMs >= ms);
+  return unit
+    ? new Intl.RelativeTimeFormat('en').format(-Math.floor(elapsedMs / unit[1]), unit[0])
+    : 'just now';
+}

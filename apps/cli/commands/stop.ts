@@ -1,0 +1,81 @@
+import { Command } from 'commander';
+import type { Session } from '../../../libs/client/index.js';
+import { DecklogError } from '../../../libs/contracts/errors.js';
+import { requireRightToControl, TAKE_OVER_FLAG, takeControl } from '../conversation/control.js';
+import {
+  CONVERSATION_ARGUMENT,
+  shortId,
+  withConversation,
+  type OpenConversation,
+} from '../conversation/open-conversation.js';
+import { ask } from '../conversation/questions.js';
+import { evidenceIn, stopInWords } from '../conversation/stop-report.js';
+import { remark } from '../conversation/wording.js';
+import { EXIT } from '../exit-codes.js';
+import { JSON_FLAG, print } from '../output.js';
+
+interface StopFlags {
+  force?: boolean;
+  attest?: string;
+  yes?: boolean;
+  takeOver?: boolean;
+  json?: boolean;
+}
+
+export function stopCommand(): Command {
+  return new Command('stop')
+    .description('interrupt the running turn, or end the agent with proof')
+    .argument(...CONVERSATION_ARGUMENT)
+    .option('--force', 'end the agent and every process that it started')
+    .option('--attest <statement>', 'as --force, but if there is no proof, log your word that they are gone')
+    .option('-y, --yes', 'do not ask before a force-stop')
+    .option(...TAKE_OVER_FLAG)
+    .option(...JSON_FLAG)
+    .action((name: string, flags: StopFlags) => withConversation(name, (open) => stop(open, flags)));
+}
+
+async function stop(open: OpenConversation, flags: StopFlags): Promise<void> {
+  const { session } = open;
+  const { binding, queue } = session.state;
+  if (flags.force || flags.attest !== undefined) await forceStop(open, flags);
+  else if (binding?.state === 'active' && queue.length > 0) {
+    await takeControl(session, flags.takeOver);
+    await session.interrupt();
+  } else if (binding?.state === 'active' || binding?.state === 'reserved') {
+    const nothing = { stop: null, turnProof: null, cohortProof: null, effectReport: null };
+    print(flags, nothing, () => 'No turn is running. To end the agent itself, add --force.');
+    return;
+  }
+  await session.until((state) => state.binding?.state !== 'stopping');
+  report(session, flags);
+}
+
+async function forceStop({ client, session }: OpenConversation, flags: StopFlags): Promise<void> {
+  if (session.state.binding?.state === 'stopped') return;
+  requireRightToControl(session.state, flags.takeOver);
+  if (!flags.yes) await confirm();
+  await takeControl(session, flags.takeOver);
+  const { state } = await session.forceStop();
+  if (state !== 'uncertain' || flags.attest === undefined) return;
+  await client.attestStopped(session.conversation, flags.attest);
+  await session.until(({ stop }) => stop?.state === 'stopped');
+}
+
+async function confirm(): Promise<void> {
+  if (!process.stdin.isTTY)
+    throw new DecklogError('invalid_input', 'A force-stop must be confirmed.', 'Add --yes.');
+  const answer = await ask('End the agent and every process that it started, even in mid-step? [y/N] ');
+  if (!/^y(es)?$/i.test(answer)) throw new DecklogError('refused', 'Nothing was stopped.');
+}
+
+function report({ state, conversation }: Session, { json }: StopFlags): void {
+  print({ json }, evidenceIn(state), () => stopInWords(state).join('\n'));
+  if (state.stop?.state !== 'uncertain') return;
+  const command = `decklog stop ${shortId(conversation)}`;
+  remark(
+    state.stop.mode === 'force-stop'
+      ? `Try again. Or, once you have seen for yourself that they are gone: ${command} --attest "WHAT YOU CHECKED"`
+      : `End the agent with: ${command} --force`,
+  );
+  process.exitCode = EXIT.uncertain;
+}

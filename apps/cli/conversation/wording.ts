@@ -1,0 +1,44 @@
+import type { Message, Receipt } from '../../../libs/client/index.js';
+import { neutralise } from '../output.js';
+
+const ARGUMENTS_THAT_SAY_MOST = ['command', 'file_path', 'path', 'pattern', 'url', 'query', 'description'];
+
+/** For the person at the terminal. stdout is kept for what a script reads. */
+export function remark(text: string): void {
+  console.error(neutralise(text));
+}
+
+export function counted(count: number, singular: string, plural = `${singular}s`): string {
+  return `${count} ${count === 1 ? singular : plural}`;
+}
+
+export function textIn({ blocks }: Message): string {
+  return blocks.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n\n');
+}
+
+/** A tool call in one line, to recognise it by. An approval shows the whole of it. */
+export function callInBrief({ name, argumentsText }: { name: string; argumentsText: string }): string {
+  const input = parsedObject(argumentsText);
+  const subject = ARGUMENTS_THAT_SAY_MOST.map((key) => input?.[key]).find(
+    (value) => typeof value === 'string',
+  );
+  return `${name} ${subject ?? argumentsText}`.replace(/\s+/g, ' ').trim();
+}
+
+export function parsedObject(json: string): Record<string, unknown> | undefined {
+  try {
+    const value: unknown = JSON.parse(json);
+    return value instanceof Object ? (value as Record<string, unknown>) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function turnEnding(state: Receipt['state'], reasonCode: string | null): string {
+  const reason = reasonCode === null ? '' : ` (${reasonCode})`;
+  if (state === 'failed') return `The turn did not finish${reason}.`;
+  if (state === 'delivery-unknown')
+    return `The prompt may or may not have reached the agent${reason}. It is not sent again by itself.`;
+  if (state === 'recovered-as-draft') return `The prompt did not run${reason}. It is kept as a draft.`;
+  return `The prompt did not run${reason}.`;
+}

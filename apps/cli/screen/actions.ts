@@ -1,0 +1,100 @@
+import type { Approval, Session } from '../../../libs/client/index.js';
+import { DecklogError } from '../../../libs/contracts/errors.js';
+import { controllerOf, holderOfControl, takeControl } from '../conversation/control.js';
+
+export const HELP = `Enter         send, or queue if the agent is working
+Ctrl-J        new line (also Alt-Enter); a paste is one prompt
+Up, Down      earlier prompts
+y, n          allow or deny the approval shown, with Enter
+Ctrl-C        interrupt the turn, else clear the line, else leave
+Ctrl-D        leave; the agent goes on (also /quit)
+/deny WHY     deny, and tell the agent why
+/takeover     take control
+/cancel       take back the last queued prompt
+/again        send the prompts that may not have run
+/discard      drop the prompts that came back unsent
+/resume       start a stopped agent, whoever had control`;
+
+export interface Surroundings {
+  /** The approval that was being asked when the line was begun, if it still is. */
+  approval: Approval | undefined;
+  tell: (text: string) => void;
+}
+
+/** Does what a submitted line asks for. */
+export async function act(session: Session, line: string, around: Surroundings): Promise<void> {
+  const { state } = session;
+  if (state.approvals.length > 0 && /^(y|yes|n|no)$/i.test(line.trim())) {
+    return answer(session, /y/i.test(line) ? 'approve' : 'deny', around);
+  }
+  const [, command, argument = ''] = /^\/([a-z-]+)(?:\s+(.*))?$/s.exec(line) ?? [];
+  switch (command) {
+    case undefined:
+      await claimControl(session);
+      await session.resumeAndSend(line);
+      return;
+    case 'deny':
+      await answer(session, 'deny', around);
+      if (argument !== '') await session.send(argument);
+      return;
+    case 'takeover':
+      if (state.binding?.state === 'stopped')
+        throw new DecklogError('refused', 'The agent is stopped.', 'Use /resume.');
+      return session.takeOver();
+    case 'cancel': {
+      const item = state.queue.findLast((item) => item.state === 'queued');
+      if (!item) throw new DecklogError('refused', 'No prompt is queued.');
+      await session.cancelQueued(item);
+      return;
+    }
+    case 'again':
+      await claimControl(session);
+      if (state.binding?.state === 'stopped') await session.recover();
+      for (const item of state.undelivered) await session.sendAgain(item);
+      await session.sendAgain();
+      return;
+    case 'discard':
+      for (const draft of state.drafts.filter(({ recoveredFrom }) => recoveredFrom))
+        await session.discardDraft(draft);
+      return;
+    case 'resume':
+      await session.recover();
+      return;
+    case 'help':
+      return around.tell(HELP);
+    default:
+      throw new DecklogError(
+        'invalid_input',
+        `There is no /${command}.`,
+        'See /help. To send it as text, put a space first.',
+      );
+  }
+}
+
+async function answer(
+  session: Session,
+  verdict: 'approve' | 'deny',
+  { approval, tell }: Surroundings,
+): Promise<void> {
+  await claimControl(session);
+  if (!approval) {
+    tell('That was not typed in answer to this question, so it was ignored. Answer again.');
+    return;
+  }
+  await session[verdict](approval);
+  tell(verdict === 'approve' ? 'Allowed.' : 'Denied.');
+}
+
+async function claimControl(session: Session): Promise<void> {
+  const { state } = session;
+  const holder = holderOfControl(state);
+  if (holder === 'here') return;
+  if (holder === 'nobody') return takeControl(session);
+  const who =
+    holder === 'another' ? `${controllerOf(state)?.actor ?? ''} has control.` : 'You have control elsewhere.';
+  throw new DecklogError(
+    'forbidden',
+    who,
+    `Take it with ${state.binding?.state === 'stopped' ? '/resume' : '/takeover'}.`,
+  );
+}

@@ -1,0 +1,84 @@
+import type { Key } from 'node:readline';
+import type { Approval, Session } from '../../../libs/client/index.js';
+import { DecklogError } from '../../../libs/contracts/errors.js';
+import { holderOfControl } from '../conversation/control.js';
+import { act } from './actions.js';
+import type { Screen } from './screen.js';
+
+/** Turns keys into edits and actions. */
+export class Keyboard {
+  private pasted: string | undefined;
+  /** What was being asked when the present line's first key was pressed. Only that can be answered by it. */
+  private begunFor: Approval | undefined;
+  private isInterrupting = false;
+  private lastAction: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly session: Session,
+    private readonly screen: Screen,
+    private readonly leave: () => void,
+  ) {}
+
+  press(text: string | undefined, key: Key): void {
+    const { composer, question } = this.screen;
+    if (this.pasted !== undefined || key.name === 'paste-start') this.paste(key);
+    else if (key.ctrl && key.name === 'c') this.cancel();
+    else if (key.ctrl && key.name === 'd' && composer.text === '') this.leave();
+    else if (key.name === 'return' && !key.meta) this.submit();
+    else {
+      if (composer.text === '') this.begunFor = question.asked;
+      composer.press(text, key);
+    }
+    this.screen.refresh();
+  }
+
+  private paste({ name, sequence = '' }: Key): void {
+    if (name !== 'paste-end') {
+      this.pasted = this.pasted === undefined ? '' : this.pasted + sequence;
+      return;
+    }
+    const { composer } = this.screen;
+    if (composer.text === '') this.begunFor = undefined;
+    composer.insert((this.pasted ?? '').replace(/\r\n?/g, '\n'));
+    this.pasted = undefined;
+  }
+
+  private cancel(): void {
+    const { composer } = this.screen;
+    const { state } = this.session;
+    const canInterrupt =
+      state.status === 'live' && state.queue.length > 0 && holderOfControl(state) === 'here';
+    if (canInterrupt && !this.isInterrupting) {
+      this.isInterrupting = true;
+      void this.session
+        .interrupt()
+        .catch((error: unknown) => this.complain(error))
+        .finally(() => (this.isInterrupting = false));
+    } else if (composer.text !== '') {
+      composer.remember(composer.text);
+      composer.text = '';
+    } else this.leave();
+  }
+
+  private submit(): void {
+    const { composer, question } = this.screen;
+    const line = composer.text.trimEnd();
+    const approval = this.begunFor?.id === question.asked?.id ? question.asked : undefined;
+    composer.text = '';
+    this.begunFor = undefined;
+    if (line === '') return;
+    if (!approval) composer.remember(line);
+    if (line === '/quit') return this.leave();
+    const around = { approval, tell: (text: string) => this.screen.tell(text, 'dim') };
+    // In order, so that a prompt typed straight after /takeover finds control taken.
+    this.lastAction = this.lastAction
+      .then(() => act(this.session, line, around))
+      .catch((error: unknown) => this.complain(error, line));
+  }
+
+  private complain(error: unknown, line?: string): void {
+    if (!(error instanceof DecklogError)) throw error;
+    const kept = line === undefined || line.startsWith('/') ? '' : 'Up brings your text back.';
+    this.screen.tell([error.message, error.suggestion, kept].filter(Boolean).join(' '), 'red');
+  }
+}

@@ -1,0 +1,59 @@
+import type { Approval, SessionState } from '../../../libs/client/index.js';
+import { controllerOf, holderOfControl } from '../conversation/control.js';
+import { counted } from '../conversation/wording.js';
+import { canAllow } from './approval-card.js';
+import type { Lookups } from './lookups.js';
+import type { Line } from './rows.js';
+
+const QUEUE_LINES = 3;
+
+/** What stands between the transcript and the composer. */
+export function statusLines(state: SessionState, asked: Approval | undefined, lookups: Lookups): Line[] {
+  const waiting = state.queue.filter((item, index) => item.state === 'queued' && index > 0);
+  const queue = waiting.slice(0, QUEUE_LINES).map((item) => `queued: ${lookups.promptText(item) ?? ''}`);
+  if (waiting.length > QUEUE_LINES) queue.push(`and ${waiting.length - QUEUE_LINES} more`);
+  const unsent = state.drafts.filter(({ recoveredFrom }) => recoveredFrom).length + state.undelivered.length;
+  if (unsent > 0) queue.push(`${counted(unsent, 'prompt')} may not have run · /again sends, /discard drops`);
+  const summary = [activityOf(state), controlOf(state), ...watchersOf(state), '/help'].join(' · ');
+  return [
+    ...queue.map((text): Line => ({ text, mark: '  ', style: 'dim', brief: true })),
+    { text: summary, mark: '─ ', style: state.status === 'live' ? 'dim' : 'yellow' },
+    ...(asked ? [{ text: questionOf(asked), style: 'yellow' } as const] : []),
+  ];
+}
+
+function questionOf(approval: Approval): string {
+  const denial = 'n denies, /deny WHY explains';
+  return canAllow(approval) ? `Allow ${approval.tool}? y allows, ${denial}` : `${approval.tool}: ${denial}`;
+}
+
+function activityOf({ status, binding, approvals, queue }: SessionState): string {
+  if (status !== 'live') return 'reconnecting';
+  if (binding?.state === 'stopped') return 'stopped (a prompt resumes it)';
+  if (binding?.state === 'uncertain') return 'uncertain (see decklog stop --force)';
+  if (binding?.state !== 'active') return binding?.state === 'stopping' ? 'stopping' : 'starting';
+  if (approvals.length > 0) return `waiting for ${counted(approvals.length, 'approval')}`;
+  return queue.length > 0 ? 'working' : 'ready';
+}
+
+function controlOf(state: SessionState): string {
+  const controller = controllerOf(state);
+  const offer = state.grant?.capabilities.includes('take-control') ? ' (/takeover)' : '';
+  switch (holderOfControl(state)) {
+    case 'here':
+      return 'you have control';
+    case 'nobody':
+      return 'nobody has control';
+    case 'you-elsewhere':
+      return `you have control elsewhere${offer}`;
+    case 'another':
+      return `${controller?.actor ?? ''} ${controller?.state === 'connected' ? '' : 'is away and '}has control${offer}`;
+  }
+}
+
+function watchersOf(state: SessionState): string[] {
+  const named = [state.grant?.actor, controllerOf(state)?.actor];
+  const present = state.connections.filter(({ state }) => state === 'connected').map(({ actor }) => actor);
+  const watchers = new Set(present.filter((actor) => !named.includes(actor)));
+  return watchers.size > 0 ? [`${watchers.size} watching`] : [];
+}
