@@ -1,21 +1,45 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { DecklogError } from '../../libs/contracts/errors.js';
+import { attachCommand } from './commands/attach.js';
 import { doctorCommand } from './commands/doctor.js';
+import { loginCommand, logoutCommand } from './commands/login.js';
+import { lsCommand } from './commands/ls.js';
+import { newCommand } from './commands/new.js';
 import { rebuildCommand } from './commands/rebuild.js';
+import { resumeCommand } from './commands/resume.js';
+import { sendCommand } from './commands/send.js';
 import { serveCommand } from './commands/serve.js';
-import { exitCodeOf } from './exit-codes.js';
+import { stopCommand } from './commands/stop.js';
+import { exitCodeOf, exitOnMisuse } from './exit-codes.js';
+import { neutralise } from './output.js';
 
 const program = new Command('decklog')
   .description('Run coding agents as a team, on a durable log.')
   .addCommand(serveCommand())
+  .addCommand(newCommand())
+  .addCommand(lsCommand())
+  .addCommand(attachCommand())
+  .addCommand(sendCommand())
+  .addCommand(stopCommand())
+  .addCommand(resumeCommand())
+  .addCommand(loginCommand())
+  .addCommand(logoutCommand())
   .addCommand(doctorCommand())
   .addCommand(rebuildCommand());
+
+exitOnMisuse(program);
+// A reader that has had enough, such as `head`, is no failure.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') throw error;
+  });
+}
 
 try {
   await program.parseAsync();
 } catch (error) {
   if (!(error instanceof DecklogError)) throw error;
-  console.error([`decklog: ${error.message}`, error.suggestion].filter(Boolean).join('\n'));
+  console.error(neutralise([`decklog: ${error.message}`, error.suggestion].filter(Boolean).join('\n')));
   process.exit(exitCodeOf(error.code));
 }
