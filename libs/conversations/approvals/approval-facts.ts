@@ -116,8 +116,8 @@ export const approvalEvolvers: Evolvers<ApprovalFact> = {
 
   'decision-closed'(conversation, { decision, state, evidence }, at) {
     byId(conversation.decisions, decision).nativeEvidence = evidence;
-    if (state === 'cancelled' && evidence !== null)
-      conversation.run.stopping?.withdrawn.push({ decision, evidence });
+    if ((state === 'cancelled' || state === 'resolved-natively') && evidence !== null)
+      conversation.run.stopping?.withdrawn.push({ decision, state, chosen: null, nativeEvidence: evidence });
     settle(conversation, decision, { state, chosen: null, resolvedBy: null }, at);
   },
 };

@@ -49,7 +49,9 @@ export function observeMessage(
 /** Ends each open message with what it has so far. */
 export function closeOpenMessages(conversation: Conversation): Fact[] {
   return conversation.transcript.open.flatMap((message) => {
-    const parts = splitIntoParts(message.endedParts === 0 ? blocksSoFar(message) : []);
+    // A long message ends in several parts, and a crash can fall between them.
+    const rest = splitIntoParts(blocksSoFar(message)).slice(message.endedParts);
+    const parts = rest.length > 0 ? rest : [[]];
     return ending(
       message.id,
       parts.map((part) => part.map((block) => quoteWherePossible(conversation, message.id, block))),

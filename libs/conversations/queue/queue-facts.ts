@@ -98,7 +98,8 @@ export const queueEvolvers: Evolvers<QueueFact> = {
 
   'turn-settled'(conversation, { item, failure }, at) {
     conversation.nativeHistory = 'settled';
-    conversation.queue = conversation.queue.filter(({ state }) => !neverRan(state));
+    const settled = conversation.queue.findIndex(({ id }) => id === item);
+    conversation.queue = conversation.queue.filter(({ state }, place) => place > settled || !neverRan(state));
     endTurn(conversation, item, failure, at);
   },
 

@@ -9,14 +9,14 @@ import {
 import { conversationStreams } from '../conversation-streams.js';
 import type { Conversation } from '../conversation.js';
 import type { Fact } from '../facts.js';
-import { changedRecords, type AddressedRecord } from '../records/held-records.js';
+import { changedRecords, withRequestedStops, type AddressedRecord } from '../records/held-records.js';
 import { EventTable, type SerialisedEvent } from './event-table.js';
 import { ListingTable, type ListingChange } from './listing-table.js';
 import { RecordTable } from './record-table.js';
 
 export const conversationSchema: ReadModelSchema = {
   name: 'conversations',
-  version: 1,
+  version: 2,
   sql: RecordTable.SQL + EventTable.SQL + ListingTable.SQL,
 };
 
@@ -98,7 +98,7 @@ export class ConversationReadModel {
     this.records.write(id, revision, facts, records);
     const events = this.events.write(after, head);
     const listings = minor ? [] : this.listings.write({ before, after, state, records, revision, position });
-    return { conversation: state, revision, records, events, listings, minor };
+    return { conversation: state, revision, records: withRequestedStops(records), events, listings, minor };
   }
 }
 

@@ -80,6 +80,18 @@ export function changedRecords(before: Conversation | null, after: Conversation)
   return records.map((record) => ({ record, owner: ownerOf(after, record) }));
 }
 
+/** One append both requests a stop and fences it. Whoever watches live is shown each step. */
+export function withRequestedStops(records: AddressedRecord[]): AddressedRecord[] {
+  return records.flatMap((addressed) => {
+    const { record, owner } = addressed;
+    if (record.kind !== 'stop' || record.state !== 'fenced') return [addressed];
+    return [
+      { record: { ...record, state: 'requested', queueDrafts: [], queueFailures: [] }, owner },
+      addressed,
+    ];
+  });
+}
+
 export function visibleTo(actor: string, records: AddressedRecord[]): HeldRecord[] {
   return records.filter(({ owner }) => owner === null || owner === actor).map(({ record }) => record);
 }

@@ -14,6 +14,8 @@ export interface Caller {
 
 type Guard = (conversation: Conversation, caller: Caller) => ReasonCode | false;
 
+const CONFIRMABLE: Operation[] = ['force-stop', 'recover', 'acquire-recovery-control'];
+
 const currentTarget: Guard = ({ binding }, { target }) => {
   if (target.branch !== binding.branch || target.execution !== binding.execution) return 'wrong-target';
   return target.controllerGeneration !== binding.controllerGeneration && 'stale-generation';
@@ -42,6 +44,9 @@ const roomForConfirmation: Guard = ({ confirmations }, { grant }) =>
   confirmations.filter(({ actor }) => actor === grant.actor).length >= MAX_CONFIRMATIONS_PER_ACTOR &&
   'too-many-confirmations';
 
+const anythingToConfirm: Guard = (_conversation, { grant }) =>
+  !CONFIRMABLE.some((operation) => isCapableOf(grant, operation)) && 'not-granted';
+
 const control = [currentTarget, inControl];
 
 /** Each operation's capability, then its guards in the order of checking: target, control, state. */
@@ -55,8 +60,8 @@ const RULES: Record<Operation, [Capability, ...Guard[]]> = {
   'append-upload': ['upload', notArchived],
   'complete-upload': ['upload', notArchived],
   'discard-upload': ['upload'],
-  'issue-confirmation': ['confirm', currentTarget, roomForConfirmation],
-  'answer-confirmation': ['confirm', currentTarget],
+  'issue-confirmation': ['confirm', anythingToConfirm, currentTarget, roomForConfirmation],
+  'answer-confirmation': ['confirm', anythingToConfirm, currentTarget],
   takeover: ['take-control', currentTarget, admissionOpen, notInControl],
   'acquire-recovery-control': ['recover-control', currentTarget, admissionClosed, notInControl],
   prompt: ['send', ...control, admissionOpen, roomInQueue],

@@ -4,7 +4,7 @@ import type { Conversation, Moment } from '../conversation.js';
 import type { Fact } from '../facts.js';
 import { notice, observeMessage } from '../messages/messages.js';
 import { observeTurn } from '../queue/turns.js';
-import { currentStop, forceStopUnasked } from '../stops/begin-stop.js';
+import { forceStopUnasked } from '../stops/begin-stop.js';
 import { observeStop } from '../stops/conclude-stop.js';
 
 /** Decides what a host reports. An observation that is repeated, or that speaks of an earlier run, gives nothing. */
@@ -34,7 +34,7 @@ function observeRun(
   observation: Exclude<Observation, StopObservation>,
   moment: Moment,
 ): Fact[] {
-  if (isWrittenOff(conversation)) return [];
+  if (conversation.run.writtenOff) return [];
   switch (observation.type) {
     case 'harness-ready':
       return conversation.binding.state === 'reserved' ? [{ type: 'run-activated' }] : [];
@@ -57,10 +57,4 @@ function observeRun(
     default:
       return observeMessage(conversation, observation, moment);
   }
-}
-
-/** Once a force-stop has concluded, even as uncertain, the run's turn and messages are closed for good. */
-function isWrittenOff(conversation: Conversation): boolean {
-  const stop = currentStop(conversation);
-  return stop?.mode === 'force-stop' && (stop.state === 'stopped' || stop.state === 'uncertain');
 }

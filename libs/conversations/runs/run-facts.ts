@@ -16,6 +16,8 @@ export interface Run {
   /** The number of the last observation that gave a fact. */
   observed: number;
   stopping: Stopping | null;
+  /** Once a force-stop has concluded, even as uncertain, the run's turn and messages are closed for good. */
+  writtenOff: boolean;
 }
 
 export interface Reservation {
@@ -100,5 +102,5 @@ export function reservedBinding(
 }
 
 export function reservedRun(reservation: Reservation): Run {
-  return { ...reservation.run, readyAt: null, observed: 0, stopping: null };
+  return { ...reservation.run, readyAt: null, observed: 0, stopping: null, writtenOff: false };
 }

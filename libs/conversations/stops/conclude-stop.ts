@@ -109,14 +109,7 @@ function turnChecked(
     nativePending: nativePending.slice(0, MAX_NATIVE_PENDING),
     approvalDisposition: proved ? approvalDispositionOf(conversation, stop) : ('uncertain' as const),
     effectsEvidence: effects.id,
-    decisionOutcomes: withdrawn
-      .slice(0, MAX_DECISION_OUTCOMES)
-      .map(({ decision, evidence }) => ({
-        decision,
-        state: 'cancelled' as const,
-        chosen: null,
-        nativeEvidence: evidence,
-      })),
+    decisionOutcomes: withdrawn.slice(0, MAX_DECISION_OUTCOMES),
   });
   if (!proved) return leaveUnproved(conversation, stop, proof, moment);
   return [

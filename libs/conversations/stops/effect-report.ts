@@ -28,7 +28,7 @@ export function effectReport(conversation: Conversation, stop: Stop, moment: Mom
 
 export function externalEffectsOf({ invocations }: EffectReport): Stop['externalEffects'] {
   const dispositions = new Set(invocations.map(({ disposition }) => disposition));
-  if (dispositions.has('uncertain')) return 'uncertain';
+  if (dispositions.has('uncertain') || dispositions.has('pending')) return 'uncertain';
   return dispositions.has('completed') ? 'completed' : 'none';
 }
 

@@ -21,7 +21,7 @@ export interface Stopping {
   /** When, and to which incarnation of the host, the stop was handed. */
   begun: { at: string; incarnation: string } | null;
   /** The questions that the harness has given up since the stop was requested. */
-  withdrawn: { decision: string; evidence: string }[];
+  withdrawn: TurnProof['decisionOutcomes'];
 }
 
 export type StopFact =
@@ -136,6 +136,7 @@ function attachEvidence(
   const { effects, proof } = fact;
   const stop = byId(conversation.stops, fact.stop);
   conversation.evidence = proof ? [effects, proof] : [effects];
+  if (stop.mode === 'force-stop') conversation.run.writtenOff = true;
   stop.effectsEvidence = effects.id;
   stop.externalEffects = externalEffectsOf(effects);
   stop.supervisorEvidence = proof?.kind === 'cohortProof' ? proof.id : null;
