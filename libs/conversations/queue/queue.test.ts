@@ -1,0 +1,123 @@
+import {
+  active,
+  after,
+  asks,
+  cohortEnds,
+  confirmed,
+  controlled,
+  dispatched,
+  drafted,
+  duties,
+  given,
+  joins,
+  queued,
+  reports,
+  resumes,
+  serverRestarts,
+  times,
+  turnReports,
+  turnSettles,
+  working,
+} from '../../../test/conversations/steps.js';
+
+it('takes a prompt and its receipt through each state', () => {
+  const path = ['queued', 'dispatched', 'acknowledged', 'working', 'finished'];
+  given(controlled, dispatched())
+    .when(
+      turnReports('prompt-acknowledged'),
+      turnReports('turn-started'),
+      turnReports('prompt-acknowledged'),
+      turnSettles(),
+    )
+    .expectPath('queueItem', path)
+    .expectPath('receipt', path);
+});
+
+it('gives the harness one prompt at a time, in order, and goes on after a failure', () => {
+  given(controlled, working(), queued('owner', 'second'), queued('owner', 'third'), duties)
+    .expectOwed()
+    .when(turnSettles('model-error'), duties)
+    .expectStates('queueItem', ['failed', 'dispatched', 'queued'])
+    .expectOwed({ text: 'second' });
+});
+
+it('refuses a blank prompt', () => {
+  given(controlled).when(queued('owner', ' \n')).expectRefusal('draft-empty');
+});
+
+it('edits a waiting prompt in its place', () => {
+  given(controlled, queued('owner', 'tpyo'), drafted('owner', 'typo'))
+    .when(asks('owner', 'edit-queued', { revision: 9 }))
+    .expectRefusal('stale-revision')
+    .when(asks('owner', 'edit-queued'), duties)
+    .expectOwed({ text: 'typo' });
+});
+
+it.each(['edit-queued', 'cancel-queued'])('tells %s that it lost the race with dispatch', (operation) => {
+  given(controlled, dispatched(), queued('owner', 'second'), drafted('owner', 'better'))
+    .when((scenario) => asks('owner', operation, { item: scenario.all('queueItem')[0].id })(scenario))
+    .expectRefusal('not-queued');
+});
+
+it('holds 100 prompts, and returns them all in order', () => {
+  const texts = Array.from({ length: 100 }, (_, place) => `prompt ${place}`);
+  given(
+    controlled,
+    texts.map((text) => queued('owner', text)),
+  )
+    .when(queued('owner', 'one more'))
+    .expectRefusal('queue-full')
+    .when(asks('owner', 'interrupt'))
+    .expectDrafts('owner', ['one more', ...texts]);
+});
+
+describe('a prompt that does not run', () => {
+  const heldTexts = ({ state }) => state.payloads.map(({ text }) => text);
+
+  it('is dispatch-refused when its grant lapsed while it waited', () => {
+    given(active, joins('guest', undefined, 5), asks('guest', 'takeover'), queued('guest', 'late'))
+      .when(after(5))
+      .expectLatest('queueItem', { state: 'dispatch-refused', failureReason: 'not-granted' })
+      .expectThat(heldTexts, ['late']);
+  });
+
+  it('is dispatch-refused when the host refuses it, and stays in sight until a later one has run', () => {
+    given(controlled, dispatched())
+      .when(turnReports('prompt-refused', { problem: 'No room.' }))
+      .expectLatest('receipt', { state: 'dispatch-refused', reasonCode: 'host-refused' })
+      .expectThat(heldTexts, ['first'])
+      .when(working(), turnSettles())
+      .expectThat(heldTexts, []);
+  });
+
+  it('is delivery-unknown after a crash, and is never sent again', () => {
+    given(controlled, dispatched())
+      .when(serverRestarts)
+      .expectOwed()
+      .when(
+        duties,
+        cohortEnds(),
+        resumes('owner'),
+        confirmed('owner', 'recover'),
+        reports('harness-ready'),
+        duties,
+      )
+      .expectStates('queueItem', ['delivery-unknown'])
+      .expectOwed()
+      .expectThat(heldTexts, ['first']);
+  });
+
+  it('is recovery-failed when there is no room for its draft, and outlasts the turn before it', () => {
+    given(
+      controlled,
+      working(),
+      queued('owner', 'fits'),
+      queued('owner', 'does not'),
+      times(199, drafted('owner', 'more')),
+    )
+      .when(asks('owner', 'interrupt'), turnSettles('interrupted'))
+      .expectStates('queueItem', ['failed', 'recovered-as-draft', 'recovery-failed'])
+      .expectLatest('stop', { queueDrafts: [expect.any(String)], queueFailures: [expect.any(String)] })
+      .expectThat(heldTexts, ['does not']);
+  });
+});

@@ -1,0 +1,188 @@
+import { sha256 } from '../../libs/contracts/digest.js';
+import { recordSchemas, type Command, type Observation } from '../../libs/contracts/index.js';
+import { requireValid } from '../../libs/contracts/validation.js';
+import { targetOf } from '../../libs/conversations/conversation.js';
+import * as conversations from '../../libs/conversations/index.js';
+import type { Conversation, Fact, Moment } from '../../libs/conversations/index.js';
+import { withRequestedStops } from '../../libs/conversations/records/held-records.js';
+import { applyFacts } from '../../libs/event-sourcing/index.js';
+
+export type Rules = typeof conversations;
+
+/** An actor's name, with a device after a slash where the actor has several: `owner`, `owner/phone`. */
+export type Device = string;
+
+export const actorOf = (device: Device) => device.split('/')[0];
+
+const MAX_DUTIES_IN_A_ROW = 1000;
+
+/** One conversation's deciders with a clock, as a server drives them. All that it emits is checked against the contract. */
+export class Scenario {
+  state: Conversation = null;
+  now = Date.parse('2030-01-01T00:00:00Z');
+  host = { id: 'host', incarnation: 'start-0' };
+  seat = { id: 'seat', harness: 'pi', idleStopSeconds: 7200 };
+  nativeSessionExists = true;
+
+  readonly log: { at: string; facts: Fact[] }[] = [];
+  /** Every form of every record, in the order of sending. */
+  readonly history = [];
+  readonly events = [];
+  readonly sockets = new Map<Device, { connection: string; ref: string }>();
+  onDecision = (_records, _events) => {};
+
+  private readonly records = new Map<string, Map<string, unknown>>();
+  private readonly admitted = new Map<string, string>();
+  private readonly blobs = new Map<string, string>();
+  private count = 0;
+
+  constructor(readonly rules: Rules = conversations) {
+    const conversation = {
+      id: 'conversation',
+      creator: 'owner',
+      title: undefined,
+      placement: this.placement,
+    };
+    this.decide((_, moment) => rules.createConversation(conversation, moment));
+  }
+
+  get at() {
+    return new Date(this.now).toISOString();
+  }
+
+  get target() {
+    return targetOf(this.state);
+  }
+
+  get placement() {
+    const digests = {
+      engineDigest: sha256('engine'),
+      configDigest: sha256('seat'),
+      policyRevision: 'policy',
+    };
+    const workspace = { id: 'workspace', sourceRootRef: 'root' };
+    return {
+      host: 'host',
+      incarnation: this.host.incarnation,
+      seat: { ...this.seat, ...digests },
+      workspace,
+    };
+  }
+
+  /** The present form of each record of a kind that there has ever been, oldest first. */
+  all(kind: string) {
+    return [...(this.records.get(kind)?.values() ?? [])];
+  }
+
+  latest(kind: string) {
+    return this.all(kind).at(-1);
+  }
+
+  fresh(prefix: string) {
+    return `${prefix}-${++this.count}`;
+  }
+
+  decide(decider: (conversation: Conversation, moment: Moment) => Fact[], content?: string): Fact[] {
+    const moment = { id: this.fresh('moment'), at: this.at };
+    const facts = decider(this.state, moment);
+    if (facts.length === 0) return facts;
+    if (content !== undefined) this.blobs.set(moment.id, content);
+    const { before, after, state } = applyFacts(this.rules.conversationStreams, this.state, facts, moment.at);
+    this.state = state;
+    this.log.push({ at: moment.at, facts });
+
+    const addressed = withRequestedStops(this.rules.changedRecords(before, after));
+    for (const { record: held } of addressed) {
+      const record = valid(this.withContent(held));
+      this.history.push(record);
+      this.records.set(record.kind, (this.records.get(record.kind) ?? new Map()).set(record.id, record));
+    }
+    const events = after.announced.map(({ event }) => valid(event));
+    this.events.push(...events);
+    this.onDecision(addressed, events);
+    return facts;
+  }
+
+  attach(device: Device, resumes?: string) {
+    const ref = this.rules.channelRef(this.host.id, this.host.incarnation, ++this.count);
+    const arrival = { actor: actorOf(device), channel: { ref, transport: 'local-terminal' }, resumes };
+    const [{ connection }] = this.decide((state, moment) => this.rules.connect(state, arrival, moment));
+    this.sockets.set(device, { connection, ref });
+  }
+
+  drop(device: Device) {
+    const { connection, ref } = this.sockets.get(device);
+    this.decide((state) => this.rules.disconnect(state, connection, ref));
+  }
+
+  /** Returns the reason for a refusal, or null. */
+  request(device: Device, command: Command, { id = this.fresh('request'), target = {}, lookups = {} } = {}) {
+    const actor = actorOf(device);
+    const { connection, ref: channelRef } = this.sockets.get(device);
+    const envelope = { version: 2, kind: 'clientRequest', id, connection };
+    const request = valid({ ...envelope, target: { ...this.target, ...target }, command });
+    const { placement, nativeSessionExists } = this;
+    const submission = {
+      request,
+      actor,
+      channelRef,
+      earlierDigest: this.admitted.get(`${actor} ${id}`),
+      lookups: { recovery: { placement, nativeSessionExists, snapshotDigest: sha256('head') }, ...lookups },
+    };
+    try {
+      const [first] = this.decide(
+        (state, moment) => this.rules.admit(state, submission, moment),
+        command.text,
+      );
+      if (first) this.admitted.set(`${actor} ${id}`, first.operationDigest);
+      return null;
+    } catch (error) {
+      if (!(error instanceof conversations.Refusal)) throw error;
+      this.decide((state, { at }) => this.rules.recordRefusal(state, actor, request, error.reason, at));
+      return error.reason;
+    }
+  }
+
+  observe(observation: Observation, address = {}) {
+    const { incarnation } = this.host;
+    const numbered = { ...this.target, incarnation, number: ++this.count, observation, ...address };
+    this.decide(
+      (state, moment) => this.rules.observe(state, numbered, moment),
+      observation.intent && conversations.shownIntent(observation.intent),
+    );
+  }
+
+  performDuties() {
+    for (let done = 0; this.rules.nextDutyAt(this.state, this.host) <= this.now; done += 1) {
+      if (done === MAX_DUTIES_IN_A_ROW) throw new Error('A duty stays due however often it is performed.');
+      this.decide((state, moment) => this.rules.performDueDuty(state, this.host, moment));
+    }
+  }
+
+  restart() {
+    this.host = { ...this.host, incarnation: this.fresh('start') };
+  }
+
+  view(device: Device) {
+    const connection = this.sockets.get(device)?.connection ?? null;
+    const viewer = { actor: actorOf(device), connection, revision: this.log.length, at: this.at };
+    return valid(this.rules.clientView(this.state, viewer));
+  }
+
+  listed(actor: string) {
+    return valid(this.rules.catalogueItem(this.state, { actor, revision: this.log.length, at: this.at }));
+  }
+
+  private withContent(held) {
+    if (held.kind === 'request') return { ...held, command: this.withContent(held.command) };
+    if (held.kind === 'approval') return { ...held, intentDisplay: this.withContent(held.intentDisplay) };
+    if (held.text?.blob) return { ...held, text: this.blobs.get(held.text.blob) };
+    if (held.operation !== 'append-upload') return held;
+    const { bytes, ...command } = held;
+    return { ...command, dataBase64: Buffer.alloc(bytes).toString('base64') };
+  }
+}
+
+export function valid(record) {
+  return requireValid(recordSchemas[record.kind], record, record.kind);
+}
