@@ -86,9 +86,9 @@ function cohortEnded(
     members,
   } as const);
   const proved = membershipComplete && members.every(({ terminatedAt }) => terminatedAt !== null);
-  return proved
-    ? [...closing, { type: 'run-stopped', stop: stop.id, effects, proof }]
-    : leaveUnproved(conversation, stop, proof, moment);
+  if (proved) return [...closing, { type: 'run-stopped', stop: stop.id, effects, proof }];
+  // What a later incarnation reports is not counted, so its repeats are known by this.
+  return stop.supervisorEvidence === null ? leaveUnproved(conversation, stop, proof, moment) : [];
 }
 
 function turnChecked(

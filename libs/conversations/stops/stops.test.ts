@@ -157,6 +157,11 @@ describe('a force-stop', () => {
       .expectNothingStored();
   });
 
+  it('stores incomplete evidence once when a restarted host repeats it', () => {
+    const incomplete = cohortEnds({ membershipComplete: false });
+    given(controlled, serverRestarts, duties, incomplete).when(incomplete).expectNothingStored();
+  });
+
   it('names a changed boot id, and shows no proof', () => {
     given(controlled, forceStopping, after(10))
       .when(serverRestarts, duties, cohortEnds({ basis: 'rebooted', members: [] }))
