@@ -29,7 +29,7 @@ export class Scenario {
   readonly history = [];
   readonly events = [];
   readonly sockets = new Map<Device, { connection: string; ref: string }>();
-  onDecision = (_records, _events) => {};
+  onDecision?: (records, events) => void;
 
   private readonly records = new Map<string, Map<string, unknown>>();
   private readonly admitted = new Map<string, string>();
@@ -99,7 +99,7 @@ export class Scenario {
     }
     const events = after.announced.map(({ event }) => valid(event));
     this.events.push(...events);
-    this.onDecision(addressed, events);
+    this.onDecision?.(addressed, events);
     return facts;
   }
 

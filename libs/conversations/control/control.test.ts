@@ -1,4 +1,5 @@
 import {
+  attaches,
   active,
   after,
   asks,
@@ -80,6 +81,14 @@ describe('a connection', () => {
       .expectRefusal('not_found')
       .when(resumes('owner'), asks('owner', 'interrupt'))
       .expectAdmitted();
+  });
+
+  it('is refused past 2,000 in one conversation', () => {
+    const full = (scenario) => {
+      const { state } = scenario;
+      scenario.state = { ...state, connections: Array(2000).fill(state.connections[0]) };
+    };
+    given(active, full).when(attaches('owner/phone')).expectRefusal('busy');
   });
 
   it('is dropped by the server that starts after a crash', () => {

@@ -9,60 +9,64 @@ import { World } from './world.js';
 const seed = Number(process.env.MODEL_SEED ?? 1);
 const numRuns = Number(process.env.MODEL_RUNS ?? 100);
 
-function invariantsHold(rulesInForce, onEnd = (_scenario) => {}) {
+function invariantsHold(rulesInForce, onEnd?) {
   return fc.property(moves, fc.integer({ min: 1, max: 20 }), (sequence, snapshotEvery) => {
     const world = new World(rulesInForce);
     for (const actor of ['colleague', 'guest']) world.grant(actor, undefined);
     world.settle();
     for (const move of sequence) play(world, move);
-    onEnd(world.scenario);
+    onEnd?.(world.scenario);
     findWayBack(world);
     replay(world.scenario, snapshotEvery);
   });
 }
 
-it('holds the invariants through random operations, faults and crashes', () => {
-  const reached = new Set();
-  const note = ({ history, events, state }) => {
-    for (const record of history) {
-      reached.add(`${record.kind} ${record.state ?? record.command?.operation}`);
-      if (record.kind === 'stop') reached.add(`grounds ${record.supervisorEvidence}`);
-    }
-    for (const { type } of events) reached.add(`event ${type}`);
-    reached.add(`way back from ${state.binding.state}`);
-  };
-  fc.assert(invariantsHold(rules, note), { seed, numRuns });
+it(
+  'holds the invariants through random operations, faults and crashes',
+  () => {
+    const reached = new Set();
+    const note = ({ history, events, state }) => {
+      for (const record of history) {
+        reached.add(`${record.kind} ${record.state ?? record.command?.operation}`);
+        if (record.kind === 'stop') reached.add(`grounds ${record.supervisorEvidence}`);
+      }
+      for (const { type } of events) reached.add(`event ${type}`);
+      reached.add(`way back from ${state.binding.state}`);
+    };
+    fc.assert(invariantsHold(rules, note), { seed, numRuns });
 
-  const statesOf = (kind) => recordSchemas[kind].properties.state.enum;
-  const kinds = [
-    'binding',
-    'grant',
-    'connection',
-    'confirmation',
-    'draft',
-    'upload',
-    'queueItem',
-    'approval',
-    'nativeDecision',
-    'stop',
-  ];
-  const expected = [
-    ...kinds.flatMap((kind) => statesOf(kind).map((state) => `${kind} ${state}`)),
-    ...OPERATIONS.map((operation) => `request ${operation}`),
-    ...statesOf('binding').map((state) => `way back from ${state}`),
-    'grounds boot-changed',
-    'grounds controller-attestation',
-    'event disconnected',
-  ];
-  // Reads leave no record. The other two need 200 drafts and a corrupt file, and have decider tests.
-  const outOfReach = [
-    'request observe',
-    'request list-drafts',
-    'queueItem recovery-failed',
-    'upload rejected',
-  ];
-  expect(expected.filter((state) => !reached.has(state) && !outOfReach.includes(state))).toEqual([]);
-}, 3_600_000);
+    const statesOf = (kind) => recordSchemas[kind].properties.state.enum;
+    const kinds = [
+      'binding',
+      'grant',
+      'connection',
+      'confirmation',
+      'draft',
+      'upload',
+      'queueItem',
+      'approval',
+      'nativeDecision',
+      'stop',
+    ];
+    const expected = [
+      ...kinds.flatMap((kind) => statesOf(kind).map((state) => `${kind} ${state}`)),
+      ...OPERATIONS.map((operation) => `request ${operation}`),
+      ...statesOf('binding').map((state) => `way back from ${state}`),
+      'grounds boot-changed',
+      'grounds controller-attestation',
+      'event disconnected',
+    ];
+    // Reads leave no record. The other two need 200 drafts and a corrupt file, and have decider tests.
+    const outOfReach = [
+      'request observe',
+      'request list-drafts',
+      'queueItem recovery-failed',
+      'upload rejected',
+    ];
+    expect(expected.filter((state) => !reached.has(state) && !outOfReach.includes(state))).toEqual([]);
+  },
+  numRuns * 1000,
+);
 
 const admitting = (change) => ({
   admit: (conversation, submission, moment) => change(rules.admit(conversation, submission, moment)),

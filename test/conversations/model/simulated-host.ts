@@ -17,6 +17,7 @@ export class SimulatedHost {
   private seen = new Set<string>();
   private outbox = [];
   private run = null;
+  private emitted = 0;
   private rebooted = false;
 
   constructor(private readonly scenario: Scenario) {}
@@ -150,7 +151,7 @@ export class SimulatedHost {
   }
 
   private emit(type, fields = {}, execution = this.run.execution) {
-    const number = Number(this.scenario.fresh('').slice(1));
+    const number = ++this.emitted;
     this.outbox.push({ execution, number, observation: { type, ...fields } });
   }
 }
