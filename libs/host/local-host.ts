@@ -42,7 +42,7 @@ export class LocalHost implements Host {
   async hasNativeSession(seat: string, nativeSession: string): Promise<boolean> {
     const harness = this.config.seats.find(({ id }) => id === seat)?.harness;
     if (!harness) return false;
-    return this.context.sessions.has(nativeSession, ADAPTERS[harness].historyFile(nativeSession));
+    return this.context.sessions.has(nativeSession, ADAPTERS[harness]);
   }
 
   perform(effect: Effect): void {

@@ -108,11 +108,7 @@ export class Run {
     const env = seatEnvironment(seat, context.env);
     await requireFolder(this.workspace);
     this.requireWanted();
-    const folders = await context.sessions.prepareRun(
-      nativeSession,
-      adapter.historyFile(nativeSession),
-      resume,
-    );
+    const folders = await context.sessions.prepareRun(nativeSession, adapter, resume);
     this.folders = folders;
     const workspace = this.workspace.path;
     const { trustWorkspace } = seat;

@@ -1,7 +1,12 @@
-import { lstat, mkdir, rename, rm } from 'node:fs/promises';
+import { constants, existsSync } from 'node:fs';
+import { lstat, mkdir, open, rename, rm, type FileHandle } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
+import type { Adapter } from '../harnesses/adapter.js';
+import { readJsonLines } from '../harnesses/json-lines.js';
 import { mintId } from '../observations/ids.js';
+
+type HistoryFormat = Pick<Adapter, 'historyFile' | 'makesResumable'>;
 
 /**
  * The agent can write inside each of these, but not in the folder that holds them, so it cannot swap one for a
@@ -25,21 +30,21 @@ export function isUuid(text: string): boolean {
 export class NativeSessions {
   constructor(private readonly root: string) {}
 
-  /** Follows no link, since the agent could have made one. */
-  async has(nativeSession: string, historyFile: string): Promise<boolean> {
-    if (!isUuid(nativeSession)) return false;
-    const path = join(this.root, nativeSession, 'history', historyFile);
-    const [folder, file] = await Promise.all(
-      [dirname(path), path].map((each) => lstat(each).catch(() => null)),
-    );
-    return Boolean(folder?.isDirectory() && file?.isFile() && file.size > 0);
+  /** Whether there is a history that the harness can resume. */
+  async has(nativeSession: string, format: HistoryFormat): Promise<boolean> {
+    const file = await this.openHistory(nativeSession, format);
+    if (!file) return false;
+    for await (const line of readJsonLines(file.createReadStream())) {
+      if ('value' in line && format.makesResumable(line.value)) return true;
+    }
+    return false;
   }
 
   attachmentsFolder(nativeSession: string): string {
     return join(this.root, nativeSession, 'attachments');
   }
 
-  async prepareRun(nativeSession: string, historyFile: string, resume: boolean): Promise<RunFolders> {
+  async prepareRun(nativeSession: string, format: HistoryFormat, resume: boolean): Promise<RunFolders> {
     if (!isUuid(nativeSession))
       throw new DecklogError('invalid_input', 'The native session id is not a UUID.');
     const session = join(this.root, nativeSession);
@@ -51,18 +56,29 @@ export class NativeSessions {
       home: join(run, 'home'),
       temporary: join(run, 'tmp'),
     };
-    const exists = await this.has(nativeSession, historyFile);
-    if (resume && !exists) {
+    if (resume && !(await this.has(nativeSession, format))) {
       const remedy = 'Reset the session to start without it.';
       throw new DecklogError('not_found', "The harness's own history file is gone.", remedy);
     }
     // A run that was stopped in its first turn leaves a history, which a fresh start must not continue.
-    if (exists && !resume) await rename(folders.history, join(session, mintId('abandoned')));
+    if (!resume && existsSync(folders.history))
+      await rename(folders.history, join(session, mintId('abandoned')));
     await removeTree(dirname(run));
     // An agent that runs as another user must pass through these, but need not list them.
     await mkdir(run, { recursive: true, mode: 0o711 });
     for (const folder of Object.values(folders)) await mkdir(folder, { recursive: true, mode: 0o700 });
     return folders;
+  }
+
+  /** Follows no link and waits on no pipe, since the agent could have made either. */
+  private async openHistory(nativeSession: string, format: HistoryFormat): Promise<FileHandle | null> {
+    if (!isUuid(nativeSession)) return null;
+    const path = join(this.root, nativeSession, 'history', format.historyFile(nativeSession));
+    const [folder, file] = await Promise.all(
+      [dirname(path), path].map((each) => lstat(each).catch(() => null)),
+    );
+    if (!folder?.isDirectory() || !file?.isFile()) return null;
+    return open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK).catch(() => null);
   }
 }
 

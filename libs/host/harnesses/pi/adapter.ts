@@ -17,6 +17,7 @@ export const pi: Adapter = {
   findEngine,
   needsAnthropicKey: (model) => withProvider(model).startsWith('anthropic/'),
   historyFile: () => HISTORY_FILE,
+  makesResumable: () => true,
   drive: (ports) => new PiDriver(ports),
 
   async prepare({ model, workspace, trustWorkspace, folders, env }) {
