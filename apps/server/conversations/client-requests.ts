@@ -56,9 +56,13 @@ export class ClientRequests {
     } catch (error) {
       const reason = reasonOf(error);
       const { origin } = sender;
-      await this.commands.execute(request.target.conversation, origin, (conversation, { at }) =>
-        recordRefusal(conversation, origin.actor, request, reason, at),
+      const { position } = await this.commands.execute(
+        request.target.conversation,
+        origin,
+        (conversation, { at }) => recordRefusal(conversation, origin.actor, request, reason, at),
       );
+      // A client that is told of a refusal has by then been sent the change that caused it.
+      await this.readModels.runner.reach(position);
       return unstoredReply(request, 'rejected', reason);
     }
   }
