@@ -45,6 +45,7 @@ export class RecordStore {
       this.get('stop', binding?.stop) ??
       this.all('stop').findLast(({ target }) => target.execution === binding?.execution) ??
       null;
+    const cohortProof = this.get('cohortProof', stop?.id);
     const items = this.all('queueItem');
     const connections = this.all('connection').filter(({ state }) => state !== 'revoked');
     const queue = items.filter(({ state }) => IN_QUEUE.includes(state));
@@ -63,7 +64,8 @@ export class RecordStore {
       approvals: reuse(previous?.approvals, approvals),
       stop,
       turnProof: this.get('turnProof', stop?.id),
-      cohortProof: this.get('cohortProof', stop?.id),
+      // An attestation takes the place of the incomplete proof before it.
+      cohortProof: cohortProof?.id === stop?.supervisorEvidence ? cohortProof : null,
       effectReport: this.get('effectReport', stop?.id),
       drafts: reuse(previous?.drafts, drafts),
       uploads: reuse(previous?.uploads, uploads),

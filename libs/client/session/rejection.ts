@@ -2,6 +2,11 @@ import { DecklogError } from '../../contracts/errors.js';
 import type { Receipt, RecordKind, RecordOf, Reply } from '../../contracts/index.js';
 import { REASONS, type ReasonCode } from '../../contracts/reason-codes.js';
 
+const SENTENCES: Partial<Record<string, string>> = {
+  ...REASONS,
+  'start-failed': "The agent did not start. See the conversation's latest notice.",
+};
+
 /** A request that the server understood and turned down, or could not carry out. */
 export class RejectedError extends DecklogError {
   override readonly name: string = 'RejectedError';
@@ -10,8 +15,7 @@ export class RejectedError extends DecklogError {
 
   constructor(readonly receipt: Receipt) {
     const reasonCode = receipt.reasonCode ?? receipt.state;
-    const sentences: Partial<Record<string, string>> = REASONS;
-    super('refused', sentences[reasonCode] ?? `The request did not succeed: ${reasonCode}.`);
+    super('refused', SENTENCES[reasonCode] ?? `The request did not succeed: ${reasonCode}.`);
     this.reasonCode = reasonCode;
   }
 }

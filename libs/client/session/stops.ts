@@ -3,14 +3,26 @@ import type { Attachment } from './attachment.js';
 import { recordIn, RejectedError } from './rejection.js';
 import { perform, track } from './requests.js';
 
+const OVERTAKEN = ['confirmation-not-pending', 'stop-in-progress', 'already-stopped'];
+
 export function interrupt(attachment: Attachment): Promise<Stop> {
   return stopWith(attachment, { operation: 'interrupt' });
 }
 
 export async function forceStop(attachment: Attachment): Promise<Stop> {
-  await acquireRecoveryControl(attachment);
-  const confirmation = await confirm(attachment, 'force-stop');
-  return stopWith(attachment, { operation: 'force-stop', confirmation });
+  const earlier = attachment.state.stop?.id;
+  try {
+    await acquireRecoveryControl(attachment);
+    const confirmation = await confirm(attachment, 'force-stop');
+    return await stopWith(attachment, { operation: 'force-stop', confirmation });
+  } catch (error) {
+    // An agent that dies meanwhile is stopped by the server, which voids the confirmation but grants the wish.
+    const { stop } = attachment.state;
+    const isOvertaken = error instanceof RejectedError && OVERTAKEN.includes(error.reasonCode);
+    if (!isOvertaken || stop?.mode !== 'force-stop' || stop.id === earlier) throw error;
+    await attachment.until(({ binding }) => binding?.state !== 'stopping');
+    return attachment.latest('stop', stop.id) ?? stop;
+  }
 }
 
 export async function recover(attachment: Attachment): Promise<Binding> {
