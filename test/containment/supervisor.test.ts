@@ -1,4 +1,4 @@
-import { execFile, spawnSync } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { chownSync, existsSync, mkdtempSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -7,6 +7,7 @@ import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { askPs } from '../../libs/host/cohort/process-table.js';
 import { openSupervisor } from '../../libs/host/cohort/open-supervisor.js';
+import { machineAllows } from '../support/containments.js';
 import {
   findStubbornProcesses,
   killStubbornProcesses,
@@ -16,14 +17,6 @@ import {
 
 const NOBODY = 65534;
 const isRoot = process.getuid() === 0;
-const works = (script) => spawnSync('/bin/sh', ['-c', script]).status === 0;
-const machineAllows = {
-  cgroup: works(
-    'test -w "$(findmnt -fnt cgroup2 -o TARGET)$(sed -n s/^0:://p /proc/self/cgroup)/cgroup.procs"',
-  ),
-  'pid-namespace': works('unshare --user --map-root-user --pid --fork --mount-proc true'),
-  subreaper: works('tini -s true'),
-};
 const when = (possible, needs) => (name, test) =>
   possible ? it(name, test) : it.skip(`${name} (needs ${needs})`, test);
 
