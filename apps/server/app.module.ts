@@ -1,6 +1,7 @@
 import { Module } from '@nestjs/common';
 import { APP_FILTER } from '@nestjs/core';
 import { AccessModule } from './access/access.module.js';
+import { CockpitModule } from './cockpit/cockpit.module.js';
 import { ConversationsModule } from './conversations/conversations.module.js';
 import { ErrorFilter } from './http/error.filter.js';
 import { OperationsModule } from './operations/operations.module.js';
@@ -8,7 +9,7 @@ import { SocketsModule } from './sockets/sockets.module.js';
 import { StorageModule } from './storage/storage.module.js';
 
 @Module({
-  imports: [StorageModule, AccessModule, ConversationsModule, SocketsModule, OperationsModule],
+  imports: [StorageModule, AccessModule, ConversationsModule, SocketsModule, OperationsModule, CockpitModule],
   providers: [{ provide: APP_FILTER, useClass: ErrorFilter }],
 })
 export class AppModule {}

@@ -40,6 +40,14 @@ export type Seat = Static<typeof Seat>;
 export const Workspace = closed({ id: Id, ...readiness });
 export type Workspace = Static<typeof Workspace>;
 
+export const HostInfo = closed({
+  id: Id,
+  connected: Type.Boolean(),
+  seats: Type.Array(Seat),
+  workspaces: Type.Array(Workspace),
+});
+export type HostInfo = Static<typeof HostInfo>;
+
 export const Usage = closed({
   inputTokens: integer(0),
   outputTokens: integer(0),

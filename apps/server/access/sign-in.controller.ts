@@ -1,18 +1,21 @@
-import { Controller, Get, Post, Query, Req, Res } from '@nestjs/common';
+import { Controller, Get, Param, Post, Query, Req, Res } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import { Type } from '@sinclair/typebox';
 import { stringifySetCookie } from 'cookie';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { closed, Time } from '../../../libs/contracts/index.js';
+import { closed, DecklogError, Time } from '../../../libs/contracts/index.js';
 import { TextField } from '../http/field-rules.js';
-import { GRANTEES, Route } from '../http/route.js';
+import { ADMINS, GRANTEES, Route } from '../http/route.js';
 import { CalledBy, type Caller } from './access.guard.js';
 import { Actors, SESSION_LIFETIME_MS } from './actors.js';
-import { SESSION_COOKIE } from './authenticator.js';
+import { Authenticator, SESSION_COOKIE } from './authenticator.js';
 import { Origins } from './origins.js';
 
-const LANDING_PAGE = '/api/docs';
+const LANDING_PAGE = '/cockpit';
+const SPENT_LINK_PAGE = '/cockpit/spent-link';
 const MAX_DEVICE_LABEL_LENGTH = 200;
+
+const SignInLink = closed({ url: Type.String(), expiresAt: Time });
 
 class SignInQuery {
   @TextField(1, 200) code!: string;
@@ -23,21 +26,30 @@ class SignInQuery {
 export class SignInController {
   constructor(
     private readonly actors: Actors,
+    private readonly authenticator: Authenticator,
     private readonly origins: Origins,
   ) {}
 
   @Post('api/v1/sign-in-links')
-  @Route(
-    GRANTEES,
-    'Make a one-time link that signs a browser in as you',
-    closed({ url: Type.String(), expiresAt: Time }),
-  )
+  @Route(GRANTEES, 'Make a one-time link that signs a browser in as you', SignInLink)
   issueLink(@CalledBy() caller: Caller): Promise<{ url: string; expiresAt: string | null }> {
     return this.actors.issueSignInLink(caller.id, caller.origin);
   }
 
+  @Post('api/v1/actors/:id/sign-in-links')
+  @Route(ADMINS, 'Make a one-time link that signs a browser in as another actor', SignInLink)
+  issueLinkFor(
+    @CalledBy() caller: Caller,
+    @Param('id') id: string,
+  ): Promise<{ url: string; expiresAt: string | null }> {
+    if (this.actors.require(id).role === 'host') {
+      throw new DecklogError('refused', 'A host cannot sign in to a browser.', 'Issue it a token instead.');
+    }
+    return this.actors.issueSignInLink(id, caller.origin);
+  }
+
   @Get('sign-in')
-  @Route('public', 'Trade a one-time link for a session cookie, and redirect')
+  @Route('public', 'Trade a one-time link for a session cookie, and redirect to the cockpit')
   async signIn(
     @Query() { code }: SignInQuery,
     @Req() { id, headers, method }: FastifyRequest,
@@ -47,17 +59,43 @@ export class SignInController {
     // Link checkers ask with HEAD, and must not use the link up.
     if (method === 'GET') {
       const device = (headers['user-agent'] ?? 'Browser').slice(0, MAX_DEVICE_LABEL_LENGTH);
-      const value = await this.actors.redeemSignInLink(code, device, id);
-      const secure = this.origins.browserUrl().startsWith('https:');
-      const flags = {
-        path: '/',
-        httpOnly: true,
-        sameSite: 'lax',
-        secure,
-        maxAge: SESSION_LIFETIME_MS / 1000,
-      } as const;
-      reply.header('set-cookie', stringifySetCookie({ name: SESSION_COOKIE, value, ...flags }));
+      try {
+        const secret = await this.actors.redeemSignInLink(code, device, id);
+        reply.header('set-cookie', this.sessionCookie(secret, SESSION_LIFETIME_MS));
+      } catch (error) {
+        const isSpent = error instanceof DecklogError && error.code === 'unauthenticated';
+        if (!isSpent || !headers.accept?.includes('text/html')) throw error;
+        return reply.redirect(SPENT_LINK_PAGE, 303);
+      }
     }
     await reply.redirect(LANDING_PAGE, 303);
+  }
+
+  @Post('api/v1/sign-out')
+  @Route(GRANTEES, "End this browser's session, and close its sockets", closed({}))
+  async signOut(
+    @CalledBy() caller: Caller,
+    @Req() { headers }: FastifyRequest,
+    @Res({ passthrough: true }) reply: FastifyReply,
+  ): Promise<object> {
+    const { via, token } = await this.authenticator.authenticate(headers, GRANTEES);
+    if (via !== 'cookie' || token === null) {
+      throw new DecklogError('refused', 'Only a browser session can sign out.', 'Revoke the token instead.');
+    }
+    await this.actors.revokeToken(caller.id, token, caller.origin);
+    reply.header('set-cookie', this.sessionCookie('', 0));
+    return {};
+  }
+
+  private sessionCookie(value: string, lifetimeMs: number): string {
+    return stringifySetCookie({
+      name: SESSION_COOKIE,
+      value,
+      path: '/',
+      httpOnly: true,
+      sameSite: 'lax',
+      secure: this.origins.browserUrl().startsWith('https:'),
+      maxAge: lifetimeMs / 1000,
+    });
   }
 }

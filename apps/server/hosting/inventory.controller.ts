@@ -1,14 +1,27 @@
-import { Controller, Get } from '@nestjs/common';
+import { Controller, Get, Inject } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import { itemsOf, Seat, Workspace } from '../../../libs/contracts/index.js';
+import { HostInfo, itemsOf, Seat, Workspace, type Host } from '../../../libs/contracts/index.js';
 import { CalledBy, type Caller } from '../access/access.guard.js';
-import { MEMBERS, Route } from '../http/route.js';
+import { ADMINS, MEMBERS, Route } from '../http/route.js';
+import { HOST } from '../startup/resources.js';
 import { Placements } from './placements.js';
 
 @ApiTags('Seats and workspaces')
 @Controller('api/v1')
 export class InventoryController {
-  constructor(private readonly placements: Placements) {}
+  constructor(
+    private readonly placements: Placements,
+    @Inject(HOST) private readonly host: Host,
+  ) {}
+
+  @Get('hosts')
+  @Route(ADMINS, 'List the hosts, with the seats and workspaces that each offers', itemsOf(HostInfo))
+  async hosts(@CalledBy() caller: Caller): Promise<{ items: HostInfo[] }> {
+    const [seats, workspaces] = await Promise.all([this.seats(caller), this.workspaces(caller)]);
+    return {
+      items: [{ id: this.host.id, connected: true, seats: seats.items, workspaces: workspaces.items }],
+    };
+  }
 
   @Get('seats')
   @Route(MEMBERS, 'List the seats that you may use, and whether each is ready', itemsOf(Seat))

@@ -4,6 +4,7 @@ import type {
   Capability,
   CatalogueItem,
   Grant,
+  HostInfo,
   NewActor,
   NewToken,
   Page,
@@ -56,8 +57,18 @@ export class HttpApi {
     await response.body?.cancel();
   }
 
-  createSignInLink(): Promise<{ url: string; expiresAt: string }> {
-    return this.post(['sign-in-links'], {});
+  /** For yourself or, as an admin, for the actor that you name. */
+  createSignInLink(actor?: string): Promise<{ url: string; expiresAt: string }> {
+    return this.post(actor === undefined ? ['sign-in-links'] : ['actors', actor, 'sign-in-links'], {});
+  }
+
+  /** Ends the session of the browser that calls it. */
+  async signOut(): Promise<void> {
+    await this.post(['sign-out'], {});
+  }
+
+  listHosts(): Promise<HostInfo[]> {
+    return this.items(['hosts']);
   }
 
   listSeats(): Promise<Seat[]> {
