@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeEachHarness } from '../support/harnesses.js';
 import { say, shell } from '../support/scripted-model.js';
@@ -109,8 +109,12 @@ describeEachHarness('one agent', (harness) => {
   });
 
   it('explains a deleted native file, keeps our log, and starts afresh only after a reset', async () => {
+    const folder = historyFolder(session);
+    for (const name of readdirSync(folder, { recursive: true }))
+      if (name.endsWith('.jsonl')) rmSync(join(folder, name));
+    // The harness then begins the file again, without what it held.
+    await finishTurn(session, 'after the deletion');
     const { entries } = await owner.getPage(id);
-    rmSync(historyFolder(session), { recursive: true, maxRetries: 5 });
     await session.forceStop();
 
     await expect(session.resumeAndSend('kept')).rejects.toMatchObject({

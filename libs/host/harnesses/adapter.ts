@@ -14,8 +14,11 @@ export interface Adapter {
   needsAnthropicKey(model: string, passed: Record<string, string>): boolean;
   /** Where the harness keeps a session, below the history folder. */
   historyFile(nativeSession: string): string;
-  /** Whether the harness can resume a history that holds this line. */
-  makesResumable(line: object): boolean;
+  /**
+   * Whether a line is the start of a conversation. A file can lack one: the harness was stopped before it saved
+   * its first prompt, or went on writing after the file was deleted.
+   */
+  beginsHistory(line: object): boolean;
   /** Fills the run's fresh config folder, and says how to start the harness. */
   prepare(setup: RunSetup): Promise<{ args: string[]; env: Record<string, string> }>;
   drive(ports: DriverPorts): Driver;

@@ -6,7 +6,7 @@ import type { Adapter } from '../harnesses/adapter.js';
 import { readJsonLines } from '../harnesses/json-lines.js';
 import { mintId } from '../observations/ids.js';
 
-type HistoryFormat = Pick<Adapter, 'historyFile' | 'makesResumable'>;
+type HistoryFormat = Pick<Adapter, 'historyFile' | 'beginsHistory'>;
 
 /**
  * The agent can write inside each of these, but not in the folder that holds them, so it cannot swap one for a
@@ -30,12 +30,12 @@ export function isUuid(text: string): boolean {
 export class NativeSessions {
   constructor(private readonly root: string) {}
 
-  /** Whether there is a history that the harness can resume. */
+  /** Whether there is a history that the harness can resume from its beginning. */
   async has(nativeSession: string, format: HistoryFormat): Promise<boolean> {
     const file = await this.openHistory(nativeSession, format);
     if (!file) return false;
     for await (const line of readJsonLines(file.createReadStream())) {
-      if ('value' in line && format.makesResumable(line.value)) return true;
+      if ('value' in line && format.beginsHistory(line.value)) return true;
     }
     return false;
   }

@@ -63,7 +63,7 @@ const turns = {
 
 function takePrompt({ id, message }) {
   appendFileSync('prompts.log', `${message}\n`);
-  appendFileSync(flag('--session'), '{}\n');
+  appendFileSync(flag('--session'), '{"type":"session"}\n');
   const [behaviour, ...words] = message.split(/\s/);
   if (behaviour === 'never-acknowledge') return;
   send({ type: 'response', id, success: behaviour !== 'refuse', error: 'not now' });

@@ -17,8 +17,7 @@ export const claudeCode: Adapter = {
   title: TITLE,
   needsAnthropicKey: (_, passed) => !Object.keys(passed).some((name) => OTHER_CREDENTIALS.test(name)),
   historyFile: (nativeSession) => join(PROJECT, `${nativeSession}.jsonl`),
-  // It begins the file some time before it saves the first prompt, and refuses to resume without one.
-  makesResumable: (line) => 'type' in line && line.type === 'user',
+  beginsHistory: (line) => 'parentUuid' in line && line.parentUuid === null,
   drive: (ports) => new ClaudeDriver(ports),
 
   async findEngine({ executable }, { PATH }) {

@@ -17,7 +17,7 @@ export const pi: Adapter = {
   findEngine,
   needsAnthropicKey: (model) => withProvider(model).startsWith('anthropic/'),
   historyFile: () => HISTORY_FILE,
-  makesResumable: () => true,
+  beginsHistory: (line) => 'type' in line && line.type === 'session',
   drive: (ports) => new PiDriver(ports),
 
   async prepare({ model, workspace, trustWorkspace, folders, env }) {
