@@ -1,0 +1,118 @@
+// Times a force-stop of a real agent whose tool has started the four stubborn children.
+import assert from 'node:assert/strict';
+import { randomUUID } from 'node:crypto';
+import { availableParallelism, cpus, loadavg } from 'node:os';
+import { DecklogClient, type Session } from '../libs/client/index.js';
+import type { Harness } from '../libs/contracts/index.js';
+import { machineAllows } from '../test/support/containments.js';
+import { canRunPi, DUMMY_KEY } from '../test/support/harnesses.js';
+import { ScriptedModel, shell } from '../test/support/scripted-model.js';
+import { ServerProcess } from '../test/support/server-process.js';
+import {
+  findStubbornProcesses,
+  killStubbornProcesses,
+  startStubbornProcesses,
+  waitForStubbornProcesses,
+} from '../test/support/stubborn-processes.js';
+
+const ROUNDS_PER_HARNESS = 5;
+const HARNESSES: Harness[] = canRunPi() ? ['pi', 'claude-code'] : ['claude-code'];
+
+/** Returns the milliseconds from the start of `stop` until the client holds a proof that lists every child. */
+async function timeToProof(
+  model: ScriptedModel,
+  session: Session,
+  prepare: () => Promise<unknown>,
+  stop: () => Promise<unknown>,
+): Promise<number> {
+  const tag = randomUUID();
+  try {
+    await session.resumeAndSend(model.prompt(shell(`${startStubbornProcesses(tag)}; sleep 120`)));
+    const stubborn = await waitForStubbornProcesses(tag);
+    await prepare();
+    const start = performance.now();
+    await stop();
+    const proof = await session.until(
+      ({ binding, cohortProof }) => binding?.state !== 'stopping' && cohortProof,
+    );
+    const elapsed = performance.now() - start;
+    assert(proof.membershipComplete);
+    assert(stubborn.every(({ pid }) => proof.members.some((member) => member.pid === pid)));
+    assert.deepEqual(findStubbornProcesses(tag), []);
+    return elapsed;
+  } finally {
+    killStubbornProcesses(tag);
+  }
+}
+
+async function measure(model: ScriptedModel, containment: string): Promise<Record<string, string>> {
+  const seats = Object.fromEntries(HARNESSES.map((harness) => [harness, { policy: 'auto' }]));
+  const server = await ServerProcess.start({
+    env: { ANTHROPIC_API_KEY: DUMMY_KEY, ANTHROPIC_BASE_URL: model.url },
+    config: JSON.stringify({ containment, seats }),
+  });
+  const client = new DecklogClient({ url: server.url, token: server.adminToken, maxRetryDelayMs: 50 });
+  const [forceStops, restarts, plainStarts]: [number[], number[], number[]] = [[], [], []];
+  try {
+    for (const seat of HARNESSES) {
+      const { conversation } = await client.createConversation({ seat, workspace: 'main' });
+      const session = await client.attach(conversation);
+      await session.takeOver();
+      for (let round = 0; round < ROUNDS_PER_HARNESS; round += 1) {
+        forceStops.push(
+          await timeToProof(
+            model,
+            session,
+            async () => {},
+            () => session.forceStop(),
+          ),
+        );
+        restarts.push(
+          await timeToProof(
+            model,
+            session,
+            () => server.kill(),
+            () => server.restart(),
+          ),
+        );
+      }
+      session.close();
+      await server.stop();
+      const start = performance.now();
+      await server.restart();
+      plainStarts.push(performance.now() - start);
+    }
+  } finally {
+    client.close();
+    await server.dispose();
+  }
+  return {
+    'force-stop': summary(forceStops),
+    'kill -9 and restart': summary(restarts),
+    'a start with nothing to stop': summary(plainStarts),
+  };
+}
+
+function summary(milliseconds: number[]): string {
+  const sorted = milliseconds.map(Math.round).sort((one, other) => one - other);
+  return `${sorted[Math.floor(sorted.length / 2)]} (${sorted.at(-1)})`;
+}
+
+const loadBefore = loadavg()[0];
+const model = await ScriptedModel.start();
+const results: Record<string, Record<string, string>> = {};
+try {
+  for (const [containment, isAllowed] of Object.entries(machineAllows)) {
+    if (isAllowed) results[containment] = await measure(model, containment);
+    else console.log(`This machine does not allow the containment ${containment}.`);
+  }
+} finally {
+  await model.stop();
+}
+console.log(
+  `Milliseconds to proof, as median (worst) of ${ROUNDS_PER_HARNESS} rounds each on ${HARNESSES.join(' and ')}:`,
+);
+console.table(results);
+console.log(
+  `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}; load ${loadBefore} before, ${loadavg()[0]} after.`,
+);
