@@ -91,10 +91,13 @@ describe('decklog attach', () => {
     await until(() => terminal.count('so it was ignored') === 2);
     expect([watcher.state.approvals.length, exists('allowed')]).toEqual([1, false]);
 
-    terminal.type('y', enter);
+    // The second answer comes before the second card, and must not count for it.
+    terminal.type('y', enter, 'y', enter);
     await terminal.shows(/command: touch denied[^]*Allow Bash\?/);
     terminal.type('/deny not that file', enter);
     await terminal.shows(/Over\.\n\n› not that file\n\nDone\./);
+    expect(terminal.text).toMatch(/● Bash touch denied\n {2}✗ /);
+    expect(said(watcher, 'user')).not.toContain('y');
     expect([exists('allowed'), exists('denied')]).toEqual([true, false]);
   });
 
@@ -142,7 +145,8 @@ describe('decklog attach', () => {
     await terminal.shows(/› half a line\n\nDone\.\n\n─ ready/);
     expect([terminal.count('Endless'), stage.model.deliveries(prompt)]).toEqual([1, 1]);
 
-    terminal.type(ctrlD);
+    terminal.type('parting words', enter, ctrlD);
     expect(await terminal.exitCode()).toBe(0);
+    await session.until(() => said(session, 'user').at(-1) === 'parting words');
   });
 });

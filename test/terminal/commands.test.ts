@@ -33,6 +33,7 @@ describe('the conversation commands', () => {
       [['send', '', 'hello'], 2, 'id of the conversation is empty'],
       [['send', id, 'hello', '--file', 'absent.txt'], 2, 'absent.txt cannot be attached'],
       [['stop', id, '--force'], 2, 'Add --yes'],
+      [['login', 'example.test'], 2, 'not a server address'],
       [['send', 'zz', 'hello'], 4, 'starts with "zz"'],
     ];
     for (const [args, code, cause] of mistakes)

@@ -49,6 +49,8 @@ async function login(url: string | undefined, { browser, json }: LoginFlags): Pr
 }
 
 async function readToken(url: string): Promise<string> {
+  // The client refuses a malformed address, which should come before anyone fetches a token.
+  await connect({ url, token: '' });
   const { stdin } = process;
   const token = stdin.isTTY
     ? await ask(`Token for ${url}: `, { hidden: true })

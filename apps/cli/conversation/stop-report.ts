@@ -22,15 +22,9 @@ export function stopInWords(state: SessionState): string[] {
 export function uncertainEffects({ effectReport, transcript }: SessionState): string[] {
   const uncertain = effectReport?.invocations.filter(({ disposition }) => disposition === 'uncertain') ?? [];
   if (uncertain.length === 0) return [];
-  const calls = transcript.messages
-    .flatMap(({ blocks }) => blocks)
-    .filter((block) => block.type === 'tool-call');
   return [
     `${counted(uncertain.length, 'tool call')} may have had some, all or no effect. Check before you go on:`,
-    ...uncertain.map(({ id }) => {
-      const call = calls.findLast(({ call, argumentsText }) => call === id && argumentsText !== '');
-      return `  ${call ? callInBrief(call) : id}`;
-    }),
+    ...uncertain.map(({ id }) => `  ${callInBrief(transcript.messages, id)}`),
   ];
 }
 
@@ -55,9 +49,9 @@ function groundsOf({ supervisorEvidence }: Stop, proof: CohortProof | null): str
   if (supervisorEvidence === 'controller-attestation')
     return 'The person in control attests that its processes are gone. This is not a proof.';
   if (supervisorEvidence === 'boot-changed') return 'Its machine has restarted, which no process outlives.';
-  const pids = proof?.members.map(({ pid }) => pid) ?? [];
-  if (pids.length === 0) return 'Proof: no process of the agent was left.';
-  return `Proof: every process of the agent was seen gone (${counted(pids.length, 'process', 'processes')}).`;
+  const count = proof?.members.length ?? 0;
+  if (count === 0) return 'Proof: no process of the agent was left.';
+  return `Proof: every process of the agent was seen gone (${counted(count, 'process', 'processes')}).`;
 }
 
 function doubtAbout({ mode }: Stop, proof: CohortProof | null): string {

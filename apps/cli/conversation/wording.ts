@@ -1,5 +1,7 @@
-import type { Message, Receipt } from '../../../libs/client/index.js';
+import type { Message, MessageBlock, Receipt } from '../../../libs/client/index.js';
 import { neutralise } from '../output.js';
+
+type ToolCall = Extract<MessageBlock, { type: 'tool-call' }>;
 
 const ARGUMENTS_THAT_SAY_MOST = ['command', 'file_path', 'path', 'pattern', 'url', 'query', 'description'];
 
@@ -17,7 +19,13 @@ export function textIn({ blocks }: Message): string {
 }
 
 /** A tool call in one line, to recognise it by. An approval shows the whole of it. */
-export function callInBrief({ name, argumentsText }: { name: string; argumentsText: string }): string {
+export function callInBrief(messages: readonly Message[], id: string): string {
+  const callIn = ({ blocks }: Message): ToolCall | undefined =>
+    blocks.find((block): block is ToolCall => block.type === 'tool-call' && block.call === id);
+  // A running tool's own message has the call's name, but only the assistant's has its arguments.
+  const message =
+    messages.findLast((one) => one.role === 'assistant' && callIn(one)) ?? messages.findLast(callIn);
+  const { name = 'tool call', argumentsText = id } = (message && callIn(message)) ?? {};
   const input = parsedObject(argumentsText);
   const subject = ARGUMENTS_THAT_SAY_MOST.map((key) => input?.[key]).find(
     (value) => typeof value === 'string',

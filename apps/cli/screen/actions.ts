@@ -2,7 +2,7 @@ import type { Approval, Session } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { controllerOf, holderOfControl, takeControl } from '../conversation/control.js';
 
-export const HELP = `Enter         send, or queue if the agent is working
+const HELP = `Enter         send, or queue if the agent is working
 Ctrl-J        new line (also Alt-Enter); a paste is one prompt
 Up, Down      earlier prompts
 y, n          allow or deny the approval shown, with Enter
@@ -18,13 +18,15 @@ Ctrl-D        leave; the agent goes on (also /quit)
 export interface Surroundings {
   /** The approval that was being asked when the line was begun, if it still is. */
   approval: Approval | undefined;
+  /** Whether any approval was about while it was typed. A bare y or n is then never a prompt. */
+  hadApproval: boolean;
   tell: (text: string) => void;
 }
 
 /** Does what a submitted line asks for. */
 export async function act(session: Session, line: string, around: Surroundings): Promise<void> {
   const { state } = session;
-  if (state.approvals.length > 0 && /^(y|yes|n|no)$/i.test(line.trim())) {
+  if (around.hadApproval && /^(y|yes|n|no)$/i.test(line.trim())) {
     return answer(session, /y/i.test(line) ? 'approve' : 'deny', around);
   }
   const [, command, argument = ''] = /^\/([a-z-]+)(?:\s+(.*))?$/s.exec(line) ?? [];
@@ -61,7 +63,8 @@ export async function act(session: Session, line: string, around: Surroundings):
       await session.recover();
       return;
     case 'help':
-      return around.tell(HELP);
+      around.tell(`\n${HELP}`);
+      return;
     default:
       throw new DecklogError(
         'invalid_input',
@@ -78,7 +81,7 @@ async function answer(
 ): Promise<void> {
   await claimControl(session);
   if (!approval) {
-    tell('That was not typed in answer to this question, so it was ignored. Answer again.');
+    tell('That was not typed in answer to an open question, so it was ignored.');
     return;
   }
   await session[verdict](approval);
@@ -90,6 +93,8 @@ async function claimControl(session: Session): Promise<void> {
   const holder = holderOfControl(state);
   if (holder === 'here') return;
   if (holder === 'nobody') return takeControl(session);
+  if (!state.grant?.capabilities.includes('take-control'))
+    throw new DecklogError('forbidden', 'Your grant does not let you take control.');
   const who =
     holder === 'another' ? `${controllerOf(state)?.actor ?? ''} has control.` : 'You have control elsewhere.';
   throw new DecklogError(

@@ -1,6 +1,7 @@
 import type { Approval, SessionState } from '../../../libs/client/index.js';
 import { holderOfControl } from '../conversation/control.js';
 import { approvalCard } from './approval-card.js';
+import type { Size } from './rows.js';
 
 /** Keys that were on their way when a card appeared arrive well within this. */
 const READING_TIME_MS = 600;
@@ -16,7 +17,7 @@ export class ApprovalQuestion {
   constructor(private readonly onAsked: () => void) {}
 
   /** Gives the rows of a card that is yet to be printed. */
-  advance(state: SessionState, width: number): string[] {
+  advance(state: SessionState, size: Size): string[] {
     const [approval] = state.approvals;
     const answerable = holderOfControl(state) === 'here' ? approval : undefined;
     if (answerable?.id !== this.answerable) {
@@ -30,6 +31,6 @@ export class ApprovalQuestion {
     }
     if (!approval || approval.decision === this.shownDecision) return [];
     this.shownDecision = approval.decision;
-    return approvalCard(approval, width);
+    return approvalCard(approval, size);
   }
 }

@@ -1,9 +1,12 @@
 import type { Key } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Approval, Session } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { holderOfControl } from '../conversation/control.js';
 import { act } from './actions.js';
 import type { Screen } from './screen.js';
+
+const PATIENCE_MS = 5000;
 
 /** Turns keys into edits and actions. */
 export class Keyboard {
@@ -23,7 +26,7 @@ export class Keyboard {
     const { composer, question } = this.screen;
     if (this.pasted !== undefined || key.name === 'paste-start') this.paste(key);
     else if (key.ctrl && key.name === 'c') this.cancel();
-    else if (key.ctrl && key.name === 'd' && composer.text === '') this.leave();
+    else if (key.ctrl && key.name === 'd' && composer.text === '') this.afterActions(this.leave);
     else if (key.name === 'return' && !key.meta) this.submit();
     else {
       if (composer.text === '') this.begunFor = question.asked;
@@ -45,31 +48,49 @@ export class Keyboard {
 
   private cancel(): void {
     const { composer } = this.screen;
-    const { state } = this.session;
-    const canInterrupt =
-      state.status === 'live' && state.queue.length > 0 && holderOfControl(state) === 'here';
-    if (canInterrupt && !this.isInterrupting) {
-      this.isInterrupting = true;
-      void this.session
-        .interrupt()
-        .catch((error: unknown) => this.complain(error))
-        .finally(() => (this.isInterrupting = false));
-    } else if (composer.text !== '') {
+    if (this.interrupt()) return;
+    if (composer.text !== '') {
       composer.remember(composer.text);
       composer.text = '';
-    } else this.leave();
+      return;
+    }
+    this.afterActions(() => {
+      if (!this.interrupt()) this.leave();
+    });
+  }
+
+  /** Tells whether there was a turn to interrupt. */
+  private interrupt(): boolean {
+    const { state } = this.session;
+    const hasTurn = state.status === 'live' && state.queue.length > 0 && holderOfControl(state) === 'here';
+    if (!hasTurn || this.isInterrupting) return false;
+    this.isInterrupting = true;
+    void this.session
+      .interrupt()
+      .catch((error: unknown) => this.complain(error))
+      .finally(() => (this.isInterrupting = false));
+    return true;
+  }
+
+  /** A line submitted a moment ago is still on its way, but an absent server must not hold anyone here. */
+  private afterActions(next: () => void): void {
+    void Promise.race([this.lastAction, sleep(PATIENCE_MS, undefined, { ref: false })]).then(next);
   }
 
   private submit(): void {
     const { composer, question } = this.screen;
     const line = composer.text.trimEnd();
     const approval = this.begunFor?.id === question.asked?.id ? question.asked : undefined;
+    const hadApproval = this.begunFor !== undefined || this.session.state.approvals.length > 0;
     composer.text = '';
     this.begunFor = undefined;
     if (line === '') return;
     if (!approval) composer.remember(line);
-    if (line === '/quit') return this.leave();
-    const around = { approval, tell: (text: string) => this.screen.tell(text, 'dim') };
+    if (line === '/quit') {
+      this.afterActions(this.leave);
+      return;
+    }
+    const around = { approval, hadApproval, tell: (text: string) => this.screen.tell(text, 'dim') };
     // In order, so that a prompt typed straight after /takeover finds control taken.
     this.lastAction = this.lastAction
       .then(() => act(this.session, line, around))
@@ -79,6 +100,6 @@ export class Keyboard {
   private complain(error: unknown, line?: string): void {
     if (!(error instanceof DecklogError)) throw error;
     const kept = line === undefined || line.startsWith('/') ? '' : 'Up brings your text back.';
-    this.screen.tell([error.message, error.suggestion, kept].filter(Boolean).join(' '), 'red');
+    this.screen.tell(`\n${[error.message, error.suggestion, kept].filter(Boolean).join(' ')}`, 'red');
   }
 }

@@ -15,6 +15,11 @@ export interface Line {
   brief?: boolean;
 }
 
+export interface Size {
+  width: number;
+  height: number;
+}
+
 export const BLANK: Line = { text: '' };
 
 export function styled(style: Style | undefined, text: string): string {
@@ -29,9 +34,7 @@ export function rowsOf({ text, mark = '', style, brief }: Line, width: number): 
   const room = width - mark.length;
   // A brief line may be megabytes long, and only its start is measured.
   const safe = printable(brief ? text.slice(0, room * 4) : text);
-  const rows = brief
-    ? [shortened(safe, room)]
-    : wrapAnsi(safe, room, { hard: true, trim: false }).split('\n');
+  const rows = fitted(safe, room, brief);
   const indent = ' '.repeat(mark.length);
   return rows.map((row, index) => styled(style, index === 0 ? mark + row : indent + row.replace(/^ /, '')));
 }
@@ -57,6 +60,9 @@ export function cut(text: string, width: number): string[] {
   return [...rows, row];
 }
 
-function shortened(text: string, width: number): string {
-  return stringWidth(text) <= width ? text : `${cut(text, width - 1)[0] ?? ''}…`;
+function fitted(text: string, width: number, brief = false): string[] {
+  if (stringWidth(text) <= width) return [text];
+  return brief
+    ? [`${cut(text, width - 1)[0] ?? ''}…`]
+    : wrapAnsi(text, width, { hard: true, trim: false }).split('\n');
 }

@@ -72,7 +72,7 @@ export class Screen {
       ...this.newStop(state),
       ...(isLast ? unfinished : []),
     ];
-    const card = this.question.advance(state, this.terminal.width);
+    const card = this.question.advance(state, this.terminal);
     this.terminal.draw([...this.rows(lines), ...card], this.footer(state, unfinished));
   }
 

@@ -1,4 +1,5 @@
 import type { Message } from '../../../libs/client/index.js';
+import { callInBrief } from '../conversation/wording.js';
 import type { Lookups } from './lookups.js';
 import { messageLines } from './message-lines.js';
 import type { Line } from './rows.js';
@@ -27,7 +28,10 @@ export class TranscriptPrinter {
         block.type === 'attachment' ? [block.attachment] : [],
       );
       if (uploads.map((upload) => this.lookups.filename(upload)).includes(undefined)) break;
-      const lines = messageLines(message, (upload) => this.lookups.filename(upload) ?? upload);
+      const lines = messageLines(message, {
+        upload: (id) => this.lookups.filename(id) ?? id,
+        call: (id) => callInBrief(messages, id),
+      });
       const final = finalLines(message, lines);
       finished.push(this.notYetPrinted(message, final));
       unfinished.push(lines.slice(final.length));
