@@ -14,6 +14,7 @@ import {
   startStubbornProcesses,
   waitForStubbornProcesses,
 } from '../test/support/stubborn-processes.js';
+import { until } from '../test/support/until.js';
 
 const ROUNDS_PER_HARNESS = 5;
 const HARNESSES: Harness[] = canRunPi() ? ['pi', 'claude-code'] : ['claude-code'];
@@ -27,8 +28,11 @@ async function timeToProof(
 ): Promise<number> {
   const tag = randomUUID();
   try {
-    await session.resumeAndSend(model.prompt(shell(`${startStubbornProcesses(tag)}; sleep 120`)));
+    // Two calls: pi itself kills the children of a call that is running when its server dies.
+    const prompt = model.prompt(shell(startStubbornProcesses(tag)), shell('sleep 120'));
+    await session.resumeAndSend(prompt);
     const stubborn = await waitForStubbornProcesses(tag);
+    await until(() => model.requestsFor(prompt).length === 2);
     await prepare();
     const start = performance.now();
     await stop();

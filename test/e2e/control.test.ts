@@ -142,7 +142,7 @@ describe('a grant that expires', () => {
       await session.takeOver();
       return session;
     } catch (error) {
-      if (Date.now() < expiry) throw error;
+      if (Date.now() < expiry && error.reasonCode !== 'admission-closed') throw error;
       return controlBriefly(id, lifetimeMs * 2);
     }
   }

@@ -102,7 +102,7 @@ describe.each(LOG_ADAPTERS)('on %s', (log) => {
       expect(digests(records[0].drafts.map((listed) => listed.text))).toEqual(digests([text]));
 
       expect((await (await session.sendDraft(draft)).ended).state).toBe('finished');
-      expect(digests(stage.model.requests.map(({ prompt }) => prompt))).toContain(sha256(text));
+      expect(stage.model.requestsFor(text).map((request) => request.harness)).toContain(harness);
       expect(sha256(said(await readBack(owner, id), 'user').at(-1))).toBe(sha256(text));
       await finishTurn(session, 'and on');
     });

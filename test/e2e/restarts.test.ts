@@ -64,8 +64,6 @@ describe('a kill of the server in each receipt state', () => {
       held[state] = { session, sent };
     }
     queued = await held.acknowledged.session.send('finish from the queue');
-    interrupting = held.working.session.interrupt();
-    await held.working.session.until(({ stop }) => stop?.state === 'cancelling');
 
     const { session } = (held.recovering = await stage.conversation('stand-in'));
     await finishTurn(session, 'finish');
@@ -74,6 +72,9 @@ describe('a kill of the server in each receipt state', () => {
     recovering = session.recover().catch((error) => error);
     await until(() => harnessPids(stage, session)[0]);
     await until(() => deliveriesToStandIn(stage, 'never-acknowledge first'));
+    // Last, since an interrupt that is ignored turns uncertain by itself.
+    interrupting = held.working.session.interrupt();
+    await held.working.session.until(({ stop }) => stop?.state === 'cancelling');
 
     await stage.server.kill();
     rmSync(cue);
