@@ -1,5 +1,6 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
+import reactHooks from 'eslint-plugin-react-hooks';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
@@ -74,9 +75,9 @@ export default defineConfig(
   { ignores: ['dist', '.tools', 'coverage'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
-  { files: ['**/*.ts'], extends: [typescript.configs.recommended] },
+  { files: ['**/*.{ts,tsx}'], extends: [typescript.configs.recommended] },
   {
-    files: ['apps/**/*.ts', 'libs/**/*.ts'],
+    files: ['apps/**/*.{ts,tsx}', 'libs/**/*.ts'],
     ignores: tests,
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
@@ -101,4 +102,22 @@ export default defineConfig(
     rules: { 'no-restricted-imports': ['error', { patterns: importDirections(library) }] },
   })),
   librariesWithDeciders.map(pureDeciders),
+  {
+    files: ['apps/cockpit/**/*.{ts,tsx}'],
+    ignores: [...tests, 'apps/cockpit/vite.config.ts'],
+    extends: [reactHooks.configs.flat.recommended],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        {
+          patterns: [
+            {
+              regex: '^node:|^(\\.\\./)+(libs/(?!client/index\\.js$)|apps/|server/|cli/|test/)',
+              message: 'The cockpit is built on libs/client and the public API alone.',
+            },
+          ],
+        },
+      ],
+    },
+  },
 );

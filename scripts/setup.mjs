@@ -1,6 +1,6 @@
 // Makes a fresh clone ready to run. It needs nothing but Node, and does little when nothing has changed.
 import { spawnSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -69,8 +69,18 @@ function fetchNodeForPi() {
   say(`Warning: pi needs Node ${OLDEST_NODE_FOR_PI} or later. Use one, or name one in DECKLOG_PI_NODE.`);
 }
 
+/** The compiler skips what has not changed by itself, but the bundler does not. */
+function cockpitIsFresh() {
+  const builtAt = statSync('dist/apps/cockpit/index.html', { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const sources = ['apps/cockpit', 'libs/client', 'libs/contracts'].flatMap((folder) =>
+    readdirSync(folder, { recursive: true }).map((path) => join(folder, path)),
+  );
+  return [...sources, 'package-lock.json'].every((path) => statSync(path).mtimeMs < builtAt);
+}
+
 function build() {
-  if (!succeeds('npm', 'run', '--silent', 'build')) fail('The build failed.');
+  const script = cockpitIsFresh() ? 'build:server' : 'build';
+  if (!succeeds('npm', 'run', '--silent', script)) fail('The build failed.');
 }
 
 if (nodeIsOlderThan(OLDEST_NODE)) {

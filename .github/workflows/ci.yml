@@ -32,6 +32,7 @@ jobs:
       - run: npm ci
       - run: npm test
       - run: npm run lint
+      - run: npx tsc -p apps/cockpit
       - run: npx prettier --check .
 
   compose:
@@ -51,6 +52,7 @@ jobs:
           has_viewer() { api actors | jq --exit-status 'any(.items[]; .id == "viewer")'; }
 
           docker compose up --wait --wait-timeout 300
+          curl --fail --silent --show-error http://127.0.0.1:4770/cockpit | grep --count /cockpit/assets/
           api seats | jq --exit-status '.items | length > 0'
           api actors --json '{"id": "viewer", "role": "guest"}' | jq --exit-status '.id == "viewer"'
 

@@ -1,0 +1,99 @@
+import { ChevronRight, Plus } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { Link } from 'wouter';
+import type { Actor } from '../../../libs/client/index.js';
+import { client } from '../api/client.js';
+import { useMe } from '../api/me.js';
+import { useAnswer } from '../api/use-answer.js';
+import { Screen } from '../shell/screen.js';
+import { Avatar } from '../ui/avatar.js';
+import { Button } from '../ui/button.js';
+import { FormDialog } from '../ui/dialog.js';
+import { Field } from '../ui/fields.js';
+import { Loaded } from '../ui/states.js';
+import { isPerson, ROLES } from './roles.js';
+import { SecretDialog, type Secret } from './secret-dialog.js';
+
+const loadActors = client.listActors.bind(client);
+
+/** A person gets a link, and the first token, which nobody will have seen, is revoked. A program gets that token. */
+async function add(actor: Actor): Promise<Secret> {
+  const { id, role, token } = await client.createActor(actor);
+  if (!isPerson(role)) return { kind: 'token', actor: id, text: token };
+  for (const unseen of await client.listTokens(id)) await client.revokeToken(id, unseen.id);
+  return { kind: 'link', actor: id, text: (await client.createSignInLink(id)).url };
+}
+
+export default function PeopleScreen(): ReactNode {
+  const { isAdmin } = useMe();
+  const actors = useAnswer(loadActors);
+  const [isAdding, setAdding] = useState(false);
+  const [secret, setSecret] = useState<Secret | null>(null);
+  return (
+    <Screen
+      title="People"
+      actions={
+        <Button
+          tone="primary"
+          icon={Plus}
+          blocked={isAdmin ? null : 'Only an admin can add people.'}
+          onPress={() => setAdding(true)}
+        >
+          Add
+        </Button>
+      }
+    >
+      <Loaded from={actors}>
+        {(all) => (
+          <ul className="card rows">
+            {all.map(({ id, role }) => (
+              <li key={id}>
+                <Link href={`/people/${id}`} className="row">
+                  <Avatar actor={id} />
+                  <span className="row-main">
+                    <strong className="clipped">{id}</strong>
+                  </span>
+                  <span className="muted">{role}</span>
+                  <ChevronRight aria-hidden />
+                </Link>
+              </li>
+            ))}
+          </ul>
+        )}
+      </Loaded>
+      {isAdding && (
+        <FormDialog
+          title="Add a person or a program"
+          submitLabel="Add"
+          onClose={() => setAdding(false)}
+          submit={(field) =>
+            add({ id: field('id').trim(), role: field('role') as Actor['role'] })
+              .then(setSecret)
+              .finally(actors.reload)
+          }
+        >
+          <Field
+            label="Name"
+            name="id"
+            isRequired
+            autoFocus
+            isCode
+            maxLength={64}
+            hint="Letters, digits, dots, dashes and underscores. It cannot be changed."
+          />
+          <fieldset className="field choices">
+            <legend>Role</legend>
+            {Object.entries(ROLES).map(([role, meaning]) => (
+              <label key={role} className="choice">
+                <input type="radio" name="role" value={role} defaultChecked={role === 'member'} />
+                <strong>{role}</strong>
+                <span>{meaning}</span>
+              </label>
+            ))}
+          </fieldset>
+        </FormDialog>
+      )}
+      {secret && !isAdding && <SecretDialog {...secret} onClose={() => setSecret(null)} />}
+    </Screen>
+  );
+}

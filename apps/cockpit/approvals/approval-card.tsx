@@ -1,0 +1,136 @@
+import { ShieldQuestion } from 'lucide-react';
+import { useEffect, useRef, useState, type KeyboardEvent, type ReactNode } from 'react';
+import type { Approval } from '../../../libs/client/index.js';
+import { useAction } from '../api/use-action.js';
+import { focusComposer } from '../composer/focus-composer.js';
+import { useSession } from '../conversation/use-session.js';
+import { whyNot } from '../conversation/why-not.js';
+import { Button } from '../ui/button.js';
+import { Chord, chordOf } from '../ui/chord.js';
+import { FormDialog } from '../ui/dialog.js';
+import { Field } from '../ui/fields.js';
+import { notify, notifyFailure } from '../ui/toasts.js';
+import { denyAndExplain } from './deny-and-explain.js';
+import { Intent } from './intent.js';
+
+/** A card can appear under a pointer or a finger that was aiming at something else. */
+const ARMING_MS = 600;
+
+const DISABLED_REASONS: Partial<Record<string, string>> = {
+  'intent-incomplete': 'This call is too large to show whole, so it can only be denied.',
+  'dialog-unsupported': 'Decklog cannot answer this kind of question.',
+  'changes-permissions': 'Only the seat’s policy can change permissions.',
+};
+
+function whyDisabled(choice: Approval['choices'][number] | undefined): string | null {
+  return choice?.enabled ? null : (DISABLED_REASONS[choice?.disabledReason ?? ''] ?? 'This is not offered.');
+}
+
+export function ApprovalCard({ approval, waiting }: { approval: Approval; waiting: number }): ReactNode {
+  const { session, state } = useSession();
+  const card = useRef<HTMLElement>(null);
+  const [isArmed, setArmed] = useState(false);
+  const [isExplaining, setExplaining] = useState(false);
+  const answer = useAction(notifyFailure);
+
+  useEffect(() => {
+    const arming = setTimeout(() => setArmed(true), ARMING_MS);
+    const focusOnChord = (event: globalThis.KeyboardEvent): void => {
+      if (chordOf(event) !== '.') return;
+      event.preventDefault();
+      card.current?.focus();
+    };
+    document.addEventListener('keydown', focusOnChord);
+    return () => {
+      clearTimeout(arming);
+      document.removeEventListener('keydown', focusOnChord);
+    };
+  }, []);
+
+  const whyNotChoose = (effect: string): string | null =>
+    whyNot(state, 'approval') ?? whyDisabled(approval.choices.find((choice) => choice.effect === effect));
+  const cannotDeny = whyNotChoose('deny');
+  const cannotAllow =
+    whyNotChoose('allow-once') ?? (isArmed ? null : 'This has only just appeared. Read it first.');
+  const allow = (): void => answer.run(() => session.approve(approval).then(focusComposer));
+  const deny = (): void => answer.run(() => session.deny(approval).then(focusComposer));
+
+  const answerOnChord = (event: KeyboardEvent): void => {
+    // Keys from a button or from the dialog bubble here too, and are not meant for the card.
+    if (event.target !== card.current) return;
+    const shortcuts: Partial<Record<string, [string | null, () => void]>> = {
+      Enter: [cannotAllow, allow],
+      Backspace: [cannotDeny, deny],
+      e: [cannotDeny, () => setExplaining(true)],
+    };
+    const [blocked, act] = shortcuts[chordOf(event) ?? ''] ?? [];
+    if (event.key === 'Escape') focusComposer();
+    if (!act) return;
+    event.preventDefault();
+    if (blocked) notify(blocked);
+    else act();
+  };
+
+  return (
+    <section
+      ref={card}
+      className="card approval"
+      aria-label="Approval"
+      tabIndex={-1}
+      onKeyDown={answerOnChord}
+    >
+      <div className="approval-head">
+        <ShieldQuestion aria-hidden />
+        <h2>
+          Allow <code>{approval.tool}</code>?
+        </h2>
+        {waiting > 0 && <span className="muted">{waiting} more after this</span>}
+      </div>
+      <Intent approval={approval}>
+        {approval.choices
+          .filter(({ effect }) => effect === 'permission-change')
+          .map((choice) => (
+            <Button key={choice.id} small tone="quiet" blocked={whyDisabled(choice)}>
+              {choice.label}
+            </Button>
+          ))}
+      </Intent>
+      <div className="approval-actions">
+        <p className="keys" data-when="away">
+          <Chord of="." /> to answer by keyboard
+        </p>
+        <p className="keys" data-when="focused">
+          <Chord of="↵" /> allow <Chord of="⌫" /> deny <Chord of="E" /> explain
+        </p>
+        <Button blocked={cannotDeny} onPress={() => setExplaining(true)}>
+          Deny and explain
+        </Button>
+        <Button blocked={cannotDeny} onPress={deny}>
+          Deny
+        </Button>
+        <Button tone="primary" blocked={cannotAllow} isPending={answer.isPending} onPress={allow}>
+          Allow once
+        </Button>
+      </div>
+      {isExplaining && (
+        <FormDialog
+          title="Deny and explain"
+          submitLabel="Deny and send"
+          blocked={cannotDeny ?? whyNot(state, 'prompt')}
+          onClose={() => setExplaining(false)}
+          // The card, and this dialog with it, is gone once the denial is in.
+          submit={(field) => denyAndExplain(session, approval, field('explanation')).catch(notifyFailure)}
+        >
+          <Field
+            label="What should the agent do instead?"
+            name="explanation"
+            rows={4}
+            isRequired
+            autoFocus
+            hint="The turn is interrupted, and this is sent as the next prompt."
+          />
+        </FormDialog>
+      )}
+    </section>
+  );
+}

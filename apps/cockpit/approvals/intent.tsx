@@ -1,0 +1,66 @@
+import { useMemo, type ReactNode } from 'react';
+import type { Approval } from '../../../libs/client/index.js';
+import { CallDetails } from '../tools/call-details.js';
+import { parseObject, readToolCall, type ToolCall } from '../tools/tool-call.js';
+import { Callout } from '../ui/callout.js';
+import { Fold } from '../ui/fold.js';
+import { count } from '../ui/quantities.js';
+import { countHidden, Revealed } from '../ui/revealed.js';
+
+/** Past these, the end of a call may be out of sight on a phone. */
+const VISIBLE_LINES = 8;
+const VISIBLE_CHARACTERS = 400;
+
+/** What will run, from the very text whose digest the answer carries. */
+export function Intent({ approval, children }: { approval: Approval; children: ReactNode }): ReactNode {
+  const { tool, intentDisplay, intentDigest } = approval;
+  const { call, hidden, lines, characters } = useMemo(
+    () => examine(tool, intentDisplay.text),
+    [tool, intentDisplay.text],
+  );
+  return (
+    <>
+      {!intentDisplay.complete && (
+        <Callout tone="bad">This call is too large to show whole, so it can only be denied.</Callout>
+      )}
+      {hidden > 0 && (
+        <Callout tone="bad">
+          It holds {count(hidden, 'hidden character')}, marked below. They can disguise what runs.
+        </Callout>
+      )}
+      <div className="intent" tabIndex={0} role="group" aria-label="What will run">
+        <CallDetails call={call} />
+      </div>
+      {(lines > VISIBLE_LINES || characters > VISIBLE_CHARACTERS) && (
+        <p className="muted">
+          {count(lines, 'line')} and {count(characters, 'character')} in all. Read to the end.
+        </p>
+      )}
+      <Fold className="aside" summary="Exact request">
+        <pre className="exact">
+          <Revealed text={intentDisplay.text} />
+        </pre>
+        <pre>SHA-256 {intentDigest}</pre>
+        {children}
+      </Fold>
+    </>
+  );
+}
+
+function examine(
+  tool: string,
+  intent: string,
+): { call: ToolCall; hidden: number; lines: number; characters: number } {
+  const given = parseObject(intent)?.arguments;
+  const call = given === undefined ? readToolCall(tool, intent) : readToolCall(tool, JSON.stringify(given));
+  const { command = [], path = [], edits, others } = call;
+  const shown = [
+    command,
+    path,
+    ...edits.map(({ before, after }) => [before, after]),
+    ...others.map((other) => other.join(' ')),
+  ]
+    .flat()
+    .join('\n');
+  return { call, hidden: countHidden(shown), lines: shown.split('\n').length, characters: shown.length };
+}

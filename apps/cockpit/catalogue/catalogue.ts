@@ -1,0 +1,38 @@
+import { createContext } from 'react';
+import type { CatalogueItem } from '../../../libs/client/index.js';
+import { client } from '../api/client.js';
+import { liveItems } from '../api/live-items.js';
+import type { Observed } from '../api/use-observed.js';
+import type { Status } from '../ui/badge.js';
+
+export const catalogue$ = liveItems(
+  async () => (await client.listConversations()).items,
+  client.subscribe('catalogue'),
+  ({ conversation }) => conversation,
+);
+
+export const Catalogue = createContext<Observed<{ items: ReadonlyMap<string, CatalogueItem> }>>({});
+
+export function latestFirst(items: Iterable<CatalogueItem>): CatalogueItem[] {
+  return [...items].sort((first, second) => activityOf(second) - activityOf(first));
+}
+
+function activityOf({ lastActivityAt }: CatalogueItem): number {
+  return lastActivityAt === null ? 0 : Date.parse(lastActivityAt);
+}
+
+export function titleOf({ title }: CatalogueItem): string {
+  return title.trim() || 'Untitled';
+}
+
+export function statusOf({ availability, currentView, readOnly }: CatalogueItem): Status {
+  if (readOnly) return { tone: 'neutral', label: 'Archived' };
+  if (currentView.operations.some(({ operation, enabled }) => operation === 'approval' && enabled)) {
+    return { tone: 'warning', label: 'Needs you' };
+  }
+  if (availability === 'available') return { tone: 'good', label: 'Live' };
+  if (availability === 'error') return { tone: 'bad', label: 'Failed' };
+  return availability === 'unverified'
+    ? { tone: 'busy', label: 'Starting or stopping' }
+    : { tone: 'neutral', label: 'Stopped' };
+}

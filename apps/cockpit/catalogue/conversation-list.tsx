@@ -1,0 +1,78 @@
+import './catalogue.css';
+import { Archive, ArrowLeft } from 'lucide-react';
+import { use, useMemo, useState, type ReactNode } from 'react';
+import { VList } from 'virtua';
+import { Link, useLocation } from 'wouter';
+import type { CatalogueItem } from '../../../libs/client/index.js';
+import { Button } from '../ui/button.js';
+import { Loaded } from '../ui/states.js';
+import { Ago } from '../ui/time.js';
+import { Catalogue, latestFirst, statusOf, titleOf } from './catalogue.js';
+
+/** A list that fits the screen needs no search box. */
+const SEARCHABLE_FROM = 8;
+
+export function ConversationList(): ReactNode {
+  const catalogue = use(Catalogue);
+  const [isArchive, setArchive] = useState(false);
+  const [search, setSearch] = useState('');
+  const all = useMemo(() => latestFirst(catalogue.value?.items.values() ?? []), [catalogue]);
+  const shown = all.filter(
+    ({ readOnly, title, scope }) =>
+      readOnly === isArchive && `${title} ${scope.workspace}`.toLowerCase().includes(search.toLowerCase()),
+  );
+  return (
+    <div className="catalogue">
+      <div className="catalogue-head">
+        <h2>{isArchive ? 'Archive' : 'Conversations'}</h2>
+        <Button
+          tone="quiet"
+          small
+          icon={isArchive ? ArrowLeft : Archive}
+          iconOnly="always"
+          onPress={() => setArchive(!isArchive)}
+        >
+          {isArchive ? 'Leave the archive' : 'Show the archive'}
+        </Button>
+      </div>
+      {(all.length >= SEARCHABLE_FROM || search) && (
+        <input
+          className="input"
+          type="search"
+          aria-label="Find a conversation"
+          placeholder="Find…"
+          value={search}
+          onChange={({ target }) => setSearch(target.value)}
+        />
+      )}
+      <Loaded from={catalogue}>
+        {() =>
+          shown.length === 0 ? (
+            <p className="catalogue-empty">{search ? 'Nothing matches.' : 'Nothing here yet.'}</p>
+          ) : (
+            <VList className="catalogue-rows" data={shown}>
+              {(item) => <ConversationLink key={item.conversation} item={item} />}
+            </VList>
+          )
+        }
+      </Loaded>
+    </div>
+  );
+}
+
+export function ConversationLink({ item }: { item: CatalogueItem }): ReactNode {
+  const href = `/conversations/${item.conversation}`;
+  const [path] = useLocation();
+  const { tone, label } = statusOf(item);
+  return (
+    <Link href={href} className="conversation-link" aria-current={path === href ? 'page' : undefined}>
+      <span className="dot" data-tone={tone} />
+      <span className="clipped">{titleOf(item)}</span>
+      <span className="byline">
+        <span data-tone={tone === 'warning' ? tone : undefined}>{label}</span>
+        <span className="clipped">{item.scope.workspace}</span>
+        {item.lastActivityAt && <Ago at={item.lastActivityAt} />}
+      </span>
+    </Link>
+  );
+}

@@ -1,0 +1,36 @@
+import type { ReactNode } from 'react';
+import { useLocation } from 'wouter';
+import { loadInventory } from '../api/inventory.js';
+import { useAnswer } from '../api/use-answer.js';
+import { FormDialog } from '../ui/dialog.js';
+import { Field } from '../ui/fields.js';
+import { Loaded } from '../ui/states.js';
+import { SeatField, whyNoPlacement, WorkspaceField } from './placement-fields.js';
+import { startConversation } from './start-conversation.js';
+
+export function NewConversation({ onClose }: { onClose: () => void }): ReactNode {
+  const inventory = useAnswer(loadInventory);
+  const [, navigate] = useLocation();
+  return (
+    <FormDialog
+      title="New conversation"
+      submitLabel="Start"
+      blocked={whyNoPlacement(inventory.value)}
+      onClose={onClose}
+      submit={async (field) => {
+        const placement = { seat: field('seat'), workspace: field('workspace') };
+        navigate(await startConversation(placement, field('title').trim() || undefined));
+      }}
+    >
+      <Loaded from={inventory}>
+        {(offers) => (
+          <>
+            <SeatField {...offers} />
+            <WorkspaceField {...offers} />
+            <Field label="Title" name="title" maxLength={200} placeholder="Taken from your first prompt" />
+          </>
+        )}
+      </Loaded>
+    </FormDialog>
+  );
+}

@@ -1,0 +1,38 @@
+import type { ReactNode } from 'react';
+import { HARNESS_NAMES, POLICY_NAMES, type Inventory } from '../api/inventory.js';
+import { Select } from '../ui/fields.js';
+import { preferred } from './start-conversation.js';
+
+export function SeatField({ seats }: Inventory): ReactNode {
+  const first = preferred('seat', seats);
+  return (
+    <fieldset className="field choices">
+      <legend>Seat</legend>
+      {seats.map(({ id, ready, harness, model, policy, problem }) => (
+        <label key={id} className="choice">
+          <input type="radio" name="seat" value={id} defaultChecked={id === first} disabled={!ready} />
+          <strong>{id}</strong>
+          <span>{ready ? `${HARNESS_NAMES[harness]} · ${model} · ${POLICY_NAMES[policy]}` : problem}</span>
+        </label>
+      ))}
+    </fieldset>
+  );
+}
+
+export function WorkspaceField({ workspaces }: Inventory): ReactNode {
+  return (
+    <Select label="Workspace" name="workspace" defaultValue={preferred('workspace', workspaces)}>
+      {workspaces.map(({ id, ready }) => (
+        <option key={id} value={id} disabled={!ready}>
+          {ready ? id : `${id} (not ready)`}
+        </option>
+      ))}
+    </Select>
+  );
+}
+
+export function whyNoPlacement(inventory: Inventory | undefined): string | null {
+  if (!inventory) return 'The seats have not loaded yet.';
+  if (!inventory.seats.some(({ ready }) => ready)) return 'No seat is ready. The start page says what to do.';
+  return inventory.workspaces.some(({ ready }) => ready) ? null : 'No workspace is ready.';
+}

@@ -1,0 +1,49 @@
+import { FileText, X } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { useSession } from '../conversation/use-session.js';
+import { downloadAddress, isImage } from '../transcript/attachment.js';
+import { Button } from '../ui/button.js';
+import { Meter } from '../ui/meter.js';
+import { fileSize } from '../ui/quantities.js';
+import { Revealed } from '../ui/revealed.js';
+import type { Uploads } from './use-uploads.js';
+
+export function AttachmentChips({
+  attached,
+  transfers,
+  remove,
+}: Uploads & { attached: readonly string[] }): ReactNode {
+  const { uploads } = useSession().state;
+  if (attached.length + transfers.length === 0) return null;
+  return (
+    <ul className="chips" aria-label="Attachments">
+      {attached.map((id) => {
+        const upload = uploads.find((other) => other.id === id);
+        const hasPreview = upload && isImage(upload) && upload.state !== 'receiving';
+        return (
+          <li key={id} className="chip">
+            {hasPreview ? <img src={downloadAddress(upload)} alt="" /> : <FileText aria-hidden />}
+            <span className="clipped">
+              <Revealed text={upload?.filename ?? 'Attachment'} />
+            </span>
+            {upload && <span className="muted">{fileSize(upload.size)}</span>}
+            <Button tone="quiet" small icon={X} iconOnly="always" action={() => remove(id)}>
+              Remove
+            </Button>
+          </li>
+        );
+      })}
+      {transfers.map(({ key, file, sentBytes, cancellation }) => (
+        <li key={key} className="chip">
+          <span className="clipped">
+            <Revealed text={file.name} />
+          </span>
+          <Meter label={`Uploading ${file.name}`} done={sentBytes} total={file.size} />
+          <Button tone="quiet" small icon={X} iconOnly="always" onPress={() => cancellation.abort()}>
+            Cancel upload
+          </Button>
+        </li>
+      ))}
+    </ul>
+  );
+}

@@ -1,0 +1,124 @@
+import './composer.css';
+import { ArrowUp, Paperclip, Square } from 'lucide-react';
+import { useEffect, useMemo, useRef, type KeyboardEvent, type ReactNode } from 'react';
+import type { CatalogueItem } from '../../../libs/client/index.js';
+import { useCurrent } from '../api/use-current.js';
+import { isWorking } from '../conversation/activity.js';
+import { useSession } from '../conversation/use-session.js';
+import { whyNot } from '../conversation/why-not.js';
+import { UnsentPrompts } from '../queue/unsent-prompts.js';
+import { useResume } from '../stops/use-resume.js';
+import { Button } from '../ui/button.js';
+import { notify, notifyFailure } from '../ui/toasts.js';
+import { AttachmentChips } from './attachment-chips.js';
+import { DraftKeeper, isBlank, isSaved, type KeptDraft } from './draft-keeper.js';
+import { COMPOSER_ID, focusComposer, hasKeyboard } from './focus-composer.js';
+import { nameAfterPrompt } from './name-after-prompt.js';
+import { useFileDrop } from './use-file-drop.js';
+import { useUploads } from './use-uploads.js';
+
+export function Composer({ item }: { item: CatalogueItem }): ReactNode {
+  const { session, state } = useSession();
+  const keeper = useMemo(() => new DraftKeeper(session), [session]);
+  useEffect(() => keeper.start(), [keeper]);
+  useEffect(focusComposer, []);
+  const kept = useCurrent(keeper.kept$);
+  const uploads = useUploads(keeper);
+  const isDropping = useFileDrop(uploads.add);
+  const picker = useRef<HTMLInputElement>(null);
+  const { isStopped, whyNotSend, resumeIfStopped, resetDialog } = useResume();
+
+  const blocked =
+    whyNotSend ??
+    (uploads.transfers.length > 0
+      ? 'Wait for the files to upload.'
+      : isBlank(kept)
+        ? 'Write something first.'
+        : null);
+  const send = (): void => {
+    focusComposer();
+    keeper
+      .send(async (draft) => {
+        await resumeIfStopped();
+        await session.sendDraft(draft);
+        nameAfterPrompt(item, draft.text);
+      })
+      .catch(notifyFailure);
+  };
+  const sendOnEnter = (event: KeyboardEvent): void => {
+    const isSend = event.key === 'Enter' && !event.shiftKey && !event.nativeEvent.isComposing;
+    if (!isSend || !(hasKeyboard() || event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    if (!blocked) send();
+    else if (!isBlank(kept)) notify(blocked);
+  };
+
+  return (
+    <>
+      <UnsentPrompts keeper={keeper} except={kept.saved?.id} />
+      <div className="composer" data-dropping={isDropping || undefined}>
+        <AttachmentChips attached={kept.attachments} {...uploads} />
+        <textarea
+          id={COMPOSER_ID}
+          aria-label="Prompt"
+          rows={1}
+          placeholder={
+            isDropping
+              ? 'Drop to attach'
+              : isWorking(state)
+                ? 'Queue a follow-up…'
+                : 'Tell the agent what to do…'
+          }
+          value={kept.text}
+          onChange={({ target }) => keeper.write({ text: target.value })}
+          onKeyDown={sendOnEnter}
+          onPaste={(event) => {
+            // Office programs offer a picture of the copied text beside the text itself.
+            if (event.clipboardData.files.length === 0 || event.clipboardData.types.includes('text/rtf'))
+              return;
+            event.preventDefault();
+            uploads.add(event.clipboardData.files);
+          }}
+        />
+        <div className="composer-actions">
+          <input
+            ref={picker}
+            type="file"
+            multiple
+            hidden
+            onChange={({ target }) => {
+              uploads.add([...(target.files ?? [])]);
+              target.value = '';
+            }}
+          />
+          <Button
+            tone="quiet"
+            icon={Paperclip}
+            iconOnly="always"
+            blocked={whyNot(state, 'begin-upload')}
+            onPress={() => picker.current?.click()}
+          >
+            Attach files
+          </Button>
+          <span className="draft-state clipped" data-tone={kept.problem === null ? undefined : 'bad'}>
+            {savingOf(kept)}
+          </span>
+          {isWorking(state) && (
+            <Button icon={Square} blocked={whyNot(state, 'interrupt')} action={() => session.interrupt()}>
+              Interrupt
+            </Button>
+          )}
+          <Button tone="primary" icon={ArrowUp} blocked={blocked} onPress={send}>
+            {isStopped ? 'Resume and send' : isWorking(state) ? 'Queue' : 'Send'}
+          </Button>
+        </div>
+      </div>
+      {resetDialog}
+    </>
+  );
+}
+
+function savingOf(kept: KeptDraft): string {
+  if (kept.problem !== null) return `Not saved. ${kept.problem}`;
+  return !isBlank(kept) && isSaved(kept) ? 'Draft saved' : '';
+}

@@ -1,0 +1,75 @@
+import { Archive, Ellipsis, OctagonX, Pencil, UserPlus } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { Separator } from 'react-aria-components';
+import type { CatalogueItem } from '../../../libs/client/index.js';
+import { client } from '../api/client.js';
+import { ShareDialog } from '../sharing/share-dialog.js';
+import { ForceStopDialog } from '../stops/stop-dialogs.js';
+import { Button } from '../ui/button.js';
+import { FormDialog } from '../ui/dialog.js';
+import { Field } from '../ui/fields.js';
+import { Item, Menu } from '../ui/menu.js';
+import { useSession } from './use-session.js';
+import { whyNot } from './why-not.js';
+
+export function ConversationActions({ item }: { item: CatalogueItem }): ReactNode {
+  const { state } = useSession();
+  const [dialog, setDialog] = useState<'share' | 'rename' | 'archive' | 'force-stop' | null>(null);
+  const close = (): void => setDialog(null);
+  return (
+    <>
+      <Button icon={UserPlus} iconOnly="on-phone" onPress={() => setDialog('share')}>
+        Share
+      </Button>
+      <Menu
+        trigger={
+          <Button tone="quiet" icon={Ellipsis} iconOnly="always">
+            More
+          </Button>
+        }
+      >
+        <Item icon={Pencil} onAction={() => setDialog('rename')}>
+          Rename
+        </Item>
+        <Item
+          icon={Archive}
+          blocked={item.readOnly ? 'It is archived already.' : null}
+          onAction={() => setDialog('archive')}
+        >
+          Archive
+        </Item>
+        <Separator />
+        <Item
+          icon={OctagonX}
+          isDrastic
+          blocked={whyNot(state, 'force-stop')}
+          onAction={() => setDialog('force-stop')}
+        >
+          Force-stop
+        </Item>
+      </Menu>
+      {dialog === 'share' && <ShareDialog conversation={item.conversation} onClose={close} />}
+      {dialog === 'force-stop' && <ForceStopDialog onClose={close} />}
+      {dialog === 'rename' && (
+        <FormDialog
+          title="Rename"
+          submitLabel="Save"
+          onClose={close}
+          submit={(field) => client.updateConversation(item.conversation, { title: field('title').trim() })}
+        >
+          <Field label="Title" name="title" defaultValue={item.title} maxLength={200} isRequired autoFocus />
+        </FormDialog>
+      )}
+      {dialog === 'archive' && (
+        <FormDialog
+          title="Archive this conversation?"
+          submitLabel="Archive"
+          onClose={close}
+          submit={() => client.updateConversation(item.conversation, { archived: true })}
+        >
+          <p>The agent is force-stopped if it runs. The history stays, and you can restore it at any time.</p>
+        </FormDialog>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,90 @@
+import './conversation.css';
+import { Lock } from 'lucide-react';
+import { use, useEffect, type ReactNode } from 'react';
+import type { CatalogueItem } from '../../../libs/client/index.js';
+import { Approvals } from '../approvals/approvals.js';
+import { Catalogue, titleOf } from '../catalogue/catalogue.js';
+import { Composer } from '../composer/composer.js';
+import { loadMarkdown } from '../markdown/markdown.js';
+import { Queue } from '../queue/queue.js';
+import { Screen } from '../shell/screen.js';
+import { StopReport } from '../stops/stop-report.js';
+import { Transcript } from '../transcript/transcript.js';
+import { Badge } from '../ui/badge.js';
+import { Empty, Failure, Loading } from '../ui/states.js';
+import { activityOf } from './activity.js';
+import { ControlBar } from './control-bar.js';
+import { ConversationActions } from './conversation-actions.js';
+import { Presence } from './presence.js';
+import { UsageFigures } from './usage-figures.js';
+import { CurrentSession, useLiveSession, useSession } from './use-session.js';
+
+export function ConversationScreen({ id }: { id: string }): ReactNode {
+  const { value: live, error } = useLiveSession(id);
+  const item = use(Catalogue).value?.items.get(id);
+  // Fetched beside the first page, and not after it. A failure shows again when a message needs it.
+  useEffect(() => void loadMarkdown().catch(() => undefined), []);
+
+  if (live?.state.status === 'revoked') {
+    return (
+      <Screen title="Conversation">
+        <Empty icon={Lock} title="Your access has ended">
+          <p>It was revoked, or it expired. Whoever started the conversation can share it again.</p>
+        </Empty>
+      </Screen>
+    );
+  }
+  const failure = live?.state.status === 'failed' ? live.state.error : error;
+  if (failure || !live || !item) {
+    return (
+      <Screen title={item ? titleOf(item) : 'Conversation'}>
+        {failure ? <Failure error={failure} retry={() => location.reload()} /> : <Loading />}
+      </Screen>
+    );
+  }
+  return (
+    <CurrentSession value={live}>
+      <Conversation item={item} />
+    </CurrentSession>
+  );
+}
+
+function Conversation({ item }: { item: CatalogueItem }): ReactNode {
+  const { state } = useSession();
+  const subtitle = (
+    <>
+      <span role="status">
+        <Badge {...activityOf(state)} />
+      </span>
+      <span className="clipped wide-only">
+        {item.scope.seat} in {item.scope.workspace}
+      </span>
+      <UsageFigures />
+    </>
+  );
+  return (
+    <Screen
+      fills
+      title={titleOf(item)}
+      alert={state.approvals.length > 0 ? '● Needs approval' : undefined}
+      subtitle={subtitle}
+      actions={
+        <>
+          <Presence />
+          <ConversationActions item={item} />
+        </>
+      }
+    >
+      <Transcript />
+      <div className="dock">
+        <div className="dock-cards">
+          <Approvals />
+          <StopReport isArchived={item.readOnly} />
+          <Queue />
+        </div>
+        <ControlBar isArchived={item.readOnly} />
+        {!item.readOnly && state.grant?.capabilities.includes('draft') && <Composer item={item} />}
+      </div>
+    </Screen>
+  );
+}

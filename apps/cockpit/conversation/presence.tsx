@@ -1,0 +1,44 @@
+import type { ReactNode } from 'react';
+import { Button, Dialog, DialogTrigger, Popover } from 'react-aria-components';
+import { useMe } from '../api/me.js';
+import { Avatar } from '../ui/avatar.js';
+import { count } from '../ui/quantities.js';
+import { useSession } from './use-session.js';
+
+const FACES = 3;
+
+export function Presence(): ReactNode {
+  const { connections, binding } = useSession().state;
+  const me = useMe();
+  const controller = connections.find(({ id }) => id === binding?.controllerConnection);
+  const present = new Set(connections.filter(({ state }) => state === 'connected').map(({ actor }) => actor));
+  const actors = [...new Set([...(controller ? [controller.actor] : []), ...present])];
+  return (
+    <DialogTrigger>
+      <Button className="presence" aria-label={`${count(present.size, 'person', 'people')} here`}>
+        {actors.slice(0, FACES).map((actor) => (
+          <span key={actor} data-controller={actor === controller?.actor || undefined}>
+            <Avatar actor={actor} />
+          </span>
+        ))}
+        {actors.length > FACES && <small data-more={actors.length - FACES} />}
+      </Button>
+      <Popover className="popover" placement="bottom end" offset={6}>
+        <Dialog aria-label="Who is here">
+          <ul className="present">
+            {actors.map((actor) => (
+              <li key={actor}>
+                <Avatar actor={actor} />
+                <span className="clipped">{actor === me.id ? `${actor} (you)` : actor}</span>
+                <span className="muted">
+                  {actor === controller?.actor ? 'Has control' : 'Watching'}
+                  {!present.has(actor) && ', away'}
+                </span>
+              </li>
+            ))}
+          </ul>
+        </Dialog>
+      </Popover>
+    </DialogTrigger>
+  );
+}

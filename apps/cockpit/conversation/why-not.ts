@@ -1,0 +1,23 @@
+import { REASONS, type Operation, type SessionState } from '../../../libs/client/index.js';
+
+const SENTENCES: Partial<Record<string, string>> = {
+  ...REASONS,
+  'not-granted': 'Your access to this conversation does not include that.',
+};
+
+/** The client gets control of a halted agent by itself for these. */
+const WITH_RECOVERY_CONTROL: Operation[] = ['force-stop', 'recover'];
+
+/** Why the server would refuse the operation now, from its `clientView`. Null if it would not. */
+export function whyNot(state: SessionState, operation: Operation): string | null {
+  if (state.status !== 'live') return 'The server is out of reach.';
+  const reason = reasonFor(state, operation);
+  const canGetControl =
+    WITH_RECOVERY_CONTROL.includes(operation) && reasonFor(state, 'acquire-recovery-control') === null;
+  if (reason === null || (reason === 'not-controller' && canGetControl)) return null;
+  return SENTENCES[reason] ?? `This is not possible now: ${reason}.`;
+}
+
+export function reasonFor({ view }: SessionState, operation: Operation): string | null {
+  return view?.operations.find((offered) => offered.operation === operation)?.reason ?? null;
+}

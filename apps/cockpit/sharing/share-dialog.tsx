@@ -1,0 +1,140 @@
+import './sharing.css';
+import { useCallback, useState, type ReactNode } from 'react';
+import type { Capability, Grant } from '../../../libs/client/index.js';
+import { client } from '../api/client.js';
+import { useMe } from '../api/me.js';
+import { useAnswer } from '../api/use-answer.js';
+import { Avatar } from '../ui/avatar.js';
+import { Button } from '../ui/button.js';
+import { Dialog } from '../ui/dialog.js';
+import { Select } from '../ui/fields.js';
+import { Loaded } from '../ui/states.js';
+import { dateAndTime } from '../ui/time.js';
+
+const VIEWER: Capability[] = ['observe'];
+const OPERATOR: Capability[] = [
+  ...VIEWER,
+  'send',
+  'take-control',
+  'approve',
+  'interrupt',
+  'force-stop',
+  'recover',
+  'recover-control',
+  'draft',
+  'upload',
+  'confirm',
+];
+const HOUR_MS = 60 * 60 * 1000;
+const HOURS_OF = { '1 hour': 1, '1 day': 24, '1 week': 7 * 24, '30 days': 30 * 24, '1 year': 365 * 24 };
+
+export function ShareDialog({
+  conversation,
+  onClose,
+}: {
+  conversation: string;
+  onClose: () => void;
+}): ReactNode {
+  const me = useMe();
+  const sharing = useAnswer(
+    useCallback(async () => {
+      const grants = await client.listGrants(conversation);
+      const others = (await client.listActors()).filter(({ id, role }) => role !== 'host' && id !== me.id);
+      return { grants, people: others.map(({ id }) => id) };
+    }, [conversation, me.id]),
+  );
+  return (
+    <Dialog title="Share" onClose={onClose}>
+      {sharing.error?.code === 'forbidden' ? (
+        <p>Only whoever started this conversation, or an admin, can share it.</p>
+      ) : (
+        <Loaded from={sharing}>
+          {({ grants, people }) => (
+            <>
+              <Invitation conversation={conversation} people={people} onShared={sharing.reload} />
+              <ul className="card rows" aria-label="People with access">
+                {grants.map((grant) => (
+                  <GrantRow key={grant.id} grant={grant} onRevoked={sharing.reload} />
+                ))}
+              </ul>
+            </>
+          )}
+        </Loaded>
+      )}
+    </Dialog>
+  );
+}
+
+interface InvitationProps {
+  conversation: string;
+  people: string[];
+  onShared: () => void;
+}
+
+function Invitation({ conversation, people, onShared }: InvitationProps): ReactNode {
+  const [actor, setActor] = useState('');
+  const [role, setRole] = useState('Viewer');
+  const [hours, setHours] = useState(HOURS_OF['1 week']);
+  const share = async (): Promise<void> => {
+    const capabilities = role === 'Viewer' ? VIEWER : OPERATOR;
+    const expiresAt = new Date(Date.now() + hours * HOUR_MS).toISOString();
+    await client.createGrant(conversation, { actor, capabilities, expiresAt });
+    setActor('');
+    onShared();
+  };
+  if (people.length === 0)
+    return <p>There is nobody to share with yet. An admin adds people under “People”.</p>;
+  return (
+    <div className="invitation">
+      <Select label="Person" value={actor} onChange={({ target }) => setActor(target.value)}>
+        <option value="">Choose…</option>
+        {people.map((id) => (
+          <option key={id}>{id}</option>
+        ))}
+      </Select>
+      <Select label="Role" value={role} onChange={({ target }) => setRole(target.value)}>
+        <option>Viewer</option>
+        <option>Operator</option>
+      </Select>
+      <Select label="Lasts" value={hours} onChange={({ target }) => setHours(Number(target.value))}>
+        {Object.entries(HOURS_OF).map(([name, value]) => (
+          <option key={name} value={value}>
+            {name}
+          </option>
+        ))}
+      </Select>
+      <p className="muted">
+        {role === 'Viewer'
+          ? 'A viewer sees the whole conversation, and changes nothing.'
+          : 'An operator can take control, and so run any command in the workspace.'}
+      </p>
+      <Button tone="primary" blocked={actor ? null : 'Choose a person first.'} action={share}>
+        Share
+      </Button>
+    </div>
+  );
+}
+
+function GrantRow({ grant, onRevoked }: { grant: Grant; onRevoked: () => void }): ReactNode {
+  const lapses = !grant.expiresAt.startsWith('9999');
+  return (
+    <li className="row">
+      <Avatar actor={grant.actor} />
+      <div className="row-main">
+        <strong className="clipped">{grant.actor}</strong>
+        <span className="muted">
+          {roleOf(grant)}
+          {lapses && `, until ${dateAndTime(grant.expiresAt)}`}
+        </span>
+      </div>
+      <Button small action={() => client.revokeGrant(grant.scope.conversation, grant.id).then(onRevoked)}>
+        Revoke
+      </Button>
+    </li>
+  );
+}
+
+function roleOf({ capabilities }: Grant): string {
+  if (capabilities.length === OPERATOR.length) return 'Operator';
+  return capabilities.join() === VIEWER.join() ? 'Viewer' : `May ${capabilities.join(', ')}`;
+}

@@ -1,0 +1,49 @@
+import './shell.css';
+import { WifiOff } from 'lucide-react';
+import { useMemo, type ReactNode } from 'react';
+import { Dialog, Modal, ModalOverlay } from 'react-aria-components';
+import { useLocation } from 'wouter';
+import { contact$ } from '../api/client.js';
+import { useCurrent } from '../api/use-current.js';
+import { useObserved } from '../api/use-observed.js';
+import { Catalogue, catalogue$ } from '../catalogue/catalogue.js';
+import { NewConversation } from '../catalogue/new-conversation.js';
+import { CrashGuard } from './crash-guard.js';
+import { overlay$ } from './overlay.js';
+import { Screens } from './screens.js';
+import { Sidebar } from './sidebar.js';
+
+const close = (): void => overlay$.next(null);
+
+export function Shell(): ReactNode {
+  const { value, error } = useObserved(catalogue$);
+  const catalogue = useMemo(() => ({ value, error }), [value, error]);
+  const overlay = useCurrent(overlay$);
+  const isOffline = useCurrent(contact$) === 'offline';
+  const [path] = useLocation();
+  return (
+    <Catalogue value={catalogue}>
+      <div className="shell">
+        <Sidebar />
+        <main>
+          {isOffline && (
+            <p className="offline" role="alert">
+              <WifiOff aria-hidden /> The server is out of reach. Reconnecting…
+            </p>
+          )}
+          <CrashGuard key={path}>
+            <Screens />
+          </CrashGuard>
+        </main>
+      </div>
+      <ModalOverlay className="backdrop" isOpen={overlay === 'drawer'} onOpenChange={close} isDismissable>
+        <Modal className="drawer">
+          <Dialog aria-label="Menu">
+            <Sidebar />
+          </Dialog>
+        </Modal>
+      </ModalOverlay>
+      {overlay === 'new-conversation' && <NewConversation onClose={close} />}
+    </Catalogue>
+  );
+}

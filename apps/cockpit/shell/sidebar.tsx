@@ -1,0 +1,48 @@
+import { Activity, ListChecks, Server, SquarePen, Users, type LucideIcon } from 'lucide-react';
+import type { MouseEvent, ReactNode } from 'react';
+import { Link, useLocation } from 'wouter';
+import { useMe } from '../api/me.js';
+import { ConversationList } from '../catalogue/conversation-list.js';
+import { Button } from '../ui/button.js';
+import { AccountMenu } from './account-menu.js';
+import logo from './logo.svg';
+import { overlay$ } from './overlay.js';
+
+function closeDrawerOnLink({ target }: MouseEvent): void {
+  if ((target as Element).closest('a')) overlay$.next(null);
+}
+
+export function Sidebar(): ReactNode {
+  const { isAdmin, isMember } = useMe();
+  return (
+    <nav className="sidebar" aria-label="Main" onClick={closeDrawerOnLink}>
+      <Link href="/" className="brand">
+        <img src={logo} alt="" /> Decklog
+      </Link>
+      <Button
+        icon={SquarePen}
+        blocked={isMember ? null : 'Only members can start conversations. Ask one to share with you.'}
+        onPress={() => overlay$.next('new-conversation')}
+      >
+        New conversation
+      </Button>
+      <div className="places">
+        {isMember && <Place href="/tasks" icon={ListChecks} label="Tasks" />}
+        <Place href="/executions" icon={Activity} label="Executions" />
+        {isAdmin && <Place href="/people" icon={Users} label="People" />}
+        {isAdmin && <Place href="/hosts" icon={Server} label="Hosts" />}
+      </div>
+      <ConversationList />
+      <AccountMenu />
+    </nav>
+  );
+}
+
+function Place({ href, icon: Icon, label }: { href: string; icon: LucideIcon; label: string }): ReactNode {
+  const [path] = useLocation();
+  return (
+    <Link href={href} className="place" aria-current={path.startsWith(href) ? 'page' : undefined}>
+      <Icon aria-hidden /> {label}
+    </Link>
+  );
+}

@@ -1,0 +1,52 @@
+import './sign-in.css';
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import logo from '../shell/logo.svg';
+
+export function Doorway({ title = 'Decklog', children }: { title?: string; children: ReactNode }): ReactNode {
+  return (
+    <main className="doorway">
+      <img src={logo} alt="" />
+      <h1>{title}</h1>
+      {children}
+    </main>
+  );
+}
+
+export function SignIn(): ReactNode {
+  return (
+    <Doorway title="Sign in to Decklog">
+      <p>There is no password. You sign in by opening a one-time link.</p>
+      <WaysToALink />
+    </Doorway>
+  );
+}
+
+export function SpentLink({ signedInAs }: { signedInAs: string | undefined }): ReactNode {
+  return (
+    <Doorway title="This link no longer works">
+      <p>A sign-in link works once, and for 15 minutes.</p>
+      {signedInAs !== undefined && (
+        <Link href="/" className="button" data-tone="primary">
+          Continue as {signedInAs}
+        </Link>
+      )}
+      <WaysToALink />
+    </Doorway>
+  );
+}
+
+function WaysToALink(): ReactNode {
+  return (
+    <dl className="card ways">
+      <dt>From a terminal</dt>
+      <dd>
+        Run <code>decklog login</code>. The server also prints a link when it starts.
+      </dd>
+      <dt>From another device</dt>
+      <dd>Where you are signed in, open “Tokens and devices” in your account menu.</dd>
+      <dt>From an admin</dt>
+      <dd>They can make you one under “People”.</dd>
+    </dl>
+  );
+}

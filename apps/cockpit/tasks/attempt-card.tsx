@@ -1,0 +1,72 @@
+import { Activity, MessageSquare } from 'lucide-react';
+import { use, type ReactNode } from 'react';
+import { Link } from 'wouter';
+import type { Attempt, Check } from '../../../libs/client/index.js';
+import { Catalogue } from '../catalogue/catalogue.js';
+import { Markdown } from '../markdown/markdown.js';
+import { Badge } from '../ui/badge.js';
+import { Button } from '../ui/button.js';
+import { Callout } from '../ui/callout.js';
+import { Fold } from '../ui/fold.js';
+import { count } from '../ui/quantities.js';
+import { Elapsed } from '../ui/time.js';
+import { statusOfAttempt } from './task-states.js';
+
+export function AttemptCard({ attempt, number }: { attempt: Attempt; number: number }): ReactNode {
+  const { worker, startedAt, endedAt, checks, result, conversation, execution } = attempt;
+  const catalogue = use(Catalogue).value;
+  return (
+    <article className="card attempt" aria-label={`Attempt ${number}`}>
+      <div className="section-head">
+        <h3>Attempt {number}</h3>
+        <Badge {...statusOfAttempt(attempt)} />
+      </div>
+      <p className="byline">
+        <span className="clipped">{worker}</span>
+        <Elapsed from={startedAt} to={endedAt} />
+        {result?.model && <span className="clipped">{result.model.observed ?? result.model.requested}</span>}
+        {result?.usage && (
+          <span>{count(result.usage.input_tokens + result.usage.output_tokens, 'token')}</span>
+        )}
+      </p>
+      {result?.error && <Callout tone="bad">{result.error.message}</Callout>}
+      {result?.summary && <strong>{result.summary}</strong>}
+      {result?.detail && <Markdown text={result.detail} />}
+      {checks.map((check, index) => (
+        <CheckResult key={index} {...check} />
+      ))}
+      <div className="attempt-links">
+        {conversation === null ? null : catalogue?.items.has(conversation) ? (
+          <Link className="button" href={`/conversations/${conversation}`}>
+            <MessageSquare aria-hidden /> Conversation
+          </Link>
+        ) : (
+          <Button icon={MessageSquare} blocked="This conversation is not shared with you.">
+            Conversation
+          </Button>
+        )}
+        <Link className="button" href={`/executions/${execution}`}>
+          <Activity aria-hidden /> Steps and log
+        </Link>
+      </div>
+    </article>
+  );
+}
+
+function CheckResult({ command, exit, output }: Check): ReactNode {
+  const summary = (
+    <>
+      <code className="clipped">{command}</code>
+      <span className="tool-state" data-tone={exit === 0 ? 'good' : 'bad'}>
+        {exit === 0 ? 'Passed' : `Exit ${exit}`}
+      </span>
+    </>
+  );
+  return (
+    <Fold className="card tool" summary={summary} startsOpen={exit !== 0}>
+      <div className="tool-output" tabIndex={0} role="group" aria-label="Output">
+        <pre>{output || 'It printed nothing.'}</pre>
+      </div>
+    </Fold>
+  );
+}

@@ -1,0 +1,95 @@
+import { useState, type ReactNode } from 'react';
+import { useLocation } from 'wouter';
+import { client } from '../api/client.js';
+import { loadInventory } from '../api/inventory.js';
+import { useAnswer } from '../api/use-answer.js';
+import { SeatField, whyNoPlacement, WorkspaceField } from '../catalogue/placement-fields.js';
+import { FormDialog } from '../ui/dialog.js';
+import { Field, Select } from '../ui/fields.js';
+import { Loaded } from '../ui/states.js';
+
+export function NewTask({ onClose }: { onClose: () => void }): ReactNode {
+  const inventory = useAnswer(loadInventory);
+  const [kind, setKind] = useState<'cli' | 'api'>('cli');
+  // Submitting again after a lost answer must not make a second task.
+  const [idempotencyKey] = useState(() => crypto.getRandomValues(new Uint32Array(4)).join('-'));
+  const [, navigate] = useLocation();
+
+  const submit = async (field: (name: string) => string): Promise<void> => {
+    const number = (name: string, unit = 1): number | undefined =>
+      field(name) ? Number(field(name)) * unit : undefined;
+    const checks = field('checks')
+      .split('\n')
+      .map((line) => line.trim())
+      .filter(Boolean);
+    const task = await client.submitTask(
+      {
+        title: field('title'),
+        prompt: field('prompt'),
+        checks: [...new Set(checks)],
+        kind,
+        seat: field('seat') || undefined,
+        workspace: field('workspace') || undefined,
+        timeoutSeconds: number('minutes', 60),
+        maxAttempts: number('attempts'),
+      },
+      { idempotencyKey },
+    );
+    navigate(`/tasks/${task.id}`);
+  };
+
+  return (
+    <FormDialog
+      title="New task"
+      submitLabel="Submit"
+      blocked={kind === 'cli' ? whyNoPlacement(inventory.value) : null}
+      onClose={onClose}
+      submit={submit}
+    >
+      <Field label="Title" name="title" maxLength={200} isRequired autoFocus />
+      <Field label="Prompt" name="prompt" rows={3} isRequired />
+      <Field
+        label="Checks"
+        name="checks"
+        rows={2}
+        isCode
+        placeholder="npm test"
+        hint="One command a line. The task is completed only if each exits with 0."
+      />
+      <Loaded from={inventory}>
+        {(offers) => (
+          <>
+            <div className="field-pair">
+              <Select
+                label="Run by"
+                value={kind}
+                onChange={({ target }) => setKind(target.value as typeof kind)}
+              >
+                <option value="cli">An agent</option>
+                <option value="api">One model call</option>
+              </Select>
+              <WorkspaceField {...offers} />
+            </div>
+            {kind === 'cli' && <SeatField {...offers} />}
+          </>
+        )}
+      </Loaded>
+      <div className="field-pair">
+        <Field
+          label="Minutes allowed"
+          name="minutes"
+          inputMode="numeric"
+          pattern="\d+"
+          placeholder="Default"
+        />
+        <Field
+          label="Attempts at most"
+          name="attempts"
+          inputMode="numeric"
+          pattern="\d+"
+          placeholder="Default"
+        />
+      </div>
+    </FormDialog>
+  );
+}

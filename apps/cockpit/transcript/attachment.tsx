@@ -1,0 +1,62 @@
+import { FileText } from 'lucide-react';
+import { useCallback, useState, type ReactNode } from 'react';
+import type { Upload } from '../../../libs/client/index.js';
+import { client } from '../api/client.js';
+import { useAnswer } from '../api/use-answer.js';
+import { Dialog } from '../ui/dialog.js';
+import { fileSize } from '../ui/quantities.js';
+import { Revealed } from '../ui/revealed.js';
+
+/** A sent upload never changes, and its row comes back each time that it is scrolled into view. */
+const known = new Map<string, Upload>();
+
+export function isImage({ mimeType }: Upload): boolean {
+  return /^image\/(png|jpeg|gif|webp)$/.test(mimeType);
+}
+
+export function downloadAddress({ conversation, id }: Upload): string {
+  return `/api/v1/conversations/${conversation}/attachments/${id}`;
+}
+
+export function Attachment({
+  conversation,
+  upload: id,
+}: {
+  conversation: string;
+  upload: string;
+}): ReactNode {
+  const [view, setView] = useState<'small' | 'large' | 'broken'>('small');
+  const { value: upload = known.get(id), error } = useAnswer(
+    useCallback(async () => {
+      const record = known.get(id) ?? (await client.getRecord(conversation, 'upload', id));
+      known.set(id, record);
+      return record;
+    }, [conversation, id]),
+  );
+  if (!upload)
+    return <span className="chip muted">{error ? 'This attachment did not load.' : 'Attachment…'}</span>;
+  const address = downloadAddress(upload);
+  const download = (
+    <a className="chip" href={address} download>
+      <FileText aria-hidden />
+      <span className="clipped">
+        <Revealed text={upload.filename} />
+      </span>
+      <span className="muted">{fileSize(upload.size)}</span>
+    </a>
+  );
+  if (!isImage(upload) || view === 'broken') return download;
+  return (
+    <>
+      <button type="button" className="thumbnail" onClick={() => setView('large')}>
+        <img src={address} alt={upload.filename} onError={() => setView('broken')} />
+      </button>
+      {view === 'large' && (
+        <Dialog title="Image" onClose={() => setView('small')}>
+          <img className="large-image" src={address} alt={upload.filename} />
+          {download}
+        </Dialog>
+      )}
+    </>
+  );
+}

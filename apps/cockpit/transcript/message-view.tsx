@@ -1,0 +1,94 @@
+import type { ReactNode } from 'react';
+import type { Message, MessageBlock } from '../../../libs/client/index.js';
+import { Markdown } from '../markdown/markdown.js';
+import { ToolCard } from '../tools/tool-card.js';
+import { Callout } from '../ui/callout.js';
+import { Fold } from '../ui/fold.js';
+import { dateAndTime } from '../ui/time.js';
+import { Attachment } from './attachment.js';
+import type { Rows } from './rows.js';
+
+const SPEAKERS: Record<Message['role'], string> = {
+  user: 'Prompt',
+  assistant: 'Agent',
+  tool: 'Tool',
+  compaction: 'Summary',
+  notice: 'Notice',
+};
+
+interface MessageProps extends Pick<Rows, 'outcomes'> {
+  message: Message;
+  conversation: string;
+  /** The calls that wait for approval. */
+  asked: ReadonlySet<string>;
+}
+
+export function MessageView(props: MessageProps): ReactNode {
+  const { message } = props;
+  return (
+    <article className="message" data-role={message.role} aria-label={SPEAKERS[message.role]}>
+      {message.role === 'tool' ? (
+        <ToolCard id={message.id} name="Result" argumentsText="{}" outcome={message} />
+      ) : (
+        message.blocks.map((block) => <Block key={`${block.block} ${block.type}`} block={block} {...props} />)
+      )}
+      {message.role === 'user' && <time dateTime={message.createdAt}>{dateAndTime(message.createdAt)}</time>}
+    </article>
+  );
+}
+
+function Block({
+  block,
+  message,
+  conversation,
+  outcomes,
+  asked,
+}: MessageProps & { block: MessageBlock }): ReactNode {
+  const id = `${message.id} ${block.block}`;
+  switch (block.type) {
+    case 'text':
+    case 'tool-result':
+      if (block.text === '') return null;
+      if (message.role === 'notice') return <Callout>{block.text}</Callout>;
+      return message.role === 'user' ? (
+        <p className="prompt verbatim" dir="auto">
+          {block.text}
+        </p>
+      ) : (
+        <Markdown text={block.text} />
+      );
+    case 'thinking':
+      if (block.visibility === 'unavailable') return <p className="aside">The model’s thinking is hidden.</p>;
+      return (
+        <Fold
+          id={id}
+          className="aside"
+          summary={
+            <>
+              Thinking <span className="clipped">{block.text.slice(0, 200)}</span>
+            </>
+          }
+        >
+          <Markdown text={block.text} />
+        </Fold>
+      );
+    case 'compaction':
+      return (
+        <Fold id={id} className="aside" summary="The agent summarised what came before">
+          <Markdown text={block.summary} />
+        </Fold>
+      );
+    case 'tool-call':
+      return (
+        <ToolCard
+          id={id}
+          name={block.name}
+          argumentsText={block.argumentsText}
+          outcome={outcomes.get(block.call)}
+          isAsked={asked.has(block.call)}
+        />
+      );
+    case 'attachment':
+      return <Attachment conversation={conversation} upload={block.attachment} />;
+  }
+}

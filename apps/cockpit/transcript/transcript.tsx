@@ -1,0 +1,108 @@
+import './transcript.css';
+import { ArrowDown, MessageSquare } from 'lucide-react';
+import { useEffect, useMemo, useRef, useState, type ReactNode } from 'react';
+import { Virtualizer } from 'virtua';
+import { useAction } from '../api/use-action.js';
+import { useSession } from '../conversation/use-session.js';
+import { Button } from '../ui/button.js';
+import { Empty, Spinner } from '../ui/states.js';
+import { useFollowEnd } from '../ui/use-follow-end.js';
+import { MessageView } from './message-view.js';
+import { rowsOf } from './rows.js';
+
+/** The height of `.transcript-start`, which lies above the virtual list. */
+const START_HEIGHT_PX = 36;
+const LOAD_AHEAD_PX = 1500;
+const PAGE_ENTRIES = 100;
+
+export function Transcript(): ReactNode {
+  const { state } = useSession();
+  if (state.transcript.messages.length > 0) return <Messages />;
+  return (
+    <div className="transcript">
+      <Empty icon={MessageSquare} title="Nothing has been said yet">
+        <p>Everyone with access sees the agent’s work here as it happens.</p>
+      </Empty>
+    </div>
+  );
+}
+
+function Messages(): ReactNode {
+  const { session, state, continueAs } = useSession();
+  const { messages, olderCursor } = state.transcript;
+  const { rows, outcomes } = useMemo(() => rowsOf(messages), [messages]);
+  const scroller = useRef<HTMLDivElement>(null);
+  const { isFollowing, follow } = useFollowEnd(scroller);
+  const older = useAction();
+
+  // The list keeps its place from the end only in the render that adds rows at its start.
+  const [shown, setShown] = useState({ rows, grewAtStart: false });
+  if (shown.rows !== rows) setShown({ rows, grewAtStart: rows[0]?.id !== shown.rows[0]?.id });
+
+  const loadOlderIfNear = (): void => {
+    const { scrollTop = 0, scrollHeight = 0, clientHeight = 0 } = scroller.current ?? {};
+    const isNear = isFollowing ? scrollHeight <= clientHeight : scrollTop < LOAD_AHEAD_PX;
+    // A page that has come but is not shown yet has already moved the cursor.
+    const isShown = olderCursor === session.state.transcript.olderCursor;
+    if (isNear && isShown && olderCursor !== null && !older.error)
+      older.run(() => session.loadOlder(PAGE_ENTRIES));
+  };
+  useEffect(() => {
+    const frame = requestAnimationFrame(loadOlderIfNear);
+    return () => cancelAnimationFrame(frame);
+  });
+
+  const retry = (): void => {
+    older.run(() => session.loadOlder(PAGE_ENTRIES));
+    // Only a new first page brings a new cursor.
+    if (older.error?.code.startsWith('cursor-')) continueAs(state.connection);
+  };
+  const asked = new Set(state.approvals.map(({ toolCall }) => toolCall));
+  return (
+    <div className="transcript">
+      <div ref={scroller} className="transcript-scroller" tabIndex={0} role="region" aria-label="Messages">
+        <div className="transcript-start">
+          {older.isPending && (
+            <>
+              <Spinner /> Loading earlier messages…
+            </>
+          )}
+          {older.error && (
+            <Button small onPress={retry}>
+              Earlier messages did not load. Try again
+            </Button>
+          )}
+        </div>
+        <Virtualizer
+          data={rows}
+          shift={shown.grewAtStart}
+          startMargin={START_HEIGHT_PX}
+          bufferSize={600}
+          onScroll={loadOlderIfNear}
+        >
+          {(message) => (
+            <MessageView
+              key={message.id}
+              message={message}
+              conversation={session.conversation}
+              outcomes={outcomes}
+              asked={asked}
+            />
+          )}
+        </Virtualizer>
+        <div className="transcript-end">
+          {state.queue.some((item) => item.state !== 'queued') && asked.size === 0 && (
+            <span className="typing" aria-hidden />
+          )}
+        </div>
+      </div>
+      {!isFollowing && (
+        <div className="to-end">
+          <Button small icon={ArrowDown} onPress={follow}>
+            Latest
+          </Button>
+        </div>
+      )}
+    </div>
+  );
+}

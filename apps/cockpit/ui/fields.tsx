@@ -1,0 +1,46 @@
+import { useId, type ComponentProps, type ReactNode } from 'react';
+import {
+  FieldError,
+  Input,
+  Label,
+  Text,
+  TextArea,
+  TextField,
+  type TextFieldProps,
+} from 'react-aria-components';
+
+interface FieldProps extends TextFieldProps {
+  label: string;
+  hint?: string;
+  placeholder?: string;
+  /** Makes it a text area. */
+  rows?: number;
+  isCode?: boolean;
+}
+
+export function Field({ label, hint, placeholder, rows, isCode, ...field }: FieldProps): ReactNode {
+  const input = {
+    className: isCode ? 'input mono' : 'input',
+    placeholder,
+    ...(isCode && { spellCheck: false, autoCapitalize: 'off' }),
+  };
+  return (
+    <TextField className="field" autoComplete="off" {...field}>
+      <Label>{label}</Label>
+      {rows ? <TextArea {...input} rows={rows} /> : <Input {...input} />}
+      {hint && <Text slot="description">{hint}</Text>}
+      <FieldError className="field-error" />
+    </TextField>
+  );
+}
+
+/** The platform's own control, which is the best one on a phone. */
+export function Select({ label, ...select }: ComponentProps<'select'> & { label: string }): ReactNode {
+  const id = useId();
+  return (
+    <div className="field">
+      <label htmlFor={id}>{label}</label>
+      <select id={id} className="input" {...select} />
+    </div>
+  );
+}

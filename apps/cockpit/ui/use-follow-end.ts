@@ -1,0 +1,40 @@
+import { useCallback, useLayoutEffect, useRef, useState, type RefObject } from 'react';
+
+const NEAR_END_PX = 24;
+
+/** Keeps a scroller at its end while its content grows, until the person scrolls away from there. */
+export function useFollowEnd(scroller: RefObject<HTMLElement | null>): {
+  isFollowing: boolean;
+  follow: () => void;
+} {
+  const following = useRef(true);
+  const [isFollowing, setFollowing] = useState(true);
+
+  const follow = useCallback(() => {
+    setFollowing((following.current = true));
+    scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
+  }, [scroller]);
+
+  useLayoutEffect(() => {
+    const element = scroller.current;
+    if (!element) return;
+    let last = { top: 0, height: 0 };
+    const scrolled = (): void => {
+      const { scrollTop: top, scrollHeight: height, clientHeight } = element;
+      if (height - top - clientHeight < NEAR_END_PX) following.current = true;
+      // Rows that turn out shorter than was guessed move the offset too, but by no more than the height.
+      else if (last.top - top > Math.max(0, last.height - height) + 1) following.current = false;
+      setFollowing(following.current);
+      last = { top, height };
+    };
+    const sizes = new ResizeObserver(() => following.current && follow());
+    for (const box of [element, ...element.children]) sizes.observe(box);
+    element.addEventListener('scroll', scrolled, { passive: true });
+    return () => {
+      sizes.disconnect();
+      element.removeEventListener('scroll', scrolled);
+    };
+  }, [scroller, follow]);
+
+  return { isFollowing, follow };
+}
