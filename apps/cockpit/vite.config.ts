@@ -31,7 +31,7 @@ export default defineConfig({
     cssCodeSplit: false,
     reportCompressedSize: false,
     chunkSizeWarningLimit: 800,
-    rolldownOptions: { checks: { moduleLevelDirective: false, pluginTimings: false } },
+    rolldownOptions: { checks: { moduleLevelDirective: false, bundlerTimings: false } },
     license: { fileName: 'licenses.md' },
   },
 });

@@ -12,7 +12,11 @@ export function SeatField({ seats }: Inventory): ReactNode {
         <label key={id} className="choice">
           <input type="radio" name="seat" value={id} defaultChecked={id === first} disabled={!ready} />
           <strong>{id}</strong>
-          <span>{ready ? `${HARNESS_NAMES[harness]} · ${model} · ${POLICY_NAMES[policy]}` : problem}</span>
+          <span>
+            {ready
+              ? `${id === harness ? model : `${HARNESS_NAMES[harness]}, ${model}`} · ${POLICY_NAMES[policy]}`
+              : problem}
+          </span>
         </label>
       ))}
     </fieldset>

@@ -2,7 +2,7 @@ import './sharing.css';
 import { useCallback, useState, type ReactNode } from 'react';
 import type { Capability, Grant } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { useMe } from '../api/me.js';
+
 import { useAnswer } from '../api/use-answer.js';
 import { Avatar } from '../ui/avatar.js';
 import { Button } from '../ui/button.js';
@@ -35,13 +35,14 @@ export function ShareDialog({
   conversation: string;
   onClose: () => void;
 }): ReactNode {
-  const me = useMe();
   const sharing = useAnswer(
     useCallback(async () => {
       const grants = await client.listGrants(conversation);
-      const others = (await client.listActors()).filter(({ id, role }) => role !== 'host' && id !== me.id);
+      const others = (await client.listActors()).filter(
+        ({ id, role }) => role !== 'host' && id !== grants[0]?.actor,
+      );
       return { grants, people: others.map(({ id }) => id) };
-    }, [conversation, me.id]),
+    }, [conversation]),
   );
   return (
     <Dialog title="Share" onClose={onClose}>
@@ -53,8 +54,8 @@ export function ShareDialog({
             <>
               <Invitation conversation={conversation} people={people} onShared={sharing.reload} />
               <ul className="card rows" aria-label="People with access">
-                {grants.map((grant) => (
-                  <GrantRow key={grant.id} grant={grant} onRevoked={sharing.reload} />
+                {grants.map((grant, index) => (
+                  <GrantRow key={grant.id} grant={grant} isCreator={index === 0} onRevoked={sharing.reload} />
                 ))}
               </ul>
             </>
@@ -115,7 +116,14 @@ function Invitation({ conversation, people, onShared }: InvitationProps): ReactN
   );
 }
 
-function GrantRow({ grant, onRevoked }: { grant: Grant; onRevoked: () => void }): ReactNode {
+interface GrantRowProps {
+  grant: Grant;
+  /** The creator's grant is the first, and cannot be revoked. */
+  isCreator: boolean;
+  onRevoked: () => void;
+}
+
+function GrantRow({ grant, isCreator, onRevoked }: GrantRowProps): ReactNode {
   const lapses = !grant.expiresAt.startsWith('9999');
   return (
     <li className="row">
@@ -123,13 +131,15 @@ function GrantRow({ grant, onRevoked }: { grant: Grant; onRevoked: () => void })
       <div className="row-main">
         <strong className="clipped">{grant.actor}</strong>
         <span className="muted">
-          {roleOf(grant)}
+          {isCreator ? 'Started this conversation' : roleOf(grant)}
           {lapses && `, until ${dateAndTime(grant.expiresAt)}`}
         </span>
       </div>
-      <Button small action={() => client.revokeGrant(grant.scope.conversation, grant.id).then(onRevoked)}>
-        Revoke
-      </Button>
+      {!isCreator && (
+        <Button small action={() => client.revokeGrant(grant.scope.conversation, grant.id).then(onRevoked)}>
+          Revoke{' '}
+        </Button>
+      )}
     </li>
   );
 }

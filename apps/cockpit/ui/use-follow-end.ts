@@ -3,7 +3,7 @@ import { useCallback, useLayoutEffect, useRef, useState, type RefObject } from '
 const NEAR_END_PX = 24;
 
 /** Keeps a scroller at its end while its content grows, until the person scrolls away from there. */
-export function useFollowEnd(scroller: RefObject<HTMLElement | null>): {
+export function useFollowEnd(scrollerRef: RefObject<HTMLElement | null>): {
   isFollowing: boolean;
   follow: () => void;
 } {
@@ -12,11 +12,11 @@ export function useFollowEnd(scroller: RefObject<HTMLElement | null>): {
 
   const follow = useCallback(() => {
     setFollowing((following.current = true));
-    scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
-  }, [scroller]);
+    scrollerRef.current?.scrollTo({ top: scrollerRef.current.scrollHeight });
+  }, [scrollerRef]);
 
   useLayoutEffect(() => {
-    const element = scroller.current;
+    const element = scrollerRef.current;
     if (!element) return;
     let last = { top: 0, height: 0 };
     const scrolled = (): void => {
@@ -34,7 +34,7 @@ export function useFollowEnd(scroller: RefObject<HTMLElement | null>): {
       sizes.disconnect();
       element.removeEventListener('scroll', scrolled);
     };
-  }, [scroller, follow]);
+  }, [scrollerRef, follow]);
 
   return { isFollowing, follow };
 }
