@@ -3,13 +3,22 @@ import { APP_FILTER } from '@nestjs/core';
 import { AccessModule } from './access/access.module.js';
 import { CockpitModule } from './cockpit/cockpit.module.js';
 import { ConversationsModule } from './conversations/conversations.module.js';
+import { ExecutionsModule } from './executions/executions.module.js';
 import { ErrorFilter } from './http/error.filter.js';
 import { OperationsModule } from './operations/operations.module.js';
 import { SocketsModule } from './sockets/sockets.module.js';
 import { StorageModule } from './storage/storage.module.js';
 
 @Module({
-  imports: [StorageModule, AccessModule, ConversationsModule, SocketsModule, OperationsModule, CockpitModule],
+  imports: [
+    StorageModule,
+    AccessModule,
+    ConversationsModule,
+    ExecutionsModule,
+    SocketsModule,
+    OperationsModule,
+    CockpitModule,
+  ],
   providers: [{ provide: APP_FILTER, useClass: ErrorFilter }],
 })
 export class AppModule {}

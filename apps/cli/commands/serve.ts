@@ -6,6 +6,7 @@ export function serveCommand(): Command {
   const command = new Command('serve')
     .description('run the server, with its built-in host')
     .option('--port <number>', 'the port to listen on; 0 picks a free one (default: 4770)')
+    .option('--open-loopback-executions', 'let programs on this machine report executions without a token')
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)');
   return withHostFlags(command).action(serve);
 }

@@ -5,6 +5,7 @@ import type { Actor } from '../../../libs/contracts/index.js';
 import type { Origin } from '../../../libs/event-sourcing/index.js';
 import { AudienceOf, type Audience } from '../http/route.js';
 import { Authenticator } from './authenticator.js';
+import { OpenLoopback, OpenToLoopback } from './open-loopback.js';
 import { Origins } from './origins.js';
 
 /** Who made an HTTP request, and the origin under which what it causes is stored. */
@@ -24,6 +25,7 @@ export class AccessGuard implements CanActivate {
     private readonly reflector: Reflector,
     private readonly authenticator: Authenticator,
     private readonly origins: Origins,
+    private readonly loopback: OpenLoopback,
   ) {}
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
@@ -33,7 +35,10 @@ export class AccessGuard implements CanActivate {
       this.origins.requireOwnOrigin(request.headers);
       return true;
     }
-    const { id, role } = await this.authenticator.authenticate(request.headers, audience ?? []);
+    const isOpen = this.reflector.get(OpenToLoopback, context.getHandler()) as true | undefined;
+    const { id, role } =
+      (isOpen && (await this.loopback.admit(request.raw))) ??
+      (await this.authenticator.authenticate(request.headers, audience ?? []));
     request.caller = { id, role, origin: { actor: id, causation: request.id, correlation: request.id } };
     return true;
   }

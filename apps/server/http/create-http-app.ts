@@ -12,7 +12,7 @@ import { nestLogger } from '../startup/logging.js';
 import { errorDetail } from './error-detail.js';
 import { parseJsonBodies } from './json-bodies.js';
 
-const MAX_BODY_BYTES = 1024 * 1024;
+export const MAX_BODY_BYTES = 1024 * 1024;
 const MAX_PATH_PARAMETER_LENGTH = 256;
 
 export async function createHttpApp(module: DynamicModule, log: Logger): Promise<NestFastifyApplication> {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import type { INestApplicationContext } from '@nestjs/common';
+import type { INestApplicationContext, Type } from '@nestjs/common';
 import { WsAdapter } from '@nestjs/platform-ws';
 import type { Logger } from 'pino';
 import type { VerifyClientCallbackAsync } from 'ws';
@@ -12,25 +12,34 @@ const CLOSE_PATIENCE_MS = 1000;
 
 export type AuthenticatedUpgrade = IncomingMessage & { identity: Identity };
 
+/** For a gateway with more rules than roles. It authenticates the caller, or throws the refusal. */
+export interface UpgradeGate {
+  admit(request: IncomingMessage): Promise<Identity>;
+}
+
 /** What a gateway declares. One that names no roles lets nobody in. */
 export interface GatewayRules {
   path: string;
   roles?: readonly Role[];
+  gate?: Type<UpgradeGate>;
 }
 
 /** Refuses an upgrade with the same status and body as a route would, before any socket exists. */
 export class AuthenticatingWsAdapter extends WsAdapter {
   constructor(
-    app: INestApplicationContext,
+    private readonly app: INestApplicationContext,
     private readonly authenticator: Authenticator,
     private readonly log: Logger,
   ) {
     super(app, { maxPayload: MAX_FRAME_BYTES, gracefulShutdown: true, gracePeriod: CLOSE_PATIENCE_MS });
   }
 
-  override create(port: number, { path, roles = [] }: GatewayRules): unknown {
+  override create(port: number, { path, roles = [], gate }: GatewayRules): unknown {
     const verifyClient: VerifyClientCallbackAsync = ({ req }, answer) => {
-      this.authenticator.authenticate(req.headers, roles).then(
+      const admission = gate
+        ? this.app.get(gate).admit(req)
+        : this.authenticator.authenticate(req.headers, roles);
+      admission.then(
         (identity) => {
           Object.assign(req, { identity });
           answer(true);

@@ -16,6 +16,7 @@ import {
 import type { Position } from '../../../libs/event-log/index.js';
 import { BlobStore } from '../../../libs/event-sourcing/index.js';
 import { Catalogue } from '../conversations/catalogue.js';
+import { executionSource } from '../executions/execution-source.js';
 import { ReadModels } from '../storage/read-models.js';
 
 export interface ItemChange {
@@ -40,7 +41,8 @@ export class ProjectionSources {
     private readonly blobs: BlobStore,
   ) {}
 
-  open(projection: ProjectionName, { id: actor }: Actor): ProjectionSource {
+  open(projection: ProjectionName, viewer: Actor): ProjectionSource {
+    const actor = viewer.id;
     switch (projection) {
       case 'catalogue':
         return {
@@ -48,7 +50,7 @@ export class ProjectionSources {
           presentValue: (id) => Promise.resolve(this.catalogue.grantedItem(id, actor)),
         };
       case 'executions':
-        throw new DecklogError('not_found', 'This server has no executions.');
+        return executionSource(this.readModels.executions, viewer);
       case 'drafts':
         return { ...this.listing('drafts', actor), presentValue: (id) => this.draftListing(id, actor) };
       case 'tasks':

@@ -22,6 +22,7 @@ export class Settings {
   /** `NAME=DIR` pairs. */
   workspace: string[] = [];
   eventStoreUrl?: string;
+  openLoopbackExecutions = false;
 
   @IsOptional()
   @Matches(/^[\x21-\x7e]+$/, { message: 'must be printable ASCII without spaces, to fit a header' })
@@ -43,6 +44,7 @@ export class Settings {
 
 export type SettingFlags = Partial<Record<'port' | 'host' | 'data' | 'config', string>> & {
   workspace?: string[];
+  openLoopbackExecutions?: boolean;
 };
 
 const VARIABLES: Record<string, string> = {
@@ -73,6 +75,13 @@ export function readSettings(flags: SettingFlags, env: NodeJS.ProcessEnv): Setti
       'invalid_input',
       `${source} ${rule ?? 'is not valid'}.`,
       'Correct it, or leave it out for the default.',
+    );
+  }
+  if (settings.openLoopbackExecutions && settings.publicUrl !== undefined) {
+    throw new DecklogError(
+      'invalid_input',
+      '--open-loopback-executions cannot go with DECKLOG_PUBLIC_URL: a proxy can make anyone look local.',
+      'Give the reporters a token with the role service.',
     );
   }
   settings.data = resolve(settings.data);

@@ -6,10 +6,11 @@ import {
   openReadModels,
   type ReadModelDatabase,
 } from '../../../libs/event-sourcing/index.js';
+import { executionSchema } from '../../../libs/executions/index.js';
 import { DataFolder } from '../startup/data-folder.js';
 import type { Settings } from '../startup/settings.js';
 
-const SCHEMAS = [actorSchema, conversationSchema];
+const SCHEMAS = [actorSchema, conversationSchema, executionSchema];
 
 export interface Storage {
   folder: DataFolder;

@@ -14,6 +14,8 @@ import {
   StreamProjection,
   type ReadModelDatabase,
 } from '../../../libs/event-sourcing/index.js';
+import { ExecutionReadModel } from '../../../libs/executions/index.js';
+import { recordAgentRun } from '../executions/agent-runs.js';
 import { EVENT_LOG, LOGGER, READ_MODEL_DATABASE } from '../startup/resources.js';
 
 /** Every projection, and the runner that feeds them. They are level with the log before anything is served. */
@@ -23,6 +25,7 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
   readonly actorTables: ActorTables;
   readonly actors: StreamProjection<ActorState, ActorFact, ActorChange>;
   readonly conversations: ConversationReadModel;
+  readonly executions: ExecutionReadModel;
 
   constructor(
     @Inject(EVENT_LOG) eventLog: EventLog,
@@ -32,11 +35,14 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
     this.runner = new ProjectionRunner(eventLog, database);
     this.actorTables = new ActorTables(database);
     this.actors = new StreamProjection(eventLog, database, actorStreams, this.actorTables);
-    this.conversations = new ConversationReadModel(eventLog, database);
+    this.executions = new ExecutionReadModel(eventLog, database);
+    this.conversations = new ConversationReadModel(eventLog, database, (step) =>
+      recordAgentRun(this.executions, step),
+    );
   }
 
   onModuleInit(): Promise<void> {
-    return this.runner.start([this.actors, this.conversations.projection], (err) =>
+    return this.runner.start([this.actors, this.conversations.projection, this.executions], (err) =>
       this.log.error({ err }, 'The read models could not follow the log, and will try again'),
     );
   }

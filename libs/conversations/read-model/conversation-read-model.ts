@@ -34,6 +34,15 @@ export interface ConversationChange extends Revised {
   minor: boolean;
 }
 
+/** A decision that is more than streamed text, given to another read model in the transaction that writes it. */
+export interface ConversationStep {
+  before: Conversation | null;
+  after: Conversation;
+  facts: Fact[];
+  position: number;
+  at: string;
+}
+
 export class ConversationReadModel {
   readonly records: RecordTable;
   readonly events: EventTable;
@@ -41,7 +50,11 @@ export class ConversationReadModel {
   readonly projection: StreamProjection<Conversation | null, Fact, ConversationChange>;
   private readonly watchers = new Map<string, Set<Subscriber<ConversationChange>>>();
 
-  constructor(log: EventLog, database: ReadModelDatabase) {
+  constructor(
+    log: EventLog,
+    database: ReadModelDatabase,
+    private readonly derive?: (step: ConversationStep) => void,
+  ) {
     this.records = new RecordTable(database);
     this.events = new EventTable(database);
     this.listings = new ListingTable(database);
@@ -89,6 +102,7 @@ export class ConversationReadModel {
     facts,
     head,
     position,
+    at,
   }: ProjectedStep<Conversation | null, Fact>): ConversationChange {
     if (!after || !state)
       throw new Error(`The stream of conversation ${id} does not begin with its creation.`);
@@ -98,6 +112,7 @@ export class ConversationReadModel {
     this.records.write(id, revision, facts, records);
     const events = this.events.write(after, head);
     const listings = minor ? [] : this.listings.write({ before, after, state, records, revision, position });
+    if (!minor) this.derive?.({ before, after, facts, position, at });
     return { conversation: state, revision, records: withRequestedStops(records), events, listings, minor };
   }
 }

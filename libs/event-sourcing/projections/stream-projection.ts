@@ -17,7 +17,7 @@ import { Snapshots } from './snapshots.js';
 const CACHED_STREAMS = 1000;
 const MAX_EVENTS_BETWEEN_SNAPSHOTS = 100;
 
-export type ProjectedStep<State, F> = Step<State, F> & { id: string };
+export type ProjectedStep<State, F> = Step<State, F> & { id: string; at: string };
 
 export interface StreamTables<State, F, Change> {
   /** Writes the rows of one decision, and returns what live readers are told of it. */
@@ -56,7 +56,7 @@ export class StreamProjection<State, F extends Fact, Change> implements Projecti
       const id = decision.last.stream.slice(prefix.length);
       const before =
         reached.get(id) ?? (await this.load(id, decision.last.revision - decision.events.length));
-      const step = { ...applyDecision(this.kind, before.state, decision), id };
+      const step = { ...applyDecision(this.kind, before.state, decision), id, at: decision.last.metadata.at };
       steps.push(step);
       reached.set(id, foldedOf(step));
       if (this.deservesSnapshot(step)) dueSnapshots.set(decision.last.stream, foldedOf(step));

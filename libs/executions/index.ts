@@ -1,0 +1,12 @@
+export { capabilityStreams, registerCapability, type CapabilityFact } from './capabilities/capability.js';
+export { executionStreams, type ExecutionFact } from './execution-streams.js';
+export { noSuchExecution, type Charter, type Execution, type Runner } from './execution.js';
+export { cancelOutcome, requestCancel } from './lifecycle/cancel.js';
+export { advance, begin, stateAfter } from './lifecycle/moves.js';
+export { heartbeatFactIntervalMs, loseRunner } from './lifecycle/silence.js';
+export * from './read-model/execution-read-model.js';
+export type { Listed, ListFilter } from './read-model/listing-table.js';
+export { linksOf } from './read-model/view.js';
+export { cleanReport } from './reports/clean-report.js';
+export type { PackedEvent } from './reports/packed-events.js';
+export { appliedBy, requireRunner, takeReport } from './reports/take-report.js';

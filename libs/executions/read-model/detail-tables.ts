@@ -1,0 +1,118 @@
+import type { Statement } from 'better-sqlite3';
+import {
+  MAX_VIEW_ITEMS,
+  type ExecutionDiagnostic,
+  type ExecutionStep,
+  type ExecutionView,
+} from '../../contracts/index.js';
+import type { ReadModelDatabase } from '../../event-sourcing/index.js';
+import type { PackedEvent } from '../reports/packed-events.js';
+
+type Field = 'input' | 'output' | 'error' | 'progress';
+export type Details = Pick<ExecutionView, Field | 'steps' | 'diagnostics'>;
+
+/** The parts of a view that can be large. Each has a row of its own, so that a report rewrites only what it changes. */
+export class DetailTables {
+  static readonly SQL = `
+    CREATE TABLE execution_fields (execution TEXT, field TEXT, value TEXT NOT NULL, PRIMARY KEY (execution, field));
+    CREATE TABLE execution_steps (place INTEGER PRIMARY KEY, execution TEXT NOT NULL, name TEXT NOT NULL, open INTEGER NOT NULL, value TEXT NOT NULL);
+    CREATE INDEX execution_steps_in_order ON execution_steps (execution);
+    CREATE INDEX execution_steps_by_name ON execution_steps (execution, name, open);
+    CREATE TABLE execution_diagnostics (place INTEGER PRIMARY KEY, execution TEXT NOT NULL, value TEXT NOT NULL);
+    CREATE INDEX execution_diagnostics_in_order ON execution_diagnostics (execution);`;
+
+  private readonly setField: Statement<[string, Field, string]>;
+  private readonly selectFields: Statement<[string], { field: Field; value: string }>;
+  private readonly putStep: Statement<[number | null, string, string, number, string]>;
+  private readonly findStep: Statement<[string, string], { place: number; value: string }>;
+  private readonly addDiagnostic: Statement<[string, string]>;
+  private readonly latestSteps: Statement<[string], string>;
+  private readonly latestDiagnostics: Statement<[string], string>;
+
+  constructor(database: ReadModelDatabase) {
+    const latestOf = (table: string): Statement<[string], string> =>
+      database
+        .prepare<[string], string>(
+          `SELECT value FROM ${table} WHERE execution = ? ORDER BY place DESC LIMIT ${MAX_VIEW_ITEMS}`,
+        )
+        .pluck();
+    this.setField = database.prepare('REPLACE INTO execution_fields VALUES (?, ?, ?)');
+    this.selectFields = database.prepare('SELECT field, value FROM execution_fields WHERE execution = ?');
+    this.putStep = database.prepare('REPLACE INTO execution_steps VALUES (?, ?, ?, ?, ?)');
+    this.findStep = database.prepare(
+      'SELECT place, value FROM execution_steps WHERE execution = ? AND name = ? ORDER BY open DESC, place DESC LIMIT 1',
+    );
+    this.addDiagnostic = database.prepare('INSERT INTO execution_diagnostics VALUES (NULL, ?, ?)');
+    this.latestSteps = latestOf('execution_steps');
+    this.latestDiagnostics = latestOf('execution_diagnostics');
+  }
+
+  write(id: string, event: PackedEvent): void {
+    const set = (field: Field, value: unknown): void =>
+      void this.setField.run(id, field, JSON.stringify(value));
+    switch (event.type) {
+      case 'execution.created':
+        return set('input', event.data.input);
+      case 'execution.progress':
+        return set('progress', event.data);
+      case 'execution.completed':
+        return set('output', event.data.output);
+      case 'execution.failed':
+        return set('error', event.data.error);
+      case 'execution.cancelled':
+        return set('error', {
+          code: 'cancelled',
+          message: 'The execution was cancelled.',
+          correlation_id: id,
+        });
+      case 'execution.step.started':
+        return this.saveStep(id, null, { ...event.data, state: 'running', started_at: event.timestamp });
+      case 'execution.step.completed':
+        return this.completeStep(id, event);
+      case 'execution.diagnostic':
+        this.addDiagnostic.run(id, JSON.stringify(event.data));
+        return;
+      default:
+        return;
+    }
+  }
+
+  read(id: string): Details {
+    const fields = this.selectFields
+      .all(id)
+      .map(({ field, value }): [Field, unknown] => [field, JSON.parse(value)]);
+    const steps = this.latestSteps.all(id).map((value) => JSON.parse(value) as ExecutionStep);
+    const diagnostics = this.latestDiagnostics
+      .all(id)
+      .map((value) => JSON.parse(value) as ExecutionDiagnostic);
+    return {
+      ...(Object.fromEntries(fields) as Details),
+      ...(steps.length > 0 && { steps: steps.reverse() }),
+      ...(diagnostics.length > 0 && { diagnostics: diagnostics.reverse() }),
+    };
+  }
+
+  /** Closes the latest open step of this name. One that was never started is made, with its name for a title. */
+  private completeStep(
+    id: string,
+    { data, timestamp }: PackedEvent & { type: 'execution.step.completed' },
+  ): void {
+    const { name, ok, detail } = data;
+    const row = this.findStep.get(id, name);
+    const started = row
+      ? (JSON.parse(row.value) as ExecutionStep)
+      : { name, title: name, started_at: timestamp };
+    const finished_at =
+      Date.parse(timestamp) < Date.parse(started.started_at) ? started.started_at : timestamp;
+    this.saveStep(id, row?.place ?? null, {
+      ...started,
+      state: ok ? 'completed' : 'failed',
+      finished_at,
+      detail,
+    });
+  }
+
+  private saveStep(id: string, place: number | null, step: ExecutionStep): void {
+    this.putStep.run(place, id, step.name, Number(step.state === 'running'), JSON.stringify(step));
+  }
+}
