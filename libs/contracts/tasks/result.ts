@@ -70,46 +70,53 @@ export const Payload = closed({
 });
 export type Payload = Static<typeof Payload>;
 
-const present = (field: string): object => ({ properties: { [field]: true }, required: [field] });
+export const ResultFields = closed({
+  schema: Type.Literal(RESULT_SCHEMA),
+  id: Ulid,
+  worker: WorkerName,
+  kind: WorkerKind,
+  task: Ulid,
+  fence: Fence,
+  attempt: Ulid,
+  status: oneOf(...RESULT_STATUSES),
+  summary: Type.Optional(label(RESULT_LIMITS.summary)),
+  detail: Type.Optional(Type.String({ maxLength: RESULT_LIMITS.detail })),
+  checks: Type.Optional(Type.Array(Check)),
+  model: Type.Optional(ResultModel),
+  usage: Type.Optional(ResultUsage),
+  error: Type.Optional(ResultError),
+  started: Timestamp,
+  finished: Timestamp,
+});
 
-export const Result = closed(
+const completed = { properties: { status: { const: 'completed' } } };
+const fromApi = { properties: { kind: { const: 'api' } } };
+const having = (field: string, schema: object = {}): object => ({
+  properties: { [field]: schema },
+  required: [field],
+});
+
+/** The rules between fields. Each description is also the error for a result that breaks the rule. */
+export const RESULT_RULES = [
   {
-    schema: Type.Literal(RESULT_SCHEMA),
-    id: Ulid,
-    worker: WorkerName,
-    kind: WorkerKind,
-    task: Ulid,
-    fence: Fence,
-    attempt: Ulid,
-    status: oneOf(...RESULT_STATUSES),
-    summary: Type.Optional(label(RESULT_LIMITS.summary)),
-    detail: Type.Optional(Type.String({ maxLength: RESULT_LIMITS.detail })),
-    checks: Type.Optional(Type.Array(Check)),
-    model: Type.Optional(ResultModel),
-    usage: Type.Optional(ResultUsage),
-    error: Type.Optional(ResultError),
-    started: Timestamp,
-    finished: Timestamp,
+    description: 'checks must list at least one check, each with exit 0, when status is completed',
+    if: completed,
+    then: having('checks', { minItems: 1, items: { properties: { exit: { const: 0 } } } }),
   },
   {
-    allOf: [
-      {
-        if: { properties: { status: { const: 'completed' } } },
-        then: {
-          required: ['checks'],
-          properties: {
-            checks: { minItems: 1, items: { properties: { exit: { const: 0 } } } },
-            error: false,
-          },
-        },
-        else: present('error'),
-      },
-      {
-        if: { properties: { kind: { const: 'api' } } },
-        then: present('model'),
-        else: { properties: { model: false, usage: false } },
-      },
-    ],
+    description: 'error must be absent when status is completed, and present for every other status',
+    if: completed,
+    then: { not: having('error') },
+    else: having('error'),
   },
-);
+  {
+    description: 'model must be present when kind is api, and absent when it is cli',
+    if: fromApi,
+    then: having('model'),
+    else: { not: having('model') },
+  },
+  { description: 'usage must be absent when kind is cli', if: fromApi, else: { not: having('usage') } },
+];
+
+export const Result = closed(ResultFields.properties, { allOf: RESULT_RULES });
 export type Result = Static<typeof Result>;

@@ -1,0 +1,81 @@
+import { randomUUID } from 'node:crypto';
+import { Inject, Injectable } from '@nestjs/common';
+import { DecklogError, type Host } from '../../../libs/contracts/index.js';
+import type { Check, CheckRequest } from '../../../libs/contracts/tasks/index.js';
+import {
+  abandonCheck,
+  attemptOf,
+  finishCheck,
+  orderCheck,
+  type HeldTask,
+  type OrderedCheck,
+} from '../../../libs/tasks/index.js';
+import type { Caller } from '../access/access.guard.js';
+import { Actors } from '../access/actors.js';
+import { systemOrigin } from '../access/system-origin.js';
+import { Placements } from '../hosting/placements.js';
+import { HOST } from '../startup/resources.js';
+import { ReadModels } from '../storage/read-models.js';
+import { isOver, nextChange } from './next-change.js';
+import { TaskCommands } from './task-commands.js';
+
+/** Shorter than the minute after which proxies commonly drop a silent request. */
+const POLL_MS = 45_000;
+
+/** A worker orders a check in the task's stream, and the server of the workspace's host has it run. */
+@Injectable()
+export class AttemptChecks {
+  constructor(
+    private readonly commands: TaskCommands,
+    private readonly placements: Placements,
+    private readonly actors: Actors,
+    private readonly readModels: ReadModels,
+    @Inject(HOST) private readonly host: Host,
+  ) {}
+
+  /** Null if the check has not finished yet. Asking again does not run it again. */
+  async request(
+    id: string,
+    caller: Caller,
+    request: CheckRequest,
+    signal: AbortSignal,
+  ): Promise<Check | null> {
+    const { command, ...ref } = request;
+    const patience = { deadline: Date.now() + POLL_MS, signal };
+    await this.requireWorkspace(this.commands.require(id));
+    await this.commands.execute(id, caller.origin, (task, at) =>
+      orderCheck(task, { ...ref, actor: caller.id }, { id: randomUUID(), command, host: this.host.id }, at),
+    );
+    while (true) {
+      const { checks, liveCheck } = attemptOf(this.commands.require(id), ref.attempt);
+      const finished = checks.find((check) => check.command === command);
+      if (finished || !liveCheck || isOver(patience)) return finished ?? null;
+      await nextChange(this.readModels.tasks.projection.changes, (change) => change.id === id, patience);
+    }
+  }
+
+  isHere({ host }: OrderedCheck): boolean {
+    return host === this.host.id;
+  }
+
+  async run({ id: task, spec }: HeldTask, attempt: string, { id, command }: OrderedCheck): Promise<void> {
+    const { workspace, timeoutSeconds } = spec;
+    const outcome = await this.host.runCheck({ id, command, workspace: workspace as string, timeoutSeconds });
+    await this.commands.execute(task, systemOrigin('reactor'), (held) =>
+      finishCheck(held, attempt, { command, ...outcome }),
+    );
+  }
+
+  async end(task: HeldTask, attempt: string, { id }: OrderedCheck): Promise<void> {
+    await this.host.endCheck(id);
+    await this.commands.execute(task.id, systemOrigin('reactor'), (held) => abandonCheck(held, attempt));
+  }
+
+  /** A check is shell access on the submitter's behalf, who may have lost it while the task waited. */
+  private async requireWorkspace({ submitter, spec: { workspace } }: HeldTask): Promise<void> {
+    const role = this.actors.require(submitter).role ?? 'guest';
+    const { workspaces } = await this.placements.inventoryFor({ id: submitter, role });
+    if (workspace === null || workspaces.some(({ id }) => id === workspace)) return;
+    throw new DecklogError('not_found', `There is no workspace ${workspace} that ${submitter} may use.`);
+  }
+}

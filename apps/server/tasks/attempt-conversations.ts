@@ -1,0 +1,110 @@
+import { randomUUID } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
+import { DecklogError, type Capability, type CatalogueItem } from '../../../libs/contracts/index.js';
+import type { ClaimRef } from '../../../libs/contracts/tasks/index.js';
+import { NEVER } from '../../../libs/conversations/grants/grants.js';
+import {
+  activeGrant,
+  createConversation,
+  forceStopUnasked,
+  revokeGrant,
+  type Fact,
+} from '../../../libs/conversations/index.js';
+import { currentStop } from '../../../libs/conversations/stops/begin-stop.js';
+import type { Origin } from '../../../libs/event-sourcing/index.js';
+import {
+  attemptOf,
+  authoriseConversation,
+  noteConversationStopped,
+  type Authorisation,
+  type HeldAttempt,
+  type HeldTask,
+} from '../../../libs/tasks/index.js';
+import type { Caller } from '../access/access.guard.js';
+import { Actors } from '../access/actors.js';
+import { systemOrigin } from '../access/system-origin.js';
+import { Catalogue } from '../conversations/catalogue.js';
+import { ConversationCommands } from '../conversations/conversation-commands.js';
+import { Placements } from '../hosting/placements.js';
+import { ReadModels } from '../storage/read-models.js';
+import { TaskCommands } from './task-commands.js';
+
+/** A worker sends the prompt and watches. It can neither approve a tool call nor restart a stopped agent. */
+const WORKER_CAPABILITIES: Capability[] = ['observe', 'take-control', 'draft', 'send'];
+
+/**
+ * Joins a task's stream to that of its attempt's conversation. The task's stream says first what is to be,
+ * and every later step is safe to repeat, so a crash between two of them loses nothing.
+ */
+@Injectable()
+export class AttemptConversations {
+  constructor(
+    private readonly tasks: TaskCommands,
+    private readonly conversations: ConversationCommands,
+    private readonly catalogue: Catalogue,
+    private readonly placements: Placements,
+    private readonly actors: Actors,
+    private readonly readModels: ReadModels,
+  ) {}
+
+  /** Resolves once the harness is ready, or has failed. */
+  async open(id: string, caller: Caller, ref: ClaimRef): Promise<CatalogueItem> {
+    const { spec, submitter } = this.tasks.require(id);
+    if (spec.seat === null || spec.workspace === null)
+      throw new DecklogError('refused', 'Only a cli task has a conversation.');
+    // The shell access is the submitter's, who may have lost it while the task waited.
+    const role = this.actors.require(submitter).role ?? 'guest';
+    const placement = await this.placements.require({ id: submitter, role }, spec.seat, spec.workspace);
+    const task = await this.tasks.execute(id, caller.origin, (held, at) =>
+      authoriseConversation(
+        held,
+        { ...ref, actor: caller.id },
+        { conversation: randomUUID(), placement },
+        at,
+      ),
+    );
+
+    const attempt = attemptOf(task, ref.attempt);
+    const conversation = await this.create(task, attempt, caller.origin);
+    await this.readModels.conversations.until(
+      conversation,
+      ({ binding }) => binding.state !== 'reserved' && binding.state !== 'stopping',
+    );
+    return this.catalogue.item(conversation, caller.id);
+  }
+
+  /** Resolves once the task's stream has the stop. That can take a person, if the stop cannot be proved. */
+  async stop(task: HeldTask, attempt: HeldAttempt): Promise<void> {
+    const origin = systemOrigin('reactor');
+    // If it was authorised but does not exist yet, a slow request could still start it after the task had moved on.
+    const id = await this.create(task, attempt, origin);
+    await this.conversations.execute(id, origin, (conversation, moment) =>
+      currentStop(conversation)?.mode === 'force-stop'
+        ? []
+        : forceStopUnasked(conversation, 'attempt-ended', moment),
+    );
+    const { position } = await this.conversations.execute(id, origin, (conversation, moment) => {
+      const grant = activeGrant(conversation, attempt.actor, moment.at);
+      return grant && grant.actor !== conversation.creator ? revokeGrant(conversation, grant.id, moment) : [];
+    });
+    await this.readModels.runner.reach(position);
+    await this.readModels.conversations.until(id, ({ binding }) => binding.state === 'stopped');
+    await this.tasks.execute(task.id, origin, (held) => noteConversationStopped(held, attempt.id));
+  }
+
+  private async create({ spec, submitter }: HeldTask, attempt: HeldAttempt, origin: Origin): Promise<string> {
+    const { conversation: id, placement } = attempt.liveConversation as Authorisation;
+    const workerGrant: Fact = {
+      type: 'grant-issued',
+      grant: `${attempt.id}.grant`,
+      actor: attempt.actor,
+      capabilities: WORKER_CAPABILITIES,
+      expiresAt: NEVER,
+    };
+    await this.conversations.begin(id, origin, (moment) => [
+      ...createConversation({ id, creator: submitter, title: spec.title, placement }, moment),
+      ...(attempt.actor === submitter ? [] : [workerGrant]),
+    ]);
+    return id;
+  }
+}

@@ -1,0 +1,113 @@
+import type { Statement } from 'better-sqlite3';
+import type { TaskState, WorkerKind } from '../../contracts/tasks/index.js';
+import type { EventLog, Position } from '../../event-log/index.js';
+import {
+  StreamProjection,
+  type ProjectedStep,
+  type ReadModelDatabase,
+  type ReadModelSchema,
+} from '../../event-sourcing/index.js';
+import { isClaimable } from '../claims/claims.js';
+import { nextDutyAt } from '../claims/duties.js';
+import { taskStreams, type TaskFact } from '../task-facts.js';
+import { attemptsToStop, stateOf, type HeldTask } from '../task.js';
+
+export const taskSchema: ReadModelSchema = {
+  name: 'tasks',
+  version: 1,
+  sql: `
+    CREATE TABLE tasks (
+      id TEXT PRIMARY KEY, submitted INTEGER NOT NULL, changed INTEGER NOT NULL,
+      state TEXT NOT NULL, claimable_by TEXT, wakeful INTEGER NOT NULL
+    ) WITHOUT ROWID;
+    CREATE INDEX tasks_by_submission ON tasks (submitted);
+    CREATE INDEX tasks_by_state ON tasks (state, submitted);
+    CREATE INDEX tasks_by_change ON tasks (changed);
+    CREATE INDEX claimable_tasks ON tasks (claimable_by, submitted) WHERE claimable_by IS NOT NULL;
+    CREATE INDEX wakeful_tasks ON tasks (id) WHERE wakeful;`,
+};
+
+export interface TaskPlace {
+  id: string;
+  position: Position;
+}
+
+export interface TaskChange extends TaskPlace {
+  task: HeldTask;
+  /** False for a heartbeat or a refusal, which leave the task's view as it was. */
+  shows: boolean;
+}
+
+interface Row extends TaskPlace {
+  state: TaskState;
+  claimableBy: WorkerKind | null;
+  wakeful: number;
+}
+
+export class TaskReadModel {
+  readonly projection: StreamProjection<HeldTask | null, TaskFact, TaskChange>;
+  private readonly upsert: Statement<[Row]>;
+  private readonly selectNewest: Statement<[Position, number], TaskPlace>;
+  private readonly selectNewestIn: Statement<[TaskState, Position, number], TaskPlace>;
+  private readonly selectChange: Statement<[Position], TaskPlace>;
+  private readonly selectClaimable: Statement<[WorkerKind, number], string>;
+  private readonly selectWakeful: Statement<[], string>;
+
+  constructor(log: EventLog, database: ReadModelDatabase) {
+    const newest = (condition: string): string =>
+      `SELECT id, submitted AS position FROM tasks WHERE ${condition} ORDER BY submitted DESC LIMIT ?`;
+    this.upsert = database.prepare(`
+      INSERT INTO tasks VALUES (@id, @position, @position, @state, @claimableBy, @wakeful)
+      ON CONFLICT DO UPDATE SET changed = @position, state = @state, claimable_by = @claimableBy, wakeful = @wakeful`);
+    this.selectNewest = database.prepare(newest('submitted <= ?'));
+    this.selectNewestIn = database.prepare(newest('state = ? AND submitted <= ?'));
+    this.selectChange = database.prepare(
+      'SELECT id, changed AS position FROM tasks WHERE changed > ? ORDER BY changed LIMIT 1',
+    );
+    this.selectClaimable = database
+      .prepare<[WorkerKind, number], string>(
+        'SELECT id FROM tasks WHERE claimable_by = ? ORDER BY submitted LIMIT ?',
+      )
+      .pluck();
+    this.selectWakeful = database.prepare<[], string>('SELECT id FROM tasks WHERE wakeful').pluck();
+    this.projection = new StreamProjection(log, database, taskStreams, { write: (step) => this.write(step) });
+  }
+
+  latest(id: string): HeldTask | undefined {
+    return this.projection.latest(id)?.state ?? undefined;
+  }
+
+  /** Those submitted at or before a position, newest first. */
+  newest(state: TaskState | undefined, from: Position, limit: number): TaskPlace[] {
+    return state ? this.selectNewestIn.all(state, from, limit) : this.selectNewest.all(from, limit);
+  }
+
+  nextChange(after: Position): TaskPlace | undefined {
+    return this.selectChange.get(after);
+  }
+
+  /** Oldest first. */
+  claimable(kind: WorkerKind, limit: number): string[] {
+    return this.selectClaimable.all(kind, limit);
+  }
+
+  /** Those for which a server that starts has a timer to set, or something to stop. */
+  wakeful(): string[] {
+    return this.selectWakeful.all();
+  }
+
+  private write({ id, state: task, facts, position }: ProjectedStep<HeldTask | null, TaskFact>): TaskChange {
+    if (!task) throw new Error(`The stream of task ${id} does not begin with its submission.`);
+    const shows = facts.some(({ type }) => type !== 'lease-renewed' && type !== 'result-refused');
+    if (shows) {
+      this.upsert.run({
+        id,
+        position,
+        state: stateOf(task),
+        claimableBy: isClaimable(task) ? task.spec.kind : null,
+        wakeful: Number(nextDutyAt(task) !== null || attemptsToStop(task).length > 0),
+      });
+    }
+    return { id, position, task, shows };
+  }
+}

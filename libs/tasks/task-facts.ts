@@ -1,0 +1,129 @@
+import { produce } from 'immer';
+import type { Attempt, Check, Result } from '../contracts/tasks/index.js';
+import type { StreamKind } from '../event-sourcing/index.js';
+import type { Authorisation, Ending, HeldAttempt, HeldTask, OrderedCheck } from './task.js';
+
+type Submitted = Pick<HeldTask, 'id' | 'spec' | 'submitter' | 'submissionDigest' | 'warnings'>;
+export type NewAttempt = Pick<Attempt, 'id' | 'fence' | 'worker' | 'actor' | 'execution'>;
+export type RefusedResult = Pick<Result, 'id' | 'worker' | 'fence' | 'attempt' | 'status'>;
+
+type LaterFact =
+  | { type: 'task-claimed' | 'task-resumed'; attempt: NewAttempt; leaseExpiresAt: string }
+  | { type: 'lease-renewed'; leaseExpiresAt: string }
+  | { type: 'lease-lapsed'; attempt: string }
+  | ({ type: 'conversation-authorised'; attempt: string } & Authorisation)
+  | { type: 'conversation-stopped'; attempt: string }
+  | { type: 'check-ordered'; attempt: string; check: OrderedCheck }
+  | { type: 'check-finished'; attempt: string; check: Check }
+  | { type: 'check-abandoned'; attempt: string }
+  | { type: 'result-accepted'; result: Result }
+  | { type: 'result-refused'; result: RefusedResult; reason: string }
+  | { type: 'retry-scheduled'; retryAt: string }
+  | { type: 'retry-released' }
+  | { type: 'cancel-requested' }
+  | { type: 'task-ended'; ending: Ending };
+
+export type TaskFact = ({ type: 'task-submitted' } & Submitted) | LaterFact;
+
+export const taskStreams: StreamKind<HeldTask | null, TaskFact> = {
+  category: 'task',
+  initial: null,
+  evolve(task, fact, at) {
+    if (fact.type === 'task-submitted') return submitted(fact, at);
+    if (!task) throw new Error(`A task's stream begins with ${fact.type}, not with its submission.`);
+    return produce(task, (draft) => apply(draft, fact, at));
+  },
+};
+
+function submitted({ id, spec, submitter, submissionDigest, warnings }: Submitted, at: string): HeldTask {
+  return {
+    ...{ id, spec, submitter, submissionDigest, warnings },
+    submittedAt: at,
+    cancelRequestedAt: null,
+    attempts: [],
+    leaseExpiresAt: null,
+    retryAt: null,
+    ending: null,
+    storedRefusals: 0,
+  };
+}
+
+function apply(task: HeldTask, fact: LaterFact, at: string): void {
+  const change = (id: string, changes: Partial<HeldAttempt>): void =>
+    void Object.assign(attemptOf(task, id), changes);
+  switch (fact.type) {
+    case 'task-claimed':
+    case 'task-resumed':
+      for (const { id, state } of task.attempts)
+        if (state === 'running') change(id, { state: 'resumed', endedAt: at });
+      task.attempts.push(begun(fact.attempt, at));
+      task.leaseExpiresAt = fact.leaseExpiresAt;
+      break;
+    case 'lease-renewed':
+      task.leaseExpiresAt = fact.leaseExpiresAt;
+      break;
+    case 'lease-lapsed':
+      change(fact.attempt, { state: 'lapsed', endedAt: at });
+      task.leaseExpiresAt = null;
+      break;
+    case 'conversation-authorised': {
+      const { conversation, placement } = fact;
+      change(fact.attempt, { conversation, liveConversation: { conversation, placement } });
+      break;
+    }
+    case 'conversation-stopped':
+      change(fact.attempt, { liveConversation: null });
+      break;
+    case 'check-ordered':
+      change(fact.attempt, { liveCheck: fact.check });
+      break;
+    case 'check-finished':
+      attemptOf(task, fact.attempt).checks.push(fact.check);
+      change(fact.attempt, { liveCheck: null });
+      break;
+    case 'check-abandoned':
+      change(fact.attempt, { liveCheck: null });
+      break;
+    case 'result-accepted':
+      change(fact.result.attempt, { state: 'reported', endedAt: at, result: fact.result });
+      task.leaseExpiresAt = null;
+      break;
+    case 'result-refused':
+      task.storedRefusals += 1;
+      break;
+    case 'retry-scheduled':
+      task.retryAt = fact.retryAt;
+      break;
+    case 'retry-released':
+      task.retryAt = null;
+      break;
+    case 'cancel-requested':
+      task.cancelRequestedAt = at;
+      break;
+    case 'task-ended':
+      task.ending = fact.ending;
+      task.retryAt = null;
+      break;
+  }
+}
+
+function begun(attempt: NewAttempt, at: string): HeldAttempt {
+  return {
+    ...attempt,
+    conversation: null,
+    state: 'running',
+    startedAt: at,
+    endedAt: null,
+    checks: [],
+    result: null,
+    liveConversation: null,
+    liveCheck: null,
+  };
+}
+
+/** For ids that come from facts or from the state, where a miss is a bug and not a bad request. */
+export function attemptOf({ attempts }: HeldTask, id: string): HeldAttempt {
+  const attempt = attempts.find((candidate) => candidate.id === id);
+  if (!attempt) throw new Error(`The task has no attempt ${id}.`);
+  return attempt;
+}
