@@ -11,6 +11,8 @@ import { resumeCommand } from './commands/resume.js';
 import { sendCommand } from './commands/send.js';
 import { serveCommand } from './commands/serve.js';
 import { stopCommand } from './commands/stop.js';
+import { taskCommand } from './commands/task.js';
+import { workerCommand } from './commands/worker.js';
 import { exitCodeOf, exitOnMisuse } from './exit-codes.js';
 import { neutralise } from './output.js';
 
@@ -23,6 +25,8 @@ const program = new Command('decklog')
   .addCommand(sendCommand())
   .addCommand(stopCommand())
   .addCommand(resumeCommand())
+  .addCommand(taskCommand())
+  .addCommand(workerCommand())
   .addCommand(loginCommand())
   .addCommand(logoutCommand())
   .addCommand(doctorCommand())

@@ -8,6 +8,7 @@ import { ErrorFilter } from './http/error.filter.js';
 import { OperationsModule } from './operations/operations.module.js';
 import { SocketsModule } from './sockets/sockets.module.js';
 import { StorageModule } from './storage/storage.module.js';
+import { TasksModule } from './tasks/tasks.module.js';
 
 @Module({
   imports: [
@@ -15,6 +16,7 @@ import { StorageModule } from './storage/storage.module.js';
     AccessModule,
     ConversationsModule,
     ExecutionsModule,
+    TasksModule,
     SocketsModule,
     OperationsModule,
     CockpitModule,

@@ -17,6 +17,10 @@ export interface Host {
   hasNativeSession(seat: string, nativeSession: string): Promise<boolean>;
   /** Takes effects in order for each execution, and drops one whose id it has seen. Outcomes come as observations. */
   perform(effect: Effect): void;
+  /** Runs a task's check to its end. An order that this incarnation has seen gives the same outcome again. */
+  runCheck(order: CheckOrder): Promise<CheckOutcome>;
+  /** Resolves once the check's processes have been ended. If it has not started, it never will. */
+  endCheck(id: string): Promise<void>;
   /** Ends every process that the host started, and resolves once its last observation is acknowledged. */
   close(): Promise<void>;
 }
@@ -28,6 +32,20 @@ export interface HostServer {
    */
   observe(observation: NumberedObservation): Promise<void>;
   readAttachment(attachment: Attachment): AsyncIterable<Uint8Array>;
+}
+
+export interface CheckOrder {
+  id: string;
+  workspace: string;
+  /** For `/bin/sh -c`. */
+  command: string;
+  timeoutSeconds: number;
+}
+
+export interface CheckOutcome {
+  exit: number;
+  /** The end of what it printed, masked and fit for a result. */
+  output: string;
 }
 
 export interface Inventory {

@@ -1,6 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import type { Effect, Host, HostServer, Inventory, RunAddress } from '../contracts/index.js';
+import type {
+  CheckOrder,
+  CheckOutcome,
+  Effect,
+  Host,
+  HostServer,
+  Inventory,
+  RunAddress,
+} from '../contracts/index.js';
+import { CheckRunner } from './checks/check-runner.js';
 import type { HostConfig } from './config/host-config.js';
 import { ADAPTERS } from './harnesses/adapters.js';
 import { offerSeat, offerWorkspace } from './inventory/offers.js';
@@ -16,6 +25,7 @@ export class LocalHost implements Host {
   readonly incarnation = randomUUID();
   private readonly live = new Map<string, Execution>();
   private readonly stopped = new LRUCache<string, Execution>({ max: MAX_STOPPED_EXECUTIONS });
+  private readonly checks: CheckRunner;
   private server: HostServer | null = null;
   private closed = false;
 
@@ -23,7 +33,9 @@ export class LocalHost implements Host {
     readonly id: string,
     private readonly config: HostConfig,
     private readonly context: Omit<RunContext, 'server'>,
-  ) {}
+  ) {
+    this.checks = new CheckRunner(config, context, this.incarnation);
+  }
 
   connect(server: HostServer): void {
     this.server = server;
@@ -51,10 +63,18 @@ export class LocalHost implements Host {
     (known ?? this.openExecution(effect)).perform(effect);
   }
 
+  runCheck(order: CheckOrder): Promise<CheckOutcome> {
+    return this.checks.run(order);
+  }
+
+  endCheck(id: string): Promise<void> {
+    return this.checks.end(id);
+  }
+
   async close(): Promise<void> {
     this.closed = true;
     await Promise.all(
-      [...this.live.values(), ...this.stopped.values()].map((execution) => execution.close()),
+      [...this.live.values(), ...this.stopped.values(), this.checks].map((work) => work.close()),
     );
   }
 

@@ -1,4 +1,5 @@
 import * as chat from '../../libs/contracts/index.js';
+import * as tasks from '../../libs/contracts/tasks/index.js';
 import type { DocumentSource } from './schema-document.js';
 
 export const chat01: DocumentSource = {
@@ -29,5 +30,24 @@ export const chat01: DocumentSource = {
   },
 };
 
+export const resultV1: DocumentSource = {
+  file: 'result-v1.schema.json',
+  title: 'Task result, version 1',
+  description:
+    'How one attempt at a task ended. #/$defs/payload is what a model must answer. The server also checks what ' +
+    'docs/tasks.md lists under "Results". Generated from libs/contracts by `npm run schemas`.',
+  root: tasks.Result,
+  definitions: {
+    ulid: tasks.Ulid,
+    member: tasks.WorkerName,
+    timestamp: tasks.Timestamp,
+    check: tasks.Check,
+    model: tasks.ResultModel,
+    usage: tasks.ResultUsage,
+    error: tasks.ResultError,
+    payload: tasks.Payload,
+  },
+};
+
 /** Everything in `schemas/`. */
-export const documents: DocumentSource[] = [chat01];
+export const documents: DocumentSource[] = [chat01, resultV1];

@@ -8,6 +8,7 @@ import {
   type RecordOf,
   type ServerFrame,
 } from '../../libs/contracts/index.js';
+import { Task } from '../../libs/contracts/tasks/index.js';
 import { requireValid } from '../../libs/contracts/validation.js';
 import { until } from './until.js';
 
@@ -42,6 +43,7 @@ function violationsOf(record: unknown): string[] {
   const kind = String((record as { kind?: unknown } | null)?.kind);
   try {
     if (isExecution(record)) requireValid(ExecutionView, record, 'execution');
+    else if (kind === 'cli' || kind === 'api') requireValid(Task, record, 'task');
     else if (!Object.hasOwn(recordSchemas, kind)) throw new Error(`${kind} is not a kind of record`);
     else requireValid(recordSchemas[kind as RecordKind], record, kind);
     return [];

@@ -7,12 +7,16 @@ export function serveCommand(): Command {
     .description('run the server, with its built-in host')
     .option('--port <number>', 'the port to listen on; 0 picks a free one (default: 4770)')
     .option('--open-loopback-executions', 'let programs on this machine report executions without a token')
-    .option('--host <address>', 'the address to listen on (default: 127.0.0.1)');
+    .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
+    .option('--no-worker', 'leave cli tasks to workers that you start');
   return withHostFlags(command).action(serve);
 }
 
-async function serve(flags: SettingFlags): Promise<void> {
-  const settings = await settingsFrom(flags);
+async function serve({
+  worker,
+  ...flags
+}: Omit<SettingFlags, 'worker'> & { worker: boolean }): Promise<void> {
+  const settings = await settingsFrom(worker ? flags : { ...flags, worker: 'off' });
   const { startServer } = await import('../../server/start-server.js');
   const server = await startServer(settings);
   // A terminal's Ctrl-C arrives twice under npm, and the second must not cut the stops short.

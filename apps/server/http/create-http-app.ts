@@ -59,7 +59,8 @@ function addResponseHooks(fastify: FastifyInstance, log: Logger): void {
   });
   // The route's pattern is logged, not the URL, which may hold a sign-in code.
   fastify.addHook('onResponse', ({ id, method, routeOptions }, { statusCode: status, elapsedTime }, done) => {
-    const level = method === 'GET' && status < 400 ? 'debug' : 'info';
+    // A 204 is a long poll that found nothing.
+    const level = (method === 'GET' && status < 400) || status === 204 ? 'debug' : 'info';
     log[level](
       { correlation_id: id, method, route: routeOptions.url, status, ms: Math.round(elapsedTime) },
       'Request answered',

@@ -1,7 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { filter, map, mergeMap, type Observable } from 'rxjs';
 import {
-  DecklogError,
   MAX_PAGE_ITEMS,
   type Actor,
   type DraftListing,
@@ -18,6 +17,7 @@ import { BlobStore } from '../../../libs/event-sourcing/index.js';
 import { Catalogue } from '../conversations/catalogue.js';
 import { executionSource } from '../executions/execution-source.js';
 import { ReadModels } from '../storage/read-models.js';
+import { taskSource } from '../tasks/task-source.js';
 
 export interface ItemChange {
   id: string;
@@ -54,7 +54,7 @@ export class ProjectionSources {
       case 'drafts':
         return { ...this.listing('drafts', actor), presentValue: (id) => this.draftListing(id, actor) };
       case 'tasks':
-        throw new DecklogError('not_found', 'This server has no tasks.');
+        return taskSource(this.readModels.tasks, viewer.role);
     }
   }
 

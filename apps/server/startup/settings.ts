@@ -5,6 +5,7 @@ import { DecklogError } from '../../../libs/contracts/index.js';
 import { USER_FOLDERS } from './local-files.js';
 
 const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'];
+const LEASE_RULE = { message: 'must be a whole number of seconds from 1 to 3600' };
 const PORT_RULE = { message: 'must be a whole number from 0 to 65535' };
 
 export class Settings {
@@ -40,9 +41,18 @@ export class Settings {
 
   @IsIn(LOG_LEVELS, { message: `must be one of ${LOG_LEVELS.join(', ')}` })
   logLevel = 'info';
+
+  @IsIn(['on', 'off'], { message: 'must be on or off' })
+  worker = 'on';
+
+  @Type(() => Number)
+  @IsInt(LEASE_RULE)
+  @Min(1, LEASE_RULE)
+  @Max(3600, LEASE_RULE)
+  taskLeaseSeconds = 30;
 }
 
-export type SettingFlags = Partial<Record<'port' | 'host' | 'data' | 'config', string>> & {
+export type SettingFlags = Partial<Record<'port' | 'host' | 'data' | 'config' | 'worker', string>> & {
   workspace?: string[];
   openLoopbackExecutions?: boolean;
 };
@@ -56,6 +66,8 @@ const VARIABLES: Record<string, string> = {
   adminToken: 'DECKLOG_ADMIN_TOKEN',
   publicUrl: 'DECKLOG_PUBLIC_URL',
   logLevel: 'DECKLOG_LOG_LEVEL',
+  worker: 'DECKLOG_WORKER',
+  taskLeaseSeconds: 'DECKLOG_TASK_LEASE_SECONDS',
 };
 
 /** Flags win over variables. An empty value counts as unset, which is how Compose passes one that is. */

@@ -7,10 +7,11 @@ import {
   type ReadModelDatabase,
 } from '../../../libs/event-sourcing/index.js';
 import { executionSchema } from '../../../libs/executions/index.js';
+import { taskSchema } from '../../../libs/tasks/index.js';
 import { DataFolder } from '../startup/data-folder.js';
 import type { Settings } from '../startup/settings.js';
 
-const SCHEMAS = [actorSchema, conversationSchema, executionSchema];
+const SCHEMAS = [actorSchema, conversationSchema, executionSchema, taskSchema];
 
 export interface Storage {
   folder: DataFolder;

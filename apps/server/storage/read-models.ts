@@ -15,6 +15,7 @@ import {
   type ReadModelDatabase,
 } from '../../../libs/event-sourcing/index.js';
 import { ExecutionReadModel } from '../../../libs/executions/index.js';
+import { TaskReadModel } from '../../../libs/tasks/index.js';
 import { recordAgentRun } from '../executions/agent-runs.js';
 import { EVENT_LOG, LOGGER, READ_MODEL_DATABASE } from '../startup/resources.js';
 
@@ -26,6 +27,7 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
   readonly actors: StreamProjection<ActorState, ActorFact, ActorChange>;
   readonly conversations: ConversationReadModel;
   readonly executions: ExecutionReadModel;
+  readonly tasks: TaskReadModel;
 
   constructor(
     @Inject(EVENT_LOG) eventLog: EventLog,
@@ -39,10 +41,12 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
     this.conversations = new ConversationReadModel(eventLog, database, (step) =>
       recordAgentRun(this.executions, step),
     );
+    this.tasks = new TaskReadModel(eventLog, database);
   }
 
   onModuleInit(): Promise<void> {
-    return this.runner.start([this.actors, this.conversations.projection, this.executions], (err) =>
+    const projections = [this.actors, this.conversations.projection, this.executions, this.tasks.projection];
+    return this.runner.start(projections, (err) =>
       this.log.error({ err }, 'The read models could not follow the log, and will try again'),
     );
   }

@@ -13,6 +13,7 @@ export type StopCause =
   | 'start-timed-out'
   | 'idle'
   | 'archived'
+  | 'attempt-ended'
   | 'server-stopping';
 
 /** What the binding's current stop needs that its record has no place for. */

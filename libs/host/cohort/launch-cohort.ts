@@ -57,8 +57,10 @@ export async function launchCohort(
   runnerGate?.write('\n');
   // tini never closes its end, which would keep this process from exiting.
   subreaperGate?.write('\n', () => subreaperGate.destroy());
-  const exited = nextLine(reports[0]).then(describeExit);
-  return { stdin: child.stdin, stdout: child.stdout, stderr: child.stderr, exited };
+  const status = nextLine(reports[0]);
+  const exited = status.then(describeExit);
+  const exitCode = status.then((line) => (line === undefined ? null : Number(line)));
+  return { stdin: child.stdin, stdout: child.stdout, stderr: child.stderr, exited, exitCode };
 }
 
 async function prepareFolders(

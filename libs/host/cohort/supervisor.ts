@@ -19,6 +19,8 @@ export interface Launched {
   stderr: Readable;
   /** Resolves when the launched program itself ends, whatever its descendants do, to words such as "exit code 1". */
   exited: Promise<string>;
+  /** The same end as a shell's status, or null if the program was killed with its cohort. */
+  exitCode: Promise<number | null>;
 }
 
 /** Starts programs so that all their descendants can later be found, ended, and shown to be gone. */

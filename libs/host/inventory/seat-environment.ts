@@ -15,6 +15,11 @@ export function modelOf(seat: SeatConfig): string {
   return seat.model ?? DEFAULT_MODEL;
 }
 
+/** What any program gets of the host's environment. It holds no key. */
+export function basicEnvironment(hostEnv: NodeJS.ProcessEnv): Record<string, string> {
+  return pick(ALWAYS_PASSED, hostEnv);
+}
+
 /** What a seat's harness gets of the host's environment. */
 export function seatEnvironment(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): Record<string, string> {
   const passed = pick([...ALWAYS_PASSED, ...seat.env], hostEnv);

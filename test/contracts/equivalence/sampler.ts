@@ -67,6 +67,8 @@ export class Sampler {
         return this.string(schema);
       case 'integer':
       case 'number':
+        // With no bounds, such as an exit code, a rule is likely to turn on zero.
+        if (!('minimum' in schema) && !('maximum' in schema)) return this.pick([0, 0, 1, -1]);
         return minimum + this.below(maximum - minimum + 1);
       case 'boolean':
         return this.pick([true, false]);
