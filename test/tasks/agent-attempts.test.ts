@@ -48,9 +48,12 @@ describeEachHarness("the server's own worker", (seat) => {
     ]);
     const session = await watch(id);
     await session.until(({ binding }) => binding?.state === 'stopped');
-    //EXEC const execution = await until(async () => { const view = await submitter.getExecution(attempts[0]!.execution).catch(() => null); return view?.state === 'succeeded' && view; });
-    //EXEC expect(execution.steps!.map(({ name }) => name)).toEqual(['start', 'agent', 'check-1']);
-    //EXEC expect(JSON.stringify(await submitter.executionEvents(execution.id))).toMatch(/The agent calls bash/i);
+    const execution = await until(async () => {
+      const view = await submitter.getExecution(attempts[0]!.execution).catch(() => null);
+      return view?.state === 'succeeded' && view;
+    });
+    expect(execution.steps!.map(({ name }) => name)).toEqual(['start', 'agent', 'check-1']);
+    expect(JSON.stringify(await submitter.executionEvents(execution.id))).toMatch(/The agent calls bash/i);
   });
 
   it('goes on through a takeover, and ends at the first turn with a payload', async () => {

@@ -132,18 +132,23 @@ it.each(Object.entries(PROVIDERS))(
   },
 );
 
-//EXEC it('cancels a task whose execution is cancelled', async () => {
-//EXEC   const worker = await startWorker('--kind', 'api', '--once', '--json');
-//EXEC   const { id } = await stage.submit({ kind: 'api', prompt: provider.prompt('silence') });
-//EXEC   const { execution } = (await stage.taskWhen(id, ({ attempts }) => attempts[0])).attempts[0]!;
-//EXEC   await until(() => stage.admin.cancelExecution(execution).catch(() => null));
-//EXEC
-//EXEC   const { code, stdout } = await worker.ended;
-//EXEC   expect(code).toBe(0);
-//EXEC   expect(stdout.trim().split('\n').map((line) => JSON.parse(line))).toMatchObject([{ event: 'started' }, { task: id, status: 'cancelled' }]);
-//EXEC   expect((await stage.admin.getTask(id)).state).toBe('cancelled');
-//EXEC   expect((await stage.admin.getExecution(execution)).state).toBe('cancelled');
-//EXEC });
+it('cancels a task whose execution is cancelled', async () => {
+  const worker = await startWorker('--kind', 'api', '--once', '--json');
+  const { id } = await stage.submit({ kind: 'api', prompt: provider.prompt('silence') });
+  const { execution } = (await stage.taskWhen(id, ({ attempts }) => attempts[0])).attempts[0]!;
+  await until(() => stage.admin.cancelExecution(execution).catch(() => null));
+
+  const { code, stdout } = await worker.ended;
+  expect(code).toBe(0);
+  expect(
+    stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line)),
+  ).toMatchObject([{ event: 'started' }, { task: id, status: 'cancelled' }]);
+  expect((await stage.admin.getTask(id)).state).toBe('cancelled');
+  expect((await stage.admin.getExecution(execution)).state).toBe('cancelled');
+});
 
 describe('the commands', () => {
   const task = (...args: string[]) => stage.decklog(['task', ...args]).ended;

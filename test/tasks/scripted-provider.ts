@@ -40,10 +40,7 @@ export class ScriptedProvider {
   prompt(script: Script): string {
     const marker = randomUUID();
     this.scripts.set(marker, script);
-    if (script !== 'silence') {
-      const { rewrite: _, ...response } = script; // eslint-disable-line @typescript-eslint/no-unused-vars
-      this.mock.addFixture({ match: { userMessage: marker }, response });
-    }
+    if (script !== 'silence') this.mock.addFixture({ match: { userMessage: marker }, response: script });
     return marker;
   }
 

@@ -2,6 +2,7 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import { resolve } from 'node:path';
 import { ulid } from 'ulid';
 import { WorkerApi } from '../../libs/client/index.js';
+import type { StreamLine } from '../../libs/contracts/index.js';
 import {
   hasEnded,
   RESULT_SCHEMA,
@@ -65,8 +66,7 @@ export class TaskStage extends Stage {
     return this.taskWhen(id, hasEnded);
   }
 
-  async factsOf(task: string): Promise<{ type: string; data: any }[]> {
-    // eslint-disable-line @typescript-eslint/no-explicit-any
+  async factsOf(task: string): Promise<StreamLine[]> {
     const facts = [];
     for await (const line of this.admin.readStream(`task-${task}`)) facts.push(line);
     return facts;

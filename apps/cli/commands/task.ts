@@ -13,7 +13,7 @@ export function taskCommand(): Command {
     .option(
       '--check <command>',
       'a command that must pass; repeatable',
-      (one: string, earlier: string[] = []) => [...earlier, one],
+      (one: string, earlier?: string[]) => [...(earlier ?? []), one],
     )
     .addOption(new Option('--kind <kind>', '(default: cli)').choices(['cli', 'api']))
     .option('--seat <name>', '(default: the first that is ready)')

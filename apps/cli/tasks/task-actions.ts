@@ -49,9 +49,10 @@ export async function submit(given: string, flags: SubmitFlags): Promise<void> {
   const submission = { title, prompt, checks, kind, seat, workspace, timeoutSeconds, maxAttempts };
   const task = await connect().submitTask(submission, { idempotencyKey });
   for (const warning of task.warnings) console.error(neutralise(`Warning: ${warning}`));
-  if (!flags.wait) return print(flags, task, ({ id }) => id);
-  console.error(`Waiting for task ${task.id}`);
-  await wait(task.id, { json });
+  if (flags.wait) {
+    console.error(`Waiting for task ${task.id}`);
+    await wait(task.id, { json });
+  } else print(flags, task, ({ id }) => id);
 }
 
 export async function list(flags: OutputFlags & { state?: TaskState; limit?: number }): Promise<void> {
