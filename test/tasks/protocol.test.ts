@@ -1,10 +1,16 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { firstValueFrom, take, toArray } from 'rxjs';
 import { WorkerApi } from '../../libs/client/index.js';
 import { PAYLOAD_CHECK, type Claim, type Result } from '../../libs/contracts/tasks/index.js';
 import { DUMMY_KEY } from '../support/harnesses.js';
 import type { Person } from '../support/stage.js';
+import {
+  findStubbornProcesses,
+  startStubbornProcesses,
+  waitForStubbornProcesses,
+} from '../support/stubborn-processes.js';
 import { until } from '../support/until.js';
 import { refusal, resultFor, TaskStage, WORKER } from './task-stage.js';
 
@@ -214,13 +220,15 @@ describe('a check', () => {
     });
   });
 
-  it('is ended by a cancel before the task counts as cancelled', async () => {
-    const command = 'touch started; sleep 600';
+  it('is ended by a cancel, with all that it started, before the task counts as cancelled', async () => {
+    const tag = randomUUID();
+    const command = `${startStubbornProcesses(tag)}; sleep 600`;
     const claim = await stage.claimed(api, { checks: [command] });
     const checking = api.runCheck(claim, command).catch((error: unknown) => error);
-    await until(() => existsSync(join(stage.server.workspace, 'started')));
+    await waitForStubbornProcesses(tag);
     await member.cancelTask(claim.task);
     expect(await checking).toMatchObject(refusal('conflict', 'being cancelled'));
+    expect(findStubbornProcesses(tag)).toEqual([]);
     expect(await api.sendResult(resultFor(claim, { status: 'cancelled' }))).toMatchObject({
       state: 'cancelled',
     });
