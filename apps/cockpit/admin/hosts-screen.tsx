@@ -16,7 +16,9 @@ export default function HostsScreen(): ReactNode {
           hosts.map(({ id, connected, seats, workspaces }) => (
             <section key={id}>
               <div className="section-head">
-                <h2 className="clipped">{id}</h2>
+                <h2 className="clipped">
+                  Host <code className="muted">{id}</code>
+                </h2>
                 {connected ? (
                   <Badge tone="good" label="Connected" />
                 ) : (

@@ -14,6 +14,7 @@ import { Loaded } from '../ui/states.js';
 import { isPerson, ROLES } from './roles.js';
 import { SecretDialog, type Secret } from './secret-dialog.js';
 
+const NAME = /^([A-Za-z0-9][\w.-]*)?$/;
 const loadActors = client.listActors.bind(client);
 
 /** A person gets a link, and the first token, which nobody will have seen, is revoked. A program gets that token. */
@@ -67,7 +68,7 @@ export default function PeopleScreen(): ReactNode {
           submitLabel="Add"
           onClose={() => setAdding(false)}
           submit={(field) =>
-            add({ id: field('id').trim(), role: field('role') as Actor['role'] })
+            add({ id: field('id'), role: field('role') as Actor['role'] })
               .then(setSecret)
               .finally(actors.reload)
           }
@@ -79,6 +80,11 @@ export default function PeopleScreen(): ReactNode {
             autoFocus
             isCode
             maxLength={64}
+            validate={(name) =>
+              NAME.test(name)
+                ? null
+                : 'Start with a letter or a digit, and use no other characters than those above.'
+            }
             hint="Letters, digits, dots, dashes and underscores. It cannot be changed."
           />
           <fieldset className="field choices">

@@ -2,6 +2,7 @@ import { Archive, Eye, MonitorSmartphone } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
+import { useWhyNotManage } from '../sharing/use-why-not-manage.js';
 import { Button } from '../ui/button.js';
 import { useSession } from './use-session.js';
 import { reasonFor, whyNot } from './why-not.js';
@@ -10,6 +11,7 @@ import { reasonFor, whyNot } from './why-not.js';
 export function ControlBar({ isArchived }: { isArchived: boolean }): ReactNode {
   const { session, state, continueAs } = useSession();
   const me = useMe();
+  const cannotManage = useWhyNotManage();
   const controller = state.connections.find(({ id }) => id === state.binding?.controllerConnection);
 
   if (isArchived) {
@@ -17,7 +19,11 @@ export function ControlBar({ isArchived }: { isArchived: boolean }): ReactNode {
       <div className="control-bar">
         <Archive aria-hidden />
         <p>This conversation is archived.</p>
-        <Button small action={() => client.updateConversation(session.conversation, { archived: false })}>
+        <Button
+          small
+          blocked={cannotManage}
+          action={() => client.updateConversation(session.conversation, { archived: false })}
+        >
           Restore
         </Button>
       </div>

@@ -4,6 +4,7 @@ import { Separator } from 'react-aria-components';
 import type { CatalogueItem } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { ShareDialog } from '../sharing/share-dialog.js';
+import { useWhyNotManage } from '../sharing/use-why-not-manage.js';
 import { ForceStopDialog } from '../stops/stop-dialogs.js';
 import { Button } from '../ui/button.js';
 import { FormDialog } from '../ui/dialog.js';
@@ -14,11 +15,12 @@ import { whyNot } from './why-not.js';
 
 export function ConversationActions({ item }: { item: CatalogueItem }): ReactNode {
   const { state } = useSession();
+  const cannotManage = useWhyNotManage();
   const [dialog, setDialog] = useState<'share' | 'rename' | 'archive' | 'force-stop' | null>(null);
   const close = (): void => setDialog(null);
   return (
     <>
-      <Button icon={UserPlus} iconOnly="on-phone" onPress={() => setDialog('share')}>
+      <Button icon={UserPlus} iconOnly="on-phone" blocked={cannotManage} onPress={() => setDialog('share')}>
         Share
       </Button>
       <Menu
@@ -28,12 +30,12 @@ export function ConversationActions({ item }: { item: CatalogueItem }): ReactNod
           </Button>
         }
       >
-        <Item icon={Pencil} onAction={() => setDialog('rename')}>
+        <Item icon={Pencil} blocked={cannotManage} onAction={() => setDialog('rename')}>
           Rename
         </Item>
         <Item
           icon={Archive}
-          blocked={item.readOnly ? 'It is archived already.' : null}
+          blocked={item.readOnly ? 'It is archived already.' : cannotManage}
           onAction={() => setDialog('archive')}
         >
           Archive

@@ -11,6 +11,7 @@ import { Screen } from '../shell/screen.js';
 import { StopReport } from '../stops/stop-report.js';
 import { Transcript } from '../transcript/transcript.js';
 import { Badge } from '../ui/badge.js';
+import { Button } from '../ui/button.js';
 import { Empty, Failure, Loading } from '../ui/states.js';
 import { activityOf } from './activity.js';
 import { ControlBar } from './control-bar.js';
@@ -29,7 +30,16 @@ export function ConversationScreen({ id }: { id: string }): ReactNode {
     return (
       <Screen title="Conversation">
         <Empty icon={Lock} title="Your access has ended">
-          <p>It was revoked, or it expired. Whoever started the conversation can share it again.</p>
+          {item ? (
+            <>
+              <p>You have been given new access since.</p>
+              <Button tone="primary" onPress={() => live.continueAs(null)}>
+                Open it again
+              </Button>
+            </>
+          ) : (
+            <p>It was revoked, or it expired. Whoever started the conversation can share it again.</p>
+          )}
         </Empty>
       </Screen>
     );

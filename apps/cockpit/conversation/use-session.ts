@@ -1,8 +1,21 @@
-import { createContext, use, useMemo } from 'react';
-import { finalize, map, mergeMap, Observable, startWith, Subject, switchMap, tap } from 'rxjs';
+import { createContext, use, useEffect, useMemo } from 'react';
+import {
+  filter,
+  finalize,
+  fromEvent,
+  map,
+  merge,
+  mergeMap,
+  Observable,
+  startWith,
+  Subject,
+  switchMap,
+  tap,
+} from 'rxjs';
 import type { Session, SessionState } from '../../../libs/client/index.js';
 import { persistently } from '../api/live-items.js';
 import { useObserved, type Observed } from '../api/use-observed.js';
+import { hasKeyboard } from '../composer/focus-composer.js';
 import { openSession, rememberConnection } from './open-session.js';
 
 export interface LiveSession {
@@ -19,7 +32,17 @@ export function useSession(): LiveSession {
 }
 
 export function useLiveSession(conversation: string): Observed<LiveSession> {
-  return useObserved(useMemo(() => follow(conversation), [conversation]));
+  const live = useObserved(useMemo(() => follow(conversation), [conversation]));
+  const session = live.value?.session;
+  // A phone's socket dies in silence while it sleeps, and the heartbeat would take half a minute to tell.
+  useEffect(() => {
+    const wakings = fromEvent(document, 'visibilitychange').pipe(
+      filter(() => !document.hidden && !hasKeyboard()),
+    );
+    const subscription = merge(wakings, fromEvent(window, 'online')).subscribe(() => session?.reconnect());
+    return () => subscription.unsubscribe();
+  }, [session]);
+  return live;
 }
 
 function follow(conversation: string): Observable<LiveSession> {

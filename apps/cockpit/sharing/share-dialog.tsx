@@ -10,6 +10,7 @@ import { Dialog } from '../ui/dialog.js';
 import { Select } from '../ui/fields.js';
 import { Loaded } from '../ui/states.js';
 import { dateAndTime } from '../ui/time.js';
+import { lapses } from './use-why-not-manage.js';
 
 const VIEWER: Capability[] = ['observe'];
 const OPERATOR: Capability[] = [
@@ -46,22 +47,18 @@ export function ShareDialog({
   );
   return (
     <Dialog title="Share" onClose={onClose}>
-      {sharing.error?.code === 'forbidden' ? (
-        <p>Only whoever started this conversation, or an admin, can share it.</p>
-      ) : (
-        <Loaded from={sharing}>
-          {({ grants, people }) => (
-            <>
-              <Invitation conversation={conversation} people={people} onShared={sharing.reload} />
-              <ul className="card rows" aria-label="People with access">
-                {grants.map((grant, index) => (
-                  <GrantRow key={grant.id} grant={grant} isCreator={index === 0} onRevoked={sharing.reload} />
-                ))}
-              </ul>
-            </>
-          )}
-        </Loaded>
-      )}
+      <Loaded from={sharing}>
+        {({ grants, people }) => (
+          <>
+            <Invitation conversation={conversation} people={people} onShared={sharing.reload} />
+            <ul className="card rows" aria-label="People with access">
+              {grants.map((grant, index) => (
+                <GrantRow key={grant.id} grant={grant} isCreator={index === 0} onRevoked={sharing.reload} />
+              ))}
+            </ul>
+          </>
+        )}
+      </Loaded>
     </Dialog>
   );
 }
@@ -124,7 +121,6 @@ interface GrantRowProps {
 }
 
 function GrantRow({ grant, isCreator, onRevoked }: GrantRowProps): ReactNode {
-  const lapses = !grant.expiresAt.startsWith('9999');
   return (
     <li className="row">
       <Avatar actor={grant.actor} />
@@ -132,7 +128,7 @@ function GrantRow({ grant, isCreator, onRevoked }: GrantRowProps): ReactNode {
         <strong className="clipped">{grant.actor}</strong>
         <span className="muted">
           {isCreator ? 'Started this conversation' : roleOf(grant)}
-          {lapses && `, until ${dateAndTime(grant.expiresAt)}`}
+          {lapses(grant) && `, until ${dateAndTime(grant.expiresAt)}`}
         </span>
       </div>
       {!isCreator && (

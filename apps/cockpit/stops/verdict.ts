@@ -68,7 +68,7 @@ function stopped({ supervisorEvidence, request }: Stop, { cohortProof }: Evidenc
       : `Decklog saw every process of this run end: ${count(length, 'process', 'processes')} in all.`;
   const cause =
     request === null
-      ? ' Nobody asked for this stop. It follows a crash, a restart, archiving or long idleness.'
+      ? ' The stop was automatic, as after a crash, a restart, archiving or long idleness.'
       : '';
   return { tone: 'good', title: 'Stopped, with proof', explanation: seen + cause };
 }

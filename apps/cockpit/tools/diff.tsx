@@ -6,15 +6,17 @@ import type { Edit } from './tool-call.js';
 /** Past this many changed lines, the old text is simply shown as replaced by the new. */
 const MAX_EDIT_LENGTH = 500;
 
-/** A last newline makes an empty last line, so that an edit which only removes it still shows a change. */
-function linesOf(text: string): string[] {
-  return text === '' ? [] : text.split('\n');
+function linesOf(text: string, other: string): string[] {
+  if (text === '') return [];
+  // A last newline shows as an empty line where the other text has none, since that joins or parts two lines.
+  return (other === '' || other.endsWith('\n') ? text.replace(/\n$/, '') : text).split('\n');
 }
 
 export const Diff = memo(function Diff({ before, after }: Edit): ReactNode {
-  const changes = diffArrays(linesOf(before), linesOf(after), { maxEditLength: MAX_EDIT_LENGTH }) ?? [
-    { value: linesOf(before), removed: true, added: false },
-    { value: linesOf(after), removed: false, added: true },
+  const [old, fresh] = [linesOf(before, after), linesOf(after, before)];
+  const changes = diffArrays(old, fresh, { maxEditLength: MAX_EDIT_LENGTH }) ?? [
+    { value: old, removed: true, added: false },
+    { value: fresh, removed: false, added: true },
   ];
   return (
     <div className="diff">

@@ -1,4 +1,4 @@
-import { Check, FilePen, FileText, Terminal, Wrench, X } from 'lucide-react';
+import { Check, FilePen, FileText, SquareTerminal, Wrench, X } from 'lucide-react';
 import { memo, useMemo, type ReactNode } from 'react';
 import type { Message } from '../../../libs/client/index.js';
 import { Fold } from '../ui/fold.js';
@@ -29,12 +29,15 @@ export const ToolCard = memo(function ToolCard({
   const result = outcome?.blocks.find((block) => block.type === 'tool-result');
   const isRunning = outcome?.state === 'streaming';
   const isShortEdit = call.edits.length > 0 && argumentsText.length <= MAX_UNFOLDED_CHARACTERS;
+  // A path is clipped at its start, since its end says more.
   const summary = (
     <>
       {iconOf(call)}
       <strong>{name}</strong>
-      <code className="clipped">
-        <Revealed text={subjectOf(call)} />
+      <code className="clipped" title={call.path} dir={call.path === undefined ? 'ltr' : 'rtl'}>
+        <bdo dir="ltr">
+          <Revealed text={subjectOf(call)} />
+        </bdo>
       </code>
       {isAsked ? (
         <span className="tool-state" data-tone="warning">
@@ -64,7 +67,7 @@ export const ToolCard = memo(function ToolCard({
       summary={summary}
       startsOpen={!isAsked && (isShortEdit || (isRunning && Boolean(result?.text)))}
     >
-      <CallDetails call={call} />
+      <CallDetails call={call.edits.length > 0 ? { ...call, path: undefined } : call} />
       {result?.text && (result.isError || call.edits.length === 0) && (
         <div
           className="tool-output"
@@ -81,7 +84,7 @@ export const ToolCard = memo(function ToolCard({
 });
 
 function iconOf({ command, path, edits }: ToolCall): ReactNode {
-  if (command !== undefined) return <Terminal aria-hidden />;
+  if (command !== undefined) return <SquareTerminal aria-hidden />;
   if (edits.length > 0) return <FilePen aria-hidden />;
   return path === undefined ? <Wrench aria-hidden /> : <FileText aria-hidden />;
 }

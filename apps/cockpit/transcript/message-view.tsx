@@ -4,7 +4,7 @@ import { Markdown } from '../markdown/markdown.js';
 import { ToolCard } from '../tools/tool-card.js';
 import { Callout } from '../ui/callout.js';
 import { Fold } from '../ui/fold.js';
-import { dateAndTime } from '../ui/time.js';
+import { Moment } from '../ui/time.js';
 import { Attachment } from './attachment.js';
 import type { Rows } from './rows.js';
 
@@ -32,7 +32,7 @@ export function MessageView(props: MessageProps): ReactNode {
       ) : (
         message.blocks.map((block) => <Block key={`${block.block} ${block.type}`} block={block} {...props} />)
       )}
-      {message.role === 'user' && <time dateTime={message.createdAt}>{dateAndTime(message.createdAt)}</time>}
+      {message.role === 'user' && <Moment at={message.createdAt} />}
     </article>
   );
 }

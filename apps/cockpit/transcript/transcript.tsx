@@ -52,6 +52,11 @@ function Messages(): ReactNode {
     return () => cancelAnimationFrame(frame);
   });
 
+  const justSent = state.view?.controlMode === 'controller' && state.queue.at(-1)?.id;
+  useEffect(() => {
+    if (justSent) follow();
+  }, [justSent, follow]);
+
   const retry = (): void => {
     older.run(() => session.loadOlder(PAGE_ENTRIES));
     // Only a new first page brings a new cursor.

@@ -11,8 +11,9 @@ export function chordOf(
 
 export function Chord({ of }: { of: string }): ReactNode {
   return (
-    <kbd>
-      {MODIFIER} {of}
-    </kbd>
+    <span className="chord">
+      <kbd>{MODIFIER}</kbd>
+      <kbd>{of}</kbd>
+    </span>
   );
 }

@@ -2,10 +2,11 @@ import { useEffect, useState, type ReactNode } from 'react';
 import { duration } from './quantities.js';
 
 const day = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium' });
+const clock = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' });
 const moment = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
 
 /** Ticks at this interval, or never if it is null. */
-export function useNow(intervalMs: number | null): number {
+function useNow(intervalMs: number | null): number {
   const [now, setNow] = useState(Date.now);
   useEffect(() => {
     if (intervalMs === null) return;
@@ -18,6 +19,12 @@ export function useNow(intervalMs: number | null): number {
 export function dateAndTime(at: string): string {
   const time = Date.parse(at);
   return Number.isNaN(time) ? at : moment.format(time);
+}
+
+/** Leaves out the date of a time that is today. */
+export function Moment({ at }: { at: string }): ReactNode {
+  const isToday = day.format(useNow(null)) === day.format(Date.parse(at));
+  return <time dateTime={at}>{isToday ? clock.format(Date.parse(at)) : dateAndTime(at)}</time>;
 }
 
 export function Ago({ at }: { at: string }): ReactNode {
