@@ -30,26 +30,25 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
   };
 
   return (
-    <Screen
-      title={id}
-      subtitle="Tokens and devices"
-      actions={
-        <>
-          <Button icon={Link2} iconOnly="on-phone" action={makeLink}>
+    <Screen title={id} subtitle="Tokens and devices">
+      <section>
+        <p className="muted">
+          A sign-in link lets a browser in, such as the one on a phone. A token is for a terminal or a
+          program.
+        </p>
+        <div className="button-row">
+          <Button icon={Link2} action={makeLink}>
             Sign-in link
           </Button>
-          <Button icon={KeyRound} iconOnly="on-phone" onPress={() => setIssuing(true)}>
+          <Button icon={KeyRound} onPress={() => setIssuing(true)}>
             New token
           </Button>
-        </>
-      }
-    >
+        </div>
+      </section>
       <Loaded from={tokens}>
         {(all) =>
           all.length === 0 ? (
-            <Empty icon={KeyRound} title="No tokens or devices">
-              <p>A sign-in link lets a browser in. A token is for a terminal or a program.</p>
-            </Empty>
+            <Empty icon={KeyRound} title="No tokens or devices" />
           ) : (
             <ul className="card rows">
               {all.map((token) => (

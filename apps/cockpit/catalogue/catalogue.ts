@@ -33,6 +33,6 @@ export function statusOf({ availability, currentView, readOnly }: CatalogueItem)
   if (availability === 'available') return { tone: 'good', label: 'Live' };
   if (availability === 'error') return { tone: 'bad', label: 'Failed' };
   return availability === 'unverified'
-    ? { tone: 'busy', label: 'Starting or stopping' }
+    ? { tone: 'busy', label: 'Not ready' }
     : { tone: 'neutral', label: 'Stopped' };
 }

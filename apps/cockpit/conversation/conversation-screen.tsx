@@ -5,7 +5,7 @@ import type { CatalogueItem } from '../../../libs/client/index.js';
 import { Approvals } from '../approvals/approvals.js';
 import { Catalogue, titleOf } from '../catalogue/catalogue.js';
 import { Composer } from '../composer/composer.js';
-import { loadMarkdown } from '../markdown/markdown.js';
+import { preloadMarkdown } from '../markdown/markdown.js';
 import { Queue } from '../queue/queue.js';
 import { Screen } from '../shell/screen.js';
 import { StopReport } from '../stops/stop-report.js';
@@ -23,8 +23,8 @@ import { CurrentSession, useLiveSession, useSession } from './use-session.js';
 export function ConversationScreen({ id }: { id: string }): ReactNode {
   const { value: live, error } = useLiveSession(id);
   const item = use(Catalogue).value?.items.get(id);
-  // Fetched beside the first page, and not after it. A failure shows again when a message needs it.
-  useEffect(() => void loadMarkdown().catch(() => undefined), []);
+  // Fetched beside the first page, and not after it.
+  useEffect(() => preloadMarkdown(), []);
 
   if (live?.state.status === 'revoked') {
     return (

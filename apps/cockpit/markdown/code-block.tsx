@@ -1,8 +1,9 @@
-import { lazy, Suspense, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { CopyButton } from '../ui/copy-button.js';
+import { onDemand } from '../ui/on-demand.js';
 
 const MAX_HIGHLIGHTED_CHARACTERS = 20_000;
-const Highlighted = lazy(() => import('./highlighted.js'));
+const Highlighted = onDemand(() => import('./highlighted.js'));
 
 export function CodeBlock({ code, language }: { code: string; language?: string }): ReactNode {
   return (
@@ -15,9 +16,7 @@ export function CodeBlock({ code, language }: { code: string; language?: string 
         {language === undefined || code.length > MAX_HIGHLIGHTED_CHARACTERS ? (
           code
         ) : (
-          <Suspense fallback={code}>
-            <Highlighted code={code} language={language} />
-          </Suspense>
+          <Highlighted code={code} language={language} whileLoading={code} />
         )}
       </pre>
     </div>

@@ -1,13 +1,13 @@
 import './markdown.css';
-import { lazy, memo, Suspense, useDeferredValue, type ReactNode } from 'react';
+import { memo, useDeferredValue, type ReactNode } from 'react';
 import { CrashGuard } from '../shell/crash-guard.js';
+import { onDemand } from '../ui/on-demand.js';
 
 /** Past this, parsing would hold up the page at every delta. */
 const MAX_PARSED_CHARACTERS = 100_000;
 
-export const loadMarkdown = (): Promise<typeof import('./parsed-markdown.js')> =>
-  import('./parsed-markdown.js');
-const ParsedMarkdown = lazy(loadMarkdown);
+const ParsedMarkdown = onDemand(() => import('./parsed-markdown.js'));
+export const preloadMarkdown = ParsedMarkdown.preload;
 
 export const Markdown = memo(function Markdown({ text }: { text: string }): ReactNode {
   const shown = useDeferredValue(text);
@@ -15,9 +15,7 @@ export const Markdown = memo(function Markdown({ text }: { text: string }): Reac
   return (
     <div className="markdown">
       <CrashGuard fallback={plain}>
-        <Suspense fallback={plain}>
-          {shown.length > MAX_PARSED_CHARACTERS ? plain : <ParsedMarkdown text={shown} />}
-        </Suspense>
+        {shown.length > MAX_PARSED_CHARACTERS ? plain : <ParsedMarkdown text={shown} whileLoading={plain} />}
       </CrashGuard>
     </div>
   );

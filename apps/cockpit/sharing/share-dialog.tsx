@@ -133,7 +133,7 @@ function GrantRow({ grant, isCreator, onRevoked }: GrantRowProps): ReactNode {
       </div>
       {!isCreator && (
         <Button small action={() => client.revokeGrant(grant.scope.conversation, grant.id).then(onRevoked)}>
-          Revoke{' '}
+          Revoke
         </Button>
       )}
     </li>

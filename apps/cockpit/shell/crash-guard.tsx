@@ -1,6 +1,7 @@
 import { Component, type ReactNode } from 'react';
 import { DecklogError } from '../../../libs/client/index.js';
 import { Failure } from '../ui/states.js';
+import { Screen } from './screen.js';
 
 interface CrashGuardProps {
   children: ReactNode;
@@ -8,7 +9,6 @@ interface CrashGuardProps {
   fallback?: ReactNode;
 }
 
-/** Also catches a lazy part that cannot be fetched, as after the server was upgraded. */
 export class CrashGuard extends Component<CrashGuardProps, { hasCrashed: boolean }> {
   override state = { hasCrashed: false };
 
@@ -17,12 +17,15 @@ export class CrashGuard extends Component<CrashGuardProps, { hasCrashed: boolean
   }
 
   override render(): ReactNode {
-    if (!this.state.hasCrashed) return this.props.children;
-    const error = new DecklogError(
-      'internal',
-      'The cockpit could not show this screen.',
-      'Your work is safe.',
-    );
-    return this.props.fallback ?? <Failure error={error} retry={() => location.reload()} />;
+    return this.state.hasCrashed ? (this.props.fallback ?? <BrokenScreen />) : this.props.children;
   }
+}
+
+export function BrokenScreen(): ReactNode {
+  const error = new DecklogError('internal', 'The cockpit could not show this screen.', 'Your work is safe.');
+  return (
+    <Screen title="Decklog">
+      <Failure error={error} retry={() => location.reload()} />
+    </Screen>
+  );
 }

@@ -39,7 +39,7 @@ export function StopReport({ isArchived }: { isArchived: boolean }): ReactNode {
         <Processes proof={cohortProof} isProof={stop.state === 'stopped'} />
       )}
       {stop.state === 'uncertain' && (
-        <div className="stop-actions">
+        <div className="button-row">
           <Button
             small
             tone="danger"

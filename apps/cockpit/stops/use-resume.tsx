@@ -23,8 +23,9 @@ export function useResume(): Resume {
     resumeIfStopped: async () => {
       if (session.state.binding?.state !== 'stopped') return;
       await session.recover().catch((error: unknown) => {
-        setHistoryGone(error instanceof RejectedError && error.reasonCode === 'native-session-missing');
-        throw error;
+        if (!(error instanceof RejectedError && error.reasonCode === 'native-session-missing')) throw error;
+        setHistoryGone(true);
+        throw new DOMException(error.message, 'AbortError');
       });
     },
     resetDialog: isHistoryGone && <ResetDialog onClose={() => setHistoryGone(false)} />,

@@ -35,7 +35,7 @@ export function AttemptCard({ attempt, number }: { attempt: Attempt; number: num
       {checks.map((check, index) => (
         <CheckResult key={index} {...check} />
       ))}
-      <div className="attempt-links">
+      <div className="button-row">
         {conversation === null ? null : catalogue?.items.has(conversation) ? (
           <Link className="button" href={`/conversations/${conversation}`}>
             <MessageSquare aria-hidden /> Conversation

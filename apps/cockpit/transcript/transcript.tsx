@@ -1,12 +1,13 @@
 import './transcript.css';
 import { ArrowDown, MessageSquare } from 'lucide-react';
-import { useEffect, useMemo, useRef, useState, type ReactNode } from 'react';
+import { useEffect, useMemo, useRef, type ReactNode } from 'react';
 import { Virtualizer } from 'virtua';
 import { useAction } from '../api/use-action.js';
 import { useSession } from '../conversation/use-session.js';
 import { Button } from '../ui/button.js';
 import { Empty, Spinner } from '../ui/states.js';
 import { useFollowEnd } from '../ui/use-follow-end.js';
+import { useGrewAtStart } from '../ui/use-grew-at-start.js';
 import { MessageView } from './message-view.js';
 import { rowsOf } from './rows.js';
 
@@ -34,10 +35,7 @@ function Messages(): ReactNode {
   const scroller = useRef<HTMLDivElement>(null);
   const { isFollowing, follow } = useFollowEnd(scroller);
   const older = useAction();
-
-  // The list keeps its place from the end only in the render that adds rows at its start.
-  const [shown, setShown] = useState({ rows, grewAtStart: false });
-  if (shown.rows !== rows) setShown({ rows, grewAtStart: rows[0]?.id !== shown.rows[0]?.id });
+  const grewAtStart = useGrewAtStart(rows.length, rows[0]?.id);
 
   const loadOlderIfNear = (): void => {
     const { scrollTop = 0, scrollHeight = 0, clientHeight = 0 } = scroller.current ?? {};
@@ -80,7 +78,7 @@ function Messages(): ReactNode {
         </div>
         <Virtualizer
           data={rows}
-          shift={shown.grewAtStart}
+          shift={grewAtStart}
           startMargin={START_HEIGHT_PX}
           bufferSize={600}
           onScroll={loadOlderIfNear}

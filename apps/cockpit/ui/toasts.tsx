@@ -14,7 +14,9 @@ export function notify(text: string): void {
   show({ text, isFailure: false }, 4000);
 }
 
+/** An `AbortError` ends work for a reason that the person already knows. */
 export function notifyFailure(error: unknown): void {
+  if (error instanceof DOMException && error.name === 'AbortError') return;
   const { message, suggestion = '' } = failureOf(error);
   show({ text: `${message} ${suggestion}`.trim(), isFailure: true }, 9000);
 }
