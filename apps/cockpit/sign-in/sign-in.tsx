@@ -41,7 +41,7 @@ function WaysToALink(): ReactNode {
     <dl className="card ways">
       <dt>From a terminal</dt>
       <dd>
-        Run <code>decklog login</code>. The server also prints a link when it starts.
+        Run <code>decklog login --browser</code>. The server also prints a link when it starts.
       </dd>
       <dt>From another device</dt>
       <dd>Where you are signed in, open “Tokens and devices” in your account menu.</dd>

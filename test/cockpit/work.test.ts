@@ -1,0 +1,101 @@
+import { once } from 'node:events';
+import { hold, say } from '../support/scripted-model.js';
+import { Stage } from '../support/stage.js';
+import { DESKTOP, PHONE } from './chromium.js';
+import { Browsers, describeInChromium } from './visitor.js';
+
+const DEVICES = [
+  { size: 'a desktop', device: { ...DESKTOP, colorScheme: 'dark' as const } },
+  { size: 'a phone', device: PHONE },
+];
+
+describeInChromium('long work in the cockpit', () => {
+  const stage = new Stage();
+  const browsers = new Browsers();
+
+  it.each(DEVICES)('follows an execution live and cancels it, on $size', async ({ size, device }) => {
+    const member = await stage.person();
+    const visitor = await browsers.signIn(member, '/executions', device);
+    await visitor.labelled('State').selectOption('Running');
+    await visitor.sees('No running executions');
+    await visitor.inspect('no-executions');
+
+    const title = `Build the release for ${size}`;
+    const build = member.report({
+      capability: 'release.build',
+      title,
+      cancellable: true,
+      input: { tag: 'v2' },
+    });
+    await build.step('install', 'Install packages', () => undefined);
+    build.startStep('lint', 'Lint');
+    build.completeStep('lint', false, '2 warnings are treated as errors');
+    build.startStep('compile', 'Compile');
+    build.progress({ current: 3, total: 8, message: 'Compiling modules' });
+    build.diagnostic({
+      severity: 'warning',
+      code: 'slow_module',
+      summary: 'One module is slow',
+      suggestion: 'Split it.',
+    });
+    for (let line = 1; line <= 2000; line += 1) build.log(`compiled src/module-${line}.ts`, 'stdout');
+    await visitor.sees(title);
+    await visitor.inspect('executions');
+
+    await visitor.page.getByRole('link', { name: title }).click();
+    for (const text of ['3 of 8', '2 warnings are treated', 'One module is slow', 'module-2000.ts'])
+      await visitor.sees(text);
+    await visitor.sees('2,000 lines');
+    await visitor.page.locator('[data-number="2000"]', { hasText: 'module-2000.ts' }).waitFor();
+    build.log('a line that comes later', 'stderr');
+    await visitor.sees('a line that comes later');
+    expect(await visitor.page.locator('.log-line').count()).toBeLessThan(100);
+    await visitor.inspect('execution');
+
+    const cancelled = once(build.signal, 'abort');
+    await visitor.press('Cancel…');
+    await visitor.press('Cancel execution');
+    await cancelled;
+    await build.cancelled();
+    await visitor.sees('Cancelled');
+    await visitor.sees('Unfinished');
+  });
+
+  it.each(DEVICES)(
+    'submits a task, and leads to its conversation and its log, on $size',
+    async ({ device }) => {
+      const visitor = await browsers.signIn(await stage.person(), '/tasks', device);
+      const { page } = visitor;
+      const midway = hold();
+      const payload = {
+        status: 'completed',
+        summary: 'The loop backs off.',
+        detail: 'It doubles `delay` each time.',
+      };
+      await visitor.press('New task');
+      await visitor.labelled('Title').fill('Fix the retry loop');
+      await visitor
+        .labelled('Prompt')
+        .fill(stage.model.prompt(say('Looking into it.\n\n', midway, JSON.stringify(payload))));
+      await visitor.labelled('Checks').fill('true\n\necho 2 tests failed; exit 3\n');
+      await page.getByRole('radio', { name: /^claude-code/ }).check();
+      await visitor.inspect('new-task');
+      await visitor.press('Submit');
+
+      await page.getByRole('link', { name: 'Conversation', exact: true }).click();
+      await visitor.sees('Looking into it.');
+      await page.goBack();
+      midway.release();
+      const attempt = visitor.labelled('Attempt 1');
+      for (const text of ['Incomplete', 'The loop backs off.', 'Passed', 'Exit 3'])
+        await visitor.sees(text, attempt);
+      await visitor.sees('2 tests failed', visitor.labelled('Output'));
+      await visitor.inspect('task');
+      await page.getByRole('link', { name: 'Steps and log' }).click();
+      await page.getByRole('heading', { name: 'Steps' }).waitFor();
+      await visitor.go('/tasks');
+      await visitor.sees('Fix the retry loop');
+      await visitor.inspect('tasks');
+    },
+  );
+});
