@@ -1,6 +1,7 @@
 // Times the cockpit on a long conversation and a long log, and weighs its first load.
 import assert from 'node:assert/strict';
 import { availableParallelism, cpus, loadavg } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import type { Browser, Page } from 'playwright-core';
 import { DecklogClient } from '../libs/client/index.js';
@@ -31,7 +32,10 @@ async function signedInPage(browser: Browser, client: DecklogClient): Promise<Pa
   const context = await browser.newContext(DESKTOP);
   context.setDefaultTimeout(PATIENCE_MS);
   await context.request.get((await client.createSignInLink()).url, { maxRedirects: 0 });
-  return context.newPage();
+  const page = await context.newPage();
+  // A new profile starts processes of its own, which would compete with the page for two cores.
+  await sleep(1500);
+  return page;
 }
 
 async function timeToShow(page: Page, url: string, selector: string, words: string): Promise<number> {
@@ -95,7 +99,7 @@ async function measureConversation(browser: Browser, client: DecklogClient, url:
   }
 
   const page = await signedInPage(browser, client);
-  await page.goto(`${url}/cockpit`);
+  await page.goto(`${url}/cockpit`, { waitUntil: 'networkidle' });
   await page.getByRole('heading', { name: 'Seats' }).waitFor();
   const firstLoad = await gzippedKilobytes(await scriptsOf(page));
   await open(page);

@@ -1,11 +1,10 @@
 import './conversation.css';
 import { Lock } from 'lucide-react';
-import { use, useEffect, type ReactNode } from 'react';
+import { use, type ReactNode } from 'react';
 import type { CatalogueItem } from '../../../libs/client/index.js';
 import { Approvals } from '../approvals/approvals.js';
 import { Catalogue, titleOf } from '../catalogue/catalogue.js';
 import { Composer } from '../composer/composer.js';
-import { preloadMarkdown } from '../markdown/markdown.js';
 import { Queue } from '../queue/queue.js';
 import { Screen } from '../shell/screen.js';
 import { StopReport } from '../stops/stop-report.js';
@@ -23,8 +22,6 @@ import { CurrentSession, useLiveSession, useSession } from './use-session.js';
 export function ConversationScreen({ id }: { id: string }): ReactNode {
   const { value: live, error } = useLiveSession(id);
   const item = use(Catalogue).value?.items.get(id);
-  // Fetched beside the first page, and not after it.
-  useEffect(() => preloadMarkdown(), []);
 
   if (live?.state.status === 'revoked') {
     return (

@@ -13,6 +13,7 @@ import { rowsOf } from './rows.js';
 
 /** The height of `.transcript-start`, which lies above the virtual list. */
 const START_HEIGHT_PX = 36;
+const TYPICAL_ROW_PX = 160;
 const LOAD_AHEAD_PX = 1500;
 const PAGE_ENTRIES = 100;
 
@@ -80,7 +81,8 @@ function Messages(): ReactNode {
           data={rows}
           shift={grewAtStart}
           startMargin={START_HEIGHT_PX}
-          bufferSize={600}
+          itemSize={TYPICAL_ROW_PX}
+          bufferSize={300}
           onScroll={loadOlderIfNear}
         >
           {(message) => (

@@ -18,6 +18,8 @@ export function useFollowEnd(scrollerRef: RefObject<HTMLElement | null>): {
   useLayoutEffect(() => {
     const element = scrollerRef.current;
     if (!element) return;
+    // Before the first frame, so that the rows at the start are never rendered just to be left.
+    follow();
     let last = { top: 0, height: 0 };
     const scrolled = (): void => {
       const { scrollTop: top, scrollHeight: height, clientHeight } = element;
