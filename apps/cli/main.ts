@@ -3,11 +3,13 @@ import { Command } from 'commander';
 import { DecklogError } from '../../libs/contracts/errors.js';
 import { attachCommand } from './commands/attach.js';
 import { doctorCommand } from './commands/doctor.js';
+import { executionsCommand } from './commands/executions.js';
 import { loginCommand, logoutCommand } from './commands/login.js';
 import { lsCommand } from './commands/ls.js';
 import { newCommand } from './commands/new.js';
 import { rebuildCommand } from './commands/rebuild.js';
 import { resumeCommand } from './commands/resume.js';
+import { runCommand } from './commands/run.js';
 import { sendCommand } from './commands/send.js';
 import { serveCommand } from './commands/serve.js';
 import { stopCommand } from './commands/stop.js';
@@ -27,6 +29,8 @@ const program = new Command('decklog')
   .addCommand(resumeCommand())
   .addCommand(taskCommand())
   .addCommand(workerCommand())
+  .addCommand(runCommand())
+  .addCommand(executionsCommand())
   .addCommand(loginCommand())
   .addCommand(logoutCommand())
   .addCommand(doctorCommand())
