@@ -1,5 +1,6 @@
 import * as chat from '../../libs/contracts/index.js';
 import * as tasks from '../../libs/contracts/tasks/index.js';
+import { reportAnswer, reportInput } from './execution-documents.js';
 import type { DocumentSource } from './schema-document.js';
 
 export const chat01: DocumentSource = {
@@ -50,4 +51,4 @@ export const resultV1: DocumentSource = {
 };
 
 /** Everything in `schemas/`. */
-export const documents: DocumentSource[] = [chat01, resultV1];
+export const documents: DocumentSource[] = [chat01, reportInput, reportAnswer, resultV1];

@@ -5,6 +5,7 @@ import { inspect } from 'node:util';
 import type { TSchema } from '@sinclair/typebox';
 import { Command, recordSchemas } from '../../libs/contracts/index.js';
 import { chat01, resultV1 } from '../../scripts/schemas/documents.js';
+import { reportAnswer, reportInput } from '../../scripts/schemas/execution-documents.js';
 import { compare } from './equivalence/compare.js';
 import { ROOT, type Schema } from './equivalence/schema.js';
 
@@ -12,6 +13,8 @@ const SEED = 1;
 const contracts: Record<string, Record<string, TSchema>> = {
   [chat01.file]: { ...recordSchemas, command: Command, [ROOT]: chat01.root as TSchema },
   [resultV1.file]: { ...resultV1.definitions, [ROOT]: resultV1.root as TSchema },
+  [reportInput.file]: { ...reportInput.definitions, [ROOT]: reportInput.root as TSchema },
+  [reportAnswer.file]: { ...reportAnswer.definitions, [ROOT]: reportAnswer.root as TSchema },
 };
 
 const [referenceFolder] = process.argv.slice(2);

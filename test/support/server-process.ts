@@ -16,6 +16,8 @@ export interface ServerOptions {
   /** The text of `decklog.yaml`. */
   config?: string;
   eventStoreUrl?: string;
+  /** More flags for `serve`. */
+  flags?: string[];
 }
 
 export interface Exit {
@@ -91,7 +93,7 @@ export class ServerProcess {
 
   private async launch(port: string): Promise<void> {
     const flags = ['--port', port, '--data', this.data, '--workspace', `main=${this.workspace}`];
-    const child = spawn(process.execPath, [MAIN, 'serve', ...flags], {
+    const child = spawn(process.execPath, [MAIN, 'serve', ...flags, ...(this.options.flags ?? [])], {
       cwd: this.root,
       env: this.environment(),
       stdio: ['ignore', 'pipe', 'pipe'],

@@ -1,7 +1,7 @@
 import { Command, Option } from 'commander';
 import { JSON_FLAG } from '../output.js';
 import type { WorkerFlags } from '../tasks/run-worker.js';
-import { wholeNumber } from '../tasks/whole-number.js';
+import { wholeNumber } from '../whole-number.js';
 
 export function workerCommand(): Command {
   return new Command('worker')
@@ -16,11 +16,7 @@ export function workerCommand(): Command {
       new Option('--provider <name>', 'for api (default: anthropic)').choices(['anthropic', 'openai']),
     )
     .option('--model <name>', 'for api; needed with openai')
-    .option(
-      '--max-tokens <number>',
-      'for api: the longest answer (default: 16000)',
-      wholeNumber('--max-tokens'),
-    )
+    .option('--max-tokens <number>', 'for api: the longest answer (default: 16000)', wholeNumber(1, 999_999))
     .option('--once', 'end after one attempt')
     .option(...JSON_FLAG)
     .action(async (flags: WorkerFlags) => (await import('../tasks/run-worker.js')).runWorker(flags));

@@ -1,6 +1,8 @@
 import {
   DecklogError,
   MAX_REPORT_EVENTS,
+  plainLine,
+  plainLines,
   requireExecutionId,
   sanitiseLine,
   sanitiseParagraph,
@@ -58,8 +60,9 @@ function inUtc(timestamp: string): string | undefined {
 }
 
 function cleanBody(event: ExecutionEvent, mask: Mask): EventBody {
-  const line = (text: string): string => sanitiseLine(mask(text));
-  const paragraph = (text: string): string => sanitiseParagraph(mask(text));
+  // Masked twice, since dropping an escape can put a secret together again: `grep --color` marks part of one.
+  const line = (text: string): string => sanitiseLine(mask(plainLine(mask(text))));
+  const paragraph = (text: string): string => sanitiseParagraph(mask(plainLines(mask(text))));
   const { type } = event;
   switch (type) {
     case 'execution.created':

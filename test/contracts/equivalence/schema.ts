@@ -30,9 +30,19 @@ export interface Schema {
 
 export const ROOT = '#';
 
+/** The report contracts name Rust's integer types as formats. Their `minimum` says the rest. */
+const UNSIGNED_FORMATS = {
+  uint: true,
+  uint64: true,
+  uint32: { type: 'number', validate: (value: number) => value < 2 ** 32 },
+} as const;
+
 /** A schema file, read by a validator that knows the standard's keywords and no others. */
 export class SchemaFile {
-  private readonly ajv = new Ajv2020({ strictTypes: false, formats: fullFormats });
+  private readonly ajv = new Ajv2020({
+    strictTypes: false,
+    formats: { ...fullFormats, ...UNSIGNED_FORMATS },
+  });
   private readonly validators = new Map<Schema, (value: unknown) => boolean>();
 
   constructor(private readonly root: Schema) {
