@@ -13,6 +13,7 @@ const libraries = {
   conversations: ['contracts', 'event-log', 'event-sourcing'],
   executions: ['contracts', 'event-log', 'event-sourcing'],
   tasks: ['contracts', 'event-log', 'event-sourcing'],
+  usage: ['contracts', 'event-sourcing', 'conversations', 'tasks'],
   host: ['contracts'],
   client: ['contracts'],
 };

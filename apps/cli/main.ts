@@ -14,6 +14,7 @@ import { sendCommand } from './commands/send.js';
 import { serveCommand } from './commands/serve.js';
 import { stopCommand } from './commands/stop.js';
 import { taskCommand } from './commands/task.js';
+import { usageCommand } from './commands/usage.js';
 import { workerCommand } from './commands/worker.js';
 import { exitCodeOf, exitOnMisuse } from './exit-codes.js';
 import { neutralise } from './output.js';
@@ -31,6 +32,7 @@ const program = new Command('decklog')
   .addCommand(workerCommand())
   .addCommand(runCommand())
   .addCommand(executionsCommand())
+  .addCommand(usageCommand())
   .addCommand(loginCommand())
   .addCommand(logoutCommand())
   .addCommand(doctorCommand())

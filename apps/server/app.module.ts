@@ -9,6 +9,7 @@ import { OperationsModule } from './operations/operations.module.js';
 import { SocketsModule } from './sockets/sockets.module.js';
 import { StorageModule } from './storage/storage.module.js';
 import { TasksModule } from './tasks/tasks.module.js';
+import { UsageModule } from './usage/usage.module.js';
 
 @Module({
   imports: [
@@ -17,6 +18,7 @@ import { TasksModule } from './tasks/tasks.module.js';
     ConversationsModule,
     ExecutionsModule,
     TasksModule,
+    UsageModule,
     SocketsModule,
     OperationsModule,
     CockpitModule,

@@ -57,6 +57,8 @@ export type {
   Task,
   TaskState,
 } from '../contracts/tasks/index.js';
+export { tokensOf } from '../contracts/token-count.js';
+export type { UsageQuery, UsageReport, UsageTotal } from '../contracts/usage-report.js';
 export { DecklogClient } from './decklog-client.js';
 export type { ExecutionQuery } from './executions/executions-api.js';
 export type { Failure, Reporter, ReportOptions } from './executions/reporter.js';

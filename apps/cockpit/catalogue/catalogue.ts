@@ -21,7 +21,7 @@ function activityOf({ lastActivityAt }: CatalogueItem): number {
   return lastActivityAt === null ? 0 : Date.parse(lastActivityAt);
 }
 
-export function titleOf({ title }: CatalogueItem): string {
+export function titleOf({ title }: { title: string }): string {
   return title.trim() || 'Untitled';
 }
 

@@ -1,4 +1,4 @@
-import { Activity, ListChecks, Server, SquarePen, Users, type LucideIcon } from 'lucide-react';
+import { Activity, ChartColumn, ListChecks, Server, SquarePen, Users, type LucideIcon } from 'lucide-react';
 import type { MouseEvent, ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import { useMe } from '../api/me.js';
@@ -29,6 +29,7 @@ export function Sidebar(): ReactNode {
       <div className="places">
         {isMember && <Place href="/tasks" icon={ListChecks} label="Tasks" />}
         <Place href="/executions" icon={Activity} label="Executions" />
+        <Place href="/usage" icon={ChartColumn} label="Usage" />
         {isAdmin && <Place href="/people" icon={Users} label="People" />}
         {isAdmin && <Place href="/hosts" icon={Server} label="Hosts" />}
       </div>

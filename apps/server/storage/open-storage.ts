@@ -8,10 +8,11 @@ import {
 } from '../../../libs/event-sourcing/index.js';
 import { executionSchema } from '../../../libs/executions/index.js';
 import { taskSchema } from '../../../libs/tasks/index.js';
+import { usageSchema } from '../../../libs/usage/index.js';
 import { DataFolder } from '../startup/data-folder.js';
 import type { Settings } from '../startup/settings.js';
 
-const SCHEMAS = [actorSchema, conversationSchema, executionSchema, taskSchema];
+const SCHEMAS = [actorSchema, conversationSchema, executionSchema, taskSchema, usageSchema];
 
 export interface Storage {
   folder: DataFolder;

@@ -16,6 +16,7 @@ import {
 } from '../../../libs/event-sourcing/index.js';
 import { ExecutionReadModel } from '../../../libs/executions/index.js';
 import { TaskReadModel } from '../../../libs/tasks/index.js';
+import { UsageReadModel } from '../../../libs/usage/index.js';
 import { recordAgentRun } from '../executions/agent-runs.js';
 import { EVENT_LOG, LOGGER, READ_MODEL_DATABASE } from '../startup/resources.js';
 
@@ -28,6 +29,7 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
   readonly conversations: ConversationReadModel;
   readonly executions: ExecutionReadModel;
   readonly tasks: TaskReadModel;
+  readonly usage: UsageReadModel;
 
   constructor(
     @Inject(EVENT_LOG) eventLog: EventLog,
@@ -38,10 +40,14 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
     this.actorTables = new ActorTables(database);
     this.actors = new StreamProjection(eventLog, database, actorStreams, this.actorTables);
     this.executions = new ExecutionReadModel(eventLog, database);
-    this.conversations = new ConversationReadModel(eventLog, database, (step) =>
-      recordAgentRun(this.executions, step),
-    );
-    this.tasks = new TaskReadModel(eventLog, database);
+    this.usage = new UsageReadModel(database);
+    this.conversations = new ConversationReadModel(eventLog, database, (step) => {
+      recordAgentRun(this.executions, step);
+      this.usage.recordConversation(step);
+    });
+    this.tasks = new TaskReadModel(eventLog, database, (step) => {
+      this.usage.recordTask(step);
+    });
   }
 
   onModuleInit(): Promise<void> {

@@ -16,6 +16,7 @@ import type {
   Usage,
   Workspace,
 } from '../../contracts/index.js';
+import type { UsageQuery, UsageReport } from '../../contracts/usage-report.js';
 import type { ClientOptions } from '../options.js';
 import { jsonLines } from './json-lines.js';
 import { call, callForJson, type Call } from './transport.js';
@@ -121,6 +122,10 @@ export class HttpApi {
 
   getUsage(conversation: string): Promise<Usage> {
     return this.json({ path: ['conversations', conversation, 'usage'] });
+  }
+
+  getUsageReport(query: UsageQuery = {}): Promise<UsageReport> {
+    return this.json({ path: ['usage'], query: { ...query } });
   }
 
   async getAttachment(conversation: string, upload: string): Promise<Uint8Array> {

@@ -38,6 +38,14 @@ export interface TaskChange extends TaskPlace {
   shows: boolean;
 }
 
+/** A decision that shows, given to another read model in the transaction that writes it. */
+export interface TaskStep {
+  task: HeldTask;
+  facts: TaskFact[];
+  position: Position;
+  at: string;
+}
+
 interface Row extends TaskPlace {
   state: TaskState;
   claimableBy: WorkerKind | null;
@@ -53,7 +61,11 @@ export class TaskReadModel {
   private readonly selectClaimable: Statement<[WorkerKind, number], string>;
   private readonly selectWakeful: Statement<[], string>;
 
-  constructor(log: EventLog, database: ReadModelDatabase) {
+  constructor(
+    log: EventLog,
+    database: ReadModelDatabase,
+    private readonly derive?: (step: TaskStep) => void,
+  ) {
     const newest = (condition: string): string =>
       `SELECT id, submitted AS position FROM tasks WHERE ${condition} ORDER BY submitted DESC LIMIT ?`;
     this.upsert = database.prepare(`
@@ -96,7 +108,13 @@ export class TaskReadModel {
     return this.selectWakeful.all();
   }
 
-  private write({ id, state: task, facts, position }: ProjectedStep<HeldTask | null, TaskFact>): TaskChange {
+  private write({
+    id,
+    state: task,
+    facts,
+    position,
+    at,
+  }: ProjectedStep<HeldTask | null, TaskFact>): TaskChange {
     if (!task) throw new Error(`The stream of task ${id} does not begin with its submission.`);
     const shows = facts.some(({ type }) => type !== 'lease-renewed' && type !== 'result-refused');
     if (shows) {
@@ -107,6 +125,7 @@ export class TaskReadModel {
         claimableBy: isClaimable(task) ? task.spec.kind : null,
         wakeful: Number(nextDutyAt(task) !== null || attemptsToStop(task).length > 0),
       });
+      this.derive?.({ task, facts, position, at });
     }
     return { id, position, task, shows };
   }

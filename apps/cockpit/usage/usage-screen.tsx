@@ -1,0 +1,112 @@
+import './usage.css';
+import { ChartColumn } from 'lucide-react';
+import { useCallback, useState, type ReactNode } from 'react';
+import type { UsageQuery, UsageReport } from '../../../libs/client/index.js';
+import { client } from '../api/client.js';
+import { useAnswer } from '../api/use-answer.js';
+import { titleOf } from '../catalogue/catalogue.js';
+import { Screen } from '../shell/screen.js';
+import { count, roughly } from '../ui/quantities.js';
+import { Empty, Loaded } from '../ui/states.js';
+import { DayChart } from './day-chart.js';
+import { COST, priceOf, TOKENS, type Measure } from './measures.js';
+import { Ranking } from './ranking.js';
+
+export default function UsageScreen(): ReactNode {
+  const [days, setDays] = useState(30);
+  const [chosen, setChosen] = useState<Measure>();
+  const answer = useAnswer(useCallback(() => client.getUsageReport(lastDays(days)), [days]));
+  const total = answer.value?.total;
+  const measure = chosen ?? (total?.costUsd === 0 && TOKENS.of(total) > 0 ? TOKENS : COST);
+  return (
+    <Screen
+      title="Usage"
+      actions={
+        <>
+          <select
+            className="input filter"
+            aria-label="Measure"
+            value={measure.label}
+            onChange={({ target }) => setChosen(target.value === COST.label ? COST : TOKENS)}
+          >
+            <option>{COST.label}</option>
+            <option>{TOKENS.label}</option>
+          </select>
+          <select
+            className="input filter"
+            aria-label="Period"
+            value={days}
+            onChange={({ target }) => setDays(Number(target.value))}
+          >
+            {[7, 30, 90].map((length) => (
+              <option key={length} value={length}>
+                {length} days
+              </option>
+            ))}
+          </select>
+        </>
+      }
+    >
+      <Loaded from={answer}>{(report) => <Report report={report} measure={measure} />}</Loaded>
+    </Screen>
+  );
+}
+
+function Report({ report, measure }: { report: UsageReport; measure: Measure }): ReactNode {
+  const { total, days, people, models, conversations, tasks } = report;
+  if (TOKENS.of(total) === 0) {
+    return (
+      <Empty icon={ChartColumn} title={`Nothing was used in the last ${days.length} days`}>
+        <p>The tokens and cost of the conversations and tasks that you may see will add up here.</p>
+      </Empty>
+    );
+  }
+  const totals = {
+    Cost: priceOf(total),
+    'Input tokens': roughly(total.inputTokens),
+    'Output tokens': roughly(total.outputTokens),
+    'Cache tokens': roughly(total.cacheReadTokens + total.cacheWriteTokens),
+  };
+  const rankings = {
+    People: people.map((row) => ({ ...row, name: row.person })),
+    Models: models.map((row) => ({ ...row, name: row.model })),
+    Conversations: conversations.map((row) => ({
+      ...row,
+      name: titleOf(row),
+      href: `/conversations/${row.conversation}`,
+    })),
+    'API tasks': tasks.map((row) => ({ ...row, name: row.title, href: `/tasks/${row.task}` })),
+  };
+  return (
+    <>
+      <section aria-label="Totals">
+        <dl className="usage-totals figure">
+          {Object.entries(totals).map(([name, amount]) => (
+            <div key={name} className="card">
+              <dt className="muted">{name}</dt>
+              <dd>{amount}</dd>
+            </div>
+          ))}
+        </dl>
+        <DayChart days={days} measure={measure} />
+        <p className="muted">
+          Only what you may see is counted. Costs are the agents’ own estimates
+          {total.unpricedTokens > 0 && `, and leave out ${count(total.unpricedTokens, 'token')} of API tasks`}
+          .
+        </p>
+      </section>
+      {Object.entries(rankings).map(([title, spenders]) => (
+        <Ranking key={title} title={title} spenders={spenders} measure={measure} />
+      ))}
+    </>
+  );
+}
+
+function lastDays(length: number): UsageQuery {
+  const now = new Date();
+  const first = new Date(Date.UTC(now.getFullYear(), now.getMonth(), now.getDate() - length + 1));
+  return {
+    from: first.toISOString().slice(0, 10),
+    timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+  };
+}
