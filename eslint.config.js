@@ -14,10 +14,11 @@ const libraries = {
   executions: ['contracts', 'event-log', 'event-sourcing'],
   tasks: ['contracts', 'event-log', 'event-sourcing'],
   usage: ['contracts', 'event-sourcing', 'conversations', 'tasks'],
+  attention: ['contracts', 'event-log', 'event-sourcing', 'conversations', 'executions', 'tasks'],
   host: ['contracts'],
   client: ['contracts'],
 };
-const librariesWithDeciders = ['access', 'conversations', 'executions', 'tasks'];
+const librariesWithDeciders = ['access', 'attention', 'conversations', 'executions', 'tasks'];
 const tests = ['**/*.test.ts', 'test/**', 'bench/**'];
 
 function importDirections(library) {

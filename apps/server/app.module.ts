@@ -1,6 +1,7 @@
 import { Module } from '@nestjs/common';
 import { APP_FILTER } from '@nestjs/core';
 import { AccessModule } from './access/access.module.js';
+import { AttentionModule } from './attention/attention.module.js';
 import { CockpitModule } from './cockpit/cockpit.module.js';
 import { ConversationsModule } from './conversations/conversations.module.js';
 import { ExecutionsModule } from './executions/executions.module.js';
@@ -19,6 +20,7 @@ import { UsageModule } from './usage/usage.module.js';
     ExecutionsModule,
     TasksModule,
     UsageModule,
+    AttentionModule,
     SocketsModule,
     OperationsModule,
     CockpitModule,

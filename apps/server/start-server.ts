@@ -4,6 +4,7 @@ import { Actors, ADMIN } from './access/actors.js';
 import { Origins } from './access/origins.js';
 import { systemOrigin } from './access/system-origin.js';
 import { AppModule } from './app.module.js';
+import { loadWebhooks } from './attention/webhooks/webhook-config.js';
 import { createHttpApp } from './http/create-http-app.js';
 import { createLogger } from './startup/logging.js';
 import { hostConfigOf, openBuiltInHost } from './startup/open-host.js';
@@ -15,6 +16,7 @@ import {
   READ_MODEL_DATABASE,
   resourcesModule,
   SETTINGS,
+  WEBHOOKS,
 } from './startup/resources.js';
 import type { Settings } from './startup/settings.js';
 import { openStorage } from './storage/open-storage.js';
@@ -33,6 +35,7 @@ export interface RunningServer {
 export async function startServer(settings: Settings): Promise<RunningServer> {
   const log = createLogger(settings.logLevel);
   const hostConfig = await hostConfigOf(settings);
+  const webhooks = await loadWebhooks(settings, process.env);
   const storage = await openStorage(settings);
   const { folder } = storage;
   const host = await openBuiltInHost(settings, hostConfig, log);
@@ -42,6 +45,7 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
     [EVENT_LOG]: storage.eventLog,
     [READ_MODEL_DATABASE]: storage.readModels,
     [HOST]: host,
+    [WEBHOOKS]: webhooks,
     [ADMIN_TOKEN]: settings.adminToken ?? folder.adminToken(),
   });
 

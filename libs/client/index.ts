@@ -2,6 +2,8 @@ export { DecklogError, type ErrorCode } from '../contracts/errors.js';
 export type {
   Actor,
   Approval,
+  AttentionItem,
+  AttentionKind,
   Binding,
   CancelAnswer,
   Capability,
@@ -43,6 +45,7 @@ export type {
   TurnProof,
   Upload,
   Usage,
+  WebhookStatus,
   Workspace,
 } from '../contracts/index.js';
 export { isFinal } from '../contracts/executions/protocol.js';

@@ -1,4 +1,5 @@
 // `digest.ts` and `validation.ts` are imported by path: a browser bundle needs neither node:crypto nor ajv.
+export * from './attention.js';
 export * from './chat/approvals.js';
 export * from './chat/content-parts.js';
 export * from './chat/control.js';

@@ -11,7 +11,9 @@ import { Inboxes } from './inboxes.js';
 import { Webhooks } from './webhooks/webhooks.js';
 
 const Clearing = closed({
-  cleared: Type.Boolean({ description: 'False if nothing waited, or what waits is newer than the revision.' }),
+  cleared: Type.Boolean({
+    description: 'False if nothing waited, or what waits is newer than the revision.',
+  }),
 });
 
 class ShownItem {

@@ -14,6 +14,7 @@ import {
 } from '../../../libs/conversations/index.js';
 import type { Position } from '../../../libs/event-log/index.js';
 import { BlobStore } from '../../../libs/event-sourcing/index.js';
+import { Inboxes } from '../attention/inboxes.js';
 import { Catalogue } from '../conversations/catalogue.js';
 import { executionSource } from '../executions/execution-source.js';
 import { ReadModels } from '../storage/read-models.js';
@@ -39,6 +40,7 @@ export class ProjectionSources {
     private readonly readModels: ReadModels,
     private readonly catalogue: Catalogue,
     private readonly blobs: BlobStore,
+    private readonly inboxes: Inboxes,
   ) {}
 
   open(projection: ProjectionName, viewer: Actor): ProjectionSource {
@@ -53,6 +55,8 @@ export class ProjectionSources {
         return executionSource(this.readModels.executions, viewer);
       case 'drafts':
         return { ...this.listing('drafts', actor), presentValue: (id) => this.draftListing(id, actor) };
+      case 'attention':
+        return this.inboxes.source(actor);
       case 'tasks':
         return taskSource(this.readModels.tasks, viewer.role);
     }

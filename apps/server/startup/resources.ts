@@ -7,6 +7,7 @@ export const READ_MODEL_DATABASE = Symbol('read-model database');
 export const HOST = Symbol('host');
 export const ADMIN_TOKEN = Symbol('admin token');
 export const SETTINGS = Symbol('settings');
+export const WEBHOOKS = Symbol('webhooks');
 
 // eslint-disable-next-line @typescript-eslint/no-extraneous-class -- NestJS identifies a module by its class.
 class ResourcesModule {}

@@ -1,4 +1,5 @@
 import { actorSchema } from '../../../libs/access/index.js';
+import { attentionSchema } from '../../../libs/attention/index.js';
 import { conversationSchema } from '../../../libs/conversations/index.js';
 import { openEventLog, type EventLog } from '../../../libs/event-log/index.js';
 import {
@@ -12,7 +13,7 @@ import { usageSchema } from '../../../libs/usage/index.js';
 import { DataFolder } from '../startup/data-folder.js';
 import type { Settings } from '../startup/settings.js';
 
-const SCHEMAS = [actorSchema, conversationSchema, executionSchema, taskSchema, usageSchema];
+const SCHEMAS = [actorSchema, conversationSchema, executionSchema, taskSchema, attentionSchema, usageSchema];
 
 export interface Storage {
   folder: DataFolder;

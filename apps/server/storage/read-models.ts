@@ -7,6 +7,7 @@ import {
   type ActorFact,
   type ActorState,
 } from '../../../libs/access/index.js';
+import { AttentionReadModel } from '../../../libs/attention/index.js';
 import { ConversationReadModel } from '../../../libs/conversations/index.js';
 import type { EventLog } from '../../../libs/event-log/index.js';
 import {
@@ -29,6 +30,7 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
   readonly conversations: ConversationReadModel;
   readonly executions: ExecutionReadModel;
   readonly tasks: TaskReadModel;
+  readonly attention: AttentionReadModel;
   readonly usage: UsageReadModel;
 
   constructor(
@@ -39,19 +41,30 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
     this.runner = new ProjectionRunner(eventLog, database);
     this.actorTables = new ActorTables(database);
     this.actors = new StreamProjection(eventLog, database, actorStreams, this.actorTables);
-    this.executions = new ExecutionReadModel(eventLog, database);
+    this.attention = new AttentionReadModel(eventLog, database);
+    this.executions = new ExecutionReadModel(eventLog, database, (step) =>
+      this.attention.noteExecution(step),
+    );
     this.usage = new UsageReadModel(database);
     this.conversations = new ConversationReadModel(eventLog, database, (step) => {
       recordAgentRun(this.executions, step);
+      this.attention.noteConversation(step);
       this.usage.recordConversation(step);
     });
     this.tasks = new TaskReadModel(eventLog, database, (step) => {
+      this.attention.noteTask(step);
       this.usage.recordTask(step);
     });
   }
 
   onModuleInit(): Promise<void> {
-    const projections = [this.actors, this.conversations.projection, this.executions, this.tasks.projection];
+    const projections = [
+      this.actors,
+      this.conversations.projection,
+      this.executions,
+      this.tasks.projection,
+      this.attention,
+    ];
     return this.runner.start(projections, (err) =>
       this.log.error({ err }, 'The read models could not follow the log, and will try again'),
     );

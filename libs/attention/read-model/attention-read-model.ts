@@ -12,7 +12,7 @@ import {
   type StoredDecision,
 } from '../../event-sourcing/index.js';
 import type { Execution, ExecutionFact } from '../../executions/index.js';
-import type { HeldTask, TaskFact } from '../../tasks/index.js';
+import type { TaskStep } from '../../tasks/index.js';
 import { inboxStreams, type InboxFact } from '../inbox/inbox.js';
 import { conversationNews } from '../rules/conversation-news.js';
 import type { News } from '../rules/news.js';
@@ -35,7 +35,7 @@ export const attentionSchema: ReadModelSchema = {
 export class AttentionReadModel implements Projection {
   readonly items: ItemTable;
   readonly messages: MessageTable;
-  readonly inboxes: StreamProjection<null, InboxFact, void>;
+  readonly inboxes: StreamProjection<null, InboxFact, undefined>;
   /** Its changes are the names of webhooks. */
   readonly webhooks: StreamProjection<WebhookState | null, WebhookFact, string>;
   private readonly published = new Subject<ItemChange>();
@@ -62,8 +62,7 @@ export class AttentionReadModel implements Projection {
     this.note(step.position, () => conversationNews(step, this.selectWorker.get(step.after.id)));
   }
 
-  noteTask({ state: task, facts, position }: ProjectedStep<HeldTask | null, TaskFact>): void {
-    if (!task) return;
+  noteTask({ task, facts, position }: TaskStep): void {
     this.note(position, () => {
       const attempt = task.attempts.at(-1);
       if (attempt) this.insertPart.run(attempt.execution, attempt.actor);
@@ -72,7 +71,13 @@ export class AttentionReadModel implements Projection {
     });
   }
 
-  noteExecution({ id, before, state, facts, position }: ProjectedStep<Execution | null, ExecutionFact>): void {
+  noteExecution({
+    id,
+    before,
+    state,
+    facts,
+    position,
+  }: ProjectedStep<Execution | null, ExecutionFact>): void {
     if (!state || before?.state === state.state) return;
     const wasLost = facts.some(({ type }) => type === 'runner-lost');
     // How an attempt ends is for its task to tell.

@@ -35,7 +35,9 @@ export class MessageTable {
   constructor(database: ReadModelDatabase) {
     this.insert = database.prepare('INSERT INTO attention_messages VALUES (?, ?, ?)');
     this.selectNext = database
-      .prepare<[object], string>(`SELECT message FROM attention_messages WHERE ${WANTED} ORDER BY position LIMIT 1`)
+      .prepare<[object], string>(
+        `SELECT message FROM attention_messages WHERE ${WANTED} ORDER BY position LIMIT 1`,
+      )
       .pluck();
     this.selectCount = database
       .prepare<[object], number>(`SELECT count(*) FROM attention_messages WHERE ${WANTED}`)

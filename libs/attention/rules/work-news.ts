@@ -10,7 +10,11 @@ export function taskNews({ submitter, ending, attempts }: HeldTask, facts: TaskF
   return outcome('failed', last?.state === 'lapsed' ? 'lease-lapsed' : null, submitter);
 }
 
-export function executionNews(before: Execution | null, { state, runner }: Execution, wasLost: boolean): News {
+export function executionNews(
+  before: Execution | null,
+  { state, runner }: Execution,
+  wasLost: boolean,
+): News {
   if (before?.state === state || runner.kind === 'conversation') return {};
   if (state === 'succeeded') return outcome('finished', null, runner.actor);
   return state === 'failed' ? outcome('failed', wasLost ? 'runner-lost' : null, runner.actor) : {};

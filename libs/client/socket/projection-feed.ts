@@ -1,5 +1,6 @@
 import { Observable } from 'rxjs';
 import type {
+  AttentionItem,
   CatalogueItem,
   DraftListing,
   ExecutionView,
@@ -17,6 +18,7 @@ export interface ProjectionValues {
   drafts: DraftListing;
   executions: ExecutionView;
   tasks: Task;
+  attention: AttentionItem;
 }
 
 export function followProjection<P extends ProjectionName>(

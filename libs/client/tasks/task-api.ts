@@ -1,5 +1,5 @@
 import type { Submission, Task, TaskPage, TaskState } from '../../contracts/tasks/index.js';
-import { HttpApi } from '../http/http-api.js';
+import { AttentionApi } from '../attention/attention-api.js';
 import { callForJson } from '../http/transport.js';
 
 export interface TaskQuery {
@@ -9,7 +9,7 @@ export interface TaskQuery {
 }
 
 /** The task routes that a submitter uses. Those of a worker are in `WorkerApi`. */
-export class TaskApi extends HttpApi {
+export class TaskApi extends AttentionApi {
   /** With the same `idempotencyKey`, a repeat gives the task that the first call made. */
   submitTask(submission: Submission, { idempotencyKey }: { idempotencyKey?: string } = {}): Promise<Task> {
     const headers = idempotencyKey === undefined ? undefined : { 'idempotency-key': idempotencyKey };

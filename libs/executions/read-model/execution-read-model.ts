@@ -3,6 +3,7 @@ import type { CapabilityInput, ExecutionView } from '../../contracts/index.js';
 import type { EventLog, Position } from '../../event-log/index.js';
 import {
   StreamProjection,
+  type ProjectedStep,
   type Projection,
   type ProjectionUpdate,
   type ReadModelDatabase,
@@ -43,13 +44,19 @@ export class ExecutionReadModel implements Projection {
   readonly changes: Observable<ExecutionChange> = this.published;
   private recorded: ExecutionChange[] = [];
 
-  constructor(log: EventLog, database: ReadModelDatabase) {
+  constructor(
+    log: EventLog,
+    database: ReadModelDatabase,
+    derive?: (step: ProjectedStep<Execution | null, ExecutionFact>) => void,
+  ) {
     this.listings = new ListingTable(database);
     this.history = new HistoryTable(database);
     this.details = new DetailTables(database);
     this.capabilities = new StreamProjection(log, database, capabilityStreams, { write: () => undefined });
     this.streams = new StreamProjection(log, database, executionStreams, {
-      write: ({ id, state, facts, position }) => {
+      write: (step) => {
+        const { id, state, facts, position } = step;
+        derive?.(step);
         if (state)
           this.record(
             id,

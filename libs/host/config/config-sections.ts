@@ -59,6 +59,11 @@ export class FileSection {
   @IsOptional()
   @Matches(/^\w[\w.-]*$/, { message: 'must be the name of an account, or a uid in quotes' })
   runAs?: string | null = undefined;
+
+  /** Read by the server, not by a host. */
+  @IsOptional()
+  @IsObject({ message: 'must map names to webhooks' })
+  webhooks?: Record<string, unknown> | null = undefined;
 }
 
 export class SeatSection {

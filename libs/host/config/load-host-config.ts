@@ -41,7 +41,10 @@ export async function loadHostConfig(sources: HostConfigSources): Promise<HostCo
 }
 
 /** The current folder is never searched: it is usually a workspace, which an agent can write. */
-async function findFile({ file, cwd }: HostConfigSources, dataDir: string): Promise<ConfigFile> {
+export async function findFile(
+  { file, cwd }: Pick<HostConfigSources, 'file' | 'cwd'>,
+  dataDir: string,
+): Promise<ConfigFile> {
   if (file !== undefined) return ConfigFile.read(resolvePath(cwd, file));
   const usual = join(dataDir, 'decklog.yaml');
   return existsSync(usual) ? ConfigFile.read(usual) : new ConfigFile(usual, {});

@@ -2,8 +2,9 @@ import { ArrayNotEmpty, IsBoolean, isBase64, IsIn, IsString, Matches, ValidateIf
 import { ACTOR_ID_PATTERN } from '../../../../libs/access/index.js';
 import type { MessageFilter } from '../../../../libs/attention/index.js';
 import { ATTENTION_KINDS, type AttentionKind } from '../../../../libs/contracts/index.js';
-import type { ConfigFile } from '../../../../libs/host/config/config-file.js';
 import { FileSection } from '../../../../libs/host/config/config-sections.js';
+import { findFile } from '../../../../libs/host/config/load-host-config.js';
+import type { Settings } from '../../startup/settings.js';
 
 /** The least that the Standard Webhooks specification allows. */
 const MIN_SECRET_BYTES = 24;
@@ -39,7 +40,11 @@ class WebhookSection {
 }
 
 /** No message quotes the address or the secret: either may be all that it takes to post. */
-export function readWebhooks(file: ConfigFile, env: NodeJS.ProcessEnv): WebhookConfig[] {
+export async function loadWebhooks(
+  { config, data }: Pick<Settings, 'config' | 'data'>,
+  env: NodeJS.ProcessEnv,
+): Promise<WebhookConfig[]> {
+  const file = await findFile({ file: config, cwd: process.cwd() }, data);
   const { webhooks } = file.section(FileSection, '', file.content);
   return file.named('webhooks', webhooks).map(([id, value]) => {
     const key = `webhooks.${id}`;

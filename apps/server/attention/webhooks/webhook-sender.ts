@@ -93,7 +93,12 @@ export class WebhookSender {
     if (dueInMs > 0) return this.nextChange(dueInMs);
 
     const { stream, revision } = message;
-    const attempt = { id: randomUUID(), message: { stream, revision }, after: webhook.checkpoint, skipsBackoff };
+    const attempt = {
+      id: randomUUID(),
+      message: { stream, revision },
+      after: webhook.checkpoint,
+      skipsBackoff,
+    };
     this.hasAttempted = true;
     const claims = await this.decide((state, at) => claimDelivery(state, attempt, at));
     if (claims.length > 0) await this.deliver(attempt, message, browserUrl);
@@ -107,8 +112,10 @@ export class WebhookSender {
       this.cutOff.signal,
     );
     const details = { webhook: this.config.id, problem };
-    if (fact?.type === 'delivery-failed') this.services.log.warn(details, 'A webhook message will be retried');
-    if (fact?.type === 'delivery-abandoned') this.services.log.error(details, 'A webhook message was given up');
+    if (fact?.type === 'delivery-failed')
+      this.services.log.warn(details, 'A webhook message will be retried');
+    if (fact?.type === 'delivery-abandoned')
+      this.services.log.error(details, 'A webhook message was given up');
   }
 
   /** A title is often the start of a prompt, so it is sent only where the operator asks for it. */
@@ -149,7 +156,10 @@ export class WebhookSender {
   }
 
   private async positionOf({ checkpoint }: WebhookState): Promise<Position> {
-    const { stream, revision } = checkpoint ?? { stream: streamName(webhookStreams, this.config.id), revision: 0 };
+    const { stream, revision } = checkpoint ?? {
+      stream: streamName(webhookStreams, this.config.id),
+      revision: 0,
+    };
     for await (const { position } of this.services.eventLog.read(stream, { from: revision, limit: 1 }))
       return position;
     throw new Error(`The log lacks revision ${revision} of ${stream}, which is a webhook's checkpoint.`);
