@@ -15,6 +15,7 @@ const libraries = {
   tasks: ['contracts', 'event-log', 'event-sourcing'],
   usage: ['contracts', 'event-sourcing', 'conversations', 'tasks'],
   attention: ['contracts', 'event-log', 'event-sourcing', 'conversations', 'executions', 'tasks'],
+  audit: ['contracts', 'event-log', 'event-sourcing', 'access', 'conversations', 'executions', 'tasks'],
   host: ['contracts'],
   client: ['contracts'],
 };

@@ -15,6 +15,7 @@ import { serveCommand } from './commands/serve.js';
 import { stopCommand } from './commands/stop.js';
 import { taskCommand } from './commands/task.js';
 import { usageCommand } from './commands/usage.js';
+import { withholdCommand } from './commands/withhold.js';
 import { workerCommand } from './commands/worker.js';
 import { exitCodeOf, exitOnMisuse } from './exit-codes.js';
 import { neutralise } from './output.js';
@@ -33,6 +34,7 @@ const program = new Command('decklog')
   .addCommand(runCommand())
   .addCommand(executionsCommand())
   .addCommand(usageCommand())
+  .addCommand(withholdCommand())
   .addCommand(loginCommand())
   .addCommand(logoutCommand())
   .addCommand(doctorCommand())

@@ -11,10 +11,12 @@ import { SocketsModule } from './sockets/sockets.module.js';
 import { StorageModule } from './storage/storage.module.js';
 import { TasksModule } from './tasks/tasks.module.js';
 import { UsageModule } from './usage/usage.module.js';
+import { WithholdingModule } from './withholding/withholding.module.js';
 
 @Module({
   imports: [
     StorageModule,
+    WithholdingModule,
     AccessModule,
     ConversationsModule,
     ExecutionsModule,

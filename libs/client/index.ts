@@ -46,6 +46,7 @@ export type {
   Upload,
   Usage,
   WebhookStatus,
+  Withholding,
   Workspace,
 } from '../contracts/index.js';
 export { isFinal } from '../contracts/executions/protocol.js';

@@ -69,5 +69,7 @@ export type ServerFrame =
   | { event: 'reply'; data: Reply }
   | { event: 'projection'; data: ProjectionChange }
   | { event: 'detached'; data: { conversation: string; reason: DetachReason } }
+  /** The withheld secrets have changed. It is also a socket's first frame, once any secret has been withheld. */
+  | { event: 'withheld'; data: { version: number } }
   | { event: 'pong'; data: Record<string, never> }
   | { event: 'error'; data: FrameError };

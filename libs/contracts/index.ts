@@ -15,3 +15,4 @@ export * from './frames.js';
 export type * from './host-link.js';
 export * from './reason-codes.js';
 export * from './resources.js';
+export * from './withholdings.js';

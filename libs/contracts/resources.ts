@@ -64,4 +64,6 @@ export interface StreamLine {
   type: string;
   data: unknown;
   metadata: Record<string, unknown>;
+  /** Set when `data` is a masked copy of the payload. */
+  withheld?: true;
 }

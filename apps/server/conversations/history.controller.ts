@@ -4,6 +4,7 @@ import { ApiTags } from '@nestjs/swagger';
 import { create as contentDisposition } from 'content-disposition';
 import { DecklogError, Page, Usage, type ChatRecord } from '../../../libs/contracts/index.js';
 import {
+  isUploadChunk,
   readPage,
   requireObserver,
   visibleTo,
@@ -15,6 +16,7 @@ import { BlobStore } from '../../../libs/event-sourcing/index.js';
 import { CalledBy, type Caller } from '../access/access.guard.js';
 import { GRANTEES, Route } from '../http/route.js';
 import { ReadModels } from '../storage/read-models.js';
+import { MaskedBlobs } from '../withholding/masked-blobs.js';
 import { PagingQuery } from './paging-query.js';
 
 @ApiTags('Conversations')
@@ -23,6 +25,7 @@ export class HistoryController {
   constructor(
     private readonly readModels: ReadModels,
     private readonly blobs: BlobStore,
+    private readonly maskedBlobs: MaskedBlobs,
   ) {}
 
   @Get('page')
@@ -54,7 +57,8 @@ export class HistoryController {
   ): Promise<ChatRecord> {
     const found = this.visibleRecord(id, caller, kind, record);
     if (!found) throw new DecklogError('not_found', 'The conversation has no such record that you may see.');
-    return withContent(this.blobs, found);
+    // The mask on answers cannot see into base64.
+    return withContent(isUploadChunk(found) ? this.maskedBlobs : this.blobs, found);
   }
 
   @Get('attachments/:upload')

@@ -12,6 +12,7 @@ import {
 } from '../../../libs/contracts/index.js';
 import { linksOf, type ExecutionChange, type ExecutionReadModel } from '../../../libs/executions/index.js';
 import { Outlet } from '../sockets/outlet.js';
+import type { OutgoingMask } from '../withholding/outgoing-mask.js';
 
 export const HEARTBEAT_SECONDS = 20;
 /** How many executions a socket that follows all of them may be behind on. */
@@ -36,9 +37,10 @@ export class Channel {
     readonly viewer: Actor,
     private readonly cursors: Map<string, number>,
     private readonly executions: ExecutionReadModel,
+    mask: OutgoingMask,
     private readonly onFault: (error: unknown) => void,
   ) {
-    this.outlet = new Outlet(socket);
+    this.outlet = new Outlet(socket, mask);
     this.followsAll = cursors.size === 0;
     this.owed = new Set(cursors.keys());
     this.heartbeat = setInterval(() => {

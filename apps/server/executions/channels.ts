@@ -9,6 +9,7 @@ import { GRANTEES } from '../http/route.js';
 import type { UpgradeGate } from '../sockets/authenticating-ws-adapter.js';
 import { LOGGER } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
+import { OutgoingMask } from '../withholding/outgoing-mask.js';
 import { cursorsOf } from './channel-query.js';
 import { Channel } from './channel.js';
 
@@ -23,6 +24,7 @@ export class Channels implements UpgradeGate, OnModuleDestroy {
     private readonly authenticator: Authenticator,
     private readonly loopback: OpenLoopback,
     private readonly readModels: ReadModels,
+    private readonly mask: OutgoingMask,
     @Inject(LOGGER) private readonly log: Logger,
   ) {}
 
@@ -49,8 +51,13 @@ export class Channels implements UpgradeGate, OnModuleDestroy {
   }
 
   open(socket: WebSocket, viewer: Actor, url: string | undefined): void {
-    const channel = new Channel(socket, viewer, cursorsOf(url), this.readModels.executions, (err) =>
-      this.log.error({ err }, 'A socket of /events failed'),
+    const channel = new Channel(
+      socket,
+      viewer,
+      cursorsOf(url),
+      this.readModels.executions,
+      this.mask,
+      (err) => this.log.error({ err }, 'A socket of /events failed'),
     );
     this.channels.add(channel);
     socket.once('close', () => this.channels.delete(channel));

@@ -9,6 +9,7 @@ import { DecklogError, ERROR_STATUS } from '../../../libs/contracts/index.js';
 import { Authenticator } from '../access/authenticator.js';
 import { AuthenticatingWsAdapter } from '../sockets/authenticating-ws-adapter.js';
 import { nestLogger } from '../startup/logging.js';
+import { OutgoingMask } from '../withholding/outgoing-mask.js';
 import { errorDetail } from './error-detail.js';
 import { parseJsonBodies } from './json-bodies.js';
 
@@ -35,6 +36,7 @@ export async function createHttpApp(module: DynamicModule, log: Logger): Promise
   const fastify = adapter.getInstance<FastifyInstance>();
   parseJsonBodies(fastify);
   addResponseHooks(fastify, log);
+  app.get(OutgoingMask).coverAnswers(fastify);
   app.useGlobalPipes(
     new ValidationPipe({
       transform: true,

@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { Controller, Get, Inject, Param, Query, StreamableFile } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
+import { disclosedStream } from '../../../libs/audit/index.js';
 import { DecklogError, type StreamLine } from '../../../libs/contracts/index.js';
 import { NO_STREAM, type EventLog } from '../../../libs/event-log/index.js';
 import { CalledBy, type Caller } from '../access/access.guard.js';
@@ -8,6 +9,7 @@ import { Actors } from '../access/actors.js';
 import { IntegerParameter } from '../http/field-rules.js';
 import { ADMINS, Route } from '../http/route.js';
 import { EVENT_LOG } from '../startup/resources.js';
+import { ReadModels } from '../storage/read-models.js';
 
 /** Leaves out EventStoreDB's own streams, whose names begin with `$`. */
 const STREAM_NAME = /^[a-z]+-[\w.:-]+$/;
@@ -22,6 +24,7 @@ export class StreamsController {
   constructor(
     @Inject(EVENT_LOG) private readonly eventLog: EventLog,
     private readonly actors: Actors,
+    private readonly readModels: ReadModels,
   ) {}
 
   @Get(':name')
@@ -50,10 +53,16 @@ export class StreamsController {
   }
 
   private async *lines(name: string, after: number): AsyncGenerator<string> {
-    for await (const { id, stream, revision, type, data, metadata } of this.eventLog.read(name, {
-      from: after + 1,
-    })) {
-      const line: StreamLine = { stream, revision, type, data, metadata: { id, ...metadata } };
+    const events = disclosedStream(this.eventLog, this.readModels.withheld.mask, name, after + 1);
+    for await (const { id, stream, revision, type, data, metadata, withheld } of events) {
+      const line: StreamLine = {
+        stream,
+        revision,
+        type,
+        data,
+        metadata: { id, ...metadata },
+        ...(withheld && { withheld }),
+      };
       yield `${JSON.stringify(line)}\n`;
     }
   }

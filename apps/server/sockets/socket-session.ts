@@ -6,6 +6,7 @@ import type { Channel } from '../../../libs/conversations/index.js';
 import type { Origin } from '../../../libs/event-sourcing/index.js';
 import type { Identity } from '../access/authenticator.js';
 import { errorDetail } from '../http/error-detail.js';
+import type { OutgoingMask } from '../withholding/outgoing-mask.js';
 import { Attachments, type ConversationServices } from './attachments.js';
 import { addressOf, parseJson, requireFrame } from './frame-reader.js';
 import { Outlet } from './outlet.js';
@@ -18,6 +19,7 @@ const MAX_WAITING_FRAMES = 8;
 
 export interface SessionServices extends ConversationServices {
   sources: ProjectionSources;
+  mask: OutgoingMask;
   log: Logger;
 }
 
@@ -44,9 +46,13 @@ export class SocketSession implements Peer {
     this.actor = identity.id;
     this.role = identity.role;
     this.log = services.log;
-    this.outlet = new Outlet(socket);
+    this.outlet = new Outlet(socket, services.mask);
     this.attachments = new Attachments(services, this, channel);
     this.subscriptions = new Subscriptions(services.sources, services.readModels.runner, this);
+    const withholding = services.readModels.withheld.versions.subscribe(
+      (version) => void this.outlet.send({ event: 'withheld', data: { version } }),
+    );
+    socket.once('close', () => withholding.unsubscribe());
     socket.on('message', (bytes: Buffer) => this.receive(bytes));
     this.ended = new Promise((resolve) => socket.once('close', resolve)).then(() => this.end());
   }

@@ -11,6 +11,7 @@ import { ConversationCommands } from '../conversations/conversation-commands.js'
 import { GRANTEES } from '../http/route.js';
 import { HOST, LOGGER } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
+import { OutgoingMask } from '../withholding/outgoing-mask.js';
 import type { AuthenticatedUpgrade, GatewayRules } from './authenticating-ws-adapter.js';
 import { keepWatch } from './keep-watch.js';
 import { ProjectionSources } from './projection-sources.js';
@@ -28,11 +29,12 @@ export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicat
     readModels: ReadModels,
     blobs: BlobStore,
     sources: ProjectionSources,
+    mask: OutgoingMask,
     private readonly authenticator: Authenticator,
     @Inject(HOST) private readonly host: Host,
     @Inject(LOGGER) log: Logger,
   ) {
-    this.services = { commands, requests, readModels, blobs, sources, log };
+    this.services = { commands, requests, readModels, blobs, sources, mask, log };
   }
 
   get openSockets(): number {

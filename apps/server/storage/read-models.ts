@@ -8,6 +8,7 @@ import {
   type ActorState,
 } from '../../../libs/access/index.js';
 import { AttentionReadModel } from '../../../libs/attention/index.js';
+import { WithheldSecrets } from '../../../libs/audit/index.js';
 import { ConversationReadModel } from '../../../libs/conversations/index.js';
 import type { EventLog } from '../../../libs/event-log/index.js';
 import {
@@ -25,6 +26,7 @@ import { EVENT_LOG, LOGGER, READ_MODEL_DATABASE } from '../startup/resources.js'
 @Injectable()
 export class ReadModels implements OnModuleInit, OnApplicationShutdown {
   readonly runner: ProjectionRunner;
+  readonly withheld: WithheldSecrets;
   readonly actorTables: ActorTables;
   readonly actors: StreamProjection<ActorState, ActorFact, ActorChange>;
   readonly conversations: ConversationReadModel;
@@ -39,6 +41,7 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
     @Inject(LOGGER) private readonly log: Logger,
   ) {
     this.runner = new ProjectionRunner(eventLog, database);
+    this.withheld = new WithheldSecrets(eventLog, database);
     this.actorTables = new ActorTables(database);
     this.actors = new StreamProjection(eventLog, database, actorStreams, this.actorTables);
     this.attention = new AttentionReadModel(eventLog, database);
@@ -58,7 +61,9 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
   }
 
   onModuleInit(): Promise<void> {
+    // The secrets come first, so that nothing stored after a withholding is sent without it.
     const projections = [
+      this.withheld.projection,
       this.actors,
       this.conversations.projection,
       this.executions,

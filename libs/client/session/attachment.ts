@@ -49,6 +49,7 @@ export class Attachment {
     this.socket = new ReconnectingSocket(options, {
       opened: () => this.attach(),
       received: (frame) => this.receive(frame),
+      outdated: () => this.forgetAll(),
       refused: (error) => this.end('failed', error),
       lost: () => {
         this.attachedAs = null;
@@ -166,13 +167,17 @@ export class Attachment {
       this.attach();
     } else if (error.code.startsWith('cursor-') && transcript.streamEpoch !== null) {
       // The server's log is not the one that this state came from, as after a restore from a backup.
-      this.records.clear();
-      this.update({ transcript: emptyTranscript });
+      this.forgetAll();
       this.attach();
     } else {
       const hasLostAccess = error.code === 'not_found' && status === 'reconnecting';
       this.end(hasLostAccess ? 'revoked' : 'failed', errorOf(error));
     }
+  }
+
+  private forgetAll(): void {
+    this.records.clear();
+    this.update({ transcript: emptyTranscript });
   }
 
   private update(changes: Partial<SessionState>): void {

@@ -40,6 +40,7 @@ export function followProjection<P extends ProjectionName>(
           else subscriber.error(errorOf(data));
         }
       },
+      outdated: () => (after = undefined),
       refused: (error) => subscriber.error(error),
     });
     return () => socket.close();

@@ -15,6 +15,8 @@ export interface SocketListener {
   received(frame: ServerFrame): void;
   /** The socket dropped or did not open. Another attempt follows. */
   lost?(): void;
+  /** What was received so far may hold a secret that is now withheld. A new socket follows. */
+  outdated?(): void;
   /** No attempt can succeed, and none follows. */
   refused(error: DecklogError): void;
 }
@@ -25,6 +27,8 @@ export class ReconnectingSocket {
   /** The heartbeat while there is a socket, and the wait before the next attempt while there is none. */
   private timer: ReturnType<typeof setTimeout> | undefined;
   private failures = 0;
+  /** The version of the withheld secrets under which frames have come. Unknown until one has. */
+  private withheld: number | undefined;
   private readonly lifetime = new AbortController();
 
   constructor(
@@ -93,7 +97,13 @@ export class ReconnectingSocket {
     this.expectTraffic();
     this.options.onFrame?.(frame);
     // The observer may have closed or replaced the socket.
-    if (this.socket) this.listener.received(frame);
+    if (!this.socket) return;
+    const known = this.withheld;
+    this.withheld = frame.event === 'withheld' ? frame.data.version : (known ?? 0);
+    if (known !== undefined && known !== this.withheld) {
+      this.reconnect();
+      this.listener.outdated?.();
+    } else this.listener.received(frame);
   }
 
   /** A browser does not tell why an upgrade failed, so the token is tried over HTTP. */

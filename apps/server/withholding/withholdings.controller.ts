@@ -1,0 +1,83 @@
+import { randomUUID } from 'node:crypto';
+import { Body, Controller, Delete, Get, Inject, Param, Post } from '@nestjs/common';
+import { ApiTags } from '@nestjs/swagger';
+import {
+  ALL_WITHHOLDINGS,
+  lift,
+  tidySecret,
+  withhold,
+  withholdingStreams,
+  withoutSecret,
+  type HeldWithholding,
+  type WithholdingFact,
+} from '../../../libs/audit/index.js';
+import { itemsOf, MAX_SECRET_LENGTH, Withholding } from '../../../libs/contracts/index.js';
+import type { EventLog } from '../../../libs/event-log/index.js';
+import { CommandLoop } from '../../../libs/event-sourcing/index.js';
+import { CalledBy, type Caller } from '../access/access.guard.js';
+import { TextField } from '../http/field-rules.js';
+import { ADMINS, Route } from '../http/route.js';
+import { EVENT_LOG } from '../startup/resources.js';
+import { ReadModels } from '../storage/read-models.js';
+
+class SecretToWithhold {
+  @TextField(1, MAX_SECRET_LENGTH) secret!: string;
+  @TextField(0, 500, { optional: true }) reason = '';
+}
+
+@ApiTags('Audit')
+@Controller('api/v1/withholdings')
+export class WithholdingsController {
+  private readonly commands: CommandLoop<HeldWithholding[], WithholdingFact>;
+
+  constructor(
+    @Inject(EVENT_LOG) eventLog: EventLog,
+    private readonly readModels: ReadModels,
+  ) {
+    this.commands = new CommandLoop(eventLog, withholdingStreams, readModels.withheld.projection);
+  }
+
+  @Post()
+  @Route(
+    ADMINS,
+    'Hide a secret from every reader, wherever it stands. Its bytes stay in the store',
+    Withholding,
+  )
+  create(@CalledBy() caller: Caller, @Body() body: SecretToWithhold): Promise<Withholding> {
+    const secret = tidySecret(body.secret);
+    return this.change(
+      caller,
+      (inForce) => withhold(inForce, { id: randomUUID(), secret, reason: body.reason, by: caller.id }),
+      (withholding) => withholding.secret === secret,
+    );
+  }
+
+  @Get()
+  @Route(ADMINS, 'List the withholdings in force, without their secrets', itemsOf(Withholding))
+  list(): { items: Withholding[] } {
+    return { items: this.readModels.withheld.inForce.map(withoutSecret) };
+  }
+
+  @Delete(':id')
+  @Route(ADMINS, 'Lift a withholding, which shows its text again', Withholding)
+  remove(@CalledBy() caller: Caller, @Param('id') id: string): Promise<Withholding> {
+    return this.change(
+      caller,
+      (inForce) => lift(inForce, id),
+      (withholding) => withholding.id === id,
+    );
+  }
+
+  /** Answers once this server masks by the new list. */
+  private async change(
+    { origin }: Caller,
+    decide: (inForce: HeldWithholding[]) => WithholdingFact[],
+    isSubject: (withholding: HeldWithholding) => boolean,
+  ): Promise<Withholding> {
+    const { before, after, position } = await this.commands.execute(ALL_WITHHOLDINGS, origin, decide);
+    await this.readModels.runner.reach(position);
+    const subject = [...after, ...before].find(isSubject);
+    if (!subject) throw new Error('A withholding is missing from the state that decided on it.');
+    return withoutSecret(subject);
+  }
+}

@@ -1,0 +1,133 @@
+import { WITHHELD } from '../../contracts/index.js';
+import { begunAtEnd, endedAtStart, escaped, formsOf } from './secret-forms.js';
+
+/** At a cut, this much of a secret is taken for the secret. Less would hide the ends of ordinary words. */
+const MIN_CUT_LENGTH = 4;
+const TEXT_FIELDS = ['text', 'argumentsText', 'summary'];
+
+export type Span = [start: number, end: number];
+
+/** Which ends of a text are cuts, beyond which it goes on. */
+interface Cuts {
+  start?: boolean;
+  end?: boolean;
+}
+
+/** Replaces a fixed set of secrets wherever they stand. Whatever holds none is given back as the same value. */
+export class Mask {
+  readonly forms: string[];
+  readonly longestForm: number;
+  private readonly formsInJson: string[];
+
+  constructor(secrets: string[]) {
+    this.forms = [...new Set(secrets.flatMap(formsOf))];
+    this.longestForm = this.forms.reduce((longest, { length }) => Math.max(longest, length), 0);
+    this.formsInJson = this.forms.map(escaped);
+  }
+
+  get isEmpty(): boolean {
+    return this.forms.length === 0;
+  }
+
+  /** Mask a text before cutting a snippet or a summary from it: half a secret is not found. */
+  text(text: string): string {
+    return replaced(text, this.spans(text));
+  }
+
+  /** Masks every string in a JSON value, keys included. */
+  value<Value>(value: Value): Value {
+    return this.isEmpty ? value : (this.walk(value, false) as Value);
+  }
+
+  /**
+   * As `value`, and also finds what is cut between two fragments of a message. Keep it from JSON whose shape a
+   * caller chose, who could learn a secret letter by letter from which starts of it are hidden.
+   */
+  messages<Value>(value: Value): Value {
+    return this.isEmpty ? value : (this.walk(value, true) as Value);
+  }
+
+  /** Tells, without parsing, whether `value` could change what `JSON.stringify` wrote. */
+  isInJson(json: string): boolean {
+    return this.formsInJson.some((form) => json.includes(form));
+  }
+
+  /** Masks streamed text, of which more may follow. The deltas before it come newest first, and few are read. */
+  delta(text: string, earlier: Iterable<string>): string {
+    let before = '';
+    if (this.mayBeginInside(text)) {
+      for (const delta of earlier) {
+        before = delta + before;
+        if (before.length >= this.longestForm || !this.mayBeginInside(before + text)) break;
+      }
+    }
+    const spans = this.spans(before + text, { end: true })
+      .map(([start, end]): Span => [start - before.length, end - before.length])
+      .filter(([, end]) => end > 0);
+    // An earlier delta has shown the marker of a secret that began this far back.
+    const [first] = spans;
+    return first && first[0] <= -MIN_CUT_LENGTH
+      ? replaced(text, spans).slice(WITHHELD.length)
+      : replaced(text, spans);
+  }
+
+  /** Where the secrets are, in order and apart from each other. */
+  spans(text: string, cuts: Cuts = {}): Span[] {
+    const spans: Span[] = [];
+    for (const form of this.forms) {
+      for (let at = text.indexOf(form); at >= 0; at = text.indexOf(form, at + 1))
+        spans.push([at, at + form.length]);
+      const ended = cuts.start ? endedAtStart(form, text) : 0;
+      if (ended >= MIN_CUT_LENGTH) spans.push([0, ended]);
+      const begun = cuts.end ? begunAtEnd(form, text) : 0;
+      if (begun >= MIN_CUT_LENGTH) spans.push([text.length - begun, text.length]);
+    }
+    return merged(spans);
+  }
+
+  private mayBeginInside(text: string): boolean {
+    return this.forms.some((form) => form.includes(text, 1) || endedAtStart(form, text) > 0);
+  }
+
+  private walk(value: unknown, hasFragments: boolean): unknown {
+    if (typeof value === 'string') return this.text(value);
+    if (typeof value !== 'object' || value === null) return value;
+    const cuts = hasFragments ? cutsOf(value) : undefined;
+    const entries = Object.entries(value);
+    const masked = entries.map(([key, item]): [string, unknown] => [
+      this.text(key),
+      cuts && typeof item === 'string' && TEXT_FIELDS.includes(key)
+        ? replaced(item, this.spans(item, cuts))
+        : this.walk(item, hasFragments),
+    ]);
+    if (entries.every(([key, item], index) => key === masked[index]?.[0] && item === masked[index][1]))
+      return value;
+    return Array.isArray(value) ? masked.map(([, item]) => item) : Object.fromEntries(masked);
+  }
+}
+
+/** A block that is still being streamed has no `fragment`, and is cut at its end. */
+function cutsOf(value: { block?: unknown; fragment?: unknown; lastFragment?: unknown }): Cuts | undefined {
+  if (typeof value.block !== 'number') return undefined;
+  return { start: Boolean(value.fragment), end: value.lastFragment !== true };
+}
+
+function merged(spans: Span[]): Span[] {
+  const apart: Span[] = [];
+  for (const [start, end] of spans.sort(([one], [other]) => one - other)) {
+    const last = apart.at(-1);
+    if (last && start < last[1]) last[1] = Math.max(last[1], end);
+    else apart.push([start, end]);
+  }
+  return apart;
+}
+
+function replaced(text: string, spans: Span[]): string {
+  let masked = '';
+  let from = 0;
+  for (const [start, end] of spans) {
+    masked += text.slice(from, Math.max(start, 0)) + WITHHELD;
+    from = end;
+  }
+  return masked + text.slice(from);
+}

@@ -1,0 +1,13 @@
+import { Type, type Static } from '@sinclair/typebox';
+import { closed, Id, Time } from './chat/primitives.js';
+
+/** What readers are given in the place of a withheld secret. */
+export const WITHHELD = '[withheld]';
+
+/** A shorter secret would be found in ordinary text. */
+export const MIN_SECRET_LENGTH = 8;
+export const MAX_SECRET_LENGTH = 8192;
+
+/** It never holds the secret. */
+export const Withholding = closed({ id: Id, reason: Type.String(), by: Id, at: Time });
+export type Withholding = Static<typeof Withholding>;
