@@ -2,11 +2,13 @@
 import { Command } from 'commander';
 import { DecklogError } from '../../libs/contracts/errors.js';
 import { attachCommand } from './commands/attach.js';
+import { compactCommand } from './commands/compact.js';
 import { doctorCommand } from './commands/doctor.js';
 import { executionsCommand } from './commands/executions.js';
 import { loginCommand, logoutCommand } from './commands/login.js';
 import { lsCommand } from './commands/ls.js';
 import { newCommand } from './commands/new.js';
+import { policyCommand } from './commands/policy.js';
 import { rebuildCommand } from './commands/rebuild.js';
 import { resumeCommand } from './commands/resume.js';
 import { runCommand } from './commands/run.js';
@@ -29,6 +31,8 @@ const program = new Command('decklog')
   .addCommand(sendCommand())
   .addCommand(stopCommand())
   .addCommand(resumeCommand())
+  .addCommand(policyCommand())
+  .addCommand(compactCommand())
   .addCommand(taskCommand())
   .addCommand(workerCommand())
   .addCommand(runCommand())

@@ -1,7 +1,7 @@
 import type { Approval } from './chat/approvals.js';
 import type { ContentBlock, MessageRole } from './chat/history.js';
 import type { CohortMember } from './chat/stops.js';
-import type { Seat, Usage, Workspace } from './resources.js';
+import type { PolicyMode, Seat, Usage, Workspace } from './resources.js';
 
 /**
  * All that a server knows of a host, whether that is built in or on another machine. Everything that
@@ -99,6 +99,8 @@ export type EffectBody =
     }
   | { type: 'prompt'; item: string; nativeRequest: string; text: string; attachments: Attachment[] }
   | { type: 'answer'; nativeRequest: string; allow: boolean; reason: string }
+  /** Given only between turns. An interrupt ends it. */
+  | { type: 'compact'; compaction: string }
   | { type: 'interrupt'; stop: string }
   /** Asks for proof that the harness holds no input of its own. The running turn goes on. */
   | { type: 'reconcile'; stop: string }
@@ -120,6 +122,8 @@ export type RunObservation =
   /** It failed to start, or ended without being told to. `problem` names the cause and the remedy. */
   | { type: 'harness-lost'; problem: string }
   | { type: 'usage-measured'; model: string; usage: Usage }
+  /** Follows the message that holds the summary. `problem` is null if there is one. */
+  | { type: 'compaction-ended'; compaction: string; problem: string | null }
   | { type: 'native-entries-found'; entries: { minted: string; native: string }[] };
 
 export type TurnObservation =
@@ -161,6 +165,12 @@ export interface PolicyVerdict {
   rule: string;
 }
 
+/**
+ * A call is judged under every mode that its seat permits, and the server takes the verdict of the mode in force.
+ * So a switch holds from its place in the log, however far behind the host is. Under a mode left out, a person decides.
+ */
+export type PolicyVerdicts = Partial<Record<PolicyMode, PolicyVerdict>>;
+
 export type GateObservation =
   | {
       /** The host holds the harness's question until an `answer` effect, whatever the policy said. */
@@ -173,7 +183,7 @@ export type GateObservation =
       intent: string;
       /** Labels of the harness's offers to change its permissions, which are shown disabled. */
       permissionChanges: string[];
-      verdict: PolicyVerdict | null;
+      verdicts: PolicyVerdicts;
     }
   | { type: 'decision-withdrawn'; nativeRequest: string };
 

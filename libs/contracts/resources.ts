@@ -26,11 +26,22 @@ const readiness = {
   remedy: nullable(Type.String()),
 };
 
+/** From the strictest to the freest. */
+export const POLICY_MODES = ['ask', 'auto-edit', 'auto'] as const;
+export type PolicyMode = (typeof POLICY_MODES)[number];
+
+export const ConversationPolicy = closed({
+  mode: oneOf(...POLICY_MODES),
+  modes: Type.Array(oneOf(...POLICY_MODES), { description: 'Those that the controller may switch among.' }),
+});
+export type ConversationPolicy = Static<typeof ConversationPolicy>;
+
 export const Seat = closed({
   id: Id,
   harness: Harness,
   model: Type.String(),
-  policy: oneOf('ask', 'auto-edit', 'auto'),
+  policy: ConversationPolicy.properties.mode,
+  policyModes: ConversationPolicy.properties.modes,
   containment: oneOf('cgroup', 'pid-namespace', 'subreaper', 'none'),
   isolation: oneOf('mount-namespace', 'other-user', 'unisolated'),
   ...readiness,

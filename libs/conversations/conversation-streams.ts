@@ -2,6 +2,7 @@ import { produce } from 'immer';
 import type { StreamKind } from '../event-sourcing/index.js';
 import { approvalEvolvers } from './approvals/approval-facts.js';
 import { catalogueEvolvers, newConversation } from './catalogue/catalogue-facts.js';
+import { compactionEvolvers } from './compaction/compaction-facts.js';
 import { confirmationEvolvers } from './confirmations/confirmation-facts.js';
 import { controlEvolvers } from './control/control-facts.js';
 import type { Conversation, Evolvers } from './conversation.js';
@@ -9,6 +10,7 @@ import { draftEvolvers } from './drafts/draft-facts.js';
 import type { Fact, LaterFact } from './facts.js';
 import { grantEvolvers } from './grants/grant-facts.js';
 import { messageEvolvers } from './messages/message-facts.js';
+import { policyEvolvers } from './policy/policy-facts.js';
 import { queueEvolvers } from './queue/queue-facts.js';
 import { forgetClosed } from './records/forget-closed.js';
 import { requestEvolvers } from './requests/request-facts.js';
@@ -19,11 +21,13 @@ import { uploadEvolvers } from './uploads/upload-facts.js';
 const evolvers: Evolvers<LaterFact> = {
   ...approvalEvolvers,
   ...catalogueEvolvers,
+  ...compactionEvolvers,
   ...confirmationEvolvers,
   ...controlEvolvers,
   ...draftEvolvers,
   ...grantEvolvers,
   ...messageEvolvers,
+  ...policyEvolvers,
   ...queueEvolvers,
   ...requestEvolvers,
   ...runEvolvers,

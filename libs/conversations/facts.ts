@@ -1,10 +1,12 @@
 import type { ApprovalFact } from './approvals/approval-facts.js';
 import type { CatalogueFact, ConversationCreated } from './catalogue/catalogue-facts.js';
+import type { CompactionFact } from './compaction/compaction-facts.js';
 import type { ConfirmationFact } from './confirmations/confirmation-facts.js';
 import type { ControlFact } from './control/control-facts.js';
 import type { DraftFact } from './drafts/draft-facts.js';
 import type { GrantFact } from './grants/grant-facts.js';
 import type { MessageFact } from './messages/message-facts.js';
+import type { PolicyFact } from './policy/policy-facts.js';
 import type { QueueFact } from './queue/queue-facts.js';
 import type { RequestFact } from './requests/request-facts.js';
 import type { RunFact } from './runs/run-facts.js';
@@ -14,11 +16,13 @@ import type { UploadFact } from './uploads/upload-facts.js';
 export type LaterFact =
   | ApprovalFact
   | CatalogueFact
+  | CompactionFact
   | ConfirmationFact
   | ControlFact
   | DraftFact
   | GrantFact
   | MessageFact
+  | PolicyFact
   | QueueFact
   | RequestFact
   | RunFact

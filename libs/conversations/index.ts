@@ -1,5 +1,6 @@
 export { shownIntent } from './approvals/approvals.js';
 export { amendConversation, catalogueItem, createConversation } from './catalogue/catalogue.js';
+export { requestCompaction, requireCompacted, runningCompaction } from './compaction/compaction.js';
 export { channelRef, connect, disconnect } from './control/connections.js';
 export type { Channel } from './control/control-facts.js';
 export { conversationStreams } from './conversation-streams.js';
@@ -13,6 +14,7 @@ export {
   requireObserver,
   revokeGrant,
 } from './grants/grants.js';
+export { policyOf, switchPolicy } from './policy/policy.js';
 export * from './read-model/blob-content.js';
 export * from './read-model/conversation-read-model.js';
 export * from './read-model/draft-listing.js';

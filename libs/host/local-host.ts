@@ -13,7 +13,9 @@ import { CheckRunner } from './checks/check-runner.js';
 import type { HostConfig } from './config/host-config.js';
 import { ADAPTERS } from './harnesses/adapters.js';
 import { offerSeat, offerWorkspace } from './inventory/offers.js';
+import { seatSecrets } from './inventory/seat-secrets.js';
 import { Outbox } from './observations/outbox.js';
+import { SecretMask } from './observations/secret-mask.js';
 import { Execution } from './runs/execution.js';
 import type { RunContext } from './runs/run.js';
 
@@ -26,15 +28,18 @@ export class LocalHost implements Host {
   private readonly live = new Map<string, Execution>();
   private readonly stopped = new LRUCache<string, Execution>({ max: MAX_STOPPED_EXECUTIONS });
   private readonly checks: CheckRunner;
+  private readonly mask: SecretMask;
   private server: HostServer | null = null;
   private closed = false;
 
   constructor(
     readonly id: string,
     private readonly config: HostConfig,
-    private readonly context: Omit<RunContext, 'server'>,
+    private readonly context: Omit<RunContext, 'server' | 'mask'>,
   ) {
-    this.checks = new CheckRunner(config, context, this.incarnation);
+    // Those of every seat: one agent may have written its key into a file that another agent, or a check, prints.
+    this.mask = new SecretMask(config.seats.flatMap((seat) => seatSecrets(seat, context.env)));
+    this.checks = new CheckRunner(config, { ...context, mask: this.mask }, this.incarnation);
   }
 
   connect(server: HostServer): void {
@@ -79,14 +84,19 @@ export class LocalHost implements Host {
   }
 
   private openExecution({ conversation, execution: id }: RunAddress): Execution {
-    const { server, incarnation } = this;
+    const { server, incarnation, mask } = this;
     if (!server) throw new Error('The host was given an effect before it was connected to a server');
     const log = this.context.log.child({ conversation, execution: id });
     const outbox = new Outbox({ conversation, execution: id, incarnation }, server, log);
-    const execution: Execution = new Execution(this.config, outbox, { ...this.context, server, log }, () => {
-      this.live.delete(id);
-      this.stopped.set(id, execution);
-    });
+    const execution: Execution = new Execution(
+      this.config,
+      outbox,
+      { ...this.context, mask, server, log },
+      () => {
+        this.live.delete(id);
+        this.stopped.set(id, execution);
+      },
+    );
     this.live.set(id, execution);
     return execution;
   }

@@ -64,7 +64,7 @@ export class Scenario {
     return {
       host: 'host',
       incarnation: this.host.incarnation,
-      seat: { ...this.seat, ...digests },
+      seat: { policy: 'ask', policyModes: ['ask', 'auto-edit'], ...this.seat, ...digests },
       workspace,
     };
   }

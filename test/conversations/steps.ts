@@ -96,7 +96,7 @@ export const harnessAsks = (call = 'call', fields = {}): Step =>
     dialogForm: 'permission',
     intent: '{"arguments":{"command":"ls"},"tool":"bash"}',
     permissionChanges: [],
-    verdict: null,
+    verdicts: {},
     ...fields,
   });
 

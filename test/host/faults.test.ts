@@ -125,7 +125,7 @@ describe('a harness', () => {
 
   it('has a question for the user declined, whatever the answer', async () => {
     const seen = await (await site.ready('stand-in')).turn('ask');
-    expect(ofType(seen, 'decision-requested')).toMatchObject([{ dialogForm: 'select', verdict: null }]);
+    expect(ofType(seen, 'decision-requested')).toMatchObject([{ dialogForm: 'select', verdicts: {} }]);
     expect(textsOf(seen, 'assistant')).toEqual(['deny']);
   });
 });

@@ -25,12 +25,15 @@ type Start = Extract<EffectBody, { type: 'start' }>;
 const WAIT_MS = 60_000;
 
 export function seat(harness: Harness, changes: Partial<SeatConfig> = {}): SeatConfig {
-  const policy = { mode: 'ask' as const, allow: [], deny: [] };
+  const policy = { mode: 'ask' as const, modes: ['ask' as const], allow: [], deny: [] };
   return {
     id: harness,
     harness,
     policy,
     env: [],
+    secrets: [],
+    mcpServers: {},
+    skills: [],
     trustWorkspace: false,
     users: null,
     idleStopSeconds: 60,

@@ -84,7 +84,8 @@ describeEachHarness('turns of one run', (harness) => {
     const question = await run.next('decision-requested');
     const call = ofType(run.latest, 'message-ended').at(-1)!.content[1];
     expect(call).toMatchObject({ type: 'tool-call', call: question.call, name: question.tool });
-    expect(question).toMatchObject({ dialogForm: 'permission', verdict: null });
+    expect(question).toMatchObject({ dialogForm: 'permission' });
+    expect(question.verdicts).toEqual({});
     expect(question.intent).toBe(
       `{"arguments":{"command":"touch gated; echo made"},"tool":"${question.tool}"}`,
     );
@@ -137,7 +138,7 @@ describeEachHarness('turns of one run', (harness) => {
     const seen = await run.turn(
       model.prompt(steps.writeFile(file, 'old'), steps.readFile(file), steps.editFile(file, 'old', 'new')),
     );
-    expect(ofType(seen, 'decision-requested').map(({ verdict }) => verdict?.allow)).toEqual([
+    expect(ofType(seen, 'decision-requested').map(({ verdicts }) => verdicts.ask?.allow)).toEqual([
       undefined,
       true,
       undefined,
@@ -208,7 +209,7 @@ describeEachHarness('turns of one run', (harness) => {
 
     const path = / is at (\S+)/.exec(request!.prompt)![1]!;
     const read = await run.turn(model.prompt(steps.readFile(path)));
-    expect(ofType(read, 'decision-requested')).toMatchObject([{ verdict: { allow: true } }]);
+    expect(ofType(read, 'decision-requested')).toMatchObject([{ verdicts: { ask: { allow: true } } }]);
     expect(textsOf(read, 'tool')[0]).toContain('attached words');
 
     const swapped = await run.turn(
@@ -217,7 +218,7 @@ describeEachHarness('turns of one run', (harness) => {
         answers: [true, false],
       },
     );
-    expect(ofType(swapped, 'decision-requested').map(({ verdict }) => verdict)).toEqual([null, null]);
+    expect(ofType(swapped, 'decision-requested').map(({ verdicts }) => verdicts)).toEqual([{}, {}]);
   });
 
   it('delivers an image that comes with no text', async () => {

@@ -31,6 +31,11 @@ export async function takeControl(session: Session, takeOver?: boolean): Promise
   await session.until(({ binding }) => binding?.controllerGeneration !== state.binding?.controllerGeneration);
 }
 
+/** A route asks only which person has control. Taking it from one's own other connection would empty the queue. */
+export async function claimForRoute(session: Session, takeOver?: boolean): Promise<void> {
+  if (controllerOf(session.state)?.actor !== session.state.grant?.actor) await takeControl(session, takeOver);
+}
+
 export function reasonOf(error: unknown): unknown {
   return (error as { reasonCode?: string } | undefined)?.reasonCode;
 }

@@ -1,4 +1,4 @@
-import type { Message, MessageBlock, Receipt } from '../../../libs/client/index.js';
+import type { ConversationPolicy, Message, MessageBlock, Receipt } from '../../../libs/client/index.js';
 import { neutralise } from '../output.js';
 
 type ToolCall = Extract<MessageBlock, { type: 'tool-call' }>;
@@ -49,4 +49,8 @@ export function turnEnding(state: Receipt['state'], reasonCode: string | null): 
     return `The prompt may or may not have reached the agent${reason}. It is not sent again by itself.`;
   if (state === 'recovered-as-draft') return `The prompt did not run${reason}. It is kept as a draft.`;
   return `The prompt did not run${reason}.`;
+}
+
+export function policyInWords({ mode, modes }: ConversationPolicy): string {
+  return `The policy is ${mode}. The seat permits ${modes.join(', ')}.`;
 }

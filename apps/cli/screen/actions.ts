@@ -1,6 +1,7 @@
-import type { Approval, Session } from '../../../libs/client/index.js';
+import type { Approval, DecklogClient, PolicyMode, Session } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { controllerOf, holderOfControl, takeControl } from '../conversation/control.js';
+import { policyInWords } from '../conversation/wording.js';
 
 const HELP = `Enter         send, or queue if the agent is working
 Ctrl-J        new line (also Alt-Enter); a paste is one prompt
@@ -10,12 +11,15 @@ Ctrl-C        interrupt the turn, else clear the line, else leave
 Ctrl-D        leave; the agent goes on (also /quit)
 /deny WHY     deny, and tell the agent why
 /takeover     take control
+/policy MODE  switch what the agent may do unasked; alone, show it
+/compact      replace the agent's older context with a summary
 /cancel       take back the last queued prompt
 /again        send the prompts that may not have run
 /discard      drop the prompts that came back unsent
 /resume       start a stopped agent, whoever had control`;
 
 export interface Surroundings {
+  client: DecklogClient;
   /** The approval that was being asked when the line was begun, if it still is. */
   approval: Approval | undefined;
   /** Whether any approval was about while it was typed. A bare y or n is then never a prompt. */
@@ -43,6 +47,18 @@ export async function act(session: Session, line: string, around: Surroundings):
       if (state.binding?.state === 'stopped')
         throw new DecklogError('refused', 'The agent is stopped.', 'Use /resume.');
       return session.takeOver();
+    case 'policy':
+      if (argument === '') {
+        around.tell(policyInWords(await around.client.getPolicy(session.conversation)));
+        return;
+      }
+      await claimControl(session);
+      await around.client.switchPolicy(session.conversation, argument as PolicyMode);
+      return;
+    case 'compact':
+      await claimControl(session);
+      await around.client.compact(session.conversation);
+      return;
     case 'cancel': {
       const item = state.queue.findLast((item) => item.state === 'queued');
       if (!item) throw new DecklogError('refused', 'No prompt is queued.');

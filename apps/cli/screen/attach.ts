@@ -14,7 +14,7 @@ export async function attach(open: OpenConversation, takeOver: boolean): Promise
   const screen = new Screen({ ...open, session }, terminal);
 
   await new Promise<void>((leave) => {
-    const keyboard = new Keyboard(session, screen, leave);
+    const keyboard = new Keyboard(open.client, session, screen, leave);
     terminal.open(
       (text, key) => keyboard.press(text, key),
       () => screen.refresh(),

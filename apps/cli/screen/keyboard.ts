@@ -1,6 +1,6 @@
 import type { Key } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Approval, Session } from '../../../libs/client/index.js';
+import type { Approval, DecklogClient, Session } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { holderOfControl } from '../conversation/control.js';
 import { act } from './actions.js';
@@ -17,6 +17,7 @@ export class Keyboard {
   private lastAction: Promise<void> = Promise.resolve();
 
   constructor(
+    private readonly client: DecklogClient,
     private readonly session: Session,
     private readonly screen: Screen,
     private readonly leave: () => void,
@@ -90,7 +91,8 @@ export class Keyboard {
       this.afterActions(this.leave);
       return;
     }
-    const around = { approval, hadApproval, tell: (text: string) => this.screen.tell(text, 'dim') };
+    const tell = (text: string): void => this.screen.tell(text, 'dim');
+    const around = { client: this.client, approval, hadApproval, tell };
     // In order, so that a prompt typed straight after /takeover finds control taken.
     this.lastAction = this.lastAction
       .then(() => act(this.session, line, around))

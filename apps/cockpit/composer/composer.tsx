@@ -4,6 +4,7 @@ import { useEffect, useMemo, useRef, type KeyboardEvent, type ReactNode } from '
 import type { CatalogueItem } from '../../../libs/client/index.js';
 import { useCurrent } from '../api/use-current.js';
 import { isWorking } from '../conversation/activity.js';
+import { PolicyMenu } from '../conversation/policy-menu.js';
 import { useSession } from '../conversation/use-session.js';
 import { whyNot } from '../conversation/why-not.js';
 import { UnsentPrompts } from '../queue/unsent-prompts.js';
@@ -100,6 +101,7 @@ export function Composer({ item }: { item: CatalogueItem }): ReactNode {
           >
             Attach files
           </Button>
+          <PolicyMenu />
           <span className="draft-state clipped" data-tone={kept.problem === null ? undefined : 'bad'}>
             {savingOf(kept)}
           </span>

@@ -1,4 +1,4 @@
-import { Archive, Ellipsis, OctagonX, Pencil, UserPlus } from 'lucide-react';
+import { Archive, Ellipsis, FoldVertical, OctagonX, Pencil, UserPlus } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Separator } from 'react-aria-components';
 import type { CatalogueItem } from '../../../libs/client/index.js';
@@ -10,6 +10,8 @@ import { Button } from '../ui/button.js';
 import { FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
 import { Item, Menu } from '../ui/menu.js';
+import { notifyFailure } from '../ui/toasts.js';
+import { isWorking } from './activity.js';
 import { useSession } from './use-session.js';
 import { whyNot } from './why-not.js';
 
@@ -39,6 +41,13 @@ export function ConversationActions({ item }: { item: CatalogueItem }): ReactNod
           onAction={() => setDialog('archive')}
         >
           Archive
+        </Item>
+        <Item
+          icon={FoldVertical}
+          blocked={whyNot(state, 'prompt') ?? (isWorking(state) ? 'The agent is working.' : null)}
+          onAction={() => void client.compact(item.conversation).catch(notifyFailure)}
+        >
+          Compact context
         </Item>
         <Separator />
         <Item

@@ -1,8 +1,10 @@
-import { REASONS, type Operation, type SessionState } from '../../../libs/client/index.js';
+import { REASONS, type Capability, type Operation, type SessionState } from '../../../libs/client/index.js';
+
+const NOT_GRANTED = 'Your access to this conversation does not include that.';
 
 const SENTENCES: Partial<Record<string, string>> = {
   ...REASONS,
-  'not-granted': 'Your access to this conversation does not include that.',
+  'not-granted': NOT_GRANTED,
 };
 
 /** The client gets control of a halted agent by itself for these. */
@@ -16,6 +18,13 @@ export function whyNot(state: SessionState, operation: Operation): string | null
     WITH_RECOVERY_CONTROL.includes(operation) && reasonFor(state, 'acquire-recovery-control') === null;
   if (reason === null || (reason === 'not-controller' && canGetControl)) return null;
   return SENTENCES[reason] ?? `This is not possible now: ${reason}.`;
+}
+
+/** For a controller's acts that go by a route, of which `clientView` says nothing. */
+export function whyNotController(state: SessionState, capability: Capability): string | null {
+  if (!state.grant?.capabilities.includes(capability)) return NOT_GRANTED;
+  const controller = state.connections.find(({ id }) => id === state.binding?.controllerConnection);
+  return controller?.actor === state.grant.actor ? null : REASONS['not-controller'];
 }
 
 export function reasonFor({ view }: SessionState, operation: Operation): string | null {

@@ -4,6 +4,7 @@ import { InventoryController } from '../hosting/inventory.controller.js';
 import { ObservationIntake } from '../hosting/observation-intake.js';
 import { Placements } from '../hosting/placements.js';
 import { Reactor } from '../hosting/reactor.js';
+import { AgentController } from './agent.controller.js';
 import { CatalogueController } from './catalogue.controller.js';
 import { Catalogue } from './catalogue.js';
 import { ClientRequests } from './client-requests.js';
@@ -19,6 +20,7 @@ import { RecoveryController } from './recovery.controller.js';
     CatalogueController,
     HistoryController,
     GrantsController,
+    AgentController,
     RecoveryController,
   ],
   providers: [ConversationCommands, Catalogue, ClientRequests, Placements, ObservationIntake, Reactor],

@@ -3,11 +3,13 @@ import type {
   Binding,
   Capability,
   CatalogueItem,
+  ConversationPolicy,
   Grant,
   HostInfo,
   NewActor,
   NewToken,
   Page,
+  PolicyMode,
   RecordKind,
   RecordOf,
   Seat,
@@ -136,6 +138,20 @@ export class HttpApi {
 
   getRecord<K extends RecordKind>(conversation: string, kind: K, id: string): Promise<RecordOf<K>> {
     return this.json({ path: ['conversations', conversation, 'records', kind, id] });
+  }
+
+  getPolicy(conversation: string): Promise<ConversationPolicy> {
+    return this.json({ path: ['conversations', conversation, 'policy'] });
+  }
+
+  /** For the controller. It holds from the next tool call, and waiting prompts stay queued. */
+  switchPolicy(conversation: string, mode: PolicyMode): Promise<ConversationPolicy> {
+    return this.json({ method: 'PUT', path: ['conversations', conversation, 'policy'], body: { mode } });
+  }
+
+  /** For the controller, while the agent is idle. Resolves once the summary is in the history. */
+  compact(conversation: string): Promise<Binding> {
+    return this.post(['conversations', conversation, 'compaction'], {});
   }
 
   /** Ends an uncertain stop on the controller's word that the agent's processes are gone. */

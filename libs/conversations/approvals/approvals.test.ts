@@ -59,7 +59,7 @@ it('is projected again after a takeover, for the same decision', () => {
 
 it("logs the policy's answer as a decision, and asks nobody", () => {
   given(controlled, working())
-    .when(harnessAsks('call', { verdict: { allow: true, rule: 'npm test' } }))
+    .when(harnessAsks('call', { verdicts: { ask: { allow: true, rule: 'npm test' } } }))
     .expectLatest('nativeDecision', { chosen: 'allow', resolvedBy: 'decklog:policy' })
     .expectEvents([])
     .expectOwed({ allow: true });
@@ -67,7 +67,7 @@ it("logs the policy's answer as a decision, and asks nobody", () => {
 
 it('denies during a stop what the policy would allow', () => {
   given(controlled, working(), asks('owner', 'interrupt'))
-    .when(harnessAsks('call', { verdict: { allow: true, rule: 'auto' } }))
+    .when(harnessAsks('call', { verdicts: { ask: { allow: true, rule: 'auto' } } }))
     .expectOwed({ allow: false });
 });
 
@@ -88,7 +88,7 @@ it.each(['confirm', 'select', 'input', 'editor'])(
   'shows a %s dialog as unsupported, and declines it at once',
   (dialogForm) => {
     given(controlled, working())
-      .when(harnessAsks('call', { dialogForm, verdict: { allow: true, rule: 'auto' } }))
+      .when(harnessAsks('call', { dialogForm, verdicts: { ask: { allow: true, rule: 'auto' } } }))
       .expectEvents(['approval-pending', 'approval-resolved'])
       .expectLatest('approval', { unsupportedReason: 'dialog-unsupported', chosen: 'deny' })
       .expectOwed({ allow: false });

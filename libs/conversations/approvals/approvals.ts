@@ -79,7 +79,8 @@ export function explanationOf({ allow, by }: Answer): string {
 }
 
 function requestDecision(conversation: Conversation, observation: DecisionRequested, moment: Moment): Fact[] {
-  const { nativeRequest, call, tool, dialogForm, intent, permissionChanges, verdict } = observation;
+  const { nativeRequest, call, tool, dialogForm, intent, permissionChanges, verdicts } = observation;
+  const verdict = verdicts[conversation.run.policy.mode];
   const decision = `${moment.id}.decision`;
   const shown = shownIntent(intent);
   const question: Question = {

@@ -16,7 +16,7 @@ import { RecordTable } from './record-table.js';
 
 export const conversationSchema: ReadModelSchema = {
   name: 'conversations',
-  version: 2,
+  version: 3,
   sql: RecordTable.SQL + EventTable.SQL + ListingTable.SQL,
 };
 
@@ -84,13 +84,16 @@ export class ConversationReadModel {
     });
   }
 
-  async until(id: string, holds: (conversation: Conversation) => boolean): Promise<void> {
+  until(id: string, holds: (conversation: Conversation) => boolean): Promise<Conversation> {
     const states = this.changesOf(id).pipe(
       startWith(this.latest(id)),
       map((revised) => revised?.conversation),
     );
-    await firstValueFrom(
-      states.pipe(filter((conversation) => conversation !== undefined && holds(conversation))),
+    return firstValueFrom(
+      states.pipe(
+        filter((conversation) => conversation !== undefined),
+        filter(holds),
+      ),
     );
   }
 

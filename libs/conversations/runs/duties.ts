@@ -1,3 +1,4 @@
+import { runningCompaction } from '../compaction/compaction.js';
 import { ABSENT_OBSERVER_LIFETIME_MS, orphanedConnections } from '../control/connections.js';
 import type { Conversation, Moment } from '../conversation.js';
 import type { Fact } from '../facts.js';
@@ -92,6 +93,7 @@ function startTimeout(conversation: Conversation): Duty {
 }
 
 function workDuties(conversation: Conversation): Duty[] {
+  if (runningCompaction(conversation)) return [];
   const next = nextToDispatch(conversation);
   if (next) return [{ dueAt: NOW, perform: (moment) => dispatch(conversation, next, moment) }];
 

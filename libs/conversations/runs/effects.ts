@@ -1,5 +1,6 @@
 import type { EffectBody, QueueItem, Stop } from '../../contracts/index.js';
 import { explanationOf } from '../approvals/approvals.js';
+import { runningCompaction } from '../compaction/compaction.js';
 import { byId, type Conversation } from '../conversation.js';
 import { runningPrompt } from '../queue/queue-states.js';
 import type { StoredText } from '../records/stored-text.js';
@@ -27,12 +28,14 @@ export function owedEffects(conversation: Conversation, incarnation: string): Ow
   if (binding.state === 'reserved') return [startEffect(conversation)];
 
   const running = runningPrompt(conversation);
+  const compaction = runningCompaction(conversation);
   const answers = conversation.answers.map((answer): OwedEffect => {
     const { decision, nativeRequest, allow } = answer;
     return { id: decision, type: 'answer', nativeRequest, allow, reason: explanationOf(answer) };
   });
   return [
     ...(running?.state === 'dispatched' ? [promptEffect(conversation, running)] : []),
+    ...(compaction ? [{ id: compaction, type: 'compact', compaction } as const] : []),
     ...answers,
     ...stopping,
   ];

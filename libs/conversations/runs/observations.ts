@@ -1,5 +1,6 @@
 import type { NumberedObservation, Observation, StopObservation } from '../../contracts/index.js';
 import { observeGate } from '../approvals/approvals.js';
+import { observeCompaction } from '../compaction/compaction.js';
 import type { Conversation, Moment } from '../conversation.js';
 import type { Fact } from '../facts.js';
 import { notice, observeMessage } from '../messages/messages.js';
@@ -45,6 +46,8 @@ function observeRun(
     case 'usage-measured':
     case 'native-entries-found':
       return [observation];
+    case 'compaction-ended':
+      return observeCompaction(conversation, observation, moment);
     case 'attachments-delivered':
     case 'prompt-refused':
     case 'prompt-acknowledged':

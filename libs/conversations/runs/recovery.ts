@@ -4,6 +4,7 @@ import type { Conversation } from '../conversation.js';
 import type { Fact } from '../facts.js';
 import { requireObserver } from '../grants/grants.js';
 import { notice } from '../messages/messages.js';
+import { noticeOfImposedPolicy } from '../policy/policy.js';
 import { Refusal, type Admitted } from '../requests/admitted.js';
 import { reservation } from './reservation.js';
 
@@ -28,9 +29,11 @@ export function recover(conversation: Conversation, request: Admitted<'recover'>
         snapshotDigest: recovery.snapshotDigest,
         request: request.id,
         resumes,
+        earlierPolicy: conversation.run.policy,
       }),
     },
     ...(forgets ? notice('The agent starts afresh. It does not remember anything above.', request) : []),
+    ...noticeOfImposedPolicy(conversation, recovery.placement.seat, request),
   ];
 }
 
@@ -45,7 +48,7 @@ export function resetNativeSession(conversation: Conversation): Fact[] {
   return conversation.nativeHistory === 'reset' ? [] : [{ type: 'native-session-reset' }];
 }
 
-/** For the two acts of recovery that the contract has no operation for, and that so come without a connection. */
+/** For a controller's acts that the contract has no operation for, and that so come without a connection. */
 export function requireController(
   state: Conversation | null,
   actor: string,
@@ -60,7 +63,7 @@ export function requireController(
   throw new DecklogError(
     'forbidden',
     `This needs control of the conversation and the ${capability} capability.`,
-    'Acquire recovery control first.',
+    conversation.binding.admission === 'open' ? 'Take control first.' : 'Acquire recovery control first.',
   );
 }
 

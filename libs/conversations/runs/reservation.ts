@@ -1,5 +1,7 @@
 import type { SeatOffer, WorkspaceOffer } from '../../contracts/index.js';
 import { timeAfter, type Conversation, type Moment } from '../conversation.js';
+import { revisionOf, type RunPolicy } from '../policy/policy-facts.js';
+import { policyOfNewRun } from '../policy/policy.js';
 import type { Reservation } from './run-facts.js';
 
 export const START_TIMEOUT_MS = 60_000;
@@ -17,14 +19,16 @@ interface Lineage {
   request: string | null;
   /** The native session to go on with, or null to start a new one. */
   resumes: string | null;
+  earlierPolicy?: RunPolicy;
 }
 
 export function reservation(
   { incarnation, seat, workspace }: Placement,
   { id }: Moment,
-  { snapshotDigest, request, resumes }: Lineage,
+  { snapshotDigest, request, resumes, earlierPolicy }: Lineage,
 ): Reservation {
-  const { harness, engineDigest, configDigest, policyRevision, idleStopSeconds } = seat;
+  const { harness, engineDigest, configDigest, idleStopSeconds } = seat;
+  const policy = policyOfNewRun(seat, earlierPolicy);
   return {
     binding: {
       id: `${id}.binding`,
@@ -34,11 +38,11 @@ export function reservation(
       harness,
       engineDigest,
       configDigest,
-      policyRevision,
+      policyRevision: revisionOf(policy),
       sourceRootRef: workspace.sourceRootRef,
       snapshotDigest,
     },
-    run: { incarnation, resume: resumes !== null, request, idleStopSeconds },
+    run: { incarnation, resume: resumes !== null, request, idleStopSeconds, policy },
   };
 }
 

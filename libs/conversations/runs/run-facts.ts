@@ -1,6 +1,8 @@
 import type { Binding, Usage } from '../../contracts/index.js';
+import type { Compaction } from '../compaction/compaction-facts.js';
 import type { Evolvers } from '../conversation.js';
 import { announce } from '../messages/transcript.js';
+import type { RunPolicy } from '../policy/policy-facts.js';
 import { moveReceipt } from '../requests/request-facts.js';
 import type { Stopping } from '../stops/stop-facts.js';
 
@@ -12,6 +14,8 @@ export interface Run {
   /** The `recover` that asked for it. */
   request: string | null;
   idleStopSeconds: number | null;
+  policy: RunPolicy;
+  compaction: Compaction | null;
   readyAt: string | null;
   /** The number of the last observation that gave a fact. */
   observed: number;
@@ -34,7 +38,7 @@ export interface Reservation {
     | 'snapshotDigest'
     | 'cohortRef'
   >;
-  run: Pick<Run, 'incarnation' | 'resume' | 'request' | 'idleStopSeconds'>;
+  run: Pick<Run, 'incarnation' | 'resume' | 'request' | 'idleStopSeconds' | 'policy'>;
 }
 
 export type RunFact =
@@ -102,5 +106,12 @@ export function reservedBinding(
 }
 
 export function reservedRun(reservation: Reservation): Run {
-  return { ...reservation.run, readyAt: null, observed: 0, stopping: null, writtenOff: false };
+  return {
+    ...reservation.run,
+    compaction: null,
+    readyAt: null,
+    observed: 0,
+    stopping: null,
+    writtenOff: false,
+  };
 }

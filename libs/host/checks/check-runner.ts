@@ -4,8 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { DecklogError, type CheckOrder, type CheckOutcome } from '../../contracts/index.js';
 import type { HostConfig, WorkspaceConfig } from '../config/host-config.js';
 import { requireFolder } from '../inventory/offers.js';
-import { basicEnvironment, seatSecrets } from '../inventory/seat-environment.js';
-import { SecretMask } from '../observations/secret-mask.js';
+import { basicEnvironment } from '../inventory/seat-environment.js';
 import type { RunContext } from '../runs/run.js';
 import { CheckOutput } from './check-output.js';
 
@@ -21,7 +20,7 @@ export class CheckRunner {
 
   constructor(
     private readonly config: HostConfig,
-    private readonly context: Pick<RunContext, 'dataDir' | 'env' | 'supervisor' | 'log'>,
+    private readonly context: Pick<RunContext, 'dataDir' | 'env' | 'mask' | 'supervisor' | 'log'>,
     private readonly incarnation: string,
   ) {}
 
@@ -46,12 +45,9 @@ export class CheckRunner {
   }
 
   private async runOnce(order: CheckOrder): Promise<CheckOutcome> {
-    const { dataDir, env, log } = this.context;
+    const { dataDir, mask, log } = this.context;
     const home = join(dataDir, 'checks', encodeURIComponent(order.id));
-    // The agent may have written a key into a file that the check prints.
-    const output = new CheckOutput(
-      new SecretMask(this.config.seats.flatMap((seat) => seatSecrets(seat, env))),
-    );
+    const output = new CheckOutput(mask);
     this.running.add(order.id);
     const exit = await this.execute(order, home, output).catch((err: unknown) => {
       if (!(err instanceof DecklogError)) log.error({ err }, 'A check could not be started');

@@ -3,14 +3,17 @@ import {
   IsBoolean,
   IsIn,
   IsInt,
+  isObject,
   IsObject,
   IsOptional,
   Matches,
   Max,
   Min,
+  ValidateBy,
   ValidateIf,
 } from 'class-validator';
-import { ID_PATTERN, type Seat } from '../../contracts/index.js';
+import { ID_PATTERN, POLICY_MODES, type PolicyMode, type Seat } from '../../contracts/index.js';
+import { THINKING_LEVELS, type ThinkingLevel } from './host-config.js';
 
 /** The longest delay that a Node timer can hold. */
 const MAX_IDLE_SECONDS = Math.floor((2 ** 31 - 1) / 1000);
@@ -18,7 +21,7 @@ const NOT_BLANK = /\S/;
 
 export const HARNESSES: Seat['harness'][] = ['pi', 'claude-code'];
 
-function OneOf(values: string[]): PropertyDecorator {
+function OneOf(values: readonly string[]): PropertyDecorator {
   return IsIn(values, { message: `must be one of ${values.join(', ')}` });
 }
 
@@ -31,6 +34,20 @@ function ListOf(pattern: RegExp, message: string): PropertyDecorator {
     IsArray({ message })(target, key);
     Matches(pattern, { each: true, message })(target, key);
   };
+}
+
+function VariableNames(): PropertyDecorator {
+  return ListOf(
+    /^(?!DECKLOG_)[A-Za-z_]\w*$/,
+    'must be a list of names of environment variables, none of which starts with DECKLOG_',
+  );
+}
+
+function TextByName(): PropertyDecorator {
+  const validate = (value: unknown): boolean =>
+    isObject(value) && Object.values(value).every((text) => typeof text === 'string');
+  const message = 'must map names to text (a number needs quotes)';
+  return ValidateBy({ name: 'textByName', validator: { validate } }, { message });
 }
 
 /** An empty `users:` is refused, since it could mean nobody as well as everybody. */
@@ -80,11 +97,26 @@ export class SeatSection {
 
   policy: unknown = {};
 
-  @ListOf(
-    /^(?!DECKLOG_)[A-Za-z_]\w*$/,
-    'must be a list of names of environment variables, none of which starts with DECKLOG_',
-  )
+  @IsOptional()
+  @OneOf(THINKING_LEVELS)
+  thinking?: ThinkingLevel | null = undefined;
+
+  @IsOptional()
+  @ListOf(NOT_BLANK, 'must be a list of names of tools')
+  tools?: string[] | null = undefined;
+
+  @IsOptional()
+  @IsObject({ message: 'must map names to MCP servers' })
+  mcpServers?: Record<string, unknown> | null = undefined;
+
+  @ListOf(NOT_BLANK, 'must be a list of paths of folders')
+  skills: string[] = [];
+
+  @VariableNames()
   env: string[] = [];
+
+  @VariableNames()
+  secrets: string[] = [];
 
   @IsBoolean({ message: 'must be true or false' })
   trustWorkspace: boolean = false;
@@ -99,14 +131,43 @@ export class SeatSection {
 }
 
 export class PolicySection {
-  @OneOf(['ask', 'auto-edit', 'auto'])
-  mode: Seat['policy'] = 'ask';
+  @OneOf(POLICY_MODES)
+  mode: PolicyMode = 'ask';
+
+  @IsOptional()
+  @ListOf(new RegExp(`^(${POLICY_MODES.join('|')})$`), `must be a list out of ${POLICY_MODES.join(', ')}`)
+  modes?: PolicyMode[] | null = undefined;
 
   @ListOf(NOT_BLANK, 'must be a list of commands')
   allow: string[] = [];
 
   @ListOf(NOT_BLANK, 'must be a list of commands')
   deny: string[] = [];
+}
+
+export class StdioServerSection {
+  @OneOf(['stdio'])
+  type = 'stdio' as const;
+
+  @Text('must name a program, unless the server has a url')
+  command: string = '';
+
+  @ListOf(/^/, 'must be a list of text (a number needs quotes)')
+  args: string[] = [];
+
+  @TextByName()
+  env: Record<string, string> = {};
+}
+
+export class HttpServerSection {
+  @OneOf(['http'])
+  type = 'http' as const;
+
+  @Matches(/^https?:\/\/\S+$/, { message: 'must start with http:// or https://' })
+  url: string = '';
+
+  @TextByName()
+  headers: Record<string, string> = {};
 }
 
 export class WorkspaceSection {

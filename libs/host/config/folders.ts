@@ -1,9 +1,13 @@
 import { readlink, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { dirname, isAbsolute, join, relative, sep } from 'node:path';
+import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 
 /** Linux's own limit. */
 const MAX_SYMLINKS = 40;
+
+export function resolvePath(base: string, path: string): string {
+  return resolve(base, path.replace(/^~(?=\/|$)/, homedir));
+}
 
 /** True for the folder itself too. Both paths are absolute, and are compared as text. */
 export function isInside(folder: string, path: string): boolean {

@@ -1,21 +1,46 @@
-import type { Seat } from '../../contracts/index.js';
+import type { PolicyMode, Seat } from '../../contracts/index.js';
 
 export interface PolicyConfig {
-  mode: Seat['policy'];
+  mode: PolicyMode;
   /** Command rules, such as `npm test` or `git diff *`. */
   allow: string[];
   deny: string[];
 }
 
-export interface SeatConfig {
+export interface SeatPolicy extends PolicyConfig {
+  /** Those that a controller may switch among. `mode`, in which a conversation starts, is one of them. */
+  modes: PolicyMode[];
+}
+
+export const THINKING_LEVELS = ['off', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
+export type ThinkingLevel = (typeof THINKING_LEVELS)[number];
+
+/** In the shape that both harnesses read. They expand `${NAME}` in `env` and `headers` themselves. */
+export type McpServerConfig =
+  | { type: 'stdio'; command: string; args: string[]; env: Record<string, string> }
+  | { type: 'http'; url: string; headers: Record<string, string> };
+
+/** What the agent works with. Where a setting is left out, the adapter has a default. */
+export interface Equipment {
+  thinking?: ThinkingLevel;
+  /** Built-in tools, by the harness's own names. */
+  tools?: string[];
+  mcpServers: Record<string, McpServerConfig>;
+  /** Absolute paths of folders that each hold a SKILL.md. */
+  skills: string[];
+}
+
+export interface SeatConfig extends Equipment {
   id: string;
   harness: Seat['harness'];
   model?: string;
   /** An absolute path, in place of the pinned harness. */
   executable?: string;
-  policy: PolicyConfig;
+  policy: SeatPolicy;
   /** Names of the host's environment variables that the harness is given. */
   env: string[];
+  /** Like `env`, and masked whatever their names. */
+  secrets: string[];
   /** Whether the workspace's own hooks, settings and extensions are loaded. */
   trustWorkspace: boolean;
   /** The actors who may start work here besides admins, or null for every member. */

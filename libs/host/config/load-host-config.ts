@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { isObject } from 'class-validator';
-import { DecklogError, ID_PATTERN, type Seat } from '../../contracts/index.js';
+import { DecklogError, ID_PATTERN, POLICY_MODES, type Seat } from '../../contracts/index.js';
 import { parseRule } from '../policy/command-rules.js';
 import { ConfigFile, NAME_RULE } from './config-file.js';
 import { FileSection, HARNESSES, PolicySection, SeatSection, WorkspaceSection } from './config-sections.js';
-import { isInside, isPersonalSetting, physicalPath } from './folders.js';
-import type { HostConfig, PolicyConfig, SeatConfig, WorkspaceConfig } from './host-config.js';
+import { isInside, isPersonalSetting, physicalPath, resolvePath } from './folders.js';
+import type { HostConfig, SeatConfig, SeatPolicy, WorkspaceConfig } from './host-config.js';
+import { readEquipment, requireSkillsApart } from './read-equipment.js';
 
 export interface HostConfigSources {
   file?: string;
@@ -32,8 +32,11 @@ export async function loadHostConfig(sources: HostConfigSources): Promise<HostCo
   if (workspaces.length === 0) workspaces.push({ id: 'main', path: resolve(sources.cwd), users: null });
   for (const workspace of workspaces) await requireDataOutside(workspace, dataDir);
 
+  const configured = seats.map(([id, value]) => readSeat(file, id, value));
+  await requireSkillsApart(file, { seats: configured, workspaces }, dataDir);
+
   return {
-    seats: seats.map(([id, value]) => readSeat(file, id, value)),
+    seats: configured,
     workspaces,
     ...(top.containment && { containment: top.containment }),
     ...(top.runAs && { runAs: top.runAs }),
@@ -61,23 +64,28 @@ function readSeat(file: ConfigFile, id: string, value: unknown): SeatConfig {
     ...(seat.model && { model: seat.model }),
     ...(seat.executable && { executable: resolvePath(dirname(file.path), seat.executable) }),
     policy: readPolicy(file, `${key}.policy`, seat.policy),
+    ...readEquipment(file, key, seat),
     env: seat.env,
+    secrets: seat.secrets,
     trustWorkspace: seat.trustWorkspace,
     users: seat.users ?? null,
     idleStopSeconds: seat.idleStopSeconds,
   };
 }
 
-function readPolicy(file: ConfigFile, key: string, value: unknown): PolicyConfig {
+function readPolicy(file: ConfigFile, key: string, value: unknown): SeatPolicy {
   const given = typeof value === 'string' ? { mode: value } : value;
-  const { mode, allow, deny } = file.section(PolicySection, key, given);
+  const { mode, modes, allow, deny } = file.section(PolicySection, key, given);
   for (const [list, rules] of Object.entries({ allow, deny })) {
     const unusable = rules.find((rule) => !parseRule(rule));
     if (unusable === undefined) continue;
     const remedy = 'Write one command in plain words, with an optional * as its last word: git diff *';
     throw file.fault(`${key}.${list}`, `has an unusable rule, ${JSON.stringify(unusable)}`, remedy);
   }
-  return { mode, allow, deny };
+  const permitted = modes ?? ['ask', 'auto-edit', mode];
+  if (!permitted.includes(mode))
+    throw file.fault(`${key}.modes`, `lacks the seat's own mode, ${mode}`, 'Add it, or choose another mode.');
+  return { mode, modes: POLICY_MODES.filter((each) => permitted.includes(each)), allow, deny };
 }
 
 function readWorkspace(file: ConfigFile, id: string, value: unknown): WorkspaceConfig {
@@ -113,8 +121,4 @@ async function requireDataOutside({ id, path }: WorkspaceConfig, dataDir: string
     `The data folder ${dataDir} is inside the workspace "${id}" (${path}), where an agent could reach its tokens`,
     'Keep the data elsewhere with --data DIR, or name a narrower workspace with --workspace NAME=DIR.',
   );
-}
-
-function resolvePath(base: string, path: string): string {
-  return resolve(base, path.replace(/^~(?=\/|$)/, homedir));
 }

@@ -1,5 +1,5 @@
 import type { Observation } from '../../contracts/index.js';
-import type { SeatConfig } from '../config/host-config.js';
+import type { Equipment, SeatConfig } from '../config/host-config.js';
 import type { Transcript } from '../observations/transcript.js';
 import type { Gate } from '../runs/gate.js';
 import type { RunFolders } from '../sessions/native-sessions.js';
@@ -8,6 +8,8 @@ import type { RunFolders } from '../sessions/native-sessions.js';
 export interface Adapter {
   /** The name that people know it by. */
   title: string;
+  /** Those that a seat may name. Each call of one passes the gate, and none outlives its turn. */
+  builtInTools: string[];
   /** Throws a DecklogError, with no path in it, if the harness cannot run here. */
   findEngine(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): Promise<Engine>;
   /** Whether the seat reaches its model with `ANTHROPIC_API_KEY`, given the variables that it passes through. */
@@ -33,6 +35,7 @@ export interface Engine {
 
 export interface RunSetup {
   model: string;
+  equipment: Equipment;
   workspace: string;
   trustWorkspace: boolean;
   nativeSession: string;
@@ -74,7 +77,9 @@ export interface Driver {
   /** The next frame waits for this one, which keeps observations in the harness's order. */
   receive(frame: object): Promise<void>;
   prompt(prompt: NativePrompt): void;
-  /** Aborts the turn, if there is one, and drops any input that waits behind it. */
+  /** Between turns only. Resolves once the summary is in the transcript, and rejects with the harness's reason. */
+  compact(): Promise<void>;
+  /** Aborts the turn or the compaction, if there is one, and drops any input that waits behind it. */
   interrupt(): Promise<void>;
   /** Ids for the input that the harness holds and has not begun. */
   pendingInput(): Promise<string[]>;

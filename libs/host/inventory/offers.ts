@@ -39,6 +39,7 @@ export async function offerSeat(
   });
   return {
     ...{ id, harness, model, policy: policy.mode, containment, isolation, users, ...readiness },
+    policyModes: policy.modes,
     engineDigest: digestOf({ harness, build }),
     configDigest: digestOf({ ...seat, model }),
     policyRevision: digestOf(policy).slice(0, 40),

@@ -8,8 +8,6 @@ const ALWAYS_PASSED = [
   ...['PATH', 'LANG', 'LC_ALL', 'TZ', 'NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE', 'SSL_CERT_DIR'],
   ...['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY', 'http_proxy', 'https_proxy', 'no_proxy', 'ANTHROPIC_BASE_URL'],
 ];
-const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|HEADERS/i;
-const URL_PASSWORD = /:\/\/[^/:@]*:([^/@]+)@/;
 
 export function modelOf(seat: SeatConfig): string {
   return seat.model ?? DEFAULT_MODEL;
@@ -22,7 +20,7 @@ export function basicEnvironment(hostEnv: NodeJS.ProcessEnv): Record<string, str
 
 /** What a seat's harness gets of the host's environment. */
 export function seatEnvironment(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): Record<string, string> {
-  const passed = pick([...ALWAYS_PASSED, ...seat.env], hostEnv);
+  const passed = pick([...ALWAYS_PASSED, ...seat.env, ...seat.secrets], hostEnv);
   if (!ADAPTERS[seat.harness].needsAnthropicKey(modelOf(seat), passed)) return passed;
   const { ANTHROPIC_API_KEY } = hostEnv;
   if (ANTHROPIC_API_KEY) return { ...passed, ANTHROPIC_API_KEY };
@@ -30,11 +28,9 @@ export function seatEnvironment(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): R
   throw new DecklogError('unavailable', 'ANTHROPIC_API_KEY is not set.', remedy);
 }
 
-/** Not every value is masked: a seat may pass on a folder or a locale, which honest output is full of. */
-export function seatSecrets(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): string[] {
-  return Object.entries(pick(['ANTHROPIC_API_KEY', ...ALWAYS_PASSED, ...seat.env], hostEnv)).map(
-    ([name, value]) => (SECRET_NAME.test(name) ? value.trim() : (URL_PASSWORD.exec(value)?.[1] ?? '')),
-  );
+/** Every variable that a seat could be given, whether or not it is ready. */
+export function variablesWithin(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): Record<string, string> {
+  return pick(['ANTHROPIC_API_KEY', ...ALWAYS_PASSED, ...seat.env, ...seat.secrets], hostEnv);
 }
 
 function pick(names: string[], hostEnv: NodeJS.ProcessEnv): Record<string, string> {

@@ -9,13 +9,24 @@ export class SecretMask {
 
   constructor(values: string[]) {
     // Longest first, since one secret may contain another.
-    this.secrets = values
+    this.secrets = [...new Set(values)]
       .filter(({ length }) => length >= MIN_SECRET_LENGTH)
       .sort((a, b) => b.length - a.length);
   }
 
   text(text: string): string {
     return this.secrets.reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
+  }
+
+  /**
+   * For a text that is over, and may have been cut through a secret at either end: by an interrupt, by a limit on
+   * output, or by the model's going on in another block. `isStart` is false if some of it has gone before.
+   */
+  passage(text: string, isStart = true): string {
+    const masked = this.text(text);
+    const rest = isStart ? this.withoutCutStart(masked) : masked;
+    const cut = Math.min(rest.length, ...this.secrets.map((secret) => startOfUnfinished(secret, rest)));
+    return rest.length - cut >= MIN_SECRET_LENGTH ? rest.slice(0, cut) + MASK : rest;
   }
 
   /** Masks the strings inside a JSON value, where masking its text could miss an escape or break the syntax. */
@@ -27,19 +38,42 @@ export class SecretMask {
   }
 
   /** For text that may go on: `held` is an end that could be the start of a secret or half a surrogate pair. */
-  unfinished(text: string): { safe: string; held: string } {
+  unfinished(text: string, isStart: boolean): { safe: string; held: string } {
+    // It may yet turn out to be the end of a secret.
+    if (isStart && this.secrets.some((secret) => secret.slice(1, -1).includes(text)))
+      return { safe: '', held: text };
     let cut = /[\uD800-\uDBFF]/.test(text.slice(-1)) ? text.length - 1 : text.length;
     for (const secret of this.secrets) cut = Math.min(cut, startOfUnfinished(secret, text));
     // A whole secret may overlap the start of another, and must not be cut in two.
     for (let start = this.secretAcross(text, cut); start < cut; start = this.secretAcross(text, cut))
       cut = start;
-    return { safe: this.text(text.slice(0, cut)), held: text.slice(cut) };
+    const head = isStart ? this.lengthOfCutStart(text) : 0;
+    if (cut < head) return { safe: '', held: text };
+    const safe = this.text(text.slice(0, cut));
+    return { safe: isStart ? this.withoutCutStart(safe) : safe, held: text.slice(cut) };
+  }
+
+  private withoutCutStart(text: string): string {
+    const length = this.lengthOfCutStart(text);
+    return length > 0 ? MASK + text.slice(length) : text;
+  }
+
+  private lengthOfCutStart(text: string): number {
+    return Math.max(0, ...this.secrets.map((secret) => lengthOfEnding(secret, text)));
   }
 
   private secretAcross(text: string, cut: number): number {
     const starts = this.secrets.map((secret) => text.indexOf(secret, cut - secret.length + 1));
     return Math.min(cut, ...starts.filter((start) => start >= 0));
   }
+}
+
+/** How much of the end of a secret the text starts with, if that is enough to matter. */
+function lengthOfEnding(secret: string, text: string): number {
+  for (let from = 1; from <= secret.length - MIN_SECRET_LENGTH; from += 1) {
+    if (text.startsWith(secret.slice(from))) return secret.length - from;
+  }
+  return 0;
 }
 
 function startOfUnfinished(secret: string, text: string): number {

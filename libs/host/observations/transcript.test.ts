@@ -33,6 +33,49 @@ describe('masking', () => {
     fc.assert(property, { seed: 1, numRuns: 300 });
   });
 
+  it('masks both halves of a secret that is cut between two blocks, in any deltas', () => {
+    const key = 'Q0123456789abcdefghijklmnopqrstuv';
+    const property = fc.property(
+      fc.integer({ min: 1, max: key.length - 1 }),
+      fc.integer({ min: 1, max: 40 }),
+      (cut, size) => {
+        const texts = [`< ${key.slice(0, cut)}`, `${key.slice(cut)} >`];
+        const { deltas, blocks } = record(
+          (transcript) => {
+            texts.forEach((text, block) => {
+              for (let at = 0; at < text.length; at += size)
+                transcript.streamText(block, 'text', text.slice(at, at + size));
+            });
+            transcript.endAssistant(
+              texts.map((text) => ({ type: 'text', text })),
+              'entry',
+            );
+          },
+          [key],
+        );
+        const shown = (half) => (half.length < 8 ? half : '[masked]');
+        const masked = `< ${shown(key.slice(0, cut))}${shown(key.slice(cut))} >`;
+        expect([deltas.join(''), blocks.map(textOf).join('')]).toEqual([masked, masked]);
+      },
+    );
+    fc.assert(property, { seed: 1, numRuns: 300 });
+  });
+
+  it('masks the start of a secret at which an answer was cut off', () => {
+    const { deltas } = record((transcript) => {
+      transcript.streamText(0, 'thinking', `So: ${SECRET.slice(0, -1)}`);
+      transcript.abandonOpenMessages();
+    });
+    expect(deltas).toEqual(['So: ', '[masked]']);
+  });
+
+  it('masks a secret that lies across two parts of a long message', () => {
+    const { blocks } = record((transcript) =>
+      transcript.addNotice('x'.repeat(MAX_PART_CODE_UNITS - 5) + SECRET),
+    );
+    expect(blocks.map(textOf).join('').slice(-9)).toBe('x[masked]');
+  });
+
   it('finds a secret that JSON escapes, and one that contains another', () => {
     const input = { list: [`a ${SECRET}-longer`], [SECRET]: 1 };
     const { blocks } = record(

@@ -31,6 +31,8 @@ export class Transcript {
   private assistant: string | null = null;
   /** The end of the latest delta, kept until it is known not to begin a secret. */
   private held: TextDelta | null = null;
+  /** Whether nothing of the block being streamed has been sent. */
+  private isBlockStart = true;
 
   constructor(
     private readonly emit: (observation: Observation) => void,
@@ -56,9 +58,11 @@ export class Transcript {
       this.emit({ type: 'message-started', message: this.assistant, role: 'assistant' });
     }
     const delta = { type: 'text-streamed', message: this.assistant, block, kind } as const;
-    const { safe, held } = this.mask.unfinished((this.held?.text ?? '') + text);
+    const { safe, held } = this.mask.unfinished((this.held?.text ?? '') + text, this.isBlockStart);
     this.held = { ...delta, text: held };
-    if (safe) this.emit({ ...delta, text: safe });
+    if (!safe) return;
+    this.isBlockStart = false;
+    this.emit({ ...delta, text: safe });
   }
 
   /** An answer that failed or was aborted before it held anything leaves no message. */
@@ -83,7 +87,7 @@ export class Transcript {
   /** Takes all the output so far. Once a harness keeps only the tail of it, that replaces what was sent. */
   streamToolOutput(call: OpenCall, output: string): void {
     const message = this.startTool(call);
-    const { safe } = this.mask.unfinished(output);
+    const { safe } = this.mask.unfinished(output, true);
     if (safe === call.output) return;
     const mode = safe.startsWith(call.output) ? 'append' : 'replace';
     const text = mode === 'append' ? safe.slice(call.output.length) : safe;
@@ -122,8 +126,10 @@ export class Transcript {
   }
 
   private releaseHeld(): void {
-    if (this.held?.text) this.emit({ ...this.held, text: this.mask.text(this.held.text) });
+    if (this.held?.text)
+      this.emit({ ...this.held, text: this.mask.passage(this.held.text, this.isBlockStart) });
     this.held = null;
+    this.isBlockStart = true;
   }
 
   private wholeBlock(block: AssistantBlock): WholeBlock {
@@ -136,13 +142,13 @@ export class Transcript {
         argumentsText: JSON.stringify(this.mask.json(block.input ?? {})),
       };
     }
-    const text = this.mask.text(block.text);
+    const text = this.mask.passage(block.text);
     if (block.type === 'text') return { type: 'text', text };
     return { type: 'thinking', text, visibility: text ? 'permitted-visible' : 'unavailable' };
   }
 
   private masked(block: WholeBlock): WholeBlock {
-    return withText(block, this.mask.text(textOf(block)));
+    return withText(block, this.mask.passage(textOf(block)));
   }
 
   private endMessage(message: string, role: MessageRole, nativeEntry: string, blocks: WholeBlock[]): void {

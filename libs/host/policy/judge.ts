@@ -1,7 +1,7 @@
 import { isObject } from 'class-validator';
-import type { PolicyVerdict, Seat } from '../../contracts/index.js';
+import type { PolicyVerdict, PolicyVerdicts, Seat } from '../../contracts/index.js';
 import { physicalPath } from '../config/folders.js';
-import type { PolicyConfig } from '../config/host-config.js';
+import type { PolicyConfig, SeatPolicy } from '../config/host-config.js';
 import { judgeCommand } from './command-rules.js';
 import { staysInWorkspace, type Access } from './file-access.js';
 import { possiblePaths } from './harness-paths.js';
@@ -28,9 +28,27 @@ const FILE_TOOLS = new Map<string, FileTool>([
   ['pi/edit', { access: 'edit', pathKey: 'path' }],
   ['pi/write', { access: 'edit', pathKey: 'path' }],
   ['claude-code/Read', { access: 'read', pathKey: 'file_path' }],
+  ['claude-code/Glob', { access: 'search', pathKey: 'path', globKey: 'pattern' }],
+  ['claude-code/Grep', { access: 'search', pathKey: 'path', globKey: 'glob' }],
+  ['claude-code/NotebookEdit', { access: 'edit', pathKey: 'notebook_path' }],
   ['claude-code/Edit', { access: 'edit', pathKey: 'file_path' }],
   ['claude-code/Write', { access: 'edit', pathKey: 'file_path' }],
 ]);
+
+/** `lent` answers, in every mode, for what the policy leaves open and the host itself has given the agent. */
+export async function judgeUnderEachMode(
+  policy: SeatPolicy,
+  workspacePath: string,
+  call: ToolCall,
+  lent: PolicyVerdict | null,
+): Promise<PolicyVerdicts> {
+  const verdicts: PolicyVerdicts = {};
+  for (const mode of policy.modes) {
+    const verdict = (await judge({ ...policy, mode }, workspacePath, call)) ?? lent;
+    if (verdict) verdicts[mode] = verdict;
+  }
+  return verdicts;
+}
 
 /** The policy's answer to a tool call, or null where a person must give one. */
 export async function judge(
@@ -42,6 +60,8 @@ export async function judge(
   if (call.tool === SHELL_TOOLS[call.harness]) {
     return typeof args.command === 'string' ? judgeCommand(policy, args.command) : null;
   }
+  const ruled = judgeMcpTool(policy, call.tool);
+  if (ruled) return ruled;
   const allowed = { allow: true, rule: `mode: ${policy.mode}` };
   if (policy.mode === 'auto') return allowed;
 
@@ -53,15 +73,24 @@ export async function judge(
     : null;
 }
 
+/** A rule names such a tool whole. pi spells a dash in the name as an underscore, and Claude Code keeps it. */
+function judgeMcpTool({ allow, deny }: PolicyConfig, tool: string): PolicyVerdict | null {
+  if (!tool.startsWith('mcp__')) return null;
+  const names = (rule: string): boolean => rule.replaceAll('-', '_') === tool.replaceAll('-', '_');
+  const [denied, allowed] = [deny.find(names), allow.find(names)];
+  if (denied) return { allow: false, rule: `deny: ${denied}` };
+  return allowed ? { allow: true, rule: `allow: ${allowed}` } : null;
+}
+
 async function isWithinWorkspace(
   harness: Seat['harness'],
   workspacePath: string,
   { access, pathKey, globKey }: FileTool,
   args: Record<string, unknown>,
 ): Promise<boolean> {
-  const given = args[pathKey] ?? (access === 'search' ? '.' : undefined);
+  const given = args[pathKey] ?? (access === 'search' ? workspacePath : undefined);
   const glob = (globKey && args[globKey]) ?? '';
-  if (typeof given !== 'string' || typeof glob !== 'string' || /^[/~]|\.\./.test(glob)) return false;
+  if (typeof given !== 'string' || typeof glob !== 'string' || /(^|[{,])[/~]|\.\./.test(glob)) return false;
   // A harness knows its working folder by its physical path, and resolves `..` from there.
   const paths = possiblePaths(harness, await physicalPath(workspacePath), given);
   if (!paths) return false;

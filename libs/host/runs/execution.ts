@@ -41,6 +41,9 @@ export class Execution {
       case 'answer':
         run?.gate.answer(effect.nativeRequest, effect);
         break;
+      case 'compact':
+        run?.turns.compact(effect.compaction);
+        break;
       case 'interrupt':
         void this.checkTurn(effect.stop, 'interrupted', run?.turns.interrupt());
         break;

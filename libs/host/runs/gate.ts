@@ -1,5 +1,5 @@
 import { canonicalJson } from '../../contracts/digest.js';
-import type { Approval, Observation, PolicyVerdict } from '../../contracts/index.js';
+import type { Approval, Observation, PolicyVerdicts } from '../../contracts/index.js';
 import { mintId, toolId } from '../observations/ids.js';
 import type { OpenCall } from '../observations/open-calls.js';
 import type { SecretMask } from '../observations/secret-mask.js';
@@ -27,7 +27,7 @@ interface HeldQuestion {
   reply: Question['reply'];
 }
 
-export type Judge = (tool: string, input: unknown) => Promise<PolicyVerdict | null>;
+export type Judge = (tool: string, input: unknown) => Promise<PolicyVerdicts>;
 
 /** Holds each question of the harness until the server answers it. The gate itself never allows anything. */
 export class Gate {
@@ -53,18 +53,18 @@ export class Gate {
       call.asked = true;
       this.transcript.startTool(call);
     }
-    const verdict = call && (await this.judge(native.name, input));
+    const verdicts = call ? await this.judge(native.name, input) : {};
     const nativeRequest = mintId('question');
     this.held.set(nativeRequest, { id, call, reply });
     this.emit({
       type: 'decision-requested',
       nativeRequest,
       call: call?.id ?? mintId('dialog'),
-      tool: toolId(native.name),
+      tool: toolId(this.mask.text(native.name)),
       dialogForm: form,
       intent: canonicalJson(this.mask.json({ tool: native.name, arguments: input })),
       permissionChanges,
-      verdict,
+      verdicts,
     });
   }
 

@@ -5,18 +5,19 @@ import {
   type EffectBody,
   type HostServer,
   type Observation,
-  type PolicyVerdict,
+  type PolicyVerdicts,
 } from '../../contracts/index.js';
 import type { Supervisor } from '../cohort/supervisor.js';
 import type { SeatConfig, WorkspaceConfig } from '../config/host-config.js';
 import type { Adapter, Driver } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import { requireFolder } from '../inventory/offers.js';
-import { modelOf, seatEnvironment, seatSecrets } from '../inventory/seat-environment.js';
+import { modelOf, seatEnvironment } from '../inventory/seat-environment.js';
 import type { Outbox } from '../observations/outbox.js';
-import { SecretMask } from '../observations/secret-mask.js';
+import type { SecretMask } from '../observations/secret-mask.js';
 import { Transcript } from '../observations/transcript.js';
-import { judge } from '../policy/judge.js';
+import { judgeUnderEachMode } from '../policy/judge.js';
+import { judgeSkillUse } from '../policy/skill-use.js';
 import { removeRunFolders, type NativeSessions, type RunFolders } from '../sessions/native-sessions.js';
 import { judgeAttachmentRead, withAttachments } from './attachments.js';
 import { Gate } from './gate.js';
@@ -29,6 +30,7 @@ export type StartEffect = Extract<EffectBody, { type: 'start' }>;
 export interface RunContext {
   dataDir: string;
   env: NodeJS.ProcessEnv;
+  mask: SecretMask;
   sessions: NativeSessions;
   supervisor: Supervisor;
   server: HostServer;
@@ -57,7 +59,7 @@ export class Run {
   ) {
     const { emit } = this;
     this.adapter = ADAPTERS[seat.harness];
-    this.mask = new SecretMask(seatSecrets(seat, context.env));
+    this.mask = context.mask;
     this.transcript = new Transcript(emit, this.mask);
     this.gate = new Gate(emit, this.transcript, this.mask, (tool, input) => this.judge(tool, input));
     this.turns = new Turns({
@@ -114,6 +116,7 @@ export class Run {
     const { trustWorkspace } = seat;
     const own = await adapter.prepare({
       model: modelOf(seat),
+      equipment: seat,
       workspace,
       trustWorkspace,
       nativeSession,
@@ -166,14 +169,16 @@ export class Run {
     return driver;
   }
 
-  private async judge(tool: string, input: unknown): Promise<PolicyVerdict | null> {
+  private async judge(tool: string, input: unknown): Promise<PolicyVerdicts> {
     try {
       const call = { harness: this.seat.harness, tool, arguments: input };
-      const verdict = await judge(this.seat.policy, this.workspace.path, call);
-      return verdict ?? (await judgeAttachmentRead(this.attachmentsFolder, tool, input));
+      const lent =
+        (await judgeAttachmentRead(this.attachmentsFolder, tool, input)) ??
+        (await judgeSkillUse(this.seat.skills, call));
+      return await judgeUnderEachMode(this.seat.policy, this.workspace.path, call, lent);
     } catch (err) {
       this.context.log.error({ err }, 'The policy could not judge a call, so a person must');
-      return null;
+      return {};
     }
   }
 

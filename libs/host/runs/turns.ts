@@ -25,6 +25,7 @@ interface Turn {
 /** Gives the harness one prompt at a time, and checks on it for a stop. */
 export class Turns implements TurnReports {
   private turn: Turn | null = null;
+  private compacting: Promise<void> = Promise.resolve();
   private onChange: (() => void)[] = [];
 
   constructor(private readonly ports: TurnPorts) {}
@@ -54,6 +55,17 @@ export class Turns implements TurnReports {
     }
   }
 
+  compact(compaction: string): void {
+    const { emit, driver, scrub } = this.ports;
+    this.compacting = driver()
+      .then((ready) => ready.compact())
+      .then(
+        () => null,
+        (error: unknown) => scrub(causeOf(error)),
+      )
+      .then((problem) => emit({ type: 'compaction-ended', compaction, problem }));
+  }
+
   /** Takes back a prompt that has not been written yet. */
   cancelPreparation(problem: string): void {
     if (this.turn?.phase !== 'preparing') return;
@@ -67,6 +79,7 @@ export class Turns implements TurnReports {
     await driver.interrupt();
     // Claude Code replies before it has wound the turn down.
     await this.until(() => this.turn === null);
+    await this.compacting;
     return driver.pendingInput();
   }
 

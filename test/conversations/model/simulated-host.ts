@@ -82,7 +82,7 @@ export class SimulatedHost {
       dialogForm,
       intent: JSON.stringify({ arguments: { call }, tool: 'bash' }),
       permissionChanges: ['Always allow'],
-      verdict: verdict === null ? null : { allow: verdict, rule: 'rule' },
+      verdicts: verdict === null ? {} : { ask: { allow: verdict, rule: 'rule' } },
     });
   }
 

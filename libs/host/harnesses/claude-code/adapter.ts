@@ -4,17 +4,24 @@ import { join } from 'node:path';
 import type { Adapter } from '../adapter.js';
 import { requireExecutable, requirePackageFile } from '../installed-files.js';
 import { ClaudeDriver } from './driver.js';
+import { BUILT_IN_TOOLS, equipmentArgs } from './equipment.js';
 
 const TITLE = 'Claude Code';
 const SDK = '@anthropic-ai/claude-agent-sdk';
 const PROJECT = 'workspace';
 const OTHER_CREDENTIALS = /^(ANTHROPIC_AUTH_TOKEN|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY))$/;
 
-/** Subagents and background tasks are left out: they outlive a turn, and start turns that nobody prompted. */
-const TOOLS = 'Bash,Read,Edit,Write';
+const SETTINGS = {
+  // Without this rule Claude Code runs what it takes to be harmless, unasked.
+  permissions: { ask: ['*'] },
+  // Those that come with it lean on subagents, and a skill's inline commands would not be shown to anyone.
+  disableBundledSkills: true,
+  disableSkillShellExecution: true,
+};
 
 export const claudeCode: Adapter = {
   title: TITLE,
+  builtInTools: BUILT_IN_TOOLS,
   needsAnthropicKey: (_, passed) => !Object.keys(passed).some((name) => OTHER_CREDENTIALS.test(name)),
   historyFile: (nativeSession) => join(PROJECT, `${nativeSession}.jsonl`),
   beginsHistory: (line) => 'parentUuid' in line && line.parentUuid === null,
@@ -30,15 +37,15 @@ export const claudeCode: Adapter = {
     return { command, args: [], buildFile: requirePackageFile(TITLE, SDK, 'manifest.json') };
   },
 
-  async prepare({ model, workspace, trustWorkspace, nativeSession, resume, folders }) {
+  async prepare({ model, equipment, workspace, trustWorkspace, nativeSession, resume, folders }) {
     await symlink(folders.history, join(folders.config, 'projects'));
     return {
       args: [
         ...['--print', '--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose'],
-        ...['--include-partial-messages', '--thinking-display', 'summarized', '--model', model],
-        ...['--permission-prompt-tool', 'stdio', '--permission-mode', 'default', '--tools', TOOLS],
-        // Without this rule Claude Code runs what it takes to be harmless, unasked.
-        ...['--settings', JSON.stringify({ permissions: { ask: ['*'] } })],
+        ...['--include-partial-messages', '--model', model],
+        ...['--permission-prompt-tool', 'stdio', '--permission-mode', 'default'],
+        ...['--settings', JSON.stringify(SETTINGS)],
+        ...(await equipmentArgs(equipment, folders.config, trustWorkspace)),
         ...['--strict-mcp-config', '--setting-sources', trustWorkspace ? 'project,local' : ''],
         ...instructionArgs(workspace, trustWorkspace),
         ...[resume ? '--resume' : '--session-id', nativeSession],

@@ -4,6 +4,7 @@ import type { Driver, DriverPorts, NativePrompt, TurnOutcome } from '../adapter.
 import { contentText } from '../content-text.js';
 import { PendingReplies } from '../pending-replies.js';
 import { Answer } from './answer.js';
+import { CompactCommand } from './compact-command.js';
 import type {
   AssistantFrame,
   ClaudeFrame,
@@ -26,11 +27,13 @@ export class ClaudeDriver implements Driver {
   private readonly replies = new PendingReplies<ControlReply>();
   private readonly meter = new UsageMeter();
   private readonly queued = new Set<string>();
+  private readonly failedServers = new Set<string>();
   private promptId: string | null = null;
   private answer: Answer | null = null;
   /** While an answer streams: frames about its calls, which must not be seen before the calls themselves. */
   private deferred: ClaudeFrame[] | null = null;
   private compactionEntry: string | null = null;
+  private compacting: CompactCommand | null = null;
   private errorShown = false;
   private outcome: TurnOutcome | null = null;
 
@@ -60,6 +63,12 @@ export class ClaudeDriver implements Driver {
     });
   }
 
+  async compact(): Promise<void> {
+    this.compacting = new CompactCommand(this.ports.write);
+    await this.compacting.done.finally(() => (this.compacting = null));
+    this.measure((await this.request(GET_USAGE))?.session?.model_usage);
+  }
+
   async interrupt(): Promise<void> {
     await this.request({ subtype: 'interrupt', cancel_queued: true });
   }
@@ -72,6 +81,7 @@ export class ClaudeDriver implements Driver {
 
   async receive(received: object): Promise<void> {
     const frame = received as ClaudeFrame;
+    if (this.compacting?.take(frame)) return;
     if (TOOL_FRAMES.has(frame.type)) {
       if (this.deferred) {
         this.deferred.push(frame);
@@ -179,6 +189,13 @@ export class ClaudeDriver implements Driver {
   private async takeSystem(frame: SystemFrame): Promise<void> {
     if (frame.subtype === 'compact_boundary') {
       this.compactionEntry = frame.uuid;
+    } else if (frame.subtype === 'init') {
+      // This frame comes with every turn.
+      for (const { name, status } of frame.mcp_servers ?? []) {
+        if (status === 'connected' || status === 'pending' || this.failedServers.has(name)) continue;
+        this.failedServers.add(name);
+        this.ports.transcript.addNotice(`The MCP server ${name} is not connected (${status}).`);
+      }
     } else if (frame.subtype === 'api_retry') {
       await this.endAnswer();
       const cause = frame.error_status

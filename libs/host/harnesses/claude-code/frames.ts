@@ -84,7 +84,8 @@ export interface ResultFrame {
 
 export type SystemFrame = { type: 'system'; uuid: string } & (
   | { subtype: 'session_state_changed'; state: string }
-  | { subtype: 'compact_boundary' | 'init' | 'status' }
+  | { subtype: 'compact_boundary' | 'status' }
+  | { subtype: 'init'; mcp_servers?: { name: string; status: string }[] }
   | {
       subtype: 'api_retry';
       attempt: number;

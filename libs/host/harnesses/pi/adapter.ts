@@ -5,6 +5,7 @@ import type { SeatConfig } from '../../config/host-config.js';
 import type { Adapter, Engine } from '../adapter.js';
 import { requireExecutable, requirePackageFile } from '../installed-files.js';
 import { PiDriver } from './driver.js';
+import { equipmentArgs } from './equipment.js';
 import { extensionSource } from './extension.js';
 import { findPiNode } from './pi-node.js';
 
@@ -14,13 +15,15 @@ const UNTRUSTED = ['--no-approve', '--no-extensions', '--no-skills'];
 
 export const pi: Adapter = {
   title: 'pi',
+  builtInTools: ['bash', 'read', 'edit', 'write', 'grep', 'find', 'ls'],
   findEngine,
-  needsAnthropicKey: (model) => withProvider(model).startsWith('anthropic/'),
+  needsAnthropicKey: (model, passed) =>
+    withProvider(model).startsWith('anthropic/') && !passed.ANTHROPIC_AUTH_TOKEN,
   historyFile: () => HISTORY_FILE,
   beginsHistory: (line) => 'type' in line && line.type === 'session',
   drive: (ports) => new PiDriver(ports),
 
-  async prepare({ model, workspace, trustWorkspace, folders, env }) {
+  async prepare({ model, equipment, workspace, trustWorkspace, folders, env }) {
     const extension = join(folders.config, 'decklog.js');
     await writeFile(extension, extensionSource(workspace));
     if (env.ANTHROPIC_BASE_URL) {
@@ -33,6 +36,7 @@ export const pi: Adapter = {
         ...['--mode', 'rpc', '--model', withProvider(model), '--extension', extension],
         ...['--session-dir', folders.history, '--session', join(folders.history, HISTORY_FILE)],
         ...['--no-prompt-templates', ...(trustWorkspace ? ['--approve'] : UNTRUSTED)],
+        ...(await equipmentArgs(equipment, folders.config)),
       ],
       env: {
         PI_CODING_AGENT_DIR: folders.config,

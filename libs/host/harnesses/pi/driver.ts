@@ -57,6 +57,10 @@ export class PiDriver implements Driver {
     });
   }
 
+  async compact(): Promise<void> {
+    await this.request('compact');
+  }
+
   async interrupt(): Promise<void> {
     this.aborting = true;
     await this.request('clear_queue');
@@ -134,7 +138,7 @@ export class PiDriver implements Driver {
   }
 
   private async takeDialog({ type, id, method, ...dialog }: PiDialog): Promise<void> {
-    const { gate, write, emit } = this.ports;
+    const { gate, write, emit, transcript } = this.ports;
     const reply = (fields: object): void => write({ type: 'extension_ui_response', id, ...fields });
     if (dialog.statusKey === ENTRIES_STATUS) {
       const entries = this.entries.match(
@@ -150,6 +154,9 @@ export class PiDriver implements Driver {
         input: asked.input,
         reply: (answer) => reply({ value: JSON.stringify(answer) }),
       });
+    } else if (method === 'notify' && dialog.message && dialog.notifyType !== 'info') {
+      // Among these is an MCP server that could not start.
+      transcript.addNotice(dialog.message);
     } else if (method === 'confirm' || method === 'select' || method === 'input' || method === 'editor') {
       const call = { id, name: 'dialog' };
       await gate.ask({ id, call, input: dialog, form: method, reply: () => reply({ cancelled: true }) });
@@ -188,9 +195,10 @@ export class PiDriver implements Driver {
     });
   }
 
-  private endCompaction({ result, errorMessage }: PiCompactionEnd): void {
+  private endCompaction({ reason, result, errorMessage }: PiCompactionEnd): void {
     const { transcript, model } = this.ports;
-    if (errorMessage) transcript.addNotice(errorMessage);
+    // The failure of one that was asked for comes in the reply too.
+    if (errorMessage && reason !== 'manual') transcript.addNotice(errorMessage);
     if (!result) return;
     transcript.addCompaction(result.summary, this.mintEntry({ role: 'compaction' }));
     if (result.usage) this.measure(model, result.usage);

@@ -52,6 +52,8 @@ export interface PiDialog {
   id: string;
   method: string;
   title?: string;
+  message?: string;
+  notifyType?: string;
   statusKey?: string;
   statusText?: string;
 }
@@ -71,6 +73,7 @@ export interface PiToolEnd extends ToolFrame {
 
 export interface PiCompactionEnd {
   type: 'compaction_end';
+  reason: string;
   result?: { summary: string; usage?: PiUsage };
   errorMessage?: string;
 }

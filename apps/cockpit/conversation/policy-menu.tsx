@@ -1,0 +1,46 @@
+import { Check, FilePen, ShieldCheck, Zap, type LucideIcon } from 'lucide-react';
+import { useCallback, type ReactNode } from 'react';
+import type { PolicyMode } from '../../../libs/client/index.js';
+import { client } from '../api/client.js';
+import { POLICY_NAMES } from '../api/inventory.js';
+import { useAnswer } from '../api/use-answer.js';
+import { Button } from '../ui/button.js';
+import { Item, Menu } from '../ui/menu.js';
+import { notifyFailure } from '../ui/toasts.js';
+import { useSession } from './use-session.js';
+import { whyNotController } from './why-not.js';
+
+const ICONS: Record<PolicyMode, LucideIcon> = { ask: ShieldCheck, 'auto-edit': FilePen, auto: Zap };
+
+/** Shows everyone what the agent may do unasked, and lets the controller switch it. */
+export function PolicyMenu(): ReactNode {
+  const { session, state } = useSession();
+  const { value: policy } = useAnswer(
+    useCallback(() => client.getPolicy(session.conversation), [session]),
+    state.binding?.policyRevision,
+  );
+  if (!policy) return null;
+  const blocked = whyNotController(state, 'approve');
+  return (
+    <Menu
+      trigger={
+        <Button tone="quiet" icon={ICONS[policy.mode]} iconOnly="on-phone">
+          {`Policy: ${policy.mode}`}
+        </Button>
+      }
+    >
+      {policy.modes.map((mode) => (
+        <Item
+          key={mode}
+          icon={mode === policy.mode ? Check : ICONS[mode]}
+          blocked={mode === policy.mode ? null : blocked}
+          onAction={() => {
+            if (mode !== policy.mode) client.switchPolicy(session.conversation, mode).catch(notifyFailure);
+          }}
+        >
+          {POLICY_NAMES[mode]}
+        </Item>
+      ))}
+    </Menu>
+  );
+}

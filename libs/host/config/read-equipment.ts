@@ -1,0 +1,80 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { isObject } from 'class-validator';
+import type { Seat } from '../../contracts/index.js';
+import { ADAPTERS } from '../harnesses/adapters.js';
+import type { ConfigFile } from './config-file.js';
+import { HttpServerSection, StdioServerSection, type SeatSection } from './config-sections.js';
+import { isInside, physicalPath, resolvePath } from './folders.js';
+import type { Equipment, HostConfig, McpServerConfig } from './host-config.js';
+
+const MCP_SERVER_NAME = /^[A-Za-z][\w-]*$/;
+
+/** A harness passes over what it does not know in silence, so each mistake is caught here. */
+export function readEquipment(file: ConfigFile, key: string, seat: SeatSection): Equipment {
+  const { thinking, tools, mcpServers } = seat;
+  const { title, builtInTools } = ADAPTERS[seat.harness as Seat['harness']];
+  const unknown = tools?.find((tool) => !builtInTools.includes(tool));
+  if (unknown !== undefined) {
+    const problem = `has ${JSON.stringify(unknown)}, which a seat of ${title} cannot offer`;
+    throw file.fault(`${key}.tools`, problem, `Choose from ${builtInTools.join(', ')}.`);
+  }
+  const servers = Object.entries(mcpServers ?? {}).map(([name, value]): [string, McpServerConfig] => [
+    name,
+    readMcpServer(file, `${key}.mcpServers`, name, value, [...seat.env, ...seat.secrets]),
+  ]);
+  return {
+    ...(thinking && { thinking }),
+    ...(tools && { tools }),
+    mcpServers: Object.fromEntries(servers),
+    skills: readSkills(file, `${key}.skills`, seat.skills),
+  };
+}
+
+/** Reading a skill needs no approval, so it must lie where an agent can see it and cannot swap it for a link. */
+export async function requireSkillsApart(
+  file: ConfigFile,
+  { seats, workspaces }: Pick<HostConfig, 'seats' | 'workspaces'>,
+  dataDir: string,
+): Promise<void> {
+  const places = await Promise.all([dataDir, ...workspaces.map(({ path }) => path)].map(physicalPath));
+  for (const { id, skills } of seats) {
+    for (const skill of skills) {
+      const ways = [skill, await physicalPath(skill)];
+      if (!places.some((place) => ways.some((way) => isInside(place, way)))) continue;
+      const remedy = "Keep it elsewhere. A workspace's own skills are loaded by trustWorkspace.";
+      throw file.fault(`seats.${id}.skills`, `has ${skill}, inside a workspace or the data folder`, remedy);
+    }
+  }
+}
+
+function readMcpServer(
+  file: ConfigFile,
+  key: string,
+  name: string,
+  value: unknown,
+  passed: string[],
+): McpServerConfig {
+  if (!MCP_SERVER_NAME.test(name)) {
+    const remedy = 'Use letters, digits, dashes and underscores, starting with a letter.';
+    throw file.fault(key, `has an unusable name, ${JSON.stringify(name)}`, remedy);
+  }
+  const place = `${key}.${name}`;
+  const server =
+    isObject(value) && 'url' in value
+      ? file.section(HttpServerSection, place, value)
+      : file.section(StdioServerSection, place, value);
+  const [, missing] =
+    [...JSON.stringify(server).matchAll(/\$\{(\w+)\}/g)].find(([, used = '']) => !passed.includes(used)) ??
+    [];
+  if (missing === undefined) return { ...server };
+  throw file.fault(place, `uses ${missing}, which the seat does not pass on`, 'Add it to env or secrets.');
+}
+
+function readSkills(file: ConfigFile, key: string, given: string[]): string[] {
+  const skills = given.map((path) => resolvePath(dirname(file.path), path));
+  const empty = skills.find((folder) => !existsSync(join(folder, 'SKILL.md')));
+  if (empty) throw file.fault(key, `has ${empty}, which holds no SKILL.md`, "Name each skill's own folder.");
+  if (new Set(skills.map((folder) => basename(folder))).size === skills.length) return skills;
+  throw file.fault(key, 'has two folders of one name', 'Rename one of them.');
+}
