@@ -1,6 +1,7 @@
 import type { Approval } from './chat/approvals.js';
 import type { ContentBlock, MessageRole } from './chat/history.js';
 import type { CohortMember } from './chat/stops.js';
+import type { Changes, UnsavedWork } from './checkouts.js';
 import type { PolicyMode, Seat, Usage, Workspace } from './resources.js';
 
 /**
@@ -21,6 +22,11 @@ export interface Host {
   runCheck(order: CheckOrder): Promise<CheckOutcome>;
   /** Resolves once the check's processes have been ended. If it has not started, it never will. */
   endCheck(id: string): Promise<void>;
+  /** Compares two snapshots, with the seats' secrets masked. */
+  readChanges(order: ChangesOrder): Promise<Changes>;
+  inspectWorktree(checkout: CheckoutRef): Promise<UnsavedWork>;
+  /** Refuses while the worktree has unsaved work or a running agent. Safe to repeat. */
+  removeWorktree(checkout: CheckoutRef): Promise<void>;
   /** Ends every process that the host started, and resolves once its last observation is acknowledged. */
   close(): Promise<void>;
 }
@@ -34,9 +40,24 @@ export interface HostServer {
   readAttachment(attachment: Attachment): AsyncIterable<Uint8Array>;
 }
 
+/** Stands for the folder that a conversation's agent works in. */
+export interface CheckoutRef {
+  conversation: string;
+  workspace: string;
+  worktree: boolean;
+}
+
+export interface ChangesOrder extends CheckoutRef {
+  from: string;
+  /** Null for the files as they are now. */
+  to: string | null;
+}
+
 export interface CheckOrder {
   id: string;
   workspace: string;
+  /** The conversation in whose worktree it runs, in place of the workspace's own folder. */
+  worktree?: string;
   /** For `/bin/sh -c`. */
   command: string;
   timeoutSeconds: number;
@@ -67,6 +88,8 @@ export interface WorkspaceOffer extends Workspace {
   users: string[] | null;
   /** Stands for the folder without naming it. */
   sourceRootRef: string;
+  /** How much longer a start may take when it has a worktree to make and set up. */
+  worktreeSeconds: number;
 }
 
 export interface Attachment {
@@ -90,6 +113,8 @@ export type EffectBody =
       type: 'start';
       seat: string;
       workspace: string;
+      /** The conversation's worktree is made and set up if need be, and is otherwise reused. */
+      worktree?: boolean;
       /** A UUID. With `resume`, a session that is missing fails the start. */
       nativeSession: string;
       resume: boolean;
@@ -115,7 +140,12 @@ export interface NumberedObservation extends RunAddress {
 }
 
 export type Observation =
-  RunObservation | TurnObservation | MessageObservation | GateObservation | StopObservation;
+  | RunObservation
+  | TurnObservation
+  | MessageObservation
+  | GateObservation
+  | StopObservation
+  | CheckoutObservation;
 
 export type RunObservation =
   | { type: 'harness-ready' }
@@ -133,6 +163,12 @@ export type TurnObservation =
   | { type: 'prompt-acknowledged'; item: string }
   | { type: 'turn-started'; item: string }
   | { type: 'turn-settled'; item: string; outcome: 'finished' | 'model-error' | 'interrupted' };
+
+/** The snapshot after a turn follows the turn's end, even when that is a `cohort-ended`. */
+export type CheckoutObservation =
+  | { type: 'worktree-opened'; branch: string }
+  | { type: 'snapshot-taken'; item: string; edge: 'before' | 'after'; tree: string }
+  | { type: 'snapshot-failed'; item: string; edge: 'before' | 'after'; problem: string };
 
 export type ToolOutcome = 'completed' | 'not-started' | 'uncertain';
 

@@ -9,6 +9,7 @@ export * from './chat/prompts.js';
 export * from './chat/records.js';
 export * from './chat/requests.js';
 export * from './chat/stops.js';
+export * from './checkouts.js';
 export * from './errors.js';
 export * from './executions/index.js';
 export * from './frames.js';

@@ -48,7 +48,12 @@ export const Seat = closed({
 });
 export type Seat = Static<typeof Seat>;
 
-export const Workspace = closed({ id: Id, ...readiness });
+export const Workspace = closed({
+  id: Id,
+  /** `empty` is a repository with no commit, which has diffs but can have no worktree. */
+  git: oneOf('none', 'empty', 'committed'),
+  ...readiness,
+});
 export type Workspace = Static<typeof Workspace>;
 
 export const HostInfo = closed({

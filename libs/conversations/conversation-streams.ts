@@ -2,6 +2,7 @@ import { produce } from 'immer';
 import type { StreamKind } from '../event-sourcing/index.js';
 import { approvalEvolvers } from './approvals/approval-facts.js';
 import { catalogueEvolvers, newConversation } from './catalogue/catalogue-facts.js';
+import { checkoutEvolvers } from './checkout/checkout-facts.js';
 import { compactionEvolvers } from './compaction/compaction-facts.js';
 import { confirmationEvolvers } from './confirmations/confirmation-facts.js';
 import { controlEvolvers } from './control/control-facts.js';
@@ -21,6 +22,7 @@ import { uploadEvolvers } from './uploads/upload-facts.js';
 const evolvers: Evolvers<LaterFact> = {
   ...approvalEvolvers,
   ...catalogueEvolvers,
+  ...checkoutEvolvers,
   ...compactionEvolvers,
   ...confirmationEvolvers,
   ...controlEvolvers,

@@ -5,6 +5,7 @@ import type {
   Connection,
   EffectReport,
   Grant,
+  Isolation,
   NativeDecision,
   QueueItem,
   Receipt,
@@ -30,6 +31,10 @@ export interface Conversation {
   createdAt: string;
   lastActivityAt: string;
   usage: Usage;
+
+  isolation: Isolation;
+  /** Null while it has no worktree. */
+  worktreeBranch: string | null;
 
   binding: Binding;
   run: Run;

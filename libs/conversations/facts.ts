@@ -1,5 +1,6 @@
 import type { ApprovalFact } from './approvals/approval-facts.js';
 import type { CatalogueFact, ConversationCreated } from './catalogue/catalogue-facts.js';
+import type { CheckoutFact } from './checkout/checkout-facts.js';
 import type { CompactionFact } from './compaction/compaction-facts.js';
 import type { ConfirmationFact } from './confirmations/confirmation-facts.js';
 import type { ControlFact } from './control/control-facts.js';
@@ -16,6 +17,7 @@ import type { UploadFact } from './uploads/upload-facts.js';
 export type LaterFact =
   | ApprovalFact
   | CatalogueFact
+  | CheckoutFact
   | CompactionFact
   | ConfirmationFact
   | ControlFact

@@ -1,14 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type {
+  Changes,
+  ChangesOrder,
   CheckOrder,
   CheckOutcome,
+  CheckoutRef,
   Effect,
   Host,
   HostServer,
   Inventory,
   RunAddress,
+  UnsavedWork,
 } from '../contracts/index.js';
+import { Checkouts } from './checkouts/checkouts.js';
 import { CheckRunner } from './checks/check-runner.js';
 import type { HostConfig } from './config/host-config.js';
 import { ADAPTERS } from './harnesses/adapters.js';
@@ -27,6 +32,7 @@ export class LocalHost implements Host {
   readonly incarnation = randomUUID();
   private readonly live = new Map<string, Execution>();
   private readonly stopped = new LRUCache<string, Execution>({ max: MAX_STOPPED_EXECUTIONS });
+  private readonly checkouts: Checkouts;
   private readonly checks: CheckRunner;
   private readonly mask: SecretMask;
   private server: HostServer | null = null;
@@ -35,11 +41,12 @@ export class LocalHost implements Host {
   constructor(
     readonly id: string,
     private readonly config: HostConfig,
-    private readonly context: Omit<RunContext, 'server' | 'mask'>,
+    private readonly context: Omit<RunContext, 'server' | 'mask' | 'checkouts' | 'checks'>,
   ) {
     // Those of every seat: one agent may have written its key into a file that another agent, or a check, prints.
     this.mask = new SecretMask(config.seats.flatMap((seat) => seatSecrets(seat, context.env)));
-    this.checks = new CheckRunner(config, { ...context, mask: this.mask }, this.incarnation);
+    this.checkouts = new Checkouts(config, { ...context, mask: this.mask });
+    this.checks = new CheckRunner(this.checkouts, { ...context, mask: this.mask }, this.incarnation);
   }
 
   connect(server: HostServer): void {
@@ -51,7 +58,9 @@ export class LocalHost implements Host {
     return {
       seats: await Promise.all(this.config.seats.map((seat) => offerSeat(seat, env, supervisor))),
       workspaces: await Promise.all(
-        this.config.workspaces.map((workspace) => offerWorkspace(workspace, this.id)),
+        this.config.workspaces.map(async (workspace) =>
+          offerWorkspace(workspace, this.id, await this.checkouts.gitStateOf(workspace)),
+        ),
       ),
     };
   }
@@ -76,22 +85,37 @@ export class LocalHost implements Host {
     return this.checks.end(id);
   }
 
+  readChanges(order: ChangesOrder): Promise<Changes> {
+    return this.checkouts.readChanges(order);
+  }
+
+  inspectWorktree(checkout: CheckoutRef): Promise<UnsavedWork> {
+    return this.checkouts.inspectWorktree(checkout);
+  }
+
+  removeWorktree(checkout: CheckoutRef): Promise<void> {
+    const isInUse = (): boolean =>
+      [...this.live.values()].some((execution) => execution.isRunning(checkout.conversation));
+    return this.checkouts.removeWorktree(checkout, isInUse);
+  }
+
   async close(): Promise<void> {
     this.closed = true;
     await Promise.all(
       [...this.live.values(), ...this.stopped.values(), this.checks].map((work) => work.close()),
     );
+    await this.checkouts.close();
   }
 
   private openExecution({ conversation, execution: id }: RunAddress): Execution {
-    const { server, incarnation, mask } = this;
+    const { server, incarnation, mask, checkouts, checks } = this;
     if (!server) throw new Error('The host was given an effect before it was connected to a server');
     const log = this.context.log.child({ conversation, execution: id });
     const outbox = new Outbox({ conversation, execution: id, incarnation }, server, log);
     const execution: Execution = new Execution(
       this.config,
       outbox,
-      { ...this.context, mask, server, log },
+      { ...this.context, mask, checkouts, checks, server, log },
       () => {
         this.live.delete(id);
         this.stopped.set(id, execution);

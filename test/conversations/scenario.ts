@@ -60,7 +60,7 @@ export class Scenario {
       configDigest: sha256('seat'),
       policyRevision: 'policy',
     };
-    const workspace = { id: 'workspace', sourceRootRef: 'root' };
+    const workspace = { id: 'workspace', sourceRootRef: 'root', worktreeSeconds: 300 };
     return {
       host: 'host',
       incarnation: this.host.incarnation,

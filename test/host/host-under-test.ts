@@ -72,7 +72,7 @@ export class HostUnderTest {
     await this.host?.close();
     const workspaces = ['workspace', 'missing'].map((id) => ({ id, path: join(this.root, id), users: null }));
     this.host = await openHost({
-      config: { seats, workspaces },
+      config: { seats, workspaces, worktrees: join(this.root, 'worktrees') },
       dataDir: join(this.data, 'host'),
       env: { ...scrubbedEnv(this.modelUrl, this.root), ...env },
       hidden: [this.data],

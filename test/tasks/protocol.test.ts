@@ -216,7 +216,7 @@ describe('a check', () => {
     const claim = await stage.claimed(api, { checks: ['sleep 600'], timeoutSeconds: 1 });
     expect(await api.runCheck(claim, 'sleep 600')).toMatchObject({
       exit: 124,
-      output: 'The check was ended after 1 s.',
+      output: 'The command was ended after 1 s.',
     });
   });
 

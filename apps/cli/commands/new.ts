@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import type { Workspace } from '../../../libs/client/index.js';
+import type { Seat, Workspace } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { connect, shortId } from '../conversation/open-conversation.js';
 import { remark } from '../conversation/wording.js';
@@ -40,7 +40,7 @@ async function start({ json, title, ...named }: NewFlags): Promise<void> {
   }
 }
 
-function obviousOne(kind: 'seat' | 'workspace', choices: Workspace[]): string {
+function obviousOne(kind: 'seat' | 'workspace', choices: (Seat | Workspace)[]): string {
   const [first, ...others] = choices.filter(({ ready }) => ready).map(({ id }) => id);
   if (first === undefined) {
     const problems = choices.map(({ id, problem, remedy }) => `${id}: ${problem ?? ''} ${remedy ?? ''}`);

@@ -1,12 +1,14 @@
 import type { Conversation, Evolvers } from '../conversation.js';
 import { reservedBinding, reservedRun, type Reservation } from '../runs/run-facts.js';
-import type { Scope } from '../../contracts/index.js';
+import type { Isolation, Scope } from '../../contracts/index.js';
 
 export interface ConversationCreated {
   type: 'conversation-created';
   scope: Scope;
   creator: string;
   title: string;
+  /** Absent means `shared`. */
+  isolation?: Isolation;
   streamEpoch: string;
   reservation: Reservation;
 }
@@ -17,7 +19,7 @@ export type CatalogueFact =
   | { type: 'conversation-restored' };
 
 export function newConversation(
-  { scope, creator, title, streamEpoch, reservation }: ConversationCreated,
+  { scope, creator, title, isolation = 'shared', streamEpoch, reservation }: ConversationCreated,
   at: string,
 ): Conversation {
   return {
@@ -28,6 +30,8 @@ export function newConversation(
     createdAt: at,
     lastActivityAt: at,
     usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, costUsd: 0 },
+    isolation,
+    worktreeBranch: null,
     binding: reservedBinding(
       { scope, branch: 'main', controllerGeneration: 1, controllerConnection: null },
       reservation,

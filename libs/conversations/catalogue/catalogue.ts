@@ -1,5 +1,5 @@
 import { sha256 } from '../../contracts/digest.js';
-import { CAPABILITIES, type CatalogueItem } from '../../contracts/index.js';
+import { CAPABILITIES, type CatalogueItem, type Isolation } from '../../contracts/index.js';
 import type { Conversation, Moment } from '../conversation.js';
 import type { Fact } from '../facts.js';
 import { activeGrant, NEVER } from '../grants/grants.js';
@@ -12,10 +12,11 @@ export interface NewConversation {
   creator: string;
   title: string | undefined;
   placement: Placement;
+  isolation?: Isolation;
 }
 
 export function createConversation(
-  { id, creator, title, placement }: NewConversation,
+  { id, creator, title, isolation, placement }: NewConversation,
   moment: Moment,
 ): Fact[] {
   const { host, seat, workspace } = placement;
@@ -25,6 +26,7 @@ export function createConversation(
       scope: { host, seat: seat.id, project: workspace.id, workspace: workspace.id, conversation: id },
       creator,
       title: title ?? `${seat.id} in ${workspace.id}`,
+      ...(isolation && { isolation }),
       streamEpoch: `${moment.id}.epoch`,
       reservation: reservation(placement, moment, {
         snapshotDigest: sha256(''),

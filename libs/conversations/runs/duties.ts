@@ -8,7 +8,7 @@ import { isUnderWay } from '../queue/queue-states.js';
 import { dispatch, nextToDispatch } from '../queue/turns.js';
 import { beginStop, currentStop, forceStopUnasked } from '../stops/begin-stop.js';
 import { leaveUnproved } from '../stops/conclude-stop.js';
-import { START_TIMEOUT_MS, startDeadline } from './reservation.js';
+import { startAllowanceMs, startDeadline } from './reservation.js';
 
 export const PROOF_TIMEOUT_MS = 10_000;
 const NOW = 0;
@@ -84,7 +84,7 @@ function startTimeout(conversation: Conversation): Duty {
     dueAt: Date.parse(startDeadline(conversation)),
     perform: (moment) => [
       ...notice(
-        `The harness was not ready within ${START_TIMEOUT_MS / 1000} seconds. Run "decklog doctor" on its host.`,
+        `The harness was not ready within ${startAllowanceMs(conversation) / 1000} seconds. Run "decklog doctor" on its host.`,
         moment,
       ),
       ...forceStopUnasked(conversation, 'start-timed-out', moment),

@@ -49,6 +49,7 @@ function startEffect(conversation: Conversation): OwedEffect {
     type: 'start',
     seat: scope.seat,
     workspace: scope.workspace,
+    ...(conversation.isolation === 'worktree' && { worktree: true }),
     nativeSession,
     resume,
     cohortRef,

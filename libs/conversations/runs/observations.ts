@@ -1,5 +1,11 @@
-import type { NumberedObservation, Observation, StopObservation } from '../../contracts/index.js';
+import type {
+  CheckoutObservation,
+  NumberedObservation,
+  Observation,
+  StopObservation,
+} from '../../contracts/index.js';
 import { observeGate } from '../approvals/approvals.js';
+import { observeCheckout } from '../checkout/checkout.js';
 import { observeCompaction } from '../compaction/compaction.js';
 import type { Conversation, Moment } from '../conversation.js';
 import type { Fact } from '../facts.js';
@@ -30,11 +36,16 @@ function isOfStop(observation: Observation): observation is StopObservation {
   return 'stop' in observation;
 }
 
+function isOfCheckout(observation: Observation): observation is CheckoutObservation {
+  return 'edge' in observation || observation.type === 'worktree-opened';
+}
+
 function observeRun(
   conversation: Conversation,
   observation: Exclude<Observation, StopObservation>,
   moment: Moment,
 ): Fact[] {
+  if (isOfCheckout(observation)) return observeCheckout(conversation, observation);
   if (conversation.run.writtenOff) return [];
   switch (observation.type) {
     case 'harness-ready':

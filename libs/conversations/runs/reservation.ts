@@ -42,10 +42,21 @@ export function reservation(
       sourceRootRef: workspace.sourceRootRef,
       snapshotDigest,
     },
-    run: { incarnation, resume: resumes !== null, request, idleStopSeconds, policy },
+    run: {
+      incarnation,
+      resume: resumes !== null,
+      request,
+      worktreeSeconds: workspace.worktreeSeconds,
+      idleStopSeconds,
+      policy,
+    },
   };
 }
 
-export function startDeadline({ binding }: Conversation): string {
-  return timeAfter(binding.createdAt, START_TIMEOUT_MS);
+export function startAllowanceMs({ isolation, run }: Conversation): number {
+  return START_TIMEOUT_MS + (isolation === 'worktree' ? run.worktreeSeconds * 1000 : 0);
+}
+
+export function startDeadline(conversation: Conversation): string {
+  return timeAfter(conversation.binding.createdAt, startAllowanceMs(conversation));
 }

@@ -14,6 +14,8 @@ export interface Run {
   /** The `recover` that asked for it. */
   request: string | null;
   idleStopSeconds: number | null;
+  /** Added to the time allowed for the start, if the conversation has a worktree. */
+  worktreeSeconds: number;
   policy: RunPolicy;
   compaction: Compaction | null;
   readyAt: string | null;
@@ -38,7 +40,7 @@ export interface Reservation {
     | 'snapshotDigest'
     | 'cohortRef'
   >;
-  run: Pick<Run, 'incarnation' | 'resume' | 'request' | 'idleStopSeconds' | 'policy'>;
+  run: Pick<Run, 'incarnation' | 'resume' | 'request' | 'idleStopSeconds' | 'policy' | 'worktreeSeconds'>;
 }
 
 export type RunFact =

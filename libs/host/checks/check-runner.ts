@@ -2,8 +2,7 @@ import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { DecklogError, type CheckOrder, type CheckOutcome } from '../../contracts/index.js';
-import type { HostConfig, WorkspaceConfig } from '../config/host-config.js';
-import { requireFolder } from '../inventory/offers.js';
+import type { Checkouts } from '../checkouts/checkouts.js';
 import { basicEnvironment } from '../inventory/seat-environment.js';
 import type { RunContext } from '../runs/run.js';
 import { CheckOutput } from './check-output.js';
@@ -12,14 +11,14 @@ import { CheckOutput } from './check-output.js';
 const EXIT = { timedOut: 124, notStarted: 126, killed: 137 } as const;
 const REMEMBERED_OUTCOMES = 1000;
 
-/** Runs each check of a task in a cohort of its own, confined as an agent is, and with none of an agent's keys. */
+/** Runs each check of a task, and each set-up command, in a cohort of its own, confined as an agent is, and with none of an agent's keys. */
 export class CheckRunner {
   private readonly outcomes = new LRUCache<string, Promise<CheckOutcome>>({ max: REMEMBERED_OUTCOMES });
   private readonly running = new Set<string>();
   private closed = false;
 
   constructor(
-    private readonly config: HostConfig,
+    private readonly checkouts: Checkouts,
     private readonly context: Pick<RunContext, 'dataDir' | 'env' | 'mask' | 'supervisor' | 'log'>,
     private readonly incarnation: string,
   ) {}
@@ -64,14 +63,14 @@ export class CheckRunner {
   }
 
   private async execute(order: CheckOrder, home: string, output: CheckOutput): Promise<number> {
-    const workspace = await this.requireWorkspace(order.workspace);
+    const cwd = await this.checkouts.folderOf(order.workspace, order.worktree);
     await mkdir(home, { recursive: true });
     const launched = await this.context.supervisor.launch({
       cohortRef: this.cohortOf(order.id),
       command: '/bin/sh',
       // One pipe keeps the two streams in the order that they were written.
       args: ['-c', 'exec /bin/sh -c "$0" 2>&1', order.command],
-      cwd: workspace.path,
+      cwd,
       env: { ...basicEnvironment(this.context.env), HOME: home, TMPDIR: home },
       ownFolders: [home],
     });
@@ -85,7 +84,7 @@ export class CheckRunner {
     const exit = await Promise.race([launched.exitCode, timedOut]);
     clearTimeout(timer);
     if (exit !== 'late') return exit ?? EXIT.killed;
-    output.note(`The check was ended after ${order.timeoutSeconds} s.`);
+    output.note(`The command was ended after ${order.timeoutSeconds} s.`);
     return EXIT.timedOut;
   }
 
@@ -93,13 +92,6 @@ export class CheckRunner {
   private async tidy(id: string, home: string): Promise<void> {
     const { membershipComplete } = await this.context.supervisor.end(this.cohortOf(id));
     if (membershipComplete) await rm(home, { recursive: true, force: true });
-  }
-
-  private async requireWorkspace(id: string): Promise<WorkspaceConfig> {
-    const workspace = this.config.workspaces.find((candidate) => candidate.id === id);
-    if (!workspace) throw new DecklogError('not_found', `The host has no workspace "${id}".`);
-    await requireFolder(workspace);
-    return workspace;
   }
 
   private requireOpen(): void {

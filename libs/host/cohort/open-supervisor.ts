@@ -1,9 +1,11 @@
 import { mkdir } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { DecklogError, type CohortEvidence, type Seat } from '../../contracts/index.js';
+import { OneAtATime } from '../one-at-a-time.js';
 import { CohortNotes } from './cohort-notes.js';
 import { endCohort } from './end-cohort.js';
 import { launchCohort, type LaunchSite } from './launch-cohort.js';
+import type { Account } from './other-user.js';
 import { probeConfinement, type ConfinementWishes, type ProbeResult } from './probe-confinement.js';
 import { currentProcessSpace, fateOf } from './process-space.js';
 import { isRunning } from './process-table.js';
@@ -45,7 +47,9 @@ async function tidy({ notes, space }: LaunchSite, cohortRef: string): Promise<vo
 class NotingSupervisor implements Supervisor {
   readonly containment: Seat['containment'];
   readonly isolation: Seat['isolation'];
-  private readonly latestStep = new Map<string, Promise<unknown>>();
+  readonly account: Account | null;
+  /** Steps on one cohort run one after another, so an end never sees half a launch. */
+  private readonly steps = new OneAtATime();
 
   constructor(
     private readonly site: LaunchSite,
@@ -53,10 +57,11 @@ class NotingSupervisor implements Supervisor {
   ) {
     this.containment = probed.confinement.containment;
     this.isolation = probed.isolation;
+    this.account = probed.confinement.account;
   }
 
   launch(spec: LaunchSpec): Promise<Launched> {
-    return this.inTurn(spec.cohortRef, async () => {
+    return this.steps.run(spec.cohortRef, async () => {
       if (await this.site.notes.read(spec.cohortRef)) {
         throw new DecklogError('conflict', `The cohort ${spec.cohortRef} was already launched or ended`);
       }
@@ -72,16 +77,10 @@ class NotingSupervisor implements Supervisor {
   }
 
   end(cohortRef: string): Promise<CohortEvidence> {
-    return this.inTurn(cohortRef, () => endCohort(this.site.notes, cohortRef, this.site.space));
+    return this.steps.run(cohortRef, () => endCohort(this.site.notes, cohortRef, this.site.space));
   }
 
-  /** Steps on one cohort run one after another, so an end never sees half a launch. */
-  private inTurn<T>(cohortRef: string, step: () => Promise<T>): Promise<T> {
-    const result = (this.latestStep.get(cohortRef) ?? Promise.resolve()).then(step);
-    const settled = Promise.allSettled([result]).then(() => {
-      if (this.latestStep.get(cohortRef) === settled) this.latestStep.delete(cohortRef);
-    });
-    this.latestStep.set(cohortRef, settled);
-    return result;
+  forget(cohortRef: string): Promise<void> {
+    return this.site.notes.remove(cohortRef);
   }
 }

@@ -1,5 +1,6 @@
 import type { Readable, Writable } from 'node:stream';
 import type { CohortEvidence, Seat } from '../../contracts/index.js';
+import type { Account } from './other-user.js';
 
 export interface LaunchSpec {
   cohortRef: string;
@@ -27,8 +28,12 @@ export interface Launched {
 export interface Supervisor {
   readonly containment: Seat['containment'];
   readonly isolation: Seat['isolation'];
+  /** Set when programs run under another account than the host's. */
+  readonly account: Account | null;
   /** The cohort is noted on disk before anything runs, so that a later supervisor can end it. */
   launch(spec: LaunchSpec): Promise<Launched>;
   /** Ends a cohort of this or an earlier supervisor. Safe to repeat: it reports what is known by then. */
   end(cohortRef: string): Promise<CohortEvidence>;
+  /** Drops the evidence of an ended cohort that nobody will ask about. */
+  forget(cohortRef: string): Promise<void>;
 }

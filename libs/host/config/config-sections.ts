@@ -17,6 +17,8 @@ import { THINKING_LEVELS, type ThinkingLevel } from './host-config.js';
 
 /** The longest delay that a Node timer can hold. */
 const MAX_IDLE_SECONDS = Math.floor((2 ** 31 - 1) / 1000);
+const MAX_SETUP_SECONDS = 3600;
+const SETUP_SECONDS_RULE = { message: `must be a whole number from 1 to ${MAX_SETUP_SECONDS}` };
 const NOT_BLANK = /\S/;
 
 export const HARNESSES: Seat['harness'][] = ['pi', 'claude-code'];
@@ -76,6 +78,10 @@ export class FileSection {
   @IsOptional()
   @Matches(/^\w[\w.-]*$/, { message: 'must be the name of an account, or a uid in quotes' })
   runAs?: string | null = undefined;
+
+  @IsOptional()
+  @Text('must be the path of a folder')
+  worktrees?: string | null = undefined;
 
   /** Read by the server, not by a host. */
   @IsOptional()
@@ -173,6 +179,15 @@ export class HttpServerSection {
 export class WorkspaceSection {
   @Text('must be the path of a folder (a lone ~ needs quotes)')
   path: string = '';
+
+  @IsOptional()
+  @Text('must be a shell command')
+  setup?: string | null = undefined;
+
+  @Max(MAX_SETUP_SECONDS, SETUP_SECONDS_RULE)
+  @Min(1, SETUP_SECONDS_RULE)
+  @IsInt(SETUP_SECONDS_RULE)
+  setupSeconds: number = 240;
 
   @Users()
   users?: string[] = undefined;

@@ -52,12 +52,16 @@ export interface WorkspaceConfig {
   id: string;
   /** An absolute path. */
   path: string;
+  /** Runs once in each new worktree. */
+  setup?: { command: string; timeoutSeconds: number };
   users: string[] | null;
 }
 
 export interface HostConfig {
   seats: SeatConfig[];
   workspaces: WorkspaceConfig[];
+  /** The absolute path of the folder that holds the worktrees. Agents must be able to see it. */
+  worktrees: string;
   /** When unset, the strongest that works. */
   containment?: Seat['containment'];
   /** The name or uid of the account that agents run as. */

@@ -38,6 +38,7 @@ export async function loadHostConfig(sources: HostConfigSources): Promise<HostCo
   return {
     seats: configured,
     workspaces,
+    worktrees: await worktreesFolder(file, top.worktrees, dataDir),
     ...(top.containment && { containment: top.containment }),
     ...(top.runAs && { runAs: top.runAs }),
   };
@@ -90,8 +91,28 @@ function readPolicy(file: ConfigFile, key: string, value: unknown): SeatPolicy {
 
 function readWorkspace(file: ConfigFile, id: string, value: unknown): WorkspaceConfig {
   const given = isObject(value) ? value : { path: value };
-  const { path, users } = file.section(WorkspaceSection, `workspaces.${id}`, given);
-  return { id, path: resolvePath(dirname(file.path), path), users: users ?? null };
+  const { path, setup, setupSeconds, users } = file.section(WorkspaceSection, `workspaces.${id}`, given);
+  return {
+    id,
+    path: resolvePath(dirname(file.path), path),
+    ...(setup && { setup: { command: setup, timeoutSeconds: setupSeconds } }),
+    users: users ?? null,
+  };
+}
+
+/** Beside the data folder and not in it, since that is hidden from agents. */
+async function worktreesFolder(
+  file: ConfigFile,
+  given: string | null | undefined,
+  dataDir: string,
+): Promise<string> {
+  const folder = await physicalPath(given ? resolvePath(dirname(file.path), given) : `${dataDir}-worktrees`);
+  if (!isInside(await physicalPath(dataDir), folder)) return folder;
+  throw file.fault(
+    'worktrees',
+    'is inside the data folder, which agents cannot see',
+    'Name a folder outside it.',
+  );
 }
 
 function withFlags(fromFile: WorkspaceConfig[], { workspaces, cwd }: HostConfigSources): WorkspaceConfig[] {
@@ -103,7 +124,7 @@ function withFlags(fromFile: WorkspaceConfig[], { workspaces, cwd }: HostConfigS
     if (!ID_PATTERN.test(id)) throw badFlag(flag, 'has an unusable name', NAME_RULE);
     if (flagged.has(id)) throw badFlag(flag, 'repeats a name', 'Give each workspace its own name.');
     flagged.add(id);
-    byName.set(id, { id, path: resolvePath(cwd, folder), users: byName.get(id)?.users ?? null });
+    byName.set(id, { id, users: null, ...byName.get(id), path: resolvePath(cwd, folder) });
   }
   return [...byName.values()];
 }

@@ -32,7 +32,11 @@ export async function diagnose(
   ];
 }
 
-function readiness(subject: string, { ready, problem, remedy }: Workspace, fine: string): Finding {
+function readiness(
+  subject: string,
+  { ready, problem, remedy }: Omit<Workspace, 'git'>,
+  fine: string,
+): Finding {
   return { subject, ok: ready, detail: problem ?? fine, remedy };
 }
 

@@ -5,12 +5,13 @@ import { pipeline } from 'node:stream/promises';
 import { LRUCache } from 'lru-cache';
 import { digestOf } from '../../contracts/digest.js';
 import { DecklogError, type SeatOffer, type Workspace, type WorkspaceOffer } from '../../contracts/index.js';
+import { GIT_PATIENCE_SECONDS } from '../checkouts/confined-git.js';
 import type { Supervisor } from '../cohort/supervisor.js';
 import type { SeatConfig, WorkspaceConfig } from '../config/host-config.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import { modelOf, seatEnvironment } from './seat-environment.js';
 
-type Readiness = Omit<Workspace, 'id'>;
+type Readiness = Pick<Workspace, 'ready' | 'problem' | 'remedy'>;
 
 const READY: Readiness = { ready: true, problem: null, remedy: null };
 
@@ -47,11 +48,23 @@ export async function offerSeat(
   };
 }
 
-export async function offerWorkspace(workspace: WorkspaceConfig, host: string): Promise<WorkspaceOffer> {
+export async function offerWorkspace(
+  workspace: WorkspaceConfig,
+  host: string,
+  git: Workspace['git'],
+): Promise<WorkspaceOffer> {
   const { id, path, users } = workspace;
   const readiness = await readinessOf(() => requireFolder(workspace));
+  const worktreeSeconds = GIT_PATIENCE_SECONDS + (workspace.setup?.timeoutSeconds ?? 0);
   // The host's id is mixed in so that the same path on two machines gives two references.
-  return { id, users, ...readiness, sourceRootRef: digestOf({ host, path }).slice(0, 40) };
+  return {
+    id,
+    users,
+    git,
+    worktreeSeconds,
+    ...readiness,
+    sourceRootRef: digestOf({ host, path }).slice(0, 40),
+  };
 }
 
 export async function requireFolder({ id, path }: WorkspaceConfig): Promise<void> {

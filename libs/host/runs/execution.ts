@@ -58,6 +58,10 @@ export class Execution {
     }
   }
 
+  isRunning(conversation: string): boolean {
+    return this.run?.start.conversation === conversation;
+  }
+
   async close(): Promise<void> {
     if (this.cohortRef && !this.stopping) this.stop(this.cohortRef, null);
     await this.stopping;
@@ -113,6 +117,7 @@ export class Execution {
     const evidence = await (run ? run.stop(endCohort) : endCohort());
     this.run = null;
     if (stop) this.outbox.emit({ type: 'cohort-ended', stop, ...evidence });
+    await run?.checkout.endTurn();
     if (evidence.membershipComplete) await run?.removeFolders();
     await this.outbox.drained();
   }

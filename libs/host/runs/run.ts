@@ -2,11 +2,14 @@ import type { Logger } from 'pino';
 import {
   DecklogError,
   type CohortEvidence,
-  type EffectBody,
+  type Effect,
   type HostServer,
   type Observation,
   type PolicyVerdicts,
 } from '../../contracts/index.js';
+import type { Checkouts } from '../checkouts/checkouts.js';
+import { RunCheckout } from '../checkouts/run-checkout.js';
+import type { CheckRunner } from '../checks/check-runner.js';
 import type { Supervisor } from '../cohort/supervisor.js';
 import type { SeatConfig, WorkspaceConfig } from '../config/host-config.js';
 import type { Adapter, Driver } from '../harnesses/adapter.js';
@@ -25,7 +28,7 @@ import { HarnessProcess } from './harness-process.js';
 import { causeOf, withoutPathsOrSecrets } from './problems.js';
 import { Turns } from './turns.js';
 
-export type StartEffect = Extract<EffectBody, { type: 'start' }>;
+export type StartEffect = Extract<Effect, { type: 'start' }>;
 
 export interface RunContext {
   dataDir: string;
@@ -33,6 +36,8 @@ export interface RunContext {
   mask: SecretMask;
   sessions: NativeSessions;
   supervisor: Supervisor;
+  checkouts: Checkouts;
+  checks: CheckRunner;
   server: HostServer;
   log: Logger;
 }
@@ -41,6 +46,7 @@ export interface RunContext {
 export class Run {
   readonly gate: Gate;
   readonly turns: Turns;
+  readonly checkout: RunCheckout;
   private readonly adapter: Adapter;
   private readonly mask: SecretMask;
   private readonly transcript: Transcript;
@@ -51,7 +57,7 @@ export class Run {
   private state: 'live' | 'stopping' | 'over' = 'live';
 
   constructor(
-    private readonly start: StartEffect,
+    readonly start: StartEffect,
     private readonly seat: SeatConfig,
     private readonly workspace: WorkspaceConfig,
     private readonly outbox: Outbox,
@@ -62,10 +68,12 @@ export class Run {
     this.mask = context.mask;
     this.transcript = new Transcript(emit, this.mask);
     this.gate = new Gate(emit, this.transcript, this.mask, (tool, input) => this.judge(tool, input));
+    this.checkout = new RunCheckout(start, workspace, context, (observation) => outbox.emit(observation));
     this.turns = new Turns({
       emit,
       transcript: this.transcript,
       gate: this.gate,
+      checkout: this.checkout,
       driver: () => this.ready,
       compose: (prompt, signal) => withAttachments(prompt, context.server, this.attachmentsFolder, signal),
       scrub: (problem) => this.scrub(problem),
@@ -84,7 +92,7 @@ export class Run {
   async stop(endCohort: () => Promise<CohortEvidence>): Promise<CohortEvidence> {
     this.turns.cancelPreparation('The agent was stopped before the prompt reached it.');
     if (this.isLive) this.state = 'stopping';
-    const evidence = await endCohort();
+    const [evidence] = await Promise.all([endCohort(), this.checkout.cancelPreparation()]);
     await this.process?.drain();
     this.finish();
     return evidence;
@@ -110,9 +118,10 @@ export class Run {
     const env = seatEnvironment(seat, context.env);
     await requireFolder(this.workspace);
     this.requireWanted();
+    await this.checkout.prepare();
     const folders = await context.sessions.prepareRun(nativeSession, adapter, resume);
     this.folders = folders;
-    const workspace = this.workspace.path;
+    const workspace = this.checkout.folder;
     const { trustWorkspace } = seat;
     const own = await adapter.prepare({
       model: modelOf(seat),
@@ -175,7 +184,7 @@ export class Run {
       const lent =
         (await judgeAttachmentRead(this.attachmentsFolder, tool, input)) ??
         (await judgeSkillUse(this.seat.skills, call));
-      return await judgeUnderEachMode(this.seat.policy, this.workspace.path, call, lent);
+      return await judgeUnderEachMode(this.seat.policy, this.checkout.folder, call, lent);
     } catch (err) {
       this.context.log.error({ err }, 'The policy could not judge a call, so a person must');
       return {};
@@ -204,6 +213,10 @@ export class Run {
   }
 
   private scrub(problem: string): string {
-    return withoutPathsOrSecrets(problem, this.mask, [this.context.dataDir, this.workspace.path]);
+    return withoutPathsOrSecrets(problem, this.mask, [
+      this.checkout.folder,
+      this.context.dataDir,
+      this.workspace.path,
+    ]);
   }
 }

@@ -1,4 +1,5 @@
 import type { EffectBody, Observation } from '../../contracts/index.js';
+import type { RunCheckout } from '../checkouts/run-checkout.js';
 import type { Driver, NativePrompt, TurnOutcome, TurnReports } from '../harnesses/adapter.js';
 import type { Transcript } from '../observations/transcript.js';
 import type { Gate } from './gate.js';
@@ -10,6 +11,7 @@ export interface TurnPorts {
   emit: (observation: Observation) => void;
   transcript: Transcript;
   gate: Gate;
+  checkout: RunCheckout;
   /** Resolves once the harness takes prompts. */
   driver: () => Promise<Driver>;
   compose: (prompt: PromptEffect, signal: AbortSignal) => Promise<Pick<NativePrompt, 'text' | 'images'>>;
@@ -46,6 +48,7 @@ export class Turns implements TurnReports {
     try {
       const driver = await this.ports.driver();
       const composed = await compose(prompt, turn.preparation.signal);
+      if (this.turn === turn) await this.ports.checkout.beginTurn(item, turn.preparation.signal);
       if (this.turn !== turn) return;
       if (attachments.length > 0) emit({ type: 'attachments-delivered', item });
       turn.phase = 'written';
@@ -118,6 +121,7 @@ export class Turns implements TurnReports {
     this.ports.gate.withdraw(() => true);
     this.ports.transcript.abandonOpenMessages();
     this.ports.emit({ type: 'turn-settled', item: this.turn.prompt.item, outcome });
+    void this.ports.checkout.endTurn();
     this.change(null);
   }
 

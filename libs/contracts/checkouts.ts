@@ -1,0 +1,62 @@
+import { Type, type Static } from '@sinclair/typebox';
+import { closed, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
+import { DecklogError } from './errors.js';
+import type { Workspace } from './resources.js';
+
+export const ISOLATIONS = ['shared', 'worktree'] as const;
+export const Isolation = oneOf(...ISOLATIONS);
+export type Isolation = Static<typeof Isolation>;
+
+export const Turn = closed({
+  turn: integer(1),
+  startedAt: Time,
+  changed: nullable(Type.Boolean({ description: 'Null until the turn has a snapshot at each end.' })),
+});
+export type Turn = Static<typeof Turn>;
+
+/** Where a conversation's agent works. */
+export const Checkout = closed({
+  isolation: Isolation,
+  branch: nullable(Type.String({ description: 'Null unless it has a worktree now.' })),
+  sharedWith: Type.Integer({ minimum: 0, description: 'How many other agents run in the same folder.' }),
+  turns: Type.Array(Turn),
+});
+export type Checkout = Static<typeof Checkout>;
+
+export const FileChange = closed({
+  path: Type.String({ description: 'From the top of the repository.' }),
+  oldPath: nullable(Type.String()),
+  status: oneOf('added', 'modified', 'deleted', 'renamed'),
+  /** The file's part of the unified diff, or null if it is omitted. */
+  patch: nullable(Type.String()),
+  omitted: nullable(oneOf('binary', 'huge', 'diff-full')),
+});
+export type FileChange = Static<typeof FileChange>;
+
+export const Changes = closed({
+  files: Type.Array(FileChange),
+  unlistedFiles: Type.Integer({ minimum: 0, description: 'How many more changed than a diff can list.' }),
+});
+export type Changes = Static<typeof Changes>;
+
+export const UnsavedWork = closed({ uncommittedFiles: integer(0), unmergedCommits: integer(0) });
+export type UnsavedWork = Static<typeof UnsavedWork>;
+
+export const Worktree = closed({
+  conversation: Id,
+  workspace: Id,
+  branch: Type.String(),
+  running: Type.Boolean(),
+  /** Null if its host could not say. */
+  work: nullable(UnsavedWork),
+});
+export type Worktree = Static<typeof Worktree>;
+
+export function requireIsolable({ id, git }: Workspace, isolation: Isolation): void {
+  if (isolation === 'shared' || git === 'committed') return;
+  throw new DecklogError(
+    'refused',
+    `The workspace ${id} ${git === 'none' ? 'is not a git repository' : 'has no commit yet'}, so it can have no worktree.`,
+    `${git === 'none' ? 'Run "git init" and commit' : 'Commit'} there, or choose the isolation "shared".`,
+  );
+}

@@ -1,0 +1,29 @@
+import { DecklogError, type CheckoutObservation, type CheckoutRef } from '../../contracts/index.js';
+import type { Conversation } from '../conversation.js';
+import type { Fact } from '../facts.js';
+
+export function checkoutRefOf({ id, binding, isolation }: Conversation): CheckoutRef {
+  return { conversation: id, workspace: binding.scope.workspace, worktree: isolation === 'worktree' };
+}
+
+/** These count for a run that is written off too: its last turn is snapshotted once its processes are gone. */
+export function observeCheckout(conversation: Conversation, observation: CheckoutObservation): Fact[] {
+  const isKnown =
+    observation.type === 'worktree-opened' && conversation.worktreeBranch === observation.branch;
+  return isKnown ? [] : [observation];
+}
+
+export function requestWorktreeRemoval({ worktreeBranch, binding }: Conversation): Fact[] {
+  if (worktreeBranch === null) throw new DecklogError('not_found', 'The conversation has no worktree.');
+  if (binding.state === 'stopped') return [{ type: 'worktree-removal-requested' }];
+  throw new DecklogError(
+    'refused',
+    'The worktree is kept, since its agent is running.',
+    'Force-stop or archive the conversation first.',
+  );
+}
+
+/** A run that has started since the removal has made the worktree anew. */
+export function noteWorktreeRemoved({ worktreeBranch, binding }: Conversation, execution: string): Fact[] {
+  return worktreeBranch !== null && binding.execution === execution ? [{ type: 'worktree-removed' }] : [];
+}

@@ -1,0 +1,101 @@
+import { randomUUID } from 'node:crypto';
+import { text } from 'node:stream/consumers';
+import { DecklogError } from '../../contracts/index.js';
+import type { Launched } from '../cohort/supervisor.js';
+
+const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
+
+/** None of these is a defence, since filters still run. They keep a repository's settings from changing an answer. */
+const SETTINGS = [
+  ...['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'core.splitIndex=false', 'core.safecrlf=false'],
+  ...['core.quotePath=true', 'diff.suppressBlankEmpty=false', 'gc.auto=0', 'safe.directory=*'],
+].flatMap((setting) => ['-c', setting]);
+
+interface Outcome {
+  status: number;
+  /** One character for each byte, since a file's name need not be UTF-8. */
+  output: string;
+  complaint: string;
+}
+
+/** A confined shell that runs one command at a time. All git goes through one: see `ConfinedGit`. */
+export class GitShell {
+  private readonly chunks: AsyncIterator<string>;
+  private readonly mark = randomUUID();
+
+  constructor(private readonly launched: Launched) {
+    // A write fails when the shell has ended, which the next read reports.
+    launched.stdin.on('error', () => undefined);
+    text(launched.stderr).catch(() => undefined);
+    this.chunks = launched.stdout.setEncoding('latin1')[Symbol.asyncIterator]();
+  }
+
+  /** Gives the output of a git command without its last newline, or throws git's complaint. */
+  async git(...args: string[]): Promise<string> {
+    return (await this.must(gitCommand(...args))).replace(/\n$/, '');
+  }
+
+  /** For a question that git answers by failing. */
+  async ask(...args: string[]): Promise<string | null> {
+    const { status, output } = await this.run(gitCommand(...args));
+    return status === 0 ? output.replace(/\n$/, '') : null;
+  }
+
+  /** Gives a git command its input as records, each of which is in bytes and is followed by `ending`. */
+  async feed(records: string[], ending: '\\0' | '\\n', ...args: string[]): Promise<string> {
+    if (records.length === 0) return '';
+    return this.must(`printf '%s${ending}' ${records.map(quoteBytes).join(' ')} | ${gitCommand(...args)}`);
+  }
+
+  async must(command: string): Promise<string> {
+    const { status, output, complaint } = await this.run(command);
+    if (status !== 0) throw new DecklogError('refused', `Git failed: ${complaint || `exit code ${status}`}`);
+    return output;
+  }
+
+  /** Sets a variable for every later command. The value is a shell word. */
+  export(name: string, value: string): void {
+    this.launched.stdin.write(`export ${name}=${value}\n`, 'latin1');
+  }
+
+  private async run(command: string): Promise<Outcome> {
+    const [middle, end] = [`${this.mark}:`, `${this.mark}.`];
+    const report = `printf '%s' ${middle} "$?" ${middle} "$complaint" ${end}`;
+    this.launched.stdin.write(
+      `{ complaint=$({ ${command}; } </dev/null 2>&1 >&3); } 3>&1; ${report}\n`,
+      'latin1',
+    );
+    let received = '';
+    for (let tail = ''; !tail.endsWith(end);) {
+      const chunk = await this.chunks.next();
+      if (chunk.done) throw new DecklogError('refused', 'Git was ended before it had answered.');
+      received += chunk.value;
+      tail = tail.slice(-end.length) + chunk.value;
+      if (received.length > MAX_OUTPUT_BYTES)
+        throw new DecklogError('too_large', `Git printed over ${MAX_OUTPUT_BYTES / 2 ** 20} MiB.`);
+    }
+    const [output = '', status, complaint = ''] = received.slice(0, -end.length).split(middle);
+    return { status: Number(status), output, complaint: decoded(complaint) };
+  }
+}
+
+export function gitCommand(...args: string[]): string {
+  return ['git', ...[...SETTINGS, ...args].map(quote)].join(' ');
+}
+
+export function quote(word: string): string {
+  return quoteBytes(Buffer.from(word).toString('latin1'));
+}
+
+export function decoded(bytes: string): string {
+  return Buffer.from(bytes, 'latin1').toString();
+}
+
+/** The records of a command that was given `-z`. */
+export function recordsOf(output: string): string[] {
+  return output.split('\0').slice(0, -1);
+}
+
+function quoteBytes(bytes: string): string {
+  return `'${bytes.replaceAll("'", `'\\''`)}'`;
+}
