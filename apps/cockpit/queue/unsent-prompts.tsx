@@ -1,4 +1,4 @@
-import { CircleAlert, FileText, Pencil, Trash2, Undo2 } from 'lucide-react';
+import { ArrowUp, CircleAlert, FileText, Pencil, Trash2, Undo2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Draft, QueueItem } from '../../../libs/client/index.js';
 import { useMe } from '../api/me.js';
@@ -30,6 +30,8 @@ export function UnsentPrompts({
   const sendAgain = (label: string, prompts: (Draft | QueueItem)[]): ReactNode => (
     <Button
       small
+      icon={ArrowUp}
+      iconOnly={prompts.length === 1 ? 'on-phone' : undefined}
       blocked={whyNotSend}
       action={async () => {
         await resumeIfStopped();

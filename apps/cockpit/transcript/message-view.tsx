@@ -6,6 +6,7 @@ import { Callout } from '../ui/callout.js';
 import { Fold } from '../ui/fold.js';
 import { Moment } from '../ui/time.js';
 import { Attachment } from './attachment.js';
+import { Author } from './author.js';
 import type { Rows } from './rows.js';
 
 const SPEAKERS: Record<Message['role'], string> = {
@@ -32,7 +33,12 @@ export function MessageView(props: MessageProps): ReactNode {
       ) : (
         message.blocks.map((block) => <Block key={`${block.block} ${block.type}`} block={block} {...props} />)
       )}
-      {message.role === 'user' && <Moment at={message.createdAt} />}
+      {message.role === 'user' && (
+        <p className="byline">
+          {message.request !== null && <Author conversation={props.conversation} request={message.request} />}
+          <Moment at={message.createdAt} />
+        </p>
+      )}
     </article>
   );
 }

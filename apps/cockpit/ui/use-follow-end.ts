@@ -1,6 +1,8 @@
 import { useCallback, useLayoutEffect, useRef, useState, type RefObject } from 'react';
 
 const NEAR_END_PX = 24;
+const GESTURES = ['wheel', 'touchmove', 'keydown', 'pointerdown'];
+const GESTURE_MS = 300;
 
 /** Keeps a scroller at its end while its content grows, until the person scrolls away from there. */
 export function useFollowEnd(scrollerRef: RefObject<HTMLElement | null>): {
@@ -20,23 +22,36 @@ export function useFollowEnd(scrollerRef: RefObject<HTMLElement | null>): {
     if (!element) return;
     // Before the first frame, so that the rows at the start are never rendered just to be left.
     follow();
-    let last = { top: 0, height: 0 };
-    const scrolled = (): void => {
-      const { scrollTop: top, scrollHeight: height, clientHeight } = element;
-      if (height - top - clientHeight < NEAR_END_PX) following.current = true;
-      // Rows that turn out shorter than was guessed move the offset too, but by no more than the height.
-      else if (last.top - top > Math.max(0, last.height - height) + 1) following.current = false;
+    let last = placeOf(element);
+    let gesturedAt = -Infinity;
+    const sizes = new ResizeObserver(() => {
+      if (following.current) follow();
+      last = placeOf(element);
+    });
+    const scrolled = ({ timeStamp }: Event): void => {
+      const now = placeOf(element);
+      // A change of layout, such as a card that closes, moves the offset too. Then only a gesture counts.
+      const isMeant = now.end === last.end || timeStamp - gesturedAt < GESTURE_MS;
+      if (now.end - now.top < NEAR_END_PX) following.current = true;
+      else if (isMeant && now.top < last.top - 1) following.current = false;
       setFollowing(following.current);
-      last = { top, height };
+      last = now;
     };
-    const sizes = new ResizeObserver(() => following.current && follow());
+    const listening = new AbortController();
+    const options = { passive: true, signal: listening.signal };
     for (const box of [element, ...element.children]) sizes.observe(box);
-    element.addEventListener('scroll', scrolled, { passive: true });
+    for (const gesture of GESTURES)
+      element.addEventListener(gesture, ({ timeStamp }) => (gesturedAt = timeStamp), options);
+    element.addEventListener('scroll', scrolled, options);
     return () => {
       sizes.disconnect();
-      element.removeEventListener('scroll', scrolled);
+      listening.abort();
     };
   }, [scrollerRef, follow]);
 
   return { isFollowing, follow };
+}
+
+function placeOf({ scrollTop, scrollHeight, clientHeight }: HTMLElement): { top: number; end: number } {
+  return { top: scrollTop, end: scrollHeight - clientHeight };
 }
