@@ -1,7 +1,6 @@
 // Times the cockpit on a long conversation and a long log, and weighs its first load.
 import assert from 'node:assert/strict';
 import { availableParallelism, cpus, loadavg } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import type { Browser, Page } from 'playwright-core';
 import { DecklogClient } from '../libs/client/index.js';
@@ -32,10 +31,7 @@ async function signedInPage(browser: Browser, client: DecklogClient): Promise<Pa
   const context = await browser.newContext(DESKTOP);
   context.setDefaultTimeout(PATIENCE_MS);
   await context.request.get((await client.createSignInLink()).url, { maxRedirects: 0 });
-  const page = await context.newPage();
-  // A new profile starts processes of its own, which would compete with the page for two cores.
-  await sleep(1500);
-  return page;
+  return context.newPage();
 }
 
 async function timeToShow(page: Page, url: string, selector: string, words: string): Promise<number> {

@@ -12,11 +12,33 @@ export const CHROMIUM = NAMES.flatMap((name) =>
 export const DESKTOP = { viewport: { width: 1280, height: 800 } };
 export const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
 
+const UNWANTED_FEATURES = [
+  // With these, each new context spends a second of CPU on an address bar that nobody sees.
+  'WebUIOmniboxPopup',
+  'WebUIOmniboxAimPopup',
+  // The flag replaces Playwright's own, whose list has these to keep Chromium steady and off the network.
+  'AimEnabled',
+  'AvoidUnnecessaryBeforeUnloadCheckSync',
+  'DestroyProfileOnBrowserClose',
+  'HttpsUpgrades',
+  'LensOverlay',
+  'MediaRouter',
+  'NetworkTimeServiceQuerying',
+  'OptimizationHints',
+  'PaintHolding',
+  'PreconnectToSearch',
+];
+
 export function launchChromium(): Promise<Browser> {
   // Without a display, Chromium reports no pointer at all. These numbers are those of a mouse.
   const mouse = 'primaryPointerType=4,availablePointerTypes=4,primaryHoverType=2,availableHoverTypes=2';
   return chromium.launch({
     executablePath: CHROMIUM,
-    args: ['--disable-gpu', '--disable-quic', `--blink-settings=${mouse}`],
+    args: [
+      '--disable-gpu',
+      '--disable-quic',
+      `--disable-features=${UNWANTED_FEATURES.join()}`,
+      `--blink-settings=${mouse}`,
+    ],
   });
 }

@@ -155,6 +155,18 @@ describeInChromium('a conversation in the cockpit', () => {
     const topOf = async (words: string) => (await page.getByText(words).boundingBox())?.y;
     await until(async () => (await topOf(lastWords)) < 800);
 
+    // One card closes and a smaller one opens within a frame, which moves the offset with no person's doing.
+    const dock = page.locator('.dock');
+    await dock.evaluate((box) => (box.style.paddingTop = '300px'));
+    await until(async () => (await topOf(lastWords)) < 400);
+    await dock.evaluate(async (box) => {
+      await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+      box.style.paddingTop = '0';
+      box.previousElementSibling.getBoundingClientRect();
+      box.style.paddingTop = '150px';
+    });
+    await until(() => messages.evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight < 2));
+
     const held = hold();
     await page.route(/\/page\?/, (route) => held.wait().then(() => route.continue()));
     await messages.press('Home');

@@ -107,6 +107,7 @@ describeInChromium('two people and an agent', () => {
       );
       await operator.send(`Fix what this shows. ${fix}`);
       await until(() => owner.page.getByAltText('screen.png').evaluate((image) => image.naturalWidth));
+      await owner.sees(guest.id, owner.page.getByRole('article', { name: 'Prompt' }).last());
       await operator.sees('retry();', operator.labelled('What will run'));
       expect(existsSync(file)).toBe(false);
       await owner.pressBlocked('Allow once');
@@ -146,6 +147,7 @@ describeInChromium('two people and an agent', () => {
       await operator.press('Force-stop');
       await owner.sees(/Decklog saw every process of this run end: \d+ processes in all.$/);
       await owner.sees('exec sleep 600', owner.labelled('Stop'));
+      expect(await owner.button('Latest').count()).toBe(0);
       await owner.press('The proof');
       await owner.sees(/pid \d+: gone at/);
       await owner.inspect('stopped');

@@ -129,6 +129,20 @@ export class Browsers {
 
   /** Each has cookies and storage of its own. */
   async open(url: string, device: BrowserContextOptions = DESKTOP): Promise<Visitor> {
+    const visitor = await this.arrive(device);
+    await visitor.page.goto(url);
+    return visitor;
+  }
+
+  /** The link is spent outside the page, which then loads only once. */
+  async signIn(person: DecklogClient, path = '', device: BrowserContextOptions = DESKTOP): Promise<Visitor> {
+    const [visitor, { url }] = await Promise.all([this.arrive(device), person.createSignInLink()]);
+    await visitor.page.request.get(url, { maxRedirects: 0 });
+    await visitor.page.goto(new URL(`/cockpit${path}`, url).href);
+    return visitor;
+  }
+
+  private async arrive(device: BrowserContextOptions): Promise<Visitor> {
     const context = await this.browser.newContext({ ...device, reducedMotion: 'reduce' });
     context.setDefaultTimeout(PATIENCE_MS);
     const visitor = new Visitor(await context.newPage(), device);
@@ -140,13 +154,6 @@ export class Browsers {
     await context.addInitScript(`window.toasts = new Set();
       new MutationObserver(() => document.querySelectorAll('.toast').forEach((toast) => toasts.add(toast.textContent)))
         .observe(document, { childList: true, subtree: true })`);
-    await visitor.page.goto(url);
-    return visitor;
-  }
-
-  async signIn(person: DecklogClient, path = '', device?: BrowserContextOptions): Promise<Visitor> {
-    const visitor = await this.open((await person.createSignInLink()).url, device);
-    if (path) await visitor.go(path);
     return visitor;
   }
 }
