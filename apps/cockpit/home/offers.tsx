@@ -66,7 +66,7 @@ function Readiness({ ready }: { ready: boolean }): ReactNode {
   return ready ? <Badge tone="good" label="Ready" /> : <Badge tone="warning" label="Not ready" />;
 }
 
-function Remedy({ problem, remedy }: Workspace): ReactNode {
+function Remedy({ problem, remedy }: Seat | Workspace): ReactNode {
   return (
     problem !== null && (
       <Callout tone="warning" title={problem}>
