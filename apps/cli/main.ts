@@ -3,8 +3,11 @@ import { Command } from 'commander';
 import { DecklogError } from '../../libs/contracts/errors.js';
 import { attachCommand } from './commands/attach.js';
 import { compactCommand } from './commands/compact.js';
+import { devicesCommand } from './commands/devices.js';
 import { doctorCommand } from './commands/doctor.js';
 import { executionsCommand } from './commands/executions.js';
+import { inboxCommand } from './commands/inbox.js';
+import { inviteCommand } from './commands/invite.js';
 import { loginCommand, logoutCommand } from './commands/login.js';
 import { lsCommand } from './commands/ls.js';
 import { newCommand } from './commands/new.js';
@@ -17,6 +20,7 @@ import { serveCommand } from './commands/serve.js';
 import { stopCommand } from './commands/stop.js';
 import { taskCommand } from './commands/task.js';
 import { usageCommand } from './commands/usage.js';
+import { webhooksCommand } from './commands/webhooks.js';
 import { withholdCommand } from './commands/withhold.js';
 import { workerCommand } from './commands/worker.js';
 import { exitCodeOf, exitOnMisuse } from './exit-codes.js';
@@ -27,6 +31,7 @@ const program = new Command('decklog')
   .addCommand(serveCommand())
   .addCommand(newCommand())
   .addCommand(lsCommand())
+  .addCommand(inboxCommand())
   .addCommand(attachCommand())
   .addCommand(sendCommand())
   .addCommand(stopCommand())
@@ -39,6 +44,9 @@ const program = new Command('decklog')
   .addCommand(executionsCommand())
   .addCommand(usageCommand())
   .addCommand(withholdCommand())
+  .addCommand(inviteCommand())
+  .addCommand(devicesCommand())
+  .addCommand(webhooksCommand())
   .addCommand(loginCommand())
   .addCommand(logoutCommand())
   .addCommand(doctorCommand())

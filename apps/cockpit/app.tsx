@@ -5,6 +5,7 @@ import { Me } from './api/me.js';
 import { useAnswer } from './api/use-answer.js';
 import { useCurrent } from './api/use-current.js';
 import { Shell } from './shell/shell.js';
+import { Join } from './sign-in/join.js';
 import { Doorway, SignIn, SpentLink } from './sign-in/sign-in.js';
 import { Failure, Loading } from './ui/states.js';
 import { Toasts } from './ui/toasts.js';
@@ -17,6 +18,9 @@ export function App(): ReactNode {
   return (
     <Router base="/cockpit">
       <Switch>
+        <Route path="/join">
+          <Join signedInAs={me.value?.id} />
+        </Route>
         <Route path="/spent-link">
           <SpentLink signedInAs={me.value?.id} />
         </Route>

@@ -6,12 +6,14 @@ export const MAX_TOKENS_PER_ACTOR = 200;
 /** No colon, so that no actor can pass for one of Decklog's own, such as `decklog:policy`. */
 export const ACTOR_ID_PATTERN = /^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$/;
 
+/** Good for nothing but being traded, once, for a `session`. */
+export type OneTimeUse = 'link' | 'invitation';
+
 export interface Token {
   id: string;
   /** SHA-256 of the secret, which is shown once and never stored. */
   hash: string;
-  /** A `link` is good for nothing but being traded, once, for a `session`. */
-  use: 'api' | 'link' | 'session';
+  use: 'api' | 'session' | OneTimeUse;
   label: string;
   createdAt: string;
   expiresAt: string | null;
@@ -82,11 +84,20 @@ export function revokeToken(actor: ActorState, token: string): ActorFact[] {
   return [{ type: 'token-revoked', token }];
 }
 
-export function redeemLink(actor: ActorState, linkHash: string, session: Token): ActorFact[] {
-  const link = liveTokens(actor, session.createdAt).find(
-    ({ hash, use }) => hash === linkHash && use === 'link',
-  );
+export function inviteDevice(actor: ActorState, invitation: Token): ActorFact[] {
+  if (actor.role === 'host')
+    throw new DecklogError('refused', 'A host cannot sign in to a browser.', 'Issue it a token instead.');
+  return issueToken(actor, invitation);
+}
+
+export function requireLink(actor: ActorState, use: OneTimeUse, hash: string, at: string): Token {
+  const link = liveTokens(actor, at).find((token) => token.hash === hash && token.use === use);
   if (!link) throw linkIsSpent();
+  return link;
+}
+
+export function redeemLink(actor: ActorState, use: OneTimeUse, hash: string, session: Token): ActorFact[] {
+  const link = requireLink(actor, use, hash, session.createdAt);
   return [
     { type: 'link-redeemed', token: link.id },
     { type: 'token-issued', token: session },
@@ -96,7 +107,7 @@ export function redeemLink(actor: ActorState, linkHash: string, session: Token):
 export function linkIsSpent(): DecklogError {
   return new DecklogError(
     'unauthenticated',
-    'This sign-in link was already used, or has expired.',
+    'This link was already used, was revoked, or has expired.',
     'Get a new link.',
   );
 }

@@ -29,6 +29,7 @@ export type {
   ExecutionView,
   Grant,
   HostInfo,
+  Invitation,
   LogStream,
   NewActor,
   NewToken,

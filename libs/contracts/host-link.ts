@@ -1,4 +1,5 @@
 import type { Approval } from './chat/approvals.js';
+import type { Capability } from './chat/control.js';
 import type { ContentBlock, MessageRole } from './chat/history.js';
 import type { CohortMember } from './chat/stops.js';
 import type { Changes, UnsavedWork } from './checkouts.js';
@@ -84,8 +85,15 @@ export interface SeatOffer extends Seat {
   idleStopSeconds: number | null;
 }
 
+export interface DefaultGrant {
+  actor: string;
+  capabilities: Capability[];
+}
+
 export interface WorkspaceOffer extends Workspace {
   users: string[] | null;
+  /** Issued in each conversation that starts here. */
+  grants?: DefaultGrant[];
   /** Stands for the folder without naming it. */
   sourceRootRef: string;
   /** How much longer a start may take when it has a worktree to make and set up. */

@@ -4,6 +4,8 @@ import { closed, Harness, Id, integer, nullable, oneOf, Time } from './chat/prim
 export const ROLES = ['admin', 'member', 'guest', 'service', 'host'] as const;
 export type Role = (typeof ROLES)[number];
 
+export const PERSON_ROLES = ['admin', 'member', 'guest'] as const;
+
 export function itemsOf<S extends TSchema>(item: S): TObject<{ items: TArray<S> }> {
   return closed({ items: Type.Array(item) });
 }
@@ -14,7 +16,17 @@ export type Actor = Static<typeof Actor>;
 export const NewActor = closed({ ...Actor.properties, token: Type.String() });
 export type NewActor = Static<typeof NewActor>;
 
-export const TokenInfo = closed({ id: Id, label: Type.String(), createdAt: Time });
+export const Invitation = closed({ actor: Actor, url: Type.String(), expiresAt: Time });
+export type Invitation = Static<typeof Invitation>;
+
+export const TokenInfo = closed({
+  id: Id,
+  type: oneOf('token', 'browser', 'invitation'),
+  label: Type.String(),
+  createdAt: Time,
+  expiresAt: nullable(Time),
+  current: Type.Boolean({ description: 'Whether this request was made with it.' }),
+});
 export type TokenInfo = Static<typeof TokenInfo>;
 
 export const NewToken = closed({ ...TokenInfo.properties, token: Type.String() });

@@ -35,9 +35,9 @@ describe('the server', () => {
   it("keeps hosts and others' links to admins, and sign-out to browsers", async () => {
     const [member, host] = [await stage.person(), await stage.person('host')];
     await expect(member.listHosts()).rejects.toMatchObject({ code: 'forbidden' });
-    await expect(member.createSignInLink('admin')).rejects.toMatchObject({ code: 'forbidden' });
-    await expect(stage.admin.createSignInLink('nobody')).rejects.toMatchObject({ code: 'not_found' });
-    await expect(stage.admin.createSignInLink(host.id)).rejects.toMatchObject({ code: 'refused' });
+    await expect(member.inviteDevice('admin')).rejects.toMatchObject({ code: 'forbidden' });
+    await expect(stage.admin.inviteDevice('nobody')).rejects.toMatchObject({ code: 'not_found' });
+    await expect(stage.admin.inviteDevice(host.id)).rejects.toMatchObject({ code: 'refused' });
     await expect(member.signOut()).rejects.toMatchObject({ code: 'refused' });
   });
 });
@@ -68,12 +68,15 @@ describeInChromium('people', () => {
     await admin.labelled('Name').fill(name);
     await admin.labelled('Name').blur();
     await admin.press('Add');
-    const link = await admin.page.getByText('/sign-in?code=').innerText();
+    const link = await admin.page.getByText('/cockpit/join#').innerText();
     await admin.inspect('sign-in-link');
     await admin.press('Close');
     await admin.inspect('people');
 
     const person = await browsers.open(link, device);
+    await person.sees('You are invited');
+    await person.inspect('join');
+    await person.press(`Sign in as ${name}`);
     await person.sees('Welcome to Decklog');
     const latecomer = await browsers.open(link, device);
     await latecomer.sees('This link no longer works');

@@ -5,7 +5,14 @@ import { CLOSE_CODES } from '../../libs/contracts/index.js';
 import { FAR_FUTURE, Stage } from '../support/stage.js';
 import { RawSocket, validatedFetch } from '../support/validated-client.js';
 
-const PUBLIC_ROUTES = ['get /healthz', 'get /readyz', 'get /sign-in'];
+const PUBLIC_ROUTES = [
+  'get /healthz',
+  'get /readyz',
+  'get /sign-in',
+  'get /events',
+  'post /api/v1/invitations/look-up',
+  'post /api/v1/invitations/accept',
+];
 const FOREIGN = { origin: 'https://elsewhere.example' };
 
 const stage = new Stage({
@@ -45,6 +52,7 @@ it('refuses a missing token and a foreign Origin on every route', async () => {
 
 it('refuses a missing token and a foreign Origin on an upgrade', async () => {
   const { url } = stage.server;
+  expect((await call('/events')).status).toBe(426);
   await expect(RawSocket.open({ url })).rejects.toThrow('401');
   await expect(RawSocket.open({ url, token: 'unknown' })).rejects.toThrow('401');
   await expect(RawSocket.open({ url, token: stage.admin.token, headers: FOREIGN })).rejects.toThrow('403');

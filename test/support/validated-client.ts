@@ -2,6 +2,8 @@ import { once } from 'node:events';
 import WebSocket from 'ws';
 import { DecklogClient, type ClientOptions, type Frame } from '../../libs/client/index.js';
 import {
+  ATTENTION_KINDS,
+  AttentionItem,
   ExecutionView,
   recordSchemas,
   type RecordKind,
@@ -43,6 +45,8 @@ function violationsOf(record: unknown): string[] {
   const kind = String((record as { kind?: unknown } | null)?.kind);
   try {
     if (isExecution(record)) requireValid(ExecutionView, record, 'execution');
+    else if (ATTENTION_KINDS.some((one) => one === kind) && 'subject' in (record as object))
+      requireValid(AttentionItem, record, 'attention item');
     else if (kind === 'cli' || kind === 'api') requireValid(Task, record, 'task');
     else if (!Object.hasOwn(recordSchemas, kind)) throw new Error(`${kind} is not a kind of record`);
     else requireValid(recordSchemas[kind as RecordKind], record, kind);

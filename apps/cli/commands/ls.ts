@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import type { CatalogueItem } from '../../../libs/client/index.js';
 import { connect, listConversations, shortId } from '../conversation/open-conversation.js';
-import { remark } from '../conversation/wording.js';
+import { ago, remark } from '../conversation/wording.js';
 import { JSON_FLAG, print, table } from '../output.js';
 
 const STATES: Record<CatalogueItem['availability'], string> = {
@@ -11,11 +11,6 @@ const STATES: Record<CatalogueItem['availability'], string> = {
   unverified: 'unverified',
   denied: 'denied',
 };
-const UNITS = [
-  ['day', 86_400_000],
-  ['hour', 3_600_000],
-  ['minute', 60_000],
-] as const;
 
 export function lsCommand(): Command {
   return new Command('ls')
@@ -40,12 +35,4 @@ function describe(items: CatalogueItem[]): string {
     ACTIVE: ({ lastActivityAt }) => lastActivityAt && ago(lastActivityAt),
     TITLE: ({ title }) => title,
   });
-}
-
-function ago(time: string): string {
-  const elapsedMs = Date.now() - Date.parse(time);
-  const unit = UNITS.find(([, ms]) => elapsedMs >= ms);
-  return unit
-    ? new Intl.RelativeTimeFormat('en').format(-Math.floor(elapsedMs / unit[1]), unit[0])
-    : 'just now';
 }

@@ -54,3 +54,17 @@ export function turnEnding(state: Receipt['state'], reasonCode: string | null): 
 export function policyInWords({ mode, modes }: ConversationPolicy): string {
   return `The policy is ${mode}. The seat permits ${modes.join(', ')}.`;
 }
+
+const UNITS = [
+  ['day', 86_400_000],
+  ['hour', 3_600_000],
+  ['minute', 60_000],
+] as const;
+
+export function ago(time: string): string {
+  const elapsedMs = Date.now() - Date.parse(time);
+  const unit = UNITS.find(([, ms]) => elapsedMs >= ms);
+  return unit
+    ? new Intl.RelativeTimeFormat('en').format(-Math.floor(elapsedMs / unit[1]), unit[0])
+    : 'just now';
+}

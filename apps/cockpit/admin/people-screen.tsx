@@ -17,12 +17,10 @@ import { SecretDialog, type Secret } from './secret-dialog.js';
 const NAME = /^([A-Za-z0-9][\w.-]*)?$/;
 const loadActors = client.listActors.bind(client);
 
-/** A person gets a link, and the first token, which nobody will have seen, is revoked. A program gets that token. */
+/** A person gets a link, and a program a token. */
 async function add(actor: Actor): Promise<Secret> {
-  const { id, role, token } = await client.createActor(actor);
-  if (!isPerson(role)) return { kind: 'token', actor: id, text: token };
-  for (const unseen of await client.listTokens(id)) await client.revokeToken(id, unseen.id);
-  return { kind: 'link', actor: id, text: (await client.createSignInLink(id)).url };
+  if (isPerson(actor.role)) return client.invite(actor);
+  return { owner: actor.id, token: (await client.createActor(actor)).token };
 }
 
 export default function PeopleScreen(): ReactNode {
@@ -99,7 +97,7 @@ export default function PeopleScreen(): ReactNode {
           </fieldset>
         </FormDialog>
       )}
-      {secret && !isAdding && <SecretDialog {...secret} onClose={() => setSecret(null)} />}
+      {secret && !isAdding && <SecretDialog secret={secret} onClose={() => setSecret(null)} />}
     </Screen>
   );
 }

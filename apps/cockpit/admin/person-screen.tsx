@@ -1,10 +1,10 @@
-import { KeyRound, Link2, MonitorSmartphone } from 'lucide-react';
+import { KeyRound, Link2, MonitorSmartphone, QrCode } from 'lucide-react';
 import { useCallback, useState, type ReactNode } from 'react';
 import type { TokenInfo } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { useMe } from '../api/me.js';
 import { useAnswer } from '../api/use-answer.js';
 import { Screen } from '../shell/screen.js';
+import { Badge } from '../ui/badge.js';
 import { Button } from '../ui/button.js';
 import { FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
@@ -12,20 +12,29 @@ import { Empty, Loaded } from '../ui/states.js';
 import { dateAndTime } from '../ui/time.js';
 import { SecretDialog, type Secret } from './secret-dialog.js';
 
+const ICONS: Record<TokenInfo['type'], ReactNode> = {
+  token: <KeyRound aria-hidden />,
+  browser: <MonitorSmartphone aria-hidden />,
+  invitation: <Link2 aria-hidden />,
+};
+
 export default function PersonScreen({ id }: { id: string }): ReactNode {
-  const me = useMe();
   const tokens = useAnswer(useCallback(() => client.listTokens(id), [id]));
   const [isIssuing, setIssuing] = useState(false);
   const [doomed, setDoomed] = useState<TokenInfo | null>(null);
   const [secret, setSecret] = useState<Secret | null>(null);
 
-  const makeLink = async (): Promise<void> => {
-    const { url } = await client.createSignInLink(id === me.id ? undefined : id);
-    setSecret({ kind: 'link', actor: id, text: url });
+  const addDevice = async (): Promise<void> => {
+    setSecret(await client.inviteDevice(id));
+    tokens.reload();
   };
   const issue = async (label: string): Promise<void> => {
     const { token } = await client.createToken(id, { label });
-    setSecret({ kind: 'token', actor: id, text: token });
+    setSecret({ owner: id, token });
+    tokens.reload();
+  };
+  const closeSecret = (): void => {
+    setSecret(null);
     tokens.reload();
   };
 
@@ -33,12 +42,12 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
     <Screen title={id} subtitle="Tokens and devices">
       <section>
         <p className="muted">
-          A sign-in link lets a browser in, such as the one on a phone. A token is for a terminal or a
+          Add a phone by scanning a QR code, or any browser by a one-time link. A token is for a terminal or a
           program.
         </p>
         <div className="button-row">
-          <Button icon={Link2} action={makeLink}>
-            Sign-in link
+          <Button icon={QrCode} action={addDevice}>
+            Add a device
           </Button>
           <Button icon={KeyRound} onPress={() => setIssuing(true)}>
             New token
@@ -53,17 +62,14 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
             <ul className="card rows">
               {all.map((token) => (
                 <li key={token.id} className="row">
-                  {token.label.startsWith('Mozilla/') ? (
-                    <MonitorSmartphone aria-hidden />
-                  ) : (
-                    <KeyRound aria-hidden />
-                  )}
+                  {ICONS[token.type]}
                   <span className="row-main">
                     <strong className="clipped" title={token.label}>
                       {nameOf(token)}
                     </strong>
-                    <span className="muted">Since {dateAndTime(token.createdAt)}</span>
+                    <span className="muted">{lifeOf(token)}</span>
                   </span>
+                  {token.current && <Badge tone="good" label="This device" />}
                   <Button small onPress={() => setDoomed(token)}>
                     Revoke
                   </Button>
@@ -94,13 +100,17 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
           <p>“{nameOf(doomed)}” stops working at once, and whatever uses it is disconnected.</p>
         </FormDialog>
       )}
-      {secret && !isIssuing && <SecretDialog {...secret} onClose={() => setSecret(null)} />}
+      {secret && !isIssuing && <SecretDialog secret={secret} onClose={closeSecret} />}
     </Screen>
   );
 }
 
-/** A browser's session is labelled with its user agent, of which the platform is the telling part. */
 function nameOf({ label }: TokenInfo): string {
-  const platform = /^Mozilla\/\S+ \(([^)]+)\)/.exec(label)?.[1];
-  return platform === undefined ? label || 'Unnamed token' : `Browser (${platform})`;
+  return label || 'Unnamed token';
+}
+
+function lifeOf({ type, createdAt, expiresAt }: TokenInfo): string {
+  return type === 'invitation' && expiresAt !== null
+    ? `Not used yet. It works until ${dateAndTime(expiresAt)}`
+    : `Since ${dateAndTime(createdAt)}`;
 }

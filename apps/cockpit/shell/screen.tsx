@@ -1,5 +1,7 @@
 import { Menu } from 'lucide-react';
-import { useEffect, type ReactNode } from 'react';
+import { use, useEffect, type ReactNode } from 'react';
+import { InboxCount } from '../attention/inbox-count.js';
+import { Inbox } from '../attention/inbox.js';
 import { Button } from '../ui/button.js';
 import { overlay$ } from './overlay.js';
 
@@ -15,9 +17,10 @@ interface ScreenProps {
 }
 
 export function Screen({ title, alert, subtitle, actions, fills, children }: ScreenProps): ReactNode {
+  const waiting = use(Inbox).value?.length;
   useEffect(() => {
-    document.title = [alert, title, 'Decklog'].filter(Boolean).join(' · ');
-  }, [alert, title]);
+    document.title = (waiting ? `(${waiting}) ` : '') + [alert, title, 'Decklog'].filter(Boolean).join(' · ');
+  }, [waiting, alert, title]);
   return (
     <>
       <header className="screen-head">
@@ -25,6 +28,7 @@ export function Screen({ title, alert, subtitle, actions, fills, children }: Scr
           <Button tone="quiet" icon={Menu} iconOnly="always" onPress={() => overlay$.next('drawer')}>
             Menu
           </Button>
+          <InboxCount />
         </span>
         <div className="screen-title">
           <h1 title={title}>{title}</h1>

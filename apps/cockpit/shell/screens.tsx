@@ -8,6 +8,7 @@ import { Empty, Loading } from '../ui/states.js';
 import { BrokenScreen } from './crash-guard.js';
 import { Screen } from './screen.js';
 
+const Inbox = onDemand(() => import('../attention/inbox-screen.js'));
 const Executions = onDemand(() => import('../executions/executions-screen.js'));
 const Execution = onDemand(() => import('../executions/execution-screen.js'));
 const Tasks = onDemand(() => import('../tasks/tasks-screen.js'));
@@ -24,6 +25,9 @@ export function Screens(): ReactNode {
     <Switch>
       <Route path="/" component={Home} />
       <Route path="/conversations/:id">{({ id }) => <ConversationScreen id={id} />}</Route>
+      <Route path="/inbox">
+        <Inbox {...STAND_INS} />
+      </Route>
       <Route path="/executions">
         <Executions {...STAND_INS} />
       </Route>

@@ -6,6 +6,8 @@ import { useLocation } from 'wouter';
 import { contact$ } from '../api/client.js';
 import { useCurrent } from '../api/use-current.js';
 import { useObserved } from '../api/use-observed.js';
+import { Inbox } from '../attention/inbox.js';
+import { useInbox } from '../attention/use-inbox.js';
 import { Catalogue, catalogue$ } from '../catalogue/catalogue.js';
 import { NewConversation } from '../catalogue/new-conversation.js';
 import { CrashGuard } from './crash-guard.js';
@@ -18,32 +20,35 @@ const close = (): void => overlay$.next(null);
 export function Shell(): ReactNode {
   const { value, error } = useObserved(catalogue$);
   const catalogue = useMemo(() => ({ value, error }), [value, error]);
+  const inbox = useInbox();
   const overlay = useCurrent(overlay$);
   const isOffline = useCurrent(contact$) === 'offline';
   const [path] = useLocation();
   return (
     <Catalogue value={catalogue}>
-      <div className="shell">
-        <Sidebar />
-        <main>
-          {isOffline && (
-            <p className="offline" role="alert">
-              <WifiOff aria-hidden /> The server is out of reach. Reconnecting…
-            </p>
-          )}
-          <CrashGuard key={path}>
-            <Screens />
-          </CrashGuard>
-        </main>
-      </div>
-      <ModalOverlay className="backdrop" isOpen={overlay === 'drawer'} onOpenChange={close} isDismissable>
-        <Modal className="drawer">
-          <Dialog aria-label="Menu">
-            <Sidebar />
-          </Dialog>
-        </Modal>
-      </ModalOverlay>
-      {overlay === 'new-conversation' && <NewConversation onClose={close} />}
+      <Inbox value={inbox}>
+        <div className="shell">
+          <Sidebar />
+          <main>
+            {isOffline && (
+              <p className="offline" role="alert">
+                <WifiOff aria-hidden /> The server is out of reach. Reconnecting…
+              </p>
+            )}
+            <CrashGuard key={path}>
+              <Screens />
+            </CrashGuard>
+          </main>
+        </div>
+        <ModalOverlay className="backdrop" isOpen={overlay === 'drawer'} onOpenChange={close} isDismissable>
+          <Modal className="drawer">
+            <Dialog aria-label="Menu">
+              <Sidebar />
+            </Dialog>
+          </Modal>
+        </ModalOverlay>
+        {overlay === 'new-conversation' && <NewConversation onClose={close} />}
+      </Inbox>
     </Catalogue>
   );
 }

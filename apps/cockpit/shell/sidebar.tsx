@@ -1,7 +1,17 @@
-import { Activity, ChartColumn, ListChecks, Server, SquarePen, Users, type LucideIcon } from 'lucide-react';
+import {
+  Activity,
+  ChartColumn,
+  Inbox,
+  ListChecks,
+  Server,
+  SquarePen,
+  Users,
+  type LucideIcon,
+} from 'lucide-react';
 import type { MouseEvent, ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import { useMe } from '../api/me.js';
+import { InboxCount } from '../attention/inbox-count.js';
 import { ConversationList } from '../catalogue/conversation-list.js';
 import { Button } from '../ui/button.js';
 import { AccountMenu } from './account-menu.js';
@@ -27,6 +37,9 @@ export function Sidebar(): ReactNode {
         New conversation
       </Button>
       <div className="places">
+        <Place href="/inbox" icon={Inbox} label="Inbox">
+          <InboxCount />
+        </Place>
         {isMember && <Place href="/tasks" icon={ListChecks} label="Tasks" />}
         <Place href="/executions" icon={Activity} label="Executions" />
         <Place href="/usage" icon={ChartColumn} label="Usage" />
@@ -39,11 +52,18 @@ export function Sidebar(): ReactNode {
   );
 }
 
-function Place({ href, icon: Icon, label }: { href: string; icon: LucideIcon; label: string }): ReactNode {
+interface PlaceProps {
+  href: string;
+  icon: LucideIcon;
+  label: string;
+  children?: ReactNode;
+}
+
+function Place({ href, icon: Icon, label, children }: PlaceProps): ReactNode {
   const [path] = useLocation();
   return (
     <Link href={href} className="place" aria-current={path.startsWith(href) ? 'page' : undefined}>
-      <Icon aria-hidden /> {label}
+      <Icon aria-hidden /> {label} {children}
     </Link>
   );
 }

@@ -1,6 +1,5 @@
 import './sign-in.css';
 import type { ReactNode } from 'react';
-import { Link } from 'wouter';
 import logo from '../shell/logo.svg';
 
 export function Doorway({ title = 'Decklog', children }: { title?: string; children: ReactNode }): ReactNode {
@@ -25,11 +24,11 @@ export function SignIn(): ReactNode {
 export function SpentLink({ signedInAs }: { signedInAs: string | undefined }): ReactNode {
   return (
     <Doorway title="This link no longer works">
-      <p>A sign-in link works once, and for 15 minutes.</p>
+      <p>A link works once. This one was used, was revoked, or has expired.</p>
       {signedInAs !== undefined && (
-        <Link href="/" className="button" data-tone="primary">
+        <a href="/cockpit" className="button" data-tone="primary">
           Continue as {signedInAs}
-        </Link>
+        </a>
       )}
       <WaysToALink />
     </Doorway>

@@ -11,6 +11,8 @@ import { Origins } from './origins.js';
 /** Who made an HTTP request, and the origin under which what it causes is stored. */
 export interface Caller extends Actor {
   origin: Origin;
+  /** The id of the token that it was made with, if the log has that token. */
+  token?: string | null;
 }
 
 type GuardedRequest = FastifyRequest & { caller?: Caller };
@@ -36,10 +38,15 @@ export class AccessGuard implements CanActivate {
       return true;
     }
     const isOpen = this.reflector.get(OpenToLoopback, context.getHandler()) as true | undefined;
-    const { id, role } =
+    const { id, role, token } =
       (isOpen && (await this.loopback.admit(request.raw))) ??
       (await this.authenticator.authenticate(request.headers, audience ?? []));
-    request.caller = { id, role, origin: { actor: id, causation: request.id, correlation: request.id } };
+    request.caller = {
+      id,
+      role,
+      token,
+      origin: { actor: id, causation: request.id, correlation: request.id },
+    };
     return true;
   }
 }

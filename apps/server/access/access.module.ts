@@ -4,12 +4,13 @@ import { AccessGuard } from './access.guard.js';
 import { ActorsController } from './actors.controller.js';
 import { Actors } from './actors.js';
 import { Authenticator } from './authenticator.js';
+import { InvitationsController } from './invitations.controller.js';
 import { OpenLoopback } from './open-loopback.js';
 import { Origins } from './origins.js';
 import { SignInController } from './sign-in.controller.js';
 
 @Module({
-  controllers: [ActorsController, SignInController],
+  controllers: [ActorsController, InvitationsController, SignInController],
   providers: [Actors, Authenticator, Origins, OpenLoopback, { provide: APP_GUARD, useClass: AccessGuard }],
   exports: [Actors, Authenticator, Origins, OpenLoopback],
 })

@@ -63,9 +63,13 @@ export class ActorsController {
   }
 
   @Get('actors/:id/tokens')
-  @Route(ROLES, 'List tokens and browser sessions, without their secrets', itemsOf(TokenInfo))
+  @Route(
+    ROLES,
+    'List tokens, browser sessions and open invitations, without their secrets',
+    itemsOf(TokenInfo),
+  )
   listTokens(@CalledBy() caller: Caller, @Param('id') id: string): { items: TokenInfo[] } {
-    return { items: this.actors.tokensOf(requireSelfOrAdmin(caller, id)) };
+    return { items: this.actors.tokensOf(requireSelfOrAdmin(caller, id), caller.token) };
   }
 
   @Delete('actors/:id/tokens/:token')
@@ -79,7 +83,7 @@ export class ActorsController {
   }
 }
 
-function requireSelfOrAdmin(caller: Caller, id: string): string {
+export function requireSelfOrAdmin(caller: Caller, id: string): string {
   if (caller.id === id || caller.role === 'admin') return id;
   throw new DecklogError('forbidden', "Only an admin may handle another actor's tokens.");
 }

@@ -3,13 +3,16 @@ import { Inject, Injectable, type OnApplicationBootstrap } from '@nestjs/common'
 import {
   actorStreams,
   createActor,
+  inviteDevice,
   issueToken,
   linkIsSpent,
   liveTokens,
   redeemLink,
+  requireLink,
   revokeToken,
   type ActorFact,
   type ActorState,
+  type OneTimeUse,
   type Token,
 } from '../../../libs/access/index.js';
 import { sha256 } from '../../../libs/contracts/digest.js';
@@ -18,6 +21,7 @@ import {
   type Actor,
   type NewActor,
   type NewToken,
+  type Role,
   type TokenInfo,
 } from '../../../libs/contracts/index.js';
 import type { EventLog } from '../../../libs/event-log/index.js';
@@ -31,11 +35,25 @@ import { systemOrigin } from './system-origin.js';
 export const ADMIN: Actor = { id: 'admin', role: 'admin' };
 export const SESSION_LIFETIME_MS = 30 * 24 * 60 * 60 * 1000;
 const LINK_LIFETIME_MS = 15 * 60 * 1000;
+const INVITATION_LIFETIME_MS = 7 * 24 * 60 * 60 * 1000;
 const LIFETIMES_MS: Record<Token['use'], number | null> = {
   api: null,
   link: LINK_LIFETIME_MS,
+  invitation: INVITATION_LIFETIME_MS,
   session: SESSION_LIFETIME_MS,
 };
+const TYPES: Record<Token['use'], TokenInfo['type']> = {
+  api: 'token',
+  link: 'invitation',
+  invitation: 'invitation',
+  session: 'browser',
+};
+
+export interface IssuedInvitation {
+  actor: Actor;
+  code: string;
+  expiresAt: string;
+}
 
 @Injectable()
 export class Actors implements OnApplicationBootstrap {
@@ -72,10 +90,10 @@ export class Actors implements OnApplicationBootstrap {
     return actor;
   }
 
-  tokensOf(id: string): TokenInfo[] {
+  tokensOf(id: string, current: string | null = null): TokenInfo[] {
     return liveTokens(this.require(id), new Date().toISOString())
       .filter(({ use }) => use !== 'link')
-      .map(infoOf);
+      .map((token) => infoOf(token, current));
   }
 
   async issueToken(id: string, label: string, origin: Origin): Promise<NewToken> {
@@ -95,14 +113,33 @@ export class Actors implements OnApplicationBootstrap {
     return { url: `${this.origins.browserUrl()}/sign-in?code=${secret}`, expiresAt: token.expiresAt };
   }
 
+  async invite({ id, role }: Actor, origin: Origin): Promise<IssuedInvitation> {
+    const { secret, token } = mintToken('invitation', 'Invitation');
+    await this.loop.execute(id, origin, (actor) => createActor(actor, id, role, token));
+    return { actor: { id, role }, code: secret, expiresAt: token.expiresAt as string };
+  }
+
+  /** People have their own next device at hand, so their own link need not last. */
+  async inviteDevice(id: string, origin: Origin): Promise<IssuedInvitation> {
+    const lifetimeMs = id === origin.actor ? LINK_LIFETIME_MS : INVITATION_LIFETIME_MS;
+    const { secret, token } = mintToken('invitation', 'Invitation', lifetimeMs);
+    const { state } = await this.loop.execute(id, origin, (actor) => inviteDevice(actor, token));
+    return { actor: { id, role: state.role as Role }, code: secret, expiresAt: token.expiresAt as string };
+  }
+
+  async invitedBy(code: string): Promise<Actor> {
+    const id = await this.ownerOfLink(code);
+    const actor = this.require(id);
+    requireLink(actor, 'invitation', sha256(code), new Date().toISOString());
+    return { id, role: actor.role as Role };
+  }
+
   /** Returns the secret of a new browser session. */
-  async redeemSignInLink(code: string, device: string, correlation: string): Promise<string> {
-    await this.readModels.runner.reachHead();
-    const actor = this.readModels.actorTables.ownerOf(sha256(code));
-    if (actor === undefined) throw linkIsSpent();
+  async redeem(use: OneTimeUse, code: string, device: string, correlation: string): Promise<string> {
+    const actor = await this.ownerOfLink(code);
     const { secret, token } = mintToken('session', device);
     await this.loop.execute(actor, { actor, causation: correlation, correlation }, (state) =>
-      redeemLink(state, sha256(code), token),
+      redeemLink(state, use, sha256(code), token),
     );
     return secret;
   }
@@ -110,12 +147,22 @@ export class Actors implements OnApplicationBootstrap {
   async recordRawRead(stream: string, after: number, origin: Origin): Promise<void> {
     await this.loop.execute(origin.actor, origin, () => [{ type: 'raw-stream-read', stream, after }]);
   }
+
+  private async ownerOfLink(code: string): Promise<string> {
+    await this.readModels.runner.reachHead();
+    const actor = this.readModels.actorTables.ownerOf(sha256(code));
+    if (actor === undefined) throw linkIsSpent();
+    return actor;
+  }
 }
 
-function mintToken(use: Token['use'], label: string): { secret: string; token: Token } {
+function mintToken(
+  use: Token['use'],
+  label: string,
+  lifetime = LIFETIMES_MS[use],
+): { secret: string; token: Token } {
   const secret = newSecret();
   const now = Date.now();
-  const lifetime = LIFETIMES_MS[use];
   const expiresAt = lifetime === null ? null : new Date(now + lifetime).toISOString();
   return {
     secret,
@@ -130,6 +177,6 @@ function mintToken(use: Token['use'], label: string): { secret: string; token: T
   };
 }
 
-function infoOf({ id, label, createdAt }: Token): TokenInfo {
-  return { id, label, createdAt };
+function infoOf({ id, use, label, createdAt, expiresAt }: Token, current: string | null = null): TokenInfo {
+  return { id, type: TYPES[use], label, createdAt, expiresAt, current: id === current };
 }

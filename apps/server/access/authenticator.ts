@@ -76,7 +76,7 @@ export class Authenticator {
     const actor = id === undefined ? undefined : this.readModels.actors.latest(id)?.state;
     if (id === undefined || !actor?.role) return undefined;
     const token = liveTokens(actor, new Date().toISOString()).find(
-      (live) => live.hash === hash && live.use !== 'link',
+      (live) => live.hash === hash && (live.use === 'api' || live.use === 'session'),
     );
     return token && { id, role: actor.role, token: token.id };
   }

@@ -35,6 +35,11 @@ export class Origins {
     return this.publicUrl?.origin ?? this.localUrl();
   }
 
+  /** What a link for another machine starts with. With no public address, the caller's is the best that is known. */
+  sharedUrl(headers: IncomingHttpHeaders): string {
+    return this.publicUrl?.origin ?? this.ownAddressIn(headers)?.origin ?? this.localUrl();
+  }
+
   requireOwnOrigin(headers: IncomingHttpHeaders): void {
     const { origin, host = '' } = headers;
     if (origin === undefined || origin === this.publicUrl?.origin) return;
@@ -43,12 +48,17 @@ export class Origins {
     this.requireOwnHost(headers);
   }
 
+  requireOwnHost(headers: IncomingHttpHeaders): void {
+    if (this.ownAddressIn(headers)) return;
+    throw new DecklogError('forbidden', 'Decklog does not know itself by this host name.', REMEDY);
+  }
+
   /** A name that anyone else controls could be pointed at this machine, which is how DNS rebinding works. */
-  requireOwnHost({ host = '' }: IncomingHttpHeaders): void {
-    const name = URL.parse(`http://${host}`)?.hostname ?? '';
+  private ownAddressIn({ host = '' }: IncomingHttpHeaders): URL | null {
+    const address = URL.parse(`http://${host}`);
+    const name = address?.hostname ?? '';
     const isLocal =
       name === 'localhost' || name.endsWith('.localhost') || isIP(name.replace(/^\[|\]$/g, '')) !== 0;
-    if (isLocal || name === this.publicUrl?.hostname || name === this.settings.host) return;
-    throw new DecklogError('forbidden', 'Decklog does not know itself by this host name.', REMEDY);
+    return isLocal || name === this.publicUrl?.hostname || name === this.settings.host ? address : null;
   }
 }

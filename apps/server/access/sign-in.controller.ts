@@ -1,19 +1,19 @@
-import { Controller, Get, Param, Post, Query, Req, Res } from '@nestjs/common';
+import { Controller, Get, Post, Query, Req, Res } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
 import { Type } from '@sinclair/typebox';
-import { stringifySetCookie } from 'cookie';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { closed, DecklogError, Time } from '../../../libs/contracts/index.js';
 import { TextField } from '../http/field-rules.js';
-import { ADMINS, GRANTEES, Route } from '../http/route.js';
+import { GRANTEES, Route } from '../http/route.js';
 import { CalledBy, type Caller } from './access.guard.js';
-import { Actors, SESSION_LIFETIME_MS } from './actors.js';
-import { Authenticator, SESSION_COOKIE } from './authenticator.js';
+import { Actors } from './actors.js';
+import { Authenticator } from './authenticator.js';
+import { deviceName } from './device-name.js';
 import { Origins } from './origins.js';
+import { sessionCookie } from './session-cookie.js';
 
 const LANDING_PAGE = '/cockpit';
 const SPENT_LINK_PAGE = '/cockpit/spent-link';
-const MAX_DEVICE_LABEL_LENGTH = 200;
 
 const SignInLink = closed({ url: Type.String(), expiresAt: Time });
 
@@ -36,18 +36,6 @@ export class SignInController {
     return this.actors.issueSignInLink(caller.id, caller.origin);
   }
 
-  @Post('api/v1/actors/:id/sign-in-links')
-  @Route(ADMINS, 'Make a one-time link that signs a browser in as another actor', SignInLink)
-  issueLinkFor(
-    @CalledBy() caller: Caller,
-    @Param('id') id: string,
-  ): Promise<{ url: string; expiresAt: string | null }> {
-    if (this.actors.require(id).role === 'host') {
-      throw new DecklogError('refused', 'A host cannot sign in to a browser.', 'Issue it a token instead.');
-    }
-    return this.actors.issueSignInLink(id, caller.origin);
-  }
-
   @Get('sign-in')
   @Route('public', 'Trade a one-time link for a session cookie, and redirect to the cockpit')
   async signIn(
@@ -58,10 +46,10 @@ export class SignInController {
     this.origins.requireOwnHost(headers);
     // Link checkers ask with HEAD, and must not use the link up.
     if (method === 'GET') {
-      const device = (headers['user-agent'] ?? 'Browser').slice(0, MAX_DEVICE_LABEL_LENGTH);
+      const device = await deviceName(headers['user-agent']);
       try {
-        const secret = await this.actors.redeemSignInLink(code, device, id);
-        reply.header('set-cookie', this.sessionCookie(secret, SESSION_LIFETIME_MS));
+        const secret = await this.actors.redeem('link', code, device, id);
+        reply.header('set-cookie', sessionCookie(this.origins, secret));
       } catch (error) {
         const isSpent = error instanceof DecklogError && error.code === 'unauthenticated';
         if (!isSpent || !headers.accept?.includes('text/html')) throw error;
@@ -83,19 +71,7 @@ export class SignInController {
       throw new DecklogError('refused', 'Only a browser session can sign out.', 'Revoke the token instead.');
     }
     await this.actors.revokeToken(caller.id, token, caller.origin);
-    reply.header('set-cookie', this.sessionCookie('', 0));
+    reply.header('set-cookie', sessionCookie(this.origins, null));
     return {};
-  }
-
-  private sessionCookie(value: string, lifetimeMs: number): string {
-    return stringifySetCookie({
-      name: SESSION_COOKIE,
-      value,
-      path: '/',
-      httpOnly: true,
-      sameSite: 'lax',
-      secure: this.origins.browserUrl().startsWith('https:'),
-      maxAge: lifetimeMs / 1000,
-    });
   }
 }

@@ -38,6 +38,8 @@ export class InventoryController {
   @Route(MEMBERS, 'List the workspaces that you may use, and whether each is ready', itemsOf(Workspace))
   async workspaces(@CalledBy() caller: Caller): Promise<{ items: Workspace[] }> {
     const { workspaces } = await this.placements.inventoryFor(caller);
-    return { items: workspaces.map(({ users, sourceRootRef, worktreeSeconds, ...workspace }) => workspace) };
+    return {
+      items: workspaces.map(({ users, grants, sourceRootRef, worktreeSeconds, ...workspace }) => workspace),
+    };
   }
 }

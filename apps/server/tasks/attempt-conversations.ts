@@ -2,13 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import { DecklogError, type Capability, type CatalogueItem } from '../../../libs/contracts/index.js';
 import type { ClaimRef } from '../../../libs/contracts/tasks/index.js';
-import { NEVER } from '../../../libs/conversations/grants/grants.js';
 import {
   activeGrant,
   createConversation,
   forceStopUnasked,
   revokeGrant,
-  type Fact,
 } from '../../../libs/conversations/index.js';
 import { currentStop } from '../../../libs/conversations/stops/begin-stop.js';
 import type { Origin } from '../../../libs/event-sourcing/index.js';
@@ -94,17 +92,10 @@ export class AttemptConversations {
 
   private async create({ spec, submitter }: HeldTask, attempt: HeldAttempt, origin: Origin): Promise<string> {
     const { conversation: id, placement } = attempt.liveConversation as Authorisation;
-    const workerGrant: Fact = {
-      type: 'grant-issued',
-      grant: `${attempt.id}.grant`,
-      actor: attempt.actor,
-      capabilities: WORKER_CAPABILITIES,
-      expiresAt: NEVER,
-    };
-    await this.conversations.begin(id, origin, (moment) => [
-      ...createConversation({ id, creator: submitter, title: spec.title, placement }, moment),
-      ...(attempt.actor === submitter ? [] : [workerGrant]),
-    ]);
+    const grants = [{ actor: attempt.actor, capabilities: WORKER_CAPABILITIES }];
+    await this.conversations.begin(id, origin, (moment) =>
+      createConversation({ id, creator: submitter, title: spec.title, placement, grants }, moment),
+    );
     return id;
   }
 }

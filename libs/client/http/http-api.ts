@@ -6,6 +6,7 @@ import type {
   ConversationPolicy,
   Grant,
   HostInfo,
+  Invitation,
   NewActor,
   NewToken,
   Page,
@@ -60,9 +61,29 @@ export class HttpApi {
     await response.body?.cancel();
   }
 
-  /** For yourself or, as an admin, for the actor that you name. */
-  createSignInLink(actor?: string): Promise<{ url: string; expiresAt: string }> {
-    return this.post(actor === undefined ? ['sign-in-links'] : ['actors', actor, 'sign-in-links'], {});
+  /** Signs a browser in as you as soon as it is fetched, so do not send it anywhere: send an invitation. */
+  createSignInLink(): Promise<{ url: string; expiresAt: string }> {
+    return this.post(['sign-in-links'], {});
+  }
+
+  /** Adds a person, by default as a member. For admins. */
+  invite(person: { id: string; role?: Actor['role'] }): Promise<Invitation> {
+    return this.post(['invitations'], person);
+  }
+
+  /** For another device of yours or, as an admin, of anyone's. */
+  inviteDevice(actor: string): Promise<Invitation> {
+    return this.post(['actors', actor, 'invitations'], {});
+  }
+
+  /** Says whom an invitation would sign in. The code is what follows the `#` of its link. */
+  lookUpInvitation(code: string): Promise<Actor> {
+    return this.post(['invitations', 'look-up'], { code });
+  }
+
+  /** Signs in the browser that calls it, and uses the invitation up. */
+  acceptInvitation(code: string): Promise<Actor> {
+    return this.post(['invitations', 'accept'], { code });
   }
 
   /** Ends the session of the browser that calls it. */

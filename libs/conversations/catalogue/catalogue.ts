@@ -1,5 +1,10 @@
 import { sha256 } from '../../contracts/digest.js';
-import { CAPABILITIES, type CatalogueItem, type Isolation } from '../../contracts/index.js';
+import {
+  CAPABILITIES,
+  type CatalogueItem,
+  type DefaultGrant,
+  type Isolation,
+} from '../../contracts/index.js';
 import type { Conversation, Moment } from '../conversation.js';
 import type { Fact } from '../facts.js';
 import { activeGrant, NEVER } from '../grants/grants.js';
@@ -13,13 +18,17 @@ export interface NewConversation {
   title: string | undefined;
   placement: Placement;
   isolation?: Isolation;
+  /** Beside the workspace's default grants, over which they win. */
+  grants?: DefaultGrant[];
 }
 
 export function createConversation(
-  { id, creator, title, isolation, placement }: NewConversation,
+  { id, creator, title, isolation, placement, grants = [] }: NewConversation,
   moment: Moment,
 ): Fact[] {
   const { host, seat, workspace } = placement;
+  const others = new Map([...(workspace.grants ?? []), ...grants].map((grant) => [grant.actor, grant]));
+  others.delete(creator);
   return [
     {
       type: 'conversation-created',
@@ -41,6 +50,13 @@ export function createConversation(
       capabilities: [...CAPABILITIES],
       expiresAt: NEVER,
     },
+    ...[...others.values()].map(({ actor, capabilities }, index): Fact => ({
+      type: 'grant-issued',
+      grant: `${moment.id}.grant.${index + 1}`,
+      actor,
+      capabilities,
+      expiresAt: NEVER,
+    })),
   ];
 }
 

@@ -191,4 +191,8 @@ export class WorkspaceSection {
 
   @Users()
   users?: string[] = undefined;
+
+  @IsOptional()
+  @IsObject({ message: 'must map actor ids to viewer, operator or a list of capabilities' })
+  grants?: Record<string, unknown> | null = undefined;
 }

@@ -1,4 +1,4 @@
-import type { PolicyMode, Seat } from '../../contracts/index.js';
+import type { DefaultGrant, PolicyMode, Seat } from '../../contracts/index.js';
 
 export interface PolicyConfig {
   mode: PolicyMode;
@@ -55,6 +55,7 @@ export interface WorkspaceConfig {
   /** Runs once in each new worktree. */
   setup?: { command: string; timeoutSeconds: number };
   users: string[] | null;
+  grants?: DefaultGrant[];
 }
 
 export interface HostConfig {

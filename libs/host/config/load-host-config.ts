@@ -5,6 +5,7 @@ import { DecklogError, ID_PATTERN, POLICY_MODES, type Seat } from '../../contrac
 import { parseRule } from '../policy/command-rules.js';
 import { ConfigFile, NAME_RULE } from './config-file.js';
 import { FileSection, HARNESSES, PolicySection, SeatSection, WorkspaceSection } from './config-sections.js';
+import { readDefaultGrants } from './default-grants.js';
 import { isInside, isPersonalSetting, physicalPath, resolvePath } from './folders.js';
 import type { HostConfig, SeatConfig, SeatPolicy, WorkspaceConfig } from './host-config.js';
 import { readEquipment, requireSkillsApart } from './read-equipment.js';
@@ -91,12 +92,17 @@ function readPolicy(file: ConfigFile, key: string, value: unknown): SeatPolicy {
 
 function readWorkspace(file: ConfigFile, id: string, value: unknown): WorkspaceConfig {
   const given = isObject(value) ? value : { path: value };
-  const { path, setup, setupSeconds, users } = file.section(WorkspaceSection, `workspaces.${id}`, given);
+  const { path, setup, setupSeconds, users, grants } = file.section(
+    WorkspaceSection,
+    `workspaces.${id}`,
+    given,
+  );
   return {
     id,
     path: resolvePath(dirname(file.path), path),
     ...(setup && { setup: { command: setup, timeoutSeconds: setupSeconds } }),
     users: users ?? null,
+    ...(grants && { grants: readDefaultGrants(file, `workspaces.${id}.grants`, grants) }),
   };
 }
 

@@ -53,7 +53,7 @@ export async function offerWorkspace(
   host: string,
   git: Workspace['git'],
 ): Promise<WorkspaceOffer> {
-  const { id, path, users } = workspace;
+  const { id, path, users, grants } = workspace;
   const readiness = await readinessOf(() => requireFolder(workspace));
   const worktreeSeconds = GIT_PATIENCE_SECONDS + (workspace.setup?.timeoutSeconds ?? 0);
   // The host's id is mixed in so that the same path on two machines gives two references.
@@ -62,6 +62,7 @@ export async function offerWorkspace(
     users,
     git,
     worktreeSeconds,
+    ...(grants && { grants }),
     ...readiness,
     sourceRootRef: digestOf({ host, path }).slice(0, 40),
   };
