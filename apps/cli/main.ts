@@ -15,6 +15,7 @@ import { policyCommand } from './commands/policy.js';
 import { rebuildCommand } from './commands/rebuild.js';
 import { resumeCommand } from './commands/resume.js';
 import { runCommand } from './commands/run.js';
+import { seatsCommand } from './commands/seats.js';
 import { sendCommand } from './commands/send.js';
 import { serveCommand } from './commands/serve.js';
 import { stopCommand } from './commands/stop.js';
@@ -29,6 +30,7 @@ import { neutralise } from './output.js';
 const program = new Command('decklog')
   .description('Run coding agents as a team, on a durable log.')
   .addCommand(serveCommand())
+  .addCommand(seatsCommand())
   .addCommand(newCommand())
   .addCommand(lsCommand())
   .addCommand(inboxCommand())

@@ -48,10 +48,23 @@ export const ConversationPolicy = closed({
 });
 export type ConversationPolicy = Static<typeof ConversationPolicy>;
 
+export const THINKING_LEVELS = ['off', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
+export type ThinkingLevel = (typeof THINKING_LEVELS)[number];
+
+/** Names only: a server's command, address and headers, and a skill's path, stay on the host. */
+export const SeatEquipment = closed({
+  thinking: nullable(oneOf(...THINKING_LEVELS)),
+  tools: Type.Array(Type.String()),
+  mcpServers: Type.Array(Type.String()),
+  skills: Type.Array(Type.String()),
+});
+export type SeatEquipment = Static<typeof SeatEquipment>;
+
 export const Seat = closed({
   id: Id,
   harness: Harness,
   model: Type.String(),
+  equipment: SeatEquipment,
   policy: ConversationPolicy.properties.mode,
   policyModes: ConversationPolicy.properties.modes,
   containment: oneOf('cgroup', 'pid-namespace', 'subreaper', 'none'),

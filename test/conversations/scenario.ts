@@ -21,7 +21,13 @@ export class Scenario {
   state: Conversation = null;
   now = Date.parse('2030-01-01T00:00:00Z');
   host = { id: 'host', incarnation: 'start-0' };
-  seat = { id: 'seat', harness: 'pi', idleStopSeconds: 7200 };
+  seat = {
+    id: 'seat',
+    harness: 'pi',
+    model: 'model',
+    equipment: { thinking: null, tools: [], mcpServers: [], skills: [] },
+    idleStopSeconds: 7200,
+  };
   nativeSessionExists = true;
 
   readonly log: { at: string; facts: Fact[] }[] = [];

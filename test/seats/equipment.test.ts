@@ -50,6 +50,24 @@ describeEachHarness('a seat with options', (harness) => {
     await expect(owner.compact(id)).rejects.toThrow(/was not compacted\. .*(No messages|Nothing to compact)/);
   });
 
+  it('names its options in the API, the command and the log', async () => {
+    const equipment = {
+      thinking: 'low',
+      tools: TOOLS[harness],
+      mcpServers: ['notes', 'broken'],
+      skills: ['haiku'],
+    };
+    const seats = await owner.listSeats();
+    expect(seats.find(({ id }) => id === harness).equipment).toEqual(equipment);
+    expect(JSON.stringify(seats)).not.toContain(notes);
+    const reserved = (await loggedFacts(stage, id)).find(({ data }) => data.reservation);
+    expect(reserved.data.reservation.seat).toEqual({ model: 'claude-opus-4-6', equipment });
+    const { stdout } = await decklog(environmentOf(stage, owner), ['seats']);
+    expect(stdout.replace(/ +/g, ' ')).toContain(
+      `Tools ${TOOLS[harness].join(', ')}\nMCP servers notes, broken\nSkills haiku`,
+    );
+  });
+
   it('gives the model its name, thinking level, tools and skills', async () => {
     const use =
       harness === 'pi' ? readFile(join(skill, 'SKILL.md')) : callTool('Skill', { skill: 'seat:haiku' });

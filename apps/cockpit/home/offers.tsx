@@ -29,6 +29,10 @@ export function SeatCard({ seat, children }: { seat: Seat; children?: ReactNode 
       <Facts
         of={{
           Agent: `${HARNESS_NAMES[seat.harness]} · ${seat.model}`,
+          Thinking: seat.equipment.thinking,
+          Tools: seat.equipment.tools.join(', '),
+          'MCP servers': seat.equipment.mcpServers.join(', '),
+          Skills: seat.equipment.skills.join(', '),
           Policy: POLICY_NAMES[seat.policy],
           Stops: CONTAINMENTS[seat.containment],
           Isolation: ISOLATIONS[seat.isolation],

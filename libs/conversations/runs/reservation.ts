@@ -27,7 +27,7 @@ export function reservation(
   { id }: Moment,
   { snapshotDigest, request, resumes, earlierPolicy }: Lineage,
 ): Reservation {
-  const { harness, engineDigest, configDigest, idleStopSeconds } = seat;
+  const { harness, model, equipment, engineDigest, configDigest, idleStopSeconds } = seat;
   const policy = policyOfNewRun(seat, earlierPolicy);
   return {
     binding: {
@@ -42,6 +42,7 @@ export function reservation(
       sourceRootRef: workspace.sourceRootRef,
       snapshotDigest,
     },
+    seat: { model, equipment },
     run: {
       incarnation,
       resume: resumes !== null,

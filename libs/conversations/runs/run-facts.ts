@@ -1,4 +1,4 @@
-import type { Binding, Usage } from '../../contracts/index.js';
+import type { Binding, Seat, Usage } from '../../contracts/index.js';
 import type { Compaction } from '../compaction/compaction-facts.js';
 import type { Evolvers } from '../conversation.js';
 import { announce } from '../messages/transcript.js';
@@ -40,6 +40,8 @@ export interface Reservation {
     | 'snapshotDigest'
     | 'cohortRef'
   >;
+  /** For whoever reads the log. No rule depends on it. */
+  seat: Pick<Seat, 'model' | 'equipment'>;
   run: Pick<Run, 'incarnation' | 'resume' | 'request' | 'idleStopSeconds' | 'policy' | 'worktreeSeconds'>;
 }
 

@@ -12,8 +12,14 @@ import {
   ValidateBy,
   ValidateIf,
 } from 'class-validator';
-import { ID_PATTERN, POLICY_MODES, type PolicyMode, type Seat } from '../../contracts/index.js';
-import { THINKING_LEVELS, type ThinkingLevel } from './host-config.js';
+import {
+  ID_PATTERN,
+  POLICY_MODES,
+  THINKING_LEVELS,
+  type PolicyMode,
+  type Seat,
+  type ThinkingLevel,
+} from '../../contracts/index.js';
 
 /** The longest delay that a Node timer can hold. */
 const MAX_IDLE_SECONDS = Math.floor((2 ** 31 - 1) / 1000);

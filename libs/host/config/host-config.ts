@@ -1,4 +1,4 @@
-import type { DefaultGrant, PolicyMode, Seat } from '../../contracts/index.js';
+import type { DefaultGrant, PolicyMode, Seat, ThinkingLevel } from '../../contracts/index.js';
 
 export interface PolicyConfig {
   mode: PolicyMode;
@@ -11,9 +11,6 @@ export interface SeatPolicy extends PolicyConfig {
   /** Those that a controller may switch among. `mode`, in which a conversation starts, is one of them. */
   modes: PolicyMode[];
 }
-
-export const THINKING_LEVELS = ['off', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
-export type ThinkingLevel = (typeof THINKING_LEVELS)[number];
 
 /** In the shape that both harnesses read. They expand `${NAME}` in `env` and `headers` themselves. */
 export type McpServerConfig =

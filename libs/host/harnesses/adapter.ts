@@ -10,6 +10,8 @@ export interface Adapter {
   title: string;
   /** Those that a seat may name. Each call of one passes the gate, and none outlives its turn. */
   builtInTools: string[];
+  /** Those of a seat that names none. */
+  defaultTools: string[];
   /** Throws a DecklogError, with no path in it, if the harness cannot run here. */
   findEngine(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): Promise<Engine>;
   /** Whether the seat reaches its model with `ANTHROPIC_API_KEY`, given the variables that it passes through. */

@@ -1,10 +1,17 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
+import { basename } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { LRUCache } from 'lru-cache';
 import { digestOf } from '../../contracts/digest.js';
-import { DecklogError, type SeatOffer, type Workspace, type WorkspaceOffer } from '../../contracts/index.js';
+import {
+  DecklogError,
+  type SeatEquipment,
+  type SeatOffer,
+  type Workspace,
+  type WorkspaceOffer,
+} from '../../contracts/index.js';
 import { GIT_PATIENCE_SECONDS } from '../checkouts/confined-git.js';
 import type { Supervisor } from '../cohort/supervisor.js';
 import type { SeatConfig, WorkspaceConfig } from '../config/host-config.js';
@@ -40,11 +47,21 @@ export async function offerSeat(
   });
   return {
     ...{ id, harness, model, policy: policy.mode, containment, isolation, users, ...readiness },
+    equipment: equipmentOf(seat),
     policyModes: policy.modes,
     engineDigest: digestOf({ harness, build }),
     configDigest: digestOf({ ...seat, model }),
     policyRevision: digestOf(policy).slice(0, 40),
     idleStopSeconds: containment === 'none' ? null : idleStopSeconds,
+  };
+}
+
+function equipmentOf({ harness, thinking, tools, mcpServers, skills }: SeatConfig): SeatEquipment {
+  return {
+    thinking: thinking ?? null,
+    tools: tools ?? [...ADAPTERS[harness].defaultTools],
+    mcpServers: Object.keys(mcpServers),
+    skills: skills.map((folder) => basename(folder)),
   };
 }
 

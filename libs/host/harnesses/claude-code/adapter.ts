@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Adapter } from '../adapter.js';
 import { requireExecutable, requirePackageFile } from '../installed-files.js';
 import { ClaudeDriver } from './driver.js';
-import { BUILT_IN_TOOLS, equipmentArgs } from './equipment.js';
+import { BUILT_IN_TOOLS, DEFAULT_TOOLS, equipmentArgs } from './equipment.js';
 
 const TITLE = 'Claude Code';
 const SDK = '@anthropic-ai/claude-agent-sdk';
@@ -22,6 +22,7 @@ const SETTINGS = {
 export const claudeCode: Adapter = {
   title: TITLE,
   builtInTools: BUILT_IN_TOOLS,
+  defaultTools: DEFAULT_TOOLS,
   needsAnthropicKey: (_, passed) => !Object.keys(passed).some((name) => OTHER_CREDENTIALS.test(name)),
   historyFile: (nativeSession) => join(PROJECT, `${nativeSession}.jsonl`),
   beginsHistory: (line) => 'parentUuid' in line && line.parentUuid === null,

@@ -5,7 +5,7 @@ import type { Equipment } from '../../config/host-config.js';
 /** Claude Code takes skills from outside its settings only as a plugin, and calls them `PLUGIN:SKILL`. */
 export const SKILLS_PLUGIN = 'seat';
 
-const DEFAULT_TOOLS = ['Bash', 'Read', 'Edit', 'Write'];
+export const DEFAULT_TOOLS = ['Bash', 'Read', 'Edit', 'Write'];
 
 /** Subagents and background tasks are left out: they outlive a turn, and start turns that nobody prompted. */
 export const BUILT_IN_TOOLS = [...DEFAULT_TOOLS, 'Glob', 'Grep', 'NotebookEdit', 'WebFetch', 'WebSearch'];

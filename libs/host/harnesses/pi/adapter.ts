@@ -11,11 +11,13 @@ import { findPiNode } from './pi-node.js';
 
 const PACKAGE = '@earendil-works/pi-coding-agent';
 const HISTORY_FILE = 'session.jsonl';
+const DEFAULT_TOOLS = ['bash', 'read', 'edit', 'write'];
 const UNTRUSTED = ['--no-approve', '--no-extensions', '--no-skills'];
 
 export const pi: Adapter = {
   title: 'pi',
-  builtInTools: ['bash', 'read', 'edit', 'write', 'grep', 'find', 'ls'],
+  builtInTools: [...DEFAULT_TOOLS, 'grep', 'find', 'ls'],
+  defaultTools: DEFAULT_TOOLS,
   findEngine,
   needsAnthropicKey: (model, passed) =>
     withProvider(model).startsWith('anthropic/') && !passed.ANTHROPIC_AUTH_TOKEN,
