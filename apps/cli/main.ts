@@ -4,6 +4,7 @@ import { DecklogError } from '../../libs/contracts/errors.js';
 import { attachCommand } from './commands/attach.js';
 import { compactCommand } from './commands/compact.js';
 import { devicesCommand } from './commands/devices.js';
+import { diffCommand } from './commands/diff.js';
 import { doctorCommand } from './commands/doctor.js';
 import { executionsCommand } from './commands/executions.js';
 import { inboxCommand } from './commands/inbox.js';
@@ -24,6 +25,7 @@ import { usageCommand } from './commands/usage.js';
 import { webhooksCommand } from './commands/webhooks.js';
 import { withholdCommand } from './commands/withhold.js';
 import { workerCommand } from './commands/worker.js';
+import { worktreeCommand } from './commands/worktree.js';
 import { exitCodeOf, exitOnMisuse } from './exit-codes.js';
 import { neutralise } from './output.js';
 
@@ -40,6 +42,8 @@ const program = new Command('decklog')
   .addCommand(resumeCommand())
   .addCommand(policyCommand())
   .addCommand(compactCommand())
+  .addCommand(diffCommand())
+  .addCommand(worktreeCommand())
   .addCommand(taskCommand())
   .addCommand(workerCommand())
   .addCommand(runCommand())

@@ -2,6 +2,7 @@ import { Module } from '@nestjs/common';
 import { APP_FILTER } from '@nestjs/core';
 import { AccessModule } from './access/access.module.js';
 import { AttentionModule } from './attention/attention.module.js';
+import { CheckoutsModule } from './checkouts/checkouts.module.js';
 import { CockpitModule } from './cockpit/cockpit.module.js';
 import { ConversationsModule } from './conversations/conversations.module.js';
 import { ExecutionsModule } from './executions/executions.module.js';
@@ -20,6 +21,7 @@ import { WithholdingModule } from './withholding/withholding.module.js';
     AccessModule,
     ConversationsModule,
     ExecutionsModule,
+    CheckoutsModule,
     TasksModule,
     UsageModule,
     AttentionModule,

@@ -2,6 +2,7 @@ import { ReplaySubject, takeUntil, type Observable } from 'rxjs';
 import { DecklogError } from '../contracts/errors.js';
 import type { ExecutionEvent, ProjectionChange, ProjectionName } from '../contracts/index.js';
 import { AuditApi } from './audit/audit-api.js';
+import { CheckoutsApi } from './checkouts/checkouts-api.js';
 import { ExecutionsApi } from './executions/executions-api.js';
 import { followExecution } from './executions/follow-execution.js';
 import type { ClientOptions } from './options.js';
@@ -12,6 +13,7 @@ import { followProjection, type ProjectionValues } from './socket/projection-fee
 /** Each session and subscription has a socket of its own, so that a long backlog in one delays no other. */
 export class DecklogClient extends ExecutionsApi {
   readonly audit = new AuditApi(this.options);
+  readonly checkouts = new CheckoutsApi(this.options);
   private readonly closed = new ReplaySubject<void>(1);
 
   constructor(options: ClientOptions) {

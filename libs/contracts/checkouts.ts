@@ -39,6 +39,12 @@ export const Changes = closed({
 });
 export type Changes = Static<typeof Changes>;
 
+export const Diff = closed({
+  ...Changes.properties,
+  missedTurns: Type.Integer({ minimum: 0, description: 'How many turns at the start have no snapshot.' }),
+});
+export type Diff = Static<typeof Diff>;
+
 export const UnsavedWork = closed({ uncommittedFiles: integer(0), unmergedCommits: integer(0) });
 export type UnsavedWork = Static<typeof UnsavedWork>;
 
@@ -51,6 +57,9 @@ export const Worktree = closed({
   work: nullable(UnsavedWork),
 });
 export type Worktree = Static<typeof Worktree>;
+
+export const WorktreePage = closed({ items: Type.Array(Worktree), nextCursor: nullable(Id) });
+export type WorktreePage = Static<typeof WorktreePage>;
 
 export function requireIsolable({ id, git }: Workspace, isolation: Isolation): void {
   if (isolation === 'shared' || git === 'committed') return;

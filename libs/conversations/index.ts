@@ -1,6 +1,12 @@
 export { shownIntent } from './approvals/approvals.js';
 export { amendConversation, catalogueItem, createConversation } from './catalogue/catalogue.js';
-export { checkoutRefOf, noteWorktreeRemoved, requestWorktreeRemoval } from './checkout/checkout.js';
+export {
+  checkoutRefOf,
+  noteWorktreeRemoved,
+  requestWorktreeRemoval,
+  sharesFolder,
+} from './checkout/checkout.js';
+export { diffSpan } from './checkout/diff-span.js';
 export { requestCompaction, requireCompacted, runningCompaction } from './compaction/compaction.js';
 export { channelRef, connect, disconnect } from './control/connections.js';
 export type { Channel } from './control/control-facts.js';

@@ -33,5 +33,5 @@ export async function openHost({ config, env, hidden, log, ...options }: HostOpt
     env,
   });
   const sessions = new NativeSessions(join(dataDir, 'sessions'));
-  return new LocalHost(id, config, { dataDir, env, sessions, supervisor, log });
+  return new LocalHost(id, config, { dataDir, hidden, env, sessions, supervisor, log });
 }

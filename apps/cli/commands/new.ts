@@ -1,7 +1,8 @@
-import { Command } from 'commander';
-import type { Seat, Workspace } from '../../../libs/client/index.js';
+import { Command, Option } from 'commander';
+import type { Isolation, Seat, Workspace } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { connect, shortId } from '../conversation/open-conversation.js';
+import { warnIfShared } from '../conversation/shared-folder.js';
 import { remark } from '../conversation/wording.js';
 import { EXIT } from '../exit-codes.js';
 import { JSON_FLAG, print } from '../output.js';
@@ -10,6 +11,7 @@ interface NewFlags {
   seat?: string;
   workspace?: string;
   title?: string;
+  isolation?: Isolation;
   json?: boolean;
 }
 
@@ -19,15 +21,21 @@ export function newCommand(): Command {
     .option('--seat <name>', 'the agent to run (default: the only one that is ready)')
     .option('--workspace <name>', 'where it works (default: the only one that is ready)')
     .option('--title <text>', 'a name for lists')
+    .addOption(
+      new Option(
+        '--isolation <kind>',
+        'worktree gives it its own git worktree and branch (default: shared)',
+      ).choices(['shared', 'worktree']),
+    )
     .option(...JSON_FLAG)
     .action(start);
 }
 
-async function start({ json, title, ...named }: NewFlags): Promise<void> {
+async function start({ json, title, isolation, ...named }: NewFlags): Promise<void> {
   const client = await connect();
   const seat = named.seat ?? obviousOne('seat', await client.listSeats());
   const workspace = named.workspace ?? obviousOne('workspace', await client.listWorkspaces());
-  const item = await client.createConversation({ seat, workspace, title });
+  const item = await client.createConversation({ seat, workspace, title, isolation });
   print({ json }, item, ({ conversation }) => conversation);
 
   if (item.availability !== 'available') {
@@ -35,7 +43,10 @@ async function start({ json, title, ...named }: NewFlags): Promise<void> {
     const notices = entries.flatMap(({ content }) => content).filter((block) => block.type === 'text');
     remark(['The agent did not start.', ...notices.map(({ text }) => text)].join('\n'));
     process.exitCode = EXIT.failed;
-  } else if (!json && process.stdout.isTTY) {
+    return;
+  }
+  await warnIfShared(client, item.conversation);
+  if (!json && process.stdout.isTTY) {
     remark(`${seat} is ready in ${workspace}. Talk to it with: decklog attach ${shortId(item.conversation)}`);
   }
 }

@@ -9,6 +9,7 @@ import {
 } from '../conversation/open-conversation.js';
 import { FILE_FLAG, promptText, uploadFiles } from '../conversation/prompt-input.js';
 import { printAnswer, runPrompt } from '../conversation/run-prompt.js';
+import { warnIfShared } from '../conversation/shared-folder.js';
 import { uncertainEffects } from '../conversation/stop-report.js';
 import { remark } from '../conversation/wording.js';
 import { JSON_FLAG, jsonLine } from '../output.js';
@@ -47,6 +48,7 @@ async function resume(name: string, words: string[], flags: ResumeFlags): Promis
     const effectReport = isRunning ? null : session.state.effectReport;
     if (!isRunning) await recover(open, flags);
     remark(isRunning ? 'The agent is already running.' : 'The agent is running again.');
+    await warnIfShared(open.client, session.conversation);
     const turn = draft ? await runPrompt(session, draft, takeOver) : null;
     if (json) console.log(jsonLine({ binding: session.state.binding, effectReport, turn }));
     else if (turn) printAnswer(turn);

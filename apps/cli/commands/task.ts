@@ -18,6 +18,12 @@ export function taskCommand(): Command {
     .addOption(new Option('--kind <kind>', '(default: cli)').choices(['cli', 'api']))
     .option('--seat <name>', '(default: the first that is ready)')
     .option('--workspace <name>', '(default: the first that is ready)')
+    .addOption(
+      new Option('--isolation <kind>', '(default: worktree, in a git workspace)').choices([
+        'shared',
+        'worktree',
+      ]),
+    )
     .option('--timeout <seconds>', 'for each attempt (default: 3600)', wholeNumber(1, 999_999))
     .option('--max-attempts <number>', '(default: 3)', wholeNumber(1, 999_999))
     .option('--idempotency-key <key>', 'submitting again with it gives the same task')

@@ -46,7 +46,7 @@ export async function withConversation(
   }
 }
 
-async function findConversation(client: DecklogClient, name: string): Promise<CatalogueItem> {
+export async function findConversation(client: DecklogClient, name: string): Promise<CatalogueItem> {
   const remedy = '"decklog ls" lists them.';
   // An unset shell variable must not name whichever conversation happens to be the only one.
   if (name === '') throw new DecklogError('invalid_input', 'The id of the conversation is empty.', remedy);

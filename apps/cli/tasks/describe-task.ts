@@ -21,6 +21,7 @@ export function describeTask(task: Task): string {
     Kind: task.kind,
     Seat: task.seat,
     Workspace: task.workspace,
+    Isolation: task.isolation,
     Submitted: `${task.submittedAt} by ${task.submitter}`,
     Retry: task.retryAt,
   });

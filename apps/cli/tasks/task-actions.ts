@@ -23,7 +23,9 @@ const EXIT_BY_STATE: Partial<Record<TaskState, number>> = {
 };
 
 interface SubmitFlags
-  extends OutputFlags, Partial<Pick<Submission, 'title' | 'kind' | 'seat' | 'workspace' | 'maxAttempts'>> {
+  extends
+    OutputFlags,
+    Partial<Pick<Submission, 'title' | 'kind' | 'seat' | 'workspace' | 'isolation' | 'maxAttempts'>> {
   check?: string[];
   timeout?: number;
   idempotencyKey?: string;
@@ -35,6 +37,7 @@ export async function submit(given: string, flags: SubmitFlags): Promise<void> {
     kind,
     seat,
     workspace,
+    isolation,
     maxAttempts,
     check: checks,
     timeout: timeoutSeconds,
@@ -46,7 +49,7 @@ export async function submit(given: string, flags: SubmitFlags): Promise<void> {
   if (idempotencyKey !== undefined && !/^[\x20-\x7e]+$/.test(idempotencyKey))
     throw new DecklogError('invalid_input', '--idempotency-key must be printable ASCII, to fit a header.');
   const title = flags.title ?? asOneLine(prompt.split('\n', 1).join(), DEFAULT_TITLE_BYTES);
-  const submission = { title, prompt, checks, kind, seat, workspace, timeoutSeconds, maxAttempts };
+  const submission = { title, prompt, checks, kind, seat, workspace, isolation, timeoutSeconds, maxAttempts };
   const task = await connect().submitTask(submission, { idempotencyKey });
   for (const warning of task.warnings) console.error(neutralise(`Warning: ${warning}`));
   if (flags.wait) {

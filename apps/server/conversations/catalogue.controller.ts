@@ -5,8 +5,10 @@ import {
   CatalogueItem,
   closed,
   ID_PATTERN,
+  ISOLATIONS,
   MAX_TITLE_CHARACTERS,
   OptionalId,
+  type Isolation,
 } from '../../../libs/contracts/index.js';
 import {
   amendConversation,
@@ -25,6 +27,7 @@ class ConversationToCreate {
   @PatternField(ID_PATTERN) seat!: string;
   @PatternField(ID_PATTERN) workspace!: string;
   @TextField(0, MAX_TITLE_CHARACTERS, { optional: true }) title?: string;
+  @ChoiceField(ISOLATIONS, { optional: true }) isolation?: Isolation;
 }
 
 class Amendment {

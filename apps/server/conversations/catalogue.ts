@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import type { CatalogueItem } from '../../../libs/contracts/index.js';
+import { requireIsolable, type CatalogueItem, type Isolation } from '../../../libs/contracts/index.js';
 import {
   activeGrant,
   catalogueItem,
@@ -18,6 +18,13 @@ export interface CataloguePage {
   nextCursor: string | null;
 }
 
+interface Wanted {
+  seat: string;
+  workspace: string;
+  title?: string;
+  isolation?: Isolation;
+}
+
 @Injectable()
 export class Catalogue {
   constructor(
@@ -29,12 +36,13 @@ export class Catalogue {
   /** Resolves once the harness is ready, or has failed and been stopped. */
   async create(
     caller: Caller,
-    { seat, workspace, title }: { seat: string; workspace: string; title?: string },
+    { seat, workspace, title, isolation = 'shared' }: Wanted,
   ): Promise<CatalogueItem> {
     const id = randomUUID();
     const placement = await this.placements.require(caller, seat, workspace);
+    requireIsolable(placement.workspace, isolation);
     await this.commands.begin(id, caller.origin, (moment) =>
-      createConversation({ id, creator: caller.id, title, placement }, moment),
+      createConversation({ id, creator: caller.id, title, isolation, placement }, moment),
     );
     await this.readModels.conversations.until(
       id,

@@ -58,10 +58,17 @@ export class AttemptChecks {
     return host === this.host.id;
   }
 
-  async run({ id: task, spec }: HeldTask, attempt: string, { id, command }: OrderedCheck): Promise<void> {
-    const { workspace, timeoutSeconds } = spec;
-    const outcome = await this.host.runCheck({ id, command, workspace: workspace as string, timeoutSeconds });
-    await this.commands.execute(task, systemOrigin('reactor'), (held) =>
+  async run(task: HeldTask, attempt: string, { id, command }: OrderedCheck): Promise<void> {
+    const { workspace, isolation, timeoutSeconds } = task.spec;
+    const worktree = isolation === 'worktree' ? attemptOf(task, attempt).conversation : null;
+    const outcome = await this.host.runCheck({
+      id,
+      command,
+      workspace: workspace as string,
+      ...(worktree !== null && { worktree }),
+      timeoutSeconds,
+    });
+    await this.commands.execute(task.id, systemOrigin('reactor'), (held) =>
       finishCheck(held, attempt, { command, ...outcome }),
     );
   }

@@ -94,7 +94,10 @@ export class AttemptConversations {
     const { conversation: id, placement } = attempt.liveConversation as Authorisation;
     const grants = [{ actor: attempt.actor, capabilities: WORKER_CAPABILITIES }];
     await this.conversations.begin(id, origin, (moment) =>
-      createConversation({ id, creator: submitter, title: spec.title, placement, grants }, moment),
+      createConversation(
+        { id, creator: submitter, title: spec.title, isolation: spec.isolation, placement, grants },
+        moment,
+      ),
     );
     return id;
   }

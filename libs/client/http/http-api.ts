@@ -7,6 +7,7 @@ import type {
   Grant,
   HostInfo,
   Invitation,
+  Isolation,
   NewActor,
   NewToken,
   Page,
@@ -103,7 +104,12 @@ export class HttpApi {
     return this.items(['workspaces']);
   }
 
-  createConversation(start: { seat: string; workspace: string; title?: string }): Promise<CatalogueItem> {
+  createConversation(start: {
+    seat: string;
+    workspace: string;
+    title?: string;
+    isolation?: Isolation;
+  }): Promise<CatalogueItem> {
     return this.post(['conversations'], start);
   }
 

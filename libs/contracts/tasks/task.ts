@@ -9,6 +9,7 @@ import {
   oneOf,
   Time,
 } from '../chat/primitives.js';
+import { Isolation } from '../checkouts.js';
 import { Check, Result, RESULT_LIMITS, Ulid, WorkerKind, WorkerName } from './result.js';
 
 /** The check of a task that names none. The worker makes it without running anything. */
@@ -21,6 +22,7 @@ const spec = {
   prompt: label(MAX_PROMPT_CHARACTERS),
   checks: Type.Array(label(RESULT_LIMITS.command), { maxItems: MAX_CHECKS, uniqueItems: true }),
   kind: WorkerKind,
+  isolation: Isolation,
   timeoutSeconds: integer(1, 24 * 60 * 60),
   maxAttempts: integer(1, 10),
 };
@@ -32,6 +34,7 @@ export const Submission = closed({
   kind: Type.Optional(spec.kind),
   workspace: Type.Optional(Id),
   seat: Type.Optional(Id),
+  isolation: Type.Optional(spec.isolation),
   timeoutSeconds: Type.Optional(spec.timeoutSeconds),
   maxAttempts: Type.Optional(spec.maxAttempts),
 });

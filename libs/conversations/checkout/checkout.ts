@@ -6,6 +6,16 @@ export function checkoutRefOf({ id, binding, isolation }: Conversation): Checkou
   return { conversation: id, workspace: binding.scope.workspace, worktree: isolation === 'worktree' };
 }
 
+/** Whether the other conversation's agent runs in the folder of this one. */
+export function sharesFolder(conversation: Conversation, other: Conversation): boolean {
+  return (
+    other.id !== conversation.id &&
+    other.binding.state !== 'stopped' &&
+    other.binding.sourceRootRef === conversation.binding.sourceRootRef &&
+    [conversation, other].every(({ isolation }) => isolation === 'shared')
+  );
+}
+
 /** These count for a run that is written off too: its last turn is snapshotted once its processes are gone. */
 export function observeCheckout(conversation: Conversation, observation: CheckoutObservation): Fact[] {
   const isKnown =

@@ -10,14 +10,15 @@ import { conversationStreams } from '../conversation-streams.js';
 import type { Conversation } from '../conversation.js';
 import type { Fact } from '../facts.js';
 import { changedRecords, withRequestedStops, type AddressedRecord } from '../records/held-records.js';
+import { CheckoutTable } from './checkout-table.js';
 import { EventTable, type SerialisedEvent } from './event-table.js';
 import { ListingTable, type ListingChange } from './listing-table.js';
 import { RecordTable } from './record-table.js';
 
 export const conversationSchema: ReadModelSchema = {
   name: 'conversations',
-  version: 3,
-  sql: RecordTable.SQL + EventTable.SQL + ListingTable.SQL,
+  version: 4,
+  sql: RecordTable.SQL + EventTable.SQL + ListingTable.SQL + CheckoutTable.SQL,
 };
 
 /** A conversation at one revision of its stream. */
@@ -47,6 +48,7 @@ export class ConversationReadModel {
   readonly records: RecordTable;
   readonly events: EventTable;
   readonly listings: ListingTable;
+  readonly checkouts: CheckoutTable;
   readonly projection: StreamProjection<Conversation | null, Fact, ConversationChange>;
   private readonly watchers = new Map<string, Set<Subscriber<ConversationChange>>>();
 
@@ -58,6 +60,7 @@ export class ConversationReadModel {
     this.records = new RecordTable(database);
     this.events = new EventTable(database);
     this.listings = new ListingTable(database);
+    this.checkouts = new CheckoutTable(database);
     this.projection = new StreamProjection(log, database, conversationStreams, {
       write: (step) => this.write(step),
       isMinor,
@@ -115,6 +118,7 @@ export class ConversationReadModel {
     this.records.write(id, revision, facts, records);
     const events = this.events.write(after, head);
     const listings = minor ? [] : this.listings.write({ before, after, state, records, revision, position });
+    if (!minor) this.checkouts.write({ before, after, facts, position, at });
     if (!minor) this.derive?.({ before, after, facts, position, at });
     return { conversation: state, revision, records: withRequestedStops(records), events, listings, minor };
   }

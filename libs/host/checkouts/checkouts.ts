@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import {
   DecklogError,
   type Changes,
@@ -8,6 +8,7 @@ import {
   type UnsavedWork,
   type Workspace,
 } from '../../contracts/index.js';
+import { physicalPath } from '../config/folders.js';
 import type { HostConfig, WorkspaceConfig } from '../config/host-config.js';
 import { requireFolder } from '../inventory/offers.js';
 import { OneAtATime } from '../one-at-a-time.js';
@@ -30,7 +31,7 @@ export class Checkouts {
 
   constructor(
     private readonly config: HostConfig,
-    private readonly context: Pick<RunContext, 'dataDir' | 'env' | 'mask' | 'supervisor' | 'log'>,
+    private readonly context: Pick<RunContext, 'dataDir' | 'hidden' | 'env' | 'mask' | 'supervisor' | 'log'>,
   ) {
     const notes = new WorktreeNotes(join(context.dataDir, 'worktrees'));
     this.worktrees = new Worktrees(config.worktrees, notes, context.supervisor.account);
@@ -82,7 +83,7 @@ export class Checkouts {
       const folder = await this.snapshotFolder(ref);
       if (!(await isUnderGit(folder))) return null;
       const take = async (shell: GitShell): Promise<string> => {
-        const tree = await writeSnapshot(shell);
+        const tree = await this.writeSnapshot(shell);
         await keepSnapshot(shell, ref.conversation, tree);
         return tree;
       };
@@ -95,12 +96,18 @@ export class Checkouts {
     const pathspec = ref.worktree ? ':/' : '.';
     // Two snapshots are compared in the workspace, since the worktree may have been removed.
     return this.withGit(to === null ? await this.snapshotFolder(ref) : path, async (shell) =>
-      compareTrees(shell, { from, to: to ?? (await writeSnapshot(shell)), pathspec }, this.context.mask),
+      compareTrees(shell, { from, to: to ?? (await this.writeSnapshot(shell)), pathspec }, this.context.mask),
     );
   }
 
   close(): Promise<void> {
     return this.git.close();
+  }
+
+  /** Git sees these where nothing is isolated, and everywhere it sees its own home among them. */
+  private async writeSnapshot(shell: GitShell): Promise<string> {
+    const own = [this.context.dataDir, ...this.context.hidden, this.config.worktrees];
+    return writeSnapshot(shell, await Promise.all(own.map((folder) => physicalPath(resolve(folder)))));
   }
 
   /** All of a worktree is its agent's, even where the workspace is only a part of the repository. */

@@ -1,7 +1,9 @@
 import type { Stats } from 'node:fs';
 import { lstat } from 'node:fs/promises';
+import { relative } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
-import { gitCommand, recordsOf, type GitShell } from './git-shell.js';
+import { isInside } from '../config/folders.js';
+import { decoded, gitCommand, recordsOf, type GitShell } from './git-shell.js';
 
 export const HUGE_FILE_BYTES = 1024 * 1024;
 const MAX_FILES = 10_000;
@@ -14,8 +16,11 @@ export function isStandIn(objectId: string): boolean {
   return objectId.startsWith(STAND_IN_PREFIX);
 }
 
-/** Stores the files of the shell's folder as a git tree, through a copy of the index, and gives the tree's id. */
-export async function writeSnapshot(shell: GitShell): Promise<string> {
+/**
+ * Stores the files of the shell's folder as a git tree, through a copy of the index, and gives the tree's id.
+ * The folders to leave out are physical paths.
+ */
+export async function writeSnapshot(shell: GitShell, leftOut: string[]): Promise<string> {
   const [format, ...rest] = (await shell.git('rev-parse', '--show-object-format', '--show-toplevel')).split(
     '\n',
   );
@@ -26,7 +31,11 @@ export async function writeSnapshot(shell: GitShell): Promise<string> {
   await shell.must(`${index} && { [ ! -e "$index" ] || cp -p "$index" "$HOME/index"; }`);
   shell.export('GIT_INDEX_FILE', '"$HOME/index"');
 
-  const { present, deleted } = await changedPaths(shell, prefix);
+  const excluded = leftOut
+    .filter((folder) => isInside(decoded(top), folder))
+    .map((folder) => relative(decoded(top), folder))
+    .filter(Boolean);
+  const { present, deleted } = await changedPaths(shell, prefix, excluded);
   const files = await Promise.all(
     present.map(async (path) => ({
       path,
@@ -61,13 +70,28 @@ export async function keepSnapshot(shell: GitShell, conversation: string, tree: 
 async function changedPaths(
   shell: GitShell,
   prefix: string,
+  excluded: string[],
 ): Promise<{ present: string[]; deleted: string[] }> {
+  const pathspecs = (magic: string): string[] => excluded.map((folder) => `:(top,literal${magic})${folder}`);
+  if (excluded.length > 0)
+    await shell.git('rm', '-rfq', '--cached', '--ignore-unmatch', '--', ...pathspecs(''));
   // Afterwards a file that was only touched no longer counts as changed.
   await shell.ask('update-index', '-q', '--unmerged', '--refresh');
   const tracked = recordsOf(
     await shell.git('diff-files', '-z', '--name-status', '--ignore-submodules=dirty'),
   );
-  const untracked = recordsOf(await shell.git('ls-files', '-z', '--full-name', '-o', '--exclude-standard'));
+  const untracked = recordsOf(
+    await shell.git(
+      'ls-files',
+      '-z',
+      '--full-name',
+      '-o',
+      '--exclude-standard',
+      '--',
+      '.',
+      ...pathspecs(',exclude'),
+    ),
+  );
   // A name that ends in a slash is another repository.
   const present = new Set(untracked.filter((path) => !path.endsWith('/')));
   const deleted: string[] = [];

@@ -32,6 +32,8 @@ export type StartEffect = Extract<Effect, { type: 'start' }>;
 
 export interface RunContext {
   dataDir: string;
+  /** Folders that agents must not read, besides `dataDir`. */
+  hidden: string[];
   env: NodeJS.ProcessEnv;
   mask: SecretMask;
   sessions: NativeSessions;

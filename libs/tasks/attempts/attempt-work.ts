@@ -23,10 +23,16 @@ export function authoriseConversation(
 
 /** Each of the task's own commands runs once in an attempt, one at a time, where its conversation is. */
 export function orderCheck(task: HeldTask, holder: Holder, check: OrderedCheck, at: string): TaskFact[] {
-  const { id, checks, liveCheck, liveConversation } = requireAlone(task, holder, at);
+  const { id, checks, conversation, liveCheck, liveConversation } = requireAlone(task, holder, at);
   const { command } = check;
   if (command === PAYLOAD_CHECK || !task.spec.checks.includes(command))
     throw new DecklogError('invalid_input', "check.command is not one of the task's commands");
+  if (task.spec.isolation === 'worktree' && conversation === null)
+    throw new DecklogError(
+      'refused',
+      "The task's checks run in its worktree.",
+      'Open its conversation first.',
+    );
   if (liveCheck?.command === command || checks.some((done) => done.command === command)) return [];
   if (liveCheck) throw new DecklogError('busy', 'Another check of this attempt is running.', 'Wait for it.');
   const host = liveConversation?.placement.host ?? check.host;

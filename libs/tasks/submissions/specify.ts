@@ -1,4 +1,10 @@
-import { DecklogError, type Inventory, type SeatOffer, type WorkspaceOffer } from '../../contracts/index.js';
+import {
+  DecklogError,
+  requireIsolable,
+  type Inventory,
+  type SeatOffer,
+  type WorkspaceOffer,
+} from '../../contracts/index.js';
 import {
   PAYLOAD_CHECK,
   requireOneLine,
@@ -29,9 +35,12 @@ export function specify(
     kind === 'cli' || submission.workspace !== undefined || checks.some((check) => check !== PAYLOAD_CHECK);
   const seat = kind === 'cli' ? choose('seat', submission.seat, inventory.seats) : null;
   const workspace = needsWorkspace ? choose('workspace', submission.workspace, inventory.workspaces) : null;
+  const canIsolate = kind === 'cli' && workspace?.git === 'committed';
+  const { isolation = canIsolate ? 'worktree' : 'shared' } = submission;
+  if (workspace) requireIsolable(workspace, isolation);
   return {
     spec: {
-      ...{ title, prompt, checks, kind },
+      ...{ title, prompt, checks, kind, isolation },
       workspace: workspace?.id ?? null,
       seat: seat?.id ?? null,
       timeoutSeconds: submission.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS,
@@ -41,6 +50,11 @@ export function specify(
       ...unready('seat', seat),
       ...unready('workspace', workspace),
       ...approvals(seat),
+      ...(seat && workspace?.git === 'empty' && !submission.isolation
+        ? [
+            `The workspace ${workspace.id} has no commit yet, so the task gets no worktree and works in its folder.`,
+          ]
+        : []),
       ...(workersAbout.includes(kind)
         ? []
         : [`No ${kind} worker is about. Start one with "decklog worker --kind ${kind}".`]),
@@ -49,7 +63,7 @@ export function specify(
 }
 
 /** A check must fit a result, or no worker could ever report it. */
-function requireUsable({ title, prompt, checks = [], kind, seat }: Submission): void {
+function requireUsable({ title, prompt, checks = [], kind, seat, isolation }: Submission): void {
   requireOneLine('task.title', title);
   if (!prompt.trim()) throw new DecklogError('invalid_input', 'task.prompt is blank');
   if (kind === 'api' && seat !== undefined)
@@ -57,6 +71,8 @@ function requireUsable({ title, prompt, checks = [], kind, seat }: Submission): 
       'invalid_input',
       "task.seat is for cli tasks: an api task uses its worker's model",
     );
+  if (kind === 'api' && isolation === 'worktree')
+    throw new DecklogError('invalid_input', 'A worktree is for cli tasks: an api task changes no files');
   for (const [index, command] of checks.entries()) {
     requireOneLine(`task.checks.${index}`, command, RESULT_LIMITS.command);
     if (!command.trim()) throw new DecklogError('invalid_input', `task.checks.${index} is blank`);

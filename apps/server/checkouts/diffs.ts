@@ -1,0 +1,51 @@
+import { Inject, Injectable } from '@nestjs/common';
+import { DecklogError, type Diff, type FileChange, type Host } from '../../../libs/contracts/index.js';
+import { checkoutRefOf, diffSpan, type Conversation } from '../../../libs/conversations/index.js';
+import { HOST } from '../startup/resources.js';
+import { ReadModels } from '../storage/read-models.js';
+
+const OBJECT_IDS = /\nindex [^\n]*/g;
+
+/** The log has only the ids of snapshots. Their content stays in the repository, where the host compares them. */
+@Injectable()
+export class Diffs {
+  constructor(
+    private readonly readModels: ReadModels,
+    @Inject(HOST) private readonly host: Host,
+  ) {}
+
+  async read(conversation: Conversation, turn: number | undefined): Promise<Diff> {
+    const turns = this.readModels.conversations.checkouts.turns(conversation.id);
+    if (turns.every(({ before }) => before === null)) await this.requireGit(conversation);
+    const span = diffSpan(turns, turn);
+    if (!span) return { files: [], unlistedFiles: 0, missedTurns: 0 };
+    const { firstTurn, from, to } = span;
+    const { files, unlistedFiles } = await this.host.readChanges({
+      ...checkoutRefOf(conversation),
+      from,
+      to,
+    });
+    return {
+      files: files.map((file) => this.withoutTellingIds(file)),
+      unlistedFiles,
+      missedTurns: firstTurn - (turn ?? 1),
+    };
+  }
+
+  private async requireGit({ binding: { scope } }: Conversation): Promise<void> {
+    const { workspaces } = await this.host.inventory();
+    if (workspaces.find(({ id }) => id === scope.workspace)?.git !== 'none') return;
+    throw new DecklogError(
+      'refused',
+      `The workspace ${scope.workspace} is not a git repository, so it has no diffs.`,
+      'Run "git init" there. Later turns will then have them.',
+    );
+  }
+
+  /** Withheld text is masked on its way out, but the id of a file that holds it would let a reader test guesses. */
+  private withoutTellingIds(file: FileChange): FileChange {
+    const { patch } = file;
+    if (patch === null || this.readModels.withheld.mask.text(patch) === patch) return file;
+    return { ...file, patch: patch.replace(OBJECT_IDS, '') };
+  }
+}
