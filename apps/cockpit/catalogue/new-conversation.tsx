@@ -5,7 +5,7 @@ import { useAnswer } from '../api/use-answer.js';
 import { FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
 import { Loaded } from '../ui/states.js';
-import { SeatField, whyNoPlacement, WorkspaceField } from './placement-fields.js';
+import { chosenIsolation, SeatField, whyNoPlacement, WorkspaceField } from './placement-fields.js';
 import { startConversation } from './start-conversation.js';
 
 export function NewConversation({ onClose }: { onClose: () => void }): ReactNode {
@@ -18,7 +18,11 @@ export function NewConversation({ onClose }: { onClose: () => void }): ReactNode
       blocked={whyNoPlacement(inventory.value)}
       onClose={onClose}
       submit={async (field) => {
-        const placement = { seat: field('seat'), workspace: field('workspace') };
+        const placement = {
+          seat: field('seat'),
+          workspace: field('workspace'),
+          isolation: chosenIsolation(field),
+        };
         navigate(await startConversation(placement, field('title').trim() || undefined));
       }}
     >
@@ -26,7 +30,7 @@ export function NewConversation({ onClose }: { onClose: () => void }): ReactNode
         {(offers) => (
           <>
             <SeatField {...offers} />
-            <WorkspaceField {...offers} />
+            <WorkspaceField {...offers} isolation="shared" />
             <Field label="Title" name="title" maxLength={200} placeholder="Taken from your first prompt" />
           </>
         )}

@@ -1,4 +1,5 @@
-import type { ReactNode } from 'react';
+import { useState, type ReactNode } from 'react';
+import type { Isolation } from '../../../libs/client/index.js';
 import { HARNESS_NAMES, POLICY_NAMES, type Inventory } from '../api/inventory.js';
 import { Select } from '../ui/fields.js';
 import { preferred } from './start-conversation.js';
@@ -23,16 +24,35 @@ export function SeatField({ seats }: Inventory): ReactNode {
   );
 }
 
-export function WorkspaceField({ workspaces }: Inventory): ReactNode {
+/** Given an isolation to start from, it offers the choice of one wherever a worktree can be made. */
+export function WorkspaceField({ workspaces, isolation }: Inventory & { isolation?: Isolation }): ReactNode {
+  const [chosen, setChosen] = useState(preferred('workspace', workspaces));
   return (
-    <Select label="Workspace" name="workspace" defaultValue={preferred('workspace', workspaces)}>
-      {workspaces.map(({ id, ready }) => (
-        <option key={id} value={id} disabled={!ready}>
-          {ready ? id : `${id} (not ready)`}
-        </option>
-      ))}
-    </Select>
+    <>
+      <Select
+        label="Workspace"
+        name="workspace"
+        value={chosen}
+        onChange={({ target }) => setChosen(target.value)}
+      >
+        {workspaces.map(({ id, ready }) => (
+          <option key={id} value={id} disabled={!ready}>
+            {ready ? id : `${id} (not ready)`}
+          </option>
+        ))}
+      </Select>
+      {isolation && workspaces.find(({ id }) => id === chosen)?.git === 'committed' && (
+        <Select label="Works in" name="isolation" defaultValue={isolation}>
+          <option value="worktree">Its own worktree</option>
+          <option value="shared">The shared folder</option>
+        </Select>
+      )}
+    </>
   );
+}
+
+export function chosenIsolation(field: (name: string) => string): Isolation | undefined {
+  return (field('isolation') || undefined) as Isolation | undefined;
 }
 
 export function whyNoPlacement(inventory: Inventory | undefined): string | null {

@@ -1,3 +1,4 @@
+import type { Isolation } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { openSession } from '../conversation/open-session.js';
 
@@ -9,7 +10,10 @@ export interface Placement {
 }
 
 /** Gives the new conversation's address. This tab has control of it, unless its harness failed to start. */
-export async function startConversation(placement: Placement, title?: string): Promise<string> {
+export async function startConversation(
+  placement: Placement & { isolation?: Isolation },
+  title?: string,
+): Promise<string> {
   const { conversation } = await client.createConversation({ ...placement, title });
   for (const part of ['seat', 'workspace'] as const) localStorage.setItem(`${KEY}.${part}`, placement[part]);
   const session = await openSession(conversation);

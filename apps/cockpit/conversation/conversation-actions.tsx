@@ -1,6 +1,7 @@
-import { Archive, Ellipsis, FoldVertical, OctagonX, Pencil, UserPlus } from 'lucide-react';
+import { Archive, Ellipsis, FileDiff, FoldVertical, OctagonX, Pencil, UserPlus } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Separator } from 'react-aria-components';
+import { useLocation } from 'wouter';
 import type { CatalogueItem } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { ShareDialog } from '../sharing/share-dialog.js';
@@ -19,9 +20,17 @@ export function ConversationActions({ item }: { item: CatalogueItem }): ReactNod
   const { state } = useSession();
   const cannotManage = useWhyNotManage();
   const [dialog, setDialog] = useState<'share' | 'rename' | 'archive' | 'force-stop' | null>(null);
+  const [, navigate] = useLocation();
   const close = (): void => setDialog(null);
   return (
     <>
+      <Button
+        icon={FileDiff}
+        iconOnly="on-phone"
+        onPress={() => navigate(`/conversations/${item.conversation}/changes`)}
+      >
+        Changes
+      </Button>
       <Button icon={UserPlus} iconOnly="on-phone" blocked={cannotManage} onPress={() => setDialog('share')}>
         Share
       </Button>

@@ -4,6 +4,7 @@ import { use, type ReactNode } from 'react';
 import type { CatalogueItem } from '../../../libs/client/index.js';
 import { Approvals } from '../approvals/approvals.js';
 import { Catalogue, titleOf } from '../catalogue/catalogue.js';
+import { SharedFolderWarning } from '../changes/shared-folder.js';
 import { Composer } from '../composer/composer.js';
 import { Queue } from '../queue/queue.js';
 import { Screen } from '../shell/screen.js';
@@ -85,6 +86,7 @@ function Conversation({ item }: { item: CatalogueItem }): ReactNode {
       <Transcript />
       <div className="dock">
         <div className="dock-cards">
+          <SharedFolderWarning />
           <Approvals />
           <StopReport isArchived={item.readOnly} />
           <Queue />

@@ -9,6 +9,7 @@ import { BrokenScreen } from './crash-guard.js';
 import { Screen } from './screen.js';
 
 const Inbox = onDemand(() => import('../attention/inbox-screen.js'));
+const Changes = onDemand(() => import('../changes/changes-screen.js'));
 const Executions = onDemand(() => import('../executions/executions-screen.js'));
 const Execution = onDemand(() => import('../executions/execution-screen.js'));
 const Tasks = onDemand(() => import('../tasks/tasks-screen.js'));
@@ -28,6 +29,7 @@ export function Screens(): ReactNode {
       <Route path="/inbox">
         <Inbox {...STAND_INS} />
       </Route>
+      <Route path="/conversations/:id/changes">{({ id }) => <Changes id={id} {...STAND_INS} />}</Route>
       <Route path="/executions">
         <Executions {...STAND_INS} />
       </Route>

@@ -1,4 +1,4 @@
-import { Activity, MessageSquare } from 'lucide-react';
+import { Activity, FileDiff, MessageSquare } from 'lucide-react';
 import { use, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Attempt, Check } from '../../../libs/client/index.js';
@@ -37,9 +37,14 @@ export function AttemptCard({ attempt, number }: { attempt: Attempt; number: num
       ))}
       <div className="button-row">
         {conversation === null ? null : catalogue?.items.has(conversation) ? (
-          <Link className="button" href={`/conversations/${conversation}`}>
-            <MessageSquare aria-hidden /> Conversation
-          </Link>
+          <>
+            <Link className="button" href={`/conversations/${conversation}`}>
+              <MessageSquare aria-hidden /> Conversation
+            </Link>
+            <Link className="button" href={`/conversations/${conversation}/changes`}>
+              <FileDiff aria-hidden /> Changes
+            </Link>
+          </>
         ) : (
           <Button icon={MessageSquare} blocked="This conversation is not shared with you.">
             Conversation

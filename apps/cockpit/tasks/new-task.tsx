@@ -3,7 +3,7 @@ import { useLocation } from 'wouter';
 import { client } from '../api/client.js';
 import { loadInventory } from '../api/inventory.js';
 import { useAnswer } from '../api/use-answer.js';
-import { SeatField, whyNoPlacement, WorkspaceField } from '../catalogue/placement-fields.js';
+import { chosenIsolation, SeatField, whyNoPlacement, WorkspaceField } from '../catalogue/placement-fields.js';
 import { FormDialog } from '../ui/dialog.js';
 import { Field, Select } from '../ui/fields.js';
 import { Loaded } from '../ui/states.js';
@@ -30,6 +30,7 @@ export function NewTask({ onClose }: { onClose: () => void }): ReactNode {
         kind,
         seat: field('seat') || undefined,
         workspace: field('workspace') || undefined,
+        isolation: chosenIsolation(field),
         timeoutSeconds: number('minutes', 60),
         maxAttempts: number('attempts'),
       },
@@ -68,7 +69,7 @@ export function NewTask({ onClose }: { onClose: () => void }): ReactNode {
                 <option value="cli">An agent</option>
                 <option value="api">One model call</option>
               </Select>
-              <WorkspaceField {...offers} />
+              <WorkspaceField {...offers} isolation={kind === 'cli' ? 'worktree' : undefined} />
             </div>
             {kind === 'cli' && <SeatField {...offers} />}
           </>

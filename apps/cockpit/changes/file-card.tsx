@@ -1,0 +1,86 @@
+import { memo, useMemo, useState, type ReactNode } from 'react';
+import type { FileChange } from '../../../libs/client/index.js';
+import { OMISSIONS } from '../../../libs/contracts/unified-diff.js';
+import { Button } from '../ui/button.js';
+import { Fold } from '../ui/fold.js';
+import { count } from '../ui/quantities.js';
+import { Revealed } from '../ui/revealed.js';
+
+const LINES_AT_ONCE = 1000;
+
+interface Line {
+  kind: 'ins' | 'del' | 'span' | 'small';
+  text: string;
+  /** In the new file or, if it was removed, in the old. */
+  number?: number;
+}
+
+export const FileCard = memo(function FileCard({
+  startsOpen,
+  path,
+  oldPath,
+  status,
+  patch,
+  omitted,
+}: FileChange & { startsOpen: boolean }): ReactNode {
+  const lines = useMemo(() => linesOf(patch ?? ''), [patch]);
+  const [shown, setShown] = useState(LINES_AT_ONCE);
+  const total = (wanted: Line['kind']): number => lines.filter(({ kind }) => kind === wanted).length;
+  const summary = (
+    <>
+      <code className="exact">
+        <Revealed text={oldPath === null ? path : `${oldPath} → ${path}`} />
+      </code>
+      <span className="tool-state">
+        {status !== 'modified' && <span className="muted">{status}</span>}
+        {total('ins') > 0 && <span data-tone="good">+{total('ins')}</span>}
+        {total('del') > 0 && <span data-tone="bad">−{total('del')}</span>}
+      </span>
+    </>
+  );
+  return (
+    <Fold className="card tool changed-file" summary={summary} startsOpen={startsOpen}>
+      {lines.length === 0 ? (
+        <p className="muted">{omitted ? `Not shown: ${OMISSIONS[omitted]}.` : withoutLines(patch ?? '')}</p>
+      ) : (
+        <div className="diff exact">
+          {lines.slice(0, shown).map(({ kind: Kind, text, number }, index) => (
+            <Kind key={index} data-number={number}>
+              <Revealed text={text} />
+            </Kind>
+          ))}
+        </div>
+      )}
+      {lines.length > shown && (
+        <Button tone="quiet" onPress={() => setShown(shown + LINES_AT_ONCE)}>
+          {`Show more (${count(lines.length - shown, 'line')} left)`}
+        </Button>
+      )}
+    </Fold>
+  );
+});
+
+function withoutLines(patch: string): string {
+  const [, before, after] = /^old mode (\d+)\nnew mode (\d+)$/m.exec(patch) ?? [];
+  return after ? `Its mode changed from ${before} to ${after}.` : 'No line changed.';
+}
+
+/** It trusts no count in a hunk's heading, which a masked secret of several lines makes wrong. */
+function linesOf(patch: string): Line[] {
+  const lines: Line[] = [];
+  let next: { old: number; fresh: number } | null = null;
+  for (const line of patch.split('\n')) {
+    const heading = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
+    const text = line.slice(1).replace(/\r$/, '');
+    if (heading) next = { old: Number(heading[1]), fresh: Number(heading[2]) };
+    else if (line.startsWith('diff --git ')) next = null;
+    if (!next || line === '') continue;
+    if (line.startsWith('+')) lines.push({ kind: 'ins', text, number: next.fresh++ });
+    else if (line.startsWith('-')) lines.push({ kind: 'del', text, number: next.old++ });
+    else if (line.startsWith(' ')) {
+      next.old += 1;
+      lines.push({ kind: 'span', text, number: next.fresh++ });
+    } else lines.push({ kind: 'small', text: line });
+  }
+  return lines;
+}
