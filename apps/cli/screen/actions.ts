@@ -14,7 +14,7 @@ Ctrl-D        leave; the agent goes on (also /quit)
 /policy MODE  switch what the agent may do unasked; alone, show it
 /compact      replace the agent's older context with a summary
 /cancel       take back the last queued prompt
-/again        send the prompts that may not have run
+/again        send the prompts that came back or may not have run
 /discard      drop the prompts that came back unsent
 /resume       start a stopped agent, whoever had control`;
 

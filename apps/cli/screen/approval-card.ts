@@ -39,12 +39,19 @@ export function approvalCard(approval: Approval, { width, height }: Size): strin
 
 function fieldLines(path: string, value: unknown): string[] {
   if (value instanceof Object && Object.keys(value).length > 0) {
-    return Object.entries(value).flatMap(([key, inner]) => fieldLines(path ? `${path}.${key}` : key, inner));
+    const fields = Array.isArray(value) ? Object.entries(value) : oldBeforeNew(Object.entries(value));
+    return fields.flatMap(([key, inner]) => fieldLines(path ? `${path}.${key}` : key, inner));
   }
   const label = `${visible(path || 'arguments')}:`;
   if (typeof value !== 'string' || value === '') return [`${label} ${JSON.stringify(value)}`];
   if (!value.includes('\n')) return [`${label} ${visible(value)}`];
   return [label, ...value.split('\n').map((line) => `  ${visible(line)}`)];
+}
+
+/** An intent's keys are sorted, which puts an edit's new text above the text that it replaces. */
+function oldBeforeNew(fields: [string, unknown][]): [string, unknown][] {
+  const placeOf = (key: string): string => key.replace(/^new(.*)/, 'old$1 new');
+  return fields.toSorted(([first], [second]) => placeOf(first).localeCompare(placeOf(second), 'en'));
 }
 
 function visible(text: string): string {

@@ -12,8 +12,11 @@ export function statusLines(state: SessionState, asked: Approval | undefined, lo
   const waiting = state.queue.filter((item, index) => item.state === 'queued' && index > 0);
   const queue = waiting.slice(0, QUEUE_LINES).map((item) => `queued: ${lookups.promptText(item) ?? ''}`);
   if (waiting.length > QUEUE_LINES) queue.push(`and ${waiting.length - QUEUE_LINES} more`);
-  const unsent = state.drafts.filter(({ recoveredFrom }) => recoveredFrom).length + state.undelivered.length;
-  if (unsent > 0) queue.push(`${counted(unsent, 'prompt')} may not have run · /again sends, /discard drops`);
+  const returned = state.drafts.filter(({ recoveredFrom }) => recoveredFrom).length;
+  if (returned > 0)
+    queue.push(`${counted(returned, 'prompt')} came back unsent · /again sends, /discard drops`);
+  const undelivered = state.undelivered.length;
+  if (undelivered > 0) queue.push(`${counted(undelivered, 'prompt')} may not have run · /again sends`);
   const summary = [activityOf(state), controlOf(state), ...watchersOf(state), '/help'].join(' · ');
   return [
     ...queue.map((text): Line => ({ text, mark: '  ', style: 'dim', brief: true })),
