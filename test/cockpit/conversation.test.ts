@@ -128,16 +128,18 @@ describeInChromium('a conversation in the cockpit', () => {
     await visitor.sees('It holds 2 hidden characters');
     expect(await visitor.labelled('What will run').innerText()).toBe(`touch ${denied} # U+202EsafeU+200B`);
     await visitor.button('Allow once').click({ trial: true });
+    expect(await visitor.page.getByText('Scroll to read the rest.').count()).toBe(0);
     await visitor.inspect('hidden-characters');
     for (const key of ['Enter', 'Control+Enter', 'Control+.', 'Enter', 'y', 'Space'])
       await keyboard.press(key);
     await keyboard.press('Control+e');
-    const instead = stage.model.prompt(shell(`touch ${allowed}`), say('As you asked.'));
+    const instead = stage.model.prompt(shell(`true${'\n'.repeat(40)}touch ${allowed}`), say('As you asked.'));
     await visitor.labelled('What should the agent do instead?').fill(instead);
     await keyboard.press('Control+Enter');
     await visitor.press('Deny and send');
 
     await visitor.sees(allowed, visitor.labelled('What will run'));
+    await visitor.sees(/^41 lines .* Scroll to read the rest.$/);
     await visitor.button('Allow once').click({ trial: true });
     await keyboard.press('Control+.');
     await keyboard.press('Control+Enter');
@@ -171,8 +173,15 @@ describeInChromium('a conversation in the cockpit', () => {
     await page.route(/\/page\?/, (route) => held.wait().then(() => route.continue()));
     await messages.press('Home');
     await held.reached;
-    await until(() => messages.evaluate((box) => box.scrollTop === 0));
     await page.locator('.hljs-keyword').first().waitFor();
+    // A row that is measured on the way corrects the offset, which can end the key's animation early.
+    await until(() =>
+      messages.evaluate(async (box) => {
+        box.scrollTo(0, 0);
+        for (let frame = 0; frame < 3; frame += 1) await new Promise(requestAnimationFrame);
+        return box.scrollTop === 0;
+      }),
+    );
     const landmark = await messages
       .getByText(/^End of round/)
       .first()

@@ -1,4 +1,4 @@
-import { useMemo, type ReactNode } from 'react';
+import { useMemo, useRef, type ReactNode } from 'react';
 import type { Approval } from '../../../libs/client/index.js';
 import { CallDetails } from '../tools/call-details.js';
 import { parseObject, readToolCall, type ToolCall } from '../tools/tool-call.js';
@@ -6,10 +6,7 @@ import { Callout } from '../ui/callout.js';
 import { Fold } from '../ui/fold.js';
 import { count } from '../ui/quantities.js';
 import { countHidden, Revealed } from '../ui/revealed.js';
-
-/** Past these, the end of a call may be out of sight on a phone. */
-const VISIBLE_LINES = 8;
-const VISIBLE_CHARACTERS = 400;
+import { useOverflows } from '../ui/use-overflows.js';
 
 /** What will run, from the very text whose digest the answer carries. */
 export function Intent({ approval, children }: { approval: Approval; children: ReactNode }): ReactNode {
@@ -18,6 +15,8 @@ export function Intent({ approval, children }: { approval: Approval; children: R
     () => examine(tool, intentDisplay.text),
     [tool, intentDisplay.text],
   );
+  const scroller = useRef<HTMLDivElement>(null);
+  const overflows = useOverflows(scroller);
   return (
     <>
       {!intentDisplay.complete && (
@@ -28,12 +27,12 @@ export function Intent({ approval, children }: { approval: Approval; children: R
           It holds {count(hidden, 'hidden character')}, marked below. They can disguise what runs.
         </Callout>
       )}
-      <div className="intent" tabIndex={0} role="group" aria-label="What will run">
+      <div ref={scroller} className="intent" tabIndex={0} role="group" aria-label="What will run">
         <CallDetails call={call} />
       </div>
-      {(lines > VISIBLE_LINES || characters > VISIBLE_CHARACTERS) && (
+      {overflows && (
         <p className="muted">
-          {count(lines, 'line')} and {count(characters, 'character')} in all. Read to the end.
+          {count(lines, 'line')} and {count(characters, 'character')} in all. Scroll to read the rest.
         </p>
       )}
       <Fold className="aside" summary="Exact request">

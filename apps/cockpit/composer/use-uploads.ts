@@ -20,6 +20,11 @@ export interface Uploads {
 
 let lastKey = 0;
 
+/** Shown as a failure, which stays long enough to be noticed before the prompt is sent without the file. */
+function refuse(reason: string): void {
+  notifyFailure(new Error(reason));
+}
+
 export function useUploads(keeper: DraftKeeper): Uploads {
   const { session, state } = useSession();
   const [transfers, setTransfers] = useState<Transfer[]>([]);
@@ -67,8 +72,8 @@ export function useUploads(keeper: DraftKeeper): Uploads {
     for (const file of files) {
       if (blocked) notify(blocked);
       else if (file.size > fileBytes)
-        notify(`${file.name} is over the limit of ${fileSize(fileBytes)}. Put it in the workspace instead.`);
-      else if (room-- <= 0) notify(`A prompt can carry ${attachments} files.`);
+        refuse(`${file.name} is over the limit of ${fileSize(fileBytes)}. Put it in the workspace instead.`);
+      else if (room-- <= 0) refuse(`${file.name} was left out: a prompt can carry ${attachments} files.`);
       else transfer(file).catch(notifyFailure);
     }
   };
