@@ -18,6 +18,7 @@ export interface ServerOptions {
   eventStoreUrl?: string;
   /** More flags for `serve`. */
   flags?: string[];
+  nodeFlags?: string[];
 }
 
 export interface Exit {
@@ -93,7 +94,8 @@ export class ServerProcess {
 
   private async launch(port: string): Promise<void> {
     const flags = ['--port', port, '--data', this.data, '--workspace', `main=${this.workspace}`];
-    const child = spawn(process.execPath, [MAIN, 'serve', ...flags, ...(this.options.flags ?? [])], {
+    const { flags: moreFlags = [], nodeFlags = [] } = this.options;
+    const child = spawn(process.execPath, [...nodeFlags, MAIN, 'serve', ...flags, ...moreFlags], {
       cwd: this.root,
       env: this.environment(),
       stdio: ['ignore', 'pipe', 'pipe'],

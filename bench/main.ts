@@ -1,0 +1,32 @@
+// Measures the built server from outside, beside its rivals, and prints the table of docs/performance.md.
+import { availableParallelism, cpus, loadavg, totalmem } from 'node:os';
+import { resolve } from 'node:path';
+import { Argument, program } from 'commander';
+import { TABLE_HEAD, tableRow } from './support/figures.js';
+import type { Setting, Workload } from './support/setting.js';
+import { latency } from './workloads/latency.js';
+import { replay } from './workloads/replay.js';
+import { writes } from './workloads/writes.js';
+
+const WORKLOADS: Record<string, Workload> = { writes, latency, replay };
+
+await program
+  .name('npm run bench --')
+  .addArgument(new Argument('[workloads...]', 'all, if none is named').choices(Object.keys(WORKLOADS)))
+  .option('--rounds <count>', 'each figure is the median of this many', Number, 5)
+  .option('--scale <factor>', 'multiplies sizes and durations', Number, 1)
+  .option('--event-store-url <url>', 'an empty EventStoreDB that you can throw away')
+  .option('--profiles <folder>', "saves the server's CPU profiles", (folder) => resolve(folder))
+  .action(async (names: string[], setting: Setting) => {
+    const log = setting.eventStoreUrl ? 'EventStoreDB' : 'the embedded log';
+    console.log(
+      `${availableParallelism()} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}, ${log}.`,
+      `Load ${loadavg()[0]} at the start. Medians of ${setting.rounds} rounds, at scale ${setting.scale}.\n`,
+    );
+    console.log(TABLE_HEAD);
+    for (const [name, workload] of Object.entries(WORKLOADS)) {
+      if (names.length > 0 && !names.includes(name)) continue;
+      for await (const comparison of workload(setting)) console.log(tableRow(comparison));
+    }
+  })
+  .parseAsync();

@@ -1,0 +1,57 @@
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { WebSocket } from 'ws';
+import { MAX_SILENCE_SECONDS, newExecutionId, SILENCE_HEADER } from '../../libs/contracts/index.js';
+import { call } from '../support/http.js';
+import { startDecklog, type Setting } from '../support/setting.js';
+import type { RivalLog, RivalStream } from './rival-log.js';
+
+/** A stream is an execution, reported with a `service` token as a real reporter's would be. */
+export async function startDecklogLog(setting: Setting): Promise<RivalLog> {
+  const server = await startDecklog(setting);
+  const reporter = JSON.stringify({ id: `reporter-${Date.now()}`, role: 'service' });
+  const admin = { authorization: `Bearer ${server.adminToken}` };
+  const { token } = JSON.parse(await call('POST', `${server.url}/api/v1/actors`, admin, reporter));
+  return { pid: server.pid, createStream: () => createExecution(server.url, token), stop: () => server.dispose() };
+}
+
+async function createExecution(url: string, token: string): Promise<RivalStream> {
+  const id = newExecutionId();
+  const routes = `${url}/api/v1/executions`;
+  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+  let sequence = 1;
+
+  async function report(bodies: object[], terms = {}): Promise<void> {
+    const timestamp = new Date().toISOString();
+    const events = bodies.map((body) => {
+      sequence += 1;
+      return { schema_version: '1', event_id: `${id}#${sequence}`, execution_id: id, sequence, timestamp, ...body };
+    });
+    const body = JSON.stringify({ id, capability: 'bench', title: 'Bench', pid: process.pid, events });
+    assert.equal(JSON.parse(await call('POST', `${routes}/report`, { ...headers, ...terms }, body)).through, sequence);
+  }
+
+  await report([{ type: 'execution.started' }], { [SILENCE_HEADER]: MAX_SILENCE_SECONDS });
+  return {
+    append: (lines) => report(lines.map((message) => ({ type: 'execution.log', data: { stream: 'stdout', message } }))),
+
+    async follow(onLine) {
+      const socket = new WebSocket(`${url}/events?execution=${id}&after=${sequence}`, { headers });
+      socket.on('message', (bytes) => {
+        const { type, data } = JSON.parse(bytes.toString());
+        if (type === 'execution.log') onLine(data.message);
+      });
+      await once(socket, 'message');
+      return () => socket.close();
+    },
+
+    async replay() {
+      let lines = 0;
+      for (let page = { last_sequence: 0, more: true, events: [{ type: '' }] }; page.more; ) {
+        page = JSON.parse(await call('GET', `${routes}/events?id=${id}&after=${page.last_sequence}`, headers));
+        lines += page.events.filter(({ type }) => type === 'execution.log').length;
+      }
+      return lines;
+    },
+  };
+}

@@ -1,0 +1,18 @@
+import { ServerProcess } from '../../test/support/server-process.js';
+import type { Comparison } from './figures.js';
+
+export interface Setting {
+  rounds: number;
+  /** Multiplies every size and duration. Below 1 it gives a quick look, not a figure to publish. */
+  scale: number;
+  eventStoreUrl?: string;
+  /** Where each Decklog process leaves a CPU profile. */
+  profiles?: string;
+}
+
+export type Workload = (setting: Setting) => AsyncIterable<Comparison>;
+
+export function startDecklog({ eventStoreUrl, profiles }: Setting, flags: string[] = []): Promise<ServerProcess> {
+  const nodeFlags = profiles === undefined ? [] : ['--cpu-prof', `--cpu-prof-dir=${profiles}`];
+  return ServerProcess.start({ eventStoreUrl, flags, nodeFlags });
+}

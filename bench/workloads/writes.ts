@@ -1,0 +1,65 @@
+import { bareSqliteRowsPerSecond } from '../rivals/bare-sqlite.js';
+import { startBothLogs } from '../rivals/both-logs.js';
+import { someLines, type RivalLog } from '../rivals/rival-log.js';
+import { inTurn, median, timed, type Comparison } from '../support/figures.js';
+import { cpuMs } from '../support/processes.js';
+import type { Setting } from '../support/setting.js';
+
+const SECONDS = 3;
+
+interface Rate {
+  perSecond: number;
+  cpuMicroseconds: number;
+}
+
+/** Each writer has a stream of its own, and waits for one answer before it sends the next request. */
+async function write(log: RivalLog, writers: number, linesPerRequest: number, seconds: number): Promise<Rate> {
+  const streams = await Promise.all(Array.from({ length: writers }, () => log.createStream()));
+  const cpuBefore = cpuMs(log.pid);
+  const end = performance.now() + seconds * 1000;
+  let lines = 0;
+  const elapsedMs = await timed(() =>
+    Promise.all(
+      streams.map(async (stream) => {
+        for (; performance.now() < end; lines += linesPerRequest) await stream.append(someLines(linesPerRequest));
+      }),
+    ),
+  );
+  return { perSecond: (1000 * lines) / elapsedMs, cpuMicroseconds: (1000 * (cpuMs(log.pid) - cpuBefore)) / lines };
+}
+
+export async function* writes(setting: Setting): AsyncGenerator<Comparison> {
+  const seconds = SECONDS * setting.scale;
+  await using logs = await startBothLogs(setting);
+  for (const log of [logs.decklog, logs.peer]) await write(log, 50, 1, seconds);
+
+  for (const [work, writers, atLeast] of [
+    ['50 reporters, one event a request', 50, 3],
+    ['One reporter, the same', 1, 1.25],
+  ] as const) {
+    const { decklog, peer } = await inTurn(setting.rounds, {
+      decklog: () => write(logs.decklog, writers, 1, seconds),
+      peer: () => write(logs.peer, writers, 1, seconds),
+    });
+    const figures = (field: keyof Rate) => ({
+      decklog: median(decklog.map((rate) => rate[field])),
+      against: { name: 'peer', figure: median(peer.map((rate) => rate[field])) },
+    });
+    yield { work, unit: 'writes/s', ...figures('perSecond'), bound: { atLeast } };
+    yield { work: '… server CPU for each', unit: 'µs', ...figures('cpuMicroseconds') };
+  }
+
+  for (const writers of [1, 4]) {
+    const { decklog, sqlite } = await inTurn(setting.rounds, {
+      decklog: async () => (await write(logs.decklog, writers, 100, seconds)).perSecond,
+      sqlite: async () => bareSqliteRowsPerSecond(100, seconds),
+    });
+    yield {
+      work: `Reports of 100 events, ${writers} at a time`,
+      unit: 'events/s',
+      decklog: median(decklog),
+      against: { name: 'bare SQLite', figure: median(sqlite) },
+      bound: { atLeast: 0.5 },
+    };
+  }
+}
