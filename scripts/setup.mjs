@@ -52,7 +52,7 @@ function installMatchesLockfile() {
 function installPackages() {
   if (installMatchesLockfile()) return;
   say('Installing packages. Compiling SQLite can take a few minutes.');
-  // The compiler is a development package, and NODE_ENV=production would leave it out.
+  // The build tools are development packages, which NODE_ENV=production would leave out.
   if (!succeeds('npm', 'ci', '--include=dev', '--no-audit', '--no-fund')) {
     fail('`npm ci` failed. If SQLite did not compile, install python3, make and a C++ compiler.');
   }
@@ -69,18 +69,19 @@ function fetchNodeForPi() {
   say(`Warning: pi needs Node ${OLDEST_NODE_FOR_PI} or later. Use one, or name one in DECKLOG_PI_NODE.`);
 }
 
-/** The compiler skips what has not changed by itself, but the bundler does not. */
-function cockpitIsFresh() {
-  const builtAt = statSync('dist/apps/cockpit/index.html', { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  const sources = ['apps/cockpit', 'libs/client', 'libs/contracts'].flatMap((folder) =>
+function buildIsFresh() {
+  // This file is written by the build's last step.
+  const builtAt = statSync('dist/libs/client/index.js', { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const sources = ['apps', 'libs'].flatMap((folder) =>
     readdirSync(folder, { recursive: true }).map((path) => join(folder, path)),
   );
   return [...sources, 'package-lock.json'].every((path) => statSync(path).mtimeMs < builtAt);
 }
 
 function build() {
-  const script = cockpitIsFresh() ? 'build:server' : 'build';
-  if (!succeeds('npm', 'run', '--silent', script)) fail('The build failed.');
+  if (buildIsFresh()) return;
+  say('Building.');
+  if (!succeeds('npm', 'run', '--silent', 'build')) fail('The build failed.');
 }
 
 if (nodeIsOlderThan(OLDEST_NODE)) {

@@ -16,7 +16,8 @@ export function bareSqliteRowsPerSecond(rowsPerCommit: number, seconds: number):
   const commit = database.transaction((lines: string[]) => {
     for (const message of lines) insert.run(rows++, JSON.stringify({ message }));
   });
-  for (const end = performance.now() + seconds * 1000; performance.now() < end; ) commit(someLines(rowsPerCommit));
+  for (const end = performance.now() + seconds * 1000; performance.now() < end;)
+    commit(someLines(rowsPerCommit));
   database.close();
   rmSync(folder, { recursive: true });
   return rows / seconds;

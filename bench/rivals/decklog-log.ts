@@ -12,7 +12,11 @@ export async function startDecklogLog(setting: Setting): Promise<RivalLog> {
   const reporter = JSON.stringify({ id: `reporter-${Date.now()}`, role: 'service' });
   const admin = { authorization: `Bearer ${server.adminToken}` };
   const { token } = JSON.parse(await call('POST', `${server.url}/api/v1/actors`, admin, reporter));
-  return { pid: server.pid, createStream: () => createExecution(server.url, token), stop: () => server.dispose() };
+  return {
+    pid: server.pid,
+    createStream: () => createExecution(server.url, token),
+    stop: () => server.dispose(),
+  };
 }
 
 async function createExecution(url: string, token: string): Promise<RivalStream> {
@@ -25,15 +29,26 @@ async function createExecution(url: string, token: string): Promise<RivalStream>
     const timestamp = new Date().toISOString();
     const events = bodies.map((body) => {
       sequence += 1;
-      return { schema_version: '1', event_id: `${id}#${sequence}`, execution_id: id, sequence, timestamp, ...body };
+      return {
+        schema_version: '1',
+        event_id: `${id}#${sequence}`,
+        execution_id: id,
+        sequence,
+        timestamp,
+        ...body,
+      };
     });
     const body = JSON.stringify({ id, capability: 'bench', title: 'Bench', pid: process.pid, events });
-    assert.equal(JSON.parse(await call('POST', `${routes}/report`, { ...headers, ...terms }, body)).through, sequence);
+    assert.equal(
+      JSON.parse(await call('POST', `${routes}/report`, { ...headers, ...terms }, body)).through,
+      sequence,
+    );
   }
 
   await report([{ type: 'execution.started' }], { [SILENCE_HEADER]: MAX_SILENCE_SECONDS });
   return {
-    append: (lines) => report(lines.map((message) => ({ type: 'execution.log', data: { stream: 'stdout', message } }))),
+    append: (lines) =>
+      report(lines.map((message) => ({ type: 'execution.log', data: { stream: 'stdout', message } }))),
 
     async follow(onLine) {
       const socket = new WebSocket(`${url}/events?execution=${id}&after=${sequence}`, { headers });
@@ -47,8 +62,10 @@ async function createExecution(url: string, token: string): Promise<RivalStream>
 
     async replay() {
       let lines = 0;
-      for (let page = { last_sequence: 0, more: true, events: [{ type: '' }] }; page.more; ) {
-        page = JSON.parse(await call('GET', `${routes}/events?id=${id}&after=${page.last_sequence}`, headers));
+      for (let page = { last_sequence: 0, more: true, events: [{ type: '' }] }; page.more;) {
+        page = JSON.parse(
+          await call('GET', `${routes}/events?id=${id}&after=${page.last_sequence}`, headers),
+        );
         lines += page.events.filter(({ type }) => type === 'execution.log').length;
       }
       return lines;

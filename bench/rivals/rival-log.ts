@@ -19,7 +19,10 @@ export interface RivalStream {
 }
 
 const WORDS = Array.from({ length: 4096 }, (_, index) => randomBytes(1 + (index % 4)).toString('hex'));
-const PROSE = Array.from({ length: 200_000 }, () => WORDS[Math.floor(Math.random() ** 3 * WORDS.length)]).join(' ');
+const PROSE = Array.from(
+  { length: 200_000 },
+  () => WORDS[Math.floor(Math.random() ** 3 * WORDS.length)],
+).join(' ');
 
 /** Words of uneven frequency, so that neither a compressor nor the search index has it too easy. */
 export function someText(bytes: number): string {

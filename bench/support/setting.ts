@@ -12,7 +12,10 @@ export interface Setting {
 
 export type Workload = (setting: Setting) => AsyncIterable<Comparison>;
 
-export function startDecklog({ eventStoreUrl, profiles }: Setting, flags: string[] = []): Promise<ServerProcess> {
+export function startDecklog(
+  { eventStoreUrl, profiles }: Setting,
+  flags: string[] = [],
+): Promise<ServerProcess> {
   const nodeFlags = profiles === undefined ? [] : ['--cpu-prof', `--cpu-prof-dir=${profiles}`];
   return ServerProcess.start({ eventStoreUrl, flags, nodeFlags });
 }

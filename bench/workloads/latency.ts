@@ -38,7 +38,8 @@ export async function* latency(setting: Setting): AsyncGenerator<Comparison> {
     peer: async () => sample(await logs.peer.createStream(), count),
   });
   for (const percent of [50, 99]) {
-    const of = (name: keyof typeof rounds) => median(rounds[name].map((samples) => percentile(samples, percent)));
+    const of = (name: keyof typeof rounds) =>
+      median(rounds[name].map((samples) => percentile(samples, percent)));
     yield {
       work: `Write to live subscriber, p${percent}`,
       unit: 'ms',

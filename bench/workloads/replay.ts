@@ -16,7 +16,10 @@ export async function* replay(setting: Setting): AsyncGenerator<Comparison> {
   for (const linesPerRequest of [100, 1]) {
     const [ours, theirs] = [await logs.decklog.createStream(), await logs.peer.createStream()];
     await Promise.all([ours, theirs].map((stream) => fill(stream, events, linesPerRequest)));
-    const { decklog, peer } = await inTurn(setting.rounds, { decklog: () => perSecond(ours), peer: () => perSecond(theirs) });
+    const { decklog, peer } = await inTurn(setting.rounds, {
+      decklog: () => perSecond(ours),
+      peer: () => perSecond(theirs),
+    });
     yield {
       work: `Replay of ${events.toLocaleString('en')} events, written ${linesPerRequest} a request`,
       unit: 'events/s',

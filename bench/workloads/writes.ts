@@ -13,7 +13,12 @@ interface Rate {
 }
 
 /** Each writer has a stream of its own, and waits for one answer before it sends the next request. */
-async function write(log: RivalLog, writers: number, linesPerRequest: number, seconds: number): Promise<Rate> {
+async function write(
+  log: RivalLog,
+  writers: number,
+  linesPerRequest: number,
+  seconds: number,
+): Promise<Rate> {
   const streams = await Promise.all(Array.from({ length: writers }, () => log.createStream()));
   const cpuBefore = cpuMs(log.pid);
   const end = performance.now() + seconds * 1000;
@@ -21,11 +26,15 @@ async function write(log: RivalLog, writers: number, linesPerRequest: number, se
   const elapsedMs = await timed(() =>
     Promise.all(
       streams.map(async (stream) => {
-        for (; performance.now() < end; lines += linesPerRequest) await stream.append(someLines(linesPerRequest));
+        for (; performance.now() < end; lines += linesPerRequest)
+          await stream.append(someLines(linesPerRequest));
       }),
     ),
   );
-  return { perSecond: (1000 * lines) / elapsedMs, cpuMicroseconds: (1000 * (cpuMs(log.pid) - cpuBefore)) / lines };
+  return {
+    perSecond: (1000 * lines) / elapsedMs,
+    cpuMicroseconds: (1000 * (cpuMs(log.pid) - cpuBefore)) / lines,
+  };
 }
 
 export async function* writes(setting: Setting): AsyncGenerator<Comparison> {

@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
 
+/** As seen from `dist/apps/cli/chunks/`, where this code runs. */
 const BUILD = new URL('../../cockpit/', import.meta.url);
 
 export const PAGE_FILE = fileURLToPath(new URL('index.html', BUILD));

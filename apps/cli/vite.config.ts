@@ -1,0 +1,49 @@
+import { chmodSync, readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { defineConfig } from 'vite';
+
+/** A worker thread is started by its file's name, so each is an entry, beside the chunk that starts it. */
+const threads = readdirSync('apps', { recursive: true, encoding: 'utf8' })
+  .filter((path) => path.endsWith('-thread.ts'))
+  .map((path): [string, string] => [`chunks/${basename(path, '.ts')}`, join(process.cwd(), 'apps', path)]);
+
+/** These hold native code or files of their own, or are large and seldom needed. */
+const LOADED_FROM_NODE_MODULES = [
+  'better-sqlite3',
+  /^swagger-ui-dist/,
+  '@eventstore/db-client',
+  'openai',
+  '@anthropic-ai/sdk',
+];
+/** What NestJS and ws would use if it were installed. */
+const NEVER_INSTALLED = [
+  /^@nestjs\/(axios|microservices|mongoose|platform-express|platform-socket\.io|sequelize|typeorm)/,
+  /^@fastify\/(multipart|view)$/,
+  '@mikro-orm/core',
+  'bufferutil',
+  'utf-8-validate',
+];
+
+// The command is bundled because loading its thousands of modules one by one took most of a server's start.
+export default defineConfig({
+  logLevel: 'warn',
+  // `npm link` does this only once, and each build makes the file anew.
+  plugins: [{ name: 'executable', writeBundle: ({ dir }) => chmodSync(`${dir ?? ''}/main.js`, 0o755) }],
+  ssr: { noExternal: true },
+  // The package's CommonJS build hides its imports from a bundler.
+  resolve: { alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' } },
+  build: {
+    ssr: true,
+    target: 'node20.19',
+    outDir: '../../dist/apps/cli',
+    emptyOutDir: true,
+    license: { fileName: 'licenses.md' },
+    rolldownOptions: {
+      input: { main: join(process.cwd(), 'apps/cli/main.ts'), ...Object.fromEntries(threads) },
+      external: [...LOADED_FROM_NODE_MODULES, ...NEVER_INSTALLED],
+      checks: { bundlerTimings: false, ineffectiveDynamicImport: false },
+      // NestJS and OpenAPI name things after their classes.
+      output: { chunkFileNames: 'chunks/[name].js', keepNames: true },
+    },
+  },
+});
