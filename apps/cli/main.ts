@@ -7,6 +7,8 @@ import { devicesCommand } from './commands/devices.js';
 import { diffCommand } from './commands/diff.js';
 import { doctorCommand } from './commands/doctor.js';
 import { executionsCommand } from './commands/executions.js';
+import { hostCommand } from './commands/host.js';
+import { hostsCommand } from './commands/hosts.js';
 import { inboxCommand } from './commands/inbox.js';
 import { inviteCommand } from './commands/invite.js';
 import { loginCommand, logoutCommand } from './commands/login.js';
@@ -32,6 +34,8 @@ import { neutralise } from './output.js';
 const program = new Command('decklog')
   .description('Run coding agents as a team, on a durable log.')
   .addCommand(serveCommand())
+  .addCommand(hostCommand())
+  .addCommand(hostsCommand())
   .addCommand(seatsCommand())
   .addCommand(newCommand())
   .addCommand(lsCommand())

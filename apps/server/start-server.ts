@@ -1,4 +1,5 @@
 import 'reflect-metadata';
+import { randomUUID } from 'node:crypto';
 import { DecklogError } from '../../libs/contracts/index.js';
 import { Actors, ADMIN } from './access/actors.js';
 import { Origins } from './access/origins.js';
@@ -7,14 +8,15 @@ import { AppModule } from './app.module.js';
 import { loadWebhooks } from './attention/webhooks/webhook-config.js';
 import { createHttpApp } from './http/create-http-app.js';
 import { createLogger } from './startup/logging.js';
-import { hostConfigOf, openBuiltInHost } from './startup/open-host.js';
+import { hostConfigOf, openLocalHost, warningsOf } from './startup/open-host.js';
 import {
   ADMIN_TOKEN,
+  BUILT_IN_HOST,
   EVENT_LOG,
-  HOST,
   LOGGER,
   READ_MODEL_DATABASE,
   resourcesModule,
+  SERVER,
   SETTINGS,
   WEBHOOKS,
 } from './startup/resources.js';
@@ -28,23 +30,28 @@ export interface RunningServer {
   adminTokenFile: string | null;
   /** One line for each seat or workspace that is not ready, with its remedy. */
   warnings: string[];
-  /** Force-stops every agent, with proof, and closes the log. */
+  /** Force-stops the built-in host's agents, with proof, and closes the log. */
   close(): Promise<void>;
 }
 
 export async function startServer(settings: Settings): Promise<RunningServer> {
+  if (settings.builtInHost === 'off' && settings.workspace.length > 0) {
+    const problem = 'A server without its built-in host can have no --workspace.';
+    throw new DecklogError('invalid_input', problem, 'Give that flag to "decklog host".');
+  }
   const log = createLogger(settings.logLevel);
-  const hostConfig = await hostConfigOf(settings);
+  const hostConfig = settings.builtInHost === 'on' ? await hostConfigOf(settings) : null;
   const webhooks = await loadWebhooks(settings, process.env);
   const storage = await openStorage(settings);
   const { folder } = storage;
-  const host = await openBuiltInHost(settings, hostConfig, log);
+  const host = hostConfig && (await openLocalHost(settings, hostConfig, log));
   const resources = resourcesModule({
     [SETTINGS]: settings,
     [LOGGER]: log,
     [EVENT_LOG]: storage.eventLog,
     [READ_MODEL_DATABASE]: storage.readModels,
-    [HOST]: host,
+    [SERVER]: { id: folder.serverId(), incarnation: randomUUID() },
+    [BUILT_IN_HOST]: host,
     [WEBHOOKS]: webhooks,
     [ADMIN_TOKEN]: settings.adminToken ?? folder.adminToken(),
   });
@@ -62,18 +69,12 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
 
   const origins = app.get(Origins);
   folder.saveUrl(origins.localUrl());
-  const { seats, workspaces } = await host.inventory();
   const link = await app.get(Actors).issueSignInLink(ADMIN.id, systemOrigin('server'));
   return {
     url: origins.listeningUrl(),
     signInLink: link.url,
     adminTokenFile: settings.adminToken ? null : folder.adminTokenFile,
-    warnings: [
-      ...seats.map((seat) => ({ ...seat, kind: 'seat' })),
-      ...workspaces.map((workspace) => ({ ...workspace, kind: 'workspace' })),
-    ]
-      .filter(({ ready }) => !ready)
-      .map(({ kind, id, problem, remedy }) => [`The ${kind} ${id} is not ready.`, problem, remedy].join(' ')),
+    warnings: host ? warningsOf(await host.inventory()) : [],
     close,
   };
 }

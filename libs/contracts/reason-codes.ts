@@ -26,6 +26,7 @@ export const REASONS = {
   'queue-full': 'The queue is full.',
   'not-queued': 'No such prompt is waiting.',
   'approval-not-pending': 'No such approval is waiting for an answer.',
+  'host-away': "The agent's host is not connected.",
   'intent-mismatch': 'The digest is not that of the tool call shown.',
   'choice-unavailable': 'That choice is not offered, or is disabled.',
   'confirmation-required': 'This needs a fresh confirmation.',

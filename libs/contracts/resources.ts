@@ -83,7 +83,14 @@ export type Workspace = Static<typeof Workspace>;
 
 export const HostInfo = closed({
   id: Id,
+  name: Type.String(),
+  actor: nullable(Type.String({ description: "Whose token it has. Null for a server's built-in host." })),
   connected: Type.Boolean(),
+  /** When it last came or went. */
+  since: Time,
+  server: nullable(Type.String({ description: 'The id of the server that it has joined.' })),
+  epoch: Type.Integer({ minimum: 1, description: 'Rises each time that it joins.' }),
+  agents: Type.Integer({ minimum: 0, description: 'How many are not stopped.' }),
   seats: Type.Array(Seat),
   workspaces: Type.Array(Workspace),
 });

@@ -40,7 +40,7 @@ export { admit, recordRefusal, type Submission } from './requests/admission.js';
 export { Refusal, type Lookups } from './requests/admitted.js';
 export { clientView } from './requests/client-view.js';
 export { newReceipt, receiptId } from './requests/request-facts.js';
-export { nextDutyAt, performDueDuty, type HostIdentity } from './runs/duties.js';
+export { nextDutyAt, performDueDuty, type HostReach, type Vantage } from './runs/duties.js';
 export { owedEffects, type OwedEffect } from './runs/effects.js';
 export { observe } from './runs/observations.js';
 export { requireController, resetNativeSession } from './runs/recovery.js';

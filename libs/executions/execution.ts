@@ -3,8 +3,8 @@ import { DecklogError, type ExecutionRepository, type ExecutionState } from '../
 /** Who does the work, and so who alone may say how it goes. */
 export type Runner =
   | { kind: 'reporter'; actor: string; pid: number }
-  /** One of Decklog's own jobs, started by this actor on the server of this host. */
-  | { kind: 'server'; actor: string; host: string }
+  /** One of Decklog's own jobs, started by this actor on this server. */
+  | { kind: 'server'; actor: string; server: string }
   | { kind: 'conversation'; conversation: string };
 
 /** What is fixed when an execution begins. */

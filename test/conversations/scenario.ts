@@ -28,6 +28,7 @@ export class Scenario {
     equipment: { thinking: null, tools: [], mcpServers: [], skills: [] },
     idleStopSeconds: 7200,
   };
+  reach = 'held';
   nativeSessionExists = true;
 
   readonly log: { at: string; facts: Fact[] }[] = [];
@@ -58,6 +59,15 @@ export class Scenario {
 
   get target() {
     return targetOf(this.state);
+  }
+
+  /** The server and its host restart together. */
+  get vantage() {
+    const { incarnation } = this.host;
+    return {
+      reachOf: () => ({ state: this.reach, incarnation }),
+      isServerUp: (server) => server.incarnation === incarnation,
+    };
   }
 
   get placement() {
@@ -159,9 +169,9 @@ export class Scenario {
   }
 
   performDuties() {
-    for (let done = 0; this.rules.nextDutyAt(this.state, this.host) <= this.now; done += 1) {
+    for (let done = 0; this.rules.nextDutyAt(this.state, this.vantage) <= this.now; done += 1) {
       if (done === MAX_DUTIES_IN_A_ROW) throw new Error('A duty stays due however often it is performed.');
-      this.decide((state, moment) => this.rules.performDueDuty(state, this.host, moment));
+      this.decide((state, moment) => this.rules.performDueDuty(state, this.vantage, moment));
     }
   }
 

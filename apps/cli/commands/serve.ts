@@ -1,4 +1,4 @@
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import type { SettingFlags } from '../../server/startup/settings.js';
 import { settingsFrom, withHostFlags } from '../server-flags.js';
 
@@ -8,15 +8,24 @@ export function serveCommand(): Command {
     .option('--port <number>', 'the port to listen on; 0 picks a free one (default: 4770)')
     .option('--open-loopback-executions', 'let programs on this machine report executions without a token')
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
+    // Commander would otherwise take it for the opposite of --host, and the two go together.
+    .addOption(
+      Object.assign(new Option('--no-host', 'leave agents to hosts that you start'), { negate: false }),
+    )
     .option('--no-worker', 'leave cli tasks to workers that you start');
   return withHostFlags(command).action(serve);
 }
 
 async function serve({
   worker,
+  noHost,
   ...flags
-}: Omit<SettingFlags, 'worker'> & { worker: boolean }): Promise<void> {
-  const settings = await settingsFrom(worker ? flags : { ...flags, worker: 'off' });
+}: Omit<SettingFlags, 'worker'> & { worker: boolean; noHost?: boolean }): Promise<void> {
+  const settings = await settingsFrom({
+    ...flags,
+    ...(!worker && { worker: 'off' }),
+    ...(noHost && { builtInHost: 'off' }),
+  });
   const { startServer } = await import('../../server/start-server.js');
   const server = await startServer(settings);
   // A terminal's Ctrl-C arrives twice under npm, and the second must not cut the stops short.

@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders, Server } from 'node:http';
 import { isIP, isIPv6, type AddressInfo } from 'node:net';
+import { hostname } from 'node:os';
 import { Inject, Injectable } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { DecklogError } from '../../../libs/contracts/index.js';
@@ -27,7 +28,12 @@ export class Origins {
 
   /** How a program on this machine reaches the server. */
   localUrl(): string {
-    return this.listeningUrl(['0.0.0.0', '::'].includes(this.settings.host) ? '127.0.0.1' : undefined);
+    return this.listeningUrl(this.listensEverywhere ? '127.0.0.1' : undefined);
+  }
+
+  /** How the other servers on the same log reach this one. */
+  peerUrl(): string {
+    return this.settings.peerUrl ?? this.listeningUrl(this.listensEverywhere ? hostname() : undefined);
   }
 
   /** What links start with. */
@@ -60,5 +66,9 @@ export class Origins {
     const isLocal =
       name === 'localhost' || name.endsWith('.localhost') || isIP(name.replace(/^\[|\]$/g, '')) !== 0;
     return isLocal || name === this.publicUrl?.hostname || name === this.settings.host ? address : null;
+  }
+
+  private get listensEverywhere(): boolean {
+    return ['0.0.0.0', '::'].includes(this.settings.host);
   }
 }

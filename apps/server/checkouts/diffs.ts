@@ -1,7 +1,7 @@
-import { Inject, Injectable } from '@nestjs/common';
-import { DecklogError, type Diff, type FileChange, type Host } from '../../../libs/contracts/index.js';
+import { Injectable } from '@nestjs/common';
+import { DecklogError, type Diff, type FileChange } from '../../../libs/contracts/index.js';
 import { checkoutRefOf, diffSpan, type Conversation } from '../../../libs/conversations/index.js';
-import { HOST } from '../startup/resources.js';
+import { Hosts } from '../hosting/hosts.js';
 import { ReadModels } from '../storage/read-models.js';
 
 const OBJECT_IDS = /\nindex [^\n]*/g;
@@ -11,7 +11,7 @@ const OBJECT_IDS = /\nindex [^\n]*/g;
 export class Diffs {
   constructor(
     private readonly readModels: ReadModels,
-    @Inject(HOST) private readonly host: Host,
+    private readonly hosts: Hosts,
   ) {}
 
   async read(conversation: Conversation, turn: number | undefined): Promise<Diff> {
@@ -20,7 +20,7 @@ export class Diffs {
     const span = diffSpan(turns, turn);
     if (!span) return { files: [], unlistedFiles: 0, missedTurns: 0 };
     const { firstTurn, from, to } = span;
-    const { files, unlistedFiles } = await this.host.readChanges({
+    const { files, unlistedFiles } = await this.hosts.ask(conversation.binding.scope.host).readChanges({
       ...checkoutRefOf(conversation),
       from,
       to,
@@ -33,7 +33,7 @@ export class Diffs {
   }
 
   private async requireGit({ binding: { scope } }: Conversation): Promise<void> {
-    const { workspaces } = await this.host.inventory();
+    const { workspaces } = await this.hosts.ask(scope.host).inventory();
     if (workspaces.find(({ id }) => id === scope.workspace)?.git !== 'none') return;
     throw new DecklogError(
       'refused',

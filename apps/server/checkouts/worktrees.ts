@@ -1,6 +1,6 @@
 import { Inject, Injectable } from '@nestjs/common';
 import type { Logger } from 'pino';
-import type { Checkout, Host, Worktree, WorktreePage } from '../../../libs/contracts/index.js';
+import type { Checkout, Worktree, WorktreePage } from '../../../libs/contracts/index.js';
 import {
   checkoutRefOf,
   noteWorktreeRemoved,
@@ -12,7 +12,8 @@ import {
 import { decodeCursor, encodeCursor } from '../../../libs/event-sourcing/index.js';
 import type { Caller } from '../access/access.guard.js';
 import { ConversationCommands } from '../conversations/conversation-commands.js';
-import { HOST, LOGGER } from '../startup/resources.js';
+import { Hosts } from '../hosting/hosts.js';
+import { LOGGER } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
 
 /** Says where agents work, and removes the worktrees that hold nothing of worth. */
@@ -21,7 +22,7 @@ export class Worktrees {
   constructor(
     private readonly commands: ConversationCommands,
     private readonly readModels: ReadModels,
-    @Inject(HOST) private readonly host: Host,
+    private readonly hosts: Hosts,
     @Inject(LOGGER) private readonly log: Logger,
   ) {}
 
@@ -61,7 +62,7 @@ export class Worktrees {
     const { state: asked } = await this.commands.execute(id, caller.origin, (conversation, { at }) =>
       requestWorktreeRemoval(requireCreatorOrAdmin(conversation, caller, at)),
     );
-    await this.host.removeWorktree(checkoutRefOf(asked));
+    await this.hosts.ask(asked.binding.scope.host).removeWorktree(checkoutRefOf(asked));
     const { state, position } = await this.commands.execute(id, caller.origin, (conversation) =>
       noteWorktreeRemoved(conversation, asked.binding.execution),
     );
@@ -71,10 +72,13 @@ export class Worktrees {
 
   private async inspect(conversation: Conversation, branch: string): Promise<Worktree> {
     const { id, binding } = conversation;
-    const work = await this.host.inspectWorktree(checkoutRefOf(conversation)).catch((err: unknown) => {
-      this.log.warn({ err, conversation: id }, 'A worktree could not be inspected');
-      return null;
-    });
+    const work = await this.hosts
+      .ask(binding.scope.host)
+      .inspectWorktree(checkoutRefOf(conversation))
+      .catch((err: unknown) => {
+        this.log.warn({ err, conversation: id }, 'A worktree could not be inspected');
+        return null;
+      });
     const running = binding.state !== 'stopped';
     return { conversation: id, workspace: binding.scope.workspace, branch, running, work };
   }

@@ -1,9 +1,6 @@
 import { Module } from '@nestjs/common';
 import { AccessModule } from '../access/access.module.js';
-import { InventoryController } from '../hosting/inventory.controller.js';
-import { ObservationIntake } from '../hosting/observation-intake.js';
-import { Placements } from '../hosting/placements.js';
-import { Reactor } from '../hosting/reactor.js';
+import { HOSTING } from '../hosting/providers.js';
 import { AgentController } from './agent.controller.js';
 import { CatalogueController } from './catalogue.controller.js';
 import { Catalogue } from './catalogue.js';
@@ -16,14 +13,14 @@ import { RecoveryController } from './recovery.controller.js';
 @Module({
   imports: [AccessModule],
   controllers: [
-    InventoryController,
+    ...HOSTING.controllers,
     CatalogueController,
     HistoryController,
     GrantsController,
     AgentController,
     RecoveryController,
   ],
-  providers: [ConversationCommands, Catalogue, ClientRequests, Placements, ObservationIntake, Reactor],
-  exports: [ConversationCommands, Catalogue, ClientRequests, Placements],
+  providers: [ConversationCommands, Catalogue, ClientRequests, ...HOSTING.providers],
+  exports: [ConversationCommands, Catalogue, ClientRequests, ...HOSTING.exports],
 })
 export class ConversationsModule {}

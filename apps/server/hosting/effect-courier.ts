@@ -1,5 +1,4 @@
 import type { Logger } from 'pino';
-import type { Host } from '../../../libs/contracts/index.js';
 import {
   owedEffects,
   readText,
@@ -7,6 +6,7 @@ import {
   type OwedEffect,
 } from '../../../libs/conversations/index.js';
 import type { BlobStore } from '../../../libs/event-sourcing/index.js';
+import type { Hold } from './hosts.js';
 import { outlastOutage } from './outlast-outage.js';
 
 interface Deliveries {
@@ -20,7 +20,7 @@ export class EffectCourier {
   private readonly deliveries = new Map<string, Deliveries>();
 
   constructor(
-    private readonly host: Host,
+    private readonly host: Hold,
     private readonly blobs: BlobStore,
     private readonly log: Logger,
     private readonly stopped: AbortSignal,
@@ -47,11 +47,11 @@ export class EffectCourier {
   private async handOver({ id, binding }: Conversation, effect: OwedEffect): Promise<void> {
     const address = { conversation: id, execution: binding.execution };
     if (effect.type !== 'prompt') {
-      this.host.perform({ ...address, ...effect });
+      this.host.calls.perform({ ...address, ...effect });
       return;
     }
     const text = await outlastOutage(() => readText(this.blobs, effect.text), this.stopped);
     // Model APIs refuse a lone surrogate, and a harness would keep sending it with every later prompt.
-    this.host.perform({ ...address, ...effect, text: text.toWellFormed() });
+    this.host.calls.perform({ ...address, ...effect, text: text.toWellFormed() });
   }
 }

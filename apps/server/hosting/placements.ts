@@ -5,43 +5,73 @@ import {
   type Binding,
   type Host,
   type Inventory,
-  type SeatOffer,
-  type WorkspaceOffer,
 } from '../../../libs/contracts/index.js';
 import type { Placement } from '../../../libs/conversations/index.js';
-import { HOST } from '../startup/resources.js';
+import { choiceOn, choose, offeredTo, pooled, type Offering } from '../../../libs/fleet/index.js';
+import { ADMIN } from '../access/actors.js';
+import { BUILT_IN_HOST } from '../startup/resources.js';
+import { Hosts } from './hosts.js';
+import { LiveRuns } from './live-runs.js';
+import { isOutage } from './outlast-outage.js';
 
-/** Finds where a run can start. */
+/** Finds where a run can start. `Hosts.ask` then reaches that host. */
 @Injectable()
 export class Placements {
   private closed = false;
 
-  constructor(@Inject(HOST) private readonly host: Host) {}
+  constructor(
+    private readonly hosts: Hosts,
+    private readonly runs: LiveRuns,
+    @Inject(BUILT_IN_HOST) private readonly builtIn: Host | null,
+  ) {}
+
+  /** What each host offers the actor: this server's own first, then the oldest. */
+  async offeringsFor(actor: Actor): Promise<Offering[]> {
+    const own = await this.builtIn?.inventory();
+    return [...this.hosts.known]
+      .filter(([, { standing }]) => standing !== 'forgotten')
+      .map(([host, { name, incarnation, inventory }]) => ({
+        ...{ host, name, incarnation },
+        connected: this.hosts.isConnected(host),
+        inventory: own && this.isBuiltIn(host) ? own : inventory,
+      }))
+      .sort((first, second) => Number(this.isBuiltIn(second.host)) - Number(this.isBuiltIn(first.host)))
+      .map((offering) => offeredTo(actor, offering));
+  }
 
   async inventoryFor(actor: Actor): Promise<Inventory> {
-    const mayUse = ({ users }: SeatOffer | WorkspaceOffer): boolean =>
-      actor.role === 'admin' || users === null || users.includes(actor.id);
-    const { seats, workspaces } = await this.host.inventory();
-    return { seats: seats.filter(mayUse), workspaces: workspaces.filter(mayUse) };
+    return pooled(await this.offeringsFor(actor));
   }
 
   async require(actor: Actor, seat: string, workspace: string): Promise<Placement> {
-    const { seats, workspaces } = await this.inventoryFor(actor);
-    return this.place(requireReady('seat', seat, seats), requireReady('workspace', workspace, workspaces));
+    return this.unlessClosed(choose(await this.byPreference(actor), seat, workspace));
+  }
+
+  /** For work that needs no seat. If no host has the workspace ready, it is one that may yet. */
+  async hostOfWorkspace(actor: Actor, workspace: string): Promise<string> {
+    const offerings = await this.byPreference(actor);
+    const offer = pooled(offerings).workspaces.find(({ id }) => id === workspace);
+    const offering = offer && offerings.find(({ inventory }) => inventory.workspaces.includes(offer));
+    if (offering) return offering.host;
+    throw new DecklogError('not_found', `There is no workspace ${workspace} that ${actor.id} may use.`);
   }
 
   async forRecovery({
     scope,
     nativeSession,
   }: Binding): Promise<{ placement: Placement; nativeSessionExists: boolean } | undefined> {
-    const { seats, workspaces } = await this.host.inventory();
-    const seat = seats.find(({ id }) => id === scope.seat);
-    const workspace = workspaces.find(({ id }) => id === scope.workspace);
-    if (scope.host !== this.host.id || !seat?.ready || !workspace?.ready) return undefined;
-    return {
-      nativeSessionExists: await this.host.hasNativeSession(seat.id, nativeSession),
-      placement: this.place(seat, workspace),
-    };
+    const offering = (await this.offeringsFor(ADMIN)).find(({ host }) => host === scope.host);
+    const placement = offering && choiceOn(offering, scope.seat, scope.workspace);
+    if (!placement) return undefined;
+    try {
+      const nativeSessionExists = await this.hosts
+        .ask(scope.host)
+        .hasNativeSession(scope.seat, nativeSession);
+      return { nativeSessionExists, placement: this.unlessClosed(placement) };
+    } catch (error) {
+      if (isOutage(error) && !this.closed) return undefined;
+      throw error;
+    }
   }
 
   /** From now on no run is placed, so that none starts behind the server's last stops. */
@@ -49,32 +79,19 @@ export class Placements {
     this.closed = true;
   }
 
-  private place(seat: SeatOffer, workspace: WorkspaceOffer): Placement {
+  /** A host that joins must not change what `main` means on a server that has its own. */
+  private async byPreference(actor: Actor): Promise<Offering[]> {
+    const load = ({ host }: Offering): number => (this.isBuiltIn(host) ? -1 : this.runs.countOn(host));
+    return (await this.offeringsFor(actor)).sort((first, second) => load(first) - load(second));
+  }
+
+  private isBuiltIn(host: string): boolean {
+    return host === this.builtIn?.id;
+  }
+
+  private unlessClosed(placement: Placement): Placement {
     if (this.closed)
       throw new DecklogError('unavailable', 'The server is stopping.', 'Try again once it is back.');
-    return { host: this.host.id, incarnation: this.host.incarnation, seat, workspace };
+    return placement;
   }
-}
-
-function requireReady<Offer extends SeatOffer | WorkspaceOffer>(
-  kind: string,
-  id: string,
-  offers: Offer[],
-): Offer {
-  const offer = offers.find((candidate) => candidate.id === id);
-  if (!offer) {
-    const others = offers.map((other) => other.id).join(', ');
-    throw new DecklogError(
-      'not_found',
-      `There is no ${kind} ${id} that you may use.`,
-      others ? `Choose from: ${others}.` : 'Ask an admin for one.',
-    );
-  }
-  if (!offer.ready)
-    throw new DecklogError(
-      'refused',
-      `The ${kind} ${id} is not ready. ${offer.problem ?? ''}`,
-      offer.remedy ?? undefined,
-    );
-  return offer;
 }

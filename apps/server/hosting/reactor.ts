@@ -1,7 +1,5 @@
-import { setTimeout as delay } from 'node:timers/promises';
-import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { Inject, Injectable } from '@nestjs/common';
 import type { Logger } from 'pino';
-import type { Host } from '../../../libs/contracts/index.js';
 import {
   forceStopUnasked,
   nextDutyAt,
@@ -11,57 +9,86 @@ import {
 import { BlobStore } from '../../../libs/event-sourcing/index.js';
 import { systemOrigin } from '../access/system-origin.js';
 import { ConversationCommands } from '../conversations/conversation-commands.js';
-import { HOST, LOGGER } from '../startup/resources.js';
+import { LOGGER } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
 import { EffectCourier } from './effect-courier.js';
-import { ObservationIntake } from './observation-intake.js';
+import { Hosts, type Hold } from './hosts.js';
+import { LiveRuns } from './live-runs.js';
 import { RETRY_DELAY_MS } from './outlast-outage.js';
-import { Placements } from './placements.js';
 
 /** Well under the longest delay that a timer can hold. A duty further off is looked at again then. */
 const MAX_TIMER_MS = 24 * 60 * 60 * 1000;
-const SHUTDOWN_PATIENCE_MS = 15_000;
 
-/** Acts on what the log says: it gives the host its effects, and performs each conversation's duties when they fall due. */
+/**
+ * Acts on what the log says: it gives the hosts that this server holds their effects, and performs each
+ * conversation's duties when they fall due. Where several servers see one due, the first append settles it.
+ */
 @Injectable()
-export class Reactor implements OnApplicationBootstrap, OnModuleDestroy {
+export class Reactor {
   private readonly timers = new Map<string, NodeJS.Timeout>();
-  private readonly performing = new Set<string>();
+  private readonly performing = new Map<string, Promise<void>>();
+  private readonly couriers = new WeakMap<Hold, EffectCourier>();
   private readonly stopped = new AbortController();
-  private readonly courier: EffectCourier;
 
   constructor(
     private readonly commands: ConversationCommands,
     private readonly readModels: ReadModels,
-    private readonly intake: ObservationIntake,
-    private readonly placements: Placements,
-    blobs: BlobStore,
-    @Inject(HOST) private readonly host: Host,
+    private readonly hosts: Hosts,
+    private readonly runs: LiveRuns,
+    private readonly blobs: BlobStore,
     @Inject(LOGGER) private readonly log: Logger,
-  ) {
-    this.courier = new EffectCourier(host, blobs, log, this.stopped.signal);
-  }
+  ) {}
 
-  /** Runs before the port opens, so no client finds admission open on a run that died with the last server. */
-  async onApplicationBootstrap(): Promise<void> {
-    const { conversations } = this.readModels;
-    this.host.connect(this.intake);
+  /** Resolves once the duties that were due have been performed. */
+  async start(): Promise<void> {
+    const { conversations, servers } = this.readModels;
     conversations.projection.changes.subscribe(({ conversation, minor }) => {
-      if (minor || this.stopped.signal.aborted) return;
-      this.courier.deliver(conversation);
-      this.schedule(conversation.id);
+      if (!minor) this.react(conversation);
+    });
+    this.hosts.changes.subscribe((host) => {
+      for (const conversation of this.runs.on(host)) this.react(conversation);
+    });
+    servers.projection.changes.subscribe(({ before, state }) => {
+      const hasEnded = state?.standing === 'gone' || before?.incarnation !== state?.incarnation;
+      if (hasEnded) for (const id of conversations.listings.wakeful()) this.schedule(id);
     });
     await Promise.all(conversations.listings.wakeful().map((id) => this.performDuties(id)));
   }
 
-  async onModuleDestroy(): Promise<void> {
-    this.placements.close();
-    const stopping = Promise.allSettled(this.runsHere().map(({ id }) => this.stopRun(id)));
-    await Promise.race([stopping, delay(SHUTDOWN_PATIENCE_MS, undefined, { ref: false })]);
+  stop(): void {
     this.stopped.abort();
     for (const timer of this.timers.values()) clearTimeout(timer);
-    this.intake.stopWaitingForLog();
-    await this.host.close();
+  }
+
+  /** Performs what is due on a host's runs now, and not when their timers fire. */
+  async settle(host: string): Promise<void> {
+    await Promise.all(this.runs.on(host).map(({ id }) => this.performDuties(id)));
+  }
+
+  async stopRunsOn(host: string, cause: 'server-stopping' | 'host-stopping'): Promise<void> {
+    const stop = async ({ id }: Conversation): Promise<void> => {
+      const { position } = await this.commands.execute(id, systemOrigin('server'), (conversation, moment) =>
+        forceStopUnasked(conversation, cause, moment),
+      );
+      await this.readModels.runner.reach(position);
+      await this.readModels.conversations.until(id, ({ binding }) => binding.state !== 'stopping');
+    };
+    await Promise.allSettled(this.runs.on(host).map(stop));
+  }
+
+  private react(conversation: Conversation): void {
+    if (this.stopped.signal.aborted) return;
+    const hold = this.hosts.held(conversation.binding.scope.host);
+    if (hold) this.courierOf(hold).deliver(conversation);
+    this.schedule(conversation.id);
+  }
+
+  /** Each epoch has its own, which hands over again whatever the last may not have got through. */
+  private courierOf(hold: Hold): EffectCourier {
+    const courier =
+      this.couriers.get(hold) ?? new EffectCourier(hold, this.blobs, this.log, this.stopped.signal);
+    this.couriers.set(hold, courier);
+    return courier;
   }
 
   private schedule(id: string, minimumDelayMs = 0): void {
@@ -76,44 +103,43 @@ export class Reactor implements OnApplicationBootstrap, OnModuleDestroy {
     );
   }
 
-  private async performDuties(id: string): Promise<void> {
-    let pauseMs = 0;
-    this.performing.add(id);
+  private performDuties(id: string): Promise<void> {
+    const performing =
+      this.performing.get(id) ??
+      this.performWhileDue(id).then((pauseMs) => {
+        this.performing.delete(id);
+        this.schedule(id, pauseMs);
+      });
+    this.performing.set(id, performing);
+    return performing;
+  }
+
+  /** Gives the pause before the next try. */
+  private async performWhileDue(id: string): Promise<number> {
+    const { runner } = this.readModels;
     try {
       while (this.dueInMs(id) <= 0 && !this.stopped.signal.aborted) {
-        const { position } = await this.commands.execute(
+        const { position } = await this.commands.executeWithLookups(
           id,
           systemOrigin('reactor'),
-          (conversation, moment) => performDueDuty(conversation, this.host, moment),
+          async (durable, moment) => {
+            // This is the fence. What a later epoch did here comes after its join in the log, so a server that is
+            // level with this state knows if it has been replaced, and its append fails if the state moves on.
+            await runner.reach(durable.position);
+            return performDueDuty(durable.conversation, this.hosts.vantage, moment);
+          },
         );
-        await this.readModels.runner.reach(position);
+        await runner.reach(position);
       }
+      return 0;
     } catch (err) {
       this.log.warn({ err, conversation: id }, 'A duty could not be performed, and will be tried again');
-      pauseMs = RETRY_DELAY_MS;
+      return RETRY_DELAY_MS;
     }
-    this.performing.delete(id);
-    this.schedule(id, pauseMs);
   }
 
   private dueInMs(id: string): number {
     const latest = this.readModels.conversations.latest(id);
-    return latest ? nextDutyAt(latest.conversation, this.host) - Date.now() : Infinity;
-  }
-
-  private runsHere(): Conversation[] {
-    const { conversations } = this.readModels;
-    return conversations.listings
-      .wakeful()
-      .flatMap((id) => conversations.latest(id)?.conversation ?? [])
-      .filter(({ binding }) => binding.scope.host === this.host.id && binding.state !== 'stopped');
-  }
-
-  private async stopRun(id: string): Promise<void> {
-    const { position } = await this.commands.execute(id, systemOrigin('server'), (conversation, moment) =>
-      forceStopUnasked(conversation, 'server-stopping', moment),
-    );
-    await this.readModels.runner.reach(position);
-    await this.readModels.conversations.until(id, ({ binding }) => binding.state !== 'stopping');
+    return latest ? nextDutyAt(latest.conversation, this.hosts.vantage) - Date.now() : Infinity;
   }
 }

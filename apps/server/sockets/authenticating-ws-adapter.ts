@@ -22,6 +22,7 @@ export interface GatewayRules {
   path: string;
   roles?: readonly Role[];
   gate?: Type<UpgradeGate>;
+  maxPayload?: number;
 }
 
 /** Refuses an upgrade with the same status and body as a route would, before any socket exists. */
@@ -34,7 +35,10 @@ export class AuthenticatingWsAdapter extends WsAdapter {
     super(app, { maxPayload: MAX_FRAME_BYTES, gracefulShutdown: true, gracePeriod: CLOSE_PATIENCE_MS });
   }
 
-  override create(port: number, { path, roles = [], gate }: GatewayRules): unknown {
+  override create(
+    port: number,
+    { path, roles = [], gate, maxPayload = MAX_FRAME_BYTES }: GatewayRules,
+  ): unknown {
     const verifyClient: VerifyClientCallbackAsync = ({ req }, answer) => {
       const admission = gate
         ? this.app.get(gate).admit(req)
@@ -52,7 +56,7 @@ export class AuthenticatingWsAdapter extends WsAdapter {
         },
       );
     };
-    return super.create(port, { path, verifyClient });
+    return super.create(port, { path, verifyClient, maxPayload });
   }
 
   /** NestJS drops a malformed frame in silence and buffers replies without bound, so gateways read their own frames. */

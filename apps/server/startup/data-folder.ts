@@ -1,15 +1,17 @@
-import { randomBytes } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { DecklogError } from '../../../libs/contracts/index.js';
+import { isUuid } from '../../../libs/host/sessions/native-sessions.js';
 import { ADMIN_TOKEN_FILE, readSaved, URL_FILE } from './local-files.js';
 
-/** Where a server keeps its files. */
+/** Where a server, or a host, keeps its files. */
 export class DataFolder {
   readonly log: string;
   readonly readModels: string;
   readonly host: string;
+  readonly spool: string;
   readonly adminTokenFile: string;
   private readonly store: string;
 
@@ -17,6 +19,7 @@ export class DataFolder {
     this.store = join(path, 'store');
     this.log = join(this.store, 'log.db');
     this.readModels = join(this.store, 'read-models.db');
+    this.spool = join(this.store, 'spool.db');
     this.host = join(path, 'host');
     this.adminTokenFile = join(path, ADMIN_TOKEN_FILE);
   }
@@ -50,6 +53,16 @@ export class DataFolder {
 
   saveUrl(url: string): void {
     writeFileSync(join(this.path, URL_FILE), `${url}\n`);
+  }
+
+  /** To the other servers, one that has lost its id is a new server, and the old one has died. */
+  serverId(): string {
+    const file = join(this.store, 'server-id');
+    const saved = readSaved(file);
+    if (saved && isUuid(saved)) return saved;
+    const id = randomUUID();
+    writeFileSync(file, `${id}\n`, { flush: true });
+    return id;
   }
 
   adminToken(): string {

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { Host } from '../../../libs/contracts/index.js';
+import type { Host, Inventory } from '../../../libs/contracts/index.js';
 import { loadHostConfig } from '../../../libs/host/config/load-host-config.js';
 import { openHost, type HostConfig } from '../../../libs/host/index.js';
 import { DataFolder } from './data-folder.js';
@@ -19,7 +19,7 @@ function foldersToHide(settings: Settings): string[] {
   return [settings.data, USER_FOLDERS.data, USER_FOLDERS.config];
 }
 
-export function openBuiltInHost(settings: Settings, config: HostConfig, log: Logger): Promise<Host> {
+export function openLocalHost(settings: Settings, config: HostConfig, log: Logger): Promise<Host> {
   return openHost({
     config,
     dataDir: new DataFolder(settings.data).host,
@@ -27,4 +27,14 @@ export function openBuiltInHost(settings: Settings, config: HostConfig, log: Log
     hidden: foldersToHide(settings),
     log,
   });
+}
+
+/** One line for each seat or workspace that is not ready, with its remedy. */
+export function warningsOf({ seats, workspaces }: Inventory): string[] {
+  return [
+    ...seats.map((seat) => ({ ...seat, kind: 'seat' })),
+    ...workspaces.map((workspace) => ({ ...workspace, kind: 'workspace' })),
+  ]
+    .filter(({ ready }) => !ready)
+    .map(({ kind, id, problem, remedy }) => [`The ${kind} ${id} is not ready.`, problem, remedy].join(' '));
 }

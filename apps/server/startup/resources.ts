@@ -4,7 +4,9 @@ import type { DynamicModule } from '@nestjs/common';
 export const LOGGER = Symbol('logger');
 export const EVENT_LOG = Symbol('event log');
 export const READ_MODEL_DATABASE = Symbol('read-model database');
-export const HOST = Symbol('host');
+/** Null under `--no-host`. Work on a host goes through `Hosts`, which reaches every one. */
+export const BUILT_IN_HOST = Symbol('built-in host');
+export const SERVER = Symbol('server');
 export const ADMIN_TOKEN = Symbol('admin token');
 export const SETTINGS = Symbol('settings');
 export const WEBHOOKS = Symbol('webhooks');

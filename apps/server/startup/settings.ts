@@ -39,11 +39,21 @@ export class Settings {
   })
   publicUrl?: string;
 
+  @IsOptional()
+  @IsUrl(
+    { protocols: ['http', 'https'], require_protocol: true, require_tld: false, allow_underscores: true },
+    { message: 'must be a URL, such as http://10.0.0.5:4770' },
+  )
+  peerUrl?: string;
+
   @IsIn(LOG_LEVELS, { message: `must be one of ${LOG_LEVELS.join(', ')}` })
   logLevel = 'info';
 
   @IsIn(['on', 'off'], { message: 'must be on or off' })
   worker = 'on';
+
+  @IsIn(['on', 'off'], { message: 'must be on or off' })
+  builtInHost = 'on';
 
   @Type(() => Number)
   @IsInt(LEASE_RULE)
@@ -52,7 +62,9 @@ export class Settings {
   taskLeaseSeconds = 30;
 }
 
-export type SettingFlags = Partial<Record<'port' | 'host' | 'data' | 'config' | 'worker', string>> & {
+export type SettingFlags = Partial<
+  Record<'port' | 'host' | 'data' | 'config' | 'worker' | 'builtInHost', string>
+> & {
   workspace?: string[];
   openLoopbackExecutions?: boolean;
 };
@@ -65,6 +77,8 @@ const VARIABLES: Record<string, string> = {
   eventStoreUrl: 'DECKLOG_EVENTSTORE_URL',
   adminToken: 'DECKLOG_ADMIN_TOKEN',
   publicUrl: 'DECKLOG_PUBLIC_URL',
+  peerUrl: 'DECKLOG_PEER_URL',
+  builtInHost: 'DECKLOG_BUILT_IN_HOST',
   logLevel: 'DECKLOG_LOG_LEVEL',
   worker: 'DECKLOG_WORKER',
   taskLeaseSeconds: 'DECKLOG_TASK_LEASE_SECONDS',

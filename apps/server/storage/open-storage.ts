@@ -8,12 +8,21 @@ import {
   type ReadModelDatabase,
 } from '../../../libs/event-sourcing/index.js';
 import { executionSchema } from '../../../libs/executions/index.js';
+import { fleetSchema } from '../../../libs/fleet/index.js';
 import { taskSchema } from '../../../libs/tasks/index.js';
 import { usageSchema } from '../../../libs/usage/index.js';
 import { DataFolder } from '../startup/data-folder.js';
 import type { Settings } from '../startup/settings.js';
 
-const SCHEMAS = [actorSchema, conversationSchema, executionSchema, taskSchema, attentionSchema, usageSchema];
+const SCHEMAS = [
+  fleetSchema,
+  actorSchema,
+  conversationSchema,
+  executionSchema,
+  taskSchema,
+  attentionSchema,
+  usageSchema,
+];
 
 export interface Storage {
   folder: DataFolder;

@@ -17,6 +17,15 @@ import {
   type ReadModelDatabase,
 } from '../../../libs/event-sourcing/index.js';
 import { ExecutionReadModel } from '../../../libs/executions/index.js';
+import {
+  hostStreams,
+  Roster,
+  serverStreams,
+  type HostFact,
+  type KnownHost,
+  type KnownServer,
+  type ServerFact,
+} from '../../../libs/fleet/index.js';
 import { TaskReadModel } from '../../../libs/tasks/index.js';
 import { UsageReadModel } from '../../../libs/usage/index.js';
 import { recordAgentRun } from '../executions/agent-runs.js';
@@ -29,6 +38,8 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
   readonly withheld: WithheldSecrets;
   readonly actorTables: ActorTables;
   readonly actors: StreamProjection<ActorState, ActorFact, ActorChange>;
+  readonly servers: Roster<KnownServer, ServerFact>;
+  readonly hosts: Roster<KnownHost, HostFact>;
   readonly conversations: ConversationReadModel;
   readonly executions: ExecutionReadModel;
   readonly tasks: TaskReadModel;
@@ -44,6 +55,8 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
     this.withheld = new WithheldSecrets(eventLog, database);
     this.actorTables = new ActorTables(database);
     this.actors = new StreamProjection(eventLog, database, actorStreams, this.actorTables);
+    this.servers = new Roster(eventLog, database, serverStreams);
+    this.hosts = new Roster(eventLog, database, hostStreams);
     this.attention = new AttentionReadModel(eventLog, database);
     this.executions = new ExecutionReadModel(eventLog, database, (step) =>
       this.attention.noteExecution(step),
@@ -65,6 +78,8 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
     const projections = [
       this.withheld.projection,
       this.actors,
+      this.servers.projection,
+      this.hosts.projection,
       this.conversations.projection,
       this.executions,
       this.tasks.projection,

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { Inject, Injectable } from '@nestjs/common';
-import { DecklogError, type Host } from '../../../libs/contracts/index.js';
+import { Injectable } from '@nestjs/common';
+import { DecklogError } from '../../../libs/contracts/index.js';
 import type { Check, CheckRequest } from '../../../libs/contracts/tasks/index.js';
 import {
   abandonCheck,
@@ -13,8 +13,8 @@ import {
 import type { Caller } from '../access/access.guard.js';
 import { Actors } from '../access/actors.js';
 import { systemOrigin } from '../access/system-origin.js';
+import { Hosts } from '../hosting/hosts.js';
 import { Placements } from '../hosting/placements.js';
-import { HOST } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
 import { isOver, nextChange } from './next-change.js';
 import { TaskCommands } from './task-commands.js';
@@ -30,7 +30,7 @@ export class AttemptChecks {
     private readonly placements: Placements,
     private readonly actors: Actors,
     private readonly readModels: ReadModels,
-    @Inject(HOST) private readonly host: Host,
+    private readonly hosts: Hosts,
   ) {}
 
   /** Null if the check has not finished yet. Asking again does not run it again. */
@@ -42,9 +42,9 @@ export class AttemptChecks {
   ): Promise<Check | null> {
     const { command, ...ref } = request;
     const patience = { deadline: Date.now() + POLL_MS, signal };
-    await this.requireWorkspace(this.commands.require(id));
+    const host = await this.hostFor(this.commands.require(id));
     await this.commands.execute(id, caller.origin, (task, at) =>
-      orderCheck(task, { ...ref, actor: caller.id }, { id: randomUUID(), command, host: this.host.id }, at),
+      orderCheck(task, { ...ref, actor: caller.id }, { id: randomUUID(), command, host }, at),
     );
     while (true) {
       const { checks, liveCheck } = attemptOf(this.commands.require(id), ref.attempt);
@@ -55,13 +55,18 @@ export class AttemptChecks {
   }
 
   isHere({ host }: OrderedCheck): boolean {
-    return host === this.host.id;
+    return this.hosts.held(host) !== undefined;
   }
 
-  async run(task: HeldTask, attempt: string, { id, command }: OrderedCheck): Promise<void> {
+  /** Nobody will ever say that it has ended, and the task must not wait for that. */
+  isLost({ host }: OrderedCheck): boolean {
+    return this.hosts.known.get(host)?.standing === 'forgotten';
+  }
+
+  async run(task: HeldTask, attempt: string, { id, command, host }: OrderedCheck): Promise<void> {
     const { workspace, isolation, timeoutSeconds } = task.spec;
     const worktree = isolation === 'worktree' ? attemptOf(task, attempt).conversation : null;
-    const outcome = await this.host.runCheck({
+    const outcome = await this.hosts.ask(host).runCheck({
       id,
       command,
       workspace: workspace as string,
@@ -73,16 +78,15 @@ export class AttemptChecks {
     );
   }
 
-  async end(task: HeldTask, attempt: string, { id }: OrderedCheck): Promise<void> {
-    await this.host.endCheck(id);
+  async end(task: HeldTask, attempt: string, check: OrderedCheck): Promise<void> {
+    if (!this.isLost(check)) await this.hosts.ask(check.host).endCheck(check.id);
     await this.commands.execute(task.id, systemOrigin('reactor'), (held) => abandonCheck(held, attempt));
   }
 
   /** A check is shell access on the submitter's behalf, who may have lost it while the task waited. */
-  private async requireWorkspace({ submitter, spec: { workspace } }: HeldTask): Promise<void> {
+  private hostFor({ submitter, spec: { workspace } }: HeldTask): Promise<string> {
+    if (workspace === null) throw new DecklogError('refused', 'Only a task with a workspace has checks.');
     const role = this.actors.require(submitter).role ?? 'guest';
-    const { workspaces } = await this.placements.inventoryFor({ id: submitter, role });
-    if (workspace === null || workspaces.some(({ id }) => id === workspace)) return;
-    throw new DecklogError('not_found', `There is no workspace ${workspace} that ${submitter} may use.`);
+    return this.placements.hostOfWorkspace({ id: submitter, role }, workspace);
   }
 }

@@ -3,13 +3,13 @@ import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy }
 import { HttpAdapterHost } from '@nestjs/core';
 import type { Logger } from 'pino';
 import { sha256 } from '../../../libs/contracts/digest.js';
-import type { Host } from '../../../libs/contracts/index.js';
+import type { ServerRef } from '../../../libs/fleet/index.js';
 import { isClaimable, runningAttempt } from '../../../libs/tasks/index.js';
 import type { Worker } from '../../worker/worker.js';
 import { Actors } from '../access/actors.js';
 import { Origins } from '../access/origins.js';
 import { systemOrigin } from '../access/system-origin.js';
-import { HOST, LOGGER, SETTINGS } from '../startup/resources.js';
+import { LOGGER, SERVER, SETTINGS } from '../startup/resources.js';
 import type { Settings } from '../startup/settings.js';
 import { ReadModels } from '../storage/read-models.js';
 
@@ -21,7 +21,7 @@ const RETRY_DELAY_MS = 5000;
  */
 @Injectable()
 export class BuiltInWorker implements OnApplicationBootstrap, OnModuleDestroy {
-  /** Only one server can hold a host's data folder, so no two workers share these. */
+  /** Only one server can hold a data folder, so no two workers share these. */
   private readonly actor: string;
   private readonly name: string;
   private readonly stopping = new AbortController();
@@ -33,11 +33,11 @@ export class BuiltInWorker implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly origins: Origins,
     private readonly readModels: ReadModels,
     private readonly http: HttpAdapterHost,
-    @Inject(HOST) host: Host,
+    @Inject(SERVER) server: ServerRef,
     @Inject(SETTINGS) private readonly settings: Settings,
     @Inject(LOGGER) private readonly log: Logger,
   ) {
-    const suffix = sha256(host.id).slice(0, 8);
+    const suffix = sha256(server.id).slice(0, 8);
     this.actor = `built-in-worker-${suffix}`;
     this.name = `decklog.built-in.${suffix}`;
   }

@@ -1,8 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import type { Logger } from 'pino';
+import { startWith } from 'rxjs';
 import { attemptsToStop, nextDutyAt, performDueDuty, type HeldTask } from '../../../libs/tasks/index.js';
 import { systemOrigin } from '../access/system-origin.js';
+import { Hosts } from '../hosting/hosts.js';
 import { RETRY_DELAY_MS } from '../hosting/outlast-outage.js';
 import { LOGGER } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
@@ -24,6 +26,7 @@ export class TaskReactor implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly commands: TaskCommands,
     private readonly conversations: AttemptConversations,
     private readonly checks: AttemptChecks,
+    private readonly hosts: Hosts,
     private readonly readModels: ReadModels,
     @Inject(LOGGER) private readonly log: Logger,
   ) {}
@@ -31,7 +34,9 @@ export class TaskReactor implements OnApplicationBootstrap, OnModuleDestroy {
   onApplicationBootstrap(): void {
     const { tasks } = this.readModels;
     tasks.projection.changes.subscribe(({ id }) => this.react(id));
-    for (const id of tasks.wakeful()) this.react(id);
+    this.hosts.changes.pipe(startWith(null)).subscribe(() => {
+      for (const id of tasks.wakeful()) this.react(id);
+    });
   }
 
   onModuleDestroy(): void {
@@ -49,8 +54,11 @@ export class TaskReactor implements OnApplicationBootstrap, OnModuleDestroy {
       const isOver = toStop.includes(attempt);
       if (liveConversation && isOver)
         this.begin(id, `stop ${attempt.id}`, () => this.conversations.stop(task, attempt));
-      if (!liveCheck || !this.checks.isHere(liveCheck)) continue;
-      if (isOver) this.begin(id, `end ${liveCheck.id}`, () => this.checks.end(task, attempt.id, liveCheck));
+      if (!liveCheck) continue;
+      const isLost = this.checks.isLost(liveCheck);
+      if (!isLost && !this.checks.isHere(liveCheck)) continue;
+      if (isOver || isLost)
+        this.begin(id, `end ${liveCheck.id}`, () => this.checks.end(task, attempt.id, liveCheck));
       else this.begin(id, `run ${liveCheck.id}`, () => this.checks.run(task, attempt.id, liveCheck));
     }
   }

@@ -71,7 +71,8 @@ function outcomeOf(fact: Fact, { queue, run }: Conversation): Outcome | undefine
       if (fact.state !== 'delivery-unknown') return failure(fact.reason, fact.item);
       return { kind: 'uncertain', reason: fact.state, item: fact.item };
     case 'stop-unproved':
-      return { kind: 'uncertain', reason: fact.type };
+    case 'stop-stranded':
+      return { kind: 'uncertain', reason: 'stop-unproved' };
     case 'run-stopped':
     case 'run-deemed-stopped': {
       const cause = run.stopping?.cause;

@@ -96,6 +96,11 @@ export class HttpApi {
     return this.items(['hosts']);
   }
 
+  /** For one that is away. It is listed again if it joins. */
+  forgetHost(id: string): Promise<HostInfo> {
+    return this.json({ method: 'DELETE', path: ['hosts', id] });
+  }
+
   listSeats(): Promise<Seat[]> {
     return this.items(['seats']);
   }

@@ -2,6 +2,7 @@ import { DecklogError } from '../../contracts/index.js';
 import type { Conversation, Moment } from '../conversation.js';
 import type { Fact } from '../facts.js';
 import { requireObserver } from '../grants/grants.js';
+import type { Vantage } from '../runs/duties.js';
 import type { Channel } from './control-facts.js';
 
 export const MAX_CONNECTIONS = 2000;
@@ -49,18 +50,17 @@ export function disconnect(conversation: Conversation, id: string, channelRef: s
   return held ? [{ type: 'connection-dropped', connection: id }] : [];
 }
 
-/** Lets a server that has restarted tell which connections were on its own dead sockets. */
-export function channelRef(host: string, incarnation: string, socket: number | ''): string {
-  return `${host}:${incarnation}:${socket}`;
+/** Names the server's process, so that any server can tell which connections were on a dead one's sockets. */
+export function channelRef(server: string, incarnation: string, socket: number): string {
+  return `${server}:${incarnation}:${socket}`;
 }
 
-export function orphanedConnections(conversation: Conversation, host: string, incarnation: string): string[] {
+export function orphanedConnections(conversation: Conversation, isServerUp: Vantage['isServerUp']): string[] {
   return conversation.connections
-    .filter(
-      ({ state, authenticatedChannelRef: ref }) =>
-        state === 'connected' &&
-        ref.startsWith(`${host}:`) &&
-        !ref.startsWith(channelRef(host, incarnation, '')),
-    )
+    .filter(({ state, authenticatedChannelRef }) => {
+      if (state !== 'connected') return false;
+      const [id = '', incarnation = ''] = authenticatedChannelRef.split(':');
+      return !isServerUp({ id, incarnation });
+    })
     .map(({ id }) => id);
 }

@@ -17,7 +17,7 @@ import { RecordTable } from './record-table.js';
 
 export const conversationSchema: ReadModelSchema = {
   name: 'conversations',
-  version: 4,
+  version: 5,
   sql: RecordTable.SQL + EventTable.SQL + ListingTable.SQL + CheckoutTable.SQL,
 };
 

@@ -36,6 +36,7 @@ const roomInQueue: Guard = (conversation) =>
   waitingPrompts(conversation).length >= MAX_QUEUED_PROMPTS && 'queue-full';
 const somethingQueued: Guard = (conversation) => waitingPrompts(conversation).length === 0 && 'not-queued';
 const approvalPending: Guard = ({ approvals }) => approvals.length === 0 && 'approval-not-pending';
+const hostConnected: Guard = ({ run }) => run.hostAway && 'host-away';
 const roomForDraft: Guard = (conversation, { grant }) =>
   roomForDrafts(conversation, grant.actor) <= 0 && 'too-many-drafts';
 const roomForUpload: Guard = ({ uploads }, { grant }) =>
@@ -67,7 +68,7 @@ const RULES: Record<Operation, [Capability, ...Guard[]]> = {
   prompt: ['send', ...control, admissionOpen, roomInQueue],
   'edit-queued': ['send', ...control, somethingQueued],
   'cancel-queued': ['send', ...control, somethingQueued],
-  approval: ['approve', ...control, approvalPending, admissionOpen],
+  approval: ['approve', ...control, approvalPending, admissionOpen, hostConnected],
   interrupt: ['interrupt', ...control, admissionOpen],
   'force-stop': ['force-stop', ...control, notStopped, noForceStop],
   recover: ['recover', ...control, stopped, notArchived],

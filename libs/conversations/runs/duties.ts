@@ -8,14 +8,19 @@ import { isUnderWay } from '../queue/queue-states.js';
 import { dispatch, nextToDispatch } from '../queue/turns.js';
 import { beginStop, currentStop, forceStopUnasked } from '../stops/begin-stop.js';
 import { leaveUnproved } from '../stops/conclude-stop.js';
+import { noteHostAway, noteHostBack, strandStop } from './host-absence.js';
 import { startAllowanceMs, startDeadline } from './reservation.js';
 
 export const PROOF_TIMEOUT_MS = 10_000;
 const NOW = 0;
 
-export interface HostIdentity {
-  id: string;
-  incarnation: string;
+/** A host is `held` by the one server that may act for it, and is `elsewhere` to the others. */
+export type HostReach = { state: 'held'; incarnation: string } | { state: 'elsewhere' | 'away' };
+
+/** What one server knows of the hosts and of the other servers. */
+export interface Vantage {
+  reachOf: (host: string) => HostReach;
+  isServerUp: (server: { id: string; incarnation: string }) => boolean;
 }
 
 /** Something that Decklog must do unasked, from a given time on. */
@@ -25,15 +30,15 @@ interface Duty {
 }
 
 /** In epoch milliseconds; infinite when the conversation waits for nothing. */
-export function nextDutyAt(conversation: Conversation, host: HostIdentity): number {
-  return Math.min(...dutiesOf(conversation, host).map(({ dueAt }) => dueAt));
+export function nextDutyAt(conversation: Conversation, vantage: Vantage): number {
+  return Math.min(...dutiesOf(conversation, vantage).map(({ dueAt }) => dueAt));
 }
 
 /** One duty to a decision, so that each sees what the last one did. */
-export function performDueDuty(conversation: Conversation, host: HostIdentity, moment: Moment): Fact[] {
+export function performDueDuty(conversation: Conversation, vantage: Vantage, moment: Moment): Fact[] {
   const now = Date.parse(moment.at);
   return (
-    dutiesOf(conversation, host)
+    dutiesOf(conversation, vantage)
       .find(({ dueAt }) => dueAt <= now)
       ?.perform(moment) ?? []
   );
@@ -45,24 +50,38 @@ export function isDormant(conversation: Conversation): boolean {
   return conversation.binding.state === 'stopped' && !connected && expiries(conversation).length === 0;
 }
 
-function dutiesOf(conversation: Conversation, host: HostIdentity): Duty[] {
-  const runsHere = conversation.binding.scope.host === host.id && conversation.binding.state !== 'stopped';
-  return [
-    ...(runsHere ? runDuties(conversation, host.incarnation) : []),
-    ...expiries(conversation),
-    ...orphans(conversation, host),
-  ];
+function dutiesOf(conversation: Conversation, vantage: Vantage): Duty[] {
+  return [...runDuties(conversation, vantage), ...expiries(conversation), ...orphans(conversation, vantage)];
 }
 
-function runDuties(conversation: Conversation, incarnation: string): Duty[] {
+function runDuties(conversation: Conversation, { reachOf }: Vantage): Duty[] {
+  const { state, scope } = conversation.binding;
+  if (state === 'stopped') return [];
+  const reach = reachOf(scope.host);
+  if (reach.state === 'held') return holderDuties(conversation, reach.incarnation);
+  return reach.state === 'away' ? absenceDuties(conversation) : [];
+}
+
+/** Nothing is dispatched, and nothing is stopped for idleness. */
+function absenceDuties(conversation: Conversation): Duty[] {
+  if (!conversation.run.hostAway) return [{ dueAt: NOW, perform: noteHostAway }];
+  const stop = currentStop(conversation);
+  if (!stop) return conversation.binding.state === 'reserved' ? [startTimeout(conversation)] : [];
+  return stop.state === 'uncertain'
+    ? []
+    : [{ dueAt: NOW, perform: (moment) => strandStop(conversation, stop, moment) }];
+}
+
+function holderDuties(conversation: Conversation, incarnation: string): Duty[] {
   const { run, binding } = conversation;
   const stop = currentStop(conversation);
   const begun = run.stopping?.begun;
-  const mustBegin =
-    stop?.state === 'fenced' && (stop.mode === 'force-stop' || run.incarnation === incarnation);
+  const hasRestarted = (begun?.incarnation ?? run.incarnation) !== incarnation;
+  const mustBegin = stop && !begun && (stop.mode === 'force-stop' || !hasRestarted);
 
+  if (run.hostAway && !hasRestarted) return [{ dueAt: NOW, perform: noteHostBack }];
   if (mustBegin) return [{ dueAt: NOW, perform: () => [{ type: 'stop-begun', stop: stop.id, incarnation }] }];
-  if ((begun?.incarnation ?? run.incarnation) !== incarnation) {
+  if (hasRestarted) {
     return [
       {
         dueAt: NOW,
@@ -126,8 +145,8 @@ function expiries(conversation: Conversation): Duty[] {
   ];
 }
 
-function orphans(conversation: Conversation, { id, incarnation }: HostIdentity): Duty[] {
-  return orphanedConnections(conversation, id, incarnation).map((connection) => ({
+function orphans(conversation: Conversation, { isServerUp }: Vantage): Duty[] {
+  return orphanedConnections(conversation, isServerUp).map((connection) => ({
     dueAt: NOW,
     perform: () => [{ type: 'connection-dropped', connection }],
   }));

@@ -21,8 +21,10 @@ export interface Run {
   readyAt: string | null;
   /** The number of the last observation that gave a fact. */
   observed: number;
+  /** From when clients are told that the host is not connected, until it is back. */
+  hostAway: boolean;
   stopping: Stopping | null;
-  /** Once a force-stop has concluded, even as uncertain, the run's turn and messages are closed for good. */
+  /** Once a force-stop has concluded, even as unproved, the run's turn and messages are closed for good. */
   writtenOff: boolean;
 }
 
@@ -48,6 +50,8 @@ export interface Reservation {
 export type RunFact =
   | { type: 'run-reserved'; reservation: Reservation }
   | { type: 'run-activated' }
+  | { type: 'host-disconnected' }
+  | { type: 'host-reconnected' }
   | { type: 'native-session-reset' }
   | { type: 'native-entries-found'; entries: { minted: string; native: string }[] }
   | { type: 'usage-measured'; model: string; usage: Usage };
@@ -70,6 +74,16 @@ export const runEvolvers: Evolvers<RunFact> = {
     if (run.request === null) return;
     const event = announce(conversation, 'reconciled', at, { request: run.request });
     moveReceipt(conversation, run.request, 'finished', { event });
+  },
+
+  'host-disconnected'(conversation, _fact, at) {
+    conversation.run.hostAway = true;
+    announce(conversation, 'disconnected', at, {});
+  },
+
+  'host-reconnected'(conversation, _fact, at) {
+    conversation.run.hostAway = false;
+    announce(conversation, 'reconciled', at, {});
   },
 
   'native-session-reset'(conversation) {
@@ -115,6 +129,7 @@ export function reservedRun(reservation: Reservation): Run {
     compaction: null,
     readyAt: null,
     observed: 0,
+    hostAway: false,
     stopping: null,
     writtenOff: false,
   };

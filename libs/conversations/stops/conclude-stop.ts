@@ -57,6 +57,7 @@ export function attestStopped(conversation: Conversation, statement: string, mom
   }
   const effects = effectReport(conversation, stop, moment);
   return [
+    ...endWork(conversation, 'unknown', moment),
     ...notice(
       `The person in control attests that the agent's processes are gone. This is not a proof. Their statement: ${statement}`,
       moment,

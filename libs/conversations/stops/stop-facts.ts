@@ -14,7 +14,8 @@ export type StopCause =
   | 'idle'
   | 'archived'
   | 'attempt-ended'
-  | 'server-stopping';
+  | 'server-stopping'
+  | 'host-stopping';
 
 /** What the binding's current stop needs that its record has no place for. */
 export interface Stopping {
@@ -37,6 +38,8 @@ export type StopFact =
   | { type: 'stop-fenced'; stop: string; queueDrafts: string[]; queueFailures: string[] }
   | { type: 'stop-begun'; stop: string; incarnation: string }
   | { type: 'stop-unproved'; stop: string; effects: EffectReport; proof: CohortProof | TurnProof | null }
+  /** Uncertain because the host is away. It is handed over once that is back. */
+  | { type: 'stop-stranded'; stop: string; effects: EffectReport }
   | { type: 'admission-reopened'; stop: string; effects: EffectReport; proof: TurnProof }
   | { type: 'run-stopped'; stop: string; effects: EffectReport; proof: CohortProof }
   /** Stopped on other grounds than a proof. An attestation has the controller's own statement. */
@@ -95,19 +98,19 @@ export const stopEvolvers: Evolvers<StopFact> = {
 
   'stop-begun'(conversation, { stop: id, incarnation }, at) {
     const stop = byId(conversation.stops, id);
-    stop.state = stop.mode === 'force-stop' ? 'stopping' : 'cancelling';
+    if (stop.state === 'fenced') stop.state = stop.mode === 'force-stop' ? 'stopping' : 'cancelling';
+    conversation.run.hostAway = false;
     if (conversation.run.stopping) conversation.run.stopping.begun = { at, incarnation };
   },
 
   'stop-unproved'(conversation, fact, at) {
     const stop = attachEvidence(conversation, fact);
-    stop.state = 'uncertain';
-    stop.nativeQueue = 'unknown';
-    if (stop.approvalDisposition === 'pending') stop.approvalDisposition = 'uncertain';
-    conversation.binding.state = 'uncertain';
-    const event = announce(conversation, 'uncertain', at, { stop: stop.id, request: stop.request });
-    moveReceipt(conversation, stop.request, 'failed', { event, reason: 'uncertain' });
+    if (stop.mode === 'force-stop') conversation.run.writtenOff = true;
+    markUncertain(conversation, stop, at);
   },
+
+  'stop-stranded': (conversation, fact, at) =>
+    markUncertain(conversation, attachEvidence(conversation, { ...fact, proof: null }), at),
 
   'admission-reopened'(conversation, fact, at) {
     const stop = attachEvidence(conversation, fact);
@@ -137,7 +140,6 @@ function attachEvidence(
   const { effects, proof } = fact;
   const stop = byId(conversation.stops, fact.stop);
   conversation.evidence = proof ? [effects, proof] : [effects];
-  if (stop.mode === 'force-stop') conversation.run.writtenOff = true;
   stop.effectsEvidence = effects.id;
   stop.externalEffects = externalEffectsOf(effects);
   stop.supervisorEvidence = proof?.kind === 'cohortProof' ? proof.id : null;
@@ -145,7 +147,17 @@ function attachEvidence(
   return stop;
 }
 
+function markUncertain(conversation: Conversation, stop: Stop, at: string): void {
+  stop.state = 'uncertain';
+  stop.nativeQueue = 'unknown';
+  if (stop.approvalDisposition === 'pending') stop.approvalDisposition = 'uncertain';
+  conversation.binding.state = 'uncertain';
+  const event = announce(conversation, 'uncertain', at, { stop: stop.id, request: stop.request });
+  moveReceipt(conversation, stop.request, 'failed', { event, reason: 'uncertain' });
+}
+
 function markStopped(conversation: Conversation, stop: Stop, at: string): void {
+  conversation.run.writtenOff = true;
   stop.state = 'stopped';
   if (stop.approvalDisposition !== 'resolved') stop.approvalDisposition = 'cancelled';
   conversation.binding.state = 'stopped';

@@ -7,12 +7,12 @@ import {
   newExecutionId,
   type ExecutionEvent,
   type ExecutionView,
-  type Host,
 } from '../../../../libs/contracts/index.js';
 import { requireValid } from '../../../../libs/contracts/validation.js';
+import type { ServerRef } from '../../../../libs/fleet/index.js';
 import type { Caller } from '../../access/access.guard.js';
 import { RETRY_DELAY_MS } from '../../hosting/outlast-outage.js';
-import { HOST, LOGGER } from '../../startup/resources.js';
+import { LOGGER, SERVER } from '../../startup/resources.js';
 import { ReadModels } from '../../storage/read-models.js';
 import { ExecutionCommands, type Reporting } from '../execution-commands.js';
 import type { Job } from './job.js';
@@ -31,7 +31,7 @@ export class Jobs implements OnApplicationBootstrap, OnModuleDestroy {
     @Inject(JOBS) private readonly jobs: Job[],
     private readonly commands: ExecutionCommands,
     private readonly readModels: ReadModels,
-    @Inject(HOST) private readonly host: Host,
+    @Inject(SERVER) private readonly server: ServerRef,
     @Inject(LOGGER) private readonly log: Logger,
   ) {}
 
@@ -39,7 +39,7 @@ export class Jobs implements OnApplicationBootstrap, OnModuleDestroy {
   async onApplicationBootstrap(): Promise<void> {
     const orphans = this.readModels.executions.listings
       .watched()
-      .filter(({ execution: { runner } }) => runner.kind === 'server' && runner.host === this.host.id);
+      .filter(({ execution: { runner } }) => runner.kind === 'server' && runner.server === this.server.id);
     await Promise.all(
       orphans.map((job) => this.commands.lose(job, 'The server died before this job had finished.')),
     );
@@ -63,7 +63,7 @@ export class Jobs implements OnApplicationBootstrap, OnModuleDestroy {
       throw new DecklogError('busy', `${MAX_RUNNING_JOBS} jobs are running.`, 'Wait for one, or cancel one.');
 
     const id = newExecutionId();
-    const reporting: Reporting = { runner: { kind: 'server', actor, host: this.host.id }, origin };
+    const reporting: Reporting = { runner: { kind: 'server', actor, server: this.server.id }, origin };
     const heading = { id, capability, title: job.title, input, cancellable: true, pid: process.pid };
     const opening = this.commands.report({ ...heading, events: [queuedEvent(id)] }, reporting);
     const run = opening

@@ -1,0 +1,50 @@
+import { Command } from 'commander';
+import { DecklogError } from '../../../libs/contracts/errors.js';
+import type { HostInfo, Seat, Workspace } from '../../../libs/contracts/index.js';
+import { connect, shortId } from '../conversation/open-conversation.js';
+import { JSON_FLAG, print, table, type OutputFlags } from '../output.js';
+
+export function hostsCommand(): Command {
+  const ls = new Command('ls')
+    .description('list the hosts, with what each offers')
+    .option(...JSON_FLAG)
+    .action(async (flags: OutputFlags) => print(flags, await (await connect()).listHosts(), describe));
+  const forget = new Command('forget')
+    .description('take a host that is gone for good off the lists')
+    .argument('<host>', 'its name, or the start of its id')
+    .option(...JSON_FLAG)
+    .action(forgetHost);
+  return new Command('hosts')
+    .description('list or forget the machines that run agents (admins)')
+    .addCommand(ls, { isDefault: true })
+    .addCommand(forget);
+}
+
+async function forgetHost(wanted: string, flags: OutputFlags): Promise<void> {
+  const client = await connect();
+  const [host, another] = (await client.listHosts()).filter(
+    ({ id, name }) => name === wanted || (wanted !== '' && id.startsWith(wanted)),
+  );
+  if (!host) throw new DecklogError('not_found', `There is no host ${wanted}.`, 'See "decklog hosts".');
+  if (another)
+    throw new DecklogError('invalid_input', `${wanted} fits several hosts.`, 'Name one by its id.');
+  print(flags, await client.forgetHost(host.id), ({ name }) => `The host ${name} is forgotten.`);
+}
+
+function describe(hosts: HostInfo[]): string {
+  if (hosts.length === 0) return 'There is no host. Start one with "decklog host".';
+  return table(hosts, {
+    ID: ({ id }) => shortId(id),
+    NAME: ({ name }) => name,
+    ACTOR: ({ actor }) => actor ?? '(built in)',
+    STATE: ({ connected }) => (connected ? 'connected' : 'away'),
+    SINCE: ({ since }) => since,
+    AGENTS: ({ agents }) => agents,
+    SEATS: ({ seats, connected }) => names(seats, connected),
+    WORKSPACES: ({ workspaces, connected }) => names(workspaces, connected),
+  });
+}
+
+function names(offers: (Seat | Workspace)[], connected: boolean): string {
+  return offers.map(({ id, ready }) => (ready || !connected ? id : `${id} (not ready)`)).join(', ');
+}

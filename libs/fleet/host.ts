@@ -1,0 +1,85 @@
+import { digestOf } from '../contracts/digest.js';
+import { DecklogError, type Inventory } from '../contracts/index.js';
+import type { StreamKind } from '../event-sourcing/index.js';
+import type { ServerRef } from './server.js';
+
+const REMEMBERED_INCARNATIONS = 20;
+
+export interface HostArrival {
+  /** The name of its machine. */
+  name: string;
+  /** Whose token it has. Null for a server's built-in host. */
+  actor: string | null;
+  incarnation: string;
+  server: ServerRef;
+  inventory: Inventory;
+}
+
+export interface KnownHost extends HostArrival {
+  /** Rises at each join. Only the server of the latest epoch acts for the host. */
+  epoch: number;
+  standing: 'joined' | 'left' | 'forgotten';
+  since: string;
+  earlierIncarnations: string[];
+}
+
+export type HostFact =
+  | ({ type: 'host-joined'; epoch: number } & HostArrival)
+  | { type: 'inventory-changed'; inventory: Inventory }
+  | { type: 'host-left' | 'host-forgotten' };
+
+export const hostStreams: StreamKind<KnownHost | null, HostFact> = {
+  category: 'host',
+  initial: null,
+  evolve(host, fact, since) {
+    if (fact.type === 'host-joined') {
+      const { type, ...joined } = fact;
+      const earlierIncarnations = (host ? [...host.earlierIncarnations, host.incarnation] : [])
+        .filter((incarnation) => incarnation !== joined.incarnation)
+        .slice(-REMEMBERED_INCARNATIONS);
+      return { ...joined, standing: 'joined', since, earlierIncarnations };
+    }
+    if (!host) throw new Error(`A host's stream cannot begin with ${fact.type}.`);
+    if (fact.type === 'inventory-changed') return { ...host, inventory: fact.inventory };
+    return { ...host, standing: fact.type === 'host-left' ? 'left' : 'forgotten', since };
+  },
+};
+
+/** A host's id is no secret, so it belongs to the actor that first joined with it. A server needs no such leave. */
+export function joinHost(host: KnownHost | null, arrival: HostArrival): HostFact[] {
+  if (host && host.standing !== 'forgotten' && arrival.actor !== null && arrival.actor !== host.actor) {
+    throw new DecklogError(
+      'forbidden',
+      `This data folder's host belongs to ${host.actor === null ? 'a server' : 'another actor'}.`,
+      'Use another data folder, or have an admin forget the host first.',
+    );
+  }
+  if (host?.earlierIncarnations.includes(arrival.incarnation)) {
+    throw new DecklogError(
+      'conflict',
+      'A later process has joined as this host.',
+      'Give each host a data folder of its own, and do not copy one.',
+    );
+  }
+  return [{ type: 'host-joined', epoch: (host?.epoch ?? 0) + 1, ...arrival }];
+}
+
+export function offerInventory(host: KnownHost | null, epoch: number, inventory: Inventory): HostFact[] {
+  const changed = isInEpoch(host, epoch) && digestOf(host.inventory) !== digestOf(inventory);
+  return changed ? [{ type: 'inventory-changed', inventory }] : [];
+}
+
+export function leaveHost(host: KnownHost | null, epoch: number): HostFact[] {
+  return isInEpoch(host, epoch) ? [{ type: 'host-left' }] : [];
+}
+
+export function forgetHost(host: KnownHost | null, isServerUp: (server: ServerRef) => boolean): HostFact[] {
+  if (!host || host.standing === 'forgotten') throw new DecklogError('not_found', 'There is no such host.');
+  if (host.standing === 'joined' && isServerUp(host.server))
+    throw new DecklogError('refused', 'The host is connected.', 'Stop it, or revoke its token.');
+  return [{ type: 'host-forgotten' }];
+}
+
+export function isInEpoch(host: KnownHost | null | undefined, epoch: number): host is KnownHost {
+  return host?.epoch === epoch && host.standing === 'joined';
+}

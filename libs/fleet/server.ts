@@ -1,0 +1,69 @@
+import type { StreamKind } from '../event-sourcing/index.js';
+
+/** One process of a server. The id lasts as long as its data folder. */
+export interface ServerRef {
+  id: string;
+  incarnation: string;
+}
+
+export interface KnownServer {
+  incarnation: string;
+  /** Verifies this process's requests to the others. Its private half never leaves memory. */
+  publicKey: string;
+  /** Where the other servers reach it, once it listens. */
+  url: string | null;
+  /** One that is `doubted` could not be reached by another, and counts as up while it may still answer. */
+  standing: 'up' | 'doubted' | 'gone';
+  since: string;
+}
+
+export type ServerFact =
+  | { type: 'server-started'; incarnation: string; publicKey: string }
+  | { type: 'server-listening'; url: string }
+  | { type: 'server-doubted' | 'server-answered' | 'server-presumed-gone' | 'server-stopped' };
+
+export const serverStreams: StreamKind<KnownServer | null, ServerFact> = {
+  category: 'server',
+  initial: null,
+  evolve(server, fact, since) {
+    if (fact.type === 'server-started')
+      return { incarnation: fact.incarnation, publicKey: fact.publicKey, url: null, standing: 'up', since };
+    if (!server) throw new Error(`A server's stream cannot begin with ${fact.type}.`);
+    switch (fact.type) {
+      case 'server-listening':
+        return { ...server, url: fact.url };
+      case 'server-doubted':
+        return { ...server, standing: 'doubted', since };
+      case 'server-answered':
+        return { ...server, standing: 'up', since };
+      case 'server-presumed-gone':
+      case 'server-stopped':
+        return { ...server, standing: 'gone', since };
+    }
+  },
+};
+
+export function isUp(server: KnownServer | null | undefined, incarnation: string): boolean {
+  return server?.incarnation === incarnation && server.standing !== 'gone';
+}
+
+/** `seen` is the server as it was when it could not be reached. Any sign of life since then voids the doubt. */
+export function doubt(server: KnownServer | null, seen: KnownServer): ServerFact[] {
+  return isUnchanged(server, seen) && seen.standing === 'up' ? [{ type: 'server-doubted' }] : [];
+}
+
+export function presumeGone(server: KnownServer | null, seen: KnownServer): ServerFact[] {
+  return isUnchanged(server, seen) && seen.standing !== 'gone' ? [{ type: 'server-presumed-gone' }] : [];
+}
+
+export function answerDoubt(server: KnownServer | null, incarnation: string): ServerFact[] {
+  return server?.incarnation === incarnation && server.standing !== 'up' ? [{ type: 'server-answered' }] : [];
+}
+
+export function stopServer(server: KnownServer | null, incarnation: string): ServerFact[] {
+  return isUp(server, incarnation) ? [{ type: 'server-stopped' }] : [];
+}
+
+function isUnchanged(server: KnownServer | null, { incarnation, standing, since }: KnownServer): boolean {
+  return server?.incarnation === incarnation && server.standing === standing && server.since === since;
+}

@@ -1,0 +1,108 @@
+import { writeFileSync } from 'node:fs';
+import Database, { type Statement } from 'better-sqlite3';
+import type { Logger } from 'pino';
+
+const BATCH_ENTRIES = 500;
+const BATCH_BYTES = 1024 * 1024;
+const DISK_RETRY_MS = 1000;
+
+export interface SpoolBatch {
+  entries: unknown[];
+  /** The position of the last. */
+  through: number;
+}
+
+/**
+ * What a host has yet to tell a server, in order, on disk. It outlives the host's process. When it is full,
+ * or the disk is, `add` waits: that holds the harnesses back, and drops nothing.
+ */
+export class Spool {
+  private readonly database: Database.Database;
+  private readonly insert: Statement<[string]>;
+  private readonly selectOldest: Statement<[], { position: number; json: string }>;
+  private readonly selectEnd: Statement<[], number>;
+  private readonly deleteThrough: Statement<[number], number>;
+  private readonly held: { json: string; written: () => void }[] = [];
+  private bytes: number;
+  private retry: NodeJS.Timeout | undefined;
+
+  constructor(
+    file: string,
+    private maxBytes: number,
+    private readonly onWritten: () => void,
+    private readonly log: Logger,
+  ) {
+    writeFileSync(file, '', { flag: 'a', mode: 0o600 });
+    this.database = new Database(file);
+    // A power cut can cost the last entries, but it ends the agents too, and their turn is then logged as cut off.
+    this.database.exec(`
+      PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+      CREATE TABLE IF NOT EXISTS entries (position INTEGER PRIMARY KEY AUTOINCREMENT, json TEXT NOT NULL);`);
+    const scalar = <Args extends unknown[]>(sql: string): Statement<Args, number> =>
+      this.database.prepare<Args, number>(sql).pluck() as Statement<Args, number>;
+    this.insert = this.database.prepare('INSERT INTO entries (json) VALUES (?)');
+    this.selectOldest = this.database.prepare('SELECT position, json FROM entries ORDER BY position');
+    this.selectEnd = scalar('SELECT coalesce(max(position), 0) FROM entries');
+    this.deleteThrough = scalar('DELETE FROM entries WHERE position <= ? RETURNING octet_length(json)');
+    this.bytes = scalar<[]>('SELECT total(octet_length(json)) FROM entries').get() ?? 0;
+  }
+
+  /** The position of the newest entry, or 0 while there is none. */
+  get end(): number {
+    return this.selectEnd.get() ?? 0;
+  }
+
+  add(entry: unknown): Promise<void> {
+    return new Promise((written) => {
+      this.held.push({ json: JSON.stringify(entry), written });
+      if (!this.retry) this.write();
+    });
+  }
+
+  oldest(): SpoolBatch | undefined {
+    const batch: SpoolBatch = { entries: [], through: 0 };
+    let size = 0;
+    for (const { position, json } of this.selectOldest.iterate()) {
+      batch.entries.push(JSON.parse(json));
+      batch.through = position;
+      size += json.length;
+      if (size >= BATCH_BYTES || batch.entries.length >= BATCH_ENTRIES) break;
+    }
+    return size > 0 ? batch : undefined;
+  }
+
+  remove(through: number): void {
+    for (const bytes of this.deleteThrough.all(through)) this.bytes -= bytes;
+    this.write();
+  }
+
+  /** For a host that is stopping, whose agents' last words must not wait for a server. */
+  liftLimit(): void {
+    this.maxBytes = Infinity;
+    this.write();
+  }
+
+  close(): void {
+    clearTimeout(this.retry);
+    this.database.close();
+  }
+
+  private write(): void {
+    clearTimeout(this.retry);
+    this.retry = undefined;
+    for (let next = this.held[0]; next && this.bytes < this.maxBytes; next = this.held[0]) {
+      try {
+        this.insert.run(next.json);
+      } catch (err) {
+        this.log.error({ err }, 'The buffer cannot be written, so the agents wait');
+        this.retry = setTimeout(() => this.write(), DISK_RETRY_MS);
+        return;
+      }
+      this.bytes += Buffer.byteLength(next.json);
+      if (this.bytes >= this.maxBytes) this.log.warn('The buffer is full, so the agents wait for a server');
+      this.held.shift();
+      next.written();
+      this.onWritten();
+    }
+  }
+}
