@@ -34,7 +34,7 @@ describeInChromium("a conversation's policy and context in the cockpit", () => {
     expect(existsSync(file)).toBe(true);
 
     await controller.choose('More', 'Compact context');
-    await controller.sees(/compacted/i);
+    await controller.sees('The agent summarised what came before');
     await controller.inspect('compacted');
 
     await controller.go('/');
