@@ -7,6 +7,7 @@ import { CockpitModule } from './cockpit/cockpit.module.js';
 import { ConversationsModule } from './conversations/conversations.module.js';
 import { ExecutionsModule } from './executions/executions.module.js';
 import { ErrorFilter } from './http/error.filter.js';
+import { ImportsModule } from './imports/imports.module.js';
 import { OperationsModule } from './operations/operations.module.js';
 import { SocketsModule } from './sockets/sockets.module.js';
 import { StorageModule } from './storage/storage.module.js';
@@ -20,6 +21,7 @@ import { WithholdingModule } from './withholding/withholding.module.js';
     WithholdingModule,
     AccessModule,
     ConversationsModule,
+    ImportsModule,
     ExecutionsModule,
     CheckoutsModule,
     TasksModule,

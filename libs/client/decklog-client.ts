@@ -5,6 +5,7 @@ import { AuditApi } from './audit/audit-api.js';
 import { CheckoutsApi } from './checkouts/checkouts-api.js';
 import { ExecutionsApi } from './executions/executions-api.js';
 import { followExecution } from './executions/follow-execution.js';
+import { ImportsApi } from './imports/imports-api.js';
 import type { ClientOptions } from './options.js';
 import { Attachment } from './session/attachment.js';
 import { Session } from './session/session.js';
@@ -14,6 +15,7 @@ import { followProjection, type ProjectionValues } from './socket/projection-fee
 export class DecklogClient extends ExecutionsApi {
   readonly audit = new AuditApi(this.options);
   readonly checkouts = new CheckoutsApi(this.options);
+  readonly imports = new ImportsApi(this.options);
   private readonly closed = new ReplaySubject<void>(1);
 
   constructor(options: ClientOptions) {

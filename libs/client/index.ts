@@ -59,6 +59,8 @@ export type {
   Worktree,
 } from '../contracts/index.js';
 export { isFinal } from '../contracts/executions/protocol.js';
+export type { Branch, ImportOutline } from '../contracts/imports.js';
+export { isArchived, isImported } from '../contracts/read-only.js';
 export { REASONS, type ReasonCode } from '../contracts/reason-codes.js';
 export type {
   Attempt,

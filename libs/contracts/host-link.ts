@@ -126,6 +126,8 @@ export type EffectBody =
       /** A UUID. With `resume`, a session that is missing fails the start. */
       nativeSession: string;
       resume: boolean;
+      /** An imported history, as gzipped rows, which the host first makes into the session to resume. */
+      history?: Attachment;
       cohortRef: string;
       /** The host refuses to spawn after this time, or after a force-stop of the same execution. */
       notAfter: string;

@@ -10,6 +10,7 @@ export const REASONS = {
   'admission-closed': 'The agent is starting, stopping or stopped.',
   'admission-open': 'The agent is running, so take over instead.',
   archived: 'The conversation is archived.',
+  'read-only': 'The conversation was imported, and is read-only until it is continued.',
   'stale-revision': 'It has changed since you last saw it.',
   'draft-not-found': 'You have no such unsent draft.',
   'draft-empty': 'The draft has neither text nor attachments.',

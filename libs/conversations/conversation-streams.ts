@@ -10,6 +10,7 @@ import type { Conversation, Evolvers } from './conversation.js';
 import { draftEvolvers } from './drafts/draft-facts.js';
 import type { Fact, LaterFact } from './facts.js';
 import { grantEvolvers } from './grants/grant-facts.js';
+import { importEvolvers } from './imports/import-facts.js';
 import { messageEvolvers } from './messages/message-facts.js';
 import { policyEvolvers } from './policy/policy-facts.js';
 import { queueEvolvers } from './queue/queue-facts.js';
@@ -28,6 +29,7 @@ const evolvers: Evolvers<LaterFact> = {
   ...controlEvolvers,
   ...draftEvolvers,
   ...grantEvolvers,
+  ...importEvolvers,
   ...messageEvolvers,
   ...policyEvolvers,
   ...queueEvolvers,

@@ -16,6 +16,7 @@ import type {
   Usage,
 } from '../contracts/index.js';
 import type { Answer, Question } from './approvals/approval-facts.js';
+import type { ImportState } from './imports/import-facts.js';
 import type { Announcement, Transcript } from './messages/transcript.js';
 import type { HeldApproval, HeldDraft, HeldPayload, HeldRequest } from './records/held-records.js';
 import type { RefusalWindow } from './requests/request-facts.js';
@@ -35,6 +36,9 @@ export interface Conversation {
   isolation: Isolation;
   /** Null while it has no worktree. */
   worktreeBranch: string | null;
+
+  /** Only if it began as an import. */
+  imported?: ImportState;
 
   binding: Binding;
   run: Run;

@@ -6,6 +6,7 @@ import type { ConfirmationFact } from './confirmations/confirmation-facts.js';
 import type { ControlFact } from './control/control-facts.js';
 import type { DraftFact } from './drafts/draft-facts.js';
 import type { GrantFact } from './grants/grant-facts.js';
+import type { ImportFact } from './imports/import-facts.js';
 import type { MessageFact } from './messages/message-facts.js';
 import type { PolicyFact } from './policy/policy-facts.js';
 import type { QueueFact } from './queue/queue-facts.js';
@@ -23,6 +24,7 @@ export type LaterFact =
   | ControlFact
   | DraftFact
   | GrantFact
+  | ImportFact
   | MessageFact
   | PolicyFact
   | QueueFact

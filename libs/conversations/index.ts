@@ -21,11 +21,14 @@ export {
   requireObserver,
   revokeGrant,
 } from './grants/grants.js';
+export { importBlob, isReadOnlyImport, sourceEpochOf } from './imports/import-facts.js';
+export * from './imports/imports.js';
 export { policyOf, switchPolicy } from './policy/policy.js';
 export * from './read-model/blob-content.js';
 export * from './read-model/conversation-read-model.js';
 export * from './read-model/draft-listing.js';
 export type { SerialisedEvent } from './read-model/event-table.js';
+export type { ImportStretch } from './read-model/import-tables.js';
 export type { Listing, ListingChange } from './read-model/listing-table.js';
 export * from './read-model/pages.js';
 export { placeAfter, type EarlierRequest, type RecordPlace } from './read-model/record-table.js';

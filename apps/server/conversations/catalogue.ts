@@ -44,11 +44,15 @@ export class Catalogue {
     await this.commands.begin(id, caller.origin, (moment) =>
       createConversation({ id, creator: caller.id, title, isolation, placement }, moment),
     );
+    return this.onceStarted(id, caller.id);
+  }
+
+  async onceStarted(id: string, actor: string): Promise<CatalogueItem> {
     await this.readModels.conversations.until(
       id,
       ({ binding }) => binding.state !== 'reserved' && binding.state !== 'stopping',
     );
-    return this.item(id, caller.id);
+    return this.item(id, actor);
   }
 
   /** Does not check access: to one who has no grant, the item says `denied`. */

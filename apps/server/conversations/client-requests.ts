@@ -155,7 +155,7 @@ export class ClientRequests {
         await readDraftListing(conversations.listings, this.blobs, conversation, { ...command, actor }),
       ];
     if (command.operation !== 'observe') throw new Error(`The operation ${command.operation} left no trace.`);
-    const { page, next } = readPage(conversations.events, conversation, { ...command, actor });
+    const { page, next } = readPage(conversations, conversation, { ...command, actor });
     return next ? [page, next] : [page];
   }
 }

@@ -14,10 +14,16 @@ import {
 } from '../../../libs/conversations/index.js';
 import { BlobStore } from '../../../libs/event-sourcing/index.js';
 import { CalledBy, type Caller } from '../access/access.guard.js';
+import { TextField } from '../http/field-rules.js';
 import { GRANTEES, Route } from '../http/route.js';
 import { ReadModels } from '../storage/read-models.js';
 import { MaskedBlobs } from '../withholding/masked-blobs.js';
 import { PagingQuery } from './paging-query.js';
+
+class PageQuery extends PagingQuery {
+  /** Empty, like absent, asks for the conversation's own branch. */
+  @TextField(0, 128, { optional: true }) branch = '';
+}
 
 @ApiTags('Conversations')
 @Controller('api/v1/conversations/:id')
@@ -30,11 +36,16 @@ export class HistoryController {
 
   @Get('page')
   @Route(GRANTEES, 'Read the newest entries, or older ones by cursor', Page)
-  page(@CalledBy() caller: Caller, @Param('id') id: string, @Query() { cursor, limit }: PagingQuery): Page {
-    return readPage(this.readModels.conversations.events, this.observed(id, caller), {
+  page(
+    @CalledBy() caller: Caller,
+    @Param('id') id: string,
+    @Query() { cursor, limit, branch }: PageQuery,
+  ): Page {
+    return readPage(this.readModels.conversations, this.observed(id, caller), {
       actor: caller.id,
       cursor: cursor || null,
       limit,
+      branch: branch || undefined,
     }).page;
   }
 

@@ -1,6 +1,11 @@
 import { sha256 } from '../../../libs/contracts/digest.js';
 import { sanitiseLine, type Binding, type EventBody } from '../../../libs/contracts/index.js';
-import type { Conversation, ConversationStep, Fact } from '../../../libs/conversations/index.js';
+import {
+  isReadOnlyImport,
+  type Conversation,
+  type ConversationStep,
+  type Fact,
+} from '../../../libs/conversations/index.js';
 import {
   advance,
   begin,
@@ -31,6 +36,7 @@ export function recordAgentRun(executions: ExecutionReadModel, step: Conversatio
     );
     executions.listings.setObservers(after.id, observers);
   }
+  if (isReadOnlyImport(after)) return;
   const bodies = [
     ...beginning(step),
     ...step.facts.flatMap((fact) => turnEvents(fact, step)),

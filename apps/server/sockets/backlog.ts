@@ -44,7 +44,7 @@ export class Backlog {
     const { conversation, revision } = start;
     const open = openRecords(conversation);
     if (after === undefined) {
-      const { page } = readPage(readModel.events, conversation, {
+      const { page } = readPage(readModel, conversation, {
         actor,
         cursor: null,
         limit: DEFAULT_PAGE_ENTRIES,

@@ -1,3 +1,5 @@
+import { createGunzip } from 'node:zlib';
+import { GZIPPED } from '../../contracts/imports.js';
 import { WITHHELD } from '../../contracts/index.js';
 import type { EventLog, StoredEvent } from '../../event-log/index.js';
 import { BlobStore } from '../../event-sourcing/index.js';
@@ -78,11 +80,16 @@ async function blobHoldsSecret(log: EventLog, mask: Mask, stream: string): Promi
       yield Buffer.from((data as { base64: string }).base64, 'base64');
   }
   let found = 0;
-  for (const chunks of [new BlobStore(log).read(stream.slice(BLOB_PREFIX.length)), allChunks()]) {
+  const isFoundIn = async (chunks: AsyncIterable<Buffer>): Promise<boolean> => {
     const masked = maskBytes(mask, chunks, () => (found += 1));
     while (!(await masked.next()).done) if (found > 0) return true;
-  }
-  return false;
+    return false;
+  };
+  const [blobs, blob] = [new BlobStore(log), stream.slice(BLOB_PREFIX.length)];
+  // What cannot be unpacked, such as half an upload, cannot be cleared either.
+  if (blob.endsWith(GZIPPED))
+    return isFoundIn(createGunzip().end(await blobs.readWhole(blob))).catch(() => true);
+  return (await isFoundIn(blobs.read(blob))) || isFoundIn(allChunks());
 }
 
 function blobsOf({ type, data }: StoredEvent): string[] {

@@ -150,7 +150,7 @@ export class HttpApi {
     return this.json({ method: 'DELETE', path: ['conversations', conversation, 'grants', grant] });
   }
 
-  getPage(conversation: string, paging: Paging = {}): Promise<Page> {
+  getPage(conversation: string, paging: Paging & { branch?: string } = {}): Promise<Page> {
     return this.json({ path: ['conversations', conversation, 'page'], query: { ...paging } });
   }
 

@@ -10,6 +10,7 @@ import type {
   Reply,
   ServerFrame,
 } from '../../contracts/index.js';
+import { isImported } from '../../contracts/read-only.js';
 import { errorOf, unreachable } from '../http/transport.js';
 import type { ClientOptions } from '../options.js';
 import { ReconnectingSocket } from '../socket/reconnecting-socket.js';
@@ -86,6 +87,12 @@ export class Attachment {
     this.update({ transcript: withOlderPage(this.state.transcript, page) });
   }
 
+  startFrom(page: Page): void {
+    const isBehind = page.throughSequence < this.state.transcript.sequence;
+    this.update({ transcript: transcriptOf(page) });
+    if (isBehind) this.reconnect();
+  }
+
   reconnect(): void {
     this.socket.resetBackoff();
     this.socket.reconnect();
@@ -128,10 +135,20 @@ export class Attachment {
   private receiveRecord(record: ChatRecord): void {
     if (record.kind === 'event') this.receiveEvent(record);
     else if (record.kind === 'page') this.update({ transcript: transcriptOf(record) });
-    else {
+    else if (this.outdatesImport(record)) {
+      this.forgetAll();
+      this.reconnect();
+    } else {
       this.records.acceptFromFeed(record);
       if (this.state.status === 'live') this.update(this.records.open(this.state));
     }
+  }
+
+  /** An import gets a new binding when its file is rewritten or it is continued, and its pages then differ. */
+  private outdatesImport(record: ChatRecord): boolean {
+    const { binding, transcript } = this.state;
+    if (record.kind !== 'binding' || !binding || transcript.streamEpoch === null) return false;
+    return isImported(binding) && record.id !== binding.id;
   }
 
   private receiveEvent(event: ChatEvent): void {

@@ -72,6 +72,11 @@ export class Session {
     return this.state.transcript.olderCursor !== null;
   }
 
+  /** Puts another branch of an imported conversation in the transcript. */
+  async showBranch(branch: string): Promise<void> {
+    this.attachment.startFrom(await this.http.getPage(this.conversation, { branch }));
+  }
+
   async takeOver(): Promise<void> {
     await perform(this.attachment, { operation: 'takeover' });
   }

@@ -6,6 +6,8 @@ export interface Transcript {
   messages: readonly Message[];
   /** Null until the first page has come. */
   streamEpoch: string | null;
+  /** Null until the first page has come. Only an import has more than one. */
+  branch: string | null;
   /** The last event that the messages include. */
   sequence: number;
   /** Null when the first message of the conversation is here. */
@@ -15,13 +17,14 @@ export interface Transcript {
 export const emptyTranscript: Transcript = {
   messages: [],
   streamEpoch: null,
+  branch: null,
   sequence: 0,
   olderCursor: null,
 };
 
 export function transcriptOf(page: Page): Transcript {
-  const { streamEpoch, throughSequence } = page;
-  return withOlderPage({ ...emptyTranscript, streamEpoch, sequence: throughSequence }, page);
+  const { streamEpoch, branch, throughSequence } = page;
+  return withOlderPage({ ...emptyTranscript, streamEpoch, branch, sequence: throughSequence }, page);
 }
 
 export function withOlderPage(transcript: Transcript, page: Page): Transcript {
@@ -39,7 +42,13 @@ export function withOlderPage(transcript: Transcript, page: Page): Transcript {
 /** An event that the transcript already includes changes nothing. */
 export function withEvent(transcript: Transcript, event: ChatEvent): Transcript {
   if (event.sequence <= transcript.sequence) return transcript;
-  return { ...transcript, sequence: event.sequence, messages: messagesAfter(transcript.messages, event) };
+  const { branch, messages } = transcript;
+  const isElsewhere = branch !== null && branch !== event.target.branch;
+  return {
+    ...transcript,
+    sequence: event.sequence,
+    messages: isElsewhere ? messages : messagesAfter(messages, event),
+  };
 }
 
 function messagesAfter(messages: readonly Message[], event: ChatEvent): readonly Message[] {

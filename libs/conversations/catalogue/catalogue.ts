@@ -8,6 +8,7 @@ import {
 import type { Conversation, Moment } from '../conversation.js';
 import type { Fact } from '../facts.js';
 import { activeGrant, NEVER } from '../grants/grants.js';
+import { isReadOnlyImport } from '../imports/import-facts.js';
 import { clientView, type Viewer } from '../requests/client-view.js';
 import { reservation, type Placement } from '../runs/reservation.js';
 import { forceStopUnasked } from '../stops/begin-stop.js';
@@ -98,7 +99,7 @@ export function catalogueItem(
     harness: binding.harness,
     branch: binding.branch,
     history: conversation.transcript.lastEntry !== null,
-    readOnly: conversation.archived,
+    readOnly: conversation.archived || isReadOnlyImport(conversation),
     conversationCreatedAt: conversation.createdAt,
     engineStartedAt: run.readyAt,
     lastActivityAt: conversation.lastActivityAt,
@@ -108,7 +109,9 @@ export function catalogueItem(
   };
 }
 
-function availabilityOf({ binding, run }: Conversation): CatalogueItem['availability'] {
+function availabilityOf(conversation: Conversation): CatalogueItem['availability'] {
+  const { binding, run, archived } = conversation;
+  if (isReadOnlyImport(conversation) && !archived) return 'available';
   if (binding.state === 'active') return 'available';
   if (run.stopping?.cause === 'harness-lost' || run.stopping?.cause === 'start-timed-out') return 'error';
   return binding.state === 'stopped' ? 'offline' : 'unverified';

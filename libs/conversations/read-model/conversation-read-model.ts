@@ -12,13 +12,14 @@ import type { Fact } from '../facts.js';
 import { changedRecords, withRequestedStops, type AddressedRecord } from '../records/held-records.js';
 import { CheckoutTable } from './checkout-table.js';
 import { EventTable, type SerialisedEvent } from './event-table.js';
+import { ImportTables } from './import-tables.js';
 import { ListingTable, type ListingChange } from './listing-table.js';
 import { RecordTable } from './record-table.js';
 
 export const conversationSchema: ReadModelSchema = {
   name: 'conversations',
   version: 5,
-  sql: RecordTable.SQL + EventTable.SQL + ListingTable.SQL + CheckoutTable.SQL,
+  sql: RecordTable.SQL + EventTable.SQL + ListingTable.SQL + CheckoutTable.SQL + ImportTables.SQL,
 };
 
 /** A conversation at one revision of its stream. */
@@ -49,6 +50,7 @@ export class ConversationReadModel {
   readonly events: EventTable;
   readonly listings: ListingTable;
   readonly checkouts: CheckoutTable;
+  readonly imports: ImportTables;
   readonly projection: StreamProjection<Conversation | null, Fact, ConversationChange>;
   private readonly watchers = new Map<string, Set<Subscriber<ConversationChange>>>();
 
@@ -61,6 +63,7 @@ export class ConversationReadModel {
     this.events = new EventTable(database);
     this.listings = new ListingTable(database);
     this.checkouts = new CheckoutTable(database);
+    this.imports = new ImportTables(database);
     this.projection = new StreamProjection(log, database, conversationStreams, {
       write: (step) => this.write(step),
       isMinor,
@@ -117,6 +120,7 @@ export class ConversationReadModel {
     const records = minor ? [] : changedRecords(before, after);
     this.records.write(id, revision, facts, records);
     const events = this.events.write(after, head);
+    if (after.imported) this.imports.write(after, facts);
     const listings = minor ? [] : this.listings.write({ before, after, state, records, revision, position });
     if (!minor) this.checkouts.write({ before, after, facts, position, at });
     if (!minor) this.derive?.({ before, after, facts, position, at });

@@ -13,6 +13,15 @@ export interface SerialisedEvent {
   json: string;
 }
 
+/** The entries of one branch between two sequences. */
+export interface Stretch {
+  branch: string;
+  after: number;
+  through: number;
+}
+
+type EntryRow = SerialisedEvent & { links: string };
+
 interface EventPlace {
   revision: number;
   /** The chain hash there. It is kept only for sequences at which a page can end. */
@@ -23,17 +32,23 @@ export class EventTable {
   static readonly SQL = `
     CREATE TABLE conversation_events (
       conversation TEXT NOT NULL, sequence INTEGER NOT NULL, revision INTEGER NOT NULL, hash TEXT, links TEXT, json TEXT NOT NULL,
-      UNIQUE (conversation, sequence)
+      branch TEXT NOT NULL, UNIQUE (conversation, sequence)
     );
-    CREATE INDEX conversation_entries ON conversation_events (conversation, sequence) WHERE links IS NOT NULL;`;
+    CREATE INDEX conversation_entries ON conversation_events (conversation, branch, sequence) WHERE links IS NOT NULL;`;
 
-  private readonly insert: Statement<[string, number, number, string | null, string | null, string]>;
+  private readonly insert: Statement<[string, number, number, string | null, string | null, string, string]>;
   private readonly selectPlace: Statement<[string, number], EventPlace>;
   private readonly selectAfter: Statement<[string, number], SerialisedEvent>;
-  private readonly selectEntries: Statement<[string, number], SerialisedEvent & { links: string }>;
+  private readonly selectEntries: Statement<[string, string, number, number], EntryRow>;
+  private readonly selectBranch: Statement<[string, number], string>;
 
   constructor(database: ReadModelDatabase) {
-    this.insert = database.prepare('INSERT INTO conversation_events VALUES (?, ?, ?, ?, ?, ?)');
+    this.insert = database.prepare('INSERT INTO conversation_events VALUES (?, ?, ?, ?, ?, ?, ?)');
+    this.selectBranch = database
+      .prepare<[string, number], string>(
+        'SELECT branch FROM conversation_events WHERE conversation = ? AND sequence = ?',
+      )
+      .pluck();
     this.selectPlace = database.prepare(
       'SELECT revision, hash FROM conversation_events WHERE conversation = ? AND sequence = ?',
     );
@@ -42,7 +57,7 @@ export class EventTable {
     );
     this.selectEntries = database.prepare(`
       SELECT sequence, json, links FROM conversation_events INDEXED BY conversation_entries
-      WHERE conversation = ? AND sequence <= ? AND links IS NOT NULL ORDER BY sequence DESC`);
+      WHERE conversation = ? AND branch = ? AND sequence > ? AND sequence <= ? AND links IS NOT NULL ORDER BY sequence DESC`);
   }
 
   write({ id, announced, transcript }: Conversation, { revision, hash }: EventPlace): SerialisedEvent[] {
@@ -56,6 +71,7 @@ export class EventTable {
         sequence === transcript.quietSequence ? hash : null,
         links && JSON.stringify(links),
         json,
+        event.target.branch,
       );
       return { sequence, json };
     });
@@ -65,21 +81,31 @@ export class EventTable {
     return this.selectPlace.get(conversation, sequence);
   }
 
+  branchAt(conversation: string, sequence: number): string | undefined {
+    return this.selectBranch.get(conversation, sequence);
+  }
+
   after(conversation: string, sequence: number): SerialisedEvent[] {
     return takeBounded(this.selectAfter.iterate(conversation, sequence), MAX_EVENTS_PER_READ).taken;
   }
 
-  /** The newest entries through a sequence, oldest first, and the sequence of the next older one. */
+  /** The newest entries of a lineage through a sequence, oldest first, and the sequence of the next older one. */
   entriesThrough(
     conversation: string,
+    lineage: Stretch[],
     sequence: number,
     limit: number,
   ): { entries: Entry[]; older: number | undefined } {
-    const { taken, next } = takeBounded(this.selectEntries.iterate(conversation, sequence), limit);
+    const { taken, next } = takeBounded(this.newestFirst(conversation, lineage, sequence), limit);
     const entries = taken.map(({ json, links }) =>
       entryOf(JSON.parse(json) as ChatEvent, JSON.parse(links) as EntryLinks),
     );
     return { entries: entries.reverse(), older: next?.sequence };
+  }
+
+  private *newestFirst(conversation: string, lineage: Stretch[], sequence: number): Generator<EntryRow> {
+    for (const { branch, after, through } of lineage)
+      yield* this.selectEntries.iterate(conversation, branch, after, Math.min(through, sequence));
   }
 }
 

@@ -9,7 +9,9 @@ import {
 } from '../../event-sourcing/index.js';
 import { conversationStreams } from '../conversation-streams.js';
 import type { Conversation } from '../conversation.js';
+import { isReadOnlyImport, sourceEpochOf } from '../imports/import-facts.js';
 import type { EventTable } from './event-table.js';
+import type { ImportTables } from './import-tables.js';
 
 export const DEFAULT_PAGE_ENTRIES = 50;
 
@@ -17,14 +19,21 @@ export interface Paging {
   actor: string;
   cursor: string | null;
   limit: number;
+  branch?: string;
+}
+
+interface PageTables {
+  events: EventTable;
+  imports: ImportTables;
 }
 
 /** With no cursor, the newest entries up to the last point at which no message was open. */
 export function readPage(
-  events: EventTable,
+  tables: PageTables,
   conversation: Conversation,
-  { actor, cursor, limit }: Paging,
+  { actor, cursor, limit, branch: named }: Paging,
 ): { page: Page; next: Cursor | null } {
+  const { events, imports } = tables;
   const { id, binding, transcript } = conversation;
   const owner = { actor, purpose: 'history', stream: streamName(conversationStreams, id) } as const;
   const newest = transcript.quietSequence;
@@ -33,15 +42,17 @@ export function readPage(
   const snapshotDigest = snapshot === 0 ? sha256('') : events.placeOf(id, snapshot)?.hash;
   if (!snapshotDigest || offset > snapshot) throw cursorError('cursor-invalid');
 
-  const { entries, older } = events.entriesThrough(id, offset, limit);
+  const branch =
+    cursor === null ? (named ?? binding.branch) : branchOfCursor(tables, conversation, offset, named);
+  const { entries, older } = events.entriesThrough(id, imports.lineage(conversation, branch), offset, limit);
   const now = Date.now();
   const nextCursor = older === undefined ? null : encodeCursor(owner, { snapshot, offset: older }, now);
   const source = {
     version: 2,
     conversation: id,
-    branch: binding.branch,
+    branch,
     snapshotDigest,
-    sourceEpoch: transcript.streamEpoch,
+    sourceEpoch: sourceEpochOf(conversation),
   } as const;
   const expiresAt = new Date(now + CURSOR_LIFETIME_MS).toISOString();
   return {
@@ -51,7 +62,7 @@ export function readPage(
       entries,
       nextCursor,
       hasMore: nextCursor !== null,
-      readOnly: conversation.archived,
+      readOnly: conversation.archived || isReadOnlyImport(conversation),
       streamEpoch: transcript.streamEpoch,
       throughSequence: snapshot,
     },
@@ -68,4 +79,24 @@ export function readPage(
             purpose: 'history',
           },
   };
+}
+
+/** A cursor points at an entry, and what lies before an entry is the same in each branch that has it. */
+function branchOfCursor(
+  { events, imports }: PageTables,
+  conversation: Conversation,
+  sequence: number,
+  named: string | undefined,
+): string {
+  const { id, binding, imported } = conversation;
+  if (!imported) return named ?? binding.branch;
+  if (sequence <= imported.epochStart) throw cursorError('cursor-expired');
+  const own = events.branchAt(id, sequence);
+  const wanted = named ?? binding.branch;
+  if (
+    imports.lineage(conversation, wanted).some(({ branch, through }) => branch === own && sequence <= through)
+  )
+    return wanted;
+  if (named !== undefined || own === undefined) throw cursorError('cursor-foreign');
+  return own;
 }

@@ -6,10 +6,11 @@ import { splitIntoParts } from '../../contracts/index.js';
 import { applyFacts, CURSOR_LIFETIME_MS } from '../../event-sourcing/index.js';
 import { changedRecords, conversationStreams, readDraftListing, readPage } from '../index.js';
 import { EventTable } from './event-table.js';
+import { ImportTables } from './import-tables.js';
 import { ListingTable } from './listing-table.js';
 
 function projected(...steps) {
-  const database = new Database(':memory:').exec(EventTable.SQL + ListingTable.SQL);
+  const database = new Database(':memory:').exec(EventTable.SQL + ListingTable.SQL + ImportTables.SQL);
   const [events, listings] = [new EventTable(database), new ListingTable(database)];
   let state = null;
   given(active, steps).scenario.log.forEach(({ facts, at }, revision) => {
@@ -25,7 +26,7 @@ function projected(...steps) {
   });
   return {
     page: (cursor = null, actor = 'owner', limit = 2) =>
-      valid(readPage(events, state, { actor, cursor, limit }).page),
+      valid(readPage({ events, imports: new ImportTables(database) }, state, { actor, cursor, limit }).page),
     drafts: async (cursor = null) =>
       valid(await readDraftListing(listings, null, state, { actor: 'owner', cursor, limit: 2 })),
   };

@@ -2,6 +2,7 @@ import type { Capability, Grant, Operation, ReasonCode, Target } from '../../con
 import { MAX_CONFIRMATIONS_PER_ACTOR } from '../confirmations/confirmations.js';
 import type { Conversation } from '../conversation.js';
 import { roomForDrafts } from '../drafts/drafts.js';
+import { isReadOnlyImport } from '../imports/import-facts.js';
 import { MAX_QUEUED_PROMPTS, waitingPrompts } from '../queue/queue-states.js';
 import { isBeingForceStopped } from '../stops/begin-stop.js';
 import { MAX_UNSENT_UPLOADS } from '../uploads/uploads.js';
@@ -14,6 +15,7 @@ export interface Caller {
 
 type Guard = (conversation: Conversation, caller: Caller) => ReasonCode | false;
 
+const READS: Operation[] = ['observe', 'list-drafts'];
 const CONFIRMABLE: Operation[] = ['force-stop', 'recover', 'acquire-recovery-control'];
 
 const currentTarget: Guard = ({ binding }, { target }) => {
@@ -85,6 +87,7 @@ export function obstacleTo(
   caller: Caller,
 ): ReasonCode | null {
   if (!isCapableOf(caller.grant, operation)) return 'not-granted';
+  if (isReadOnlyImport(conversation) && !READS.includes(operation)) return 'read-only';
   const [, ...guards] = RULES[operation];
   for (const guard of guards) {
     const reason = guard(conversation, caller);

@@ -44,6 +44,7 @@ export function owedEffects(conversation: Conversation, incarnation: string): Ow
 function startEffect(conversation: Conversation): OwedEffect {
   const { id, scope, nativeSession, cohortRef } = conversation.binding;
   const { resume } = conversation.run;
+  const history = conversation.imported?.history;
   return {
     id,
     type: 'start',
@@ -52,6 +53,7 @@ function startEffect(conversation: Conversation): OwedEffect {
     ...(conversation.isolation === 'worktree' && { worktree: true }),
     nativeSession,
     resume,
+    ...(resume && history && { history }),
     cohortRef,
     notAfter: startDeadline(conversation),
   };

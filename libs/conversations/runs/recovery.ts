@@ -15,11 +15,10 @@ export function recover(conversation: Conversation, request: Admitted<'recover'>
   const consumed = consumeConfirmation(conversation, request);
   const { recovery } = request.lookups;
   if (recovery?.placement.seat.harness !== binding.harness) throw new Refusal('seat-unavailable');
-  if (nativeHistory === 'settled' && !recovery.nativeSessionExists)
-    throw new Refusal('native-session-missing');
+  const hasSession = recovery.nativeSessionExists || conversation.imported?.history !== undefined;
+  if (nativeHistory === 'settled' && !hasSession) throw new Refusal('native-session-missing');
 
-  const resumes =
-    recovery.nativeSessionExists && isWorthResuming(conversation) ? binding.nativeSession : null;
+  const resumes = hasSession && isWorthResuming(conversation) ? binding.nativeSession : null;
   const forgets = resumes === null && conversation.transcript.lastEntry !== null;
   return [
     consumed,

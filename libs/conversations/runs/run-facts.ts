@@ -70,6 +70,7 @@ export const runEvolvers: Evolvers<RunFact> = {
     binding.state = 'active';
     binding.admission = 'open';
     run.readyAt = at;
+    delete conversation.imported?.history;
     conversation.lastActivityAt = at;
     if (run.request === null) return;
     const event = announce(conversation, 'reconciled', at, { request: run.request });

@@ -35,15 +35,15 @@ export async function withAttachments(
   return { text: [text, ...notes].filter(Boolean).join('\n\n'), images };
 }
 
-async function* verified(
+export async function* verified(
   { filename, size, digest }: Attachment,
   chunks: AsyncIterable<Uint8Array>,
-  signal: AbortSignal,
+  signal?: AbortSignal,
 ): AsyncGenerator<Uint8Array> {
   const hash = createHash('sha256');
   let received = 0;
   for await (const chunk of chunks) {
-    signal.throwIfAborted();
+    signal?.throwIfAborted();
     received += chunk.length;
     if (received > size) break;
     hash.update(chunk);

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Logger } from 'pino';
 import {
   DecklogError,
@@ -14,6 +15,7 @@ import type { Supervisor } from '../cohort/supervisor.js';
 import type { SeatConfig, WorkspaceConfig } from '../config/host-config.js';
 import type { Adapter, Driver } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
+import { adoptHistory } from '../history/adopt-history.js';
 import { requireFolder } from '../inventory/offers.js';
 import { modelOf, seatEnvironment } from '../inventory/seat-environment.js';
 import type { Outbox } from '../observations/outbox.js';
@@ -115,15 +117,19 @@ export class Run {
 
   private async launch(): Promise<HarnessProcess> {
     const { adapter, seat, context } = this;
-    const { nativeSession, resume, cohortRef } = this.start;
+    const { nativeSession, resume, history, cohortRef } = this.start;
     const engine = await adapter.findEngine(seat, context.env);
     const env = seatEnvironment(seat, context.env);
     await requireFolder(this.workspace);
     this.requireWanted();
     await this.checkout.prepare();
-    const folders = await context.sessions.prepareRun(nativeSession, adapter, resume);
+    const folders = await context.sessions.prepareRun(nativeSession, adapter, resume && !history);
     this.folders = folders;
     const workspace = this.checkout.folder;
+    if (history) {
+      const file = join(folders.history, adapter.historyFile(nativeSession));
+      await adoptHistory(history, context.server, file, { harness: seat.harness, nativeSession, workspace });
+    }
     const { trustWorkspace } = seat;
     const own = await adapter.prepare({
       model: modelOf(seat),

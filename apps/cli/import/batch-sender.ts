@@ -1,0 +1,117 @@
+import { promisify } from 'node:util';
+import { constants, gzip } from 'node:zlib';
+import type { ImportsApi } from '../../../libs/client/imports/imports-api.js';
+import { sha256 } from '../../../libs/contracts/digest.js';
+import {
+  BLOB_CHUNK_BYTES,
+  GZIPPED,
+  MAX_BATCH_ENTRIES,
+  MAX_BATCH_FILES,
+  type ImportBatch,
+  type ImportedEntry,
+  type ImportProgress,
+} from '../../../libs/contracts/imports.js';
+import type { ExtractedFile } from '../../../libs/host/history/entries.js';
+import type { HistoryRow } from '../../../libs/host/history/history-reader.js';
+
+/** With its files and its envelope, a batch must fit one append to the log. */
+const MAX_ENTRY_BYTES = 800 * 1024;
+const MAX_HELD_BYTES = 4 * 1024 * 1024;
+
+type Standing = Pick<ImportBatch, 'read' | 'branch' | 'title'>;
+
+/** Fills the next batch while the server stores the last, and holds no more than those two. */
+export class BatchSender {
+  private entries: ImportedEntry[] = [];
+  private entryBytes = 0;
+  private files: ExtractedFile[] = [];
+  private copy: Buffer[] = [];
+  private copyBytes = 0;
+  private from: number;
+  private readonly sentFiles = new Set<string>();
+  private storing: Promise<ImportProgress>;
+
+  constructor(
+    private readonly api: ImportsApi,
+    private readonly start: ImportProgress,
+    private readonly standing: () => Standing,
+  ) {
+    this.from = start.entries;
+    this.storing = Promise.resolve(start);
+  }
+
+  /** Call it before adding the entry that names the file. */
+  async addFile(file: ExtractedFile): Promise<void> {
+    if (this.sentFiles.has(file.digest)) return;
+    if (this.files.length === MAX_BATCH_FILES) await this.send();
+    this.sentFiles.add(file.digest);
+    this.files.push(file);
+  }
+
+  async addEntry(entry: ImportedEntry): Promise<void> {
+    const bytes = Buffer.byteLength(JSON.stringify(entry)) + 1;
+    if (this.entryBytes + bytes > MAX_ENTRY_BYTES || this.entries.length === MAX_BATCH_ENTRIES)
+      await this.send();
+    this.entries.push(entry);
+    this.entryBytes += bytes;
+  }
+
+  /** Call it once all the entries of these rows are added: a later import goes on from where the copy ends. */
+  async addCopy(rows: HistoryRow[]): Promise<void> {
+    const isFull = this.isFullWith(rows);
+    for (const { copy } of rows) {
+      this.copy.push(copy);
+      this.copyBytes += copy.length;
+    }
+    if (isFull) await this.sendWithCopy();
+  }
+
+  isFullWith(rows: HistoryRow[]): boolean {
+    return rows.reduce((bytes, { copy }) => bytes + copy.length, this.copyBytes) > MAX_HELD_BYTES;
+  }
+
+  async finish(): Promise<ImportProgress> {
+    const { title, branch } = this.standing();
+    if (this.copy.length > 0) await this.sendWithCopy();
+    const stored = await this.storing;
+    if (stored.title === title && stored.branch === branch) return stored;
+    await this.send();
+    return this.storing;
+  }
+
+  private sendWithCopy(): Promise<void> {
+    const rows = Buffer.concat(this.copy);
+    [this.copy, this.copyBytes] = [[], 0];
+    return this.send(promisify(gzip)(rows, { level: constants.Z_BEST_SPEED, chunkSize: MAX_HELD_BYTES }));
+  }
+
+  private async send(packing?: Promise<Buffer>): Promise<void> {
+    const { entries, files, from } = this;
+    const batch = { epoch: this.start.epoch, from, entries, ...this.standing() };
+    [this.entries, this.entryBytes, this.files, this.from] = [[], 0, [], from + entries.length];
+    await this.storing;
+    this.storing = this.store(batch, files, packing);
+    // Whoever waits for it next hears of a failure.
+    this.storing.catch(() => undefined);
+  }
+
+  private async store(
+    batch: Omit<ImportBatch, 'files'>,
+    files: ExtractedFile[],
+    packing?: Promise<Buffer>,
+  ): Promise<ImportProgress> {
+    for (const { digest, bytes } of files) await this.upload(digest, bytes);
+    const packed = await packing;
+    const copy = packed && sha256(packed);
+    if (packed) await this.upload(`${copy}${GZIPPED}`, packed);
+    const named = files.map(({ digest, mimeType }) => ({ digest, mimeType }));
+    return this.api.addBatch(this.start.conversation, { ...batch, files: named, copy });
+  }
+
+  private async upload(name: string, bytes: Buffer): Promise<void> {
+    for (let offset = 0; offset < bytes.length; offset += BLOB_CHUNK_BYTES) {
+      const base64 = bytes.toString('base64', offset, offset + BLOB_CHUNK_BYTES);
+      await this.api.storeChunk(this.start.conversation, name, { offset, base64 });
+    }
+  }
+}

@@ -1,0 +1,111 @@
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { createGunzip, createGzip } from 'node:zlib';
+import { Injectable } from '@nestjs/common';
+import { sha256 } from '../../../libs/contracts/digest.js';
+import { GZIPPED, type ContinueRequest, type CopiedRow } from '../../../libs/contracts/imports.js';
+import { DecklogError, MAX_MESSAGE_BYTES, type Attachment } from '../../../libs/contracts/index.js';
+import {
+  continueImport,
+  importBlob,
+  importProgress,
+  requireContinuable,
+  requireCreatorOrAdmin,
+  type ImportStretch,
+} from '../../../libs/conversations/index.js';
+import { BlobStore, type Origin } from '../../../libs/event-sourcing/index.js';
+import { readJsonLines } from '../../../libs/host/harnesses/json-lines.js';
+import type { Caller } from '../access/access.guard.js';
+import { ConversationCommands } from '../conversations/conversation-commands.js';
+import { Placements } from '../hosting/placements.js';
+import { ReadModels } from '../storage/read-models.js';
+
+/** Makes an import live. The host is given one branch of the native copy, as it is given an attachment. */
+@Injectable()
+export class Continuations {
+  constructor(
+    private readonly commands: ConversationCommands,
+    private readonly readModels: ReadModels,
+    private readonly placements: Placements,
+    private readonly blobs: BlobStore,
+  ) {}
+
+  async begin(
+    caller: Caller,
+    id: string,
+    { seat, workspace, branch: named }: ContinueRequest,
+  ): Promise<void> {
+    const { conversations, runner } = this.readModels;
+    const placement = await this.placements.require(caller, seat, workspace);
+    const conversation = requireCreatorOrAdmin(
+      conversations.latest(id)?.conversation,
+      caller,
+      new Date().toISOString(),
+    );
+    requireContinuable(conversation, placement);
+    const taken = importProgress(conversation);
+    const branch = named ?? conversation.binding.branch;
+    const lineage = conversations.imports.lineage(conversation, branch);
+    const lastPlace = conversations.imports.branch(id, branch)?.lastPlace;
+    if (lastPlace === undefined)
+      throw new DecklogError('refused', `The branch ${branch} has no entries.`, 'Name another.');
+
+    const history = await this.store(
+      id,
+      this.rowsOf(conversations.imports.copiesOf(id), lineage),
+      caller.origin,
+    );
+    const { position } = await this.commands.execute(id, caller.origin, (current, moment) =>
+      continueImport(current, { placement, taken, branch, lastPlace, history }, moment),
+    );
+    await runner.reach(position);
+  }
+
+  private async *rowsOf(copies: string[], lineage: ImportStretch[]): AsyncGenerator<string> {
+    const lastPlaces = new Map(lineage.map(({ branch, throughPlace }) => [branch, throughPlace]));
+    for (const copy of copies) {
+      const unpacked = createGunzip().end(await this.blobs.readWhole(copy));
+      for await (const line of readJsonLines(unpacked)) {
+        if (!('value' in line)) throw unusableCopy(`a line ${line.problem}`);
+        const { branch, place, row } = line.value as CopiedRow;
+        if (place <= (lastPlaces.get(branch) ?? -1)) yield `${JSON.stringify(row)}\n`;
+      }
+    }
+  }
+
+  private async store(id: string, rows: AsyncIterable<string>, origin: Origin): Promise<Attachment> {
+    const bytes = await pipeline(Readable.from(rows), createGzip(), boundedBytes).catch((error: unknown) => {
+      throw (error as NodeJS.ErrnoException).code?.startsWith('Z_') ? unusableCopy('it is not gzip') : error;
+    });
+    const digest = sha256(bytes);
+    const blob = importBlob(id, `history.${digest}${GZIPPED}`);
+    await this.blobs.write(blob, 0, bytes, origin);
+    return {
+      upload: blob,
+      blob,
+      filename: 'history.jsonl.gz',
+      mimeType: 'application/gzip',
+      size: bytes.length,
+      digest,
+    };
+  }
+}
+
+async function boundedBytes(chunks: AsyncIterable<Buffer>): Promise<Buffer> {
+  const taken: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of chunks) {
+    size += chunk.length;
+    if (size > MAX_MESSAGE_BYTES) throw unusableCopy(`it is over ${MAX_MESSAGE_BYTES} bytes when packed`);
+    taken.push(chunk);
+  }
+  return Buffer.concat(taken);
+}
+
+function unusableCopy(problem: string): DecklogError {
+  return new DecklogError(
+    'refused',
+    `The native history cannot be continued: ${problem}.`,
+    'Start a new conversation.',
+  );
+}

@@ -1,0 +1,153 @@
+import { createHash } from 'node:crypto';
+import { crc32 } from 'node:zlib';
+import type { CopiedRow, RowsRead } from '../../contracts/imports.js';
+import { textOf } from '../../contracts/index.js';
+import { toolId } from '../observations/ids.js';
+import { Branches } from './branches.js';
+import { CallIds, fittingId } from './call-ids.js';
+import { ClaudeRows } from './claude-rows.js';
+import {
+  timeOf,
+  type Fields,
+  type NativeBlock,
+  type NativeMessage,
+  type NativeRow,
+  type RowReader,
+  type Warn,
+} from './native-row.js';
+import { PiRows } from './pi-rows.js';
+import { readRecords } from './records.js';
+import { RowIndex } from './row-index.js';
+import { titleFrom, type Survey } from './survey.js';
+import { Warnings } from './warnings.js';
+
+export interface PlacedMessage extends NativeMessage {
+  branch: string;
+  place: number;
+  after: number;
+  nativeEntry: string;
+  createdAt: string;
+  /** Whether it is a further piece of the latest reply in its branch. */
+  extendsReply: boolean;
+}
+
+export interface HistoryRow {
+  line: number;
+  messages: PlacedMessage[];
+  /** Its line in the native copy. */
+  copy: Buffer;
+}
+
+/** Counts and hashes what was read and not the file's bytes, so that saving it with other line ends changes nothing. */
+export class RowTally {
+  rows = 0;
+  private readonly hash = createHash('sha256');
+
+  add({ copy }: HistoryRow): void {
+    this.rows += 1;
+    this.hash.update(copy);
+  }
+
+  read(): RowsRead {
+    return { rows: this.rows, digest: this.hash.copy().digest('hex') };
+  }
+}
+
+/** One pass over a history file, which holds no more of it than a line. */
+export class HistoryReader {
+  readonly warnings = new Warnings();
+  title: string;
+  private readonly index = new RowIndex();
+  private readonly branches = new Branches(this.index);
+  private readonly calls = new CallIds(this.index);
+  private readonly format: RowReader;
+  private time: string;
+
+  constructor({ source, isSubagent }: Survey) {
+    this.title = source.title;
+    this.time = source.startedAt;
+    this.format =
+      source.harness === 'pi'
+        ? new PiRows()
+        : new ClaudeRows(isSubagent, (id) => this.index.find(id)?.copied ?? undefined);
+  }
+
+  get branch(): string {
+    return this.branches.current;
+  }
+
+  async *rows(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<HistoryRow> {
+    try {
+      for await (const { line, fields } of readRecords(chunks, (...fault) => this.warnings.add(...fault))) {
+        const warn: Warn = (problem) => this.warnings.add(line, problem);
+        try {
+          const row = this.take(fields, line, warn);
+          if (row) yield row;
+        } catch (error) {
+          // `JSON.parse` takes deeper nesting than `JSON.stringify` does.
+          if (!(error instanceof RangeError)) throw error;
+          warn('A row that is nested too deeply was left out.');
+        }
+      }
+    } finally {
+      this.index.close();
+    }
+  }
+
+  private take(fields: Fields, line: number, warn: Warn): HistoryRow | undefined {
+    const row = this.format.read(fields, warn);
+    const copyJson = row.copy && JSON.stringify(row.copy);
+    if (row.title !== undefined) this.title = titleFrom(row.title);
+    const fingerprint = fingerprintOf(row);
+    if (row.id !== undefined && this.index.find(row.id)?.fingerprint === fingerprint) {
+      if (row.messages.length > 0) warn('A row that repeats an earlier one was left out.');
+      return undefined;
+    }
+    const { branch, after, place, extendsReply, standing } = this.branches.place(row, warn);
+    if (row.id !== undefined) this.index.put(row.id, fingerprint, standing);
+    if (copyJson === null) return undefined;
+
+    const time = timeOf(row.time);
+    if (time === undefined && row.messages.length > 0)
+      warn('A row with no readable time has that of the one before it.');
+    this.time = time ?? this.time;
+    const nativeEntry = fittingId(row.id ?? `place-${place}`);
+    const first = place - row.messages.length + 1;
+    const messages = row.messages.map(({ role, blocks }, offset): PlacedMessage => ({
+      role,
+      blocks: blocks.map((block) => this.withOurIds(block, nativeEntry, first + offset)),
+      branch,
+      place: first + offset,
+      after: offset === 0 ? after : first + offset - 1,
+      nativeEntry,
+      createdAt: this.time,
+      extendsReply,
+    }));
+    const heading: Omit<CopiedRow, 'row'> = { branch, place };
+    return {
+      line,
+      messages,
+      copy: Buffer.from(`${JSON.stringify(heading).slice(0, -1)},"row":${copyJson}}\n`),
+    };
+  }
+
+  private withOurIds(block: NativeBlock, nativeEntry: string, place: number): NativeBlock {
+    switch (block.type) {
+      case 'tool-call':
+        return { ...block, call: this.calls.forCall(block.call, place), name: toolId(block.name) };
+      case 'tool-result':
+        return { ...block, call: this.calls.forResult(block.call) };
+      case 'compaction':
+        return { ...block, nativeEntry };
+      default:
+        return block;
+    }
+  }
+}
+
+/** Claude Code can write a row again with other token counts, so only what it says is compared. */
+function fingerprintOf({ messages }: NativeRow): number {
+  return messages
+    .flatMap(({ blocks }) => blocks)
+    .reduce((sum, block) => crc32(block.type === 'file' ? block.base64 : textOf(block), sum), 0);
+}

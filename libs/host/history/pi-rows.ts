@@ -1,0 +1,110 @@
+import { messagesOf, toolResult } from './content.js';
+import {
+  fieldsOf,
+  notices,
+  SILENT,
+  stringOf,
+  unknownRow,
+  type Fields,
+  type NativeMessage,
+  type NativeRow,
+  type RowMeaning,
+  type RowReader,
+  type Warn,
+} from './native-row.js';
+
+const BOOKKEEPING = new Set(['thinking_level_change', 'model_change', 'usage', 'custom', 'label']);
+
+/** Reads formats 1 to 3, and copies each as format 3. */
+export class PiRows implements RowReader {
+  private index = -1;
+
+  read(fields: Fields, warn: Warn): NativeRow {
+    this.index += 1;
+    if (fields.type === 'session')
+      return { ...SILENT, id: undefined, parent: undefined, time: fields.timestamp };
+    // Format 1 has no ids: a row follows the one before it, and a compaction names rows by their index.
+    const id = stringOf(fields.id) ?? `row-${this.index}`;
+    const meaning = meaningOf(fields, warn);
+    // A compaction may name any row as the first that it keeps, so each leaves at least its id in the copy.
+    const copy = meaning.copy ?? { type: 'custom', customType: 'left-out' };
+    return {
+      ...meaning,
+      id,
+      parent: fields.parentId === null ? null : stringOf(fields.parentId),
+      time: fields.timestamp ?? fieldsOf(fields.message).timestamp,
+      copy: { ...copy, id, timestamp: fields.timestamp },
+    };
+  }
+}
+
+function meaningOf(fields: Fields, warn: Warn): RowMeaning {
+  const { type, summary, fromId, customType, content, display, targetId, replacement } = fields;
+  switch (type) {
+    case 'message':
+      return messageMeaning(fieldsOf(fields.message), warn);
+    case 'compaction': {
+      const { firstKeptEntryIndex: index, tokensBefore, details } = fields;
+      const firstKeptEntryId = typeof index === 'number' ? `row-${index}` : fields.firstKeptEntryId;
+      const copy = { type, summary, firstKeptEntryId, tokensBefore, details };
+      return { bearing: 'turn', messages: [compaction(summary)], copy };
+    }
+    case 'branch_summary':
+      return { bearing: 'turn', messages: notices(summary), copy: { type, summary, fromId } };
+    case 'custom_message': {
+      const copy = { type, customType, content, display };
+      return { bearing: 'aside', messages: messagesOf('notice', content, warn), copy };
+    }
+    case 'context_edit':
+      return { ...SILENT, copy: { type, targetId, replacement } };
+    case 'session_info':
+      return { ...SILENT, title: stringOf(fields.name) };
+    default:
+      return BOOKKEEPING.has(type as string) ? SILENT : unknownRow('type', type, warn);
+  }
+}
+
+function messageMeaning({ details, ...message }: Fields, warn: Warn): RowMeaning {
+  const { role, content } = message;
+  const copy = { type: 'message', message };
+  switch (role) {
+    case 'user':
+    case 'assistant': {
+      const messages = [...messagesOf(role, content, warn), ...notices(message.errorMessage)];
+      return { bearing: 'turn', messages, copy };
+    }
+    case 'toolResult': {
+      const result = toolResult(message.toolCallId, content, message.isError, warn);
+      return { bearing: 'follower', messages: [result], copy };
+    }
+    case 'bashExecution':
+      return { bearing: 'turn', messages: messagesOf('user', ownCommand(message), warn), copy };
+    case 'hookMessage':
+    case 'custom': {
+      const renamed = { ...copy, message: { ...message, role: 'custom' } };
+      return { bearing: 'aside', messages: messagesOf('notice', content, warn), copy: renamed };
+    }
+    case 'branchSummary':
+      return { bearing: 'turn', messages: notices(message.summary), copy };
+    case 'compactionSummary':
+      return { bearing: 'turn', messages: [compaction(message.summary)], copy };
+    case 'system':
+      return SILENT;
+    default:
+      return unknownRow('role', role, warn);
+  }
+}
+
+function compaction(summary: unknown): NativeMessage {
+  return {
+    role: 'compaction',
+    blocks: [{ type: 'compaction', summary: stringOf(summary) ?? '', nativeEntry: '' }],
+  };
+}
+
+/** A command that the person ran, which is no call of the model's. */
+function ownCommand({ command, output, exitCode, cancelled }: Fields): string {
+  const failure = typeof exitCode === 'number' && exitCode !== 0 && `(exit code ${exitCode})`;
+  const ending = cancelled === true ? '(cancelled)' : failure;
+  return [`! ${stringOf(command) ?? ''}`, stringOf(output), ending].filter(Boolean).join('\n');
+}

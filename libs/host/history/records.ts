@@ -1,0 +1,90 @@
+import { readJsonLines } from '../harnesses/json-lines.js';
+import type { Fields } from './native-row.js';
+
+/** Each try reads to the end of the line, so a line of nothing but openings must not get one for each. */
+const MAX_FAILED_TRIES = 50;
+const NESTED_ROW = '"message":';
+
+export interface NumberedRecord {
+  line: number;
+  fields: Fields;
+}
+
+/** Every whole record of a history file, those on a damaged line included. */
+export async function* readRecords(
+  chunks: AsyncIterable<Uint8Array>,
+  warn: (line: number, problem: string) => void,
+): AsyncGenerator<NumberedRecord> {
+  for await (const read of readJsonLines(chunks)) {
+    const line = read.number;
+    if ('value' in read) {
+      yield { line, fields: read.value as Fields };
+      continue;
+    }
+    const unpadded = read.text.replace(/\0+/g, '');
+    const { records, rest } = salvage(unpadded);
+    const faults = [
+      unpadded.length < read.text.length && 'holds NUL bytes',
+      records.length > 1 && 'joins several records',
+      records.length > 0 && rest.trim() !== '' && 'holds a torn record or stray text',
+    ].filter(Boolean);
+    const isTorn = records.length === 0 && rest.trimStart().startsWith('{');
+    const fault = faults.join(' and ') || (isTorn ? 'is cut short or damaged' : read.problem);
+    warn(
+      line,
+      `The line ${fault}. ${records.length > 0 ? 'Its whole records were kept.' : 'It was left out.'}`,
+    );
+    for (const fields of records) yield { line, fields };
+  }
+}
+
+/** Inside a JSON string a quote is escaped, so a record can begin only where a brace is followed by a bare one. */
+function salvage(text: string): { records: Fields[]; rest: string } {
+  const records: Fields[] = [];
+  const openings = /\{\s*"/g;
+  let rest = '';
+  let taken = 0;
+  let failures = 0;
+  for (let found = openings.exec(text); found && failures < MAX_FAILED_TRIES; found = openings.exec(text)) {
+    const start = found.index;
+    const end = endOfObject(text, start);
+    const fields = end === undefined ? undefined : parsed(text.slice(start, end));
+    if (end === undefined || !fields) {
+      failures += 1;
+      continue;
+    }
+    openings.lastIndex = end;
+    if (!isRow(fields) || text.endsWith(NESTED_ROW, start)) continue;
+    records.push(fields);
+    rest += text.slice(taken, start);
+    taken = end;
+  }
+  return { records, rest: rest + text.slice(taken) };
+}
+
+function endOfObject(text: string, start: number): number | undefined {
+  let depth = 0;
+  let inString = false;
+  for (let index = start; index < text.length; index += 1) {
+    const character = text[index];
+    if (character === '"') inString = !inString;
+    else if (inString) index += character === '\\' ? 1 : 0;
+    else if (character === '{') depth += 1;
+    else if (character === '}' && --depth === 0) return index + 1;
+  }
+  return undefined;
+}
+
+function parsed(json: string): Fields | undefined {
+  try {
+    return JSON.parse(json) as Fields;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Tells a row from a whole object inside a torn one, such as a content block. */
+function isRow(fields: Fields): boolean {
+  const marks = ['timestamp', 'uuid', 'parentId', 'sessionId', 'leafUuid', 'messageId'];
+  return typeof fields.type === 'string' && marks.some((mark) => mark in fields);
+}

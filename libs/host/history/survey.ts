@@ -1,0 +1,69 @@
+import { basename } from 'node:path';
+import { MAX_TITLE_CHARACTERS, splitText, type Harness } from '../../contracts/index.js';
+import type { ImportSource } from '../../contracts/imports.js';
+import { isUuid } from '../sessions/native-sessions.js';
+import { plainText } from './content.js';
+import { fieldsOf, stringOf, timeOf, type Fields } from './native-row.js';
+import { readRecords } from './records.js';
+
+const MAX_ROWS_FOR_A_TITLE = 500;
+const TITLE_CODE_UNITS = 80;
+
+export interface Survey {
+  source: ImportSource;
+  isSubagent: boolean;
+}
+
+/** `empty` is a harness's file in which nothing was said, and `foreign` is any other file. */
+export async function survey(
+  file: string,
+  chunks: AsyncIterable<Uint8Array>,
+): Promise<Survey | 'empty' | 'foreign'> {
+  let header: Fields | undefined;
+  let first: Fields | undefined;
+  let title: string | undefined;
+  let [rows, faults, isHistory] = [0, 0, false];
+  for await (const { fields } of readRecords(chunks, () => (faults += 1))) {
+    rows += 1;
+    if (fields.type === 'session') header ??= fields;
+    isHistory ||= header !== undefined || ['sessionId', 'leafUuid', 'messageId'].some((key) => key in fields);
+    if (!first && harnessOf(fields)) first = fields;
+    title = promptIn(fields);
+    if (first && (title !== undefined || rows > MAX_ROWS_FOR_A_TITLE)) break;
+  }
+  const harness = first && harnessOf(first);
+  if (!first || !harness) return isHistory || rows + faults === 0 ? 'empty' : 'foreign';
+
+  const name = basename(file, '.jsonl');
+  const isSubagent = first.isSidechain === true;
+  const names = harness === 'pi' ? { session: stringOf(header?.id) ?? name } : claudeNames(name, first);
+  const heading = titleFrom(`${isSubagent ? 'Subagent: ' : ''}${title ?? name}`, TITLE_CODE_UNITS);
+  const startedAt = timeOf(first.timestamp) ?? timeOf(header?.timestamp) ?? new Date(0).toISOString();
+  return { source: { harness, ...names, title: heading, startedAt }, isSubagent };
+}
+
+export function titleFrom(text: string, maxCodeUnits = MAX_TITLE_CHARACTERS): string {
+  const line = text.slice(0, 10_000).replace(/\s+/g, ' ').trim();
+  const [start = '', ...rest] = splitText(line, maxCodeUnits - 1);
+  return rest.length > 0 ? `${start}…` : start;
+}
+
+function harnessOf({ type, message, uuid, sessionId }: Fields): Harness | undefined {
+  const role = stringOf(fieldsOf(message).role);
+  if (type === 'message') return role === undefined || role === 'system' ? undefined : 'pi';
+  return (type === 'user' || type === 'assistant') && (uuid ?? sessionId) ? 'claude-code' : undefined;
+}
+
+function promptIn({ message, isMeta, isCompactSummary }: Fields): string | undefined {
+  const { role, content } = fieldsOf(message);
+  const text = role === 'user' && !isMeta && !isCompactSummary ? plainText(content).trim() : '';
+  return text === '' || text.startsWith('<') ? undefined : text;
+}
+
+/** A session that was resumed or forked can begin with rows of the old one, so the file's name comes first. */
+function claudeNames(name: string, row: Fields): Pick<ImportSource, 'session' | 'parentSession'> {
+  const session = stringOf(row.sessionId) ?? name;
+  if (isUuid(name)) return { session: name };
+  if (row.isSidechain !== true) return { session };
+  return { session: `${session}/${stringOf(row.agentId) ?? name}`, parentSession: session };
+}
