@@ -3,17 +3,20 @@ import { Command } from 'commander';
 import { DecklogError } from '../../libs/contracts/errors.js';
 import { attachCommand } from './commands/attach.js';
 import { compactCommand } from './commands/compact.js';
+import { continueCommand } from './commands/continue.js';
 import { devicesCommand } from './commands/devices.js';
 import { diffCommand } from './commands/diff.js';
 import { doctorCommand } from './commands/doctor.js';
 import { executionsCommand } from './commands/executions.js';
 import { hostCommand } from './commands/host.js';
 import { hostsCommand } from './commands/hosts.js';
+import { importCommand } from './commands/import.js';
 import { inboxCommand } from './commands/inbox.js';
 import { inviteCommand } from './commands/invite.js';
 import { loginCommand, logoutCommand } from './commands/login.js';
 import { lsCommand } from './commands/ls.js';
 import { newCommand } from './commands/new.js';
+import { outlineCommand } from './commands/outline.js';
 import { policyCommand } from './commands/policy.js';
 import { rebuildCommand } from './commands/rebuild.js';
 import { resumeCommand } from './commands/resume.js';
@@ -48,6 +51,9 @@ const program = new Command('decklog')
   .addCommand(compactCommand())
   .addCommand(diffCommand())
   .addCommand(worktreeCommand())
+  .addCommand(importCommand())
+  .addCommand(outlineCommand())
+  .addCommand(continueCommand())
   .addCommand(taskCommand())
   .addCommand(workerCommand())
   .addCommand(runCommand())

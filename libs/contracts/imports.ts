@@ -14,6 +14,7 @@ import {
   OptionalId,
   Time,
 } from './chat/primitives.js';
+import { Isolation } from './checkouts.js';
 
 export const MAX_BATCH_ENTRIES = 4000;
 export const MAX_BATCH_FILES = 100;
@@ -125,5 +126,10 @@ export const ImportOutline = closed({
 });
 export type ImportOutline = Static<typeof ImportOutline>;
 
-export const ContinueRequest = closed({ seat: Id, workspace: Id, branch: Type.Optional(Id) });
+export const ContinueRequest = closed({
+  seat: Id,
+  workspace: Id,
+  branch: Type.Optional(Id),
+  isolation: Type.Optional(Isolation),
+});
 export type ContinueRequest = Static<typeof ContinueRequest>;

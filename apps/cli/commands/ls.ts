@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import type { CatalogueItem } from '../../../libs/client/index.js';
+import { isImported } from '../../../libs/contracts/read-only.js';
 import { connect, listConversations, shortId } from '../conversation/open-conversation.js';
 import { ago, remark } from '../conversation/wording.js';
 import { JSON_FLAG, print, table } from '../output.js';
@@ -29,9 +30,9 @@ async function list({ archived = false, json }: { archived?: boolean; json?: boo
 function describe(items: CatalogueItem[]): string {
   return table(items, {
     ID: ({ conversation }) => shortId(conversation),
-    STATE: ({ availability }) => STATES[availability],
+    STATE: (item) => (isImported(item) ? 'imported' : STATES[item.availability]),
     SEAT: ({ scope }) => scope.seat,
-    WORKSPACE: ({ scope }) => scope.workspace,
+    WORKSPACE: (item) => (isImported(item) ? null : item.scope.workspace),
     ACTIVE: ({ lastActivityAt }) => lastActivityAt && ago(lastActivityAt),
     TITLE: ({ title }) => title,
   });

@@ -1,10 +1,7 @@
-import { Command, Option } from 'commander';
-import type { Isolation, Seat, Workspace } from '../../../libs/client/index.js';
-import { DecklogError } from '../../../libs/contracts/errors.js';
-import { connect, shortId } from '../conversation/open-conversation.js';
-import { warnIfShared } from '../conversation/shared-folder.js';
-import { remark } from '../conversation/wording.js';
-import { EXIT } from '../exit-codes.js';
+import { Command } from 'commander';
+import type { Isolation } from '../../../libs/client/index.js';
+import { connect } from '../conversation/open-conversation.js';
+import { isolationOption, obviousOne, reportStart } from '../conversation/starting.js';
 import { JSON_FLAG, print } from '../output.js';
 
 interface NewFlags {
@@ -21,12 +18,7 @@ export function newCommand(): Command {
     .option('--seat <name>', 'the agent to run (default: the only one that is ready)')
     .option('--workspace <name>', 'where it works (default: the only one that is ready)')
     .option('--title <text>', 'a name for lists')
-    .addOption(
-      new Option(
-        '--isolation <kind>',
-        'worktree gives it its own git worktree and branch (default: shared)',
-      ).choices(['shared', 'worktree']),
-    )
+    .addOption(isolationOption())
     .option(...JSON_FLAG)
     .action(start);
 }
@@ -38,26 +30,5 @@ async function start({ json, title, isolation, ...named }: NewFlags): Promise<vo
   const item = await client.createConversation({ seat, workspace, title, isolation });
   print({ json }, item, ({ conversation }) => conversation);
 
-  if (item.availability !== 'available') {
-    const { entries } = await client.getPage(item.conversation);
-    const notices = entries.flatMap(({ content }) => content).filter((block) => block.type === 'text');
-    remark(['The agent did not start.', ...notices.map(({ text }) => text)].join('\n'));
-    process.exitCode = EXIT.failed;
-    return;
-  }
-  await warnIfShared(client, item.conversation);
-  if (!json && process.stdout.isTTY) {
-    remark(`${seat} is ready in ${workspace}. Talk to it with: decklog attach ${shortId(item.conversation)}`);
-  }
-}
-
-function obviousOne(kind: 'seat' | 'workspace', choices: (Seat | Workspace)[]): string {
-  const [first, ...others] = choices.filter(({ ready }) => ready).map(({ id }) => id);
-  if (first === undefined) {
-    const problems = choices.map(({ id, problem, remedy }) => `${id}: ${problem ?? ''} ${remedy ?? ''}`);
-    throw new DecklogError('unavailable', `No ${kind} is ready for you.`, problems.join('\n'));
-  }
-  if (others.length === 0) return first;
-  const flags = [first, ...others].map((id) => `--${kind} ${id}`).join(' or ');
-  throw new DecklogError('invalid_input', `More than one ${kind} is ready.`, `Choose with ${flags}.`);
+  await reportStart(client, item, json);
 }

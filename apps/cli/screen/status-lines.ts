@@ -1,4 +1,5 @@
 import type { Approval, SessionState } from '../../../libs/client/index.js';
+import { isImported } from '../../../libs/contracts/read-only.js';
 import { controllerOf, holderOfControl } from '../conversation/control.js';
 import { counted } from '../conversation/wording.js';
 import { canAllow } from './approval-card.js';
@@ -32,6 +33,7 @@ function questionOf(approval: Approval): string {
 
 function activityOf({ status, binding, approvals, queue }: SessionState): string {
   if (status !== 'live') return 'reconnecting';
+  if (binding && isImported(binding)) return 'imported, read-only (see decklog continue)';
   if (binding?.state === 'stopped') return 'stopped (a prompt resumes it)';
   if (binding?.state === 'uncertain') return 'uncertain (see decklog stop --force)';
   if (binding?.state !== 'active') return binding?.state === 'stopping' ? 'stopping' : 'starting';

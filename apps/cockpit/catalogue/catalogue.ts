@@ -1,5 +1,5 @@
 import { createContext } from 'react';
-import type { CatalogueItem } from '../../../libs/client/index.js';
+import { isArchived, isImported, type CatalogueItem } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { liveItems } from '../api/live-items.js';
 import type { Observed } from '../api/use-observed.js';
@@ -25,8 +25,10 @@ export function titleOf({ title }: { title: string }): string {
   return title.trim() || 'Untitled';
 }
 
-export function statusOf({ availability, currentView, readOnly }: CatalogueItem): Status {
-  if (readOnly) return { tone: 'neutral', label: 'Archived' };
+export function statusOf(item: CatalogueItem): Status {
+  const { availability, currentView } = item;
+  if (isArchived(item)) return { tone: 'neutral', label: 'Archived' };
+  if (isImported(item)) return { tone: 'neutral', label: 'Imported' };
   if (currentView.operations.some(({ operation, enabled }) => operation === 'approval' && enabled)) {
     return { tone: 'warning', label: 'Needs you' };
   }

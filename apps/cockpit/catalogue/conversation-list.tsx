@@ -3,7 +3,8 @@ import { Archive, ArrowLeft } from 'lucide-react';
 import { use, useMemo, useState, type ReactNode } from 'react';
 import { VList } from 'virtua';
 import { Link, useLocation } from 'wouter';
-import type { CatalogueItem } from '../../../libs/client/index.js';
+import { isArchived, isImported, type CatalogueItem } from '../../../libs/client/index.js';
+import { HARNESS_NAMES } from '../api/inventory.js';
 import { Button } from '../ui/button.js';
 import { Loaded } from '../ui/states.js';
 import { Ago } from '../ui/time.js';
@@ -18,8 +19,9 @@ export function ConversationList(): ReactNode {
   const [search, setSearch] = useState('');
   const all = useMemo(() => latestFirst(catalogue.value?.items.values() ?? []), [catalogue]);
   const shown = all.filter(
-    ({ readOnly, title, scope }) =>
-      readOnly === isArchive && `${title} ${scope.workspace}`.toLowerCase().includes(search.toLowerCase()),
+    (item) =>
+      isArchived(item) === isArchive &&
+      `${item.title} ${item.scope.workspace}`.toLowerCase().includes(search.toLowerCase()),
   );
   return (
     <div className="catalogue">
@@ -70,7 +72,9 @@ export function ConversationLink({ item }: { item: CatalogueItem }): ReactNode {
       <span className="clipped">{titleOf(item)}</span>
       <span className="byline">
         <span data-tone={tone === 'warning' ? tone : undefined}>{label}</span>
-        <span className="clipped">{item.scope.workspace}</span>
+        <span className="clipped">
+          {isImported(item) ? HARNESS_NAMES[item.harness] : item.scope.workspace}
+        </span>
         {item.lastActivityAt && <Ago at={item.lastActivityAt} />}
       </span>
     </Link>

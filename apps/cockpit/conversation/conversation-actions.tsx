@@ -2,7 +2,7 @@ import { Archive, Ellipsis, FileDiff, FoldVertical, OctagonX, Pencil, UserPlus }
 import { useState, type ReactNode } from 'react';
 import { Separator } from 'react-aria-components';
 import { useLocation } from 'wouter';
-import type { CatalogueItem } from '../../../libs/client/index.js';
+import { isArchived, type CatalogueItem } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { ShareDialog } from '../sharing/share-dialog.js';
 import { useWhyNotManage } from '../sharing/use-why-not-manage.js';
@@ -46,7 +46,7 @@ export function ConversationActions({ item }: { item: CatalogueItem }): ReactNod
         </Item>
         <Item
           icon={Archive}
-          blocked={item.readOnly ? 'It is archived already.' : cannotManage}
+          blocked={isArchived(item) ? 'It is archived already.' : cannotManage}
           onAction={() => setDialog('archive')}
         >
           Archive

@@ -1,11 +1,12 @@
 import './conversation.css';
 import { Lock } from 'lucide-react';
 import { use, type ReactNode } from 'react';
-import type { CatalogueItem } from '../../../libs/client/index.js';
+import { isImported, type CatalogueItem } from '../../../libs/client/index.js';
 import { Approvals } from '../approvals/approvals.js';
 import { Catalogue, titleOf } from '../catalogue/catalogue.js';
 import { SharedFolderWarning } from '../changes/shared-folder.js';
 import { Composer } from '../composer/composer.js';
+import { ImportedConversation } from '../imports/imported-conversation.js';
 import { Queue } from '../queue/queue.js';
 import { Screen } from '../shell/screen.js';
 import { StopReport } from '../stops/stop-report.js';
@@ -52,7 +53,7 @@ export function ConversationScreen({ id }: { id: string }): ReactNode {
   }
   return (
     <CurrentSession value={live}>
-      <Conversation item={item} />
+      {isImported(item) ? <ImportedConversation item={item} /> : <Conversation item={item} />}
     </CurrentSession>
   );
 }

@@ -2,6 +2,7 @@ import './home.css';
 import { MessagesSquare, RefreshCw } from 'lucide-react';
 import { use, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
+import { isArchived } from '../../../libs/client/index.js';
 import { loadInventory } from '../api/inventory.js';
 import { useMe } from '../api/me.js';
 import { useAnswer } from '../api/use-answer.js';
@@ -21,7 +22,7 @@ export function Home(): ReactNode {
     <Screen title="Start">
       <Loaded from={use(Catalogue)}>
         {({ items }) => {
-          const recent = latestFirst(items.values()).filter(({ readOnly }) => !readOnly);
+          const recent = latestFirst(items.values()).filter((item) => !isArchived(item));
           return (
             <>
               {recent.length > 0 ? (

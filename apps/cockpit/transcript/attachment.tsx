@@ -26,12 +26,14 @@ export function Attachment({
   upload: string;
 }): ReactNode {
   const [view, setView] = useState<'small' | 'large' | 'broken'>('small');
-  const { value: upload = known.get(id), error } = useAnswer(
+  // An imported file is named by its content, so two conversations can share an id.
+  const key = `${conversation} ${id}`;
+  const { value: upload = known.get(key), error } = useAnswer(
     useCallback(async () => {
-      const record = known.get(id) ?? (await client.getRecord(conversation, 'upload', id));
-      known.set(id, record);
+      const record = known.get(key) ?? (await client.getRecord(conversation, 'upload', id));
+      known.set(key, record);
       return record;
-    }, [conversation, id]),
+    }, [conversation, id, key]),
   );
   if (!upload)
     return <span className="chip muted">{error ? 'This attachment did not load.' : 'Attachment…'}</span>;

@@ -29,7 +29,10 @@ export function MessageView(props: MessageProps): ReactNode {
   return (
     <article className="message" data-role={message.role} aria-label={SPEAKERS[message.role]}>
       {message.role === 'tool' ? (
-        <ToolCard id={message.id} name="Result" argumentsText="{}" outcome={message} />
+        <>
+          <ToolCard id={message.id} name="Result" argumentsText="{}" outcome={message} />
+          <ReturnedFiles conversation={props.conversation} outcome={message} />
+        </>
       ) : (
         message.blocks.map((block) => <Block key={`${block.block} ${block.type}`} block={block} {...props} />)
       )}
@@ -86,15 +89,33 @@ function Block({
       );
     case 'tool-call':
       return (
-        <ToolCard
-          id={id}
-          name={block.name}
-          argumentsText={block.argumentsText}
-          outcome={outcomes.get(block.call)}
-          isAsked={asked.has(block.call)}
-        />
+        <>
+          <ToolCard
+            id={id}
+            name={block.name}
+            argumentsText={block.argumentsText}
+            outcome={outcomes.get(block.call)}
+            isAsked={asked.has(block.call)}
+          />
+          <ReturnedFiles conversation={conversation} outcome={outcomes.get(block.call)} />
+        </>
       );
     case 'attachment':
       return <Attachment conversation={conversation} upload={block.attachment} />;
   }
+}
+
+function ReturnedFiles({
+  conversation,
+  outcome,
+}: {
+  conversation: string;
+  outcome: Message | undefined;
+}): ReactNode {
+  return outcome?.blocks.map(
+    (block) =>
+      block.type === 'attachment' && (
+        <Attachment key={block.block} conversation={conversation} upload={block.attachment} />
+      ),
+  );
 }

@@ -4,7 +4,12 @@ import { createGunzip, createGzip } from 'node:zlib';
 import { Injectable } from '@nestjs/common';
 import { sha256 } from '../../../libs/contracts/digest.js';
 import { GZIPPED, type ContinueRequest, type CopiedRow } from '../../../libs/contracts/imports.js';
-import { DecklogError, MAX_MESSAGE_BYTES, type Attachment } from '../../../libs/contracts/index.js';
+import {
+  DecklogError,
+  MAX_MESSAGE_BYTES,
+  requireIsolable,
+  type Attachment,
+} from '../../../libs/contracts/index.js';
 import {
   continueImport,
   importBlob,
@@ -33,7 +38,7 @@ export class Continuations {
   async begin(
     caller: Caller,
     id: string,
-    { seat, workspace, branch: named }: ContinueRequest,
+    { seat, workspace, branch: named, isolation = 'shared' }: ContinueRequest,
   ): Promise<void> {
     const { conversations, runner } = this.readModels;
     const placement = await this.placements.require(caller, seat, workspace);
@@ -42,6 +47,7 @@ export class Continuations {
       caller,
       new Date().toISOString(),
     );
+    requireIsolable(placement.workspace, isolation);
     requireContinuable(conversation, placement);
     const taken = importProgress(conversation);
     const branch = named ?? conversation.binding.branch;
@@ -56,7 +62,7 @@ export class Continuations {
       caller.origin,
     );
     const { position } = await this.commands.execute(id, caller.origin, (current, moment) =>
-      continueImport(current, { placement, taken, branch, lastPlace, history }, moment),
+      continueImport(current, { placement, isolation, taken, branch, lastPlace, history }, moment),
     );
     await runner.reach(position);
   }

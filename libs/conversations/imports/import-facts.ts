@@ -1,5 +1,5 @@
 import type { ImportedEntry, ImportProgress, RowsRead } from '../../contracts/imports.js';
-import type { Attachment, Scope } from '../../contracts/index.js';
+import type { Attachment, Isolation, Scope } from '../../contracts/index.js';
 import type { Conversation, Evolvers } from '../conversation.js';
 import { announce } from '../messages/transcript.js';
 import type { FileDescription } from '../uploads/upload-facts.js';
@@ -28,7 +28,14 @@ export type ImportFact =
       title: string;
     }
   | { type: 'native-rows-copied'; blob: string; rows: number }
-  | { type: 'import-continued'; scope: Scope; branch: string; lastEntry: string; history: Attachment };
+  | {
+      type: 'import-continued';
+      scope: Scope;
+      isolation: Isolation;
+      branch: string;
+      lastEntry: string;
+      history: Attachment;
+    };
 
 export const importEvolvers: Evolvers<ImportFact> = {
   'import-begun'(conversation, { startedAt, read }) {
@@ -59,7 +66,8 @@ export const importEvolvers: Evolvers<ImportFact> = {
     imported.copied = { rows, entries: imported.entries };
   },
 
-  'import-continued'(conversation, { scope, branch, lastEntry, history }) {
+  'import-continued'(conversation, { scope, isolation, branch, lastEntry, history }) {
+    conversation.isolation = isolation;
     Object.assign(importOf(conversation), { continued: true, history });
     conversation.nativeHistory = 'settled';
     Object.assign(conversation.binding, { scope, branch });

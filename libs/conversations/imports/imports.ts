@@ -5,7 +5,7 @@ import {
   type ImportProgress,
   type ImportSource,
 } from '../../contracts/imports.js';
-import { CAPABILITIES, DecklogError, type Attachment } from '../../contracts/index.js';
+import { CAPABILITIES, DecklogError, type Attachment, type Isolation } from '../../contracts/index.js';
 import { IMPORTED } from '../../contracts/read-only.js';
 import type { Conversation, Moment } from '../conversation.js';
 import type { Fact } from '../facts.js';
@@ -28,6 +28,7 @@ interface NewImport {
 
 export interface Continuation {
   placement: Placement;
+  isolation: Isolation;
   /** The import as it stood when `history` was taken from it. */
   taken: ImportProgress;
   branch: string;
@@ -103,7 +104,7 @@ export function continueImport(
   continuation: Continuation,
   moment: Moment,
 ): Fact[] {
-  const { placement, taken, branch, lastPlace, history } = continuation;
+  const { placement, isolation, taken, branch, lastPlace, history } = continuation;
   const { epoch, entries } = requireContinuable(conversation, placement);
   if (epoch !== taken.epoch || entries !== taken.entries) throw overtaken();
   const { host, seat, workspace } = placement;
@@ -117,7 +118,7 @@ export function continueImport(
   const lineage = { snapshotDigest: history.digest, request: null, resumes: moment.id };
   const lastEntry = importedEntryId(epoch, lastPlace, 'last');
   return [
-    { type: 'import-continued', scope, branch, lastEntry, history },
+    { type: 'import-continued', scope, isolation, branch, lastEntry, history },
     { type: 'run-reserved', reservation: reservation(placement, moment, lineage) },
   ];
 }

@@ -1,0 +1,64 @@
+import type { ReactNode } from 'react';
+import type { CatalogueItem } from '../../../libs/client/index.js';
+import { client } from '../api/client.js';
+import { HARNESS_NAMES, loadInventory } from '../api/inventory.js';
+import { useAnswer } from '../api/use-answer.js';
+import { chosenIsolation, SeatField, whyNoPlacement, WorkspaceField } from '../catalogue/placement-fields.js';
+import { useSession } from '../conversation/use-session.js';
+import { FormDialog } from '../ui/dialog.js';
+import { Loaded } from '../ui/states.js';
+
+interface ContinueProps {
+  item: CatalogueItem;
+  branch: string;
+  onClose: () => void;
+}
+
+export function ContinueDialog({
+  item: { conversation, harness },
+  branch,
+  onClose,
+}: ContinueProps): ReactNode {
+  const { session } = useSession();
+  const inventory = useAnswer(loadInventory);
+  const offers = inventory.value && {
+    ...inventory.value,
+    seats: inventory.value.seats.filter((seat) => seat.harness === harness),
+  };
+  const submit = async (field: (name: string) => string): Promise<void> => {
+    const { availability } = await client.imports.continue(conversation, {
+      seat: field('seat'),
+      workspace: field('workspace'),
+      isolation: chosenIsolation(field),
+      branch,
+    });
+    if (availability !== 'available') return;
+    // The conversation's own screen says what is wrong, and offers control again.
+    await session
+      .until(({ status, binding }) => status === 'live' && binding?.state === 'active')
+      .then(() => session.takeOver())
+      .catch(() => undefined);
+  };
+  return (
+    <FormDialog
+      title="Continue this conversation"
+      submitLabel="Continue"
+      blocked={whyNoPlacement(offers)}
+      onClose={onClose}
+      submit={submit}
+    >
+      <p>
+        {HARNESS_NAMES[harness]} starts on a copy of the branch that is shown. The original file is left as it
+        is.
+      </p>
+      <Loaded from={{ ...inventory, value: offers }}>
+        {(fitting) => (
+          <>
+            <SeatField {...fitting} />
+            <WorkspaceField {...fitting} isolation="shared" />
+          </>
+        )}
+      </Loaded>
+    </FormDialog>
+  );
+}

@@ -1,0 +1,70 @@
+import './imports.css';
+import { Import } from 'lucide-react';
+import { useCallback, useState, type ReactNode } from 'react';
+import { isArchived, type CatalogueItem } from '../../../libs/client/index.js';
+import { client } from '../api/client.js';
+import { HARNESS_NAMES } from '../api/inventory.js';
+import { useAnswer } from '../api/use-answer.js';
+import { statusOf, titleOf } from '../catalogue/catalogue.js';
+import { ControlBar } from '../conversation/control-bar.js';
+import { ConversationActions } from '../conversation/conversation-actions.js';
+import { Presence } from '../conversation/presence.js';
+import { useSession } from '../conversation/use-session.js';
+import { useWhyNotManage } from '../sharing/use-why-not-manage.js';
+import { Screen } from '../shell/screen.js';
+import { Transcript } from '../transcript/transcript.js';
+import { Badge } from '../ui/badge.js';
+import { Button } from '../ui/button.js';
+import { Loading } from '../ui/states.js';
+import { ContinueDialog } from './continue-dialog.js';
+import { OutlineBar } from './outline-bar.js';
+import { useBranch } from './use-branch.js';
+
+export function ImportedConversation({ item }: { item: CatalogueItem }): ReactNode {
+  const { conversation, harness, lastActivityAt } = item;
+  const { binding, transcript } = useSession().state;
+  const cannotManage = useWhyNotManage();
+  const [isContinuing, setContinuing] = useState(false);
+  const showBranch = useBranch();
+  const outline = useAnswer(
+    useCallback(() => client.imports.outline(conversation), [conversation]),
+    `${binding?.id} ${lastActivityAt}`,
+  );
+  const { branch } = transcript;
+  const subtitle = (
+    <>
+      <Badge {...statusOf(item)} />
+      <span className="clipped">from {HARNESS_NAMES[harness]}</span>
+    </>
+  );
+  const actions = (
+    <>
+      <Presence />
+      <ConversationActions item={item} />
+    </>
+  );
+  return (
+    <Screen fills title={titleOf(item)} subtitle={subtitle} actions={actions}>
+      {branch === null ? <Loading /> : <Transcript key={branch} />}
+      <div className="dock">
+        {outline.value && branch !== null && (
+          <OutlineBar outline={outline.value} shown={branch} onShow={showBranch} />
+        )}
+        {isArchived(item) ? (
+          <ControlBar isArchived />
+        ) : (
+          <div className="control-bar">
+            <Import aria-hidden />
+            <p>This history was imported, and is read-only.</p>
+            <Button small tone="primary" blocked={cannotManage} onPress={() => setContinuing(true)}>
+              Continue…
+            </Button>
+          </div>
+        )}
+      </div>
+      {isContinuing && (
+        <ContinueDialog item={item} branch={branch ?? item.branch} onClose={() => setContinuing(false)} />
+      )}
+    </Screen>
+  );
+}
