@@ -24,6 +24,7 @@ export const EffectSchema = mirror<Effect>()(
       worktree: Type.Optional(Type.Boolean()),
       nativeSession: Id,
       resume: Type.Boolean(),
+      history: Type.Optional(Attachment),
       cohortRef: Id,
       notAfter: Time,
     }),

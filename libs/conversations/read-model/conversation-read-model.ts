@@ -18,7 +18,7 @@ import { RecordTable } from './record-table.js';
 
 export const conversationSchema: ReadModelSchema = {
   name: 'conversations',
-  version: 5,
+  version: 6,
   sql: RecordTable.SQL + EventTable.SQL + ListingTable.SQL + CheckoutTable.SQL + ImportTables.SQL,
 };
 

@@ -110,12 +110,13 @@ export class HostSession implements ServerCalls {
     const isOwed = runs
       .on(id)
       .flatMap((conversation) => owedEffects(conversation, incarnation))
-      .some(
-        (effect) =>
-          effect.type === 'prompt' && effect.attachments.some((attachment) => attachment.blob === blob),
+      .some((effect) =>
+        effect.type === 'start'
+          ? effect.history?.blob === blob
+          : effect.type === 'prompt' && effect.attachments.some((attachment) => attachment.blob === blob),
       );
     if (!isOwed)
-      throw new DecklogError('not_found', 'No prompt that is on its way to this host has that attachment.');
+      throw new DecklogError('not_found', 'Nothing that is on its way to this host has that attachment.');
     return (await blobs.readWhole(blob)).toString('base64');
   }
 
