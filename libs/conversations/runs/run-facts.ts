@@ -42,8 +42,8 @@ export interface Reservation {
     | 'snapshotDigest'
     | 'cohortRef'
   >;
-  /** For whoever reads the log. No rule depends on it. */
-  seat: Pick<Seat, 'model' | 'equipment'>;
+  /** For whoever reads the log. No rule depends on it, and an import has none. */
+  seat?: Pick<Seat, 'model' | 'equipment'>;
   run: Pick<Run, 'incarnation' | 'resume' | 'request' | 'idleStopSeconds' | 'policy' | 'worktreeSeconds'>;
 }
 
