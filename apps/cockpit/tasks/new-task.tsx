@@ -52,7 +52,7 @@ export function NewTask({ onClose }: { onClose: () => void }): ReactNode {
       <Field
         label="Checks"
         name="checks"
-        rows={2}
+        rows={4}
         isCode
         placeholder="npm test"
         hint="One command a line. The task is completed only if each exits with 0."
