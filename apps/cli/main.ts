@@ -22,6 +22,7 @@ import { rebuildCommand } from './commands/rebuild.js';
 import { resumeCommand } from './commands/resume.js';
 import { runCommand } from './commands/run.js';
 import { seatsCommand } from './commands/seats.js';
+import { searchCommand } from './commands/search.js';
 import { sendCommand } from './commands/send.js';
 import { serveCommand } from './commands/serve.js';
 import { stopCommand } from './commands/stop.js';
@@ -58,6 +59,7 @@ const program = new Command('decklog')
   .addCommand(workerCommand())
   .addCommand(runCommand())
   .addCommand(executionsCommand())
+  .addCommand(searchCommand())
   .addCommand(usageCommand())
   .addCommand(withholdCommand())
   .addCommand(inviteCommand())

@@ -9,6 +9,7 @@ import { ExecutionsModule } from './executions/executions.module.js';
 import { ErrorFilter } from './http/error.filter.js';
 import { ImportsModule } from './imports/imports.module.js';
 import { OperationsModule } from './operations/operations.module.js';
+import { SearchModule } from './search/search.module.js';
 import { SocketsModule } from './sockets/sockets.module.js';
 import { StorageModule } from './storage/storage.module.js';
 import { TasksModule } from './tasks/tasks.module.js';
@@ -26,6 +27,7 @@ import { WithholdingModule } from './withholding/withholding.module.js';
     CheckoutsModule,
     TasksModule,
     UsageModule,
+    SearchModule,
     AttentionModule,
     SocketsModule,
     OperationsModule,

@@ -62,6 +62,7 @@ export { isFinal } from '../contracts/executions/protocol.js';
 export type { Branch, ImportOutline } from '../contracts/imports.js';
 export { isArchived, isImported } from '../contracts/read-only.js';
 export { REASONS, type ReasonCode } from '../contracts/reason-codes.js';
+export type { SearchHit, SearchKind, SearchOptions, SearchPage } from '../contracts/search.js';
 export type {
   Attempt,
   Check,

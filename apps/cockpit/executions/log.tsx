@@ -3,6 +3,7 @@ import { useMemo, useRef, useState, type ReactNode } from 'react';
 import { Virtualizer } from 'virtua';
 import { isFinal, type ExecutionView } from '../../../libs/client/index.js';
 import { useObserved } from '../api/use-observed.js';
+import { useJump, useSought } from '../search/use-sought.js';
 import { Button } from '../ui/button.js';
 import { Meter } from '../ui/meter.js';
 import { count } from '../ui/quantities.js';
@@ -21,7 +22,14 @@ export function Log({ execution: { id, state, last_sequence } }: { execution: Ex
   const rows = useMemo(() => ({ length }), [length]);
   const grewAtStart = useGrewAtStart(length, length > 0 ? lines[0]?.sequence : undefined);
   const scroller = useRef<HTMLDivElement>(null);
-  const { isFollowing, follow } = useFollowEnd(scroller);
+  const { isFollowing, follow, leaveEnd } = useFollowEnd(scroller);
+  const sought = useSought('event');
+  const hasSought = sought !== null && (lines[length - 1]?.sequence ?? 0) >= Number(sought);
+  const soughtRow = useMemo(
+    () => (hasSought ? lines.findIndex(({ sequence }) => sequence === Number(sought)) : -1),
+    [lines, sought, hasSought],
+  );
+  const list = useJump(sought, soughtRow, leaveEnd);
   const isWhole = readShare === 1;
   return (
     <section className="log">
@@ -38,11 +46,12 @@ export function Log({ execution: { id, state, last_sequence } }: { execution: Ex
         <p className="log-empty">{isFinal(state) ? 'It logged nothing.' : 'Nothing is logged yet.'}</p>
       )}
       <div ref={scroller} className="log-scroller" tabIndex={0} role="region" aria-label="Log">
-        <Virtualizer data={rows} shift={grewAtStart} itemSize={LINE_HEIGHT_PX} bufferSize={400}>
+        <Virtualizer ref={list} data={rows} shift={grewAtStart} itemSize={LINE_HEIGHT_PX} bufferSize={400}>
           {(_, index) => (
             <div
               key={lines[index]?.sequence}
               className="log-line"
+              data-sought={index === soughtRow || undefined}
               data-stream={lines[index]?.stream}
               data-number={isWhole ? index + 1 : undefined}
             >

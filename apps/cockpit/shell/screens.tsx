@@ -14,6 +14,7 @@ const Executions = onDemand(() => import('../executions/executions-screen.js'));
 const Execution = onDemand(() => import('../executions/execution-screen.js'));
 const Tasks = onDemand(() => import('../tasks/tasks-screen.js'));
 const Task = onDemand(() => import('../tasks/task-screen.js'));
+const Search = onDemand(() => import('../search/search-screen.js'));
 const Usage = onDemand(() => import('../usage/usage-screen.js'));
 const People = onDemand(() => import('../admin/people-screen.js'));
 const Person = onDemand(() => import('../admin/person-screen.js'));
@@ -38,6 +39,9 @@ export function Screens(): ReactNode {
         <Tasks {...STAND_INS} />
       </Route>
       <Route path="/tasks/:id">{({ id }) => <Task id={id} {...STAND_INS} />}</Route>
+      <Route path="/search">
+        <Search {...STAND_INS} />
+      </Route>
       <Route path="/usage">
         <Usage {...STAND_INS} />
       </Route>

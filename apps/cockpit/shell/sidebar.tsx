@@ -3,6 +3,7 @@ import {
   ChartColumn,
   Inbox,
   ListChecks,
+  Search,
   Server,
   SquarePen,
   Users,
@@ -37,6 +38,7 @@ export function Sidebar(): ReactNode {
         New conversation
       </Button>
       <div className="places">
+        <Place href="/search" icon={Search} label="Search" />
         <Place href="/inbox" icon={Inbox} label="Inbox">
           <InboxCount />
         </Place>

@@ -4,19 +4,28 @@ import { Link } from 'wouter';
 import type { Attempt, Check } from '../../../libs/client/index.js';
 import { Catalogue } from '../catalogue/catalogue.js';
 import { Markdown } from '../markdown/markdown.js';
+import { useSought } from '../search/use-sought.js';
 import { Badge } from '../ui/badge.js';
 import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
-import { Fold } from '../ui/fold.js';
+import { Fold, Unfolded } from '../ui/fold.js';
 import { count } from '../ui/quantities.js';
 import { Elapsed } from '../ui/time.js';
 import { statusOfAttempt } from './task-states.js';
 
+const bringIntoView = (card: Element | null): void => card?.scrollIntoView({ block: 'nearest' });
+
 export function AttemptCard({ attempt, number }: { attempt: Attempt; number: number }): ReactNode {
   const { worker, startedAt, endedAt, checks, result, conversation, execution } = attempt;
   const catalogue = use(Catalogue).value;
+  const isSought = useSought('attempt') === String(number);
   return (
-    <article className="card attempt" aria-label={`Attempt ${number}`}>
+    <article
+      ref={isSought ? bringIntoView : undefined}
+      data-sought={isSought || undefined}
+      className="card attempt"
+      aria-label={`Attempt ${number}`}
+    >
       <div className="section-head">
         <h3>Attempt {number}</h3>
         <Badge {...statusOfAttempt(attempt)} />
@@ -32,9 +41,11 @@ export function AttemptCard({ attempt, number }: { attempt: Attempt; number: num
       {result?.error && <Callout tone="bad">{result.error.message}</Callout>}
       {result?.summary && <strong>{result.summary}</strong>}
       {result?.detail && <Markdown text={result.detail} />}
-      {checks.map((check, index) => (
-        <CheckResult key={index} {...check} />
-      ))}
+      <Unfolded value={isSought}>
+        {checks.map((check, index) => (
+          <CheckResult key={index} {...check} />
+        ))}
+      </Unfolded>
       <div className="button-row">
         {conversation === null ? null : catalogue?.items.has(conversation) ? (
           <>

@@ -3,7 +3,7 @@ import type { Message, MessageBlock } from '../../../libs/client/index.js';
 import { Markdown } from '../markdown/markdown.js';
 import { ToolCard } from '../tools/tool-card.js';
 import { Callout } from '../ui/callout.js';
-import { Fold } from '../ui/fold.js';
+import { Fold, Unfolded } from '../ui/fold.js';
 import { Moment } from '../ui/time.js';
 import { Attachment } from './attachment.js';
 import { Author } from './author.js';
@@ -22,20 +22,30 @@ interface MessageProps extends Pick<Rows, 'outcomes'> {
   conversation: string;
   /** The calls that wait for approval. */
   asked: ReadonlySet<string>;
+  isSought: boolean;
 }
 
 export function MessageView(props: MessageProps): ReactNode {
-  const { message } = props;
+  const { message, isSought } = props;
   return (
-    <article className="message" data-role={message.role} aria-label={SPEAKERS[message.role]}>
-      {message.role === 'tool' ? (
-        <>
-          <ToolCard id={message.id} name="Result" argumentsText="{}" outcome={message} />
-          <ReturnedFiles conversation={props.conversation} outcome={message} />
-        </>
-      ) : (
-        message.blocks.map((block) => <Block key={`${block.block} ${block.type}`} block={block} {...props} />)
-      )}
+    <article
+      className="message"
+      data-role={message.role}
+      data-sought={isSought || undefined}
+      aria-label={SPEAKERS[message.role]}
+    >
+      <Unfolded value={isSought}>
+        {message.role === 'tool' ? (
+          <>
+            <ToolCard id={message.id} name="Result" argumentsText="{}" outcome={message} />
+            <ReturnedFiles conversation={props.conversation} outcome={message} />
+          </>
+        ) : (
+          message.blocks.map((block) => (
+            <Block key={`${block.block} ${block.type}`} block={block} {...props} />
+          ))
+        )}
+      </Unfolded>
       {message.role === 'user' && (
         <p className="byline">
           {message.request !== null && <Author conversation={props.conversation} request={message.request} />}

@@ -24,6 +24,15 @@ export function rowsOf(messages: readonly Message[]): Rows {
   return { rows, outcomes };
 }
 
+/** The row that shows a message, or -1 if it is not loaded. */
+export function rowShowing({ rows, outcomes }: Rows, message: string): number {
+  const call = [...outcomes].find(([, { id }]) => id === message)?.[0];
+  return rows.findIndex(
+    ({ id, blocks }) =>
+      id === message || blocks.some((block) => block.type === 'tool-call' && block.call === call),
+  );
+}
+
 function callOf({ blocks }: Message): string | undefined {
   return blocks.find((block) => 'call' in block)?.call;
 }

@@ -4,12 +4,13 @@ import { useEffect, useMemo, useRef, type ReactNode } from 'react';
 import { Virtualizer } from 'virtua';
 import { useAction } from '../api/use-action.js';
 import { useSession } from '../conversation/use-session.js';
+import { useJump, useSought } from '../search/use-sought.js';
 import { Button } from '../ui/button.js';
 import { Empty, Spinner } from '../ui/states.js';
 import { useFollowEnd } from '../ui/use-follow-end.js';
 import { useGrewAtStart } from '../ui/use-grew-at-start.js';
 import { MessageView } from './message-view.js';
-import { rowsOf } from './rows.js';
+import { rowShowing, rowsOf } from './rows.js';
 
 /** The height of `.transcript-start`, which lies above the virtual list. */
 const START_HEIGHT_PX = 36;
@@ -34,7 +35,11 @@ function Messages(): ReactNode {
   const { messages, olderCursor } = state.transcript;
   const { rows, outcomes } = useMemo(() => rowsOf(messages), [messages]);
   const scroller = useRef<HTMLDivElement>(null);
-  const { isFollowing, follow } = useFollowEnd(scroller);
+  const { isFollowing, follow, leaveEnd } = useFollowEnd(scroller);
+  const sought = useSought('message');
+  const soughtRow = sought === null ? -1 : rowShowing({ rows, outcomes }, sought);
+  const list = useJump(sought, soughtRow, leaveEnd);
+  const isSeeking = sought !== null && soughtRow < 0;
   const older = useAction();
   const grewAtStart = useGrewAtStart(rows.length, rows[0]?.id);
 
@@ -43,7 +48,7 @@ function Messages(): ReactNode {
     const isNear = isFollowing ? scrollHeight <= clientHeight : scrollTop < LOAD_AHEAD_PX;
     // A page that has come but is not shown yet has already moved the cursor.
     const isShown = olderCursor === session.state.transcript.olderCursor;
-    if (isNear && isShown && olderCursor !== null && !older.error)
+    if ((isNear || isSeeking) && isShown && olderCursor !== null && !older.error)
       older.run(() => session.loadOlder(PAGE_ENTRIES));
   };
   useEffect(() => {
@@ -78,6 +83,7 @@ function Messages(): ReactNode {
           )}
         </div>
         <Virtualizer
+          ref={list}
           data={rows}
           shift={grewAtStart}
           startMargin={START_HEIGHT_PX}
@@ -85,13 +91,14 @@ function Messages(): ReactNode {
           bufferSize={300}
           onScroll={loadOlderIfNear}
         >
-          {(message) => (
+          {(message, index) => (
             <MessageView
               key={message.id}
               message={message}
               conversation={session.conversation}
               outcomes={outcomes}
               asked={asked}
+              isSought={index === soughtRow}
             />
           )}
         </Virtualizer>

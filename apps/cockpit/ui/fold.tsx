@@ -1,8 +1,11 @@
 import { ChevronRight } from 'lucide-react';
-import { useState, type ReactNode } from 'react';
+import { createContext, use, useState, type ReactNode } from 'react';
 
 /** A virtual list unmounts the rows that are out of sight, and they must come back as they were left. */
 const chosen = new Map<string, boolean>();
+
+/** Unfolds all that is inside, as where a search hit is. */
+export const Unfolded = createContext(false);
 
 interface FoldProps {
   /** Names a fold whose state should outlive it. */
@@ -17,7 +20,8 @@ interface FoldProps {
 /** Renders its content only while it is open. */
 export function Fold({ id, className = '', summary, startsOpen = false, children }: FoldProps): ReactNode {
   const [choice, setChoice] = useState(id === undefined ? undefined : chosen.get(id));
-  const isOpen = choice ?? startsOpen;
+  const isUnfolded = use(Unfolded);
+  const isOpen = choice ?? (startsOpen || isUnfolded);
   const toggle = (): void => {
     if (id !== undefined) chosen.set(id, !isOpen);
     setChoice(!isOpen);

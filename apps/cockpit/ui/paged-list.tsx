@@ -9,19 +9,25 @@ interface PagedListProps<Item> {
   /** Memoised. */
   load: (cursor: string | undefined) => Promise<{ items: Item[]; nextCursor: string | null }>;
   empty: ReactNode;
+  refreshMs?: number;
   children: (item: Item) => ReactNode;
 }
 
 /** Keeps one page fresh. A projection's feed would first replay every item there has ever been. */
-export function PagedList<Item>({ load, empty, children }: PagedListProps<Item>): ReactNode {
+export function PagedList<Item>({
+  load,
+  empty,
+  refreshMs = REFRESH_MS,
+  children,
+}: PagedListProps<Item>): ReactNode {
   const [cursors, setCursors] = useState<string[]>([]);
   const page = useAnswer(useCallback(() => load(cursors.at(-1)), [load, cursors]));
   const { reload, value, error } = page;
   useEffect(() => {
     if (!value && !error) return;
-    const timer = setTimeout(reload, REFRESH_MS);
+    const timer = setTimeout(reload, refreshMs);
     return () => clearTimeout(timer);
-  }, [reload, value, error]);
+  }, [reload, value, error, refreshMs]);
   return (
     <>
       <Loaded from={page}>

@@ -8,6 +8,7 @@ const GESTURE_MS = 300;
 export function useFollowEnd(scrollerRef: RefObject<HTMLElement | null>): {
   isFollowing: boolean;
   follow: () => void;
+  leaveEnd: () => void;
 } {
   const following = useRef(true);
   const [isFollowing, setFollowing] = useState(true);
@@ -16,6 +17,7 @@ export function useFollowEnd(scrollerRef: RefObject<HTMLElement | null>): {
     setFollowing((following.current = true));
     scrollerRef.current?.scrollTo({ top: scrollerRef.current.scrollHeight });
   }, [scrollerRef]);
+  const leaveEnd = useCallback(() => setFollowing((following.current = false)), []);
 
   useLayoutEffect(() => {
     const element = scrollerRef.current;
@@ -49,7 +51,7 @@ export function useFollowEnd(scrollerRef: RefObject<HTMLElement | null>): {
     };
   }, [scrollerRef, follow]);
 
-  return { isFollowing, follow };
+  return { isFollowing, follow, leaveEnd };
 }
 
 function placeOf({ scrollTop, scrollHeight, clientHeight }: HTMLElement): { top: number; end: number } {

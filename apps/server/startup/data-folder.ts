@@ -10,6 +10,7 @@ import { ADMIN_TOKEN_FILE, readSaved, URL_FILE } from './local-files.js';
 export class DataFolder {
   readonly log: string;
   readonly readModels: string;
+  readonly searchIndex: string;
   readonly host: string;
   readonly spool: string;
   readonly adminTokenFile: string;
@@ -20,6 +21,7 @@ export class DataFolder {
     this.log = join(this.store, 'log.db');
     this.readModels = join(this.store, 'read-models.db');
     this.spool = join(this.store, 'spool.db');
+    this.searchIndex = join(this.store, 'search.db');
     this.host = join(path, 'host');
     this.adminTokenFile = join(path, ADMIN_TOKEN_FILE);
   }

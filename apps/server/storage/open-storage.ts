@@ -9,6 +9,7 @@ import {
 } from '../../../libs/event-sourcing/index.js';
 import { executionSchema } from '../../../libs/executions/index.js';
 import { fleetSchema } from '../../../libs/fleet/index.js';
+import { searchSchema } from '../../../libs/search/index.js';
 import { taskSchema } from '../../../libs/tasks/index.js';
 import { usageSchema } from '../../../libs/usage/index.js';
 import { DataFolder } from '../startup/data-folder.js';
@@ -22,6 +23,7 @@ const SCHEMAS = [
   taskSchema,
   attentionSchema,
   usageSchema,
+  searchSchema,
 ];
 
 export interface Storage {
@@ -38,7 +40,7 @@ export async function openStorage(
   const folder = new DataFolder(data);
   const lock = folder.lock();
   const eventLog = await openEventLog({ eventStoreUrl, file: folder.log });
-  if (rebuild) deleteReadModels(folder.readModels);
+  if (rebuild) [folder.readModels, folder.searchIndex].forEach(deleteReadModels);
   const readModels = await openReadModels(folder.readModels, eventLog, SCHEMAS);
   return {
     folder,

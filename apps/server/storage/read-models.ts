@@ -26,6 +26,7 @@ import {
   type KnownServer,
   type ServerFact,
 } from '../../../libs/fleet/index.js';
+import { TaskTexts } from '../../../libs/search/index.js';
 import { TaskReadModel } from '../../../libs/tasks/index.js';
 import { UsageReadModel } from '../../../libs/usage/index.js';
 import { recordAgentRun } from '../executions/agent-runs.js';
@@ -67,9 +68,11 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
       this.attention.noteConversation(step);
       this.usage.recordConversation(step);
     });
+    const taskTexts = new TaskTexts(database);
     this.tasks = new TaskReadModel(eventLog, database, (step) => {
       this.attention.noteTask(step);
       this.usage.recordTask(step);
+      taskTexts.record(step);
     });
   }
 

@@ -20,6 +20,7 @@ import type {
   Usage,
   Workspace,
 } from '../../contracts/index.js';
+import type { SearchOptions, SearchPage } from '../../contracts/search.js';
 import type { UsageQuery, UsageReport } from '../../contracts/usage-report.js';
 import type { ClientOptions } from '../options.js';
 import { jsonLines } from './json-lines.js';
@@ -156,6 +157,11 @@ export class HttpApi {
 
   getUsage(conversation: string): Promise<Usage> {
     return this.json({ path: ['conversations', conversation, 'usage'] });
+  }
+
+  /** Any text is a valid query. The hits come newest first. */
+  search(text: string, options: SearchOptions = {}): Promise<SearchPage> {
+    return this.json({ path: ['search'], query: { q: text, ...options } });
   }
 
   getUsageReport(query: UsageQuery = {}): Promise<UsageReport> {

@@ -1,0 +1,126 @@
+import './search.css';
+import { Activity, ListChecks, MessageSquare, Search, SearchX, type LucideIcon } from 'lucide-react';
+import { useCallback, useEffect, useState, type ReactNode } from 'react';
+import { Link, useSearchParams } from 'wouter';
+import type { SearchHit, SearchKind } from '../../../libs/client/index.js';
+import { client } from '../api/client.js';
+import { Screen } from '../shell/screen.js';
+import { Callout } from '../ui/callout.js';
+import { PagedList } from '../ui/paged-list.js';
+import { Empty } from '../ui/states.js';
+import { Ago } from '../ui/time.js';
+
+const TYPING_PAUSE_MS = 200;
+/** Seldom, since a running build that matches would move the hits from under the pointer. */
+const SETTLED_REFRESH_MS = 30_000;
+const KINDS: Record<SearchKind, { label: string; icon: LucideIcon }> = {
+  conversation: { label: 'Conversations', icon: MessageSquare },
+  execution: { label: 'Executions', icon: Activity },
+  task: { label: 'Tasks', icon: ListChecks },
+};
+
+/** The address holds the search, so that Back from a hit returns to it. */
+export default function SearchScreen(): ReactNode {
+  const [parameters, setParameters] = useSearchParams();
+  const query = parameters.get('q') ?? '';
+  const kind = (Object.keys(KINDS) as SearchKind[]).find((known) => known === parameters.get('kind'));
+  const [typed, setTyped] = useState<string>();
+  const show = useCallback(
+    (q: string, only = '') => setParameters({ q, ...(only && { kind: only }) }, { replace: true }),
+    [setParameters],
+  );
+  useEffect(() => {
+    if (typed === undefined) return;
+    const pause = setTimeout(() => {
+      show(typed, kind);
+      setTyped(undefined);
+    }, TYPING_PAUSE_MS);
+    return () => clearTimeout(pause);
+  }, [typed, kind, show]);
+
+  return (
+    <Screen title="Search">
+      <div className="search-bar" role="search">
+        <input
+          type="search"
+          className="input"
+          aria-label="Text to find"
+          placeholder="Words, code or a “phrase”"
+          autoFocus
+          autoCapitalize="off"
+          spellCheck={false}
+          maxLength={1000}
+          value={typed ?? query}
+          onChange={({ target }) => setTyped(target.value)}
+        />
+        <select
+          className="input"
+          aria-label="Look in"
+          value={kind ?? ''}
+          onChange={({ target }) => show(query, target.value)}
+        >
+          <option value="">Everything</option>
+          {Object.entries(KINDS).map(([value, { label }]) => (
+            <option key={value} value={value}>
+              {label}
+            </option>
+          ))}
+        </select>
+      </div>
+      {query.trim() === '' ? (
+        <Empty icon={Search} title="Find what was said or logged">
+          <p>It looks through the conversations, execution logs and tasks that you may see.</p>
+        </Empty>
+      ) : (
+        <Hits key={`${kind} ${query}`} query={query} kind={kind} />
+      )}
+    </Screen>
+  );
+}
+
+function Hits({ query, kind }: { query: string; kind?: SearchKind }): ReactNode {
+  const [isIndexing, setIndexing] = useState(false);
+  const load = useCallback(
+    async (cursor?: string) => {
+      const page = await client.search(query, { kind, cursor });
+      setIndexing(page.indexing);
+      return page;
+    },
+    [query, kind],
+  );
+  const empty = (
+    <Empty icon={SearchX} title="Nothing matches">
+      <p>Every word must be in the same message or line. Try fewer, or just the start of one.</p>
+    </Empty>
+  );
+  return (
+    <>
+      {isIndexing && <Callout tone="busy">The index is still catching up, so hits may be missing.</Callout>}
+      <PagedList load={load} empty={empty} refreshMs={isIndexing ? undefined : SETTLED_REFRESH_MS}>
+        {(hit) => <HitRow key={`${hit.id} ${hit.sequence}`} hit={hit} />}
+      </PagedList>
+    </>
+  );
+}
+
+function HitRow({ hit: { kind, title, label, at, snippet, link } }: { hit: SearchHit }): ReactNode {
+  const { icon: Icon } = KINDS[kind];
+  // The tilde tells the router that the path has its base already.
+  return (
+    <li>
+      <Link href={`~${link}`} className="row hit">
+        <Icon role="img" aria-label={kind} />
+        <span className="row-main">
+          <span className="byline">
+            <strong className="clipped">{title}</strong>
+            <span>{label}</span>
+            <Ago at={at} />
+          </span>
+          <span className="snippet" dir="auto">
+            {snippet.map(({ text, isMatch }, index) => (isMatch ? <mark key={index}>{text}</mark> : text))}
+          </span>
+        </span>
+      </Link>
+    </li>
+  );
+}

@@ -1,0 +1,97 @@
+import { Worker } from 'node:worker_threads';
+import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import type { Logger } from 'pino';
+import { DecklogError } from '../../../libs/contracts/index.js';
+import { deleteReadModels } from '../../../libs/event-sourcing/index.js';
+import type { Search, SearchFiles } from '../../../libs/search/index.js';
+import { DataFolder } from '../startup/data-folder.js';
+import { LOGGER, SETTINGS } from '../startup/resources.js';
+import type { Settings } from '../startup/settings.js';
+import { ReadModels } from '../storage/read-models.js';
+import type { ThreadAnswer, ThreadRequest, ThreadStart } from './search-thread.js';
+
+/** The thread starts this long after the server, or after a failure, unless a search needs it sooner. */
+const START_DELAY_MS = 15_000;
+const MAX_CATCH_UP_MS = 1000;
+const MAX_WAITING_SEARCHES = 64;
+
+/** Runs the search thread, so that neither indexing nor a slow query holds up an append. */
+@Injectable()
+export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
+  private readonly files: SearchFiles;
+  private readonly waiting = new Map<number, (answer?: ThreadAnswer) => void>();
+  private thread?: Worker;
+  private starter?: NodeJS.Timeout;
+  private lastId = 0;
+  private isClosed = false;
+
+  constructor(
+    private readonly readModels: ReadModels,
+    @Inject(SETTINGS) settings: Settings,
+    @Inject(LOGGER) private readonly log: Logger,
+  ) {
+    const folder = new DataFolder(settings.data);
+    this.files = { readModels: folder.readModels, index: folder.searchIndex };
+  }
+
+  onApplicationBootstrap(): void {
+    this.starter = setInterval(() => this.start(), START_DELAY_MS).unref();
+    this.readModels.withheld.versions.subscribe(() =>
+      this.post({ type: 'withhold', secrets: this.secrets() }),
+    );
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    this.isClosed = true;
+    clearInterval(this.starter);
+    this.post({ type: 'close' });
+    const { thread } = this;
+    if (thread) await new Promise((exited) => thread.once('exit', exited));
+  }
+
+  async find(search: Search): Promise<ThreadAnswer> {
+    if (this.waiting.size >= MAX_WAITING_SEARCHES)
+      throw new DecklogError('busy', 'Too many searches are waiting.', 'Try again shortly.');
+    const { mask } = this.readModels.withheld;
+    const answer = await new Promise<ThreadAnswer | undefined>((answered) => {
+      if (this.isClosed) return answered(undefined);
+      const id = (this.lastId += 1);
+      this.waiting.set(id, answered);
+      this.start();
+      this.post({ type: 'search', id, search, catchUpUntil: Date.now() + MAX_CATCH_UP_MS });
+    });
+    if (!answer)
+      throw new DecklogError('unavailable', 'Search has stopped, and starts again.', 'Try again shortly.');
+    // A snippet can hold part of a secret that was withheld meanwhile, which the mask on answers would miss.
+    return mask === this.readModels.withheld.mask ? answer : this.find(search);
+  }
+
+  private start(): void {
+    if (this.thread) return;
+    const workerData: ThreadStart = { files: this.files, secrets: this.secrets() };
+    let isDamaged = false;
+    this.thread = new Worker(new URL('./search-thread.js', import.meta.url), { workerData })
+      .on('message', (answer: ThreadAnswer) => {
+        this.waiting.get(answer.id)?.(answer);
+        this.waiting.delete(answer.id);
+      })
+      .on('error', (err: NodeJS.ErrnoException) => {
+        isDamaged = /^SQLITE_(CORRUPT|NOTADB)/.test(err.code ?? '');
+        this.log.error({ err }, 'Search failed, and will start again');
+      })
+      .on('exit', () => {
+        if (isDamaged) deleteReadModels(this.files.index);
+        this.thread = undefined;
+        for (const answered of this.waiting.values()) answered();
+        this.waiting.clear();
+      });
+  }
+
+  private post(request: ThreadRequest): void {
+    this.thread?.postMessage(request);
+  }
+
+  private secrets(): string[] {
+    return this.readModels.withheld.inForce.map(({ secret }) => secret);
+  }
+}

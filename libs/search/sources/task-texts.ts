@@ -1,0 +1,43 @@
+import type { Statement } from 'better-sqlite3';
+import type { ReadModelDatabase, ReadModelSchema } from '../../event-sourcing/index.js';
+import type { TaskStep } from '../../tasks/index.js';
+import { valuesOf } from './source.js';
+
+export const searchSchema: ReadModelSchema = {
+  name: 'search',
+  version: 1,
+  sql: 'CREATE TABLE task_texts (task TEXT NOT NULL, attempt INTEGER NOT NULL, json TEXT NOT NULL, UNIQUE (task, attempt));',
+};
+
+export interface TaskText {
+  text: string;
+  at: string;
+}
+
+/** Tasks are otherwise kept only as states, and the index needs a table that it can follow. */
+export class TaskTexts {
+  private readonly insert: Statement<[string, number, string]>;
+
+  constructor(database: ReadModelDatabase) {
+    this.insert = database.prepare('INSERT OR IGNORE INTO task_texts VALUES (?, ?, ?)');
+  }
+
+  record({ task, facts, at }: TaskStep): void {
+    const save = (attempt: number, said: unknown): void => {
+      const text: TaskText = { text: valuesOf(said).join('\n'), at };
+      this.insert.run(task.id, attempt, JSON.stringify(text));
+    };
+    for (const fact of facts) {
+      if (fact.type === 'task-submitted') save(0, [fact.spec.title, fact.spec.prompt]);
+      if (fact.type !== 'result-accepted') continue;
+      const { attempt, summary, detail, error, checks = [] } = fact.result;
+      const checked = checks.map(({ command, output }) => [command, output]);
+      save(task.attempts.findIndex(({ id }) => id === attempt) + 1, [
+        summary,
+        detail,
+        error?.message,
+        checked,
+      ]);
+    }
+  }
+}
