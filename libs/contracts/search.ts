@@ -5,7 +5,7 @@ export const SEARCH_KINDS = ['conversation', 'execution', 'task'] as const;
 export type SearchKind = (typeof SEARCH_KINDS)[number];
 
 export const SearchHit = closed({
-  kind: oneOf(...SEARCH_KINDS),
+  source: oneOf(...SEARCH_KINDS),
   id: Type.String({ description: 'Of the conversation, execution or task.' }),
   title: Type.String(),
   sequence: Type.Integer({
@@ -29,7 +29,7 @@ export const SearchPage = closed({
 export type SearchPage = Static<typeof SearchPage>;
 
 export interface SearchOptions {
-  kind?: SearchKind;
+  source?: SearchKind;
   /** The id of the one conversation, execution or task to look in. */
   in?: string;
   cursor?: string | null;

@@ -15,7 +15,7 @@ export interface SearchFiles {
   index: string;
 }
 
-export interface Search extends Pick<SearchOptions, 'kind' | 'in'> {
+export interface Search extends Pick<SearchOptions, 'source' | 'in'> {
   viewer: Viewer;
   query: string;
   /** The `next` of the page before. */
@@ -64,7 +64,18 @@ export class SearchEngine {
       if (hits.length === limit) return { hits, next: candidate.id };
       const { message = null, branch = null, label, at } = passage;
       const link = `/cockpit${sources[kind].linkTo(id, passage)}`;
-      hits.push({ kind, id, title: subject.title, sequence, message, branch, label, at, snippet, link });
+      hits.push({
+        source: kind,
+        id,
+        title: subject.title,
+        sequence,
+        message,
+        branch,
+        label,
+        at,
+        snippet,
+        link,
+      });
     }
     return { hits };
   }

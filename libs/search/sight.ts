@@ -22,7 +22,7 @@ export function sightOf(
   index: IndexFile,
   sources: Sources,
   viewer: Viewer,
-  { kind: onlyKind, in: onlySubject }: SearchOptions,
+  { source: onlyKind, in: onlySubject }: SearchOptions,
 ): Sight {
   const observed = new Set(sources.conversation.observedBy(viewer.id));
   const isWanted = (kind: string): boolean => kind === (onlyKind ?? kind);

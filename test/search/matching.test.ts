@@ -67,7 +67,7 @@ it.each([
   ['误错', '错误'],
   ['하', '한'],
   ['a.b', 'a,b'],
-  ['"State Value"', 'useState getValue'],
+  ['"useState State"', 'useState'],
   [' \u200b', 'anything'],
 ])('%s does not find %s', (query, text) => {
   expect(found(query, text)).toBeUndefined();
@@ -96,7 +96,7 @@ it('asks by owner once very many conversations are shared, and still allows only
   index.subjectId('conversation', 'small', 'bob');
   const sources = { conversation: { observedBy: () => [...shared, 'small'] } } as never;
   const viewer = { id: 'guest', seesAllExecutions: false, seesTasks: false };
-  const { scopes, allows } = sightOf(index, sources, viewer, { kind: 'conversation' });
+  const { scopes, allows } = sightOf(index, sources, viewer, { source: 'conversation' });
   expect(scopes).toEqual([
     ['conversation', 'subject', 'small'],
     ['conversation', 'owner', 'ann'],

@@ -26,7 +26,7 @@ async function search(person, query, options = {}): Promise<SearchPage> {
 }
 const textOf = ({ snippet }) => snippet.map(({ text }) => text).join('');
 const places = async (person, query, options = {}) =>
-  (await search(person, query, options)).items.map(({ kind, label }) => `${kind} ${label}`);
+  (await search(person, query, options)).items.map(({ source, label }) => `${source} ${label}`);
 
 beforeAll(async () => {
   ({ id: conversation, owner, session } = await stage.conversation('pi'));
@@ -57,16 +57,16 @@ it('finds messages, tool calls, log lines and results, newest first, each with i
   const { sequence } = events.find(({ data }) => data?.stream === 'stderr');
   const { id: message } = session.state.transcript.messages.find(({ role }) => role === 'tool');
   expect(items).toMatchObject([
-    { kind: 'task', id: task, title: 'Count seals', sequence: 1, link: `/cockpit/tasks/${task}?attempt=1` },
-    { kind: 'execution', id: build, title: 'Nightly', label: 'stderr', sequence },
-    { kind: 'conversation', id: conversation, label: 'assistant' },
-    { kind: 'conversation', label: 'tool', message, snippet: [{ text: 'walrus', isMatch: true }] },
+    { source: 'task', id: task, title: 'Count seals', sequence: 1, link: `/cockpit/tasks/${task}?attempt=1` },
+    { source: 'execution', id: build, title: 'Nightly', label: 'stderr', sequence },
+    { source: 'conversation', id: conversation, label: 'assistant' },
+    { source: 'conversation', label: 'tool', message, snippet: [{ text: 'walrus', isMatch: true }] },
   ]);
   expect((await search(owner, 'printf narwhal')).items.map(textOf)).toEqual([
     'bash true printf "walr%s" us # narwhal',
   ]);
   expect(await places(owner, '错')).toEqual(['conversation assistant']);
-  expect(await places(owner, 'walrus', { kind: 'task' })).toEqual(['task result']);
+  expect(await places(owner, 'walrus', { source: 'task' })).toEqual(['task result']);
   expect(await places(owner, 'walrus', { in: build })).toEqual(['execution stderr']);
   for (const query of ['unsent', '', ' ', '\u0000', '" OR *']) expect(await places(owner, query)).toEqual([]);
   await expect(owner.search('a'.repeat(1001))).rejects.toThrow('q must be text of 0 to 1000');
@@ -89,7 +89,7 @@ it('shows each caller only what they may see now', async () => {
   const guest = await stage.person('guest');
   await service.report({ capability: 'own', title: 'My walrus' }).complete();
   expect(await places(service, 'walrus')).toEqual(['execution created', 'task result']);
-  expect(await places(stage.admin, 'walrus', { kind: 'conversation' })).toEqual([]);
+  expect(await places(stage.admin, 'walrus', { source: 'conversation' })).toEqual([]);
   for (const only of [undefined, conversation, build, task])
     expect(await places(guest, 'walrus', { in: only })).toEqual([]);
 

@@ -13,7 +13,9 @@ export function searchCommand(): Command {
   return new Command('search')
     .description('find text in the conversations, execution logs and tasks that you may see, newest first')
     .argument('<text...>', 'what to find; put -- before text that begins with a dash')
-    .addOption(new Option('--kind <kind>', 'only this kind').choices(['conversation', 'execution', 'task']))
+    .addOption(
+      new Option('--source <source>', 'only hits from there').choices(['conversation', 'execution', 'task']),
+    )
     .option('--in <id>', 'only this conversation, execution or task')
     .option('--limit <hits>', 'how many to show (default: 20)', wholeNumber(1, 100))
     .option('--cursor <cursor>', 'go on from an earlier page')
@@ -39,12 +41,12 @@ function show({ items, nextCursor, indexing }: SearchPage, url: string): void {
   if (indexing) console.error('The index is still catching up, so hits may be missing.');
 }
 
-function describe({ kind, title, label, at, snippet, link }: SearchHit, url: string): string {
+function describe({ source, title, label, at, snippet, link }: SearchHit, url: string): string {
   const plain = (text: string): string => neutralise(plainLine(text));
   const hasColours = process.stdout.isTTY && process.stdout.hasColors();
   const pieces = snippet.map(({ text, isMatch }) =>
     isMatch && hasColours ? `\x1b[1;33m${plain(text)}\x1b[0m` : plain(text),
   );
-  const heading = plain(`${title} (${kind}, ${label}, ${at})`);
+  const heading = plain(`${title} (${source}, ${label}, ${at})`);
   return `${heading}\n  ${pieces.join('')}\n  ${plain(url.replace(/\/$/, '') + link)}`;
 }

@@ -13,7 +13,7 @@ import { Ago } from '../ui/time.js';
 const TYPING_PAUSE_MS = 200;
 /** Seldom, since a running build that matches would move the hits from under the pointer. */
 const SETTLED_REFRESH_MS = 30_000;
-const KINDS: Record<SearchKind, { label: string; icon: LucideIcon }> = {
+const SOURCES: Record<SearchKind, { label: string; icon: LucideIcon }> = {
   conversation: { label: 'Conversations', icon: MessageSquare },
   execution: { label: 'Executions', icon: Activity },
   task: { label: 'Tasks', icon: ListChecks },
@@ -23,20 +23,20 @@ const KINDS: Record<SearchKind, { label: string; icon: LucideIcon }> = {
 export default function SearchScreen(): ReactNode {
   const [parameters, setParameters] = useSearchParams();
   const query = parameters.get('q') ?? '';
-  const kind = (Object.keys(KINDS) as SearchKind[]).find((known) => known === parameters.get('kind'));
+  const source = (Object.keys(SOURCES) as SearchKind[]).find((known) => known === parameters.get('source'));
   const [typed, setTyped] = useState<string>();
   const show = useCallback(
-    (q: string, only = '') => setParameters({ q, ...(only && { kind: only }) }, { replace: true }),
+    (q: string, only = '') => setParameters({ q, ...(only && { source: only }) }, { replace: true }),
     [setParameters],
   );
   useEffect(() => {
     if (typed === undefined) return;
     const pause = setTimeout(() => {
-      show(typed, kind);
+      show(typed, source);
       setTyped(undefined);
     }, TYPING_PAUSE_MS);
     return () => clearTimeout(pause);
-  }, [typed, kind, show]);
+  }, [typed, source, show]);
 
   return (
     <Screen title="Search">
@@ -56,11 +56,11 @@ export default function SearchScreen(): ReactNode {
         <select
           className="input"
           aria-label="Look in"
-          value={kind ?? ''}
+          value={source ?? ''}
           onChange={({ target }) => show(query, target.value)}
         >
           <option value="">Everything</option>
-          {Object.entries(KINDS).map(([value, { label }]) => (
+          {Object.entries(SOURCES).map(([value, { label }]) => (
             <option key={value} value={value}>
               {label}
             </option>
@@ -72,21 +72,21 @@ export default function SearchScreen(): ReactNode {
           <p>It looks through the conversations, execution logs and tasks that you may see.</p>
         </Empty>
       ) : (
-        <Hits key={`${kind} ${query}`} query={query} kind={kind} />
+        <Hits key={`${source} ${query}`} query={query} source={source} />
       )}
     </Screen>
   );
 }
 
-function Hits({ query, kind }: { query: string; kind?: SearchKind }): ReactNode {
+function Hits({ query, source }: { query: string; source?: SearchKind }): ReactNode {
   const [isIndexing, setIndexing] = useState(false);
   const load = useCallback(
     async (cursor?: string) => {
-      const page = await client.search(query, { kind, cursor });
+      const page = await client.search(query, { source, cursor });
       setIndexing(page.indexing);
       return page;
     },
-    [query, kind],
+    [query, source],
   );
   const empty = (
     <Empty icon={SearchX} title="Nothing matches">
@@ -103,13 +103,13 @@ function Hits({ query, kind }: { query: string; kind?: SearchKind }): ReactNode 
   );
 }
 
-function HitRow({ hit: { kind, title, label, at, snippet, link } }: { hit: SearchHit }): ReactNode {
-  const { icon: Icon } = KINDS[kind];
+function HitRow({ hit: { source, title, label, at, snippet, link } }: { hit: SearchHit }): ReactNode {
+  const { icon: Icon } = SOURCES[source];
   // The tilde tells the router that the path has its base already.
   return (
     <li>
       <Link href={`~${link}`} className="row hit">
-        <Icon role="img" aria-label={kind} />
+        <Icon role="img" aria-label={source} />
         <span className="row-main">
           <span className="byline">
             <strong className="clipped">{title}</strong>

@@ -10,7 +10,7 @@ import { Searcher } from './searcher.js';
 
 class SearchQuery {
   @TextField(0, 1000) q!: string;
-  @ChoiceField(SEARCH_KINDS, { optional: true }) kind?: SearchKind;
+  @ChoiceField(SEARCH_KINDS, { optional: true }) source?: SearchKind;
   @TextField(1, 128, { optional: true }) in?: string;
   @TextField(0, 1024, { optional: true }) cursor = '';
   @IntegerParameter(1, 100) limit = 20;
