@@ -1,5 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { DecklogError, type Diff, type FileChange } from '../../../libs/contracts/index.js';
+import { IMPORTED } from '../../../libs/contracts/read-only.js';
 import { checkoutRefOf, diffSpan, type Conversation } from '../../../libs/conversations/index.js';
 import { Hosts } from '../hosting/hosts.js';
 import { ReadModels } from '../storage/read-models.js';
@@ -33,6 +34,8 @@ export class Diffs {
   }
 
   private async requireGit({ binding: { scope } }: Conversation): Promise<void> {
+    if (scope.host === IMPORTED)
+      throw new DecklogError('refused', 'An imported history has no snapshots, and so no diffs.');
     const { workspaces } = await this.hosts.ask(scope.host).inventory();
     if (workspaces.find(({ id }) => id === scope.workspace)?.git !== 'none') return;
     throw new DecklogError(
