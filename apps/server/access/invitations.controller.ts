@@ -12,8 +12,11 @@ import { deviceName } from './device-name.js';
 import { Origins } from './origins.js';
 import { sessionCookie } from './session-cookie.js';
 
+const NAME_RULE =
+  'id must be up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit';
+
 class PersonToInvite {
-  @PatternField(ACTOR_ID_PATTERN) id!: string;
+  @PatternField(ACTOR_ID_PATTERN, { message: NAME_RULE }) id!: string;
   @ChoiceField(PERSON_ROLES, { optional: true }) role: Role = 'member';
 }
 

@@ -17,8 +17,12 @@ function field(
   return applyDecorators(ApiProperty({ ...schema, required: !optional }), ...presence, ...rules);
 }
 
-export function PatternField(pattern: RegExp, presence: Presence = {}): PropertyDecorator {
-  return field({ type: 'string', pattern: pattern.source }, presence, Matches(pattern), IsString());
+export function PatternField(
+  pattern: RegExp,
+  options: Presence & { message?: string } = {},
+): PropertyDecorator {
+  const rule = Matches(pattern, { message: options.message });
+  return field({ type: 'string', pattern: pattern.source }, options, rule, IsString());
 }
 
 /** Length is in code points, as JSON Schema counts it. */
