@@ -2,6 +2,7 @@
 import { Command } from 'commander';
 import { DecklogError } from '../../libs/contracts/errors.js';
 import { attachCommand } from './commands/attach.js';
+import { auditCommand } from './commands/audit.js';
 import { compactCommand } from './commands/compact.js';
 import { continueCommand } from './commands/continue.js';
 import { devicesCommand } from './commands/devices.js';
@@ -61,6 +62,7 @@ const program = new Command('decklog')
   .addCommand(executionsCommand())
   .addCommand(searchCommand())
   .addCommand(usageCommand())
+  .addCommand(auditCommand())
   .addCommand(withholdCommand())
   .addCommand(inviteCommand())
   .addCommand(devicesCommand())

@@ -2,6 +2,7 @@ import { Module } from '@nestjs/common';
 import { APP_FILTER } from '@nestjs/core';
 import { AccessModule } from './access/access.module.js';
 import { AttentionModule } from './attention/attention.module.js';
+import { AuditModule } from './audit/audit.module.js';
 import { CheckoutsModule } from './checkouts/checkouts.module.js';
 import { CockpitModule } from './cockpit/cockpit.module.js';
 import { ConversationsModule } from './conversations/conversations.module.js';
@@ -29,6 +30,7 @@ import { WithholdingModule } from './withholding/withholding.module.js';
     UsageModule,
     SearchModule,
     AttentionModule,
+    AuditModule,
     SocketsModule,
     OperationsModule,
     CockpitModule,

@@ -28,7 +28,9 @@ export type ActorFact =
   | { type: 'actor-created'; role: Role }
   | { type: 'token-issued'; token: Token }
   | { type: 'token-revoked' | 'link-redeemed'; token: string }
-  | { type: 'raw-stream-read'; stream: string; after: number };
+  | { type: 'raw-stream-read'; stream: string; after: number }
+  /** A replay of this stream, or with null the audit log. */
+  | { type: 'audit-read'; stream: string | null };
 
 export const actorStreams: StreamKind<ActorState, ActorFact> = {
   category: 'actor',
@@ -43,6 +45,7 @@ export const actorStreams: StreamKind<ActorState, ActorFact> = {
       case 'link-redeemed':
         return { ...actor, tokens: actor.tokens.filter(({ id }) => id !== fact.token) };
       case 'raw-stream-read':
+      case 'audit-read':
         return actor;
     }
   },

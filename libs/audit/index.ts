@@ -1,5 +1,13 @@
+export * from './export/checkpoint.js';
+export * from './export/export-stream.js';
+export * from './read-model/audit-pages.js';
+export * from './read-model/audit-trail.js';
 export * from './read-model/disclosed-stream.js';
+export * from './read-model/table-digests.js';
 export * from './read-model/withheld-secrets.js';
+export type { ReplayPoint } from './replay/fold-until.js';
+export * from './replay/replay-stream.js';
+export * from './trail/csv.js';
 export * from './withholding/mask-bytes.js';
 export * from './withholding/mask.js';
 export * from './withholding/withholdings.js';

@@ -4,6 +4,10 @@ export type {
   Approval,
   AttentionItem,
   AttentionKind,
+  AuditAction,
+  AuditEntry,
+  AuditFilter,
+  AuditPage,
   Binding,
   CancelAnswer,
   Capability,
@@ -29,6 +33,7 @@ export type {
   ExecutionState,
   ExecutionStep,
   ExecutionView,
+  ExportedEvent,
   FileChange,
   Grant,
   HostInfo,
@@ -44,8 +49,10 @@ export type {
   QueueItem,
   Receipt,
   RecordOf,
+  Replay,
   Reply,
   Seat,
+  SignedCheckpoint,
   Stop,
   StreamLine,
   TokenInfo,
@@ -58,6 +65,7 @@ export type {
   Workspace,
   Worktree,
 } from '../contracts/index.js';
+export { AUDIT_ACTIONS } from '../contracts/audit-actions.js';
 export { isFinal } from '../contracts/executions/protocol.js';
 export type { Branch, ImportOutline } from '../contracts/imports.js';
 export { isArchived, isImported } from '../contracts/read-only.js';

@@ -1,5 +1,7 @@
 // `digest.ts` and `validation.ts` are imported by path: a browser bundle needs neither node:crypto nor ajv.
 export * from './attention.js';
+export * from './audit-actions.js';
+export * from './audit.js';
 export * from './chat/approvals.js';
 export * from './chat/content-parts.js';
 export * from './chat/control.js';

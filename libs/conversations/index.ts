@@ -11,7 +11,7 @@ export { requestCompaction, requireCompacted, runningCompaction } from './compac
 export { channelRef, connect, disconnect } from './control/connections.js';
 export type { Channel } from './control/control-facts.js';
 export { conversationStreams } from './conversation-streams.js';
-export type { Conversation, Moment } from './conversation.js';
+export { byId, type Conversation, type Moment } from './conversation.js';
 export type { Fact } from './facts.js';
 export {
   activeGrant,
@@ -24,6 +24,7 @@ export {
 export { importBlob, isReadOnlyImport, sourceEpochOf } from './imports/import-facts.js';
 export * from './imports/imports.js';
 export { policyOf, switchPolicy } from './policy/policy.js';
+export { runningPrompt } from './queue/queue-states.js';
 export * from './read-model/blob-content.js';
 export * from './read-model/conversation-read-model.js';
 export * from './read-model/draft-listing.js';
@@ -39,6 +40,7 @@ export {
   type AddressedRecord,
   type HeldRecord,
 } from './records/held-records.js';
+export type { StoredText } from './records/stored-text.js';
 export { admit, recordRefusal, type Submission } from './requests/admission.js';
 export { Refusal, type Lookups } from './requests/admitted.js';
 export { clientView } from './requests/client-view.js';

@@ -15,6 +15,10 @@ export const EMPTY_CHAIN: ChainHead = { revision: NO_STREAM, hash: null };
 
 export type Provenance = Pick<EventMetadata, 'at' | 'actor' | 'causation' | 'correlation'>;
 
+/** What an event's hash covers. */
+type Envelope = Pick<StoredEvent, 'id' | 'stream' | 'revision' | 'type'> &
+  Omit<EventMetadata, 'salt' | 'hash'>;
+
 export interface Payload {
   type: string;
   schemaVersion: number;
@@ -44,7 +48,7 @@ export function seal(
       payloadDigest: payloadDigestOf(salt, data),
       previous: head.hash,
     };
-    const hash = digestOf({ id, stream, revision, type, ...envelope });
+    const hash = hashOf({ id, stream, revision, type, ...envelope });
     head = { revision, hash };
     return { id, type, data, metadata: { ...envelope, salt, hash } };
   });
@@ -64,13 +68,17 @@ export function chainFault(after: ChainHead, event: StoredEvent): string | undef
   const { salt, hash, ...envelope } = event.metadata;
   if (revision !== after.revision + 1) return `revision ${after.revision + 1} is missing`;
   if (envelope.previous !== after.hash) return `revision ${revision} does not follow the event before it`;
-  if (hash !== digestOf({ id, stream, revision, type, ...envelope }))
+  if (hash !== hashOf({ id, stream, revision, type, ...envelope }))
     return `the envelope of revision ${revision} was changed`;
   if (envelope.payloadDigest !== payloadDigestOf(salt, event.data))
     return `the payload of revision ${revision} was changed`;
   return undefined;
 }
 
-function payloadDigestOf(salt: string, data: object): string {
+export function hashOf(envelope: Envelope): string {
+  return digestOf(envelope);
+}
+
+export function payloadDigestOf(salt: string, data: object): string {
   return sha256(salt + canonicalJson(data));
 }

@@ -84,7 +84,10 @@ describe('verifying the log', () => {
       code: 'forbidden',
     });
     const { state, output, progress } = await verify();
-    expect([state, output]).toEqual(['succeeded', { events: progress?.total, streams: expect.any(Number) }]);
+    expect([state, output]).toMatchObject([
+      'succeeded',
+      { events: progress?.total, streams: expect.any(Number) },
+    ]);
   });
 
   it('names the stream whose payload was changed', async () => {

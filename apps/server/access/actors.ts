@@ -144,6 +144,10 @@ export class Actors implements OnApplicationBootstrap {
     return secret;
   }
 
+  async recordAuditRead(stream: string | null, origin: Origin): Promise<void> {
+    await this.loop.execute(origin.actor, origin, () => [{ type: 'audit-read', stream }]);
+  }
+
   async recordRawRead(stream: string, after: number, origin: Origin): Promise<void> {
     await this.loop.execute(origin.actor, origin, () => [{ type: 'raw-stream-read', stream, after }]);
   }

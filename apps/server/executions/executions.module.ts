@@ -1,5 +1,6 @@
 import { Module } from '@nestjs/common';
 import { AccessModule } from '../access/access.module.js';
+import { VerifyLog } from '../audit/verify-log.js';
 import { ConversationsModule } from '../conversations/conversations.module.js';
 import { CapabilitiesController } from './capabilities.controller.js';
 import { Channels } from './channels.js';
@@ -9,7 +10,6 @@ import { ExecutionQueries } from './execution-queries.js';
 import { ExecutionsController } from './executions.controller.js';
 import type { Job } from './jobs/job.js';
 import { Jobs, JOBS } from './jobs/jobs.js';
-import { VerifyLog } from './jobs/verify-log.js';
 import { SilenceWatch } from './silence-watch.js';
 
 const jobs = [VerifyLog];

@@ -1,8 +1,8 @@
 import { Readable } from 'node:stream';
 import { Controller, Get, Inject, Param, Query, StreamableFile } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import { disclosedStream } from '../../../libs/audit/index.js';
-import { DecklogError, type StreamLine } from '../../../libs/contracts/index.js';
+import { disclosedStream, lastRevisionOf, lineOf } from '../../../libs/audit/index.js';
+import { DecklogError, STREAM_NAME } from '../../../libs/contracts/index.js';
 import { NO_STREAM, type EventLog } from '../../../libs/event-log/index.js';
 import { CalledBy, type Caller } from '../access/access.guard.js';
 import { Actors } from '../access/actors.js';
@@ -10,9 +10,6 @@ import { IntegerParameter } from '../http/field-rules.js';
 import { ADMINS, Route } from '../http/route.js';
 import { EVENT_LOG } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
-
-/** Leaves out EventStoreDB's own streams, whose names begin with `$`. */
-const STREAM_NAME = /^[a-z]+-[\w.:-]+$/;
 
 class StreamQuery {
   @IntegerParameter(NO_STREAM, Number.MAX_SAFE_INTEGER - 1) after: number = NO_STREAM;
@@ -34,7 +31,7 @@ export class StreamsController {
     @Param('name') name: string,
     @Query() { after }: StreamQuery,
   ): Promise<StreamableFile> {
-    if (!STREAM_NAME.test(name) || !(await this.exists(name))) {
+    if (!STREAM_NAME.test(name) || (await lastRevisionOf(this.eventLog, name)) === NO_STREAM) {
       throw new DecklogError(
         'not_found',
         'There is no such stream.',
@@ -47,23 +44,8 @@ export class StreamsController {
     });
   }
 
-  private async exists(name: string): Promise<boolean> {
-    for await (const { revision } of this.eventLog.read(name, { limit: 1 })) return revision > NO_STREAM;
-    return false;
-  }
-
   private async *lines(name: string, after: number): AsyncGenerator<string> {
     const events = disclosedStream(this.eventLog, this.readModels.withheld.mask, name, after + 1);
-    for await (const { id, stream, revision, type, data, metadata, withheld } of events) {
-      const line: StreamLine = {
-        stream,
-        revision,
-        type,
-        data,
-        metadata: { id, ...metadata },
-        ...(withheld && { withheld }),
-      };
-      yield `${JSON.stringify(line)}\n`;
-    }
+    for await (const event of events) yield `${JSON.stringify(lineOf(event))}\n`;
   }
 }

@@ -14,6 +14,7 @@ export class DataFolder {
   readonly host: string;
   readonly spool: string;
   readonly adminTokenFile: string;
+  readonly auditKeyFile: string;
   private readonly store: string;
 
   constructor(readonly path: string) {
@@ -24,6 +25,7 @@ export class DataFolder {
     this.searchIndex = join(this.store, 'search.db');
     this.host = join(path, 'host');
     this.adminTokenFile = join(path, ADMIN_TOKEN_FILE);
+    this.auditKeyFile = join(path, 'audit-key.pem');
   }
 
   /** The lock is the operating system's, taken through SQLite, so it ends with the process however that dies. */

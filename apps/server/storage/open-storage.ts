@@ -1,5 +1,6 @@
 import { actorSchema } from '../../../libs/access/index.js';
 import { attentionSchema } from '../../../libs/attention/index.js';
+import { auditSchema } from '../../../libs/audit/index.js';
 import { conversationSchema } from '../../../libs/conversations/index.js';
 import { openEventLog, type EventLog } from '../../../libs/event-log/index.js';
 import {
@@ -15,7 +16,8 @@ import { usageSchema } from '../../../libs/usage/index.js';
 import { DataFolder } from '../startup/data-folder.js';
 import type { Settings } from '../startup/settings.js';
 
-const SCHEMAS = [
+export const SCHEMAS = [
+  auditSchema,
   fleetSchema,
   actorSchema,
   conversationSchema,

@@ -8,7 +8,7 @@ import {
   type ActorState,
 } from '../../../libs/access/index.js';
 import { AttentionReadModel } from '../../../libs/attention/index.js';
-import { WithheldSecrets } from '../../../libs/audit/index.js';
+import { AuditTrail, WithheldSecrets } from '../../../libs/audit/index.js';
 import { ConversationReadModel } from '../../../libs/conversations/index.js';
 import type { EventLog } from '../../../libs/event-log/index.js';
 import {
@@ -46,6 +46,7 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
   readonly tasks: TaskReadModel;
   readonly attention: AttentionReadModel;
   readonly usage: UsageReadModel;
+  readonly audit: AuditTrail;
 
   constructor(
     @Inject(EVENT_LOG) eventLog: EventLog,
@@ -59,20 +60,24 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
     this.servers = new Roster(eventLog, database, serverStreams);
     this.hosts = new Roster(eventLog, database, hostStreams);
     this.attention = new AttentionReadModel(eventLog, database);
-    this.executions = new ExecutionReadModel(eventLog, database, (step) =>
-      this.attention.noteExecution(step),
-    );
+    this.audit = new AuditTrail(database);
+    this.executions = new ExecutionReadModel(eventLog, database, (step) => {
+      this.attention.noteExecution(step);
+      this.audit.noteExecution(step);
+    });
     this.usage = new UsageReadModel(database);
     this.conversations = new ConversationReadModel(eventLog, database, (step) => {
       recordAgentRun(this.executions, step);
       this.attention.noteConversation(step);
       this.usage.recordConversation(step);
+      this.audit.noteConversation(step);
     });
     const taskTexts = new TaskTexts(database);
     this.tasks = new TaskReadModel(eventLog, database, (step) => {
       this.attention.noteTask(step);
       this.usage.recordTask(step);
       taskTexts.record(step);
+      this.audit.noteTask(step);
     });
   }
 
@@ -87,6 +92,7 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
       this.executions,
       this.tasks.projection,
       this.attention,
+      this.audit,
     ];
     return this.runner.start(projections, (err) =>
       this.log.error({ err }, 'The read models could not follow the log, and will try again'),

@@ -12,28 +12,34 @@ export async function openReadModels(
   log: EventLog,
   schemas: ReadModelSchema[],
 ): Promise<ReadModelDatabase> {
-  const fingerprint = Number.parseInt(digestOf(schemas).slice(0, 7), 16);
   const existing = connect(file);
   if (
-    existing.pragma('user_version', { simple: true }) === fingerprint &&
+    existing.pragma('user_version', { simple: true }) === fingerprintOf(schemas) &&
     (await new Checkpoint(existing).isIn(log))
   ) {
     return existing;
   }
   existing.close();
   deleteReadModels(file);
+  return createReadModels(file, schemas);
+}
 
+export function createReadModels(file: string, schemas: ReadModelSchema[]): ReadModelDatabase {
   const database = connect(file);
   database.transaction(() => {
     for (const sql of [Checkpoint.SQL, SNAPSHOTS_SQL, ...schemas.map((schema) => schema.sql)])
       database.exec(sql);
-    database.pragma(`user_version = ${fingerprint}`);
+    database.pragma(`user_version = ${fingerprintOf(schemas)}`);
   })();
   return database;
 }
 
 export function deleteReadModels(file: string): void {
   for (const suffix of ['', '-wal', '-shm']) rmSync(file + suffix, { force: true });
+}
+
+function fingerprintOf(schemas: ReadModelSchema[]): number {
+  return Number.parseInt(digestOf(schemas).slice(0, 7), 16);
 }
 
 function connect(file: string): ReadModelDatabase {

@@ -15,9 +15,9 @@ it('reads U+2028, CRLF, a BOM and multi-byte text wherever the bytes are split',
     { number: 4, value: { c: 1 } },
   ];
   for (let cut = 0; cut <= bytes.length; cut += 1) {
-    expect(await read([bytes.subarray(0, cut), bytes.subarray(cut)])).toEqual(expected);
+    expect(await read([bytes.subarray(0, cut), bytes.subarray(cut)])).toMatchObject(expected);
   }
-  expect(await read([...bytes].map((byte) => Buffer.of(byte)))).toEqual(expected);
+  expect(await read([...bytes].map((byte) => Buffer.of(byte)))).toMatchObject(expected);
 });
 
 it('reports each unreadable line by number, and keeps the rest', async () => {

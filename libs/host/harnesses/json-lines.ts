@@ -2,7 +2,7 @@ export const MAX_LINE_BYTES = 64 * 1024 * 1024;
 
 const LINE_FEED = 0x0a;
 
-export type JsonLine = { number: number } & ({ value: object } | { problem: string; text: string });
+export type JsonLine = { number: number; text: string } & ({ value: object } | { problem: string });
 
 /**
  * Splits on \n alone. `readline` also splits on U+2028 and U+2029, which are legal inside a JSON string and
@@ -45,7 +45,7 @@ export async function* readJsonLines(
 function parse(text: string, number: number): JsonLine {
   try {
     const value: unknown = JSON.parse(text);
-    if (typeof value === 'object' && value !== null && !Array.isArray(value)) return { number, value };
+    if (typeof value === 'object' && value !== null && !Array.isArray(value)) return { number, value, text };
     return { number, problem: 'is not a JSON object', text };
   } catch {
     return { number, problem: 'is not JSON', text };

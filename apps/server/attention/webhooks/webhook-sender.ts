@@ -122,7 +122,8 @@ export class WebhookSender {
   private payloadOf({ stream, kind, reason, tool, actors, at }: HeldMessage, browserUrl: string): object {
     const subject = subjectOf(stream);
     const url = `${browserUrl}/cockpit/${subject.type}s/${subject.id}`;
-    const title = this.config.titles ? titleOf(this.services.readModels, subject) : null;
+    const { readModels } = this.services;
+    const title = this.config.titles ? readModels.withheld.mask.value(titleOf(readModels, subject)) : null;
     return {
       type: `${subject.type}.${kind}`,
       timestamp: at,

@@ -1,0 +1,37 @@
+import { createPrivateKey, generateKeyPairSync, type KeyObject } from 'node:crypto';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { Inject, Injectable } from '@nestjs/common';
+import { DecklogError } from '../../../libs/contracts/index.js';
+import { DataFolder } from '../startup/data-folder.js';
+import { SETTINGS } from '../startup/resources.js';
+import type { Settings } from '../startup/settings.js';
+
+/** Signs checkpoints. It is a file, so that whoever can write to the log cannot also sign for it. */
+@Injectable()
+export class SigningKey {
+  private readonly file: string;
+
+  constructor(@Inject(SETTINGS) { data }: Settings) {
+    this.file = new DataFolder(data).auditKeyFile;
+  }
+
+  /** Made when it is first needed. One that is damaged is never replaced, since others may trust it. */
+  load(): KeyObject {
+    try {
+      if (!existsSync(this.file)) {
+        const pem = generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' });
+        writeFileSync(this.file, pem, { mode: 0o600, flag: 'wx', flush: true });
+      }
+      const key = createPrivateKey(readFileSync(this.file));
+      if (key.asymmetricKeyType === 'ed25519') return key;
+      throw new Error('It is of another kind.');
+    } catch (cause) {
+      throw new DecklogError(
+        'unavailable',
+        "audit-key.pem in the server's data folder cannot be used as an Ed25519 private key.",
+        'Restore it from a backup, or move it away to have a new one made.',
+        { cause },
+      );
+    }
+  }
+}

@@ -1,0 +1,77 @@
+import { actorStreams } from '../../access/index.js';
+import type { ConversationStep } from '../../conversations/index.js';
+import type { Position, StoredEvent } from '../../event-log/index.js';
+import {
+  decodeFact,
+  type ProjectedStep,
+  type Projection,
+  type ProjectionUpdate,
+  type ReadModelDatabase,
+  type ReadModelSchema,
+  type StoredDecision,
+} from '../../event-sourcing/index.js';
+import type { Execution, ExecutionFact } from '../../executions/index.js';
+import type { TaskStep } from '../../tasks/index.js';
+import { conversationNotes } from '../trail/conversation-notes.js';
+import type { Note } from '../trail/notes.js';
+import { actorNotes, executionNotes, taskNotes, withholdingNotes } from '../trail/other-notes.js';
+import { withholdingStreams } from '../withholding/withholdings.js';
+import { EntryTable } from './entry-table.js';
+
+export const auditSchema: ReadModelSchema = { name: 'audit', version: 1, sql: EntryTable.SQL };
+
+interface NotedDecision {
+  workspace: string | null;
+  /** Those of each fact, in order. */
+  notes: Note[][];
+}
+
+/** The audit log. It is told of the steps that other read models fold, and so must come after them in the runner's list. */
+export class AuditTrail implements Projection {
+  readonly entries: EntryTable;
+  private readonly noted = new Map<Position, NotedDecision>();
+
+  constructor(database: ReadModelDatabase) {
+    this.entries = new EntryTable(database);
+  }
+
+  noteConversation(step: ConversationStep): void {
+    const notes = step.facts.map((fact) => conversationNotes(fact, step));
+    this.noted.set(step.position, { workspace: step.after.binding.scope.workspace, notes });
+  }
+
+  noteTask({ task, facts, position }: TaskStep): void {
+    const notes = facts.map((fact) => taskNotes(fact, task.id));
+    this.noted.set(position, { workspace: task.spec.workspace, notes });
+  }
+
+  noteExecution({ state, facts, position }: ProjectedStep<Execution | null, ExecutionFact>): void {
+    this.noted.set(position, { workspace: state?.repository.name ?? null, notes: facts.map(executionNotes) });
+  }
+
+  prepare(decisions: StoredDecision[]): Promise<ProjectionUpdate> {
+    this.noted.clear();
+    return Promise.resolve({
+      write: () => decisions.forEach((decision) => this.write(decision)),
+      publish: () => undefined,
+    });
+  }
+
+  private write({ events, last }: StoredDecision): void {
+    const { workspace, notes } = this.noted.get(last.position) ?? {
+      workspace: null,
+      notes: events.map(statelessNotes),
+    };
+    events.forEach((event, index) => {
+      for (const note of notes[index] ?? []) this.entries.write(note, event, workspace);
+    });
+  }
+}
+
+function statelessNotes(event: StoredEvent): Note[] {
+  const [category, ...id] = event.stream.split('-');
+  if (category === actorStreams.category) return actorNotes(decodeFact(actorStreams, event), id.join('-'));
+  return category === withholdingStreams.category
+    ? withholdingNotes(decodeFact(withholdingStreams, event))
+    : [];
+}

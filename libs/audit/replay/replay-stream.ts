@@ -1,0 +1,117 @@
+import { actorStreams } from '../../access/index.js';
+import { DecklogError, type Replay } from '../../contracts/index.js';
+import { conversationStreams } from '../../conversations/index.js';
+import type { EventLog } from '../../event-log/index.js';
+import { BlobStore, type Fact, type StoredDecision, type StreamKind } from '../../event-sourcing/index.js';
+import { executionStreams } from '../../executions/index.js';
+import { taskStreams, viewOf } from '../../tasks/index.js';
+import { withoutDigests } from '../read-model/disclosed-stream.js';
+import type { Mask } from '../withholding/mask.js';
+import { withholdingStreams, withoutSecret } from '../withholding/withholdings.js';
+import { conversationView, LatestMessages, type ReplayView } from './conversation-view.js';
+import { foldUntil, type ReplayPoint } from './fold-until.js';
+
+interface ReplayRequest {
+  log: EventLog;
+  mask: Mask;
+  stream: string;
+  point: ReplayPoint;
+}
+
+type Replayer = (request: ReplayRequest) => Promise<ReplayView & { decision: StoredDecision }>;
+
+const REPLAYERS = new Map<string, Replayer>([
+  [conversationStreams.category, replayConversation],
+  replayer(taskStreams, (held) => {
+    const task = viewOf(held);
+    const Attempts = task.attempts.map(({ worker, state }) => `${state} (${worker})`).join(', ');
+    return {
+      state: task,
+      summary: { Title: task.title, State: task.state, Submitter: task.submitter, Attempts },
+    };
+  }),
+  replayer(
+    executionStreams,
+    ({ title, capability, state, cancelRequested, createdAt, startedAt, finishedAt }) => ({
+      state: { title, capability, state, cancelRequested, createdAt, startedAt, finishedAt },
+      summary: { Title: title, Capability: capability, State: state },
+    }),
+  ),
+  replayer(actorStreams, ({ role, tokens }) => ({
+    state: {
+      role,
+      tokens: tokens.map(({ id, use, label, createdAt, expiresAt }) => ({
+        id,
+        use,
+        label,
+        createdAt,
+        expiresAt,
+      })),
+    },
+    summary: { Role: role ?? '', Tokens: tokens.map(({ id, use }) => `${id} (${use})`).join('\n') },
+  })),
+  replayer(withholdingStreams, (inForce) => ({
+    state: inForce.map(withoutSecret),
+    summary: { 'In force': inForce.map(({ id }) => id).join('\n') || 'none' },
+  })),
+]);
+
+/** Folds a stream from its first event with the deciders' own `evolve`. It reads no snapshot or read model. */
+export async function replayStream(request: ReplayRequest): Promise<Replay> {
+  const { log, mask, stream, point } = request;
+  const replay = REPLAYERS.get(stream.slice(0, stream.indexOf('-')));
+  if (!replay) {
+    const kinds = [...REPLAYERS.keys()].join(', ');
+    throw new DecklogError(
+      'invalid_input',
+      `Only these kinds of stream have a state to show: ${kinds}.`,
+      'Export it instead.',
+    );
+  }
+  const { decision, summary, messages, state } = await replay(request);
+  const { revision, metadata } = decision.last;
+  const lastRevision = await lastRevisionOf(log, stream);
+  if ((point.revision ?? 0) > lastRevision)
+    throw new DecklogError('invalid_input', `${stream} ends at revision ${lastRevision}.`);
+  return {
+    ...{ stream, revision, lastRevision, at: metadata.at, actor: metadata.actor },
+    facts: decision.events.map(({ type }) => type),
+    summary: Object.fromEntries(Object.entries(summary).filter(([, value]) => value !== '')),
+    messages,
+    state: mask.isEmpty ? state : withoutDigests(state),
+  };
+}
+
+/** It is -1 for a stream that does not exist. */
+export async function lastRevisionOf(log: EventLog, stream: string): Promise<number> {
+  for await (const { revision } of log.read(stream, { backwards: true, limit: 1 })) return revision;
+  return -1;
+}
+
+async function replayConversation({ log, mask, stream, point }: ReplayRequest): ReturnType<Replayer> {
+  const latest = new LatestMessages();
+  const { state, decision } = await foldUntil(log, conversationStreams, stream, point, (after) =>
+    latest.note(after),
+  );
+  const conversation = born(state, stream);
+  const view = await conversationView(conversation, new BlobStore(log));
+  return { ...view, messages: latest.at(conversation, mask), decision };
+}
+
+function replayer<State, F extends Fact>(
+  kind: StreamKind<State, F>,
+  viewOf: (state: NonNullable<State>) => Omit<ReplayView, 'messages'>,
+): [string, Replayer] {
+  return [
+    kind.category,
+    async ({ log, stream, point }) => {
+      const { state, decision } = await foldUntil(log, kind, stream, point);
+      return { ...viewOf(born(state, stream)), messages: [], decision };
+    },
+  ];
+}
+
+function born<State>(state: State, stream: string): NonNullable<State> {
+  if (state === null || state === undefined) throw new Error(`${stream} does not begin with its creation.`);
+  return state;
+}
