@@ -16,6 +16,9 @@ const Tasks = onDemand(() => import('../tasks/tasks-screen.js'));
 const Task = onDemand(() => import('../tasks/task-screen.js'));
 const Search = onDemand(() => import('../search/search-screen.js'));
 const Usage = onDemand(() => import('../usage/usage-screen.js'));
+const Audit = onDemand(() => import('../audit/audit-screen.js'));
+const Replay = onDemand(() => import('../audit/replay-screen.js'));
+const Withheld = onDemand(() => import('../audit/withheld-screen.js'));
 const People = onDemand(() => import('../admin/people-screen.js'));
 const Person = onDemand(() => import('../admin/person-screen.js'));
 const Hosts = onDemand(() => import('../admin/hosts-screen.js'));
@@ -44,6 +47,15 @@ export function Screens(): ReactNode {
       </Route>
       <Route path="/usage">
         <Usage {...STAND_INS} />
+      </Route>
+      <Route path="/audit">
+        <Audit {...STAND_INS} />
+      </Route>
+      <Route path="/audit/replay/:stream">
+        {({ stream }) => <Replay key={stream} stream={stream} {...STAND_INS} />}
+      </Route>
+      <Route path="/audit/withheld">
+        <Withheld {...STAND_INS} />
       </Route>
       <Route path="/people">
         <People {...STAND_INS} />

@@ -4,6 +4,7 @@ import {
   Inbox,
   ListChecks,
   Search,
+  ScrollText,
   Server,
   SquarePen,
   Users,
@@ -47,6 +48,7 @@ export function Sidebar(): ReactNode {
         <Place href="/usage" icon={ChartColumn} label="Usage" />
         {isAdmin && <Place href="/people" icon={Users} label="People" />}
         {isAdmin && <Place href="/hosts" icon={Server} label="Hosts" />}
+        {isAdmin && <Place href="/audit" icon={ScrollText} label="Audit" />}
       </div>
       <ConversationList />
       <AccountMenu />

@@ -1,0 +1,68 @@
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import type { AuditAction, AuditEntry } from '../../../libs/client/index.js';
+import { parseObject, readToolCall, subjectOf } from '../tools/tool-call.js';
+import { Badge, type Tone } from '../ui/badge.js';
+import { Facts } from '../ui/facts.js';
+import { Fold } from '../ui/fold.js';
+import { Revealed } from '../ui/revealed.js';
+import { Moment } from '../ui/time.js';
+
+const SUMMARY_LENGTH = 300;
+
+const TONES: Partial<Record<AuditAction, Tone>> = {
+  approved: 'good',
+  denied: 'bad',
+  refusal: 'bad',
+  unanswered: 'warning',
+  stop: 'warning',
+  attestation: 'warning',
+};
+const TOOL_CALLS: AuditAction[] = ['approved', 'denied', 'unanswered'];
+
+export function EntryRow({ entry }: { entry: AuditEntry }): ReactNode {
+  const { at, actor, action, workspace, detail, rule, outcome, prompt, promptedBy, stream, revision } = entry;
+  const isCall = TOOL_CALLS.includes(action);
+  return (
+    <li>
+      <Fold
+        className="audit-entry"
+        summary={
+          <span className="row-main">
+            <span className="byline">
+              <Badge tone={TONES[action] ?? 'neutral'} label={action} />
+              <strong className="clipped">{actor}</strong>
+              <span className="clipped">{outcome}</span>
+              <Moment at={at} />
+            </span>
+            <span className={isCall ? 'clipped mono' : 'clipped'}>
+              <Revealed text={isCall ? gistOf(detail) : detail.slice(0, SUMMARY_LENGTH)} />
+            </span>
+          </span>
+        }
+      >
+        <pre className="audit-text" tabIndex={0}>
+          <Revealed text={detail} />
+        </pre>
+        <Facts
+          of={{
+            Rule: rule,
+            Outcome: outcome,
+            'Prompted by': promptedBy,
+            Prompt: prompt,
+            Workspace: workspace,
+            Time: at,
+            Event: `${stream}, revision ${revision}`,
+          }}
+        />
+        <Link href={`/audit/replay/${stream}?at=${revision}`}>Replay</Link>
+      </Fold>
+    </li>
+  );
+}
+
+function gistOf(intent: string): string {
+  const { tool, arguments: given } = parseObject(intent) ?? {};
+  if (typeof tool !== 'string') return intent.slice(0, SUMMARY_LENGTH);
+  return `${tool} ${subjectOf(readToolCall(tool, JSON.stringify(given)))}`;
+}

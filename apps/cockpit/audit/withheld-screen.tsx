@@ -1,0 +1,92 @@
+import { EyeOff } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { Link } from 'wouter';
+import { client } from '../api/client.js';
+import { useAnswer } from '../api/use-answer.js';
+import { Screen } from '../shell/screen.js';
+import { Button } from '../ui/button.js';
+import { Callout } from '../ui/callout.js';
+import { FormDialog } from '../ui/dialog.js';
+import { Field } from '../ui/fields.js';
+import { Empty, Loaded } from '../ui/states.js';
+import { Moment } from '../ui/time.js';
+
+const loadWithholdings = client.audit.listWithholdings.bind(client.audit);
+
+export default function WithheldScreen(): ReactNode {
+  const withholdings = useAnswer(loadWithholdings);
+  const [isAdding, setAdding] = useState(false);
+  const [lifting, setLifting] = useState<string | null>(null);
+  return (
+    <Screen
+      title="Withheld secrets"
+      subtitle={<Link href="/audit">Audit</Link>}
+      actions={
+        <Button tone="primary" icon={EyeOff} onPress={() => setAdding(true)}>
+          Withhold
+        </Button>
+      }
+    >
+      <Loaded from={withholdings}>
+        {(all) =>
+          all.length === 0 ? (
+            <Empty icon={EyeOff} title="Nothing is withheld">
+              <p>If someone pastes a secret, you can hide it from every reader, wherever it was repeated.</p>
+            </Empty>
+          ) : (
+            <ul className="card rows">
+              {all.map(({ id, reason, by, at }) => (
+                <li key={id} className="row">
+                  <span className="row-main">
+                    <strong className="clipped">{reason || 'No reason was given'}</strong>
+                    <span className="byline">
+                      {by} <Moment at={at} />
+                    </span>
+                  </span>
+                  <Button small onPress={() => setLifting(id)}>
+                    Lift
+                  </Button>
+                </li>
+              ))}
+            </ul>
+          )
+        }
+      </Loaded>
+      {isAdding && (
+        <FormDialog
+          title="Withhold a secret"
+          submitLabel="Withhold"
+          onClose={() => setAdding(false)}
+          submit={(field) =>
+            client.audit.withhold(field('secret'), field('reason')).then(withholdings.reload)
+          }
+        >
+          <Field
+            label="Secret"
+            name="secret"
+            rows={3}
+            isRequired
+            isCode
+            autoFocus
+            hint="Exactly as it was pasted."
+          />
+          <Field label="Reason" name="reason" maxLength={500} hint="Kept in the audit log." />
+          <Callout tone="warning">
+            Its bytes stay in the store and in backups. Revoke it where it was issued.
+          </Callout>
+        </FormDialog>
+      )}
+      {lifting !== null && (
+        <FormDialog
+          title="Lift this withholding?"
+          submitLabel="Lift"
+          isDrastic
+          onClose={() => setLifting(null)}
+          submit={() => client.audit.liftWithholding(lifting).then(withholdings.reload)}
+        >
+          <p>Everyone who may see where the secret stands will see it again.</p>
+        </FormDialog>
+      )}
+    </Screen>
+  );
+}
