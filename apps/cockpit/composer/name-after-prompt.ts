@@ -17,7 +17,14 @@ export function nameAfterPrompt(
       ?.slice(0, MAX_TITLE_LENGTH - 1)
       .toWellFormed() ?? '';
   const letters = Array.from(new Intl.Segmenter().segment(line), ({ segment }) => segment);
-  const name = letters.length > MAX_LETTERS ? `${letters.slice(0, MAX_LETTERS).join('').trimEnd()}…` : line;
+  const name = letters.length > MAX_LETTERS ? startOf(letters) : line;
   // Only the creator may rename. For anyone else the default title stays, which is no loss.
   if (name) client.updateConversation(conversation, { title: name }).catch(() => undefined);
+}
+
+/** Never cuts inside a run of ASCII: if that is a pasted secret, withholding would not find the part that is left. */
+function startOf(letters: string[]): string {
+  const start = letters.slice(0, MAX_LETTERS).join('');
+  const kept = (/^[!-~]/.test(letters[MAX_LETTERS] ?? '') ? start.replace(/[!-~]+$/, '') : start).trimEnd();
+  return kept && `${kept}…`;
 }

@@ -1,9 +1,10 @@
-import { Archive, Ellipsis, FileDiff, FoldVertical, OctagonX, Pencil, UserPlus } from 'lucide-react';
+import { Archive, Ellipsis, FileDiff, FoldVertical, History, OctagonX, Pencil, UserPlus } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Separator } from 'react-aria-components';
 import { useLocation } from 'wouter';
 import { isArchived, type CatalogueItem } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
+import { useMe } from '../api/me.js';
 import { ShareDialog } from '../sharing/share-dialog.js';
 import { useWhyNotManage } from '../sharing/use-why-not-manage.js';
 import { ForceStopDialog } from '../stops/stop-dialogs.js';
@@ -18,6 +19,8 @@ import { whyNot } from './why-not.js';
 
 export function ConversationActions({ item }: { item: CatalogueItem }): ReactNode {
   const { state } = useSession();
+  const { isAdmin } = useMe();
+  const [, navigate] = useLocation();
   const cannotManage = useWhyNotManage();
   const [dialog, setDialog] = useState<'share' | 'rename' | 'archive' | 'force-stop' | null>(null);
   const [, navigate] = useLocation();
@@ -58,6 +61,11 @@ export function ConversationActions({ item }: { item: CatalogueItem }): ReactNod
         >
           Compact context
         </Item>
+        {isAdmin && (
+          <Item icon={History} onAction={() => navigate(`/audit/replay/conversation-${item.conversation}`)}>
+            Replay
+          </Item>
+        )}
         <Separator />
         <Item
           icon={OctagonX}
