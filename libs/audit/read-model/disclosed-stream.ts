@@ -59,12 +59,12 @@ export async function holdsSecret(log: EventLog, mask: Mask, stream: string): Pr
 }
 
 /** Unsalted digests of the text around a secret would let a reader test guesses at it. */
-export function withoutDigests<Value>(value: Value): Value {
+export function withoutDigests<Value>(value: Value, blank = WITHHELD): Value {
   let blanked = 0;
   const json = JSON.stringify(value, (key, item: unknown) => {
     if (!/digest$/i.test(key) || typeof item !== 'string' || !DIGEST.test(item)) return item;
     blanked += 1;
-    return WITHHELD;
+    return blank;
   });
   return blanked > 0 ? (JSON.parse(json) as Value) : value;
 }

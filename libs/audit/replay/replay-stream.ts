@@ -1,7 +1,7 @@
 import { actorStreams } from '../../access/index.js';
 import { DecklogError, type Replay } from '../../contracts/index.js';
 import { conversationStreams } from '../../conversations/index.js';
-import type { EventLog } from '../../event-log/index.js';
+import { NO_STREAM, type EventLog } from '../../event-log/index.js';
 import { BlobStore, type Fact, type StoredDecision, type StreamKind } from '../../event-sourcing/index.js';
 import { executionStreams } from '../../executions/index.js';
 import { taskStreams, viewOf } from '../../tasks/index.js';
@@ -10,6 +10,9 @@ import type { Mask } from '../withholding/mask.js';
 import { withholdingStreams, withoutSecret } from '../withholding/withholdings.js';
 import { conversationView, LatestMessages, type ReplayView } from './conversation-view.js';
 import { foldUntil, type ReplayPoint } from './fold-until.js';
+
+/** A replay holds the protocol's records, in which a digest must look like one. */
+const BLANK_DIGEST = '0'.repeat(64);
 
 interface ReplayRequest {
   log: EventLog;
@@ -78,14 +81,13 @@ export async function replayStream(request: ReplayRequest): Promise<Replay> {
     facts: decision.events.map(({ type }) => type),
     summary: Object.fromEntries(Object.entries(summary).filter(([, value]) => value !== '')),
     messages,
-    state: mask.isEmpty ? state : withoutDigests(state),
+    state: mask.isEmpty ? state : withoutDigests(state, BLANK_DIGEST),
   };
 }
 
-/** It is -1 for a stream that does not exist. */
 export async function lastRevisionOf(log: EventLog, stream: string): Promise<number> {
   for await (const { revision } of log.read(stream, { backwards: true, limit: 1 })) return revision;
-  return -1;
+  return NO_STREAM;
 }
 
 async function replayConversation({ log, mask, stream, point }: ReplayRequest): ReturnType<Replayer> {
