@@ -14,15 +14,13 @@ export interface TableDigest {
   sum: bigint;
 }
 
-/** Nothing else may use the connection meanwhile. A full-text index's own tables are left out. */
+/** Nothing else may use the connection meanwhile. */
 export async function tableDigests(
   database: ReadModelDatabase,
   signal: AbortSignal,
 ): Promise<Map<string, TableDigest>> {
   const tables = database
-    .prepare<[], string>(
-      `SELECT name FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'virtual') AND name NOT GLOB 'sqlite_*'`,
-    )
+    .prepare<[], string>(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'sqlite_*'`)
     .pluck()
     .all();
   const digests = new Map<string, TableDigest>();

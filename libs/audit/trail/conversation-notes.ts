@@ -83,6 +83,10 @@ function runNotes(fact: Fact, { after }: ConversationStep): Note[] {
   switch (fact.type) {
     case 'conversation-created':
       return [{ action: 'conversation', detail: `created on the seat ${fact.scope.seat}` }];
+    case 'import-begun':
+      return [{ action: 'conversation', detail: 'imported from a history file' }];
+    case 'import-continued':
+      return [{ action: 'conversation', detail: `continued on the seat ${fact.scope.seat}` }];
     case 'conversation-archived':
       return [{ action: 'conversation', detail: 'archived' }];
     case 'conversation-restored':
