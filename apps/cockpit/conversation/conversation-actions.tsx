@@ -20,7 +20,6 @@ import { whyNot } from './why-not.js';
 export function ConversationActions({ item }: { item: CatalogueItem }): ReactNode {
   const { state } = useSession();
   const { isAdmin } = useMe();
-  const [, navigate] = useLocation();
   const cannotManage = useWhyNotManage();
   const [dialog, setDialog] = useState<'share' | 'rename' | 'archive' | 'force-stop' | null>(null);
   const [, navigate] = useLocation();
