@@ -9,6 +9,7 @@ const builder =
 
 export const binding = builder('binding', {
   id: 'binding',
+  scope: { host: 'h' },
   ...target,
   state: 'active',
   admission: 'open',
@@ -34,6 +35,7 @@ export const stop = builder('stop', { id: 'stop', request: 'request', target });
 export const approval = builder('approval', { id: 'approval', state: 'pending' });
 export const connection = builder('connection', { state: 'connected' });
 export const page = builder('page', {
+  branch: target.branch,
   entries: [],
   nextCursor: null,
   streamEpoch: 'epoch',
@@ -41,6 +43,7 @@ export const page = builder('page', {
 });
 export const entry = builder('entry', { role: 'assistant', request: null, part: 0, lastPart: true });
 export const event = builder('event', {
+  target,
   type: 'queue-changed',
   message: null,
   role: null,

@@ -3,7 +3,6 @@ import type { Fields } from './native-row.js';
 
 /** Each try reads to the end of the line, so a line of nothing but openings must not get one for each. */
 const MAX_FAILED_TRIES = 50;
-const NESTED_ROW = '"message":';
 
 export interface NumberedRecord {
   line: number;
@@ -54,7 +53,7 @@ function salvage(text: string): { records: Fields[]; rest: string } {
       continue;
     }
     openings.lastIndex = end;
-    if (!isRow(fields) || text.endsWith(NESTED_ROW, start)) continue;
+    if (!isRow(fields) || isQuoted(fields, text, start)) continue;
     records.push(fields);
     rest += text.slice(taken, start);
     taken = end;
@@ -87,4 +86,9 @@ function parsed(json: string): Fields | undefined {
 function isRow(fields: Fields): boolean {
   const marks = ['timestamp', 'uuid', 'parentId', 'sessionId', 'leafUuid', 'messageId'];
   return typeof fields.type === 'string' && marks.some((mark) => mark in fields);
+}
+
+/** Claude Code's progress rows quote a subagent's message, which looks like a row but names no parent. */
+function isQuoted(fields: Fields, text: string, start: number): boolean {
+  return text.endsWith('"message":', start) && 'uuid' in fields && !('parentUuid' in fields);
 }
