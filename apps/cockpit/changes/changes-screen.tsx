@@ -1,6 +1,6 @@
 import './changes.css';
 import { FileCheck, FileX, MessageSquare, RefreshCw, Trash2 } from 'lucide-react';
-import { use, useCallback, useState, type ReactNode } from 'react';
+import { use, useCallback, useEffect, useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Checkout, Turn } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
@@ -19,14 +19,23 @@ import { useCheckout } from './use-checkout.js';
 
 /** The files beyond it start folded, so that a large change opens at once. */
 const FILES_OPEN_AT_FIRST = 10;
+const SNAPSHOT_POLL_MS = 2000;
 
 export default function ChangesScreen({ id }: { id: string }): ReactNode {
   const item = use(Catalogue).value?.items.get(id);
   const checkout = useCheckout(id, item?.lastActivityAt);
   const [turn, setTurn] = useState('');
   const [round, setRound] = useState(0);
+  const { value: known, reload } = checkout;
+  const isRunning = item?.availability === 'available';
+  // The snapshot at a turn's end comes after its last activity, and nothing announces it.
+  useEffect(() => {
+    if (!isRunning || known?.turns.at(-1)?.changed !== null) return;
+    const timer = setTimeout(reload, SNAPSHOT_POLL_MS);
+    return () => clearTimeout(timer);
+  }, [isRunning, known, reload]);
   const refresh = (): void => {
-    checkout.reload();
+    reload();
     setRound(round + 1);
   };
   return (
@@ -47,7 +56,7 @@ export default function ChangesScreen({ id }: { id: string }): ReactNode {
       <Loaded from={checkout}>
         {(value) => (
           <section>
-            <Place id={id} checkout={value} onRemoved={checkout.reload} />
+            <Place id={id} checkout={value} onRemoved={reload} />
             <Select label="Show" value={turn} onChange={({ target }) => setTurn(target.value)}>
               <option value="">The whole change</option>
               {value.turns.map((one) => (
@@ -60,7 +69,7 @@ export default function ChangesScreen({ id }: { id: string }): ReactNode {
               key={`${id} ${turn}`}
               id={id}
               turn={turn ? Number(turn) : undefined}
-              revision={JSON.stringify([round, value.turns.at(-1)])}
+              revision={JSON.stringify([round, isRunning, value.turns.at(-1)])}
             />
           </section>
         )}
