@@ -101,7 +101,7 @@ it('sends each message once from two servers, and goes on when either stops', as
   const config = `webhooks:\n${hook(name, `titles: true, actors: [${name}]`)}`;
   const servers: ServerProcess[] = [];
   try {
-    for (const _ of [1, 2])
+    while (servers.length < 2)
       servers.push(await ServerProcess.start({ env, config, eventStoreUrl: store.url }));
     const { token } = await adminOf(servers[0]).createActor({ id: name, role: 'member' });
     const clients = servers.map(({ url }) => validatedClient({ url, token }));
