@@ -82,6 +82,7 @@ export type {
   TaskState,
 } from '../contracts/tasks/index.js';
 export { tokensOf } from '../contracts/token-count.js';
+export { OMISSIONS } from '../contracts/unified-diff.js';
 export type { UsageQuery, UsageReport, UsageTotal } from '../contracts/usage-report.js';
 export { DecklogClient } from './decklog-client.js';
 export type { ExecutionQuery } from './executions/executions-api.js';

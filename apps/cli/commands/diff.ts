@@ -24,7 +24,10 @@ export function diffCommand(): Command {
 async function show(name: string, { turn, files, json }: DiffFlags): Promise<void> {
   const client = await connect();
   const { conversation } = await findConversation(client, name);
-  if (json || files) return print({ json }, await client.checkouts.changes(conversation, turn), listFiles);
+  if (json || files) {
+    print({ json }, await client.checkouts.changes(conversation, turn), listFiles);
+    return;
+  }
   const diff = await client.checkouts.diff(conversation, turn);
   if (diff === '') remark('Nothing has changed.');
   // A file or a pipe gets every byte, or the patch would not apply.

@@ -1,6 +1,5 @@
 import { memo, useMemo, useState, type ReactNode } from 'react';
-import type { FileChange } from '../../../libs/client/index.js';
-import { OMISSIONS } from '../../../libs/contracts/unified-diff.js';
+import { OMISSIONS, type FileChange } from '../../../libs/client/index.js';
 import { Button } from '../ui/button.js';
 import { Fold } from '../ui/fold.js';
 import { count } from '../ui/quantities.js';
