@@ -12,7 +12,7 @@ import { searchSchema } from '../libs/search/index.js';
 export const NEEDLE = 'quetzalcoatlus';
 const ENTRIES_PER_CONVERSATION = 500;
 const MEMBERS = 10;
-const COMMONEST = 'the in a to function error connection and of is file test'.split(' ');
+const COMMONEST = 'the in a to function error connection and configuration of is file test'.split(' ');
 const SYLLABLES = 'con de re ta mi lo ver sion ing ex pa ri no ble ter ka su men fi or'.split(' ');
 const WORDS = 50_000;
 

@@ -14,6 +14,7 @@ const QUERIES = {
   'no entry': 'zzzyzzy',
   'the commonest word': 'the',
   'a common long word': 'function',
+  'a common word of 13 letters': 'configuration',
   'a common start': 'conn',
   'four common words': 'the error in function',
   'a common phrase': '"in the"',

@@ -4,7 +4,9 @@ import Database from 'better-sqlite3';
 import { MAX_PART_CODE_UNITS } from '../../libs/contracts/index.js';
 import { SearchPage } from '../../libs/contracts/search.js';
 import { requireValid } from '../../libs/contracts/validation.js';
+import { FileImporter } from '../../apps/cli/import/import-files.js';
 import { finishTurn } from '../e2e/scenes.js';
+import { History } from '../imports/histories.js';
 import { say, shell } from '../support/scripted-model.js';
 import { FAR_FUTURE } from '../support/stage.js';
 import { until } from '../support/until.js';
@@ -119,6 +121,26 @@ it('neither shows nor confirms a secret that is withheld after it was indexed, u
 
   await stage.admin.audit.liftWithholding(id);
   expect(await places(owner, 'pmgytrb')).toHaveLength(5);
+});
+
+it('finds each branch of an import, and nothing of a file that has since been rewritten', async () => {
+  const history = new History('pi').prompt('Paint the igloo').reply('Which colour?');
+  const [fork, shared] = [history.tip, history.rows.length];
+  const file = join(stage.server.home, 'history.jsonl');
+  const found = async () => {
+    writeFileSync(file, history.text);
+    await new FileImporter(owner.imports).import({ file, isNamed: true }, () => undefined);
+    return (await search(owner, 'igloo')).items;
+  };
+  history.prompt('A red igloo').reply('Done.').from(fork).prompt('A blue igloo').reply('Done.');
+  const hits = await found();
+  expect(hits.map(textOf).sort()).toEqual(['A blue igloo', 'A red igloo', 'Paint the igloo']);
+  for (const { id, branch, message } of hits)
+    expect((await owner.getPage(id, { branch })).entries.map((entry) => entry.message)).toContain(message);
+
+  history.rows.length = shared;
+  history.from(fork).prompt('A green igloo');
+  expect((await found()).map(textOf)).toEqual(['A green igloo', 'Paint the igloo']);
 });
 
 it('is a command, whose exit code tells whether there is a hit', async () => {

@@ -7,11 +7,14 @@ import type { PassageKey } from '../sources/sources.js';
 const VERSION = 1;
 /** Text comes in already split, so the tokenizer must only part it at spaces. Quotes are doubled for SQL and FTS5. */
 const TOKENIZER = `"ascii tokenchars '!""#$%&''()*+,-./:;<=>?@[\\]^_\`{|}~'"`;
+/** For a start of any other length, FTS5 reads every entry of each word that has it, before it gives the first. */
+const PREFIX_LENGTHS = '3 4 5 6 7 8 9 10';
 const TABLES = ['terms', 'passages', 'subjects', 'progress'];
 const SQL = `
   CREATE VIRTUAL TABLE terms USING fts5(
-    text, content = '', contentless_delete = 1, prefix = '3 4 5 6', tokenize = ${TOKENIZER}
+    text, content = '', contentless_delete = 1, prefix = '${PREFIX_LENGTHS}', tokenize = ${TOKENIZER}
   );
+  INSERT INTO terms (terms, rank) VALUES ('automerge', 8);
   CREATE TABLE passages (id INTEGER PRIMARY KEY, subject INTEGER NOT NULL, sequence INTEGER NOT NULL, isMasked INTEGER NOT NULL);
   CREATE TABLE subjects (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, owner TEXT NOT NULL, UNIQUE (name, kind));
   CREATE TABLE progress (json TEXT NOT NULL);

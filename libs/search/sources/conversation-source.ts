@@ -44,8 +44,8 @@ export class ConversationSource extends Source {
     return this.selectSubject.get(id);
   }
 
-  linkTo(id: string, { message = '', branch = 'main' }: Passage): string {
-    return `/conversations/${id}?${new URLSearchParams({ message, ...(branch !== 'main' && { branch }) })}`;
+  linkTo(id: string, { message = '', branch = '' }: Passage): string {
+    return `/conversations/${id}?${new URLSearchParams({ message, branch })}`;
   }
 }
 
