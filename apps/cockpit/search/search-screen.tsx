@@ -95,7 +95,7 @@ function Hits({ query, source }: { query: string; source?: SearchKind }): ReactN
   );
   return (
     <>
-      {isIndexing && <Callout tone="busy">The index is still catching up, so hits may be missing.</Callout>}
+      {isIndexing && <Callout>The index is still catching up, so hits may be missing.</Callout>}
       <PagedList load={load} empty={empty} refreshMs={isIndexing ? undefined : SETTLED_REFRESH_MS}>
         {(hit) => <HitRow key={`${hit.id} ${hit.sequence}`} hit={hit} />}
       </PagedList>

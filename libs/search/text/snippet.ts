@@ -56,7 +56,7 @@ function matchesOf(phrase: Phrase, tokens: Token[], folded: string[]): Match[] {
   tokens.forEach(({ text, start, end }, index) => {
     if (phrase.tokens.every((_, offset) => fits(folded[index + offset], offset))) {
       matches.push({ phrase, start, end: tokens[index + last]?.end ?? end });
-    } else if (last === 0) {
+    } else if (last === 0 && folded[index]?.includes(phrase.tokens[0] ?? '')) {
       const hump = humpsOf(text).find((rest) => fits(fold(rest), 0));
       if (hump) matches.push({ phrase, start: end - hump.length, end });
     }
