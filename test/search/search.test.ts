@@ -159,13 +159,16 @@ it('is a command, whose exit code tells whether there is a hit', async () => {
   expect(none).toEqual({ code: 1, stdout: '', stderr: 'Nothing matches.\n' });
 });
 
-it('gives the same hits after the read models are rebuilt, and after its own file is damaged', async () => {
+it('gives the same hits after the read models are rebuilt', async () => {
   const { items } = await search(owner, 'walrus');
   await stage.server.stop();
   rmSync(join(stage.server.data, 'store/read-models.db'));
   await stage.server.restart();
   expect((await search(owner, 'walrus')).items).toEqual(items);
+});
 
+it('builds a damaged index again', async () => {
+  const { items } = await search(owner, 'walrus');
   await stage.server.stop();
   writeFileSync(indexFile(), 'Not a database. '.repeat(100));
   await stage.server.restart();
