@@ -17,6 +17,7 @@ export interface ThreadStart {
 export type ThreadRequest =
   | { type: 'search'; id: number; search: Search; catchUpUntil: number }
   | { type: 'withhold'; secrets: string[] }
+  | { type: 'stand-back' }
   | { type: 'close' };
 
 export interface ThreadAnswer extends Found {
@@ -42,6 +43,10 @@ parentPort?.on('message', (request: ThreadRequest) => {
     }
     case 'withhold':
       return engine.indexer.withhold(request.secrets);
+    case 'stand-back':
+      clearTimeout(nextTurn);
+      nextTurn = setTimeout(takeTurn, IDLE_POLL_MS);
+      return;
     case 'close':
       clearTimeout(nextTurn);
       engine.close();

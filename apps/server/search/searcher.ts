@@ -2,6 +2,7 @@ import { Worker } from 'node:worker_threads';
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import type { Logger } from 'pino';
 import { DecklogError } from '../../../libs/contracts/index.js';
+import { isReadOnlyImport } from '../../../libs/conversations/index.js';
 import { deleteReadModels } from '../../../libs/event-sourcing/index.js';
 import type { Search, SearchFiles } from '../../../libs/search/index.js';
 import { DataFolder } from '../startup/data-folder.js';
@@ -36,6 +37,10 @@ export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
 
   onApplicationBootstrap(): void {
     this.starter = setInterval(() => this.start(), START_DELAY_MS).unref();
+    // Indexing an import as it arrives would take a core from it. A search still makes the index catch up.
+    this.readModels.conversations.projection.changes.subscribe(({ conversation, events }) => {
+      if (events.length > 0 && isReadOnlyImport(conversation)) this.post({ type: 'stand-back' });
+    });
     this.readModels.withheld.versions.subscribe(() =>
       this.post({ type: 'withhold', secrets: this.secrets() }),
     );

@@ -1,3 +1,4 @@
+import { current } from 'immer';
 import type { ImportedEntry, ImportProgress, RowsRead } from '../../contracts/imports.js';
 import type { Attachment, Isolation, Scope } from '../../contracts/index.js';
 import type { Conversation, Evolvers } from '../conversation.js';
@@ -55,7 +56,7 @@ export const importEvolvers: Evolvers<ImportFact> = {
   'entries-imported'(conversation, { entries, files, read, branch, title }, at) {
     const imported = importOf(conversation);
     for (const file of files) addFile(conversation, file, at);
-    for (const entry of entries) announceEntry(conversation, imported.epoch, entry);
+    announceEntries(conversation, imported.epoch, entries);
     if (conversation.title === imported.title) conversation.title = title;
     Object.assign(imported, { entries: imported.entries + entries.length, read, title });
     conversation.binding.branch = branch;
@@ -106,6 +107,20 @@ function importOf({ imported }: Conversation): ImportState {
 function newEpoch({ transcript }: Conversation, epoch: number, read: RowsRead, title: string): ImportState {
   const copied = { rows: 0, entries: 0 };
   return { epoch, epochStart: transcript.sequence, entries: 0, read, copied, continued: false, title };
+}
+
+/** Works on a plain copy and freezes what it adds: Immer would otherwise track, and then walk, every entry. */
+function announceEntries(conversation: Conversation, epoch: number, entries: ImportedEntry[]): void {
+  const before = current(conversation);
+  const plain: Conversation = {
+    ...before,
+    binding: { ...before.binding },
+    transcript: { ...before.transcript },
+    announced: [...before.announced],
+  };
+  for (const entry of entries) announceEntry(plain, epoch, entry);
+  const { transcript, announced, lastActivityAt } = plain;
+  Object.assign(conversation, { transcript, lastActivityAt, announced: Object.freeze(announced) });
 }
 
 function announceEntry(conversation: Conversation, epoch: number, imported: ImportedEntry): void {

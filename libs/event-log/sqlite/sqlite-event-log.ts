@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
 import { requireAppendable } from '../append-rules.js';
+import { jsonOf } from '../append-size.js';
 import type { EventLog, NewEvent, Position, ReadOptions, StoredEvent } from '../event-log.js';
 import { LogClosed } from '../log-closed.js';
 import { EventTable, type Append, type Outcome } from './event-table.js';
@@ -32,7 +33,7 @@ export class SqliteEventLog implements EventLog {
         id,
         type,
         metadata: JSON.stringify(metadata),
-        data: JSON.stringify(data),
+        data: jsonOf(data),
       }));
       if (this.waiting.length === 0) setImmediate(() => this.commitWaiting());
       this.waiting.push({ stream, expectedRevision, events: encoded, resolve, reject });
