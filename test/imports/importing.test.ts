@@ -119,6 +119,14 @@ function onOneLog(stage) {
     expect(mixed.stdout.match(/1 entry \(0 new\)/g)).toHaveLength(2);
   });
 
+  it('names the damage in a file that has no message left', async () => {
+    const history = new History('pi').prompt('Hello');
+    expect(await send(stage, stage.admin.imports, history, history.text.slice(0, -9))).toMatchObject({
+      conversation: null,
+      warnings: [{ line: null }, { line: 2 }],
+    });
+  });
+
   it('is read-only, private, and paged by branch', async () => {
     const [owner, other] = [await stage.person(), await stage.person()];
     const history = forked('pi');

@@ -150,5 +150,10 @@ it('tells a history with no messages from a file of another kind', async () => {
   const kinds = ['', new History('pi').text, 'a,b\n1,2\n', '{"level":"info"}\n'].map((text) =>
     survey('x.jsonl', chunks(text)),
   );
-  expect(await Promise.all(kinds)).toEqual(['empty', 'empty', 'foreign', 'foreign']);
+  expect((await Promise.all(kinds)).map((found) => found?.isEmpty)).toEqual([
+    true,
+    true,
+    undefined,
+    undefined,
+  ]);
 });

@@ -1,9 +1,13 @@
 import { createReadStream } from 'node:fs';
 import { realpath, stat } from 'node:fs/promises';
+import { Readable } from 'node:stream';
+import { finished } from 'node:stream/promises';
 import type { ImportsApi } from '../../../libs/client/imports/imports-api.js';
 import { sha256 } from '../../../libs/contracts/digest.js';
 import { DecklogError, type ErrorCode } from '../../../libs/contracts/errors.js';
+import { HistoryReader } from '../../../libs/host/history/history-reader.js';
 import { survey, type Survey } from '../../../libs/host/history/survey.js';
+import type { Warning } from '../../../libs/host/history/warnings.js';
 import type { FoundFile } from './find-histories.js';
 import { sendHistory, type Sent } from './send-history.js';
 
@@ -13,7 +17,7 @@ const FATAL: ErrorCode[] = ['unavailable', 'unauthenticated', 'forbidden'];
 
 export interface FileOutcome extends Omit<Sent, 'conversation'> {
   file: string;
-  /** Null if the file was not imported. Its one warning then says why. */
+  /** Null if the file was not imported. Its first warning then says why. */
   conversation: string | null;
   hasFailed: boolean;
 }
@@ -41,9 +45,12 @@ export class FileImporter {
       if (!stats.isFile())
         return skipped('It is neither a regular file nor a folder that can be listed.', true);
       const found = await survey(file, createReadStream(file));
-      if (found === 'empty') return skipped('It holds no messages.', false);
-      if (found === 'foreign')
+      if (!found)
         return skipped('It is not a pi or Claude Code history, which is JSON Lines in UTF-8.', isNamed);
+      if (found.isEmpty) {
+        const outcome = skipped('It holds no messages.', false);
+        return { ...outcome, warnings: [...outcome.warnings, ...(await warningsIn(file, found))] };
+      }
 
       const twin = await this.claim(file, found);
       const sent = await sendHistory(this.api, found, () =>
@@ -73,6 +80,12 @@ export class FileImporter {
     else source.session = sha256(`${key} ${await realpath(file)}`);
     return twin;
   }
+}
+
+async function warningsIn(file: string, found: Survey): Promise<Warning[]> {
+  const reader = new HistoryReader(found);
+  await finished(Readable.from(reader.rows(createReadStream(file))).resume());
+  return reader.warnings.list();
 }
 
 async function* chunksOf(file: string, onRead: (bytes: number) => void): AsyncGenerator<Buffer> {

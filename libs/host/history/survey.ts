@@ -12,13 +12,12 @@ const TITLE_CODE_UNITS = 80;
 export interface Survey {
   source: ImportSource;
   isSubagent: boolean;
+  /** A harness's file in which no message can be read. */
+  isEmpty: boolean;
 }
 
-/** `empty` is a harness's file in which nothing was said, and `foreign` is any other file. */
-export async function survey(
-  file: string,
-  chunks: AsyncIterable<Uint8Array>,
-): Promise<Survey | 'empty' | 'foreign'> {
+/** Reads as much of a file as tells what it is. Gives nothing if it is no harness's history. */
+export async function survey(file: string, chunks: AsyncIterable<Uint8Array>): Promise<Survey | undefined> {
   let header: Fields | undefined;
   let first: Fields | undefined;
   let title: string | undefined;
@@ -31,15 +30,17 @@ export async function survey(
     title = promptIn(fields);
     if (first && (title !== undefined || rows > MAX_ROWS_FOR_A_TITLE)) break;
   }
-  const harness = first && harnessOf(first);
-  if (!first || !harness) return isHistory || rows + faults === 0 ? 'empty' : 'foreign';
+  const isEmpty = !first;
+  if (isEmpty && !isHistory && rows + faults > 0) return undefined;
+  first ??= {};
+  const harness = harnessOf(first) ?? (header ? 'pi' : 'claude-code');
 
   const name = basename(file, '.jsonl');
   const isSubagent = first.isSidechain === true;
   const names = harness === 'pi' ? { session: stringOf(header?.id) ?? name } : claudeNames(name, first);
   const heading = titleFrom(`${isSubagent ? 'Subagent: ' : ''}${title ?? name}`, TITLE_CODE_UNITS);
   const startedAt = timeOf(first.timestamp) ?? timeOf(header?.timestamp) ?? new Date(0).toISOString();
-  return { source: { harness, ...names, title: heading, startedAt }, isSubagent };
+  return { source: { harness, ...names, title: heading, startedAt }, isSubagent, isEmpty };
 }
 
 export function titleFrom(text: string, maxCodeUnits = MAX_TITLE_CHARACTERS): string {
