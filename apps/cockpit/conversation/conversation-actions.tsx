@@ -2,7 +2,7 @@ import { Archive, Ellipsis, FileDiff, FoldVertical, History, OctagonX, Pencil, U
 import { useState, type ReactNode } from 'react';
 import { Separator } from 'react-aria-components';
 import { useLocation } from 'wouter';
-import { isArchived, type CatalogueItem } from '../../../libs/client/index.js';
+import { isArchived, isImported, type CatalogueItem } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
 import { ShareDialog } from '../sharing/share-dialog.js';
@@ -26,13 +26,15 @@ export function ConversationActions({ item }: { item: CatalogueItem }): ReactNod
   const close = (): void => setDialog(null);
   return (
     <>
-      <Button
-        icon={FileDiff}
-        iconOnly="on-phone"
-        onPress={() => navigate(`/conversations/${item.conversation}/changes`)}
-      >
-        Changes
-      </Button>
+      {!isImported(item) && (
+        <Button
+          icon={FileDiff}
+          iconOnly="on-phone"
+          onPress={() => navigate(`/conversations/${item.conversation}/changes`)}
+        >
+          Changes
+        </Button>
+      )}
       <Button icon={UserPlus} iconOnly="on-phone" blocked={cannotManage} onPress={() => setDialog('share')}>
         Share
       </Button>
