@@ -83,6 +83,12 @@ describe('one server', () => {
     expect([code, JSON.parse(stdout)[0]]).toMatchObject([0, { id: 'all', problem: null }]);
   });
 
+  it('sends no withheld secret in a title', async () => {
+    await admin.audit.withhold('QZXKWVJ-PMGYTRB');
+    await run('Deploy with QZXKWVJ-PMGYTRB').complete();
+    expect(titlesOf(await endpoint.received('/private-path', 6)).at(-1)).toBe('Deploy with [withheld]');
+  });
+
   it('stores neither the address nor the secret, and keeps its status to admins', async () => {
     const store = join(server.data, 'store');
     const files = readdirSync(store).map((name) => readFileSync(join(store, name), 'latin1'));

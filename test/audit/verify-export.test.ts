@@ -98,7 +98,7 @@ it.each([
   expect(brokenRule(file, trusted)).toBe(rule);
 });
 
-it("refuses a repeated name, another stream's checkpoint, a torn line and an empty file", async () => {
+it("refuses a repeated name, another stream's checkpoint, a torn line, an endless number and an empty file", async () => {
   const file = fileOf(lines);
   const twice = file.replace('"data":{"n":1,', '"data":{"n":"a lie","n":1,');
   expect(await verify(twice)).toMatchObject({ kind: 'changed', revision: 1, line: 2 });
@@ -109,6 +109,7 @@ it("refuses a repeated name, another stream's checkpoint, a torn line and an emp
     kind: 'cut-off',
     revision: 2,
   });
+  expect(await verify(file.replace('"n":3', '"n":1e999'))).toMatchObject({ kind: 'changed', revision: 3 });
   expect(await verify('')).toMatchObject({ kind: 'cut-off', revision: 0 });
 });
 

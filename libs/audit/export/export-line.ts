@@ -1,5 +1,5 @@
 import { ExportedEvent, SignedCheckpoint } from '../../contracts/audit.js';
-import { DecklogError } from '../../contracts/errors.js';
+import { canonicalJson } from '../../contracts/digest.js';
 import { requireValid } from '../../contracts/validation.js';
 
 const JSON_STRINGS = /"[^"\\]*(?:\\.[^"\\]*)*"/gs;
@@ -22,15 +22,13 @@ export function readExportLine(line: FileLine): ExportLine {
   if ('problem' in line) return damaged(`the line ${line.problem}`);
   try {
     // Parsers differ on which of two equal names counts, so a reader could be shown what was not checked.
-    if (countNames(line.text) !== countNames(JSON.stringify(line.value)))
-      return damaged('a name is repeated');
+    if (countNames(line.text) !== countNames(canonicalJson(line.value))) return damaged('a name is repeated');
     return isCheckpoint
       ? { kind: 'checkpoint', signed: requireValid(SignedCheckpoint, line.value, 'line') }
       : { kind: 'event', event: requireValid(ExportedEvent, line.value, 'line') };
   } catch (error) {
-    if (error instanceof RangeError) return damaged('it is nested too deeply');
-    if (error instanceof DecklogError) return damaged(error.message);
-    throw error;
+    // Besides a wrong shape, this is a number too large or a value too deep to have a canonical form.
+    return damaged((error as Error).message);
   }
 }
 

@@ -2,7 +2,7 @@ import type { ExportedEvent, SignedCheckpoint } from '../../contracts/audit.js';
 import { digestOf } from '../../contracts/digest.js';
 import { EMPTY_CHAIN, hashOf, payloadDigestOf, type ChainHead } from '../../event-log/hash-chain.js';
 import { checkpointFault } from './checkpoint.js';
-import { readExportLine, type ExportLine, type FileLine } from './export-line.js';
+import { readExportLine, type FileLine } from './export-line.js';
 
 export interface ExportFault {
   kind: 'changed' | 'dropped' | 'reordered' | 'added' | 'cut-off' | 'signature';
@@ -20,7 +20,7 @@ export async function verifyExport(
   trustedKey?: string,
 ): Promise<ExportVerdict> {
   const reading = new Reading();
-  for await (const line of lines) reading.take(readExportLine(line), line.number);
+  for await (const line of lines) reading.take(line);
   return reading.verdict(trustedKey);
 }
 
@@ -36,13 +36,14 @@ class Reading {
   /** A last line that cannot be read was torn, where any other was changed. */
   private unreadLine?: number;
 
-  take(line: ExportLine, number: number): void {
-    this.line = number;
+  take(fileLine: FileLine): void {
+    const line = readExportLine(fileLine);
+    this.line = fileLine.number;
     if (this.signed) this.fault ??= this.faultAt('added', null, 'A line was added after the checkpoint.');
     if (line.kind === 'checkpoint') this.signed ??= line.signed;
     else if (line.kind === 'event') this.takeEvent(line.event);
     else if (!this.fault) {
-      if (line.problem.endsWith('is not JSON')) this.unreadLine = number;
+      if ('problem' in fileLine) this.unreadLine = this.line;
       this.fault =
         line.meantAs === 'event'
           ? this.changed(line.problem)
@@ -141,11 +142,9 @@ class Reading {
 
   private unclosed(): ExportFault {
     const { next } = this;
-    return this.faultAt(
-      'cut-off',
-      next,
-      `The export is cut off before revision ${next}, or before its checkpoint.`,
-    );
+    const sign =
+      this.unreadLine === this.line ? 'its last line is not a JSON object' : 'it has no checkpoint';
+    return this.faultAt('cut-off', next, `The export is cut off before revision ${next}: ${sign}.`);
   }
 
   private changed(reason: string): ExportFault {

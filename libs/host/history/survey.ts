@@ -46,7 +46,9 @@ export async function survey(file: string, chunks: AsyncIterable<Uint8Array>): P
 export function titleFrom(text: string, maxCodeUnits = MAX_TITLE_CHARACTERS): string {
   const line = text.slice(0, 10_000).replace(/\s+/g, ' ').trim();
   const [start = '', ...rest] = splitText(line, maxCodeUnits - 1);
-  return rest.length > 0 ? `${start}…` : start;
+  if (rest.length === 0) return start;
+  // If the cut fell inside a pasted secret, withholding would not find the part that is left.
+  return `${/^[!-~]/.test(rest[0] ?? '') ? start.replace(/[!-~]+$/, '') : start}…`;
 }
 
 function harnessOf({ type, message, uuid, sessionId }: Fields): Harness | undefined {
