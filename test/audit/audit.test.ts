@@ -12,7 +12,9 @@ const SECRET = 'QZXKWVJ-PMGYTRB';
 const DRAFT = 'a thought that was never sent';
 const FORMULA = '=HYPERLINK("x")';
 
-const stage = new Stage({ config: JSON.stringify({ seats: { 'claude-code': { policy: { allow: ['touch by-rule'] } } } }) });
+const stage = new Stage({
+  config: JSON.stringify({ seats: { 'claude-code': { policy: { allow: ['touch by-rule'] } } } }),
+});
 let scene;
 
 const audit = (...args) => decklog(environmentOf(stage, stage.admin), ['audit', ...args]);

@@ -19,7 +19,7 @@ async function exported(stream = STREAM) {
   const awkward = { é: '😀\u2028\ud83d":', '😀': [1e21, 0.1, null], '\uff5e': {}, 10: true, 9: '\x7f' };
   const payloads = [0, 1, 2, 3, 4, 5].map((n) => ({ type: 'noted', schemaVersion: 1, data: { n, awkward } }));
   const events = seal(stream, EMPTY_CHAIN, payloads, PROVENANCE).events.map((event, revision) => {
-    const { salt, ...unsalted } = event.metadata;
+    const unsalted = { ...event.metadata, salt: undefined };
     const masked = revision === MASKED && { data: { n: '[withheld]' }, metadata: unsalted, withheld: true };
     return { ...event, stream, revision, position: revision, withheld: false, ...masked };
   });
@@ -33,7 +33,7 @@ const altered = (index, changes, metadata = {}) =>
 
 function resealed(index) {
   const { stream, revision, type, metadata } = lines[index];
-  const { salt, hash, ...envelope } = { ...metadata, actor: 'another' };
+  const envelope = { ...metadata, actor: 'another', salt: undefined, hash: undefined };
   return altered(index, {}, { actor: 'another', hash: hashOf({ ...envelope, stream, revision, type }) });
 }
 

@@ -22,8 +22,8 @@ export async function printLog({ json, csv, limit, ...filter }: LogFlags): Promi
   const most = limit ?? TABLE_ENTRIES;
   const entries: AuditEntry[] = [];
   for await (const entry of entriesOf(client, filter, most + 1)) entries.push(entry);
-  if (entries.length === 0) return remark('Nothing in the audit log matches.');
-  console.log(neutralise(describeEntries(entries.slice(0, most))));
+  if (entries.length === 0) remark('Nothing in the audit log matches.');
+  else console.log(neutralise(describeEntries(entries.slice(0, most))));
   if (entries.length > most) remark('There are older entries. Narrow the search, or raise --limit.');
 }
 
