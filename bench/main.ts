@@ -4,11 +4,14 @@ import { resolve } from 'node:path';
 import { Argument, program } from 'commander';
 import { TABLE_HEAD, tableRow } from './support/figures.js';
 import type { Setting, Workload } from './support/setting.js';
+import { fanOut } from './workloads/fan-out.js';
+import { growth } from './workloads/growth.js';
 import { latency } from './workloads/latency.js';
 import { replay } from './workloads/replay.js';
+import { streaming } from './workloads/streaming.js';
 import { writes } from './workloads/writes.js';
 
-const WORKLOADS: Record<string, Workload> = { writes, latency, replay };
+const WORKLOADS: Record<string, Workload> = { writes, latency, replay, 'fan-out': fanOut, streaming, growth };
 
 await program
   .name('npm run bench --')

@@ -17,5 +17,6 @@ export function cpuMs(pid: number | undefined): number {
 export async function startServerScript(script: URL, ...args: string[]) {
   const child = fork(script, args, { execArgv: [], stdio: ['ignore', 'ignore', 'inherit', 'ipc'] });
   const [url] = await once(child, 'message');
-  return { url: url as string, pid: child.pid, stop: () => (child.kill('SIGKILL'), once(child, 'exit')) };
+  const stop = async () => void (await Promise.all([once(child, 'exit'), child.kill('SIGKILL')]));
+  return { url: url as string, pid: child.pid, stop, [Symbol.asyncDispose]: stop };
 }

@@ -12,10 +12,11 @@ export interface Setting {
 
 export type Workload = (setting: Setting) => AsyncIterable<Comparison>;
 
-export function startDecklog(
-  { eventStoreUrl, profiles }: Setting,
-  flags: string[] = [],
-): Promise<ServerProcess> {
-  const nodeFlags = profiles === undefined ? [] : ['--cpu-prof', `--cpu-prof-dir=${profiles}`];
-  return ServerProcess.start({ eventStoreUrl, flags, nodeFlags });
+export function nodeFlagsOf({ profiles }: Setting): string[] {
+  return profiles === undefined ? [] : ['--cpu-prof', `--cpu-prof-dir=${profiles}`];
+}
+
+export async function startDecklog(setting: Setting): Promise<ServerProcess & AsyncDisposable> {
+  const server = await ServerProcess.start({ eventStoreUrl: setting.eventStoreUrl, nodeFlags: nodeFlagsOf(setting) });
+  return Object.assign(server, { [Symbol.asyncDispose]: () => server.dispose() });
 }
