@@ -17,6 +17,9 @@ export function nodeFlagsOf({ profiles }: Setting): string[] {
 }
 
 export async function startDecklog(setting: Setting): Promise<ServerProcess & AsyncDisposable> {
-  const server = await ServerProcess.start({ eventStoreUrl: setting.eventStoreUrl, nodeFlags: nodeFlagsOf(setting) });
+  const server = await ServerProcess.start({
+    eventStoreUrl: setting.eventStoreUrl,
+    nodeFlags: nodeFlagsOf(setting),
+  });
   return Object.assign(server, { [Symbol.asyncDispose]: () => server.dispose() });
 }

@@ -3,7 +3,13 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { DecklogClient } from '../../libs/client/index.js';
 import { sha256 } from '../../libs/contracts/digest.js';
-import { splitIntoParts, type Effect, type Host, type HostServer, type Inventory } from '../../libs/contracts/index.js';
+import {
+  splitIntoParts,
+  type Effect,
+  type Host,
+  type HostServer,
+  type Inventory,
+} from '../../libs/contracts/index.js';
 import { Outbox } from '../../libs/host/observations/outbox.js';
 import { Uplink } from '../../libs/host/uplink/uplink.js';
 import type { ServerProcess } from '../../test/support/server-process.js';
@@ -64,7 +70,14 @@ export class SyntheticAgent {
     const parts = splitIntoParts([{ type: 'text', text }]);
     for (const content of parts) {
       const lastPart = content === parts.at(-1);
-      this.outbox.emit({ type: 'message-ended', message: id, role: 'assistant', nativeEntry: id, content, lastPart });
+      this.outbox.emit({
+        type: 'message-ended',
+        message: id,
+        role: 'assistant',
+        nativeEntry: id,
+        content,
+        lastPart,
+      });
     }
   }
 }
@@ -85,7 +98,14 @@ export class SyntheticHost implements Partial<Host> {
     const { token } = await host.client.createActor({ id: `host-${host.id.slice(0, 8)}`, role: 'host' });
     const spool = { spoolFile: join(home, `${host.id}.db`), maxSpoolBytes: 1024 * 1024 };
     await new Promise((onJoined, reject) => {
-      host.uplink = new Uplink(host as Partial<Host> as Host, { urls: [url], token, name: NAME, ...spool, onJoined, log });
+      host.uplink = new Uplink(host as Partial<Host> as Host, {
+        urls: [url],
+        token,
+        name: NAME,
+        ...spool,
+        onJoined,
+        log,
+      });
       host.uplink.stayJoined().catch(reject);
     });
     return host;
@@ -125,11 +145,18 @@ export class SyntheticHost implements Partial<Host> {
   perform(effect: Effect): void {
     const { conversation, execution } = effect;
     const outbox =
-      this.outboxes.get(conversation) ?? new Outbox({ conversation, execution, incarnation: this.incarnation }, this.server, log);
+      this.outboxes.get(conversation) ??
+      new Outbox({ conversation, execution, incarnation: this.incarnation }, this.server, log);
     this.outboxes.set(conversation, outbox);
     if (effect.type === 'start') outbox.emit({ type: 'harness-ready' });
     if (effect.type === 'force-stop')
-      outbox.emit({ type: 'cohort-ended', stop: effect.stop, basis: 'never-spawned', membershipComplete: true, members: [] });
+      outbox.emit({
+        type: 'cohort-ended',
+        stop: effect.stop,
+        basis: 'never-spawned',
+        membershipComplete: true,
+        members: [],
+      });
     if (effect.type !== 'prompt') return;
     outbox.emit({ type: 'turn-started', item: effect.item });
     this.prompted.add(conversation);

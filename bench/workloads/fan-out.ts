@@ -88,7 +88,12 @@ export async function* fanOut(setting: Setting): AsyncGenerator<Comparison> {
     against: { name: 'bare `ws`', figure: median(ws) },
     bound: { atLeast: 1 },
   };
-  yield { work: "… the server's peak memory", unit: 'MB', decklog: peakRssMb(server.pid), bound: { atMost: 400 } };
+  yield {
+    work: "… the server's peak memory",
+    unit: 'MB',
+    decklog: peakRssMb(server.pid),
+    bound: { atMost: 400 },
+  };
   yield { work: '… attaching them, one after another', unit: 's', decklog: attachMs / 1000 };
   for (const socket of [...ours, ...theirs]) socket.terminate();
 }

@@ -32,7 +32,9 @@ async function useCold(server: ServerProcess, conversation: string): Promise<num
   await server.stop();
   const startUp = await timed(() => server.restart());
   const headers = { authorization: `Bearer ${server.adminToken}` };
-  const page = await timed(() => call('GET', `${server.url}/api/v1/conversations/${conversation}/page`, headers));
+  const page = await timed(() =>
+    call('GET', `${server.url}/api/v1/conversations/${conversation}/page`, headers),
+  );
   const client = new DecklogClient({ url: server.url, token: server.adminToken });
   let session!: Session;
   const attach = await timed(async () => (session = await client.attach(conversation)));
@@ -43,10 +45,14 @@ async function useCold(server: ServerProcess, conversation: string): Promise<num
 
 async function rebuild(server: ServerProcess, setting: Setting): Promise<{ ms: number; rssMb: number }> {
   const flags = [...nodeFlagsOf(setting), `--max-old-space-size=${REBUILD_HEAP_MB}`];
-  const child = spawn(process.execPath, [...flags, 'dist/apps/cli/main.js', 'rebuild', '--data', server.data], {
-    env: { HOME: server.home, DECKLOG_EVENTSTORE_URL: setting.eventStoreUrl },
-    stdio: ['ignore', 'ignore', 'inherit'],
-  });
+  const child = spawn(
+    process.execPath,
+    [...flags, 'dist/apps/cli/main.js', 'rebuild', '--data', server.data],
+    {
+      env: { HOME: server.home, DECKLOG_EVENTSTORE_URL: setting.eventStoreUrl },
+      stdio: ['ignore', 'ignore', 'inherit'],
+    },
+  );
   let rssMb = 0;
   const sampling = setInterval(() => (rssMb = Math.max(rssMb, peakRssMb(child.pid))), 100);
   const ms = await timed(async () => assert.deepEqual(await once(child, 'exit'), [0, null]));
@@ -76,6 +82,11 @@ export async function* growth(setting: Setting): AsyncGenerator<Comparison> {
 
   await server.stop();
   const { ms, rssMb } = await rebuild(server, setting);
-  yield { work: 'Rebuild of all read models, once', unit: 'events/s', decklog: (1000 * many) / ms, bound: { atLeast: 20_000 } };
+  yield {
+    work: 'Rebuild of all read models, once',
+    unit: 'events/s',
+    decklog: (1000 * many) / ms,
+    bound: { atLeast: 20_000 },
+  };
   yield { work: `… peak memory, with the heap held to ${REBUILD_HEAP_MB} MB`, unit: 'MB', decklog: rssMb };
 }

@@ -36,7 +36,8 @@ async function streamMessages(all: Watched[]): Promise<number[]> {
       const { type, content } = JSON.parse(frame.toString()).data;
       if (type !== 'text-delta') return;
       const now = performance.now();
-      for (let left = content[0].text.length; left > 0; left -= DELTA_BYTES) delays.push(now - dueAt(all.length * seen++ + place));
+      for (let left = content[0].text.length; left > 0; left -= DELTA_BYTES)
+        delays.push(now - dueAt(all.length * seen++ + place));
     });
   }
   for (let turn = 0; turn < DELTAS * all.length; turn += 1) {
@@ -76,6 +77,14 @@ export async function* streaming(setting: Setting): AsyncGenerator<Comparison> {
   await server.stop();
   const textBytes = (setting.rounds + 1) * DELTAS * all.length * DELTA_BYTES;
   if (!setting.eventStoreUrl)
-    yield { work: '… in the log, for each byte of text', unit: 'bytes', decklog: storedBytes(server, 'log.db') / textBytes };
-  yield { work: '… in the read models, the same', unit: 'bytes', decklog: storedBytes(server, 'read-models.db') / textBytes };
+    yield {
+      work: '… in the log, for each byte of text',
+      unit: 'bytes',
+      decklog: storedBytes(server, 'log.db') / textBytes,
+    };
+  yield {
+    work: '… in the read models, the same',
+    unit: 'bytes',
+    decklog: storedBytes(server, 'read-models.db') / textBytes,
+  };
 }

@@ -8,7 +8,7 @@ export {
 } from './checkout/checkout.js';
 export { diffSpan } from './checkout/diff-span.js';
 export { requestCompaction, requireCompacted, runningCompaction } from './compaction/compaction.js';
-export { channelRef, connect, disconnect } from './control/connections.js';
+export { channelRef, connect, disconnect, findConnection } from './control/connections.js';
 export type { Channel } from './control/control-facts.js';
 export { conversationStreams } from './conversation-streams.js';
 export { byId, type Conversation, type Moment } from './conversation.js';

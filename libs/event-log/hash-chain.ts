@@ -1,9 +1,9 @@
-import { randomBytes, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { canonicalJson, digestOf, sha256 } from '../contracts/digest.js';
 import { NO_STREAM, type EventMetadata, type NewEvent, type StoredEvent } from './event-log.js';
+import { newSalt } from './salt.js';
 
 export const LOG_FORMAT = 1;
-const SALT_BYTES = 16;
 
 /** The end of a stream: what the next event must follow. */
 export interface ChainHead {
@@ -35,7 +35,7 @@ export function seal(
   let head = after;
   const events = payloads.map(({ type, schemaVersion, data }, index): NewEvent => {
     const id = randomUUID();
-    const salt = randomBytes(SALT_BYTES).toString('base64url');
+    const salt = newSalt();
     const revision = head.revision + 1;
     const envelope = {
       format: LOG_FORMAT,

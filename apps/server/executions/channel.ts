@@ -11,8 +11,7 @@ import {
   type StreamControl,
 } from '../../../libs/contracts/index.js';
 import { linksOf, type ExecutionChange, type ExecutionReadModel } from '../../../libs/executions/index.js';
-import { Outlet } from '../sockets/outlet.js';
-import type { OutgoingMask } from '../withholding/outgoing-mask.js';
+import type { Outlet } from '../sockets/outlet.js';
 
 export const HEARTBEAT_SECONDS = 20;
 /** How many executions a socket that follows all of them may be behind on. */
@@ -25,7 +24,6 @@ const FRAME_ENVELOPE_BYTES = 20 * 1024;
  * waits until the reader has taken it, and reads on. So a slow reader costs one page, and misses nothing.
  */
 export class Channel {
-  private readonly outlet: Outlet;
   private readonly followsAll: boolean;
   private readonly owed: Set<string>;
   private readonly heartbeat: NodeJS.Timeout;
@@ -37,10 +35,9 @@ export class Channel {
     readonly viewer: Actor,
     private readonly cursors: Map<string, number>,
     private readonly executions: ExecutionReadModel,
-    mask: OutgoingMask,
+    private readonly outlet: Outlet,
     private readonly onFault: (error: unknown) => void,
   ) {
-    this.outlet = new Outlet(socket, mask);
     this.followsAll = cursors.size === 0;
     this.owed = new Set(cursors.keys());
     this.heartbeat = setInterval(() => {

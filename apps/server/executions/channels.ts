@@ -2,11 +2,12 @@ import type { IncomingMessage } from 'node:http';
 import { Inject, Injectable, type OnModuleDestroy } from '@nestjs/common';
 import type { Logger } from 'pino';
 import type { WebSocket } from 'ws';
-import { DecklogError, type Actor } from '../../../libs/contracts/index.js';
+import { DecklogError } from '../../../libs/contracts/index.js';
 import { Authenticator, type Identity } from '../access/authenticator.js';
 import { OpenLoopback } from '../access/open-loopback.js';
 import { GRANTEES } from '../http/route.js';
-import type { UpgradeGate } from '../sockets/authenticating-ws-adapter.js';
+import type { AuthenticatedUpgrade, UpgradeGate } from '../sockets/authenticating-ws-adapter.js';
+import { Outlet } from '../sockets/outlet.js';
 import { LOGGER } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
 import { OutgoingMask } from '../withholding/outgoing-mask.js';
@@ -50,13 +51,13 @@ export class Channels implements UpgradeGate, OnModuleDestroy {
     return identity;
   }
 
-  open(socket: WebSocket, viewer: Actor, url: string | undefined): void {
+  open(socket: WebSocket, { identity, url, socket: connection }: AuthenticatedUpgrade): void {
     const channel = new Channel(
       socket,
-      viewer,
+      identity,
       cursorsOf(url),
       this.readModels.executions,
-      this.mask,
+      new Outlet(socket, connection, this.mask),
       (err) => this.log.error({ err }, 'A socket of /events failed'),
     );
     this.channels.add(channel);

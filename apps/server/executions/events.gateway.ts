@@ -12,8 +12,8 @@ export class EventsGateway implements OnGatewayConnection<WebSocket> {
     private readonly authenticator: Authenticator,
   ) {}
 
-  handleConnection(socket: WebSocket, { identity, url }: AuthenticatedUpgrade): void {
-    this.channels.open(socket, identity, url);
-    keepWatch(socket, identity, this.authenticator);
+  handleConnection(socket: WebSocket, upgrade: AuthenticatedUpgrade): void {
+    this.channels.open(socket, upgrade);
+    keepWatch(socket, upgrade.identity, this.authenticator);
   }
 }

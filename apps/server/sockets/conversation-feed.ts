@@ -3,9 +3,11 @@ import type { DetachReason } from '../../../libs/contracts/index.js';
 import {
   activeGrant,
   clientView,
+  findConnection,
   isUploadChunk,
   visibleTo,
   withContent,
+  type Conversation,
   type ConversationReadModel,
   type Revised,
 } from '../../../libs/conversations/index.js';
@@ -27,6 +29,8 @@ export class ConversationFeed {
   private readonly backlog: Backlog;
   private readonly feed: LiveFeed<Instalment>;
   private sentView = '';
+  /** What the observer's right was last judged on, which streamed text leaves as it is. */
+  private cleared: (Pick<Conversation, 'connections' | 'grants'> & { until: number }) | undefined;
   private closed = false;
 
   constructor(
@@ -66,11 +70,11 @@ export class ConversationFeed {
       return;
     }
     for (const record of visibleTo(this.observer.actor, instalment.records)) {
-      if (!isUploadChunk(record)) await this.send(JSON.stringify(await withContent(this.blobs, record)));
+      if (!isUploadChunk(record)) await this.send(await withContent(this.blobs, record));
     }
-    if (!instalment.minor) await this.sendViewIfChanged(instalment);
-    if (instalment.page) await this.send(JSON.stringify(instalment.page));
-    for (const { json } of instalment.events) await this.send(json);
+    if (mayChangeView(instalment)) await this.sendViewIfChanged(instalment);
+    if (instalment.page) await this.send(instalment.page);
+    for (const event of instalment.events) await this.send(event, event.json);
     this.backlog.markServed(instalment);
   }
 
@@ -78,8 +82,15 @@ export class ConversationFeed {
   private reasonToDetach(): DetachReason | undefined {
     const { actor, connection: id, channelRef } = this.observer;
     const { conversation } = this.readModel.latest(this.start.conversation.id) ?? this.start;
-    const connection = conversation.connections.find((candidate) => candidate.id === id);
-    if (!connection || !activeGrant(conversation, actor, new Date().toISOString())) return 'revoked';
+    const { connections, grants } = conversation;
+    const { cleared } = this;
+    if (cleared?.connections === connections && cleared.grants === grants && Date.now() < cleared.until)
+      return undefined;
+
+    const connection = findConnection(conversation, id);
+    const grant = activeGrant(conversation, actor, new Date().toISOString());
+    if (!connection || !grant) return 'revoked';
+    this.cleared = { connections, grants, until: Date.parse(grant.expiresAt) };
     return connection.authenticatedChannelRef === channelRef ? undefined : 'superseded';
   }
 
@@ -89,10 +100,15 @@ export class ConversationFeed {
     const substance = JSON.stringify([view.target, view.controlMode, view.operations]);
     if (substance === this.sentView) return;
     this.sentView = substance;
-    await this.send(JSON.stringify(view));
+    await this.send(view);
   }
 
-  private async send(json: string): Promise<void> {
-    if (!this.closed) await this.observer.outlet.sendRecord(json);
+  private send(record: object, json?: string): Promise<void> {
+    return this.closed ? Promise.resolve() : this.observer.outlet.sendRecord(record, json);
   }
+}
+
+/** No guard asks who else is connected, and in a crowd that is what changes most. */
+function mayChangeView({ minor, live, records }: Instalment): boolean {
+  return !minor && !(live && records.length === 1 && records[0]?.record.kind === 'connection');
 }

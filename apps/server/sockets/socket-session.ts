@@ -4,10 +4,10 @@ import type { WebSocket } from 'ws';
 import { CLOSE_CODES, type ClientFrame, type Role } from '../../../libs/contracts/index.js';
 import type { Channel } from '../../../libs/conversations/index.js';
 import type { Origin } from '../../../libs/event-sourcing/index.js';
-import type { Identity } from '../access/authenticator.js';
 import { errorDetail } from '../http/error-detail.js';
 import type { OutgoingMask } from '../withholding/outgoing-mask.js';
 import { Attachments, type ConversationServices } from './attachments.js';
+import type { AuthenticatedUpgrade } from './authenticating-ws-adapter.js';
 import { addressOf, parseJson, requireFrame } from './frame-reader.js';
 import { Outlet } from './outlet.js';
 import type { Peer } from './peer.js';
@@ -39,14 +39,14 @@ export class SocketSession implements Peer {
 
   constructor(
     private readonly socket: WebSocket,
-    identity: Identity,
+    { identity, socket: connection }: AuthenticatedUpgrade,
     channel: Channel,
     services: SessionServices,
   ) {
     this.actor = identity.id;
     this.role = identity.role;
     this.log = services.log;
-    this.outlet = new Outlet(socket, services.mask);
+    this.outlet = new Outlet(socket, connection, services.mask);
     this.attachments = new Attachments(services, this, channel);
     this.subscriptions = new Subscriptions(services.sources, services.readModels.runner, this);
     const withholding = services.readModels.withheld.versions.subscribe(

@@ -42,13 +42,14 @@ export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicat
     return this.sessions.size;
   }
 
-  handleConnection(socket: WebSocket, { identity }: AuthenticatedUpgrade): void {
+  handleConnection(socket: WebSocket, upgrade: AuthenticatedUpgrade): void {
+    const { identity } = upgrade;
     this.socketsOpened += 1;
     const channel: Channel = {
       ref: channelRef(this.servers.self.id, this.servers.self.incarnation, this.socketsOpened),
       transport: identity.via === 'cookie' ? 'local-browser' : 'local-terminal',
     };
-    const session = new SocketSession(socket, identity, channel, this.services);
+    const session = new SocketSession(socket, upgrade, channel, this.services);
     this.sessions.add(session);
     void session.ended.then(() => this.sessions.delete(session));
     // The other servers have marked this socket's connections as dropped, so it must attach again.

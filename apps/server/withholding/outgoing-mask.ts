@@ -1,12 +1,10 @@
 import { Readable } from 'node:stream';
-import { Inject, Injectable } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import type { FastifyInstance } from 'fastify';
 import { maskBytes, type Mask } from '../../../libs/audit/index.js';
 import { textOf, withText, type ChatRecord, type ServerFrame } from '../../../libs/contracts/index.js';
-import type { ReadModelDatabase } from '../../../libs/event-sourcing/index.js';
-import { READ_MODEL_DATABASE } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
-import { EarlierDeltas } from './earlier-deltas.js';
+import { earlierDeltas } from './earlier-deltas.js';
 
 const FRAGMENT_FIELD = '"lastFragment":';
 
@@ -16,16 +14,9 @@ const FRAGMENT_FIELD = '"lastFragment":';
  */
 @Injectable()
 export class OutgoingMask {
-  private readonly earlierDeltas: EarlierDeltas;
+  constructor(private readonly readModels: ReadModels) {}
 
-  constructor(
-    private readonly readModels: ReadModels,
-    @Inject(READ_MODEL_DATABASE) database: ReadModelDatabase,
-  ) {
-    this.earlierDeltas = new EarlierDeltas(database);
-  }
-
-  private get mask(): Mask {
+  get mask(): Mask {
     return this.readModels.withheld.mask;
   }
 
@@ -60,7 +51,7 @@ export class OutgoingMask {
     if (record.kind !== 'event') return record.kind === 'page' ? this.mask.messages(record) : record;
     if (record.updateMode !== 'append') return this.mask.messages(record);
     const content = record.content.map((block) =>
-      withText(block, this.mask.delta(textOf(block), this.earlierDeltas.of(record))),
+      withText(block, this.mask.delta(textOf(block), earlierDeltas(this.readModels.conversations, record))),
     );
     return { ...record, content };
   }

@@ -1,4 +1,4 @@
-import { DecklogError } from '../../contracts/index.js';
+import { DecklogError, type Connection } from '../../contracts/index.js';
 import type { Conversation, Moment } from '../conversation.js';
 import type { Fact } from '../facts.js';
 import { requireObserver } from '../grants/grants.js';
@@ -7,6 +7,16 @@ import type { Channel } from './control-facts.js';
 
 export const MAX_CONNECTIONS = 2000;
 export const ABSENT_OBSERVER_LIFETIME_MS = 15 * 60 * 1000;
+
+const indexes = new WeakMap<Connection[], Map<string, Connection>>();
+
+/** Every observer asks this at each arrival, so one index serves them all. */
+export function findConnection({ connections }: Conversation, id: string): Connection | undefined {
+  const index =
+    indexes.get(connections) ?? new Map(connections.map((connection) => [connection.id, connection]));
+  indexes.set(connections, index);
+  return index.get(id);
+}
 
 export interface Arrival {
   actor: string;

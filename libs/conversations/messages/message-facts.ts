@@ -92,6 +92,7 @@ function open(conversation: Conversation, id: string, role: MessageRole, call: s
     role,
     request: runningPrompt(conversation)?.request ?? null,
     call,
+    openedAt: conversation.transcript.sequence + 1,
     streamed: [],
     endedParts: 0,
   };

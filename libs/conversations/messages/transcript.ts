@@ -13,6 +13,8 @@ export interface OpenMessage {
   request: string | null;
   /** The tool call whose result this is. */
   call: string | null;
+  /** The sequence of the event that opened it. */
+  openedAt: number;
   streamed: StreamedBlock[];
   endedParts: number;
 }

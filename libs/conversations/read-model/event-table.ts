@@ -3,6 +3,7 @@ import type { ChatEvent, Entry } from '../../contracts/index.js';
 import type { ReadModelDatabase } from '../../event-sourcing/index.js';
 import type { Conversation } from '../conversation.js';
 import { entryOf, type EntryLinks } from '../messages/transcript.js';
+import { isDelta, restore, shorten } from './short-deltas.js';
 
 const MAX_BYTES_PER_READ = 1024 * 1024;
 const MAX_EVENTS_PER_READ = 500;
@@ -20,6 +21,8 @@ export interface Stretch {
   through: number;
 }
 
+/** With `opening`, it is a short delta, and that is the JSON of the event that opened its message. */
+type EventRow = SerialisedEvent & { opening: string | null };
 type EntryRow = SerialisedEvent & { links: string };
 
 interface EventPlace {
@@ -32,18 +35,21 @@ export class EventTable {
   static readonly SQL = `
     CREATE TABLE conversation_events (
       conversation TEXT NOT NULL, sequence INTEGER NOT NULL, revision INTEGER NOT NULL, hash TEXT, links TEXT, json TEXT NOT NULL,
-      branch TEXT NOT NULL, UNIQUE (conversation, sequence)
+      branch TEXT NOT NULL, opening INTEGER, UNIQUE (conversation, sequence)
     );
     CREATE INDEX conversation_entries ON conversation_events (conversation, branch, sequence) WHERE links IS NOT NULL;`;
 
-  private readonly insert: Statement<[string, number, number, string | null, string | null, string, string]>;
+  private readonly insert: Statement<
+    [string, number, number, string | null, string | null, string, string, number | null]
+  >;
   private readonly selectPlace: Statement<[string, number], EventPlace>;
-  private readonly selectAfter: Statement<[string, number], SerialisedEvent>;
+  private readonly selectAfter: Statement<[string, number], EventRow>;
+  private readonly selectBefore: Statement<[string, number], EventRow>;
   private readonly selectEntries: Statement<[string, string, number, number], EntryRow>;
   private readonly selectBranch: Statement<[string, number], string>;
 
   constructor(database: ReadModelDatabase) {
-    this.insert = database.prepare('INSERT INTO conversation_events VALUES (?, ?, ?, ?, ?, ?, ?)');
+    this.insert = database.prepare('INSERT INTO conversation_events VALUES (?, ?, ?, ?, ?, ?, ?, ?)');
     this.selectBranch = database
       .prepare<[string, number], string>(
         'SELECT branch FROM conversation_events WHERE conversation = ? AND sequence = ?',
@@ -52,9 +58,12 @@ export class EventTable {
     this.selectPlace = database.prepare(
       'SELECT revision, hash FROM conversation_events WHERE conversation = ? AND sequence = ?',
     );
-    this.selectAfter = database.prepare(
-      'SELECT sequence, json FROM conversation_events WHERE conversation = ? AND sequence > ? ORDER BY sequence',
-    );
+    const rows = `
+      SELECT own.sequence, own.json, opening.json AS opening FROM conversation_events own
+      LEFT JOIN conversation_events opening ON opening.conversation = own.conversation AND opening.sequence = own.opening
+      WHERE own.conversation = ?`;
+    this.selectAfter = database.prepare(`${rows} AND own.sequence > ? ORDER BY own.sequence`);
+    this.selectBefore = database.prepare(`${rows} AND own.sequence < ? ORDER BY own.sequence DESC`);
     this.selectEntries = database.prepare(`
       SELECT sequence, json, links FROM conversation_events INDEXED BY conversation_entries
       WHERE conversation = ? AND branch = ? AND sequence > ? AND sequence <= ? AND links IS NOT NULL ORDER BY sequence DESC`);
@@ -64,14 +73,18 @@ export class EventTable {
     return announced.map(({ event, links }) => {
       const { sequence } = event;
       const json = JSON.stringify(event);
+      const opening = isDelta(event)
+        ? transcript.open.find((open) => open.id === event.message)?.openedAt
+        : undefined;
       this.insert.run(
         id,
         sequence,
         revision,
         sequence === transcript.quietSequence ? hash : null,
         links && JSON.stringify(links),
-        json,
+        opening === undefined ? json : shorten(event),
         event.target.branch,
+        opening ?? null,
       );
       return { sequence, json };
     });
@@ -86,7 +99,15 @@ export class EventTable {
   }
 
   after(conversation: string, sequence: number): SerialisedEvent[] {
-    return takeBounded(this.selectAfter.iterate(conversation, sequence), MAX_EVENTS_PER_READ).taken;
+    const { taken } = takeBounded(this.selectAfter.iterate(conversation, sequence), MAX_EVENTS_PER_READ);
+    return taken.map((row) =>
+      row.opening === null ? row : { sequence: row.sequence, json: JSON.stringify(eventOf(row)) },
+    );
+  }
+
+  /** Newest first. */
+  *before(conversation: string, sequence: number): Generator<ChatEvent> {
+    for (const row of this.selectBefore.iterate(conversation, sequence)) yield eventOf(row);
   }
 
   /** The newest entries of a lineage through a sequence, oldest first, and the sequence of the next older one. */
@@ -107,6 +128,12 @@ export class EventTable {
     for (const { branch, after, through } of lineage)
       yield* this.selectEntries.iterate(conversation, branch, after, Math.min(through, sequence));
   }
+}
+
+function eventOf({ sequence, json, opening }: EventRow): ChatEvent {
+  return opening === null
+    ? (JSON.parse(json) as ChatEvent)
+    : restore(json, sequence, JSON.parse(opening) as ChatEvent);
 }
 
 function takeBounded<Row extends SerialisedEvent>(

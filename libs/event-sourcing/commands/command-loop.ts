@@ -5,7 +5,7 @@ import { catchUp, unborn, type Folded, type Step } from '../streams/fold.js';
 import { streamName, type Fact, type StreamKind } from '../streams/stream-kind.js';
 import { decideBatch, type Batch, type Origin, type Waiting } from './batch.js';
 
-const CACHED_STREAMS = 1000;
+const CACHED_STREAMS = 10_000;
 const MAX_CONFLICTS = 50;
 
 export interface SnapshotSource<State> {

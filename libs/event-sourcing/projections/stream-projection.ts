@@ -14,7 +14,7 @@ import { streamName, type Fact, type StreamKind } from '../streams/stream-kind.j
 import type { Projection, ProjectionUpdate, ReadModelDatabase } from './projection.js';
 import { Snapshots } from './snapshots.js';
 
-const CACHED_STREAMS = 1000;
+const CACHED_STREAMS = 10_000;
 const MAX_EVENTS_BETWEEN_SNAPSHOTS = 100;
 
 export type ProjectedStep<State, F> = Step<State, F> & { id: string; at: string };

@@ -54,6 +54,7 @@ export class ExecutionReadModel implements Projection {
     this.details = new DetailTables(database);
     this.capabilities = new StreamProjection(log, database, capabilityStreams, { write: () => undefined });
     this.streams = new StreamProjection(log, database, executionStreams, {
+      isMinor: ({ type }) => type === 'events-reported' || type === 'runner-heard',
       write: (step) => {
         const { id, state, facts, position } = step;
         derive?.(step);

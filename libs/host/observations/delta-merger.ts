@@ -1,6 +1,7 @@
 import { splitText, type Observation } from '../../contracts/index.js';
 
-export const MERGE_WINDOW_MS = 25;
+/** Twenty updates a second still read as flowing text, and each costs an event in the log. */
+export const MERGE_WINDOW_MS = 50;
 
 type Delta = Extract<Observation, { type: 'text-streamed' | 'tool-output-streamed' }>;
 
