@@ -1,7 +1,7 @@
 import { Stage } from '../support/stage.js';
 import { until } from '../support/until.js';
 import { validatedClient } from '../support/validated-client.js';
-import { LossyLink } from './lossy-link.js';
+import { LossyLink } from '../support/lossy-link.js';
 import { expectRefusal, textFile } from './scenes.js';
 import { configWithStandIn } from './stand-in/seats.js';
 

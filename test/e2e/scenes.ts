@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import type { Approval, PromptOptions, SentPrompt, Session } from '../../libs/client/index.js';
 import { digestOf } from '../../libs/contracts/digest.js';
 import type { CohortProof, QueueItem, Receipt, StreamLine } from '../../libs/contracts/index.js';
+import { LossyLink } from '../support/lossy-link.js';
 import { hold, say, shell } from '../support/scripted-model.js';
 import { said, type Stage } from '../support/stage.js';
 import { validatedClient, type ValidatedClient } from '../support/validated-client.js';
-import { LossyLink } from './lossy-link.js';
 
 /** A turn that has streamed the word `Half`, and goes no further until it is released. */
 export async function midSpeech(

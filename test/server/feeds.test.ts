@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { startCuttingProxy } from '../support/cuttable-proxy.js';
 import { allEvents } from '../support/history.js';
+import { LossyLink } from '../support/lossy-link.js';
 import { hold, say, saySlowly, shell } from '../support/scripted-model.js';
 import { LOG_ADAPTERS, said, Stage } from '../support/stage.js';
 import { RawSocket, validatedClient } from '../support/validated-client.js';
@@ -18,7 +18,7 @@ describe.each(LOG_ADAPTERS)('on %s', (log) => {
       12_000,
       ...fc.sample(fc.noBias(fc.integer({ min: 200, max: 14_000 })), { seed: 7, numRuns: 5000 }),
     ];
-    const proxy = await startCuttingProxy(stage.server.url, () => budgets.shift() ?? Infinity);
+    const proxy = await LossyLink.to(stage.server.url, () => budgets.shift() ?? Infinity);
     const client = validatedClient({ url: proxy.url, token: person.token, maxRetryDelayMs: 10 });
     const flaky = await client.attach(id);
     const from = flaky.state.transcript.sequence;
@@ -37,10 +37,10 @@ describe.each(LOG_ADAPTERS)('on %s', (log) => {
     const events = await allEvents(stage.server.url, owner.token, id);
     await flaky.until(({ transcript }) => transcript.sequence === events.length);
     client.close();
-    proxy.stop();
+    proxy.sever();
     expect(client.log.records('event')).toEqual(events.slice(from));
     expect(said(flaky, 'assistant')).toEqual([expect.stringContaining(words(60)), 'Finished.', 'Cut ']);
-    expect(proxy.cuts()).toBeGreaterThan(5);
+    expect(proxy.spent).toBeGreaterThan(5);
   });
 });
 

@@ -9,12 +9,14 @@ const DOCKER_SOCKETS = ['/var/run/docker.sock', `${homedir()}/.docker/run/docker
 export interface TestEventStore {
   url: string;
   description: string;
+  /** Unless the server is a real one. */
+  double?: EventStoreDouble;
   stop(): Promise<void>;
 }
 
 /** A real server if there is one to be had, else the double. A server given by URL is shared: use unique stream names. */
-export async function startEventStore(): Promise<TestEventStore> {
-  const store = givenServer() ?? (await startContainer()) ?? (await startDouble());
+export async function startEventStore(membersOfDouble = 1): Promise<TestEventStore> {
+  const store = givenServer() ?? (await startContainer()) ?? (await startDouble(membersOfDouble));
   process.stderr.write(`EventStoreDB under test: ${store.description}\n`);
   return store;
 }
@@ -48,13 +50,14 @@ async function startContainer(): Promise<TestEventStore | undefined> {
   };
 }
 
-async function startDouble(): Promise<TestEventStore> {
+async function startDouble(members: number): Promise<TestEventStore> {
   if (process.env.DECKLOG_TEST_REQUIRE_EVENTSTORE)
     throw new Error(
       'DECKLOG_TEST_REQUIRE_EVENTSTORE is set, but no Docker engine answers and no URL is given.',
     );
-  const double = await EventStoreDouble.start();
+  const double = await EventStoreDouble.start(members);
   return {
+    double,
     url: double.url,
     description: 'the gRPC double, not a real server',
     stop: async () => double.stop(),

@@ -93,7 +93,10 @@ export class ServerProcess {
   }
 
   private async launch(port: string): Promise<void> {
-    const flags = ['--port', port, '--data', this.data, '--workspace', `main=${this.workspace}`];
+    const workspace = this.options.flags?.includes('--no-host')
+      ? []
+      : ['--workspace', `main=${this.workspace}`];
+    const flags = ['--port', port, '--data', this.data, ...workspace];
     const { flags: moreFlags = [], nodeFlags = [] } = this.options;
     const child = spawn(process.execPath, [...nodeFlags, MAIN, 'serve', ...flags, ...moreFlags], {
       cwd: this.root,

@@ -63,6 +63,6 @@ function hostToken(): string {
   throw new DecklogError(
     'unauthenticated',
     'DECKLOG_TOKEN must be the token of an actor with the role host.',
-    'Ask an admin for one.',
+    'An admin makes one with "decklog hosts add NAME".',
   );
 }

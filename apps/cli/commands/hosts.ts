@@ -9,14 +9,22 @@ export function hostsCommand(): Command {
     .description('list the hosts, with what each offers')
     .option(...JSON_FLAG)
     .action(async (flags: OutputFlags) => print(flags, await (await connect()).listHosts(), describe));
+  const add = new Command('add')
+    .description('make an actor with the role host, and print its token')
+    .argument('<name>', 'letters, digits, dots, dashes and underscores')
+    .option(...JSON_FLAG)
+    .action(async (id: string, flags: OutputFlags) =>
+      print(flags, await (await connect()).createActor({ id, role: 'host' }), ({ token }) => token),
+    );
   const forget = new Command('forget')
     .description('take a host that is gone for good off the lists')
     .argument('<host>', 'its name, or the start of its id')
     .option(...JSON_FLAG)
     .action(forgetHost);
   return new Command('hosts')
-    .description('list or forget the machines that run agents (admins)')
+    .description('list, add or forget the machines that run agents (admins)')
     .addCommand(ls, { isDefault: true })
+    .addCommand(add)
     .addCommand(forget);
 }
 

@@ -1,40 +1,64 @@
+import { Server } from 'lucide-react';
 import type { ReactNode } from 'react';
+import type { HostInfo } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useAnswer } from '../api/use-answer.js';
 import { SeatCard, WorkspaceList } from '../home/offers.js';
 import { Screen } from '../shell/screen.js';
 import { Badge } from '../ui/badge.js';
-import { Loaded } from '../ui/states.js';
+import { Button } from '../ui/button.js';
+import { count } from '../ui/quantities.js';
+import { Empty, Loaded } from '../ui/states.js';
+import { dateAndTime } from '../ui/time.js';
 
 const loadHosts = client.listHosts.bind(client);
 
 export default function HostsScreen(): ReactNode {
+  const answer = useAnswer(loadHosts);
   return (
     <Screen title="Hosts" subtitle={<span className="clipped">Each is set up in its own decklog.yaml</span>}>
-      <Loaded from={useAnswer(loadHosts)}>
+      <Loaded from={answer}>
         {(hosts) =>
-          hosts.map(({ id, connected, seats, workspaces }) => (
-            <section key={id}>
-              <div className="section-head">
-                <h2 className="clipped">
-                  Host <code className="muted">{id}</code>
-                </h2>
-                {connected ? (
-                  <Badge tone="good" label="Connected" />
-                ) : (
-                  <Badge tone="bad" label="Not connected" />
-                )}
-              </div>
-              <div className="seats">
-                {seats.map((seat) => (
-                  <SeatCard key={seat.id} seat={seat} />
-                ))}
-              </div>
-              <WorkspaceList workspaces={workspaces} />
-            </section>
-          ))
+          hosts.length === 0 ? (
+            <Empty icon={Server} title="No host has joined">
+              <p>
+                Make a token with <code>decklog hosts add NAME</code>, and run <code>decklog host</code> with
+                it.
+              </p>
+            </Empty>
+          ) : (
+            hosts.map((host) => <HostSection key={host.id} host={host} onForgotten={answer.reload} />)
+          )
         }
       </Loaded>
     </Screen>
+  );
+}
+
+function HostSection({ host, onForgotten }: { host: HostInfo; onForgotten: () => void }): ReactNode {
+  const { id, name, actor, connected, since, agents, seats, workspaces } = host;
+  return (
+    <section>
+      <div className="section-head">
+        <h2 className="clipped">{name}</h2>
+        {connected ? <Badge tone="good" label="Connected" /> : <Badge tone="bad" label="Not connected" />}
+        {!connected && (
+          <Button small action={() => client.forgetHost(id).then(onForgotten)}>
+            Forget
+          </Button>
+        )}
+      </div>
+      <p className="muted">
+        {actor === null ? 'Built into a server' : `Signed in as ${actor}`} ·{' '}
+        {count(agents, 'agent', 'agents')} · {connected ? 'joined' : 'away since'} {dateAndTime(since)} ·{' '}
+        <code>{id}</code>
+      </p>
+      <div className="seats">
+        {seats.map((seat) => (
+          <SeatCard key={seat.id} seat={seat} />
+        ))}
+      </div>
+      <WorkspaceList workspaces={workspaces} />
+    </section>
   );
 }

@@ -83,7 +83,7 @@ function uncertain({ mode }: Stop, { cohortProof }: Evidence): Verdict {
   }
   const alive = cohortProof?.members.filter(({ terminatedAt }) => terminatedAt === null).length ?? 0;
   const explanation = !cohortProof
-    ? 'The host did not answer in time.'
+    ? 'Its host has not answered.'
     : alive > 0
       ? `Decklog did not see ${count(alive, 'process', 'processes')} end.`
       : 'Every process that Decklog knew of has ended, but this host cannot show that there were no others.';

@@ -38,6 +38,7 @@ export class Hosting implements OnApplicationBootstrap, OnModuleDestroy {
     await this.peers.start();
     if (this.builtIn) await this.join(this.builtIn);
     await this.reactor.start();
+    void this.gateway.shedHostsInOutages();
   }
 
   /** Only the built-in host's agents end. The other hosts keep theirs, and go to another server or wait. */

@@ -29,7 +29,9 @@ export function owedEffects(conversation: Conversation, incarnation: string): Ow
 
   const running = runningPrompt(conversation);
   const compaction = runningCompaction(conversation);
-  const answers = conversation.answers.map((answer): OwedEffect => {
+  // A permission that has waited for its host must not start a tool behind an interrupt.
+  const due = conversation.answers.filter(({ allow }) => !allow || stop?.mode !== 'interrupt');
+  const answers = due.map((answer): OwedEffect => {
     const { decision, nativeRequest, allow } = answer;
     return { id: decision, type: 'answer', nativeRequest, allow, reason: explanationOf(answer) };
   });

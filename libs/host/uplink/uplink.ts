@@ -87,13 +87,21 @@ export class Uplink implements HostServer {
 
   /** With a server at hand the stops are logged with their proofs. Without one, the next start does that. */
   async close(): Promise<void> {
-    const leaving = this.server?.leave().catch(() => undefined);
-    await Promise.race([leaving, delay(LEAVE_PATIENCE_MS, undefined, { ref: false })]);
+    if (this.server)
+      await Promise.race([this.leave(this.server), delay(LEAVE_PATIENCE_MS, undefined, { ref: false })]);
     this.closing.abort();
     this.socket?.close();
     this.spool.liftLimit();
     await this.host.close();
     this.spool.close();
+  }
+
+  /** The snapshot after a turn follows the proof of its stop, so the link stays until all is handed over. */
+  private async leave(server: ServerCalls): Promise<void> {
+    await server.leave().catch(() => undefined);
+    this.spool.liftLimit();
+    await this.host.close();
+    while (this.server && this.spool.end > 0) await delay(FIRST_RETRY_MS);
   }
 
   private async serve(url: string): Promise<void> {

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { Inject } from '@nestjs/common';
 import { WebSocketGateway, type OnGatewayConnection } from '@nestjs/websockets';
 import type { Logger } from 'pino';
@@ -8,11 +9,14 @@ import { Authenticator } from '../../access/authenticator.js';
 import type { AuthenticatedUpgrade, GatewayRules } from '../../sockets/authenticating-ws-adapter.js';
 import { keepWatch } from '../../sockets/keep-watch.js';
 import { LOGGER } from '../../startup/resources.js';
+import { ReadModels } from '../../storage/read-models.js';
 import { Hosts } from '../hosts.js';
 import { LiveRuns } from '../live-runs.js';
 import { ObservationIntake } from '../observation-intake.js';
 import { Reactor } from '../reactor.js';
 import { HostSession, type HostServices } from './host-session.js';
+
+const LOG_CHECK_INTERVAL_MS = 2000;
 
 @WebSocketGateway<GatewayRules>({
   path: `/${HOST_LINK_PATH}`,
@@ -31,6 +35,7 @@ export class HostGateway implements OnGatewayConnection<WebSocket> {
     intake: ObservationIntake,
     blobs: BlobStore,
     private readonly authenticator: Authenticator,
+    private readonly readModels: ReadModels,
     @Inject(LOGGER) log: Logger,
   ) {
     this.services = { hosts, runs, reactor, intake, blobs, log, stopping: this.stopping.signal };
@@ -48,8 +53,20 @@ export class HostGateway implements OnGatewayConnection<WebSocket> {
     keepWatch(socket, identity, this.authenticator);
   }
 
+  /** A server that is cut off from the log would otherwise keep its hosts from one that is not. */
+  async shedHostsInOutages(): Promise<void> {
+    while (!this.stopping.signal.aborted) {
+      if (this.sockets.size > 0) await this.readModels.runner.reachHead().catch(() => this.closeLinks());
+      await delay(LOG_CHECK_INTERVAL_MS, undefined, { ref: false });
+    }
+  }
+
   dismissHosts(): void {
     this.stopping.abort();
+    this.closeLinks();
+  }
+
+  private closeLinks(): void {
     for (const socket of this.sockets) socket.terminate();
   }
 }

@@ -70,7 +70,13 @@ export class PeerWatch {
   private async showLife(url: string): Promise<void> {
     const { id, incarnation } = this.servers.self;
     const own = this.servers.known.get(id);
-    if (own?.incarnation !== incarnation) return;
+    if (own?.incarnation !== incarnation) {
+      this.log.error(
+        "Another process runs under this server's id. Give each a data folder of its own, not a copy",
+      );
+      this.stop();
+      return;
+    }
     if (own.url === null) await this.servers.record(id, () => [{ type: 'server-listening', url }]);
     if (own.standing !== 'up') await this.servers.record(id, (server) => answerDoubt(server, incarnation));
   }
