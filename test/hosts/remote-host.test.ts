@@ -74,7 +74,7 @@ it('delivers an upload, and shows the diff of a worktree', async () => {
 });
 
 it("runs a task's check once, though the link is cut under it", async () => {
-  const command = 'echo ran >> checks.log; until [ -e go ]; do sleep 0.05; done; cat checks.log';
+  const command = `cd ${host.workspace}; echo ran >> checks.log; until [ -e go ]; do sleep 0.05; done; cat checks.log`;
   const prompt = stage.model.prompt(say(payload()));
   const { id } = await stage.submit({ seat, workspace: host.name, prompt, checks: [command] });
   await stage.taskWhen(id, ({ result }) => result ?? existsSync(join(host.workspace, 'checks.log')));
@@ -150,7 +150,7 @@ it('lets a host speak for no binding but its own', async () => {
   expect(
     await server.observe([{ conversation, execution, incarnation, number: 1e6, observation }, {}]),
   ).toEqual([expect.stringContaining('no conversation'), expect.stringContaining('required property')]);
-  const blob = owner.log.records('upload')[0].privateBlobRef;
+  const { privateBlobRef: blob } = await session.upload(textFile('private.txt', 'Not for that host'));
   await expect(server.readAttachment(blob)).rejects.toMatchObject({ code: 'not_found' });
   expect(await loggedFacts(stage, conversation, 'stop-requested')).toEqual([]);
 
