@@ -69,6 +69,14 @@ export class ConversationFeed {
       this.observer.onDetached(reason);
       return;
     }
+    // Closing the socket makes the client attach again, and repeat the requests that would be refused here.
+    if (this.isGivenUp()) {
+      this.close();
+      this.observer.onFault(
+        new Error('The other servers took this one for dead, and dropped its connections.'),
+      );
+      return;
+    }
     for (const record of visibleTo(this.observer.actor, instalment.records)) {
       if (!isUploadChunk(record)) await this.send(await withContent(this.blobs, record));
     }
@@ -92,6 +100,13 @@ export class ConversationFeed {
     if (!connection || !grant) return 'revoked';
     this.cleared = { connections, grants, until: Date.parse(grant.expiresAt) };
     return connection.authenticatedChannelRef === channelRef ? undefined : 'superseded';
+  }
+
+  private isGivenUp(): boolean {
+    const { conversation } = this.readModel.latest(this.start.conversation.id) ?? this.start;
+    return conversation.connections.some(
+      ({ id, state }) => id === this.observer.connection && state === 'disconnected',
+    );
   }
 
   private async sendViewIfChanged({ conversation, revision }: Revised): Promise<void> {

@@ -2,15 +2,14 @@ import { Inject, type OnApplicationShutdown } from '@nestjs/common';
 import { WebSocketGateway, type OnGatewayConnection } from '@nestjs/websockets';
 import type { Logger } from 'pino';
 import type { WebSocket } from 'ws';
-import { CLOSE_CODES } from '../../../libs/contracts/index.js';
 import { channelRef, type Channel } from '../../../libs/conversations/index.js';
 import { BlobStore } from '../../../libs/event-sourcing/index.js';
+import type { ServerRef } from '../../../libs/fleet/index.js';
 import { Authenticator } from '../access/authenticator.js';
 import { ClientRequests } from '../conversations/client-requests.js';
 import { ConversationCommands } from '../conversations/conversation-commands.js';
-import { Servers } from '../hosting/servers/servers.js';
 import { GRANTEES } from '../http/route.js';
-import { LOGGER } from '../startup/resources.js';
+import { LOGGER, SERVER } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
 import { OutgoingMask } from '../withholding/outgoing-mask.js';
 import type { AuthenticatedUpgrade, GatewayRules } from './authenticating-ws-adapter.js';
@@ -32,7 +31,7 @@ export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicat
     sources: ProjectionSources,
     mask: OutgoingMask,
     private readonly authenticator: Authenticator,
-    private readonly servers: Servers,
+    @Inject(SERVER) private readonly server: ServerRef,
     @Inject(LOGGER) log: Logger,
   ) {
     this.services = { commands, requests, readModels, blobs, sources, mask, log };
@@ -46,17 +45,12 @@ export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicat
     const { identity } = upgrade;
     this.socketsOpened += 1;
     const channel: Channel = {
-      ref: channelRef(this.servers.self.id, this.servers.self.incarnation, this.socketsOpened),
+      ref: channelRef(this.server.id, this.server.incarnation, this.socketsOpened),
       transport: identity.via === 'cookie' ? 'local-browser' : 'local-terminal',
     };
     const session = new SocketSession(socket, upgrade, channel, this.services);
     this.sessions.add(session);
     void session.ended.then(() => this.sessions.delete(session));
-    // The other servers have marked this socket's connections as dropped, so it must attach again.
-    const revival = this.servers.revived.subscribe(() =>
-      socket.close(CLOSE_CODES.fault, 'The server was cut off from the log. Reconnect and resume.'),
-    );
-    socket.once('close', () => revival.unsubscribe());
     keepWatch(socket, identity, this.authenticator);
   }
 

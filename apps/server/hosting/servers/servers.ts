@@ -1,6 +1,5 @@
 import { createPublicKey, generateKeyPairSync, sign, verify } from 'node:crypto';
 import { Inject, Injectable } from '@nestjs/common';
-import { filter, type Observable } from 'rxjs';
 import { canonicalJson } from '../../../../libs/contracts/digest.js';
 import type { EventLog } from '../../../../libs/event-log/index.js';
 import { CommandLoop } from '../../../../libs/event-sourcing/index.js';
@@ -19,8 +18,6 @@ import { ReadModels } from '../../storage/read-models.js';
 /** The servers that share the log, this one among them. */
 @Injectable()
 export class Servers {
-  /** Tells when this server is back after the others had presumed it gone. */
-  readonly revived: Observable<unknown>;
   private readonly loop: CommandLoop<KnownServer | null, ServerFact>;
   private readonly keys = generateKeyPairSync('ed25519');
 
@@ -29,17 +26,7 @@ export class Servers {
     @Inject(EVENT_LOG) eventLog: EventLog,
     private readonly readModels: ReadModels,
   ) {
-    const { projection } = readModels.servers;
-    this.loop = new CommandLoop(eventLog, serverStreams, projection);
-    this.revived = projection.changes.pipe(
-      filter(
-        ({ id, before, state }) =>
-          id === self.id &&
-          before?.incarnation === self.incarnation &&
-          before.standing === 'gone' &&
-          state?.standing === 'up',
-      ),
-    );
+    this.loop = new CommandLoop(eventLog, serverStreams, readModels.servers.projection);
   }
 
   get known(): ReadonlyMap<string, KnownServer> {
