@@ -11,7 +11,7 @@ import { draftEvolvers } from './drafts/draft-facts.js';
 import type { Fact, LaterFact } from './facts.js';
 import { grantEvolvers } from './grants/grant-facts.js';
 import { importEvolvers } from './imports/import-facts.js';
-import { messageEvolvers } from './messages/message-facts.js';
+import { isStreamedText, messageEvolvers } from './messages/message-facts.js';
 import { policyEvolvers } from './policy/policy-facts.js';
 import { queueEvolvers } from './queue/queue-facts.js';
 import { forgetClosed } from './records/forget-closed.js';
@@ -43,10 +43,24 @@ function evolve(conversation: Conversation | null, fact: Fact, at: string): Conv
   if (fact.type === 'conversation-created') return newConversation(fact, at);
   if (!conversation) throw new Error(`A conversation cannot begin with ${fact.type}.`);
   const evolver = evolvers[fact.type] as (conversation: Conversation, fact: LaterFact, at: string) => void;
-  return produce(conversation, (draft) => {
+  const change = (draft: Conversation): void => {
     evolver(draft, fact, at);
     if (fact.observed !== undefined) draft.run.observed = fact.observed;
-  });
+  };
+  if (!isStreamedText(fact)) return produce(conversation, change);
+  const copy = copyForStreaming(conversation);
+  change(copy);
+  return copy;
+}
+
+/** Nearly all facts are streamed text, and copying the little that it changes costs a fraction of a draft. */
+function copyForStreaming(conversation: Conversation): Conversation {
+  const { run, transcript, announced } = conversation;
+  const open = transcript.open.map((message) => ({
+    ...message,
+    streamed: message.streamed.map((block) => ({ ...block })),
+  }));
+  return { ...conversation, run: { ...run }, transcript: { ...transcript, open }, announced: [...announced] };
 }
 
 export const conversationStreams: StreamKind<Conversation | null, Fact> = {

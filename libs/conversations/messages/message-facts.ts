@@ -26,6 +26,10 @@ export type MessageFact =
       lastPart: boolean;
     };
 
+export function isStreamedText({ type }: { type: string }): boolean {
+  return type === 'text-streamed' || type === 'tool-output-streamed';
+}
+
 export const messageEvolvers: Evolvers<MessageFact> = {
   'message-started'(conversation, { message, role }, at) {
     announce(conversation, 'message-start', at, addressOf(open(conversation, message, role, null)));

@@ -9,6 +9,7 @@ import {
 import { conversationStreams } from '../conversation-streams.js';
 import type { Conversation } from '../conversation.js';
 import type { Fact } from '../facts.js';
+import { isStreamedText } from '../messages/message-facts.js';
 import { changedRecords, withRequestedStops, type AddressedRecord } from '../records/held-records.js';
 import { CheckoutTable } from './checkout-table.js';
 import { EventTable, type SerialisedEvent } from './event-table.js';
@@ -66,7 +67,7 @@ export class ConversationReadModel {
     this.imports = new ImportTables(database);
     this.projection = new StreamProjection(log, database, conversationStreams, {
       write: (step) => this.write(step),
-      isMinor,
+      isMinor: isStreamedText,
     });
     this.projection.changes.subscribe((change) => {
       for (const watcher of this.watchers.get(change.conversation.id) ?? []) watcher.next(change);
@@ -116,7 +117,7 @@ export class ConversationReadModel {
     if (!after || !state)
       throw new Error(`The stream of conversation ${id} does not begin with its creation.`);
     const { revision } = head;
-    const minor = facts.every(isMinor);
+    const minor = facts.every(isStreamedText);
     const records = minor ? [] : changedRecords(before, after);
     this.records.write(id, revision, facts, records);
     const events = this.events.write(after, head);
@@ -126,8 +127,4 @@ export class ConversationReadModel {
     if (!minor) this.derive?.({ before, after, facts, position, at });
     return { conversation: state, revision, records: withRequestedStops(records), events, listings, minor };
   }
-}
-
-function isMinor({ type }: Fact): boolean {
-  return type === 'text-streamed' || type === 'tool-output-streamed';
 }
