@@ -23,7 +23,7 @@ function peakRssMb(pid: number | undefined): number {
 async function countLines(id: string): Promise<number> {
   let lines = 0;
   for (let after = 0, more = true; more;) {
-    const page = await client.executionEvents(id, { after });
+    const page = await client.listExecutionEvents(id, { after });
     for (const event of page.events)
       if (event.type === 'execution.log') assert.equal(event.data.message, lineOf(++lines));
     ({ last_sequence: after, more } = page);

@@ -81,8 +81,8 @@ export type {
   Task,
   TaskState,
 } from '../contracts/tasks/index.js';
-export { tokensOf } from '../contracts/token-count.js';
-export { OMISSIONS } from '../contracts/unified-diff.js';
+export { totalTokens } from '../contracts/token-count.js';
+export { DIFF_OMISSIONS } from '../contracts/unified-diff.js';
 export type { UsageQuery, UsageReport, UsageTotal } from '../contracts/usage-report.js';
 export { DecklogClient } from './decklog-client.js';
 export type { ExecutionQuery } from './executions/executions-api.js';

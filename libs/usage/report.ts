@@ -1,4 +1,4 @@
-import { tokensOf } from '../contracts/token-count.js';
+import { totalTokens } from '../contracts/token-count.js';
 import type { UsageReport, UsageTotal } from '../contracts/usage-report.js';
 import type { Period } from './calendar.js';
 import { MEASURES, NO_USAGE, type Spending } from './usage-read-model.js';
@@ -33,7 +33,7 @@ function totalsBy(key: 'day' | 'person' | 'model' | 'id', spending: Spending[]):
   const totals = new Map<string, UsageTotal>();
   for (const spent of spending) totals.set(spent[key], plus(totals.get(spent[key]) ?? NO_USAGE, spent));
   return [...totals].sort(
-    ([, one], [, other]) => other.costUsd - one.costUsd || tokensOf(other) - tokensOf(one),
+    ([, one], [, other]) => other.costUsd - one.costUsd || totalTokens(other) - totalTokens(one),
   );
 }
 

@@ -20,16 +20,19 @@ it('follows a conversation through an approval, a finish, a failure and an uncer
   const [asking] = await inboxOf(owner);
   expect(asking).toMatchObject({ kind: 'approval', tool: 'Bash', subject: { type: 'conversation', id } });
   expect([await inboxOf(viewer), await inboxOf(stage.admin)]).toEqual([[], []]);
-  expect([await owner.markSeen(asking), await viewer.dismiss(asking)]).toEqual([false, false]);
+  expect([await owner.markAttentionSeen(asking), await viewer.dismissAttention(asking)]).toEqual([
+    false,
+    false,
+  ]);
   await until(() => fed.includes('approval'));
 
   await session.approve(approval);
   await sent.ended;
-  expect(await owner.dismiss(asking)).toBe(false);
+  expect(await owner.dismissAttention(asking)).toBe(false);
   await owner.updateConversation(id, { title: 'Renamed' });
   const [finished] = await inboxOf(owner);
   expect(finished).toMatchObject({ kind: 'finished', title: 'Renamed' });
-  expect(await owner.markSeen(finished)).toBe(true);
+  expect(await owner.markAttentionSeen(finished)).toBe(true);
   await until(() => fed.at(-1) === null);
 
   const interrupted = await midSpeech(stage, session);

@@ -55,7 +55,7 @@ beforeAll(async () => {
 
 it('finds messages, tool calls, log lines and results, newest first, each with its place and no draft', async () => {
   const { items } = await search(owner, 'walrus');
-  const { events } = await owner.executionEvents(build);
+  const { events } = await owner.listExecutionEvents(build);
   const { sequence } = events.find(({ data }) => data?.stream === 'stderr');
   const { id: message } = session.state.transcript.messages.find(({ role }) => role === 'tool');
   expect(items).toMatchObject([

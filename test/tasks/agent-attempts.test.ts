@@ -53,7 +53,9 @@ describeEachHarness("the server's own worker", (seat) => {
       return view?.state === 'succeeded' && view;
     });
     expect(execution.steps!.map(({ name }) => name)).toEqual(['start', 'agent', 'check-1']);
-    expect(JSON.stringify(await submitter.executionEvents(execution.id))).toMatch(/The agent calls bash/i);
+    expect(JSON.stringify(await submitter.listExecutionEvents(execution.id))).toMatch(
+      /The agent calls bash/i,
+    );
   });
 
   it('goes on through a takeover, and ends at the first turn with a payload', async () => {

@@ -84,7 +84,7 @@ async function readHistory(
   write: (event: ExecutionEvent) => void,
 ): Promise<number> {
   for (let cursor = after; ;) {
-    const { events, last_sequence, more } = await client.executionEvents(id, { after: cursor });
+    const { events, last_sequence, more } = await client.listExecutionEvents(id, { after: cursor });
     events.forEach(write);
     cursor = last_sequence;
     if (!more) return cursor;

@@ -5,7 +5,7 @@ import { connect, shortId } from '../conversation/open-conversation.js';
 import { JSON_FLAG, print, table, type OutputFlags } from '../output.js';
 
 export function hostsCommand(): Command {
-  const ls = new Command('ls')
+  const list = new Command('list')
     .description('list the hosts, with what each offers')
     .option(...JSON_FLAG)
     .action(async (flags: OutputFlags) => print(flags, await (await connect()).listHosts(), describe));
@@ -23,7 +23,7 @@ export function hostsCommand(): Command {
     .action(forgetHost);
   return new Command('hosts')
     .description('list, add or forget the machines that run agents (admins)')
-    .addCommand(ls, { isDefault: true })
+    .addCommand(list, { isDefault: true })
     .addCommand(add)
     .addCommand(forget);
 }

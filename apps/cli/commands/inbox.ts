@@ -48,7 +48,8 @@ async function dismiss(name: string | undefined, flags: OutputFlags & { all?: bo
   const client = await connect();
   const all = await everyItem(client);
   const cleared: AttentionItem[] = [];
-  for (const item of name ? [itemNamed(name, all)] : all) if (await client.dismiss(item)) cleared.push(item);
+  for (const item of name ? [itemNamed(name, all)] : all)
+    if (await client.dismissAttention(item)) cleared.push(item);
   print(flags, cleared, ({ length }) => `Dismissed ${length} ${length === 1 ? 'item' : 'items'}.`);
 }
 

@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import type { UsageQuery, UsageReport, UsageTotal } from '../../../libs/client/index.js';
-import { tokensOf } from '../../../libs/contracts/token-count.js';
+import { totalTokens } from '../../../libs/contracts/token-count.js';
 import { connect, shortId } from '../conversation/open-conversation.js';
 import { JSON_FLAG, print, table, type OutputFlags } from '../output.js';
 
@@ -12,7 +12,7 @@ interface Row extends UsageTotal {
 }
 
 const GROUPINGS = {
-  day: ({ days }) => days.filter(tokensOf).map((row) => ({ ...row, name: row.day })),
+  day: ({ days }) => days.filter(totalTokens).map((row) => ({ ...row, name: row.day })),
   person: ({ people }) => people.map((row) => ({ ...row, name: row.person })),
   model: ({ models }) => models.map((row) => ({ ...row, name: row.model })),
   conversation: ({ conversations, tasks }) => [
@@ -46,8 +46,8 @@ function describe(usage: UsageReport, by: Grouping): string {
   const period = `from ${from} to ${to} (${timeZone})`;
   const rows: Row[] = GROUPINGS[by](usage);
   if (rows.length === 0) return `Nothing was used ${period}.`;
-  const most = rows.reduce((peak, row) => Math.max(peak, tokensOf(row)), 1);
-  const bar = (row: Row): string => '█'.repeat(Math.ceil((BAR_CELLS * tokensOf(row)) / most));
+  const most = rows.reduce((peak, row) => Math.max(peak, totalTokens(row)), 1);
+  const bar = (row: Row): string => '█'.repeat(Math.ceil((BAR_CELLS * totalTokens(row)) / most));
   const lines = table(rows, {
     [by.toUpperCase()]: ({ name }) => name,
     INPUT: ({ inputTokens }) => figure(inputTokens),
@@ -58,7 +58,7 @@ function describe(usage: UsageReport, by: Grouping): string {
   });
   const unpriced =
     total.unpricedTokens > 0 ? ` ${figure(total.unpricedTokens)} of the tokens have no price.` : '';
-  return `${lines}\n\n${figure(tokensOf(total))} tokens and about $${total.costUsd.toFixed(2)} ${period}.${unpriced}`;
+  return `${lines}\n\n${figure(totalTokens(total))} tokens and about $${total.costUsd.toFixed(2)} ${period}.${unpriced}`;
 }
 
 function figure(amount: number): string {
@@ -66,5 +66,5 @@ function figure(amount: number): string {
 }
 
 function cost(row: UsageTotal): string | null {
-  return row.unpricedTokens === tokensOf(row) ? null : `$${row.costUsd.toFixed(2)}`;
+  return row.unpricedTokens === totalTokens(row) ? null : `$${row.costUsd.toFixed(2)}`;
 }

@@ -32,7 +32,7 @@ export default function InboxScreen(): ReactNode {
   const isOn = notifications === 'on';
   const outcomes = inbox.value?.filter(isOutcome) ?? [];
   const markAllSeen = async (): Promise<void> => {
-    for (const item of outcomes) await client.markSeen(item);
+    for (const item of outcomes) await client.markAttentionSeen(item);
   };
   return (
     <Screen
@@ -94,7 +94,7 @@ function Row({ item }: { item: AttentionItem }): ReactNode {
           </span>
         </span>
       </Link>
-      <Button tone="quiet" icon={X} iconOnly="always" action={() => client.dismiss(item)}>
+      <Button tone="quiet" icon={X} iconOnly="always" action={() => client.dismissAttention(item)}>
         Dismiss
       </Button>
     </li>

@@ -28,7 +28,7 @@ export function useInbox(): Observed<AttentionItem[]> {
     for (const item of items) {
       if (!isOutcome(item) || pathOf(item) !== inSight || reported.current.has(item)) continue;
       reported.current.add(item);
-      client.markSeen(item).catch(() => reported.current.delete(item));
+      client.markAttentionSeen(item).catch(() => reported.current.delete(item));
     }
     announce(
       items,

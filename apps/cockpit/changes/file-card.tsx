@@ -1,5 +1,5 @@
 import { memo, useMemo, useState, type ReactNode } from 'react';
-import { OMISSIONS, type FileChange } from '../../../libs/client/index.js';
+import { DIFF_OMISSIONS, type FileChange } from '../../../libs/client/index.js';
 import { Button } from '../ui/button.js';
 import { Fold } from '../ui/fold.js';
 import { count } from '../ui/quantities.js';
@@ -40,7 +40,9 @@ export const FileCard = memo(function FileCard({
   return (
     <Fold className="card tool changed-file" summary={summary} startsOpen={startsOpen}>
       {lines.length === 0 ? (
-        <p className="muted">{omitted ? `Not shown: ${OMISSIONS[omitted]}.` : withoutLines(patch ?? '')}</p>
+        <p className="muted">
+          {omitted ? `Not shown: ${DIFF_OMISSIONS[omitted]}.` : withoutLines(patch ?? '')}
+        </p>
       ) : (
         <div className="diff exact">
           {lines.slice(0, shown).map(({ kind: Kind, text, number }, index) => (

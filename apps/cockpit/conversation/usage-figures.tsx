@@ -1,6 +1,6 @@
 import { useCallback, type ReactNode } from 'react';
 import { Button, Dialog, DialogTrigger, Popover } from 'react-aria-components';
-import { tokensOf } from '../../../libs/client/index.js';
+import { totalTokens } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useAnswer } from '../api/use-answer.js';
 import { Facts } from '../ui/facts.js';
@@ -16,7 +16,7 @@ export function UsageFigures(): ReactNode {
     `${lastEnded?.id ?? ''} ${state.queue.length}`,
   );
   if (!usage) return null;
-  const tokens = tokensOf(usage);
+  const tokens = totalTokens(usage);
   if (tokens === 0) return null;
   return (
     <DialogTrigger>

@@ -23,7 +23,7 @@ export interface LogSoFar {
 export function logOf(execution: string, lastSequence: number): Observable<LogSoFar> {
   const tailAfter = Math.max(0, lastSequence - TAIL_EVENTS);
   const pageAfter = (after: number): Observable<ExecutionHistory> =>
-    persistently(() => client.executionEvents(execution, { after }));
+    persistently(() => client.listExecutionEvents(execution, { after }));
   const isLast = (page: ExecutionHistory): boolean => !page.more || page.last_sequence >= tailAfter;
   const earlierPages =
     tailAfter === 0

@@ -1,4 +1,4 @@
-import { tokensOf, type UsageTotal } from '../../../libs/client/index.js';
+import { totalTokens, type UsageTotal } from '../../../libs/client/index.js';
 import { dollars, roughly } from '../ui/quantities.js';
 
 export interface Measure {
@@ -15,7 +15,7 @@ export const COST: Measure = {
   format: dollars,
   leastScale: 0.02,
 };
-export const TOKENS: Measure = { label: 'Tokens', of: tokensOf, format: roughly, leastScale: 2 };
+export const TOKENS: Measure = { label: 'Tokens', of: totalTokens, format: roughly, leastScale: 2 };
 
 /** What has no price must not pass for free. */
 export function priceOf(usage: UsageTotal): string {

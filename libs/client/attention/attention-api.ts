@@ -13,12 +13,12 @@ export class AttentionApi extends HttpApi {
   }
 
   /** Clears a finished or failed item, and leaves any other. Says whether it cleared one. */
-  markSeen(item: ShownItem): Promise<boolean> {
+  markAttentionSeen(item: ShownItem): Promise<boolean> {
     return this.clear('seen', item);
   }
 
   /** Clears an item of any kind. Says whether it cleared one. */
-  dismiss(item: ShownItem): Promise<boolean> {
+  dismissAttention(item: ShownItem): Promise<boolean> {
     return this.clear('dismiss', item);
   }
 

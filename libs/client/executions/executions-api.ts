@@ -35,7 +35,10 @@ export class ExecutionsApi extends TaskApi {
     return callForJson(this.options, { path: ['executions', 'get'], query: { id } });
   }
 
-  executionEvents(id: string, paging: { after?: number; limit?: number } = {}): Promise<ExecutionHistory> {
+  listExecutionEvents(
+    id: string,
+    paging: { after?: number; limit?: number } = {},
+  ): Promise<ExecutionHistory> {
     return callForJson(this.options, { path: ['executions', 'events'], query: { id, ...paging } });
   }
 
