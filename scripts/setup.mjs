@@ -75,7 +75,7 @@ function buildIsFresh() {
   const sources = ['apps', 'libs'].flatMap((folder) =>
     readdirSync(folder, { recursive: true }).map((path) => join(folder, path)),
   );
-  return [...sources, 'package-lock.json'].every((path) => statSync(path).mtimeMs < builtAt);
+  return [...sources, 'package.json', 'package-lock.json'].every((path) => statSync(path).mtimeMs < builtAt);
 }
 
 function build() {
@@ -84,9 +84,23 @@ function build() {
   if (!succeeds('npm', 'run', '--silent', 'build')) fail('The build failed.');
 }
 
+/** npm runs this after an install in the clone, before a pack, and twice for an install from a git URL. */
+function prepare() {
+  if (!existsSync('node_modules/vite')) {
+    // This is how npm tells a script of `--omit=dev`.
+    if (process.env.NODE_ENV === 'production') return say('Not building: the build tools were left out.');
+    installPackages();
+  }
+  build();
+}
+
 if (nodeIsOlderThan(OLDEST_NODE)) {
   fail(`Decklog needs Node ${OLDEST_NODE} or later, and this is ${process.versions.node}.`);
 }
-installPackages();
-fetchNodeForPi();
-build();
+if (process.argv.includes('--prepare')) {
+  prepare();
+} else {
+  installPackages();
+  fetchNodeForPi();
+  build();
+}

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command } from 'commander';
 import { DecklogError } from '../../libs/contracts/errors.js';
+import manifest from '../../package.json' with { type: 'json' };
 import { attachCommand } from './commands/attach.js';
 import { auditCommand } from './commands/audit.js';
 import { compactCommand } from './commands/compact.js';
@@ -38,6 +39,9 @@ import { neutralise } from './output.js';
 
 const program = new Command('decklog')
   .description('Run coding agents as a team, on a durable log.')
+  .version(manifest.version)
+  // So that `--version` after a command's name is that command's to take or refuse.
+  .enablePositionalOptions()
   .addCommand(serveCommand())
   .addCommand(hostCommand())
   .addCommand(hostsCommand())

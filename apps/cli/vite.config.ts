@@ -7,7 +7,7 @@ const threads = readdirSync('apps', { recursive: true, encoding: 'utf8' })
   .filter((path) => path.endsWith('-thread.ts'))
   .map((path): [string, string] => [`chunks/${basename(path, '.ts')}`, join(process.cwd(), 'apps', path)]);
 
-/** These hold native code or files of their own, or are large and seldom needed. */
+/** These hold native code or files of their own, or are large and seldom needed. Each is in `dependencies`. */
 const LOADED_FROM_NODE_MODULES = [
   'better-sqlite3',
   /^swagger-ui-dist/,

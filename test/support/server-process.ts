@@ -19,6 +19,10 @@ export interface ServerOptions {
   /** More flags for `serve`. */
   flags?: string[];
   nodeFlags?: string[];
+  /** The command's script, if not the one that is built here. */
+  main?: string;
+  /** The bytes of an embedded log to start on. */
+  logFile?: Buffer;
 }
 
 export interface Exit {
@@ -56,6 +60,10 @@ export class ServerProcess {
     try {
       await Promise.all([server.home, server.data, server.workspace].map((folder) => mkdir(folder)));
       if (options.config !== undefined) await writeFile(join(server.data, 'decklog.yaml'), options.config);
+      if (options.logFile) {
+        await mkdir(join(server.data, 'store'));
+        await writeFile(join(server.data, 'store/log.db'), options.logFile);
+      }
       await server.launch('0');
       return server;
     } catch (error) {
@@ -97,8 +105,8 @@ export class ServerProcess {
       ? []
       : ['--workspace', `main=${this.workspace}`];
     const flags = ['--port', port, '--data', this.data, ...workspace];
-    const { flags: moreFlags = [], nodeFlags = [] } = this.options;
-    const child = spawn(process.execPath, [...nodeFlags, MAIN, 'serve', ...flags, ...moreFlags], {
+    const { flags: moreFlags = [], nodeFlags = [], main = MAIN } = this.options;
+    const child = spawn(process.execPath, [...nodeFlags, main, 'serve', ...flags, ...moreFlags], {
       cwd: this.root,
       env: this.environment(),
       stdio: ['ignore', 'pipe', 'pipe'],

@@ -1,0 +1,4 @@
+import { fromGit } from './install.js';
+import { checkInstalledPackage } from './installed-package.js';
+
+checkInstalledPackage(fromGit);

@@ -1,0 +1,4 @@
+import { fromPack } from './install.js';
+import { checkInstalledPackage } from './installed-package.js';
+
+checkInstalledPackage(fromPack);
