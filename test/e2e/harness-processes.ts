@@ -4,7 +4,7 @@ import type { Session } from '../../libs/client/index.js';
 import type { Stage } from '../support/stage.js';
 
 /** The live harnesses of one conversation among the server's descendants, told by the home that each is given. */
-export function harnessPids({ server }: Stage, { state }: Session): number[] {
+export function harnessPids({ server }: { server: { pid?: number } }, { state }: Session): number[] {
   const home = `/sessions/${state.binding!.nativeSession}/runs/`;
   const search = (pid: number): number[] => {
     try {

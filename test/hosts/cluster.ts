@@ -27,7 +27,6 @@ export class Cluster {
   constructor() {
     beforeAll(() => this.start(), 240_000);
     afterAll(async () => {
-      for (const { pid } of this.servers) process.kill(pid!, 'SIGCONT');
       await Promise.all(this.hosts.map((host) => host.dispose()));
       await Promise.all(this.servers.map((server) => server.dispose()));
       await this.model?.stop();

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
-import { CLOSE_CODES, textOf, type StreamLine } from '../../libs/contracts/index.js';
+import { CLOSE_CODES, textOf } from '../../libs/contracts/index.js';
 import { canRunPi } from '../support/harnesses.js';
 import { allEvents } from '../support/history.js';
 import { say } from '../support/scripted-model.js';
@@ -25,7 +25,7 @@ const begin = () => Promise.all(contests.map((contest) => contest.begin()));
 const release = () => contests.forEach((contest) => contest.release());
 const links = () => cluster.hosts.flatMap((host) => host.links);
 
-async function factsOf(conversation: string, server = 0): Promise<(StreamLine & { data: any })[]> {
+async function factsOf(conversation: string, server = 0) {
   const facts = [];
   for await (const line of cluster.admins[server].readStream(`conversation-${conversation}`))
     facts.push(line);
@@ -79,8 +79,9 @@ const FAULTS: Record<string, () => Promise<void>> = {
     release();
     const hasMovedOn = ({ queue, connections }) =>
       queue.length === 0 && connections.some(({ state }) => state === 'disconnected');
-    await Promise.all(contests.map(({ sessions }) => sessions[1].until(hasMovedOn)));
-    process.kill(pid!, 'SIGCONT');
+    await until(() => contests.every(({ sessions }) => hasMovedOn(sessions[1].state))).finally(() =>
+      process.kill(pid!, 'SIGCONT'),
+    );
     const isWhole = ({ connections }) => connections.every(({ state }) => state === 'connected');
     await Promise.all(contests.map(({ sessions }) => sessions[1].until(isWhole)));
   },

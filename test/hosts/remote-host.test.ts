@@ -8,6 +8,7 @@ import { callerOf } from '../../libs/contracts/link/call-table.js';
 import { HOST_LINK_VERSION, SERVER_CALLS } from '../../libs/contracts/link/server-calls.js';
 import { CallSocket } from '../../libs/host/uplink/call-socket.js';
 import { dial } from '../../libs/host/uplink/dial.js';
+import { harnessPids, isAlive } from '../e2e/harness-processes.js';
 import { expectRefusal, finishTurn, loggedFacts, midSpeech, provedStopped, textFile } from '../e2e/scenes.js';
 import { say, shell } from '../support/scripted-model.js';
 import { said, type Person } from '../support/stage.js';
@@ -177,6 +178,17 @@ it('leaves a stop uncertain while away, and proves it after a crash of the host,
     { state: 'finished' },
     'Half and the rest',
   ]);
+});
+
+it('ends an agent that was attested as stopped while it was away', async () => {
+  await session.recover();
+  const pids = harnessPids({ server: host.run.child }, session);
+  await whileAway(async () => {
+    await session.forceStop();
+    await owner.attestStopped(session.conversation, 'The machine is gone.');
+    expect(pids.map(isAlive)).toEqual([true]);
+  });
+  await until(() => !pids.some(isAlive));
 });
 
 it('stops its agents with proof when it is told to end', async () => {

@@ -39,7 +39,7 @@ export class Spool {
       PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
       CREATE TABLE IF NOT EXISTS entries (position INTEGER PRIMARY KEY AUTOINCREMENT, json TEXT NOT NULL);`);
     const scalar = <Args extends unknown[]>(sql: string): Statement<Args, number> =>
-      this.database.prepare<Args, number>(sql).pluck() as Statement<Args, number>;
+      this.database.prepare<Args, number>(sql).pluck();
     this.insert = this.database.prepare('INSERT INTO entries (json) VALUES (?)');
     this.selectOldest = this.database.prepare('SELECT position, json FROM entries ORDER BY position');
     this.selectEnd = scalar('SELECT coalesce(max(position), 0) FROM entries');

@@ -63,7 +63,10 @@ export class Uplink implements HostServer {
       const base64 = await this.server?.readAttachment(blob).catch((error: unknown) => {
         if (!(error instanceof DecklogError) || error.code !== 'unavailable') throw error;
       });
-      if (typeof base64 === 'string') return yield Buffer.from(base64, 'base64');
+      if (typeof base64 === 'string') {
+        yield Buffer.from(base64, 'base64');
+        return;
+      }
       await delay(FIRST_RETRY_MS, undefined, this.closing);
     }
   }
