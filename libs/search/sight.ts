@@ -38,24 +38,24 @@ export function sightOf(
     const named = index.subjects([onlySubject]).filter((one) => allows({ ...one, subject: one.name }));
     return { allows, scopes: named.map(({ kind, name }) => [kind, 'subject', name]) };
   }
-  const scopes = conversationScopes(index.subjects([...observed]), viewer.id);
+  const scopes = conversationScopes(index, [...observed]);
   scopes.push(viewer.seesAllExecutions ? ['execution'] : ['execution', 'owner', viewer.id]);
   if (viewer.seesTasks) scopes.push(['task']);
   return { allows, scopes: scopes.filter(([kind]) => isWanted(kind)) };
 }
 
-/** One scope stands for all of the viewer's own. Past the limit, so does one for whoever shared most with them. */
-function conversationScopes(observed: { name: string; owner: string }[], viewer: string): Scope[] {
+/** One scope stands for an owner whose conversations are all observed. Past the limit, also for those who shared most. */
+function conversationScopes(index: IndexFile, observed: string[]): Scope[] {
   const byOwner = new Map<string, Scope[]>();
-  for (const { name, owner } of observed) {
+  for (const { name, owner } of index.subjects(observed)) {
     const ofOwner = byOwner.get(owner) ?? [];
     ofOwner.push(['conversation', 'subject', name]);
     byOwner.set(owner, ofOwner);
   }
   const scopes: Scope[] = [];
   for (const [owner, ofOwner] of [...byOwner].sort(([, one], [, other]) => one.length - other.length)) {
-    if (owner !== viewer && scopes.length + ofOwner.length <= MAX_CONVERSATION_SCOPES)
-      scopes.push(...ofOwner);
+    const seesAll = ofOwner.length === index.countOwned('conversation', owner);
+    if (!seesAll && scopes.length + ofOwner.length <= MAX_CONVERSATION_SCOPES) scopes.push(...ofOwner);
     else scopes.push(['conversation', 'owner', owner]);
   }
   return scopes;

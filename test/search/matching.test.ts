@@ -90,16 +90,18 @@ it('takes any text as a query, and finds a text by itself', () => {
   fc.assert(property, { seed: 7, numRuns: 1000 });
 });
 
-it('asks by owner once very many conversations are shared, and still allows only those', () => {
+it('asks by owner once all or very many of their conversations are shared, and still allows only those', () => {
   const shared = Array.from({ length: 400 }, (_, number) => `shared-${number}`);
   for (const name of [...shared, 'private']) index.subjectId('conversation', name, 'ann');
-  index.subjectId('conversation', 'small', 'bob');
-  const sources = { conversation: { observedBy: () => [...shared, 'small'] } } as never;
+  for (const name of ['small', 'unshared']) index.subjectId('conversation', name, 'bob');
+  index.subjectId('conversation', 'only', 'cy');
+  const sources = { conversation: { observedBy: () => [...shared, 'small', 'only'] } } as never;
   const viewer = { id: 'guest', seesAllExecutions: false, seesTasks: false };
   const { scopes, allows } = sightOf(index, sources, viewer, { source: 'conversation' });
-  expect(scopes).toEqual([
-    ['conversation', 'subject', 'small'],
+  expect(scopes.sort()).toEqual([
     ['conversation', 'owner', 'ann'],
+    ['conversation', 'owner', 'cy'],
+    ['conversation', 'subject', 'small'],
   ]);
   expect(allows({ kind: 'conversation', subject: 'shared-7', owner: 'ann' })).toBe(true);
   expect(allows({ kind: 'conversation', subject: 'private', owner: 'ann' })).toBe(false);

@@ -39,10 +39,12 @@ parentPort?.on('message', (request: ThreadRequest) => {
     case 'search': {
       const indexing = !engine.indexer.takeTurn(request.catchUpUntil);
       const answer: ThreadAnswer = { id: request.id, indexing, ...engine.find(request.search) };
-      return parentPort?.postMessage(answer);
+      parentPort?.postMessage(answer);
+      break;
     }
     case 'withhold':
-      return engine.indexer.withhold(request.secrets);
+      engine.indexer.withhold(request.secrets);
+      break;
     case 'stand-back':
       clearTimeout(nextTurn);
       nextTurn = setTimeout(takeTurn, IDLE_POLL_MS);
@@ -50,6 +52,6 @@ parentPort?.on('message', (request: ThreadRequest) => {
     case 'close':
       clearTimeout(nextTurn);
       engine.close();
-      return parentPort?.close();
+      parentPort?.close();
   }
 });

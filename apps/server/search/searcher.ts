@@ -59,7 +59,10 @@ export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
       throw new DecklogError('busy', 'Too many searches are waiting.', 'Try again shortly.');
     const { mask } = this.readModels.withheld;
     const answer = await new Promise<ThreadAnswer | undefined>((answered) => {
-      if (this.isClosed) return answered(undefined);
+      if (this.isClosed) {
+        answered(undefined);
+        return;
+      }
       const id = (this.lastId += 1);
       this.waiting.set(id, answered);
       this.start();

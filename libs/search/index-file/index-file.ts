@@ -17,6 +17,7 @@ const SQL = `
   INSERT INTO terms (terms, rank) VALUES ('automerge', 8);
   CREATE TABLE passages (id INTEGER PRIMARY KEY, subject INTEGER NOT NULL, sequence INTEGER NOT NULL, isMasked INTEGER NOT NULL);
   CREATE TABLE subjects (id INTEGER PRIMARY KEY, kind TEXT NOT NULL, name TEXT NOT NULL, owner TEXT NOT NULL, UNIQUE (name, kind));
+  CREATE INDEX subjects_by_owner ON subjects (kind, owner);
   CREATE TABLE progress (json TEXT NOT NULL);
   INSERT INTO progress VALUES ('{"reached": {}, "mask": "", "remaskFrom": 0}');`;
 const PASSAGE = 'passages.id, kind, name AS subject, owner, sequence, isMasked';
@@ -93,6 +94,11 @@ export class IndexFile {
         'SELECT kind, name, owner FROM subjects WHERE name IN (SELECT value FROM json_each(?))',
       )
       .all(JSON.stringify(names));
+  }
+
+  countOwned(kind: SearchKind, owner: string): number {
+    const count = this.database.prepare('SELECT count(*) FROM subjects WHERE kind = ? AND owner = ?');
+    return count.pluck().get(kind, owner) as number;
   }
 
   add(subject: number, sequence: number, terms: string, isMasked: boolean): void {

@@ -45,7 +45,7 @@ export class ConversationSource extends Source {
   }
 
   linkTo(id: string, { message = '', branch = '' }: Passage): string {
-    return `/conversations/${id}?${new URLSearchParams({ message, branch })}`;
+    return `/conversations/${id}?${new URLSearchParams({ message, branch }).toString()}`;
   }
 }
 

@@ -8,7 +8,7 @@ const WORD = `(?:[a-zA-Z0-9]|[^\\P{L}${UNSPACED}\\u30fc]|[^\\P{N}${UNSPACED}])(?
 const TOKEN = new RegExp(`${WORD}|[^\\s\\p{C}\\p{M}]\\p{M}*`, 'gu');
 const ASCII_TOKEN = /[a-zA-Z0-9]+|[!-~]/g;
 const WHOLE_WORD = new RegExp(`^${WORD}$`, 'u');
-const NOT_ASCII = /[^\0-\x7f]/; // eslint-disable-line no-control-regex -- It names a range.
+const NOT_ASCII = /[^\0-\x7f]/;
 const ACCENTS_AND_VARIANTS = /[\u0300-\u036f]|[\ufe00-\ufe0f]/g;
 const HUMP = /[a-z0-9][A-Z]|[A-Z](?=[A-Z][a-z])./g;
 /** Longer words are keys and encoded data, whose humps mean nothing. */
