@@ -22,10 +22,12 @@ import {
 } from './startup/resources.js';
 import type { Settings } from './startup/settings.js';
 import { openStorage } from './storage/open-storage.js';
+import { passOverUnreadable } from './storage/pass-over-unreadable.js';
 
 export interface RunningServer {
   url: string;
-  signInLink: string;
+  /** Null while the admin's stream is stopped. The admin token still works. */
+  signInLink: string | null;
   /** Null when the token came from the environment. */
   adminTokenFile: string | null;
   /** One line for each seat or workspace that is not ready, with its remedy. */
@@ -42,7 +44,7 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
   const log = createLogger(settings.logLevel);
   const hostConfig = settings.builtInHost === 'on' ? await hostConfigOf(settings) : null;
   const webhooks = await loadWebhooks(settings, process.env);
-  const storage = await openStorage(settings);
+  const storage = await openStorage(settings, log);
   const { folder } = storage;
   const host = hostConfig && (await openLocalHost(settings, hostConfig, log));
   const resources = resourcesModule({
@@ -69,10 +71,13 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
 
   const origins = app.get(Origins);
   folder.saveUrl(origins.localUrl());
-  const link = await app.get(Actors).issueSignInLink(ADMIN.id, systemOrigin('server'));
+  const link = await app
+    .get(Actors)
+    .issueSignInLink(ADMIN.id, systemOrigin('server'))
+    .catch(passOverUnreadable);
   return {
     url: origins.listeningUrl(),
-    signInLink: link.url,
+    signInLink: link?.url ?? null,
     adminTokenFile: settings.adminToken ? null : folder.adminTokenFile,
     warnings: host ? warningsOf(await host.inventory()) : [],
     close,

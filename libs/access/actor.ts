@@ -34,6 +34,14 @@ export type ActorFact =
 
 export const actorStreams: StreamKind<ActorState, ActorFact> = {
   category: 'actor',
+  types: {
+    'actor-created': true,
+    'token-issued': true,
+    'token-revoked': true,
+    'link-redeemed': true,
+    'raw-stream-read': true,
+    'audit-read': true,
+  },
   initial: { role: null, tokens: [] },
   evolve(actor, fact, at) {
     switch (fact.type) {

@@ -65,6 +65,7 @@ function copyForStreaming(conversation: Conversation): Conversation {
 
 export const conversationStreams: StreamKind<Conversation | null, Fact> = {
   category: 'conversation',
+  types: { ...evolvers, 'conversation-created': true },
   initial: null,
   evolve,
   forgetClosed: (conversation) => conversation && forgetClosed(conversation),

@@ -40,6 +40,8 @@ export interface StoredEvent extends NewEvent {
   stream: string;
   revision: number;
   position: Position;
+  /** What is wrong with it, if it cannot be parsed. Only `follow` gives such an event, with an empty payload. */
+  unreadable?: string;
 }
 
 export interface ReadOptions {
@@ -55,7 +57,7 @@ export interface EventLog {
    * Repeating an append that was stored, with the same ids and revision, succeeds and writes nothing.
    */
   append(stream: string, expectedRevision: number, events: NewEvent[]): Promise<Position>;
-  /** Holds a bounded number of events at a time. A stream that does not exist is empty. */
+  /** Holds a bounded number of events at a time. A stream that does not exist is empty. It may throw `UnreadableEvent`. */
   read(stream: string, options?: ReadOptions): AsyncIterable<StoredEvent>;
   /**
    * Every event after a position, in order and once, in batches of bounded size, until the signal aborts.

@@ -4,3 +4,4 @@ export * from './event-log.js';
 export * from './hash-chain.js';
 export * from './open-event-log.js';
 export * from './sqlite/sqlite-event-log.js';
+export { NewerLog, requireReadable, UnreadableEvent, type EventPlace } from './unreadable.js';

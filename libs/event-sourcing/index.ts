@@ -7,6 +7,8 @@ export * from './projections/checkpoint.js';
 export type * from './projections/projection.js';
 export * from './projections/projection-runner.js';
 export * from './projections/read-model-database.js';
+export * from './projections/read-model-faults.js';
+export * from './projections/stopped-streams.js';
 export * from './projections/stream-projection.js';
 export { decodeFact } from './streams/fact-codec.js';
 export * from './streams/fold.js';

@@ -13,6 +13,13 @@ export type ExecutionFact = { events: PackedEvent[] } & (
 
 export const executionStreams: StreamKind<Execution | null, ExecutionFact> = {
   category: 'execution',
+  types: {
+    'execution-opened': true,
+    'events-reported': true,
+    'runner-heard': true,
+    'cancel-requested': true,
+    'runner-lost': true,
+  },
   initial: null,
   evolve,
 };

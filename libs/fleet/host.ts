@@ -30,6 +30,7 @@ export type HostFact =
 
 export const hostStreams: StreamKind<KnownHost | null, HostFact> = {
   category: 'host',
+  types: { 'host-joined': true, 'inventory-changed': true, 'host-left': true, 'host-forgotten': true },
   initial: null,
   evolve(host, fact, since) {
     if (fact.type === 'host-joined') {

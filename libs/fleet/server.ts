@@ -24,6 +24,14 @@ export type ServerFact =
 
 export const serverStreams: StreamKind<KnownServer | null, ServerFact> = {
   category: 'server',
+  types: {
+    'server-started': true,
+    'server-listening': true,
+    'server-doubted': true,
+    'server-answered': true,
+    'server-presumed-gone': true,
+    'server-stopped': true,
+  },
   initial: null,
   evolve(server, fact, since) {
     if (fact.type === 'server-started')

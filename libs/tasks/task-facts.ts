@@ -27,6 +27,24 @@ export type TaskFact = ({ type: 'task-submitted' } & Submitted) | LaterFact;
 
 export const taskStreams: StreamKind<HeldTask | null, TaskFact> = {
   category: 'task',
+  types: {
+    'task-submitted': true,
+    'task-claimed': true,
+    'task-resumed': true,
+    'lease-renewed': true,
+    'lease-lapsed': true,
+    'conversation-authorised': true,
+    'conversation-stopped': true,
+    'check-ordered': true,
+    'check-finished': true,
+    'check-abandoned': true,
+    'result-accepted': true,
+    'result-refused': true,
+    'retry-scheduled': true,
+    'retry-released': true,
+    'cancel-requested': true,
+    'task-ended': true,
+  },
   initial: null,
   evolve(task, fact, at) {
     if (fact.type === 'task-submitted') return submitted(fact, at);

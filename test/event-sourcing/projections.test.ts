@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import Sqlite from 'better-sqlite3';
 import { SqliteEventLog } from '../../libs/event-log/index.js';
 import {
   CommandLoop,
@@ -6,13 +7,14 @@ import {
   ProjectionRunner,
   StreamProjection,
 } from '../../libs/event-sourcing/index.js';
+import { until } from '../support/until.js';
 import { add, noSnapshots, origin, tallies, useLog } from './tally.js';
 
 const context = useLog();
 const write = (...amounts: number[]) =>
   new CommandLoop(context.log, tallies, noSnapshots).execute('a', origin, add(...amounts));
 
-async function project({ version = 1, log = context.log, failOnce = NaN } = {}) {
+async function project({ version = 1, log = context.log, failOnce = NaN, unfit = NaN } = {}) {
   const database = await openReadModels(join(context.folder, 'read.db'), log, [
     { name: 'rows', version, sql: 'CREATE TABLE rows (amount)' },
   ]);
@@ -21,7 +23,9 @@ async function project({ version = 1, log = context.log, failOnce = NaN } = {}) 
     isMinor: () => true,
     write({ facts, state }) {
       for (const { amount } of facts) database.prepare('INSERT INTO rows VALUES (?)').run(amount);
-      if (state.includes(failOnce) && faults.length === 0) throw new Error('disk full');
+      if (state.includes(failOnce) && faults.length === 0)
+        throw new Sqlite.SqliteError('disk full', 'SQLITE_FULL');
+      if (state.includes(unfit)) throw new TypeError('unfit');
       written.push(facts.map(({ amount }) => amount));
       return state;
     },
@@ -67,10 +71,25 @@ it('applies a decision whole, however the log batches it', async () => {
 it('neither keeps nor publishes a commit that failed, and tries it again', async () => {
   const { runner, rows, published, faults, stop } = await project({ failOnce: 7 });
   await write(7);
-  await runner.reachHead();
+  await expect(runner.reachHead()).rejects.toThrow('cannot be written: disk full');
+  await until(() => published.length > 0);
   expect(faults).toHaveLength(1);
   expect(rows()).toEqual([7]);
   expect(published).toEqual([[7]]);
+  await stop();
+});
+
+it('stops a stream at a decision that its tables cannot hold, and keeps the rest of the batch', async () => {
+  await write(1);
+  await write(2, 13);
+  await write(3);
+  await new CommandLoop(context.log, tallies, noSnapshots).execute('b', origin, add(4));
+  const { projection, rows, published, stop } = await project({ unfit: 13 });
+  expect(rows()).toEqual([1, 4]);
+  expect(published).toEqual([[1], [4]]);
+  await expect(
+    new CommandLoop(context.log, tallies, projection).execute('a', origin, add(5)),
+  ).rejects.toThrow('Revision 2 of stream tally-a ends a decision that the read models cannot hold');
   await stop();
 });
 

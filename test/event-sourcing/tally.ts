@@ -9,6 +9,7 @@ export type Added = { type: 'added'; amount: number; padding?: string };
 /** The smallest stream kind that can show a lost, repeated or reordered fact. */
 export const tallies: StreamKind<number[], Added> = {
   category: 'tally',
+  types: { added: true },
   initial: [],
   evolve: (amounts, { amount }) => [...amounts, amount],
 };

@@ -23,6 +23,8 @@ export interface ServerOptions {
   main?: string;
   /** The bytes of an embedded log to start on. */
   logFile?: Buffer;
+  /** A command that is given the server's own as its last arguments, and becomes it. */
+  launcher?: (data: string) => string[];
 }
 
 export interface Exit {
@@ -105,8 +107,9 @@ export class ServerProcess {
       ? []
       : ['--workspace', `main=${this.workspace}`];
     const flags = ['--port', port, '--data', this.data, ...workspace];
-    const { flags: moreFlags = [], nodeFlags = [], main = MAIN } = this.options;
-    const child = spawn(process.execPath, [...nodeFlags, main, 'serve', ...flags, ...moreFlags], {
+    const { flags: moreFlags = [], nodeFlags = [], main = MAIN, launcher } = this.options;
+    const [program, ...leading] = [...(launcher?.(this.data) ?? []), process.execPath];
+    const child = spawn(program, [...leading, ...nodeFlags, main, 'serve', ...flags, ...moreFlags], {
       cwd: this.root,
       env: this.environment(),
       stdio: ['ignore', 'pipe', 'pipe'],

@@ -32,7 +32,7 @@ async function serve({
   const signalled = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
 
   console.log(`Decklog listening on ${server.url}`);
-  console.log(`Sign in (once, within 15 minutes): ${server.signInLink}`);
+  if (server.signInLink) console.log(`Sign in (once, within 15 minutes): ${server.signInLink}`);
   if (server.adminTokenFile) console.log(`The admin token is in ${server.adminTokenFile}`);
   for (const warning of server.warnings) console.log(warning);
 

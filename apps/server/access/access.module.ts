@@ -8,10 +8,18 @@ import { InvitationsController } from './invitations.controller.js';
 import { OpenLoopback } from './open-loopback.js';
 import { Origins } from './origins.js';
 import { SignInController } from './sign-in.controller.js';
+import { StoppedStreamGuard } from './stopped-stream.guard.js';
 
 @Module({
   controllers: [ActorsController, InvitationsController, SignInController],
-  providers: [Actors, Authenticator, Origins, OpenLoopback, { provide: APP_GUARD, useClass: AccessGuard }],
+  providers: [
+    Actors,
+    Authenticator,
+    Origins,
+    OpenLoopback,
+    { provide: APP_GUARD, useClass: AccessGuard },
+    { provide: APP_GUARD, useClass: StoppedStreamGuard },
+  ],
   exports: [Actors, Authenticator, Origins, OpenLoopback],
 })
 export class AccessModule {}

@@ -28,6 +28,7 @@ import type { EventLog } from '../../../libs/event-log/index.js';
 import { CommandLoop, type Origin } from '../../../libs/event-sourcing/index.js';
 import { newSecret } from '../startup/data-folder.js';
 import { EVENT_LOG } from '../startup/resources.js';
+import { passOverUnreadable } from '../storage/pass-over-unreadable.js';
 import { ReadModels } from '../storage/read-models.js';
 import { Origins } from './origins.js';
 import { systemOrigin } from './system-origin.js';
@@ -68,9 +69,11 @@ export class Actors implements OnApplicationBootstrap {
   }
 
   async onApplicationBootstrap(): Promise<void> {
-    await this.loop.execute(ADMIN.id, systemOrigin('server'), ({ role }) =>
-      role ? [] : [{ type: 'actor-created', role: ADMIN.role }],
-    );
+    await this.loop
+      .execute(ADMIN.id, systemOrigin('server'), ({ role }) =>
+        role ? [] : [{ type: 'actor-created', role: ADMIN.role }],
+      )
+      .catch(passOverUnreadable);
   }
 
   async create({ id, role }: Actor, origin: Origin): Promise<NewActor> {

@@ -73,6 +73,7 @@ export class Authenticator {
   private holderOf(hash: string): Omit<Identity, 'via'> | undefined {
     if (hash === this.adminTokenHash) return { ...ADMIN, token: null };
     const id = this.readModels.actorTables.ownerOf(hash);
+    if (id !== undefined) this.readModels.actors.requireRunning(id);
     const actor = id === undefined ? undefined : this.readModels.actors.latest(id)?.state;
     if (id === undefined || !actor?.role) return undefined;
     const token = liveTokens(actor, new Date().toISOString()).find(

@@ -2,12 +2,8 @@ import Database from 'better-sqlite3';
 import type { Logger } from 'pino';
 import { tableDigests, type TableDigest } from '../../../libs/audit/index.js';
 import type { EventLog, Position } from '../../../libs/event-log/index.js';
-import { Checkpoint, createReadModels, type ReadModelDatabase } from '../../../libs/event-sourcing/index.js';
-import { SCHEMAS } from '../storage/open-storage.js';
-import { ReadModels } from '../storage/read-models.js';
-
-/** SQLite's name for a private file that is deleted when it is closed, or its process dies. */
-const TEMPORARY_FILE = '';
+import { Checkpoint, type ReadModelDatabase } from '../../../libs/event-sourcing/index.js';
+import { withReplayThrough } from '../storage/replay-aside.js';
 
 export interface Comparison {
   tables: number;
@@ -23,7 +19,9 @@ export async function compareWithFreshReplay(
   signal: AbortSignal,
 ): Promise<Comparison> {
   const { position, digests: held } = await snapshotOf(live, signal);
-  const fresh = await replayedThrough(position, eventLog, log, signal);
+  const fresh = await withReplayThrough(position, eventLog, log, signal, (replayed) =>
+    tableDigests(replayed, signal),
+  );
   const differences = [...fresh].flatMap(([table, { rows, sum }]) => {
     const other = held.get(table);
     if (other?.rows === rows && other.sum === sum) return [];
@@ -44,38 +42,4 @@ async function snapshotOf(
   } finally {
     reader.close();
   }
-}
-
-async function replayedThrough(
-  end: Position,
-  eventLog: EventLog,
-  log: Logger,
-  signal: AbortSignal,
-): Promise<Map<string, TableDigest>> {
-  const database = createReadModels(TEMPORARY_FILE, SCHEMAS);
-  try {
-    const readModels = new ReadModels(logThrough(end, eventLog, signal), database, log);
-    await readModels.onModuleInit();
-    await readModels.onApplicationShutdown();
-    return await tableDigests(database, signal);
-  } finally {
-    database.close();
-  }
-}
-
-/** The log as it stood at a position, for reading only. */
-function logThrough(end: Position, log: EventLog, cancelled: AbortSignal): EventLog {
-  return {
-    read: (stream, options) => log.read(stream, options),
-    head: () => Promise.resolve(end),
-    async *follow(after, signal) {
-      for await (const batch of log.follow(after, AbortSignal.any([signal, cancelled]))) {
-        yield batch.filter(({ position }) => position <= end);
-        if (batch.some(({ position }) => position >= end)) return;
-      }
-      cancelled.throwIfAborted();
-    },
-    append: () => Promise.reject(new Error('A replay must not write to the log.')),
-    close: () => Promise.resolve(),
-  };
 }

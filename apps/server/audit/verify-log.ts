@@ -102,7 +102,9 @@ export class VerifyLog implements Job {
     let toldAt = performance.now();
     for await (const batch of this.eventLog.follow(BEFORE_FIRST_EVENT, signal)) {
       for (const event of batch.filter(({ position }) => position <= end)) {
-        const fault = chainFault(heads.get(event.stream) ?? EMPTY_CHAIN, event);
+        const fault = event.unreadable
+          ? `revision ${event.revision} ${event.unreadable}`
+          : chainFault(heads.get(event.stream) ?? EMPTY_CHAIN, event);
         heads.set(event.stream, headAt(event));
         events += 1;
         if (fault && faults.length < MAX_NAMED_FAULTS) faults.push(`${event.stream}: ${fault}`);

@@ -18,7 +18,8 @@ export class ExecutionQueries {
   constructor(private readonly readModels: ReadModels) {}
 
   require(viewer: Actor, id: string): Execution {
-    const execution = this.readModels.executions.listings.findFor(viewer, requireExecutionId(id));
+    this.readModels.executions.streams.requireRunning(requireExecutionId(id));
+    const execution = this.readModels.executions.listings.findFor(viewer, id);
     if (!execution) throw noSuchExecution();
     return execution;
   }

@@ -6,6 +6,7 @@ import {
   type ErrorCode,
   type ErrorDetail,
 } from '../../../libs/contracts/index.js';
+import { LogUnavailable, UnreadableEvent } from '../../../libs/event-log/index.js';
 
 const FRAMEWORK_CODES: Partial<Record<number, ErrorCode>> = {
   404: 'not_found',
@@ -16,6 +17,9 @@ const FRAMEWORK_CODES: Partial<Record<number, ErrorCode>> = {
 /** What a caller is told of an error. One that nobody meant to throw goes to the log, and only its id to the caller. */
 export function errorDetail(error: unknown, correlation_id: string, log: Logger): ErrorDetail {
   if (error instanceof DecklogError) {
+    // The caller is told the cause, but it is whoever runs the server that can remove it.
+    if (error instanceof LogUnavailable || error instanceof UnreadableEvent)
+      log.warn({ correlation_id }, error.message);
     const { code, message, suggestion } = error;
     return { code, message, ...(suggestion !== undefined && { suggestion }), correlation_id };
   }

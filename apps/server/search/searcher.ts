@@ -3,11 +3,12 @@ import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy }
 import type { Logger } from 'pino';
 import { DecklogError } from '../../../libs/contracts/index.js';
 import { isReadOnlyImport } from '../../../libs/conversations/index.js';
-import { deleteReadModels } from '../../../libs/event-sourcing/index.js';
+import { deleteReadModels, isDamage } from '../../../libs/event-sourcing/index.js';
 import type { Search, SearchFiles } from '../../../libs/search/index.js';
 import { DataFolder } from '../startup/data-folder.js';
 import { LOGGER, SETTINGS } from '../startup/resources.js';
 import type { Settings } from '../startup/settings.js';
+import { ReadModelRepair } from '../storage/read-model-repair.js';
 import { ReadModels } from '../storage/read-models.js';
 import type { ThreadAnswer, ThreadRequest, ThreadStart } from './search-thread.js';
 
@@ -28,6 +29,7 @@ export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
 
   constructor(
     private readonly readModels: ReadModels,
+    private readonly repair: ReadModelRepair,
     @Inject(SETTINGS) settings: Settings,
     @Inject(LOGGER) private readonly log: Logger,
   ) {
@@ -37,6 +39,8 @@ export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
 
   onApplicationBootstrap(): void {
     this.starter = setInterval(() => this.start(), START_DELAY_MS).unref();
+    // The thread keeps its place by row ids, which a rebuild changes.
+    this.repair.repaired.subscribe(() => this.post({ type: 'close' }));
     // Indexing an import as it arrives would take a core from it. A search still makes the index catch up.
     this.readModels.conversations.projection.changes.subscribe(({ conversation, events }) => {
       if (events.length > 0 && isReadOnlyImport(conversation)) this.post({ type: 'stand-back' });
@@ -83,12 +87,16 @@ export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
         this.waiting.get(answer.id)?.(answer);
         this.waiting.delete(answer.id);
       })
-      .on('error', (err: NodeJS.ErrnoException) => {
-        isDamaged = /^SQLITE_(CORRUPT|NOTADB)/.test(err.code ?? '');
+      .on('error', (err) => {
+        isDamaged = isDamage(err);
         this.log.error({ err }, 'Search failed, and will start again');
       })
       .on('exit', () => {
-        if (isDamaged) deleteReadModels(this.files.index);
+        if (isDamaged) {
+          // The error does not say which of the thread's two files it is about.
+          deleteReadModels(this.files.index);
+          this.repair.examine();
+        }
         this.thread = undefined;
         for (const answered of this.waiting.values()) answered();
         this.waiting.clear();

@@ -10,7 +10,8 @@ export function createLogger(level: string): Logger {
       timestamp: stdTimeFunctions.isoTime,
       formatters: { level: (label) => ({ level: label }) },
     },
-    destination({ dest: 2, sync: true }),
+    // A full disk under standard error must not end the server. The lines are written once there is room.
+    destination({ dest: 2, sync: true }).on('error', () => undefined),
   );
 }
 

@@ -1,3 +1,4 @@
+import type { Logger } from 'pino';
 import { actorSchema } from '../../../libs/access/index.js';
 import { attentionSchema } from '../../../libs/attention/index.js';
 import { auditSchema } from '../../../libs/audit/index.js';
@@ -37,13 +38,16 @@ export interface Storage {
 
 export async function openStorage(
   { data, eventStoreUrl }: Settings,
+  log: Logger,
   { rebuild = false } = {},
 ): Promise<Storage> {
   const folder = new DataFolder(data);
   const lock = folder.lock();
   const eventLog = await openEventLog({ eventStoreUrl, file: folder.log });
   if (rebuild) [folder.readModels, folder.searchIndex].forEach(deleteReadModels);
-  const readModels = await openReadModels(folder.readModels, eventLog, SCHEMAS);
+  const readModels = await openReadModels(folder.readModels, eventLog, SCHEMAS, () =>
+    log.error('The read models are damaged, and are being rebuilt'),
+  );
   return {
     folder,
     eventLog,

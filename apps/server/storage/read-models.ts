@@ -1,5 +1,6 @@
 import { Inject, Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import type { Logger } from 'pino';
+import { Subject } from 'rxjs';
 import {
   actorStreams,
   ActorTables,
@@ -10,11 +11,15 @@ import {
 import { AttentionReadModel } from '../../../libs/attention/index.js';
 import { AuditTrail, WithheldSecrets } from '../../../libs/audit/index.js';
 import { ConversationReadModel } from '../../../libs/conversations/index.js';
-import type { EventLog } from '../../../libs/event-log/index.js';
+import type { EventLog, UnreadableEvent } from '../../../libs/event-log/index.js';
 import {
+  markDamaged,
   ProjectionRunner,
+  StoppedStreams,
   StreamProjection,
+  watchForDamage,
   type ReadModelDatabase,
+  type ReadModelsDamaged,
 } from '../../../libs/event-sourcing/index.js';
 import { ExecutionReadModel } from '../../../libs/executions/index.js';
 import {
@@ -36,6 +41,9 @@ import { EVENT_LOG, LOGGER, READ_MODEL_DATABASE } from '../startup/resources.js'
 @Injectable()
 export class ReadModels implements OnModuleInit, OnApplicationShutdown {
   readonly runner: ProjectionRunner;
+  readonly stopped: StoppedStreams;
+  /** Tells whenever a query meets a damaged page. */
+  readonly damage = new Subject<ReadModelsDamaged>();
   readonly withheld: WithheldSecrets;
   readonly actorTables: ActorTables;
   readonly actors: StreamProjection<ActorState, ActorFact, ActorChange>;
@@ -53,7 +61,12 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
     @Inject(READ_MODEL_DATABASE) database: ReadModelDatabase,
     @Inject(LOGGER) private readonly log: Logger,
   ) {
-    this.runner = new ProjectionRunner(eventLog, database);
+    watchForDamage(database, (damage) => {
+      if (!database.memory) markDamaged(database.name);
+      this.damage.next(damage);
+    });
+    this.stopped = StoppedStreams.of(database);
+    this.runner = new ProjectionRunner(eventLog, database, (event) => this.logStopped(event));
     this.withheld = new WithheldSecrets(eventLog, database);
     this.actorTables = new ActorTables(database);
     this.actors = new StreamProjection(eventLog, database, actorStreams, this.actorTables);
@@ -82,6 +95,7 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
   }
 
   onModuleInit(): Promise<void> {
+    for (const event of this.stopped.all()) this.logStopped(event);
     // The secrets come first, so that nothing stored after a withholding is sent without it.
     const projections = [
       this.withheld.projection,
@@ -101,5 +115,9 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
 
   onApplicationShutdown(): Promise<void> {
     return this.runner.stop();
+  }
+
+  private logStopped({ stream, revision, message, cause }: UnreadableEvent): void {
+    this.log.error({ stream, revision, err: cause }, message);
   }
 }

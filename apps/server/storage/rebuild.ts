@@ -9,7 +9,7 @@ import { StorageModule } from './storage.module.js';
 /** Runs the projections alone over the whole log. With no reactor and no host, it can cause no effect. */
 export async function rebuildReadModels(settings: Settings): Promise<void> {
   const log = createLogger(settings.logLevel);
-  const storage = await openStorage(settings, { rebuild: true });
+  const storage = await openStorage(settings, log, { rebuild: true });
   const resources = resourcesModule({
     [LOGGER]: log,
     [EVENT_LOG]: storage.eventLog,

@@ -45,8 +45,8 @@ export class TaskReactor implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   private react(id: string): void {
-    if (this.stopped) return;
-    const task = this.commands.require(id);
+    const task = this.stopped ? undefined : this.readModels.tasks.latest(id);
+    if (!task) return;
     this.schedule(task);
     const toStop = attemptsToStop(task);
     for (const attempt of task.attempts) {

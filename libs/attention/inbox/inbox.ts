@@ -11,6 +11,7 @@ export interface InboxFact {
 /** `inbox-<actor>`. No rule depends on what it held before, so it has no state. */
 export const inboxStreams: StreamKind<null, InboxFact> = {
   category: 'inbox',
+  types: { 'item-seen': true, 'item-dismissed': true },
   initial: null,
   evolve: () => null,
 };

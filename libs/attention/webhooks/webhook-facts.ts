@@ -28,6 +28,13 @@ export const NEW_WEBHOOK: WebhookState = { checkpoint: null, claim: null, failin
 /** `webhook-<name>`. It holds neither the address nor the secret. */
 export const webhookStreams: StreamKind<WebhookState | null, WebhookFact> = {
   category: 'webhook',
+  types: {
+    'webhook-started': true,
+    'delivery-claimed': true,
+    'delivery-succeeded': true,
+    'delivery-failed': true,
+    'delivery-abandoned': true,
+  },
   initial: null,
   evolve(before, fact, at) {
     const webhook = { ...(before ?? NEW_WEBHOOK), claim: null };

@@ -24,7 +24,8 @@ export class WithheldSecrets {
   }
 
   private load(): void {
-    const folded = this.projection.latest(ALL_WITHHOLDINGS);
+    // Should the stream be stopped, what it had withheld stays so.
+    const folded = this.projection.lastReadable(ALL_WITHHOLDINGS);
     if (!folded) return;
     this.inForce = folded.state;
     this.mask = new Mask(folded.state.map(({ secret }) => secret));

@@ -24,6 +24,7 @@ export type WithholdingFact =
 
 export const withholdingStreams: StreamKind<HeldWithholding[], WithholdingFact> = {
   category: 'withholding',
+  types: { 'secret-withheld': true, 'withholding-lifted': true },
   initial: [],
   evolve(inForce, fact, at) {
     if (fact.type === 'withholding-lifted') return inForce.filter(({ id }) => id !== fact.withholding);

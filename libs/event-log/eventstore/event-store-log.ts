@@ -8,7 +8,6 @@ import {
   type JSONType,
   type ReadPosition,
 } from '@eventstore/db-client';
-import { DecklogError } from '../../contracts/index.js';
 import { isUserStream, requireAppendable } from '../append-rules.js';
 import { BATCH_EVENTS } from '../batch-limits.js';
 import {
@@ -21,6 +20,7 @@ import {
   type ReadOptions,
   type StoredEvent,
 } from '../event-log.js';
+import { requireReadable, UnreadableEvent } from '../unreadable.js';
 import { Connection, pauseMs, type Patience } from './connection.js';
 import { readPage, SMALL_BUFFER } from './read-page.js';
 import { toStoredEvent, type Recorded } from './recorded-event.js';
@@ -187,10 +187,7 @@ export class EventStoreLog implements EventLog {
 /** Skipping it would leave a writer for ever one revision behind the stream. */
 function requireStoredEvent(recorded: Recorded): StoredEvent {
   const stored = toStoredEvent(recorded);
-  if (stored) return stored;
-  throw new DecklogError(
-    'refused',
-    `Revision ${Number(recorded.revision)} of stream ${recorded.streamId} was not written by Decklog.`,
-    "Let no other program write to Decklog's streams.",
-  );
+  if (stored) return requireReadable(stored);
+  const place = { stream: recorded.streamId, revision: Number(recorded.revision) };
+  throw new UnreadableEvent(place, 'was not written by Decklog');
 }

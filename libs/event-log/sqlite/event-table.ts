@@ -4,10 +4,10 @@ import {
   BEFORE_FIRST_EVENT,
   NO_STREAM,
   RevisionConflict,
-  type EventMetadata,
   type Position,
   type StoredEvent,
 } from '../event-log.js';
+import { storedEventOf } from '../unreadable.js';
 
 export interface EncodedEvent {
   id: string;
@@ -100,13 +100,17 @@ function takeBatch(rows: Iterable<Row>, limit: number): StoredEvent[] {
   const batch: StoredEvent[] = [];
   let bytes = 0;
   for (const row of rows) {
-    batch.push({
-      ...row,
-      data: JSON.parse(row.data) as object,
-      metadata: JSON.parse(row.metadata) as EventMetadata,
-    });
+    batch.push(storedEventOf(row, parsed(row.data), parsed(row.metadata)));
     bytes += Buffer.byteLength(row.data) + Buffer.byteLength(row.metadata);
     if (batch.length >= limit || bytes >= BATCH_BYTES) break;
   }
   return batch;
+}
+
+function parsed(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return undefined;
+  }
 }

@@ -4,6 +4,7 @@ import { requireAppendable } from '../append-rules.js';
 import { jsonOf } from '../append-size.js';
 import type { EventLog, NewEvent, Position, ReadOptions, StoredEvent } from '../event-log.js';
 import { LogClosed } from '../log-closed.js';
+import { requireReadable } from '../unreadable.js';
 import { EventTable, type Append, type Outcome } from './event-table.js';
 import { openLogFile, storageFailure } from './log-file.js';
 
@@ -51,7 +52,7 @@ export class SqliteEventLog implements EventLog {
       if (!last) return;
       next = last.revision + (backwards ? -1 : 1);
       left -= batch.length;
-      yield* batch;
+      for (const event of batch) yield requireReadable(event);
       if (left > 0) await nextTurn();
     }
   }

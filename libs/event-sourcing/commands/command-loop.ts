@@ -10,6 +10,8 @@ const MAX_CONFLICTS = 50;
 
 export interface SnapshotSource<State> {
   latest(id: string): Folded<State> | undefined;
+  /** Throws if the stream is stopped at an unreadable event. */
+  requireRunning?(id: string): void;
 }
 
 /**
@@ -69,6 +71,7 @@ export class CommandLoop<State, F extends Fact> {
   }
 
   private async commitNextBatch(id: string, line: Waiting<State, F>[]): Promise<void> {
+    this.snapshots.requireRunning?.(id);
     let folded =
       this.states.get(id) ??
       (await catchUp(this.log, this.kind, id, this.snapshots.latest(id) ?? unborn(this.kind)));

@@ -1,5 +1,11 @@
 import type { Statement } from 'better-sqlite3';
-import { BEFORE_FIRST_EVENT, type EventLog, type Position, type StoredEvent } from '../../event-log/index.js';
+import {
+  BEFORE_FIRST_EVENT,
+  UnreadableEvent,
+  type EventLog,
+  type Position,
+  type StoredEvent,
+} from '../../event-log/index.js';
 import type { ReadModelDatabase } from './projection.js';
 
 interface CheckpointRow {
@@ -35,8 +41,11 @@ export class Checkpoint {
   async isIn(log: EventLog): Promise<boolean> {
     const saved = this.select.get();
     if (!saved) return true;
-    for await (const event of log.read(saved.stream, { from: saved.revision, limit: 1 })) {
-      return event.position === saved.position && event.metadata.hash === saved.hash;
+    try {
+      for await (const event of log.read(saved.stream, { from: saved.revision, limit: 1 }))
+        return event.position === saved.position && event.metadata.hash === saved.hash;
+    } catch (error) {
+      if (!(error instanceof UnreadableEvent)) throw error;
     }
     return false;
   }

@@ -1,27 +1,33 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { BehaviorSubject, filter, firstValueFrom, throwError, timeout } from 'rxjs';
 import { DecklogError } from '../../contracts/index.js';
-import type { EventLog, Position } from '../../event-log/index.js';
-import { DecisionAssembler, type StoredDecision } from '../streams/fold.js';
-import { Checkpoint } from './checkpoint.js';
-import type { Projection, ProjectionUpdate, ReadModelDatabase } from './projection.js';
+import type { EventLog, Position, UnreadableEvent } from '../../event-log/index.js';
+import { DecisionAssembler } from '../streams/fold.js';
+import { DecisionWriter } from './decision-writer.js';
+import type { Projection, ReadModelDatabase } from './projection.js';
+import { readModelFailure } from './read-model-faults.js';
 
 const MAX_READ_WAIT_MS = 15_000;
 const RETRY_DELAY_MS = 1000;
 
-/** Follows the log into the read models. Rows and checkpoint commit together, so no decision is applied twice. */
+/** Follows the log into the read models, and tells readers how far they have got. */
 export class ProjectionRunner {
-  private readonly checkpoint: Checkpoint;
+  private readonly writer: DecisionWriter;
   private readonly position: BehaviorSubject<Position>;
-  private readonly stopping = new AbortController();
-  private running: Promise<void> = Promise.resolve();
+  /** Why the read models stand still, if they do. */
+  private hindrance?: DecklogError;
+  private projections: Projection[] = [];
+  private onFault: (error: unknown) => void = () => undefined;
+  private stopping = new AbortController();
+  private running: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly log: EventLog,
     private readonly database: ReadModelDatabase,
+    onStopped: (event: UnreadableEvent) => void = () => undefined,
   ) {
-    this.checkpoint = new Checkpoint(database);
-    this.position = new BehaviorSubject(this.checkpoint.position());
+    this.writer = new DecisionWriter(database, { onCommit: (at) => this.position.next(at), onStopped });
+    this.position = new BehaviorSubject(this.writer.checkpoint.position());
   }
 
   /**
@@ -29,18 +35,32 @@ export class ProjectionRunner {
    * Faults after that are reported and retried.
    */
   async start(projections: Projection[], onFault: (error: unknown) => void): Promise<void> {
+    this.projections = projections;
+    this.onFault = onFault;
     const head = await this.log.head();
-    const following = this.follow(projections);
+    const following = this.follow();
     await Promise.race([
       following,
       firstValueFrom(this.position.pipe(filter((position) => position >= head))),
     ]);
-    this.running = this.keepFollowing(following, projections, onFault);
+    this.running = this.keepFollowing(following);
   }
 
   async stop(): Promise<void> {
     this.stopping.abort();
     await this.running;
+  }
+
+  /** Gives the position at which the read models rest. Until `resume`, who waits for a later one is told why not. */
+  async pause(reason: DecklogError): Promise<Position> {
+    await this.stop();
+    this.standStill(reason);
+    return this.position.value;
+  }
+
+  resume(): void {
+    this.stopping = new AbortController();
+    this.running = this.keepFollowing(this.follow());
   }
 
   async reach(target: Position): Promise<void> {
@@ -49,7 +69,10 @@ export class ProjectionRunner {
       new DecklogError('unavailable', 'The read models are behind the log.', 'Try again shortly.');
     await firstValueFrom(
       this.position.pipe(
-        filter((position) => position >= target),
+        filter((position) => {
+          if (position < target && this.hindrance) throw this.hindrance;
+          return position >= target;
+        }),
         timeout({ first: MAX_READ_WAIT_MS, with: () => throwError(behind) }),
       ),
     );
@@ -62,39 +85,33 @@ export class ProjectionRunner {
     return head;
   }
 
-  private async keepFollowing(
-    first: Promise<void>,
-    projections: Projection[],
-    onFault: (error: unknown) => void,
-  ): Promise<void> {
-    await first.catch(onFault);
-    while (!this.stopping.signal.aborted) {
-      await delay(RETRY_DELAY_MS);
-      await this.follow(projections).catch(onFault);
-    }
+  private async keepFollowing(first: Promise<void>): Promise<void> {
+    const { signal } = this.stopping;
+    await first.catch(this.onFault);
+    while (await delay(RETRY_DELAY_MS, true, { signal }).catch(() => false))
+      await this.follow().catch(this.onFault);
   }
 
-  private async follow(projections: Projection[]): Promise<void> {
+  private async follow(): Promise<void> {
     const assembler = new DecisionAssembler();
-    for await (const events of this.log.follow(this.position.value, this.stopping.signal)) {
-      await this.commit(
-        projections,
-        events.flatMap((event) => assembler.add(event) ?? []),
-      );
+    this.hindrance = undefined;
+    try {
+      for await (const events of this.log.follow(this.position.value, this.stopping.signal)) {
+        await this.writer.write(
+          this.projections,
+          events.flatMap((event) => assembler.add(event) ?? []),
+        );
+      }
+    } catch (error) {
+      const failure = readModelFailure(this.database.name, error);
+      this.standStill(failure);
+      throw failure;
     }
   }
 
-  private async commit(projections: Projection[], decisions: StoredDecision[]): Promise<void> {
-    const last = decisions.at(-1)?.last;
-    if (!last) return;
-    const updates: ProjectionUpdate[] = await Promise.all(
-      projections.map((projection) => projection.prepare(decisions)),
-    );
-    this.database.transaction(() => {
-      for (const update of updates) update.write();
-      this.checkpoint.moveTo(last);
-    })();
-    for (const update of updates) update.publish();
-    this.position.next(last.position);
+  private standStill(hindrance: DecklogError): void {
+    this.hindrance = hindrance;
+    // Wakes those who are already waiting.
+    this.position.next(this.position.value);
   }
 }

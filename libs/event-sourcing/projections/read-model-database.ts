@@ -1,51 +1,94 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import { digestOf } from '../../contracts/digest.js';
-import type { EventLog } from '../../event-log/index.js';
+import { LOG_FORMAT, type EventLog } from '../../event-log/index.js';
 import { Checkpoint } from './checkpoint.js';
 import type { ReadModelDatabase, ReadModelSchema } from './projection.js';
+import { isDamage, isSound, readModelFailure, ReadModelsDamaged } from './read-model-faults.js';
 import { SNAPSHOTS_SQL } from './snapshots.js';
+import { StoppedStreams } from './stopped-streams.js';
 
-/** Opens the read models, or starts them afresh if they have another version or were built from another log. */
+/** Checking a larger file would hold up the start. Its damage is found by the query that meets it. */
+const MAX_BYTES_CHECKED_AT_START = 64 * 1024 * 1024;
+const DAMAGE_MARK = '-damaged';
+const OWN_TABLES = [Checkpoint.SQL, SNAPSHOTS_SQL, StoppedStreams.SQL];
+
+/** Opens the read models, or starts them afresh if they are damaged, have another version or are of another log. */
 export async function openReadModels(
   file: string,
   log: EventLog,
   schemas: ReadModelSchema[],
+  onDamage: () => void = () => undefined,
 ): Promise<ReadModelDatabase> {
-  const existing = connect(file);
-  if (
-    existing.pragma('user_version', { simple: true }) === fingerprintOf(schemas) &&
-    (await new Checkpoint(existing).isIn(log))
-  ) {
-    return existing;
+  let existing: ReadModelDatabase | undefined;
+  try {
+    if (existsSync(file + DAMAGE_MARK)) throw new ReadModelsDamaged();
+    existing = connect(file);
+    if (await isUsable(existing, log, schemas)) return existing;
+  } catch (error) {
+    if (!isDamage(error)) throw readModelFailure(file, error);
+    onDamage();
   }
-  existing.close();
+  existing?.close();
   deleteReadModels(file);
-  return createReadModels(file, schemas);
+  try {
+    return createReadModels(file, schemas);
+  } catch (error) {
+    throw readModelFailure(file, error);
+  }
 }
 
 export function createReadModels(file: string, schemas: ReadModelSchema[]): ReadModelDatabase {
   const database = connect(file);
   database.transaction(() => {
-    for (const sql of [Checkpoint.SQL, SNAPSHOTS_SQL, ...schemas.map((schema) => schema.sql)])
-      database.exec(sql);
+    for (const sql of [...OWN_TABLES, ...schemas.map((schema) => schema.sql)]) database.exec(sql);
     database.pragma(`user_version = ${fingerprintOf(schemas)}`);
   })();
   return database;
 }
 
 export function deleteReadModels(file: string): void {
-  for (const suffix of ['', '-wal', '-shm']) rmSync(file + suffix, { force: true });
+  for (const suffix of ['', '-wal', '-shm', DAMAGE_MARK]) rmSync(file + suffix, { force: true });
 }
 
+/** Has the next start rebuild them, should this process not get to it. */
+export function markDamaged(file: string): void {
+  try {
+    writeFileSync(file + DAMAGE_MARK, '');
+  } catch {
+    // The disk may be at fault. The damage is then found again.
+  }
+}
+
+export function unmarkDamaged(file: string): void {
+  rmSync(file + DAMAGE_MARK, { force: true });
+}
+
+async function isUsable(
+  database: ReadModelDatabase,
+  log: EventLog,
+  schemas: ReadModelSchema[],
+): Promise<boolean> {
+  if (database.pragma('user_version', { simple: true }) !== fingerprintOf(schemas)) return false;
+  if (statSync(database.name).size <= MAX_BYTES_CHECKED_AT_START && !isSound(database))
+    throw new ReadModelsDamaged();
+  return new Checkpoint(database).isIn(log);
+}
+
+/** With the format in it, no server starts from a checkpoint beyond events that it would have refused. */
 function fingerprintOf(schemas: ReadModelSchema[]): number {
-  return Number.parseInt(digestOf(schemas).slice(0, 7), 16);
+  return Number.parseInt(digestOf([LOG_FORMAT, OWN_TABLES, schemas]).slice(0, 7), 16);
 }
 
 function connect(file: string): ReadModelDatabase {
   const database = new Database(file);
-  database.pragma('journal_mode = WAL');
-  // A power cut may lose the last commits, and their checkpoint with them. The log then supplies them again.
-  database.pragma('synchronous = NORMAL');
-  return database;
+  try {
+    database.pragma('journal_mode = WAL');
+    // A power cut may lose the last commits, and their checkpoint with them. The log then supplies them again.
+    database.pragma('synchronous = NORMAL');
+    return database;
+  } catch (error) {
+    database.close();
+    throw error;
+  }
 }

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { Subject, type Observable } from 'rxjs';
-import type { EventLog } from '../../event-log/index.js';
+import { UnreadableEvent, type EventLog } from '../../event-log/index.js';
 import {
   applyDecision,
   catchUp,
@@ -13,6 +13,7 @@ import {
 import { streamName, type Fact, type StreamKind } from '../streams/stream-kind.js';
 import type { Projection, ProjectionUpdate, ReadModelDatabase } from './projection.js';
 import { Snapshots } from './snapshots.js';
+import { StoppedStreams } from './stopped-streams.js';
 
 const CACHED_STREAMS = 10_000;
 const MAX_EVENTS_BETWEEN_SNAPSHOTS = 100;
@@ -30,6 +31,7 @@ export interface StreamTables<State, F, Change> {
 export class StreamProjection<State, F extends Fact, Change> implements Projection {
   private readonly states = new LRUCache<string, Folded<State>>({ max: CACHED_STREAMS });
   private readonly snapshots: Snapshots<State>;
+  private readonly stopped: StoppedStreams;
   private readonly published = new Subject<Change>();
   readonly changes: Observable<Change> = this.published;
 
@@ -40,10 +42,23 @@ export class StreamProjection<State, F extends Fact, Change> implements Projecti
     private readonly tables: StreamTables<State, F, Change>,
   ) {
     this.snapshots = new Snapshots(database);
+    this.stopped = StoppedStreams.of(database);
   }
 
-  /** The state that the rows stand for. It may lack the last few minor facts. */
+  /**
+   * The state that the rows stand for. It may lack the last few minor facts. A stopped stream has none, since
+   * what cannot be read may have revoked a token or ended a run.
+   */
   latest(id: string): Folded<State> | undefined {
+    const isStopped = !this.stopped.isEmpty && this.stopped.has(streamName(this.kind, id));
+    return isStopped ? undefined : this.lastReadable(id);
+  }
+
+  requireRunning(id: string): void {
+    if (!this.stopped.isEmpty) this.stopped.requireRunning(streamName(this.kind, id));
+  }
+
+  lastReadable(id: string): Folded<State> | undefined {
     return this.states.get(id) ?? this.snapshots.load(streamName(this.kind, id));
   }
 
@@ -54,8 +69,12 @@ export class StreamProjection<State, F extends Fact, Change> implements Projecti
     const dueSnapshots = new Map<string, Folded<State>>();
     for (const decision of decisions.filter(({ last }) => last.stream.startsWith(prefix))) {
       const id = decision.last.stream.slice(prefix.length);
-      const before =
-        reached.get(id) ?? (await this.load(id, decision.last.revision - decision.events.length));
+      const follows = decision.last.revision - decision.events.length;
+      const before = reached.get(id) ?? (await this.load(id, follows));
+      if (before.head.revision !== follows) {
+        const place = { stream: decision.last.stream, revision: before.head.revision + 1 };
+        throw new UnreadableEvent(place, 'is missing, or was not written by Decklog');
+      }
       const step = { ...applyDecision(this.kind, before.state, decision), id, at: decision.last.metadata.at };
       steps.push(step);
       reached.set(id, foldedOf(step));

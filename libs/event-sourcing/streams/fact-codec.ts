@@ -1,5 +1,10 @@
-import { DecklogError } from '../../contracts/index.js';
-import { LOG_FORMAT, type Payload, type StoredEvent } from '../../event-log/index.js';
+import {
+  LOG_FORMAT,
+  NewerLog,
+  UnreadableEvent,
+  type Payload,
+  type StoredEvent,
+} from '../../event-log/index.js';
 import type { Fact, StreamKind, Upcaster } from './stream-kind.js';
 
 export function encodeFact<State, F extends Fact>(kind: StreamKind<State, F>, { type, ...data }: F): Payload {
@@ -9,13 +14,9 @@ export function encodeFact<State, F extends Fact>(kind: StreamKind<State, F>, { 
 export function decodeFact<State, F extends Fact>(kind: StreamKind<State, F>, event: StoredEvent): F {
   const upcasters = upcastersOf(kind, event.type);
   const { format, schemaVersion } = event.metadata;
-  if (format > LOG_FORMAT || schemaVersion > upcasters.length + 1) {
-    throw new DecklogError(
-      'unavailable',
-      `Revision ${event.revision} of ${event.stream} was written by a newer Decklog.`,
-      'Upgrade this server.',
-    );
-  }
+  if (format > LOG_FORMAT || schemaVersion > upcasters.length + 1) throw new NewerLog(event);
+  if (!Object.hasOwn(kind.types, event.type))
+    throw new UnreadableEvent(event, `has the unknown type ${JSON.stringify(event.type)}`);
   const data = upcasters.slice(schemaVersion - 1).reduce((older, upcast) => upcast(older), event.data);
   return { ...data, type: event.type } as F;
 }

@@ -2,6 +2,8 @@ import {
   BEFORE_FIRST_EVENT,
   EMPTY_CHAIN,
   headAt,
+  NewerLog,
+  UnreadableEvent,
   type ChainHead,
   type EventLog,
   type Position,
@@ -52,12 +54,20 @@ export function applyDecision<State, F extends Fact>(
   before: State,
   { events, last }: StoredDecision,
 ): Step<State, F> {
-  const facts = events.map((event) => decodeFact(kind, event));
-  return {
-    ...applyFacts(kind, before, facts, last.metadata.at),
-    head: headAt(last),
-    position: last.position,
-  };
+  const facts: F[] = [];
+  let after = before;
+  for (const event of events) {
+    try {
+      const fact = decodeFact(kind, event);
+      after = kind.evolve(after, fact, last.metadata.at);
+      facts.push(fact);
+    } catch (error) {
+      if (error instanceof UnreadableEvent || error instanceof NewerLog) throw error;
+      throw new UnreadableEvent(event, `holds a fact (${event.type}) that cannot be folded`, error);
+    }
+  }
+  const state = kind.forgetClosed?.(after) ?? after;
+  return { before, facts, after, state, head: headAt(last), position: last.position };
 }
 
 /** Holds events back until their decision is whole. */

@@ -7,6 +7,8 @@ export type Upcaster = (data: object) => object;
 /** How the facts of one category of streams, such as `conversation-<id>`, add up to a state. */
 export interface StreamKind<State, F extends Fact> {
   category: string;
+  /** Has a key for each type of fact. An event of any other type is unreadable. */
+  types: Record<F['type'], unknown>;
   initial: State;
   evolve: (state: State, fact: F, at: string) => State;
   /** Runs after each whole decision. What it drops is still seen, in its final form, by that decision's readers. */

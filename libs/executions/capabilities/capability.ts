@@ -7,6 +7,7 @@ export type CapabilityFact = { type: 'capability-registered' } & CapabilityInput
 
 export const capabilityStreams: StreamKind<CapabilityInput | null, CapabilityFact> = {
   category: 'capability',
+  types: { 'capability-registered': true },
   initial: null,
   evolve: (_earlier, { title, inputSchema }) => ({ title, inputSchema }),
 };

@@ -1,7 +1,7 @@
 import type { Statement } from 'better-sqlite3';
 import type { Actor, ExecutionState } from '../../contracts/index.js';
 import type { Position } from '../../event-log/index.js';
-import type { ReadModelDatabase } from '../../event-sourcing/index.js';
+import { StoppedStreams, type ReadModelDatabase } from '../../event-sourcing/index.js';
 import type { Execution } from '../execution.js';
 
 /** An agent's run is seen by grant alone. Any other is seen by members and admins, and by whoever reports it. */
@@ -75,7 +75,9 @@ export class ListingTable {
     this.selectNextChange = database.prepare(
       `SELECT id, position FROM executions WHERE position > :after AND ${VISIBLE} ORDER BY position LIMIT 1`,
     );
-    this.selectWatched = database.prepare(`SELECT id, execution FROM executions WHERE ${WATCHED}`);
+    this.selectWatched = database.prepare(
+      `SELECT id, execution FROM executions WHERE ${WATCHED} AND ${StoppedStreams.excluding('execution', 'id')}`,
+    );
     this.clearObservers = database.prepare('DELETE FROM execution_observers WHERE conversation = ?');
     this.addObserver = database.prepare('REPLACE INTO execution_observers VALUES (?, ?, ?)');
   }

@@ -2,6 +2,7 @@ import type { Statement } from 'better-sqlite3';
 import type { TaskState, WorkerKind } from '../../contracts/tasks/index.js';
 import type { EventLog, Position } from '../../event-log/index.js';
 import {
+  StoppedStreams,
   StreamProjection,
   type ProjectedStep,
   type ReadModelDatabase,
@@ -66,8 +67,9 @@ export class TaskReadModel {
     database: ReadModelDatabase,
     private readonly derive?: (step: TaskStep) => void,
   ) {
+    const running = StoppedStreams.excluding(taskStreams.category, 'id');
     const newest = (condition: string): string =>
-      `SELECT id, submitted AS position FROM tasks WHERE ${condition} ORDER BY submitted DESC LIMIT ?`;
+      `SELECT id, submitted AS position FROM tasks WHERE ${condition} AND ${running} ORDER BY submitted DESC LIMIT ?`;
     this.upsert = database.prepare(`
       INSERT INTO tasks VALUES (@id, @position, @position, @state, @claimableBy, @wakeful)
       ON CONFLICT DO UPDATE SET changed = @position, state = @state, claimable_by = @claimableBy, wakeful = @wakeful`);
@@ -78,7 +80,7 @@ export class TaskReadModel {
     );
     this.selectClaimable = database
       .prepare<[WorkerKind, number], string>(
-        'SELECT id FROM tasks WHERE claimable_by = ? ORDER BY submitted LIMIT ?',
+        `SELECT id FROM tasks WHERE claimable_by = ? AND ${running} ORDER BY submitted LIMIT ?`,
       )
       .pluck();
     this.selectWakeful = database.prepare<[], string>('SELECT id FROM tasks WHERE wakeful').pluck();

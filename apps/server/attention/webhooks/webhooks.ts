@@ -14,6 +14,7 @@ import { CommandLoop } from '../../../../libs/event-sourcing/index.js';
 import { Origins } from '../../access/origins.js';
 import { systemOrigin } from '../../access/system-origin.js';
 import { EVENT_LOG, LOGGER, WEBHOOKS } from '../../startup/resources.js';
+import { passOverUnreadable } from '../../storage/pass-over-unreadable.js';
 import { ReadModels } from '../../storage/read-models.js';
 import type { WebhookConfig } from './webhook-config.js';
 import { WebhookSender, type SenderServices } from './webhook-sender.js';
@@ -39,7 +40,9 @@ export class Webhooks implements OnApplicationBootstrap, BeforeApplicationShutdo
 
   async onApplicationBootstrap(): Promise<void> {
     await Promise.all(
-      this.configs.map(({ id }) => this.services.loop.execute(id, systemOrigin('server'), startWebhook)),
+      this.configs.map(({ id }) =>
+        this.services.loop.execute(id, systemOrigin('server'), startWebhook).catch(passOverUnreadable),
+      ),
     );
     // A message links to the cockpit, whose port is known only now.
     (this.http.httpAdapter.getHttpServer() as Server).once('listening', () => {

@@ -1,0 +1,84 @@
+import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import Database from 'better-sqlite3';
+import type { Logger } from 'pino';
+import { Subject } from 'rxjs';
+import { DecklogError } from '../../../libs/contracts/index.js';
+import type { EventLog } from '../../../libs/event-log/index.js';
+import {
+  isSound,
+  markDamaged,
+  ReadModelsDamaged,
+  unmarkDamaged,
+  type ReadModelDatabase,
+} from '../../../libs/event-sourcing/index.js';
+import { EVENT_LOG, LOGGER, READ_MODEL_DATABASE } from '../startup/resources.js';
+import { ReadModels } from './read-models.js';
+import { withReplayThrough } from './replay-aside.js';
+
+/**
+ * Rebuilds damaged read models while the server runs, so that agents and sockets live on. The new ones are built
+ * aside to the very position at which the old stood, so all that the server holds in memory stays true.
+ */
+@Injectable()
+export class ReadModelRepair implements OnApplicationBootstrap, OnModuleDestroy {
+  readonly repaired = new Subject<void>();
+  private readonly stopping = new AbortController();
+  private repairing?: Promise<void>;
+
+  constructor(
+    private readonly readModels: ReadModels,
+    @Inject(EVENT_LOG) private readonly eventLog: EventLog,
+    @Inject(READ_MODEL_DATABASE) private readonly database: ReadModelDatabase,
+    @Inject(LOGGER) private readonly log: Logger,
+  ) {}
+
+  onApplicationBootstrap(): void {
+    this.readModels.damage.subscribe((damage) => this.begin(damage));
+  }
+
+  async onModuleDestroy(): Promise<void> {
+    this.stopping.abort();
+    await this.repairing;
+  }
+
+  /** For damage that another connection met. The server's own may have the page in its cache. */
+  examine(): void {
+    const reader = new Database(this.database.name, { readonly: true });
+    try {
+      if (!isSound(reader)) this.begin(new ReadModelsDamaged());
+    } finally {
+      reader.close();
+    }
+  }
+
+  private begin(damage: ReadModelsDamaged): void {
+    if (this.stopping.signal.aborted) return;
+    this.repairing ??= this.repair(damage).catch((err: unknown) => this.giveUp(err));
+  }
+
+  private async repair(damage: ReadModelsDamaged): Promise<void> {
+    const { runner, stopped } = this.readModels;
+    const file = this.database.name;
+    this.log.error({ err: damage }, 'The read models are damaged, and are being rebuilt');
+    markDamaged(file);
+    const position = await runner.pause(damage);
+    await withReplayThrough(position, this.eventLog, this.log, this.stopping.signal, (fresh) =>
+      fresh.backup(file),
+    );
+    unmarkDamaged(file);
+    stopped.load();
+    runner.resume();
+    this.repairing = undefined;
+    this.log.info('The read models were rebuilt');
+    this.repaired.next();
+  }
+
+  private async giveUp(err: unknown): Promise<void> {
+    if (this.stopping.signal.aborted) return;
+    const problem = 'The read models are damaged, and could not be rebuilt while the server runs.';
+    this.log.error({ err }, problem);
+    await this.readModels.runner.pause(
+      new DecklogError('unavailable', problem, 'Restart the server, which rebuilds them.'),
+    );
+  }
+}

@@ -1,0 +1,80 @@
+import { DecklogError } from '../contracts/index.js';
+import type { EventMetadata, StoredEvent } from './event-log.js';
+
+export type EventPlace = Pick<StoredEvent, 'stream' | 'revision'>;
+type Columns = Omit<StoredEvent, 'data' | 'metadata'>;
+
+/** Its code is not that of an outage, so nobody tries again. */
+export class UnreadableEvent extends DecklogError {
+  readonly stream: string;
+  readonly revision: number;
+
+  /** The problem is shown to callers, so only the cause may quote the event. */
+  constructor(
+    { stream, revision }: EventPlace,
+    readonly problem: string,
+    cause?: unknown,
+  ) {
+    super(
+      'refused',
+      `Revision ${revision} of stream ${stream} ${problem}, so the stream is stopped there.`,
+      'Other streams go on. An admin can restore the event from a backup, and run "decklog rebuild".',
+      { cause },
+    );
+    this.stream = stream;
+    this.revision = revision;
+  }
+}
+
+export class NewerLog extends DecklogError {
+  constructor({ stream, revision }: EventPlace) {
+    super(
+      'unavailable',
+      `Revision ${revision} of stream ${stream} was written by a newer Decklog.`,
+      'Upgrade this server.',
+    );
+  }
+}
+
+const NO_ENVELOPE: EventMetadata = {
+  format: 0,
+  schemaVersion: 0,
+  at: '',
+  actor: '',
+  causation: '',
+  correlation: '',
+  last: true,
+  salt: '',
+  payloadDigest: '',
+  previous: null,
+  hash: '',
+};
+
+/** Takes the two parts as they were parsed, whatever they turned out to be. */
+export function storedEventOf(
+  { id, type, stream, revision, position }: Columns,
+  data: unknown,
+  metadata: unknown,
+): StoredEvent {
+  if (isEnvelope(metadata) && isJsonObject(data))
+    return { id, type, data, metadata, stream, revision, position };
+  const stub = { id, type, data: {}, stream, revision, position };
+  return isEnvelope(metadata)
+    ? { ...stub, metadata, unreadable: 'has a payload that is not a JSON object' }
+    : { ...stub, metadata: NO_ENVELOPE, unreadable: 'has no valid metadata' };
+}
+
+export function requireReadable(event: StoredEvent): StoredEvent {
+  if (event.unreadable !== undefined) throw new UnreadableEvent(event, event.unreadable);
+  return event;
+}
+
+/** Any format passes, so that an event from a newer Decklog is seen by its reader, not dropped. */
+export function isEnvelope(metadata: unknown): metadata is EventMetadata {
+  const { format, hash, payloadDigest } = (metadata ?? {}) as Partial<EventMetadata>;
+  return typeof format === 'number' && typeof hash === 'string' && typeof payloadDigest === 'string';
+}
+
+function isJsonObject(value: unknown): value is object {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !ArrayBuffer.isView(value);
+}
