@@ -9,4 +9,4 @@ export type { Listed, ListFilter } from './read-model/listing-table.js';
 export { linksOf } from './read-model/view.js';
 export { cleanReport } from './reports/clean-report.js';
 export type { PackedEvent } from './reports/packed-events.js';
-export { appliedBy, requireRunner, takeReport } from './reports/take-report.js';
+export { addsOnlyLines, appliedBy, requireRunner, takeReport } from './reports/take-report.js';

@@ -11,6 +11,7 @@ import {
 import { MAX_APPEND_BYTES, type EventLog } from '../../../libs/event-log/index.js';
 import { CommandLoop, type Origin, type Step } from '../../../libs/event-sourcing/index.js';
 import {
+  addsOnlyLines,
   appliedBy,
   cancelOutcome,
   cleanReport,
@@ -64,7 +65,7 @@ export class ExecutionCommands {
     const { id } = input;
     const { runner, origin, workspace, silenceSeconds = DEFAULT_SILENCE_SECONDS } = reporting;
     const { executions } = this.readModels;
-    const listed = executions.listings.find(id);
+    const listed = executions.find(id);
     // A later report cannot name another capability, and so cannot choose another schema.
     const schema = executions.capabilities.latest(listed?.capability ?? input.capability)?.state?.inputSchema;
     const report = cleanReport(input, schema, new Date().toISOString());
@@ -72,12 +73,15 @@ export class ExecutionCommands {
     if (listed) requireRunner(listed, runner);
     const terms = { repository: listed?.repository ?? (await this.repositoryOf(workspace)), silenceSeconds };
 
-    const { facts } = await this.execute(id, origin, (known, at) => {
+    const { facts, before, state, position } = await this.loop.execute(id, origin, (known, at) => {
       const taken = takeReport(known, { report, runner, terms, room: MAX_APPEND_BYTES - ENVELOPE_BYTES }, at);
       this.accepted.next(id);
       return taken;
     });
-    const execution = this.projected(id);
+    // Lines are no part of the answer, so their reporter need not wait for the read models.
+    const isAnswerKnown = addsOnlyLines(facts) && listed?.lastSequence === before?.lastSequence;
+    if (!isAnswerKnown) await this.readModels.runner.reach(position);
+    const execution = state ?? this.projected(id);
     return {
       applied: appliedBy(facts),
       through: execution.through,
@@ -119,7 +123,7 @@ export class ExecutionCommands {
   }
 
   private projected(id: string): Execution {
-    const execution = this.readModels.executions.listings.find(id);
+    const execution = this.readModels.executions.find(id);
     if (!execution) throw noSuchExecution();
     return execution;
   }

@@ -61,8 +61,8 @@ function addResponseHooks(fastify: FastifyInstance, log: Logger): void {
   });
   // The route's pattern is logged, not the URL, which may hold a sign-in code.
   fastify.addHook('onResponse', ({ id, method, routeOptions }, { statusCode: status, elapsedTime }, done) => {
-    // A 204 is a long poll that found nothing.
-    const level = (method === 'GET' && status < 400) || status === 204 ? 'debug' : 'info';
+    // What a successful request changed is in the event log, under the same correlation id.
+    const level = status < 400 ? 'debug' : 'info';
     log[level](
       { correlation_id: id, method, route: routeOptions.url, status, ms: Math.round(elapsedTime) },
       'Request answered',

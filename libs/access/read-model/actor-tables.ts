@@ -1,4 +1,5 @@
 import type { Statement } from 'better-sqlite3';
+import { LRUCache } from 'lru-cache';
 import type { Actor, Role } from '../../contracts/index.js';
 import type {
   ProjectedStep,
@@ -7,6 +8,8 @@ import type {
   StreamTables,
 } from '../../event-sourcing/index.js';
 import type { ActorFact, ActorState } from '../actor.js';
+
+const CACHED_TOKENS = 10_000;
 
 export interface ActorChange {
   revokedTokens: string[];
@@ -25,6 +28,7 @@ export class ActorTables implements StreamTables<ActorState, ActorFact, ActorCha
   private readonly insertToken: Statement<[string, string]>;
   private readonly selectActors: Statement<[], Actor>;
   private readonly selectOwner: Statement<[string], string>;
+  private readonly knownOwners = new LRUCache<string, string>({ max: CACHED_TOKENS });
 
   constructor(database: ReadModelDatabase) {
     this.insertActor = database.prepare('INSERT INTO actors VALUES (?, ?)');
@@ -51,6 +55,8 @@ export class ActorTables implements StreamTables<ActorState, ActorFact, ActorCha
 
   /** Who was ever issued this token. Whether it is still good is for that actor's state to say. */
   ownerOf(tokenHash: string): string | undefined {
-    return this.selectOwner.get(tokenHash);
+    const owner = this.knownOwners.get(tokenHash) ?? this.selectOwner.get(tokenHash);
+    if (owner !== undefined) this.knownOwners.set(tokenHash, owner);
+    return owner;
   }
 }

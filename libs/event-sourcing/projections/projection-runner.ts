@@ -1,4 +1,4 @@
-import { setTimeout as delay } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as delay } from 'node:timers/promises';
 import { BehaviorSubject, filter, firstValueFrom, throwError, timeout } from 'rxjs';
 import { DecklogError } from '../../contracts/index.js';
 import type { EventLog, Position, UnreadableEvent } from '../../event-log/index.js';
@@ -20,6 +20,7 @@ export class ProjectionRunner {
   private onFault: (error: unknown) => void = () => undefined;
   private stopping = new AbortController();
   private running: Promise<unknown> = Promise.resolve();
+  private nextHead?: Promise<Position>;
 
   constructor(
     private readonly log: EventLog,
@@ -79,10 +80,15 @@ export class ProjectionRunner {
   }
 
   /** Read-your-writes: waits for everything that any server had stored when this was called. */
-  async reachHead(): Promise<Position> {
-    const head = await this.log.head();
-    await this.reach(head);
-    return head;
+  reachHead(): Promise<Position> {
+    // Callers share one look at the head, which is taken after the last of them has asked.
+    this.nextHead ??= nextTurn().then(async () => {
+      this.nextHead = undefined;
+      const head = await this.log.head();
+      await this.reach(head);
+      return head;
+    });
+    return this.nextHead;
   }
 
   private async keepFollowing(first: Promise<void>): Promise<void> {

@@ -62,6 +62,11 @@ export class StreamProjection<State, F extends Fact, Change> implements Projecti
     return this.states.get(id) ?? this.snapshots.load(streamName(this.kind, id));
   }
 
+  /** The exact state that the rows stand for, if the stream has changed lately. */
+  cached(id: string): Folded<State> | undefined {
+    return this.states.get(id);
+  }
+
   async prepare(decisions: StoredDecision[]): Promise<ProjectionUpdate> {
     const prefix = streamName(this.kind, '');
     const steps: ProjectedStep<State, F>[] = [];

@@ -8,11 +8,12 @@ const MIN_MASKED_CHARACTERS = 6;
 export type Mask = (text: string) => string;
 
 /** Replaces each value that the schema marks, and gives a mask for the work's echoes of those values. */
-export function redact(input: unknown, root: object = {}): { input: unknown; mask: Mask } {
+export function redact(input: unknown, root?: object): { input: unknown; mask: Mask } {
   requireStorable(input, 'The input');
+  if (!root) return { input, mask: (text) => text };
   const secrets: unknown[] = [];
 
-  function walk(value: unknown, described: unknown[]): unknown {
+  const walk = (value: unknown, described: unknown[]): unknown => {
     const schemas = applicable(root, described);
     if (schemas.length === 0) return value;
     if (schemas.some(isSensitive)) {
@@ -36,7 +37,7 @@ export function redact(input: unknown, root: object = {}): { input: unknown; mas
         ),
       ]),
     );
-  }
+  };
 
   const redacted = walk(input, [root]);
   const mask = maskOf(secrets);

@@ -1,15 +1,18 @@
 import type { Statement } from 'better-sqlite3';
-import {
-  MAX_VIEW_ITEMS,
-  type ExecutionDiagnostic,
-  type ExecutionStep,
-  type ExecutionView,
-} from '../../contracts/index.js';
+import { MAX_VIEW_ITEMS, type ExecutionStep, type ExecutionView } from '../../contracts/index.js';
 import type { ReadModelDatabase } from '../../event-sourcing/index.js';
 import type { PackedEvent } from '../reports/packed-events.js';
 
 type Field = 'input' | 'output' | 'error' | 'progress';
 export type Details = Pick<ExecutionView, Field | 'steps' | 'diagnostics'>;
+
+/** Selects the latest items of a list as one JSON array, or nothing if there are none. */
+function latestOf(list: 'steps' | 'diagnostics'): string {
+  return `
+    SELECT '${list}', '[' || group_concat(value, ',' ORDER BY place) || ']'
+    FROM (SELECT place, value FROM execution_${list} WHERE execution = :id ORDER BY place DESC LIMIT ${MAX_VIEW_ITEMS})
+    HAVING count(*) > 0`;
+}
 
 /** The parts of a view that can be large. Each has a row of its own, so that a report rewrites only what it changes. */
 export class DetailTables {
@@ -22,29 +25,21 @@ export class DetailTables {
     CREATE INDEX execution_diagnostics_in_order ON execution_diagnostics (execution);`;
 
   private readonly setField: Statement<[string, Field, string]>;
-  private readonly selectFields: Statement<[string], { field: Field; value: string }>;
+  private readonly selectAll: Statement<[{ id: string }], { field: keyof Details; value: string }>;
   private readonly putStep: Statement<[number | null, string, string, number, string]>;
   private readonly findStep: Statement<[string, string], { place: number; value: string }>;
   private readonly addDiagnostic: Statement<[string, string]>;
-  private readonly latestSteps: Statement<[string], string>;
-  private readonly latestDiagnostics: Statement<[string], string>;
 
   constructor(database: ReadModelDatabase) {
-    const latestOf = (table: string): Statement<[string], string> =>
-      database
-        .prepare<[string], string>(
-          `SELECT value FROM ${table} WHERE execution = ? ORDER BY place DESC LIMIT ${MAX_VIEW_ITEMS}`,
-        )
-        .pluck();
     this.setField = database.prepare('REPLACE INTO execution_fields VALUES (?, ?, ?)');
-    this.selectFields = database.prepare('SELECT field, value FROM execution_fields WHERE execution = ?');
+    this.selectAll = database.prepare(`
+      SELECT field, value FROM execution_fields WHERE execution = :id
+      UNION ALL ${latestOf('steps')} UNION ALL ${latestOf('diagnostics')}`);
     this.putStep = database.prepare('REPLACE INTO execution_steps VALUES (?, ?, ?, ?, ?)');
     this.findStep = database.prepare(
       'SELECT place, value FROM execution_steps WHERE execution = ? AND name = ? ORDER BY open DESC, place DESC LIMIT 1',
     );
     this.addDiagnostic = database.prepare('INSERT INTO execution_diagnostics VALUES (NULL, ?, ?)');
-    this.latestSteps = latestOf('execution_steps');
-    this.latestDiagnostics = latestOf('execution_diagnostics');
   }
 
   write(id: string, event: PackedEvent): void {
@@ -78,18 +73,9 @@ export class DetailTables {
   }
 
   read(id: string): Details {
-    const fields = this.selectFields
-      .all(id)
-      .map(({ field, value }): [Field, unknown] => [field, JSON.parse(value)]);
-    const steps = this.latestSteps.all(id).map((value) => JSON.parse(value) as ExecutionStep);
-    const diagnostics = this.latestDiagnostics
-      .all(id)
-      .map((value) => JSON.parse(value) as ExecutionDiagnostic);
-    return {
-      ...(Object.fromEntries(fields) as Details),
-      ...(steps.length > 0 && { steps: steps.reverse() }),
-      ...(diagnostics.length > 0 && { diagnostics: diagnostics.reverse() }),
-    };
+    const details: Record<string, unknown> = {};
+    for (const { field, value } of this.selectAll.all({ id })) details[field] = JSON.parse(value);
+    return details as Details;
   }
 
   /** Closes the latest open step of this name. One that was never started is made, with its name for a title. */

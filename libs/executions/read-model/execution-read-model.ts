@@ -95,6 +95,11 @@ export class ExecutionReadModel implements Projection {
     this.recorded.push({ id, position, after, lastSequence });
   }
 
+  /** Does not check access. An execution that is being reported on is in memory. */
+  find(id: string): Execution | undefined {
+    return this.streams.cached(id)?.state ?? this.listings.find(id);
+  }
+
   view(id: string, execution: Execution): ExecutionView {
     return viewOf(id, execution, this.details.read(id));
   }

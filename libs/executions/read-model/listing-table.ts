@@ -45,6 +45,7 @@ export class ListingTable {
     CREATE INDEX execution_observers_by_conversation ON execution_observers (conversation);`;
 
   private readonly upsert: Statement<[object]>;
+  private readonly updateInSameState: Statement<[Position, string, string, ExecutionState]>;
   private readonly selectOne: Statement<[string], Row>;
   private readonly selectVisible: Statement<[Sight & { id: string }], Row>;
   private readonly selectPage: Statement<[object], Row & { listed_at: Position }>;
@@ -61,6 +62,9 @@ export class ListingTable {
     this.upsert = database.prepare(`
       INSERT INTO executions VALUES (:id, :position, :position, :state, :capability, :owner, :conversation, :execution)
       ON CONFLICT DO UPDATE SET position = :position, state = :state, execution = :execution`);
+    this.updateInSameState = database.prepare(
+      'UPDATE executions SET position = ?, execution = ? WHERE id = ? AND state = ?',
+    );
     this.selectOne = database.prepare('SELECT id, execution FROM executions WHERE id = ?');
     this.selectVisible = database.prepare(
       `SELECT id, execution FROM executions WHERE id = :id AND ${VISIBLE}`,
@@ -84,17 +88,12 @@ export class ListingTable {
 
   write(id: string, execution: Execution, position: Position): void {
     const { state, capability, runner } = execution;
+    const json = JSON.stringify(execution);
+    // SQLite rewrites the indexes of every column that a statement sets, whether or not its value changes.
+    if (this.updateInSameState.run(position, json, id, state).changes > 0) return;
     const [owner, conversation] =
       runner.kind === 'conversation' ? [null, runner.conversation] : [runner.actor, null];
-    this.upsert.run({
-      id,
-      position,
-      state,
-      capability,
-      owner,
-      conversation,
-      execution: JSON.stringify(execution),
-    });
+    this.upsert.run({ id, position, state, capability, owner, conversation, execution: json });
   }
 
   setObservers(conversation: string, observers: { actor: string; expiresAt: string }[]): void {

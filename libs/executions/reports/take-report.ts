@@ -35,6 +35,12 @@ export function appliedBy(facts: ExecutionFact[]): number {
   return reported.reduce((sum, event) => sum + countOf(event), 0);
 }
 
+export function addsOnlyLines(facts: ExecutionFact[]): boolean {
+  return (
+    facts.length > 0 && facts.every(({ events }) => events.every(({ type }) => type === 'execution.log'))
+  );
+}
+
 export function requireRunner({ runner: own }: Execution, runner: Runner): void {
   if (own.kind === 'server' && runner.kind === 'server') return;
   const remedy = 'Report under a new id.';
