@@ -277,8 +277,9 @@ describeEachHarness('turns of one run', (harness) => {
     });
 
     it('catches a prompt that has only just been written', async () => {
-      run.prompt(model.prompt(say(hold())));
-      await new Promise(setImmediate);
+      // The delivery of an attachment is told as the prompt is written.
+      run.prompt(model.prompt(say(hold())), [site.attachment('a.txt', 'text/plain', Buffer.from('a'))]);
+      await run.next('attachments-delivered');
       expect(settledAs(await interrupt())).toEqual(['interrupted']);
     });
 
