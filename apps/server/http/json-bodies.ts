@@ -1,7 +1,7 @@
 import type { FastifyInstance } from 'fastify';
 import { DecklogError } from '../../../libs/contracts/index.js';
+import { isDeeperThan } from '../../../libs/contracts/nesting.js';
 
-/** Validation, digests and serialisation all recurse, and would overflow the stack on what `JSON.parse` accepts. */
 const MAX_NESTING_DEPTH = 128;
 
 /** Any content type will do, so `curl -d` works as typed. Other sites' forms are kept out by their `Origin`. */
@@ -26,9 +26,4 @@ function parseObject(text: string): object {
   if (isDeeperThan(MAX_NESTING_DEPTH, body))
     throw new Error(`it is nested more than ${MAX_NESTING_DEPTH} levels deep`);
   return body;
-}
-
-function isDeeperThan(depth: number, value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return depth === 0 || Object.values(value).some((child) => isDeeperThan(depth - 1, child));
 }

@@ -25,7 +25,7 @@ const verdict = Type.Optional(closed({ allow: Type.Boolean(), rule: Type.String(
 /** Decklog derives ids from these by adding to them. */
 const OwnId = Type.String({ ...Id, maxLength: 100 });
 
-const ObservationSchema = mirror<Observation>()(
+export const ObservationSchema = mirror<Observation>()(
   taggedBy('type', [
     variant('harness-ready', {}),
     variant('harness-lost', { problem }),

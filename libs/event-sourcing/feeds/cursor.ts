@@ -29,7 +29,7 @@ export function encodeCursor(
 
 export function decodeCursor(cursor: string, owner: CursorOwner, newestSnapshot: number): CursorPlace {
   const fields = CURSOR.exec(cursor)?.groups;
-  if (!fields) throw cursorError('cursor-invalid');
+  if (!fields || !Number.isSafeInteger(Number(fields.offset))) throw cursorError('cursor-invalid');
   if (fields.owner !== ownerHash(owner)) throw cursorError('cursor-foreign');
   if (Number(fields.expiry) <= Date.now()) throw cursorError('cursor-expired');
   if (Number(fields.snapshot) > newestSnapshot) throw cursorError('cursor-future');

@@ -4,6 +4,9 @@ import type { Transcript } from '../observations/transcript.js';
 import type { Gate } from '../runs/gate.js';
 import type { RunFolders } from '../sessions/native-sessions.js';
 
+/** How much of a harness's waiting input a stop lists. */
+export const MAX_NATIVE_PENDING = 100;
+
 /** All that the host knows of one kind of harness. */
 export interface Adapter {
   /** The name that people know it by. */

@@ -13,7 +13,7 @@ export function messagesOf(role: MessageRole, content: unknown, warn: Warn): Nat
   const messages: NativeMessage[] = [];
   for (const block of listOf(content)) {
     const last = messages.at(-1);
-    if (String(block.type).endsWith('tool_result'))
+    if (stringOf(block.type)?.endsWith('tool_result'))
       messages.push(toolResult(block.tool_use_id, block.content, block.is_error, warn));
     else if (last?.role === role) last.blocks.push(blockOf(block, warn));
     else messages.push({ role, blocks: [blockOf(block, warn)] });
@@ -53,14 +53,15 @@ function listOf(content: unknown): Fields[] {
 }
 
 function blockOf(block: Fields, warn: Warn): NativeBlock {
-  const { type, text } = block;
+  const { text } = block;
+  const type = stringOf(block.type) ?? '';
   const source = fieldsOf(block.source);
   if (type === 'text' && typeof text === 'string') return { type, text };
   if (type === 'thinking' || type === 'redacted_thinking') {
     const thought = block.redacted === true ? '' : (stringOf(block.thinking) ?? '');
     return { type: 'thinking', text: thought, visibility: thought ? 'permitted-visible' : 'unavailable' };
   }
-  if (type === 'toolCall' || String(type).endsWith('tool_use')) {
+  if (type === 'toolCall' || type.endsWith('tool_use')) {
     const argumentsText = JSON.stringify(block.input ?? block.arguments ?? {});
     return {
       type: 'tool-call',
@@ -76,8 +77,6 @@ function blockOf(block: Fields, warn: Warn): NativeBlock {
     const mimeType = /^[\w.+-]{1,40}\/[\w.+-]{1,40}$/.test(declared) ? declared : 'application/octet-stream';
     return { type: 'file', mimeType, base64 };
   }
-  warn(
-    `A block of the type ${JSON.stringify(String(type).slice(0, 80))} could not be read, and is shown as JSON.`,
-  );
+  warn(`A block of the type ${JSON.stringify(type.slice(0, 80))} could not be read, and is shown as JSON.`);
   return { type: 'text', text: JSON.stringify(block) };
 }

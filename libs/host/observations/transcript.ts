@@ -71,7 +71,12 @@ export class Transcript {
     this.calls.dropUnstarted();
     if (!this.assistant && blocks.length === 0) return;
     const content = blocks.map((block) => this.wholeBlock(block));
-    this.endMessage(this.assistant ?? mintId('message'), 'assistant', nativeEntry, content);
+    this.endMessage(
+      this.assistant ?? mintId('message'),
+      'assistant',
+      nativeEntry || mintId('entry'),
+      content,
+    );
     this.assistant = null;
   }
 

@@ -16,6 +16,8 @@ const WRAPPERS = new Set(
 const SHELLS = new Set(['sh', 'bash', 'dash', 'zsh']);
 const MAX_NESTED_SHELLS = 4;
 const MAX_WRAPPER_WORDS = 32;
+/** For a command and the scripts within it together. Wrappers around `eval` multiply those at each level. */
+const MAX_READ_CODE_UNITS = 200_000;
 
 /** Null unless the text is one command of literal words, with an optional `*` at its end. */
 export function parseRule(text: string): CommandRule | null {
@@ -26,7 +28,7 @@ export function parseRule(text: string): CommandRule | null {
 }
 
 export function judgeCommand({ mode, allow, deny }: PolicyConfig, command: string): PolicyVerdict | null {
-  const { candidates, whole } = everythingRun(command, MAX_NESTED_SHELLS);
+  const { candidates, whole } = everythingRun(command);
   const denied = deny.find((text) => {
     const rule = parseRule(text);
     return candidates.some((words) => matches(rule, words));
@@ -48,19 +50,28 @@ function matches(rule: CommandRule | null, words: string[]): boolean {
 }
 
 /** Errs towards too much, since it is only ever used to deny. */
-function everythingRun(source: string, depth: number): { candidates: string[][]; whole: boolean } {
-  const { parts, whole } = readShell(source);
-  const direct = parts.flatMap(unwrap).flatMap(([name = '', ...args]) => [
-    [name, ...args],
-    [basename(name), ...args],
-  ]);
-  const scripts = [...new Set(direct.flatMap(inlineScripts))];
-  if (depth === 0) return { candidates: direct, whole: whole && scripts.length === 0 };
-  const nested = scripts.map((script) => everythingRun(script, depth - 1));
-  return {
-    candidates: direct.concat(nested.flatMap(({ candidates }) => candidates)),
-    whole: whole && nested.every((reading) => reading.whole),
-  };
+function everythingRun(command: string): { candidates: string[][]; whole: boolean } {
+  const candidates: string[][] = [];
+  let whole = true;
+  let room = MAX_READ_CODE_UNITS;
+  let scripts = [command];
+  for (let depth = 0; depth <= MAX_NESTED_SHELLS && scripts.length > 0; depth += 1) {
+    const inner = new Set<string>();
+    for (const script of scripts) {
+      room -= script.length;
+      if (room < 0) return { candidates, whole: false };
+      const reading = readShell(script);
+      const direct = reading.parts.flatMap(unwrap).flatMap(([name = '', ...args]) => [
+        [name, ...args],
+        [basename(name), ...args],
+      ]);
+      whole &&= reading.whole;
+      for (const words of direct) candidates.push(words);
+      for (const found of direct.flatMap(inlineScripts)) inner.add(found);
+    }
+    scripts = [...inner];
+  }
+  return { candidates, whole: whole && scripts.length === 0 };
 }
 
 /** Each wrapper has options of its own, so any of its first words may be where the command starts. */

@@ -1,11 +1,10 @@
 import type { CohortEvidence, Effect, Observation } from '../../contracts/index.js';
 import type { HostConfig } from '../config/host-config.js';
+import { MAX_NATIVE_PENDING } from '../harnesses/adapter.js';
 import type { Outbox } from '../observations/outbox.js';
 import { Run, type RunContext, type StartEffect } from './run.js';
 
 type TurnState = Extract<Observation, { type: 'turn-checked' }>['turnState'];
-
-const MAX_NATIVE_PENDING = 100;
 
 /** Takes the effects of one execution. After a force-stop it keeps only what a repeated one needs. */
 export class Execution {

@@ -5,7 +5,6 @@ import {
   type CohortEvidence,
   type Effect,
   type HostServer,
-  type Observation,
   type PolicyVerdicts,
 } from '../../contracts/index.js';
 import type { Checkouts } from '../checkouts/checkouts.js';
@@ -25,6 +24,7 @@ import { judgeUnderEachMode } from '../policy/judge.js';
 import { judgeSkillUse } from '../policy/skill-use.js';
 import { removeRunFolders, type NativeSessions, type RunFolders } from '../sessions/native-sessions.js';
 import { judgeAttachmentRead, withAttachments } from './attachments.js';
+import { FrameGuard } from './frame-guard.js';
 import { Gate } from './gate.js';
 import { HarnessProcess } from './harness-process.js';
 import { causeOf, withoutPathsOrSecrets } from './problems.js';
@@ -55,6 +55,9 @@ export class Run {
   private readonly mask: SecretMask;
   private readonly transcript: Transcript;
   private readonly ready: Promise<Driver>;
+  private readonly guard = new FrameGuard((observation) => {
+    if (this.state !== 'over') this.outbox.emit(observation);
+  });
   private folders: RunFolders | null = null;
   private process: HarnessProcess | null = null;
   /** `stopping` still reports what the harness wrote. `over` reports nothing. */
@@ -67,7 +70,7 @@ export class Run {
     private readonly outbox: Outbox,
     private readonly context: RunContext,
   ) {
-    const { emit } = this;
+    const { emit } = this.guard;
     this.adapter = ADAPTERS[seat.harness];
     this.mask = context.mask;
     this.transcript = new Transcript(emit, this.mask);
@@ -106,10 +109,6 @@ export class Run {
   async removeFolders(): Promise<void> {
     if (this.folders) await removeRunFolders(this.folders);
   }
-
-  private readonly emit = (observation: Observation): void => {
-    if (this.state !== 'over') this.outbox.emit(observation);
-  };
 
   private get attachmentsFolder(): string {
     return this.context.sessions.attachmentsFolder(this.start.nativeSession);
@@ -163,7 +162,8 @@ export class Run {
   }
 
   private async greet(process: HarnessProcess): Promise<Driver> {
-    const { emit, transcript, gate, turns: turn } = this;
+    const { guard, transcript, gate, turns: turn } = this;
+    const { emit } = guard;
     const driver = this.adapter.drive({
       model: modelOf(this.seat),
       write: process.write,
@@ -173,7 +173,7 @@ export class Run {
       turn,
     });
     process
-      .read((frame) => driver.receive(frame))
+      .read((frame) => guard.pass(frame, driver))
       .catch((err: unknown) => {
         if (!this.isLive) return;
         this.context.log.error({ err }, 'The output of the harness could not be followed');

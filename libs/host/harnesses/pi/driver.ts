@@ -1,7 +1,7 @@
 import { mintId } from '../../observations/ids.js';
 import type { OpenCall } from '../../observations/open-calls.js';
 import type { AssistantBlock } from '../../observations/transcript.js';
-import type { Driver, DriverPorts, NativePrompt } from '../adapter.js';
+import { MAX_NATIVE_PENDING, type Driver, type DriverPorts, type NativePrompt } from '../adapter.js';
 import { contentText } from '../content-text.js';
 import { PendingReplies } from '../pending-replies.js';
 import { ENTRIES_STATUS, GATE_TITLE } from './extension.js';
@@ -70,7 +70,8 @@ export class PiDriver implements Driver {
 
   async pendingInput(): Promise<string[]> {
     const state = await this.request('get_state');
-    return Array.from({ length: state?.pendingMessageCount ?? 0 }, (_, index) => `queued-${index + 1}`);
+    const length = Math.min(state?.pendingMessageCount ?? 0, MAX_NATIVE_PENDING);
+    return Array.from({ length }, (_, index) => `queued-${index + 1}`);
   }
 
   async receive(received: object): Promise<void> {
