@@ -16,6 +16,7 @@ const BY_ERROR: Partial<Record<ErrorCode, number>> = {
   unauthenticated: EXIT.denied,
   forbidden: EXIT.denied,
   not_found: EXIT.notFound,
+  rate_limited: EXIT.unavailable,
   busy: EXIT.unavailable,
   unavailable: EXIT.unavailable,
 };

@@ -9,6 +9,7 @@ import { ConversationsModule } from './conversations/conversations.module.js';
 import { ExecutionsModule } from './executions/executions.module.js';
 import { ErrorFilter } from './http/error.filter.js';
 import { ImportsModule } from './imports/imports.module.js';
+import { LimitsModule } from './limits/limits.module.js';
 import { OperationsModule } from './operations/operations.module.js';
 import { SearchModule } from './search/search.module.js';
 import { SocketsModule } from './sockets/sockets.module.js';
@@ -20,6 +21,7 @@ import { WithholdingModule } from './withholding/withholding.module.js';
 @Module({
   imports: [
     StorageModule,
+    LimitsModule,
     WithholdingModule,
     AccessModule,
     ConversationsModule,

@@ -1,2 +1,3 @@
 export * from './actor.js';
 export * from './read-model/actor-tables.js';
+export * from './read-model/stored-bytes.js';

@@ -13,6 +13,7 @@ export const ERROR_STATUS = {
   too_large: 413,
   refused: 422,
   upgrade_required: 426,
+  rate_limited: 429,
   internal: 500,
   busy: 503,
   unavailable: 503,

@@ -17,7 +17,7 @@ import { validatedClient, type ValidatedClient } from './validated-client.js';
 export const LOG_ADAPTERS = ['sqlite', 'eventstore'] as const;
 export const FAR_FUTURE = '2999-01-01T00:00:00Z';
 
-export interface StageOptions extends Pick<ServerOptions, 'env' | 'config' | 'flags' | 'main'> {
+export interface StageOptions extends Pick<ServerOptions, 'env' | 'config' | 'flags' | 'main' | 'nodeFlags'> {
   log?: (typeof LOG_ADAPTERS)[number];
 }
 
@@ -30,7 +30,7 @@ export class Stage {
   admin!: Person;
   private eventStore?: TestEventStore;
 
-  constructor({ log = 'sqlite', env, config, flags, main }: StageOptions = {}) {
+  constructor({ log = 'sqlite', env, config, flags, main, nodeFlags }: StageOptions = {}) {
     beforeAll(async () => {
       this.model = await ScriptedModel.start();
       this.eventStore = log === 'eventstore' ? await startEventStore() : undefined;
@@ -40,6 +40,7 @@ export class Stage {
         config,
         flags,
         main,
+        nodeFlags,
         eventStoreUrl: this.eventStore?.url,
       });
       this.admin = this.signedInAs('admin', this.server.adminToken);

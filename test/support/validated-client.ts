@@ -124,11 +124,14 @@ export class RawSocket {
   /** Rejects with `Unexpected server response: STATUS` if the upgrade is refused. */
   static async open(to: {
     url: string;
+    path?: string;
     token?: string;
     headers?: Record<string, string>;
   }): Promise<RawSocket> {
     const headers = { ...(to.token && { authorization: `Bearer ${to.token}` }), ...to.headers };
-    const raw = new RawSocket(new WebSocket(`${to.url.replace(/^http/, 'ws')}/ws`, { headers }));
+    const raw = new RawSocket(
+      new WebSocket(`${to.url.replace(/^http/, 'ws')}${to.path ?? '/ws'}`, { headers }),
+    );
     toClose.push(raw);
     await once(raw.socket, 'open');
     return raw;

@@ -4,6 +4,8 @@ import type { FastifyRequest } from 'fastify';
 import type { Actor } from '../../../libs/contracts/index.js';
 import type { Origin } from '../../../libs/event-sourcing/index.js';
 import { AudienceOf, type Audience } from '../http/route.js';
+import { RequestRates } from '../limits/request-rates.js';
+import { StorageQuota, StoresContent } from '../limits/storage-quota.js';
 import { Authenticator } from './authenticator.js';
 import { OpenLoopback, OpenToLoopback } from './open-loopback.js';
 import { Origins } from './origins.js';
@@ -28,6 +30,8 @@ export class AccessGuard implements CanActivate {
     private readonly authenticator: Authenticator,
     private readonly origins: Origins,
     private readonly loopback: OpenLoopback,
+    private readonly rates: RequestRates,
+    private readonly quota: StorageQuota,
   ) {}
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
@@ -40,7 +44,10 @@ export class AccessGuard implements CanActivate {
     const isOpen = this.reflector.get(OpenToLoopback, context.getHandler()) as true | undefined;
     const { id, role, token } =
       (isOpen && (await this.loopback.admit(request.raw))) ??
-      (await this.authenticator.authenticate(request.headers, audience ?? []));
+      (await this.authenticator.authenticate(request.raw, audience ?? []));
+    this.rates.count({ id, role });
+    const storesContent = this.reflector.get(StoresContent, context.getHandler()) as true | undefined;
+    if (storesContent) this.quota.requireRoom(id);
     request.caller = {
       id,
       role,

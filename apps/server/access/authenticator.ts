@@ -1,16 +1,19 @@
-import type { IncomingHttpHeaders } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import { Inject, Injectable } from '@nestjs/common';
 import { parseCookie } from 'cookie';
 import { filter, type Observable } from 'rxjs';
 import { liveTokens } from '../../../libs/access/index.js';
 import { sha256 } from '../../../libs/contracts/digest.js';
 import { DecklogError, type Actor, type Role } from '../../../libs/contracts/index.js';
+import { FailedSignIns } from '../limits/failed-sign-ins.js';
 import { ADMIN_TOKEN } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
 import { ADMIN } from './actors.js';
 import { Origins } from './origins.js';
 
 export const SESSION_COOKIE = 'decklog_session';
+/** Decklog's own secrets are longer. Only an admin token that the operator chose can be shorter. */
+const UNGUESSABLE_LENGTH = 32;
 
 export interface Identity extends Actor {
   /** Null for the configured admin token, which is not in the log and is replaced by changing the setting. */
@@ -26,12 +29,14 @@ export class Authenticator {
     @Inject(ADMIN_TOKEN) adminToken: string,
     private readonly readModels: ReadModels,
     private readonly origins: Origins,
+    private readonly failedSignIns: FailedSignIns,
   ) {
     this.adminTokenHash = sha256(adminToken);
   }
 
   /** Waits for the read models to reach the log first, so whatever the request then reads has the caller's own writes. */
-  async authenticate(headers: IncomingHttpHeaders, roles: readonly Role[]): Promise<Identity> {
+  async authenticate(request: IncomingMessage, roles: readonly Role[]): Promise<Identity> {
+    const { headers } = request;
     this.origins.requireOwnOrigin(headers);
     const bearer = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
     const secret = bearer ?? parseCookie(headers.cookie ?? '')[SESSION_COOKIE];
@@ -44,6 +49,7 @@ export class Authenticator {
     if (bearer === undefined) this.origins.requireOwnHost(headers);
 
     await this.readModels.runner.reachHead();
+    if (secret.length < UNGUESSABLE_LENGTH) this.failedSignIns.requireNotGuessing(request);
     const holder = this.holderOf(sha256(secret));
     if (!holder)
       throw new DecklogError(

@@ -5,6 +5,7 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { closed, DecklogError, Time } from '../../../libs/contracts/index.js';
 import { TextField } from '../http/field-rules.js';
 import { GRANTEES, Route } from '../http/route.js';
+import { FailedSignIns } from '../limits/failed-sign-ins.js';
 import { CalledBy, type Caller } from './access.guard.js';
 import { Actors } from './actors.js';
 import { Authenticator } from './authenticator.js';
@@ -28,6 +29,7 @@ export class SignInController {
     private readonly actors: Actors,
     private readonly authenticator: Authenticator,
     private readonly origins: Origins,
+    private readonly failedSignIns: FailedSignIns,
   ) {}
 
   @Post('api/v1/sign-in-links')
@@ -40,7 +42,7 @@ export class SignInController {
   @Route('public', 'Trade a one-time link for a session cookie, and redirect to the cockpit')
   async signIn(
     @Query() { code }: SignInQuery,
-    @Req() { id, headers, method }: FastifyRequest,
+    @Req() { id, headers, method, raw }: FastifyRequest,
     @Res() reply: FastifyReply,
   ): Promise<void> {
     this.origins.requireOwnHost(headers);
@@ -53,6 +55,8 @@ export class SignInController {
       } catch (error) {
         const isSpent = error instanceof DecklogError && error.code === 'unauthenticated';
         if (!isSpent || !headers.accept?.includes('text/html')) throw error;
+        const answer = this.failedSignIns.answerTo(error, raw);
+        if (answer !== error) throw answer;
         return reply.redirect(SPENT_LINK_PAGE, 303);
       }
     }
@@ -63,10 +67,10 @@ export class SignInController {
   @Route(GRANTEES, "End this browser's session, and close its sockets", closed({}))
   async signOut(
     @CalledBy() caller: Caller,
-    @Req() { headers }: FastifyRequest,
+    @Req() { raw }: FastifyRequest,
     @Res({ passthrough: true }) reply: FastifyReply,
   ): Promise<object> {
-    const { via, token } = await this.authenticator.authenticate(headers, GRANTEES);
+    const { via, token } = await this.authenticator.authenticate(raw, GRANTEES);
     if (via !== 'cookie' || token === null) {
       throw new DecklogError('refused', 'Only a browser session can sign out.', 'Revoke the token instead.');
     }

@@ -18,6 +18,7 @@ import {
 import { CalledBy, type Caller } from '../access/access.guard.js';
 import { ChoiceField, PatternField, TextField } from '../http/field-rules.js';
 import { GRANTEES, MEMBERS, Route } from '../http/route.js';
+import { StoresContent } from '../limits/storage-quota.js';
 import { ReadModels } from '../storage/read-models.js';
 import { Catalogue, type CataloguePage } from './catalogue.js';
 import { ConversationCommands } from './conversation-commands.js';
@@ -50,6 +51,7 @@ export class CatalogueController {
 
   @Post()
   @Route(MEMBERS, 'Start a conversation, and answer once its harness is ready or has failed', CatalogueItem)
+  @StoresContent()
   create(@CalledBy() caller: Caller, @Body() wanted: ConversationToCreate): Promise<CatalogueItem> {
     return this.catalogue.create(caller, wanted);
   }

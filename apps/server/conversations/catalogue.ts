@@ -41,8 +41,10 @@ export class Catalogue {
     const id = randomUUID();
     const placement = await this.placements.require(caller, seat, workspace);
     requireIsolable(placement.workspace, isolation);
-    await this.commands.begin(id, caller.origin, (moment) =>
-      createConversation({ id, creator: caller.id, title, isolation, placement }, moment),
+    await this.placements.withRoom(placement, () =>
+      this.commands.begin(id, caller.origin, (moment) =>
+        createConversation({ id, creator: caller.id, title, isolation, placement }, moment),
+      ),
     );
     return this.onceStarted(id, caller.id);
   }

@@ -5,6 +5,7 @@ import {
   type ChatRecord,
   type ClientRequest,
   type Command,
+  type Operation,
   type ReasonCode,
   type Receipt,
   type Reply,
@@ -31,8 +32,11 @@ import {
 } from '../../../libs/conversations/index.js';
 import { BlobStore, type Origin } from '../../../libs/event-sourcing/index.js';
 import { Placements } from '../hosting/placements.js';
+import { StorageQuota } from '../limits/storage-quota.js';
 import { ReadModels } from '../storage/read-models.js';
 import { ConversationCommands, type Durable } from './conversation-commands.js';
+
+const BRINGING_CONTENT: Operation[] = ['create-draft', 'update-draft', 'begin-upload', 'append-upload'];
 
 interface Sender {
   origin: Origin;
@@ -47,6 +51,7 @@ export class ClientRequests {
     private readonly readModels: ReadModels,
     private readonly blobs: BlobStore,
     private readonly placements: Placements,
+    private readonly quota: StorageQuota,
   ) {}
 
   /** Resolves once the read models hold what the request did. */
@@ -96,8 +101,16 @@ export class ClientRequests {
     const earlierDigest = this.earlier(request, actor)?.digest;
     const lookups = await this.lookUp(request.command, actor, durable);
     const facts = admit(durable.conversation, { request, actor, channelRef, earlierDigest, lookups }, moment);
-    if (facts.length > 0) await this.storeContent(request.command, moment.id, origin);
+    if (facts.length === 0) return facts;
+    this.requireRoom(request.command, actor, lookups);
+    await this.storeContent(request.command, moment.id, origin);
     return facts;
+  }
+
+  private requireRoom({ operation }: Command, actor: string, { recovery }: Lookups): void {
+    if (BRINGING_CONTENT.includes(operation) && this.quota.isUsedUp(actor))
+      throw new Refusal('storage-used-up');
+    if (recovery && this.placements.isFull(recovery.placement.host)) throw new Refusal('too-many-agents');
   }
 
   private earlier({ id, target }: ClientRequest, actor: string): EarlierRequest | undefined {

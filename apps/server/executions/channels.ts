@@ -35,8 +35,7 @@ export class Channels implements UpgradeGate, OnModuleDestroy {
 
   async admit(request: IncomingMessage): Promise<Identity> {
     const identity =
-      (await this.loopback.admit(request)) ??
-      (await this.authenticator.authenticate(request.headers, GRANTEES));
+      (await this.loopback.admit(request)) ?? (await this.authenticator.authenticate(request, GRANTEES));
     cursorsOf(request.url);
     if (
       [...this.channels].filter(({ viewer }) => viewer.id === identity.id).length >= MAX_CHANNELS_PER_ACTOR

@@ -26,6 +26,7 @@ import { CalledBy, type Caller } from '../access/access.guard.js';
 import { OpenToLoopback } from '../access/open-loopback.js';
 import { ChoiceField, IntegerParameter, PatternField, TextField } from '../http/field-rules.js';
 import { ADMINS, GRANTEES, Route } from '../http/route.js';
+import { StoresContent } from '../limits/storage-quota.js';
 import { Channels } from './channels.js';
 import { ExecutionCommands } from './execution-commands.js';
 import { ExecutionQueries } from './execution-queries.js';
@@ -77,6 +78,7 @@ export class ExecutionsController {
   @ApiBody({ schema: ReportInput as object })
   @ApiHeader({ name: SILENCE_HEADER, required: false })
   @ApiHeader({ name: WORKSPACE_HEADER, required: false })
+  @StoresContent()
   report(
     @CalledBy() { id: actor, origin }: Caller,
     @Body() body: unknown,

@@ -9,7 +9,9 @@ import {
 import type { Placement } from '../../../libs/conversations/index.js';
 import { choiceOn, choose, offeredTo, pooled, type Offering } from '../../../libs/fleet/index.js';
 import { ADMIN } from '../access/actors.js';
-import { BUILT_IN_HOST } from '../startup/resources.js';
+import { BUILT_IN_HOST, SETTINGS } from '../startup/resources.js';
+import { VARIABLES, type Settings } from '../startup/settings.js';
+import { ReadModels } from '../storage/read-models.js';
 import { Hosts } from './hosts.js';
 import { LiveRuns } from './live-runs.js';
 import { isOutage } from './outlast-outage.js';
@@ -18,11 +20,15 @@ import { isOutage } from './outlast-outage.js';
 @Injectable()
 export class Placements {
   private closed = false;
+  /** For each host, the starts that have been let in and that the read models may not show yet. */
+  private readonly starting = new Map<string, number>();
 
   constructor(
     private readonly hosts: Hosts,
     private readonly runs: LiveRuns,
     @Inject(BUILT_IN_HOST) private readonly builtIn: Host | null,
+    @Inject(SETTINGS) private readonly settings: Settings,
+    private readonly readModels: ReadModels,
   ) {}
 
   /** What each host offers the actor: this server's own first, then the oldest. */
@@ -44,7 +50,33 @@ export class Placements {
   }
 
   async require(actor: Actor, seat: string, workspace: string): Promise<Placement> {
-    return this.unlessClosed(choose(await this.byPreference(actor), seat, workspace));
+    const offerings = await this.byPreference(actor);
+    offerings.sort((first, second) => Number(this.isFull(first.host)) - Number(this.isFull(second.host)));
+    return this.unlessClosed(choose(offerings, seat, workspace));
+  }
+
+  isFull(host: string): boolean {
+    return this.runs.countOn(host) + (this.starting.get(host) ?? 0) >= this.settings.maxAgentsPerHost;
+  }
+
+  /** Holds a place on the host while a run is being stored, so that a burst of starts cannot pass the limit. */
+  async withRoom<Result>({ host }: Placement, reserve: () => Promise<Result>): Promise<Result> {
+    if (this.isFull(host)) {
+      throw new DecklogError(
+        'busy',
+        `The host is running ${this.settings.maxAgentsPerHost} agents, which is all that it may.`,
+        `Stop or archive a conversation, or ask the operator to raise ${VARIABLES.maxAgentsPerHost}.`,
+      );
+    }
+    const change = (by: number): unknown => this.starting.set(host, (this.starting.get(host) ?? 0) + by);
+    change(1);
+    try {
+      const result = await reserve();
+      await this.readModels.runner.reachHead();
+      return result;
+    } finally {
+      change(-1);
+    }
   }
 
   /** For work that needs no seat. If no host has the workspace ready, it is one that may yet. */

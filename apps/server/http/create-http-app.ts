@@ -15,10 +15,15 @@ import { parseJsonBodies } from './json-bodies.js';
 
 export const MAX_BODY_BYTES = 1024 * 1024;
 const MAX_PATH_PARAMETER_LENGTH = 256;
+const MAX_HEADER_BYTES = 16 * 1024;
+/** For a request to arrive whole. Its answer may take longer. */
+const MAX_ARRIVAL_MS = 300_000;
 
 export async function createHttpApp(module: DynamicModule, log: Logger): Promise<NestFastifyApplication> {
   const adapter = new FastifyAdapter({
     bodyLimit: MAX_BODY_BYTES,
+    http: { maxHeaderSize: MAX_HEADER_BYTES },
+    requestTimeout: MAX_ARRIVAL_MS,
     genReqId: () => randomUUID(),
     forceCloseConnections: true,
     // A malformed URL is refused before any route, and so before the error filter.
@@ -34,6 +39,7 @@ export async function createHttpApp(module: DynamicModule, log: Logger): Promise
     bodyParser: false,
   });
   const fastify = adapter.getInstance<FastifyInstance>();
+  fastify.addHook('onRoute', ({ method, url }) => log.debug({ method, route: url }, 'Route served'));
   parseJsonBodies(fastify);
   addResponseHooks(fastify, log);
   app.get(OutgoingMask).coverAnswers(fastify);

@@ -40,7 +40,7 @@ export class Continuations {
     id: string,
     { seat, workspace, branch: named, isolation = 'shared' }: ContinueRequest,
   ): Promise<void> {
-    const { conversations, runner } = this.readModels;
+    const { conversations } = this.readModels;
     const placement = await this.placements.require(caller, seat, workspace);
     const conversation = requireCreatorOrAdmin(
       conversations.latest(id)?.conversation,
@@ -61,10 +61,11 @@ export class Continuations {
       this.rowsOf(conversations.imports.copiesOf(id), lineage),
       caller.origin,
     );
-    const { position } = await this.commands.execute(id, caller.origin, (current, moment) =>
-      continueImport(current, { placement, isolation, taken, branch, lastPlace, history }, moment),
+    await this.placements.withRoom(placement, () =>
+      this.commands.execute(id, caller.origin, (current, moment) =>
+        continueImport(current, { placement, isolation, taken, branch, lastPlace, history }, moment),
+      ),
     );
-    await runner.reach(position);
   }
 
   private async *rowsOf(copies: string[], lineage: ImportStretch[]): AsyncGenerator<string> {

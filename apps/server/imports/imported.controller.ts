@@ -7,6 +7,7 @@ import { requireImport, requireObserver, sourceEpochOf } from '../../../libs/con
 import { CalledBy, type Caller } from '../access/access.guard.js';
 import { Catalogue } from '../conversations/catalogue.js';
 import { GRANTEES, MEMBERS, Route } from '../http/route.js';
+import { StoresContent } from '../limits/storage-quota.js';
 import { ReadModels } from '../storage/read-models.js';
 import { Continuations } from './continuations.js';
 
@@ -53,6 +54,7 @@ export class ImportedController {
     CatalogueItem,
   )
   @ApiBody({ schema: ContinueRequest as object })
+  @StoresContent()
   async continue(
     @CalledBy() caller: Caller,
     @Param('id') id: string,

@@ -11,6 +11,7 @@ import { closed } from '../../../libs/contracts/index.js';
 import { requireValid } from '../../../libs/contracts/validation.js';
 import { CalledBy, type Caller } from '../access/access.guard.js';
 import { MEMBERS, Route } from '../http/route.js';
+import { StoresContent } from '../limits/storage-quota.js';
 import { ImportIntake } from './import-intake.js';
 
 @ApiTags('Imports')
@@ -21,6 +22,7 @@ export class ImportsController {
   @Post()
   @Route(MEMBERS, 'Begin the import of a history, or learn how far it has come', ImportProgress)
   @ApiBody({ schema: ImportSource as object })
+  @StoresContent()
   begin(@CalledBy() caller: Caller, @Body() body: unknown): Promise<ImportProgress> {
     return this.intake.begin(caller, requireValid(ImportSource, body, 'source'));
   }
@@ -28,6 +30,7 @@ export class ImportsController {
   @Post(':id/blobs/:name')
   @Route(MEMBERS, 'Store the next piece of a blob that a batch will name', closed({}))
   @ApiBody({ schema: BlobChunk as object })
+  @StoresContent()
   async storeChunk(
     @CalledBy() caller: Caller,
     @Param('id') id: string,
@@ -46,6 +49,7 @@ export class ImportsController {
   @Post(':id/batches')
   @Route(MEMBERS, 'Add the next entries to an import of your own', ImportProgress)
   @ApiBody({ schema: ImportBatch as object })
+  @StoresContent()
   addBatch(
     @CalledBy() caller: Caller,
     @Param('id') id: string,

@@ -1,4 +1,4 @@
-import type { Attach, ClientRequest } from '../../../libs/contracts/index.js';
+import { DecklogError, type Attach, type ClientRequest } from '../../../libs/contracts/index.js';
 import { connect, disconnect, noSuchConversation, type Channel } from '../../../libs/conversations/index.js';
 import type { BlobStore } from '../../../libs/event-sourcing/index.js';
 import { unstoredReply, type ClientRequests } from '../conversations/client-requests.js';
@@ -7,6 +7,8 @@ import type { ReadModels } from '../storage/read-models.js';
 import { requireResumable } from './backlog.js';
 import { ConversationFeed } from './conversation-feed.js';
 import type { Peer } from './peer.js';
+
+const MAX_ATTACHED_CONVERSATIONS = 1000;
 
 export interface ConversationServices {
   commands: ConversationCommands;
@@ -31,6 +33,10 @@ export class Attachments {
     const { conversation: id, connection: resumes, after } = attach;
     const { actor, outlet } = this.peer;
     await this.detach(id);
+    if (this.feeds.size >= MAX_ATTACHED_CONVERSATIONS) {
+      const message = `A socket can be attached to ${MAX_ATTACHED_CONVERSATIONS} conversations.`;
+      throw new DecklogError('refused', message, 'Detach from one, or open another socket.');
+    }
 
     const { facts, position } = await commands.execute(id, this.peer.origin(), (conversation, moment) => {
       const connecting = connect(conversation, { actor, channel: this.channel, resumes }, moment);

@@ -7,6 +7,9 @@ import type { VerifyClientCallbackAsync } from 'ws';
 import { ERROR_STATUS, MAX_FRAME_BYTES, type Role } from '../../../libs/contracts/index.js';
 import type { Authenticator, Identity } from '../access/authenticator.js';
 import { errorDetail } from '../http/error-detail.js';
+import { FailedSignIns } from '../limits/failed-sign-ins.js';
+import { OpenSockets } from '../limits/open-sockets.js';
+import { RequestRates } from '../limits/request-rates.js';
 
 const CLOSE_PATIENCE_MS = 1000;
 
@@ -35,21 +38,21 @@ export class AuthenticatingWsAdapter extends WsAdapter {
     super(app, { maxPayload: MAX_FRAME_BYTES, gracefulShutdown: true, gracePeriod: CLOSE_PATIENCE_MS });
   }
 
-  override create(
-    port: number,
-    { path, roles = [], gate, maxPayload = MAX_FRAME_BYTES }: GatewayRules,
-  ): unknown {
+  override create(port: number, rules: GatewayRules): unknown {
+    const { path, maxPayload = MAX_FRAME_BYTES } = rules;
+    this.log.debug({ method: 'WS', route: path }, 'Route served');
     const verifyClient: VerifyClientCallbackAsync = ({ req }, answer) => {
-      const admission = gate
-        ? this.app.get(gate).admit(req)
-        : this.authenticator.authenticate(req.headers, roles);
-      admission.then(
+      this.admit(req, rules).then(
         (identity) => {
           Object.assign(req, { identity });
           answer(true);
         },
         (refusal: unknown) => {
-          const error = errorDetail(refusal, randomUUID(), this.log);
+          const error = errorDetail(
+            this.app.get(FailedSignIns).answerTo(refusal, req),
+            randomUUID(),
+            this.log,
+          );
           answer(false, ERROR_STATUS[error.code], JSON.stringify({ error }), {
             'Content-Type': 'application/json',
           });
@@ -62,5 +65,14 @@ export class AuthenticatingWsAdapter extends WsAdapter {
   /** NestJS drops a malformed frame in silence and buffers replies without bound, so gateways read their own frames. */
   override bindMessageHandlers(): void {
     return undefined;
+  }
+
+  private async admit(request: IncomingMessage, { roles = [], gate }: GatewayRules): Promise<Identity> {
+    const identity = await (gate
+      ? this.app.get(gate).admit(request)
+      : this.authenticator.authenticate(request, roles));
+    this.app.get(RequestRates).count(identity);
+    this.app.get(OpenSockets).add(identity, request.socket);
+    return identity;
   }
 }

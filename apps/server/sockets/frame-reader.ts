@@ -12,7 +12,7 @@ import {
 } from '../../../libs/contracts/index.js';
 import { requireValid } from '../../../libs/contracts/validation.js';
 
-const DATA_SCHEMAS = {
+export const DATA_SCHEMAS = {
   attach: Attach,
   detach: Attach,
   request: ClientRequest,

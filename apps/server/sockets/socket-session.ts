@@ -5,6 +5,7 @@ import { CLOSE_CODES, type ClientFrame, type Role } from '../../../libs/contract
 import type { Channel } from '../../../libs/conversations/index.js';
 import type { Origin } from '../../../libs/event-sourcing/index.js';
 import { errorDetail } from '../http/error-detail.js';
+import type { RequestRates } from '../limits/request-rates.js';
 import type { OutgoingMask } from '../withholding/outgoing-mask.js';
 import { Attachments, type ConversationServices } from './attachments.js';
 import type { AuthenticatedUpgrade } from './authenticating-ws-adapter.js';
@@ -20,6 +21,7 @@ const MAX_WAITING_FRAMES = 8;
 export interface SessionServices extends ConversationServices {
   sources: ProjectionSources;
   mask: OutgoingMask;
+  rates: RequestRates;
   log: Logger;
 }
 
@@ -32,6 +34,7 @@ export class SocketSession implements Peer {
   readonly ended: Promise<void>;
   private readonly attachments: Attachments;
   private readonly subscriptions: Subscriptions;
+  private readonly rates: RequestRates;
   private readonly log: Logger;
   private correlation = randomUUID();
   private handled = Promise.resolve();
@@ -45,6 +48,7 @@ export class SocketSession implements Peer {
   ) {
     this.actor = identity.id;
     this.role = identity.role;
+    this.rates = services.rates;
     this.log = services.log;
     this.outlet = new Outlet(socket, connection, services.mask);
     this.attachments = new Attachments(services, this, channel);
@@ -81,12 +85,12 @@ export class SocketSession implements Peer {
     this.correlation = randomUUID();
     try {
       value = parseJson(bytes);
+      this.rates.count({ id: this.actor, role: this.role });
       await this.handle(requireFrame(value));
     } catch (error) {
-      await this.outlet.send({
-        event: 'error',
-        data: { ...errorDetail(error, this.correlation, this.log), ...addressOf(value) },
-      });
+      const data = { ...errorDetail(error, this.correlation, this.log), ...addressOf(value) };
+      // Not awaited: a refused frame can parse to many times its size, and must not be held for a slow reader.
+      return this.outlet.send({ event: 'error', data });
     }
   }
 

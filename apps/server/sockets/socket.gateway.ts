@@ -9,6 +9,7 @@ import { Authenticator } from '../access/authenticator.js';
 import { ClientRequests } from '../conversations/client-requests.js';
 import { ConversationCommands } from '../conversations/conversation-commands.js';
 import { GRANTEES } from '../http/route.js';
+import { RequestRates } from '../limits/request-rates.js';
 import { LOGGER, SERVER } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
 import { OutgoingMask } from '../withholding/outgoing-mask.js';
@@ -30,11 +31,12 @@ export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicat
     blobs: BlobStore,
     sources: ProjectionSources,
     mask: OutgoingMask,
+    rates: RequestRates,
     private readonly authenticator: Authenticator,
     @Inject(SERVER) private readonly server: ServerRef,
     @Inject(LOGGER) log: Logger,
   ) {
-    this.services = { commands, requests, readModels, blobs, sources, mask, log };
+    this.services = { commands, requests, readModels, blobs, sources, mask, rates, log };
   }
 
   get openSockets(): number {

@@ -7,6 +7,12 @@ import { USER_FOLDERS } from './local-files.js';
 const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'];
 const LEASE_RULE = { message: 'must be a whole number of seconds from 1 to 3600' };
 const PORT_RULE = { message: 'must be a whole number from 0 to 65535' };
+const LIMIT_RULE = { message: 'must be a whole number, 1 or more' };
+
+function Limit(): PropertyDecorator {
+  const rules = [Type(() => Number), IsInt(LIMIT_RULE), Min(1, LIMIT_RULE)];
+  return (settings, name) => rules.forEach((rule) => rule(settings, name));
+}
 
 export class Settings {
   @Type(() => Number)
@@ -60,6 +66,14 @@ export class Settings {
   @Min(1, LEASE_RULE)
   @Max(3600, LEASE_RULE)
   taskLeaseSeconds = 30;
+
+  @Limit() maxSockets = 10_000;
+  @Limit() maxSocketsPerActor = 2000;
+  @Limit() maxRequestsPerSecond = 1000;
+  @Limit() maxServiceRequestsPerSecond = 50_000;
+  @Limit() maxFailedSignInsPerMinute = 300;
+  @Limit() maxStorageMibPerActor = 102_400;
+  @Limit() maxAgentsPerHost = 500;
 }
 
 export type SettingFlags = Partial<
@@ -69,7 +83,7 @@ export type SettingFlags = Partial<
   openLoopbackExecutions?: boolean;
 };
 
-const VARIABLES: Record<string, string> = {
+export const VARIABLES = {
   port: 'DECKLOG_PORT',
   host: 'DECKLOG_HOST',
   data: 'DECKLOG_DATA',
@@ -82,6 +96,13 @@ const VARIABLES: Record<string, string> = {
   logLevel: 'DECKLOG_LOG_LEVEL',
   worker: 'DECKLOG_WORKER',
   taskLeaseSeconds: 'DECKLOG_TASK_LEASE_SECONDS',
+  maxSockets: 'DECKLOG_MAX_SOCKETS',
+  maxSocketsPerActor: 'DECKLOG_MAX_SOCKETS_PER_ACTOR',
+  maxRequestsPerSecond: 'DECKLOG_MAX_REQUESTS_PER_SECOND',
+  maxServiceRequestsPerSecond: 'DECKLOG_MAX_SERVICE_REQUESTS_PER_SECOND',
+  maxFailedSignInsPerMinute: 'DECKLOG_MAX_FAILED_SIGN_INS_PER_MINUTE',
+  maxStorageMibPerActor: 'DECKLOG_MAX_STORAGE_MIB_PER_ACTOR',
+  maxAgentsPerHost: 'DECKLOG_MAX_AGENTS_PER_HOST',
 };
 
 /** Flags win over variables. An empty value counts as unset, which is how Compose passes one that is. */
@@ -94,8 +115,9 @@ export function readSettings(flags: SettingFlags, env: NodeJS.ProcessEnv): Setti
 
   const [problem] = validateSync(settings);
   if (problem) {
+    const variables: Record<string, string> = VARIABLES;
     const source =
-      problem.property in flags ? `--${problem.property}` : (VARIABLES[problem.property] ?? problem.property);
+      problem.property in flags ? `--${problem.property}` : (variables[problem.property] ?? problem.property);
     const [rule] = Object.values(problem.constraints ?? {});
     throw new DecklogError(
       'invalid_input',

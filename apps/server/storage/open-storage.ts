@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { actorSchema } from '../../../libs/access/index.js';
+import { actorSchema, storedBytesSchema } from '../../../libs/access/index.js';
 import { attentionSchema } from '../../../libs/attention/index.js';
 import { auditSchema } from '../../../libs/audit/index.js';
 import { conversationSchema } from '../../../libs/conversations/index.js';
@@ -21,6 +21,7 @@ export const SCHEMAS = [
   auditSchema,
   fleetSchema,
   actorSchema,
+  storedBytesSchema,
   conversationSchema,
   executionSchema,
   taskSchema,

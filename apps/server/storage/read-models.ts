@@ -4,6 +4,7 @@ import { Subject } from 'rxjs';
 import {
   actorStreams,
   ActorTables,
+  StoredBytes,
   type ActorChange,
   type ActorFact,
   type ActorState,
@@ -47,6 +48,7 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
   readonly withheld: WithheldSecrets;
   readonly actorTables: ActorTables;
   readonly actors: StreamProjection<ActorState, ActorFact, ActorChange>;
+  readonly storedBytes: StoredBytes;
   readonly servers: Roster<KnownServer, ServerFact>;
   readonly hosts: Roster<KnownHost, HostFact>;
   readonly conversations: ConversationReadModel;
@@ -70,6 +72,7 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
     this.withheld = new WithheldSecrets(eventLog, database);
     this.actorTables = new ActorTables(database);
     this.actors = new StreamProjection(eventLog, database, actorStreams, this.actorTables);
+    this.storedBytes = new StoredBytes(database);
     this.servers = new Roster(eventLog, database, serverStreams);
     this.hosts = new Roster(eventLog, database, hostStreams);
     this.attention = new AttentionReadModel(eventLog, database);
@@ -100,6 +103,7 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
     const projections = [
       this.withheld.projection,
       this.actors,
+      this.storedBytes,
       this.servers.projection,
       this.hosts.projection,
       this.conversations.projection,

@@ -47,23 +47,27 @@ export class AttemptConversations {
 
   /** Resolves once the harness is ready, or has failed. */
   async open(id: string, caller: Caller, ref: ClaimRef): Promise<CatalogueItem> {
-    const { spec, submitter } = this.tasks.require(id);
+    const { spec, submitter, attempts } = this.tasks.require(id);
     if (spec.seat === null || spec.workspace === null)
       throw new DecklogError('refused', 'Only a cli task has a conversation.');
     // The shell access is the submitter's, who may have lost it while the task waited.
     const role = this.actors.require(submitter).role ?? 'guest';
     const placement = await this.placements.require({ id: submitter, role }, spec.seat, spec.workspace);
-    const task = await this.tasks.execute(id, caller.origin, (held, at) =>
-      authoriseConversation(
-        held,
-        { ...ref, actor: caller.id },
-        { conversation: randomUUID(), placement },
-        at,
-      ),
+    const reserve = async (): Promise<string> => {
+      const task = await this.tasks.execute(id, caller.origin, (held, at) =>
+        authoriseConversation(
+          held,
+          { ...ref, actor: caller.id },
+          { conversation: randomUUID(), placement },
+          at,
+        ),
+      );
+      return this.create(task, attemptOf(task, ref.attempt), caller.origin);
+    };
+    const hasItsPlace = attempts.some(
+      (attempt) => attempt.id === ref.attempt && attempt.conversation !== null,
     );
-
-    const attempt = attemptOf(task, ref.attempt);
-    const conversation = await this.create(task, attempt, caller.origin);
+    const conversation = await (hasItsPlace ? reserve() : this.placements.withRoom(placement, reserve));
     await this.readModels.conversations.until(
       conversation,
       ({ binding }) => binding.state !== 'reserved' && binding.state !== 'stopping',

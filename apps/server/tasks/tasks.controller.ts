@@ -13,6 +13,7 @@ import { CalledBy, type Caller } from '../access/access.guard.js';
 import { PagingQuery } from '../conversations/paging-query.js';
 import { ChoiceField } from '../http/field-rules.js';
 import { MEMBERS, Route } from '../http/route.js';
+import { StoresContent } from '../limits/storage-quota.js';
 import { TaskBoard } from './task-board.js';
 import { TASK_READERS } from './task-roles.js';
 
@@ -31,6 +32,7 @@ export class TasksController {
   @Route(MEMBERS, 'Submit a task', Task)
   @ApiBody({ schema: Submission as object })
   @ApiHeader({ name: 'Idempotency-Key', required: false })
+  @StoresContent()
   submit(
     @CalledBy() caller: Caller,
     @Body() body: unknown,

@@ -4,7 +4,7 @@ import type { ClientOptions } from '../options.js';
 const FIRST_DELAY_MS = 100;
 
 export function isRetryable(code: ErrorCode): boolean {
-  return code === 'unavailable' || code === 'busy';
+  return code === 'unavailable' || code === 'busy' || code === 'rate_limited';
 }
 
 /** Exponential, with jitter so that the clients of a restarted server do not all return at once. */

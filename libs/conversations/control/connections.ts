@@ -6,6 +6,7 @@ import type { Vantage } from '../runs/duties.js';
 import type { Channel } from './control-facts.js';
 
 export const MAX_CONNECTIONS = 2000;
+export const MAX_CONNECTIONS_PER_ACTOR = 1200;
 export const ABSENT_OBSERVER_LIFETIME_MS = 15 * 60 * 1000;
 
 const indexes = new WeakMap<Connection[], Map<string, Connection>>();
@@ -32,14 +33,10 @@ export function connect(
 ): Fact[] {
   const { conversation, grant } = requireObserver(state, actor, moment.at);
   if (resumes === undefined) {
-    if (conversation.connections.length >= MAX_CONNECTIONS) {
-      throw new DecklogError(
-        'busy',
-        `A conversation can have ${MAX_CONNECTIONS} connections.`,
-        'Resume one, or try later.',
-      );
-    }
-    return [{ type: 'connection-opened', connection: `${moment.id}.connection`, grant: grant.id, channel }];
+    return [
+      { type: 'connection-opened', connection: `${moment.id}.connection`, grant: grant.id, channel },
+      ...makeRoom(conversation, actor),
+    ];
   }
   if (
     !conversation.connections.some((connection) => connection.id === resumes && connection.grant === grant.id)
@@ -51,6 +48,27 @@ export function connect(
     );
   }
   return [{ type: 'connection-resumed', connection: resumes, channel }];
+}
+
+/** At a limit, the observer that has been away longest gives way, so that only open sockets can fill a conversation. */
+function makeRoom({ connections, absences, binding }: Conversation, actor: string): Fact[] {
+  if (connections.length < MAX_CONNECTIONS_PER_ACTOR) return [];
+  const own = connections.filter((connection) => connection.actor === actor);
+  const hasFullShare = own.length >= MAX_CONNECTIONS_PER_ACTOR;
+  if (!hasFullShare && connections.length < MAX_CONNECTIONS) return [];
+
+  const rivals = new Set((hasFullShare ? own : connections).map(({ id }) => id));
+  const absent = absences.find(
+    ({ connection }) => rivals.has(connection) && connection !== binding.controllerConnection,
+  );
+  if (absent) return [{ type: 'connection-expired', connection: absent.connection }];
+  throw new DecklogError(
+    'busy',
+    hasFullShare
+      ? `You can have ${MAX_CONNECTIONS_PER_ACTOR} connections to one conversation.`
+      : `A conversation can have ${MAX_CONNECTIONS} connections.`,
+    'Close one, or try later.',
+  );
 }
 
 /** Control and admitted work stay as they are. A socket that was superseded has nothing left to drop. */

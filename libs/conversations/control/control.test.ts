@@ -83,12 +83,30 @@ describe('a connection', () => {
       .expectAdmitted();
   });
 
-  it('is refused past 2,000 in one conversation', () => {
-    const full = (scenario) => {
-      const { state } = scenario;
-      scenario.state = { ...state, connections: Array(2000).fill(state.connections[0]) };
-    };
-    given(active, full).when(attaches('owner/phone')).expectRefusal('busy');
+  const crowd = (actor, count) => (scenario) => {
+    const { state } = scenario;
+    const more = Array.from({ length: count }, (_, n) => ({
+      ...state.connections[0],
+      id: `${actor}-${n}`,
+      actor,
+    }));
+    scenario.state = { ...state, connections: [...state.connections, ...more] };
+  };
+
+  it('is refused past 2,000 in one conversation, unless an observer who is away can give way', () => {
+    given(controlled, joins('guest'), crowd('one', 999), crowd('two', 999), drops('owner'))
+      .when(attaches('owner/phone'))
+      .expectRefusal('busy')
+      .when(drops('guest'), attaches('owner/phone'), resumes('guest'))
+      .expectRefusal('not_found');
+  });
+
+  it("is refused past an actor's share, which leaves room for others and ends none of theirs", () => {
+    given(active, joins('guest'), drops('guest'), crowd('owner', 1199))
+      .when(attaches('owner/phone'))
+      .expectRefusal('busy')
+      .when(joins('third'), resumes('guest'), drops('owner'), attaches('owner/phone'), resumes('owner'))
+      .expectRefusal('not_found');
   });
 
   it('is dropped by the server that starts after a crash', () => {

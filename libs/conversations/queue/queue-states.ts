@@ -2,6 +2,8 @@ import type { QueueItem, Receipt } from '../../contracts/index.js';
 import type { Conversation } from '../conversation.js';
 
 export const MAX_QUEUED_PROMPTS = 100;
+/** Older ones leave the open records. The read model and the log still have them. */
+export const MAX_UNRUN_PROMPTS = 100;
 
 export type UnrunState = 'delivery-unknown' | 'dispatch-refused' | 'recovery-failed';
 

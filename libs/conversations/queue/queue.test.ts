@@ -90,6 +90,17 @@ describe('a prompt that does not run', () => {
       .expectThat(heldTexts, []);
   });
 
+  it('stays open only while it is among the latest 100 that never ran', () => {
+    const refused = (text) => [
+      queued('owner', text),
+      duties,
+      turnReports('prompt-refused', { problem: 'No.' }),
+    ];
+    given(controlled, refused('oldest'), times(100, refused('later')))
+      .expectThat(heldTexts, Array(100).fill('later'))
+      .expectStates('queueItem', Array(101).fill('dispatch-refused'));
+  });
+
   it('is delivery-unknown after a crash, and is never sent again', () => {
     given(controlled, dispatched())
       .when(serverRestarts)

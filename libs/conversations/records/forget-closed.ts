@@ -1,12 +1,13 @@
 import type { Conversation } from '../conversation.js';
-import { isUnderWay, neverRan } from '../queue/queue-states.js';
+import { isUnderWay, MAX_UNRUN_PROMPTS, neverRan } from '../queue/queue-states.js';
 
 /** Drops what a decision closed. The read model has each record's final form, and the log its whole life. */
 export function forgetClosed(conversation: Conversation): Conversation {
   const { binding } = conversation;
   const receipts = keep(conversation.receipts, ({ state }) => state === 'admitted' || isUnderWay(state));
   // A prompt that never ran stays in sight until a later one has, so that its author finds it on coming back.
-  const queue = keep(conversation.queue, ({ state }) => isUnderWay(state) || neverRan(state));
+  const unrun = conversation.queue.filter(({ state }) => neverRan(state)).slice(-MAX_UNRUN_PROMPTS);
+  const queue = keep(conversation.queue, (item) => isUnderWay(item.state) || unrun.includes(item));
   const decisions = keep(conversation.decisions, ({ state }) => state === 'pending');
   const connections = keep(conversation.connections, ({ state }) => state !== 'revoked');
   return {
