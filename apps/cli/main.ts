@@ -4,6 +4,7 @@ import { DecklogError } from '../../libs/contracts/errors.js';
 import manifest from '../../package.json' with { type: 'json' };
 import { attachCommand } from './commands/attach.js';
 import { auditCommand } from './commands/audit.js';
+import { backupCommand, restoreCommand } from './commands/backup.js';
 import { compactCommand } from './commands/compact.js';
 import { continueCommand } from './commands/continue.js';
 import { devicesCommand } from './commands/devices.js';
@@ -17,6 +18,7 @@ import { inboxCommand } from './commands/inbox.js';
 import { inviteCommand } from './commands/invite.js';
 import { loginCommand, logoutCommand } from './commands/login.js';
 import { lsCommand } from './commands/ls.js';
+import { migrateCommand } from './commands/migrate.js';
 import { newCommand } from './commands/new.js';
 import { outlineCommand } from './commands/outline.js';
 import { policyCommand } from './commands/policy.js';
@@ -74,6 +76,9 @@ const program = new Command('decklog')
   .addCommand(loginCommand())
   .addCommand(logoutCommand())
   .addCommand(doctorCommand())
+  .addCommand(backupCommand())
+  .addCommand(restoreCommand())
+  .addCommand(migrateCommand())
   .addCommand(rebuildCommand());
 
 exitOnMisuse(program);

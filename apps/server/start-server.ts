@@ -7,6 +7,7 @@ import { systemOrigin } from './access/system-origin.js';
 import { AppModule } from './app.module.js';
 import { loadWebhooks } from './attention/webhooks/webhook-config.js';
 import { createHttpApp } from './http/create-http-app.js';
+import { WatchedLog } from './operations/watched-log.js';
 import { createLogger } from './startup/logging.js';
 import { hostConfigOf, openLocalHost, warningsOf } from './startup/open-host.js';
 import {
@@ -23,6 +24,7 @@ import {
 import type { Settings } from './startup/settings.js';
 import { openStorage } from './storage/open-storage.js';
 import { passOverUnreadable } from './storage/pass-over-unreadable.js';
+import { noteLog } from './storage/which-log.js';
 
 export interface RunningServer {
   url: string;
@@ -50,7 +52,7 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
   const resources = resourcesModule({
     [SETTINGS]: settings,
     [LOGGER]: log,
-    [EVENT_LOG]: storage.eventLog,
+    [EVENT_LOG]: new WatchedLog(storage.eventLog),
     [READ_MODEL_DATABASE]: storage.readModels,
     [SERVER]: { id: folder.serverId(), incarnation: randomUUID() },
     [BUILT_IN_HOST]: host,
@@ -64,6 +66,7 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
     await storage.close();
   };
   await app.init();
+  await noteLog(folder, storage.eventLog, settings.eventStoreUrl);
   await app.listen(settings.port, settings.host).catch(async (error: unknown) => {
     await close();
     throw cannotListen(settings, error as NodeJS.ErrnoException);

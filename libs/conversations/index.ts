@@ -24,7 +24,7 @@ export {
 export { importBlob, isReadOnlyImport, sourceEpochOf } from './imports/import-facts.js';
 export * from './imports/imports.js';
 export { policyOf, switchPolicy } from './policy/policy.js';
-export { runningPrompt } from './queue/queue-states.js';
+export { runningPrompt, waitingPrompts } from './queue/queue-states.js';
 export * from './read-model/blob-content.js';
 export * from './read-model/conversation-read-model.js';
 export * from './read-model/draft-listing.js';

@@ -117,7 +117,7 @@ describe('a server that cannot start', () => {
     await once(slammer, 'listening');
     const address = `127.0.0.1:${(slammer.address() as AddressInfo).port}`;
     await expectOneMessage(
-      [],
+      ['--data', join(scratch, 'unused')],
       { DECKLOG_EVENTSTORE_URL: `esdb://${address}?tls=false` },
       address,
       'DECKLOG_EVENTSTORE_URL',
@@ -133,9 +133,9 @@ describe('decklog rebuild', () => {
     expect(await server.stop()).toEqual({ code: 0, signal: null });
     for (const line of server.stderr.trim().split('\n')) expect(JSON.parse(line)).toHaveProperty('level');
     writeFileSync(join(server.data, 'store', 'read-models.db'), 'not a database');
-    expect(await decklog(['rebuild', '--data', server.data])).toMatchObject({
+    expect(await decklog(['rebuild', '--json', '--data', server.data])).toMatchObject({
       code: 0,
-      stdout: expect.stringContaining('Rebuilt'),
+      stdout: `${JSON.stringify({ data: server.data })}\n`,
     });
 
     await server.restart();

@@ -23,6 +23,9 @@ export const CalledBy = createParamDecorator(
   (_data: unknown, context: ExecutionContext) => context.switchToHttp().getRequest<GuardedRequest>().caller,
 );
 
+/** Lets in a token that the read models know, without waiting for the log. Its revocation may not be in them yet. */
+export const EvenIfBehind = Reflector.createDecorator<true>();
+
 @Injectable()
 export class AccessGuard implements CanActivate {
   constructor(
@@ -42,9 +45,10 @@ export class AccessGuard implements CanActivate {
       return true;
     }
     const isOpen = this.reflector.get(OpenToLoopback, context.getHandler()) as true | undefined;
+    const evenIfBehind = this.reflector.get(EvenIfBehind, context.getHandler()) as true | undefined;
     const { id, role, token } =
       (isOpen && (await this.loopback.admit(request.raw))) ??
-      (await this.authenticator.authenticate(request.raw, audience ?? []));
+      (await this.authenticator.authenticate(request.raw, audience ?? [], { evenIfBehind }));
     this.rates.count({ id, role });
     const storesContent = this.reflector.get(StoresContent, context.getHandler()) as true | undefined;
     if (storesContent) this.quota.requireRoom(id);

@@ -35,7 +35,11 @@ export class Authenticator {
   }
 
   /** Waits for the read models to reach the log first, so whatever the request then reads has the caller's own writes. */
-  async authenticate(request: IncomingMessage, roles: readonly Role[]): Promise<Identity> {
+  async authenticate(
+    request: IncomingMessage,
+    roles: readonly Role[],
+    { evenIfBehind = false } = {},
+  ): Promise<Identity> {
     const { headers } = request;
     this.origins.requireOwnOrigin(headers);
     const bearer = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
@@ -48,9 +52,12 @@ export class Authenticator {
       );
     if (bearer === undefined) this.origins.requireOwnHost(headers);
 
-    await this.readModels.runner.reachHead();
-    if (secret.length < UNGUESSABLE_LENGTH) this.failedSignIns.requireNotGuessing(request);
-    const holder = this.holderOf(sha256(secret));
+    const hash = sha256(secret);
+    const isGuessable = secret.length < UNGUESSABLE_LENGTH;
+    // A guess that meets an outage is not counted as failed, so a right one must fare no better.
+    if (!evenIfBehind || isGuessable || !this.holderOf(hash)) await this.readModels.runner.reachHead();
+    if (isGuessable) this.failedSignIns.requireNotGuessing(request);
+    const holder = this.holderOf(hash);
     if (!holder)
       throw new DecklogError(
         'unauthenticated',

@@ -1,6 +1,6 @@
 import { createPrivateKey, generateKeyPairSync, type KeyObject } from 'node:crypto';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
-import { Inject, Injectable } from '@nestjs/common';
+import { Inject, Injectable, type OnModuleInit } from '@nestjs/common';
 import { DecklogError } from '../../../libs/contracts/index.js';
 import { DataFolder } from '../startup/data-folder.js';
 import { SETTINGS } from '../startup/resources.js';
@@ -8,20 +8,22 @@ import type { Settings } from '../startup/settings.js';
 
 /** Signs checkpoints. It is a file, so that whoever can write to the log cannot also sign for it. */
 @Injectable()
-export class SigningKey {
+export class SigningKey implements OnModuleInit {
   private readonly file: string;
 
   constructor(@Inject(SETTINGS) { data }: Settings) {
     this.file = new DataFolder(data).auditKeyFile;
   }
 
-  /** Made when it is first needed. One that is damaged is never replaced, since others may trust it. */
+  /** It is there from the first start, so that every backup has it and a second server can be given it. */
+  onModuleInit(): void {
+    this.makeIfMissing();
+  }
+
+  /** One that is damaged is never replaced, since others may trust it. */
   load(): KeyObject {
     try {
-      if (!existsSync(this.file)) {
-        const pem = generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' });
-        writeFileSync(this.file, pem, { mode: 0o600, flag: 'wx', flush: true });
-      }
+      this.makeIfMissing();
       const key = createPrivateKey(readFileSync(this.file));
       if (key.asymmetricKeyType === 'ed25519') return key;
       throw new Error('It is of another kind.');
@@ -33,5 +35,11 @@ export class SigningKey {
         { cause },
       );
     }
+  }
+
+  private makeIfMissing(): void {
+    if (existsSync(this.file)) return;
+    const pem = generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' });
+    writeFileSync(this.file, pem, { mode: 0o600, flag: 'wx', flush: true });
   }
 }

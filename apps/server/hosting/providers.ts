@@ -25,5 +25,5 @@ export const HOSTING = {
     HostGateway,
     Hosting,
   ],
-  exports: [Servers, Hosts, Placements],
+  exports: [Servers, Hosts, LiveRuns, Placements],
 };

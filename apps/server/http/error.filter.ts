@@ -18,7 +18,8 @@ export class ErrorFilter implements ExceptionFilter {
     const { id, raw } = reply.request;
     const error = errorDetail(this.failedSignIns.answerTo(exception, raw), id, this.log);
     if (error.code === 'unauthenticated') reply.header('www-authenticate', 'Bearer');
-    if (error.code === 'rate_limited') reply.header('retry-after', '1');
+    if (error.code === 'rate_limited' || ERROR_STATUS[error.code] === ERROR_STATUS.unavailable)
+      reply.header('retry-after', '1');
     reply.status(ERROR_STATUS[error.code]).type('application/json').send({ error });
   }
 }

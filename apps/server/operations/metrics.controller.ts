@@ -1,28 +1,20 @@
 import { Controller, Get, Header } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import { collectDefaultMetrics, Gauge, prometheusContentType, Registry } from 'prom-client';
+import { prometheusContentType } from 'prom-client';
+import { EvenIfBehind } from '../access/access.guard.js';
 import { Route } from '../http/route.js';
-import { SocketGateway } from '../sockets/socket.gateway.js';
+import { Metrics } from './metrics.js';
 
 @ApiTags('Operations')
 @Controller()
 export class MetricsController {
-  private readonly registry = new Registry();
-
-  constructor(gateway: SocketGateway) {
-    collectDefaultMetrics({ register: this.registry });
-    const sockets: Gauge = new Gauge({
-      name: 'decklog_sockets',
-      help: 'Open sockets on /ws.',
-      registers: [this.registry],
-      collect: () => sockets.set(gateway.openSockets),
-    });
-  }
+  constructor(private readonly metrics: Metrics) {}
 
   @Get('metrics')
-  @Route(['admin', 'service'], 'Report metrics for Prometheus')
+  @Route(['admin', 'service'], 'Report metrics for Prometheus, also while the log is away')
+  @EvenIfBehind(true)
   @Header('content-type', prometheusContentType)
-  metrics(): Promise<string> {
-    return this.registry.metrics();
+  report(): Promise<string> {
+    return this.metrics.registry.metrics();
   }
 }

@@ -1,5 +1,5 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { DecklogError } from '../../../libs/contracts/index.js';
@@ -9,6 +9,9 @@ import { ADMIN_TOKEN_FILE, readSaved, URL_FILE } from './local-files.js';
 /** Where a server, or a host, keeps its files. */
 export class DataFolder {
   readonly log: string;
+  readonly logNote: string;
+  /** It exists while a restore is unfinished. */
+  readonly restoring: string;
   readonly readModels: string;
   readonly searchIndex: string;
   readonly host: string;
@@ -20,6 +23,8 @@ export class DataFolder {
   constructor(readonly path: string) {
     this.store = join(path, 'store');
     this.log = join(this.store, 'log.db');
+    this.logNote = join(this.store, 'which-log.json');
+    this.restoring = join(this.store, 'restoring');
     this.readModels = join(this.store, 'read-models.db');
     this.spool = join(this.store, 'spool.db');
     this.searchIndex = join(this.store, 'search.db');
@@ -29,7 +34,15 @@ export class DataFolder {
   }
 
   /** The lock is the operating system's, taken through SQLite, so it ends with the process however that dies. */
-  lock(): { release(): void } {
+  lock({ restoring = false } = {}): { release(): void } {
+    if (!restoring && existsSync(this.restoring)) {
+      const remedy = 'Run "decklog restore" again, or name another folder with --data DIR.';
+      throw new DecklogError(
+        'conflict',
+        `A restore to the data folder ${this.path} has not finished.`,
+        remedy,
+      );
+    }
     try {
       // An agent that runs as another user must be able to pass through to its own folder under `host`.
       mkdirSync(this.path, { recursive: true, mode: 0o711 });

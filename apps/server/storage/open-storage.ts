@@ -3,7 +3,7 @@ import { actorSchema, storedBytesSchema } from '../../../libs/access/index.js';
 import { attentionSchema } from '../../../libs/attention/index.js';
 import { auditSchema } from '../../../libs/audit/index.js';
 import { conversationSchema } from '../../../libs/conversations/index.js';
-import { openEventLog, type EventLog } from '../../../libs/event-log/index.js';
+import type { EventLog } from '../../../libs/event-log/index.js';
 import {
   deleteReadModels,
   openReadModels,
@@ -16,6 +16,7 @@ import { taskSchema } from '../../../libs/tasks/index.js';
 import { usageSchema } from '../../../libs/usage/index.js';
 import { DataFolder } from '../startup/data-folder.js';
 import type { Settings } from '../startup/settings.js';
+import { openLogOf } from './which-log.js';
 
 export const SCHEMAS = [
   auditSchema,
@@ -44,7 +45,7 @@ export async function openStorage(
 ): Promise<Storage> {
   const folder = new DataFolder(data);
   const lock = folder.lock();
-  const eventLog = await openEventLog({ eventStoreUrl, file: folder.log });
+  const eventLog = await openLogOf(folder, eventStoreUrl);
   if (rebuild) [folder.readModels, folder.searchIndex].forEach(deleteReadModels);
   const readModels = await openReadModels(folder.readModels, eventLog, SCHEMAS, () =>
     log.error('The read models are damaged, and are being rebuilt'),

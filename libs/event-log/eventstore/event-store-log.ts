@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import {
   BACKWARDS,
@@ -22,6 +23,7 @@ import {
 } from '../event-log.js';
 import { requireReadable, UnreadableEvent } from '../unreadable.js';
 import { Connection, pauseMs, type Patience } from './connection.js';
+import { COPY_STREAM, type CopyNote } from './copy-note.js';
 import { readPage, SMALL_BUFFER } from './read-page.js';
 import { toStoredEvent, type Recorded } from './recorded-event.js';
 import { parseServerUrl } from './server-url.js';
@@ -40,16 +42,21 @@ export class EventStoreLog implements EventLog {
   /** Spares `head` from reading back through the same foreign events at every call. */
   private lastScan?: { from: bigint; head: Position };
 
+  private copyNote?: CopyNote;
+
   private constructor(
+    readonly address: string,
     private readonly connection: Connection,
     private readonly patience: Patience,
   ) {}
 
   static async connect(url: string, options: Partial<EventStoreOptions> = {}): Promise<EventStoreLog> {
     const { connectMs, ...patience } = { ...DEFAULTS, ...options };
-    const log = new EventStoreLog(new Connection(parseServerUrl(url)), patience);
+    const server = parseServerUrl(url);
+    const log = new EventStoreLog(server.address, new Connection(server), patience);
     try {
       await log.pageBefore(END, 1, { ...patience, answerMs: connectMs, attempts: CONNECT_ATTEMPTS });
+      await log.readCopyNote();
       return log;
     } catch (error) {
       await log.close();
@@ -57,26 +64,31 @@ export class EventStoreLog implements EventLog {
     }
   }
 
+  /** Set if the log began as a copy of an embedded one. */
+  get copy(): CopyNote | undefined {
+    return this.copyNote;
+  }
+
   async append(stream: string, expectedRevision: number, events: NewEvent[]): Promise<Position> {
     requireAppendable(stream, expectedRevision, events);
-    const proposed = events.map(({ id, type, data, metadata }) =>
-      jsonEvent({ id, type, data: data as JSONType, metadata: { ...metadata } }),
-    );
-    const expected = expectedRevision === NO_STREAM ? 'no_stream' : BigInt(expectedRevision);
-    return this.connection.request(this.patience, async ({ client, options }) => {
-      try {
-        const { position } = await client.appendToStream(stream, proposed, {
-          ...options,
-          expectedRevision: expected,
-        });
-        if (!position) throw new Error('the answer to an append had no position');
-        return Number(position.commit);
-      } catch (error) {
-        throw error instanceof WrongExpectedVersionError
-          ? new RevisionConflict(stream, expectedRevision)
-          : error;
-      }
-    });
+    return this.write(stream, expectedRevision, events);
+  }
+
+  /** The events follow one another in one stream, and keep their positions. */
+  async appendCopies(events: StoredEvent[]): Promise<void> {
+    const [first] = events;
+    if (!first) return;
+    const copies = events.map((event) => ({
+      ...event,
+      metadata: { ...event.metadata, copiedPosition: event.position },
+    }));
+    await this.write(first.stream, first.revision - 1, copies);
+  }
+
+  async noteCopy(data: Omit<CopyNote, 'offset'>): Promise<void> {
+    const note = { id: randomUUID(), type: 'copy-noted', data, metadata: {} };
+    await this.write(COPY_STREAM, this.copyNote ? 0 : NO_STREAM, [note]);
+    await this.readCopyNote();
   }
 
   async *read(
@@ -110,7 +122,7 @@ export class EventStoreLog implements EventLog {
       const pause = (): Promise<unknown> =>
         sleep(pauseMs(this.patience, ++failures), undefined, interrupt).catch(() => nextTurn());
       try {
-        for await (const batch of subscribe(attempt, position, this.patience.answerMs)) {
+        for await (const batch of subscribe(attempt, position, this.copyNote, this.patience.answerMs)) {
           if (!following()) return;
           position = batch.at(-1)?.position ?? position;
           failures = 0;
@@ -143,6 +155,39 @@ export class EventStoreLog implements EventLog {
 
   close(): Promise<void> {
     return this.connection.close();
+  }
+
+  private write(
+    stream: string,
+    expectedRevision: number,
+    events: (Omit<NewEvent, 'metadata'> & { metadata: object })[],
+  ): Promise<Position> {
+    const proposed = events.map(({ id, type, data, metadata }) =>
+      jsonEvent({ id, type, data: data as JSONType, metadata: { ...metadata } }),
+    );
+    const expected = expectedRevision === NO_STREAM ? 'no_stream' : BigInt(expectedRevision);
+    return this.connection.request(this.patience, async ({ client, options }) => {
+      try {
+        const { position } = await client.appendToStream(stream, proposed, {
+          ...options,
+          expectedRevision: expected,
+        });
+        if (!position) throw new Error('the answer to an append had no position');
+        return Number(position.commit);
+      } catch (error) {
+        throw error instanceof WrongExpectedVersionError
+          ? new RevisionConflict(stream, expectedRevision)
+          : error;
+      }
+    });
+  }
+
+  private async readCopyNote(): Promise<void> {
+    const [last] = await this.pageOfStream(COPY_STREAM, Infinity, true, 1);
+    this.copyNote = last && {
+      ...(last.data as Omit<CopyNote, 'offset'>),
+      offset: Number(last.position.commit),
+    };
   }
 
   private newestIn(newestFirst: Recorded[]): Position | undefined {

@@ -3,6 +3,7 @@ import { excludeSystemEvents, START } from '@eventstore/db-client';
 import { BATCH_BYTES, BATCH_EVENTS } from '../batch-limits.js';
 import { BEFORE_FIRST_EVENT, type Position, type StoredEvent } from '../event-log.js';
 import type { Attempt } from './connection.js';
+import { offsetToFollowFrom, type CopyNote } from './copy-note.js';
 import { NoAnswer } from './failures.js';
 import { SMALL_BUFFER } from './read-page.js';
 import { recordedSize, toStoredEvent, type Recorded } from './recorded-event.js';
@@ -14,10 +15,12 @@ import { recordedSize, toStoredEvent, type Recorded } from './recorded-event.js'
 export async function* subscribe(
   { client, options, signal }: Attempt,
   after: Position,
+  copy: CopyNote | undefined,
   confirmWithinMs: number,
 ): AsyncGenerator<StoredEvent[]> {
+  const offset = offsetToFollowFrom(after, copy);
   const fromPosition =
-    after === BEFORE_FIRST_EVENT ? START : { commit: BigInt(after), prepare: BigInt(after) };
+    offset === BEFORE_FIRST_EVENT ? START : { commit: BigInt(offset), prepare: BigInt(offset) };
   const source = client.subscribeToAll(
     { ...options, fromPosition, filter: excludeSystemEvents() },
     SMALL_BUFFER,
@@ -41,7 +44,7 @@ export async function* subscribe(
   source.on('end', end);
   source.on('data', ({ event }) => {
     const stored = toStoredEvent(event as Recorded);
-    if (!stored || ending) return;
+    if (!stored || stored.position <= after || ending) return;
     batch.push(stored);
     bytes += recordedSize(event as Recorded);
     if (batch.length >= BATCH_EVENTS || bytes >= BATCH_BYTES) source.pause();

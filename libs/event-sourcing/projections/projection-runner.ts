@@ -40,10 +40,7 @@ export class ProjectionRunner {
     this.onFault = onFault;
     const head = await this.log.head();
     const following = this.follow();
-    await Promise.race([
-      following,
-      firstValueFrom(this.position.pipe(filter((position) => position >= head))),
-    ]);
+    await Promise.race([following, this.whenAt(head)]);
     this.running = this.keepFollowing(following);
   }
 
@@ -62,6 +59,11 @@ export class ProjectionRunner {
   resume(): void {
     this.stopping = new AbortController();
     this.running = this.keepFollowing(this.follow());
+  }
+
+  /** Unlike `reach`, it waits for as long as it takes. */
+  async whenAt(target: Position): Promise<void> {
+    await firstValueFrom(this.position.pipe(filter((position) => position >= target)));
   }
 
   async reach(target: Position): Promise<void> {

@@ -60,6 +60,7 @@ export class TaskReadModel {
   private readonly selectNewestIn: Statement<[TaskState, Position, number], TaskPlace>;
   private readonly selectChange: Statement<[Position], TaskPlace>;
   private readonly selectClaimable: Statement<[WorkerKind, number], string>;
+  private readonly selectClaimableCount: Statement<[], number>;
   private readonly selectWakeful: Statement<[], string>;
 
   constructor(
@@ -83,6 +84,9 @@ export class TaskReadModel {
         `SELECT id FROM tasks WHERE claimable_by = ? AND ${running} ORDER BY submitted LIMIT ?`,
       )
       .pluck();
+    this.selectClaimableCount = database
+      .prepare<[], number>('SELECT count(*) FROM tasks WHERE claimable_by IS NOT NULL')
+      .pluck();
     this.selectWakeful = database.prepare<[], string>('SELECT id FROM tasks WHERE wakeful').pluck();
     this.projection = new StreamProjection(log, database, taskStreams, { write: (step) => this.write(step) });
   }
@@ -103,6 +107,10 @@ export class TaskReadModel {
   /** Oldest first. */
   claimable(kind: WorkerKind, limit: number): string[] {
     return this.selectClaimable.all(kind, limit);
+  }
+
+  countClaimable(): number {
+    return this.selectClaimableCount.get() ?? 0;
   }
 
   /** Those for which a server that starts has a timer to set, or something to stop. */
