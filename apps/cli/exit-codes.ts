@@ -9,6 +9,7 @@ export const EXIT = {
   unavailable: 5,
   cutShort: 6,
   uncertain: 7,
+  timedOut: 124,
 } as const;
 
 const BY_ERROR: Partial<Record<ErrorCode, number>> = {

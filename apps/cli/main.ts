@@ -10,6 +10,7 @@ import { continueCommand } from './commands/continue.js';
 import { devicesCommand } from './commands/devices.js';
 import { diffCommand } from './commands/diff.js';
 import { doctorCommand } from './commands/doctor.js';
+import { drainCommand } from './commands/drain.js';
 import { executionsCommand } from './commands/executions.js';
 import { hostCommand } from './commands/host.js';
 import { hostsCommand } from './commands/hosts.js';
@@ -76,6 +77,7 @@ const program = new Command('decklog')
   .addCommand(loginCommand())
   .addCommand(logoutCommand())
   .addCommand(doctorCommand())
+  .addCommand(drainCommand())
   .addCommand(backupCommand())
   .addCommand(restoreCommand())
   .addCommand(migrateCommand())

@@ -91,6 +91,11 @@ export const HostInfo = closed({
   server: nullable(Type.String({ description: 'The id of the server that it has joined.' })),
   epoch: Type.Integer({ minimum: 1, description: 'Rises each time that it joins.' }),
   agents: Type.Integer({ minimum: 0, description: 'How many are not stopped.' }),
+  working: Type.Integer({
+    minimum: 0,
+    description: 'How many turns and task attempts a restart would cut off.',
+  }),
+  draining: Type.Boolean(),
   seats: Type.Array(Seat),
   workspaces: Type.Array(Workspace),
 });

@@ -21,16 +21,25 @@ export interface KnownHost extends HostArrival {
   standing: 'joined' | 'left' | 'forgotten';
   since: string;
   earlierIncarnations: string[];
+  /** It is given no new work, until that is cancelled or it restarts. */
+  draining: boolean;
 }
 
 export type HostFact =
   | ({ type: 'host-joined'; epoch: number } & HostArrival)
   | { type: 'inventory-changed'; inventory: Inventory }
-  | { type: 'host-left' | 'host-forgotten' };
+  | { type: 'host-left' | 'host-forgotten' | 'drain-begun' | 'drain-cancelled' };
 
 export const hostStreams: StreamKind<KnownHost | null, HostFact> = {
   category: 'host',
-  types: { 'host-joined': true, 'inventory-changed': true, 'host-left': true, 'host-forgotten': true },
+  types: {
+    'host-joined': true,
+    'inventory-changed': true,
+    'host-left': true,
+    'host-forgotten': true,
+    'drain-begun': true,
+    'drain-cancelled': true,
+  },
   initial: null,
   evolve(host, fact, since) {
     if (fact.type === 'host-joined') {
@@ -38,10 +47,13 @@ export const hostStreams: StreamKind<KnownHost | null, HostFact> = {
       const earlierIncarnations = (host ? [...host.earlierIncarnations, host.incarnation] : [])
         .filter((incarnation) => incarnation !== joined.incarnation)
         .slice(-REMEMBERED_INCARNATIONS);
-      return { ...joined, standing: 'joined', since, earlierIncarnations };
+      const draining = host?.incarnation === joined.incarnation && host.draining;
+      return { ...joined, standing: 'joined', since, earlierIncarnations, draining };
     }
     if (!host) throw new Error(`A host's stream cannot begin with ${fact.type}.`);
     if (fact.type === 'inventory-changed') return { ...host, inventory: fact.inventory };
+    if (fact.type === 'drain-begun' || fact.type === 'drain-cancelled')
+      return { ...host, draining: fact.type === 'drain-begun' };
     return { ...host, standing: fact.type === 'host-left' ? 'left' : 'forgotten', since };
   },
 };
@@ -79,6 +91,11 @@ export function forgetHost(host: KnownHost | null, isServerUp: (server: ServerRe
   if (host.standing === 'joined' && isServerUp(host.server))
     throw new DecklogError('refused', 'The host is connected.', 'Stop it, or revoke its token.');
   return [{ type: 'host-forgotten' }];
+}
+
+export function setDraining(host: KnownHost | null, draining: boolean): HostFact[] {
+  if (!host || host.standing === 'forgotten') throw new DecklogError('not_found', 'There is no such host.');
+  return host.draining === draining ? [] : [{ type: draining ? 'drain-begun' : 'drain-cancelled' }];
 }
 
 export function isInEpoch(host: KnownHost | null | undefined, epoch: number): host is KnownHost {

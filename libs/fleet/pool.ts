@@ -14,6 +14,7 @@ export interface Offering {
   name: string;
   incarnation: string;
   connected: boolean;
+  draining: boolean;
   inventory: Inventory;
 }
 
@@ -24,18 +25,24 @@ export interface Choice {
   workspace: WorkspaceOffer;
 }
 
-/** What the actor may use of a host. Nothing is ready while the host is away. */
+/** What the actor may use of a host. Nothing is ready while the host is away or draining. */
 export function offeredTo(actor: Actor, offering: Offering): Offering {
-  const { name, connected, inventory } = offering;
+  const { name, connected, draining, inventory } = offering;
   const away = {
     ready: false,
     problem: `Its host, ${name}, is not connected.`,
     remedy: 'Start Decklog on that machine, or mend its network.',
   };
+  const drained = {
+    ready: false,
+    problem: `Its host, ${name}, is being drained.`,
+    remedy: 'Try again once it has restarted, or ask an admin to cancel the drain.',
+  };
+  const hindrance = connected ? draining && drained : away;
   const usable = <Kind extends Offer>(offers: Kind[]): Kind[] =>
     offers
       .filter(({ users }) => actor.role === 'admin' || users === null || users.includes(actor.id))
-      .map((offer) => (connected ? offer : { ...offer, ...away }));
+      .map((offer) => (hindrance ? { ...offer, ...hindrance } : offer));
   return {
     ...offering,
     inventory: { seats: usable(inventory.seats), workspaces: usable(inventory.workspaces) },
@@ -76,6 +83,14 @@ export function choiceOn(
   const seat = findReady(inventory.seats, seatId);
   const workspace = findReady(inventory.workspaces, workspaceId);
   return seat && workspace && { host, incarnation, seat, workspace };
+}
+
+/** Whether work that no host can take now has one that is being drained to wait for. */
+export function awaitsDrainedHost(offerings: Offering[], seat: string, workspace: string): boolean {
+  const able = offerings.filter((offering) => choiceOn(offering, seat, workspace));
+  return (
+    able.some(({ draining }) => draining) && !able.some(({ connected, draining }) => connected && !draining)
+  );
 }
 
 function findReady<Kind extends Offer>(offers: Kind[], id: string): Kind | undefined {

@@ -63,6 +63,8 @@ export const ROUTES: Record<string, Rule> = {
   'GET worktrees': members,
   'GET hosts': admins,
   'DELETE hosts/:id': admins,
+  'PUT hosts/:id/drain': admins,
+  'DELETE hosts/:id/drain': admins,
 
   'GET conversations': allButHosts,
   'POST conversations': members,

@@ -67,6 +67,7 @@ export class Scenario {
     return {
       reachOf: () => ({ state: this.reach, incarnation }),
       isServerUp: (server) => server.incarnation === incarnation,
+      holdsPromptsOf: () => false,
     };
   }
 

@@ -89,8 +89,9 @@ export class ServerProcess {
   }
 
   /** Starts again on the same port and data, after a graceful stop if it still runs. */
-  async restart(): Promise<void> {
+  async restart(env: Record<string, string> = {}): Promise<void> {
     await this.stop();
+    this.options.env = { ...this.options.env, ...env };
     await this.launch(new URL(this.url).port);
   }
 

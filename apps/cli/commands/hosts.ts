@@ -30,13 +30,18 @@ export function hostsCommand(): Command {
 
 async function forgetHost(wanted: string, flags: OutputFlags): Promise<void> {
   const client = await connect();
-  const [host, another] = (await client.listHosts()).filter(
+  const host = findHost(await client.listHosts(), wanted);
+  print(flags, await client.forgetHost(host.id), ({ name }) => `The host ${name} is forgotten.`);
+}
+
+export function findHost(hosts: HostInfo[], wanted: string): HostInfo {
+  const [host, another] = hosts.filter(
     ({ id, name }) => name === wanted || (wanted !== '' && id.startsWith(wanted)),
   );
   if (!host) throw new DecklogError('not_found', `There is no host ${wanted}.`, 'See "decklog hosts".');
   if (another)
     throw new DecklogError('invalid_input', `${wanted} fits several hosts.`, 'Name one by its id.');
-  print(flags, await client.forgetHost(host.id), ({ name }) => `The host ${name} is forgotten.`);
+  return host;
 }
 
 function describe(hosts: HostInfo[]): string {
@@ -45,14 +50,16 @@ function describe(hosts: HostInfo[]): string {
     ID: ({ id }) => shortId(id),
     NAME: ({ name }) => name,
     ACTOR: ({ actor }) => actor ?? '(built in)',
-    STATE: ({ connected }) => (connected ? 'connected' : 'away'),
+    STATE: ({ connected, draining }) => `${connected ? 'connected' : 'away'}${draining ? ', draining' : ''}`,
     SINCE: ({ since }) => since,
     AGENTS: ({ agents }) => agents,
-    SEATS: ({ seats, connected }) => names(seats, connected),
-    WORKSPACES: ({ workspaces, connected }) => names(workspaces, connected),
+    SEATS: (host) => names(host.seats, host),
+    WORKSPACES: (host) => names(host.workspaces, host),
   });
 }
 
-function names(offers: (Seat | Workspace)[], connected: boolean): string {
-  return offers.map(({ id, ready }) => (ready || !connected ? id : `${id} (not ready)`)).join(', ');
+function names(offers: (Seat | Workspace)[], { connected, draining }: HostInfo): string {
+  return offers
+    .map(({ id, ready }) => (ready || !connected || draining ? id : `${id} (not ready)`))
+    .join(', ');
 }

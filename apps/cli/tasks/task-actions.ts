@@ -15,7 +15,6 @@ import { neutralise, print, type OutputFlags } from '../output.js';
 import { describeTask, describeTasks } from './describe-task.js';
 
 const DEFAULT_TITLE_BYTES = 80;
-const STILL_RUNNING = 124;
 const EXIT_BY_STATE: Partial<Record<TaskState, number>> = {
   completed: 0,
   failed: EXIT.failed,
@@ -91,7 +90,7 @@ export async function wait(id: string, flags: OutputFlags & { timeout?: number }
   const late = flags.timeout ? timer(flags.timeout * 1000).pipe(switchMap(() => client.getTask(id))) : NEVER;
   const task = hasEnded(present) ? present : await firstValueFrom(race(ended, late));
   print(flags, task, describeTask);
-  process.exitCode = EXIT_BY_STATE[task.state] ?? STILL_RUNNING;
+  process.exitCode = EXIT_BY_STATE[task.state] ?? EXIT.timedOut;
 }
 
 export async function cancel(id: string, flags: OutputFlags): Promise<void> {

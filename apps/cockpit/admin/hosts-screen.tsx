@@ -36,12 +36,13 @@ export default function HostsScreen(): ReactNode {
 }
 
 function HostSection({ host, onForgotten }: { host: HostInfo; onForgotten: () => void }): ReactNode {
-  const { id, name, actor, connected, since, agents, seats, workspaces } = host;
+  const { id, name, actor, connected, draining, since, agents, seats, workspaces } = host;
   return (
     <section>
       <div className="section-head">
         <h2 className="clipped">{name}</h2>
         {connected ? <Badge tone="good" label="Connected" /> : <Badge tone="bad" label="Not connected" />}
+        {draining && <Badge tone="warning" label="Draining" />}
         {!connected && (
           <Button small action={() => client.forgetHost(id).then(onForgotten)}>
             Forget

@@ -14,6 +14,7 @@ import {
   joinHost,
   leaveHost,
   offerInventory,
+  setDraining,
   type HostArrival,
   type HostFact,
   type KnownHost,
@@ -66,7 +67,7 @@ export class Hosts {
   }
 
   /** It is right for a conversation only while the read models are level with that conversation's state. */
-  readonly vantage: Vantage = {
+  readonly vantage: Omit<Vantage, 'holdsPromptsOf'> = {
     reachOf: (id) => this.reachOf(id),
     isServerUp: (server) => this.servers.isUp(server),
   };
@@ -125,6 +126,10 @@ export class Hosts {
 
   async forget(id: string, origin: Origin): Promise<void> {
     await this.record(id, origin, (host) => forgetHost(host, this.servers.isUp));
+  }
+
+  async setDraining(id: string, draining: boolean, origin: Origin): Promise<void> {
+    await this.record(id, origin, (host) => setDraining(host, draining));
   }
 
   private reachOf(id: string): HostReach {

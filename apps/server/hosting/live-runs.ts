@@ -38,6 +38,10 @@ export class LiveRuns {
     return this.byHost.get(host)?.size ?? 0;
   }
 
+  inTurnOn(host: string): string[] {
+    return [...(this.byHost.get(host) ?? [])].filter(([, run]) => run.runningTurns > 0).map(([id]) => id);
+  }
+
   /** It reads no conversation, so it is cheap to ask often. */
   loadOn(hosts: Iterable<string>): Load {
     const total: Load = { agents: 0, runningTurns: 0, queuedPrompts: 0, pendingApprovals: 0 };

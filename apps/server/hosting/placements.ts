@@ -36,8 +36,8 @@ export class Placements {
     const own = await this.builtIn?.inventory();
     return [...this.hosts.known]
       .filter(([, { standing }]) => standing !== 'forgotten')
-      .map(([host, { name, incarnation, inventory }]) => ({
-        ...{ host, name, incarnation },
+      .map(([host, { name, incarnation, draining, inventory }]) => ({
+        ...{ host, name, incarnation, draining },
         connected: this.hosts.isConnected(host),
         inventory: own && this.isBuiltIn(host) ? own : inventory,
       }))

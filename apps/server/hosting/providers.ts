@@ -1,3 +1,4 @@
+import { Drains } from './drains.js';
 import { Hosting } from './hosting.js';
 import { HostsController } from './hosts.controller.js';
 import { Hosts } from './hosts.js';
@@ -20,10 +21,11 @@ export const HOSTING = {
     Hosts,
     LiveRuns,
     Placements,
+    Drains,
     ObservationIntake,
     Reactor,
     HostGateway,
     Hosting,
   ],
-  exports: [Servers, Hosts, LiveRuns, Placements],
+  exports: [Servers, Hosts, LiveRuns, Placements, Drains],
 };

@@ -5,12 +5,14 @@ import {
   nextDutyAt,
   performDueDuty,
   type Conversation,
+  type Vantage,
 } from '../../../libs/conversations/index.js';
 import { BlobStore } from '../../../libs/event-sourcing/index.js';
 import { systemOrigin } from '../access/system-origin.js';
 import { ConversationCommands } from '../conversations/conversation-commands.js';
 import { LOGGER } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
+import { Drains } from './drains.js';
 import { EffectCourier } from './effect-courier.js';
 import { Hosts, type Hold } from './hosts.js';
 import { LiveRuns } from './live-runs.js';
@@ -29,6 +31,7 @@ export class Reactor {
   private readonly performing = new Map<string, Promise<void>>();
   private readonly couriers = new WeakMap<Hold, EffectCourier>();
   private readonly stopped = new AbortController();
+  private readonly vantage: Vantage;
 
   constructor(
     private readonly commands: ConversationCommands,
@@ -37,7 +40,13 @@ export class Reactor {
     private readonly runs: LiveRuns,
     private readonly blobs: BlobStore,
     @Inject(LOGGER) private readonly log: Logger,
-  ) {}
+    drains: Drains,
+  ) {
+    this.vantage = {
+      ...hosts.vantage,
+      holdsPromptsOf: (conversation) => drains.holdsPromptsOf(conversation),
+    };
+  }
 
   /** Resolves once the duties that were due have been performed. */
   async start(): Promise<void> {
@@ -126,7 +135,7 @@ export class Reactor {
             // This is the fence. What a later epoch did here comes after its join in the log, so a server that is
             // level with this state knows if it has been replaced, and its append fails if the state moves on.
             await runner.reach(durable.position);
-            return performDueDuty(durable.conversation, this.hosts.vantage, moment);
+            return performDueDuty(durable.conversation, this.vantage, moment);
           },
         );
         await runner.reach(position);
@@ -140,6 +149,6 @@ export class Reactor {
 
   private dueInMs(id: string): number {
     const latest = this.readModels.conversations.latest(id);
-    return latest ? nextDutyAt(latest.conversation, this.hosts.vantage) - Date.now() : Infinity;
+    return latest ? nextDutyAt(latest.conversation, this.vantage) - Date.now() : Infinity;
   }
 }

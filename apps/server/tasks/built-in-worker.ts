@@ -9,6 +9,7 @@ import type { Worker } from '../../worker/worker.js';
 import { Actors } from '../access/actors.js';
 import { Origins } from '../access/origins.js';
 import { systemOrigin } from '../access/system-origin.js';
+import { Drains } from '../hosting/drains.js';
 import { LOGGER, SERVER, SETTINGS } from '../startup/resources.js';
 import type { Settings } from '../startup/settings.js';
 import { ReadModels } from '../storage/read-models.js';
@@ -32,6 +33,7 @@ export class BuiltInWorker implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly actors: Actors,
     private readonly origins: Origins,
     private readonly readModels: ReadModels,
+    private readonly drains: Drains,
     private readonly http: HttpAdapterHost,
     @Inject(SERVER) server: ServerRef,
     @Inject(SETTINGS) private readonly settings: Settings,
@@ -49,6 +51,7 @@ export class BuiltInWorker implements OnApplicationBootstrap, OnModuleDestroy {
       tasks.projection.changes.subscribe(({ task }) => {
         if (isClaimable(task)) this.wakeIfNeeded();
       });
+      this.readModels.hosts.projection.changes.subscribe(() => this.wakeIfNeeded());
       const attempts = tasks
         .wakeful()
         .flatMap((id) => tasks.latest(id) ?? [])
@@ -65,7 +68,7 @@ export class BuiltInWorker implements OnApplicationBootstrap, OnModuleDestroy {
   }
 
   private wakeIfNeeded(): void {
-    if (!this.stopping.signal.aborted && this.readModels.tasks.claimable('cli', 1).length > 0) this.wake();
+    if (!this.stopping.signal.aborted && this.drains.claimable('cli', 1).length > 0) this.wake();
   }
 
   private wake(): void {

@@ -21,6 +21,7 @@ import {
   type HeldTask,
 } from '../../../libs/tasks/index.js';
 import type { Caller } from '../access/access.guard.js';
+import { Drains } from '../hosting/drains.js';
 import { SETTINGS } from '../startup/resources.js';
 import type { Settings } from '../startup/settings.js';
 import { ReadModels } from '../storage/read-models.js';
@@ -40,6 +41,7 @@ export class ClaimDesk {
   constructor(
     private readonly commands: TaskCommands,
     private readonly readModels: ReadModels,
+    private readonly drains: Drains,
     @Inject(SETTINGS) private readonly settings: Settings,
   ) {}
 
@@ -49,7 +51,7 @@ export class ClaimDesk {
     const patience = { deadline: Date.now() + waitSeconds * 1000, signal };
     this.lastHeard.set(kind, Date.now());
     while (!signal.aborted) {
-      const id = tasks
+      const id = this.drains
         .claimable(kind, this.beingClaimed.size + 1)
         .find((free) => !this.beingClaimed.has(free));
       if (id !== undefined) {

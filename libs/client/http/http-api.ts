@@ -102,6 +102,15 @@ export class HttpApi {
     return this.json({ method: 'DELETE', path: ['hosts', id] });
   }
 
+  /** It is given no new work until it restarts. It is safe to stop once `working` is 0. */
+  drainHost(id: string): Promise<HostInfo> {
+    return this.json({ method: 'PUT', path: ['hosts', id, 'drain'] });
+  }
+
+  cancelDrain(id: string): Promise<HostInfo> {
+    return this.json({ method: 'DELETE', path: ['hosts', id, 'drain'] });
+  }
+
   listSeats(): Promise<Seat[]> {
     return this.items(['seats']);
   }

@@ -21,6 +21,8 @@ export type HostReach = { state: 'held'; incarnation: string } | { state: 'elsew
 export interface Vantage {
   reachOf: (host: string) => HostReach;
   isServerUp: (server: { id: string; incarnation: string }) => boolean;
+  /** While its host is being drained, no turn begins. */
+  holdsPromptsOf: (conversation: Conversation) => boolean;
 }
 
 /** Something that Decklog must do unasked, from a given time on. */
@@ -54,11 +56,11 @@ function dutiesOf(conversation: Conversation, vantage: Vantage): Duty[] {
   return [...runDuties(conversation, vantage), ...expiries(conversation), ...orphans(conversation, vantage)];
 }
 
-function runDuties(conversation: Conversation, { reachOf }: Vantage): Duty[] {
+function runDuties(conversation: Conversation, vantage: Vantage): Duty[] {
   const { state, scope } = conversation.binding;
   if (state === 'stopped') return [];
-  const reach = reachOf(scope.host);
-  if (reach.state === 'held') return holderDuties(conversation, reach.incarnation);
+  const reach = vantage.reachOf(scope.host);
+  if (reach.state === 'held') return holderDuties(conversation, reach.incarnation, vantage);
   return reach.state === 'away' ? absenceDuties(conversation) : [];
 }
 
@@ -72,7 +74,7 @@ function absenceDuties(conversation: Conversation): Duty[] {
     : [{ dueAt: NOW, perform: (moment) => strandStop(conversation, stop, moment) }];
 }
 
-function holderDuties(conversation: Conversation, incarnation: string): Duty[] {
+function holderDuties(conversation: Conversation, incarnation: string, vantage: Vantage): Duty[] {
   const { run, binding } = conversation;
   const stop = currentStop(conversation);
   const begun = run.stopping?.begun;
@@ -95,7 +97,7 @@ function holderDuties(conversation: Conversation, incarnation: string): Duty[] {
       ? []
       : [{ dueAt, perform: (moment) => leaveUnproved(conversation, stop, null, moment) }];
   }
-  return binding.state === 'reserved' ? [startTimeout(conversation)] : workDuties(conversation);
+  return binding.state === 'reserved' ? [startTimeout(conversation)] : workDuties(conversation, vantage);
 }
 
 function startTimeout(conversation: Conversation): Duty {
@@ -111,10 +113,11 @@ function startTimeout(conversation: Conversation): Duty {
   };
 }
 
-function workDuties(conversation: Conversation): Duty[] {
+function workDuties(conversation: Conversation, { holdsPromptsOf }: Vantage): Duty[] {
   if (runningCompaction(conversation)) return [];
   const next = nextToDispatch(conversation);
-  if (next) return [{ dueAt: NOW, perform: (moment) => dispatch(conversation, next, moment) }];
+  if (next && !holdsPromptsOf(conversation))
+    return [{ dueAt: NOW, perform: (moment) => dispatch(conversation, next, moment) }];
 
   const { idleStopSeconds } = conversation.run;
   const busy = conversation.decisions.length > 0 || conversation.queue.some(({ state }) => isUnderWay(state));

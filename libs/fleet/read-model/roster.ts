@@ -9,7 +9,7 @@ import {
 
 export const fleetSchema: ReadModelSchema = {
   name: 'fleet',
-  version: 1,
+  version: 2,
   sql: 'CREATE TABLE fleet_members (category TEXT NOT NULL, id TEXT NOT NULL, UNIQUE (category, id));',
 };
 

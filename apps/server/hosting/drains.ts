@@ -1,0 +1,76 @@
+import { Injectable } from '@nestjs/common';
+import type { WorkerKind } from '../../../libs/contracts/tasks/index.js';
+import { notice, type Conversation } from '../../../libs/conversations/index.js';
+import type { Origin } from '../../../libs/event-sourcing/index.js';
+import { awaitsDrainedHost } from '../../../libs/fleet/index.js';
+import { runningAttempt } from '../../../libs/tasks/index.js';
+import { ConversationCommands } from '../conversations/conversation-commands.js';
+import { passOverUnreadable } from '../storage/pass-over-unreadable.js';
+import { ReadModels } from '../storage/read-models.js';
+import { Hosts } from './hosts.js';
+import { LiveRuns } from './live-runs.js';
+
+const BEGUN = "This agent's host is about to restart. A running turn goes on, and further prompts wait.";
+const CANCELLED = "The restart of this agent's host is called off.";
+
+/** What a host that is being drained still does, and what is kept from it. */
+@Injectable()
+export class Drains {
+  constructor(
+    private readonly hosts: Hosts,
+    private readonly runs: LiveRuns,
+    private readonly commands: ConversationCommands,
+    private readonly readModels: ReadModels,
+  ) {}
+
+  /**
+   * The notices are also a fence. A dispatch that was decided before the drain is stored before the notice, or
+   * conflicts with it and is decided again. So once this resolves, `workOn` misses no turn.
+   */
+  async set(host: string, draining: boolean, origin: Origin): Promise<void> {
+    if (this.hosts.known.get(host)?.draining === draining) return;
+    await this.hosts.setDraining(host, draining, origin);
+    const tell = ({ id }: Conversation): Promise<unknown> =>
+      this.commands.execute(id, origin, (_conversation, moment) =>
+        notice(draining ? BEGUN : CANCELLED, moment),
+      );
+    await Promise.all(this.runs.on(host).map((run) => tell(run).catch(passOverUnreadable)));
+    await this.readModels.runner.reachHead();
+  }
+
+  /** A task's attempt counts from its agent's start to its last check. */
+  workOn(host: string): number {
+    return new Set([...this.runs.inTurnOn(host), ...this.attemptsOn(host)]).size;
+  }
+
+  /** An attempt that has begun needs its prompt in order to end. */
+  holdsPromptsOf({ id, binding: { scope } }: Conversation): boolean {
+    return this.hosts.known.get(scope.host)?.draining === true && !this.attemptsOn(scope.host).includes(id);
+  }
+
+  /** Leaves out the tasks whose attempt would only be refused, so that they wait for their host's restart. */
+  claimable(kind: WorkerKind, limit: number): string[] {
+    const { tasks } = this.readModels;
+    const offerings = [...this.hosts.known]
+      .filter(([, { standing }]) => standing !== 'forgotten')
+      .map(([host, known]) => ({ ...known, host, connected: this.hosts.isConnected(host) }));
+    if (!offerings.some(({ draining }) => draining)) return tasks.claimable(kind, limit);
+    const free: string[] = [];
+    for (const id of tasks.claimable(kind, tasks.countClaimable())) {
+      const { seat, workspace } = tasks.latest(id)?.spec ?? {};
+      if (!seat || !workspace || !awaitsDrainedHost(offerings, seat, workspace)) free.push(id);
+      if (free.length === limit) break;
+    }
+    return free;
+  }
+
+  /** The conversation of each. */
+  private attemptsOn(host: string): string[] {
+    const { tasks } = this.readModels;
+    return tasks.wakeful().flatMap((id) => {
+      const task = tasks.latest(id);
+      const live = task && runningAttempt(task)?.liveConversation;
+      return live?.placement.host === host ? [live.conversation] : [];
+    });
+  }
+}
