@@ -9,21 +9,21 @@ export function forgetClosed(conversation: Conversation): Conversation {
   const unrun = conversation.queue.filter(({ state }) => neverRan(state)).slice(-MAX_UNRUN_PROMPTS);
   const queue = keep(conversation.queue, (item) => isUnderWay(item.state) || unrun.includes(item));
   const decisions = keep(conversation.decisions, ({ state }) => state === 'pending');
-  const connections = keep(conversation.connections, ({ state }) => state !== 'revoked');
+  const ended = new Set(
+    conversation.connections.filter(({ state }) => state === 'revoked').map(({ id }) => id),
+  );
   return {
     ...conversation,
     receipts,
     queue,
     decisions,
-    connections,
+    connections: keep(conversation.connections, ({ state }) => state !== 'revoked'),
     requests: keep(conversation.requests, ({ id }) => receipts.some(({ request }) => request === id)),
     payloads: keep(conversation.payloads, ({ id }) =>
       queue.some(({ frozenPayload }) => frozenPayload === id),
     ),
     questions: keep(conversation.questions, (question) => decisions.some(({ id }) => id === question.id)),
-    absences: keep(conversation.absences, ({ connection }) =>
-      connections.some(({ id }) => id === connection),
-    ),
+    absences: keep(conversation.absences, ({ connection }) => !ended.has(connection)),
     grants: keep(conversation.grants, ({ state }) => state === 'active'),
     confirmations: keep(
       conversation.confirmations,
