@@ -93,10 +93,7 @@ describe('over the socket', () => {
       ['null', { message: 'frame must be object' }],
       ['{"event":"dance","data":{}}', { event: 'dance', message: expect.stringContaining('frame.event') }],
       ['{"event":"attach"}', { event: 'attach', message: expect.stringContaining('data') }],
-      [
-        `{"event":"attach","data":${'['.repeat(100_000)}${']'.repeat(100_000)}}`,
-        { message: 'data must be object' },
-      ],
+      [`{"event":"attach","data":${'['.repeat(900)}${']'.repeat(900)}}`, { message: 'data must be object' }],
       [
         '{"event":"attach","data":{"conversation":"c","after":-1}}',
         { conversation: 'c', message: expect.stringContaining('data.after') },

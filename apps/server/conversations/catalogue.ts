@@ -41,7 +41,7 @@ export class Catalogue {
     const id = randomUUID();
     const placement = await this.placements.require(caller, seat, workspace);
     requireIsolable(placement.workspace, isolation);
-    await this.placements.withRoom(placement, () =>
+    await this.placements.withRoom(placement, id, () =>
       this.commands.begin(id, caller.origin, (moment) =>
         createConversation({ id, creator: caller.id, title, isolation, placement }, moment),
       ),

@@ -12,7 +12,7 @@ import {
   STREAM_CONTROL_TYPES,
   StreamControl,
 } from '../../../libs/contracts/index.js';
-import { MAX_BODY_BYTES } from '../http/create-http-app.js';
+import { MAX_BODY_BYTES } from '../http/json-bodies.js';
 import { MAX_CHANNEL_EXECUTIONS } from './channel-query.js';
 import { HEARTBEAT_SECONDS } from './channel.js';
 import { MAX_CHANNELS_PER_ACTOR } from './channels.js';

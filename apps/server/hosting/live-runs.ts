@@ -56,6 +56,10 @@ export class LiveRuns {
     return total;
   }
 
+  has(host: string, conversation: string): boolean {
+    return this.byHost.get(host)?.has(conversation) ?? false;
+  }
+
   private load(ids: string[]): Conversation[] {
     return ids.flatMap((id) => this.readModels.conversations.latest(id)?.conversation ?? []);
   }

@@ -20,8 +20,8 @@ import { isOutage } from './outlast-outage.js';
 @Injectable()
 export class Placements {
   private closed = false;
-  /** For each host, the starts that have been let in and that the read models may not show yet. */
-  private readonly starting = new Map<string, number>();
+  /** The starts that have been let in, and that the read models may not show yet. */
+  private readonly starting = new Set<{ host: string; conversation: string }>();
 
   constructor(
     private readonly hosts: Hosts,
@@ -56,11 +56,18 @@ export class Placements {
   }
 
   isFull(host: string): boolean {
-    return this.runs.countOn(host) + (this.starting.get(host) ?? 0) >= this.settings.maxAgentsPerHost;
+    const unseen = [...this.starting].filter(
+      (start) => start.host === host && !this.runs.has(host, start.conversation),
+    );
+    return this.runs.countOn(host) + unseen.length >= this.settings.maxAgentsPerHost;
   }
 
   /** Holds a place on the host while a run is being stored, so that a burst of starts cannot pass the limit. */
-  async withRoom<Result>({ host }: Placement, reserve: () => Promise<Result>): Promise<Result> {
+  async withRoom<Result>(
+    { host }: Placement,
+    conversation: string,
+    reserve: () => Promise<Result>,
+  ): Promise<Result> {
     if (this.isFull(host)) {
       throw new DecklogError(
         'busy',
@@ -68,14 +75,14 @@ export class Placements {
         `Stop or archive a conversation, or ask the operator to raise ${VARIABLES.maxAgentsPerHost}.`,
       );
     }
-    const change = (by: number): unknown => this.starting.set(host, (this.starting.get(host) ?? 0) + by);
-    change(1);
+    const start = { host, conversation };
+    this.starting.add(start);
     try {
       const result = await reserve();
       await this.readModels.runner.reachHead();
       return result;
     } finally {
-      change(-1);
+      this.starting.delete(start);
     }
   }
 

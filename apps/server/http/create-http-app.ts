@@ -11,9 +11,8 @@ import { AuthenticatingWsAdapter } from '../sockets/authenticating-ws-adapter.js
 import { nestLogger } from '../startup/logging.js';
 import { OutgoingMask } from '../withholding/outgoing-mask.js';
 import { errorDetail } from './error-detail.js';
-import { parseJsonBodies } from './json-bodies.js';
+import { MAX_BODY_BYTES, parseJsonBodies } from './json-bodies.js';
 
-export const MAX_BODY_BYTES = 1024 * 1024;
 const MAX_PATH_PARAMETER_LENGTH = 256;
 const MAX_HEADER_BYTES = 16 * 1024;
 /** For a request to arrive whole. Its answer may take longer. */

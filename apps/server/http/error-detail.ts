@@ -7,11 +7,11 @@ import {
   type ErrorDetail,
 } from '../../../libs/contracts/index.js';
 import { LogUnavailable, UnreadableEvent } from '../../../libs/event-log/index.js';
+import { MAX_BODY_BYTES } from './json-bodies.js';
 
 const FRAMEWORK_CODES: Partial<Record<number, ErrorCode>> = {
   404: 'not_found',
   405: 'method_not_allowed',
-  413: 'too_large',
 };
 
 /** What a caller is told of an error. One that nobody meant to throw goes to the log, and only its id to the caller. */
@@ -27,6 +27,8 @@ export function errorDetail(error: unknown, correlation_id: string, log: Logger)
     error instanceof HttpException
       ? error.getStatus()
       : (error as { statusCode?: number } | null)?.statusCode;
+  if (status === ERROR_STATUS.too_large)
+    return { code: 'too_large', message: `A body can have ${MAX_BODY_BYTES} bytes.`, correlation_id };
   if (error instanceof Error && status !== undefined && status < ERROR_STATUS.internal) {
     return { code: FRAMEWORK_CODES[status] ?? 'invalid_input', message: error.message, correlation_id };
   }

@@ -2,6 +2,7 @@ import type { FastifyInstance } from 'fastify';
 import { DecklogError } from '../../../libs/contracts/index.js';
 import { isDeeperThan } from '../../../libs/contracts/nesting.js';
 
+export const MAX_BODY_BYTES = 1024 * 1024;
 const MAX_NESTING_DEPTH = 128;
 
 /** Any content type will do, so `curl -d` works as typed. Other sites' forms are kept out by their `Origin`. */

@@ -61,7 +61,7 @@ export class Continuations {
       this.rowsOf(conversations.imports.copiesOf(id), lineage),
       caller.origin,
     );
-    await this.placements.withRoom(placement, () =>
+    await this.placements.withRoom(placement, id, () =>
       this.commands.execute(id, caller.origin, (current, moment) =>
         continueImport(current, { placement, isolation, taken, branch, lastPlace, history }, moment),
       ),

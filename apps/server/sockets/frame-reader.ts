@@ -26,9 +26,18 @@ const Envelope = Type.Object({
   data: Type.Unknown(),
 });
 
+/** The largest request has some 30. Parsed, 4 MiB of empty arrays would take over 100 MiB. */
+const MAX_FRAME_VALUES = 1000;
+const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = Buffer.from('"\\,[{');
+
 type FrameAddress = Pick<FrameError, 'event' | 'id' | 'conversation' | 'projection'>;
 
 export function parseJson(bytes: Buffer): unknown {
+  if (bytes.length > MAX_FRAME_VALUES && hasTooManyValues(bytes))
+    throw new DecklogError(
+      'too_large',
+      `A frame can hold ${MAX_FRAME_VALUES} values, at all depths together.`,
+    );
   try {
     return JSON.parse(bytes.toString());
   } catch (error) {
@@ -57,6 +66,19 @@ export function addressOf(value: unknown): FrameAddress {
   return Object.fromEntries(
     Object.entries(candidates).filter(([, field]) => typeof field === 'string' && ID_PATTERN.test(field)),
   );
+}
+
+/** Each value but the outermost follows a comma or an opening bracket. Nothing is built, so this costs no memory. */
+function hasTooManyValues(bytes: Buffer): boolean {
+  let values = 1;
+  let isInString = false;
+  for (let index = 0; index < bytes.length && values <= MAX_FRAME_VALUES; index += 1) {
+    const byte = bytes[index];
+    if (byte === QUOTE) isInString = !isInString;
+    else if (byte === BACKSLASH) index += 1;
+    else if (!isInString && (byte === COMMA || byte === BRACKET || byte === BRACE)) values += 1;
+  }
+  return values > MAX_FRAME_VALUES;
 }
 
 function fieldOf(value: unknown, name: string): unknown {

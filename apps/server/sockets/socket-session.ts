@@ -88,9 +88,10 @@ export class SocketSession implements Peer {
       this.rates.count({ id: this.actor, role: this.role });
       await this.handle(requireFrame(value));
     } catch (error) {
-      const data = { ...errorDetail(error, this.correlation, this.log), ...addressOf(value) };
-      // Not awaited: a refused frame can parse to many times its size, and must not be held for a slow reader.
-      return this.outlet.send({ event: 'error', data });
+      await this.outlet.send({
+        event: 'error',
+        data: { ...errorDetail(error, this.correlation, this.log), ...addressOf(value) },
+      });
     }
   }
 

@@ -53,21 +53,19 @@ export class AttemptConversations {
     // The shell access is the submitter's, who may have lost it while the task waited.
     const role = this.actors.require(submitter).role ?? 'guest';
     const placement = await this.placements.require({ id: submitter, role }, spec.seat, spec.workspace);
+    const newId = randomUUID();
     const reserve = async (): Promise<string> => {
       const task = await this.tasks.execute(id, caller.origin, (held, at) =>
-        authoriseConversation(
-          held,
-          { ...ref, actor: caller.id },
-          { conversation: randomUUID(), placement },
-          at,
-        ),
+        authoriseConversation(held, { ...ref, actor: caller.id }, { conversation: newId, placement }, at),
       );
       return this.create(task, attemptOf(task, ref.attempt), caller.origin);
     };
     const hasItsPlace = attempts.some(
       (attempt) => attempt.id === ref.attempt && attempt.conversation !== null,
     );
-    const conversation = await (hasItsPlace ? reserve() : this.placements.withRoom(placement, reserve));
+    const conversation = await (hasItsPlace
+      ? reserve()
+      : this.placements.withRoom(placement, newId, reserve));
     await this.readModels.conversations.until(
       conversation,
       ({ binding }) => binding.state !== 'reserved' && binding.state !== 'stopping',
