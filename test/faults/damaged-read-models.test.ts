@@ -92,7 +92,9 @@ it.each([
   expect((await onceRepaired(() => faulty.admin.search('walrus'))).items).toEqual(items);
 });
 
-it('leaves read models that are what the log gives', async () => {
+it('leaves read models that are what the log gives, though the storage totals lag after a restart', async () => {
+  await faulty.admin.submitTask({ title: 'Long', prompt: 'é'.repeat(100_000) });
+  await faulty.admin.submitTask({ title: 'Longer', prompt: 'é'.repeat(100_000) });
   const { id } = await faulty.admin.startExecution('audit.verify');
   await lastValueFrom(faulty.admin.followExecution(id));
   expect(await faulty.admin.getExecution(id)).toMatchObject({ state: 'succeeded' });

@@ -5,6 +5,9 @@ import type { EventLog, Position } from '../../../libs/event-log/index.js';
 import { Checkpoint, type ReadModelDatabase } from '../../../libs/event-sourcing/index.js';
 import { withReplayThrough } from '../storage/replay-aside.js';
 
+/** Its totals are saved only now and then, so they depend on when the server was restarted. */
+const APPROXIMATE_TABLE = 'stored_bytes';
+
 export interface Comparison {
   tables: number;
   /** A sentence for each table that differs. */
@@ -22,6 +25,7 @@ export async function compareWithFreshReplay(
   const fresh = await withReplayThrough(position, eventLog, log, signal, (replayed) =>
     tableDigests(replayed, signal),
   );
+  fresh.delete(APPROXIMATE_TABLE);
   const differences = [...fresh].flatMap(([table, { rows, sum }]) => {
     const other = held.get(table);
     if (other?.rows === rows && other.sum === sum) return [];
