@@ -1,5 +1,6 @@
 // Speaks just enough of pi's protocol to do what the real program cannot be made to do.
 // A prompt's first word picks the behaviour, and every prompt is noted in the workspace.
+import { spawn } from 'node:child_process';
 import { appendFileSync, existsSync, writeSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -44,6 +45,20 @@ const turns = {
     await ask('true');
     const content = [{ type: 'text', text: unit.repeat(Number(times)) }];
     send({ type: 'tool_execution_end', ...call, result: { content }, isError: false, durationMs: 1 });
+    send(settled);
+  },
+  /** A whole turn in a moment. Its tool notes the mark, and leaves a process behind. */
+  async work(mark) {
+    await ask('true');
+    appendFileSync('tools.log', `${mark}\n`);
+    spawn('sleep', ['600'], { detached: true, stdio: 'ignore' }).unref();
+    send({ type: 'tool_execution_end', ...call, result: { content: [] }, isError: false, durationMs: 1 });
+    const text = JSON.stringify({ status: 'completed', summary: 'Noted.', detail: mark });
+    for (const delta of text.match(/.{1,20}/g)) {
+      send({ type: 'message_update', assistantMessageEvent: { type: 'text_delta', contentIndex: 0, delta } });
+      await sleep(10);
+    }
+    send(assistant([{ type: 'text', text }]));
     send(settled);
   },
   async 'say-bytewise'(json) {

@@ -1,0 +1,17 @@
+// Loaded into the server under test, to take away what would go by itself in time: garbage, and idle HTTP connections.
+import { subscribe } from 'node:diagnostics_channel';
+import { isMainThread } from 'node:worker_threads';
+
+if (isMainThread) {
+  let httpServer;
+  subscribe('http.server.request.start', ({ server }) => (httpServer = server));
+  process.on('SIGUSR2', () => {
+    httpServer?.closeIdleConnections();
+    globalThis.gc();
+    const { heapUsed, external } = process.memoryUsage();
+    console.log(`Live bytes: ${heapUsed + external}`);
+  });
+  // Only a sabotaged run sends this signal.
+  const hoard = [];
+  process.on('SIGURG', () => hoard.push(new Array(4_000_000).fill(0.5)));
+}
