@@ -4,6 +4,10 @@ import type { ReadModelDatabase } from '../../event-sourcing/index.js';
 import type { PackedEvent } from '../../executions/index.js';
 import { Source, valuesOf, type Passage, type Row, type Subject } from './source.js';
 
+/** Such a row is not indexed and may stand ahead of older ones, so its time must not hold them back. */
+const IS_AGENT_RUN =
+  '(SELECT conversation IS NOT NULL FROM executions WHERE id = execution_history.execution)';
+
 export class ExecutionSource extends Source {
   private readonly selectSubject: Statement<[string], Subject>;
 
@@ -12,7 +16,7 @@ export class ExecutionSource extends Source {
       'execution',
       database,
       `SELECT rowid, execution AS subject, last_sequence AS sequence, events AS json,
-        iif(json_valid(events), events ->> '$[0].timestamp', '') AS at
+        iif(json_valid(events) AND NOT ${IS_AGENT_RUN}, events ->> '$[0].timestamp', '') AS at
       FROM execution_history`,
     );
     // An agent's run is left out: it goes by grants, and all that it says is in its conversation.
