@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import reactHooks from 'eslint-plugin-react-hooks';
@@ -17,6 +18,7 @@ const libraries = {
   attention: ['contracts', 'event-log', 'event-sourcing', 'conversations', 'executions', 'tasks'],
   audit: ['contracts', 'event-log', 'event-sourcing', 'access', 'conversations', 'executions', 'tasks'],
   search: ['contracts', 'event-sourcing', 'executions', 'tasks', 'audit'],
+  fleet: ['contracts', 'event-log', 'event-sourcing'],
   host: ['contracts'],
   client: ['contracts'],
 };
@@ -27,10 +29,15 @@ function importDirections(library) {
   const forbidden = Object.keys(libraries).filter(
     (other) => other !== library && !libraries[library].includes(other),
   );
+  // A folder inside a library may have the name of another library.
+  const sameNamed = forbidden.filter((other) =>
+    existsSync(`${import.meta.dirname}/libs/${library}/${other}`),
+  );
+  const siblings = sameNamed.length > 0 ? `(?!\\.\\./(${sameNamed.join('|')})/)` : '';
   return [
     { regex: '^(\\.\\./)+(apps|test)/', message: 'Libraries import neither apps nor test code.' },
     {
-      regex: `^(\\.\\./)+(${forbidden.join('|')})/`,
+      regex: `^${siblings}(\\.\\./)+(${forbidden.join('|')})/`,
       message: `libs/${library} may not depend on this library.`,
     },
     { regex: '^@nestjs/', message: 'NestJS belongs in apps/server.' },
@@ -92,7 +99,10 @@ export default defineConfig(
         { considerDefaultExhaustiveForUnions: true },
       ],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
-      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      '@typescript-eslint/no-confusing-void-expression': [
+        'error',
+        { ignoreArrowShorthand: true, ignoreVoidReturningFunctions: true },
+      ],
       '@typescript-eslint/no-unnecessary-condition': ['error', { allowConstantLoopConditions: true }],
       // NestJS declares its plain option objects as classes.
       '@typescript-eslint/no-unsafe-class-instance-assignment': 'off',

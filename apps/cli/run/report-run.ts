@@ -27,9 +27,12 @@ export async function reportRun(command: string[], flags: RunFlags): Promise<voi
     if (error && !contact.isLost) warn(`${error.message} The output is kept until it answers.`);
     contact.isLost = error !== undefined;
     contact.wasMade ||= !contact.isLost;
-  }).catch((error: unknown) => void warn(`The command runs unreported. ${(error as Error).message}`));
-  const delivered = reporter?.delivered.catch(
-    (error: unknown) => void warn(`The report of ${reporter.id} is incomplete. ${(error as Error).message}`),
+  }).catch((error: unknown) => {
+    warn(`The command runs unreported. ${(error as Error).message}`);
+    return undefined;
+  });
+  const delivered = reporter?.delivered.catch((error: unknown) =>
+    warn(`The report of ${reporter.id} is incomplete. ${(error as Error).message}`),
   );
 
   const ending = await runCommand(command, reporter);

@@ -67,7 +67,7 @@ function readMcpServer(
   const [, missing] =
     [...JSON.stringify(server).matchAll(/\$\{(\w+)\}/g)].find(([, used = '']) => !passed.includes(used)) ??
     [];
-  if (missing === undefined) return { ...server };
+  if (missing === undefined) return structuredClone(server);
   throw file.fault(place, `uses ${missing}, which the seat does not pass on`, 'Add it to env or secrets.');
 }
 
