@@ -15,16 +15,18 @@ RUN apt-get update \
   && apt-get install -y --no-install-recommends ca-certificates git tini \
   && rm -rf /var/lib/apt/lists/* \
   && install -d -o node -g node -m 700 /data \
-  && install -d -o node -g node /workspace
+  && install -d -o node -g node /workspace /data-worktrees \
+  && ln -s /app/dist/apps/cli/main.js /usr/local/bin/decklog
 WORKDIR /app
 COPY --from=build /app/package.json ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
+COPY --from=build /app/deploy deploy
 ENV DECKLOG_HOST=0.0.0.0 DECKLOG_PORT=4770 DECKLOG_DATA=/data
 USER node
 VOLUME /data
 EXPOSE 4770
 HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
   CMD ["node", "-e", "fetch(`http://127.0.0.1:${process.env.DECKLOG_PORT || 4770}/readyz`).then(({ ok }) => process.exit(ok ? 0 : 1))"]
-ENTRYPOINT ["tini", "--", "node", "dist/apps/cli/main.js"]
-CMD ["serve", "--workspace", "main=/workspace"]
+ENTRYPOINT ["tini", "--"]
+CMD ["decklog", "serve", "--workspace", "main=/workspace"]

@@ -1,31 +1,15 @@
+# A team's box: `docker compose up --wait`. See docs/operations.md.
 name: decklog
 
-services:
-  decklog:
-    # Built here and never pulled or pushed: the image holds Claude Code, which may not be redistributed.
-    build: .
-    pull_policy: build
-    restart: unless-stopped
-    stop_grace_period: 30s
-    depends_on:
-      eventstore:
-        condition: service_healthy
-    environment:
-      # The same port inside and outside, so that the printed sign-in link works.
-      DECKLOG_PORT: ${DECKLOG_PORT:-4770}
-      DECKLOG_EVENTSTORE_URL: esdb://eventstore:2113?tls=false
-      # These are optional, and are passed on from your shell or from .env.
-      DECKLOG_ADMIN_TOKEN:
-      DECKLOG_PUBLIC_URL:
-      ANTHROPIC_API_KEY:
-    ports:
-      - 127.0.0.1:${DECKLOG_PORT:-4770}:${DECKLOG_PORT:-4770}
-    volumes:
-      - data:/data
-      # Set WORKSPACE to the path of a folder that uid 1000 may write. The default is an empty volume.
-      - ${WORKSPACE:-workspace}:/workspace
+x-decklog:
+  &decklog # Built here and never pulled or pushed: the image holds Claude Code, which may not be redistributed.
+  build: .
+  pull_policy: build
+  cap_drop: [ALL]
+  security_opt: ['no-new-privileges:true']
 
-  # It has no login and no TLS, so its port must stay unpublished.
+services:
+  # It has no login and no TLS, so only servers share its network, and its port must stay unpublished.
   eventstore:
     image: eventstore/eventstore:24.10.14
     platform: linux/amd64
@@ -41,10 +25,86 @@ services:
       timeout: 5s
       retries: 12
       start_period: 60s
+    networks: [log]
     volumes:
       - events:/var/lib/eventstore
 
+  server:
+    <<: *decklog
+    command: [decklog, serve, --no-host]
+    restart: unless-stopped
+    stop_grace_period: 30s
+    depends_on:
+      eventstore: { condition: service_healthy }
+    environment:
+      # The same port inside and outside, so that the printed sign-in link works.
+      DECKLOG_PORT: ${DECKLOG_PORT:-4770}
+      DECKLOG_EVENTSTORE_URL: esdb://eventstore:2113?tls=false
+      # A variable with no value is optional, and is passed on from your shell or from .env.
+      DECKLOG_ADMIN_TOKEN:
+      DECKLOG_PUBLIC_URL:
+    networks: [default, log]
+    ports:
+      - 127.0.0.1:${DECKLOG_PORT:-4770}:${DECKLOG_PORT:-4770}
+    volumes:
+      - server:/data
+
+  # Gives the host its token and exits, so that the admin token is never in the agents' container.
+  enrol:
+    <<: *decklog
+    command: [node, /app/deploy/enrol-host.mjs, /server, /data]
+    depends_on:
+      server: { condition: service_healthy }
+    environment:
+      DECKLOG_URL: http://server:${DECKLOG_PORT:-4770}
+      DECKLOG_ADMIN_TOKEN:
+    healthcheck: { disable: true }
+    volumes:
+      - server:/server:ro
+      - host:/data
+
+  host:
+    <<: *decklog
+    command:
+      - sh
+      - -c
+      - DECKLOG_TOKEN=$$(cat /data/host-token) exec decklog host --name box --workspace main=/workspace
+    restart: unless-stopped
+    stop_grace_period: 30s
+    depends_on:
+      enrol: { condition: service_completed_successfully }
+    environment:
+      DECKLOG_URL: http://server:${DECKLOG_PORT:-4770}
+      ANTHROPIC_API_KEY:
+      ANTHROPIC_BASE_URL:
+    healthcheck: { disable: true }
+    volumes:
+      - host:/data
+      - worktrees:/data-worktrees
+      # Set WORKSPACE to the path of a folder that uid 1000 may write. The default is an empty volume.
+      - ${WORKSPACE:-workspace}:/workspace
+
+  proxy:
+    profiles: [tls]
+    image: caddy:2
+    command: [sh, /deploy/proxy.sh]
+    restart: unless-stopped
+    environment:
+      DECKLOG_PUBLIC_URL:
+      SERVERS: server:${DECKLOG_PORT:-4770}
+    ports: ['80:80', '443:443']
+    volumes:
+      - ./deploy:/deploy:ro
+      - certificates:/data
+
+networks:
+  log:
+    internal: true
+
 volumes:
-  data:
   events:
+  server:
+  host:
+  worktrees:
   workspace:
+  certificates:

@@ -53,6 +53,7 @@ jobs:
 
           docker compose up --wait --wait-timeout 300
           curl --fail --silent --show-error http://127.0.0.1:4770/cockpit | grep --count /cockpit/assets/
+          for _ in {1..60}; do api hosts | jq --exit-status 'any(.items[]; .connected)' && break; sleep 1; done
           api seats | jq --exit-status '.items | length > 0'
           api actors --json '{"id": "viewer", "role": "guest"}' | jq --exit-status '.id == "viewer"'
 
@@ -62,7 +63,7 @@ jobs:
 
           # With Decklog's own volume gone, the actor can only come from EventStoreDB.
           docker compose down
-          docker volume rm decklog_data
+          docker volume rm decklog_server
           docker compose up --wait --wait-timeout 300
           has_viewer
       - if: failure()
