@@ -6,7 +6,7 @@ import { refusal, resultFor, TaskStage, WORKER } from './task-stage.js';
 const WORKERS = 50;
 const TASKS = 200;
 
-const stage = new TaskStage({ env: { DECKLOG_WORKER: 'off', DECKLOG_TASK_LEASE_SECONDS: '2' } });
+const stage = new TaskStage({ env: { DECKLOG_BUILT_IN_WORKER: 'off', DECKLOG_TASK_LEASE_SECONDS: '2' } });
 
 function unlessStale<Answer>(call: Promise<Answer>): Promise<Answer | null> {
   return call.catch((error: unknown) => {

@@ -6,7 +6,7 @@ import { until } from '../support/until.js';
 import { ScriptedProvider, type Script } from './scripted-provider.js';
 import { payload, TaskStage, type Command } from './task-stage.js';
 
-const stage = new TaskStage({ env: { DECKLOG_WORKER: 'off' } });
+const stage = new TaskStage({ env: { DECKLOG_BUILT_IN_WORKER: 'off' } });
 const provider = new ScriptedProvider();
 const schema = JSON.parse(readFileSync('schemas/result-v1.schema.json', 'utf8')).$defs.payload;
 

@@ -20,7 +20,10 @@ seats:
   asking: { harness: claude-code }
   private: { harness: claude-code, users: [nobody] }
 `;
-const stage = new TaskStage({ config, env: { DECKLOG_WORKER: 'off', DECKLOG_TASK_LEASE_SECONDS: '600' } });
+const stage = new TaskStage({
+  config,
+  env: { DECKLOG_BUILT_IN_WORKER: 'off', DECKLOG_TASK_LEASE_SECONDS: '600' },
+});
 let member: Person;
 let service: Person;
 let api: WorkerApi;

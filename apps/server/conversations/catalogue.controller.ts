@@ -31,7 +31,7 @@ class ConversationToCreate {
   @ChoiceField(ISOLATIONS, { optional: true }) isolation?: Isolation;
 }
 
-class Amendment {
+class ConversationChanges {
   @TextField(0, MAX_TITLE_CHARACTERS, { optional: true }) title?: string;
   @ChoiceField([true, false], { optional: true }) archived?: boolean;
 }
@@ -83,10 +83,10 @@ export class CatalogueController {
   async amend(
     @CalledBy() caller: Caller,
     @Param('id') id: string,
-    @Body() amendment: Amendment,
+    @Body() changes: ConversationChanges,
   ): Promise<CatalogueItem> {
     const { position } = await this.commands.execute(id, caller.origin, (conversation, moment) =>
-      amendConversation(requireCreatorOrAdmin(conversation, caller, moment.at), amendment, moment),
+      amendConversation(requireCreatorOrAdmin(conversation, caller, moment.at), changes, moment),
     );
     await this.readModels.runner.reach(position);
     return this.catalogue.item(id, caller.id);

@@ -95,7 +95,9 @@ function serveOpenApi(app: NestFastifyApplication): void {
     .setVersion('1')
     .addBearerAuth({ type: 'http', scheme: 'bearer', bearerFormat: 'token' })
     .build();
-  SwaggerModule.setup('api/docs', app, () => SwaggerModule.createDocument(app, heading), {
+  // An operation's id would be the names of its class and method, which generated clients would come to rely on.
+  const naming = { operationIdFactory: (): string => undefined as never };
+  SwaggerModule.setup('api/docs', app, () => SwaggerModule.createDocument(app, heading, naming), {
     jsonDocumentUrl: 'api/openapi.json',
     raw: ['json'],
     customSiteTitle: 'Decklog API',

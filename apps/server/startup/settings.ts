@@ -94,7 +94,7 @@ export const VARIABLES = {
   peerUrl: 'DECKLOG_PEER_URL',
   builtInHost: 'DECKLOG_BUILT_IN_HOST',
   logLevel: 'DECKLOG_LOG_LEVEL',
-  worker: 'DECKLOG_WORKER',
+  worker: 'DECKLOG_BUILT_IN_WORKER',
   taskLeaseSeconds: 'DECKLOG_TASK_LEASE_SECONDS',
   maxSockets: 'DECKLOG_MAX_SOCKETS',
   maxSocketsPerActor: 'DECKLOG_MAX_SOCKETS_PER_ACTOR',

@@ -18,7 +18,7 @@ export interface WebhookConfig extends MessageFilter {
   titles: boolean;
 }
 
-class WebhookSection {
+export class WebhookSection {
   @IsString({ message: 'must be an http or https address' })
   url: string = '';
 

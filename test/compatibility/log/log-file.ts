@@ -1,0 +1,34 @@
+import { join } from 'node:path';
+import Database from 'better-sqlite3';
+import type { ServerProcess } from '../../support/server-process.js';
+
+export function logPathOf({ data }: ServerProcess): string {
+  return join(data, 'store/log.db');
+}
+
+export function bytesOfLog(path: string): Buffer {
+  return withLog(path, (database) => database.serialize());
+}
+
+export interface Row {
+  stream: string;
+  revision: number;
+  type: string;
+  data: string;
+  at: string;
+}
+
+/** In the order of the log. Read from the table itself, so that it owes nothing to the code under test. */
+export function eventsIn(path: string): Row[] {
+  const select = "SELECT stream, revision, type, data, metadata ->> 'at' AS at FROM events ORDER BY position";
+  return withLog(path, (database) => database.prepare<[], Row>(select).all());
+}
+
+function withLog<Result>(path: string, read: (database: Database.Database) => Result): Result {
+  const database = new Database(path, { fileMustExist: true });
+  try {
+    return read(database);
+  } finally {
+    database.close();
+  }
+}

@@ -1,0 +1,139 @@
+import { randomBytes, randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { resolve } from 'node:path';
+import { EMPTY_CHAIN, seal, SqliteEventLog } from '../../../libs/event-log/index.js';
+import { encodeFact } from '../../../libs/event-sourcing/streams/fact-codec.js';
+import { serverStreams, type ServerFact } from '../../../libs/fleet/index.js';
+import { ServerProcess, type ServerOptions } from '../../support/server-process.js';
+import { importAndContinue, mishaps, wholeTurn, WITHHELD_SECRET } from './conversation-scenes.js';
+import { bytesOfLog, logPathOf } from './log-file.js';
+import { Scene } from './scene.js';
+import { ScriptedHost } from './scripted-host.js';
+import { claimAndVanish, executions, tasks } from './work-scenes.js';
+
+const GUEST = 'guest';
+
+/** What the first server leaves to the second. */
+interface Remains {
+  tokens: Record<'host' | 'service' | 'guest', string>;
+  stranded: { id: string; connection: string };
+}
+
+/** Two built servers write it, one after the other. A new type of fact needs a scene that gives it. */
+export async function writeLog(): Promise<{ log: Buffer; guestToken: string }> {
+  let webhookStatus = 500;
+  const endpoint = createServer((_request, response) => response.writeHead(webhookStatus).end());
+  await once(endpoint.listen(0, '127.0.0.1').unref(), 'listening');
+  const url = `http://127.0.0.1:${(endpoint.address() as AddressInfo).port}`;
+  const options: ServerOptions = {
+    flags: ['--no-host', '--no-worker'],
+    config: JSON.stringify({ webhooks: { chat: { url, secretEnv: 'DECKLOG_HOOK', kinds: ['failed'] } } }),
+    env: { DECKLOG_HOOK: randomBytes(32).toString('base64') },
+  };
+  const host = new ScriptedHost();
+
+  const nodeFlags = ['--import', resolve('test/compatibility/log/days-ago.js')];
+  const [remains, logFile] = await play({ ...options, nodeFlags }, host, leaveThingsOpen);
+  const [, log] = await play({ ...options, logFile }, host, async (scene) => {
+    await scene.holds('delivery-abandoned');
+    webhookStatus = 204;
+    await carryOn(scene, remains);
+  });
+  return { log, guestToken: remains.tokens.guest };
+}
+
+async function play<Result>(
+  options: ServerOptions,
+  host: ScriptedHost,
+  script: (scene: Scene) => Promise<Result>,
+): Promise<[Result, Buffer]> {
+  const server = await ServerProcess.start(options);
+  const scene = new Scene(server, host);
+  try {
+    const result = await script(scene);
+    await server.stop();
+    return [result, bytesOfLog(logPathOf(server))];
+  } finally {
+    scene.admin.close();
+    await host.leave();
+    await server.dispose();
+  }
+}
+
+async function leaveThingsOpen(scene: Scene): Promise<Remains> {
+  const { admin, host, server } = scene;
+  const tokens = {
+    host: (await admin.createActor({ id: 'box', role: 'host' })).token,
+    service: (await admin.createActor({ id: 'worker', role: 'service' })).token,
+    guest: (await admin.createActor({ id: GUEST, role: 'guest' })).token,
+  };
+  await host.join(server, tokens.host);
+  const { id, session } = await scene.conversation('Stopped while its host was away');
+  const waiting = await scene.conversation('Waited for its host');
+  const expiresAt = new Date().toISOString();
+  await admin.createGrant(waiting.id, { actor: GUEST, capabilities: ['observe'], expiresAt });
+  await waiting.session.request({ operation: 'issue-confirmation', operationToConfirm: 'force-stop' });
+  (await admin.attach(waiting.id)).close();
+  await claimAndVanish(scene, tokens.service);
+  await admin.report({ capability: 'deploy', title: 'A deployment' }).fail(new Error('It broke.'));
+  await scene.holds('connection-dropped', 'delivery-failed');
+  await server.kill();
+  await addPeer(logPathOf(server));
+  return { tokens, stranded: { id, connection: session.state.connection! } };
+}
+
+async function carryOn(scene: Scene, { tokens, stranded }: Remains): Promise<void> {
+  const { admin, host, server } = scene;
+  await scene.holds('host-disconnected', 'grant-expired', 'confirmation-expired');
+  await (await admin.attach(stranded.id, stranded)).forceStop();
+  await host.join(server, tokens.host);
+  host.model = 'second-model';
+
+  await wholeTurn(scene, GUEST);
+  await mishaps(scene, GUEST);
+  await importAndContinue(scene);
+  await tasks(scene, tokens.service);
+  await executions(scene);
+  await administer(scene);
+
+  await scene.holds('inventory-changed', 'delivery-succeeded');
+  await host.leave();
+  await scene.holds('host-left');
+  await admin.forgetHost(host.id);
+  admin.close();
+}
+
+async function administer({ admin }: Scene): Promise<void> {
+  await admin.revokeToken(GUEST, (await admin.createToken(GUEST, { label: 'Lost' })).id);
+  await admin.acceptInvitation(new URL((await admin.invite({ id: 'member' })).url).hash.slice(1));
+  const [one, another] = (await admin.listAttention()).items.filter(({ kind }) => kind === 'failed');
+  await admin.markAttentionSeen(one!);
+  await admin.dismissAttention(another!);
+  await admin.audit.withhold(WITHHELD_SECRET, 'Pasted by mistake');
+  await admin.audit.liftWithholding((await admin.audit.withhold('not-a-secret-after-all')).id);
+  await admin.audit.listEntries();
+  for await (const line of admin.readStream(`actor-${GUEST}`)) void line;
+}
+
+/** Servers record these only on EventStoreDB, where they meet. So these alone are appended by hand. */
+async function addPeer(file: string): Promise<void> {
+  const facts: ServerFact[] = [
+    { type: 'server-started', incarnation: randomUUID(), publicKey: 'none' },
+    { type: 'server-listening', url: 'http://peer.invalid:4770' },
+    { type: 'server-doubted' },
+    { type: 'server-answered' },
+  ];
+  const [stream, cause] = [`server-${randomUUID()}`, randomUUID()];
+  const origin = {
+    at: new Date().toISOString(),
+    actor: 'decklog:server',
+    causation: cause,
+    correlation: cause,
+  };
+  const payloads = facts.map((fact) => encodeFact(serverStreams, fact));
+  const log = new SqliteEventLog(file);
+  await log.append(stream, EMPTY_CHAIN.revision, seal(stream, EMPTY_CHAIN, payloads, origin).events);
+  await log.close();
+}
