@@ -5,7 +5,7 @@ import { VARIABLES, type Settings } from '../startup/settings.js';
 import { Allowances } from './allowances.js';
 
 /** An actor that has been quiet may spend this many seconds' worth at once. */
-export const BURST_SECONDS = 10;
+const BURST_SECONDS = 10;
 
 /** Counts each actor's requests, upgrades and frames together, over all its tokens. */
 @Injectable()

@@ -9,8 +9,6 @@ import type {
 
 /** About what an event's id, type and metadata take. */
 const ENVELOPE_BYTES = 512;
-/** A total is saved only as it passes a multiple of this, which spares most commits a page. A restart forgives the rest. */
-const SAVED_EVERY_BYTES = 256 * 1024;
 
 export const storedBytesSchema: ReadModelSchema = {
   name: 'stored-bytes',
@@ -43,16 +41,11 @@ export class StoredBytes implements Projection {
     }
     return Promise.resolve({
       write: () => {
-        for (const [actor, bytes] of totals)
-          if (stepOf(bytes) > stepOf(this.of(actor))) this.save.run(actor, bytes);
+        for (const [actor, bytes] of totals) this.save.run(actor, bytes);
       },
       publish: () => {
         for (const [actor, bytes] of totals) this.totals.set(actor, bytes);
       },
     });
   }
-}
-
-function stepOf(bytes: number): number {
-  return Math.floor(bytes / SAVED_EVERY_BYTES);
 }
