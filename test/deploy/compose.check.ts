@@ -92,6 +92,19 @@ describe.each([
     expect(readdirSync(join(box.volume('host'), 'host/sessions'))).toHaveLength(1);
   });
 
+  it("backs up the server's secrets and the host's histories from their own containers", async () => {
+    const backUp = async (name: string) => {
+      const run = box.start(name, ['decklog', 'backup', '--json', join(root, `${name}-backup`)]);
+      await run.exitCode;
+      return JSON.parse(run.output);
+    };
+    expect(await backUp('server')).toMatchObject({
+      events: expect.any(Number),
+      keys: ['admin-token', 'audit-key.pem'],
+    });
+    expect(await backUp('host')).toMatchObject({ events: null, keys: [], nativeSessions: 1 });
+  });
+
   it("keeps the host's token at the next run, and replaces one that was revoked", async () => {
     await up('enrol', 'has its token');
     const [admin, before] = [adminOf(ports[0]), secret('host', 'host-token')];
