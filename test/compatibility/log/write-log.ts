@@ -99,6 +99,8 @@ async function carryOn(scene: Scene, { tokens, stranded }: Remains): Promise<voi
   await administer(scene);
 
   await scene.holds('inventory-changed', 'delivery-succeeded');
+  await admin.drainHost(host.id);
+  await admin.cancelDrain(host.id);
   await host.leave();
   await scene.holds('host-left');
   await admin.forgetHost(host.id);
