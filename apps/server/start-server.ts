@@ -22,6 +22,7 @@ import {
   WEBHOOKS,
 } from './startup/resources.js';
 import type { Settings } from './startup/settings.js';
+import { usableServerId } from './startup/server-id.js';
 import { openStorage } from './storage/open-storage.js';
 import { passOverUnreadable } from './storage/pass-over-unreadable.js';
 import { noteLog } from './storage/which-log.js';
@@ -54,7 +55,7 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
     [LOGGER]: log,
     [EVENT_LOG]: new WatchedLog(storage.eventLog),
     [READ_MODEL_DATABASE]: storage.readModels,
-    [SERVER]: { id: folder.serverId(), incarnation: randomUUID() },
+    [SERVER]: { id: await usableServerId(storage), incarnation: randomUUID() },
     [BUILT_IN_HOST]: host,
     [WEBHOOKS]: webhooks,
     [ADMIN_TOKEN]: settings.adminToken ?? folder.adminToken(),

@@ -1,6 +1,6 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { lastValueFrom } from 'rxjs';
-import { line, reporting, started } from '../executions/reports.js';
+import { completed, line, reporting, started } from '../executions/reports.js';
 import { machineAllows } from '../support/containments.js';
 import { until } from '../support/until.js';
 import { FaultyServer } from './faulty-server.js';
@@ -31,7 +31,8 @@ const launcher = (data: string) => ['unshare', '-Urm', 'sh', '-c', MOUNT, `${dat
       status: 503,
       error: { message: expect.stringMatching(message), suggestion: expect.stringContaining('free space') },
     };
-    const during = [line('during')];
+    // Lines alone would not wait for the read models.
+    const during = [line('during'), completed()];
     expect(await run.send(4, during)).toMatchObject(refusal);
     const prompt = model.prompt();
     const sending = session.send(prompt);
@@ -42,7 +43,7 @@ const launcher = (data: string) => ['unshare', '-Urm', 'sh', '-c', MOUNT, `${dat
     rmSync(filler);
     await until(async () => (await run.send(4, during)).status === 200);
     const { events } = await run.history();
-    expect(events.slice(2)).toMatchObject([line('before'), line('during')]);
+    expect(events.slice(2)).toMatchObject([line('before'), ...during]);
     expect((await (await sending).ended).state).toBe('finished');
     expect(model.deliveries(prompt)).toBe(1);
     const { id } = await admin.startExecution('audit.verify');

@@ -1,6 +1,7 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { WorkerApi } from '../../libs/client/index.js';
 import { LOG_FORMAT } from '../../libs/event-log/index.js';
+import { harnessPids, isAlive } from '../e2e/harness-processes.js';
 import { collect } from '../event-log/sample-events.js';
 import { completed, reporting, started } from '../executions/reports.js';
 import { LOG_ADAPTERS } from '../support/stage.js';
@@ -44,7 +45,20 @@ describe.each(LOG_ADAPTERS)('on %s', (log) => {
     expect((await other.send(2, [started, completed()])).execution.state).toBe('succeeded');
   });
 
-  it("bad JSON stops a conversation and actors, the admin's included, and the server starts", async () => {
+  it('a conversation that stops has its agent ended, and its observer told', async () => {
+    const { admin } = faulty;
+    const { conversation } = await admin.createConversation({ seat: 'claude-code', workspace: 'main' });
+    const session = await admin.attach(conversation);
+    const agent = await until(() => harnessPids(faulty, session)[0]);
+    const { name } = await faulty.append(`conversation-${conversation}`, 'agent-ascended');
+    await admin.listConversations();
+
+    await until(() => session.state.status === 'failed');
+    expect(session.state.error).toMatchObject(naming(name));
+    await until(() => !isAlive(agent));
+  });
+
+  it("bad JSON stops a conversation, actors and the server's own stream, and the server starts", async () => {
     const { server, admin } = faulty;
     const { conversation: id } = await admin.createConversation({ seat: 'claude-code', workspace: 'main' });
     const { token } = await admin.createActor({ id: 'spoilt', role: 'member' });
@@ -57,6 +71,7 @@ describe.each(LOG_ADAPTERS)('on %s', (log) => {
     const problems = [await spoil(`conversation-${id}`), await spoil('actor-spoilt')];
     const blob = await spoil('blob-spoilt');
     await faulty.append('actor-admin', 'admin-crowned');
+    const itself = await spoil(`server-${readFileSync(faulty.file('server-id'), 'utf8').trim()}`);
     await server.restart();
 
     await expect(admin.getConversation(id)).rejects.toMatchObject(naming(problems[0]!));
@@ -65,18 +80,24 @@ describe.each(LOG_ADAPTERS)('on %s', (log) => {
       naming(problems[1]!),
     );
     await expect(collect(admin.readStream('blob-spoilt'))).rejects.toMatchObject(naming(blob));
-    for (const problem of [...problems, blob]) await logged(problem);
+    for (const problem of [...problems, blob, itself]) await logged(problem);
     expect(server.stderr).not.toContain('dkl_private');
     expect((await admin.listConversations()).items).toEqual([]);
     expect((await submit()).state).toBe('queued');
+    expect(await admin.listSeats()).toContainEqual(
+      expect.objectContaining({ id: 'claude-code', ready: true }),
+    );
   });
 
-  it('a stream stays stopped through a restart and a rebuild', async () => {
+  it('a stream stays stopped through a rebuild, and the server starts without a host whose stream is', async () => {
+    const [host] = await faulty.admin.listHosts();
     const { id, problem } = stoppedTask;
     await logged(`task-${id}`);
     await faulty.server.stop();
+    const { name } = await faulty.append(`host-${host!.id}`, 'host-evaporated');
     rmSync(faulty.file('read-models.db'));
     await faulty.server.restart();
+    await logged(name);
     await logged(`task-${id}`);
     await expect(faulty.admin.getTask(id)).rejects.toMatchObject(naming(problem));
   });

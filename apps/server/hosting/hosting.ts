@@ -5,6 +5,7 @@ import type { Logger } from 'pino';
 import type { Host } from '../../../libs/contracts/index.js';
 import { BlobStore } from '../../../libs/event-sourcing/index.js';
 import { BUILT_IN_HOST, LOGGER } from '../startup/resources.js';
+import { passOverUnreadable } from '../storage/pass-over-unreadable.js';
 import { Hosts } from './hosts.js';
 import { ObservationIntake } from './observation-intake.js';
 import { Placements } from './placements.js';
@@ -36,7 +37,7 @@ export class Hosting implements OnApplicationBootstrap, OnModuleDestroy {
   async onApplicationBootstrap(): Promise<void> {
     await this.servers.announceStart();
     await this.peers.start();
-    if (this.builtIn) await this.join(this.builtIn);
+    if (this.builtIn) await this.join(this.builtIn).catch(passOverUnreadable);
     await this.reactor.start();
     void this.gateway.shedHostsInOutages();
   }

@@ -1,6 +1,8 @@
+import { randomUUID } from 'node:crypto';
 import { Inject, Injectable } from '@nestjs/common';
 import type { Logger } from 'pino';
 import {
+  conversationStreams,
   forceStopUnasked,
   nextDutyAt,
   performDueDuty,
@@ -61,6 +63,7 @@ export class Reactor {
       const hasEnded = state?.standing === 'gone' || before?.incarnation !== state?.incarnation;
       if (hasEnded) for (const id of conversations.listings.wakeful()) this.schedule(id);
     });
+    this.readModels.stops.subscribe(({ stream }) => this.endAgentOf(stream));
     await Promise.all(conversations.listings.wakeful().map((id) => this.performDuties(id)));
   }
 
@@ -90,6 +93,20 @@ export class Reactor {
     const hold = this.hosts.held(conversation.binding.scope.host);
     if (hold) this.courierOf(hold).deliver(conversation);
     this.schedule(conversation.id);
+  }
+
+  /** A stopped stream can take no request, so nobody else could end its agent. Nor can it take the proof. */
+  private endAgentOf(stream: string): void {
+    const prefix = `${conversationStreams.category}-`;
+    if (!stream.startsWith(prefix)) return;
+    const conversation = stream.slice(prefix.length);
+    const binding = this.readModels.conversations.projection.lastReadable(conversation)?.state?.binding;
+    if (!binding || binding.state === 'stopped') return;
+    const { execution, cohortRef, scope } = binding;
+    const id = randomUUID();
+    this.hosts
+      .held(scope.host)
+      ?.calls.perform({ id, type: 'force-stop', conversation, execution, cohortRef, stop: id });
   }
 
   /** Each epoch has its own, which hands over again whatever the last may not have got through. */

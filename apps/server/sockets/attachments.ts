@@ -1,6 +1,13 @@
+import { filter } from 'rxjs';
 import { DecklogError, type Attach, type ClientRequest } from '../../../libs/contracts/index.js';
-import { connect, disconnect, noSuchConversation, type Channel } from '../../../libs/conversations/index.js';
-import type { BlobStore } from '../../../libs/event-sourcing/index.js';
+import {
+  connect,
+  conversationStreams,
+  disconnect,
+  noSuchConversation,
+  type Channel,
+} from '../../../libs/conversations/index.js';
+import { streamName, type BlobStore } from '../../../libs/event-sourcing/index.js';
 import { unstoredReply, type ClientRequests } from '../conversations/client-requests.js';
 import type { ConversationCommands } from '../conversations/conversation-commands.js';
 import type { ReadModels } from '../storage/read-models.js';
@@ -57,6 +64,7 @@ export class Attachments {
         connection,
         channelRef: this.channel.ref,
         outlet,
+        stops: readModels.stops.pipe(filter(({ stream }) => stream === streamName(conversationStreams, id))),
         onFault: (error) => this.peer.fail(error),
         onDetached: (reason) => {
           this.feeds.delete(id);

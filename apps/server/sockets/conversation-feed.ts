@@ -1,4 +1,4 @@
-import { map } from 'rxjs';
+import { map, type Observable, type Subscription } from 'rxjs';
 import type { DetachReason } from '../../../libs/contracts/index.js';
 import {
   activeGrant,
@@ -20,6 +20,8 @@ export interface Observer {
   connection: string;
   channelRef: string;
   outlet: Outlet;
+  /** Tells if the conversation's stream stops at an unreadable event. */
+  stops: Observable<Error>;
   onDetached(reason: DetachReason): void;
   onFault(error: unknown): void;
 }
@@ -28,6 +30,7 @@ export interface Observer {
 export class ConversationFeed {
   private readonly backlog: Backlog;
   private readonly feed: LiveFeed<Instalment>;
+  private readonly watchingForStop: Subscription;
   private sentView = '';
   /** What the observer's right was last judged on, which streamed text leaves as it is. */
   private cleared: (Pick<Conversation, 'connections' | 'grants'> & { until: number }) | undefined;
@@ -49,6 +52,8 @@ export class ConversationFeed {
       deliver: (instalment) => this.deliver(instalment),
       onFault: (error) => observer.onFault(error),
     });
+    // The client attaches again, and is then told why it cannot.
+    this.watchingForStop = observer.stops.subscribe((error) => observer.onFault(error));
   }
 
   /** Resolves once all that has happened so far is sent, to whether the feed is still open. */
@@ -60,6 +65,7 @@ export class ConversationFeed {
   close(): void {
     this.closed = true;
     this.feed.close();
+    this.watchingForStop.unsubscribe();
   }
 
   private async deliver(instalment: Instalment): Promise<void> {

@@ -74,11 +74,13 @@ export class DataFolder {
 
   /** To the other servers, one that has lost its id is a new server, and the old one has died. */
   serverId(): string {
-    const file = join(this.store, 'server-id');
-    const saved = readSaved(file);
-    if (saved && isUuid(saved)) return saved;
+    const saved = readSaved(join(this.store, 'server-id'));
+    return saved && isUuid(saved) ? saved : this.newServerId();
+  }
+
+  newServerId(): string {
     const id = randomUUID();
-    writeFileSync(file, `${id}\n`, { flush: true });
+    writeFileSync(join(this.store, 'server-id'), `${id}\n`, { flush: true });
     return id;
   }
 

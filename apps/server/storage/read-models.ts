@@ -43,6 +43,8 @@ import { EVENT_LOG, LOGGER, READ_MODEL_DATABASE } from '../startup/resources.js'
 export class ReadModels implements OnModuleInit, OnApplicationShutdown {
   readonly runner: ProjectionRunner;
   readonly stopped: StoppedStreams;
+  /** Tells of each event at which a stream stops from now on. */
+  readonly stops = new Subject<UnreadableEvent>();
   /** Tells whenever a query meets a damaged page. */
   readonly damage = new Subject<ReadModelsDamaged>();
   readonly withheld: WithheldSecrets;
@@ -68,7 +70,10 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
       this.damage.next(damage);
     });
     this.stopped = StoppedStreams.of(database);
-    this.runner = new ProjectionRunner(eventLog, database, (event) => this.logStopped(event));
+    this.runner = new ProjectionRunner(eventLog, database, (event) => {
+      this.logStopped(event);
+      this.stops.next(event);
+    });
     this.withheld = new WithheldSecrets(eventLog, database);
     this.actorTables = new ActorTables(database);
     this.actors = new StreamProjection(eventLog, database, actorStreams, this.actorTables);
