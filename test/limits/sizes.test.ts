@@ -46,11 +46,18 @@ describe('with a heap of 128 MB', () => {
   });
 
   it.each([
-    ['deep', `{"a":${'['.repeat(500_000)}${']'.repeat(500_000)}}`, 400],
-    ['wide', `{"a":[${'{},'.repeat(340_000)}{}]}`, 401],
-  ])('answers a crowd of %s bodies with a bad token', async (_name, body, status) => {
-    const answers = await many(8, () => post('actors', body, 'unknown'));
-    expect(answers.map((answer) => answer.status)).toEqual(Array(8).fill(status));
+    ['deep', `{"a":${'['.repeat(500_000)}${']'.repeat(500_000)}}`],
+    ['wide', `{"a":[${'{},'.repeat(340_000)}{}]}`],
+  ])('refuses a crowd of %s bodies unparsed', async (_name, body) => {
+    const error = { code: 'too_large', message: expect.stringContaining('200000 values') };
+    for (const answer of await many(20, () => post('actors', body))) expect(answer).toMatchObject({ error });
+  });
+
+  it('parses nothing for a bad token, and outlives a crowd of the widest bodies where none is needed', async () => {
+    expect((await post('actors', '{', 'unknown')).status).toBe(401);
+    const widest = `{"a":[${'{},'.repeat(99_990)}{}]}`;
+    for (const { status } of await many(12, () => post('invitations/look-up', widest)))
+      expect(status).toBe(400);
   });
 
   it('refuses headers and an id that are too long', async () => {

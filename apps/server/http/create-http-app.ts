@@ -11,7 +11,7 @@ import { AuthenticatingWsAdapter } from '../sockets/authenticating-ws-adapter.js
 import { nestLogger } from '../startup/logging.js';
 import { OutgoingMask } from '../withholding/outgoing-mask.js';
 import { errorDetail } from './error-detail.js';
-import { MAX_BODY_BYTES, parseJsonBodies } from './json-bodies.js';
+import { jsonBodyGuard, MAX_BODY_BYTES, takeBodiesAsBytes } from './json-bodies.js';
 
 const MAX_PATH_PARAMETER_LENGTH = 256;
 const MAX_HEADER_BYTES = 16 * 1024;
@@ -39,7 +39,8 @@ export async function createHttpApp(module: DynamicModule, log: Logger): Promise
   });
   const fastify = adapter.getInstance<FastifyInstance>();
   fastify.addHook('onRoute', ({ method, url }) => log.debug({ method, route: url }, 'Route served'));
-  parseJsonBodies(fastify);
+  takeBodiesAsBytes(fastify);
+  app.useGlobalGuards(jsonBodyGuard);
   addResponseHooks(fastify, log);
   app.get(OutgoingMask).coverAnswers(fastify);
   app.useGlobalPipes(

@@ -1,24 +1,36 @@
-import type { FastifyInstance } from 'fastify';
+import type { CanActivate } from '@nestjs/common';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { DecklogError } from '../../../libs/contracts/index.js';
 import { isDeeperThan } from '../../../libs/contracts/nesting.js';
+import { requireFewValues } from '../limits/json-values.js';
 
 export const MAX_BODY_BYTES = 1024 * 1024;
+const MAX_BODY_VALUES = 200_000;
 const MAX_NESTING_DEPTH = 128;
 
 /** Any content type will do, so `curl -d` works as typed. Other sites' forms are kept out by their `Origin`. */
-export function parseJsonBodies(fastify: FastifyInstance): void {
+export function takeBodiesAsBytes(fastify: FastifyInstance): void {
   fastify.removeAllContentTypeParsers();
-  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (request, bytes: Buffer, done) => {
+  fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, bytes, done) => done(null, bytes));
+}
+
+/** It is the last guard, so that nothing is parsed for a caller whom another refuses. */
+export const jsonBodyGuard: CanActivate = {
+  canActivate(context) {
+    const request = context.switchToHttp().getRequest<FastifyRequest>();
+    const { body: bytes } = request;
+    if (!Buffer.isBuffer(bytes)) return true;
+    requireFewValues(bytes, MAX_BODY_VALUES, 'A body');
     try {
       const bodyText = new TextDecoder('utf-8', { fatal: true }).decode(bytes).trim() || '{}';
-      // For a route that must see what parsing hides, such as a duplicate key.
-      Object.assign(request, { bodyText });
-      done(null, parseObject(bodyText));
+      // The text is for a route that must see what parsing hides, such as a duplicate key.
+      Object.assign(request, { bodyText, body: parseObject(bodyText) });
+      return true;
     } catch (error) {
-      done(new DecklogError('invalid_input', `The body must be a JSON object: ${(error as Error).message}`));
+      throw new DecklogError('invalid_input', `The body must be a JSON object: ${(error as Error).message}`);
     }
-  });
-}
+  },
+};
 
 function parseObject(text: string): object {
   const body: unknown = JSON.parse(text);

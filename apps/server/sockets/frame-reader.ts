@@ -11,6 +11,7 @@ import {
   type FrameError,
 } from '../../../libs/contracts/index.js';
 import { requireValid } from '../../../libs/contracts/validation.js';
+import { requireFewValues } from '../limits/json-values.js';
 
 export const DATA_SCHEMAS = {
   attach: Attach,
@@ -26,18 +27,13 @@ const Envelope = Type.Object({
   data: Type.Unknown(),
 });
 
-/** The largest request has some 30. Parsed, 4 MiB of empty arrays would take over 100 MiB. */
+/** The largest request has some 30. */
 const MAX_FRAME_VALUES = 1000;
-const [QUOTE, BACKSLASH, COMMA, BRACKET, BRACE] = Buffer.from('"\\,[{');
 
 type FrameAddress = Pick<FrameError, 'event' | 'id' | 'conversation' | 'projection'>;
 
 export function parseJson(bytes: Buffer): unknown {
-  if (bytes.length > MAX_FRAME_VALUES && hasTooManyValues(bytes))
-    throw new DecklogError(
-      'too_large',
-      `A frame can hold ${MAX_FRAME_VALUES} values, at all depths together.`,
-    );
+  requireFewValues(bytes, MAX_FRAME_VALUES, 'A frame');
   try {
     return JSON.parse(bytes.toString());
   } catch (error) {
@@ -66,19 +62,6 @@ export function addressOf(value: unknown): FrameAddress {
   return Object.fromEntries(
     Object.entries(candidates).filter(([, field]) => typeof field === 'string' && ID_PATTERN.test(field)),
   );
-}
-
-/** Each value but the outermost follows a comma or an opening bracket. Nothing is built, so this costs no memory. */
-function hasTooManyValues(bytes: Buffer): boolean {
-  let values = 1;
-  let isInString = false;
-  for (let index = 0; index < bytes.length && values <= MAX_FRAME_VALUES; index += 1) {
-    const byte = bytes[index];
-    if (byte === QUOTE) isInString = !isInString;
-    else if (byte === BACKSLASH) index += 1;
-    else if (!isInString && (byte === COMMA || byte === BRACKET || byte === BRACE)) values += 1;
-  }
-  return values > MAX_FRAME_VALUES;
 }
 
 function fieldOf(value: unknown, name: string): unknown {
