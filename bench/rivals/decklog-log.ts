@@ -1,10 +1,18 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { WebSocket } from 'ws';
-import { MAX_SILENCE_SECONDS, newExecutionId, SILENCE_HEADER } from '../../libs/contracts/index.js';
+import {
+  MAX_REPORT_EVENTS,
+  MAX_SILENCE_SECONDS,
+  newExecutionId,
+  SILENCE_HEADER,
+  type ExecutionHistory,
+} from '../../libs/contracts/index.js';
 import { call } from '../support/http.js';
 import { startDecklog, type Setting } from '../support/setting.js';
 import type { RivalLog, RivalStream } from './rival-log.js';
+
+const PAGES_IN_FLIGHT = 3;
 
 /** A stream is an execution, reported with a `service` token as a real reporter's would be. */
 export async function startDecklogLog(setting: Setting): Promise<RivalLog> {
@@ -60,14 +68,19 @@ async function createExecution(url: string, token: string): Promise<RivalStream>
       return () => socket.close();
     },
 
+    // Sequences have no gaps, so a reader can ask for a page before it has the one in front.
     async replay() {
-      let lines = 0;
-      for (let page = { last_sequence: 0, more: true, events: [{ type: '' }] }; page.more;) {
-        page = JSON.parse(
-          await call('GET', `${routes}/events?id=${id}&after=${page.last_sequence}`, headers),
-        );
-        lines += page.events.filter(({ type }) => type === 'execution.log').length;
-      }
+      let [after, lines] = [0, 0];
+      const readPages = async (): Promise<void> => {
+        for (let more = true; more;) {
+          const query = `id=${id}&after=${after}&limit=${MAX_REPORT_EVENTS}`;
+          after += MAX_REPORT_EVENTS;
+          const page: ExecutionHistory = JSON.parse(await call('GET', `${routes}/events?${query}`, headers));
+          lines += page.events.filter(({ type }) => type === 'execution.log').length;
+          more = page.more;
+        }
+      };
+      await Promise.all(Array.from({ length: PAGES_IN_FLIGHT }, readPages));
       return lines;
     },
   };
