@@ -9,7 +9,13 @@ const definitions = { ...recordSchemas, command: Command };
 function compareAltered(name, alter) {
   const reference = read();
   alter(reference.$defs[name], reference.$defs);
-  return compare({ reference, emitted: read(), runtime: { [name]: definitions[name] }, seed: 1 });
+  return compare({
+    reference,
+    emitted: read(),
+    runtime: { [name]: definitions[name] },
+    seed: 1,
+    stopsAtFirstDisagreement: true,
+  });
 }
 
 it('finds no difference between equal schemas, on values of both verdicts', () => {

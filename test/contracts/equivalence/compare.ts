@@ -13,6 +13,7 @@ export interface Comparison {
   /** The server's own schemas, by the name that both files give them under `$defs`, or by `ROOT`. */
   runtime: Record<string, TSchema>;
   seed: number;
+  stopsAtFirstDisagreement?: boolean;
 }
 
 export interface Disagreement {
@@ -29,7 +30,7 @@ export interface Outcome {
 }
 
 /** Has all three judge values made from each file, so that a rule which only one of them has is met too. */
-export function compare({ runtime, seed, ...schemas }: Comparison): Outcome {
+export function compare({ runtime, seed, stopsAtFirstDisagreement, ...schemas }: Comparison): Outcome {
   const reference = new SchemaFile(schemas.reference);
   const emitted = new SchemaFile(schemas.emitted);
   const outcome: Outcome = { counts: {}, disagreements: [] };
@@ -46,6 +47,7 @@ export function compare({ runtime, seed, ...schemas }: Comparison): Outcome {
             runtime: serverAccepts(runtimeSchema, value),
           },
         });
+        if (stopsAtFirstDisagreement && outcome.disagreements.length > 0) return outcome;
       }
     }
   }
