@@ -100,7 +100,7 @@ function apply(task: HeldTask, fact: LaterFact, at: string): void {
       change(fact.attempt, { liveCheck: null });
       break;
     case 'check-abandoned':
-      change(fact.attempt, { liveCheck: null });
+      change(fact.attempt, { liveCheck: null, hasAbandonedCheck: true });
       break;
     case 'result-accepted':
       change(fact.result.attempt, { state: 'reported', endedAt: at, result: fact.result });
@@ -136,6 +136,7 @@ function begun(attempt: NewAttempt, at: string): HeldAttempt {
     result: null,
     liveConversation: null,
     liveCheck: null,
+    hasAbandonedCheck: false,
   };
 }
 

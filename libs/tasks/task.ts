@@ -13,6 +13,8 @@ export interface OrderedCheck {
   id: string;
   command: string;
   host: string;
+  /** The one start of the host that may run it. A later one cannot know whether it has run. */
+  incarnation: string;
 }
 
 export interface HeldAttempt extends Attempt {
@@ -20,6 +22,7 @@ export interface HeldAttempt extends Attempt {
   liveConversation: Authorisation | null;
   /** Kept until the check has finished, or its processes were ended. */
   liveCheck: OrderedCheck | null;
+  hasAbandonedCheck: boolean;
 }
 
 export interface HeldTask {
@@ -75,7 +78,7 @@ export function viewOf(task: HeldTask): Task {
     cancelRequested: task.cancelRequestedAt !== null,
     fence: fenceOf(task),
     retryAt,
-    attempts: attempts.map(({ liveConversation, liveCheck, ...attempt }) => ({
+    attempts: attempts.map(({ liveConversation, liveCheck, hasAbandonedCheck, ...attempt }) => ({
       ...attempt,
       checks: attempt.result?.checks ?? attempt.checks,
     })),

@@ -73,7 +73,7 @@ export class TaskLoad implements Load {
       if (this.kind === 'api' || !task) continue;
       const runs = [deliveries!(task.prompt), toolRuns!(task.title), checkRuns!(task.title)];
       const agents = task.attempts.filter(({ conversation }) => conversation).length;
-      const checks = await this.checksOrdered(id);
+      const checks = await this.attemptsWithCheck(id);
       const story = `Task ${id} had ${agents} agents and ${checks} checks. Prompt, tool and check ran ${runs} times.`;
       rig.require('twice', Math.max(...runs) <= agents && runs[2]! <= checks, story);
       rig.require('lost', task.state !== 'completed' || Math.min(...runs) > 0, story);
@@ -103,11 +103,11 @@ export class TaskLoad implements Load {
     this.acceptedResults.set(claim.task, result.id);
   }
 
-  private async checksOrdered(id: string): Promise<number> {
-    let count = 0;
-    for await (const { type } of this.rig.admin.readStream(`task-${id}`))
-      if (type === 'check-ordered') count += 1;
-    return count;
+  private async attemptsWithCheck(id: string): Promise<number> {
+    const attempts = new Set<string>();
+    for await (const { type, data } of this.rig.admin.readStream(`task-${id}`))
+      if (type === 'check-ordered') attempts.add((data as { attempt: string }).attempt);
+    return attempts.size;
   }
 
   private async requireNoTwins(): Promise<void> {

@@ -215,6 +215,21 @@ describe('a check', () => {
     );
   });
 
+  it('that a kill of the server cut off is not run again in its attempt', async () => {
+    const command = 'echo ran >> cut-off; sleep 600';
+    const runs = () =>
+      readFileSync(join(stage.server.workspace, 'cut-off'), { encoding: 'utf8', flag: 'a+' });
+    const claim = await stage.claimed(api, { checks: [command] });
+    const checking = api.runCheck(claim, command).catch(() => undefined);
+    await until(runs);
+    await stage.server.kill();
+    await checking;
+    await stage.server.restart();
+
+    await expect(api.runCheck(claim, command)).rejects.toMatchObject(refusal('refused', 'was cut off'));
+    expect(runs()).toBe('ran\n');
+  });
+
   it('ends at the timeout', async () => {
     const claim = await stage.claimed(api, { checks: ['sleep 600'], timeoutSeconds: 1 });
     expect(await api.runCheck(claim, 'sleep 600')).toMatchObject({

@@ -42,10 +42,18 @@ export class AttemptChecks {
   ): Promise<Check | null> {
     const { command, ...ref } = request;
     const patience = { deadline: Date.now() + POLL_MS, signal };
-    const host = await this.hostFor(this.commands.require(id));
-    await this.commands.execute(id, caller.origin, (task, at) =>
-      orderCheck(task, { ...ref, actor: caller.id }, { id: randomUUID(), command, host }, at),
-    );
+    const hostOfWorkspace = await this.hostFor(this.commands.require(id));
+    await this.commands.execute(id, caller.origin, (task, at) => {
+      const attempt = task.attempts.find((one) => one.id === ref.attempt);
+      const host = attempt?.liveConversation?.placement.host ?? hostOfWorkspace;
+      const check = {
+        id: randomUUID(),
+        command,
+        host,
+        incarnation: this.hosts.known.get(host)?.incarnation ?? '',
+      };
+      return orderCheck(task, { ...ref, actor: caller.id }, check, at);
+    });
     while (true) {
       const { checks, liveCheck } = attemptOf(this.commands.require(id), ref.attempt);
       const finished = checks.find((check) => check.command === command);
@@ -59,8 +67,10 @@ export class AttemptChecks {
   }
 
   /** Nobody will ever say that it has ended, and the task must not wait for that. */
-  isLost({ host }: OrderedCheck): boolean {
-    return this.hosts.known.get(host)?.standing === 'forgotten';
+  isLost({ host, incarnation }: OrderedCheck): boolean {
+    const known = this.hosts.known.get(host);
+    // A host that starts ends what its last process left, before it joins.
+    return known !== undefined && (known.standing === 'forgotten' || known.incarnation !== incarnation);
   }
 
   async run(task: HeldTask, attempt: string, { id, command, host }: OrderedCheck): Promise<void> {

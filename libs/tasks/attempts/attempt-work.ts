@@ -21,9 +21,9 @@ export function authoriseConversation(
   return conversation === null ? [{ type: 'conversation-authorised', attempt: id, ...authorisation }] : [];
 }
 
-/** Each of the task's own commands runs once in an attempt, one at a time, where its conversation is. */
+/** Each of the task's own commands runs once in an attempt, one at a time. */
 export function orderCheck(task: HeldTask, holder: Holder, check: OrderedCheck, at: string): TaskFact[] {
-  const { id, checks, conversation, liveCheck, liveConversation } = requireAlone(task, holder, at);
+  const { id, checks, conversation, liveCheck, hasAbandonedCheck } = requireAlone(task, holder, at);
   const { command } = check;
   if (command === PAYLOAD_CHECK || !task.spec.checks.includes(command))
     throw new DecklogError('invalid_input', "check.command is not one of the task's commands");
@@ -35,8 +35,13 @@ export function orderCheck(task: HeldTask, holder: Holder, check: OrderedCheck, 
     );
   if (liveCheck?.command === command || checks.some((done) => done.command === command)) return [];
   if (liveCheck) throw new DecklogError('busy', 'Another check of this attempt is running.', 'Wait for it.');
-  const host = liveConversation?.placement.host ?? check.host;
-  return [{ type: 'check-ordered', attempt: id, check: { ...check, host } }];
+  if (hasAbandonedCheck)
+    throw new DecklogError(
+      'refused',
+      'A check of this attempt was cut off, since its host was restarted or forgotten.',
+      'End the attempt, and the task is retried.',
+    );
+  return [{ type: 'check-ordered', attempt: id, check }];
 }
 
 /** A check that was ended with its attempt says nothing of the work, so its outcome is not kept. */

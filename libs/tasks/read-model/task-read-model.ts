@@ -15,7 +15,7 @@ import { attemptsToStop, stateOf, type HeldTask } from '../task.js';
 
 export const taskSchema: ReadModelSchema = {
   name: 'tasks',
-  version: 1,
+  version: 2,
   sql: `
     CREATE TABLE tasks (
       id TEXT PRIMARY KEY, submitted INTEGER NOT NULL, changed INTEGER NOT NULL,
