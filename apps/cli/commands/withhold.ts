@@ -34,9 +34,14 @@ async function run(flags: WithholdFlags, { args }: Command): Promise<void> {
     );
   }
   const { audit } = await connect();
-  if (flags.list) return print(flags, await audit.listWithholdings(), describe);
-  if (flags.lift !== undefined)
-    return print(flags, await audit.liftWithholding(flags.lift), ({ id }) => `Lifted ${id}.`);
+  if (flags.list) {
+    print(flags, await audit.listWithholdings(), describe);
+    return;
+  }
+  if (flags.lift !== undefined) {
+    print(flags, await audit.liftWithholding(flags.lift), ({ id }) => `Lifted ${id}.`);
+    return;
+  }
 
   const secret = process.stdin.isTTY
     ? await askForPaste('Secret to withhold: ')
