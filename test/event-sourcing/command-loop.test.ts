@@ -108,6 +108,6 @@ it('upcasts old facts on read, and refuses those of a newer version', async () =
   await newLoop(inTenths).execute('a', origin, add(20));
   expect((await newLoop(inTenths).execute('a', origin, add())).state).toEqual([10, 20]);
   await expect(newLoop().execute('a', origin, add(3))).rejects.toThrow(
-    'Revision 1 of tally-a was written by a newer Decklog',
+    'Revision 1 of stream tally-a was written by a newer Decklog',
   );
 });

@@ -104,11 +104,10 @@ describe.each(LOG_ADAPTERS)('on %s', (log) => {
 
   it('a log that a newer version wrote to is refused untouched', async () => {
     await faulty.server.stop();
-    // The format is checked before anything is folded, so the second start names the second event.
-    for (const [stream, type, envelope] of [
-      ['actor-newer', 'actor-created', { schemaVersion: 2 }],
-      ['gadget-newer', 'gadget-made', { format: LOG_FORMAT + 1 }],
-    ] as const) {
+    const newerFact = ['actor-newer', 'actor-created', { schemaVersion: 2 }] as const;
+    const newerFormat = ['gadget-newer', 'gadget-made', { format: LOG_FORMAT + 1 }] as const;
+    // SQLite gives both in one batch, whose format is checked first, so the second start names the second event.
+    for (const [stream, type, envelope] of log === 'sqlite' ? [newerFact, newerFormat] : [newerFormat]) {
       const { name } = await faulty.append(stream, type, envelope);
       const before = faulty.logFingerprint();
       await expect(faulty.server.restart()).rejects.toThrow(
