@@ -153,7 +153,7 @@ export class SyntheticHost implements Partial<Host> {
       outbox.emit({
         type: 'cohort-ended',
         stop: effect.stop,
-        basis: 'never-spawned',
+        basis: 'subreaper',
         membershipComplete: true,
         members: [],
       });

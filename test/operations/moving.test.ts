@@ -17,7 +17,7 @@ import { EventStoreDouble } from '../support/eventstore/double.js';
 import { DENIED } from '../support/eventstore/faults.js';
 import { say } from '../support/scripted-model.js';
 import { Stage } from '../support/stage.js';
-import { decklog } from '../terminal/command-line.js';
+import { decklog, environmentOf } from '../terminal/command-line.js';
 
 // One installation goes through every move in turn.
 const stage = new Stage();
@@ -78,6 +78,10 @@ it('backs up a running server, and restores it with an agent that remembers', as
 
   await expectAllKept();
   const session = await owner.attach(id);
+  // The backup cannot know what became of the agent that was running.
+  await session.until(({ binding }) => binding?.state === 'uncertain');
+  const attesting = ['stop', id, '--yes', '--attest', 'The old machine is gone.'];
+  expect(await decklog(environmentOf(stage, owner), attesting)).toMatchObject({ code: 0 });
   await session.until(({ binding }) => binding?.state === 'stopped');
   const prompt = stage.model.prompt();
   await finishTurn(session, prompt);

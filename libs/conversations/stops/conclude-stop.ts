@@ -69,7 +69,7 @@ export function attestStopped(conversation: Conversation, statement: string, mom
 function cohortEnded(
   conversation: Conversation,
   stop: Stop,
-  { basis, membershipComplete, members }: Observed<'cohort-ended'>,
+  { basis, members, ...reported }: Observed<'cohort-ended'>,
   moment: Moment,
 ): Fact[] {
   const effects = effectReport(conversation, stop, moment);
@@ -80,6 +80,9 @@ function cohortEnded(
       { type: 'run-deemed-stopped', stop: stop.id, effects, grounds: 'boot-changed', statement: null },
     ];
   }
+  // A host that knows nothing of a run that did start has lost its notes, as after a restore.
+  const isForgotten = basis === 'never-spawned' && conversation.run.readyAt !== null;
+  const membershipComplete = reported.membershipComplete && !isForgotten;
   const proof = evidenceFor(conversation, stop, moment, {
     kind: 'cohortProof',
     membershipEpoch: basis,
