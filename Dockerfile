@@ -26,7 +26,8 @@ ENV DECKLOG_HOST=0.0.0.0 DECKLOG_PORT=4770 DECKLOG_DATA=/data
 USER node
 VOLUME /data
 EXPOSE 4770
-HEALTHCHECK --interval=10s --timeout=5s --start-period=60s \
+# The port opens only after a rebuild of the read models. The first success ends the start period.
+HEALTHCHECK --interval=10s --timeout=5s --start-period=1h \
   CMD ["node", "-e", "fetch(`http://127.0.0.1:${process.env.DECKLOG_PORT || 4770}/readyz`).then(({ ok }) => process.exit(ok ? 0 : 1))"]
 ENTRYPOINT ["tini", "--"]
 CMD ["decklog", "serve", "--workspace", "main=/workspace"]

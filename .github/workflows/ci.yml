@@ -30,10 +30,12 @@ jobs:
       - name: Pull the image, so that no test spends its time limit on that
         run: docker compose pull eventstore
       - run: npm ci
-      - run: npm test
       - run: npm run lint
+      - run: npx tsc -p tsconfig.json
       - run: npx tsc -p apps/cockpit
       - run: npx prettier --check .
+      - name: Test as root, since the containment tests may not be skipped
+        run: sudo -E env "PATH=$PATH" npm test
 
   compose:
     name: Smoke-test docker-compose.yml
