@@ -75,7 +75,7 @@ export function decklogProgram(): Command {
       .addCommand(loginCommand())
       .addCommand(logoutCommand())
       .addCommand(doctorCommand())
-    .addCommand(drainCommand())
+      .addCommand(drainCommand())
       .addCommand(backupCommand())
       .addCommand(restoreCommand())
       .addCommand(migrateCommand())

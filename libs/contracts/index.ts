@@ -18,4 +18,5 @@ export * from './frames.js';
 export type * from './host-link.js';
 export * from './reason-codes.js';
 export * from './resources.js';
+export * from './titles.js';
 export * from './withholdings.js';

@@ -11,8 +11,8 @@ import { linesOf } from './read-back.js';
 const chunks = (text) => Readable.from([Buffer.from(text)]);
 const claude = (common?) => new History('claude-code', common);
 
-async function read(text) {
-  const reader = new HistoryReader(await survey('history.jsonl', chunks(text)));
+async function read(text, file = 'history.jsonl') {
+  const reader = new HistoryReader(await survey(file, chunks(text)));
   const entries = [];
   for await (const rows of inReplies(reader.rows(chunks(text)), []))
     entries.push(...entriesOf(rows, (problem) => reader.warnings.add(rows[0].line, problem)).entries);
@@ -133,6 +133,14 @@ it("keeps a subagent's inline rows in a branch of their own", async () => {
   history.from(null).prompt('look', { isSidechain: true }).from(tip).reply('done');
   expect(await read(history.text)).toMatchObject({
     branches: ['main', 'subagent-1', 'main'],
+    branch: 'main',
+  });
+});
+
+it("does not take a session that begins with a subagent's row for that subagent's file", async () => {
+  const history = claude().prompt('warm up', { isSidechain: true }).from(null).prompt('go').reply('done');
+  expect(await read(history.text, `${history.session}.jsonl`)).toMatchObject({
+    branches: ['subagent-1', 'main', 'main'],
     branch: 'main',
   });
 });

@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { filter, firstValueFrom, map, NEVER, race, switchMap, timer } from 'rxjs';
 import { DecklogClient, DecklogError } from '../../../libs/client/index.js';
-import { MAX_PAGE_ITEMS } from '../../../libs/contracts/index.js';
+import { MAX_PAGE_ITEMS, MAX_TITLE_CHARACTERS, titleFrom } from '../../../libs/contracts/index.js';
 import {
   asOneLine,
   hasEnded,
@@ -14,7 +14,8 @@ import { findServer } from '../find-server.js';
 import { neutralise, print, type OutputFlags } from '../output.js';
 import { describeTask, describeTasks } from './describe-task.js';
 
-const DEFAULT_TITLE_BYTES = 80;
+/** At three bytes each, this many fit a title. */
+const DEFAULT_TITLE_CODE_UNITS = 66;
 const EXIT_BY_STATE: Partial<Record<TaskState, number>> = {
   completed: 0,
   failed: EXIT.failed,
@@ -47,7 +48,7 @@ export async function submit(given: string, flags: SubmitFlags): Promise<void> {
   if (!prompt) throw new DecklogError('invalid_input', 'The prompt is blank.');
   if (idempotencyKey !== undefined && !/^[\x20-\x7e]+$/.test(idempotencyKey))
     throw new DecklogError('invalid_input', '--idempotency-key must be printable ASCII, to fit a header.');
-  const title = flags.title ?? asOneLine(prompt.split('\n', 1).join(), DEFAULT_TITLE_BYTES);
+  const title = flags.title ?? titleOfPrompt(prompt);
   const submission = { title, prompt, checks, kind, seat, workspace, isolation, timeoutSeconds, maxAttempts };
   const task = await connect().submitTask(submission, { idempotencyKey });
   for (const warning of task.warnings) console.error(neutralise(`Warning: ${warning}`));
@@ -55,6 +56,10 @@ export async function submit(given: string, flags: SubmitFlags): Promise<void> {
     console.error(`Waiting for task ${task.id}`);
     await wait(task.id, { json });
   } else print(flags, task, ({ id }) => id);
+}
+
+function titleOfPrompt(prompt: string): string {
+  return asOneLine(titleFrom(prompt.split('\n', 1).join(), DEFAULT_TITLE_CODE_UNITS), MAX_TITLE_CHARACTERS);
 }
 
 export async function list(flags: OutputFlags & { state?: TaskState; limit?: number }): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Statement } from 'better-sqlite3';
 import type { Branch, ImportedEntry } from '../../contracts/imports.js';
-import { DecklogError, splitText, textOf } from '../../contracts/index.js';
+import { DecklogError, textOf, titleFrom } from '../../contracts/index.js';
 import type { ReadModelDatabase } from '../../event-sourcing/index.js';
 import type { Conversation } from '../conversation.js';
 import type { Fact } from '../facts.js';
@@ -139,11 +139,10 @@ export class ImportTables {
     { branch, after, place, content, createdAt }: ImportedEntry,
   ): StoredBranch {
     const fork = this.selectMessage.get(conversation, after);
-    const text = content.map(textOf).join(' ').replace(/\s+/g, ' ').trim();
     return {
       id: branch,
       parent: fork?.branch ?? null,
-      title: splitText(text, BRANCH_TITLE_CODE_UNITS)[0] ?? '',
+      title: titleFrom(content.map(textOf).join(' '), BRANCH_TITLE_CODE_UNITS),
       entries: 0,
       lastActivityAt: createdAt,
       forkPlace: after,

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import type { CopiedRow, RowsRead } from '../../contracts/imports.js';
-import { textOf } from '../../contracts/index.js';
+import { textOf, titleFrom } from '../../contracts/index.js';
 import { toolId } from '../observations/ids.js';
 import { Branches } from './branches.js';
 import { CallIds, fittingId } from './call-ids.js';
@@ -18,7 +18,7 @@ import {
 import { PiRows } from './pi-rows.js';
 import { readRecords } from './records.js';
 import { RowIndex } from './row-index.js';
-import { titleFrom, type Survey } from './survey.js';
+import type { Survey } from './survey.js';
 import { Warnings } from './warnings.js';
 
 export interface PlacedMessage extends NativeMessage {

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { MAX_TITLE_CHARACTERS, splitText, type Harness } from '../../contracts/index.js';
+import { titleFrom, type Harness } from '../../contracts/index.js';
 import type { ImportSource } from '../../contracts/imports.js';
 import { isUuid } from '../sessions/native-sessions.js';
 import { plainText } from './content.js';
@@ -36,19 +36,11 @@ export async function survey(file: string, chunks: AsyncIterable<Uint8Array>): P
   const harness = harnessOf(first) ?? (header ? 'pi' : 'claude-code');
 
   const name = basename(file, '.jsonl');
-  const isSubagent = first.isSidechain === true;
+  const isSubagent = first.isSidechain === true && !isUuid(name);
   const names = harness === 'pi' ? { session: stringOf(header?.id) ?? name } : claudeNames(name, first);
   const heading = titleFrom(`${isSubagent ? 'Subagent: ' : ''}${title ?? name}`, TITLE_CODE_UNITS);
   const startedAt = timeOf(first.timestamp) ?? timeOf(header?.timestamp) ?? new Date(0).toISOString();
   return { source: { harness, ...names, title: heading, startedAt }, isSubagent, isEmpty };
-}
-
-export function titleFrom(text: string, maxCodeUnits = MAX_TITLE_CHARACTERS): string {
-  const line = text.slice(0, 10_000).replace(/\s+/g, ' ').trim();
-  const [start = '', ...rest] = splitText(line, maxCodeUnits - 1);
-  if (rest.length === 0) return start;
-  // If the cut fell inside a pasted secret, withholding would not find the part that is left.
-  return `${/^[!-~]/.test(rest[0] ?? '') ? start.replace(/[!-~]+$/, '') : start}…`;
 }
 
 function harnessOf({ type, message, uuid, sessionId }: Fields): Harness | undefined {
