@@ -7,6 +7,7 @@ const env = {
   QUOTED_TOKEN: 'say "open" now',
   HOOK: 'any-name-at-all',
   CACHE: '/var/cache/app',
+  GIT_AUTHOR_NAME: 'The build agent',
 };
 const mcpServers = {
   docs: {
@@ -16,7 +17,11 @@ const mcpServers = {
   },
   notes: { type: 'stdio', env: { API_KEY: 'also-in-the-file', TOKEN: '${QUOTED_TOKEN}' } },
 };
-const seat = { env: ['SSH_KEY', 'DB', 'QUOTED_TOKEN', 'CACHE'], secrets: ['HOOK'], mcpServers };
+const seat = {
+  env: ['SSH_KEY', 'DB', 'QUOTED_TOKEN', 'CACHE', 'GIT_AUTHOR_NAME'],
+  secrets: ['HOOK'],
+  mcpServers,
+};
 const mask = new SecretMask(seatSecrets(seat, env));
 
 it.each([
@@ -32,3 +37,5 @@ it.each([
 it.each(['/var/cache/app', '${QUOTED_TOKEN}'])('leaves %s alone', (text) =>
   expect(mask.text(text)).toBe(text),
 );
+
+it("leaves a git author's name", () => expect(mask.text('The build agent')).toBe('The build agent'));

@@ -2,7 +2,8 @@ import { unescape } from 'node:querystring';
 import type { SeatConfig } from '../config/host-config.js';
 import { variablesWithin } from './seat-environment.js';
 
-const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|HEADERS/i;
+/** `GIT_AUTHOR_NAME` is no secret, and `AUTHORIZATION` is. */
+const SECRET_NAME = /KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH(?!OR_)|HEADERS/i;
 const URL_PASSWORD = /:\/\/[^/:@]*:([^/@]+)@/;
 const AUTHORIZATION_SCHEME = /^(.*: *)?(Bearer|Basic|Token) +/i;
 
