@@ -61,5 +61,10 @@ describeInChromium('an import in the cockpit', () => {
     await desk.send(stage.model.prompt(say('Still red.')));
     await phone.sees('Still red.');
     await phone.sees('It is red.');
+
+    await phone.page.goto(`${stage.server.url}/cockpit/conversations/${conversation}?branch=branch-1`);
+    await phone.sees('It is blue.');
+    await phone.labelled('Branch').selectOption('main');
+    await phone.sees('Still red.');
   });
 });

@@ -7,6 +7,7 @@ import { Catalogue, titleOf } from '../catalogue/catalogue.js';
 import { SharedFolderWarning } from '../changes/shared-folder.js';
 import { Composer } from '../composer/composer.js';
 import { ImportedConversation } from '../imports/imported-conversation.js';
+import { OtherBranch } from '../imports/other-branch.js';
 import { Queue } from '../queue/queue.js';
 import { Screen } from '../shell/screen.js';
 import { StopReport } from '../stops/stop-report.js';
@@ -84,8 +85,9 @@ function Conversation({ item }: { item: CatalogueItem }): ReactNode {
         </>
       }
     >
-      <Transcript />
+      <Transcript key={state.transcript.branch} />
       <div className="dock">
+        <OtherBranch />
         <div className="dock-cards">
           <SharedFolderWarning />
           <Approvals />
