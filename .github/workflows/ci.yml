@@ -16,7 +16,7 @@ jobs:
   test:
     name: Lint, and test on a real EventStoreDB
     runs-on: ubuntu-latest
-    timeout-minutes: 25
+    timeout-minutes: 40
     env:
       CI: 'true'
       DECKLOG_TEST_REQUIRE_EVENTSTORE: 'true'
@@ -35,7 +35,7 @@ jobs:
       - run: npx tsc -p apps/cockpit
       - run: npx prettier --check .
       - name: Test as root, since the containment tests may not be skipped
-        run: sudo -E env "PATH=$PATH" npm test
+        run: sudo -E env "PATH=$PATH" npm run test:all
 
   compose:
     name: Smoke-test docker-compose.yml

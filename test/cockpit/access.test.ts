@@ -1,3 +1,4 @@
+import { usualOrAll } from '../support/matrix.js';
 import { Stage } from '../support/stage.js';
 import { DESKTOP, PHONE } from './chromium.js';
 import { Browsers, describeInChromium } from './visitor.js';
@@ -45,57 +46,58 @@ describe('the server', () => {
 describeInChromium('people', () => {
   const browsers = new Browsers();
 
-  it.each([
-    { name: 'on-desktop', device: { ...DESKTOP, colorScheme: 'dark' as const } },
-    { name: 'on-phone', device: PHONE },
-  ])('are added, signed in by a one-time link, and shut out: $name', async ({ name, device }) => {
-    const admin = await browsers.signIn(stage.admin, '', device);
-    const seat = (await stage.admin.listSeats()).find(({ id }) => id === 'claude-code');
-    await admin.sees(seat.remedy);
-    await admin.inspect('not-ready');
-    await admin.go('/hosts');
-    await admin.sees((await stage.admin.listHosts())[0].id);
-    await admin.inspect('hosts');
+  const onDesktop = { name: 'on-desktop', device: { ...DESKTOP, colorScheme: 'dark' as const } };
+  it.each(usualOrAll(onDesktop, [onDesktop, { name: 'on-phone', device: PHONE }]))(
+    'are added, signed in by a one-time link, and shut out: $name',
+    async ({ name, device }) => {
+      const admin = await browsers.signIn(stage.admin, '', device);
+      const seat = (await stage.admin.listSeats()).find(({ id }) => id === 'claude-code');
+      await admin.sees(seat.remedy);
+      await admin.inspect('not-ready');
+      await admin.go('/hosts');
+      await admin.sees((await stage.admin.listHosts())[0].id);
+      await admin.inspect('hosts');
 
-    await admin.openSidebar();
-    await admin.inspect('menu');
-    await admin.page.getByRole('link', { name: 'People' }).click();
-    await admin.press('Add');
-    await admin.labelled('Name').fill('not a name');
-    await admin.press('Add');
-    await admin.sees('Start with a letter or a digit');
-    await admin.inspect('add-person');
-    await admin.labelled('Name').fill(name);
-    await admin.labelled('Name').blur();
-    await admin.press('Add');
-    const link = await admin.page.getByText('/cockpit/join#').innerText();
-    await admin.inspect('sign-in-link');
-    await admin.press('Close');
-    await admin.inspect('people');
+      await admin.openSidebar();
+      await admin.inspect('menu');
+      await admin.page.getByRole('link', { name: 'People' }).click();
+      await admin.press('Add');
+      await admin.labelled('Name').fill('not a name');
+      await admin.press('Add');
+      await admin.sees('Start with a letter or a digit');
+      await admin.inspect('add-person');
+      await admin.labelled('Name').fill(name);
+      await admin.labelled('Name').blur();
+      await admin.press('Add');
+      const link = await admin.page.getByText('/cockpit/join#').innerText();
+      await admin.inspect('sign-in-link');
+      await admin.press('Close');
+      await admin.inspect('people');
 
-    const person = await browsers.open(link, device);
-    await person.sees('You are invited');
-    await person.inspect('join');
-    await person.press(`Sign in as ${name}`);
-    await person.sees('Welcome to Decklog');
-    const latecomer = await browsers.open(link, device);
-    await latecomer.sees('This link no longer works');
-    await latecomer.inspect('spent-link');
+      const person = await browsers.open(link, device);
+      await person.sees('You are invited');
+      await person.inspect('join');
+      await person.press(`Sign in as ${name}`);
+      await person.sees('Welcome to Decklog');
+      const latecomer = await browsers.open(link, device);
+      await latecomer.sees('This link no longer works');
+      await latecomer.inspect('spent-link');
 
-    await admin.page.getByRole('link', { name }).click();
-    await admin.press('Revoke');
-    await admin.press('Revoke');
-    await person.sees('Sign in to Decklog');
-    await person.inspect('sign-in');
-    await admin.sees('No tokens or devices');
-    await admin.press('New token');
-    await admin.labelled('What is it for?').fill('Terminal');
-    await admin.press('Create');
-    const token = await admin.page.getByRole('dialog').locator('code').innerText();
-    expect(await stage.signedInAs(name, token).me()).toEqual({ id: name, role: 'member' });
-    await admin.press('Close');
-    await admin.inspect('tokens');
-  });
+      await admin.page.getByRole('link', { name }).click();
+      await admin.press('Revoke');
+      await admin.press('Revoke');
+      await person.sees('Sign in to Decklog');
+      await person.inspect('sign-in');
+      await admin.sees('No tokens or devices');
+      await admin.press('New token');
+      await admin.labelled('What is it for?').fill('Terminal');
+      await admin.press('Create');
+      const token = await admin.page.getByRole('dialog').locator('code').innerText();
+      expect(await stage.signedInAs(name, token).me()).toEqual({ id: name, role: 'member' });
+      await admin.press('Close');
+      await admin.inspect('tokens');
+    },
+  );
 
   it('choose a theme that lasts, and sign out for good', async () => {
     const member = await stage.person();

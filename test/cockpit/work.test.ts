@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { usualOrAll } from '../support/matrix.js';
 import { hold, say } from '../support/scripted-model.js';
 import { Stage } from '../support/stage.js';
 import { DESKTOP, PHONE } from './chromium.js';
@@ -13,55 +14,58 @@ describeInChromium('long work in the cockpit', () => {
   const stage = new Stage();
   const browsers = new Browsers();
 
-  it.each(DEVICES)('follows an execution live and cancels it, on $size', async ({ size, device }) => {
-    const member = await stage.person();
-    const visitor = await browsers.signIn(member, '/executions', device);
-    await visitor.labelled('State').selectOption('Running');
-    await visitor.sees('No running executions');
-    await visitor.inspect('no-executions');
+  it.each(usualOrAll(DEVICES[0], DEVICES))(
+    'follows an execution live and cancels it, on $size',
+    async ({ size, device }) => {
+      const member = await stage.person();
+      const visitor = await browsers.signIn(member, '/executions', device);
+      await visitor.labelled('State').selectOption('Running');
+      await visitor.sees('No running executions');
+      await visitor.inspect('no-executions');
 
-    const title = `Build the release for ${size}`;
-    const build = member.report({
-      capability: 'release.build',
-      title,
-      cancellable: true,
-      input: { tag: 'v2' },
-    });
-    await build.step('install', 'Install packages', () => undefined);
-    build.startStep('lint', 'Lint');
-    build.completeStep('lint', false, '2 warnings are treated as errors');
-    build.startStep('compile', 'Compile');
-    build.progress({ current: 3, total: 8, message: 'Compiling modules' });
-    build.diagnostic({
-      severity: 'warning',
-      code: 'slow_module',
-      summary: 'One module is slow',
-      suggestion: 'Split it.',
-    });
-    for (let line = 1; line <= 2000; line += 1) build.log(`compiled src/module-${line}.ts`, 'stdout');
-    await visitor.sees(title);
-    await visitor.inspect('executions');
+      const title = `Build the release for ${size}`;
+      const build = member.report({
+        capability: 'release.build',
+        title,
+        cancellable: true,
+        input: { tag: 'v2' },
+      });
+      await build.step('install', 'Install packages', () => undefined);
+      build.startStep('lint', 'Lint');
+      build.completeStep('lint', false, '2 warnings are treated as errors');
+      build.startStep('compile', 'Compile');
+      build.progress({ current: 3, total: 8, message: 'Compiling modules' });
+      build.diagnostic({
+        severity: 'warning',
+        code: 'slow_module',
+        summary: 'One module is slow',
+        suggestion: 'Split it.',
+      });
+      for (let line = 1; line <= 2000; line += 1) build.log(`compiled src/module-${line}.ts`, 'stdout');
+      await visitor.sees(title);
+      await visitor.inspect('executions');
 
-    await visitor.page.getByRole('link', { name: title }).click();
-    for (const text of ['3 of 8', '2 warnings are treated', 'One module is slow', 'module-2000.ts'])
-      await visitor.sees(text);
-    await visitor.sees('2,000 lines');
-    await visitor.page.locator('[data-number="2000"]', { hasText: 'module-2000.ts' }).waitFor();
-    build.log('a line that comes later', 'stderr');
-    await visitor.sees('a line that comes later');
-    expect(await visitor.page.locator('.log-line').count()).toBeLessThan(100);
-    await visitor.inspect('execution');
+      await visitor.page.getByRole('link', { name: title }).click();
+      for (const text of ['3 of 8', '2 warnings are treated', 'One module is slow', 'module-2000.ts'])
+        await visitor.sees(text);
+      await visitor.sees('2,000 lines');
+      await visitor.page.locator('[data-number="2000"]', { hasText: 'module-2000.ts' }).waitFor();
+      build.log('a line that comes later', 'stderr');
+      await visitor.sees('a line that comes later');
+      expect(await visitor.page.locator('.log-line').count()).toBeLessThan(100);
+      await visitor.inspect('execution');
 
-    const cancelled = once(build.signal, 'abort');
-    await visitor.press('Cancel…');
-    await visitor.press('Cancel execution');
-    await cancelled;
-    await build.cancelled();
-    await visitor.sees('Cancelled');
-    await visitor.sees('Unfinished');
-  });
+      const cancelled = once(build.signal, 'abort');
+      await visitor.press('Cancel…');
+      await visitor.press('Cancel execution');
+      await cancelled;
+      await build.cancelled();
+      await visitor.sees('Cancelled');
+      await visitor.sees('Unfinished');
+    },
+  );
 
-  it.each(DEVICES)(
+  it.each(usualOrAll(DEVICES[1], DEVICES))(
     'submits a task, and leads to its conversation and its log, on $size',
     async ({ device }) => {
       const visitor = await browsers.signIn(await stage.person(), '/tasks', device);

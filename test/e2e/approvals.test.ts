@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { sha256 } from '../../libs/contracts/digest.js';
-import { describeEachHarness } from '../support/harnesses.js';
+import { describeOnHarness } from '../support/harnesses.js';
 import { readFile, shell, writeFile } from '../support/scripted-model.js';
 import { said, Stage } from '../support/stage.js';
 import { until } from '../support/until.js';
@@ -25,7 +25,7 @@ const stage = new Stage({
   }),
 });
 
-describeEachHarness('an approval', (harness) => {
+describeOnHarness('claude-code', 'an approval', (harness) => {
   it('binds its answer to the call shown, and a denial runs nothing', async () => {
     const { session } = await stage.conversation(harness);
     const { approval, sent, runs, prompt } = await awaitingApproval(stage, session);

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { machineAllows } from '../support/containments.js';
-import { describeEachHarness } from '../support/harnesses.js';
+import { describeOnHarness } from '../support/harnesses.js';
 import { shell } from '../support/scripted-model.js';
 import { said, Stage } from '../support/stage.js';
 import {
@@ -27,7 +27,7 @@ for (const [containment, isAllowed] of Object.entries(machineAllows)) {
   (isAllowed ? describe : describe.skip)(`in a ${containment}`, () => {
     const stage = new Stage({ config: configWith(containment) });
 
-    describeEachHarness('an agent', (harness) => {
+    describeOnHarness(containment === 'subreaper' ? 'pi' : 'claude-code', 'an agent', (harness) => {
       let session;
       beforeAll(async () => ({ session } = await stage.conversation(harness)));
 

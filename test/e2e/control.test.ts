@@ -1,5 +1,5 @@
 import { CAPABILITIES } from '../../libs/contracts/index.js';
-import { describeEachHarness } from '../support/harnesses.js';
+import { describeOnHarness } from '../support/harnesses.js';
 import { said, Stage } from '../support/stage.js';
 import {
   awaitingApproval,
@@ -97,7 +97,7 @@ describe('a connection', () => {
   });
 });
 
-describeEachHarness("revoking the controller's grant", (harness) => {
+describeOnHarness('claude-code', "revoking the controller's grant", (harness) => {
   it('ends its feed, returns its queue, and reopens on proof with the turn still running', async () => {
     const { id, owner, session } = await stage.conversation(harness);
     const guest = await stage.join(id);

@@ -1,6 +1,7 @@
 import { sha256 } from '../../libs/contracts/digest.js';
 import { MAX_TEXT_CHARACTERS } from '../../libs/contracts/index.js';
-import { describeEachHarness } from '../support/harnesses.js';
+import { describeOnHarness } from '../support/harnesses.js';
+import { usualOrAll } from '../support/matrix.js';
 import { shell } from '../support/scripted-model.js';
 import { LOG_ADAPTERS, said, Stage } from '../support/stage.js';
 import { expectRefusal, finishTurn } from './scenes.js';
@@ -21,7 +22,7 @@ async function approvedTurn(session, prompt) {
   expect((await sent.ended).state).toBe('finished');
 }
 
-describe.each(LOG_ADAPTERS)('on %s', (log) => {
+describe.each(usualOrAll('eventstore', LOG_ADAPTERS))('on %s', (log) => {
   const stage = new Stage({ log, config: configWithStandIn() });
 
   it('a wrong offset, size, digest or revision is refused by name, and the upload goes on', async () => {
@@ -79,7 +80,7 @@ describe.each(LOG_ADAPTERS)('on %s', (log) => {
     expect(digests(said(await readBack(owner, id), 'tool'))).toEqual(expected);
   });
 
-  describeEachHarness('a real agent', (harness) => {
+  describeOnHarness('claude-code', 'a real agent', (harness) => {
     let id, owner, session;
     beforeAll(async () => ({ id, owner, session } = await stage.conversation(harness)));
 

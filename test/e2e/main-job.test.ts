@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Entry, StreamLine } from '../../libs/contracts/index.js';
 import { chainFault, EMPTY_CHAIN, headAt, type StoredEvent } from '../../libs/event-log/index.js';
-import { describeEachHarness } from '../support/harnesses.js';
+import { describeOnHarness } from '../support/harnesses.js';
 import { allEvents } from '../support/history.js';
 import { hold, say, shell, think } from '../support/scripted-model.js';
 import { LOG_ADAPTERS, said, Stage, type Person } from '../support/stage.js';
@@ -20,7 +20,7 @@ async function allEntries(person: Person, conversation: string): Promise<Entry[]
 describe.each(LOG_ADAPTERS)('on %s', (log) => {
   const stage = new Stage({ log });
 
-  describeEachHarness('the main job', (harness) => {
+  describeOnHarness(log === 'sqlite' ? 'pi' : 'claude-code', 'the main job', (harness) => {
     it('streams, asks for approval, pages, and replays the same history after a kill', async () => {
       const { server, model } = stage;
       const { id, owner, session } = await stage.conversation(harness);

@@ -1,11 +1,11 @@
-import { describeEachHarness } from '../support/harnesses.js';
+import { describeOnHarness } from '../support/harnesses.js';
 import { said, Stage } from '../support/stage.js';
 import { expectRefusal, finishTurn, midSpeech, reaches, textFile } from './scenes.js';
 import { configWithStandIn } from './stand-in/seats.js';
 
 const stage = new Stage({ config: configWithStandIn() });
 
-describeEachHarness('waiting prompts', (harness) => {
+describeOnHarness('claude-code', 'waiting prompts', (harness) => {
   it('come back from an interrupt with their text and attachments, one step from running in order', async () => {
     const { model } = stage;
     const { session } = await stage.conversation(harness);

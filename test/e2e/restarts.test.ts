@@ -1,5 +1,5 @@
 import { rmSync } from 'node:fs';
-import { describeEachHarness } from '../support/harnesses.js';
+import { describeOnHarness } from '../support/harnesses.js';
 import { said, Stage } from '../support/stage.js';
 import { until } from '../support/until.js';
 import { harnessPids, isAlive } from './harness-processes.js';
@@ -23,7 +23,7 @@ async function crashAndRestart() {
   await stage.server.restart();
 }
 
-describeEachHarness('after a kill of the server', (harness) => {
+describeOnHarness('claude-code', 'after a kill of the server', (harness) => {
   it('an approval has ended, waiting prompts are drafts, and the agent resumes without a repeat', async () => {
     const { id, owner, session } = await stage.conversation(harness);
     const { approval, sent, prompt, runs } = await awaitingApproval(stage, session);

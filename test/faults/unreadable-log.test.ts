@@ -4,6 +4,7 @@ import { LOG_FORMAT } from '../../libs/event-log/index.js';
 import { harnessPids, isAlive } from '../e2e/harness-processes.js';
 import { collect } from '../event-log/sample-events.js';
 import { completed, reporting, started } from '../executions/reports.js';
+import { usualOrAll } from '../support/matrix.js';
 import { LOG_ADAPTERS } from '../support/stage.js';
 import { until } from '../support/until.js';
 import { validatedClient } from '../support/validated-client.js';
@@ -11,7 +12,7 @@ import { FaultyServer } from './faulty-server.js';
 
 const naming = (words: string) => ({ code: 'refused', message: expect.stringContaining(words) });
 
-describe.each(LOG_ADAPTERS)('on %s', (log) => {
+describe.each(usualOrAll('sqlite', LOG_ADAPTERS))('on %s', (log) => {
   const faulty = new FaultyServer(log);
   const caller = () => ({ url: faulty.server.url, token: faulty.server.adminToken });
   const submit = () => faulty.admin.submitTask({ title: 'A task', prompt: 'Do it.', kind: 'api' });

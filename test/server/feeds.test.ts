@@ -1,13 +1,14 @@
 import fc from 'fast-check';
 import { allEvents } from '../support/history.js';
 import { LossyLink } from '../support/lossy-link.js';
+import { usualOrAll } from '../support/matrix.js';
 import { hold, say, saySlowly, shell } from '../support/scripted-model.js';
 import { LOG_ADAPTERS, said, Stage } from '../support/stage.js';
 import { RawSocket, validatedClient } from '../support/validated-client.js';
 
 const words = (count: number) => Array.from({ length: count }, (_, index) => `w${index}😀`).join(' ');
 
-describe.each(LOG_ADAPTERS)('on %s', (log) => {
+describe.each(usualOrAll('sqlite', LOG_ADAPTERS))('on %s', (log) => {
   const stage = new Stage({ log });
 
   it("gives a client that is cut off at random points, and across a kill, exactly the log's events", async () => {

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { CLOSE_CODES, ERROR_STATUS, REASONS } from '../../libs/contracts/index.js';
-import { describeEachHarness } from '../support/harnesses.js';
+import { describeOnHarness } from '../support/harnesses.js';
 import { say, shell } from '../support/scripted-model.js';
 import { Stage } from '../support/stage.js';
 import { until } from '../support/until.js';
@@ -26,7 +26,7 @@ function match(pattern: unknown, value: unknown, variables: Variables): Variable
   );
 }
 
-describeEachHarness("the protocol page's transcript", (harness) => {
+describeOnHarness('claude-code', "the protocol page's transcript", (harness) => {
   it('is what the server says, in that order', async () => {
     stage.model.on("What is today's date?", say('Checking.'), shell('date'));
     const { conversation } = await stage.admin.createConversation({ seat: harness, workspace: 'main' });

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import type { Harness } from '../../libs/contracts/index.js';
+import { usualOrAll } from './matrix.js';
 
 /** Long enough to be masked. Text that ends in a key's first letters is held back, so it starts with a rare one. */
 export const DUMMY_KEY = 'Qdummy-key-for-the-scripted-model';
@@ -27,8 +28,20 @@ export function canRunPi(): boolean {
   );
 }
 
+const HARNESSES = ['pi', 'claude-code'] as const;
+
 /** Each harness is also the id of its default seat. */
-export function describeEachHarness(title: string, body: (harness: Harness) => void): void {
-  (canRunPi() ? describe : describe.skip)(`${title} (pi)`, () => body('pi'));
-  describe(`${title} (claude-code)`, () => body('claude-code'));
+export function describeEachHarness(
+  title: string,
+  body: (harness: Harness) => void,
+  harnesses: readonly Harness[] = HARNESSES,
+): void {
+  for (const harness of harnesses)
+    (harness === 'pi' && !canRunPi() ? describe.skip : describe)(`${title} (${harness})`, () =>
+      body(harness),
+    );
+}
+
+export function describeOnHarness(usual: Harness, title: string, body: (harness: Harness) => void): void {
+  describeEachHarness(title, body, usualOrAll(usual, HARNESSES));
 }

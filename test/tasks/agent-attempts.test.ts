@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Session } from '../../libs/client/index.js';
-import { describeEachHarness } from '../support/harnesses.js';
+import { describeOnHarness } from '../support/harnesses.js';
 import { fail, hold, say, shell } from '../support/scripted-model.js';
 import type { Person } from '../support/stage.js';
 import { until } from '../support/until.js';
@@ -29,7 +29,7 @@ it("has not called on the server's own worker while there was no task", async ()
   expect(stage.server.stderr).not.toContain('tasks');
 });
 
-describeEachHarness("the server's own worker", (seat) => {
+describeOnHarness('claude-code', "the server's own worker", (seat) => {
   it('completes a task whose checks pass, as an execution, and then stops the agent', async () => {
     const answer = `Made it {"status": "of a sort"}.\n\`\`\`json\n${payload({ detail: '{"status": 1}' })}\n\`\`\`\n`;
     const prompt = stage.model.prompt(shell(`touch ${seat}.made`), say(answer));

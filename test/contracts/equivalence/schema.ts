@@ -41,6 +41,7 @@ const UNSIGNED_FORMATS = {
 export class SchemaFile {
   private readonly ajv = new Ajv2020({
     strictTypes: false,
+    code: { optimize: false },
     formats: { ...fullFormats, ...UNSIGNED_FORMATS },
   });
   private readonly validators = new Map<Schema, (value: unknown) => boolean>();
