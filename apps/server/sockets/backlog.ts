@@ -19,8 +19,8 @@ export interface Instalment extends Revised {
   events: SerialisedEvent[];
   minor: boolean;
   page?: Page;
-  /** Set on a live decision, whose records are all that changed through its revision. */
-  live?: true;
+  /** Not set on a live decision, whose records are all that changed through its revision. */
+  missed?: true;
 }
 
 export function requireResumable({ transcript }: Conversation, { streamEpoch, after = 0 }: Attach): void {
@@ -69,21 +69,21 @@ export class Backlog {
   read(): Instalment | undefined {
     const { opening } = this;
     this.opening = undefined;
-    if (opening) return opening;
+    if (opening) return { ...opening, missed: true };
 
     const { id } = this.start.conversation;
     const latest = this.readModel.latest(id) ?? this.start;
     const records = this.readModel.records.changedAfter(id, this.actor, this.place);
     if (records.length > 0) {
       this.place = records.at(-1) ?? this.place;
-      return { ...latest, records, events: [], minor: false };
+      return { ...latest, records, events: [], minor: false, missed: true };
     }
     const events = this.readModel.events.after(id, this.sequence);
-    return events.length > 0 ? { ...latest, records: [], events, minor: false } : undefined;
+    return events.length > 0 ? { ...latest, records: [], events, minor: false, missed: true } : undefined;
   }
 
-  markServed({ revision, events, live }: Instalment): void {
-    if (live) this.place = placeAfter(revision);
+  markServed({ revision, events, missed }: Instalment): void {
+    if (!missed) this.place = placeAfter(revision);
     this.sequence = events.at(-1)?.sequence ?? this.sequence;
   }
 }

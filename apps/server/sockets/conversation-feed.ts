@@ -1,4 +1,4 @@
-import { map, type Observable, type Subscription } from 'rxjs';
+import type { Observable, Subscription } from 'rxjs';
 import type { DetachReason } from '../../../libs/contracts/index.js';
 import {
   activeGrant,
@@ -44,10 +44,7 @@ export class ConversationFeed {
     after: number | undefined,
   ) {
     this.backlog = new Backlog(readModel, observer.actor, start, after);
-    const changes = readModel
-      .changesOf(start.conversation.id)
-      .pipe(map((change): Instalment => ({ ...change, live: true })));
-    this.feed = new LiveFeed(changes, {
+    this.feed = new LiveFeed<Instalment>(readModel.changesOf(start.conversation.id), {
       readBacklog: () => this.backlog.read(),
       deliver: (instalment) => this.deliver(instalment),
       onFault: (error) => observer.onFault(error),
@@ -69,19 +66,14 @@ export class ConversationFeed {
   }
 
   private async deliver(instalment: Instalment): Promise<void> {
-    const reason = this.reasonToDetach();
+    const reason = this.reasonToEnd();
     if (reason) {
       this.close();
-      this.observer.onDetached(reason);
-      return;
-    }
-    // Closing the socket makes the client attach again, and repeat the requests that would be refused here.
-    if (this.isGivenUp()) {
-      this.close();
-      this.observer.onFault(
+      if (reason !== 'given-up') return this.observer.onDetached(reason);
+      // Closing the socket makes the client attach again, and repeat the requests that would be refused here.
+      return this.observer.onFault(
         new Error('The other servers took this one for dead, and dropped its connections.'),
       );
-      return;
     }
     for (const record of visibleTo(this.observer.actor, instalment.records)) {
       if (!isUploadChunk(record)) await this.send(await withContent(this.blobs, record));
@@ -93,7 +85,7 @@ export class ConversationFeed {
   }
 
   /** Judged on the newest state, not on the instalment's: a reader that is behind gets nothing after its revocation. */
-  private reasonToDetach(): DetachReason | undefined {
+  private reasonToEnd(): DetachReason | 'given-up' | undefined {
     const { actor, connection: id, channelRef } = this.observer;
     const { conversation } = this.readModel.latest(this.start.conversation.id) ?? this.start;
     const { connections, grants } = conversation;
@@ -105,14 +97,8 @@ export class ConversationFeed {
     const grant = activeGrant(conversation, actor, new Date().toISOString());
     if (!connection || !grant) return 'revoked';
     this.cleared = { connections, grants, until: Date.parse(grant.expiresAt) };
-    return connection.authenticatedChannelRef === channelRef ? undefined : 'superseded';
-  }
-
-  private isGivenUp(): boolean {
-    const { conversation } = this.readModel.latest(this.start.conversation.id) ?? this.start;
-    return conversation.connections.some(
-      ({ id, state }) => id === this.observer.connection && state === 'disconnected',
-    );
+    if (connection.authenticatedChannelRef !== channelRef) return 'superseded';
+    return connection.state === 'disconnected' ? 'given-up' : undefined;
   }
 
   private async sendViewIfChanged({ conversation, revision }: Revised): Promise<void> {
@@ -130,6 +116,7 @@ export class ConversationFeed {
 }
 
 /** No guard asks who else is connected, and in a crowd that is what changes most. */
-function mayChangeView({ minor, live, records }: Instalment): boolean {
-  return !minor && !(live && records.length === 1 && records[0]?.record.kind === 'connection');
+function mayChangeView({ minor, missed, records }: Instalment): boolean {
+  const isArrival = !missed && records.length === 1 && records[0]?.record.kind === 'connection';
+  return !minor && !isArrival;
 }

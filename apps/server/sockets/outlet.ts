@@ -4,6 +4,7 @@ import type { ServerFrame } from '../../../libs/contracts/index.js';
 import type { OutgoingMask } from '../withholding/outgoing-mask.js';
 
 const HIGH_WATER_BYTES = 256 * 1024;
+const MAX_CORKED_BYTES = 16 * 1024;
 const AS_TEXT = { binary: false };
 
 /** A record's frame is masked and encoded once, for all the sockets that it goes to. */
@@ -41,10 +42,13 @@ export class Outlet {
   }
 
   private write(frame: string | Buffer): Promise<void> {
-    // The frames of one tick then share a system call.
+    // The frames of one tick share system calls, but a burst to a crowd must not all wait in memory.
     if (this.connection.writableCorked === 0) {
       this.connection.cork();
       process.nextTick(() => this.connection.uncork());
+    } else if (this.connection.writableLength >= MAX_CORKED_BYTES) {
+      this.connection.uncork();
+      this.connection.cork();
     }
     if (this.socket.bufferedAmount >= HIGH_WATER_BYTES)
       return new Promise((resolve) => this.socket.send(frame, AS_TEXT, () => resolve()));
