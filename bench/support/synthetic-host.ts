@@ -57,8 +57,10 @@ export class SyntheticAgent {
     this.outbox.emit({ type: 'text-streamed', message: this.message.id, block: 0, kind: 'text', text });
   }
 
-  /** Makes one event of it. */
+  /** Makes one event of it. A repeated start stores nothing, but keeps the server from joining two pieces. */
   streamAlone(text: string): Promise<void> {
+    if (this.message)
+      this.outbox.emit({ type: 'message-started', message: this.message.id, role: 'assistant' });
     this.stream(text);
     return this.outbox.drained();
   }

@@ -49,6 +49,7 @@ export { newReceipt, receiptId } from './requests/request-facts.js';
 export { nextDutyAt, performDueDuty, type HostReach, type Vantage } from './runs/duties.js';
 export { owedEffects, type OwedEffect } from './runs/effects.js';
 export { observe } from './runs/observations.js';
+export { groupText, observeGroup } from './runs/waiting-text.js';
 export { requireController, resetNativeSession } from './runs/recovery.js';
 export type { Placement } from './runs/reservation.js';
 export { forceStopUnasked } from './stops/begin-stop.js';

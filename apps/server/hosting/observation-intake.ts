@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { Inject, Injectable } from '@nestjs/common';
 import type { Logger } from 'pino';
 import type { NumberedObservation } from '../../../libs/contracts/index.js';
-import { observe, shownIntent, writeText } from '../../../libs/conversations/index.js';
+import { groupText, observeGroup, shownIntent, writeText } from '../../../libs/conversations/index.js';
 import { BlobStore, type Origin } from '../../../libs/event-sourcing/index.js';
 import { ConversationCommands } from '../conversations/conversation-commands.js';
 import { LOGGER } from '../startup/resources.js';
@@ -42,7 +42,8 @@ export class ObservationIntake {
       line.push({ host, numbered, id: randomUUID(), acknowledge });
       if (this.lines.has(conversation)) return;
       this.lines.set(conversation, line);
-      void this.drain(conversation, line);
+      // The rest of what came with it then joins the first batch.
+      queueMicrotask(() => void this.drain(conversation, line));
     });
   }
 
@@ -72,11 +73,14 @@ export class ObservationIntake {
         await writeText(this.blobs, id, shownIntent(observation.intent), originOf(host, numbered));
     }
     const outcomes = await Promise.allSettled(
-      batch.map(({ host, numbered, id }) =>
-        this.commands.execute(numbered.conversation, originOf(host, numbered), (conversation, { at }) =>
-          observe(conversation, numbered, { id, at }),
-        ),
-      ),
+      groupText(batch).map((group) => {
+        const [{ host, numbered, id }] = group;
+        return this.commands.execute(
+          numbered.conversation,
+          originOf(host, numbered),
+          (conversation, { at }) => observeGroup(conversation, group, { id, at }),
+        );
+      }),
     );
     const failures = outcomes.flatMap((outcome): unknown[] =>
       outcome.status === 'rejected' ? [outcome.reason] : [],

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import Database, { type Statement } from 'better-sqlite3';
 import type { Logger } from 'pino';
 
-const BATCH_ENTRIES = 500;
+const BATCH_ENTRIES = 2000;
 const BATCH_BYTES = 1024 * 1024;
 const DISK_RETRY_MS = 1000;
 
@@ -12,17 +12,22 @@ export interface SpoolBatch {
   through: number;
 }
 
+interface Held {
+  json: string;
+  written: () => void;
+}
+
 /**
  * What a host has yet to tell a server, in order, on disk. It outlives the host's process. When it is full,
  * or the disk is, `add` waits: that holds the harnesses back, and drops nothing.
  */
 export class Spool {
   private readonly database: Database.Database;
-  private readonly insert: Statement<[string]>;
+  private readonly insertAll: (entries: Held[]) => void;
   private readonly selectOldest: Statement<[], { position: number; json: string }>;
   private readonly selectEnd: Statement<[], number>;
   private readonly deleteThrough: Statement<[number], number>;
-  private readonly held: { json: string; written: () => void }[] = [];
+  private readonly held: Held[] = [];
   private bytes: number;
   private retry: NodeJS.Timeout | undefined;
 
@@ -40,7 +45,10 @@ export class Spool {
       CREATE TABLE IF NOT EXISTS entries (position INTEGER PRIMARY KEY AUTOINCREMENT, json TEXT NOT NULL);`);
     const scalar = <Args extends unknown[]>(sql: string): Statement<Args, number> =>
       this.database.prepare<Args, number>(sql).pluck();
-    this.insert = this.database.prepare('INSERT INTO entries (json) VALUES (?)');
+    const insert = this.database.prepare('INSERT INTO entries (json) VALUES (?)');
+    this.insertAll = this.database.transaction((entries: Held[]) => {
+      for (const { json } of entries) insert.run(json);
+    });
     this.selectOldest = this.database.prepare('SELECT position, json FROM entries ORDER BY position');
     this.selectEnd = scalar('SELECT coalesce(max(position), 0) FROM entries');
     this.deleteThrough = scalar('DELETE FROM entries WHERE position <= ? RETURNING octet_length(json)');
@@ -55,7 +63,9 @@ export class Spool {
   add(entry: unknown): Promise<void> {
     return new Promise((written) => {
       this.held.push({ json: JSON.stringify(entry), written });
-      if (!this.retry) this.write();
+      if (this.retry || this.held.length > 1) return;
+      // What is added in one turn of the event loop shares a commit.
+      setImmediate(() => this.write());
     });
   }
 
@@ -83,6 +93,7 @@ export class Spool {
   }
 
   close(): void {
+    this.write();
     clearTimeout(this.retry);
     this.database.close();
   }
@@ -90,19 +101,24 @@ export class Spool {
   private write(): void {
     clearTimeout(this.retry);
     this.retry = undefined;
-    for (let next = this.held[0]; next && this.bytes < this.maxBytes; next = this.held[0]) {
-      try {
-        this.insert.run(next.json);
-      } catch (err) {
-        this.log.error({ err }, 'The buffer cannot be written, so the agents wait');
-        this.retry = setTimeout(() => this.write(), DISK_RETRY_MS);
-        return;
-      }
-      this.bytes += Buffer.byteLength(next.json);
-      if (this.bytes >= this.maxBytes) this.log.warn('The buffer is full, so the agents wait for a server');
-      this.held.shift();
-      next.written();
-      this.onWritten();
+    const taken: Held[] = [];
+    let { bytes } = this;
+    for (const next of this.held) {
+      if (bytes >= this.maxBytes) break;
+      bytes += Buffer.byteLength(next.json);
+      taken.push(next);
     }
+    if (taken.length === 0) return;
+    try {
+      this.insertAll(taken);
+    } catch (err) {
+      this.log.error({ err }, 'The buffer cannot be written, so the agents wait');
+      this.retry = setTimeout(() => this.write(), DISK_RETRY_MS);
+      return;
+    }
+    this.bytes = bytes;
+    if (bytes >= this.maxBytes) this.log.warn('The buffer is full, so the agents wait for a server');
+    for (const { written } of this.held.splice(0, taken.length)) written();
+    this.onWritten();
   }
 }
