@@ -68,5 +68,7 @@ export const conversationStreams: StreamKind<Conversation | null, Fact> = {
   types: { ...evolvers, 'conversation-created': true },
   initial: null,
   evolve,
-  forgetClosed: (conversation) => conversation && forgetClosed(conversation),
+  forgetClosed: (conversation, facts) =>
+    conversation &&
+    (facts.every(isStreamedText) ? { ...conversation, announced: [] } : forgetClosed(conversation)),
 };

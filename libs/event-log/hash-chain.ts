@@ -50,7 +50,7 @@ export function seal(
     };
     const hash = hashOf({ id, stream, revision, type, ...envelope });
     head = { revision, hash };
-    return { id, type, data, metadata: { ...envelope, salt, hash } };
+    return { id, type, data, metadata: Object.assign(envelope, { salt, hash }) };
   });
   return { events, head };
 }

@@ -66,7 +66,7 @@ export class Authenticator {
       );
     if (!roles.includes(holder.role))
       throw new DecklogError('forbidden', `This is for these roles: ${roles.join(', ')}.`);
-    return { ...holder, via: bearer === undefined ? 'cookie' : 'bearer' };
+    return { via: bearer === undefined ? 'cookie' : 'bearer', ...holder };
   }
 
   isStillValid({ id, token }: Identity): boolean {

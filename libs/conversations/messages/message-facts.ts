@@ -40,7 +40,12 @@ export const messageEvolvers: Evolvers<MessageFact> = {
     streamedBlock(message, block, kind).text += text;
     const delta: WholeBlock =
       kind === 'text' ? { type: 'text', text } : { type: 'thinking', text, visibility: 'permitted-visible' };
-    announce(conversation, `${kind}-delta`, at, { ...addressOf(message), ...update(delta, block, 'append') });
+    announce(
+      conversation,
+      `${kind}-delta`,
+      at,
+      Object.assign(addressOf(message), update(delta, block, 'append')),
+    );
   },
 
   'tool-started'(conversation, { message: id, call, name }, at) {
@@ -117,6 +122,6 @@ function addressOf({ id, role, request }: OpenMessage): Partial<ChatEvent> {
 }
 
 function update(delta: WholeBlock, block: number, updateMode: ChatEvent['updateMode']): Partial<ChatEvent> {
-  const content: ContentBlock[] = [{ ...delta, block, fragment: 0, lastFragment: false }];
+  const content: ContentBlock[] = [{ block, fragment: 0, lastFragment: false, ...delta }];
   return { content, updateMode, contentIndex: block < MAX_BLOCKS ? block : null };
 }

@@ -14,6 +14,20 @@ export interface SerialisedEvent {
   json: string;
 }
 
+/** A delta is stored in a shorter form, so its JSON is made only if somebody is watching. */
+class LazilySerialised implements SerialisedEvent {
+  readonly sequence: number;
+  private made: string | undefined;
+
+  constructor(private readonly event: ChatEvent) {
+    this.sequence = event.sequence;
+  }
+
+  get json(): string {
+    return (this.made ??= JSON.stringify(this.event));
+  }
+}
+
 /** The entries of one branch between two sequences. */
 export interface Stretch {
   branch: string;
@@ -72,7 +86,7 @@ export class EventTable {
   write({ id, announced, transcript }: Conversation, { revision, hash }: EventPlace): SerialisedEvent[] {
     return announced.map(({ event, links }) => {
       const { sequence } = event;
-      const json = JSON.stringify(event);
+      const serialised = new LazilySerialised(event);
       const opening = isDelta(event)
         ? transcript.open.find((open) => open.id === event.message)?.openedAt
         : undefined;
@@ -82,11 +96,11 @@ export class EventTable {
         revision,
         sequence === transcript.quietSequence ? hash : null,
         links && JSON.stringify(links),
-        opening === undefined ? json : shorten(event),
+        opening === undefined ? serialised.json : shorten(event),
         event.target.branch,
         opening ?? null,
       );
-      return { sequence, json };
+      return serialised;
     });
   }
 

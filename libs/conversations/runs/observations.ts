@@ -29,7 +29,7 @@ export function observe(
   const facts = isOfStop(observation)
     ? observeStop(conversation, observation, moment)
     : observeRun(conversation, observation, moment);
-  return facts.map((fact, index) => (index === facts.length - 1 ? { ...fact, observed: number } : fact));
+  return facts.map((fact, index) => (index === facts.length - 1 ? { observed: number, ...fact } : fact));
 }
 
 function isOfStop(observation: Observation): observation is StopObservation {

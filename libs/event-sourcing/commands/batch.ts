@@ -45,8 +45,8 @@ export async function decideBatch<State, F extends Fact>(
       const facts = await command.decide(batch.folded, at);
       const payloads = facts.map((fact) => encodeFact(kind, fact));
       const { events, head } = seal(streamName(kind, id), batch.folded.head, payloads, {
-        ...command.origin,
         at,
+        ...command.origin,
       });
       const bytes = appendSize(events);
       if (bytes > MAX_APPEND_BYTES) throw new AppendTooLarge(bytes);
@@ -56,7 +56,7 @@ export async function decideBatch<State, F extends Fact>(
       batchBytes += bytes;
       batch.events.push(...events);
       batch.folded = { ...batch.folded, state: transition.state, head };
-      batch.answers.push((position) => command.resolve({ ...transition, head, position }));
+      batch.answers.push((position) => command.resolve({ head, position, ...transition }));
     } catch (refusal) {
       batch.answers.push(() => command.reject(refusal));
     }

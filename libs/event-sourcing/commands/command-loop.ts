@@ -52,7 +52,7 @@ export class CommandLoop<State, F extends Fact> {
   ): Promise<Step<State, F>> {
     return new Promise((resolve, reject) => {
       const line = this.lines.get(id) ?? [];
-      line.push({ ...command, resolve, reject });
+      line.push({ resolve, reject, ...command });
       if (this.lines.has(id)) return;
       this.lines.set(id, line);
       void this.serve(id, line);

@@ -80,7 +80,7 @@ export class StreamProjection<State, F extends Fact, Change> implements Projecti
         const place = { stream: decision.last.stream, revision: before.head.revision + 1 };
         throw new UnreadableEvent(place, 'is missing, or was not written by Decklog');
       }
-      const step = { ...applyDecision(this.kind, before.state, decision), id, at: decision.last.metadata.at };
+      const step = { id, at: decision.last.metadata.at, ...applyDecision(this.kind, before.state, decision) };
       steps.push(step);
       reached.set(id, foldedOf(step));
       if (this.deservesSnapshot(step)) dueSnapshots.set(decision.last.stream, foldedOf(step));

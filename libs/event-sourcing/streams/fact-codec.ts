@@ -18,7 +18,7 @@ export function decodeFact<State, F extends Fact>(kind: StreamKind<State, F>, ev
   if (!Object.hasOwn(kind.types, event.type))
     throw new UnreadableEvent(event, `has the unknown type ${JSON.stringify(event.type)}`);
   const data = upcasters.slice(schemaVersion - 1).reduce((older, upcast) => upcast(older), event.data);
-  return { ...data, type: event.type } as F;
+  return Object.assign({}, data, { type: event.type }) as F;
 }
 
 function upcastersOf<State, F extends Fact>(kind: StreamKind<State, F>, type: F['type']): Upcaster[] {

@@ -46,7 +46,7 @@ export function applyFacts<State, F extends Fact>(
   at: string,
 ): Transition<State, F> {
   const after = facts.reduce((state, fact) => kind.evolve(state, fact, at), before);
-  return { before, facts, after, state: kind.forgetClosed?.(after) ?? after };
+  return { before, facts, after, state: kind.forgetClosed?.(after, facts) ?? after };
 }
 
 export function applyDecision<State, F extends Fact>(
@@ -66,7 +66,7 @@ export function applyDecision<State, F extends Fact>(
       throw new UnreadableEvent(event, `holds a fact (${event.type}) that cannot be folded`, error);
     }
   }
-  const state = kind.forgetClosed?.(after) ?? after;
+  const state = kind.forgetClosed?.(after, facts) ?? after;
   return { before, facts, after, state, head: headAt(last), position: last.position };
 }
 

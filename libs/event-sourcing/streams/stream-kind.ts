@@ -12,7 +12,7 @@ export interface StreamKind<State, F extends Fact> {
   initial: State;
   evolve: (state: State, fact: F, at: string) => State;
   /** Runs after each whole decision. What it drops is still seen, in its final form, by that decision's readers. */
-  forgetClosed?: (state: State) => State;
+  forgetClosed?: (state: State, facts: F[]) => State;
   /** For each type, the steps from schema version 1 to the present one. */
   upcasters?: Partial<Record<F['type'], Upcaster[]>>;
 }

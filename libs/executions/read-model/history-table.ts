@@ -1,5 +1,5 @@
 import type { Statement } from 'better-sqlite3';
-import { EXECUTION_PROTOCOL, type ExecutionEvent } from '../../contracts/index.js';
+import { EXECUTION_PROTOCOL, type ExecutionEvent, type TimedEvent } from '../../contracts/index.js';
 import type { ReadModelDatabase } from '../../event-sourcing/index.js';
 import { unpack, type PackedEvent } from '../reports/packed-events.js';
 
@@ -34,13 +34,17 @@ export class HistoryTable {
       for (const [index, event] of events.entries()) {
         const sequence = row.last_sequence - events.length + index + 1;
         if (sequence <= after || page.length >= limit) continue;
+        const { type, timestamp, data } = event as TimedEvent & { data?: object };
+        // Spelling the fields out is several times quicker than a spread.
         page.push({
           schema_version: EXECUTION_PROTOCOL,
           event_id: `${id}#${sequence}`,
           execution_id: id,
           sequence,
-          ...event,
-        });
+          type,
+          timestamp,
+          data,
+        } as ExecutionEvent);
       }
       characters += row.events.length;
       if (page.length >= limit || characters > MAX_PAGE_CHARACTERS) break;

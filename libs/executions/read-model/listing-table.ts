@@ -109,7 +109,7 @@ export class ListingTable {
   }
 
   findFor(viewer: Actor, id: string): Execution | undefined {
-    const row = this.selectVisible.get({ ...sightOf(viewer), id });
+    const row = this.selectVisible.get({ id, ...sightOf(viewer) });
     return row && listedOf(row).execution;
   }
 

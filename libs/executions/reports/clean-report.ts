@@ -48,7 +48,7 @@ export function cleanReport(
     cancellable,
     events: events.map((event) => ({
       sequence: event.sequence,
-      event: { ...cleanBody(event, mask), timestamp: inUtc(event.timestamp) ?? receivedAt },
+      event: Object.assign(cleanBody(event, mask), { timestamp: inUtc(event.timestamp) ?? receivedAt }),
     })),
   };
 }

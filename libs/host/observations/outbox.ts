@@ -30,7 +30,7 @@ export class Outbox {
   private send(observation: Observation): void {
     const number = ++this.count;
     const stored: Promise<void> = this.server
-      .observe({ ...this.origin, number, observation })
+      .observe({ number, observation, ...this.origin })
       .catch((err: unknown) =>
         this.log.error({ err, number, type: observation.type }, 'An observation was refused'),
       )
