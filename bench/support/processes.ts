@@ -1,6 +1,10 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
+
+const IDLE_WINDOW_MS = 1200;
+const IDLE_CPU_MS = 60;
 
 /** The kernel's own high-water mark, so that no peak falls between two samples. */
 export function peakRssMb(pid: number | undefined): number {
@@ -19,4 +23,10 @@ export async function startServerScript(script: URL, ...args: string[]) {
   const [url] = await once(child, 'message');
   const stop = async () => void (await Promise.all([once(child, 'exit'), child.kill('SIGKILL')]));
   return { url: url as string, pid: child.pid, stop, [Symbol.asyncDispose]: stop };
+}
+
+/** Decklog indexes for search after it has answered, and that work must not fall in a rival's turn. */
+export async function untilIdle(pid: number | undefined): Promise<void> {
+  for (let before = -Infinity; cpuMs(pid) - before > IDLE_CPU_MS; await delay(IDLE_WINDOW_MS))
+    before = cpuMs(pid);
 }

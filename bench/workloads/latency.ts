@@ -3,6 +3,7 @@ import { EventEmitter, once } from 'node:events';
 import { startBothLogs } from '../rivals/both-logs.js';
 import { fill, someLines, type RivalStream } from '../rivals/rival-log.js';
 import { inTurn, median, percentile, type Comparison } from '../support/figures.js';
+import { untilIdle } from '../support/processes.js';
 import type { Setting } from '../support/setting.js';
 
 const SAMPLES = 1000;
@@ -32,6 +33,7 @@ export async function* latency(setting: Setting): AsyncGenerator<Comparison> {
   await fill(long, length, 100);
   for (const log of [logs.decklog, logs.peer]) await sample(await log.createStream(), 3 * count);
 
+  await untilIdle(logs.decklog.pid);
   const rounds = await inTurn(setting.rounds, {
     empty: async () => sample(await logs.decklog.createStream(), count),
     long: () => sample(long, count),

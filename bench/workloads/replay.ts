@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { startBothLogs } from '../rivals/both-logs.js';
 import { fill, type RivalStream } from '../rivals/rival-log.js';
 import { inTurn, median, timed, type Comparison } from '../support/figures.js';
+import { untilIdle } from '../support/processes.js';
 import type { Setting } from '../support/setting.js';
 
 const EVENTS = 100_000;
@@ -16,6 +17,7 @@ export async function* replay(setting: Setting): AsyncGenerator<Comparison> {
   for (const linesPerRequest of [100, 1]) {
     const [ours, theirs] = [await logs.decklog.createStream(), await logs.peer.createStream()];
     await Promise.all([ours, theirs].map((stream) => fill(stream, events, linesPerRequest)));
+    await untilIdle(logs.decklog.pid);
     const { decklog, peer } = await inTurn(setting.rounds, {
       decklog: () => perSecond(ours),
       peer: () => perSecond(theirs),

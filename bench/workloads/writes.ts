@@ -1,8 +1,9 @@
 import { bareSqliteRowsPerSecond } from '../rivals/bare-sqlite.js';
 import { startBothLogs } from '../rivals/both-logs.js';
+import { startBareHttpLog } from '../rivals/peer-log.js';
 import { someLines, type RivalLog } from '../rivals/rival-log.js';
 import { inTurn, median, timed, type Comparison } from '../support/figures.js';
-import { cpuMs } from '../support/processes.js';
+import { cpuMs, untilIdle } from '../support/processes.js';
 import type { Setting } from '../support/setting.js';
 
 const SECONDS = 3;
@@ -31,44 +32,59 @@ async function write(
       }),
     ),
   );
+  await untilIdle(log.pid);
   return {
     perSecond: (1000 * lines) / elapsedMs,
     cpuMicroseconds: (1000 * (cpuMs(log.pid) - cpuBefore)) / lines,
   };
 }
 
+function medianRate(rates: Rate[]): number {
+  return median(rates.map(({ perSecond }) => perSecond));
+}
+
+function besideFloor(unit: string, decklog: Rate[], floor: Rate[]): Comparison {
+  const against = { name: 'bare HTTP', figure: medianRate(floor) };
+  return { work: '… beside the floor for a server', unit, decklog: medianRate(decklog), against };
+}
+
 export async function* writes(setting: Setting): AsyncGenerator<Comparison> {
   const seconds = SECONDS * setting.scale;
   await using logs = await startBothLogs(setting);
-  for (const log of [logs.decklog, logs.peer]) await write(log, 50, 1, seconds);
+  await using bare = Object.assign(await startBareHttpLog(), { [Symbol.asyncDispose]: () => bare.stop() });
+  for (const log of [logs.decklog, logs.peer, bare]) await write(log, 50, 1, seconds);
 
   for (const [work, writers, atLeast] of [
     ['50 reporters, one event a request', 50, 3],
     ['One reporter, the same', 1, 1.25],
   ] as const) {
-    const { decklog, peer } = await inTurn(setting.rounds, {
+    const { decklog, peer, floor } = await inTurn(setting.rounds, {
       decklog: () => write(logs.decklog, writers, 1, seconds),
       peer: () => write(logs.peer, writers, 1, seconds),
+      floor: () => write(bare, writers, 1, seconds),
     });
     const figures = (field: keyof Rate) => ({
       decklog: median(decklog.map((rate) => rate[field])),
       against: { name: 'peer', figure: median(peer.map((rate) => rate[field])) },
     });
     yield { work, unit: 'writes/s', ...figures('perSecond'), bound: { atLeast } };
+    yield besideFloor('writes/s', decklog, floor);
     yield { work: '… server CPU for each', unit: 'µs', ...figures('cpuMicroseconds') };
   }
 
   for (const writers of [1, 4]) {
-    const { decklog, sqlite } = await inTurn(setting.rounds, {
-      decklog: async () => (await write(logs.decklog, writers, 100, seconds)).perSecond,
+    const { decklog, sqlite, floor } = await inTurn(setting.rounds, {
+      decklog: () => write(logs.decklog, writers, 100, seconds),
+      floor: () => write(bare, writers, 100, seconds),
       sqlite: async () => bareSqliteRowsPerSecond(100, seconds),
     });
     yield {
       work: `Reports of 100 events, ${writers} at a time`,
       unit: 'events/s',
-      decklog: median(decklog),
+      decklog: medianRate(decklog),
       against: { name: 'bare SQLite', figure: median(sqlite) },
       bound: { atLeast: 0.5 },
     };
+    yield besideFloor('events/s', decklog, floor);
   }
 }
