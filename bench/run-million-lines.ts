@@ -2,11 +2,11 @@
 import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { DecklogClient } from '../libs/client/index.js';
 import { ServerProcess } from '../test/support/server-process.js';
 import { until } from '../test/support/until.js';
+import { peakRssMb } from './support/processes.js';
 
 const LINES = 1_000_000;
 const MAX_RSS_MB = 150;
@@ -14,11 +14,6 @@ const lineOf = (number: number): string => `line ${number} of the output of a lo
 
 const server = await ServerProcess.start();
 const client = new DecklogClient({ url: server.url, token: server.adminToken });
-
-/** The kernel's own high-water mark, so that no peak falls between two samples. */
-function peakRssMb(pid: number | undefined): number {
-  return (Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0) * 1024) / 1e6;
-}
 
 async function countLines(id: string): Promise<number> {
   let lines = 0;

@@ -69,11 +69,13 @@ export class ConversationFeed {
     const reason = this.reasonToEnd();
     if (reason) {
       this.close();
-      if (reason !== 'given-up') return this.observer.onDetached(reason);
       // Closing the socket makes the client attach again, and repeat the requests that would be refused here.
-      return this.observer.onFault(
-        new Error('The other servers took this one for dead, and dropped its connections.'),
-      );
+      if (reason === 'given-up')
+        this.observer.onFault(
+          new Error('The other servers took this one for dead, and dropped its connections.'),
+        );
+      else this.observer.onDetached(reason);
+      return;
     }
     for (const record of visibleTo(this.observer.actor, instalment.records)) {
       if (!isUploadChunk(record)) await this.send(await withContent(this.blobs, record));
