@@ -9,9 +9,24 @@ const esmOnlyPackages = [
   'unbash',
 ];
 
+// The long drills of load and faults, which only `npm run test:all` has the time for.
+const drills = [
+  'containment/supervisor',
+  'contracts/equivalence/compare',
+  'e2e/extreme-content',
+  'executions/faults',
+  'faults/unreadable-log',
+  'hosts/faults',
+  'limits/sizes',
+  'operations/outage',
+  'server/feeds',
+  'tasks/leases',
+].map((name) => `<rootDir>/test/${name}.test.ts`);
+
 export default {
   roots: ['<rootDir>/apps', '<rootDir>/libs', '<rootDir>/test'],
   testMatch: ['**/*.test.ts'],
+  testPathIgnorePatterns: process.env.DECKLOG_TEST_MATRIX === 'whole' ? [] : drills,
   testTimeout: 120_000,
   maxWorkers: 2,
   reporters: ['default', '<rootDir>/test/support/no-skips-reporter.js'],

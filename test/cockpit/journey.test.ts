@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { canRunPi } from '../support/harnesses.js';
+import { usualOrAll } from '../support/matrix.js';
 import { editFile, hold, say, shell, think, writeFile } from '../support/scripted-model.js';
 import { Stage } from '../support/stage.js';
 import { until } from '../support/until.js';
@@ -25,14 +26,14 @@ describeInChromium('two people and an agent', () => {
   const stage = new Stage();
   const browsers = new Browsers();
 
-  it.each([
-    { size: 'a desktop', device: DESKTOP, seat: 'claude-code' },
-    {
-      size: 'a phone',
-      device: { ...PHONE, colorScheme: 'dark' as const },
-      seat: canRunPi() ? 'pi' : 'claude-code',
-    },
-  ])(
+  const onDesktop = { size: 'a desktop', device: DESKTOP, seat: 'claude-code' };
+  const onPhone = {
+    size: 'a phone',
+    device: { ...PHONE, colorScheme: 'dark' as const },
+    seat: canRunPi() ? 'pi' : 'claude-code',
+  };
+
+  it.each(usualOrAll(onPhone, [onDesktop, onPhone]))(
     'watch, take over, upload, approve, interrupt, force-stop and resume on $size, with $seat',
     async ({ device, seat }) => {
       const { model, server } = stage;

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describeEachHarness } from '../support/harnesses.js';
+import { describeOnHarness } from '../support/harnesses.js';
 import { say, shell } from '../support/scripted-model.js';
 import { said, Stage } from '../support/stage.js';
 import { until } from '../support/until.js';
@@ -32,7 +32,7 @@ async function confirmed(session, operationToConfirm) {
   return confirmation;
 }
 
-describeEachHarness('one agent', (harness) => {
+describeOnHarness('pi', 'one agent', (harness) => {
   let id, owner, session;
   beforeAll(async () => ({ id, owner, session } = await stage.conversation(harness)));
 

@@ -1,5 +1,5 @@
 import { MAX_TITLE_CHARACTERS, textOf } from '../../libs/contracts/index.js';
-import { describeEachHarness } from '../support/harnesses.js';
+import { describeOnHarness } from '../support/harnesses.js';
 import { fail, overflow, say, shell } from '../support/scripted-model.js';
 import { said, Stage, textOfMessage } from '../support/stage.js';
 import { finishTurn } from './scenes.js';
@@ -9,7 +9,7 @@ const AWKWARD = 'one\u2028two\u2029three\r\nné 日本 😀';
 
 const stage = new Stage({ config: configWithStandIn() });
 
-describeEachHarness('the transcript', (harness) => {
+describeOnHarness('claude-code', 'the transcript', (harness) => {
   let id, owner, session;
   beforeAll(async () => ({ id, owner, session } = await stage.conversation(harness)));
 

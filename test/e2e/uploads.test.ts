@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { sha256 } from '../../libs/contracts/digest.js';
 import { MAX_ATTACHMENTS, MAX_UPLOAD_BYTES } from '../../libs/contracts/index.js';
-import { describeEachHarness } from '../support/harnesses.js';
+import { describeOnHarness } from '../support/harnesses.js';
 import { readFile, shell } from '../support/scripted-model.js';
 import { said, Stage } from '../support/stage.js';
 import { until } from '../support/until.js';
@@ -20,7 +20,7 @@ const binary = (size) => ({
 const pathsNamedIn = (prompt) =>
   [...stage.model.requestsFor(prompt)[0].prompt.matchAll(/ is at (\S+)/g)].map(([, path]) => path);
 
-describeEachHarness('attachments', (harness) => {
+describeOnHarness('claude-code', 'attachments', (harness) => {
   it('reach the model as an image and the agent as a file, and observers can download them', async () => {
     const { id, owner, session } = await stage.conversation(harness);
     const { person: viewer } = await stage.join(id, ['observe']);

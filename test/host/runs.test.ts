@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { describeEachHarness } from '../support/harnesses.js';
+import { describeOnHarness } from '../support/harnesses.js';
 import { callTool, hold, say, ScriptedModel, shell } from '../support/scripted-model.js';
 import { eventually, HostUnderTest, ofType, RunUnderTest, seat, textsOf } from './host-under-test.js';
 
@@ -23,7 +23,7 @@ const CLAUDE_SETTINGS = {
   hooks: { UserPromptSubmit: [{ hooks: [{ type: 'command', command: 'touch workspace-code-ran' }] }] },
 };
 
-describeEachHarness('the life of a run', (harness) => {
+describeOnHarness('claude-code', 'the life of a run', (harness) => {
   const seats = [seat(harness), seat(harness, { id: 'trusting', trustWorkspace: true })];
   let model: ScriptedModel;
   let site: HostUnderTest;

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { finishTurn, loggedFacts, midSpeech } from '../e2e/scenes.js';
-import { describeEachHarness } from '../support/harnesses.js';
+import { describeOnHarness } from '../support/harnesses.js';
 import { editFile, readFile, shell, together, writeFile } from '../support/scripted-model.js';
 import { said, Stage } from '../support/stage.js';
 import { decklog, environmentOf } from '../terminal/command-line.js';
@@ -18,7 +18,7 @@ beforeAll(() => {
   symlinkSync('../outside', join(workspace, 'link'));
 });
 
-describeEachHarness('a switch of policy', (harness) => {
+describeOnHarness('claude-code', 'a switch of policy', (harness) => {
   const file = (name) => join(stage.server.workspace, `${harness}-${name}`);
   let id, owner, session;
   beforeAll(async () => ({ id, owner } = await stage.conversation(harness)));
