@@ -34,10 +34,14 @@ async function serve({
   // A terminal's Ctrl-C arrives twice under npm, and the second must not cut the stops short.
   const signalled = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
 
-  console.log(`Decklog listening on ${server.url}`);
-  if (server.signInLink) console.log(`Sign in (once, within 15 minutes): ${server.signInLink}`);
-  if (server.adminTokenFile) console.log(`The admin token is in ${server.adminTokenFile}`);
-  for (const warning of server.warnings) console.log(warning);
+  const greeting = [
+    `Decklog listening on ${server.url}`,
+    server.signInLink && `Sign in (once, within 15 minutes): ${server.signInLink}`,
+    server.adminTokenFile && `The admin token is in ${server.adminTokenFile}`,
+    ...server.warnings,
+  ];
+  // In one write, so that a script that waits for the first line has the rest too.
+  console.log(greeting.filter(Boolean).join('\n'));
 
   await signalled;
   await server.close();
