@@ -1,5 +1,5 @@
 import type { Static, TSchema } from '@sinclair/typebox';
-import { Ajv2020, type ErrorObject } from 'ajv/dist/2020.js';
+import { _, Ajv2020, type CodeKeywordDefinition, type ErrorObject } from 'ajv/dist/2020.js';
 import { fullFormats } from 'ajv-formats/dist/formats.js';
 import { DecklogError } from './errors.js';
 
@@ -12,6 +12,22 @@ const ajv = new Ajv2020({
   // These two take a third off the time to compile, which a short command and a cold server both wait for.
   validateSchema: false,
   code: { optimize: false },
+});
+
+// Ajv's own rule counts the code points of every text, though its length in code units nearly always settles it.
+const { type, schemaType, error } = ajv.getKeyword('maxLength') as CodeKeywordDefinition;
+ajv.removeKeyword('maxLength').addKeyword({
+  keyword: 'maxLength',
+  before: 'minLength',
+  type,
+  schemaType,
+  error,
+  code(context) {
+    const { data: text, schemaCode: most } = context;
+    context.fail(
+      _`${text}.length > ${most} && (${text}.length > 2 * ${most} || [...${text}].length > ${most})`,
+    );
+  },
 });
 
 /** Returns the value, typed, or throws `invalid_input` with the path of the first field that is wrong. */

@@ -1,19 +1,23 @@
 import type { NewEvent } from './event-log.js';
 
-const serialised = new WeakMap<object, string>();
+const serialised = new WeakMap<object, Buffer>();
 
-/** An event's data is measured twice and then stored, and never changes meanwhile. */
-export function jsonOf(data: object): string {
-  const json = serialised.get(data) ?? JSON.stringify(data);
-  serialised.set(data, json);
+/** The data and metadata of a new event are hashed, measured and stored, and never change meanwhile. */
+export function jsonOf(value: object): Buffer {
+  let json = serialised.get(value);
+  if (!json) serialised.set(value, (json = Buffer.from(JSON.stringify(value))));
   return json;
+}
+
+export function jsonSize(value: object): number {
+  return serialised.get(value)?.length ?? Buffer.byteLength(JSON.stringify(value));
 }
 
 /** Counts as EventStoreDB does: data, metadata, and the type at two bytes a character. */
 export function appendSize(events: NewEvent[]): number {
   return events.reduce(
     (bytes, { type, data, metadata }) =>
-      bytes + Buffer.byteLength(jsonOf(data)) + Buffer.byteLength(JSON.stringify(metadata)) + 2 * type.length,
+      bytes + jsonOf(data).length + jsonOf(metadata).length + 2 * type.length,
     0,
   );
 }

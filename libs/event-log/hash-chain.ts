@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { canonicalJson, digestOf, sha256 } from '../contracts/digest.js';
+import { canonicalJson, digestOf, isInKeyOrder, sha256 } from '../contracts/digest.js';
+import { jsonOf } from './append-size.js';
 import { NO_STREAM, type EventMetadata, type NewEvent, type StoredEvent } from './event-log.js';
 import { newSalt } from './salt.js';
 
@@ -37,20 +38,41 @@ export function seal(
     const id = randomUUID();
     const salt = newSalt();
     const revision = head.revision + 1;
-    const envelope = {
-      format: LOG_FORMAT,
+    const [format, last, previous] = [LOG_FORMAT, index === payloads.length - 1, head.hash];
+    const payloadDigest = isInKeyOrder(data)
+      ? sha256(Buffer.concat([Buffer.from(salt), jsonOf(data)]))
+      : payloadDigestOf(salt, data);
+    // In key order, which is quicker to hash.
+    const hash = hashOf({
+      actor,
+      at,
+      causation,
+      correlation,
+      format,
+      id,
+      last,
+      payloadDigest,
+      previous,
+      revision,
+      schemaVersion,
+      stream,
+      type,
+    });
+    head = { revision, hash };
+    const metadata = {
+      format,
       schemaVersion,
       at,
       actor,
       causation,
       correlation,
-      last: index === payloads.length - 1,
-      payloadDigest: payloadDigestOf(salt, data),
-      previous: head.hash,
+      last,
+      payloadDigest,
+      previous,
+      salt,
+      hash,
     };
-    const hash = hashOf({ id, stream, revision, type, ...envelope });
-    head = { revision, hash };
-    return { id, type, data, metadata: Object.assign(envelope, { salt, hash }) };
+    return { id, type, data, metadata };
   });
   return { events, head };
 }

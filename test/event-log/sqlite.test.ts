@@ -50,6 +50,16 @@ it('commits the appends of one turn together', async () => {
   expect((statSync(`${file}-wal`).size - before) / 4096).toBeLessThan(50);
 });
 
+it("gives a follower its own and another connection's events in order, as they are stored", async () => {
+  const other = new SqliteEventLog(file);
+  const following = followThrough(log, BEFORE_FIRST_EVENT, 606);
+  for (const [n, writer] of [log, log, other, log, other, other].entries())
+    await writer.append(`sample-${n}`, NO_STREAM, numbered(1));
+  await log.append('more-than-a-batch', NO_STREAM, numbered(600));
+  expect(await following).toEqual(await followThrough(other, BEFORE_FIRST_EVENT, 606));
+  await other.close();
+});
+
 it.each(["UPDATE events SET data = '{}'", 'DELETE FROM events'])('refuses %s', async (sql) => {
   await log.append('sample', NO_STREAM, numbered(1));
   expect(() => runSql(sql)).toThrow('append-only');

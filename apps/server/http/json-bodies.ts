@@ -20,13 +20,14 @@ export const jsonBodyGuard: CanActivate = {
     const request = context.switchToHttp().getRequest<FastifyRequest>();
     const { body: bytes } = request;
     if (!Buffer.isBuffer(bytes)) return true;
-    requireFewValues(bytes, MAX_BODY_VALUES, 'A body');
     try {
       const bodyText = new TextDecoder('utf-8', { fatal: true }).decode(bytes).trim() || '{}';
+      requireFewValues(bodyText, MAX_BODY_VALUES, 'A body');
       // The text is for a route that must see what parsing hides, such as a duplicate key.
       Object.assign(request, { bodyText, body: parseObject(bodyText) });
       return true;
     } catch (error) {
+      if (error instanceof DecklogError) throw error;
       throw new DecklogError('invalid_input', `The body must be a JSON object: ${(error as Error).message}`);
     }
   },

@@ -33,9 +33,10 @@ const MAX_FRAME_VALUES = 1000;
 type FrameAddress = Pick<FrameError, 'event' | 'id' | 'conversation' | 'projection'>;
 
 export function parseJson(bytes: Buffer): unknown {
-  requireFewValues(bytes, MAX_FRAME_VALUES, 'A frame');
+  const text = bytes.toString();
+  requireFewValues(text, MAX_FRAME_VALUES, 'A frame');
   try {
-    return JSON.parse(bytes.toString());
+    return JSON.parse(text);
   } catch (error) {
     throw new DecklogError(
       'invalid_input',

@@ -1,4 +1,5 @@
 import type { Statement } from 'better-sqlite3';
+import { jsonSize } from '../../event-log/index.js';
 import type {
   Projection,
   ProjectionUpdate,
@@ -36,7 +37,7 @@ export class StoredBytes implements Projection {
     for (const { events } of decisions) {
       for (const { data, metadata } of events) {
         const before = totals.get(metadata.actor) ?? this.of(metadata.actor);
-        totals.set(metadata.actor, before + Buffer.byteLength(JSON.stringify(data)) + ENVELOPE_BYTES);
+        totals.set(metadata.actor, before + jsonSize(data) + ENVELOPE_BYTES);
       }
     }
     return Promise.resolve({

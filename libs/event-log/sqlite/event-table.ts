@@ -1,45 +1,46 @@
 import type { Database, Statement, Transaction } from 'better-sqlite3';
+import { jsonOf } from '../append-size.js';
 import { BATCH_BYTES, BATCH_EVENTS } from '../batch-limits.js';
 import {
   BEFORE_FIRST_EVENT,
   NO_STREAM,
   RevisionConflict,
+  type NewEvent,
   type Position,
   type StoredEvent,
 } from '../event-log.js';
 import { storedEventOf } from '../unreadable.js';
 
-export interface EncodedEvent {
-  id: string;
-  type: string;
-  metadata: string;
-  data: string;
-}
-
 export interface Append {
   stream: string;
   expectedRevision: number;
-  events: EncodedEvent[];
+  events: NewEvent[];
 }
 
 export type Outcome = Position | RevisionConflict;
 
-type Row = EncodedEvent & Pick<StoredEvent, 'stream' | 'revision' | 'position'>;
+export interface Commit {
+  /** One for each append. */
+  outcomes: Outcome[];
+  written: StoredEvent[];
+}
+
+type Row = Omit<StoredEvent, 'data' | 'metadata'> & { data: string; metadata: string };
 
 /** The log's SQL. Every method is synchronous, so no statement is open while a caller waits. */
 export class EventTable {
-  private readonly insert: Statement<[string, number, string, string, string, string]>;
+  private readonly insert: Statement<[string, number, string, string, Buffer, Buffer]>;
   private readonly lastRevision: Statement<[string], number | null>;
   private readonly lastPosition: Statement<[], Position | null>;
   private readonly atRevision: Statement<[string, number], Pick<Row, 'id' | 'position'>>;
   private readonly forwards: Statement<[string, number], Row>;
   private readonly backwards: Statement<[string, number], Row>;
   private readonly afterPosition: Statement<[Position], Row>;
-  private readonly transaction: Transaction<(appends: Append[]) => Outcome[]>;
+  private readonly transaction: Transaction<(appends: Append[]) => Commit>;
 
   constructor(database: Database) {
     this.insert = database.prepare(
-      'INSERT INTO events (stream, revision, id, type, metadata, data) VALUES (?, ?, ?, ?, ?, ?)',
+      'INSERT INTO events (stream, revision, id, type, metadata, data) VALUES (?, ?, ?, ?, CAST(? AS TEXT), CAST(? AS TEXT))',
     );
     this.lastRevision = database.prepare('SELECT max(revision) FROM events WHERE stream = ?');
     this.lastRevision.pluck();
@@ -53,11 +54,14 @@ export class EventTable {
       'SELECT * FROM events WHERE stream = ? AND revision <= ? ORDER BY revision DESC',
     );
     this.afterPosition = database.prepare('SELECT * FROM events WHERE position > ? ORDER BY position');
-    this.transaction = database.transaction((appends: Append[]) => appends.map((one) => this.append(one)));
+    this.transaction = database.transaction((appends: Append[]) => {
+      const written: StoredEvent[] = [];
+      return { outcomes: appends.map((one) => this.append(one, written)), written };
+    });
   }
 
   /** One transaction and one flush. A conflict writes nothing, so it needs no rollback. */
-  commit(appends: Append[]): Outcome[] {
+  commit(appends: Append[]): Commit {
     return this.transaction.immediate(appends);
   }
 
@@ -74,13 +78,18 @@ export class EventTable {
     return this.lastPosition.get() ?? BEFORE_FIRST_EVENT;
   }
 
-  private append(append: Append): Outcome {
+  private append(append: Append, written: StoredEvent[]): Outcome {
     const { stream, expectedRevision, events } = append;
     let revision = this.lastRevision.get(stream) ?? NO_STREAM;
     if (revision !== expectedRevision) return this.repeat(append);
     let position = BEFORE_FIRST_EVENT;
-    for (const { id, type, metadata, data } of events)
-      position = Number(this.insert.run(stream, ++revision, id, type, metadata, data).lastInsertRowid);
+    for (const { id, type, metadata, data } of events) {
+      revision += 1;
+      position = Number(
+        this.insert.run(stream, revision, id, type, jsonOf(metadata), jsonOf(data)).lastInsertRowid,
+      );
+      written.push({ id, type, data, metadata, stream, revision, position });
+    }
     return position;
   }
 

@@ -1,15 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
 import { requireAppendable } from '../append-rules.js';
-import { jsonOf } from '../append-size.js';
 import type { EventLog, NewEvent, Position, ReadOptions, StoredEvent } from '../event-log.js';
 import { LogClosed } from '../log-closed.js';
 import { requireReadable } from '../unreadable.js';
-import { EventTable, type Append, type Outcome } from './event-table.js';
+import { EventTable, type Append, type Commit } from './event-table.js';
+import { Follower } from './follower.js';
 import { openLogFile, storageFailure } from './log-file.js';
-
-/** A commit wakes this object's followers at once. Polling finds what another connection wrote. */
-const POLL_MS = 250;
 
 interface WaitingAppend extends Append {
   resolve: (position: Position) => void;
@@ -19,7 +16,7 @@ interface WaitingAppend extends Append {
 export class SqliteEventLog implements EventLog {
   private readonly database: Database;
   private readonly table: EventTable;
-  private readonly idleFollowers = new Set<() => void>();
+  private readonly followers = new Set<Follower>();
   private waiting: WaitingAppend[] = [];
 
   constructor(private readonly file: string) {
@@ -30,14 +27,8 @@ export class SqliteEventLog implements EventLog {
   append(stream: string, expectedRevision: number, events: NewEvent[]): Promise<Position> {
     return new Promise((resolve, reject) => {
       requireAppendable(stream, expectedRevision, events);
-      const encoded = events.map(({ id, type, metadata, data }) => ({
-        id,
-        type,
-        metadata: JSON.stringify(metadata),
-        data: jsonOf(data),
-      }));
       if (this.waiting.length === 0) setImmediate(() => this.commitWaiting());
-      this.waiting.push({ stream, expectedRevision, events: encoded, resolve, reject });
+      this.waiting.push({ stream, expectedRevision, events, resolve, reject });
     });
   }
 
@@ -58,18 +49,23 @@ export class SqliteEventLog implements EventLog {
   }
 
   async *follow(after: Position, signal: AbortSignal): AsyncGenerator<StoredEvent[]> {
-    let position = after;
-    while (!signal.aborted && this.database.open) {
-      const batch = this.use(() => this.table.batchAfter(position));
-      const last = batch.at(-1);
-      if (last) {
-        position = last.position;
-        yield batch;
-        // Without this, a long catch-up would run on microtasks alone and starve every socket.
+    const follower = new Follower();
+    this.followers.add(follower);
+    try {
+      for (let position = after; !signal.aborted && this.database.open;) {
+        const batch = follower.takeAfter(position) ?? this.use(() => this.table.batchAfter(position));
+        const last = batch.at(-1);
+        if (last) {
+          position = last.position;
+          yield batch;
+        } else {
+          await follower.nextCommit(signal);
+        }
+        // Writers get their answers first, and a long catch-up does not starve every socket.
         await nextTurn();
-      } else {
-        await this.nextCommit(signal);
       }
+    } finally {
+      this.followers.delete(follower);
     }
   }
 
@@ -80,7 +76,7 @@ export class SqliteEventLog implements EventLog {
   close(): Promise<void> {
     this.commitWaiting();
     this.database.close();
-    this.wakeFollowers();
+    for (const follower of this.followers) follower.hand([]);
     return Promise.resolve();
   }
 
@@ -88,36 +84,18 @@ export class SqliteEventLog implements EventLog {
     const group = this.waiting;
     if (group.length === 0) return;
     this.waiting = [];
-    let outcomes: Outcome[];
+    let commit: Commit;
     try {
-      outcomes = this.use(() => this.table.commit(group));
+      commit = this.use(() => this.table.commit(group));
     } catch (error) {
       for (const { reject } of group) reject(error as Error);
       return;
     }
-    outcomes.forEach((outcome, index) => {
+    commit.outcomes.forEach((outcome, index) => {
       if (typeof outcome === 'number') group[index]?.resolve(outcome);
       else group[index]?.reject(outcome);
     });
-    this.wakeFollowers();
-  }
-
-  private nextCommit(signal: AbortSignal): Promise<void> {
-    return new Promise((resolve) => {
-      const wake = (): void => {
-        clearTimeout(poll);
-        signal.removeEventListener('abort', wake);
-        this.idleFollowers.delete(wake);
-        resolve();
-      };
-      const poll = setTimeout(wake, POLL_MS);
-      signal.addEventListener('abort', wake);
-      this.idleFollowers.add(wake);
-    });
-  }
-
-  private wakeFollowers(): void {
-    for (const wake of this.idleFollowers) wake();
+    for (const follower of this.followers) follower.hand(commit.written);
   }
 
   private use<Result>(work: () => Result): Result {

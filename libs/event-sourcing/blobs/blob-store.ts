@@ -29,7 +29,7 @@ export class BlobStore {
   async write(blob: string, start: number, bytes: Buffer, origin: Origin): Promise<void> {
     for (let from = 0; from < bytes.length; from += CHUNK_BYTES) {
       const base64 = bytes.toString('base64', from, from + CHUNK_BYTES);
-      await this.append(streamName(BLOBS, blob), { offset: start + from, base64 }, origin);
+      await this.append(streamName(BLOBS, blob), { base64, offset: start + from }, origin);
     }
   }
 

@@ -21,13 +21,18 @@ interface Listener {
 export class DecisionWriter {
   readonly checkpoint: Checkpoint;
   private readonly stopped: StoppedStreams;
+  private readonly commitThrough: (last: StoredEvent, write: () => void) => void;
 
   constructor(
-    private readonly database: ReadModelDatabase,
+    database: ReadModelDatabase,
     private readonly listener: Listener,
   ) {
     this.checkpoint = new Checkpoint(database);
     this.stopped = StoppedStreams.of(database);
+    this.commitThrough = database.transaction((last: StoredEvent, write: () => void) => {
+      write();
+      this.checkpoint.moveTo(last);
+    });
   }
 
   async write(projections: Projection[], decisions: StoredDecision[]): Promise<void> {
@@ -67,12 +72,5 @@ export class DecisionWriter {
     this.stopped.load();
     this.listener.onStopped(unreadable);
     this.listener.onCommit(last.position);
-  }
-
-  private commitThrough(last: StoredEvent, write: () => void): void {
-    this.database.transaction(() => {
-      write();
-      this.checkpoint.moveTo(last);
-    })();
   }
 }
