@@ -101,6 +101,17 @@ export interface CopiedRow {
   branch: string;
   place: number;
   row: object;
+  /** The tool results that are empty in `row`, since entries hold them. */
+  gaps?: Gap[];
+  /** A CRC-32 of the row's text, by which `RowsRead` covers the gaps too. */
+  fingerprint?: number;
+}
+
+export interface Gap {
+  /** The keys that lead to it in the row. */
+  path: string[];
+  /** How far its message lies before the row's `place`. */
+  back: number;
 }
 
 export const Branch = closed({

@@ -22,12 +22,15 @@ function send(stage, imports, history, text = history.text) {
   return new FileImporter(imports).import({ file, isNamed: true }, () => undefined);
 }
 
-function forked(harness) {
+/** Long enough to be split into several entries, and to be left out of the native copy. */
+const LISTING = `a.txt\n${'"é😀" \\ '.repeat(40_000)}z.txt`;
+
+function forked(harness, listing = 'a.txt') {
   const history = new History(harness);
   history
     .prompt('The password is swordfish')
     .reply('Noted.', history.call('toolu_1', 'ls'))
-    .result('toolu_1', 'a.txt')
+    .result('toolu_1', listing)
     .reply('One file.');
   const fork = history.tip;
   return history
@@ -202,7 +205,8 @@ function onOneLog(stage) {
   describeEachHarness('continuing', (harness) => {
     it('gives the agent the chosen branch, and leaves the file alone', async () => {
       const owner = await stage.person();
-      const history = forked(harness);
+      const history = forked(harness, LISTING);
+      await send(stage, owner.imports, history, history.text.replaceAll('z.txt', 'y.txt'));
       const { conversation: id, file } = await send(stage, owner.imports, history);
       const session = await owner.attach(id);
       const wrongSeat = { seat: harness === 'pi' ? 'claude-code' : 'pi', workspace: 'main' };
@@ -225,19 +229,16 @@ function onOneLog(stage) {
       const prompt = stage.model.prompt(say('Still red.'));
       expect(await (await session.send(prompt)).ended).toMatchObject({ state: 'finished' });
       const seen = JSON.stringify(stage.model.requestsFor(prompt)[0].body.messages);
-      expect(['swordfish', 'a.txt', 'It is red.', 'blue'].map((text) => seen.includes(text))).toEqual([
-        true,
-        true,
-        true,
-        false,
-      ]);
+      expect(
+        ['swordfish', JSON.stringify(LISTING), 'It is red.', 'blue'].map((text) => seen.includes(text)),
+      ).toEqual([true, true, true, false]);
       expect(said(session, 'assistant').slice(-2)).toEqual(['It is red.', 'Still red.']);
       expect(linesOf(await entriesOf(owner, id, 'branch-1')).at(-1)).toBe('assistant: It is blue.');
       expect(readFileSync(file, 'utf8')).toBe(history.text);
 
       expect(await send(stage, owner.imports, history)).toMatchObject({ conversation: id, added: 0 });
       const grown = await send(stage, owner.imports, history.prompt('Meanwhile, outside'));
-      expect(grown).toMatchObject({ conversation: expect.not.stringContaining(id), entries: 9 });
+      expect(grown).toMatchObject({ conversation: expect.not.stringContaining(id), entries: 13 });
       expect(await send(stage, owner.imports, history)).toMatchObject({
         conversation: grown.conversation,
         added: 0,

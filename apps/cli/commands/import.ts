@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { connect, shortId } from '../conversation/open-conversation.js';
 import { counted, remark } from '../conversation/wording.js';
 import { EXIT } from '../exit-codes.js';
+import { paceHeapGrowth } from '../heap-growth.js';
 import { findHistories, usualFolders } from '../import/find-histories.js';
 import type { FileOutcome } from '../import/import-files.js';
 import { ProgressLine } from '../import/progress-line.js';
@@ -16,6 +17,7 @@ export function importCommand(): Command {
 }
 
 async function importHistories(named: string[], { json }: OutputFlags): Promise<void> {
+  paceHeapGrowth();
   const paths = named.length > 0 ? named : usualFolders();
   const files = await findHistories(paths);
   const { FileImporter } = await import('../import/import-files.js');

@@ -1,6 +1,6 @@
-import { setFlagsFromString } from 'node:v8';
 import { Command, Option } from 'commander';
 import type { SettingFlags } from '../../server/startup/settings.js';
+import { paceHeapGrowth } from '../heap-growth.js';
 import { settingsFrom, withHostFlags } from '../server-flags.js';
 
 export function serveCommand(): Command {
@@ -27,8 +27,7 @@ async function serve({
     ...(!worker && { worker: 'off' }),
     ...(noHost && { builtInHost: 'off' }),
   });
-  // With much memory at hand, V8 would let the heap grow to four times what is live before it collects.
-  setFlagsFromString('--heap-growing-percent=50');
+  paceHeapGrowth();
   const { startServer } = await import('../../server/start-server.js');
   const server = await startServer(settings);
   // A terminal's Ctrl-C arrives twice under npm, and the second must not cut the stops short.

@@ -17,12 +17,14 @@ import type { HistoryRow } from '../../../libs/host/history/history-reader.js';
 /** With its files and its envelope, a batch must fit one append to the log. */
 const MAX_ENTRY_BYTES = 800 * 1024;
 const MAX_HELD_BYTES = 4 * 1024 * 1024;
+const COMMA = Buffer.from(',');
 
 type Standing = Pick<ImportBatch, 'read' | 'branch' | 'title'>;
 
 /** Fills the next batch while the server stores the last, and holds no more than those two. */
 export class BatchSender {
-  private entries: ImportedEntry[] = [];
+  /** As JSON, which they are turned into only once. */
+  private entries: Buffer[] = [];
   private entryBytes = 0;
   private files: ExtractedFile[] = [];
   private copy: Buffer[] = [];
@@ -49,10 +51,11 @@ export class BatchSender {
   }
 
   async addEntry(entry: ImportedEntry): Promise<void> {
-    const bytes = Buffer.byteLength(JSON.stringify(entry)) + 1;
+    const json = Buffer.from(JSON.stringify(entry));
+    const bytes = json.length + 1;
     if (this.entryBytes + bytes > MAX_ENTRY_BYTES || this.entries.length === MAX_BATCH_ENTRIES)
       await this.send();
-    this.entries.push(entry);
+    this.entries.push(json);
     this.entryBytes += bytes;
   }
 
@@ -87,16 +90,17 @@ export class BatchSender {
 
   private async send(packing?: Promise<Buffer>): Promise<void> {
     const { entries, files, from } = this;
-    const batch = { epoch: this.start.epoch, from, entries, ...this.standing() };
+    const batch = { epoch: this.start.epoch, from, ...this.standing() };
     [this.entries, this.entryBytes, this.files, this.from] = [[], 0, [], from + entries.length];
     await this.storing;
-    this.storing = this.store(batch, files, packing);
+    this.storing = this.store(batch, entries, files, packing);
     // Whoever waits for it next hears of a failure.
     this.storing.catch(() => undefined);
   }
 
   private async store(
-    batch: Omit<ImportBatch, 'files'>,
+    batch: Omit<ImportBatch, 'entries' | 'files'>,
+    entries: Buffer[],
     files: ExtractedFile[],
     packing?: Promise<Buffer>,
   ): Promise<ImportProgress> {
@@ -105,7 +109,7 @@ export class BatchSender {
     const copy = packed && sha256(packed);
     if (packed) await this.upload(`${copy}${GZIPPED}`, packed);
     const named = files.map(({ digest, mimeType }) => ({ digest, mimeType }));
-    return this.api.addBatch(this.start.conversation, { ...batch, files: named, copy });
+    return this.api.addBatch(this.start.conversation, withEntries({ ...batch, files: named, copy }, entries));
   }
 
   private async upload(name: string, bytes: Buffer): Promise<void> {
@@ -114,4 +118,10 @@ export class BatchSender {
       await this.api.storeChunk(this.start.conversation, name, { offset, base64 });
     }
   }
+}
+
+function withEntries(batch: Omit<ImportBatch, 'entries'>, entries: Buffer[]): Buffer {
+  const opening = Buffer.from(`${JSON.stringify(batch).slice(0, -1)},"entries":[`);
+  const listed = entries.flatMap((entry) => [COMMA, entry]).slice(1);
+  return Buffer.concat([opening, ...listed, Buffer.from(']}')]);
 }

@@ -11,7 +11,8 @@ import type { Warning } from '../../../libs/host/history/warnings.js';
 import type { FoundFile } from './find-histories.js';
 import { sendHistory, type Sent } from './send-history.js';
 
-const READ_BYTES = 256 * 1024;
+/** Requests to the server move on only between two reads. */
+const READ_BYTES = 64 * 1024;
 /** The next file would fare no better. */
 const FATAL: ErrorCode[] = ['unavailable', 'unauthenticated', 'forbidden'];
 

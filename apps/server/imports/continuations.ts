@@ -20,6 +20,7 @@ import {
 } from '../../../libs/conversations/index.js';
 import { BlobStore, type Origin } from '../../../libs/event-sourcing/index.js';
 import { readJsonLines } from '../../../libs/host/harnesses/json-lines.js';
+import { withGapsFilled } from '../../../libs/host/history/gaps.js';
 import type { Caller } from '../access/access.guard.js';
 import { ConversationCommands } from '../conversations/conversation-commands.js';
 import { Placements } from '../hosting/placements.js';
@@ -56,11 +57,7 @@ export class Continuations {
     if (lastPlace === undefined)
       throw new DecklogError('refused', `The branch ${branch} has no entries.`, 'Name another.');
 
-    const history = await this.store(
-      id,
-      this.rowsOf(conversations.imports.copiesOf(id), lineage),
-      caller.origin,
-    );
+    const history = await this.store(id, this.rowsOf(id, lineage), caller.origin);
     await this.placements.withRoom(placement, id, () =>
       this.commands.execute(id, caller.origin, (current, moment) =>
         continueImport(current, { placement, isolation, taken, branch, lastPlace, history }, moment),
@@ -68,14 +65,18 @@ export class Continuations {
     );
   }
 
-  private async *rowsOf(copies: string[], lineage: ImportStretch[]): AsyncGenerator<string> {
+  private async *rowsOf(id: string, lineage: ImportStretch[]): AsyncGenerator<string> {
+    const { conversations } = this.readModels;
     const lastPlaces = new Map(lineage.map(({ branch, throughPlace }) => [branch, throughPlace]));
-    for (const copy of copies) {
+    for (const copy of conversations.imports.copiesOf(id)) {
       const unpacked = createGunzip().end(await this.blobs.readWhole(copy));
       for await (const line of readJsonLines(unpacked)) {
         if (!('value' in line)) throw unusableCopy(`a line ${line.problem}`);
-        const { branch, place, row } = line.value as CopiedRow;
-        if (place <= (lastPlaces.get(branch) ?? -1)) yield `${JSON.stringify(row)}\n`;
+        const copied = line.value as CopiedRow;
+        if (!(copied.place <= (lastPlaces.get(copied.branch) ?? -1))) continue;
+        const row = withGapsFilled(copied, (place) => conversations.importedResult(id, place));
+        if (!row) throw unusableCopy('a tool result is missing');
+        yield `${JSON.stringify(row)}\n`;
       }
     }
   }

@@ -29,10 +29,10 @@ import {
 } from '../../../libs/conversations/index.js';
 import { BlobStore } from '../../../libs/event-sourcing/index.js';
 import type { Caller } from '../access/access.guard.js';
-import { ConversationCommands, type Outcome } from '../conversations/conversation-commands.js';
+import { ConversationCommands } from '../conversations/conversation-commands.js';
 import { ReadModels } from '../storage/read-models.js';
 
-/** Takes in what `decklog import` has read. Each answer waits for the read models, which sets the sender's pace. */
+/** Takes in what `decklog import` has read. A request is let in once the read models hold the last, which sets the pace. */
 @Injectable()
 export class ImportIntake {
   constructor(
@@ -50,11 +50,10 @@ export class ImportIntake {
     await this.commands.begin(id, caller.origin, (moment) =>
       beginImport({ id, creator: caller.id, source, parent }, moment),
     );
-    return this.progressAfter(
-      this.commands.execute(id, caller.origin, (conversation) =>
-        replaces === undefined || id === next ? [] : replaceEpoch(conversation, replaces),
-      ),
+    const { state } = await this.commands.execute(id, caller.origin, (conversation) =>
+      replaces === undefined || id === next ? [] : replaceEpoch(conversation, replaces),
     );
+    return importProgress(state);
   }
 
   async storeChunk(caller: Caller, id: string, name: string, { offset, base64 }: BlobChunk): Promise<void> {
@@ -72,9 +71,10 @@ export class ImportIntake {
     const files = await Promise.all(batch.files.map((file) => this.describe(id, file)));
     if (batch.copy !== undefined)
       await this.requireBlob(importBlob(id, batch.copy + GZIPPED), batch.copy, MAX_MESSAGE_BYTES);
-    return this.progressAfter(
-      this.commands.execute(id, caller.origin, (conversation) => importBatch(conversation, batch, files)),
+    const { state } = await this.commands.execute(id, caller.origin, (conversation) =>
+      importBatch(conversation, batch, files),
     );
+    return importProgress(state);
   }
 
   /**
@@ -114,12 +114,6 @@ export class ImportIntake {
       'invalid_input',
       `No blob of 1 to ${maxBytes} bytes with the digest ${digest} was stored.`,
     );
-  }
-
-  private async progressAfter(deciding: Promise<Outcome>): Promise<ImportProgress> {
-    const { state, position } = await deciding;
-    await this.readModels.runner.reach(position);
-    return importProgress(state);
   }
 
   private find(id: string): Conversation | undefined {

@@ -6,6 +6,7 @@ export interface Call {
   /** The segments under `/api/v1`. Each is escaped. */
   path: string[];
   query?: Record<string, string | number | boolean | null | undefined>;
+  /** Sent as JSON. Bytes are taken to be JSON already. */
   body?: object;
   headers?: Record<string, string>;
   signal?: AbortSignal;
@@ -35,7 +36,7 @@ export async function call(options: ClientOptions, request: Call): Promise<Respo
   const response = await (options.fetch ?? fetch)(url, {
     method,
     headers,
-    body: JSON.stringify(body),
+    body: body instanceof Uint8Array ? (body as Uint8Array<ArrayBuffer>) : JSON.stringify(body),
     signal,
   }).catch((cause: unknown) => {
     throw unreachable(options, cause);

@@ -23,7 +23,8 @@ export class ImportsApi {
     await this.post(['imports', conversation, 'blobs', blob], chunk);
   }
 
-  addBatch(conversation: string, batch: ImportBatch): Promise<ImportProgress> {
+  /** Takes the batch, or its JSON in UTF-8. */
+  addBatch(conversation: string, batch: ImportBatch | Uint8Array): Promise<ImportProgress> {
     return this.post(['imports', conversation, 'batches'], batch);
   }
 

@@ -67,10 +67,11 @@ export function splitIntoParts(blocks: WholeBlock[]): ContentBlock[][] {
 }
 
 function fragmentsOf(whole: WholeBlock, block: number): ContentBlock[] {
-  return splitText(textOf(whole)).map((text, fragment, pieces) => ({
-    ...withText(whole, text),
-    block,
-    fragment,
-    lastFragment: fragment === pieces.length - 1,
-  }));
+  return splitText(textOf(whole)).map((text, fragment, pieces) =>
+    Object.assign({}, withText(whole, text), {
+      block,
+      fragment,
+      lastFragment: fragment === pieces.length - 1,
+    }),
+  );
 }

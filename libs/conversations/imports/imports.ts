@@ -1,4 +1,4 @@
-import { sha256 } from '../../contracts/digest.js';
+import { inKeyOrder, sha256 } from '../../contracts/digest.js';
 import {
   GZIPPED,
   type ImportBatch,
@@ -89,7 +89,7 @@ export function importBatch(
   const imported = requireOpenImport(conversation);
   const isCopiedAlready = copy !== undefined && read.rows <= imported.copied.rows;
   if (epoch !== imported.epoch || from !== imported.entries || isCopiedAlready) throw overtaken();
-  const facts: Fact[] = [{ type: 'entries-imported', entries, files, read, branch, title }];
+  const facts: Fact[] = [inKeyOrder({ type: 'entries-imported', entries, files, read, branch, title })];
   if (copy !== undefined)
     facts.push({
       type: 'native-rows-copied',

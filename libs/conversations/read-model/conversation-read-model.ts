@@ -79,6 +79,18 @@ export class ConversationReadModel {
     return folded?.state ? { conversation: folded.state, revision: folded.head.revision } : undefined;
   }
 
+  /** The whole text of the tool result at a place in an import. */
+  importedResult(id: string, place: number): string | undefined {
+    const last = this.imports.sequenceAt(id, place);
+    if (last === undefined) return undefined;
+    let text = '';
+    for (const { content, part } of this.events.before(id, last + 1)) {
+      text = content.map((block) => (block.type === 'tool-result' ? block.text : '')).join('') + text;
+      if (part === 0) break;
+    }
+    return text;
+  }
+
   /** Costs nothing for a change to another conversation, as a filter on all changes would. */
   changesOf(id: string): Observable<ConversationChange> {
     return new Observable((subscriber) => {

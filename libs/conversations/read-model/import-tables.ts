@@ -95,6 +95,11 @@ export class ImportTables {
     return this.selectCopies.all(conversation);
   }
 
+  /** That of the message's last entry. */
+  sequenceAt(conversation: string, place: number): number | undefined {
+    return this.selectMessage.get(conversation, place)?.sequence;
+  }
+
   branchesOf(conversation: string): Branch[] {
     return this.selectBranches.all(conversation);
   }

@@ -1,6 +1,7 @@
 export const MAX_LINE_BYTES = 64 * 1024 * 1024;
 
 const LINE_FEED = 0x0a;
+const decoder = new TextDecoder();
 
 export type JsonLine = { number: number; text: string } & ({ value: object } | { problem: string });
 
@@ -23,7 +24,7 @@ export async function* readJsonLines(
   }
 
   function* endLine(): Generator<JsonLine> {
-    const text = new TextDecoder().decode(Buffer.concat(pieces));
+    const text = decoder.decode(pieces.length === 1 ? pieces[0] : Buffer.concat(pieces));
     const tooLong = size > maxLineBytes;
     [pieces, size, number] = [[], 0, number + 1];
     if (tooLong) yield { number, problem: `is longer than ${maxLineBytes} bytes`, text };

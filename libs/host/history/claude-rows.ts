@@ -41,11 +41,14 @@ export class ClaudeRows implements RowReader {
 
   read(fields: Fields, warn: Warn): NativeRow {
     const { type, uuid, timestamp, parentUuid, agentId } = fields;
-    const meaning = this.meaningOf(fields, warn);
+    const { bearing, messages, reply, title, copy } = this.meaningOf(fields, warn);
     const isBoundary = fields.subtype === 'compact_boundary';
     const isInline = fields.isSidechain === true && !this.isSubagentFile;
     return {
-      ...meaning,
+      bearing,
+      messages,
+      reply,
+      title,
       id: stringOf(uuid),
       // A boundary has no parent, which is how Claude Code forgets. The history above it is still ours.
       parent: isBoundary
@@ -55,7 +58,7 @@ export class ClaudeRows implements RowReader {
           : stringOf(parentUuid),
       subagent: isInline ? (stringOf(agentId) ?? '') : undefined,
       time: timestamp,
-      copy: meaning.copy && { type, uuid, timestamp, ...meaning.copy },
+      copy: copy && { type, uuid, timestamp, ...copy },
     };
   }
 

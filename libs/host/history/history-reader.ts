@@ -6,6 +6,7 @@ import { toolId } from '../observations/ids.js';
 import { Branches } from './branches.js';
 import { CallIds, fittingId } from './call-ids.js';
 import { ClaudeRows } from './claude-rows.js';
+import { leaveGaps } from './gaps.js';
 import {
   timeOf,
   type Fields,
@@ -96,6 +97,7 @@ export class HistoryReader {
 
   private take(fields: Fields, line: number, warn: Warn): HistoryRow | undefined {
     const row = this.format.read(fields, warn);
+    const gaps = row.copy ? leaveGaps(row.copy, row.messages) : [];
     const copyJson = row.copy && JSON.stringify(row.copy);
     if (row.title !== undefined) this.title = titleFrom(row.title);
     const fingerprint = fingerprintOf(row);
@@ -123,7 +125,8 @@ export class HistoryReader {
       createdAt: this.time,
       extendsReply,
     }));
-    const heading: Omit<CopiedRow, 'row'> = { branch, place };
+    const heading: Omit<CopiedRow, 'row'> =
+      gaps.length > 0 ? { branch, place, gaps, fingerprint } : { branch, place };
     return {
       line,
       messages,
@@ -147,7 +150,8 @@ export class HistoryReader {
 
 /** Claude Code can write a row again with other token counts, so only what it says is compared. */
 function fingerprintOf({ messages }: NativeRow): number {
-  return messages
-    .flatMap(({ blocks }) => blocks)
-    .reduce((sum, block) => crc32(block.type === 'file' ? block.base64 : textOf(block), sum), 0);
+  let sum = 0;
+  for (const { blocks } of messages)
+    for (const block of blocks) sum = crc32(block.type === 'file' ? block.base64 : textOf(block), sum);
+  return sum;
 }

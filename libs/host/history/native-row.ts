@@ -78,6 +78,7 @@ export function unknownRow(kind: string, name: unknown, warn: Warn): RowMeaning 
 
 /** Takes ISO text or epoch milliseconds. */
 export function timeOf(value: unknown): string | undefined {
-  const time = typeof value === 'string' || typeof value === 'number' ? new Date(value).toJSON() : '';
-  return /^\d{4}-/.test(time) ? time : undefined;
+  const date = new Date(typeof value === 'string' || typeof value === 'number' ? value : NaN);
+  const year = date.getUTCFullYear();
+  return year >= 0 && year <= 9999 ? date.toISOString() : undefined;
 }

@@ -25,15 +25,17 @@ export class PiRows implements RowReader {
       return { ...SILENT, id: undefined, parent: undefined, time: fields.timestamp };
     // Format 1 has no ids: a row follows the one before it, and a compaction names rows by their index.
     const id = stringOf(fields.id) ?? `row-${this.index}`;
-    const meaning = meaningOf(fields, warn);
+    const { bearing, messages, title, copy } = meaningOf(fields, warn);
     // A compaction may name any row as the first that it keeps, so each leaves at least its id in the copy.
-    const copy = meaning.copy ?? { type: 'custom', customType: 'left-out' };
+    const kept = copy ?? { type: 'custom', customType: 'left-out' };
     return {
-      ...meaning,
+      bearing,
+      messages,
+      title,
       id,
       parent: fields.parentId === null ? null : stringOf(fields.parentId),
       time: fields.timestamp ?? fieldsOf(fields.message).timestamp,
-      copy: { ...copy, id, timestamp: fields.timestamp },
+      copy: Object.assign(kept, { id, timestamp: fields.timestamp }),
     };
   }
 }

@@ -1,6 +1,6 @@
-import Database from 'better-sqlite3';
+import { SpillingMap } from './spilling-map.js';
 
-const CACHE_KIB = 128 * 1024;
+const MIB = 1024 * 1024;
 
 /** Where a row stands, and so where its children do. */
 export interface Standing {
@@ -13,45 +13,32 @@ export interface Standing {
 }
 
 interface IndexedRow extends Standing {
-  id: string;
   /** Tells a row that was written twice from another that has its id. */
   fingerprint: number;
 }
 
-/** Any row can be the parent of a later one. Millions of ids would not fit the heap, so they go in a temporary file. */
+/** Any row can be the parent of a later one, and any call can repeat the id of an earlier one. */
 export class RowIndex {
-  private readonly database = new Database('');
-  private readonly replaceRow;
-  private readonly selectRow;
-  private readonly insertCall;
-  private latest: IndexedRow | undefined;
-
-  constructor() {
-    this.database.exec(`
-      PRAGMA journal_mode = OFF; PRAGMA cache_size = -${CACHE_KIB};
-      CREATE TABLE rows (id TEXT PRIMARY KEY, fingerprint, branch, turn, place, copied) WITHOUT ROWID;
-      CREATE TABLE calls (id TEXT PRIMARY KEY) WITHOUT ROWID;
-      BEGIN`);
-    this.replaceRow = this.database.prepare('REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?)');
-    this.selectRow = this.database.prepare<[string], IndexedRow>('SELECT * FROM rows WHERE id = ?');
-    this.insertCall = this.database.prepare('INSERT OR IGNORE INTO calls VALUES (?)');
-  }
+  private readonly rows = new SpillingMap<IndexedRow>(48 * MIB);
+  private readonly calls = new SpillingMap<true>(24 * MIB);
 
   find(id: string): IndexedRow | undefined {
-    return id === this.latest?.id ? this.latest : this.selectRow.get(id);
+    return this.rows.get(id);
   }
 
   put(id: string, fingerprint: number, { branch, turn, place, copied }: Standing): void {
-    this.replaceRow.run(id, fingerprint, branch, turn, place, copied);
-    this.latest = { id, fingerprint, branch, turn, place, copied };
+    this.rows.set(id, { fingerprint, branch, turn, place, copied });
   }
 
   /** Whether no call had this id before. */
   claimCall(id: string): boolean {
-    return this.insertCall.run(id).changes > 0;
+    if (this.calls.get(id)) return false;
+    this.calls.set(id, true);
+    return true;
   }
 
   close(): void {
-    this.database.close();
+    this.rows.close();
+    this.calls.close();
   }
 }

@@ -1,0 +1,19 @@
+import { PerformanceObserver } from 'node:perf_hooks';
+import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
+
+const ROOMY_HEAP_BYTES = 192 * 1024 * 1024;
+const [LEAST_PERCENT, MOST_PERCENT] = [50, 300];
+
+/**
+ * V8 lets a heap grow by a share of what is live before it collects all of it. By its own choice of that
+ * share, a small heap is collected several times a second, and a large one grows to four times its need.
+ */
+export function paceHeapGrowth(): void {
+  new PerformanceObserver(() => {
+    const live = getHeapSpaceStatistics().find(
+      ({ space_name }) => space_name === 'old_space',
+    )?.space_used_size;
+    const percent = Math.round(100 * (ROOMY_HEAP_BYTES / (live ?? ROOMY_HEAP_BYTES) - 1));
+    setFlagsFromString(`--heap-growing-percent=${Math.min(Math.max(percent, LEAST_PERCENT), MOST_PERCENT)}`);
+  }).observe({ type: 'gc' });
+}
