@@ -3,7 +3,8 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 
-const IDLE_WINDOW_MS = 1200;
+/** Longer than the indexer stands back after a rush. */
+const IDLE_WINDOW_MS = 2000;
 const IDLE_CPU_MS = 60;
 
 /** The kernel's own high-water mark, so that no peak falls between two samples. */

@@ -1,8 +1,8 @@
 import { Worker } from 'node:worker_threads';
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import type { Logger } from 'pino';
+import type { Subscription } from 'rxjs';
 import { DecklogError } from '../../../libs/contracts/index.js';
-import { isReadOnlyImport } from '../../../libs/conversations/index.js';
 import { deleteReadModels, isDamage } from '../../../libs/event-sourcing/index.js';
 import type { Search, SearchFiles } from '../../../libs/search/index.js';
 import { DataFolder } from '../startup/data-folder.js';
@@ -10,6 +10,7 @@ import { LOGGER, SETTINGS } from '../startup/resources.js';
 import type { Settings } from '../startup/settings.js';
 import { ReadModelRepair } from '../storage/read-model-repair.js';
 import { ReadModels } from '../storage/read-models.js';
+import { busyMoments } from './busy-moments.js';
 import type { ThreadAnswer, ThreadRequest, ThreadStart } from './search-thread.js';
 
 /** The thread starts this long after the server, or after a failure, unless a search needs it sooner. */
@@ -24,6 +25,7 @@ export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly waiting = new Map<number, (answer?: ThreadAnswer) => void>();
   private thread?: Worker;
   private starter?: NodeJS.Timeout;
+  private standingBack?: Subscription;
   private lastId = 0;
   private isClosed = false;
 
@@ -41,10 +43,8 @@ export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
     this.starter = setInterval(() => this.start(), START_DELAY_MS).unref();
     // The thread keeps its place by row ids, which a rebuild changes.
     this.repair.repaired.subscribe(() => this.post({ type: 'close' }));
-    // Indexing an import as it arrives would take a core from it. A search still makes the index catch up.
-    this.readModels.conversations.projection.changes.subscribe(({ conversation, events }) => {
-      if (events.length > 0 && isReadOnlyImport(conversation)) this.post({ type: 'stand-back' });
-    });
+    // Indexing would take a core from the rush and its clients. A search still makes the index catch up.
+    this.standingBack = busyMoments().subscribe(() => this.post({ type: 'stand-back' }));
     this.readModels.withheld.versions.subscribe(() =>
       this.post({ type: 'withhold', secrets: this.secrets() }),
     );
@@ -53,6 +53,7 @@ export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
   async onModuleDestroy(): Promise<void> {
     this.isClosed = true;
     clearInterval(this.starter);
+    this.standingBack?.unsubscribe();
     this.post({ type: 'close' });
     const { thread } = this;
     if (thread) await new Promise((exited) => thread.once('exit', exited));
