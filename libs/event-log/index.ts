@@ -5,3 +5,4 @@ export * from './hash-chain.js';
 export * from './open-event-log.js';
 export * from './sqlite/sqlite-event-log.js';
 export { NewerLog, requireReadable, UnreadableEvent, type EventPlace } from './unreadable.js';
+export { CHECKPOINT_PAGES } from './sqlite/log-file.js';

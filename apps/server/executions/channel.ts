@@ -16,8 +16,8 @@ import type { Outlet } from '../sockets/outlet.js';
 export const HEARTBEAT_SECONDS = 20;
 /** How many executions a socket that follows all of them may be behind on. */
 export const MAX_OWED_EXECUTIONS = 512;
-/** What a frame keeps for the fields around an input or output. */
-const FRAME_ENVELOPE_BYTES = 20 * 1024;
+/** The rest of a frame is kept for the fields around an input or output. */
+const MAX_FRAMED_VALUE_BYTES = MAX_VALUE_BYTES - 20 * 1024;
 
 /**
  * One socket of `/events`. It holds a cursor for each execution and never a queue of events: it reads a page,
@@ -108,16 +108,15 @@ export class Channel {
     const after = this.cursors.get(id) ?? 0;
     const events =
       this.lastSequenceOf(id) > after ? this.executions.history.read(id, after, MAX_REPORT_EVENTS) : [];
-    const last = events.at(-1);
-    if (last) {
-      this.cursors.set(id, last.sequence);
+    if (events.length > 0) {
+      this.cursors.set(id, after + events.length);
       this.owed.add(id);
     } else if (this.followsAll) this.cursors.delete(id);
 
     const { dropped } = this;
     this.dropped = 0;
     if (dropped > 0) await this.send({ type: 'stream.lagged', data: { dropped } });
-    for (const event of events) await this.send(fitted(event));
+    for (const event of events) await this.sendJson(fitted(event));
   }
 
   /** Zero for one that the viewer may not see, just as for one that does not exist yet. */
@@ -125,22 +124,23 @@ export class Channel {
     return this.executions.listings.findFor(this.viewer, id)?.lastSequence ?? 0;
   }
 
-  private send(frame: ExecutionEvent | StreamControl): Promise<void> {
+  private send(frame: StreamControl): Promise<void> {
+    return this.sendJson(JSON.stringify(frame));
+  }
+
+  private sendJson(frame: string): Promise<void> {
     if (this.socket.readyState !== this.socket.OPEN) return Promise.resolve();
     this.heartbeat.refresh();
-    return this.outlet.sendText(JSON.stringify(frame));
+    return this.outlet.sendText(frame);
   }
 }
 
-function fitted(event: ExecutionEvent): ExecutionEvent {
+function fitted(json: string): string {
+  if (Buffer.byteLength(json) <= MAX_FRAMED_VALUE_BYTES) return json;
+  const event = JSON.parse(json) as ExecutionEvent;
   const fit = (value: unknown): unknown =>
-    withheldIfLarge(
-      value,
-      { self: linksOf(event.execution_id).self },
-      MAX_VALUE_BYTES - FRAME_ENVELOPE_BYTES,
-    );
-  if (event.type === 'execution.created')
-    return { ...event, data: { ...event.data, input: fit(event.data.input) } };
-  if (event.type === 'execution.completed') return { ...event, data: { output: fit(event.data.output) } };
-  return event;
+    withheldIfLarge(value, { self: linksOf(event.execution_id).self }, MAX_FRAMED_VALUE_BYTES);
+  if (event.type === 'execution.created') event.data.input = fit(event.data.input);
+  if (event.type === 'execution.completed') event.data.output = fit(event.data.output);
+  return JSON.stringify(event);
 }

@@ -28,18 +28,21 @@ export class ExecutionQueries {
     return this.readModels.executions.view(id, this.require(viewer, id));
   }
 
-  history(viewer: Actor, id: string, after: number, limit: number): ExecutionHistory {
+  /** The JSON of an `ExecutionHistory`. */
+  history(viewer: Actor, id: string, after: number, limit: number): string {
     const { state, lastSequence } = this.require(viewer, id);
     const events = this.readModels.executions.history.read(id, after, limit);
-    const last_sequence = events.at(-1)?.sequence ?? Math.max(after, lastSequence);
-    return {
+    const last_sequence = events.length > 0 ? after + events.length : Math.max(after, lastSequence);
+    const rest: Omit<ExecutionHistory, 'events'> = {
       execution_id: id,
       state,
-      events,
       last_sequence,
       more: last_sequence < lastSequence,
       truncated: false,
     };
+    // `join` would copy the whole page once more.
+    const listed = events.reduce((json, event) => (json ? `${json},${event}` : event), '');
+    return `${JSON.stringify(rest).slice(0, -1)},"events":[${listed}]}`;
   }
 
   list(

@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { All, Body, Controller, Get, Headers, Param, Post, Query } from '@nestjs/common';
+import { All, Body, Controller, Get, Header, Headers, Param, Post, Query } from '@nestjs/common';
 import { ApiBody, ApiExcludeEndpoint, ApiHeader, ApiTags } from '@nestjs/swagger';
 import {
   CancelAnswer,
@@ -116,7 +116,8 @@ export class ExecutionsController {
   @Get(`${PREFIX}/events`)
   @Route(GRANTEES, "Read an execution's events after a sequence", ExecutionHistory)
   @OpenToLoopback()
-  events(@CalledBy() caller: Caller, @Query() { id, after, limit }: HistoryQuery): ExecutionHistory {
+  @Header('content-type', 'application/json; charset=utf-8')
+  events(@CalledBy() caller: Caller, @Query() { id, after, limit }: HistoryQuery): string {
     return this.queries.history(caller, id, after, Math.min(limit, MAX_REPORT_EVENTS));
   }
 

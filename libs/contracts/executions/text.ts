@@ -10,7 +10,7 @@ const WHOLE_PIECES = new RegExp(`[^]{1,${MAX_LINE_CHARACTERS - 1}}`, 'gu');
 
 /** Drops terminal escapes, and turns every control character but tab into a space. */
 export function plainLine(text: string): string {
-  return text.replace(ESCAPES, '').replace(CONTROLS, ' ');
+  return text.search(CONTROLS) < 0 ? text : text.replace(ESCAPES, '').replace(CONTROLS, ' ');
 }
 
 /** The same, with line ends kept. */

@@ -5,6 +5,8 @@ import { DecklogError } from '../../contracts/index.js';
 import { LogUnavailable } from '../event-log.js';
 
 const SCHEMA_VERSION = 1;
+/** Each commit rewrites the same few index pages, and a checkpoint copies them only once. */
+export const CHECKPOINT_PAGES = 4000;
 
 const SCHEMA = `
   CREATE TABLE events (
@@ -58,6 +60,7 @@ function prepare(database: Database): void {
     );
   database.pragma('journal_mode = WAL');
   database.pragma('synchronous = FULL');
+  database.pragma(`wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
   database
     .transaction(() => {
       if (schemaVersion(database) === 0) database.exec(SCHEMA);

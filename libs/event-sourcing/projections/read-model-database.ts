@@ -1,7 +1,7 @@
 import { existsSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import { digestOf } from '../../contracts/digest.js';
-import { LOG_FORMAT, type EventLog } from '../../event-log/index.js';
+import { CHECKPOINT_PAGES, LOG_FORMAT, type EventLog } from '../../event-log/index.js';
 import { Checkpoint } from './checkpoint.js';
 import type { ReadModelDatabase, ReadModelSchema } from './projection.js';
 import { isDamage, isSound, readModelFailure, ReadModelsDamaged } from './read-model-faults.js';
@@ -86,6 +86,7 @@ function connect(file: string): ReadModelDatabase {
     database.pragma('journal_mode = WAL');
     // A power cut may lose the last commits, and their checkpoint with them. The log then supplies them again.
     database.pragma('synchronous = NORMAL');
+    database.pragma(`wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
     return database;
   } catch (error) {
     database.close();

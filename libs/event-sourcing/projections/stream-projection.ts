@@ -30,6 +30,8 @@ export interface StreamTables<State, F, Change> {
 /** Folds one kind of stream with the deciders' own `evolve`, and keeps the snapshots that commands start from. */
 export class StreamProjection<State, F extends Fact, Change> implements Projection {
   private readonly states = new LRUCache<string, Folded<State>>({ max: CACHED_STREAMS });
+  /** Streams that were looked for, and have not begun. */
+  private readonly absent = new LRUCache<string, true>({ max: CACHED_STREAMS });
   private readonly snapshots: Snapshots<State>;
   private readonly stopped: StoppedStreams;
   private readonly published = new Subject<Change>();
@@ -59,7 +61,10 @@ export class StreamProjection<State, F extends Fact, Change> implements Projecti
   }
 
   lastReadable(id: string): Folded<State> | undefined {
-    return this.states.get(id) ?? this.snapshots.load(streamName(this.kind, id));
+    if (this.absent.has(id)) return undefined;
+    const folded = this.states.get(id) ?? this.snapshots.load(streamName(this.kind, id));
+    if (!folded) this.absent.set(id, true);
+    return folded;
   }
 
   /** The exact state that the rows stand for, if the stream has changed lately. */
@@ -93,7 +98,10 @@ export class StreamProjection<State, F extends Fact, Change> implements Projecti
         for (const [stream, folded] of dueSnapshots) this.snapshots.save(stream, folded);
       },
       publish: () => {
-        for (const [id, folded] of reached) this.states.set(id, folded);
+        for (const [id, folded] of reached) {
+          this.states.set(id, folded);
+          this.absent.delete(id);
+        }
         for (const change of changes) this.published.next(change);
       },
     };

@@ -1,7 +1,12 @@
 import type { Statement } from 'better-sqlite3';
+import { LRUCache } from 'lru-cache';
 import { MAX_VIEW_ITEMS, type ExecutionStep, type ExecutionView } from '../../contracts/index.js';
 import type { ReadModelDatabase } from '../../event-sourcing/index.js';
 import type { PackedEvent } from '../reports/packed-events.js';
+
+const CACHED_CHARACTERS = 4 * 1024 * 1024;
+/** Counted for each cached execution, so that their number is bounded too. */
+const CACHE_ENTRY_CHARACTERS = 512;
 
 type Field = 'input' | 'output' | 'error' | 'progress';
 export type Details = Pick<ExecutionView, Field | 'steps' | 'diagnostics'>;
@@ -24,6 +29,8 @@ export class DetailTables {
     CREATE TABLE execution_diagnostics (place INTEGER PRIMARY KEY, execution TEXT NOT NULL, value TEXT NOT NULL);
     CREATE INDEX execution_diagnostics_in_order ON execution_diagnostics (execution);`;
 
+  /** Every report is answered with a view, and most add only lines. */
+  private readonly cache = new LRUCache<string, Details>({ maxSize: CACHED_CHARACTERS });
   private readonly setField: Statement<[string, Field, string]>;
   private readonly selectAll: Statement<[{ id: string }], { field: keyof Details; value: string }>;
   private readonly putStep: Statement<[number | null, string, string, number, string]>;
@@ -43,6 +50,7 @@ export class DetailTables {
   }
 
   write(id: string, event: PackedEvent): void {
+    if (event.type !== 'execution.log') this.cache.delete(id);
     const set = (field: Field, value: unknown): void =>
       void this.setField.run(id, field, JSON.stringify(value));
     switch (event.type) {
@@ -73,9 +81,13 @@ export class DetailTables {
   }
 
   read(id: string): Details {
-    const details: Record<string, unknown> = {};
-    for (const { field, value } of this.selectAll.all({ id })) details[field] = JSON.parse(value);
-    return details as Details;
+    const cached = this.cache.get(id);
+    if (cached) return cached;
+    const rows = this.selectAll.all({ id });
+    const details = Object.fromEntries(rows.map(({ field, value }) => [field, JSON.parse(value)])) as Details;
+    const size = rows.reduce((sum, { value }) => sum + value.length, CACHE_ENTRY_CHARACTERS);
+    this.cache.set(id, details, { size });
+    return details;
   }
 
   /** Closes the latest open step of this name. One that was never started is made, with its name for a title. */

@@ -1,7 +1,7 @@
 import type { Statement } from 'better-sqlite3';
-import { EXECUTION_PROTOCOL, type ExecutionEvent, type TimedEvent } from '../../contracts/index.js';
 import type { ReadModelDatabase } from '../../event-sourcing/index.js';
-import { unpack, type PackedEvent } from '../reports/packed-events.js';
+import type { PackedEvent } from '../reports/packed-events.js';
+import { bodiesOf, eventJson } from './event-json.js';
 
 /** A page closes with the row that takes it past this much stored text. */
 const MAX_PAGE_CHARACTERS = 2 * 1024 * 1024;
@@ -13,40 +13,33 @@ export class HistoryTable {
     CREATE UNIQUE INDEX execution_history_by_sequence ON execution_history (execution, last_sequence);`;
 
   private readonly insert: Statement<[string, number, string]>;
-  private readonly select: Statement<[string, number], { last_sequence: number; events: string }>;
+  private readonly select: Statement<[string, number], [number, string]>;
 
   constructor(database: ReadModelDatabase) {
     this.insert = database.prepare('REPLACE INTO execution_history VALUES (?, ?, ?)');
-    this.select = database.prepare(
-      'SELECT last_sequence, events FROM execution_history WHERE execution = ? AND last_sequence > ? ORDER BY last_sequence',
-    );
+    this.select = database
+      .prepare<[string, number], [number, string]>(
+        'SELECT last_sequence, events FROM execution_history WHERE execution = ? AND last_sequence > ? ORDER BY last_sequence',
+      )
+      .raw();
   }
 
   write(id: string, lastSequence: number, events: PackedEvent[]): void {
     if (events.length > 0) this.insert.run(id, lastSequence, JSON.stringify(events));
   }
 
-  read(id: string, after: number, limit: number): ExecutionEvent[] {
-    const page: ExecutionEvent[] = [];
+  /** The JSON of each event. Their sequences follow `after` without a gap. */
+  read(id: string, after: number, limit: number): string[] {
+    const page: string[] = [];
     let characters = 0;
-    for (const row of this.select.iterate(id, after)) {
-      const events = unpack(JSON.parse(row.events) as PackedEvent[]);
-      for (const [index, event] of events.entries()) {
-        const sequence = row.last_sequence - events.length + index + 1;
-        if (sequence <= after || page.length >= limit) continue;
-        const { type, timestamp, data } = event as TimedEvent & { data?: object };
-        // Spelling the fields out is several times quicker than a spread.
-        page.push({
-          schema_version: EXECUTION_PROTOCOL,
-          event_id: `${id}#${sequence}`,
-          execution_id: id,
-          sequence,
-          type,
-          timestamp,
-          data,
-        } as ExecutionEvent);
+    for (const [lastSequence, stored] of this.select.iterate(id, after)) {
+      const bodies = bodiesOf(JSON.parse(stored) as PackedEvent[]);
+      let sequence = lastSequence - bodies.length;
+      for (const body of bodies) {
+        sequence += 1;
+        if (sequence > after && page.length < limit) page.push(eventJson(id, sequence, body));
       }
-      characters += row.events.length;
+      characters += stored.length;
       if (page.length >= limit || characters > MAX_PAGE_CHARACTERS) break;
     }
     return page;

@@ -16,17 +16,10 @@ export function pack(events: TimedEvent[]): PackedEvent[] {
     const last = packed.at(-1);
     if (last?.type === type && last.timestamp === timestamp && last.stream === data.stream)
       last.lines.push(data.message);
-    else packed.push({ type, timestamp, stream: data.stream, lines: [data.message] });
+    // In key order, which is quicker to hash.
+    else packed.push({ lines: [data.message], stream: data.stream, timestamp, type });
   }
   return packed;
-}
-
-export function unpack(packed: PackedEvent[]): TimedEvent[] {
-  return packed.flatMap((event): TimedEvent[] => {
-    if (event.type !== 'execution.log') return [event];
-    const { type, timestamp, stream, lines } = event;
-    return lines.map((message) => ({ type, timestamp, data: { stream, message } }));
-  });
 }
 
 export function countOf(event: PackedEvent): number {

@@ -6,6 +6,9 @@ import { noteHeartbeat } from '../lifecycle/silence.js';
 import type { CleanReport } from './clean-report.js';
 import { countOf, pack } from './packed-events.js';
 
+/** More than all of a line's JSON but its text. */
+const LINE_FIELDS_BYTES = 128;
+
 export interface Receipt {
   report: CleanReport;
   runner: Runner;
@@ -71,6 +74,7 @@ function takeEvents(
   room: number,
 ): { facts: ExecutionFact[]; tooLarge?: DecklogError } {
   let { through, state } = execution;
+  const mayOverflow = report.events.reduce((sum, { event }) => sum + mostBytesOf(event), 0) > room;
   let bytes = 0;
   const applied: TimedEvent[] = [];
   const setAside: TimedEvent[] = [];
@@ -78,7 +82,7 @@ function takeEvents(
     if (sequence <= through) continue;
     if (sequence > through + 1) break;
     // Packing only makes events smaller.
-    bytes += sizeOf(event) + 1;
+    if (mayOverflow) bytes += sizeOf(event) + 1;
     if (bytes > room && through === execution.through)
       return { facts: [], tooLarge: overLimit(`Event ${sequence}`, bytes, room) };
     if (bytes > room) break;
@@ -90,7 +94,14 @@ function takeEvents(
     state = next ?? state;
   }
   if (through === execution.through) return { facts: [] };
-  return { facts: [{ type: 'events-reported', through, events: pack(applied), setAside: pack(setAside) }] };
+  return { facts: [{ type: 'events-reported', events: pack(applied), setAside: pack(setAside), through }] };
+}
+
+/** Spares a line being serialised. JSON takes at most six bytes for a code unit. */
+function mostBytesOf(event: TimedEvent): number {
+  return event.type === 'execution.log'
+    ? LINE_FIELDS_BYTES + 6 * event.data.message.length
+    : sizeOf(event) + 1;
 }
 
 function sizeOf(value: object): number {
