@@ -1,7 +1,7 @@
 import { PerformanceObserver } from 'node:perf_hooks';
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 
-const ROOMY_HEAP_BYTES = 192 * 1024 * 1024;
+const ROOMY_HEAP_BYTES = 96 * 1024 * 1024;
 const [LEAST_PERCENT, MOST_PERCENT] = [50, 300];
 
 /**

@@ -82,8 +82,10 @@ export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
   private start(): void {
     if (this.thread) return;
     const workerData: ThreadStart = { files: this.files, secrets: this.secrets() };
+    // What indexing makes is soon dead, so a larger nursery would only hold memory.
+    const resourceLimits = { maxYoungGenerationSizeMb: 6 };
     let isDamaged = false;
-    this.thread = new Worker(new URL('./search-thread.js', import.meta.url), { workerData })
+    this.thread = new Worker(new URL('./search-thread.js', import.meta.url), { workerData, resourceLimits })
       .on('message', (answer: ThreadAnswer) => {
         this.waiting.get(answer.id)?.(answer);
         this.waiting.delete(answer.id);
