@@ -21,8 +21,8 @@ function commitWaiting() {
 }
 
 const server = createServer(async (request, response) => {
-  if (request.method !== 'POST') return response.end();
-  const data = JSON.stringify(await json(request));
-  if (waiting.push({ stream: request.url, data, response }) === 1) setImmediate(commitWaiting);
+  const { id: stream, events } = await json(request);
+  const data = JSON.stringify(events.map((event) => event.data.message));
+  if (waiting.push({ stream, data, response }) === 1) setImmediate(commitWaiting);
 }).listen(0, '127.0.0.1', () => process.send(`http://127.0.0.1:${server.address().port}`));
 process.once('disconnect', () => process.exit());

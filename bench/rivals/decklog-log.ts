@@ -4,12 +4,12 @@ import { WebSocket } from 'ws';
 import {
   MAX_REPORT_EVENTS,
   MAX_SILENCE_SECONDS,
-  newExecutionId,
   SILENCE_HEADER,
   type ExecutionHistory,
 } from '../../libs/contracts/index.js';
 import { call } from '../support/http.js';
 import { startDecklog, type Setting } from '../support/setting.js';
+import { Reports } from './reports.js';
 import type { RivalLog, RivalStream } from './rival-log.js';
 
 const PAGES_IN_FLIGHT = 3;
@@ -28,38 +28,22 @@ export async function startDecklogLog(setting: Setting): Promise<RivalLog> {
 }
 
 async function createExecution(url: string, token: string): Promise<RivalStream> {
-  const id = newExecutionId();
+  const reports = new Reports();
+  const { id } = reports;
   const routes = `${url}/api/v1/executions`;
   const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
-  let sequence = 1;
 
-  async function report(bodies: object[], terms = {}): Promise<void> {
-    const timestamp = new Date().toISOString();
-    const events = bodies.map((body) => {
-      sequence += 1;
-      return {
-        schema_version: '1',
-        event_id: `${id}#${sequence}`,
-        execution_id: id,
-        sequence,
-        timestamp,
-        ...body,
-      };
-    });
-    const body = JSON.stringify({ id, capability: 'bench', title: 'Bench', pid: process.pid, events });
-    assert.equal(
-      JSON.parse(await call('POST', `${routes}/report`, { ...headers, ...terms }, body)).through,
-      sequence,
-    );
+  async function report(body: string, terms = {}): Promise<void> {
+    const { through } = JSON.parse(await call('POST', `${routes}/report`, { ...headers, ...terms }, body));
+    assert.equal(through, reports.sequence);
   }
 
-  await report([{ type: 'execution.started' }], { [SILENCE_HEADER]: MAX_SILENCE_SECONDS });
+  await report(reports.of([{ type: 'execution.started' }]), { [SILENCE_HEADER]: MAX_SILENCE_SECONDS });
   return {
-    append: (lines) =>
-      report(lines.map((message) => ({ type: 'execution.log', data: { stream: 'stdout', message } }))),
+    append: (lines) => report(reports.ofLines(lines)),
 
     async follow(onLine) {
-      const socket = new WebSocket(`${url}/events?execution=${id}&after=${sequence}`, { headers });
+      const socket = new WebSocket(`${url}/events?execution=${id}&after=${reports.sequence}`, { headers });
       socket.on('message', (bytes) => {
         const { type, data } = JSON.parse(bytes.toString());
         if (type === 'execution.log') onLine(data.message);

@@ -11,18 +11,9 @@ import type { RivalLog, RivalStream } from './rival-log.js';
 const headers = { 'content-type': 'application/json' };
 
 /** `@durable-streams/server`, with JSON streams. An event is its line and nothing more. */
-export function startPeerLog(): Promise<RivalLog> {
-  return startLog('peer-server.js');
-}
-
-/** It takes the peer's appends, and serves no reads. */
-export function startBareHttpLog(): Promise<RivalLog> {
-  return startLog('bare-http-server.js');
-}
-
-async function startLog(script: string): Promise<RivalLog> {
+export async function startPeerLog(): Promise<RivalLog> {
   const folder = await mkdtemp(join(tmpdir(), 'decklog-peer-'));
-  const { url, pid, stop } = await startServerScript(new URL(script, import.meta.url), folder);
+  const { url, pid, stop } = await startServerScript(new URL('peer-server.js', import.meta.url), folder);
   return {
     pid,
     createStream: () => createStream(`${url}/bench/${randomUUID()}`),

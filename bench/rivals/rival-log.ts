@@ -9,6 +9,10 @@ export interface RivalLog {
   stop(): Promise<unknown>;
 }
 
+export interface WrittenLog extends Pick<RivalLog, 'pid'> {
+  createStream(): Promise<Pick<RivalStream, 'append'>>;
+}
+
 export interface RivalStream {
   /** One request, which resolves once the lines are durable. */
   append(lines: string[]): Promise<void>;

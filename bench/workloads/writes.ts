@@ -1,7 +1,7 @@
+import { startBareHttpLog } from '../rivals/bare-http-log.js';
 import { bareSqliteRowsPerSecond } from '../rivals/bare-sqlite.js';
 import { startBothLogs } from '../rivals/both-logs.js';
-import { startBareHttpLog } from '../rivals/peer-log.js';
-import { someLines, type RivalLog } from '../rivals/rival-log.js';
+import { someLines, type WrittenLog } from '../rivals/rival-log.js';
 import { inTurn, median, timed, type Comparison } from '../support/figures.js';
 import { cpuMs, untilIdle } from '../support/processes.js';
 import type { Setting } from '../support/setting.js';
@@ -15,7 +15,7 @@ interface Rate {
 
 /** Each writer has a stream of its own, and waits for one answer before it sends the next request. */
 async function write(
-  log: RivalLog,
+  log: WrittenLog,
   writers: number,
   linesPerRequest: number,
   seconds: number,
@@ -51,7 +51,7 @@ function besideFloor(unit: string, decklog: Rate[], floor: Rate[]): Comparison {
 export async function* writes(setting: Setting): AsyncGenerator<Comparison> {
   const seconds = SECONDS * setting.scale;
   await using logs = await startBothLogs(setting);
-  await using bare = Object.assign(await startBareHttpLog(), { [Symbol.asyncDispose]: () => bare.stop() });
+  await using bare = await startBareHttpLog();
   for (const log of [logs.decklog, logs.peer, bare]) await write(log, 50, 1, seconds);
 
   for (const [work, writers, atLeast] of [
