@@ -103,8 +103,6 @@ export interface CopiedRow {
   row: object;
   /** The tool results that are empty in `row`, since entries hold them. */
   gaps?: Gap[];
-  /** A CRC-32 of the row's text, by which `RowsRead` covers the gaps too. */
-  fingerprint?: number;
 }
 
 export interface Gap {

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { ImportedEntry } from '../../libs/contracts/imports.js';
 import { requireValid } from '../../libs/contracts/validation.js';
 import { entriesOf, inReplies } from '../../libs/host/history/entries.js';
-import { HistoryReader } from '../../libs/host/history/history-reader.js';
+import { HistoryReader, RowTally } from '../../libs/host/history/history-reader.js';
 import { survey } from '../../libs/host/history/survey.js';
 import { History, START } from './histories.js';
 import { linesOf } from './read-back.js';
@@ -34,6 +34,23 @@ describe.each(['pi', 'claude-code'])('a history of %s', (harness) => {
   const all = ['user: one', 'assistant: two', 'user: three', 'assistant: four'];
   const [head, [third, fourth]] = [lines.slice(0, -2).join('\n'), lines.slice(-2)];
   const thirdLine = lines.length - 1;
+
+  it('leaves no trace of a long tool result in the copy, and still tells when it changes', async () => {
+    const history = start();
+    history.reply(history.call('a', 'env')).result('a', `${'PATH=/bin '.repeat(20)}KEY=red`);
+    const copyOf = async (text) => {
+      const [reader, tally] = [new HistoryReader(await survey('h.jsonl', chunks(text))), new RowTally()];
+      let copy = '';
+      for await (const row of reader.rows(chunks(text))) {
+        tally.add(row);
+        copy += row.copy;
+      }
+      return { copy, digest: tally.read().digest };
+    };
+    const [red, blue] = [await copyOf(history.text), await copyOf(history.text.replaceAll('=red', '=blue'))];
+    expect(red.copy).toBe(blue.copy);
+    expect(red.digest).not.toBe(blue.digest);
+  });
 
   it('gives one message for a reply, and no branch for parallel calls', async () => {
     const history = new History(harness).prompt('go');

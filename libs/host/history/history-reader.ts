@@ -37,6 +37,8 @@ export interface HistoryRow {
   messages: PlacedMessage[];
   /** Its line in the native copy. */
   copy: Buffer;
+  /** Left out of the copy, where it would let a reader test guesses at a secret in a gap. */
+  gapsFingerprint: string;
 }
 
 /** Counts and hashes what was read and not the file's bytes, so that saving it with other line ends changes nothing. */
@@ -44,9 +46,9 @@ export class RowTally {
   rows = 0;
   private readonly hash = createHash('sha256');
 
-  add({ copy }: HistoryRow): void {
+  add({ copy, gapsFingerprint }: HistoryRow): void {
     this.rows += 1;
-    this.hash.update(copy);
+    this.hash.update(copy).update(gapsFingerprint);
   }
 
   read(): RowsRead {
@@ -125,11 +127,11 @@ export class HistoryReader {
       createdAt: this.time,
       extendsReply,
     }));
-    const heading: Omit<CopiedRow, 'row'> =
-      gaps.length > 0 ? { branch, place, gaps, fingerprint } : { branch, place };
+    const heading: Omit<CopiedRow, 'row'> = gaps.length > 0 ? { branch, place, gaps } : { branch, place };
     return {
       line,
       messages,
+      gapsFingerprint: gaps.length > 0 ? String(fingerprint) : '',
       copy: Buffer.from(`${JSON.stringify(heading).slice(0, -1)},"row":${copyJson}}\n`),
     };
   }
