@@ -18,6 +18,7 @@ import { Isolation } from './checkouts.js';
 
 export const MAX_BATCH_ENTRIES = 4000;
 export const MAX_BATCH_FILES = 100;
+export const MAX_SESSION_CHARACTERS = 300;
 export const BLOB_CHUNK_BYTES = 512 * 1024;
 
 const Title = Type.String({ maxLength: MAX_TITLE_CHARACTERS });
@@ -25,9 +26,9 @@ const Title = Type.String({ maxLength: MAX_TITLE_CHARACTERS });
 export const ImportSource = closed({
   harness: Harness,
   /** Tells this history from every other of its harness, wherever its file lies. */
-  session: label(300),
+  session: label(MAX_SESSION_CHARACTERS),
   /** For a subagent, the `session` of the history that started it. */
-  parentSession: Type.Optional(label(300)),
+  parentSession: Type.Optional(label(MAX_SESSION_CHARACTERS)),
   title: Title,
   startedAt: Time,
   /** An epoch that cannot take the file as it is now. It gives way to a new one or, if continued, to a new conversation. */

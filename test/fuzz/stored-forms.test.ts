@@ -48,7 +48,7 @@ it.each(['pi', 'claude-code'] as const)(
     const isImportable = fc.asyncProperty(files, async (text) => {
       const chunks = () => Readable.from([Buffer.from(text)]);
       const found = await survey('history.jsonl', chunks());
-      if (typeof found === 'string') return;
+      if (!found) return;
       requireValid(ImportSource, found.source, 'source');
       for await (const reply of inReplies(new HistoryReader(found).rows(chunks()), [])) {
         for (const entry of entriesOf(reply, () => undefined).entries) {

@@ -182,3 +182,8 @@ it('tells a history with no messages from a file of another kind', async () => {
     undefined,
   ]);
 });
+
+it('knows a history whose session id is too long to store by its digest', async () => {
+  const { text } = claude({ sessionId: 'x'.repeat(301) }).prompt('hi');
+  expect((await survey('x.jsonl', chunks(text))).source.session).toMatch(/^[\da-f]{64}$/);
+});

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
+import { sha256 } from '../../contracts/digest.js';
 import { titleFrom, type Harness } from '../../contracts/index.js';
-import type { ImportSource } from '../../contracts/imports.js';
+import { MAX_SESSION_CHARACTERS, type ImportSource } from '../../contracts/imports.js';
 import { isUuid } from '../sessions/native-sessions.js';
 import { plainText } from './content.js';
 import { fieldsOf, stringOf, timeOf, type Fields } from './native-row.js';
@@ -37,7 +38,8 @@ export async function survey(file: string, chunks: AsyncIterable<Uint8Array>): P
 
   const name = basename(file, '.jsonl');
   const isSubagent = first.isSidechain === true && !isUuid(name);
-  const names = harness === 'pi' ? { session: stringOf(header?.id) ?? name } : claudeNames(name, first);
+  const names =
+    harness === 'pi' ? { session: fitting(stringOf(header?.id) ?? name) } : claudeNames(name, first);
   const heading = titleFrom(`${isSubagent ? 'Subagent: ' : ''}${title ?? name}`, TITLE_CODE_UNITS);
   const startedAt = timeOf(first.timestamp) ?? timeOf(header?.timestamp) ?? new Date(0).toISOString();
   return { source: { harness, ...names, title: heading, startedAt }, isSubagent, isEmpty };
@@ -57,8 +59,12 @@ function promptIn({ message, isMeta, isCompactSummary }: Fields): string | undef
 
 /** A session that was resumed or forked can begin with rows of the old one, so the file's name comes first. */
 function claudeNames(name: string, row: Fields): Pick<ImportSource, 'session' | 'parentSession'> {
-  const session = stringOf(row.sessionId) ?? name;
+  const session = fitting(stringOf(row.sessionId) ?? name);
   if (isUuid(name)) return { session: name };
   if (row.isSidechain !== true) return { session };
-  return { session: `${session}/${stringOf(row.agentId) ?? name}`, parentSession: session };
+  return { session: fitting(`${session}/${stringOf(row.agentId) ?? name}`), parentSession: session };
+}
+
+function fitting(session: string): string {
+  return session !== '' && session.length <= MAX_SESSION_CHARACTERS ? session : sha256(session);
 }
