@@ -1,5 +1,4 @@
 // Writes the present version's folder in kept/: its public surface, a log with every type of fact, and what that log reads as.
-import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { keptFile, VERSION } from './kept.js';
 import { factTypesMissingFrom } from './log/fact-types.js';
@@ -8,7 +7,10 @@ import { writeLog } from './log/write-log.js';
 import { serialise } from './surface/surface.js';
 import { presentSurfaces } from './surface/surfaces.js';
 
-if (execFileSync('git', ['tag', '--list', `v${VERSION}`]).length > 0) {
+/** Listed here and not as tags, which a clone can lack. */
+const RELEASED = ['0.1.0'];
+
+if (RELEASED.includes(VERSION)) {
   console.error(
     `${VERSION} is released, so what is kept of it stays. Raise the version in package.json first.`,
   );
