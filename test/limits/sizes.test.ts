@@ -60,6 +60,13 @@ describe('with a heap of 128 MB', () => {
       expect(status).toBe(400);
   });
 
+  it('keeps none of the long names that it was asked about', async () => {
+    for (let n = 0; n < 130; n += 1) {
+      const report = { id: 'none', capability: `${n}`.padEnd(MIB - 100, 'x'), title: '', pid: 1 };
+      expect((await post('executions/report', JSON.stringify(report))).status).toBe(400);
+    }
+  });
+
   it('refuses headers and an id that are too long', async () => {
     const get = (path, headers = {}) => fetch(`${stage.server.url}/api/v1/${path}`, { headers });
     expect((await get('me', { padding: 'x'.repeat(15 * 1024) })).status).toBe(401);

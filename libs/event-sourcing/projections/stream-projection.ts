@@ -16,6 +16,8 @@ import { Snapshots } from './snapshots.js';
 import { StoppedStreams } from './stopped-streams.js';
 
 const CACHED_STREAMS = 10_000;
+const ABSENT_STREAMS = 1000;
+const MAX_ABSENT_ID_LENGTH = 128;
 const MAX_EVENTS_BETWEEN_SNAPSHOTS = 100;
 
 export type ProjectedStep<State, F> = Step<State, F> & { id: string; at: string };
@@ -30,8 +32,12 @@ export interface StreamTables<State, F, Change> {
 /** Folds one kind of stream with the deciders' own `evolve`, and keeps the snapshots that commands start from. */
 export class StreamProjection<State, F extends Fact, Change> implements Projection {
   private readonly states = new LRUCache<string, Folded<State>>({ max: CACHED_STREAMS });
-  /** Streams that were looked for, and have not begun. */
-  private readonly absent = new LRUCache<string, true>({ max: CACHED_STREAMS });
+  /** Streams that were looked for, and have not begun. Callers choose these ids, so their length is bounded too. */
+  private readonly absent = new LRUCache<string, true>({
+    max: ABSENT_STREAMS,
+    maxEntrySize: MAX_ABSENT_ID_LENGTH,
+    sizeCalculation: (_, id) => id.length || 1,
+  });
   private readonly snapshots: Snapshots<State>;
   private readonly stopped: StoppedStreams;
   private readonly published = new Subject<Change>();
