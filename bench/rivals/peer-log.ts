@@ -1,23 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { call, open } from '../support/http.js';
-import { startServerScript } from '../support/processes.js';
+import { startStoringScript } from '../support/processes.js';
 import type { RivalLog, RivalStream } from './rival-log.js';
 
 const headers = { 'content-type': 'application/json' };
 
 /** `@durable-streams/server`, with JSON streams. An event is its line and nothing more. */
 export async function startPeerLog(): Promise<RivalLog> {
-  const folder = await mkdtemp(join(tmpdir(), 'decklog-peer-'));
-  const { url, pid, stop } = await startServerScript(new URL('peer-server.js', import.meta.url), folder);
+  const { url, pid, stop } = await startStoringScript(new URL('peer-server.js', import.meta.url));
   return {
     pid,
     createStream: () => createStream(`${url}/bench/${randomUUID()}`),
-    stop: () => stop().then(() => rm(folder, { recursive: true })),
+    stop,
   };
 }
 

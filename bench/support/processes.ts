@@ -1,6 +1,9 @@
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 
 /** Longer than the indexer stands back after a rush. */
@@ -24,6 +27,13 @@ export async function startServerScript(script: URL, ...args: string[]) {
   const [url] = await once(child, 'message');
   const stop = async () => void (await Promise.all([once(child, 'exit'), child.kill('SIGKILL')]));
   return { url: url as string, pid: child.pid, stop, [Symbol.asyncDispose]: stop };
+}
+
+/** The same for a script that takes a folder for its files, which is deleted when it stops. */
+export async function startStoringScript(script: URL) {
+  const folder = await mkdtemp(join(tmpdir(), 'decklog-rival-'));
+  const { url, pid, stop } = await startServerScript(script, folder);
+  return { url, pid, stop: () => stop().then(() => rm(folder, { recursive: true })) };
 }
 
 /** Decklog indexes for search after it has answered, and that work must not fall in a rival's turn. */
