@@ -12,6 +12,11 @@ const MAX_NESTING_DEPTH = 128;
 export function takeBodiesAsBytes(fastify: FastifyInstance): void {
   fastify.removeAllContentTypeParsers();
   fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, bytes, done) => done(null, bytes));
+  // An answered request lingers until the next full collection, which its body would bring on sooner.
+  fastify.addHook('onResponse', (request, _reply, done) => {
+    Object.assign(request, { body: undefined, rawBody: undefined });
+    done();
+  });
 }
 
 /** It is the last guard, so that nothing is parsed for a caller whom another refuses. */
@@ -21,10 +26,9 @@ export const jsonBodyGuard: CanActivate = {
     const { body: bytes } = request;
     if (!Buffer.isBuffer(bytes)) return true;
     try {
-      const bodyText = new TextDecoder('utf-8', { fatal: true }).decode(bytes).trim() || '{}';
-      requireFewValues(bodyText, MAX_BODY_VALUES, 'A body');
-      // The text is for a route that must see what parsing hides, such as a duplicate key.
-      Object.assign(request, { bodyText, body: parseObject(bodyText) });
+      const text = bodyTextOf(bytes);
+      requireFewValues(text, MAX_BODY_VALUES, 'A body');
+      Object.assign(request, { rawBody: bytes, body: parseObject(text) });
       return true;
     } catch (error) {
       if (error instanceof DecklogError) throw error;
@@ -32,6 +36,11 @@ export const jsonBodyGuard: CanActivate = {
     }
   },
 };
+
+/** A route that must see what parsing hides, such as a duplicate key, calls it with its request's `rawBody`. */
+export function bodyTextOf(bytes: Buffer | undefined): string {
+  return new TextDecoder('utf-8', { fatal: true }).decode(bytes).trim() || '{}';
+}
 
 function parseObject(text: string): object {
   const body: unknown = JSON.parse(text);

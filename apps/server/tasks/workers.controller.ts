@@ -16,6 +16,7 @@ import {
 import { parseResult } from '../../../libs/contracts/tasks/parse-result.js';
 import { requireValid } from '../../../libs/contracts/validation.js';
 import { CalledBy, type Caller } from '../access/access.guard.js';
+import { bodyTextOf } from '../http/json-bodies.js';
 import { Route } from '../http/route.js';
 import { AttemptChecks } from './attempt-checks.js';
 import { AttemptConversations } from './attempt-conversations.js';
@@ -83,9 +84,9 @@ export class WorkersController {
   result(
     @CalledBy() caller: Caller,
     @Param('id') id: string,
-    @Req() { bodyText = '{}' }: { bodyText?: string },
+    @Req() { rawBody }: { rawBody?: Buffer },
   ): Promise<Task> {
-    return this.board.takeResult(id, caller, parseResult(bodyText));
+    return this.board.takeResult(id, caller, parseResult(bodyTextOf(rawBody)));
   }
 }
 

@@ -42,7 +42,7 @@ export class AttentionReadModel implements Projection {
   readonly changes: Observable<ItemChange> = this.published;
   private readonly insertPart: Statement<[string, string]>;
   private readonly selectWorker: Statement<[string], string>;
-  private readonly noted = new Map<Position, (event: StoredEvent) => ItemChange[]>();
+  private noted = new Map<Position, (event: StoredEvent) => ItemChange[]>();
 
   constructor(log: EventLog, database: ReadModelDatabase) {
     this.items = new ItemTable(database);
@@ -86,7 +86,8 @@ export class AttentionReadModel implements Projection {
 
   async prepare(decisions: StoredDecision[]): Promise<ProjectionUpdate> {
     const updates = await Promise.all([this.inboxes.prepare(decisions), this.webhooks.prepare(decisions)]);
-    this.noted.clear();
+    // A cleared map would keep its old entries, and so whole decisions, until the next full collection.
+    this.noted = new Map();
     let changes: ItemChange[] = [];
     return {
       write: () => {

@@ -29,7 +29,7 @@ interface NotedDecision {
 /** The audit log. It is told of the steps that other read models fold, and so must come after them in the runner's list. */
 export class AuditTrail implements Projection {
   readonly entries: EntryTable;
-  private readonly noted = new Map<Position, NotedDecision>();
+  private noted = new Map<Position, NotedDecision>();
 
   constructor(database: ReadModelDatabase) {
     this.entries = new EntryTable(database);
@@ -50,7 +50,8 @@ export class AuditTrail implements Projection {
   }
 
   prepare(decisions: StoredDecision[]): Promise<ProjectionUpdate> {
-    this.noted.clear();
+    // A cleared map would keep its old entries until the next full collection.
+    this.noted = new Map();
     return Promise.resolve({
       write: () => decisions.forEach((decision) => this.write(decision)),
       publish: () => undefined,
