@@ -17,7 +17,7 @@ const libraries = {
   usage: ['contracts', 'event-sourcing', 'conversations', 'tasks'],
   attention: ['contracts', 'event-log', 'event-sourcing', 'conversations', 'executions', 'tasks'],
   audit: ['contracts', 'event-log', 'event-sourcing', 'access', 'conversations', 'executions', 'tasks'],
-  search: ['contracts', 'event-sourcing', 'executions', 'tasks', 'audit'],
+  search: ['contracts', 'event-sourcing', 'conversations', 'executions', 'tasks', 'audit'],
   fleet: ['contracts', 'event-log', 'event-sourcing'],
   host: ['contracts'],
   client: ['contracts'],

@@ -65,7 +65,7 @@ export async function fillReadModels(file: string, entries: number): Promise<num
       return { event: { ...heading, content, createdAt: new Date().toISOString() }, links: {} };
     });
     const head = { revision: 0, hash: '' };
-    events.write({ id, announced, transcript: {} } as Conversation, head);
+    events.write({ id, announced, transcript: {} } as Conversation, [], head);
     snapshots.save(`conversation-${id}`, { state: { title: `Conversation ${number}`, creator }, head });
     const observers = [creator, 'admin', ...(number === 0 ? ['guest'] : [])];
     listings.setObservers(

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { canonicalJson, digestOf, isInKeyOrder, sha256 } from '../contracts/digest.js';
-import { jsonOf } from './append-size.js';
 import { NO_STREAM, type EventMetadata, type NewEvent, type StoredEvent } from './event-log.js';
 import { newSalt } from './salt.js';
+import { jsonOf } from './serialised.js';
 
 export const LOG_FORMAT = 1;
 

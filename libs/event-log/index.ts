@@ -3,6 +3,7 @@ export * from './append-size.js';
 export * from './event-log.js';
 export * from './hash-chain.js';
 export * from './open-event-log.js';
+export * from './serialised.js';
 export * from './sqlite/sqlite-event-log.js';
 export { NewerLog, requireReadable, UnreadableEvent, type EventPlace } from './unreadable.js';
 export { CHECKPOINT_PAGES } from './sqlite/log-file.js';

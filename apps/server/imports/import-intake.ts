@@ -27,6 +27,7 @@ import {
   requireOwnImport,
   type Conversation,
 } from '../../../libs/conversations/index.js';
+import { jsonOfEach } from '../../../libs/event-log/index.js';
 import { BlobStore } from '../../../libs/event-sourcing/index.js';
 import type { Caller } from '../access/access.guard.js';
 import { ConversationCommands } from '../conversations/conversation-commands.js';
@@ -71,9 +72,12 @@ export class ImportIntake {
     const files = await Promise.all(batch.files.map((file) => this.describe(id, file)));
     if (batch.copy !== undefined)
       await this.requireBlob(importBlob(id, batch.copy + GZIPPED), batch.copy, MAX_MESSAGE_BYTES);
-    const { state } = await this.commands.execute(id, caller.origin, (conversation) =>
-      importBatch(conversation, batch, files),
-    );
+    const { state } = await this.commands.execute(id, caller.origin, (conversation) => {
+      const facts = importBatch(conversation, batch, files);
+      // Ahead of the log, which then shares these bytes with the read model.
+      for (const fact of facts) if (fact.type === 'entries-imported') jsonOfEach(fact.entries);
+      return facts;
+    });
     return importProgress(state);
   }
 

@@ -1,6 +1,6 @@
 import { current } from 'immer';
 import type { ImportedEntry, ImportProgress, RowsRead } from '../../contracts/imports.js';
-import type { Attachment, Isolation, Scope } from '../../contracts/index.js';
+import type { Attachment, ChatEvent, Isolation, Scope } from '../../contracts/index.js';
 import type { Conversation, Evolvers } from '../conversation.js';
 import { announce } from '../messages/transcript.js';
 import type { FileDescription } from '../uploads/upload-facts.js';
@@ -95,6 +95,15 @@ export function importedEntryId(epoch: number, place: number, part: number | 'la
   return `${messageId(epoch, place)}.${part}`;
 }
 
+/** What the `message-end` event of an imported entry says of it. */
+export function importedEventFields(
+  epoch: number,
+  { place, role, part, lastPart, content }: ImportedEntry,
+): Partial<ChatEvent> & { entry: string } {
+  const entry = importedEntryId(epoch, place, lastPart ? 'last' : part);
+  return { message: messageId(epoch, place), role, entry, part, lastPart, updateMode: 'replace', content };
+}
+
 function messageId(epoch: number, place: number): string {
   return `import-${epoch}-${place}`;
 }
@@ -124,14 +133,12 @@ function announceEntries(conversation: Conversation, epoch: number, entries: Imp
 }
 
 function announceEntry(conversation: Conversation, epoch: number, imported: ImportedEntry): void {
-  const { place, after, branch, role, nativeEntry, createdAt, part, lastPart, content } = imported;
-  const entry = importedEntryId(epoch, place, lastPart ? 'last' : part);
+  const { place, after, branch, nativeEntry, createdAt, part } = imported;
+  const fields = importedEventFields(epoch, imported);
   const before = after === 0 ? null : importedEntryId(epoch, after, 'last');
   const parent = part === 0 ? before : importedEntryId(epoch, place, part - 1);
   conversation.binding.branch = branch;
-  conversation.transcript.lastEntry = entry;
-  const message = messageId(epoch, place);
-  const fields = { message, role, entry, part, lastPart, updateMode: 'replace', content } as const;
+  conversation.transcript.lastEntry = fields.entry;
   announce(conversation, 'message-end', createdAt, fields, { parent, nativeEntry });
 }
 

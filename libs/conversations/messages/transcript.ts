@@ -51,13 +51,25 @@ export function announce(
   transcript.sequence += 1;
   if (transcript.open.length === 0) transcript.quietSequence = transcript.sequence;
   conversation.lastActivityAt = at;
-  const event: ChatEvent = {
+  const event = newEvent(transcript, targetOf(conversation), type, at, fields);
+  conversation.announced.push({ event, links });
+  return event.id;
+}
+
+export function newEvent(
+  { streamEpoch, sequence }: Pick<Transcript, 'streamEpoch' | 'sequence'>,
+  target: ChatEvent['target'],
+  type: ChatEvent['type'],
+  at: string,
+  fields: Partial<ChatEvent>,
+): ChatEvent {
+  return {
     version: 2,
     kind: 'event',
-    id: `${transcript.streamEpoch}.${transcript.sequence}`,
-    target: targetOf(conversation),
-    sequence: transcript.sequence,
-    streamEpoch: transcript.streamEpoch,
+    id: `${streamEpoch}.${sequence}`,
+    target,
+    sequence,
+    streamEpoch,
     type,
     request: null,
     entry: null,
@@ -73,8 +85,6 @@ export function announce(
     role: null,
     ...fields,
   };
-  conversation.announced.push({ event, links });
-  return event.id;
 }
 
 export function entryOf(event: ChatEvent, { parent, nativeEntry }: EntryLinks): Entry {

@@ -19,7 +19,7 @@ import { RecordTable } from './record-table.js';
 
 export const conversationSchema: ReadModelSchema = {
   name: 'conversations',
-  version: 8,
+  version: 9,
   sql: RecordTable.SQL + EventTable.SQL + ListingTable.SQL + CheckoutTable.SQL + ImportTables.SQL,
 };
 
@@ -132,7 +132,7 @@ export class ConversationReadModel {
     const minor = facts.every(isStreamedText);
     const records = minor ? [] : changedRecords(before, after);
     this.records.write(id, revision, facts, records);
-    const events = this.events.write(after, head);
+    const events = this.events.write(after, facts, head);
     if (after.imported) this.imports.write(after, facts);
     const listings = minor ? [] : this.listings.write({ before, after, state, records, revision, position });
     if (!minor) this.checkouts.write({ before, after, facts, position, at });

@@ -2,7 +2,9 @@ import type { Statement } from 'better-sqlite3';
 import type { ChatEvent, Entry } from '../../contracts/index.js';
 import type { ReadModelDatabase } from '../../event-sourcing/index.js';
 import type { Conversation } from '../conversation.js';
+import type { Fact } from '../facts.js';
 import { entryOf, type EntryLinks } from '../messages/transcript.js';
+import { eventBytesIn, eventInRow, importedRows, type WholeRow } from './imported-rows.js';
 import { isDelta, restore, shorten } from './short-deltas.js';
 
 const MAX_BYTES_PER_READ = 1024 * 1024;
@@ -14,7 +16,7 @@ export interface SerialisedEvent {
   json: string;
 }
 
-/** A delta is stored in a shorter form, so its JSON is made only if somebody is watching. */
+/** Deltas and imported entries are stored in shorter forms, so an event's JSON is made only if somebody is watching. */
 class LazilySerialised implements SerialisedEvent {
   readonly sequence: number;
   private made: string | undefined;
@@ -36,8 +38,8 @@ export interface Stretch {
 }
 
 /** With `opening`, it is a short delta, and that is the JSON of the event that opened its message. */
-type EventRow = SerialisedEvent & { opening: string | null };
-type EntryRow = SerialisedEvent & { links: string };
+type EventRow = WholeRow & { opening: string | null };
+type EntryRow = WholeRow & { links: string };
 
 interface EventPlace {
   revision: number;
@@ -48,13 +50,23 @@ interface EventPlace {
 export class EventTable {
   static readonly SQL = `
     CREATE TABLE conversation_events (
-      conversation TEXT NOT NULL, sequence INTEGER NOT NULL, revision INTEGER NOT NULL, hash TEXT, links TEXT, json TEXT NOT NULL,
-      branch TEXT NOT NULL, opening INTEGER, UNIQUE (conversation, sequence)
+      conversation TEXT NOT NULL, sequence INTEGER NOT NULL, revision INTEGER NOT NULL, hash TEXT, links TEXT,
+      branch TEXT NOT NULL, opening INTEGER, setting TEXT, json TEXT NOT NULL, UNIQUE (conversation, sequence)
     );
     CREATE INDEX conversation_entries ON conversation_events (conversation, branch, sequence) WHERE links IS NOT NULL;`;
 
   private readonly insert: Statement<
-    [string, number, number, string | null, string | null, string, string, number | null]
+    [
+      string,
+      number,
+      number,
+      string | null,
+      string | null,
+      string,
+      number | null,
+      string | null,
+      string | Buffer,
+    ]
   >;
   private readonly selectPlace: Statement<[string, number], EventPlace>;
   private readonly selectAfter: Statement<[string, number], EventRow>;
@@ -63,7 +75,9 @@ export class EventTable {
   private readonly selectBranch: Statement<[string, number], string>;
 
   constructor(database: ReadModelDatabase) {
-    this.insert = database.prepare('INSERT INTO conversation_events VALUES (?, ?, ?, ?, ?, ?, ?, ?)');
+    this.insert = database.prepare(
+      'INSERT INTO conversation_events VALUES (?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT))',
+    );
     this.selectBranch = database
       .prepare<[string, number], string>(
         'SELECT branch FROM conversation_events WHERE conversation = ? AND sequence = ?',
@@ -73,18 +87,20 @@ export class EventTable {
       'SELECT revision, hash FROM conversation_events WHERE conversation = ? AND sequence = ?',
     );
     const rows = `
-      SELECT own.sequence, own.json, opening.json AS opening FROM conversation_events own
+      SELECT own.sequence, own.json, own.setting, opening.json AS opening FROM conversation_events own
       LEFT JOIN conversation_events opening ON opening.conversation = own.conversation AND opening.sequence = own.opening
       WHERE own.conversation = ?`;
     this.selectAfter = database.prepare(`${rows} AND own.sequence > ? ORDER BY own.sequence`);
     this.selectBefore = database.prepare(`${rows} AND own.sequence < ? ORDER BY own.sequence DESC`);
     this.selectEntries = database.prepare(`
-      SELECT sequence, json, links FROM conversation_events INDEXED BY conversation_entries
+      SELECT sequence, json, setting, links FROM conversation_events INDEXED BY conversation_entries
       WHERE conversation = ? AND branch = ? AND sequence > ? AND sequence <= ? AND links IS NOT NULL ORDER BY sequence DESC`);
   }
 
-  write({ id, announced, transcript }: Conversation, { revision, hash }: EventPlace): SerialisedEvent[] {
-    return announced.map(({ event, links }) => {
+  write(conversation: Conversation, facts: Fact[], { revision, hash }: EventPlace): SerialisedEvent[] {
+    const { id, announced, transcript } = conversation;
+    const imported = importedRows(conversation, facts);
+    return announced.map(({ event, links }, index) => {
       const { sequence } = event;
       const serialised = new LazilySerialised(event);
       const opening = isDelta(event)
@@ -96,9 +112,10 @@ export class EventTable {
         revision,
         sequence === transcript.quietSequence ? hash : null,
         links && JSON.stringify(links),
-        opening === undefined ? serialised.json : shorten(event),
         event.target.branch,
         opening ?? null,
+        imported?.setting ?? null,
+        imported?.entries[index] ?? (opening === undefined ? serialised.json : shorten(event)),
       );
       return serialised;
     });
@@ -115,13 +132,15 @@ export class EventTable {
   after(conversation: string, sequence: number): SerialisedEvent[] {
     const { taken } = takeBounded(this.selectAfter.iterate(conversation, sequence), MAX_EVENTS_PER_READ);
     return taken.map((row) =>
-      row.opening === null ? row : { sequence: row.sequence, json: JSON.stringify(eventOf(row)) },
+      row.opening === null && row.setting === null
+        ? row
+        : { sequence: row.sequence, json: JSON.stringify(eventOf(conversation, row)) },
     );
   }
 
   /** Newest first. */
   *before(conversation: string, sequence: number): Generator<ChatEvent> {
-    for (const row of this.selectBefore.iterate(conversation, sequence)) yield eventOf(row);
+    for (const row of this.selectBefore.iterate(conversation, sequence)) yield eventOf(conversation, row);
   }
 
   /** The newest entries of a lineage through a sequence, oldest first, and the sequence of the next older one. */
@@ -132,8 +151,8 @@ export class EventTable {
     limit: number,
   ): { entries: Entry[]; older: number | undefined } {
     const { taken, next } = takeBounded(this.newestFirst(conversation, lineage, sequence), limit);
-    const entries = taken.map(({ json, links }) =>
-      entryOf(JSON.parse(json) as ChatEvent, JSON.parse(links) as EntryLinks),
+    const entries = taken.map((row) =>
+      entryOf(eventInRow(conversation, row), JSON.parse(row.links) as EntryLinks),
     );
     return { entries: entries.reverse(), older: next?.sequence };
   }
@@ -144,20 +163,17 @@ export class EventTable {
   }
 }
 
-function eventOf({ sequence, json, opening }: EventRow): ChatEvent {
-  return opening === null
-    ? (JSON.parse(json) as ChatEvent)
-    : restore(json, sequence, JSON.parse(opening) as ChatEvent);
+function eventOf(conversation: string, row: EventRow): ChatEvent {
+  return row.opening === null
+    ? eventInRow(conversation, row)
+    : restore(row.json, row.sequence, JSON.parse(row.opening) as ChatEvent);
 }
 
-function takeBounded<Row extends SerialisedEvent>(
-  rows: Iterable<Row>,
-  limit: number,
-): { taken: Row[]; next?: Row } {
+function takeBounded<Row extends WholeRow>(rows: Iterable<Row>, limit: number): { taken: Row[]; next?: Row } {
   const taken: Row[] = [];
   let bytes = 0;
   for (const row of rows) {
-    bytes += Buffer.byteLength(row.json);
+    bytes += eventBytesIn(row);
     if (taken.length === limit || (taken.length > 0 && bytes > MAX_BYTES_PER_READ))
       return { taken, next: row };
     taken.push(row);

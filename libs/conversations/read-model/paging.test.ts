@@ -15,7 +15,7 @@ function projected(...steps) {
   let state = null;
   given(active, steps).scenario.log.forEach(({ facts, at }, revision) => {
     const step = applyFacts(conversationStreams, state, facts, at);
-    events.write(step.after, { revision, hash: sha256(`${revision}`) });
+    events.write(step.after, facts, { revision, hash: sha256(`${revision}`) });
     listings.write({
       ...step,
       records: changedRecords(state, step.after),

@@ -1,5 +1,4 @@
 import type { Database, Statement, Transaction } from 'better-sqlite3';
-import { jsonOf } from '../append-size.js';
 import { BATCH_BYTES, BATCH_EVENTS } from '../batch-limits.js';
 import {
   BEFORE_FIRST_EVENT,
@@ -9,6 +8,7 @@ import {
   type Position,
   type StoredEvent,
 } from '../event-log.js';
+import { jsonOf } from '../serialised.js';
 import { storedEventOf } from '../unreadable.js';
 
 export interface Append {

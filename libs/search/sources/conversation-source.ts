@@ -1,6 +1,7 @@
 import type { Statement } from 'better-sqlite3';
 import type { Mask } from '../../audit/index.js';
-import { textOf, type ChatEvent, type ContentBlock } from '../../contracts/index.js';
+import { textOf, type ContentBlock } from '../../contracts/index.js';
+import { eventInRow, type WholeRow } from '../../conversations/read-model/imported-rows.js';
 import type { ReadModelDatabase } from '../../event-sourcing/index.js';
 import { Source, valuesOf, type Passage, type Row, type Subject } from './source.js';
 
@@ -13,7 +14,7 @@ export class ConversationSource extends Source {
     super(
       'conversation',
       database,
-      `SELECT rowid, conversation AS subject, sequence, json, json ->> '$.createdAt' AS at
+      `SELECT rowid, conversation AS subject, sequence, json, setting, json ->> '$.createdAt' AS at
       FROM conversation_events WHERE links IS NOT NULL`,
     );
     this.selectSubject = database.prepare(`
@@ -31,8 +32,8 @@ export class ConversationSource extends Source {
     return this.selectObserved.all(actor, Date.now());
   }
 
-  passagesOf({ json, sequence }: Row, mask: Mask): Passage[] {
-    const { content, role, message, target, createdAt } = JSON.parse(json) as ChatEvent;
+  passagesOf(row: Row & WholeRow, mask: Mask): Passage[] {
+    const { sequence, content, role, message, target, createdAt } = eventInRow(row.subject, row);
     // Once for what is cut between entries, and again for what only shows when arguments are decoded.
     const text = mask.text(mask.messages(content).map(readable).join('\n'));
     return [

@@ -1,0 +1,51 @@
+import type { ImportedEntry } from '../../contracts/imports.js';
+import type { ChatEvent } from '../../contracts/index.js';
+import { jsonOfEach } from '../../event-log/serialised.js';
+import type { Conversation } from '../conversation.js';
+import type { Fact } from '../facts.js';
+import { importedEventFields } from '../imports/import-facts.js';
+import { newEvent } from '../messages/transcript.js';
+
+/**
+ * Serialising is most of the work of an import, so a row holds an imported entry in the bytes that the log has of it.
+ * This is what the entry lacks of its event.
+ */
+type Setting = [streamEpoch: string, execution: string, controllerGeneration: number, importEpoch: number];
+
+/** The most that ids and fixed fields add when an imported entry becomes an event. */
+const ENVELOPE_BYTES = 640;
+
+export interface WholeRow {
+  sequence: number;
+  json: string;
+  /** With it, `json` is an imported entry and not an event. */
+  setting: string | null;
+}
+
+/** A decision that imports entries announces those and nothing else, so each has the index of its event. */
+export function importedRows(
+  { transcript, binding, imported }: Conversation,
+  [fact]: Fact[],
+): { setting: string; entries: Buffer[] } | undefined {
+  if (!imported || fact?.type !== 'entries-imported') return undefined;
+  const setting: Setting = [
+    transcript.streamEpoch,
+    binding.execution,
+    binding.controllerGeneration,
+    imported.epoch,
+  ];
+  return { setting: JSON.stringify(setting), entries: jsonOfEach(fact.entries) };
+}
+
+export function eventBytesIn({ json, setting }: WholeRow): number {
+  return Buffer.byteLength(json) + (setting === null ? 0 : ENVELOPE_BYTES);
+}
+
+export function eventInRow(conversation: string, { sequence, json, setting }: WholeRow): ChatEvent {
+  if (setting === null) return JSON.parse(json) as ChatEvent;
+  const [streamEpoch, execution, controllerGeneration, importEpoch] = JSON.parse(setting) as Setting;
+  const entry = JSON.parse(json) as ImportedEntry;
+  const target = { conversation, branch: entry.branch, execution, controllerGeneration };
+  const fields = importedEventFields(importEpoch, entry);
+  return newEvent({ streamEpoch, sequence }, target, 'message-end', entry.createdAt, fields);
+}
