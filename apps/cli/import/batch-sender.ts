@@ -1,5 +1,3 @@
-import { promisify } from 'node:util';
-import { constants, gzip } from 'node:zlib';
 import type { ImportsApi } from '../../../libs/client/imports/imports-api.js';
 import { sha256 } from '../../../libs/contracts/digest.js';
 import {
@@ -11,13 +9,14 @@ import {
   type ImportedEntry,
   type ImportProgress,
 } from '../../../libs/contracts/imports.js';
+import { jsonList } from '../../../libs/event-log/serialised.js';
 import type { ExtractedFile } from '../../../libs/host/history/entries.js';
 import type { HistoryRow } from '../../../libs/host/history/history-reader.js';
+import { CopyPacker } from './copy-packer.js';
 
 /** With its files and its envelope, a batch must fit one append to the log. */
 const MAX_ENTRY_BYTES = 800 * 1024;
 const MAX_HELD_BYTES = 4 * 1024 * 1024;
-const COMMA = Buffer.from(',');
 
 type Standing = Pick<ImportBatch, 'read' | 'branch' | 'title'>;
 
@@ -27,8 +26,7 @@ export class BatchSender {
   private entries: Buffer[] = [];
   private entryBytes = 0;
   private files: ExtractedFile[] = [];
-  private copy: Buffer[] = [];
-  private copyBytes = 0;
+  private copy = new CopyPacker();
   private from: number;
   private readonly sentFiles = new Set<string>();
   private storing: Promise<ImportProgress>;
@@ -62,20 +60,17 @@ export class BatchSender {
   /** Call it once all the entries of these rows are added: a later import goes on from where the copy ends. */
   async addCopy(rows: HistoryRow[]): Promise<void> {
     const isFull = this.isFullWith(rows);
-    for (const { copy } of rows) {
-      this.copy.push(copy);
-      this.copyBytes += copy.length;
-    }
+    for (const { copy } of rows) this.copy.add(copy);
     if (isFull) await this.sendWithCopy();
   }
 
   isFullWith(rows: HistoryRow[]): boolean {
-    return rows.reduce((bytes, { copy }) => bytes + copy.length, this.copyBytes) > MAX_HELD_BYTES;
+    return rows.reduce((bytes, { copy }) => bytes + copy.length, this.copy.bytes) > MAX_HELD_BYTES;
   }
 
   async finish(): Promise<ImportProgress> {
     const { title, branch } = this.standing();
-    if (this.copy.length > 0) await this.sendWithCopy();
+    if (this.copy.bytes > 0) await this.sendWithCopy();
     const stored = await this.storing;
     if (stored.title === title && stored.branch === branch) return stored;
     await this.send();
@@ -83,9 +78,9 @@ export class BatchSender {
   }
 
   private sendWithCopy(): Promise<void> {
-    const rows = Buffer.concat(this.copy);
-    [this.copy, this.copyBytes] = [[], 0];
-    return this.send(promisify(gzip)(rows, { level: constants.Z_BEST_SPEED, chunkSize: MAX_HELD_BYTES }));
+    const packing = this.copy.end();
+    this.copy = new CopyPacker();
+    return this.send(packing);
   }
 
   private async send(packing?: Promise<Buffer>): Promise<void> {
@@ -121,7 +116,6 @@ export class BatchSender {
 }
 
 function withEntries(batch: Omit<ImportBatch, 'entries'>, entries: Buffer[]): Buffer {
-  const opening = Buffer.from(`${JSON.stringify(batch).slice(0, -1)},"entries":[`);
-  const listed = entries.flatMap((entry) => [COMMA, entry]).slice(1);
-  return Buffer.concat([opening, ...listed, Buffer.from(']}')]);
+  const opening = Buffer.from(`${JSON.stringify(batch).slice(0, -1)},"entries":`);
+  return Buffer.concat([opening, ...jsonList(entries), Buffer.from('}')]);
 }
