@@ -4,13 +4,13 @@ import { promisify } from 'node:util';
 import { DecklogClient, isFinal } from '../../libs/client/index.js';
 import { ServerProcess } from '../support/server-process.js';
 import { until } from '../support/until.js';
-import { KEPT, keptFile, readKept, VERSION } from './kept.js';
+import { KEPT, keptFile, readKept } from './kept.js';
 import { factTypes, factTypesMissingFrom } from './log/fact-types.js';
 import { eventsIn, logPathOf } from './log/log-file.js';
 import { ask, serverOn, type Readings } from './log/readings.js';
 import { breaksBetween, changedPlaces, SURFACES, type Surfaces } from './surface/surface.js';
 
-const versions = readdirSync(KEPT);
+const versions = readdirSync(KEPT).sort(new Intl.Collator('en', { numeric: true }).compare);
 
 describe('the public surface', () => {
   let present: Surfaces;
@@ -28,7 +28,7 @@ describe('the public surface', () => {
     });
 
     it('is kept as it is now: after an addition, run `npm run keep`', () => {
-      expect(changedPlaces(readKept(VERSION, name), present[name])).toEqual([]);
+      expect(changedPlaces(readKept(versions.at(-1), name), present[name])).toEqual([]);
     });
   });
 });

@@ -8,7 +8,7 @@ import { serialise } from './surface/surface.js';
 import { presentSurfaces } from './surface/surfaces.js';
 
 /** Listed here and not as tags, which a clone can lack. */
-const RELEASED = ['0.1.0'];
+const RELEASED = ['0.1.0', '0.1.1'];
 
 if (RELEASED.includes(VERSION)) {
   console.error(

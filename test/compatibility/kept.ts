@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 
-/** Has a folder for each release, which never changes once that is out. */
+/** Has a folder for each release that added to the surface or the facts. It never changes once that is out. */
 export const KEPT = 'test/compatibility/kept';
 export const VERSION: string = JSON.parse(readFileSync('package.json', 'utf8')).version;
 
