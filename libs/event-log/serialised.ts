@@ -13,7 +13,10 @@ export function jsonOf(value: object): Buffer {
   return (value as Serialised)[WHOLE] ?? kept(value, WHOLE, serialise(value));
 }
 
-/** For a list whose items a read model stores one by one. A payload that has it as a field reuses these bytes. */
+/**
+ * For a list whose items a read model stores one by one. A payload that has it as a field reuses these bytes,
+ * so both must be plain JSON, and must not change afterwards.
+ */
 export function jsonOfEach(list: object[]): Buffer[] {
   return itemsOf(list) ?? kept(list, EACH, list.map(plainJson));
 }

@@ -12,8 +12,8 @@ import { newEvent } from '../messages/transcript.js';
  */
 type Setting = [streamEpoch: string, execution: string, controllerGeneration: number, importEpoch: number];
 
-/** The most that ids and fixed fields add when an imported entry becomes an event. */
-const ENVELOPE_BYTES = 640;
+/** An upper bound on what ids and fixed fields add when an imported entry becomes an event. */
+const ENVELOPE_BYTES = 512;
 
 export interface WholeRow {
   sequence: number;
@@ -22,12 +22,13 @@ export interface WholeRow {
   setting: string | null;
 }
 
-/** A decision that imports entries announces those and nothing else, so each has the index of its event. */
+/** For a decision that announces imported entries and nothing else, so that each has the index of its event. */
 export function importedRows(
-  { transcript, binding, imported }: Conversation,
+  { announced, transcript, binding, imported }: Conversation,
   [fact]: Fact[],
 ): { setting: string; entries: Buffer[] } | undefined {
-  if (!imported || fact?.type !== 'entries-imported') return undefined;
+  if (!imported || fact?.type !== 'entries-imported' || fact.entries.length !== announced.length)
+    return undefined;
   const setting: Setting = [
     transcript.streamEpoch,
     binding.execution,
