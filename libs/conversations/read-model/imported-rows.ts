@@ -7,7 +7,7 @@ import { importedEventFields } from '../imports/import-facts.js';
 import { newEvent } from '../messages/transcript.js';
 
 /**
- * Serialising is most of the work of an import, so a row holds an imported entry in the bytes that the log has of it.
+ * Serialising is a large part of an import, so a row holds an imported entry in the bytes that the log has of it.
  * This is what the entry lacks of its event.
  */
 type Setting = [streamEpoch: string, execution: string, controllerGeneration: number, importEpoch: number];
