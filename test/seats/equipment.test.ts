@@ -100,7 +100,7 @@ describeEachHarness('a seat with options', (harness) => {
   it('keeps its secrets out of the log, wherever the agent puts them', async () => {
     const [start, end] = [DUMMY_KEY.slice(0, 12), DUMMY_KEY.slice(12)];
     const pause = hold();
-    const refusal = { failures: [{ ...fail(400).failures[0], message: `Bad key ${DUMMY_KEY}` }] };
+    const refusal = fail(400, Infinity, `Bad key ${DUMMY_KEY}`);
     const sent = await session.send(
       stage.model.prompt(
         think(`It is ${DUMMY_KEY}.`),

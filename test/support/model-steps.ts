@@ -1,5 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as flushed, setTimeout as sleep } from 'node:timers/promises';
 import type { Harness } from '../../libs/contracts/index.js';
+import type { Rejection } from './model-rules.js';
 
 export interface Pause {
   wait(): Promise<void>;
@@ -13,9 +14,17 @@ export interface Hold extends Pause {
 
 type Call = Record<Harness, { name: string; input: object }> & { id?: string };
 
+export type Failure = Rejection & { retryAfter?: number };
+
 /** One answer of the model. */
 export interface Reply {
-  failures: { status: number; errorType: string; message: string; times: number }[];
+  /** Each is asked at every request, and the first that gives a failure is sent in place of the answer. */
+  failures: (() => Failure | undefined)[];
+  /** Comes before even the status line. */
+  stall?: Pause;
+  ending?: () => { stop_reason: string; stop_details?: object } | undefined;
+  /** The model that the answer names, if not the one that was asked for. */
+  model?: string;
   thinking?: string;
   hiddenThinking?: boolean;
   speech: (string | Pause)[];
@@ -30,7 +39,7 @@ export function repliesOf(steps: Step[]): Reply[] {
   for (const { failures = [], speech = [], ...rest } of steps) {
     if (replies.at(-1)?.calls.length !== 0) replies.push({ failures: [], speech: [], calls: [] });
     const reply = Object.assign(replies.at(-1)!, rest);
-    reply.failures.push(...failures.map((failure) => ({ ...failure })));
+    reply.failures.push(...failures);
     reply.speech.push(...speech);
   }
   return replies;
@@ -59,6 +68,37 @@ export function hold(): Hold {
       return released;
     },
   };
+}
+
+/** `say('Half', cut(), ' and the rest')` loses its connection there, the first `times` that it is said. */
+export function cut(times = 1): Pause {
+  const isCut = atMost(times, true);
+  return {
+    async wait() {
+      await flushed();
+      if (isCut()) throw new Error('The script cuts the connection.');
+    },
+  };
+}
+
+/** Takes the request, and sends nothing at all until the pause is over. */
+export function stall(pause: Pause): Step {
+  return { stall: pause };
+}
+
+/** Ends the answer with a `stop_reason` such as `max_tokens`, the first `times` that it is given. */
+export function stopWith(reason: string, times = Infinity): Step {
+  return { ending: atMost(times, { stop_reason: reason }) };
+}
+
+/** A refusal with a category, such as `cyber`, makes Claude Code fall back to another model. */
+export function refuse(times = Infinity, category: string | null = null): Step {
+  const details = { type: 'refusal', category, explanation: null };
+  return { ending: atMost(times, { stop_reason: 'refusal', stop_details: details }) };
+}
+
+export function answerAs(model: string): Step {
+  return { model };
 }
 
 export function think(thinking: string): Step {
@@ -106,14 +146,28 @@ export function together(...steps: Step[]): Step {
  * Fails `times` requests, then goes on to the next steps. Both harnesses retry 429 and 500 after a second or
  * two, and for minutes if it goes on: `fail(400)` is the quick way to a failed turn.
  */
-export function fail(status: number, times = Infinity): Step {
-  const errorType =
-    status === 429 ? 'rate_limit_error' : status < 500 ? 'invalid_request_error' : 'api_error';
-  return { failures: [{ status, errorType, message: `Scripted failure ${status}`, times }] };
+export function fail(status: number, times = Infinity, message = `Scripted failure ${status}`): Step {
+  const type = status === 429 ? 'rate_limit_error' : status < 500 ? 'invalid_request_error' : 'api_error';
+  return { failures: [atMost(times, { status, type, message })] };
+}
+
+/** Answers 429 with `retry-after`, until that long after the first request. */
+export function rateLimit(seconds: number): Pick<Reply, 'failures'> {
+  let liftedAt: number | undefined;
+  const failure = (): Failure | undefined => {
+    const retryAfter = Math.ceil(((liftedAt ??= Date.now() + seconds * 1000) - Date.now()) / 1000);
+    const message = 'This request would exceed the rate limit';
+    return retryAfter > 0 ? { status: 429, type: 'rate_limit_error', message, retryAfter } : undefined;
+  };
+  return { failures: [failure] };
 }
 
 /** Makes the harness compact. pi keeps the last 20,000 tokens, so earlier turns must hold more than that. */
 export function overflow(): Step {
   const message = 'prompt is too long: 250000 tokens > 200000 maximum';
-  return { failures: [{ status: 400, errorType: 'invalid_request_error', message, times: 1 }] };
+  return { failures: [atMost(1, { status: 400, type: 'invalid_request_error', message })] };
+}
+
+function atMost<Value>(times: number, value: Value): () => Value | undefined {
+  return () => (times-- > 0 ? value : undefined);
 }

@@ -2,10 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { json } from 'node:stream/consumers';
+import { text as readText } from 'node:stream/consumers';
 import { LLMock } from '@copilotkit/aimock';
 import { readRequest, type ModelRequest } from './model-request.js';
-import { repliesOf, say, type Pause, type Reply, type Step } from './model-steps.js';
+import { anthropicRejection } from './model-rules.js';
+import { repliesOf, say, type Failure, type Pause, type Reply, type Step } from './model-steps.js';
 
 export type { ModelRequest } from './model-request.js';
 export * from './model-steps.js';
@@ -23,10 +24,14 @@ const PAUSE_MARK = '\uE000';
  *     const model = await ScriptedModel.start();
  *     const text = model.prompt(think('Hm.'), shell('ls'), say('Two files.'));
  *
- * aimock writes the wire format. A relay in front of it sees requests whole and can pause an answer.
+ * aimock writes the wire format. A relay in front of it sees requests whole, refuses those that the real
+ * API would, and can pause an answer.
  */
 export class ScriptedModel {
   readonly requests: ModelRequest[] = [];
+  /** Why each request that broke the API's rules was refused. */
+  readonly rejections: string[] = [];
+  private readonly scriptedIds = new Set<string>();
   private readonly scripts = new Map<string, Reply[]>();
   private readonly mock = new LLMock({ port: 0, host: '127.0.0.1', chunkSize: 4096, journalMaxEntries: 1 });
   private readonly relay = createServer((request, response) => {
@@ -57,6 +62,7 @@ export class ScriptedModel {
   /** Like `prompt`, with words of your own as the marker. */
   on(marker: string, ...steps: Step[]): string {
     this.scripts.set(marker, repliesOf(steps));
+    for (const { id } of steps.flatMap(({ calls = [] }) => calls)) if (id) this.scriptedIds.add(id);
     return marker;
   }
 
@@ -81,9 +87,16 @@ export class ScriptedModel {
       response.writeHead(404).end();
       return;
     }
-    const request = readRequest(await json(incoming));
+    const wire = await readText(incoming);
+    const request = readRequest(JSON.parse(wire));
     this.requests.push(request);
     const reply = this.replyTo(request);
+    const rejection = anthropicRejection(wire, this.scriptedIds);
+    if (rejection) this.rejections.push(rejection.message);
+    else await reply.stall?.wait();
+    const failure = reply.failures.reduce<Failure | undefined>((found, next) => found ?? next(), rejection);
+    if (failure) return sendFailure(failure, response);
+
     const { model, stream } = request.body;
     const content = JSON.stringify(fixtureOf(reply, request));
     const answer = await fetch(`${this.mock.url}/v1/messages`, {
@@ -92,7 +105,11 @@ export class ScriptedModel {
     });
     response.writeHead(answer.status, { 'content-type': answer.headers.get('content-type') ?? '' });
     const pauses = reply.speech.filter((part) => typeof part !== 'string');
-    await relayWithPauses(await answer.text(), pauses, response);
+    const ending = reply.ending?.();
+    const events = (await answer.text()).replace(/"stop_reason":"\w+"/, (usual) =>
+      ending ? JSON.stringify(ending).slice(1, -1) : usual,
+    );
+    await relayWithPauses(events, pauses, response);
   }
 
   private replyTo({ prompt, round, harness }: ModelRequest): Reply {
@@ -101,12 +118,15 @@ export class ScriptedModel {
   }
 }
 
+export function sendFailure({ status, type, message, retryAfter }: Failure, response: ServerResponse): void {
+  response.writeHead(status, {
+    'content-type': 'application/json',
+    ...(retryAfter && { 'retry-after': retryAfter }),
+  });
+  response.end(JSON.stringify({ type: 'error', error: { type, message } }));
+}
+
 function fixtureOf(reply: Reply, { harness }: ModelRequest): object {
-  const failure = reply.failures.find(({ times }) => times > 0);
-  if (failure) {
-    failure.times -= 1;
-    return { status: failure.status, error: { type: failure.errorType, message: failure.message } };
-  }
   const content = reply.speech.map((part) => (typeof part === 'string' ? part : PAUSE_MARK)).join('');
   const toolCalls = reply.calls.map((call) => {
     const { name, input } = call[harness ?? 'pi'];
@@ -114,6 +134,7 @@ function fixtureOf(reply: Reply, { harness }: ModelRequest): object {
   });
   return {
     usage: TOKENS_PER_CALL,
+    model: reply.model,
     reasoning: reply.thinking,
     redactedThinking: reply.hiddenThinking ? ['b3BhcXVl'] : undefined,
     ...(toolCalls.length > 0 ? { toolCalls, content: content || undefined } : { content }),

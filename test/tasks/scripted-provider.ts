@@ -5,11 +5,14 @@ import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { LLMock, type FixtureResponse } from '@copilotkit/aimock';
 import { DUMMY_KEY } from '../support/harnesses.js';
+import { anthropicRejection, openAiRejection } from '../support/model-rules.js';
+import { sendFailure, type Reply } from '../support/scripted-model.js';
 
 /** `silence` never answers. `rewrite` makes what aimock has no fixture for out of what it sends. */
-export type Script = 'silence' | (FixtureResponse & { rewrite?: (wire: string) => string });
+export type Script =
+  'silence' | (FixtureResponse & { rewrite?: (wire: string) => string; failures?: Reply['failures'] });
 
-/** Both providers' APIs on loopback. aimock writes the wire format, behind a relay that sees requests whole. */
+/** Both providers' APIs on loopback. aimock writes the wire format, behind a relay that holds requests to their rules. */
 export class ScriptedProvider {
   private readonly scripts = new Map<string, Script>();
   private readonly bodies: string[] = [];
@@ -53,6 +56,9 @@ export class ScriptedProvider {
     this.bodies.push(body);
     const script = [...this.scripts].find(([marker]) => body.includes(marker))?.[1];
     if (script === 'silence') return;
+    const rejection = request.url?.startsWith('/v1/messages') ? anthropicRejection : openAiRejection;
+    const failure = rejection(body) ?? script?.failures?.[0]?.();
+    if (failure) return sendFailure(failure, response);
     const answer = await fetch(`${this.mock.url}${request.url}`, { method: 'POST', body });
     const wire = await answer.text();
     response.writeHead(answer.status, { 'content-type': answer.headers.get('content-type') ?? '' });
