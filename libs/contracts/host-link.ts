@@ -174,7 +174,7 @@ export type TurnObservation =
   | { type: 'turn-started'; item: string }
   | { type: 'turn-settled'; item: string; outcome: 'finished' | 'model-error' | 'interrupted' };
 
-/** The snapshot after a turn follows the turn's end, even when that is a `cohort-ended`. */
+/** The snapshot after a turn comes before its `turn-settled`. It may follow the end of a run that is stopped or lost. */
 export type CheckoutObservation =
   | { type: 'worktree-opened'; branch: string }
   | { type: 'snapshot-taken'; item: string; edge: 'before' | 'after'; tree: string }

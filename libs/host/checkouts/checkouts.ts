@@ -16,6 +16,7 @@ import { withoutPathsOrSecrets } from '../runs/problems.js';
 import type { RunContext } from '../runs/run.js';
 import { compareTrees } from './compare.js';
 import { ConfinedGit } from './confined-git.js';
+import { GitSettings } from './git-settings.js';
 import type { GitShell } from './git-shell.js';
 import { keepSnapshot, writeSnapshot } from './snapshot.js';
 import { isUnderGit } from './under-git.js';
@@ -59,6 +60,14 @@ export class Checkouts {
     const folder = note && join(this.worktrees.topOf(worktree), note.prefix);
     if (folder && existsSync(folder)) return folder;
     throw new DecklogError('not_found', "The conversation's worktree is missing.");
+  }
+
+  /** For the home folder of an agent or a check. Either may be needed to mend the settings, so it starts without. */
+  async passOnGitSettings(workspace: string, home: string): Promise<void> {
+    const { path } = await this.requireWorkspace(workspace);
+    await GitSettings.read(path, this.context.env)
+      .then((settings) => settings.writeTo(home))
+      .catch((err: unknown) => this.context.log.warn({ err }, "Git's settings could not be passed on"));
   }
 
   ensureWorktree(ref: CheckoutRef, unwanted: AbortSignal): Promise<WorktreeNote> {

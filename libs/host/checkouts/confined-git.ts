@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
 import { basicEnvironment } from '../inventory/seat-environment.js';
 import type { RunContext } from '../runs/run.js';
+import { GitSettings } from './git-settings.js';
 import { GitShell } from './git-shell.js';
 
 export const GIT_PATIENCE_SECONDS = 60;
@@ -50,6 +51,7 @@ export class ConfinedGit {
     const timer = setTimeout(() => patience.abort(late), GIT_PATIENCE_SECONDS * 1000);
     const signal = AbortSignal.any([patience.signal, ...signals]);
     try {
+      await (await GitSettings.read(cwd, env)).writeTo(home);
       const launched = await supervisor.launch({
         ...{ cohortRef, cwd, command: '/bin/sh', args: [], ownFolders: [home] },
         // Without optional locks, `git status` leaves the index as it is.

@@ -64,7 +64,10 @@ export class CheckRunner {
 
   private async execute(order: CheckOrder, home: string, output: CheckOutput): Promise<number> {
     const cwd = await this.checkouts.folderOf(order.workspace, order.worktree);
+    // An earlier incarnation may have left it.
+    await rm(home, { recursive: true, force: true });
     await mkdir(home, { recursive: true });
+    await this.checkouts.passOnGitSettings(order.workspace, home);
     const launched = await this.context.supervisor.launch({
       cohortRef: this.cohortOf(order.id),
       command: '/bin/sh',

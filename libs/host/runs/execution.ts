@@ -1,8 +1,12 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { CohortEvidence, Effect, Observation } from '../../contracts/index.js';
 import type { HostConfig } from '../config/host-config.js';
 import { MAX_NATIVE_PENDING } from '../harnesses/adapter.js';
 import type { Outbox } from '../observations/outbox.js';
 import { Run, type RunContext, type StartEffect } from './run.js';
+
+/** How long the proof of a stop waits for the closing snapshot, since whoever hears of it may change the files. */
+const SNAPSHOT_GRACE_MS = 3000;
 
 type TurnState = Extract<Observation, { type: 'turn-checked' }>['turnState'];
 
@@ -115,8 +119,10 @@ export class Execution {
       });
     const evidence = await (run ? run.stop(endCohort) : endCohort());
     this.run = null;
+    const closing = run?.checkout.endTurn();
+    await Promise.race([closing, sleep(SNAPSHOT_GRACE_MS, null, { ref: false })]);
     if (stop) this.outbox.emit({ type: 'cohort-ended', stop, ...evidence });
-    await run?.checkout.endTurn();
+    await closing;
     if (evidence.membershipComplete) await run?.removeFolders();
     await this.outbox.drained();
   }

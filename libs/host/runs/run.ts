@@ -124,6 +124,7 @@ export class Run {
     await this.checkout.prepare();
     const folders = await context.sessions.prepareRun(nativeSession, adapter, resume && !history);
     this.folders = folders;
+    await context.checkouts.passOnGitSettings(this.workspace.id, folders.home);
     const workspace = this.checkout.folder;
     if (history) {
       const file = join(folders.history, adapter.historyFile(nativeSession));
@@ -216,6 +217,7 @@ export class Run {
   }
 
   private finish(): void {
+    this.turns.reportEnd();
     this.transcript.abandonOpenMessages();
     this.state = 'over';
   }

@@ -28,6 +28,8 @@ interface Turn {
 export class Turns implements TurnReports {
   private turn: Turn | null = null;
   private compacting: Promise<void> = Promise.resolve();
+  private closing: Promise<void> = Promise.resolve();
+  private heldEnd: Observation | null = null;
   private onChange: (() => void)[] = [];
 
   constructor(private readonly ports: TurnPorts) {}
@@ -82,12 +84,14 @@ export class Turns implements TurnReports {
     await driver.interrupt();
     // Claude Code replies before it has wound the turn down.
     await this.until(() => this.turn === null);
-    await this.compacting;
+    await Promise.all([this.compacting, this.closing]);
     return driver.pendingInput();
   }
 
   async reconcile(): Promise<string[]> {
-    return (await this.driverBetweenPrompts()).pendingInput();
+    const pending = await (await this.driverBetweenPrompts()).pendingInput();
+    await this.closing;
+    return pending;
   }
 
   refused(problem: string): void {
@@ -120,9 +124,16 @@ export class Turns implements TurnReports {
     if (!this.turn || !this.isAcknowledged) return;
     this.ports.gate.withdraw(() => true);
     this.ports.transcript.abandonOpenMessages();
-    this.ports.emit({ type: 'turn-settled', item: this.turn.prompt.item, outcome });
-    void this.ports.checkout.endTurn();
+    // Whoever hears that the turn is over may change the files, so its closing snapshot comes first.
+    this.heldEnd = { type: 'turn-settled', item: this.turn.prompt.item, outcome };
+    this.closing = this.ports.checkout.endTurn().then(() => this.reportEnd());
     this.change(null);
+  }
+
+  /** Reports a turn that has settled, if that is still to do. A run that ends does not wait for the snapshot. */
+  reportEnd(): void {
+    if (this.heldEnd) this.ports.emit(this.heldEnd);
+    this.heldEnd = null;
   }
 
   /** A prompt on its way in would slip past an abort, and would look like hidden input to a check. */
