@@ -85,9 +85,21 @@ export function choiceOn(
   return seat && workspace && { host, incarnation, seat, workspace };
 }
 
+/** What a task needs of a host. */
+interface Needs {
+  seat: string | null;
+  workspace: string | null;
+}
+
+export function canTake({ inventory: { seats, workspaces } }: Offering, { seat, workspace }: Needs): boolean {
+  return Boolean(
+    workspace !== null && findReady(workspaces, workspace) && (seat === null || findReady(seats, seat)),
+  );
+}
+
 /** Whether work that no host can take now has one that is being drained to wait for. */
-export function awaitsDrainedHost(offerings: Offering[], seat: string, workspace: string): boolean {
-  const able = offerings.filter((offering) => choiceOn(offering, seat, workspace));
+export function awaitsDrainedHost(offerings: Offering[], needs: Needs): boolean {
+  const able = offerings.filter((offering) => canTake(offering, needs));
   return (
     able.some(({ draining }) => draining) && !able.some(({ connected, draining }) => connected && !draining)
   );

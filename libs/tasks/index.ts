@@ -1,5 +1,13 @@
 export * from './attempts/attempt-work.js';
-export { claim, isClaimable, renewLease, resume, type Claimant, type Holder } from './claims/claims.js';
+export {
+  claim,
+  isClaimable,
+  renewLease,
+  resume,
+  withdrawClaim,
+  type Claimant,
+  type Holder,
+} from './claims/claims.js';
 export { nextDutyAt, performDueDuty } from './claims/duties.js';
 export * from './read-model/task-read-model.js';
 export * from './results/results.js';

@@ -9,6 +9,7 @@ export type RefusedResult = Pick<Result, 'id' | 'worker' | 'fence' | 'attempt' |
 
 type LaterFact =
   | { type: 'task-claimed' | 'task-resumed'; attempt: NewAttempt; leaseExpiresAt: string }
+  | { type: 'claim-withdrawn' }
   | { type: 'lease-renewed'; leaseExpiresAt: string }
   | { type: 'lease-lapsed'; attempt: string }
   | ({ type: 'conversation-authorised'; attempt: string } & Authorisation)
@@ -31,6 +32,7 @@ export const taskStreams: StreamKind<HeldTask | null, TaskFact> = {
     'task-submitted': true,
     'task-claimed': true,
     'task-resumed': true,
+    'claim-withdrawn': true,
     'lease-renewed': true,
     'lease-lapsed': true,
     'conversation-authorised': true,
@@ -76,6 +78,10 @@ function apply(task: HeldTask, fact: LaterFact, at: string): void {
         if (state === 'running') change(id, { state: 'resumed', endedAt: at });
       task.attempts.push(begun(fact.attempt, at));
       task.leaseExpiresAt = fact.leaseExpiresAt;
+      break;
+    case 'claim-withdrawn':
+      task.attempts.pop();
+      task.leaseExpiresAt = null;
       break;
     case 'lease-renewed':
       task.leaseExpiresAt = fact.leaseExpiresAt;

@@ -1,8 +1,8 @@
 import { Injectable } from '@nestjs/common';
-import type { WorkerKind } from '../../../libs/contracts/tasks/index.js';
+import type { TaskSpec, WorkerKind } from '../../../libs/contracts/tasks/index.js';
 import { notice, type Conversation } from '../../../libs/conversations/index.js';
 import type { Origin } from '../../../libs/event-sourcing/index.js';
-import { awaitsDrainedHost } from '../../../libs/fleet/index.js';
+import { awaitsDrainedHost, canTake, type Offering } from '../../../libs/fleet/index.js';
 import { runningAttempt } from '../../../libs/tasks/index.js';
 import { ConversationCommands } from '../conversations/conversation-commands.js';
 import { passOverUnreadable } from '../storage/pass-over-unreadable.js';
@@ -38,7 +38,7 @@ export class Drains {
     await this.readModels.runner.reachHead();
   }
 
-  /** A task's attempt counts from its agent's start to its last check. */
+  /** A task's attempt counts from its claim to its last check. */
   workOn(host: string): number {
     return new Set([...this.runs.inTurnOn(host), ...this.attemptsOn(host)]).size;
   }
@@ -51,26 +51,37 @@ export class Drains {
   /** Leaves out the tasks whose attempt would only be refused, so that they wait for their host's restart. */
   claimable(kind: WorkerKind, limit: number): string[] {
     const { tasks } = this.readModels;
-    const offerings = [...this.hosts.known]
-      .filter(([, { standing }]) => standing !== 'forgotten')
-      .map(([host, known]) => ({ ...known, host, connected: this.hosts.isConnected(host) }));
-    if (!offerings.some(({ draining }) => draining)) return tasks.claimable(kind, limit);
+    if (!this.offerings().some(({ draining }) => draining)) return tasks.claimable(kind, limit);
     const free: string[] = [];
     for (const id of tasks.claimable(kind, tasks.countClaimable())) {
-      const { seat, workspace } = tasks.latest(id)?.spec ?? {};
-      if (!seat || !workspace || !awaitsDrainedHost(offerings, seat, workspace)) free.push(id);
+      const task = tasks.latest(id);
+      if (task && !this.holdsTask(task.spec)) free.push(id);
       if (free.length === limit) break;
     }
     return free;
   }
 
-  /** The conversation of each. */
+  holdsTask(spec: TaskSpec): boolean {
+    return awaitsDrainedHost(this.offerings(), spec);
+  }
+
+  private offerings(): Offering[] {
+    return [...this.hosts.known]
+      .filter(([, { standing }]) => standing !== 'forgotten')
+      .map(([host, known]) => ({ ...known, host, connected: this.hosts.isConnected(host) }));
+  }
+
+  /** The conversation of each. One that has none counts, by its own id, on every host that it may come to. */
   private attemptsOn(host: string): string[] {
     const { tasks } = this.readModels;
+    const offering = this.offerings().find((one) => one.host === host);
     return tasks.wakeful().flatMap((id) => {
       const task = tasks.latest(id);
-      const live = task && runningAttempt(task)?.liveConversation;
-      return live?.placement.host === host ? [live.conversation] : [];
+      const attempt = task && runningAttempt(task);
+      if (!attempt) return [];
+      const { liveConversation: live } = attempt;
+      if (live) return live.placement.host === host ? [live.conversation] : [];
+      return offering && canTake(offering, task.spec) ? [attempt.id] : [];
     });
   }
 }

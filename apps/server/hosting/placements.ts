@@ -32,12 +32,12 @@ export class Placements {
   ) {}
 
   /** What each host offers the actor: this server's own first, then the oldest. */
-  async offeringsFor(actor: Actor): Promise<Offering[]> {
+  async offeringsFor(actor: Actor, { despiteDrains = false } = {}): Promise<Offering[]> {
     const own = await this.builtIn?.inventory();
     return [...this.hosts.known]
       .filter(([, { standing }]) => standing !== 'forgotten')
       .map(([host, { name, incarnation, draining, inventory }]) => ({
-        ...{ host, name, incarnation, draining },
+        ...{ host, name, incarnation, draining: draining && !despiteDrains },
         connected: this.hosts.isConnected(host),
         inventory: own && this.isBuiltIn(host) ? own : inventory,
       }))
@@ -53,6 +53,13 @@ export class Placements {
     const offerings = await this.byPreference(actor);
     offerings.sort((first, second) => Number(this.isFull(first.host)) - Number(this.isFull(second.host)));
     return this.unlessClosed(choose(offerings, seat, workspace));
+  }
+
+  /** A drain waits for the attempts that were claimed before it, so it lets in one that has nowhere else to go. */
+  requireForAttempt(actor: Actor, seat: string, workspace: string): Promise<Placement> {
+    return this.require(actor, seat, workspace).catch(async () =>
+      this.unlessClosed(choose(await this.offeringsFor(actor, { despiteDrains: true }), seat, workspace)),
+    );
   }
 
   isFull(host: string): boolean {

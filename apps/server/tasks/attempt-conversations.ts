@@ -52,7 +52,11 @@ export class AttemptConversations {
       throw new DecklogError('refused', 'Only a cli task has a conversation.');
     // The shell access is the submitter's, who may have lost it while the task waited.
     const role = this.actors.require(submitter).role ?? 'guest';
-    const placement = await this.placements.require({ id: submitter, role }, spec.seat, spec.workspace);
+    const placement = await this.placements.requireForAttempt(
+      { id: submitter, role },
+      spec.seat,
+      spec.workspace,
+    );
     const newId = randomUUID();
     const reserve = async (): Promise<string> => {
       const task = await this.tasks.execute(id, caller.origin, (held, at) =>

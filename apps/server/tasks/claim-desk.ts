@@ -17,6 +17,7 @@ import {
   renewLease,
   resume,
   runningAttempt,
+  withdrawClaim,
   type Claimant,
   type HeldTask,
 } from '../../../libs/tasks/index.js';
@@ -93,7 +94,11 @@ export class ClaimDesk {
     this.beingClaimed.add(id);
     try {
       const task = await this.commands.execute(id, caller.origin, (held, at) => claim(held, claimant, at));
-      return runningAttempt(task)?.id === claimant.id ? claimOf(task, claimant) : null;
+      if (runningAttempt(task)?.id !== claimant.id) return null;
+      // The read models now hold all that the log has before the claim. A drain that is not there will see the claim.
+      if (!this.drains.holdsTask(task.spec)) return claimOf(task, claimant);
+      await this.commands.execute(id, caller.origin, (held) => withdrawClaim(held, claimant.id));
+      return null;
     } finally {
       this.beingClaimed.delete(id);
     }

@@ -23,6 +23,15 @@ export function claim(task: HeldTask, { leaseSeconds, ...claimant }: Claimant, a
   return [{ type: 'task-claimed', attempt, leaseExpiresAt: secondsAfter(at, leaseSeconds) }];
 }
 
+/** For a claim that no worker was told of. It leaves no attempt, so its fence is given out again. */
+export function withdrawClaim(task: HeldTask, attempt: string): TaskFact[] {
+  if (runningAttempt(task)?.id !== attempt) return [];
+  const withdrawn: TaskFact = { type: 'claim-withdrawn' };
+  return task.cancelRequestedAt === null
+    ? [withdrawn]
+    : [withdrawn, { type: 'task-ended', ending: 'cancelled' }];
+}
+
 export function resume(
   task: HeldTask,
   { leaseSeconds, ...attempt }: Claimant & { fence: number },

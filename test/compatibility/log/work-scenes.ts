@@ -2,6 +2,7 @@ import { ulid } from 'ulid';
 import { WorkerApi } from '../../../libs/client/index.js';
 import { RESULT_SCHEMA, type Claim, type Result } from '../../../libs/contracts/tasks/index.js';
 import { until } from '../../support/until.js';
+import { claimAsDrainBegins } from '../../tasks/claim-as-drain-begins.js';
 import type { Scene } from './scene.js';
 import { ENDLESS_CHECK, PLACE } from './scripted-host.js';
 
@@ -37,6 +38,11 @@ export async function tasks(scene: Scene, token: string): Promise<void> {
   await admin.cancelTask(doomed.task);
   await api.sendResult(resultFor(doomed, 'cancelled'));
   await refusedCheck;
+
+  await admin.cancelTask(
+    await claimAsDrainBegins(admin, api, scene.host.id, { ...task, title: 'Met a drain' }),
+  );
+  await admin.cancelDrain(scene.host.id);
 }
 
 export async function executions(scene: Scene): Promise<void> {
