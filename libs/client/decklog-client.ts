@@ -1,4 +1,4 @@
-import { ReplaySubject, takeUntil, type Observable } from 'rxjs';
+import { ReplaySubject, Subject, takeUntil, type Observable } from 'rxjs';
 import { DecklogError } from '../contracts/errors.js';
 import type { ExecutionEvent, ProjectionChange, ProjectionName } from '../contracts/index.js';
 import { AuditApi } from './audit/audit-api.js';
@@ -7,7 +7,7 @@ import { ExecutionsApi } from './executions/executions-api.js';
 import { followExecution } from './executions/follow-execution.js';
 import { ImportsApi } from './imports/imports-api.js';
 import type { ClientOptions } from './options.js';
-import { Attachment } from './session/attachment.js';
+import { Attachment, type AttachOptions } from './session/attachment.js';
 import { Session } from './session/session.js';
 import { followProjection, type ProjectionValues } from './socket/projection-feed.js';
 
@@ -16,6 +16,8 @@ export class DecklogClient extends ExecutionsApi {
   readonly audit = new AuditApi(this.options);
   readonly checkouts = new CheckoutsApi(this.options);
   readonly imports = new ImportsApi(this.options);
+  /** Tells when a socket hears that the list of withheld secrets has changed. Then drop every earlier answer. */
+  readonly withheld$: Observable<void>;
   private readonly closed = new ReplaySubject<void>(1);
 
   constructor(options: ClientOptions) {
@@ -23,12 +25,23 @@ export class DecklogClient extends ExecutionsApi {
       const remedy = 'Give the address that the server prints when it starts, with http:// or https://.';
       throw new DecklogError('invalid_input', `"${options.url}" is not a server address.`, remedy);
     }
-    super(options);
+    const changes = new Subject<void>();
+    let known: number | undefined;
+    super({
+      ...options,
+      onFrame: (frame) => {
+        options.onFrame?.(frame);
+        if (frame.event !== 'withheld' || frame.data.version === known) return;
+        known = frame.data.version;
+        changes.next();
+      },
+    });
+    this.withheld$ = changes.asObservable();
   }
 
-  /** Resolves once the session has caught up. Name one of your own connections to continue it here. */
-  async attach(conversation: string, { connection }: { connection?: string } = {}): Promise<Session> {
-    const attachment = new Attachment(this.options, conversation, connection);
+  /** Resolves once the session has caught up. */
+  async attach(conversation: string, options: AttachOptions = {}): Promise<Session> {
+    const attachment = new Attachment(this.options, conversation, options);
     const closing = this.closed.subscribe(() => attachment.close());
     attachment.state$.subscribe({ complete: () => closing.unsubscribe() });
     await attachment.until((state) => state.status === 'live');

@@ -66,6 +66,7 @@ export type {
   Worktree,
 } from '../contracts/index.js';
 export { AUDIT_ACTIONS } from '../contracts/audit-actions.js';
+export { isBeingEdited } from '../contracts/being-edited.js';
 export { isFinal } from '../contracts/executions/protocol.js';
 export type { Branch, ImportOutline } from '../contracts/imports.js';
 export { isArchived, isImported } from '../contracts/read-only.js';
@@ -89,6 +90,7 @@ export type { ExecutionQuery } from './executions/executions-api.js';
 export type { Failure, Reporter, ReportOptions } from './executions/reporter.js';
 export type { Spool } from './executions/spool.js';
 export type { ClientOptions, Frame } from './options.js';
+export type { AttachOptions } from './session/attachment.js';
 export type { PromptOptions, SentPrompt } from './session/prompts.js';
 export { RejectedError } from './session/rejection.js';
 export type { Session } from './session/session.js';

@@ -68,6 +68,8 @@ export const conversationStreams: StreamKind<Conversation | null, Fact> = {
   types: { ...evolvers, 'conversation-created': true },
   initial: null,
   evolve,
+  // Its text may have `pieces` since version 2. A release that would pass over them must refuse the fact.
+  upcasters: { 'request-admitted': [(unchanged) => unchanged] },
   forgetClosed: (conversation, facts) =>
     conversation &&
     (facts.every(isStreamedText) ? { ...conversation, announced: [] } : forgetClosed(conversation)),

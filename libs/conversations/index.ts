@@ -25,10 +25,12 @@ export { importBlob, isReadOnlyImport, sourceEpochOf } from './imports/import-fa
 export * from './imports/imports.js';
 export { notice } from './messages/messages.js';
 export { policyOf, switchPolicy } from './policy/policy.js';
+export { holdPrompt } from './queue/queue.js';
 export { runningPrompt, waitingPrompts } from './queue/queue-states.js';
 export * from './read-model/blob-content.js';
 export * from './read-model/conversation-read-model.js';
 export * from './read-model/draft-listing.js';
+export * from './read-model/draft-text.js';
 export type { SerialisedEvent } from './read-model/event-table.js';
 export type { ImportStretch } from './read-model/import-tables.js';
 export type { Listing, ListingChange } from './read-model/listing-table.js';

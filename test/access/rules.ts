@@ -83,6 +83,8 @@ export const ROUTES: Record<string, Rule> = {
   'GET conversations/:id/outline': grantees,
   'GET conversations/:id/policy': grantees,
   'PUT conversations/:id/policy': controller,
+  'PUT conversations/:id/queue/:item/hold': controller,
+  'DELETE conversations/:id/queue/:item/hold': controller,
   'POST conversations/:id/compaction': controller,
   'POST conversations/:id/attestation': controller,
   'POST conversations/:id/native-session-reset': controller,

@@ -134,7 +134,7 @@ it('ends an interrupt with its stop, and shows the proof after admission has reo
   expect(session.state).toMatchObject({ binding: { stop: null }, turnProof: { id: 'proof' } });
 });
 
-it('sends an undelivered prompt again from its payload, and lists it until a later one finishes', async () => {
+it('sends an undelivered prompt again from its payload, and then lists it no more', async () => {
   const lost = queueItem({ id: 'lost', state: 'delivery-unknown', frozenPayload: 'payload' });
   const { server, session } = await sessionWithDouble([lost]);
   server.route = ({ url }, response) => response.end(JSON.stringify({ text: url, uploads: [] }));
@@ -142,8 +142,5 @@ it('sends an undelivered prompt again from its payload, and lists it until a lat
   expect((await server.answer([draft()])).command.text).toMatch(/c\/records\/frozenPayload\/payload$/);
   await server.answer([queueItem()], queued);
   await sending;
-  expect(session.state).toMatchObject({ undelivered: [lost], queue: [{ id: 'item' }] });
-  server.send('record', queueItem({ revision: 2, state: 'finished' }));
-  await session.until(({ queue }) => queue.length === 0);
-  expect(session.state.undelivered).toEqual([]);
+  expect(session.state).toMatchObject({ undelivered: [], queue: [{ id: 'item' }] });
 });

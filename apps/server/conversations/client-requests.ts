@@ -13,7 +13,8 @@ import {
 import {
   admit,
   changedRecords,
-  isUploadChunk,
+  draftText,
+  isSentUnasked,
   newReceipt,
   readDraftListing,
   readPage,
@@ -22,7 +23,7 @@ import {
   Refusal,
   visibleTo,
   withContent,
-  writeText,
+  writeTextBlob,
   type AddressedRecord,
   type Conversation,
   type EarlierRequest,
@@ -99,11 +100,11 @@ export class ClientRequests {
     // The index of earlier requests must hold every one that this state does.
     await this.readModels.runner.reach(durable.position);
     const earlierDigest = this.earlier(request, actor)?.digest;
-    const lookups = await this.lookUp(request.command, actor, durable);
+    const lookups = await this.lookUp(request.command, actor, durable, moment);
     const facts = admit(durable.conversation, { request, actor, channelRef, earlierDigest, lookups }, moment);
     if (facts.length === 0) return facts;
     this.requireRoom(request.command, actor, lookups);
-    await this.storeContent(request.command, moment.id, origin);
+    await this.storeContent(request.command, lookups, moment.id, origin);
     return facts;
   }
 
@@ -117,7 +118,14 @@ export class ClientRequests {
     return this.readModels.conversations.records.earlierRequest(target.conversation, actor, id);
   }
 
-  private async lookUp(command: Command, actor: string, { conversation, head }: Durable): Promise<Lookups> {
+  private async lookUp(
+    command: Command,
+    actor: string,
+    { conversation, head }: Durable,
+    moment: Moment,
+  ): Promise<Lookups> {
+    if ('text' in command)
+      return { text: await draftText(this.blobs, conversation, { actor, command }, moment.id) };
     if (command.operation === 'complete-upload') {
       const upload = conversation.uploads.find(({ id }) => id === command.upload);
       return upload?.actor === actor && upload.state === 'receiving'
@@ -130,8 +138,14 @@ export class ClientRequests {
   }
 
   /** Large content goes to its blob before the facts that refer to it. */
-  private async storeContent(command: Command, request: string, origin: Origin): Promise<void> {
-    if ('text' in command) await writeText(this.blobs, request, command.text, origin);
+  private async storeContent(
+    command: Command,
+    { text }: Lookups,
+    request: string,
+    origin: Origin,
+  ): Promise<void> {
+    if ('text' in command && typeof text === 'object' && text.blob === request)
+      await writeTextBlob(this.blobs, request, command.text, origin);
     if (command.operation === 'append-upload') {
       await this.blobs.write(
         command.upload,
@@ -148,7 +162,7 @@ export class ClientRequests {
     request: string,
     changed: AddressedRecord[],
   ): Promise<Reply> {
-    const held = visibleTo(actor, changed).filter((record) => !isUploadChunk(record));
+    const held = visibleTo(actor, changed).filter(isSentUnasked);
     const records = await Promise.all(held.map((record) => withContent(this.blobs, record)));
     const receipt = records.find(
       (record) => record.kind === 'receipt' && record.id === receiptId(request),

@@ -8,6 +8,7 @@ import { ClientRequests } from './client-requests.js';
 import { ConversationCommands } from './conversation-commands.js';
 import { GrantsController } from './grants.controller.js';
 import { HistoryController } from './history.controller.js';
+import { QueueController } from './queue.controller.js';
 import { RecoveryController } from './recovery.controller.js';
 
 @Module({
@@ -18,6 +19,7 @@ import { RecoveryController } from './recovery.controller.js';
     HistoryController,
     GrantsController,
     AgentController,
+    QueueController,
     RecoveryController,
   ],
   providers: [ConversationCommands, Catalogue, ClientRequests, ...HOSTING.providers],

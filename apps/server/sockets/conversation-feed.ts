@@ -4,7 +4,7 @@ import {
   activeGrant,
   clientView,
   findConnection,
-  isUploadChunk,
+  isSentUnasked,
   visibleTo,
   withContent,
   type Conversation,
@@ -78,7 +78,7 @@ export class ConversationFeed {
       return;
     }
     for (const record of visibleTo(this.observer.actor, instalment.records)) {
-      if (!isUploadChunk(record)) await this.send(await withContent(this.blobs, record));
+      if (isSentUnasked(record)) await this.send(await withContent(this.blobs, record));
     }
     if (mayChangeView(instalment)) await this.sendViewIfChanged(instalment);
     if (instalment.page) await this.send(instalment.page);

@@ -1,6 +1,7 @@
 import { createGunzip } from 'node:zlib';
 import { GZIPPED } from '../../contracts/imports.js';
 import { WITHHELD } from '../../contracts/index.js';
+import { readText, type StoredText } from '../../conversations/index.js';
 import type { EventLog, StoredEvent } from '../../event-log/index.js';
 import { BlobStore } from '../../event-sourcing/index.js';
 import { maskBytes } from '../withholding/mask-bytes.js';
@@ -23,6 +24,7 @@ interface KnownFields {
   mode?: string;
   lastPart?: boolean;
   upload?: string;
+  command?: { text?: StoredText };
 }
 
 /** A stream's events from a revision on, without the secrets. While any is withheld, this reads the stream twice. */
@@ -53,6 +55,8 @@ export async function holdsSecret(log: EventLog, mask: Mask, stream: string): Pr
   const events = new EventMask(mask);
   for await (const event of log.read(stream)) {
     if (events.dataOf(event) !== event.data) return true;
+    const whole = isEdit(event.data) && (await withWholeText(log, event));
+    if (whole && events.dataOf(whole) !== whole.data) return true;
     for (const blob of blobsOf(event)) if (await blobHoldsSecret(log, mask, BLOB_PREFIX + blob)) return true;
   }
   return false;
@@ -70,7 +74,22 @@ export function withoutDigests<Value>(value: Value, blank = WITHHELD): Value {
 }
 
 function withoutTraces({ stream }: StoredEvent, data: object): object {
-  return stream.startsWith(BLOB_PREFIX) ? { ...data, base64: WITHHELD } : withoutDigests(data);
+  if (stream.startsWith(BLOB_PREFIX)) return { ...data, base64: WITHHELD };
+  return withoutDigests(isEdit(data) ? withText(data, WITHHELD) : data);
+}
+
+/** A draft's save that holds only what changed, which may be any part of a secret. */
+function isEdit({ command }: KnownFields): boolean {
+  return typeof command?.text === 'object' && command.text.pieces !== undefined;
+}
+
+async function withWholeText(log: EventLog, event: StoredEvent): Promise<StoredEvent> {
+  const { command } = event.data as KnownFields;
+  return { ...event, data: withText(event.data, await readText(new BlobStore(log), command?.text ?? '')) };
+}
+
+function withText(data: KnownFields, text: string): object {
+  return { ...data, command: { ...data.command, text } };
 }
 
 async function blobHoldsSecret(log: EventLog, mask: Mask, stream: string): Promise<boolean> {

@@ -196,6 +196,12 @@ export class HttpApi {
     return this.json({ method: 'PUT', path: ['conversations', conversation, 'policy'], body: { mode } });
   }
 
+  /** For the controller. See `holdQueued` and `releaseQueued` of a session. */
+  setQueuedHeld(conversation: string, item: string, isHeld: boolean): Promise<RecordOf<'queueItem'>> {
+    const path = ['conversations', conversation, 'queue', item, 'hold'];
+    return this.json({ method: isHeld ? 'PUT' : 'DELETE', path });
+  }
+
   /** For the controller, while the agent is idle. Resolves once the summary is in the history. */
   compact(conversation: string): Promise<Binding> {
     return this.post(['conversations', conversation, 'compaction'], {});

@@ -17,8 +17,16 @@ import { ReconnectingSocket } from '../socket/reconnecting-socket.js';
 import { isRetryable } from '../socket/retry.js';
 import { emptyTranscript, transcriptOf, withEvent, withOlderPage } from '../transcript/transcript.js';
 import { Outbox, type OutgoingRequest } from './outbox.js';
+import { refreshReceipts } from './receipts.js';
 import { RecordStore } from './record-store.js';
 import type { SessionState, SessionStatus } from './session-state.js';
+
+export interface AttachOptions {
+  /** One of your own connections, to continue here. */
+  connection?: string;
+  /** If another device continues this session's connection, it goes on as a new observer, and does not end. */
+  keepWatching?: boolean;
+}
 
 /** Keeps one conversation's state in step with the server, across any number of sockets. */
 export class Attachment {
@@ -31,17 +39,21 @@ export class Attachment {
   private readonly socket: ReconnectingSocket;
   /** The connection that the present socket holds. */
   private attachedAs: string | null = null;
+  /** Set by loading the conversation anew, which tells nothing of the requests that have ended meanwhile. */
+  private hasStaleReceipts = false;
+  private readonly keepsWatching: boolean;
 
   constructor(
-    options: ClientOptions,
+    private readonly options: ClientOptions,
     readonly conversation: string,
-    connection: string | null = null,
+    { connection, keepWatching = false }: AttachOptions = {},
   ) {
+    this.keepsWatching = keepWatching;
     this.states = new BehaviorSubject<SessionState>({
       ...this.records.open(),
       status: 'connecting',
       error: null,
-      connection,
+      connection: connection ?? null,
       transcript: emptyTranscript,
     });
     this.state$ = this.states.asObservable();
@@ -50,7 +62,10 @@ export class Attachment {
     this.socket = new ReconnectingSocket(options, {
       opened: () => this.attach(),
       received: (frame) => this.receive(frame),
-      outdated: () => this.forgetAll(),
+      outdated: () => {
+        this.hasStaleReceipts = true;
+        this.forgetAll('receipt');
+      },
       refused: (error) => this.end('failed', error),
       lost: () => {
         this.attachedAs = null;
@@ -127,7 +142,7 @@ export class Attachment {
     if (event === 'record') this.receiveRecord(data);
     else if (event === 'reply') this.receiveReply(data);
     else if (event === 'attached') this.goLive(data.connection);
-    else if (event === 'detached') this.end(data.reason, detachmentError(data.reason));
+    else if (event === 'detached') this.detached(data.reason);
     else if (event === 'error' && data.event === 'request') this.outbox.fail(data);
     else if (event === 'error' && data.event === 'attach') this.attachFailed(data);
   }
@@ -174,6 +189,28 @@ export class Attachment {
     // In this order, so that a subscriber who submits on hearing `live` overtakes no earlier request.
     this.outbox.resendAll();
     this.update({ ...this.records.open(this.state), connection, status: 'live' });
+    if (this.hasStaleReceipts) void this.refreshReceipts();
+  }
+
+  private async refreshReceipts(): Promise<void> {
+    this.hasStaleReceipts = false;
+    try {
+      for (const receipt of await refreshReceipts(this.options, this.records.all('receipt')))
+        this.records.acceptFromReply(receipt);
+    } catch (error) {
+      if (error instanceof DecklogError && isRetryable(error.code)) {
+        this.hasStaleReceipts = true;
+        this.socket.reconnect();
+      } else this.records.forget('receipt');
+    }
+    this.update({});
+  }
+
+  private detached(reason: DetachReason): void {
+    if (reason === 'superseded' && this.keepsWatching) {
+      this.reconnect();
+      this.update({ connection: null });
+    } else this.end(reason, detachmentError(reason));
   }
 
   private attachFailed(error: FrameError): void {
@@ -192,8 +229,8 @@ export class Attachment {
     }
   }
 
-  private forgetAll(): void {
-    this.records.clear();
+  private forgetAll(except?: 'receipt'): void {
+    this.records.clear(except);
     this.update({ transcript: emptyTranscript });
   }
 

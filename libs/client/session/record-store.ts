@@ -35,8 +35,8 @@ export class RecordStore {
     this.kinds.delete(kind);
   }
 
-  clear(): void {
-    this.kinds.clear();
+  clear(except?: RecordKind): void {
+    for (const kind of this.kinds.keys()) if (kind !== except) this.forget(kind);
   }
 
   open(previous?: OpenRecords): OpenRecords {
@@ -49,8 +49,12 @@ export class RecordStore {
     const items = this.all('queueItem');
     const connections = this.all('connection').filter(({ state }) => state !== 'revoked');
     const queue = items.filter(({ state }) => IN_QUEUE.includes(state));
-    const sinceLastTurn = items.slice(items.findLastIndex(({ state }) => state === 'finished') + 1);
-    const undelivered = sinceLastTurn.filter(({ state }) => UNDELIVERED.includes(state));
+    const undelivered = items.filter(
+      (item, place) =>
+        UNDELIVERED.includes(item.state) &&
+        !this.get('draft', `${item.id}.draft`) &&
+        !items.slice(place + 1).some((later) => isSamePrompt(item, later)),
+    );
     const approvals = this.all('approval').filter(({ state }) => state === 'pending');
     const drafts = this.all('draft').filter(({ state }) => state === 'unsent');
     const uploads = this.all('upload').filter(({ state }) => !ENDED_UPLOAD.includes(state));
@@ -72,7 +76,7 @@ export class RecordStore {
     };
   }
 
-  private all<K extends RecordKind>(kind: K): RecordOf<K>[] {
+  all<K extends RecordKind>(kind: K): RecordOf<K>[] {
     return [...this.ofKind(kind).values()] as RecordOf<K>[];
   }
 
@@ -81,6 +85,10 @@ export class RecordStore {
     this.kinds.set(kind, records);
     return records;
   }
+}
+
+function isSamePrompt(first: QueueItem, second: QueueItem): boolean {
+  return first.actor === second.actor && first.payloadDigest === second.payloadDigest;
 }
 
 function keyOf(record: ChatRecord): string | undefined {

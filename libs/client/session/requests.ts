@@ -3,9 +3,8 @@ import { distinctUntilChanged, filter, map, startWith, takeWhile, type Observabl
 import { DecklogError } from '../../contracts/errors.js';
 import type { Command, Receipt, Reply, Target } from '../../contracts/index.js';
 import type { Attachment } from './attachment.js';
+import { isUnderWay } from './receipts.js';
 import { requireAccepted } from './rejection.js';
-
-const UNDER_WAY: Receipt['state'][] = ['admitted', 'queued', 'dispatched', 'acknowledged', 'working'];
 
 export interface RequestOptions {
   /** Give the id of an earlier request to repeat it. */
@@ -57,10 +56,6 @@ export async function track(attachment: Attachment, command: Command): Promise<T
       return last;
     },
   };
-}
-
-function isUnderWay({ state }: Receipt): boolean {
-  return UNDER_WAY.includes(state);
 }
 
 function forgotten(): never {

@@ -28,7 +28,7 @@ export interface OpenRecords {
   connections: readonly Connection[];
   /** Prompts that wait or run, oldest first. */
   queue: readonly QueueItem[];
-  /** Prompts that may not have run, and did not come back as drafts. They stay until a later one finishes. */
+  /** Prompts that may not have run. One that is not sent again becomes a draft once a later one has run. */
   undelivered: readonly QueueItem[];
   /** Those that wait for an answer. */
   approvals: readonly Approval[];

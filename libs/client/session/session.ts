@@ -114,13 +114,23 @@ export class Session {
     return sent;
   }
 
-  /** The prompt keeps its place, and its attachments unless others are given. */
-  async editQueued(item: QueueItem, text: string, options: PromptOptions = {}): Promise<QueueItem> {
+  /** Neither the prompt nor any behind it starts until it is edited, released, cancelled or returned. */
+  holdQueued({ id }: QueueItem): Promise<QueueItem> {
+    return this.http.setQueuedHeld(this.conversation, id, true);
+  }
+
+  releaseQueued({ id }: QueueItem): Promise<QueueItem> {
+    return this.http.setQueuedHeld(this.conversation, id, false);
+  }
+
+  /** The prompt keeps its place, and its attachments unless others are given. A draft replaces both. */
+  async editQueued(item: QueueItem, text: string | Draft, options: PromptOptions = {}): Promise<QueueItem> {
+    if (typeof text !== 'string') return prompts.editQueued(this.attachment, item, text);
     const attachments = options.attachments ?? (await this.payloadOf(item)).uploads;
     return prompts.editQueued(this.attachment, item, await this.createDraft(text, { attachments }));
   }
 
-  /** The prompt comes back as the draft that the item's `recoveredDraft` names. */
+  /** The prompt becomes the plain draft that the item's `recoveredDraft` names. */
   cancelQueued(item: QueueItem): Promise<QueueItem> {
     return prompts.cancelQueued(this.attachment, item);
   }
@@ -176,7 +186,9 @@ export class Session {
 
   private async draftOf(prompt: Draft | QueueItem): Promise<Draft> {
     if (prompt.kind === 'draft') return prompt;
-    const returned = this.state.drafts.find((draft) => draft.recoveredFrom === prompt.id);
+    const returned = this.state.drafts.find(
+      ({ id, recoveredFrom }) => recoveredFrom === prompt.id || id === prompt.recoveredDraft,
+    );
     if (returned) return returned;
     const { text, uploads } = await this.payloadOf(prompt);
     return this.createDraft(text, { attachments: uploads });

@@ -1,6 +1,8 @@
+import { BEING_EDITED } from '../../contracts/being-edited.js';
 import type { QueueItem, Upload } from '../../contracts/index.js';
 import { byId, targetOf, type Conversation, type Evolvers } from '../conversation.js';
 import { addDraft, reviseDraft } from '../drafts/draft-facts.js';
+import { roomForDrafts } from '../drafts/drafts.js';
 import { announce } from '../messages/transcript.js';
 import { moveReceipt } from '../requests/request-facts.js';
 import { reviseUpload } from '../uploads/upload-facts.js';
@@ -16,6 +18,7 @@ export interface Freezing {
 
 export type QueueFact =
   | ({ type: 'prompt-queued' | 'prompt-edited' } & Freezing)
+  | { type: 'prompt-held' | 'prompt-released'; item: string }
   | { type: 'prompt-returned'; item: string; reason: string }
   | { type: 'prompt-abandoned'; item: string; state: UnrunState; reason: string }
   | { type: 'prompt-dispatched'; item: string; nativeRequest: string }
@@ -26,6 +29,10 @@ export type QueueFact =
 export const queueEvolvers: Evolvers<QueueFact> = {
   'prompt-queued'(conversation, fact, at) {
     const { actor, grantRevision } = byId(conversation.requests, fact.request);
+    // A prompt that never ran has now been sent again.
+    conversation.queue = conversation.queue.filter(
+      (item) => !(neverRan(item.state) && item.actor === actor && item.payloadDigest === fact.payloadDigest),
+    );
     conversation.queue.push({
       version: 2,
       kind: 'queueItem',
@@ -47,23 +54,23 @@ export const queueEvolvers: Evolvers<QueueFact> = {
   },
 
   'prompt-edited'(conversation, fact, at) {
-    moveItem(conversation, fact.item, { state: 'queued', ...freeze(conversation, fact, at) }, at);
+    moveItem(
+      conversation,
+      fact.item,
+      { state: 'queued', failureReason: null, ...freeze(conversation, fact, at) },
+      at,
+    );
   },
 
+  'prompt-held': (conversation, { item }, at) =>
+    moveItem(conversation, item, { state: 'queued', failureReason: BEING_EDITED }, at),
+
+  'prompt-released': (conversation, { item }, at) =>
+    moveItem(conversation, item, { state: 'queued', failureReason: null }, at),
+
   'prompt-returned'(conversation, { item, reason }, at) {
-    const { actor, text, uploads } = byId(
-      conversation.payloads,
-      byId(conversation.queue, item).frozenPayload,
-    );
-    const draft = returnedDraftId(item);
-    addDraft(conversation, {
-      id: draft,
-      actor,
-      text,
-      attachments: uploads.map(({ id }) => id),
-      recoveredFrom: item,
-      createdAt: at,
-    });
+    // Clients send returned prompts again all at once, and one that was cancelled is not wanted.
+    const draft = keepAsDraft(conversation, item, reason === 'cancelled' ? null : item, at);
     moveItem(
       conversation,
       item,
@@ -99,7 +106,11 @@ export const queueEvolvers: Evolvers<QueueFact> = {
   'turn-settled'(conversation, { item, failure }, at) {
     conversation.nativeHistory = 'settled';
     const settled = conversation.queue.findIndex(({ id }) => id === item);
-    conversation.queue = conversation.queue.filter(({ state }, place) => place > settled || !neverRan(state));
+    for (const { id, actor, state } of conversation.queue.slice(0, settled)) {
+      if (!neverRan(state) || roomForDrafts(conversation, actor) <= 0) continue;
+      keepAsDraft(conversation, id, null, at);
+      conversation.queue = conversation.queue.filter((other) => other.id !== id);
+    }
     endTurn(conversation, item, failure, at);
   },
 
@@ -108,6 +119,21 @@ export const queueEvolvers: Evolvers<QueueFact> = {
 
 export function returnedDraftId(item: string): string {
   return `${item}.draft`;
+}
+
+function keepAsDraft(
+  conversation: Conversation,
+  item: string,
+  recoveredFrom: string | null,
+  at: string,
+): string {
+  const { actor, text, uploads } = byId(conversation.payloads, byId(conversation.queue, item).frozenPayload);
+  const attachments = uploads
+    .map(({ id }) => id)
+    .filter((id) => conversation.uploads.some((upload) => upload.id === id && upload.state === 'staged'));
+  const id = returnedDraftId(item);
+  addDraft(conversation, { id, actor, text, attachments, recoveredFrom, createdAt: at });
+  return id;
 }
 
 function freeze(

@@ -1,4 +1,5 @@
 import {
+  act,
   active,
   after,
   asks,
@@ -53,6 +54,46 @@ it('edits a waiting prompt in its place', () => {
     .expectOwed({ text: 'typo' });
 });
 
+describe('a prompt that is held for an edit', () => {
+  const held = (isHeld) =>
+    act((scenario) =>
+      scenario.decide((state) => scenario.rules.holdPrompt(state, scenario.all('queueItem')[1].id, isHeld)),
+    );
+  const outlastsTheTurn = [controlled, working(), queued('owner', 'tpyo'), held(true), turnSettles(), duties];
+
+  it('starts only once it is edited', () => {
+    given(outlastsTheTurn)
+      .expectLatest('queueItem', { state: 'queued', failureReason: 'being-edited' })
+      .when(drafted('owner', 'typo'), asks('owner', 'edit-queued'), duties)
+      .expectOwed({ text: 'typo' })
+      .when(held(true))
+      .expectRefusal('refused');
+  });
+
+  it('keeps those behind it waiting until it is released', () => {
+    given(outlastsTheTurn, queued('owner', 'behind'), duties)
+      .expectOwed()
+      .when(held(false), duties)
+      .expectOwed({ text: 'tpyo' });
+  });
+
+  it('comes back unsent when the agent is stopped for idleness', () => {
+    given(outlastsTheTurn).when(after(7200)).expectStates('queueItem', ['finished', 'recovered-as-draft']);
+  });
+});
+
+it('makes a plain draft of a cancelled prompt, which is not among those that came back', () => {
+  given(controlled, queued('owner', 'wanted'), queued('owner', 'unwanted'))
+    .when(asks('owner', 'cancel-queued'), asks('owner', 'interrupt'))
+    .expectThat(
+      ({ state }) => state.drafts.map(({ text, recoveredFrom }) => [text, recoveredFrom !== null]),
+      [
+        ['unwanted', false],
+        ['wanted', true],
+      ],
+    );
+});
+
 it.each(['edit-queued', 'cancel-queued'])('tells %s that it lost the race with dispatch', (operation) => {
   given(controlled, dispatched(), queued('owner', 'second'), drafted('owner', 'better'))
     .when((scenario) => asks('owner', operation, { item: scenario.all('queueItem')[0].id })(scenario))
@@ -81,13 +122,21 @@ describe('a prompt that does not run', () => {
       .expectThat(heldTexts, ['late']);
   });
 
-  it('is dispatch-refused when the host refuses it, and stays in sight until a later one has run', () => {
+  it('is dispatch-refused when the host refuses it, and becomes a draft once a later one has run', () => {
     given(controlled, dispatched())
       .when(turnReports('prompt-refused', { problem: 'No room.' }))
       .expectLatest('receipt', { state: 'dispatch-refused', reasonCode: 'host-refused' })
       .expectThat(heldTexts, ['first'])
+      .when(queued('owner', 'later'), duties, turnSettles())
+      .expectThat(heldTexts, [])
+      .expectDrafts('owner', ['first']);
+  });
+
+  it('leaves nothing behind once it is sent again', () => {
+    given(controlled, dispatched(), turnReports('prompt-refused', { problem: 'No room.' }))
       .when(working(), turnSettles())
-      .expectThat(heldTexts, []);
+      .expectThat(heldTexts, [])
+      .expectDrafts('owner', []);
   });
 
   it('stays open only while it is among the latest 100 that never ran', () => {
@@ -96,8 +145,9 @@ describe('a prompt that does not run', () => {
       duties,
       turnReports('prompt-refused', { problem: 'No.' }),
     ];
-    given(controlled, refused('oldest'), times(100, refused('later')))
-      .expectThat(heldTexts, Array(100).fill('later'))
+    const later = Array.from({ length: 100 }, (_, place) => `later ${place}`);
+    given(controlled, refused('oldest'), later.map(refused))
+      .expectThat(heldTexts, later)
       .expectStates('queueItem', Array(101).fill('dispatch-refused'));
   });
 

@@ -1,5 +1,6 @@
+import { isBeingEdited } from '../../contracts/being-edited.js';
 import { digestOf } from '../../contracts/digest.js';
-import { MAX_MESSAGE_BYTES, type QueueItem, type Upload } from '../../contracts/index.js';
+import { DecklogError, MAX_MESSAGE_BYTES, type QueueItem, type Upload } from '../../contracts/index.js';
 import type { Conversation } from '../conversation.js';
 import { requireOwnDraft, roomForDrafts } from '../drafts/drafts.js';
 import type { Fact } from '../facts.js';
@@ -22,6 +23,14 @@ export function editQueued(conversation: Conversation, request: Admitted<'edit-q
 export function cancelQueued(conversation: Conversation, request: Admitted<'cancel-queued'>): Fact[] {
   const item = requireWaiting(conversation, request);
   return [returnPrompt(item, 'cancelled', roomForDrafts(conversation, item.actor) > 0)];
+}
+
+/** A held prompt does not start, nor any behind it, until it is edited, released, cancelled or returned. */
+export function holdPrompt(conversation: Conversation, id: string, isHeld: boolean): Fact[] {
+  const item = waitingPrompts(conversation).find((waiting) => waiting.id === id);
+  if (!item) throw new DecklogError('refused', 'That prompt is no longer waiting.');
+  if (isBeingEdited(item) === isHeld) return [];
+  return [{ type: isHeld ? 'prompt-held' : 'prompt-released', item: id }];
 }
 
 function requireWaiting(

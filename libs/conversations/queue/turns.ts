@@ -1,3 +1,4 @@
+import { isBeingEdited } from '../../contracts/being-edited.js';
 import type { QueueItem, TurnObservation } from '../../contracts/index.js';
 import { closePendingDecisions } from '../approvals/approvals.js';
 import type { Conversation, Moment } from '../conversation.js';
@@ -8,7 +9,8 @@ import { runningPrompt, waitingPrompts } from './queue-states.js';
 
 export function nextToDispatch(conversation: Conversation): QueueItem | undefined {
   const idle = conversation.binding.admission === 'open' && !runningPrompt(conversation);
-  return idle ? waitingPrompts(conversation)[0] : undefined;
+  const next = idle ? waitingPrompts(conversation)[0] : undefined;
+  return next && !isBeingEdited(next) ? next : undefined;
 }
 
 /** The prompt may have waited long, so the authority that it was queued under is checked again. */

@@ -1,18 +1,22 @@
 import type { ChatRecord, Command } from '../../contracts/index.js';
 import type { BlobStore, Origin } from '../../event-sourcing/index.js';
+import { joinPieces } from '../drafts/edited-text.js';
 import type { HeldCommand, HeldRecord } from '../records/held-records.js';
 import { MAX_INLINE_CODE_UNITS, type StoredText } from '../records/stored-text.js';
 
 /** Writes the blob that `storedText(text, blob)` refers to, if the text is long enough to need one. */
 export async function writeText(blobs: BlobStore, blob: string, text: string, origin: Origin): Promise<void> {
-  if (text.length > MAX_INLINE_CODE_UNITS)
-    await blobs.write(blob, 0, Buffer.from(JSON.stringify(text)), origin);
+  if (text.length > MAX_INLINE_CODE_UNITS) await writeTextBlob(blobs, blob, text, origin);
+}
+
+export function writeTextBlob(blobs: BlobStore, blob: string, text: string, origin: Origin): Promise<void> {
+  return blobs.write(blob, 0, Buffer.from(JSON.stringify(text)), origin);
 }
 
 export async function readText(blobs: BlobStore, text: StoredText): Promise<string> {
-  return typeof text === 'string'
-    ? text
-    : (JSON.parse((await blobs.readWhole(text.blob)).toString()) as string);
+  if (typeof text === 'string') return text;
+  const ofBlob = JSON.parse((await blobs.readWhole(text.blob)).toString()) as string;
+  return text.pieces ? joinPieces(text.pieces, ofBlob) : ofBlob;
 }
 
 /** Gives a held record the content that it left in blobs, which makes it the contract's record. */
@@ -33,7 +37,13 @@ export async function withContent(blobs: BlobStore, record: HeldRecord): Promise
   }
 }
 
-/** Such a request is there to be fetched, but sending it back unasked would double an upload's traffic. */
+/** The request of an upload's chunk or a draft's save is there to be fetched, and only repeats what its sender has. */
+export function isSentUnasked(record: HeldRecord): boolean {
+  return (
+    !isUploadChunk(record) && !(record.kind === 'request' && record.command.operation === 'update-draft')
+  );
+}
+
 export function isUploadChunk(record: HeldRecord): boolean {
   return record.kind === 'request' && record.command.operation === 'append-upload';
 }

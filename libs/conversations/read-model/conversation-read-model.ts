@@ -19,7 +19,7 @@ import { RecordTable } from './record-table.js';
 
 export const conversationSchema: ReadModelSchema = {
   name: 'conversations',
-  version: 9,
+  version: 10,
   sql: RecordTable.SQL + EventTable.SQL + ListingTable.SQL + CheckoutTable.SQL + ImportTables.SQL,
 };
 

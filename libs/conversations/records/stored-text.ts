@@ -3,10 +3,15 @@ import { digestOf } from '../../contracts/digest.js';
 /** Longer text goes to a blob, so that facts fit an append and the state stays small. */
 export const MAX_INLINE_CODE_UNITS = 8192;
 
+/** Text of its own, or a stretch of a blob's text. */
+export type Piece = string | [start: number, end: number];
+
 /** The blob holds the text as a JSON string, which keeps even a lone surrogate. */
 export interface TextInBlob {
   blob: string;
   digest: string;
+  /** Set where the text is an edit of the blob's: these, joined, are the text. */
+  pieces?: Piece[];
 }
 
 export type StoredText = string | TextInBlob;

@@ -93,7 +93,7 @@ export function admit(conversation: Conversation, submission: Submission, moment
       connection: connection.id,
       target,
       operationDigest,
-      command: heldCommand(command, moment.id),
+      command: heldCommand(command, moment.id, lookups),
       receipt: ANNOUNCED.includes(command.operation) ? 'admitted' : 'finished',
     },
     ...decide(conversation, { ...moment, command, connection, grant, lookups }),
@@ -140,10 +140,12 @@ function requireStanding(
   return { connection, grant };
 }
 
-function heldCommand(command: Command, request: string): HeldCommand {
+function heldCommand(command: Command, request: string, lookups: Lookups): HeldCommand {
   if (command.operation === 'append-upload') {
     const { dataBase64, ...rest } = command;
     return { ...rest, bytes: chunkBytes(command) };
   }
-  return 'text' in command ? { ...command, text: storedText(command.text, request) } : command;
+  return 'text' in command
+    ? { ...command, text: lookups.text ?? storedText(command.text, request) }
+    : command;
 }

@@ -4,7 +4,7 @@ import type { Conversation, Moment } from '../conversation.js';
 import type { Fact } from '../facts.js';
 import { endGrant, NEVER } from '../grants/grants.js';
 import { notice } from '../messages/messages.js';
-import { isUnderWay } from '../queue/queue-states.js';
+import { runningPrompt } from '../queue/queue-states.js';
 import { dispatch, nextToDispatch } from '../queue/turns.js';
 import { beginStop, currentStop, forceStopUnasked } from '../stops/begin-stop.js';
 import { leaveUnproved } from '../stops/conclude-stop.js';
@@ -120,7 +120,8 @@ function workDuties(conversation: Conversation, { holdsPromptsOf }: Vantage): Du
     return [{ dueAt: NOW, perform: (moment) => dispatch(conversation, next, moment) }];
 
   const { idleStopSeconds } = conversation.run;
-  const busy = conversation.decisions.length > 0 || conversation.queue.some(({ state }) => isUnderWay(state));
+  // A prompt whose edit was left open keeps no agent alive, and comes back with the stop.
+  const busy = conversation.decisions.length > 0 || next || runningPrompt(conversation);
   if (busy || idleStopSeconds === null) return [];
   const dueAt = Date.parse(conversation.lastActivityAt) + idleStopSeconds * 1000;
   return [{ dueAt, perform: (moment) => forceStopUnasked(conversation, 'idle', moment) }];

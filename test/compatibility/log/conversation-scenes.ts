@@ -36,7 +36,10 @@ export async function wholeTurn(scene: Scene, guest: string): Promise<void> {
   agent.report({ type: 'tool-started', message: 'result', call, name: 'bash' });
   agent.ask(call);
   await session.approve(await session.until(({ approvals }) => approvals[0]));
-  await session.cancelQueued(await session.editQueued((await session.send('Wait.')).item, 'Wait longer.'));
+  const held = await session.holdQueued((await session.send('Wait.')).item);
+  await session.cancelQueued(await session.editQueued(await session.releaseQueued(held), 'Wait longer.'));
+  const edited = await session.updateDraft(await session.createDraft(LONG_PROMPT), `${LONG_PROMPT} Or not.`);
+  await session.discardDraft(edited);
   agent.report(
     { type: 'tool-output-streamed', message: 'result', text: '😀.txt', mode: 'append' },
     { type: 'tool-ended', message: 'result', outcome: 'completed', isError: false },
