@@ -40,7 +40,8 @@ export async function withConversation(
   const client = await connect();
   try {
     const item = await findConversation(client, name);
-    await use({ client, item, session: await client.attach(item.conversation) });
+    // "Continue here" in the cockpit takes this connection, as when its owner goes there to answer an approval.
+    await use({ client, item, session: await client.attach(item.conversation, { keepWatching: true }) });
   } finally {
     client.close();
   }

@@ -2,6 +2,7 @@ import type { Approval, DecklogClient, PolicyMode, Session } from '../../../libs
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { controllerOf, holderOfControl, takeControl } from '../conversation/control.js';
 import { policyInWords } from '../conversation/wording.js';
+import { ownUndelivered } from './status-lines.js';
 
 const HELP = `Enter         send, or queue if the agent is working
 Ctrl-J        new line (also Alt-Enter); a paste is one prompt
@@ -27,21 +28,26 @@ export interface Surroundings {
   tell: (text: string) => void;
 }
 
+const WITH_ARGUMENT = ['deny', 'policy'];
+
+export function isVerdict(line: string): boolean {
+  return /^(y|yes|n|no)$/i.test(line.trim());
+}
+
 /** Does what a submitted line asks for. */
 export async function act(session: Session, line: string, around: Surroundings): Promise<void> {
-  const { state } = session;
-  if (around.hadApproval && /^(y|yes|n|no)$/i.test(line.trim())) {
-    return answer(session, /y/i.test(line) ? 'approve' : 'deny', around);
+  if (around.hadApproval && isVerdict(line)) {
+    await answer(session, /y/i.test(line) ? 'approve' : 'deny', around);
+    return;
   }
   const [, command, argument = ''] = /^\/([a-z-]+)(?:\s+(.*))?$/s.exec(line) ?? [];
-  switch (command) {
+  const { state } = session;
+  // "/discard that idea" is more likely a sentence than an order to drop prompts.
+  switch (command && argument !== '' && !WITH_ARGUMENT.includes(command) ? 'unknown' : command) {
     case undefined:
-      await claimControl(session);
-      await session.resumeAndSend(line);
-      return;
+      return send(session, line);
     case 'deny':
-      await answer(session, 'deny', around);
-      if (argument !== '') await session.send(argument);
+      if ((await answer(session, 'deny', around)) && argument !== '') await session.send(argument);
       return;
     case 'takeover':
       if (state.binding?.state === 'stopped')
@@ -63,12 +69,13 @@ export async function act(session: Session, line: string, around: Surroundings):
       const item = state.queue.findLast((item) => item.state === 'queued');
       if (!item) throw new DecklogError('refused', 'No prompt is queued.');
       await session.cancelQueued(item);
+      around.tell('Cancelled. Its text is kept as a draft.');
       return;
     }
     case 'again':
       await claimControl(session);
       if (state.binding?.state === 'stopped') await session.recover();
-      for (const item of state.undelivered) await session.sendAgain(item);
+      for (const item of ownUndelivered(state)) await session.sendAgain(item);
       await session.sendAgain();
       return;
     case 'discard':
@@ -84,24 +91,36 @@ export async function act(session: Session, line: string, around: Surroundings):
     default:
       throw new DecklogError(
         'invalid_input',
-        `There is no /${command}.`,
+        `There is no /${command}${argument === '' ? '' : ' that takes words after it'}.`,
         'See /help. To send it as text, put a space first.',
       );
   }
 }
 
+/** Saving it may outlast an outage, in which someone else has taken control, or stopped the agent. */
+async function send(session: Session, line: string): Promise<void> {
+  await session.until(({ status }) => status === 'live');
+  await claimControl(session);
+  const draft = await session.createDraft(line);
+  await claimControl(session);
+  if (session.state.binding?.state === 'stopped') await session.recover();
+  await session.sendDraft(draft);
+}
+
+/** Tells whether there was a question to answer. */
 async function answer(
   session: Session,
   verdict: 'approve' | 'deny',
   { approval, tell }: Surroundings,
-): Promise<void> {
+): Promise<boolean> {
   await claimControl(session);
   if (!approval) {
     tell('That was not typed in answer to an open question, so it was ignored.');
-    return;
+    return false;
   }
   await session[verdict](approval);
   tell(verdict === 'approve' ? 'Allowed.' : 'Denied.');
+  return true;
 }
 
 async function claimControl(session: Session): Promise<void> {

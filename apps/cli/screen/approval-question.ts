@@ -16,6 +16,10 @@ export class ApprovalQuestion {
 
   constructor(private readonly onAsked: () => void) {}
 
+  showAgain(): void {
+    this.shownDecision = undefined;
+  }
+
   /** Gives the rows of a card that is yet to be printed. */
   advance(state: SessionState, size: Size): string[] {
     const [approval] = state.approvals;

@@ -21,6 +21,7 @@ export async function attach(open: OpenConversation, takeOver: boolean): Promise
     );
     for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => leave());
     process.stdout.once('error', () => leave());
+    open.client.withheld$.subscribe(() => screen.dropWithheld());
     session.state$.subscribe({ next: () => screen.refresh(), complete: leave });
   });
   screen.close();
@@ -39,7 +40,7 @@ async function withControlIfFree({ client, session }: OpenConversation, takeOver
   const abandoned = isFree ? controllerOf(state) : undefined;
   if (abandoned) {
     session.close();
-    return client.attach(session.conversation, { connection: abandoned.id });
+    return client.attach(session.conversation, { connection: abandoned.id, keepWatching: true });
   }
   if (takeOver) await takeControl(session, true);
   else if (isFree && state.grant?.capabilities.includes('take-control')) {

@@ -42,8 +42,22 @@ export class Composer {
     else if (!key.ctrl || !KEPT_FROM_READLINE.includes(key.name ?? '')) this.editor.write(null, key);
   }
 
+  /** Empties the line. What was being typed before the history was browsed comes back. */
+  take(): string {
+    const { text } = this;
+    this.text = this.recalled < this.history.length ? this.setAside : '';
+    this.recalled = this.history.length;
+    return text;
+  }
+
+  /** All that is typed and not submitted. */
+  get unsubmitted(): string[] {
+    return [...(this.recalled < this.history.length ? [this.setAside] : []), this.text];
+  }
+
   remember(text: string): void {
-    this.recalled = this.history.push(text);
+    if (this.recalled === this.history.length) this.recalled += 1;
+    this.history.push(text);
   }
 
   /** At most `height` rows, those around the cursor. */

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Approval, DecklogClient, Session } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { holderOfControl } from '../conversation/control.js';
-import { act } from './actions.js';
+import { act, isVerdict } from './actions.js';
 import type { Screen } from './screen.js';
 
 const PATIENCE_MS = 5000;
@@ -51,8 +51,7 @@ export class Keyboard {
     const { composer } = this.screen;
     if (this.interrupt()) return;
     if (composer.text !== '') {
-      composer.remember(composer.text);
-      composer.text = '';
+      composer.remember(composer.take());
       return;
     }
     this.afterActions(() => {
@@ -80,28 +79,35 @@ export class Keyboard {
 
   private submit(): void {
     const { composer, question } = this.screen;
-    const line = composer.text.trimEnd();
+    const line = composer.take().trimEnd();
     const approval = this.begunFor?.id === question.asked?.id ? question.asked : undefined;
     const hadApproval = this.begunFor !== undefined || this.session.state.approvals.length > 0;
-    composer.text = '';
     this.begunFor = undefined;
     if (line === '') return;
-    if (!approval) composer.remember(line);
+    if (!approval || !isVerdict(line)) composer.remember(line);
     if (line === '/quit') {
       this.afterActions(this.leave);
       return;
     }
     const tell = (text: string): void => this.screen.tell(text, 'dim');
     const around = { client: this.client, approval, hadApproval, tell };
+    const isWorthKeeping = !isVerdict(line) && !/^\/[a-z-]+$/.test(line);
+    const submitted = { line };
+    if (isWorthKeeping) this.screen.sending.add(submitted);
     // In order, so that a prompt typed straight after /takeover finds control taken.
     this.lastAction = this.lastAction
       .then(() => act(this.session, line, around))
-      .catch((error: unknown) => this.complain(error, line));
+      .catch((error: unknown) => this.complain(error, isWorthKeeping))
+      .finally(() => {
+        // A session that has ended takes the screen with it, which then prints the line.
+        if (!this.session.state.error) this.screen.sending.delete(submitted);
+        this.screen.refresh();
+      });
   }
 
-  private complain(error: unknown, line?: string): void {
+  private complain(error: unknown, isLineKept = false): void {
     if (!(error instanceof DecklogError)) throw error;
-    const kept = line === undefined || line.startsWith('/') ? '' : 'Up brings your text back.';
+    const kept = isLineKept ? 'Up brings your text back.' : '';
     this.screen.tell(`\n${[error.message, error.suggestion, kept].filter(Boolean).join(' ')}`, 'red');
   }
 }

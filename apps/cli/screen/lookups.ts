@@ -4,6 +4,7 @@ import type { OpenConversation } from '../conversation/open-conversation.js';
 /** Text that records only refer to. Each gives `undefined` until it has been fetched. */
 export class Lookups {
   private readonly known = new Map<string, string | undefined>();
+  private readonly fetchers = new Map<string, () => Promise<string>>();
 
   constructor(
     private readonly open: OpenConversation,
@@ -26,11 +27,18 @@ export class Lookups {
     return this.lookUp(frozenPayload, fetch, 'a prompt of yours');
   }
 
+  /** Asks for each again, and tells whether any is not as it was. */
+  async refresh(): Promise<boolean> {
+    const earlier = new Map(this.known);
+    for (const [id, fetch] of this.fetchers) this.known.set(id, await fetch());
+    return [...earlier].some(([id, text]) => text !== undefined && text !== this.known.get(id));
+  }
+
   private lookUp(id: string, fetch: () => Promise<string>, fallback: string): string | undefined {
-    if (!this.known.has(id)) {
-      this.known.set(id, undefined);
-      void fetch()
-        .catch(() => fallback)
+    if (!this.fetchers.has(id)) {
+      const fetcher = (): Promise<string> => fetch().catch(() => fallback);
+      this.fetchers.set(id, fetcher);
+      void fetcher()
         .then((text) => this.known.set(id, text))
         .then(this.onFetched);
     }

@@ -1,4 +1,5 @@
 import type { SessionState } from '../../../libs/client/index.js';
+import { WITHHELD } from '../../../libs/contracts/index.js';
 import { shortId, type OpenConversation } from '../conversation/open-conversation.js';
 import { stopInWords } from '../conversation/stop-report.js';
 import { ApprovalQuestion } from './approval-question.js';
@@ -8,6 +9,7 @@ import { BLANK, linesOf, rowsOf, type Line, type Style } from './rows.js';
 import { statusLines } from './status-lines.js';
 import type { Footer, Terminal } from './terminal.js';
 import { TranscriptPrinter } from './transcript-printer.js';
+import { hidesMore, olderThan } from './withheld.js';
 
 const RECENT_MESSAGES = 30;
 const COMPOSER_ROWS = 8;
@@ -18,8 +20,13 @@ const STOP_OUTCOMES = ['turn-interrupted', 'stopped', 'uncertain'];
 export class Screen {
   readonly composer = new Composer();
   readonly question = new ApprovalQuestion(() => this.refresh());
+  /** Lines that were submitted, and that the server has not taken yet. */
+  readonly sending = new Set<{ line: string }>();
   private readonly lookups: Lookups;
-  private readonly printer: TranscriptPrinter;
+  private printer: TranscriptPrinter;
+  private title: string;
+  /** While the transcript is being loaded anew, none of it is printed. */
+  private reloads = 0;
   private told: Line[] = [];
   private reportedStop: string | undefined;
   private frame: NodeJS.Timeout | undefined;
@@ -30,21 +37,35 @@ export class Screen {
     private readonly terminal: Terminal,
   ) {
     const { state } = open.session;
-    const { messages, olderCursor } = state.transcript;
-    // The rest of a partial message at the start is on an older page, and will not come.
-    const firstWhole = messages[0]?.state === 'partial' && olderCursor !== null ? 1 : 0;
-    const skipped = messages.slice(0, Math.max(firstWhole, messages.length - RECENT_MESSAGES));
     this.lookups = new Lookups(open, () => this.refresh());
-    this.printer = new TranscriptPrinter(skipped, this.lookups);
+    this.title = open.item.title;
+    this.printer = this.begin();
     if (state.binding?.state === 'active') this.reportedStop = stopOutcome(state);
+  }
 
-    const { title, conversation, scope } = open.item;
-    this.told.push(
-      { text: title, style: 'bold' },
-      { text: `${shortId(conversation)} · ${scope.seat} in ${scope.workspace}`, style: 'dim' },
-    );
-    if (skipped.length > 0 || olderCursor !== null)
-      this.told.push({ text: 'Earlier messages are in the cockpit.', style: 'dim' });
+  /** The scrollback holds more than this command printed, so it is erased only if the secret is there. */
+  dropWithheld(): void {
+    const { client, session } = this.open;
+    const isInMessages = hidesMore(session, this.printer.first);
+    const isShown = async (): Promise<boolean> => {
+      const { title: earlier } = this;
+      const found = [await isInMessages, await this.lookups.refresh()];
+      this.title = (await client.getConversation(session.conversation)).title;
+      return found.includes(true) || (this.title !== earlier && this.title.includes(WITHHELD));
+    };
+    this.reloads += 1;
+    void isShown()
+      .catch(() => !session.state.error)
+      .then((mustErase) => {
+        this.reloads -= 1;
+        if (mustErase && this.terminal.isInteractive && !this.isClosed) {
+          this.terminal.wipe();
+          this.question.showAgain();
+          this.printer = this.begin();
+          this.tell('A secret was withheld, so the screen and the scrollback were erased.', 'yellow');
+        } else this.printer.skip(olderThan(this.printer.first, session.state.transcript.messages));
+        this.refresh();
+      });
   }
 
   tell(text: string, style: Style): void {
@@ -61,16 +82,45 @@ export class Screen {
     this.draw({ isLast: true });
   }
 
+  /** Tells the heading, and gives a printer that starts at the recent messages. */
+  private begin(): TranscriptPrinter {
+    const { messages, olderCursor } = this.open.session.state.transcript;
+    // The rest of a partial message at the start is on an older page, and will not come.
+    const firstWhole = messages[0]?.state === 'partial' && olderCursor !== null ? 1 : 0;
+    const skipped = messages.slice(0, Math.max(firstWhole, messages.length - RECENT_MESSAGES));
+    const printer = new TranscriptPrinter(this.lookups);
+    printer.skip(skipped);
+
+    const { conversation, scope } = this.open.item;
+    this.told.push(
+      { text: this.title, style: 'bold' },
+      { text: `${shortId(conversation)} · ${scope.seat} in ${scope.workspace}`, style: 'dim' },
+    );
+    if (skipped.length > 0 || olderCursor !== null)
+      this.told.push({ text: 'Earlier messages are in the cockpit.', style: 'dim' });
+    return printer;
+  }
+
+  /** The footer goes when the command ends, and would take these with it. */
+  private leftOver(): Line[] {
+    const shown = (heading: string, text: string): Line[] =>
+      text.trim() === '' ? [] : [BLANK, { text: heading, style: 'yellow' }, ...linesOf(text)];
+    return [
+      ...[...this.sending].flatMap(({ line }) => shown('This may not have been sent:', line)),
+      ...this.composer.unsubmitted.flatMap((text) => shown('This was not sent:', text)),
+    ];
+  }
+
   private draw({ isLast = false } = {}): void {
     clearTimeout(this.frame);
     this.frame = undefined;
     const { state } = this.open.session;
-    const { finished, unfinished } = this.printer.advance(state.transcript.messages);
+    const { finished, unfinished } = this.printer.advance(this.reloads > 0 ? [] : state.transcript.messages);
     const lines = [
       ...this.told.splice(0),
       ...finished,
       ...this.newStop(state),
-      ...(isLast ? unfinished : []),
+      ...(isLast ? [...unfinished, ...this.leftOver()] : []),
     ];
     const card = this.question.advance(state, this.terminal);
     this.terminal.draw([...this.rows(lines), ...card], this.footer(state, unfinished));
@@ -90,7 +140,18 @@ export class Screen {
     const inSight = unfinished.map((line) =>
       line.brief ? line : { ...line, text: line.text.slice(-width * height) },
     );
-    const all = this.rows([...inSight, BLANK, ...statusLines(state, this.question.asked, this.lookups)]);
+    const sending = [...this.sending].map(({ line }): Line => ({
+      text: `sending: ${line}`,
+      mark: '  ',
+      style: 'dim',
+      brief: true,
+    }));
+    const all = this.rows([
+      ...inSight,
+      BLANK,
+      ...sending,
+      ...statusLines(state, this.question.asked, this.lookups),
+    ]);
     const above = all.slice(Math.max(0, all.length - (height - 1 - input.rows.length)));
     return {
       rows: [...above, ...input.rows],

@@ -1,4 +1,5 @@
-import type { Approval, SessionState } from '../../../libs/client/index.js';
+import type { Approval, QueueItem, SessionState } from '../../../libs/client/index.js';
+import { isBeingEdited } from '../../../libs/contracts/being-edited.js';
 import { isImported } from '../../../libs/contracts/read-only.js';
 import { controllerOf, holderOfControl } from '../conversation/control.js';
 import { counted } from '../conversation/wording.js';
@@ -8,15 +9,26 @@ import type { Line } from './rows.js';
 
 const QUEUE_LINES = 3;
 
+/** Only its author can send a prompt again. */
+export function ownUndelivered({ undelivered, grant }: SessionState): QueueItem[] {
+  return undelivered.filter(({ actor }) => actor === grant?.actor);
+}
+
 /** What stands between the transcript and the composer. */
 export function statusLines(state: SessionState, asked: Approval | undefined, lookups: Lookups): Line[] {
-  const waiting = state.queue.filter((item, index) => item.state === 'queued' && index > 0);
-  const queue = waiting.slice(0, QUEUE_LINES).map((item) => `queued: ${lookups.promptText(item) ?? ''}`);
+  const waiting = state.queue.filter(
+    (item, index) => item.state === 'queued' && (index > 0 || isBeingEdited(item)),
+  );
+  const queue = waiting
+    .slice(0, QUEUE_LINES)
+    .map(
+      (item) => `${isBeingEdited(item) ? 'waits for an edit' : 'queued'}: ${lookups.promptText(item) ?? ''}`,
+    );
   if (waiting.length > QUEUE_LINES) queue.push(`and ${waiting.length - QUEUE_LINES} more`);
   const returned = state.drafts.filter(({ recoveredFrom }) => recoveredFrom).length;
   if (returned > 0)
     queue.push(`${counted(returned, 'prompt')} came back unsent · /again sends, /discard drops`);
-  const undelivered = state.undelivered.length;
+  const undelivered = ownUndelivered(state).length;
   if (undelivered > 0) queue.push(`${counted(undelivered, 'prompt')} may not have run · /again sends`);
   const summary = [activityOf(state), controlOf(state), ...watchersOf(state), '/help'].join(' · ');
   return [

@@ -14,7 +14,7 @@ const PASTE_MARKS = { on: '\x1b[?2004h', off: '\x1b[?2004l' };
 const AUTO_WRAP = { on: '\x1b[?7h', off: '\x1b[?7l' };
 const CURSOR = { on: '\x1b[?25h', off: '\x1b[?25l' };
 /** Row by row, since tmux copies the screen to the scrollback when all of it is erased at once. */
-const ERASE = { row: '\r\x1b[K', below: '\x1b[J' };
+const ERASE = { row: '\r\x1b[K', below: '\x1b[J', all: '\x1b[H\x1b[2J\x1b[3J' };
 
 /**
  * Finished output goes to the terminal's own scrollback, where it can be searched and copied.
@@ -47,6 +47,12 @@ export class Terminal {
     process.stdout.removeAllListeners('resize').write(PASTE_MARKS.off);
     process.stdin.removeAllListeners('keypress').setRawMode(false).pause();
   };
+
+  /** Erases the screen and the scrollback. */
+  wipe(): void {
+    if (this.isInteractive) process.stdout.write(ERASE.all);
+    this.footer = NO_FOOTER;
+  }
 
   draw(finished: string[], footer: Footer): void {
     const output = finished.map((row) => `${row}\n`).join('');

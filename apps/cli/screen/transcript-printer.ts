@@ -6,14 +6,15 @@ import type { Line } from './rows.js';
 
 /** Decides what of the transcript is final, and gives each such line once. */
 export class TranscriptPrinter {
-  private readonly done: Set<string>;
+  /** The id of the oldest message that it has been given to print. */
+  first: string | undefined;
+  private readonly done = new Set<string>();
   private readonly begun = new Map<string, Line[]>();
 
-  constructor(
-    skipped: readonly Message[],
-    private readonly lookups: Lookups,
-  ) {
-    this.done = new Set(skipped.map(({ id }) => id));
+  constructor(private readonly lookups: Lookups) {}
+
+  skip(messages: readonly Message[]): void {
+    for (const { id } of messages) this.done.add(id);
   }
 
   /**
@@ -24,6 +25,7 @@ export class TranscriptPrinter {
     const finished: Line[][] = [];
     const unfinished: Line[][] = [];
     for (const message of messages.filter(({ id }) => !this.done.has(id))) {
+      this.first ??= message.id;
       const uploads = message.blocks.flatMap((block) =>
         block.type === 'attachment' ? [block.attachment] : [],
       );
