@@ -1,20 +1,26 @@
-import type { ReactNode } from 'react';
+import { useEffect, type ReactNode } from 'react';
 import { Route, Router, Switch } from 'wouter';
 import { client, contact$ } from './api/client.js';
+import { persistently } from './api/live-items.js';
 import { Me } from './api/me.js';
-import { useAnswer } from './api/use-answer.js';
+import { keepOnlyFor } from './api/own-storage.js';
 import { useCurrent } from './api/use-current.js';
+import { useObserved } from './api/use-observed.js';
 import { Shell } from './shell/shell.js';
 import { Join } from './sign-in/join.js';
 import { Doorway, SignIn, SpentLink } from './sign-in/sign-in.js';
 import { Failure, Loading } from './ui/states.js';
 import { Toasts } from './ui/toasts.js';
 
-const loadMe = client.me.bind(client);
+const me$ = persistently(async () => {
+  const me = await client.me();
+  void keepOnlyFor(me.id);
+  return me;
+});
 
 export function App(): ReactNode {
-  const me = useAnswer(loadMe);
-  const isSignedOut = useCurrent(contact$) === 'signed-out';
+  const me = useObserved(me$);
+  const contact = useCurrent(contact$);
   return (
     <Router base="/cockpit">
       <Switch>
@@ -25,18 +31,27 @@ export function App(): ReactNode {
           <SpentLink signedInAs={me.value?.id} />
         </Route>
         <Route>
-          {isSignedOut ? (
-            <SignIn />
+          {contact === 'signed-out' ? (
+            <SignedOut />
           ) : me.value ? (
             <Me value={me.value}>
               <Shell />
             </Me>
           ) : (
-            <Doorway>{me.error ? <Failure error={me.error} retry={me.reload} /> : <Loading />}</Doorway>
+            <Doorway>
+              {contact === 'offline' && <p role="alert">The server is out of reach. Reconnecting…</p>}
+              {me.error ? <Failure error={me.error} retry={() => location.reload()} /> : <Loading />}
+            </Doorway>
           )}
         </Route>
       </Switch>
       <Toasts />
     </Router>
   );
+}
+
+/** However the session ended: in this tab or another, by a revocation, or with time. */
+function SignedOut(): ReactNode {
+  useEffect(() => void keepOnlyFor(null), []);
+  return <SignIn />;
 }

@@ -10,6 +10,7 @@ import { Avatar } from '../ui/avatar.js';
 import { Button } from '../ui/button.js';
 import { FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
+import { keptFields } from '../ui/kept-form.js';
 import { Loaded } from '../ui/states.js';
 import { isPerson, ROLES } from './roles.js';
 import { SecretDialog, type Secret } from './secret-dialog.js';
@@ -64,6 +65,7 @@ export default function PeopleScreen(): ReactNode {
         <FormDialog
           title="Add a person or a program"
           submitLabel="Add"
+          keepAs="new-person"
           onClose={() => setAdding(false)}
           submit={(field) =>
             add({ id: field('id'), role: field('role') as Actor['role'] })
@@ -89,7 +91,12 @@ export default function PeopleScreen(): ReactNode {
             <legend>Role</legend>
             {Object.entries(ROLES).map(([role, meaning]) => (
               <label key={role} className="choice">
-                <input type="radio" name="role" value={role} defaultChecked={role === 'member'} />
+                <input
+                  type="radio"
+                  name="role"
+                  value={role}
+                  defaultChecked={role === (keptFields('new-person').role ?? 'member')}
+                />
                 <strong>{role}</strong>
                 <span>{meaning}</span>
               </label>

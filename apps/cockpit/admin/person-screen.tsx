@@ -83,6 +83,7 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
         <FormDialog
           title="New token"
           submitLabel="Create"
+          keepAs={`new-token/${id}`}
           onClose={() => setIssuing(false)}
           submit={(field) => issue(field('label'))}
         >

@@ -2,6 +2,7 @@ import { useCallback, useEffect, useState } from 'react';
 import { pairwise } from 'rxjs';
 import { contact$, failureOf } from './client.js';
 import type { Observed } from './use-observed.js';
+import { useWithholdings } from './withheld.js';
 
 export interface Answer<T> extends Observed<T> {
   reload: () => void;
@@ -10,25 +11,33 @@ export interface Answer<T> extends Observed<T> {
 /**
  * Asks when the memoised `load` or `revision` changes, and after an outage.
  * The last value stays meanwhile, so give the component a key if it can change subject.
+ * When a secret is withheld, the value is dropped at once, and asked for again.
  */
 export function useAnswer<T>(load: () => Promise<T>, revision?: unknown): Answer<T> {
-  const [answer, setAnswer] = useState<Observed<T>>({});
+  const withholdings = useWithholdings();
+  const [last, setLast] = useState<Observed<T> & { withholdings?: number }>({});
+  const answer = last.withholdings === withholdings ? last : {};
   const [round, setRound] = useState(0);
   const reload = useCallback(() => setRound((last) => last + 1), []);
 
   useEffect(() => {
     let isWanted = true;
     load().then(
-      (value) => isWanted && setAnswer({ value }),
+      (value) => isWanted && setLast({ withholdings, value }),
       (caught: unknown) => {
         const error = failureOf(caught);
-        if (isWanted) setAnswer(({ value }) => (error.code === 'unavailable' ? { value, error } : { error }));
+        if (!isWanted) return;
+        setLast((earlier) =>
+          error.code === 'unavailable' && earlier.withholdings === withholdings
+            ? { ...earlier, error }
+            : { withholdings, error },
+        );
       },
     );
     return () => {
       isWanted = false;
     };
-  }, [load, revision, round]);
+  }, [load, revision, round, withholdings]);
 
   const isUnavailable = answer.error?.code === 'unavailable';
   useEffect(() => {
@@ -37,5 +46,5 @@ export function useAnswer<T>(load: () => Promise<T>, revision?: unknown): Answer
     return () => subscription.unsubscribe();
   }, [isUnavailable, reload]);
 
-  return { ...answer, reload };
+  return { value: answer.value, error: answer.error, reload };
 }

@@ -7,10 +7,7 @@ import { useSession } from '../conversation/use-session.js';
 import { whyNot } from '../conversation/why-not.js';
 import { Button } from '../ui/button.js';
 import { Chord, chordOf } from '../ui/chord.js';
-import { FormDialog } from '../ui/dialog.js';
-import { Field } from '../ui/fields.js';
 import { notify, notifyFailure } from '../ui/toasts.js';
-import { denyAndExplain } from './deny-and-explain.js';
 import { Intent } from './intent.js';
 
 /** A card can appear under a pointer or a finger that was aiming at something else. */
@@ -26,11 +23,16 @@ function whyDisabled(choice: Approval['choices'][number] | undefined): string | 
   return choice?.enabled ? null : (DISABLED_REASONS[choice?.disabledReason ?? ''] ?? 'This is not offered.');
 }
 
-export function ApprovalCard({ approval, waiting }: { approval: Approval; waiting: number }): ReactNode {
+interface ApprovalCardProps {
+  approval: Approval;
+  waiting: number;
+  onExplain: () => void;
+}
+
+export function ApprovalCard({ approval, waiting, onExplain }: ApprovalCardProps): ReactNode {
   const { session, state } = useSession();
   const card = useRef<HTMLElement>(null);
   const [isArmed, setArmed] = useState(false);
-  const [isExplaining, setExplaining] = useState(false);
   const answer = useAction(notifyFailure);
 
   useEffect(() => {
@@ -56,12 +58,12 @@ export function ApprovalCard({ approval, waiting }: { approval: Approval; waitin
   const deny = (): void => answer.run(() => session.deny(approval).then(focusComposer));
 
   const answerOnChord = (event: KeyboardEvent): void => {
-    // Keys from a button or from the dialog bubble here too, and are not meant for the card.
+    // Keys from a button bubble here too, and are not meant for the card.
     if (event.target !== card.current) return;
     const shortcuts: Partial<Record<string, [string | null, () => void]>> = {
       Enter: [cannotAllow, allow],
       Backspace: [cannotDeny, deny],
-      e: [cannotDeny, () => setExplaining(true)],
+      e: [cannotDeny, onExplain],
     };
     const [blocked, act] = shortcuts[chordOf(event) ?? ''] ?? [];
     if (event.key === 'Escape') focusComposer();
@@ -102,7 +104,7 @@ export function ApprovalCard({ approval, waiting }: { approval: Approval; waitin
         <p className="keys" data-when="focused">
           <Chord of="↵" /> allow <Chord of="⌫" /> deny <Chord of="E" /> explain
         </p>
-        <Button blocked={cannotDeny} onPress={() => setExplaining(true)}>
+        <Button blocked={cannotDeny} onPress={onExplain}>
           Deny and explain
         </Button>
         <Button blocked={cannotDeny} onPress={deny}>
@@ -112,25 +114,6 @@ export function ApprovalCard({ approval, waiting }: { approval: Approval; waitin
           Allow once
         </Button>
       </div>
-      {isExplaining && (
-        <FormDialog
-          title="Deny and explain"
-          submitLabel="Deny and send"
-          blocked={cannotDeny ?? whyNot(state, 'prompt')}
-          onClose={() => setExplaining(false)}
-          // The card, and this dialog with it, is gone once the denial is in.
-          submit={(field) => denyAndExplain(session, approval, field('explanation')).catch(notifyFailure)}
-        >
-          <Field
-            label="What should the agent do instead?"
-            name="explanation"
-            rows={4}
-            isRequired
-            autoFocus
-            hint="The turn is interrupted, and this is sent as the next prompt."
-          />
-        </FormDialog>
-      )}
     </section>
   );
 }

@@ -1,5 +1,6 @@
 import { BehaviorSubject } from 'rxjs';
 import type { AttentionItem } from '../../../libs/client/index.js';
+import { client } from '../api/client.js';
 import { detailOf, isNews, KINDS, titleOf } from './inbox.js';
 
 const MUTED_KEY = 'decklog.notifications-muted';
@@ -10,6 +11,8 @@ export const notifications$ = new BehaviorSubject(presentState());
 
 /** By item and revision. An item that was passed over is here too, so that it is not announced late. */
 const announced = new Map<string, Notification | null>();
+// A title in one may hold the secret.
+client.withheld$.subscribe(() => announced.forEach((notification) => notification?.close()));
 
 function presentState(): NotificationState {
   if (!isSecureContext || !('Notification' in window)) return 'unsupported';

@@ -15,6 +15,7 @@ export function NewConversation({ onClose }: { onClose: () => void }): ReactNode
     <FormDialog
       title="New conversation"
       submitLabel="Start"
+      keepAs="new-conversation"
       blocked={whyNoPlacement(inventory.value)}
       onClose={onClose}
       submit={async (field) => {

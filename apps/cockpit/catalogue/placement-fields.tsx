@@ -2,10 +2,11 @@ import { useState, type ReactNode } from 'react';
 import type { Isolation } from '../../../libs/client/index.js';
 import { HARNESS_NAMES, POLICY_NAMES, type Inventory } from '../api/inventory.js';
 import { Select } from '../ui/fields.js';
+import { useKept } from '../ui/kept-form.js';
 import { preferred } from './start-conversation.js';
 
 export function SeatField({ seats }: Inventory): ReactNode {
-  const first = preferred('seat', seats);
+  const first = preferred('seat', seats, useKept('seat'));
   return (
     <fieldset className="field choices">
       <legend>Seat</legend>
@@ -26,7 +27,7 @@ export function SeatField({ seats }: Inventory): ReactNode {
 
 /** Given an isolation to start from, it offers the choice of one wherever a worktree can be made. */
 export function WorkspaceField({ workspaces, isolation }: Inventory & { isolation?: Isolation }): ReactNode {
-  const [chosen, setChosen] = useState(preferred('workspace', workspaces));
+  const [chosen, setChosen] = useState(preferred('workspace', workspaces, useKept('workspace')));
   return (
     <>
       <Select

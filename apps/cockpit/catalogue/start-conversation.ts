@@ -1,8 +1,9 @@
 import type { Isolation } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
+import { keep, kept } from '../api/own-storage.js';
 import { openSession } from '../conversation/open-session.js';
 
-const KEY = 'decklog.last-placement';
+const KEY = 'last-placement';
 
 export interface Placement {
   seat: string;
@@ -15,7 +16,7 @@ export async function startConversation(
   title?: string,
 ): Promise<string> {
   const { conversation } = await client.createConversation({ ...placement, title });
-  for (const part of ['seat', 'workspace'] as const) localStorage.setItem(`${KEY}.${part}`, placement[part]);
+  for (const part of ['seat', 'workspace'] as const) keep(`${KEY}.${part}`, placement[part]);
   const session = await openSession(conversation);
   // The conversation's own screen says what is wrong, and offers control again.
   await session.takeOver().catch(() => undefined);
@@ -23,11 +24,12 @@ export async function startConversation(
   return `/conversations/${conversation}`;
 }
 
-/** The one that was used last if it is ready, or else the first that is. */
+/** The one that was chosen, or else used last, if it is ready, or else the first that is. */
 export function preferred(
   part: keyof Placement,
   offers: { id: string; ready: boolean }[],
+  chosen?: string,
 ): string | undefined {
   const ready = offers.filter((offer) => offer.ready).map(({ id }) => id);
-  return ready.find((id) => id === localStorage.getItem(`${KEY}.${part}`)) ?? ready[0];
+  return ready.find((id) => id === (chosen ?? kept(`${KEY}.${part}`))) ?? ready[0];
 }

@@ -6,15 +6,12 @@ import { Button } from '../ui/button.js';
 import { Meter } from '../ui/meter.js';
 import { fileSize } from '../ui/quantities.js';
 import { Revealed } from '../ui/revealed.js';
-import type { Uploads } from './use-uploads.js';
+import type { DraftKeeper } from './draft-keeper.js';
 
-export function AttachmentChips({
-  attached,
-  transfers,
-  remove,
-}: Uploads & { attached: readonly string[] }): ReactNode {
+export function AttachmentChips({ keeper }: { keeper: DraftKeeper }): ReactNode {
+  const { attachments: attached, files } = keeper.writing;
   const { uploads } = useSession().state;
-  if (attached.length + transfers.length === 0) return null;
+  if (attached.length + files.length === 0) return null;
   return (
     <ul className="chips" aria-label="Attachments">
       {attached.map((id) => {
@@ -27,19 +24,19 @@ export function AttachmentChips({
               <Revealed text={upload?.filename ?? 'Attachment'} />
             </span>
             {upload && <span className="muted">{fileSize(upload.size)}</span>}
-            <Button tone="quiet" small icon={X} iconOnly="always" action={() => remove(id)}>
+            <Button tone="quiet" small icon={X} iconOnly="always" action={() => keeper.uploads.remove(id)}>
               Remove
             </Button>
           </li>
         );
       })}
-      {transfers.map(({ key, file, sentBytes, cancellation }) => (
+      {files.map(({ key, name, size, sentBytes }) => (
         <li key={key} className="chip">
           <span className="clipped">
-            <Revealed text={file.name} />
+            <Revealed text={name} />
           </span>
-          <Meter label={`Uploading ${file.name}`} done={sentBytes} total={file.size} />
-          <Button tone="quiet" small icon={X} iconOnly="always" onPress={() => cancellation.abort()}>
+          <Meter label={`Uploading ${name}`} done={sentBytes} total={size} />
+          <Button tone="quiet" small icon={X} iconOnly="always" onPress={() => keeper.uploads.cancel(key)}>
             Cancel upload
           </Button>
         </li>

@@ -1,6 +1,6 @@
 import './composer.css';
 import { ArrowUp, Paperclip, Square } from 'lucide-react';
-import { useEffect, useMemo, useRef, type KeyboardEvent, type ReactNode } from 'react';
+import { useEffect, useRef, type KeyboardEvent, type ReactNode } from 'react';
 import type { CatalogueItem } from '../../../libs/client/index.js';
 import { useCurrent } from '../api/use-current.js';
 import { isWorking } from '../conversation/activity.js';
@@ -10,55 +10,54 @@ import { whyNot } from '../conversation/why-not.js';
 import { UnsentPrompts } from '../queue/unsent-prompts.js';
 import { useResume } from '../stops/use-resume.js';
 import { Button } from '../ui/button.js';
-import { notify, notifyFailure } from '../ui/toasts.js';
+import { notify } from '../ui/toasts.js';
 import { AttachmentChips } from './attachment-chips.js';
-import { DraftKeeper, isBlank, isSaved, type KeptDraft } from './draft-keeper.js';
+import type { DraftKeeper } from './draft-keeper.js';
 import { COMPOSER_ID, focusComposer, hasKeyboard } from './focus-composer.js';
 import { nameAfterPrompt } from './name-after-prompt.js';
+import { unsentWorkOf } from './unsent-work.js';
 import { useFileDrop } from './use-file-drop.js';
-import { useUploads } from './use-uploads.js';
+import { isBlank, isSaved } from './writing.js';
 
 export function Composer({ item }: { item: CatalogueItem }): ReactNode {
   const { session, state } = useSession();
-  const keeper = useMemo(() => new DraftKeeper(session), [session]);
-  useEffect(() => keeper.start(), [keeper]);
+  const work = unsentWorkOf(session);
+  useCurrent(work.changes$);
+  const keeper = work.composer;
+  const { writing, uploads } = keeper;
   useEffect(focusComposer, []);
-  const kept = useCurrent(keeper.kept$);
-  const uploads = useUploads(keeper);
   const isDropping = useFileDrop(uploads.add);
   const picker = useRef<HTMLInputElement>(null);
   const { isStopped, whyNotSend, resumeIfStopped, resetDialog } = useResume();
 
   const blocked =
     whyNotSend ??
-    (uploads.transfers.length > 0
+    (writing.files.length > 0
       ? 'Wait for the files to upload.'
-      : isBlank(kept)
+      : isBlank(writing)
         ? 'Write something first.'
         : null);
   const send = (): void => {
     focusComposer();
-    keeper
-      .send(async (draft) => {
-        await resumeIfStopped();
-        await session.sendDraft(draft);
-        nameAfterPrompt(item, draft.text);
-      })
-      .catch(notifyFailure);
+    work.send(async (draft) => {
+      await resumeIfStopped();
+      await session.sendDraft(draft);
+      nameAfterPrompt(item, draft.text);
+    });
   };
   const sendOnEnter = (event: KeyboardEvent): void => {
     const isSend = event.key === 'Enter' && !event.shiftKey && !event.nativeEvent.isComposing;
     if (!isSend || !(hasKeyboard() || event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
     if (!blocked) send();
-    else if (!isBlank(kept)) notify(blocked);
+    else if (!isBlank(writing)) notify(blocked);
   };
 
   return (
     <>
-      <UnsentPrompts keeper={keeper} except={kept.saved?.id} />
+      <UnsentPrompts work={work} />
       <div className="composer" data-dropping={isDropping || undefined}>
-        <AttachmentChips attached={kept.attachments} {...uploads} />
+        <AttachmentChips keeper={keeper} />
         <textarea
           id={COMPOSER_ID}
           aria-label="Prompt"
@@ -70,7 +69,7 @@ export function Composer({ item }: { item: CatalogueItem }): ReactNode {
                 ? 'Queue a follow-up…'
                 : 'Tell the agent what to do…'
           }
-          value={kept.text}
+          value={writing.text}
           onChange={({ target }) => keeper.write({ text: target.value })}
           onKeyDown={sendOnEnter}
           onPaste={(event) => {
@@ -102,8 +101,8 @@ export function Composer({ item }: { item: CatalogueItem }): ReactNode {
             Attach files
           </Button>
           <PolicyMenu />
-          <span className="draft-state clipped" data-tone={kept.problem === null ? undefined : 'bad'}>
-            {savingOf(kept)}
+          <span className="draft-state clipped" data-tone={keeper.problem === null ? undefined : 'bad'}>
+            {savingOf(keeper)}
           </span>
           {isWorking(state) && (
             <Button icon={Square} blocked={whyNot(state, 'interrupt')} action={() => session.interrupt()}>
@@ -120,7 +119,7 @@ export function Composer({ item }: { item: CatalogueItem }): ReactNode {
   );
 }
 
-function savingOf(kept: KeptDraft): string {
-  if (kept.problem !== null) return `Not saved. ${kept.problem}`;
-  return !isBlank(kept) && isSaved(kept) ? 'Draft saved' : '';
+function savingOf({ problem, writing }: DraftKeeper): string {
+  if (problem !== null) return `Not saved. ${problem}`;
+  return !isBlank(writing) && isSaved(writing) ? 'Draft saved' : '';
 }

@@ -1,161 +1,113 @@
-import { BehaviorSubject } from 'rxjs';
 import { RejectedError, type Draft, type Session } from '../../../libs/client/index.js';
+import { newKey } from '../api/own-storage.js';
+import { FileUploads } from './file-uploads.js';
+import { BLANK, isSaved, nextSave, savedBy, type Writing } from './writing.js';
 
 /** Each save is an entry in the log, so a burst of typing makes one. */
 const SAVE_DELAY_MS = 700;
+/** Each save sends the whole text, so a long one waits longer. */
+const CHARACTERS_PER_EXTRA_MS = 100;
+const CHANGED_ELSEWHERE = ['stale-revision', 'draft-not-found'];
 
-export interface Writing {
-  text: string;
-  attachments: readonly string[];
-}
-
-export interface KeptDraft extends Writing {
-  /** The server's copy, as it was last saved. */
-  saved: Draft | null;
-  /** Why the last save failed. */
-  problem: string | null;
-}
-
-const BLANK: KeptDraft = { text: '', attachments: [], saved: null, problem: null };
-
-export function isBlank({ text, attachments }: Writing): boolean {
-  return text.trim() === '' && attachments.length === 0;
-}
-
-export function isSaved(kept: KeptDraft): boolean {
-  return kept.saved ? isSame(kept, kept.saved) : isBlank(kept);
-}
-
-function isSame(first: Writing, second: Writing): boolean {
-  return first.text === second.text && first.attachments.join() === second.attachments.join();
-}
-
-/** Keeps the composer's content in a draft on the server, and in the tab's storage until it is there. */
+/** Brings one piece of writing to a draft on the server. */
 export class DraftKeeper {
-  readonly kept$: BehaviorSubject<KeptDraft>;
-  private readonly storageKey: string;
+  readonly id = newKey();
+  readonly uploads: FileUploads;
+  writing: Writing;
+  /** Why the last save failed. */
+  problem: string | null = null;
+  isSending = false;
+  /** The saved text as the server last gave it, which is without any withheld secret. */
+  private served: string | undefined;
   private timer: ReturnType<typeof setTimeout> | undefined;
-  private lastWork: Promise<unknown> = Promise.resolve();
+  private lastSave: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly session: Session) {
-    const { conversation, state } = session;
-    this.storageKey = `decklog.unsaved.${state.grant?.actor ?? ''}.${conversation}`;
-    const saved = state.drafts.findLast(({ recoveredFrom }) => recoveredFrom === null) ?? null;
-    const text = sessionStorage.getItem(this.storageKey) ?? saved?.text ?? '';
-    this.kept$ = new BehaviorSubject<KeptDraft>({
-      ...BLANK,
-      text,
-      attachments: saved?.attachments ?? [],
-      saved,
-    });
-  }
-
-  get kept(): KeptDraft {
-    return this.kept$.value;
-  }
-
-  /** Follows what the person's other devices do to the draft, until the result is called. */
-  start(): () => void {
-    this.saveSoon();
-    const watching = this.session.watch('drafts').subscribe(() => void this.inTurn(() => this.catchUp()));
-    return () => {
-      watching.unsubscribe();
-      clearTimeout(this.timer);
-    };
+  constructor(
+    private readonly session: Session,
+    start: Partial<Writing> | Draft,
+    private readonly onChange: (keeper: DraftKeeper) => void,
+  ) {
+    this.writing = { ...BLANK, ...('kind' in start ? this.writingOf(start) : start) };
+    this.uploads = new FileUploads(session, this);
   }
 
   write(changes: Partial<Writing>): void {
     this.update(changes);
-    this.saveSoon();
-  }
-
-  /** Continues another draft. What was being written stays as a draft of its own. */
-  open(draft: Draft): Promise<void> {
-    return this.inTurn(async () => {
-      await this.save();
-      this.update({ text: draft.text, attachments: draft.attachments, saved: draft });
-    });
-  }
-
-  /** Frees the composer at once for the next prompt. If sending fails, the text comes back. */
-  async send(deliver: (draft: Draft) => Promise<unknown>): Promise<void> {
-    const { text, attachments } = this.kept;
-    this.kept$.next({ ...this.kept, text: '', attachments: [] });
-    await this.inTurn(async () => {
-      let draft = this.kept.saved;
-      this.kept$.next({ ...this.kept, saved: null });
-      try {
-        draft = await this.store(draft, { text, attachments });
-        this.update({ problem: null });
-        this.saveSoon();
-        await deliver(draft);
-      } catch (error) {
-        this.update({ saved: draft });
-        this.write({
-          text: [text, this.kept.text].filter(Boolean).join('\n\n'),
-          attachments: [...attachments, ...this.kept.attachments],
-        });
-        throw error;
-      }
-    });
-  }
-
-  saveNow(): Promise<void> {
-    return this.inTurn(() => this.save());
-  }
-
-  private saveSoon(): void {
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => {
-      this.saveNow().catch((error: unknown) =>
-        this.kept$.next({ ...this.kept, problem: (error as Error).message }),
-      );
-    }, SAVE_DELAY_MS);
+    const delayMs = SAVE_DELAY_MS + this.writing.text.length / CHARACTERS_PER_EXTRA_MS;
+    this.timer = setTimeout(() => void this.save().catch(() => undefined), delayMs);
   }
 
-  private async save(): Promise<void> {
-    const { kept } = this;
-    if (isSaved(kept)) return;
-    if (kept.saved && isBlank(kept)) {
-      await this.session.discardDraft(kept.saved).catch(ignoreChangedElsewhere);
-      this.update({ saved: null, problem: null });
-    } else this.update({ saved: await this.store(kept.saved, kept), problem: null });
+  update(changes: Partial<Writing>): void {
+    this.writing = { ...this.writing, ...changes };
+    this.onChange(this);
   }
 
-  /** Where another device has changed or sent the draft, both texts are kept. */
-  private async store(saved: Draft | null, writing: Writing): Promise<Draft> {
-    if (saved && isSame(saved, writing)) return saved;
-    const { text, attachments } = writing;
-    const updated =
-      saved && (await this.session.updateDraft(saved, text, { attachments }).catch(ignoreChangedElsewhere));
-    return updated ?? this.session.createDraft(text, { attachments });
+  /** A failure also stays as `problem`. */
+  save(): Promise<void> {
+    const saving = this.lastSave.then(() => this.saveContent());
+    this.lastSave = saving
+      .then(
+        () => null,
+        (error: unknown) => (error as Error).message,
+      )
+      .then((problem) => {
+        this.problem = problem;
+        this.catchUp();
+        this.onChange(this);
+      });
+    return saving;
   }
 
-  private catchUp(): void {
-    const { saved } = this.kept;
-    if (!saved || !isSaved(this.kept)) return;
+  /** A draft that holds just what is written here, whatever other devices have done meanwhile. */
+  async toDraft(): Promise<Draft> {
+    await this.save();
+    const { saved } = this.writing;
+    if (!saved) throw new Error('Write something first.');
+    const draft = this.session.state.drafts.find(({ id }) => id === saved.id);
+    if (draft?.revision === saved.revision) return draft;
+    this.update({ saved: null });
+    return this.toDraft();
+  }
+
+  /** Follows what the person's other devices, or a withholding, did to a draft that has no changes here. */
+  catchUp(): void {
+    const { saved } = this.writing;
+    if (!saved || this.isSending || !isSaved(this.writing)) return;
     const latest = this.session.state.drafts.find(({ id }) => id === saved.id);
     if (!latest) this.update(BLANK);
-    else if (latest.revision > saved.revision) {
-      this.update({ text: latest.text, attachments: latest.attachments, saved: latest });
+    else if (latest.revision > saved.revision || latest.text !== this.served)
+      this.update(this.writingOf(latest));
+  }
+
+  private writingOf({ id, revision, text, attachments }: Draft): Partial<Writing> {
+    this.served = text;
+    return { text, attachments, saved: { id, revision, text, attachments } };
+  }
+
+  private async saveContent(): Promise<void> {
+    await this.learnOutcome();
+    const content = this.writing;
+    for (let command; (command = nextSave(this.writing.saved, content));) {
+      this.update({ unanswered: { id: newKey(), command } });
+      await this.learnOutcome();
     }
   }
 
-  private update(changes: Partial<KeptDraft>): void {
-    this.kept$.next({ ...this.kept, ...changes });
-    if (isSaved(this.kept)) sessionStorage.removeItem(this.storageKey);
-    else sessionStorage.setItem(this.storageKey, this.kept.text);
+  private async learnOutcome(): Promise<void> {
+    if (!this.writing.unanswered) return;
+    const { id, command } = this.writing.unanswered;
+    const { receipt, records } = await this.session.request(command, { id }).catch((error: unknown) => {
+      if (!this.session.state.error) this.update({ unanswered: null });
+      throw error;
+    });
+    const draft = records.find((record) => record.kind === 'draft');
+    // Where another device has changed or sent the draft, this text goes to a new one, so that both are kept.
+    if (!draft && !CHANGED_ELSEWHERE.includes(receipt.reasonCode ?? '')) {
+      this.update({ unanswered: null });
+      throw new RejectedError(receipt);
+    }
+    this.served = draft?.text;
+    this.update({ unanswered: null, saved: draft ? savedBy(command, draft.id) : null });
   }
-
-  private inTurn(work: () => Promise<void> | void): Promise<void> {
-    const done = this.lastWork.then(work);
-    this.lastWork = done.catch(() => undefined);
-    return done;
-  }
-}
-
-function ignoreChangedElsewhere(error: unknown): undefined {
-  if (error instanceof RejectedError && ['stale-revision', 'draft-not-found'].includes(error.reasonCode))
-    return;
-  throw error;
 }

@@ -82,6 +82,7 @@ export function ConversationActions({ item }: { item: CatalogueItem }): ReactNod
       {dialog === 'rename' && (
         <FormDialog
           title="Rename"
+          keepAs={`${item.conversation}/title`}
           submitLabel="Save"
           onClose={close}
           submit={(field) => client.updateConversation(item.conversation, { title: field('title').trim() })}

@@ -3,10 +3,15 @@ import { client } from '../api/client.js';
 
 const keyOf = (conversation: string): string => `decklog.connection.${conversation}`;
 
+/** One that is finishing its saves would take its connection back from the next. */
+const latest = new Map<string, Session>();
+
 /** Each tab goes on with the connection that it had, so that a reload keeps control. */
 export async function openSession(conversation: string): Promise<Session> {
   const connection = sessionStorage.getItem(keyOf(conversation)) ?? undefined;
-  const session = await client.attach(conversation, { connection });
+  latest.get(conversation)?.close();
+  const session = await client.attach(conversation, { connection, keepWatching: true });
+  latest.set(conversation, session);
   session.watch('connection').subscribe((held) => rememberConnection(conversation, held));
   return session;
 }

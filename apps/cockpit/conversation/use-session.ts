@@ -10,12 +10,12 @@ import {
   startWith,
   Subject,
   switchMap,
-  tap,
 } from 'rxjs';
 import type { Session, SessionState } from '../../../libs/client/index.js';
 import { persistently } from '../api/live-items.js';
 import { useObserved, type Observed } from '../api/use-observed.js';
 import { hasKeyboard } from '../composer/focus-composer.js';
+import { closeWhenSaved } from '../composer/unsent-work.js';
 import { openSession, rememberConnection } from './open-session.js';
 
 export interface LiveSession {
@@ -53,10 +53,8 @@ function follow(conversation: string): Observable<LiveSession> {
   };
   const statesOf = (session: Session): Observable<LiveSession> =>
     session.state$.pipe(
-      // Taking the connection back would make two devices fight over it.
-      tap(({ status }) => status === 'superseded' && continueAs(null)),
       map((state) => ({ session, state, continueAs })),
-      finalize(() => session.close()),
+      finalize(() => void closeWhenSaved(session)),
     );
   const attach = (): Observable<LiveSession> =>
     new Observable((subscriber) =>

@@ -1,8 +1,10 @@
 import { ArrowDown } from 'lucide-react';
 import { useMemo, useRef, useState, type ReactNode } from 'react';
+import { startWith, switchMap } from 'rxjs';
 import { Virtualizer } from 'virtua';
 import { isFinal, type ExecutionView } from '../../../libs/client/index.js';
 import { useObserved } from '../api/use-observed.js';
+import { withholdings$ } from '../api/withheld.js';
 import { useJump, useSought } from '../search/use-sought.js';
 import { Button } from '../ui/button.js';
 import { Meter } from '../ui/meter.js';
@@ -16,7 +18,9 @@ import { logOf } from './log-lines.js';
 const LINE_HEIGHT_PX = 20;
 
 export function Log({ execution: { id, state, last_sequence } }: { execution: ExecutionView }): ReactNode {
-  const [log$] = useState(() => logOf(id, last_sequence));
+  const [log$] = useState(() =>
+    withholdings$.pipe(switchMap(() => logOf(id, last_sequence).pipe(startWith(undefined)))),
+  );
   const { value, error } = useObserved(log$);
   const { lines = [], length = 0, readShare = 0 } = value ?? {};
   const rows = useMemo(() => ({ length }), [length]);

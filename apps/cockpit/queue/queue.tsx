@@ -1,63 +1,99 @@
 import './queue.css';
-import { Clock, Pencil, X } from 'lucide-react';
+import { Clock, Pencil, Play, X } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import type { QueueItem } from '../../../libs/client/index.js';
+import { isBeingEdited, type QueueItem, type RecordOf } from '../../../libs/client/index.js';
+import { PromptDialog, useLeftTexts } from '../composer/prompt-dialog.js';
 import { useSession } from '../conversation/use-session.js';
 import { whyNot } from '../conversation/why-not.js';
 import { Button } from '../ui/button.js';
-import { FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
+import { keptFields } from '../ui/kept-form.js';
+import { notifyFailure } from '../ui/toasts.js';
 import { PromptRow, usePayload } from './prompt-row.js';
 import { useLasting } from './use-lasting.js';
 
+interface Edit {
+  item: QueueItem;
+  payload: RecordOf<'frozenPayload'>;
+}
+
 export function Queue(): ReactNode {
   const { session, state } = useSession();
-  const waiting = useLasting(state.queue.filter((item) => item.state === 'queued'));
-  // Held here, so that the words being typed outlast a prompt that starts meanwhile.
-  const [edited, setEdited] = useState<{ item: QueueItem; text: string } | null>(null);
+  const queued = state.queue.filter((item) => item.state === 'queued');
+  const shown = useLasting(queued);
+  const [edit, setEdit] = useState<Edit>();
+  const isWaiting = queued.some(({ id }) => id === edit?.item.id);
+  const folder = `${session.conversation}/edit/`;
+  useLeftTexts(folder, [edit?.item.id, ...queued.map(({ id }) => id)]);
+
+  /** A prompt whose edit is begun, and neither saved nor discarded, goes on waiting. */
+  const leave = ({ item }: Edit): void => {
+    setEdit(undefined);
+    if (isWaiting && !('text' in keptFields(folder + item.id)))
+      session.releaseQueued(item).catch(notifyFailure);
+  };
   return (
     <>
-      {waiting.length > 0 && (
+      {shown.length > 0 && (
         <ol className="card prompts" aria-label="Queue">
-          {waiting.map((item) => (
-            <Waiting key={item.id} item={item} onEdit={(text) => setEdited({ item, text })} />
+          {shown.map((item) => (
+            <Waiting key={item.id} item={item} onEdit={setEdit} />
           ))}
         </ol>
       )}
-      {edited && (
-        <FormDialog
+      {edit && (
+        <PromptDialog
           title="Edit the waiting prompt"
           submitLabel="Save"
-          blocked={
-            waiting.some(({ id }) => id === edited.item.id) ? null : 'This prompt is no longer waiting.'
-          }
-          onClose={() => setEdited(null)}
-          submit={(field) => session.editQueued(edited.item, field('text'))}
+          keepAs={folder + edit.item.id}
+          attachments={edit.payload.uploads.map(({ id }) => id)}
+          whyTooLate={isWaiting ? null : 'This prompt is no longer waiting.'}
+          onClose={() => leave(edit)}
+          onSubmitted={() => setEdit(undefined)}
+          deliver={(draft) => session.editQueued(edit.item, draft)}
         >
-          <Field label="Text" name="text" rows={6} defaultValue={edited.text} autoFocus />
-        </FormDialog>
+          <Field
+            label="Text"
+            name="text"
+            rows={6}
+            defaultValue={edit.payload.text}
+            autoFocus
+            hint="It does not start until you save or discard your edit."
+          />
+        </PromptDialog>
       )}
     </>
   );
 }
 
-function Waiting({ item, onEdit }: { item: QueueItem; onEdit: (text: string) => void }): ReactNode {
+function Waiting({ item, onEdit }: { item: QueueItem; onEdit: (edit: Edit) => void }): ReactNode {
   const { session, state } = useSession();
   const payload = usePayload(item);
   return (
     <PromptRow
       icon={Clock}
-      label="Queued"
+      label={isBeingEdited(item) ? 'Waits for an edit' : 'Queued'}
       text={payload?.text ?? `A prompt from ${item.actor}`}
       files={payload?.uploads.length}
     >
+      {isBeingEdited(item) && (
+        <Button
+          small
+          icon={Play}
+          iconOnly="on-phone"
+          blocked={whyNot(state, 'edit-queued')}
+          action={() => session.releaseQueued(item)}
+        >
+          Run unchanged
+        </Button>
+      )}
       <Button
         tone="quiet"
         small
         icon={Pencil}
         iconOnly="always"
         blocked={whyNot(state, 'edit-queued') ?? (payload ? null : 'Its text is still loading.')}
-        onPress={() => onEdit(payload?.text ?? '')}
+        action={async () => payload && onEdit({ item: await session.holdQueued(item), payload })}
       >
         Edit
       </Button>

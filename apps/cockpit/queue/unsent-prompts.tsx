@@ -1,9 +1,9 @@
-import { ArrowUp, CircleAlert, FileText, Pencil, Trash2, Undo2 } from 'lucide-react';
+import { ArrowUp, CircleAlert, FileText, Hourglass, Pencil, Trash2, Undo2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Draft, QueueItem } from '../../../libs/client/index.js';
 import { useMe } from '../api/me.js';
-import type { DraftKeeper } from '../composer/draft-keeper.js';
 import { focusComposer } from '../composer/focus-composer.js';
+import type { UnsentWork } from '../composer/unsent-work.js';
 import { useSession } from '../conversation/use-session.js';
 import { whyNot } from '../conversation/why-not.js';
 import { useResume } from '../stops/use-resume.js';
@@ -11,21 +11,17 @@ import { Button } from '../ui/button.js';
 import { PromptRow, usePayload } from './prompt-row.js';
 import { useLasting } from './use-lasting.js';
 
-/** Your prompts that came back or did not arrive, and your drafts but for the one in the composer. */
-export function UnsentPrompts({
-  keeper,
-  except,
-}: {
-  keeper: DraftKeeper;
-  except: string | undefined;
-}): ReactNode {
+/** Your prompts that are on their way, came back or did not arrive, and your drafts but for the one in the composer. */
+export function UnsentPrompts({ work }: { work: UnsentWork }): ReactNode {
   const { session, state } = useSession();
   const me = useMe();
   const { whyNotSend, resumeIfStopped, resetDialog } = useResume();
-  const drafts = useLasting(state.drafts.filter(({ id }) => id !== except));
+  const underWay = useLasting(work.others);
+  const inHand = [work.composer, ...work.others].map(({ writing }) => writing.saved?.id);
+  const drafts = useLasting(state.drafts.filter(({ id }) => !inHand.includes(id)));
   const returned = drafts.filter(({ recoveredFrom }) => recoveredFrom !== null);
   const undelivered = state.undelivered.filter(({ actor }) => actor === me.id);
-  if (drafts.length + undelivered.length === 0) return null;
+  if (underWay.length + drafts.length + undelivered.length === 0) return null;
 
   const sendAgain = (label: string, prompts: (Draft | QueueItem)[]): ReactNode => (
     <Button
@@ -39,6 +35,21 @@ export function UnsentPrompts({
       }}
     >
       {label}
+    </Button>
+  );
+  const edit = (chosen: Parameters<UnsentWork['open']>[0]): ReactNode => (
+    <Button
+      tone="quiet"
+      small
+      icon={Pencil}
+      iconOnly="always"
+      blocked={whyNot(state, 'update-draft')}
+      onPress={() => {
+        work.open(chosen);
+        focusComposer();
+      }}
+    >
+      Edit
     </Button>
   );
   return (
@@ -56,17 +67,8 @@ export function UnsentPrompts({
           text={draft.text}
           files={draft.attachments.length}
         >
-          {draft.recoveredFrom && sendAgain('Send again', [draft])}
-          <Button
-            tone="quiet"
-            small
-            icon={Pencil}
-            iconOnly="always"
-            blocked={whyNot(state, 'update-draft')}
-            action={() => keeper.open(draft).then(focusComposer)}
-          >
-            Edit
-          </Button>
+          {sendAgain(draft.recoveredFrom ? 'Send again' : 'Send this', [draft])}
+          {edit(draft)}
           <Button
             tone="quiet"
             small
@@ -77,6 +79,17 @@ export function UnsentPrompts({
           >
             Discard
           </Button>
+        </PromptRow>
+      ))}
+      {underWay.map((keeper) => (
+        <PromptRow
+          key={keeper.id}
+          icon={keeper.problem === null ? Hourglass : CircleAlert}
+          label={keeper.isSending ? 'Sending' : keeper.problem === null ? 'Saving' : 'Not saved'}
+          text={keeper.writing.text}
+          files={keeper.writing.attachments.length + keeper.writing.files.length}
+        >
+          {!keeper.isSending && edit(keeper)}
         </PromptRow>
       ))}
       {returned.length > 1 && (

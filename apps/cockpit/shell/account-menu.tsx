@@ -4,6 +4,7 @@ import { Button, MenuSection, Separator } from 'react-aria-components';
 import { useLocation } from 'wouter';
 import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
+import { keepOnlyFor } from '../api/own-storage.js';
 import { useCurrent } from '../api/use-current.js';
 import { Avatar } from '../ui/avatar.js';
 import { Item, Menu } from '../ui/menu.js';
@@ -13,7 +14,7 @@ import { theme$ } from './theme.js';
 
 async function signOut(): Promise<void> {
   await client.signOut();
-  sessionStorage.clear();
+  await keepOnlyFor(null);
   location.assign('/cockpit');
 }
 

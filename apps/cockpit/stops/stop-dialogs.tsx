@@ -35,6 +35,7 @@ export function AttestDialog({ onClose }: Closable): ReactNode {
     <FormDialog
       title="Attest that the processes are gone"
       submitLabel="Attest"
+      keepAs={`${session.conversation}/attestation`}
       isDrastic
       onClose={onClose}
       submit={(field) => client.attestStopped(session.conversation, field('statement'))}

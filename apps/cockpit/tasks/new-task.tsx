@@ -6,13 +6,14 @@ import { useAnswer } from '../api/use-answer.js';
 import { chosenIsolation, SeatField, whyNoPlacement, WorkspaceField } from '../catalogue/placement-fields.js';
 import { FormDialog } from '../ui/dialog.js';
 import { Field, Select } from '../ui/fields.js';
+import { keptFields } from '../ui/kept-form.js';
 import { Loaded } from '../ui/states.js';
+
+const FORM = 'new-task';
 
 export function NewTask({ onClose }: { onClose: () => void }): ReactNode {
   const inventory = useAnswer(loadInventory);
-  const [kind, setKind] = useState<'cli' | 'api'>('cli');
-  // Submitting again after a lost answer must not make a second task.
-  const [idempotencyKey] = useState(() => crypto.getRandomValues(new Uint32Array(4)).join('-'));
+  const [kind, setKind] = useState<'cli' | 'api'>(() => (keptFields(FORM).kind === 'api' ? 'api' : 'cli'));
   const [, navigate] = useLocation();
 
   const submit = async (field: (name: string) => string): Promise<void> => {
@@ -34,7 +35,8 @@ export function NewTask({ onClose }: { onClose: () => void }): ReactNode {
         timeoutSeconds: number('minutes', 60),
         maxAttempts: number('attempts'),
       },
-      { idempotencyKey },
+      // Submitting it again unchanged, after a lost answer or a reload, must not make a second task.
+      { idempotencyKey: keptFields(FORM).version },
     );
     navigate(`/tasks/${task.id}`);
   };
@@ -43,6 +45,7 @@ export function NewTask({ onClose }: { onClose: () => void }): ReactNode {
     <FormDialog
       title="New task"
       submitLabel="Submit"
+      keepAs={FORM}
       blocked={kind === 'cli' ? whyNoPlacement(inventory.value) : null}
       onClose={onClose}
       submit={submit}
@@ -63,6 +66,7 @@ export function NewTask({ onClose }: { onClose: () => void }): ReactNode {
             <div className="field-pair">
               <Select
                 label="Run by"
+                name="kind"
                 value={kind}
                 onChange={({ target }) => setKind(target.value as typeof kind)}
               >

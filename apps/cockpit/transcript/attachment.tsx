@@ -7,8 +7,9 @@ import { Dialog } from '../ui/dialog.js';
 import { fileSize } from '../ui/quantities.js';
 import { Revealed } from '../ui/revealed.js';
 
-/** A sent upload never changes, and its row comes back each time that it is scrolled into view. */
+/** A sent upload's row comes back each time that it is scrolled into view, and only a withholding changes it. */
 const known = new Map<string, Upload>();
+client.withheld$.subscribe(() => known.clear());
 
 export function isImage({ mimeType }: Upload): boolean {
   return /^image\/(png|jpeg|gif|webp)$/.test(mimeType);

@@ -8,6 +8,7 @@ import {
   TextField,
   type TextFieldProps,
 } from 'react-aria-components';
+import { useKept } from './kept-form.js';
 
 interface FieldProps extends TextFieldProps {
   label: string;
@@ -19,13 +20,14 @@ interface FieldProps extends TextFieldProps {
 }
 
 export function Field({ label, hint, placeholder, rows, isCode, ...field }: FieldProps): ReactNode {
+  const defaultValue = useKept(field.name) ?? field.defaultValue;
   const input = {
     className: isCode ? 'input mono' : 'input',
     placeholder,
     ...(isCode && { spellCheck: false, autoCapitalize: 'off' }),
   };
   return (
-    <TextField className="field" autoComplete="off" {...field}>
+    <TextField className="field" autoComplete="off" {...field} defaultValue={defaultValue}>
       <Label>{label}</Label>
       {rows ? <TextArea {...input} rows={rows} /> : <Input {...input} />}
       {hint && <Text slot="description">{hint}</Text>}
@@ -37,10 +39,16 @@ export function Field({ label, hint, placeholder, rows, isCode, ...field }: Fiel
 /** The platform's own control, which is the best one on a phone. */
 export function Select({ label, ...select }: ComponentProps<'select'> & { label: string }): ReactNode {
   const id = useId();
+  const kept = useKept(select.name);
   return (
     <div className="field">
       <label htmlFor={id}>{label}</label>
-      <select id={id} className="input" {...select} />
+      <select
+        id={id}
+        className="input"
+        {...select}
+        defaultValue={select.defaultValue && (kept ?? select.defaultValue)}
+      />
     </div>
   );
 }
