@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { PAYLOAD_CHECK, type Result, type Submission } from '../../libs/contracts/tasks/index.js';
 import { DUMMY_KEY } from '../support/harnesses.js';
-import { say } from '../support/scripted-model.js';
+import { fail, rateLimit, say } from '../support/scripted-model.js';
 import { until } from '../support/until.js';
 import { ScriptedProvider, type Script } from './scripted-provider.js';
 import { payload, TaskStage, type Command } from './task-stage.js';
@@ -94,6 +94,12 @@ it.each(Object.entries(PROVIDERS))(
     });
     expect(provider.requestsFor(prompt)).toMatchObject([request]);
 
+    for (const { failures } of [rateLimit(2), fail(529, 1)]) {
+      const busy = provider.prompt({ content: payload(), failures });
+      expect(await resultOf('silence', { prompt: busy })).toMatchObject({ status: 'completed' });
+      expect(provider.requestsFor(busy)).toHaveLength(2);
+    }
+
     const cases: [Script, object, Partial<Submission>?][] = [
       ...own,
       [
@@ -122,6 +128,7 @@ it.each(Object.entries(PROVIDERS))(
         { content: payload(), rewrite: (wire) => wire.split(/(?<=\n\n)/, 2).join('') },
         ending('provider_error', 'no_answer'),
       ],
+      [{ content: payload(), ...rateLimit(3600) }, ending('timed_out', 'timed_out'), { timeoutSeconds: 1 }],
       ['silence', ending('timed_out', 'timed_out'), { timeoutSeconds: 1 }],
     ];
     for (const [script, expected, submission] of cases)

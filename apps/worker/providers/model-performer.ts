@@ -5,6 +5,7 @@ import { SecretMask } from '../../../libs/host/observations/secret-mask.js';
 import { AttemptFailure } from '../attempt/attempt-failure.js';
 import { parsePayload, PAYLOAD_INSTRUCTIONS } from '../attempt/payload.js';
 import type { Performer, Work } from '../attempt/work.js';
+import { outwaitProvider, type ProviderError } from './outwait-provider.js';
 import type { Answer, Endpoint, Provider } from './provider.js';
 
 const MAX_NAME_BYTES = 200;
@@ -35,9 +36,11 @@ export async function modelPerformer(choice: ModelChoice, env: NodeJS.ProcessEnv
     model,
     perform: (work) =>
       work.report.step('model', `Ask ${choice.model}`, async () => {
-        const answer = await ask(provider, choice, work).catch((error: unknown) => {
-          throw providerFailure(error, mask);
-        });
+        const answer = await outwaitProvider(() => ask(provider, choice, work), work).catch(
+          (error: unknown) => {
+            throw providerFailure(error, mask);
+          },
+        );
         const [observed, finish] = [answer.model, answer.finish].map((name) =>
           asOneLine(name ?? '', MAX_NAME_BYTES),
         );
@@ -87,8 +90,8 @@ function payloadOf({ ending, text, finish }: Answer, { statusInAnyCase }: Provid
   }
 }
 
-/** Both SDKs give their errors a `status` when the provider answered. Some providers quote the key in theirs. */
+/** Some providers quote the key in their errors. */
 function providerFailure(error: unknown, mask: SecretMask): AttemptFailure {
-  const { status, message } = error as Error & { status?: number };
+  const { status, message } = error as ProviderError;
   return new AttemptFailure('provider_error', status ? `http_${status}` : 'no_answer', mask.text(message));
 }

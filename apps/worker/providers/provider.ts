@@ -25,7 +25,7 @@ export interface Answer {
 export interface Provider {
   /** For a provider whose constrained output may change the capitals of an enum value. */
   statusInAnyCase: boolean;
-  /** Sends one request, and never repeats it: retries are the task's. It streams, so a long answer is not silence. */
+  /** Sends one request, and never repeats it. It streams, so a long answer is not silence. */
   ask(question: Question): Promise<Answer>;
 }
 
