@@ -34,11 +34,11 @@ it('takes a prompt and its receipt through each state', () => {
     .expectPath('receipt', path);
 });
 
-it('gives the harness one prompt at a time, in order, and goes on after a failure', () => {
+it('gives the harness one prompt at a time, in order', () => {
   given(controlled, working(), queued('owner', 'second'), queued('owner', 'third'), duties)
     .expectOwed()
-    .when(turnSettles('model-error'), duties)
-    .expectStates('queueItem', ['failed', 'dispatched', 'queued'])
+    .when(turnSettles(), duties)
+    .expectStates('queueItem', ['finished', 'dispatched', 'queued'])
     .expectOwed({ text: 'second' });
 });
 

@@ -6,6 +6,10 @@ import type { Fact } from '../facts.js';
 import { activeGrant } from '../grants/grants.js';
 import { closeOpenMessages, notice } from '../messages/messages.js';
 import { runningPrompt, waitingPrompts } from './queue-states.js';
+import { returnQueueAsDrafts } from './return-queue.js';
+
+/** A waiting prompt was written on the assumption that the one before it would be done. */
+const EARLIER_FAILED = 'earlier-prompt-failed';
 
 export function nextToDispatch(conversation: Conversation): QueueItem | undefined {
   const idle = conversation.binding.admission === 'open' && !runningPrompt(conversation);
@@ -37,6 +41,7 @@ export function observeTurn(
       return [
         ...notice(`The prompt was not sent. ${observation.problem}`, moment),
         { type: 'prompt-abandoned', item: item.id, state: 'dispatch-refused', reason: 'host-refused' },
+        ...returnQueueAsDrafts(conversation, EARLIER_FAILED),
       ];
     case 'prompt-acknowledged':
       return acknowledgement;
@@ -47,6 +52,7 @@ export function observeTurn(
         ...acknowledgement,
         ...closeOpenMessages(conversation),
         ...closePendingDecisions(conversation, 'ended', moment),
+        ...(observation.outcome === 'finished' ? [] : returnQueueAsDrafts(conversation, EARLIER_FAILED)),
         {
           type: 'turn-settled',
           item: item.id,
