@@ -2,6 +2,8 @@ import { splitText, type Observation } from '../../contracts/index.js';
 
 /** Twenty updates a second still read as flowing text, and each costs an event in the log. */
 export const MERGE_WINDOW_MS = 50;
+/** A command prints for far longer than a model speaks, and an event takes some 700 bytes beside its text. */
+export const OUTPUT_MERGE_WINDOW_MS = 1000;
 
 type Delta = Extract<Observation, { type: 'text-streamed' | 'tool-output-streamed' }>;
 
@@ -22,8 +24,9 @@ export class DeltaMerger {
     } else {
       this.flush();
       this.waiting = { ...observation };
+      const windowMs = observation.type === 'text-streamed' ? MERGE_WINDOW_MS : OUTPUT_MERGE_WINDOW_MS;
       if (observation.message === this.streamingMessage)
-        this.timer = setTimeout(() => this.flush(), MERGE_WINDOW_MS);
+        this.timer = setTimeout(() => this.flush(), windowMs);
       else this.flush();
       this.streamingMessage = observation.message;
     }

@@ -1,4 +1,5 @@
 import { mintId, toolId } from './ids.js';
+import { SlidingTail } from './sliding-tail.js';
 
 /** A tool call as the harness names it. Models repeat ids, and put any characters in them. */
 export interface NativeCall {
@@ -13,7 +14,7 @@ export interface OpenCall {
   /** The `tool` message that will hold the result, while that is open. */
   message: string | null;
   /** What has been streamed into that message. */
-  output: string;
+  output: SlidingTail;
   asked: boolean;
   allowed: boolean;
 }
@@ -23,7 +24,13 @@ export class OpenCalls {
   private calls: OpenCall[] = [];
 
   add({ id, name = '' }: NativeCall): OpenCall {
-    const call = { id: mintId('call'), nativeId: id, name: toolId(name), message: null, output: '' };
+    const call = {
+      id: mintId('call'),
+      nativeId: id,
+      name: toolId(name),
+      message: null,
+      output: new SlidingTail(),
+    };
     const open = { ...call, asked: false, allowed: false };
     this.calls.push(open);
     return open;
@@ -45,6 +52,6 @@ export class OpenCalls {
   }
 
   forgetMessages(): void {
-    for (const call of this.calls) Object.assign(call, { message: null, output: '' });
+    for (const call of this.calls) Object.assign(call, { message: null, output: new SlidingTail() });
   }
 }

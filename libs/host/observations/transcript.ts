@@ -89,15 +89,11 @@ export class Transcript {
     return call.message;
   }
 
-  /** Takes all the output so far. Once a harness keeps only the tail of it, that replaces what was sent. */
+  /** Takes all the output so far, or as much of its end as the harness keeps. */
   streamToolOutput(call: OpenCall, output: string): void {
     const message = this.startTool(call);
-    const { safe } = this.mask.unfinished(output, true);
-    if (safe === call.output) return;
-    const mode = safe.startsWith(call.output) ? 'append' : 'replace';
-    const text = mode === 'append' ? safe.slice(call.output.length) : safe;
-    call.output = safe;
-    this.emit({ type: 'tool-output-streamed', message, text, mode });
+    const update = call.output.advance(this.mask.unfinished(output, true).safe);
+    if (update) this.emit({ type: 'tool-output-streamed', message, ...update });
   }
 
   endTool(call: OpenCall, { text, isError, outcome, nativeEntry }: ToolResult): void {
