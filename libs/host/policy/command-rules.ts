@@ -31,7 +31,7 @@ export function judgeCommand({ mode, allow, deny }: PolicyConfig, command: strin
   const { candidates, whole } = everythingRun(command);
   const denied = deny.find((text) => {
     const rule = parseRule(text);
-    return candidates.some((words) => matches(rule, words));
+    return candidates.some((words) => startsAfterOptions(words).some((start) => matches(rule, words, start)));
   });
   if (denied !== undefined) return { allow: false, rule: `deny: ${denied}` };
   // What could not be parsed may hold a denied command.
@@ -44,9 +44,20 @@ export function judgeCommand({ mode, allow, deny }: PolicyConfig, command: strin
   return used.includes(undefined) ? null : { allow: true, rule: `allow: ${[...new Set(used)].join(', ')}` };
 }
 
-function matches(rule: CommandRule | null, words: string[]): boolean {
-  if (!rule || (!rule.open && words.length !== rule.words.length)) return false;
-  return rule.words.every((word, index) => word === words[index]);
+/** The rule's arguments are held against the words from `start` on. */
+function matches(rule: CommandRule | null, words: string[], start = 1): boolean {
+  if (!rule || (!rule.open && words.length - start !== rule.words.length - 1)) return false;
+  return rule.words.every((word, index) => word === words[index === 0 ? 0 : start + index - 1]);
+}
+
+/** A program's own options come before its subcommand, as in `git -C . push`. Any of them may take a value. */
+function startsAfterOptions(words: string[]): number[] {
+  const starts = [1];
+  for (let at = 1; at < Math.min(words.length, MAX_WRAPPER_WORDS); at += 1) {
+    if (!words[at]?.startsWith('-') && !words[at - 1]?.startsWith('-')) break;
+    starts.push(at + 1);
+  }
+  return starts;
 }
 
 /** Errs towards too much, since it is only ever used to deny. */

@@ -93,6 +93,7 @@ it.each([
   ],
   ...[
     '/usr/bin/git push',
+    'git -C . -c a=b --no-pager push',
     'A=1 g\\it "push"',
     'sudo -u x rm -rf y',
     `bash -lc 'eval git push'`,
@@ -105,5 +106,6 @@ it.each([
 
 it('in mode auto, asks only about what it cannot check against the deny rules', async () => {
   expect(await answer('auto', 'pi', 'bash', { command: 'echo git push > $HOME/x' })).toBe('passes');
+  expect(await answer('auto', 'pi', 'bash', { command: 'git -C . stash push' })).toBe('passes');
   expect(await answer('auto', 'pi', 'bash', { command: 'echo "open' })).toBe('asks');
 });
