@@ -17,6 +17,8 @@ export interface CohortNote {
   /** The process that adopts the cohort's orphans, where one does. */
   anchor: ProcessId;
   cgroup: string | null;
+  /** The folder of its short paths. */
+  shortPaths?: string | null;
   members: NotedMember[];
   /** The subreaper was seen with nothing alive below it, so its own end takes nothing from the proof. */
   emptied: boolean;
@@ -33,6 +35,8 @@ const SUFFIX = '.cohort.json';
 
 /** One file for each cohort. */
 export class CohortNotes {
+  private readonly unsaved = new Map<string, CohortRecord>();
+
   constructor(private readonly folder: string) {}
 
   pathOf(cohortRef: string): string {
@@ -42,7 +46,7 @@ export class CohortNotes {
   async read(cohortRef: string): Promise<CohortRecord | undefined> {
     const path = this.pathOf(cohortRef);
     try {
-      return JSON.parse(await readFile(path, 'utf8')) as CohortRecord;
+      return this.unsaved.get(cohortRef) ?? (JSON.parse(await readFile(path, 'utf8')) as CohortRecord);
     } catch (cause) {
       if (hasCode(cause, 'ENOENT')) return undefined;
       throw new DecklogError(
@@ -60,7 +64,16 @@ export class CohortNotes {
     await rename(`${path}.new`, path);
   }
 
+  /** For the end of a cohort. A full disk must keep a stop neither from killing nor from being proved later. */
+  async writeOrRemember(cohortRef: string, record: CohortRecord): Promise<void> {
+    await this.write(cohortRef, record).then(
+      () => this.unsaved.delete(cohortRef),
+      () => this.unsaved.set(cohortRef, record),
+    );
+  }
+
   async remove(cohortRef: string): Promise<void> {
+    this.unsaved.delete(cohortRef);
     await rm(this.pathOf(cohortRef), { force: true });
   }
 

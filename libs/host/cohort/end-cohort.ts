@@ -2,7 +2,9 @@ import { MAX_PROOF_ITEMS, type CohortEvidence } from '../../contracts/index.js';
 import { endCgroup } from './cgroup.js';
 import type { CohortNote, CohortNotes } from './cohort-notes.js';
 import { fateOf, type ProcessSpace } from './process-space.js';
+import { isRunning } from './process-table.js';
 import { endProcessTree } from './process-tree.js';
+import { removeShortPaths } from './short-paths.js';
 
 export async function endCohort(
   notes: CohortNotes,
@@ -11,15 +13,21 @@ export async function endCohort(
 ): Promise<CohortEvidence> {
   const { note, evidence: earlier } = (await notes.read(cohortRef)) ?? {};
   if (earlier?.membershipComplete) return earlier;
+  if (note && isAnotherHosts(note, space)) return evidenceOf(note, note.containment, false);
 
-  // A full disk must not keep a stop from killing. It only costs the answer to a repeat.
   const save = (evidence?: CohortEvidence): Promise<void> =>
-    notes.write(cohortRef, { note, evidence }).catch(() => undefined);
+    notes.writeOrRemember(cohortRef, { note, evidence });
   const evidence: CohortEvidence = note
     ? await endNoted(note, space, save)
     : { basis: 'never-spawned', membershipComplete: true, members: [] };
   await save(evidence);
+  await removeShortPaths(note?.shortPaths);
   return evidence;
+}
+
+/** One host at a time holds a data folder. So if another that noted the cohort still runs, this folder is a copy. */
+function isAnotherHosts({ launcher, space: noted }: CohortNote, space: ProcessSpace): boolean {
+  return fateOf(noted, space) === 'current' && launcher.pid !== process.pid && isRunning(launcher);
 }
 
 async function endNoted(

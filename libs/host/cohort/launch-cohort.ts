@@ -11,6 +11,7 @@ import { launchCommand, RUNNER_GATE, SUBREAPER_GATE, type Confinement } from './
 import { closeAllButPassages, handOver } from './other-user.js';
 import type { ProcessSpace } from './process-space.js';
 import { findProcess, listProcesses, withDescendants } from './process-table.js';
+import { makeShortPaths, removeShortPaths, type ShortPaths } from './short-paths.js';
 import type { Launched, LaunchSpec } from './supervisor.js';
 
 const PREPARATION_PATIENCE_MS = 30_000;
@@ -27,13 +28,26 @@ export async function launchCohort(
   confinement: Confinement,
   spec: LaunchSpec,
 ): Promise<Launched> {
+  const short = await makeShortPaths(spec, confinement.namespaces !== null);
+  return launchWith(site, confinement, spec, short).catch(async (error: unknown) => {
+    await removeShortPaths(short.folder);
+    throw error;
+  });
+}
+
+async function launchWith(
+  site: LaunchSite,
+  confinement: Confinement,
+  spec: LaunchSpec,
+  short: ShortPaths,
+): Promise<Launched> {
   const covers = await prepareFolders(site, confinement, spec);
-  const [command = '', ...args] = launchCommand(confinement, spec, covers);
+  const [command = '', ...args] = launchCommand(confinement, spec, covers, short);
   const lastGate = confinement.containment === 'subreaper' ? SUBREAPER_GATE : RUNNER_GATE;
   const stdio = Array<'pipe'>(lastGate + 1).fill('pipe');
   const child = spawn(command, args, {
     cwd: '/',
-    env: spec.env,
+    env: { ...spec.env, ...short.env },
     detached: true,
     stdio,
   });
@@ -46,7 +60,7 @@ export async function launchCohort(
   for (const stream of [child.stdin, ...gates]) stream.on('error', () => undefined);
   try {
     await reachGates(child, reports);
-    const note = describeCohort(child.pid ?? 0, site.space, confinement);
+    const note = { shortPaths: short.folder, ...describeCohort(child.pid ?? 0, site.space, confinement) };
     await site.notes.write(spec.cohortRef, { note });
     if (note.cgroup) createCgroup(note.cgroup, note.members);
   } catch (error) {

@@ -3,6 +3,7 @@ import type { Seat } from '../../contracts/index.js';
 import type { CgroupHome } from './cgroup.js';
 import type { Cover } from './hidden-folders.js';
 import type { Account } from './other-user.js';
+import type { ShortPaths } from './short-paths.js';
 import type { LaunchSpec } from './supervisor.js';
 import type { ToolFinder } from './system-tools.js';
 
@@ -25,12 +26,17 @@ export const SUBREAPER_GATE = 4;
 const FILE_CAPABILITIES = '-all,+chown,+dac_override,+fowner,+fsetid';
 
 /** A chain of programs, each of which starts the next. The environment goes by inheritance, never in arguments. */
-export function launchCommand(confinement: Confinement, spec: LaunchSpec, covers: Cover[]): string[] {
+export function launchCommand(
+  confinement: Confinement,
+  spec: LaunchSpec,
+  covers: Cover[],
+  short: ShortPaths,
+): string[] {
   const { containment, namespaces, tool } = confinement;
   return [
     ...(containment === 'subreaper' ? underSubreaper(tool) : []),
     ...(namespaces ? inNamespaces(confinement) : []),
-    ...runner([...(namespaces ? mounts(confinement, covers) : []), line('cd', spec.cwd)], tool),
+    ...runner([...(namespaces ? mounts(confinement, covers, short) : []), line('cd', spec.cwd)], tool),
     // In a session of its own, a program's `kill 0` cannot reach the processes that contain it.
     ...(containment === 'none' ? [] : [tool('setsid')]),
     ...withoutPrivileges(confinement),
@@ -70,7 +76,11 @@ function inNamespaces({ containment, namespaces, tool }: Confinement): string[] 
   ];
 }
 
-function mounts({ containment, cgroupHome, tool }: Confinement, covers: Cover[]): string[] {
+function mounts(
+  { containment, cgroupHome, tool }: Confinement,
+  covers: Cover[],
+  paths: ShortPaths,
+): string[] {
   const mount = (...args: string[]): string => line(tool('mount'), '--no-mtab', '--no-canonicalize', ...args);
   return [
     ...(containment === 'pid-namespace'
@@ -78,6 +88,7 @@ function mounts({ containment, cgroupHome, tool }: Confinement, covers: Cover[])
       : []),
     // Whoever may create a group may also move out of it.
     ...(cgroupHome ? [mount('-o', 'remount,bind,ro', cgroupHome.mountPoint)] : []),
+    ...paths.mounts.map(({ own, short }) => mount('--bind', own, short)),
     ...covers.flatMap(({ folder, kept }) => [
       // The shell stays in the real folder when that is covered, so relative paths still lead into it.
       line('cd', folder),

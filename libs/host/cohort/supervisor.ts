@@ -8,7 +8,7 @@ export interface LaunchSpec {
   command: string;
   args: string[];
   cwd: string;
-  /** The whole environment: nothing is inherited. */
+  /** The whole environment: nothing is inherited. A `HOME` or `TMPDIR` among `ownFolders` gets a shorter path. */
   env: Record<string, string>;
   /** Folders that the process must be able to read and write, even if they lie inside a hidden one. */
   ownFolders: string[];
