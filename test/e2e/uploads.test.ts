@@ -38,7 +38,7 @@ describeOnHarness('claude-code', 'attachments', (harness) => {
       .filter((upload) => upload.id === attachments[0].id)
       .map(({ state }) => state);
     expect([...new Set(states)]).toEqual(['receiving', 'staged', 'transferring', 'delivered', 'sent']);
-    await finishTurn(session, stage.model.prompt(readFile(pathsNamedIn(prompt)[0])));
+    await finishTurn(session, stage.model.prompt(readFile(pathsNamedIn(prompt)[1])));
     expect(said(session, 'tool')).toEqual([expect.stringContaining('attached words')]);
 
     const [{ content }] = (await viewer.getPage(id)).entries;

@@ -184,17 +184,14 @@ describeOnHarness('claude-code', 'the life of a run', (harness) => {
     }
   });
 
-  it('does not resume in another folder than the workspace', async () => {
+  it('resumes in the workspace when its history names another folder, as after a move', async () => {
     const first = await site.ready(harness);
-    await first.turn('hello');
+    await first.turn('Remember the walrus');
     await first.forceStop();
-    writeFileSync(
-      historyFile(first),
-      readFileSync(historyFile(first), 'utf8').replace(site.workspace, site.root),
-    );
-    const lost = await site
-      .start(harness, { nativeSession: first.nativeSession, resume: true })
-      .next('harness-lost');
-    expect(lost.problem).toContain('belongs to another folder');
+    const moved = readFileSync(historyFile(first), 'utf8').replace(site.workspace, '/gone');
+    writeFileSync(historyFile(first), moved);
+    const second = await site.ready(harness, { nativeSession: first.nativeSession, resume: true });
+    expect(textsOf(await second.turn(model.prompt(shell('pwd'))), 'tool')).toEqual([`${site.workspace}\n`]);
+    expect(lastRequest()).toContain('walrus');
   });
 });

@@ -207,7 +207,7 @@ describeEachHarness('turns of one run', (harness) => {
     const [request] = model.requestsFor(prompt);
     expect(request!.images).toEqual([{ mimeType: 'image/png', data: PIXEL }]);
 
-    const path = / is at (\S+)/.exec(request!.prompt)![1]!;
+    const path = /txt" is at (\S+)/.exec(request!.prompt)![1]!;
     const read = await run.turn(model.prompt(steps.readFile(path)));
     expect(ofType(read, 'decision-requested')).toMatchObject([{ verdicts: { ask: { allow: true } } }]);
     expect(textsOf(read, 'tool')[0]).toContain('attached words');
@@ -225,7 +225,7 @@ describeEachHarness('turns of one run', (harness) => {
     await run.turn('', {
       attachments: [site.attachment('dot.png', 'image/png', Buffer.from(PIXEL, 'base64'))],
     });
-    expect(model.requests.at(-1)).toMatchObject({ prompt: '', images: [{ data: PIXEL }] });
+    expect(model.requests.at(-1)).toMatchObject({ images: [{ data: PIXEL }] });
   });
 
   it('refuses a prompt whose attachment has other bytes', async () => {
@@ -257,6 +257,7 @@ describeEachHarness('turns of one run', (harness) => {
       await eventually(() => made('running'));
       const seen = await interrupt();
       expect([outcomes(seen), settledAs(seen)]).toEqual([['uncertain'], ['interrupted']]);
+      expect(textsOf(seen, 'tool')[0]).toMatch(/aborted|interrupted while it ran/);
     });
 
     it('withdraws a question, whose late answer runs nothing', async () => {

@@ -3,6 +3,7 @@ import { createServer, type IncomingHttpHeaders } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { HostUnderTest, seat } from '../host/host-under-test.js';
 import { describeEachHarness, DUMMY_KEY } from '../support/harnesses.js';
+import { until } from '../support/until.js';
 
 const TOKEN = 'Zdummy-token-for-the-gateway';
 
@@ -27,9 +28,19 @@ afterAll(async () => {
 });
 
 /** The headers that the provider got. The host has an Anthropic key too, which must stay unused. */
-async function logIn(harness, env: Record<string, string>, model?: string): Promise<IncomingHttpHeaders> {
-  await site.open([seat(harness, { model, env: Object.keys(env) })], env);
-  const observed = JSON.stringify(await (await site.ready(harness)).turn('Hello'));
+async function logIn(
+  harness,
+  env: Record<string, string>,
+  model?: string,
+  start = {},
+): Promise<IncomingHttpHeaders> {
+  // With a subscription's token a harness might call its maker. The proxy keeps that on this machine.
+  await site.open([seat(harness, { model, env: Object.keys(env) })], {
+    ...env,
+    HTTPS_PROXY: url,
+    NO_PROXY: '127.0.0.1',
+  });
+  const observed = JSON.stringify(await (await site.ready(harness, start)).turn('Hello'));
   expect(observed).toMatch(/Refused (Bearer )?\[masked]/);
   expect(observed).not.toContain(TOKEN);
   expect(JSON.stringify(calls)).not.toContain(DUMMY_KEY);
@@ -40,6 +51,36 @@ describeEachHarness('a login', (harness) => {
   it("can be a gateway's bearer token", async () => {
     const headers = await logIn(harness, { ANTHROPIC_AUTH_TOKEN: TOKEN });
     expect(headers.authorization).toBe(`Bearer ${TOKEN}`);
+  });
+
+  const subscription = harness === 'pi' ? 'ANTHROPIC_OAUTH_TOKEN' : 'CLAUDE_CODE_OAUTH_TOKEN';
+
+  it("can be a subscription's token, also for a conversation that began with the key", async () => {
+    const first = await (await site.open([seat(harness)])).ready(harness);
+    const { nativeSession } = first;
+    await first.turn('Hello');
+    await until(() => site.host.hasNativeSession(harness, nativeSession));
+    calls.length = 0;
+    const token = `${TOKEN}-sk-ant-oat`;
+    const headers = await logIn(harness, { [subscription]: token }, undefined, {
+      nativeSession,
+      resume: true,
+    });
+    expect(headers.authorization).toBe(`Bearer ${token}`);
+  });
+
+  it("is not replaced by the host's key when it is missing, or is another harness's", async () => {
+    const other = harness === 'pi' ? 'CLAUDE_CODE_OAUTH_TOKEN' : 'ANTHROPIC_OAUTH_TOKEN';
+    const seats = [[subscription], [other], [other, 'ANTHROPIC_API_KEY']];
+    await site.open(
+      seats.map((env, index) => seat(harness, { id: `seat-${index}`, env })),
+      { [other]: TOKEN },
+    );
+    expect((await site.host.inventory()).seats.map(({ problem }) => problem)).toEqual([
+      `${subscription} is not set.`,
+      expect.stringContaining(`does not log in with ${other}`),
+      null,
+    ]);
   });
 
   if (harness === 'pi') {

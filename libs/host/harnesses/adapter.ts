@@ -17,8 +17,10 @@ export interface Adapter {
   defaultTools: string[];
   /** Throws a DecklogError, with no path in it, if the harness cannot run here. */
   findEngine(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): Promise<Engine>;
-  /** Whether the seat reaches its model with `ANTHROPIC_API_KEY`, given the variables that it passes through. */
-  needsAnthropicKey(model: string, passed: Record<string, string>): boolean;
+  /** Whether the model is reached with `ANTHROPIC_API_KEY` or one of `logins`, and not with another provider's key. */
+  speaksToAnthropic: (model: string) => boolean;
+  /** The variables that each stand in for `ANTHROPIC_API_KEY`. */
+  logins: string[];
   /** Where the harness keeps a session, below the history folder. */
   historyFile(nativeSession: string): string;
   /**

@@ -9,6 +9,9 @@ const ALWAYS_PASSED = [
   ...['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY', 'http_proxy', 'https_proxy', 'no_proxy', 'ANTHROPIC_BASE_URL'],
 ];
 
+const API_KEY = 'ANTHROPIC_API_KEY';
+const ANY_LOGIN = new Set(Object.values(ADAPTERS).flatMap(({ logins }) => logins));
+
 export function modelOf(seat: SeatConfig): string {
   return seat.model ?? DEFAULT_MODEL;
 }
@@ -20,17 +23,26 @@ export function basicEnvironment(hostEnv: NodeJS.ProcessEnv): Record<string, str
 
 /** What a seat's harness gets of the host's environment. */
 export function seatEnvironment(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): Record<string, string> {
-  const passed = pick([...ALWAYS_PASSED, ...seat.env, ...seat.secrets], hostEnv);
-  if (!ADAPTERS[seat.harness].needsAnthropicKey(modelOf(seat), passed)) return passed;
-  const { ANTHROPIC_API_KEY } = hostEnv;
-  if (ANTHROPIC_API_KEY) return { ...passed, ANTHROPIC_API_KEY };
-  const remedy = 'Set ANTHROPIC_API_KEY in the environment of Decklog, and start it again.';
-  throw new DecklogError('unavailable', 'ANTHROPIC_API_KEY is not set.', remedy);
+  const named = [...seat.env, ...seat.secrets];
+  const { speaksToAnthropic, logins, title } = ADAPTERS[seat.harness];
+  if (!speaksToAnthropic(modelOf(seat))) return pick([...ALWAYS_PASSED, ...named], hostEnv);
+
+  // A seat that names a login never falls back on the host's key, which may be another account's to pay.
+  const first = named.find((name) => ANY_LOGIN.has(name)) ?? API_KEY;
+  const passed = pick([...ALWAYS_PASSED, ...named, first], hostEnv);
+  const readable = [API_KEY, ...logins];
+  if (readable.some((name) => passed[name])) return passed;
+  if (readable.includes(first)) {
+    const remedy = `Set ${first} in the environment of Decklog, and start it again.`;
+    throw new DecklogError('unavailable', `${first} is not set.`, remedy);
+  }
+  const remedy = `Name one of ${readable.join(', ')} in the seat's env.`;
+  throw new DecklogError('unavailable', `${title} does not log in with ${first}.`, remedy);
 }
 
 /** Every variable that a seat could be given, whether or not it is ready. */
 export function variablesWithin(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): Record<string, string> {
-  return pick(['ANTHROPIC_API_KEY', ...ALWAYS_PASSED, ...seat.env, ...seat.secrets], hostEnv);
+  return pick([API_KEY, ...ALWAYS_PASSED, ...seat.env, ...seat.secrets], hostEnv);
 }
 
 function pick(names: string[], hostEnv: NodeJS.ProcessEnv): Record<string, string> {

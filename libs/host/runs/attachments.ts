@@ -5,7 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { DecklogError, type Attachment, type HostServer, type PolicyVerdict } from '../../contracts/index.js';
 import type { NativePrompt } from '../harnesses/adapter.js';
 
-/** The kinds that models take. Any other image is delivered as a file. */
+/** The kinds that models take. These are delivered as files too, since a harness may shrink one or leave it out. */
 const IMAGE_TYPES = new Set(['image/png', 'image/jpeg', 'image/gif', 'image/webp']);
 
 /** Fetches a prompt's attachments, and returns the prompt as the model is to see it. */
@@ -20,17 +20,14 @@ export async function withAttachments(
   for (const attachment of attachments) {
     const { filename, mimeType } = attachment;
     const bytes = await buffer(verified(attachment, server.readAttachment(attachment), signal));
-    if (IMAGE_TYPES.has(mimeType)) {
-      images.push({ mimeType, base64: bytes.toString('base64') });
-    } else {
-      const path = join(
-        folder,
-        `${randomBytes(6).toString('hex')}-${filename.replaceAll(/[^\w.-]/g, '_').slice(-80)}`,
-      );
-      // `wx` refuses whatever is there already, so a link that the agent planted is never followed.
-      await writeFile(path, bytes, { flag: 'wx', mode: 0o444 });
-      notes.push(`The attached file ${JSON.stringify(filename)} is at ${path}`);
-    }
+    if (IMAGE_TYPES.has(mimeType)) images.push({ mimeType, base64: bytes.toString('base64') });
+    const path = join(
+      folder,
+      `${randomBytes(6).toString('hex')}-${filename.replaceAll(/[^\w.-]/g, '_').slice(-80)}`,
+    );
+    // `wx` refuses whatever is there already, so a link that the agent planted is never followed.
+    await writeFile(path, bytes, { flag: 'wx', mode: 0o444 });
+    notes.push(`The attached file ${JSON.stringify(filename)} is at ${path}`);
   }
   return { text: [text, ...notes].filter(Boolean).join('\n\n'), images };
 }

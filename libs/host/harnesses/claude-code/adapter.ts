@@ -1,6 +1,5 @@
-import { existsSync } from 'node:fs';
 import { symlink } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Adapter } from '../adapter.js';
 import { requireExecutable, requirePackageFile } from '../installed-files.js';
 import { ClaudeDriver } from './driver.js';
@@ -9,7 +8,7 @@ import { BUILT_IN_TOOLS, DEFAULT_TOOLS, equipmentArgs } from './equipment.js';
 const TITLE = 'Claude Code';
 const SDK = '@anthropic-ai/claude-agent-sdk';
 const PROJECT = 'workspace';
-const OTHER_CREDENTIALS = /^(ANTHROPIC_AUTH_TOKEN|CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY))$/;
+const CLOUDS = ['BEDROCK', 'VERTEX', 'FOUNDRY', 'MANTLE', 'ANTHROPIC_AWS', 'ANTHROPIC_GOOGLE_CLOUD'];
 
 const SETTINGS = {
   // Without this rule Claude Code runs what it takes to be harmless, unasked.
@@ -23,7 +22,11 @@ export const claudeCode: Adapter = {
   title: TITLE,
   builtInTools: BUILT_IN_TOOLS,
   defaultTools: DEFAULT_TOOLS,
-  needsAnthropicKey: (_, passed) => !Object.keys(passed).some((name) => OTHER_CREDENTIALS.test(name)),
+  speaksToAnthropic: () => true,
+  logins: [
+    ...['ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_FEDERATION_RULE_ID'],
+    ...CLOUDS.map((cloud) => `CLAUDE_CODE_USE_${cloud}`),
+  ],
   historyFile: (nativeSession) => join(PROJECT, `${nativeSession}.jsonl`),
   beginsHistory: (line) => 'parentUuid' in line && line.parentUuid === null,
   drive: (ports) => new ClaudeDriver(ports),
@@ -38,7 +41,7 @@ export const claudeCode: Adapter = {
     return { command, args: [], buildFile: requirePackageFile(TITLE, SDK, 'manifest.json') };
   },
 
-  async prepare({ model, equipment, workspace, trustWorkspace, nativeSession, resume, folders }) {
+  async prepare({ model, equipment, trustWorkspace, nativeSession, resume, folders }) {
     await symlink(folders.history, join(folders.config, 'projects'));
     return {
       args: [
@@ -47,8 +50,10 @@ export const claudeCode: Adapter = {
         ...['--permission-prompt-tool', 'stdio', '--permission-mode', 'default'],
         ...['--settings', JSON.stringify(SETTINGS)],
         ...(await equipmentArgs(equipment, folders.config, trustWorkspace)),
-        ...['--strict-mcp-config', '--setting-sources', trustWorkspace ? 'project,local' : ''],
-        ...instructionArgs(workspace, trustWorkspace),
+        ...['--strict-mcp-config', '--setting-sources', 'project,local'],
+        // Instructions still come from the workspace. Settings, hooks and skills then come from a folder that has
+        // none, and in which the agent cannot write.
+        ...(trustWorkspace ? [] : ['--project-config-root', dirname(folders.config)]),
         ...[resume ? '--resume' : '--session-id', nativeSession],
       ],
       env: {
@@ -68,14 +73,3 @@ export const claudeCode: Adapter = {
     };
   },
 };
-
-/**
- * Claude Code finds instructions only along with the project's settings and hooks. Otherwise it is given the
- * path, not the text: the file may be a link to something that the host can read and the agent must not.
- */
-function instructionArgs(workspace: string, trusted: boolean): string[] {
-  const file = ['AGENTS.md', 'CLAUDE.md']
-    .map((name) => join(workspace, name))
-    .find((path) => existsSync(path));
-  return file && !trusted ? ['--append-system-prompt-file', file] : [];
-}

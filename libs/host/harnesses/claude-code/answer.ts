@@ -1,5 +1,6 @@
 import { mintId } from '../../observations/ids.js';
 import type { AssistantBlock, Transcript } from '../../observations/transcript.js';
+import type { AnswerNotices } from '../answer-notices.js';
 import type { AssistantFrame, ClaudeBlock, StreamEvent } from './frames.js';
 
 /**
@@ -11,8 +12,12 @@ export class Answer {
   private readonly blocks = new Map<number, AssistantBlock>();
   private streamingIndex: number | null = null;
   private nativeEntry: string | null = null;
+  private stopReason: string | null = null;
 
-  constructor(private readonly transcript: Transcript) {}
+  constructor(
+    private readonly transcript: Transcript,
+    private readonly notices: AnswerNotices,
+  ) {}
 
   takeEvent(event: StreamEvent): void {
     if (event.type === 'content_block_start') {
@@ -26,6 +31,8 @@ export class Answer {
       const text = event.delta[block.type] ?? '';
       block.text += text;
       this.transcript.streamText([...this.blocks.keys()].indexOf(event.index), block.type, text);
+    } else if (event.type === 'message_delta') {
+      this.stopReason = event.delta.stop_reason;
     }
   }
 
@@ -39,6 +46,7 @@ export class Answer {
 
   end(): void {
     this.transcript.endAssistant([...this.blocks.values()], this.nativeEntry ?? mintId('entry'));
+    if (this.stopReason) this.notices.ended(this.stopReason);
   }
 }
 

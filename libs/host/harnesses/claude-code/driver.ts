@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { isUuid } from '../../sessions/native-sessions.js';
 import type { Driver, DriverPorts, NativePrompt, TurnOutcome } from '../adapter.js';
+import { AnswerNotices } from '../answer-notices.js';
 import { contentText } from '../content-text.js';
 import { PendingReplies } from '../pending-replies.js';
 import { Answer } from './answer.js';
@@ -28,6 +29,7 @@ export class ClaudeDriver implements Driver {
   private readonly meter = new UsageMeter();
   private readonly queued = new Set<string>();
   private readonly failedServers = new Set<string>();
+  private readonly notices: AnswerNotices;
   private promptId: string | null = null;
   private answer: Answer | null = null;
   /** While an answer streams: frames about its calls, which must not be seen before the calls themselves. */
@@ -37,7 +39,9 @@ export class ClaudeDriver implements Driver {
   private errorShown = false;
   private outcome: TurnOutcome | null = null;
 
-  constructor(private readonly ports: DriverPorts) {}
+  constructor(private readonly ports: DriverPorts) {
+    this.notices = new AnswerNotices(ports.transcript);
+  }
 
   async greet(): Promise<void> {
     await this.request({ subtype: 'initialize' });
@@ -51,7 +55,7 @@ export class ClaudeDriver implements Driver {
         type: 'image',
         source: { type: 'base64', media_type: mimeType, data: base64 },
       })),
-      ...(text ? [{ type: 'text', text }] : []),
+      { type: 'text', text },
     ];
     this.ports.write({
       type: 'user',
@@ -151,7 +155,8 @@ export class ClaudeDriver implements Driver {
   private async takeEvent(event: StreamEvent): Promise<void> {
     if (event.type === 'message_start') {
       await this.endAnswer();
-      this.answer = new Answer(this.ports.transcript);
+      if (event.message) this.notices.answeredBy(event.message.model);
+      this.answer = new Answer(this.ports.transcript, this.notices);
       this.deferred = [];
     } else if (event.type === 'message_stop') {
       await this.endAnswer();
@@ -164,7 +169,7 @@ export class ClaudeDriver implements Driver {
 
   private async takeAssistant(frame: AssistantFrame): Promise<void> {
     if (!frame.is_api_error_message) {
-      (this.answer ??= new Answer(this.ports.transcript)).takeFrame(frame);
+      (this.answer ??= new Answer(this.ports.transcript, this.notices)).takeFrame(frame);
       return;
     }
     await this.endAnswer();
@@ -189,8 +194,11 @@ export class ClaudeDriver implements Driver {
   private async takeSystem(frame: SystemFrame): Promise<void> {
     if (frame.subtype === 'compact_boundary') {
       this.compactionEntry = frame.uuid;
+    } else if (frame.subtype === 'model_refusal_fallback') {
+      this.notices.answeredBy(frame.fallback_model);
     } else if (frame.subtype === 'init') {
       // This frame comes with every turn.
+      if (frame.model) this.notices.expect(frame.model);
       for (const { name, status } of frame.mcp_servers ?? []) {
         if (status === 'connected' || status === 'pending' || this.failedServers.has(name)) continue;
         this.failedServers.add(name);

@@ -15,7 +15,9 @@ export interface ClaudeBlock {
 }
 
 export type StreamEvent =
-  | { type: 'message_start' | 'message_stop' }
+  | { type: 'message_start'; message?: { model: string } }
+  | { type: 'message_delta'; delta: { stop_reason: string | null } }
+  | { type: 'message_stop' }
   | { type: 'content_block_start'; index: number; content_block: ClaudeBlock }
   | { type: 'content_block_delta'; index: number; delta: { text?: string; thinking?: string } };
 
@@ -85,7 +87,8 @@ export interface ResultFrame {
 export type SystemFrame = { type: 'system'; uuid: string } & (
   | { subtype: 'session_state_changed'; state: string }
   | { subtype: 'compact_boundary' | 'status' }
-  | { subtype: 'init'; mcp_servers?: { name: string; status: string }[] }
+  | { subtype: 'model_refusal_fallback'; fallback_model: string }
+  | { subtype: 'init'; model?: string; mcp_servers?: { name: string; status: string }[] }
   | {
       subtype: 'api_retry';
       attempt: number;

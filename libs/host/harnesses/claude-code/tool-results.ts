@@ -4,6 +4,9 @@ import type { DriverPorts } from '../adapter.js';
 import { contentText } from '../content-text.js';
 import type { ToolResultMeta, UserFrame } from './frames.js';
 
+/** Claude Code's own text says that such a call was rejected. */
+const INTERRUPTED = 'The call was interrupted while it ran, and may have had effects.';
+
 export function takeToolResults(frame: UserFrame, { transcript, gate }: DriverPorts): void {
   const { uuid, message, tool_result_meta: metas = [], tool_use_result: details } = frame;
   if (typeof message.content === 'string') return;
@@ -16,11 +19,11 @@ export function takeToolResults(frame: UserFrame, { transcript, gate }: DriverPo
     const call = transcript.calls.find({ id }, ({ allowed }) => allowed === ran);
     gate.withdraw((question) => question.call === call);
     const outcome = cutShort ? 'uncertain' : outcomeOf(call, isError, meta);
-    transcript.endTool(call, { text: contentText(content), isError, outcome, nativeEntry: uuid });
+    const text = meta?.call_ended === 'stopped_during_run' ? INTERRUPTED : contentText(content);
+    transcript.endTool(call, { text, isError, outcome, nativeEntry: uuid });
   }
 }
 
-/** The result's text is no evidence: it says "rejected" of a command that was interrupted while it ran. */
 function outcomeOf({ allowed }: OpenCall, isError: boolean, meta?: ToolResultMeta): ToolOutcome {
   if (meta?.call_ended === 'stopped_during_run') return 'uncertain';
   if (meta?.call_ended === 'stopped_before_run' || (isError && !allowed)) return 'not-started';

@@ -7,27 +7,41 @@ import { requireExecutable, requirePackageFile } from '../installed-files.js';
 import { PiDriver } from './driver.js';
 import { equipmentArgs } from './equipment.js';
 import { extensionSource } from './extension.js';
+import { followWorkspace } from './follow-workspace.js';
 import { findPiNode } from './pi-node.js';
+import { PROVIDER_EXTENSION } from './provider-extension.js';
 
 const PACKAGE = '@earendil-works/pi-coding-agent';
 const HISTORY_FILE = 'session.jsonl';
 const DEFAULT_TOOLS = ['bash', 'read', 'edit', 'write'];
 const UNTRUSTED = ['--no-approve', '--no-extensions', '--no-skills'];
 
+const SETTINGS = {
+  // About four minutes in all, like Claude Code. pi's own three retries give up after 14 s.
+  retry: { maxRetries: 10, maxAgentDelayMs: 32_000 },
+  // Those requests are billed, and come with no message whose usage could be counted.
+  cacheWarming: 'off',
+};
+
 export const pi: Adapter = {
   title: 'pi',
   builtInTools: [...DEFAULT_TOOLS, 'grep', 'find', 'ls'],
   defaultTools: DEFAULT_TOOLS,
   findEngine,
-  needsAnthropicKey: (model, passed) =>
-    withProvider(model).startsWith('anthropic/') && !passed.ANTHROPIC_AUTH_TOKEN,
+  speaksToAnthropic: (model) => withProvider(model).startsWith('anthropic/'),
+  logins: ['ANTHROPIC_AUTH_TOKEN', 'ANTHROPIC_OAUTH_TOKEN', 'ANTHROPIC_FEDERATION_RULE_ID'],
   historyFile: () => HISTORY_FILE,
   beginsHistory: (line) => 'type' in line && line.type === 'session',
   drive: (ports) => new PiDriver(ports),
 
-  async prepare({ model, equipment, workspace, trustWorkspace, folders, env }) {
+  async prepare({ model, equipment, workspace, trustWorkspace, resume, folders, env }) {
+    const history = join(folders.history, HISTORY_FILE);
+    if (resume) await followWorkspace(history, workspace, join(folders.config, 'moved'));
     const extension = join(folders.config, 'decklog.js');
     await writeFile(extension, extensionSource(workspace));
+    const providerExtension = join(folders.config, 'decklog-provider.js');
+    await writeFile(providerExtension, PROVIDER_EXTENSION);
+    await writeFile(join(folders.config, 'settings.json'), JSON.stringify(SETTINGS));
     if (env.ANTHROPIC_BASE_URL) {
       // Changing only the address keeps pi's catalogue of models, and so their prices.
       const providers = { anthropic: { baseUrl: env.ANTHROPIC_BASE_URL } };
@@ -35,8 +49,9 @@ export const pi: Adapter = {
     }
     return {
       args: [
-        ...['--mode', 'rpc', '--model', withProvider(model), '--extension', extension],
-        ...['--session-dir', folders.history, '--session', join(folders.history, HISTORY_FILE)],
+        ...['--mode', 'rpc', '--model', withProvider(model)],
+        ...['--extension', extension, '--extension', providerExtension],
+        ...['--session-dir', folders.history, '--session', history],
         ...['--no-prompt-templates', ...(trustWorkspace ? ['--approve'] : UNTRUSTED)],
         ...(await equipmentArgs(equipment, folders.config)),
       ],

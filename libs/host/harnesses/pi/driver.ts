@@ -1,14 +1,14 @@
 import { mintId } from '../../observations/ids.js';
 import type { OpenCall } from '../../observations/open-calls.js';
-import type { AssistantBlock } from '../../observations/transcript.js';
 import { MAX_NATIVE_PENDING, type Driver, type DriverPorts, type NativePrompt } from '../adapter.js';
+import { AnswerNotices, isSameModel } from '../answer-notices.js';
 import { contentText } from '../content-text.js';
 import { PendingReplies } from '../pending-replies.js';
+import { blockOf } from './blocks.js';
 import { ENTRIES_STATUS, GATE_TITLE } from './extension.js';
 import type {
   EntryTraits,
   PiAssistantMessage,
-  PiBlock,
   PiCompactionEnd,
   PiDialog,
   PiFrame,
@@ -22,12 +22,16 @@ import { MintedEntries } from './minted-entries.js';
 export class PiDriver implements Driver {
   private readonly replies = new PendingReplies<PiResponse>();
   private readonly entries = new MintedEntries();
+  private readonly notices: AnswerNotices;
   private promptEntry: string | null = null;
   /** Why the latest model call failed. It ends the turn unless pi retries or compacts. */
   private modelError: string | null = null;
+  private isCutOff = false;
   private aborting = false;
 
-  constructor(private readonly ports: DriverPorts) {}
+  constructor(private readonly ports: DriverPorts) {
+    this.notices = new AnswerNotices(ports.transcript);
+  }
 
   /** pi before 1.0 knows no `clear_queue`, so it fails here and not in the middle of a stop. */
   async greet(): Promise<void> {
@@ -172,13 +176,17 @@ export class PiDriver implements Driver {
   }
 
   private endAssistant(message: PiAssistantMessage): void {
-    const { content, stopReason, errorMessage = 'The model failed.' } = message;
+    const { content, stopReason, model, responseModel = model, errorMessage = 'The model failed.' } = message;
     this.modelError = stopReason === 'error' ? errorMessage : null;
+    this.isCutOff = stopReason === 'length';
     this.ports.transcript.endAssistant(
       content.map(blockOf),
       content.length > 0 ? this.mintEntry(message) : '',
     );
-    this.measure(message.model, message.usage);
+    this.notices.expect(model);
+    if (content.length > 0) this.notices.answeredBy(responseModel);
+    if (this.isCutOff) this.notices.ended('max_tokens');
+    this.measure(isSameModel(model, responseModel) ? model : responseModel, message.usage);
   }
 
   private endTool(frame: PiToolEnd): void {
@@ -208,8 +216,9 @@ export class PiDriver implements Driver {
   private settle(aborted: boolean): void {
     const { transcript, turn } = this.ports;
     if (this.modelError && !aborted) transcript.addNotice(this.modelError);
-    turn.settled(aborted ? 'interrupted' : this.modelError ? 'model-error' : 'finished');
+    turn.settled(aborted ? 'interrupted' : this.modelError || this.isCutOff ? 'model-error' : 'finished');
     this.modelError = null;
+    this.isCutOff = false;
     this.entries.clear();
   }
 
@@ -228,16 +237,5 @@ export class PiDriver implements Driver {
       cacheWriteTokens: cacheWrite,
     };
     this.ports.emit({ type: 'usage-measured', model, usage: { ...tokens, costUsd: cost.total } });
-  }
-}
-
-function blockOf(block: PiBlock): AssistantBlock {
-  switch (block.type) {
-    case 'toolCall':
-      return { type: 'tool-call', call: { id: block.id, name: block.name }, input: block.arguments };
-    case 'thinking':
-      return { type: 'thinking', text: block.redacted ? '' : block.thinking };
-    default:
-      return { type: 'text', text: contentText([block]) };
   }
 }

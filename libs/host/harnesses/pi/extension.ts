@@ -20,7 +20,7 @@ export default function (pi) {
   pi.on('session_start', (_, { cwd, sessionManager }) => {
     // pi works in the folder that its history names, while calls are judged against the workspace.
     if (realpathSync(cwd) !== realpathSync(${JSON.stringify(workspace)})) {
-      console.error('The history belongs to another folder. Move the workspace back, or reset the session.');
+      console.error('The history belongs to another folder. Reset the session.');
       process.exit(1);
     }
     reported = sessionManager.getEntries().length;

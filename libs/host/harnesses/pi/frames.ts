@@ -26,6 +26,8 @@ export interface PiAssistantMessage extends EntryTraits {
   role: 'assistant';
   content: PiBlock[];
   model: string;
+  /** The one that the provider named in its answer, if that differs. */
+  responseModel?: string;
   usage: PiUsage;
   stopReason: string;
   errorMessage?: string;
