@@ -144,8 +144,7 @@ export class ClientRequests {
     request: string,
     origin: Origin,
   ): Promise<void> {
-    if ('text' in command && typeof text === 'object' && text.blob === request)
-      await writeTextBlob(this.blobs, request, command.text, origin);
+    if (text?.ofNewBlob) await writeTextBlob(this.blobs, request, text.ofNewBlob, origin);
     if (command.operation === 'append-upload') {
       await this.blobs.write(
         command.upload,

@@ -15,8 +15,7 @@ export function writeTextBlob(blobs: BlobStore, blob: string, text: string, orig
 
 export async function readText(blobs: BlobStore, text: StoredText): Promise<string> {
   if (typeof text === 'string') return text;
-  const ofBlob = JSON.parse((await blobs.readWhole(text.blob)).toString()) as string;
-  return text.pieces ? joinPieces(text.pieces, ofBlob) : ofBlob;
+  return joinPieces(text, async (blob) => JSON.parse((await blobs.readWhole(blob)).toString()) as string);
 }
 
 /** Gives a held record the content that it left in blobs, which makes it the contract's record. */

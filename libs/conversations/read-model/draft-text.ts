@@ -2,8 +2,8 @@ import { digestOf } from '../../contracts/digest.js';
 import type { CommandOf } from '../../contracts/index.js';
 import type { BlobStore } from '../../event-sourcing/index.js';
 import type { Conversation } from '../conversation.js';
-import { asEdit } from '../drafts/edited-text.js';
-import { storedText, type StoredText } from '../records/stored-text.js';
+import { asEdit, type TextToStore } from '../drafts/edited-text.js';
+import { MAX_INLINE_CODE_UNITS } from '../records/stored-text.js';
 import { readText } from './blob-content.js';
 
 /** Up to here a draft's text is no larger than the rest of what a save stores. */
@@ -12,24 +12,27 @@ const PROMPTS_COMPARED = 4;
 
 /**
  * How a draft's new text is to be stored, so that a save costs what changed. It is an edit of the draft's last text,
- * or for a new draft of one of its author's latest open prompts. If it names `blob`, that is still to be written.
+ * or for a new draft of one of its author's latest open prompts.
  */
 export async function draftText(
   blobs: BlobStore,
   { drafts, payloads }: Conversation,
   { actor, command }: { actor: string; command: CommandOf<'create-draft' | 'update-draft'> },
   blob: string,
-): Promise<StoredText> {
+): Promise<TextToStore> {
   const { text } = command;
-  if (text.trim().length <= MAX_REPEATED_CODE_UNITS) return storedText(text, blob);
+  const isShort = text.length <= MAX_INLINE_CODE_UNITS;
+  if (isShort && text.trim().length <= MAX_REPEATED_CODE_UNITS) return { stored: text };
   const isSave = command.operation === 'update-draft';
   const sources = isSave ? drafts.filter(({ id }) => id === command.draft) : payloads;
   const earlier = sources.flatMap((one) =>
     one.actor === actor && typeof one.text !== 'string' ? one.text : [],
   );
   for (const stored of earlier.slice(-PROMPTS_COMPARED).reverse()) {
-    const edit = asEdit(stored, await readText(blobs, stored), text);
+    const edit = asEdit(stored, await readText(blobs, stored), text, blob);
     if (edit) return edit;
   }
-  return isSave ? { blob, digest: digestOf(text) } : storedText(text, blob);
+  return isShort && !isSave
+    ? { stored: text }
+    : { stored: { blob, digest: digestOf(text) }, ofNewBlob: text };
 }

@@ -3,8 +3,8 @@ import { digestOf } from '../../contracts/digest.js';
 /** Longer text goes to a blob, so that facts fit an append and the state stays small. */
 export const MAX_INLINE_CODE_UNITS = 8192;
 
-/** Text of its own, or a stretch of a blob's text. */
-export type Piece = string | [start: number, end: number];
+/** Text of its own, or a stretch of a blob's text, which is the text's own blob unless it names another. */
+export type Piece = string | { start: number; end: number; blob?: string };
 
 /** The blob holds the text as a JSON string, which keeps even a lone surrogate. */
 export interface TextInBlob {

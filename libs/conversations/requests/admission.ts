@@ -146,6 +146,6 @@ function heldCommand(command: Command, request: string, lookups: Lookups): HeldC
     return { ...rest, bytes: chunkBytes(command) };
   }
   return 'text' in command
-    ? { ...command, text: lookups.text ?? storedText(command.text, request) }
+    ? { ...command, text: lookups.text?.stored ?? storedText(command.text, request) }
     : command;
 }

@@ -7,13 +7,13 @@ import {
   type ReasonCode,
 } from '../../contracts/index.js';
 import type { Moment } from '../conversation.js';
-import type { StoredText } from '../records/stored-text.js';
+import type { TextToStore } from '../drafts/edited-text.js';
 import type { Placement } from '../runs/reservation.js';
 
 /** What a decider cannot find out by itself, fetched for the one operation that needs it. */
 export interface Lookups {
   /** `create-draft`, `update-draft`: the form in which its text is stored, given what the blobs already hold. */
-  text?: StoredText;
+  text?: TextToStore;
   /** `complete-upload`: the digest of the bytes received. */
   receivedDigest?: string;
   /** `recover`: absent when the seat or workspace is not ready. */
