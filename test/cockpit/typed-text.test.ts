@@ -142,6 +142,33 @@ describeInChromium('what a person types in the cockpit', () => {
     expect(texts(session)).toEqual(['Use the other file']);
   });
 
+  it('keeps both texts of two tabs, and wakes no agent that was stopped while a prompt was on its way', async () => {
+    const { id, visitor, network, session } = await inControl();
+    await visitor.composer.fill('Shared');
+    await visitor.sees('Draft saved');
+    const tab = await visitor.page.context().newPage();
+    await tab.goto(visitor.page.url());
+    const composer = tab.getByRole('textbox', { name: 'Prompt' });
+    await holds(composer, 'Shared');
+
+    network.loses = 'requests';
+    await visitor.send('Shared, then mine');
+    await composer.fill('Shared, then the other');
+    await session.until(({ drafts }) => drafts[0].text.endsWith('other'));
+    const { session: other } = await stage.join(id);
+    await other.takeOver();
+    await other.forceStop();
+    network.loses = 'nothing';
+    await visitor.page.evaluate(`dispatchEvent(new Event('online'))`);
+
+    await holds(visitor.composer, 'Shared, then mine');
+    await session.until(({ drafts }) => drafts.length === 2);
+    expect([texts(session), session.state.binding.state]).toEqual([
+      ['Shared, then mine', 'Shared, then the other'],
+      'stopped',
+    ]);
+  });
+
   it('keeps a form through Escape and a reload, until it is discarded', async () => {
     const visitor = await browsers.signIn(await stage.person(), '/tasks');
     await visitor.press('New task');

@@ -40,7 +40,8 @@ export function Composer({ item }: { item: CatalogueItem }): ReactNode {
   const send = (): void => {
     focusComposer();
     work.send(async (draft) => {
-      await resumeIfStopped();
+      // An agent that is stopped while the prompt is on its way stays so.
+      if (isStopped) await resumeIfStopped();
       await session.sendDraft(draft);
       nameAfterPrompt(item, draft.text);
     });
