@@ -28,19 +28,27 @@ export function followProjection<P extends ProjectionName>(
 ): Observable<ProjectionChange<ProjectionValues[P]>> {
   return new Observable((subscriber) => {
     let after: string | undefined;
+    let isOutdated = false;
     const socket: ReconnectingSocket = new ReconnectingSocket(options, {
-      opened: () => socket.send({ event: 'subscribe', data: { projection, id, after } }),
+      opened: () => {
+        socket.send({ event: 'subscribe', data: { projection, id, after } });
+        if (!isOutdated) return;
+        // Only the first tells what has gone, and only this one sends the rest anew. The pong follows both.
+        socket.send({ event: 'subscribe', data: { projection, id } });
+        socket.send({ event: 'ping', data: {} });
+      },
       received: ({ event, data }) => {
         if (event === 'projection') {
           after = data.position;
           socket.resetBackoff();
           subscriber.next(data as ProjectionChange<ProjectionValues[P]>);
-        } else if (event === 'error' && data.event === 'subscribe') {
+        } else if (event === 'pong') isOutdated = false;
+        else if (event === 'error' && data.event === 'subscribe') {
           if (isRetryable(data.code)) socket.reconnect();
-          else subscriber.error(errorOf(data));
+          else if (!isOutdated || !data.code.startsWith('cursor-')) subscriber.error(errorOf(data));
         }
       },
-      outdated: () => (after = undefined),
+      outdated: () => (isOutdated = true),
       refused: (error) => subscriber.error(error),
     });
     return () => socket.close();
