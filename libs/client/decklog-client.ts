@@ -5,6 +5,7 @@ import { AuditApi } from './audit/audit-api.js';
 import { CheckoutsApi } from './checkouts/checkouts-api.js';
 import { ExecutionsApi } from './executions/executions-api.js';
 import { followExecution } from './executions/follow-execution.js';
+import { errorOf } from './http/transport.js';
 import { ImportsApi } from './imports/imports-api.js';
 import type { ClientOptions } from './options.js';
 import { Attachment, type AttachOptions } from './session/attachment.js';
@@ -18,6 +19,8 @@ export class DecklogClient extends ExecutionsApi {
   readonly imports = new ImportsApi(this.options);
   /** Tells when a socket hears that the list of withheld secrets has changed. Then drop every earlier answer. */
   readonly withheld$: Observable<void>;
+  /** Tells when the server answers a frame with `unavailable`, as on a full disk. A session keeps trying. */
+  readonly outages$: Observable<DecklogError>;
   private readonly closed = new ReplaySubject<void>(1);
 
   constructor(options: ClientOptions) {
@@ -26,17 +29,20 @@ export class DecklogClient extends ExecutionsApi {
       throw new DecklogError('invalid_input', `"${options.url}" is not a server address.`, remedy);
     }
     const changes = new Subject<void>();
+    const outages = new Subject<DecklogError>();
     let known: number | undefined;
     super({
       ...options,
       onFrame: (frame) => {
         options.onFrame?.(frame);
+        if (frame.event === 'error' && frame.data.code === 'unavailable') outages.next(errorOf(frame.data));
         if (frame.event !== 'withheld' || frame.data.version === known) return;
         known = frame.data.version;
         changes.next();
       },
     });
     this.withheld$ = changes.asObservable();
+    this.outages$ = outages.asObservable();
   }
 
   /** Resolves once the session has caught up. */

@@ -48,6 +48,13 @@ export const ConversationPolicy = closed({
 });
 export type ConversationPolicy = Static<typeof ConversationPolicy>;
 
+export const EmergencyStop = closed({
+  isLogged: Type.Boolean({
+    description: 'If false, the stop and its proof follow once the log can be written.',
+  }),
+});
+export type EmergencyStop = Static<typeof EmergencyStop>;
+
 export const THINKING_LEVELS = ['off', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
 export type ThinkingLevel = (typeof THINKING_LEVELS)[number];
 

@@ -56,3 +56,4 @@ export { requireController, resetNativeSession } from './runs/recovery.js';
 export type { Placement } from './runs/reservation.js';
 export { forceStopUnasked } from './stops/begin-stop.js';
 export { attestStopped } from './stops/conclude-stop.js';
+export { recordEmergencyStop, requireRightToStop } from './stops/emergency-stop.js';

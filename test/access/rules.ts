@@ -86,6 +86,7 @@ export const ROUTES: Record<string, Rule> = {
   'PUT conversations/:id/queue/:item/hold': controller,
   'DELETE conversations/:id/queue/:item/hold': controller,
   'POST conversations/:id/compaction': controller,
+  'POST conversations/:id/emergency-stop': controller,
   'POST conversations/:id/attestation': controller,
   'POST conversations/:id/native-session-reset': controller,
   'DELETE conversations/:id/worktree': creatorOrAdmin,

@@ -95,9 +95,10 @@ describe('decklog attach', () => {
     terminal.type('y', enter, 'y', enter);
     await terminal.shows(/command: touch denied[^]*Allow Bash\?/);
     terminal.type('/deny not that file', enter);
-    await terminal.shows(/Over\.\n\n› not that file\n\nDone\./);
+    await terminal.shows(/› not that file\n\nDone\./);
     expect(terminal.text).toMatch(/● Bash touch denied\n {2}✗ /);
     expect(said(watcher, 'user')).not.toContain('y');
+    expect(said(watcher, 'assistant')).not.toContain('Over.');
     expect([exists('allowed'), exists('denied')]).toEqual([true, false]);
   });
 

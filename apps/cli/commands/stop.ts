@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import type { Session } from '../../../libs/client/index.js';
+import type { CatalogueItem, DecklogClient, Session } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { requireRightToControl, TAKE_OVER_FLAG, takeControl } from '../conversation/control.js';
 import {
@@ -22,6 +22,14 @@ interface StopFlags {
   json?: boolean;
 }
 
+interface StopOrder extends StopFlags {
+  isForced: boolean;
+  /** Asks once at most. */
+  confirm: () => Promise<void>;
+}
+
+const NO_EVIDENCE = { stop: null, turnProof: null, cohortProof: null, effectReport: null };
+
 export function stopCommand(): Command {
   return new Command('stop')
     .description('interrupt the running turn, or end the agent with proof')
@@ -31,34 +39,62 @@ export function stopCommand(): Command {
     .option('-y, --yes', 'do not ask before a force-stop')
     .option(...TAKE_OVER_FLAG)
     .option(...JSON_FLAG)
-    .action((name: string, flags: StopFlags) => withConversation(name, (open) => stop(open, flags)));
+    .action((name: string, flags: StopFlags) => {
+      const isForced = flags.force === true || flags.attest !== undefined;
+      let asked: Promise<void> | undefined;
+      const order = {
+        ...flags,
+        isForced,
+        confirm: async () => (flags.yes ? undefined : (asked ??= confirm())),
+      };
+      return withConversation(
+        name,
+        (open) => stop(open, order),
+        (...found) => stopInOutage(...found, order),
+      );
+    });
 }
 
-async function stop(open: OpenConversation, flags: StopFlags): Promise<void> {
+async function stop(open: OpenConversation, flags: StopOrder): Promise<void> {
   const { session } = open;
   const { binding, queue } = session.state;
-  if (flags.force || flags.attest !== undefined) await forceStop(open, flags);
+  if (flags.isForced) await forceStop(open, flags);
   else if (binding?.state === 'active' && queue.length > 0) {
     await takeControl(session, flags.takeOver);
     await session.interrupt();
   } else if (binding?.state === 'active' || binding?.state === 'reserved') {
-    const nothing = { stop: null, turnProof: null, cohortProof: null, effectReport: null };
-    print(flags, nothing, () => 'No turn is running. To end the agent itself, add --force.');
+    print(flags, NO_EVIDENCE, () => 'No turn is running. To end the agent itself, add --force.');
     return;
   }
   await session.until((state) => state.binding?.state !== 'stopping');
   report(session, flags);
 }
 
-async function forceStop({ client, session }: OpenConversation, flags: StopFlags): Promise<void> {
+async function forceStop({ client, session }: OpenConversation, flags: StopOrder): Promise<void> {
   if (session.state.binding?.state === 'stopped') return;
   requireRightToControl(session.state, flags.takeOver);
-  if (!flags.yes) await confirm();
+  await flags.confirm();
   await takeControl(session, flags.takeOver);
   const { state } = await session.forceStop();
   if (state !== 'uncertain' || flags.attest === undefined) return;
   await client.attestStopped(session.conversation, flags.attest);
   await session.until(({ stop }) => stop?.state === 'stopped');
+}
+
+async function stopInOutage(
+  client: DecklogClient,
+  { conversation }: CatalogueItem,
+  outage: DecklogError,
+  order: StopOrder,
+): Promise<void> {
+  if (!order.isForced)
+    throw new DecklogError(outage.code, outage.message, 'Add --force, which works even so.');
+  remark(outage.message);
+  await order.confirm();
+  await client.emergencyStop(conversation, { takeOver: order.takeOver });
+  print(order, NO_EVIDENCE, () => "The agent's host was told to end it and every process that it started.");
+  remark('The proof is logged when the log can be written. Run this command again then, to see it.');
+  process.exitCode = EXIT.uncertain;
 }
 
 async function confirm(): Promise<void> {

@@ -36,12 +36,21 @@ export async function listConversations(client: DecklogClient, archived: boolean
 export async function withConversation(
   name: string,
   use: (conversation: OpenConversation) => Promise<void>,
+  /** Takes the place of `use` if the server cannot store what that needs. By default it waits until it can. */
+  inOutage?: (client: DecklogClient, item: CatalogueItem, outage: DecklogError) => Promise<void>,
 ): Promise<void> {
   const client = await connect();
   try {
     const item = await findConversation(client, name);
     // "Continue here" in the cockpit takes this connection, as when its owner goes there to answer an approval.
-    await use({ client, item, session: await client.attach(item.conversation, { keepWatching: true }) });
+    const using = client
+      .attach(item.conversation, { keepWatching: true })
+      .then((session) => use({ client, item, session }));
+    const outage = await new Promise<DecklogError | undefined>((resolve, reject) => {
+      if (inOutage) client.outages$.subscribe(resolve);
+      using.then(() => resolve(undefined), reject);
+    });
+    if (outage) await inOutage?.(client, item, outage);
   } finally {
     client.close();
   }

@@ -10,7 +10,7 @@ Up, Down      earlier prompts
 y, n          allow or deny the approval shown, with Enter
 Ctrl-C        interrupt the turn, else clear the line, else leave
 Ctrl-D        leave; the agent goes on (also /quit)
-/deny WHY     deny, and tell the agent why
+/deny WHY     deny, end the turn, and tell the agent why
 /takeover     take control
 /policy MODE  switch what the agent may do unasked; alone, show it
 /compact      replace the agent's older context with a summary
@@ -47,8 +47,7 @@ export async function act(session: Session, line: string, around: Surroundings):
     case undefined:
       return send(session, line);
     case 'deny':
-      if ((await answer(session, 'deny', around)) && argument !== '') await session.send(argument);
-      return;
+      return answer(session, 'deny', around, argument);
     case 'takeover':
       if (state.binding?.state === 'stopped')
         throw new DecklogError('refused', 'The agent is stopped.', 'Use /resume.');
@@ -107,20 +106,20 @@ async function send(session: Session, line: string): Promise<void> {
   await session.sendDraft(draft);
 }
 
-/** Tells whether there was a question to answer. */
 async function answer(
   session: Session,
   verdict: 'approve' | 'deny',
   { approval, tell }: Surroundings,
-): Promise<boolean> {
+  explanation = '',
+): Promise<void> {
   await claimControl(session);
   if (!approval) {
     tell('That was not typed in answer to an open question, so it was ignored.');
-    return false;
+    return;
   }
-  await session[verdict](approval);
+  if (explanation === '') await session[verdict](approval);
+  else await session.denyAndExplain(approval, await session.createDraft(explanation));
   tell(verdict === 'approve' ? 'Allowed.' : 'Denied.');
-  return true;
 }
 
 async function claimControl(session: Session): Promise<void> {

@@ -6,7 +6,6 @@ import { useSession } from '../conversation/use-session.js';
 import { whyNot } from '../conversation/why-not.js';
 import { Field } from '../ui/fields.js';
 import { ApprovalCard } from './approval-card.js';
-import { denyAndExplain } from './deny-and-explain.js';
 
 /** One at a time, each in a new card, so that no focus or half-made click carries over to the next. */
 export function Approvals(): ReactNode {
@@ -35,7 +34,7 @@ export function Approvals(): ReactNode {
           blocked={whyNot(state, 'approval') ?? whyNot(state, 'prompt')}
           whyTooLate={asked ? null : 'This call no longer waits for an answer.'}
           onClose={() => setExplained(undefined)}
-          deliver={(draft) => denyAndExplain(session, asked ?? explained, draft)}
+          deliver={(draft) => session.denyAndExplain(asked ?? explained, draft)}
         >
           <Field
             label="What should the agent do instead?"

@@ -68,7 +68,7 @@ function stopped({ supervisorEvidence, request }: Stop, { cohortProof }: Evidenc
       : `Decklog saw every process of this run end: ${count(length, 'process', 'processes')} in all.`;
   const cause =
     request === null
-      ? ' The stop was automatic, as after a crash, a restart, archiving or long idleness.'
+      ? ' The stop was automatic, as after a crash, a restart, archiving or long idleness, unless a notice says who made it.'
       : '';
   return { tone: 'good', title: 'Stopped, with proof', explanation: seen + cause };
 }

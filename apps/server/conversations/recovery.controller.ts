@@ -1,20 +1,47 @@
 import { Body, Controller, Param, Post } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import { Binding } from '../../../libs/contracts/index.js';
-import { attestStopped, requireController, resetNativeSession } from '../../../libs/conversations/index.js';
+import { Binding, EmergencyStop } from '../../../libs/contracts/index.js';
+import {
+  attestStopped,
+  requireController,
+  requireRightToStop,
+  resetNativeSession,
+} from '../../../libs/conversations/index.js';
 import { CalledBy, type Caller } from '../access/access.guard.js';
-import { TextField } from '../http/field-rules.js';
+import { Reactor } from '../hosting/reactor.js';
+import { ChoiceField, TextField } from '../http/field-rules.js';
 import { GRANTEES, Route } from '../http/route.js';
+import { ReadModels } from '../storage/read-models.js';
 import { ConversationCommands } from './conversation-commands.js';
 
 class Attestation {
   @TextField(1, 2000) statement!: string;
 }
 
+class EmergencyStopOrder {
+  @ChoiceField([true, false], { optional: true }) takeOver?: boolean;
+}
+
 @ApiTags('Recovery')
 @Controller('api/v1/conversations/:id')
 export class RecoveryController {
-  constructor(private readonly commands: ConversationCommands) {}
+  constructor(
+    private readonly commands: ConversationCommands,
+    private readonly readModels: ReadModels,
+    private readonly reactor: Reactor,
+  ) {}
+
+  @Post('emergency-stop')
+  @Route(GRANTEES, 'Force-stop in one step, even while the log cannot be written', EmergencyStop)
+  async stop(
+    @CalledBy() caller: Caller,
+    @Param('id') id: string,
+    @Body() { takeOver }: EmergencyStopOrder,
+  ): Promise<EmergencyStop> {
+    const latest = this.readModels.conversations.latest(id)?.conversation ?? null;
+    const conversation = requireRightToStop(latest, caller.id, takeOver === true, new Date().toISOString());
+    return { isLogged: await this.reactor.stopInEmergency(conversation, caller.origin) };
+  }
 
   @Post('attestation')
   @Route(

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
 import type { Logger } from 'pino';
 import {
@@ -6,10 +7,11 @@ import {
   forceStopUnasked,
   nextDutyAt,
   performDueDuty,
+  recordEmergencyStop,
   type Conversation,
   type Vantage,
 } from '../../../libs/conversations/index.js';
-import { BlobStore } from '../../../libs/event-sourcing/index.js';
+import { BlobStore, type Origin } from '../../../libs/event-sourcing/index.js';
 import { systemOrigin } from '../access/system-origin.js';
 import { ConversationCommands } from '../conversations/conversation-commands.js';
 import { LOGGER } from '../startup/resources.js';
@@ -18,10 +20,11 @@ import { Drains } from './drains.js';
 import { EffectCourier } from './effect-courier.js';
 import { Hosts, type Hold } from './hosts.js';
 import { LiveRuns } from './live-runs.js';
-import { RETRY_DELAY_MS } from './outlast-outage.js';
+import { outlastOutage, RETRY_DELAY_MS } from './outlast-outage.js';
 
 /** Well under the longest delay that a timer can hold. A duty further off is looked at again then. */
 const MAX_TIMER_MS = 24 * 60 * 60 * 1000;
+const EMERGENCY_PATIENCE_MS = 500;
 
 /**
  * Acts on what the log says: it gives the hosts that this server holds their effects, and performs each
@@ -88,6 +91,30 @@ export class Reactor {
     await Promise.allSettled(this.runs.on(host).map(stop));
   }
 
+  /**
+   * An agent may be the very reason that the log cannot be written, as when it keeps the disk full. So it is ended
+   * even if the intent cannot be stored first. Tells whether that was stored in time.
+   */
+  async stopInEmergency({ id, binding }: Conversation, origin: Origin): Promise<boolean> {
+    const asked = { execution: binding.execution, actor: origin.actor, at: new Date().toISOString() };
+    const record = async (): Promise<true> => {
+      const { position } = await this.commands.execute(id, origin, (conversation, moment) =>
+        recordEmergencyStop(conversation, asked, moment),
+      );
+      await this.readModels.runner.reach(position);
+      return true;
+    };
+    if (!this.hosts.held(binding.scope.host)) return record();
+    const recorded = outlastOutage(record, this.stopped.signal).catch((err: unknown) => {
+      this.log.error({ err, conversation: id }, 'An emergency stop could not be logged');
+      return false;
+    });
+    if (await Promise.race([recorded, delay(EMERGENCY_PATIENCE_MS, false)])) return true;
+    this.log.warn({ conversation: id, ...asked }, 'An agent is ended before its stop could be logged');
+    this.endUnlogged(id, binding);
+    return false;
+  }
+
   private react(conversation: Conversation): void {
     if (this.stopped.signal.aborted) return;
     const hold = this.hosts.held(conversation.binding.scope.host);
@@ -101,8 +128,14 @@ export class Reactor {
     if (!stream.startsWith(prefix)) return;
     const conversation = stream.slice(prefix.length);
     const binding = this.readModels.conversations.projection.lastReadable(conversation)?.state?.binding;
-    if (!binding || binding.state === 'stopped') return;
-    const { execution, cohortRef, scope } = binding;
+    if (binding) this.endUnlogged(conversation, binding);
+  }
+
+  private endUnlogged(
+    conversation: string,
+    { state, execution, cohortRef, scope }: Conversation['binding'],
+  ): void {
+    if (state === 'stopped') return;
     const id = randomUUID();
     this.hosts
       .held(scope.host)

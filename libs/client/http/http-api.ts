@@ -4,6 +4,7 @@ import type {
   Capability,
   CatalogueItem,
   ConversationPolicy,
+  EmergencyStop,
   Grant,
   HostInfo,
   Invitation,
@@ -205,6 +206,11 @@ export class HttpApi {
   /** For the controller, while the agent is idle. Resolves once the summary is in the history. */
   compact(conversation: string): Promise<Binding> {
     return this.post(['conversations', conversation, 'compaction'], {});
+  }
+
+  /** A force-stop that needs no session, and works even while the server cannot write its log. */
+  emergencyStop(conversation: string, options: { takeOver?: boolean } = {}): Promise<EmergencyStop> {
+    return this.post(['conversations', conversation, 'emergency-stop'], options);
   }
 
   /** Ends an uncertain stop on the controller's word that the agent's processes are gone. */

@@ -1,4 +1,5 @@
-import { defer, distinctUntilChanged, map, of, type Observable } from 'rxjs';
+import { defer, distinctUntilChanged, map, of, take, type Observable } from 'rxjs';
+import { isBeingEdited } from '../../contracts/being-edited.js';
 import type {
   Approval,
   Binding,
@@ -33,7 +34,7 @@ export class Session {
 
   constructor(
     private readonly attachment: Attachment,
-    private readonly http: HttpApi,
+    private readonly http: HttpApi & { outages$: Observable<unknown> },
   ) {
     this.conversation = attachment.conversation;
     this.state$ = defer(() => (this.state.error ? of(this.state) : attachment.state$));
@@ -143,6 +144,21 @@ export class Session {
     return answerApproval(this.attachment, approval, 'deny');
   }
 
+  /**
+   * Keeps the call from running, and makes the explanation the next prompt. It interrupts the turn, which cancels the
+   * approval: an answer would let the agent go on to its other calls. Without that capability it only denies.
+   */
+  async denyAndExplain(approval: Approval, explanation: Draft): Promise<void> {
+    // The prompts that the interrupt returns go back in the queue, up to one that waits for an edit.
+    const held = this.state.queue.filter(({ state }) => state === 'queued').findIndex(isBeingEdited);
+    const stop = this.state.grant?.capabilities.includes('interrupt') ? await this.interrupt() : null;
+    if (!stop) await this.deny(approval);
+    await this.sendDraft(explanation);
+    const wanted = stop?.queueDrafts.slice(0, held < 0 ? undefined : held);
+    for (const returned of this.state.drafts.filter(({ id }) => wanted?.includes(id)))
+      await this.sendDraft(returned);
+  }
+
   /** Resolves with the stop as it ended: `turn-interrupted`, `uncertain` or `superseded`. */
   interrupt(): Promise<Stop> {
     return stops.interrupt(this.attachment);
@@ -150,7 +166,14 @@ export class Session {
 
   /** Confirms by itself, so ask the user first. Resolves with the stop, `stopped` or `uncertain`. */
   forceStop(): Promise<Stop> {
-    return stops.forceStop(this.attachment);
+    // While the log cannot be written this waits for its proof, but the agent must not. The refusal of an
+    // emergency stop can be dropped: the ordinary one meets it too.
+    const { controllerConnection, admission } = this.state.binding ?? {};
+    const mayStop = controllerConnection === this.state.connection || admission === 'closed';
+    const watching = this.http.outages$.pipe(take(1)).subscribe(() => {
+      if (mayStop) this.http.emergencyStop(this.conversation, { takeOver: true }).catch(() => undefined);
+    });
+    return stops.forceStop(this.attachment).finally(() => watching.unsubscribe());
   }
 
   /** Confirms by itself, so show `state.effectReport` first. Resolves once the new run is active. */

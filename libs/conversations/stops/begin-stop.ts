@@ -10,17 +10,19 @@ import type { StopCause } from './stop-facts.js';
 interface StopOrder {
   mode: Stop['mode'];
   cause: StopCause;
+  /** The client's request, whose receipt follows the stop. */
+  request?: string;
   revokedConnection?: string;
 }
 
 export function interrupt(conversation: Conversation, request: Admitted<'interrupt'>): Fact[] {
-  return beginStop(conversation, { mode: 'interrupt', cause: 'requested' }, request);
+  return beginStop(conversation, { mode: 'interrupt', cause: 'requested', request: request.id }, request);
 }
 
 export function forceStop(conversation: Conversation, request: Admitted<'force-stop'>): Fact[] {
   return [
     consumeConfirmation(conversation, request),
-    ...beginStop(conversation, { mode: 'force-stop', cause: 'requested' }, request),
+    ...beginStop(conversation, { mode: 'force-stop', cause: 'requested', request: request.id }, request),
   ];
 }
 
@@ -33,7 +35,7 @@ export function forceStopUnasked(conversation: Conversation, cause: StopCause, m
 /** Every stop starts alike: one append closes admission and gives the waiting prompts back. */
 export function beginStop(
   conversation: Conversation,
-  { mode, cause, revokedConnection }: StopOrder,
+  { mode, cause, request, revokedConnection }: StopOrder,
   moment: Moment,
 ): Fact[] {
   const stop = `${moment.id}.stop`;
@@ -44,7 +46,7 @@ export function beginStop(
       stop,
       mode,
       cause,
-      request: cause === 'requested' ? moment.id : null,
+      request: request ?? null,
       revokedConnection: revokedConnection ?? null,
     },
     ...returns,
