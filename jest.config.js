@@ -21,6 +21,7 @@ const drills = [
   'operations/outage',
   'server/feeds',
   'tasks/leases',
+  'worktrees/unusual-repositories',
 ].map((name) => `<rootDir>/test/${name}.test.ts`);
 
 export default {

@@ -29,7 +29,8 @@ export const FileChange = closed({
   status: oneOf('added', 'modified', 'deleted', 'renamed'),
   /** The file's part of the unified diff, or null if it is omitted. */
   patch: nullable(Type.String()),
-  omitted: nullable(oneOf('binary', 'huge', 'diff-full')),
+  omitted: nullable(oneOf('binary', 'huge', 'diff-full', 'not-kept')),
+  masked: Type.Optional(Type.Boolean({ description: 'True if the patch has a secret hidden in it.' })),
 });
 export type FileChange = Static<typeof FileChange>;
 

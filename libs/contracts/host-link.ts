@@ -24,7 +24,7 @@ export interface Host {
   /** Resolves once the check's processes have been ended. If it has not started, it never will. */
   endCheck(id: string): Promise<void>;
   /** Compares two snapshots, with the seats' secrets masked. */
-  readChanges(order: ChangesOrder): Promise<Changes>;
+  readChanges(order: ChangesOrder): Promise<ChangesAnswer>;
   inspectWorktree(checkout: CheckoutRef): Promise<UnsavedWork>;
   /** Refuses while the worktree has unsaved work or a running agent. Safe to repeat. */
   removeWorktree(checkout: CheckoutRef): Promise<void>;
@@ -52,6 +52,15 @@ export interface ChangesOrder extends CheckoutRef {
   from: string;
   /** Null for the files as they are now. */
   to: string | null;
+  /** For the whole change, which leaves out the commits of others that the agent has taken in. */
+  whole: boolean;
+  /** Asks for `binaryPatch`. */
+  binary: boolean;
+}
+
+export interface ChangesAnswer extends Changes {
+  /** Holds all the files that are omitted as `binary`. There is none if they are too large, or hold a secret. */
+  binaryPatch?: string;
 }
 
 export interface CheckOrder {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
 import type {
-  Changes,
+  ChangesAnswer,
   ChangesOrder,
   CheckOrder,
   CheckOutcome,
@@ -85,7 +85,7 @@ export class LocalHost implements Host {
     return this.checks.end(id);
   }
 
-  readChanges(order: ChangesOrder): Promise<Changes> {
+  readChanges(order: ChangesOrder): Promise<ChangesAnswer> {
     return this.checkouts.readChanges(order);
   }
 

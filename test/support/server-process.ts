@@ -23,6 +23,8 @@ export interface ServerOptions {
   main?: string;
   /** The bytes of an embedded log to start on. */
   logFile?: Buffer;
+  /** The folder that holds the others, if not a new one. It too is deleted at the end. */
+  root?: string;
   /** A command that is given the server's own as its last arguments, and becomes it. */
   launcher?: (data: string) => string[];
 }
@@ -58,9 +60,12 @@ export class ServerProcess {
 
   /** Rejects with the server's output if it exits before it is ready. */
   static async start(options: ServerOptions = {}): Promise<ServerProcess> {
-    const server = new ServerProcess(await realpath(await mkdtemp(join(tmpdir(), 'decklog-'))), options);
+    const root = options.root ?? (await mkdtemp(join(tmpdir(), 'decklog-')));
+    const server = new ServerProcess(await realpath(root), options);
     try {
-      await Promise.all([server.home, server.data, server.workspace].map((folder) => mkdir(folder)));
+      await Promise.all(
+        [server.home, server.data, server.workspace].map((folder) => mkdir(folder, { recursive: true })),
+      );
       if (options.config !== undefined) await writeFile(join(server.data, 'decklog.yaml'), options.config);
       if (options.logFile) {
         await mkdir(join(server.data, 'store'));

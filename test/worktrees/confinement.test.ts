@@ -32,7 +32,7 @@ afterEach(async () => {
 async function open({ runAs, isCovered = true } = {}) {
   const hidden = [join(repository.path, '.data')];
   const dataDir = join(hidden[0], 'host');
-  const env = { PATH: process.env.PATH, ANTHROPIC_API_KEY: 'the-key' };
+  const env = { PATH: process.env.PATH, HOME: root, ANTHROPIC_API_KEY: 'the-key' };
   const stateDir = join(dataDir, 'cohorts');
   const supervisor = await openSupervisor({ stateDir, hidden: isCovered ? hidden : [], runAs, env });
   const workspaces = [{ id: 'main', path: repository.path, users: null }];
@@ -62,9 +62,11 @@ function nameProgramsInRepository() {
 async function editInWorktree() {
   await checkouts.ensureWorktree(own, wanted);
   const file = join(await checkouts.folderOf('main', own.conversation), 'a.txt');
-  const from = await checkouts.snapshot(own);
+  const from = await checkouts.snapshot(own, 'before');
   await writeFile(file, 'other\n');
-  expect((await checkouts.readChanges({ ...own, from, to: null })).files).toMatchObject([{ path: 'a.txt' }]);
+  expect(
+    (await checkouts.readChanges({ ...own, from, to: null, whole: true, binary: false })).files,
+  ).toMatchObject([{ path: 'a.txt' }]);
   expect(await checkouts.inspectWorktree(own)).toEqual({ uncommittedFiles: 1, unmergedCommits: 0 });
   await writeFile(file, 'one\n');
   return file;
@@ -76,8 +78,11 @@ it.each([true, false])(
     await open({ isCovered });
     await checkouts.ensureWorktree(own, wanted);
     repository.write({ 'b.txt': '', '.data-worktrees/beside.txt': '', '.database': '' });
-    const tree = await checkouts.snapshot(shared);
-    expect(repository.git('ls-tree', '-r', '--name-only', tree)).toBe('.database\na.txt\nb.txt\n');
+    const tree = await checkouts.snapshot(shared, 'before');
+    const store = `.git/decklog/${shared.conversation}/snapshots`;
+    expect(repository.sh(`GIT_OBJECT_DIRECTORY=${store} git ls-tree -r --name-only ${tree}`)).toBe(
+      '.database\na.txt\nb.txt\n',
+    );
   },
 );
 

@@ -7,6 +7,7 @@ export class Repository {
   constructor(
     readonly path: string,
     files?: Record<string, string>,
+    private readonly home?: string,
   ) {
     mkdirSync(path, { recursive: true });
     this.git('init', '-q', '-b', 'main');
@@ -37,19 +38,28 @@ export class Repository {
     this.run(['apply', '--check'], diff);
   }
 
-  worktreeOf(conversation: string): string | undefined {
-    return /^worktree (.*)/.exec(
-      this.git('worktree', 'list', '--porcelain')
-        .split('\n\n')
-        .find((entry) => entry.includes(conversation)) ?? '',
-    )?.[1];
+  /** As the account's shell would, in the repository or another folder. */
+  sh(command: string, cwd = this.path): string {
+    return execFileSync('sh', ['-ec', command], { ...this.options, cwd });
   }
 
   private run(args: string[], input?: string): string {
-    const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: '1', GIT_OPTIONAL_LOCKS: '0' };
-    const options = { cwd: this.path, env, input, encoding: 'utf8', stdio: 'pipe' } as const;
-    return execFileSync('git', ['-c', 'safe.directory=*', ...args], options);
+    return execFileSync('git', ['-c', 'safe.directory=*', ...args], { ...this.options, input });
   }
+
+  private get options() {
+    const env = {
+      PATH: process.env.PATH,
+      HOME: this.home,
+      GIT_CONFIG_NOSYSTEM: '1',
+      GIT_OPTIONAL_LOCKS: '0',
+    };
+    return { cwd: this.path, env, encoding: 'utf8', stdio: 'pipe' } as const;
+  }
+}
+
+export function worktreeOf(data: string, conversation: string): string {
+  return join(`${data}-worktrees`, conversation, conversation.slice(0, 8));
 }
 
 export function changedLines(diff: string): string[] {

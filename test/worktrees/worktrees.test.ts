@@ -6,10 +6,9 @@ import { finishTurn, loggedFacts, provedStopped } from '../e2e/scenes.js';
 import { canRunPi, DUMMY_KEY } from '../support/harnesses.js';
 import { hold, say, shell } from '../support/scripted-model.js';
 import { said } from '../support/stage.js';
-import { until } from '../support/until.js';
 import { payload, refusal, TaskStage } from '../tasks/task-stage.js';
 import { decklog, environmentOf } from '../terminal/command-line.js';
-import { changedLines, Repository } from './repository.js';
+import { changedLines, Repository, worktreeOf } from './repository.js';
 
 const SEAT = 'claude-code';
 const stage = new TaskStage({
@@ -94,7 +93,7 @@ describe('two agents in one repository', () => {
     await provedStopped(session);
     await finishTurn(session, stage.model.prompt(shell('git mv notes.txt moved.txt; git commit -qam Move')));
 
-    expect(read(app.worktreeOf(second), 'setup.log')).toBe('ran\n');
+    expect(read(worktreeOf(stage.server.data, second), 'setup.log')).toBe('ran\n');
     expect(changedLines(await owner.checkouts.diff(second, 2))).toEqual(['+cut']);
     const third = await owner.checkouts.changes(second, 3);
     expect(third.files).toMatchObject([{ status: 'renamed', oldPath: 'notes.txt', path: 'moved.txt' }]);
@@ -120,7 +119,7 @@ describe('two agents in one repository', () => {
 
   it('keep their worktrees until the work is merged, and their diffs after that and a git gc', async () => {
     const remove = () => owner.checkouts.removeWorktree(second);
-    const [path, branch] = [app.worktreeOf(second), `decklog/${second.slice(0, 8)}`];
+    const [path, branch] = [worktreeOf(stage.server.data, second), `decklog/${second.slice(0, 8)}`];
     await expect(remove()).rejects.toThrow('its agent is running');
     await (await control(second)).session.forceStop();
     await expect(remove()).rejects.toThrow('2 uncommitted files and 1 unmerged commit');
@@ -164,13 +163,13 @@ it('runs a task and its checks in a worktree, unasked', async () => {
 });
 
 it('reports a set-up command that fails, and runs it again at a resume', async () => {
-  const fussy = new Repository(folder('fussy'), { a: '' });
+  new Repository(folder('fussy'), { a: '' });
   const { code, stdout, stderr } = await run(
     ...`new --seat ${SEAT} --workspace fussy --isolation worktree`.split(' '),
   );
   expect(code).toBe(1);
   expect(stderr).toMatch(/set-up command failed with exit code 3.*no registry/);
-  writeFileSync(join(fussy.worktreeOf(stdout.trim()), '../mended'), '');
+  writeFileSync(join(worktreeOf(stage.server.data, stdout.trim()), '../mended'), '');
   expect(await run('resume', stdout.trim())).toMatchObject({ code: 0 });
 });
 
@@ -229,8 +228,8 @@ describe('a repository with no commit', () => {
     ]);
     const diff = await owner.checkouts.diff(id);
     expect(diff).toContain('# "huge.txt" was added, and is not shown: it is over 1 MiB.\n');
-    new Repository(folder('copy')).checkPatch(diff);
-    await until(async () => (await owner.checkouts.get(id)).turns[0].changed);
+    expect(() => new Repository(folder('copy')).checkPatch(diff)).toThrow(/incomplete.*"huge.txt" was added/);
+    expect((await owner.checkouts.get(id)).turns[0].changed).toBe(true);
     fresh.git('gc', '-q', '--prune=now');
     fresh.git('fsck');
     expect((await run('diff', id, '--turn', '1')).stdout).toBe(diff);
@@ -244,6 +243,8 @@ describe('a repository with no commit', () => {
     const diff = await owner.checkouts.diff(id, 2);
     expect(changedLines(diff)).toEqual(['+key=[masked]', '+[withheld]', '+[withheld]']);
     expect(diff).not.toContain(fresh.git('hash-object', 'pasted.txt').slice(0, 7));
-    expect((await owner.checkouts.changes(id, 2)).files.map(({ patch }) => patch).join('')).toBe(diff);
+    expect(diff).toContain((await owner.checkouts.changes(id, 2)).files.map(({ patch }) => patch).join(''));
+    expect(() => new Repository(folder('copy')).checkPatch(diff)).toThrow('with a secret hidden');
+    expect(await owner.checkouts.diff(id, 1)).toContain('# "logo.bin" was added, and is not shown');
   });
 });

@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import type { Diff } from '../../../libs/client/index.js';
+import { INCOMPLETE_LINE, unifiedDiff } from '../../../libs/contracts/unified-diff.js';
 import { connect, CONVERSATION_ARGUMENT, findConversation } from '../conversation/open-conversation.js';
 import { remark } from '../conversation/wording.js';
 import { JSON_FLAG, neutralise, print, table } from '../output.js';
@@ -28,10 +29,12 @@ async function show(name: string, { turn, files, json }: DiffFlags): Promise<voi
     print({ json }, await client.checkouts.changes(conversation, turn), listFiles);
     return;
   }
-  const diff = await client.checkouts.diff(conversation, turn);
+  // A file or a pipe gets every byte, and binary files, or the patch would not apply.
+  const diff = process.stdout.isTTY
+    ? neutralise(unifiedDiff(await client.checkouts.changes(conversation, turn)).replace(INCOMPLETE_LINE, ''))
+    : await client.checkouts.diff(conversation, turn);
   if (diff === '') remark('Nothing has changed.');
-  // A file or a pipe gets every byte, or the patch would not apply.
-  process.stdout.write(process.stdout.isTTY ? neutralise(diff) : diff);
+  process.stdout.write(diff);
 }
 
 function listFiles({ files, unlistedFiles }: Diff): string {

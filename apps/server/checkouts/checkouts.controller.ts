@@ -3,7 +3,6 @@ import { ApiProduces, ApiTags } from '@nestjs/swagger';
 import { Type } from '@sinclair/typebox';
 import type { FastifyReply } from 'fastify';
 import { Checkout, Diff, WorktreePage } from '../../../libs/contracts/index.js';
-import { unifiedDiff } from '../../../libs/contracts/unified-diff.js';
 import { requireObserver, type Conversation } from '../../../libs/conversations/index.js';
 import { CalledBy, type Caller } from '../access/access.guard.js';
 import { PagingQuery } from '../conversations/paging-query.js';
@@ -44,12 +43,12 @@ export class CheckoutsController {
   async diff(
     @CalledBy() caller: Caller,
     @Param('id') id: string,
-    @Query() query: DiffQuery,
+    @Query() { turn }: DiffQuery,
     @Res({ passthrough: true }) reply: FastifyReply,
   ): Promise<string> {
-    const diff = await this.changes(caller, id, query);
+    const diff = await this.diffs.unified(this.observed(id, caller), turn);
     void reply.type('text/x-diff; charset=utf-8');
-    return unifiedDiff(diff);
+    return diff;
   }
 
   @Delete('conversations/:id/worktree')

@@ -1,6 +1,12 @@
 import { Injectable } from '@nestjs/common';
-import { DecklogError, type Diff, type FileChange } from '../../../libs/contracts/index.js';
+import {
+  DecklogError,
+  type ChangesAnswer,
+  type Diff,
+  type FileChange,
+} from '../../../libs/contracts/index.js';
 import { IMPORTED } from '../../../libs/contracts/read-only.js';
+import { unifiedDiff } from '../../../libs/contracts/unified-diff.js';
 import { checkoutRefOf, diffSpan, type Conversation } from '../../../libs/conversations/index.js';
 import { Hosts } from '../hosting/hosts.js';
 import { ReadModels } from '../storage/read-models.js';
@@ -15,20 +21,37 @@ export class Diffs {
     private readonly hosts: Hosts,
   ) {}
 
-  async read(conversation: Conversation, turn: number | undefined): Promise<Diff> {
+  read(conversation: Conversation, turn: number | undefined): Promise<Diff> {
+    return this.compare(conversation, turn, false);
+  }
+
+  /** A binary patch is compressed, where withheld text could not be found. So there is none while any is withheld. */
+  async unified(conversation: Conversation, turn: number | undefined): Promise<string> {
+    const { withheld } = this.readModels;
+    const { binaryPatch, ...diff } = await this.compare(conversation, turn, withheld.mask.isEmpty);
+    return unifiedDiff(diff, withheld.mask.isEmpty ? binaryPatch : undefined);
+  }
+
+  private async compare(
+    conversation: Conversation,
+    turn: number | undefined,
+    binary: boolean,
+  ): Promise<Diff & ChangesAnswer> {
     const turns = this.readModels.conversations.checkouts.turns(conversation.id);
     if (turns.every(({ before }) => before === null)) await this.requireGit(conversation);
     const span = diffSpan(turns, turn);
     if (!span) return { files: [], unlistedFiles: 0, missedTurns: 0 };
     const { firstTurn, from, to } = span;
-    const { files, unlistedFiles } = await this.hosts.ask(conversation.binding.scope.host).readChanges({
+    const { files, ...rest } = await this.hosts.ask(conversation.binding.scope.host).readChanges({
       ...checkoutRefOf(conversation),
       from,
       to,
+      whole: turn === undefined,
+      binary,
     });
     return {
       files: files.map((file) => this.withoutTellingIds(file)),
-      unlistedFiles,
+      ...rest,
       missedTurns: firstTurn - (turn ?? 1),
     };
   }
@@ -45,10 +68,10 @@ export class Diffs {
     );
   }
 
-  /** Withheld text is masked on its way out, but the id of a file that holds it would let a reader test guesses. */
+  /** Withheld text is masked on its way out, but the id of a file that holds a secret would let a reader test guesses. */
   private withoutTellingIds(file: FileChange): FileChange {
     const { patch } = file;
-    if (patch === null || this.readModels.withheld.mask.text(patch) === patch) return file;
-    return { ...file, patch: patch.replace(OBJECT_IDS, '') };
+    if (patch === null || (!file.masked && this.readModels.withheld.mask.text(patch) === patch)) return file;
+    return { ...file, patch: patch.replace(OBJECT_IDS, ''), masked: true };
   }
 }

@@ -62,8 +62,12 @@ export const HOST_CALLS: CallTable<HostCalls> = {
   },
   endCheck: { args: [Id], answer: null },
   readChanges: {
-    args: [mirror<ChangesOrder>()(closed({ ...checkout, from: Id, to: nullable(Id) }))],
-    answer: Changes,
+    args: [
+      mirror<ChangesOrder>()(
+        closed({ ...checkout, from: Id, to: nullable(Id), whole: Type.Boolean(), binary: Type.Boolean() }),
+      ),
+    ],
+    answer: closed({ ...Changes.properties, binaryPatch: Type.Optional(Type.String()) }),
   },
   inspectWorktree: { args: [closed(checkout)], answer: UnsavedWork },
   removeWorktree: { args: [closed(checkout)], answer: null },

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import {
   DecklogError,
-  type Changes,
+  type ChangesAnswer,
   type ChangesOrder,
   type CheckoutRef,
   type UnsavedWork,
@@ -14,14 +14,13 @@ import { requireFolder } from '../inventory/offers.js';
 import { OneAtATime } from '../one-at-a-time.js';
 import { withoutPathsOrSecrets } from '../runs/problems.js';
 import type { RunContext } from '../runs/run.js';
-import { compareTrees } from './compare.js';
 import { ConfinedGit } from './confined-git.js';
 import { GitSettings } from './git-settings.js';
-import type { GitShell } from './git-shell.js';
-import { keepSnapshot, writeSnapshot } from './snapshot.js';
-import { isUnderGit } from './under-git.js';
+import { isUnderGit, openRepository } from './repository.js';
+import type { Edge } from './run-checkout.js';
+import { readChanges, takeSnapshot, type Place } from './snapshots.js';
 import { WorktreeNotes, type WorktreeNote } from './worktree-notes.js';
-import { Worktrees } from './worktrees.js';
+import { Worktrees, type Origin } from './worktrees.js';
 
 /** The folders that agents work in: workspaces, and the worktrees made from them. */
 export class Checkouts {
@@ -71,41 +70,51 @@ export class Checkouts {
   }
 
   ensureWorktree(ref: CheckoutRef, unwanted: AbortSignal): Promise<WorktreeNote> {
-    return this.changeWorktrees(ref, (shell) => this.worktrees.ensure(shell, ref.conversation), unwanted);
+    return this.inOrder(ref, (origin) => this.worktrees.ensure(origin), unwanted);
+  }
+
+  noteSetUp(conversation: string): Promise<void> {
+    const { notes } = this.worktrees;
+    return this.steps.run(conversation, async () => {
+      const note = await notes.read(conversation);
+      if (note) await notes.write(conversation, { ...note, stage: 'ready' });
+    });
   }
 
   removeWorktree(ref: CheckoutRef, isInUse: () => boolean): Promise<void> {
-    return this.changeWorktrees(ref, (shell) => {
+    return this.inOrder(ref, (origin) => {
       if (isInUse()) throw new DecklogError('refused', 'The worktree is kept, since its agent is running.');
-      return this.worktrees.remove(shell, ref.conversation);
+      return this.worktrees.remove(origin);
     });
   }
 
-  async inspectWorktree({ workspace, conversation }: CheckoutRef): Promise<UnsavedWork> {
-    const { path } = await this.requireWorkspace(workspace);
-    return this.withGit(path, (shell) => this.worktrees.unsavedWork(shell, conversation));
+  inspectWorktree(ref: CheckoutRef): Promise<UnsavedWork> {
+    return this.inOrder(ref, (origin) => this.worktrees.unsavedWork(origin));
   }
 
-  /** Gives the id of the tree, or null where there is no git. Those of a conversation are taken in order. */
-  snapshot(ref: CheckoutRef, unwanted?: AbortSignal): Promise<string | null> {
+  /**
+   * Gives the id of the tree, or null where there is no git. A worktree gets the workspace's branches before a turn,
+   * and gives its own back after one.
+   */
+  snapshot(ref: CheckoutRef, edge: Edge, unwanted?: AbortSignal): Promise<string | null> {
+    const warn = (err: unknown): void => this.context.log.warn({ err }, 'Branches could not be exchanged');
+    const take = async (origin: Origin): Promise<string> => {
+      if (ref.worktree && edge === 'before') await this.worktrees.bring(origin).catch(warn);
+      try {
+        return await takeSnapshot(await this.placeOf(ref, origin));
+      } finally {
+        if (ref.worktree && edge === 'after') await this.worktrees.publish(origin).catch(warn);
+      }
+    };
     return this.steps.run(ref.conversation, async () => {
-      const folder = await this.snapshotFolder(ref);
-      if (!(await isUnderGit(folder))) return null;
-      const take = async (shell: GitShell): Promise<string> => {
-        const tree = await this.writeSnapshot(shell);
-        await keepSnapshot(shell, ref.conversation, tree);
-        return tree;
-      };
-      return this.withGit(folder, take, unwanted);
+      const { path } = await this.requireWorkspace(ref.workspace);
+      return (await isUnderGit(path)) ? this.withGit(ref, take, unwanted) : null;
     });
   }
 
-  async readChanges({ from, to, ...ref }: ChangesOrder): Promise<Changes> {
-    const { path } = await this.requireWorkspace(ref.workspace);
-    const pathspec = ref.worktree ? ':/' : '.';
-    // Two snapshots are compared in the workspace, since the worktree may have been removed.
-    return this.withGit(to === null ? await this.snapshotFolder(ref) : path, async (shell) =>
-      compareTrees(shell, { from, to: to ?? (await this.writeSnapshot(shell)), pathspec }, this.context.mask),
+  readChanges(order: ChangesOrder): Promise<ChangesAnswer> {
+    return this.withGit(order, async (origin) =>
+      readChanges(await this.placeOf(order, origin), order, this.context.mask),
     );
   }
 
@@ -113,37 +122,40 @@ export class Checkouts {
     return this.git.close();
   }
 
-  /** Git sees these where nothing is isolated, and everywhere it sees its own home among them. */
-  private async writeSnapshot(shell: GitShell): Promise<string> {
-    const own = [this.context.dataDir, ...this.context.hidden, this.config.worktrees];
-    return writeSnapshot(shell, await Promise.all(own.map((folder) => physicalPath(resolve(folder)))));
+  private async placeOf({ conversation, worktree }: CheckoutRef, origin: Origin): Promise<Place> {
+    const { worktrees, context, config } = this;
+    // Git sees these where nothing is isolated, and everywhere it sees its own home among them.
+    const own = [context.dataDir, ...context.hidden, config.worktrees];
+    return {
+      conversation,
+      workspace: origin.workspace,
+      worktree: worktree
+        ? { note: await worktrees.notes.read(conversation), open: () => worktrees.open(origin) }
+        : null,
+      leftOut: await Promise.all(own.map((folder) => physicalPath(resolve(folder)))),
+    };
   }
 
-  /** All of a worktree is its agent's, even where the workspace is only a part of the repository. */
-  private async snapshotFolder({ workspace, conversation, worktree }: CheckoutRef): Promise<string> {
-    if (!worktree) return (await this.requireWorkspace(workspace)).path;
-    const top = this.worktrees.topOf(conversation);
-    if (existsSync(join(top, '.git'))) return top;
-    throw new DecklogError('not_found', "The conversation's worktree is missing.");
-  }
-
-  /** One at a time in a workspace: git fails when it meets a worktree that is half made. */
-  private async changeWorktrees<Result>(
-    { workspace }: CheckoutRef,
-    work: (shell: GitShell) => Promise<Result>,
+  private inOrder<Result>(
+    ref: CheckoutRef,
+    work: (origin: Origin) => Promise<Result>,
     unwanted?: AbortSignal,
   ): Promise<Result> {
-    const { path } = await this.requireWorkspace(workspace);
-    return this.steps.run(path, () => this.withGit(path, work, unwanted));
+    return this.steps.run(ref.conversation, () => this.withGit(ref, work, unwanted));
   }
 
   private async withGit<Result>(
-    folder: string,
-    work: (shell: GitShell) => Promise<Result>,
+    { conversation, workspace }: CheckoutRef,
+    work: (origin: Origin) => Promise<Result>,
     unwanted?: AbortSignal,
   ): Promise<Result> {
+    const { path: folder } = await this.requireWorkspace(workspace);
     try {
-      return await this.git.in(folder, work, unwanted);
+      return await this.git.in(
+        folder,
+        async (shell, settings) => work({ conversation, workspace: await openRepository(shell), settings }),
+        unwanted,
+      );
     } catch (error) {
       if (!(error instanceof DecklogError)) throw error;
       const known = [this.config.worktrees, this.context.dataDir, folder];

@@ -1,8 +1,18 @@
 import { isUtf8 } from 'node:buffer';
-import { DecklogError, type Changes, type FileChange } from '../../contracts/index.js';
+import type { ChangesAnswer, FileChange } from '../../contracts/index.js';
 import type { SecretMask } from '../observations/secret-mask.js';
 import { decoded, gitCommand, recordsOf, type GitShell } from './git-shell.js';
-import { HUGE_FILE_BYTES, isStandIn } from './snapshot.js';
+import {
+  blobsOf,
+  GITLINK,
+  HUGE_FILE_BYTES,
+  sizesOf,
+  standIn,
+  standsInFor,
+  treeWith,
+  type Entry,
+  type TreeChange,
+} from './trees.js';
 
 const MAX_DIFF_BYTES = 4 * 1024 * 1024;
 const MAX_LISTED_FILES = 2000;
@@ -10,49 +20,103 @@ const STATUSES: Record<string, FileChange['status']> = { A: 'added', D: 'deleted
 /** Git follows a hunk's numbers with a line that it cuts short, where part of a secret would escape a mask. */
 const HUNK_HEADING = /(\n@@ [-+,\d ]+ @@)[^\n]*/g;
 
-interface Entry extends Pick<FileChange, 'path' | 'oldPath' | 'status'> {
+/** Its paths are in bytes. */
+interface Listed extends Pick<FileChange, 'path' | 'oldPath' | 'status'> {
   objects: string[];
 }
 
-/** What changed between two trees under a pathspec, by file. */
-export async function compareTrees(
+/** Words the changes as a patch for each file. With `binary`, the files that are not text get one patch between them. */
+export async function describeChanges(
   shell: GitShell,
-  { from, to, pathspec }: { from: string; to: string; pathspec: string },
+  all: TreeChange[],
+  binary: boolean,
   mask: SecretMask,
-): Promise<Changes> {
-  if ((await shell.feed([from, to], '\\n', 'cat-file', '--batch-check')).includes('missing'))
-    throw new DecklogError(
-      'not_found',
-      'The snapshots of this conversation are no longer in the repository.',
-    );
-  const diff = (...format: string[]): string[] => [
-    ...['-c', `core.bigFileThreshold=${HUGE_FILE_BYTES}`, 'diff-tree', '-r', '-M', ...format],
-    ...['--ignore-submodules=none', from, to, '--', pathspec],
-  ];
-  const entries = entriesOf(await shell.git(...diff('-z', '--raw')));
+): Promise<ChangesAnswer> {
+  const sizes = await sizesOf(shell, blobsOf(all));
+  const changes = all.flatMap((change) => asReadable(change, sizes));
+  const diff = await differOf(shell, changes);
+  const entries = listOf(await shell.git(...diff('-M', '-z', '--raw')));
   const listed = entries.slice(0, MAX_LISTED_FILES);
-  const huge = await hugeAmong(shell, listed);
-  const patch = gitCommand(...diff('-p', '--no-ext-diff', '--no-textconv'));
-  const patches = patchesOf(await shell.must(`${patch} | head -c ${MAX_DIFF_BYTES}`));
+  const patches = patchesOf(await firstBytes(shell, diff('-M', '-p')));
 
   const files = listed.map(({ path, oldPath, status, objects }, index): FileChange => {
     const bytes = patches[index] ?? '';
-    const omitted = objects.some((id) => huge.has(id)) ? 'huge' : whyOmitted(bytes);
+    const omitted = whyUnread(objects, sizes) ?? whyOmitted(bytes);
+    const text = omitted ? null : decoded(bytes.replace(HUNK_HEADING, '$1'));
+    const patch = text && mask.text(text);
     return {
-      path: mask.text(path),
-      oldPath: oldPath && mask.text(oldPath),
+      path: mask.text(decoded(path)),
+      oldPath: oldPath && mask.text(decoded(oldPath)),
       status,
-      patch: omitted ? null : mask.text(decoded(bytes.replace(HUNK_HEADING, '$1'))),
+      patch,
       omitted,
+      ...(patch !== text && { masked: true }),
     };
   });
-  return { files, unlistedFiles: entries.length - listed.length };
+  const paths = new Set(
+    listed.flatMap(({ path, oldPath }, index) => (files[index]?.omitted === 'binary' ? [path, oldPath] : [])),
+  );
+  const binaries = changes.filter(({ path }) => binary && paths.has(path));
+  const binaryPatch = binaries.length > 0 ? await binaryPatchOf(shell, binaries, sizes, mask) : null;
+  return { files, unlistedFiles: entries.length - listed.length, ...(binaryPatch && { binaryPatch }) };
 }
 
-function entriesOf(raw: string): Entry[] {
+/** Git stops at a file whose content is missing, so that gets a stand-in. One that is only ignored now has not changed. */
+function asReadable({ path, before, after }: TreeChange, sizes: Map<string, number>): TreeChange[] {
+  const readable = (entry: Entry | null): Entry | null => {
+    if (!entry || standsInFor(entry.id) === 'ignored') return null;
+    if (entry.mode === GITLINK || sizes.has(entry.id)) return entry;
+    return standIn('not-kept', entry.mode + entry.id, entry.id.length);
+  };
+  return standsInFor(after?.id) === 'ignored'
+    ? []
+    : [{ path, before: readable(before), after: readable(after) }];
+}
+
+/** Gives the arguments of a diff of these changes alone. */
+async function differOf(shell: GitShell, changes: TreeChange[]): Promise<(...format: string[]) => string[]> {
+  const treeOf = (side: 'before' | 'after'): Promise<string> =>
+    treeWith(
+      shell,
+      null,
+      changes.flatMap((change) => (change[side] ? [[change.path, change[side]] as [string, Entry]] : [])),
+    );
+  const trees = [await treeOf('before'), await treeOf('after')];
+  return (...format) => [
+    ...['-c', `core.bigFileThreshold=${HUGE_FILE_BYTES}`, 'diff-tree', '-r', ...format],
+    ...['--no-ext-diff', '--no-textconv', '--ignore-submodules=none', ...trees, '--'],
+  ];
+}
+
+/** It is compressed, where no mask could find a secret. So there is none if any of the files holds one. */
+async function binaryPatchOf(
+  shell: GitShell,
+  changes: TreeChange[],
+  sizes: Map<string, number>,
+  mask: SecretMask,
+): Promise<string | null> {
+  const ids = blobsOf(changes);
+  if (ids.reduce((sum, id) => sum + (sizes.get(id) ?? 0), 0) > MAX_DIFF_BYTES) return null;
+  const diff = await differOf(shell, changes);
+  // Only a repository's own attributes outrank all others, so an empty one is made to call every file binary.
+  const gitDir = shell.scratchPath();
+  const format = await shell.git('rev-parse', '--show-object-format');
+  await shell.git('init', '--quiet', '--bare', '--template=', `--object-format=${format}`, gitDir);
+  await shell.at(gitDir).must("mkdir info && echo '* -diff' > info/attributes");
+  const patch = await shell.with({ GIT_DIR: gitDir }).must(gitCommand(...diff('--no-renames', '--binary')));
+  // Without its zero bytes, UTF-16 reads as ASCII.
+  const seen = decoded(patch + (await shell.feed(ids, '\\n', 'cat-file', '--batch'))).replaceAll('\0', '');
+  return mask.text(seen) === seen && whyOmitted(patch) === null ? decoded(patch) : null;
+}
+
+function firstBytes(shell: GitShell, args: string[]): Promise<string> {
+  return shell.must(`${gitCommand(...args)} | head -c ${MAX_DIFF_BYTES}`);
+}
+
+function listOf(raw: string): Listed[] {
   const records = recordsOf(raw).reverse();
-  const next = (): string => decoded(records.pop() ?? '');
-  const entries: Entry[] = [];
+  const next = (): string => records.pop() ?? '';
+  const entries: Listed[] = [];
   while (records.length > 0) {
     const [, , before = '', after = '', letter = ''] = next().split(' ');
     const status = STATUSES[letter.charAt(0)] ?? 'modified';
@@ -60,12 +124,6 @@ function entriesOf(raw: string): Entry[] {
     entries.push({ path: next(), oldPath, status, objects: [before, after] });
   }
   return entries;
-}
-
-async function hugeAmong(shell: GitShell, entries: Entry[]): Promise<Set<string>> {
-  const ids = entries.flatMap(({ objects }) => objects);
-  const sizes = (await shell.feed(ids, '\\n', 'cat-file', '--batch-check=%(objectsize)')).split('\n');
-  return new Set(ids.filter((id, index) => isStandIn(id) || Number(sizes[index]) > HUGE_FILE_BYTES));
 }
 
 /** One for each entry, as far as the output goes. A file whose type has changed has two parts under one heading. */
@@ -78,6 +136,14 @@ function patchesOf(output: string): string[] {
     lastHeading = heading;
   }
   return output.length < MAX_DIFF_BYTES ? patches : patches.slice(0, -1);
+}
+
+/** A huge file that only has a new name or mode needs no reading. */
+function whyUnread(objects: string[], sizes: Map<string, number>): FileChange['omitted'] {
+  const kinds = objects.map(standsInFor);
+  const isHuge = objects[0] !== objects[1] && objects.some((id) => (sizes.get(id) ?? 0) > HUGE_FILE_BYTES);
+  if (isHuge || kinds.includes('huge')) return 'huge';
+  return kinds.includes('not-kept') ? 'not-kept' : null;
 }
 
 /** Text in another encoding counts as binary: decoded, its patch would write other bytes than the agent did. */

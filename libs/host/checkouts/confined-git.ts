@@ -6,7 +6,7 @@ import { DecklogError } from '../../contracts/index.js';
 import { basicEnvironment } from '../inventory/seat-environment.js';
 import type { RunContext } from '../runs/run.js';
 import { GitSettings } from './git-settings.js';
-import { GitShell } from './git-shell.js';
+import { GitShell, ShellProcess } from './git-shell.js';
 
 export const GIT_PATIENCE_SECONDS = 60;
 
@@ -23,7 +23,7 @@ export class ConfinedGit {
   /** Settles only once the shell and all that it started have been ended. */
   in<Result>(
     folder: string,
-    work: (shell: GitShell) => Promise<Result>,
+    work: (shell: GitShell, settings: GitSettings) => Promise<Result>,
     unwanted?: AbortSignal,
   ): Promise<Result> {
     const result = this.run(folder, work, [this.closing.signal, ...(unwanted ? [unwanted] : [])]);
@@ -39,7 +39,7 @@ export class ConfinedGit {
 
   private async run<Result>(
     cwd: string,
-    work: (shell: GitShell) => Promise<Result>,
+    work: (shell: GitShell, settings: GitSettings) => Promise<Result>,
     signals: AbortSignal[],
   ): Promise<Result> {
     const { dataDir, env, supervisor, log } = this.context;
@@ -51,16 +51,17 @@ export class ConfinedGit {
     const timer = setTimeout(() => patience.abort(late), GIT_PATIENCE_SECONDS * 1000);
     const signal = AbortSignal.any([patience.signal, ...signals]);
     try {
-      await (await GitSettings.read(cwd, env)).writeTo(home);
+      const settings = await GitSettings.read(cwd, env);
+      await settings.writeTo(home);
       const launched = await supervisor.launch({
         ...{ cohortRef, cwd, command: '/bin/sh', args: [], ownFolders: [home] },
         // Without optional locks, `git status` leaves the index as it is.
         env: { ...basicEnvironment(env), HOME: home, TMPDIR: home, LC_ALL: 'C', GIT_OPTIONAL_LOCKS: '0' },
       });
-      const shell = new GitShell(launched);
+      const shell = new GitShell(new ShellProcess(launched, home));
       signal.throwIfAborted();
       const cutOff = once(signal, 'abort').then(() => Promise.reject(signal.reason as Error));
-      return await Promise.race([work(shell), cutOff]);
+      return await Promise.race([work(shell, settings), cutOff]);
     } finally {
       clearTimeout(timer);
       // A combined signal that has a listener is kept until it aborts.

@@ -77,10 +77,6 @@ export class GitSettings {
     return new GitSettings(all, hostEnv);
   }
 
-  get(key: string): string | undefined {
-    return this.settings.findLast((setting) => setting.key === key)?.value;
-  }
-
   /** Makes git see files from a new, empty home folder as it does from the account's. */
   async writeTo(home: string): Promise<void> {
     const settings = this.passedOn();

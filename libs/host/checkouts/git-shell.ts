@@ -9,6 +9,12 @@ const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 const SETTINGS = [
   ...['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'core.splitIndex=false', 'core.safecrlf=false'],
   ...['core.quotePath=true', 'diff.suppressBlankEmpty=false', 'gc.auto=0', 'safe.directory=*'],
+  ...[
+    'core.ignoreStat=false',
+    'core.untrackedCache=false',
+    'core.useReplaceRefs=false',
+    'maintenance.auto=false',
+  ],
 ].flatMap((setting) => ['-c', setting]);
 
 interface Outcome {
@@ -19,46 +25,22 @@ interface Outcome {
 }
 
 /** A confined shell that runs one command at a time. All git goes through one: see `ConfinedGit`. */
-export class GitShell {
+export class ShellProcess {
   private readonly chunks: AsyncIterator<string>;
   private readonly mark = randomUUID();
 
-  constructor(private readonly launched: Launched) {
+  constructor(
+    private readonly launched: Launched,
+    /** A folder that goes when the shell does. */
+    readonly home: string,
+  ) {
     // A write fails when the shell has ended, which the next read reports.
     launched.stdin.on('error', () => undefined);
     text(launched.stderr).catch(() => undefined);
     this.chunks = launched.stdout.setEncoding('latin1')[Symbol.asyncIterator]();
   }
 
-  /** Gives the output of a git command without its last newline, or throws git's complaint. */
-  async git(...args: string[]): Promise<string> {
-    return (await this.must(gitCommand(...args))).replace(/\n$/, '');
-  }
-
-  /** For a question that git answers by failing. */
-  async ask(...args: string[]): Promise<string | null> {
-    const { status, output } = await this.run(gitCommand(...args));
-    return status === 0 ? output.replace(/\n$/, '') : null;
-  }
-
-  /** Gives a git command its input as records, each of which is in bytes and is followed by `ending`. */
-  async feed(records: string[], ending: '\\0' | '\\n', ...args: string[]): Promise<string> {
-    if (records.length === 0) return '';
-    return this.must(`printf '%s${ending}' ${records.map(quoteBytes).join(' ')} | ${gitCommand(...args)}`);
-  }
-
-  async must(command: string): Promise<string> {
-    const { status, output, complaint } = await this.run(command);
-    if (status !== 0) throw new DecklogError('refused', `Git failed: ${complaint || `exit code ${status}`}`);
-    return output;
-  }
-
-  /** Sets a variable for every later command. The value is a shell word. */
-  export(name: string, value: string): void {
-    this.launched.stdin.write(`export ${name}=${value}\n`, 'latin1');
-  }
-
-  private async run(command: string): Promise<Outcome> {
+  async run(command: string): Promise<Outcome> {
     const [middle, end] = [`${this.mark}:`, `${this.mark}.`];
     const report = `printf '%s' ${middle} "$?" ${middle} "$complaint" ${end}`;
     this.launched.stdin.write(
@@ -79,12 +61,83 @@ export class GitShell {
   }
 }
 
+/** Runs commands in that shell, in one folder and with certain variables. */
+export class GitShell {
+  constructor(
+    private readonly process: ShellProcess,
+    private readonly preamble = '',
+  ) {}
+
+  at(folder: string): GitShell {
+    return new GitShell(this.process, `${this.preamble}cd ${quote(folder)} && `);
+  }
+
+  with(variables: Record<string, string>): GitShell {
+    const words = Object.entries(variables).map(([name, value]) => `${name}=${quote(value)}`);
+    return new GitShell(this.process, `${this.preamble}export ${words.join(' ')} && `);
+  }
+
+  /** An unused path, which goes when the shell does. */
+  scratchPath(): string {
+    return `${this.process.home}/${randomUUID()}`;
+  }
+
+  /** Gives the output of a git command without its last newline, or throws git's complaint. */
+  async git(...args: string[]): Promise<string> {
+    return (await this.must(gitCommand(...args))).replace(/\n$/, '');
+  }
+
+  /** For a question that git answers by failing. */
+  async ask(...args: string[]): Promise<string | null> {
+    const { status, output } = await this.run(gitCommand(...args));
+    return status === 0 ? output.replace(/\n$/, '') : null;
+  }
+
+  commitOf(name: string): Promise<string | null> {
+    return this.ask('rev-parse', '--verify', '--quiet', `${name}^{commit}`);
+  }
+
+  async isAncestor(commit: string, descendant: string): Promise<boolean> {
+    return (await this.ask('merge-base', '--is-ancestor', commit, descendant)) !== null;
+  }
+
+  /** Gives a git command its input as records, each of which is in bytes and is followed by `ending`. */
+  async feed(records: string[], ending: '\\0' | '\\n', ...args: string[]): Promise<string> {
+    if (records.length === 0) return '';
+    return this.must(`printf '%s${ending}' ${records.map(quoteBytes).join(' ')} | ${gitCommand(...args)}`);
+  }
+
+  /** A file's bytes, or none if it is missing. */
+  read(path: string): Promise<string> {
+    return this.must(`[ ! -f ${quote(path)} ] || cat ${quote(path)}`);
+  }
+
+  async write(path: string, bytes: string): Promise<void> {
+    const [file, draft] = [quote(path), quote(`${path}.new`)];
+    await this.must(`printf '%s' ${quoteBytes(bytes)} > ${draft} && mv -f ${draft} ${file}`);
+  }
+
+  async must(command: string): Promise<string> {
+    const { status, output, complaint } = await this.run(command);
+    if (status !== 0) throw new DecklogError('refused', `Git failed: ${complaint || `exit code ${status}`}`);
+    return output;
+  }
+
+  private run(command: string): Promise<Outcome> {
+    return this.process.run(`${this.preamble}{ ${command}; }`);
+  }
+}
+
 export function gitCommand(...args: string[]): string {
   return ['git', ...[...SETTINGS, ...args].map(quote)].join(' ');
 }
 
 export function quote(word: string): string {
-  return quoteBytes(Buffer.from(word).toString('latin1'));
+  return quoteBytes(encoded(word));
+}
+
+export function encoded(text: string): string {
+  return Buffer.from(text).toString('latin1');
 }
 
 export function decoded(bytes: string): string {
@@ -94,6 +147,10 @@ export function decoded(bytes: string): string {
 /** The records of a command that was given `-z`. */
 export function recordsOf(output: string): string[] {
   return output.split('\0').slice(0, -1);
+}
+
+export function linesOf(output: string | null): string[] {
+  return output?.split('\n').filter(Boolean) ?? [];
 }
 
 function quoteBytes(bytes: string): string {

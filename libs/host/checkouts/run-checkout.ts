@@ -3,9 +3,9 @@ import { DecklogError, type CheckoutObservation, type CheckoutRef } from '../../
 import type { WorkspaceConfig } from '../config/host-config.js';
 import { causeOf } from '../runs/problems.js';
 import type { RunContext, StartEffect } from '../runs/run.js';
-import { branchOf } from './worktrees.js';
+import { branchOf } from './branches.js';
 
-type Edge = Extract<CheckoutObservation, { type: 'snapshot-taken' }>['edge'];
+export type Edge = Extract<CheckoutObservation, { type: 'snapshot-taken' }>['edge'];
 
 /** The folder of one run: it readies the worktree, if there is to be one, and snapshots each turn. */
 export class RunCheckout {
@@ -62,7 +62,7 @@ export class RunCheckout {
     this.emit({ type: 'worktree-opened', branch: branchOf(conversation) });
     if (note.stage === 'ready') return;
     await this.setUp();
-    await checkouts.worktrees.notes.write(conversation, { ...note, stage: 'ready' });
+    await checkouts.noteSetUp(conversation);
   }
 
   private async setUp(): Promise<void> {
@@ -82,7 +82,7 @@ export class RunCheckout {
 
   /** A snapshot that fails costs a diff, and never a turn. */
   private snapshot(item: string, edge: Edge, unwanted?: AbortSignal): Promise<unknown> {
-    this.snapshots = this.context.checkouts.snapshot(this.ref, unwanted).then(
+    this.snapshots = this.context.checkouts.snapshot(this.ref, edge, unwanted).then(
       (tree) => tree !== null && this.emit({ type: 'snapshot-taken', item, edge, tree }),
       (err: unknown) => {
         if (unwanted?.aborted) return;

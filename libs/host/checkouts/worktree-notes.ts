@@ -3,12 +3,16 @@ import { join } from 'node:path';
 import { hasCode } from '../cohort/process-table.js';
 
 export interface WorktreeNote {
-  /** No agent has worked in a worktree that is still `checking-out`. */
+  /** Only version 0.1 noted `checking-out`. No agent has worked in such a worktree. */
   stage: 'checking-out' | 'setting-up' | 'ready';
   /** The commit that it began at. */
   base: string;
   /** The way from the top of the repository to the workspace. */
   prefix: string;
+  /** The workspace's branch that it began from, as a full name, or null if there was none. */
+  target?: string | null;
+  /** What the workspace's copy of its branch was last set to. Any other value there is someone's work. */
+  published?: string | null;
 }
 
 /** How far each worktree has come. The notes are in the host's own folder, where no agent can write. */

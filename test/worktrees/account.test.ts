@@ -1,0 +1,44 @@
+import { readFileSync } from 'node:fs';
+import { finishTurn } from '../e2e/scenes.js';
+import { describeEachHarness } from '../support/harnesses.js';
+import { say, shell } from '../support/scripted-model.js';
+import { payload, TaskStage } from '../tasks/task-stage.js';
+import { changedLines, Repository } from './repository.js';
+
+const stage = new TaskStage({ config: 'seats: { pi: { policy: auto }, claude-code: { policy: auto } }' });
+let app;
+
+beforeAll(() => {
+  app = new Repository(stage.server.workspace, { README: 'old\n' }, stage.server.home);
+  app.sh(`git config --remove-section user; echo .env.local > ~/ignored; git config --global core.excludesFile '~/ignored'
+    git config --global user.name 'Ann "A" Owner'; git config --global user.email ann@example.com
+    git config --global commit.gpgSign true; git config --global credential.helper store`);
+});
+
+describeEachHarness("the account's git", (seat) => {
+  it('has its identity and ignore list for an agent and its checks, and not its credentials or signing', async () => {
+    const work = `echo password > .env.local; printf 'a\\0b' > logo.bin; git add -A; git commit -qm Logo`;
+    const prompt = stage.model.prompt(shell(work), say(payload()));
+    const checks = ['git status -s; git config --global user.email; ! git config --global credential.helper'];
+    const owner = await stage.person();
+    const task = await stage.ended(
+      (await stage.submit({ seat, workspace: 'main', prompt, checks }, owner)).id,
+    );
+    expect(task.result.checks).toMatchObject([{ exit: 0, output: 'ann@example.com\n' }]);
+    const [{ conversation }] = task.attempts;
+    const shown = app.git('show', '--name-only', '--format=%an', `decklog/${conversation.slice(0, 8)}`);
+    expect(shown).toBe('Ann "A" Owner\n\nlogo.bin\n');
+
+    app.write({ '.git/patch': await owner.checkouts.diff(conversation) });
+    expect(app.sh('git apply .git/patch; git status -s --ignored')).toBe('?? logo.bin\n');
+    expect(readFileSync(`${app.path}/logo.bin`, 'utf8')).toBe('a\0b');
+    app.sh('rm logo.bin');
+  });
+
+  it('can undo an edit as soon as the turn is over, and the diff still shows it', async () => {
+    const { id, owner, session } = await stage.conversation(seat);
+    await finishTurn(session, stage.model.prompt(shell('echo new > README')));
+    app.git('checkout', '--', 'README');
+    expect(changedLines(await owner.checkouts.diff(id, 1))).toEqual(['-old', '+new']);
+  });
+});

@@ -1,0 +1,127 @@
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { unifiedDiff } from '../../libs/contracts/unified-diff.js';
+import { Checkouts } from '../../libs/host/checkouts/checkouts.js';
+import { openSupervisor } from '../../libs/host/cohort/open-supervisor.js';
+import { SecretMask } from '../../libs/host/observations/secret-mask.js';
+import { Repository, worktreeOf } from './repository.js';
+
+export const SECRET = 'the-secret-of-a-seat';
+const GITCONFIG = '[user]\nname = Owner\nemail = owner@example.com\n[protocol "file"]\nallow = always\n';
+
+/** A host's checkouts with no server or harness, and an account with a home folder. Scripts play the agents. */
+export class Site {
+  readonly root = realpathSync(mkdtempSync(join(tmpdir(), 'decklog-')));
+  readonly home = join(this.root, 'home');
+  readonly warnings = [];
+  private readonly workspaces = [];
+  checkouts: Checkouts;
+
+  constructor() {
+    beforeAll(async () => {
+      const dataDir = join(this.root, 'data');
+      const env = { PATH: process.env.PATH, HOME: this.home };
+      const supervisor = await openSupervisor({ stateDir: join(dataDir, 'cohorts'), hidden: [dataDir], env });
+      const note = (entry) => this.warnings.push(entry);
+      this.checkouts = new Checkouts(
+        { seats: [], workspaces: this.workspaces, worktrees: `${dataDir}-worktrees` },
+        {
+          dataDir,
+          hidden: [],
+          env,
+          supervisor,
+          mask: new SecretMask([SECRET]),
+          log: { warn: note, error: note },
+        },
+      );
+    });
+    beforeEach(() => {
+      rmSync(this.home, { recursive: true, force: true });
+      mkdirSync(this.home);
+      this.repository().sh(`printf '${GITCONFIG}' > ~/.gitconfig`);
+    });
+    afterEach(() => expect(this.warnings.splice(0)).toEqual([]));
+    afterAll(async () => {
+      await this.checkouts.close();
+      rmSync(this.root, { recursive: true, force: true });
+    });
+  }
+
+  repository(files?: Record<string, string>): Repository {
+    return new Repository(join(this.root, randomUUID()), files, this.home);
+  }
+
+  async agent(repository: Repository, isolation = 'worktree', folder = repository.path): Promise<Agent> {
+    const ref = { conversation: randomUUID(), workspace: randomUUID(), worktree: isolation === 'worktree' };
+    const workspace = { id: ref.workspace, path: folder, users: null };
+    this.workspaces.push(workspace);
+    const own = ref.worktree ? worktreeOf(join(this.root, 'data'), ref.conversation) : folder;
+    const agent = new Agent(this.checkouts, ref, workspace, own, repository);
+    if (ref.worktree) await agent.resume();
+    return agent;
+  }
+}
+
+export class Agent {
+  readonly turns: { from: string; to: string }[] = [];
+
+  constructor(
+    private readonly checkouts: Checkouts,
+    readonly ref,
+    readonly workspace,
+    readonly folder: string,
+    private readonly repository: Repository,
+  ) {}
+
+  get branch(): string {
+    return `decklog/${this.ref.conversation.slice(0, 8)}`;
+  }
+
+  resume() {
+    return this.checkouts.ensureWorktree(this.ref, new AbortController().signal);
+  }
+
+  sh(command: string): string {
+    return this.repository.sh(command, this.folder);
+  }
+
+  async turn(command: string): Promise<string> {
+    const from = await this.checkouts.snapshot(this.ref, 'before');
+    const output = this.sh(command);
+    this.turns.push({ from, to: await this.checkouts.snapshot(this.ref, 'after') });
+    return output;
+  }
+
+  changes(turn?: number, binary = false) {
+    const [{ from }, { to }] = [this.turns[(turn ?? 1) - 1], this.turns.at((turn ?? 0) - 1)];
+    return this.checkouts.readChanges({ ...this.ref, from, to, whole: !turn, binary });
+  }
+
+  /** Such as `added a.txt`, or `added a.bin (binary)`. */
+  async listed(turn?: number): Promise<string[]> {
+    const { files } = await this.changes(turn);
+    return files.map(({ status, path, omitted }) => `${status} ${path}${omitted ? ` (${omitted})` : ''}`);
+  }
+
+  async patch(turn?: number): Promise<string> {
+    const { binaryPatch, ...changes } = await this.changes(turn, true);
+    return unifiedDiff({ ...changes, missedTurns: 0 }, binaryPatch);
+  }
+
+  /** Uncommitted files, and unmerged commits. */
+  async unsaved(): Promise<number[]> {
+    return Object.values(await this.checkouts.inspectWorktree(this.ref));
+  }
+
+  remove() {
+    return this.checkouts.removeWorktree(this.ref, () => false);
+  }
+}
+
+export function commit(name: string, text = name): string {
+  return `echo ${text} >> ${name}; git add ${name}; git commit -qm ${name}`;
+}
+
+export const FORGET_ALL = 'git reflog expire --expire=now --all; git gc -q --prune=now';
