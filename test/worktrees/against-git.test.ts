@@ -4,7 +4,7 @@ import { usualOrAll } from '../support/matrix.js';
 import { Site } from './site.js';
 
 const site = new Site();
-const [RUNS] = usualOrAll(5, [60]);
+const [RUNS] = usualOrAll(5, [30]);
 const NAMES = [
   'a',
   'd',

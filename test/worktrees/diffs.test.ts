@@ -82,6 +82,8 @@ it('keeps snapshots out of pushes, and safe from rewritten history', async () =>
   app.sh(`git commit -qa --amend -m Other; rm untracked; ${FORGET_ALL}; git fsck`);
   expect(app.git('for-each-ref', '--format=%(refname)')).toBe('refs/heads/main\n');
   expect(changedLines(await agent.patch())).toEqual(['-old', '+new', '+password']);
+  await agent.turn('echo newer > a');
+  expect(changedLines(await agent.patch())).toEqual(['-old', '+newer']);
 });
 
 it("sees files as the account's git does, whichever file of settings says so", async () => {

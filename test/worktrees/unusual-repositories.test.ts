@@ -13,6 +13,7 @@ it.each([
     'sparse',
     'git clone -q --filter=blob:none --sparse file://$origin .; git sparse-checkout set --sparse-index in',
   ],
+  ['treeless', 'git clone -q --filter=tree:0 file://$origin .'],
   ['borrowing', 'git clone -q --shared $origin .'],
   ['linked', 'git -C $origin worktree add -q $PWD'],
   ['detached', 'git clone -q $origin .; git switch -q --detach'],

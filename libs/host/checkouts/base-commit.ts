@@ -4,7 +4,8 @@ import type { WorktreeNote } from './worktree-notes.js';
 
 const MAIN_LINES = ['refs/heads/main', 'refs/heads/master', 'refs/remotes/origin/HEAD'];
 /** The entries of a reflog that move to a commit without making it. */
-const ONLY_MOVES = /^\S+ (checkout|reset|clone|initial pull)\b|Fast-forward$|\((start|finish|abort)\)/;
+const ONLY_MOVES =
+  /^\S+ (checkout|reset|clone|initial pull|(merge|pull)[^:]*: Fast-forward|(rebase|pull)[^:]*\((start|finish|abort)\))/;
 
 /** The workspace's commits that a worktree's work is meant for: its branch of origin first, and that one's upstream. */
 export async function targetsOf(

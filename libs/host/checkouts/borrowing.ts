@@ -15,7 +15,7 @@ export function lentFolder(workspace: Repository, conversation: string): string 
 
 /**
  * The agent's repository borrows hard links to the workspace's objects, and not the objects where they lie.
- * They take no room, and stay when `git gc` drops the originals.
+ * They take no room until `git gc` drops the originals, and then they stay.
  */
 export async function lendObjects(workspace: Repository, conversation: string): Promise<void> {
   const { shell } = workspace;
@@ -25,8 +25,8 @@ export async function lendObjects(workspace: Repository, conversation: string): 
   const further = linesOf(decoded(await shell.read(join(from, 'info/alternates'))));
   const absolute = further.map((line) => `${/^[#"]/.test(line) ? line : resolve(from, line)}\n`);
   await shell.write(join(to, 'info/alternates'), encoded(absolute.join('')));
-  // Git LFS looks for its files beside the objects that a repository borrows.
-  await shell.must(`ln -sfn ../../../lfs ${quote(join(lent, 'lfs'))}`);
+  // Git LFS looks for its files beside the objects that a repository borrows. Without them it downloads.
+  await shell.must(`ln -sfn ../../../lfs ${quote(join(lent, 'lfs'))} || :`);
   await addMissingObjects(shell, from, to, 'link');
 }
 

@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import { DecklogError } from '../../contracts/index.js';
 import { hasCode } from '../cohort/process-table.js';
 import { isInside, physicalPath } from '../config/folders.js';
+import { causeOf } from '../runs/problems.js';
 
 const run = promisify(execFile);
 const PATIENCE_MS = 10_000;
@@ -56,9 +57,9 @@ export class GitSettings {
     const env = { ...Object.fromEntries(Object.entries(hostEnv).filter(isForGit)), HOME: homeOf(hostEnv) };
     const args = ['-c', 'safe.directory=*', 'config', '--list', '--show-scope', '-z'];
     const { stdout } = await run('git', args, { cwd: workspace, env, timeout: PATIENCE_MS }).catch(
-      (cause: Error & { stderr?: string }) => {
+      (cause: unknown) => {
         if (hasCode(cause, 'ENOENT')) return { stdout: '' };
-        throw new DecklogError('refused', `Git's settings cannot be read: ${cause.stderr || cause.message}`);
+        throw new DecklogError('refused', `Git's settings cannot be read: ${causeOf(cause)}`);
       },
     );
     const listed = [...stdout.matchAll(/([^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g)]

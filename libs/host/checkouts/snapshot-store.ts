@@ -15,6 +15,9 @@ export const SNAPSHOT_QUOTA_BYTES = 200 * 1024 * 1024;
 /** A file may take this part of the room that is left. So large files stop being kept long before source files do. */
 const SHARE_OF_ROOM = 1 / 100;
 
+/** A line that a full disk has cut short is passed over. */
+const LISTED = /^(\w{40}|\w{64})(?: (\w{40}|\w{64}))?$/gm;
+
 export interface Snapshot {
   tree: string;
   /** The newest commit in the checkout that is not the agent's own. */
@@ -41,8 +44,8 @@ export class SnapshotStore {
   static async open(workspace: Repository, conversation: string): Promise<SnapshotStore> {
     const folder = keptFolder(workspace, conversation, 'snapshots');
     const objects = await ScratchObjects.open(workspace.shell, [folder, objectsOf(workspace)]);
-    const rows = linesOf(await workspace.shell.read(join(folder, 'list'))).map((line) => line.split(' '));
-    const snapshots = rows.map(([tree = '', base = null]) => ({ tree, base }));
+    const list = await workspace.shell.read(join(folder, 'list'));
+    const snapshots = [...list.matchAll(LISTED)].map(([, tree = '', base = null]) => ({ tree, base }));
     return new SnapshotStore(workspace, folder, objects, snapshots);
   }
 
@@ -61,7 +64,7 @@ export class SnapshotStore {
       for (const id of blobsOf(within(prefix, changes))) ids.push(id);
     }
     const walk = ['rev-list', '--objects', '--no-walk', '--no-object-names', '--filter=blob:none', '--stdin'];
-    const trees = linesOf(await shell.feed(roots, '\\n', ...walk));
+    const trees = linesOf(await shell.feed(roots, '\\n', ...walk, '--missing=allow-any'));
 
     await shell.must(`mkdir -p ${quote(join(folder, 'pack'))}`);
     const held = await sizesOf(shell.with({ GIT_OBJECT_DIRECTORY: folder }), [...trees, ...ids]);

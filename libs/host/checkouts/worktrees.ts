@@ -223,6 +223,6 @@ function requireSaved({ uncommittedFiles, unmergedCommits }: UnsavedWork, branch
   throw new DecklogError(
     'refused',
     `The worktree is kept, since it has ${held.join(' and ')}.`,
-    `Commit and merge ${branch}, or discard the work with git, and try again.`,
+    `Commit there, fetch that with "decklog worktree list", and merge ${branch}. Or discard the work there with git.`,
   );
 }

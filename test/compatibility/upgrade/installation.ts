@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { DUMMY_KEY } from '../../support/harnesses.js';
-import { ServerProcess } from '../../support/server-process.js';
+import { ServerProcess, type ServerOptions } from '../../support/server-process.js';
 
 /** Has an archive for each release: its data folder, worktrees, workspace and backup, and what it said of them. */
 export const INSTALLATIONS = 'test/compatibility/upgrade';
@@ -11,7 +11,6 @@ export const DATA = join(ROOT, 'data');
 export const BACKUP = join(ROOT, 'backup');
 export const ACCOUNT = join(ROOT, 'account.json');
 
-const CONFIG = 'seats: { pi: { policy: auto }, claude-code: { policy: auto } }\n';
 const ADMIN_TOKEN = 'the-admin-token-of-a-kept-installation';
 
 /** What the release answered about one conversation, and what git said of its folder. */
@@ -24,13 +23,13 @@ export interface KeptConversation {
   status: string;
 }
 
-export function serve(modelUrl: string, main?: string): Promise<ServerProcess> {
+export function serve(modelUrl: string, options?: ServerOptions): Promise<ServerProcess> {
   const env = {
     ANTHROPIC_API_KEY: DUMMY_KEY,
     ANTHROPIC_BASE_URL: modelUrl,
     DECKLOG_ADMIN_TOKEN: ADMIN_TOKEN,
   };
-  return ServerProcess.start({ root: ROOT, env, main, ...(main && { config: CONFIG }) });
+  return ServerProcess.start({ root: ROOT, env, ...options });
 }
 
 export function run(command: string, args: string[], cwd = ROOT): string {

@@ -16,6 +16,7 @@ import {
   type KeptConversation,
 } from './installation.js';
 
+const CONFIG = 'seats: { pi: { policy: auto }, claude-code: { policy: auto } }\n';
 const WORK =
   'echo done > done.txt; git add done.txt; git commit -qm Done; echo staged >> notes.txt; git add -u; echo new > new.txt';
 const CONVERSATIONS = [
@@ -34,7 +35,10 @@ const { version } = JSON.parse(readFileSync(join(release, 'package.json'), 'utf8
 rmSync(ROOT, { recursive: true, force: true });
 mkdirSync(ROOT);
 const model = await ScriptedModel.start();
-const server = await serve(model.url, main);
+// The notes of a cgroup would say where this machine mounts them.
+const settings = join(ROOT, 'making.yaml');
+writeFileSync(settings, `${CONFIG}containment: subreaper\n`);
+const server = await serve(model.url, { main, config: CONFIG, flags: ['--config', settings] });
 try {
   const setUp = [
     'git init -q -b main --template= && git config user.name Owner && git config user.email owner@example.com',
