@@ -19,7 +19,7 @@ export class HostProcess {
   readonly name = `box-${randomUUID().slice(0, 8)}`;
   private readonly root = realpathSync(mkdtempSync(join(tmpdir(), 'decklog-host-')));
   readonly workspace = join(this.root, 'workspace');
-  private readonly data = join(this.root, 'data');
+  readonly data = join(this.root, 'data');
   links!: LossyLink[];
   env!: Record<string, string>;
   run!: CommandRun;

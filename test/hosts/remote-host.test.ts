@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
@@ -112,6 +113,18 @@ it('keeps its agent running while the server is stopped and started', async () =
   expect(linkEvents().slice(earlier)).toEqual(['disconnected', 'reconciled']);
   expect(said(session, 'assistant').at(-1)).toBe('Half and the rest');
   expect(session.state.binding).toMatchObject({ execution, state: 'active' });
+});
+
+it('keeps its place and its agent when a host is started on a copy of its data folder', async () => {
+  const { execution } = session.state.binding!;
+  execFileSync('cp', ['-a', host.data, `${host.data}-copy`]);
+  const flags = ['--data', `${host.data}-copy`, '--workspace', `${host.name}=${host.workspace}`];
+  expect(await decklog(host.env, ['host', ...flags])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('This host is already running'),
+  });
+  await finishTurn(session, 'Still there?');
+  expect(session.state.binding!.execution).toBe(execution);
 });
 
 it('lets a host speak for no binding but its own', async () => {

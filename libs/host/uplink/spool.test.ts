@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import Database from 'better-sqlite3';
 import { pino } from 'pino';
 import { Spool } from './spool.js';
 
@@ -22,6 +23,23 @@ it('holds a writer back once it is full, and drops nothing', async () => {
   spool.remove(through);
   await adding[2];
   expect(spool.oldest()!.entries).toEqual(['third']);
+  spool.close();
+});
+
+it('goes on past entries that the disk will not let it delete, and makes room once it will', async () => {
+  const spool = open('stuck');
+  await spool.add('more than ten bytes');
+  const other = new Database(join(folder, 'stuck'));
+  other.exec(
+    "CREATE TRIGGER no_room BEFORE DELETE ON entries BEGIN SELECT raise(ABORT, 'disk is full'); END",
+  );
+  spool.remove(spool.end);
+  expect([spool.end, spool.oldest()]).toEqual([0, undefined]);
+
+  const adding = spool.add('later');
+  other.exec('DROP TRIGGER no_room').close();
+  await adding;
+  expect(spool.oldest()!.entries).toEqual(['later']);
   spool.close();
 });
 

@@ -24,10 +24,12 @@ interface Held {
 export class Spool {
   private readonly database: Database.Database;
   private readonly insertAll: (entries: Held[]) => void;
-  private readonly selectOldest: Statement<[], { position: number; json: string }>;
-  private readonly selectEnd: Statement<[], number>;
+  private readonly selectOldest: Statement<[number], { position: number; json: string }>;
+  private readonly selectEnd: Statement<[number], number>;
   private readonly deleteThrough: Statement<[number], number>;
   private readonly held: Held[] = [];
+  /** On a full disk the entries up to here are still in the file. */
+  private removed = 0;
   private bytes: number;
   private retry: NodeJS.Timeout | undefined;
 
@@ -49,15 +51,17 @@ export class Spool {
     this.insertAll = this.database.transaction((entries: Held[]) => {
       for (const { json } of entries) insert.run(json);
     });
-    this.selectOldest = this.database.prepare('SELECT position, json FROM entries ORDER BY position');
-    this.selectEnd = scalar('SELECT coalesce(max(position), 0) FROM entries');
+    this.selectOldest = this.database.prepare(
+      'SELECT position, json FROM entries WHERE position > ? ORDER BY position',
+    );
+    this.selectEnd = scalar('SELECT coalesce(max(position), 0) FROM entries WHERE position > ?');
     this.deleteThrough = scalar('DELETE FROM entries WHERE position <= ? RETURNING octet_length(json)');
     this.bytes = scalar<[]>('SELECT total(octet_length(json)) FROM entries').get() ?? 0;
   }
 
   /** The position of the newest entry, or 0 while there is none. */
   get end(): number {
-    return this.selectEnd.get() ?? 0;
+    return this.selectEnd.get(this.removed) ?? 0;
   }
 
   add(entry: unknown): Promise<void> {
@@ -72,7 +76,7 @@ export class Spool {
   oldest(): SpoolBatch | undefined {
     const batch: SpoolBatch = { entries: [], through: 0 };
     let size = 0;
-    for (const { position, json } of this.selectOldest.iterate()) {
+    for (const { position, json } of this.selectOldest.iterate(this.removed)) {
       batch.entries.push(JSON.parse(json));
       batch.through = position;
       size += json.length;
@@ -82,7 +86,16 @@ export class Spool {
   }
 
   remove(through: number): void {
-    for (const bytes of this.deleteThrough.all(through)) this.bytes -= bytes;
+    this.removed = through;
+    try {
+      for (const bytes of this.deleteThrough.all(through)) this.bytes -= bytes;
+    } catch (err) {
+      // The link must hold, or no stop could reach the agent that fills the disk.
+      this.log.error({ err }, 'The buffer cannot be cleared, and that will be tried again');
+      clearTimeout(this.retry);
+      this.retry = setTimeout(() => this.remove(this.removed), DISK_RETRY_MS);
+      return;
+    }
     this.write();
   }
 

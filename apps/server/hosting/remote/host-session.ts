@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { WebSocket } from 'ws';
 import { DecklogError, type Effect, type RunAddress } from '../../../../libs/contracts/index.js';
@@ -20,6 +21,8 @@ import type { LiveRuns } from '../live-runs.js';
 import type { ObservationIntake } from '../observation-intake.js';
 import { outlastOutage } from '../outlast-outage.js';
 import type { Reactor } from '../reactor.js';
+
+const ANSWER_PATIENCE_MS = 5000;
 
 export interface HostServices {
   hosts: Hosts;
@@ -64,10 +67,8 @@ export class HostSession implements ServerCalls {
       ...callerOf(HOST_CALLS, this.link.call),
       perform: (effect) => this.perform(effect),
     };
-    this.joining = hosts.join(
-      id,
-      { ...arrival, actor: this.actor },
-      { calls, onSuperseded: () => this.link.close() },
+    this.joining = this.requireNoTwin(id, arrival.incarnation).then(() =>
+      hosts.join(id, { ...arrival, actor: this.actor }, { calls, onSuperseded: () => this.link.close() }),
     );
     this.joined = await this.joining;
     this.log.info({ host: id, name: arrival.name, epoch: this.joined.epoch }, 'A host has joined');
@@ -122,6 +123,20 @@ export class HostSession implements ServerCalls {
 
   leave(): Promise<void> {
     return this.services.reactor.stopRunsOn(this.hold.id, 'host-stopping');
+  }
+
+  /** A later process takes a host's place, and its agents are stopped. That is for one that has died, not for one that still answers. */
+  private async requireNoTwin(id: string, incarnation: string): Promise<void> {
+    const { hosts } = this.services;
+    const known = hosts.known.get(id);
+    if (known?.actor !== this.actor || known.incarnation === incarnation) return;
+    const answer = hosts
+      .ask(id)
+      .inventory()
+      .catch(() => null);
+    if (!(await Promise.race([answer, delay(ANSWER_PATIENCE_MS, null, { ref: false })]))) return;
+    const remedy = 'Stop it first, or use a data folder that is not a copy of its own.';
+    throw new DecklogError('conflict', `This host is already running, as ${known.name}.`, remedy);
   }
 
   private get hold(): Hold {
