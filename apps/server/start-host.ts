@@ -8,6 +8,7 @@ export interface RunningHost {
   warnings: string[];
   /** Rejects if a server refuses the host for good. */
   joined: Promise<void>;
+  isJoined(): boolean;
   /** Ends every agent. With a server at hand, each stop is logged with its proof. */
   close(): Promise<void>;
 }
@@ -26,6 +27,7 @@ export async function startHost(
   return {
     warnings: warningsOf(await host.inventory()),
     joined: uplink.stayJoined(),
+    isJoined: () => uplink.isJoined,
     async close() {
       await uplink.close();
       lock.release();

@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import type { DecklogClient } from '../../libs/client/index.js';
+import { freePort } from '../support/free-port.js';
 import { scrubbedEnv } from '../support/harnesses.js';
 import { LossyLink } from '../support/lossy-link.js';
 import { until } from '../support/until.js';
@@ -23,6 +24,7 @@ export class HostProcess {
   links!: LossyLink[];
   env!: Record<string, string>;
   run!: CommandRun;
+  healthPort!: string;
 
   static async start(admin: DecklogClient, serverUrls: string[], modelUrl: string): Promise<HostProcess> {
     const host = new HostProcess();
@@ -44,7 +46,8 @@ export class HostProcess {
   async launch(): Promise<void> {
     const { name, data, workspace } = this;
     const flags = ['--name', name, '--data', data, '--workspace', `${name}=${workspace}`];
-    const run = (this.run = new CommandRun(this.env, ['host', ...flags]));
+    this.healthPort = await freePort();
+    const run = (this.run = new CommandRun(this.env, ['host', ...flags, '--health-port', this.healthPort]));
     await until(() => run.stdout.includes('Joined') || run.child.exitCode !== null);
     if (run.child.exitCode !== null) throw new Error(`The host ended before it joined:\n${run.stderr}`);
   }

@@ -98,6 +98,16 @@ it('approves nothing, and dispatches nothing, until the host is back', async () 
   expect(await Promise.all([first.ended, second.ended])).toMatchObject(Array(2).fill({ state: 'finished' }));
 });
 
+it('is ready only while it has joined', async () => {
+  const status = async () => (await fetch(`http://127.0.0.1:${host.healthPort}/readyz`)).status;
+  expect(await status()).toBe(200);
+  await whileAway(() => until(async () => (await status()) === 503));
+  await until(async () => (await status()) === 200 && linkEvents().at(-1) === 'reconciled');
+
+  const { stderr } = await decklog(host.env, ['host', '--health-port', host.healthPort]);
+  expect(stderr).toMatch(/--health-port cannot be used: .*already in use/);
+});
+
 it('keeps its agent running while the server is stopped and started', async () => {
   const { execution } = session.state.binding!;
   const { sent, release } = await midSpeech(stage, session);

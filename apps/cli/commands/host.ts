@@ -1,6 +1,9 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { hostname } from 'node:os';
 import { Command } from 'commander';
 import { DecklogError } from '../../../libs/contracts/errors.js';
+import type { RunningHost } from '../../server/start-host.js';
 import type { SettingFlags } from '../../server/startup/settings.js';
 import { settingsFrom, withHostFlags } from '../server-flags.js';
 import { wholeNumber } from '../whole-number.js';
@@ -11,6 +14,7 @@ const MAX_NAME_LENGTH = 255;
 interface HostFlags extends Pick<SettingFlags, 'data' | 'config' | 'workspace'> {
   name?: string;
   bufferMib?: number;
+  healthPort?: number;
 }
 
 export function hostCommand(): Command {
@@ -21,6 +25,11 @@ export function hostCommand(): Command {
       '--buffer-mib <number>',
       `how much output it keeps on disk while it has no server (default: ${DEFAULT_BUFFER_MIB})`,
       wholeNumber(1, 999_999),
+    )
+    .option(
+      '--health-port <port>',
+      'answer /readyz on this port of 127.0.0.1: 200 while it has joined a server, else 503',
+      wholeNumber(1, 65_535),
     );
   return withHostFlags(command).action(runHost);
 }
@@ -28,6 +37,7 @@ export function hostCommand(): Command {
 async function runHost({
   name = hostname(),
   bufferMib = DEFAULT_BUFFER_MIB,
+  healthPort,
   ...flags
 }: HostFlags): Promise<void> {
   if (name.length < 1 || name.length > MAX_NAME_LENGTH)
@@ -36,9 +46,23 @@ async function runHost({
   const settings = await settingsFrom(flags);
   const { startHost } = await import('../../server/start-host.js');
   const signalled = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
-  const host = await startHost(settings, { ...link, onJoined: (url) => console.log(`Joined ${url}`) });
+  let host: RunningHost | undefined = undefined;
+  if (healthPort) await serveHealth(healthPort, () => host?.isJoined() ?? false);
+  host = await startHost(settings, { ...link, onJoined: (url) => console.log(`Joined ${url}`) });
   for (const warning of host.warnings) console.log(warning);
   await Promise.race([signalled, host.joined]).finally(() => host.close());
+}
+
+async function serveHealth(port: number, isJoined: () => boolean): Promise<void> {
+  const server = createServer(({ url }, response) => {
+    response.setHeader('connection', 'close');
+    if (url !== '/readyz') response.writeHead(404).end();
+    else if (isJoined()) response.end('The host has joined a server.\n');
+    else response.writeHead(503).end('The host has no server.\n');
+  });
+  await once(server.listen(port, '127.0.0.1').unref(), 'listening').catch(({ message }: Error) => {
+    throw new DecklogError('conflict', `--health-port cannot be used: ${message}`, 'Name another port.');
+  });
 }
 
 function serverUrls(): string[] {

@@ -54,6 +54,10 @@ export class Uplink implements HostServer {
     host.connect(this);
   }
 
+  get isJoined(): boolean {
+    return this.server !== undefined;
+  }
+
   observe(observation: NumberedObservation): Promise<void> {
     return this.spool.add(observation);
   }
