@@ -11,7 +11,7 @@ const threads = readdirSync('apps', { recursive: true, encoding: 'utf8' })
 const LOADED_FROM_NODE_MODULES = [
   'better-sqlite3',
   /^swagger-ui-dist/,
-  '@eventstore/db-client',
+  /^@eventstore\/db-client/,
   'openai',
   '@anthropic-ai/sdk',
 ];

@@ -3,6 +3,23 @@ import { DecklogError } from '../contracts/index.js';
 /** EventStoreDB refuses an append over 1 MiB by default. Both adapters keep this margin below that. */
 export const MAX_APPEND_BYTES = 900 * 1024;
 
+/** A stream is named `CATEGORY-ID`. In a shared database, these tell Decklog's streams from other programs'. */
+export const CATEGORIES = [
+  'conversation',
+  'execution',
+  'task',
+  'blob',
+  'actor',
+  'inbox',
+  'host',
+  'server',
+  'capability',
+  'withholding',
+  'webhook',
+  'loss',
+] as const;
+export type Category = (typeof CATEGORIES)[number];
+
 /** The expected revision of a stream that has no events. Revisions are dense from 0. */
 export const NO_STREAM = -1;
 
@@ -51,6 +68,7 @@ export interface ReadOptions {
   limit?: number;
 }
 
+/** It remembers the newest event that it has stored or followed, and throws `LogDiverged` while the store lacks that. */
 export interface EventLog {
   /**
    * Stores all the events or none, and resolves to the last one's position once they are durable.
@@ -87,5 +105,16 @@ export class AppendTooLarge extends DecklogError {
 export class LogUnavailable extends DecklogError {
   constructor(message: string, suggestion: string, cause?: unknown) {
     super('unavailable', message, suggestion, { cause });
+  }
+}
+
+export class LogDiverged extends LogUnavailable {
+  declare readonly suggestion: string;
+
+  constructor() {
+    super(
+      'The log lacks events that Decklog has already seen, as it would if it were put back from an older copy.',
+      'Put the newer log back. Or stop the server, and run "decklog accept-log" to see what was lost and go on without it.',
+    );
   }
 }

@@ -21,6 +21,11 @@ export function jsonOfEach(list: object[]): Buffer[] {
   return itemsOf(list) ?? kept(list, EACH, list.map(plainJson));
 }
 
+export function serialisedAs<Value extends object>(value: Value, text: string): Value {
+  kept(value, WHOLE, Buffer.from(text));
+  return value;
+}
+
 export function jsonSize(value: object): number {
   return (value as Serialised)[WHOLE]?.length ?? Buffer.byteLength(JSON.stringify(value));
 }

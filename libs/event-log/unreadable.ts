@@ -1,5 +1,6 @@
 import { DecklogError } from '../contracts/index.js';
 import type { EventMetadata, StoredEvent } from './event-log.js';
+import { serialisedAs } from './serialised.js';
 
 export type EventPlace = Pick<StoredEvent, 'stream' | 'revision'>;
 type Columns = Omit<StoredEvent, 'data' | 'metadata'>;
@@ -50,18 +51,27 @@ const NO_ENVELOPE: EventMetadata = {
   hash: '',
 };
 
-/** Takes the two parts as they were parsed, whatever they turned out to be. */
+/** An unreadable event has an empty payload that serialises as the stored text, so a copy of it loses nothing. */
 export function storedEventOf(
   { id, type, stream, revision, position }: Columns,
-  data: unknown,
+  payload: string,
   metadata: unknown,
 ): StoredEvent {
-  if (isEnvelope(metadata) && isJsonObject(data))
-    return { id, type, data, metadata, stream, revision, position };
-  const stub = { id, type, data: {}, stream, revision, position };
-  return isEnvelope(metadata)
+  const data = parsed(payload);
+  const hasEnvelope = isEnvelope(metadata) && metadata.format !== NO_ENVELOPE.format;
+  if (hasEnvelope && isJsonObject(data)) return { id, type, data, metadata, stream, revision, position };
+  const stub = { id, type, data: serialisedAs({}, payload), stream, revision, position };
+  return hasEnvelope
     ? { ...stub, metadata, unreadable: 'has a payload that is not a JSON object' }
     : { ...stub, metadata: NO_ENVELOPE, unreadable: 'has no valid metadata' };
+}
+
+export function parsed(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return undefined;
+  }
 }
 
 export function requireReadable(event: StoredEvent): StoredEvent {

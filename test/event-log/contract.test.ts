@@ -62,7 +62,6 @@ describe.each([
 
   const revisions = async (options?: ReadOptions) =>
     (await collect(log.read(stream, options))).map(({ revision }) => revision);
-  // A real server may be shared with other tests.
   const isOurs = (event: { stream: string }) => event.stream === stream;
 
   describe('append', () => {

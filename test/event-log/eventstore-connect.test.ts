@@ -1,10 +1,4 @@
 import { inspect } from 'node:util';
-import {
-  EventStoreDBClient,
-  jsonEvent,
-  MaxAppendSizeExceededError,
-  WrongExpectedVersionError,
-} from '@eventstore/db-client';
 import { LogUnavailable, NO_STREAM } from '../../libs/event-log/index.js';
 import { DENIED } from '../support/eventstore/faults.js';
 import { faultBench, until } from './fault-bench.js';
@@ -43,6 +37,7 @@ describe('connecting to EventStoreDB', () => {
     'esdb://operator:hunter',
     'esdb://operator:hunter%@HOST',
     'esdb://127.0.0.1:99999',
+    'esdb://HOST?namespace=task-force',
     'esdb://operator:hunter@HOST?tls=perhaps',
     'esdb://operator:hunter@HOST?tlsCAFile=missing.pem',
   ])('refuses the URL %s without quoting its password', async (url) => {
@@ -55,13 +50,13 @@ describe('connecting to EventStoreDB', () => {
   it('takes a URL with a login and stray white space, and finds the leader from a follower', async () => {
     const double = await startDouble(2);
     const log = await connect(` ${withLogin(double.urlOf(1))}\r\n`);
-    await log.append('sample', NO_STREAM, numbered(1));
-    expect(double.store.eventsOf('sample')).toHaveLength(1);
+    await log.append('blob-sample', NO_STREAM, numbered(1));
+    expect(double.store.eventsOf('blob-sample')).toHaveLength(1);
   });
 
   it('leaves no call or channel open after close', async () => {
     const { double, log } = await start();
-    const channel = await log['connection']['client']['getChannel']();
+    const channel = (await log['connection']['current'])!['channel'];
     const next = log.follow(await log.head(), new AbortController().signal).next();
     await until(() => double.openCalls.size > 0);
     await log.close();
@@ -69,19 +64,4 @@ describe('connecting to EventStoreDB', () => {
     const SHUTDOWN = 4;
     await until(() => double.openCalls.size === 0 && channel.getConnectivityState(false) === SHUTDOWN);
   });
-});
-
-// The tests of the adapter's appends mean something only if an unaltered client would take this path.
-it('the double serves BatchAppend to an unaltered client', async () => {
-  const double = await startDouble();
-  const client = EventStoreDBClient.connectionString(double.url);
-  const append = (text: string) =>
-    client.appendToStream('sample', jsonEvent({ type: 'noted', data: { text } }), {
-      expectedRevision: 'no_stream',
-    });
-  expect(await append('first')).toMatchObject({ nextExpectedRevision: 0n });
-  await expect(append('second')).rejects.toThrow(WrongExpectedVersionError);
-  await expect(append('x'.repeat(2 ** 20))).rejects.toThrow(MaxAppendSizeExceededError);
-  expect(client['disposableStreams'].size).toBe(1);
-  await client.dispose();
 });

@@ -1,5 +1,10 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EventStoreLog, type EventStoreOptions } from '../../libs/event-log/eventstore/event-store-log.js';
+import { Link } from '../../libs/event-log/eventstore/link.js';
+import { appendTo, readStream } from '../../libs/event-log/eventstore/messages.js';
+import { parseServerUrl } from '../../libs/event-log/eventstore/server-url.js';
+import { serialisedAs } from '../../libs/event-log/serialised.js';
 import { EventStoreDouble } from '../support/eventstore/double.js';
 
 /** No call times out, however slow the machine, so attempts can be counted. */
@@ -34,6 +39,21 @@ export function faultBench() {
   }
 
   return { startDouble, connect, start };
+}
+
+/** Appends as another program would. */
+export async function writeForeign(url: string, stream: string, metadata: string, count = 1): Promise<void> {
+  const link = await Link.open(parseServerUrl(url), undefined);
+  const last = await link.readOne(readStream(stream, Infinity, 1, true), PATIENT.answerMs);
+  const events = Array.from({ length: count }, () => ({
+    id: randomUUID(),
+    type: 'order-placed',
+    data: serialisedAs({}, 'no JSON'),
+    metadata: serialisedAs({}, metadata),
+  }));
+  await link
+    .append(appendTo(stream, last?.revision ?? -1, events), PATIENT.answerMs)
+    .finally(() => link.drop());
 }
 
 export async function until(condition: () => boolean): Promise<void> {

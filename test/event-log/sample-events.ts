@@ -15,7 +15,7 @@ export const PROVENANCE = {
   correlation: 'flow',
 };
 
-export const uniqueStream = (): string => `sample-${randomUUID()}`;
+export const uniqueStream = (): string => `blob-${randomUUID()}`;
 
 /** The log does not check the chain, so these may be appended at any revision of any stream. */
 export function eventsWith(...payloads: object[]): NewEvent[] {

@@ -32,6 +32,7 @@ it('starts empty, in WAL mode with a flush at each commit', async () => {
   expect(await log.head()).toBe(BEFORE_FIRST_EVENT);
   expect(log['database'].pragma('journal_mode', { simple: true })).toBe('wal');
   expect(log['database'].pragma('synchronous', { simple: true })).toBe(2);
+  expect(log['database'].pragma('fullfsync', { simple: true })).toBe(1);
 });
 
 it('keeps events, and knows a repeat, after it is opened again', async () => {

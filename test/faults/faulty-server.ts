@@ -1,30 +1,30 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import Database from 'better-sqlite3';
 import { EMPTY_CHAIN, headAt, openEventLog, seal, type EventMetadata } from '../../libs/event-log/index.js';
+import { serialisedAs } from '../../libs/event-log/serialised.js';
 import { PROVENANCE } from '../event-log/sample-events.js';
-import { EventStoreDouble } from '../support/eventstore/double.js';
+import { startEventStore, type TestEventStore } from '../support/eventstore.js';
 import { DUMMY_KEY } from '../support/harnesses.js';
 import { ScriptedModel } from '../support/scripted-model.js';
 import { ServerProcess, type ServerOptions } from '../support/server-process.js';
 import type { LOG_ADAPTERS } from '../support/stage.js';
 import { validatedClient, type ValidatedClient } from '../support/validated-client.js';
 
-/** A built server whose files and log a test may spoil. So its EventStoreDB is always the double. */
+/** A built server whose files and log a test may spoil. */
 export class FaultyServer {
   server!: ServerProcess;
   model!: ScriptedModel;
   admin!: ValidatedClient;
-  private double?: EventStoreDouble;
+  private store?: TestEventStore;
 
   constructor(log: (typeof LOG_ADAPTERS)[number], options: ServerOptions = {}) {
     beforeAll(async () => {
       this.model = await ScriptedModel.start();
-      this.double = log === 'eventstore' ? await EventStoreDouble.start() : undefined;
+      this.store = log === 'eventstore' ? await startEventStore() : undefined;
       this.server = await ServerProcess.start({
         env: { ANTHROPIC_API_KEY: DUMMY_KEY, ANTHROPIC_BASE_URL: this.model.url },
-        eventStoreUrl: this.double?.url,
+        eventStoreUrl: this.store?.url,
         flags: ['--no-worker'],
         ...options,
       });
@@ -33,7 +33,7 @@ export class FaultyServer {
     afterAll(async () => {
       await this.server?.dispose();
       await this.model?.stop();
-      this.double?.stop();
+      await this.store?.stop();
     });
   }
 
@@ -42,31 +42,28 @@ export class FaultyServer {
   }
 
   /** Appends as another process would, and gives where the event is. */
-  async append(stream: string, type: string, envelope: Partial<EventMetadata> = {}) {
-    const log = await openEventLog({ eventStoreUrl: this.double?.url, file: this.file('log.db') });
+  async append(stream: string, type: string, envelope: Partial<EventMetadata> = {}, payload = '{}') {
+    const log = await this.openLog();
     let head = EMPTY_CHAIN;
     for await (const event of log.read(stream, { backwards: true, limit: 1 })) head = headAt(event);
     const { events } = seal(stream, head, [{ type, schemaVersion: 1, data: {} }], PROVENANCE);
     Object.assign(events[0]!.metadata, envelope);
-    const position = await log.append(stream, head.revision, events);
+    events[0]!.data = serialisedAs({}, payload);
+    await log.append(stream, head.revision, events);
     await log.close();
-    return { position, name: `Revision ${head.revision + 1} of stream ${stream}` };
+    return { name: `Revision ${head.revision + 1} of stream ${stream}` };
   }
 
-  overwritePayload(position: number, text: string): void {
-    if (this.double) {
-      this.double.store.all.find((event) => event.position === position)!.data = Buffer.from(text);
-      return;
-    }
-    const log = new Database(this.file('log.db'));
-    log.exec('DROP TRIGGER IF EXISTS events_are_never_updated');
-    log.prepare('UPDATE events SET data = ? WHERE position = ?').run(text, position);
-    log.close();
+  private openLog() {
+    return openEventLog({ eventStoreUrl: this.store?.url, file: this.file('log.db') });
   }
 
   /** Changes with any write to the log. */
-  logFingerprint(): unknown {
-    if (this.double) return this.double.store.all.length;
+  async logFingerprint(): Promise<unknown> {
+    if (this.store) {
+      const log = await this.openLog();
+      return log.head().finally(() => log.close());
+    }
     const files = ['log.db', 'log.db-wal'].map((name) => this.file(name)).filter(existsSync);
     return createHash('sha256')
       .update(Buffer.concat(files.map((file) => readFileSync(file))))

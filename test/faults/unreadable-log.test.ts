@@ -65,8 +65,7 @@ describe.each(usualOrAll('sqlite', LOG_ADAPTERS))('on %s', (log) => {
     const { token } = await admin.createActor({ id: 'spoilt', role: 'member' });
     await server.stop();
     const spoil = async (stream: string) => {
-      const { position, name } = await faulty.append(stream, 'token-revoked');
-      faulty.overwritePayload(position, '{"token": "dkl_private');
+      const { name } = await faulty.append(stream, 'token-revoked', {}, '{"token": "dkl_private');
       return `${name} has a payload that is not a JSON object`;
     };
     const problems = [await spoil(`conversation-${id}`), await spoil('actor-spoilt')];
@@ -106,15 +105,15 @@ describe.each(usualOrAll('sqlite', LOG_ADAPTERS))('on %s', (log) => {
   it('a log that a newer version wrote to is refused untouched', async () => {
     await faulty.server.stop();
     const newerFact = ['actor-newer', 'actor-created', { schemaVersion: 2 }] as const;
-    const newerFormat = ['gadget-newer', 'gadget-made', { format: LOG_FORMAT + 1 }] as const;
+    const newerFormat = ['server-newer', 'gadget-made', { format: LOG_FORMAT + 1 }] as const;
     // SQLite gives both in one batch, whose format is checked first, so the second start names the second event.
     for (const [stream, type, envelope] of log === 'sqlite' ? [newerFact, newerFormat] : [newerFormat]) {
       const { name } = await faulty.append(stream, type, envelope);
-      const before = faulty.logFingerprint();
+      const before = await faulty.logFingerprint();
       await expect(faulty.server.restart()).rejects.toThrow(
         `decklog: ${name} was written by a newer Decklog.\nUpgrade this server.`,
       );
-      expect(faulty.logFingerprint()).toEqual(before);
+      expect(await faulty.logFingerprint()).toEqual(before);
     }
   });
 });

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Role } from '../../libs/contracts/index.js';
-import { startEventStore, type TestEventStore } from '../support/eventstore.js';
+import { nodesOf, startEventStore, throughLossyLink, type TestEventStore } from '../support/eventstore.js';
 import { WRITE_TIMEOUT } from '../support/eventstore/faults.js';
-import { LossyLink } from '../support/lossy-link.js';
+import type { LossyLink } from '../support/lossy-link.js';
 import { ScriptedModel } from '../support/scripted-model.js';
 import { ServerProcess } from '../support/server-process.js';
 import type { Person } from '../support/stage.js';
@@ -20,7 +20,7 @@ export class Cluster {
   /** One for each server. */
   admins!: Person[];
   private store!: TestEventStore;
-  /** A real server takes no faults, so they are made on the way to it. It must be one node, without TLS. */
+  /** Unless the log is the double, or a real cluster, whose nodes tell clients their own addresses. */
   private linkToLog?: LossyLink;
   private leader = 0;
 
@@ -49,7 +49,7 @@ export class Cluster {
   /** Resolves once appends have been stored whose answers never came. */
   async loseAppendAnswers(): Promise<void> {
     const { double } = this.store;
-    if (!double) return this.loseAnswersOnTheWay();
+    if (!double) return this.disturbRealLog();
     const earlier = double.appends.length;
     double.faults.inject('append', { stored: true, ending: WRITE_TIMEOUT }, 4);
     await until(() => double.appends.length >= earlier + 4);
@@ -58,14 +58,19 @@ export class Cluster {
   /** The old leader dies. With one real node, the servers lose their connections to it as they would then. */
   async changeLeader(): Promise<void> {
     const { double } = this.store;
-    if (!double) return this.loseAnswersOnTheWay();
+    if (!double) return this.disturbRealLog();
     double.stopMember(this.leader);
     this.leader = (this.leader + 1) % MEMBERS;
     double.elect(this.leader);
   }
 
-  private async loseAnswersOnTheWay(): Promise<void> {
-    const link = this.linkToLog!;
+  private async disturbRealLog(): Promise<void> {
+    const link = this.linkToLog;
+    if (!link) {
+      // Only the leader heeds this. It refuses the writes that wait, and calls an election.
+      const resign = (node: string) => fetch(`http://${node}/admin/node/resign`, { method: 'POST' });
+      return void (await Promise.allSettled(nodesOf(this.store.url).map(resign)));
+    }
     const earlier = link.lostBytes;
     link.lose('to-client');
     await until(() => link.lostBytes > earlier);
@@ -76,10 +81,8 @@ export class Cluster {
     this.model = await ScriptedModel.start();
     this.store = await startEventStore(MEMBERS);
     let eventStoreUrl = this.store.url;
-    if (!this.store.double) {
-      this.linkToLog = await LossyLink.to(eventStoreUrl);
-      eventStoreUrl = eventStoreUrl.replace(new URL(eventStoreUrl).host, new URL(this.linkToLog.url).host);
-    }
+    if (!this.store.double && nodesOf(eventStoreUrl).length === 1)
+      ({ url: eventStoreUrl, link: this.linkToLog } = await throughLossyLink(eventStoreUrl));
     const startServer = async () =>
       void this.servers.push(
         await ServerProcess.start({

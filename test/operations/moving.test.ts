@@ -12,9 +12,11 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { lastValueFrom } from 'rxjs';
+import { copyToEventStore } from '../../libs/event-log/copying/copy-to-event-store.js';
+import { EventStoreLog } from '../../libs/event-log/eventstore/event-store-log.js';
+import { SqliteEventLog } from '../../libs/event-log/index.js';
 import { finishTurn, loggedFacts } from '../e2e/scenes.js';
-import { EventStoreDouble } from '../support/eventstore/double.js';
-import { DENIED } from '../support/eventstore/faults.js';
+import { startEventStore, type TestEventStore } from '../support/eventstore.js';
 import { say } from '../support/scripted-model.js';
 import { Stage } from '../support/stage.js';
 import { decklog, environmentOf } from '../terminal/command-line.js';
@@ -23,24 +25,23 @@ import { decklog, environmentOf } from '../terminal/command-line.js';
 const stage = new Stage();
 const scratch = mkdtempSync(join(tmpdir(), 'decklog-moving-'));
 const [first, second] = [join(scratch, 'first'), join(scratch, 'second')];
-let database: EventStoreDouble, spare: EventStoreDouble;
+let database: TestEventStore, spare: TestEventStore;
 let id, owner, history, cursor, auditKey;
 
 beforeAll(async () => {
-  [database, spare] = await Promise.all([EventStoreDouble.start(), EventStoreDouble.start()]);
+  [database, spare] = await Promise.all([startEventStore(), startEventStore()]);
 });
-afterAll(() => {
-  database.stop();
-  spare.stop();
+afterAll(async () => {
+  await Promise.all([database.stop(), spare.stop()]);
   rmSync(scratch, { recursive: true });
 });
 
-function run(args: string[], log?: EventStoreDouble, data = stage.server.data) {
+function run(args: string[], log?: TestEventStore, data = stage.server.data) {
   const env = { PATH: process.env.PATH, HOME: scratch, DECKLOG_DATA: data, DECKLOG_EVENTSTORE_URL: log?.url };
   return decklog(env, args);
 }
 
-async function json(args: string[], log?: EventStoreDouble) {
+async function json(args: string[], log?: TestEventStore) {
   const { code, stdout, stderr } = await run([...args, '--json'], log);
   expect({ code, stderr }).toMatchObject({ code: 0 });
   return JSON.parse(stdout);
@@ -110,14 +111,13 @@ it('refuses to start a data folder on a log that is not its own', async () => {
 });
 
 it('migrates in two goes, with chains and cursors intact', async () => {
-  const take = database.faults.take.bind(database.faults);
-  const denial = jest
-    .spyOn(database.faults, 'take')
-    .mockImplementation((kind) =>
-      kind === 'append' && database.appends.length > 6 ? { ending: DENIED } : take(kind),
-    );
-  expect((await run(['migrate'], database)).code).toBeGreaterThan(0);
-  denial.mockRestore();
+  const source = new SqliteEventLog(join(stage.server.data, 'store/log.db'));
+  const target = await EventStoreLog.connect(database.url);
+  const cutOff = (copied: number) => {
+    if (copied > 6) throw new Error('cut off');
+  };
+  await expect(copyToEventStore(source, target, cutOff)).rejects.toThrow('cut off');
+  await Promise.all([source.close(), target.close()]);
   await expectRefused(
     run(['serve', '--port', '0'], database, join(scratch, 'other')),
     'only a part of a log',

@@ -1,21 +1,30 @@
 import { awaitingApproval, finishTurn, loggedFacts, midSpeech } from '../e2e/scenes.js';
-import { EventStoreDouble } from '../support/eventstore/double.js';
+import {
+  nodesOf,
+  startDouble,
+  startEventStore,
+  throughLossyLink,
+  type TestEventStore,
+} from '../support/eventstore.js';
 import { UNAVAILABLE } from '../support/eventstore/faults.js';
+import type { LossyLink } from '../support/lossy-link.js';
 import { said, Stage } from '../support/stage.js';
 import { until } from '../support/until.js';
 import { scrape } from './metrics.js';
 
 const env = { DECKLOG_EVENTSTORE_URL: '' };
-let double: EventStoreDouble;
+let store: TestEventStore, link: LossyLink;
 beforeAll(async () => {
-  double = await EventStoreDouble.start();
-  env.DECKLOG_EVENTSTORE_URL = double.url;
+  store = await startEventStore();
+  // A cluster's nodes tell clients their own addresses, so no link can be put in between.
+  if (nodesOf(store.url).length > 1) store = await startDouble();
+  ({ url: env.DECKLOG_EVENTSTORE_URL, link } = await throughLossyLink(store.url));
 });
 const stage = new Stage({ env });
-afterAll(() => double.stop());
+afterAll(() => store.stop());
 
-const statusOf = async (path: string) => (await fetch(stage.server.url + path)).status;
-const ready = () => until(async () => (await statusOf('/readyz')) === 200);
+const statusOf = async (path: string, { server } = stage) => (await fetch(server.url + path)).status;
+const ready = (on = stage) => until(async () => (await statusOf('/readyz', on)) === 200);
 
 it('measures appends, sockets, queues and approvals', async () => {
   const { session } = await stage.conversation('pi');
@@ -42,7 +51,7 @@ it('measures appends, sockets, queues and approvals', async () => {
 it('refuses commands while the log is away in mid-turn, and then goes on with nothing lost', async () => {
   const { id, session } = await stage.conversation('pi');
   const { prompt, sent, release } = await midSpeech(stage, session);
-  double.stopMember(0);
+  link.sever();
   release();
   const nextPrompt = stage.model.prompt();
   const next = session.send(nextPrompt);
@@ -58,7 +67,7 @@ it('refuses commands while the log is away in mid-turn, and then goes on with no
   expect(await refused.json()).toMatchObject({ error: { code: 'unavailable' } });
   expect(said(session, 'assistant')).toEqual(['Half']);
 
-  await double.startMember(0);
+  link.mend();
   await ready();
   expect([(await sent.ended).state, (await (await next).ended).state]).toEqual(['finished', 'finished']);
   expect(said(session, 'assistant')).toEqual(['Half and the rest', 'Done.']);
@@ -68,18 +77,27 @@ it('refuses commands while the log is away in mid-turn, and then goes on with no
   await finishTurn(session, stage.model.prompt());
 });
 
-it('is not ready, and reports its lag, while the read models are behind', async () => {
-  double.faults.inject('subscribe', { ending: UNAVAILABLE }, Infinity);
-  double.stopMember(0);
-  await double.startMember(0);
-  await stage.admin.createActor({ id: 'unseen', role: 'guest' });
+describe('when only its subscription fails', () => {
+  const env = { DECKLOG_EVENTSTORE_URL: '' };
+  let store: TestEventStore;
+  beforeAll(async () => void (env.DECKLOG_EVENTSTORE_URL = (store = await startDouble()).url));
+  const stage = new Stage({ env });
+  afterAll(() => store.stop());
 
-  expect(await statusOf('/readyz')).toBe(503);
-  await until(async () => (await scrape(stage.server)).projection_lag_seconds > 1);
-  expect((await scrape(stage.server)).log_up).toBe(1);
+  it('is not ready, and reports its lag, while the read models are behind', async () => {
+    const double = store.double!;
+    double.faults.inject('subscribe', { ending: UNAVAILABLE }, Infinity);
+    double.stopMember(0);
+    await double.startMember(0);
+    await stage.admin.createActor({ id: 'unseen', role: 'guest' });
 
-  double.faults.clear();
-  await ready();
-  await until(async () => (await scrape(stage.server)).projection_lag_seconds < 1);
-  expect(await stage.admin.listActors()).toContainEqual({ id: 'unseen', role: 'guest' });
+    expect(await statusOf('/readyz', stage)).toBe(503);
+    await until(async () => (await scrape(stage.server)).projection_lag_seconds > 1);
+    expect((await scrape(stage.server)).log_up).toBe(1);
+
+    double.faults.clear();
+    await ready(stage);
+    await until(async () => (await scrape(stage.server)).projection_lag_seconds < 1);
+    expect(await stage.admin.listActors()).toContainEqual({ id: 'unseen', role: 'guest' });
+  });
 });

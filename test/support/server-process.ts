@@ -74,6 +74,10 @@ export class ServerProcess {
     }
   }
 
+  get eventStoreUrl(): string | undefined {
+    return this.options.eventStoreUrl;
+  }
+
   get pid(): number | undefined {
     return this.child?.pid;
   }

@@ -11,7 +11,6 @@ import {
 } from '../event-log.js';
 import type { EventStoreLog } from '../eventstore/event-store-log.js';
 import type { SqliteEventLog } from '../sqlite/sqlite-event-log.js';
-import { requireReadable } from '../unreadable.js';
 import { eventsBetween, firstEventIdOf } from './events-between.js';
 
 export interface Copied {
@@ -63,7 +62,7 @@ async function* appendsOf(batches: AsyncIterable<StoredEvent[]>): AsyncGenerator
   let bytes = 0;
   for await (const batch of batches) {
     for (const event of batch) {
-      decision.push(requireReadable(event));
+      decision.push(event);
       if (!event.metadata.last) continue;
       const size = appendSize(decision);
       if (append[0] && (append[0].stream !== event.stream || bytes + size > MAX_APPEND_BYTES)) {

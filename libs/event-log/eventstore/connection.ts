@@ -1,9 +1,9 @@
 import { setMaxListeners } from 'node:events';
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import type { BaseOptions, EventStoreDBClient } from '@eventstore/db-client';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { NotLeaderError } from '@eventstore/db-client';
 import { LogClosed } from '../log-closed.js';
-import { createClient, retireClient } from './client.js';
-import { isSilence, NoAnswer, requireTransient, unreachable } from './failures.js';
+import { requireTransient, unreachable } from './failures.js';
+import { Link } from './link.js';
 import type { ServerUrl } from './server-url.js';
 
 export interface Patience {
@@ -14,34 +14,28 @@ export interface Patience {
   retryMs: number;
 }
 
-export interface Attempt {
-  client: EventStoreDBClient;
-  options: BaseOptions;
-  signal: AbortSignal;
-}
-
 export function pauseMs({ retryMs }: Patience, failures: number): number {
   return retryMs * Math.min(2 ** (failures - 1), 10);
 }
 
-/** Gives every call the time limit and the retries that the client lacks. */
+/** Keeps a link to the leader, and repeats calls on a new one when that fails. No link is used before `admit` has passed it. */
 export class Connection {
-  private client: EventStoreDBClient;
+  private current?: Promise<Link>;
+  /** Whom the last node named as its leader. */
+  private leader?: string;
   private readonly closing = new AbortController();
+  readonly closed = this.closing.signal;
   private readonly requests = new Set<Promise<unknown>>();
-  private readonly subscriptions = new Set<AbortController>();
 
-  constructor(private readonly url: ServerUrl) {
-    this.client = createClient(url);
-    setMaxListeners(0, this.closing.signal);
-  }
-
-  get closed(): boolean {
-    return this.closing.signal.aborted;
+  constructor(
+    private readonly url: ServerUrl,
+    private readonly admit: (link: Link, answerMs: number) => Promise<unknown>,
+  ) {
+    setMaxListeners(0, this.closed);
   }
 
   /** The call must be safe to repeat. */
-  async request<Result>(patience: Patience, call: (attempt: Attempt) => Promise<Result>): Promise<Result> {
+  async request<Result>(patience: Patience, call: (link: Link) => Promise<Result>): Promise<Result> {
     const request = this.retry(patience, call);
     this.requests.add(request);
     try {
@@ -51,69 +45,52 @@ export class Connection {
     }
   }
 
-  /** Aborts `interrupt` at close, and when a failed request suggests that the leader is now elsewhere. */
-  subscription(interrupt: AbortController): Attempt {
-    this.subscriptions.add(interrupt);
-    interrupt.signal.addEventListener('abort', () => this.subscriptions.delete(interrupt));
-    return this.attempt(interrupt.signal);
+  link({ answerMs }: Patience): Promise<Link> {
+    return (this.current ??= this.open(answerMs));
   }
 
   /** Prepares for another attempt, or throws if none can help. */
-  recoverFrom(error: unknown, client: EventStoreDBClient): void {
+  recoverFrom(error: unknown, link: Link | undefined): void {
     requireTransient(error, this.url.address);
-    // The client looks for the leader again after a refusal, but would stay with a silent node.
-    if (!isSilence(error) || client !== this.client || this.closed) return;
-    void retireClient(client);
-    this.client = createClient(this.url);
+    if (error instanceof NotLeaderError) this.leader = `${error.leader.address}:${error.leader.port}`;
+    link?.drop();
   }
 
   async close(): Promise<void> {
-    if (this.closed) return;
     this.closing.abort();
-    this.interruptSubscriptions();
     await Promise.allSettled(this.requests);
-    void retireClient(this.client);
+    (await this.current?.catch(() => undefined))?.drop();
   }
 
-  private async retry<Result>(
-    patience: Patience,
-    call: (attempt: Attempt) => Promise<Result>,
-  ): Promise<Result> {
-    for (let attempts = 1; !this.closed; attempts++) {
-      // The client closes a failed channel in a microtask, and an append that races it crashes the process.
-      await nextTurn();
-      const { client } = this;
+  private async open(answerMs: number): Promise<Link> {
+    const { leader } = this;
+    this.leader = undefined;
+    let link: Link | undefined;
+    try {
+      link = await Link.open(this.url, leader);
+      await this.admit(link, answerMs);
+    } catch (error) {
+      link?.drop();
+      this.current = undefined;
+      throw error;
+    }
+    link.dropped.addEventListener('abort', () => (this.current = undefined));
+    link.dropOnDisconnect();
+    return link;
+  }
+
+  private async retry<Result>(patience: Patience, call: (link: Link) => Promise<Result>): Promise<Result> {
+    for (let attempts = 1; !this.closed.aborted; attempts++) {
+      let link: Link | undefined;
       try {
-        return await this.within(patience.answerMs, call);
+        link = await this.link(patience);
+        return await call(link);
       } catch (error) {
-        this.recoverFrom(error, client);
-        this.interruptSubscriptions();
+        this.recoverFrom(error, link);
         if (attempts >= patience.attempts) throw unreachable(error, this.url.address);
         await sleep(pauseMs(patience, attempts), undefined, this.closing).catch(() => undefined);
       }
     }
     throw new LogClosed();
-  }
-
-  private within<Result>(answerMs: number, call: (attempt: Attempt) => Promise<Result>): Promise<Result> {
-    const timeout = new AbortController();
-    let timer: NodeJS.Timeout;
-    return new Promise<Result>((resolve, reject) => {
-      timer = setTimeout(() => {
-        reject(new NoAnswer(answerMs));
-        timeout.abort();
-      }, answerMs);
-      call(this.attempt(timeout.signal, answerMs)).then(resolve, reject);
-    }).finally(() => clearTimeout(timer));
-  }
-
-  private attempt(signal: AbortSignal, deadline?: number): Attempt {
-    // Reads require the leader too: a follower can lag, and would hide a write that was acknowledged.
-    const options = { credentials: this.url.credentials, requiresLeader: true, deadline };
-    return { client: this.client, options, signal };
-  }
-
-  private interruptSubscriptions(): void {
-    for (const interrupt of this.subscriptions) interrupt.abort();
   }
 }

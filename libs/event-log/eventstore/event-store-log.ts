@@ -1,18 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import {
-  BACKWARDS,
-  END,
-  FORWARDS,
-  jsonEvent,
-  WrongExpectedVersionError,
-  type JSONType,
-  type ReadPosition,
-} from '@eventstore/db-client';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { WrongExpectedVersionError } from '@eventstore/db-client';
 import { isUserStream, requireAppendable } from '../append-rules.js';
-import { BATCH_EVENTS } from '../batch-limits.js';
+import { BATCH_BYTES, BATCH_EVENTS } from '../batch-limits.js';
 import {
-  BEFORE_FIRST_EVENT,
   NO_STREAM,
   RevisionConflict,
   type EventLog,
@@ -23,11 +14,21 @@ import {
 } from '../event-log.js';
 import { requireReadable, UnreadableEvent } from '../unreadable.js';
 import { Connection, pauseMs, type Patience } from './connection.js';
-import { COPY_STREAM, type CopyNote } from './copy-note.js';
-import { readPage, SMALL_BUFFER } from './read-page.js';
-import { toStoredEvent, type Recorded } from './recorded-event.js';
-import { parseServerUrl } from './server-url.js';
-import { subscribe } from './subscription.js';
+import { COPY_STREAM, offsetToFollowFrom, type CopyNote } from './copy-note.js';
+import { Frontier } from './frontier.js';
+import type { Link } from './link.js';
+import {
+  appendTo,
+  readNewest,
+  readStream,
+  subscribeTo,
+  textOf,
+  type Proposed,
+  type Recorded,
+} from './messages.js';
+import { OwnStreams } from './own-streams.js';
+import { parseServerUrl, type ServerUrl } from './server-url.js';
+import { batchesOf } from './subscription.js';
 
 export interface EventStoreOptions extends Patience {
   /** How long each attempt at the first contact may take. */
@@ -39,24 +40,31 @@ const DEFAULTS: EventStoreOptions = { connectMs: 2500, answerMs: 5000, attempts:
 const CONNECT_ATTEMPTS = 3;
 
 export class EventStoreLog implements EventLog {
-  /** Spares `head` from reading back through the same foreign events at every call. */
-  private lastScan?: { from: bigint; head: Position };
-
+  readonly address: string;
+  private readonly own: OwnStreams;
+  private readonly frontier: Frontier;
+  private readonly connection: Connection;
   private copyNote?: CopyNote;
 
   private constructor(
-    readonly address: string,
-    private readonly connection: Connection,
+    url: ServerUrl,
     private readonly patience: Patience,
-  ) {}
+  ) {
+    this.address = url.address;
+    this.own = new OwnStreams(url.namespace);
+    this.frontier = new Frontier(this.own);
+    this.connection = new Connection(url, async (link, answerMs) => {
+      // This shows that the node leads, and that the user may read all streams.
+      await link.readOne(readNewest(), answerMs);
+      await this.frontier.requireContinued(link, answerMs);
+    });
+  }
 
   static async connect(url: string, options: Partial<EventStoreOptions> = {}): Promise<EventStoreLog> {
     const { connectMs, ...patience } = { ...DEFAULTS, ...options };
-    const server = parseServerUrl(url);
-    const log = new EventStoreLog(server.address, new Connection(server), patience);
+    const log = new EventStoreLog(parseServerUrl(url), patience);
     try {
-      await log.pageBefore(END, 1, { ...patience, answerMs: connectMs, attempts: CONNECT_ATTEMPTS });
-      await log.readCopyNote();
+      await log.readCopyNote({ ...patience, answerMs: connectMs, attempts: CONNECT_ATTEMPTS });
       return log;
     } catch (error) {
       await log.close();
@@ -71,13 +79,19 @@ export class EventStoreLog implements EventLog {
 
   async append(stream: string, expectedRevision: number, events: NewEvent[]): Promise<Position> {
     requireAppendable(stream, expectedRevision, events);
-    return this.write(stream, expectedRevision, events);
+    this.own.requireFollowed(stream);
+    const offset = await this.write(stream, expectedRevision, events);
+    const { id } = events.at(-1) as NewEvent;
+    const revision = expectedRevision + events.length;
+    this.frontier.advance({ id, stream: this.own.nameOf(stream), revision, offset }, offset);
+    return offset;
   }
 
   /** The events follow one another in one stream, and keep their positions. */
   async appendCopies(events: StoredEvent[]): Promise<void> {
     const [first] = events;
     if (!first) return;
+    this.own.requireFollowed(first.stream);
     const copies = events.map((event) => ({
       ...event,
       metadata: { ...event.metadata, copiedPosition: event.position },
@@ -100,80 +114,71 @@ export class EventStoreLog implements EventLog {
     let left = limit;
     // Only an empty page ends the read: a short one may have been cut off by a server that is stopping.
     while (left > 0 && next >= 0) {
-      const page = await this.pageOfStream(stream, next, backwards, Math.min(left, BATCH_EVENTS));
+      const page = await this.pageOf(stream, next, Math.min(left, BATCH_EVENTS), backwards);
       if (page.length === 0) return;
       left -= page.length;
       for (const recorded of page) {
-        next = Number(recorded.revision) + (backwards ? -1 : 1);
-        yield requireStoredEvent(recorded);
+        const { revision } = recorded;
+        next = revision + (backwards ? -1 : 1);
+        const event = this.own.eventOf(recorded);
+        // Skipping it would leave a writer for ever one revision behind the stream.
+        if (!event) throw new UnreadableEvent({ stream, revision }, 'was not written by Decklog');
+        yield requireReadable(event);
       }
     }
   }
 
-  async *follow(after: Position, signal: AbortSignal): AsyncGenerator<StoredEvent[]> {
+  async *follow(after: Position, stop: AbortSignal): AsyncGenerator<StoredEvent[]> {
+    const { connection, patience } = this;
+    const signal = AbortSignal.any([stop, connection.closed]);
+    const isOver = (): boolean => signal.aborted;
     let position = after;
-    let failures = 0;
-    const following = (): boolean => !signal.aborted && !this.connection.closed;
-    while (following()) {
-      const interrupt = new AbortController();
-      const abort = (): void => interrupt.abort();
-      signal.addEventListener('abort', abort);
-      const attempt = this.connection.subscription(interrupt);
-      const pause = (): Promise<unknown> =>
-        sleep(pauseMs(this.patience, ++failures), undefined, interrupt).catch(() => nextTurn());
+    for (let failures = 1; !isOver(); failures++) {
+      let link: Link | undefined;
       try {
-        for await (const batch of subscribe(attempt, position, this.copyNote, this.patience.answerMs)) {
-          if (!following()) return;
+        link = await connection.link(patience);
+        for await (const batch of this.subscribe(link, position, signal)) {
+          if (isOver()) return;
           position = batch.at(-1)?.position ?? position;
-          failures = 0;
+          failures = 1;
           yield batch;
         }
-        await pause();
       } catch (error) {
-        this.connection.recoverFrom(error, attempt.client);
-        await pause();
-      } finally {
-        signal.removeEventListener('abort', abort);
-        abort();
+        if (!isOver()) connection.recoverFrom(error, link);
       }
+      await sleep(pauseMs(patience, failures), undefined, { signal }).catch(() => undefined);
     }
   }
 
-  async head(): Promise<Position> {
-    // The newest event is nearly always Decklog's, and may be large, so it is fetched alone.
-    let page = await this.pageBefore(END, 1);
-    const from = page[0]?.position.commit;
-    if (from === undefined) return BEFORE_FIRST_EVENT;
-    let head = this.newestIn(page);
-    for (let oldest = page.at(-1); head === undefined && oldest; oldest = page.at(-1)) {
-      page = await this.pageBefore(oldest.position, BATCH_EVENTS);
-      head = this.newestIn(page);
-    }
-    this.lastScan = { from, head: head ?? BEFORE_FIRST_EVENT };
-    return this.lastScan.head;
+  head(): Promise<Position> {
+    return this.connection.request(this.patience, (link) => this.frontier.head(link, this.patience.answerMs));
   }
 
   close(): Promise<void> {
     return this.connection.close();
   }
 
-  private write(
-    stream: string,
-    expectedRevision: number,
-    events: (Omit<NewEvent, 'metadata'> & { metadata: object })[],
-  ): Promise<Position> {
-    const proposed = events.map(({ id, type, data, metadata }) =>
-      jsonEvent({ id, type, data: data as JSONType, metadata: { ...metadata } }),
-    );
-    const expected = expectedRevision === NO_STREAM ? 'no_stream' : BigInt(expectedRevision);
-    return this.connection.request(this.patience, async ({ client, options }) => {
+  private subscribe(link: Link, after: Position, signal: AbortSignal): AsyncIterable<StoredEvent[]> {
+    const { frontier } = this;
+    const from = frontier.shortcutFrom(after) ?? offsetToFollowFrom(after, this.copyNote);
+    return batchesOf(link.call(subscribeTo(this.own.prefixes, from)), {
+      take(recorded) {
+        const event = link.dropped.aborted ? undefined : frontier.see(recorded);
+        return event && event.position > after ? event : undefined;
+      },
+      reach: (offset) => link.dropped.aborted || frontier.pass(from, offset),
+      confirmWithinMs: this.patience.answerMs,
+      signal,
+    });
+  }
+
+  private write(stream: string, expectedRevision: number, events: Proposed[]): Promise<number> {
+    return this.connection.request(this.patience, async (link) => {
       try {
-        const { position } = await client.appendToStream(stream, proposed, {
-          ...options,
-          expectedRevision: expected,
-        });
-        if (!position) throw new Error('the answer to an append had no position');
-        return Number(position.commit);
+        return await link.append(
+          appendTo(this.own.nameOf(stream), expectedRevision, events),
+          this.patience.answerMs,
+        );
       } catch (error) {
         throw error instanceof WrongExpectedVersionError
           ? new RevisionConflict(stream, expectedRevision)
@@ -182,57 +187,29 @@ export class EventStoreLog implements EventLog {
     });
   }
 
-  private async readCopyNote(): Promise<void> {
-    const [last] = await this.pageOfStream(COPY_STREAM, Infinity, true, 1);
-    this.copyNote = last && {
-      ...(last.data as Omit<CopyNote, 'offset'>),
-      offset: Number(last.position.commit),
-    };
+  private async readCopyNote(patience = this.patience): Promise<void> {
+    const [last] = await this.pageOf(COPY_STREAM, Infinity, 1, true, patience);
+    this.copyNote = last && { ...(JSON.parse(textOf(last.data)) as CopyNote), offset: last.offset };
   }
 
-  private newestIn(newestFirst: Recorded[]): Position | undefined {
-    for (const recorded of newestFirst) {
-      const stored = toStoredEvent(recorded);
-      if (stored) return stored.position;
-      if (recorded.position.commit === this.lastScan?.from) return this.lastScan.head;
-    }
-    return undefined;
-  }
-
-  private pageBefore(
-    fromPosition: ReadPosition,
-    maxCount: number,
-    patience = this.patience,
-  ): Promise<Recorded[]> {
-    return this.connection.request(patience, ({ client, options, signal }) =>
-      readPage(
-        client.readAll({ ...options, fromPosition, direction: BACKWARDS, maxCount }, SMALL_BUFFER),
-        signal,
-      ),
-    );
-  }
-
-  private pageOfStream(
+  /** Takes one batch and ends the call, so that a slow reader holds nothing open on the server. */
+  private pageOf(
     stream: string,
     from: number,
+    count: number,
     backwards: boolean,
-    maxCount: number,
+    patience = this.patience,
   ): Promise<Recorded[]> {
-    const fromRevision = from === Infinity ? END : BigInt(from);
-    const direction = backwards ? BACKWARDS : FORWARDS;
-    return this.connection.request(this.patience, ({ client, options, signal }) =>
-      readPage(
-        client.readStream(stream, { ...options, fromRevision, direction, maxCount }, SMALL_BUFFER),
-        signal,
-      ),
-    );
+    const request = readStream(this.own.nameOf(stream), from, count, backwards);
+    return this.connection.request(patience, async (link) => {
+      const page: Recorded[] = [];
+      let bytes = 0;
+      await link.read(request, patience.answerMs, (event) => {
+        page.push(event);
+        bytes += event.data.length + event.metadata.length;
+        return bytes < BATCH_BYTES ? 'more' : 'enough';
+      });
+      return page;
+    });
   }
-}
-
-/** Skipping it would leave a writer for ever one revision behind the stream. */
-function requireStoredEvent(recorded: Recorded): StoredEvent {
-  const stored = toStoredEvent(recorded);
-  if (stored) return requireReadable(stored);
-  const place = { stream: recorded.streamId, revision: Number(recorded.revision) };
-  throw new UnreadableEvent(place, 'was not written by Decklog');
 }

@@ -2,20 +2,32 @@ import { AccessDeniedError, MaxAppendSizeExceededError, StreamDeletedError } fro
 import { DecklogError } from '../../contracts/index.js';
 import { LogUnavailable, RevisionConflict } from '../event-log.js';
 
-// Statuses are told by code, because the client sometimes passes a raw gRPC error through.
+/** The client has no class for this status. */
 const INVALID_ARGUMENT = 3;
-const DEADLINE_EXCEEDED = 4;
+
+/** gRPC gives the cause of a failed connection only in words. The first that matches gives the remedy. */
+const REMEDIES: [RegExp, string][] = [
+  [/altnames|not match certificate/i, 'Name the server in DECKLOG_EVENTSTORE_URL as its certificate does.'],
+  [
+    /certificate (has expired|is not yet valid)/i,
+    "Renew the server's certificate, or set this machine's clock.",
+  ],
+  [
+    /certificate/i,
+    'If a private CA signed its certificate, add "tlsCAFile=/path/to/ca.crt" to DECKLOG_EVENTSTORE_URL.',
+  ],
+  [
+    /wrong version number|packet length too long/i,
+    'It speaks no TLS. If that is meant, add "tls=false" to DECKLOG_EVENTSTORE_URL.',
+  ],
+];
+const USUAL_REMEDY =
+  'Check that it is running, and that DECKLOG_EVENTSTORE_URL names it with the right "tls" setting.';
 
 export class NoAnswer extends Error {
-  readonly code = DEADLINE_EXCEEDED;
-
   constructor(waitedMs: number) {
     super(`no answer in ${waitedMs} ms`);
   }
-}
-
-export function isSilence(error: unknown): boolean {
-  return statusOf(error) === DEADLINE_EXCEEDED;
 }
 
 /** Throws if trying again cannot help. Anything unknown is worth a retry, since every call is safe to repeat. */
@@ -39,27 +51,23 @@ export function requireTransient(error: unknown, address: string): void {
       `Stream ${error.streamName} was deleted for good from EventStoreDB at ${address}.`,
       'Restore the database from a backup.',
     );
-  if (statusOf(error) === INVALID_ARGUMENT)
+  if ((error as { code?: unknown }).code === INVALID_ARGUMENT)
     throw new DecklogError(
       'internal',
       `EventStoreDB at ${address} refused a request (${reasonOf(error)}).`,
-      'If the database was replaced or restored, run `decklog rebuild`.',
+      'See its log.',
       { cause: error },
     );
 }
 
 export function unreachable(error: unknown, address: string): LogUnavailable {
-  return new LogUnavailable(
-    `EventStoreDB at ${address} is not available (${reasonOf(error)}).`,
-    'Check that it is running and that DECKLOG_EVENTSTORE_URL names it. A server without TLS needs "?tls=false".',
-    error,
-  );
-}
-
-function statusOf(error: unknown): unknown {
-  return (error as { code?: unknown }).code;
+  const reason = reasonOf(error);
+  const remedy = REMEDIES.find(([cause]) => cause.test(reason))?.[1] ?? USUAL_REMEDY;
+  return new LogUnavailable(`EventStoreDB at ${address} is not available (${reason}).`, remedy, error);
 }
 
 function reasonOf(error: unknown): string {
-  return (error as Error).message.replace(/\s+/g, ' ').replace(/[. ]*(Resolution note:)? ?$/, '');
+  // An append's failure can come with a type and no message.
+  const { message, type = '' } = error as Error & { type?: string };
+  return (message || type).replace(/\s+/g, ' ').replace(/[. ]*(Resolution note:)? ?$/, '');
 }

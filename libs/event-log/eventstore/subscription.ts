@@ -1,53 +1,56 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { excludeSystemEvents, START } from '@eventstore/db-client';
+import { convertToCommandError } from '@eventstore/db-client';
+import type { ReadResp } from '@eventstore/db-client/generated/streams_pb.js';
+import type { ClientReadableStream } from '@grpc/grpc-js';
 import { BATCH_BYTES, BATCH_EVENTS } from '../batch-limits.js';
-import { BEFORE_FIRST_EVENT, type Position, type StoredEvent } from '../event-log.js';
-import type { Attempt } from './connection.js';
-import { offsetToFollowFrom, type CopyNote } from './copy-note.js';
+import type { StoredEvent } from '../event-log.js';
 import { NoAnswer } from './failures.js';
-import { SMALL_BUFFER } from './read-page.js';
-import { recordedSize, toStoredEvent, type Recorded } from './recorded-event.js';
+import { recordedIn, type Recorded } from './messages.js';
 
-/**
- * One subscription to `$all`, in batches, until it ends, fails or is aborted.
- * It heeds neither `caughtUp` nor checkpoints, which the client announces ahead of the events before them.
- */
-export async function* subscribe(
-  { client, options, signal }: Attempt,
-  after: Position,
-  copy: CopyNote | undefined,
-  confirmWithinMs: number,
+export interface Subscriber {
+  /** Gives the event if it is to be passed on. */
+  take(recorded: Recorded): StoredEvent | undefined;
+  /** The server has sent all that it has up to this offset. */
+  reach(offset: number): void;
+  confirmWithinMs: number;
+  signal: AbortSignal;
+}
+
+/** One subscription to `$all`, in batches, until it ends, fails or is aborted. */
+export async function* batchesOf(
+  call: ClientReadableStream<ReadResp>,
+  subscriber: Subscriber,
 ): AsyncGenerator<StoredEvent[]> {
-  const offset = offsetToFollowFrom(after, copy);
-  const fromPosition =
-    offset === BEFORE_FIRST_EVENT ? START : { commit: BigInt(offset), prepare: BigInt(offset) };
-  const source = client.subscribeToAll(
-    { ...options, fromPosition, filter: excludeSystemEvents() },
-    SMALL_BUFFER,
-  );
+  const { confirmWithinMs, signal } = subscriber;
   let batch: StoredEvent[] = [];
   let bytes = 0;
   let ending: { error?: Error } | undefined;
   let wake = (): void => undefined;
 
   const unconfirmed = setTimeout(() => end(new NoAnswer(confirmWithinMs)), confirmWithinMs);
+  const leave = (): void => end();
   function end(error?: Error): void {
     if (ending) return;
     ending = { error };
     clearTimeout(unconfirmed);
-    source.unsubscribe().catch(() => undefined);
+    signal.removeEventListener('abort', leave);
+    call.cancel();
     wake();
   }
-  signal.addEventListener('abort', () => end());
-  source.on('confirmation', () => clearTimeout(unconfirmed));
-  source.on('error', end);
-  source.on('end', end);
-  source.on('data', ({ event }) => {
-    const stored = toStoredEvent(event as Recorded);
-    if (!stored || stored.position <= after || ending) return;
-    batch.push(stored);
-    bytes += recordedSize(event as Recorded);
-    if (batch.length >= BATCH_EVENTS || bytes >= BATCH_BYTES) source.pause();
+  signal.addEventListener('abort', leave);
+  call.on('error', (error) => end(convertToCommandError(error)));
+  call.on('end', leave);
+  call.on('data', (response: ReadResp) => {
+    if (ending) return;
+    if (response.hasConfirmation()) clearTimeout(unconfirmed);
+    const checkpoint = response.getCheckpoint();
+    if (checkpoint) subscriber.reach(Number(checkpoint.getCommitPosition()));
+    const recorded = recordedIn(response);
+    const event = recorded && subscriber.take(recorded);
+    if (!event) return;
+    batch.push(event);
+    bytes += recorded.data.length + recorded.metadata.length;
+    if (batch.length >= BATCH_EVENTS || bytes >= BATCH_BYTES) call.pause();
     wake();
   });
 
@@ -58,7 +61,7 @@ export async function* subscribe(
       await nextTurn();
       const ready = batch;
       [batch, bytes] = [[], 0];
-      source.resume();
+      call.resume();
       if (ready.length > 0) yield ready;
     }
     if (ending?.error) throw ending.error;

@@ -9,7 +9,7 @@ import {
   type StoredEvent,
 } from '../event-log.js';
 import { jsonOf } from '../serialised.js';
-import { storedEventOf } from '../unreadable.js';
+import { parsed, storedEventOf } from '../unreadable.js';
 
 export interface Append {
   stream: string;
@@ -78,6 +78,11 @@ export class EventTable {
     return this.lastPosition.get() ?? BEFORE_FIRST_EVENT;
   }
 
+  holds({ id, stream, revision, position }: StoredEvent): boolean {
+    const stored = this.atRevision.get(stream, revision);
+    return stored?.id === id && stored.position === position;
+  }
+
   private append(append: Append, written: StoredEvent[]): Outcome {
     const { stream, expectedRevision, events } = append;
     let revision = this.lastRevision.get(stream) ?? NO_STREAM;
@@ -109,17 +114,9 @@ function takeBatch(rows: Iterable<Row>, limit: number): StoredEvent[] {
   const batch: StoredEvent[] = [];
   let bytes = 0;
   for (const row of rows) {
-    batch.push(storedEventOf(row, parsed(row.data), parsed(row.metadata)));
+    batch.push(storedEventOf(row, row.data, parsed(row.metadata)));
     bytes += Buffer.byteLength(row.data) + Buffer.byteLength(row.metadata);
     if (batch.length >= limit || bytes >= BATCH_BYTES) break;
   }
   return batch;
-}
-
-function parsed(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
 }

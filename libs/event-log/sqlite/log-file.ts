@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import Sqlite, { type Database } from 'better-sqlite3';
 import { DecklogError } from '../../contracts/index.js';
@@ -40,6 +40,11 @@ export function openLogFile(file: string): Database {
   }
 }
 
+/** Changes if the file or its journal is deleted or replaced. An open connection would go on writing to the old one. */
+export function identityOf(file: string): string {
+  return [file, `${file}-wal`].map((path) => statSync(path, { throwIfNoEntry: false })?.ino).join();
+}
+
 export function storageFailure(file: string, error: unknown): DecklogError {
   if (error instanceof DecklogError) return error;
   return new LogUnavailable(
@@ -60,6 +65,8 @@ function prepare(database: Database): void {
     );
   database.pragma('journal_mode = WAL');
   database.pragma('synchronous = FULL');
+  // On macOS a plain sync leaves the commit in the drive's cache.
+  database.pragma('fullfsync = ON');
   database.pragma(`wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
   database
     .transaction(() => {

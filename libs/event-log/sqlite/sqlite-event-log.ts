@@ -1,12 +1,19 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
 import { requireAppendable } from '../append-rules.js';
-import type { EventLog, NewEvent, Position, ReadOptions, StoredEvent } from '../event-log.js';
+import {
+  LogDiverged,
+  type EventLog,
+  type NewEvent,
+  type Position,
+  type ReadOptions,
+  type StoredEvent,
+} from '../event-log.js';
 import { LogClosed } from '../log-closed.js';
 import { requireReadable } from '../unreadable.js';
 import { EventTable, type Append, type Commit } from './event-table.js';
 import { Follower } from './follower.js';
-import { openLogFile, storageFailure } from './log-file.js';
+import { identityOf, openLogFile, storageFailure } from './log-file.js';
 
 interface WaitingAppend extends Append {
   resolve: (position: Position) => void;
@@ -17,11 +24,14 @@ export class SqliteEventLog implements EventLog {
   private readonly database: Database;
   private readonly table: EventTable;
   private readonly followers = new Set<Follower>();
+  private readonly identity: string;
   private waiting: WaitingAppend[] = [];
+  private newest?: StoredEvent;
 
   constructor(private readonly file: string) {
     this.database = openLogFile(file);
     this.table = this.use(() => new EventTable(this.database));
+    this.identity = identityOf(file);
   }
 
   append(stream: string, expectedRevision: number, events: NewEvent[]): Promise<Position> {
@@ -53,10 +63,12 @@ export class SqliteEventLog implements EventLog {
     this.followers.add(follower);
     try {
       for (let position = after; !signal.aborted && this.database.open;) {
-        const batch = follower.takeAfter(position) ?? this.use(() => this.table.batchAfter(position));
+        const batch =
+          follower.takeAfter(position) ?? this.useIfContinued(() => this.table.batchAfter(position));
         const last = batch.at(-1);
         if (last) {
           position = last.position;
+          this.see(last);
           yield batch;
         } else {
           await follower.nextCommit(signal);
@@ -70,7 +82,7 @@ export class SqliteEventLog implements EventLog {
   }
 
   head(): Promise<Position> {
-    return new Promise((resolve) => resolve(this.use(() => this.table.head())));
+    return new Promise((resolve) => resolve(this.useIfContinued(() => this.table.head())));
   }
 
   close(): Promise<void> {
@@ -86,7 +98,8 @@ export class SqliteEventLog implements EventLog {
     this.waiting = [];
     let commit: Commit;
     try {
-      commit = this.use(() => this.table.commit(group));
+      commit = this.useIfContinued(() => this.table.commit(group));
+      this.see(commit.written.at(-1));
     } catch (error) {
       for (const { reject } of group) reject(error as Error);
       return;
@@ -96,6 +109,19 @@ export class SqliteEventLog implements EventLog {
       else group[index]?.reject(outcome);
     });
     for (const follower of this.followers) follower.hand(commit.written);
+  }
+
+  private see(event: StoredEvent | undefined): void {
+    if (event && event.position > (this.newest?.position ?? 0)) this.newest = event;
+  }
+
+  private useIfContinued<Result>(work: () => Result): Result {
+    return this.use(() => {
+      const { newest } = this;
+      if (identityOf(this.file) !== this.identity || (newest && !this.table.holds(newest)))
+        throw new LogDiverged();
+      return work();
+    });
   }
 
   private use<Result>(work: () => Result): Result {

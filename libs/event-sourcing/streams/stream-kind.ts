@@ -1,3 +1,5 @@
+import type { Category } from '../../event-log/index.js';
+
 export interface Fact {
   type: string;
 }
@@ -6,7 +8,7 @@ export type Upcaster = (data: object) => object;
 
 /** How the facts of one category of streams, such as `conversation-<id>`, add up to a state. */
 export interface StreamKind<State, F extends Fact> {
-  category: string;
+  category: Category;
   /** Has a key for each type of fact. An event of any other type is unreadable. */
   types: Record<F['type'], unknown>;
   initial: State;

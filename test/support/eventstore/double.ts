@@ -4,8 +4,9 @@ import gossip from '@eventstore/db-client/generated/gossip_pb.js';
 import featuresService from '@eventstore/db-client/generated/serverfeatures_grpc_pb.js';
 import features from '@eventstore/db-client/generated/serverfeatures_pb.js';
 import streamsService from '@eventstore/db-client/generated/streams_grpc_pb.js';
+import streams from '@eventstore/db-client/generated/streams_pb.js';
 import { Server, ServerCredentials, type sendUnaryData, type ServiceDefinition } from '@grpc/grpc-js';
-import { serveAppend, serveBatchAppend } from './appends.js';
+import { serveBatchAppend } from './appends.js';
 import { Faults, notLeader } from './faults.js';
 import type { Node } from './node.js';
 import { serveRead } from './reads.js';
@@ -47,16 +48,17 @@ export class EventStoreDouble {
     const node = this.nodeOf(member);
     const server = new Server();
     server.addService(streamsService.StreamsService as unknown as ServiceDefinition, {
-      append: serveAppend.bind(null, node),
       batchAppend: serveBatchAppend.bind(null, node),
       read: serveRead.bind(null, node),
+      tombstone: ({ request }, answer: sendUnaryData<unknown>) => {
+        this.store.tombstoned.add(
+          Buffer.from(request.getOptions().getStreamIdentifier().getStreamName_asU8()).toString(),
+        );
+        answer(null, new streams.TombstoneResp());
+      },
     });
     server.addService(featuresService.ServerFeaturesService as unknown as ServiceDefinition, {
-      getSupportedMethods: (_: unknown, answer: sendUnaryData<unknown>) => {
-        const ending = this.faults.take('features')?.ending;
-        if (!ending) answer(null, supportedMethods());
-        else if (typeof ending !== 'string') answer(ending);
-      },
+      getSupportedMethods: (_: unknown, answer: sendUnaryData<unknown>) => answer(null, supportedMethods()),
     });
     server.addService(gossipService.GossipService as unknown as ServiceDefinition, {
       read: (_: unknown, answer: sendUnaryData<unknown>) => node.isHung() || answer(null, this.clusterInfo()),
@@ -107,7 +109,7 @@ export class EventStoreDouble {
 }
 
 function supportedMethods() {
-  const methods = ['read', 'append', 'batchappend'].map((name) =>
+  const methods = ['read', 'batchappend'].map((name) =>
     new features.SupportedMethod().setServiceName('event_store.client.streams.streams').setMethodName(name),
   );
   return new features.SupportedMethods().setEventStoreServerVersion('24.10.14').setMethodsList(methods);

@@ -1,6 +1,7 @@
 import { Metadata, status, type StatusObject } from '@grpc/grpc-js';
 
-export type Failure = Partial<StatusObject>;
+/** `inAnswer` is the type of message by which the server gives it inside the answer to an append. */
+export type Failure = Partial<StatusObject> & { inAnswer?: string };
 
 /** What the server does in place of its answer: nothing, end the call with OK, or fail it. */
 export type Ending = 'silence' | 'clean-end' | Failure;
@@ -13,22 +14,30 @@ export interface Fault {
   afterEvents?: number;
 }
 
-export type CallKind = 'append' | 'read' | 'subscribe' | 'features';
+export type CallKind = 'append' | 'read' | 'subscribe';
 
-export const UNAVAILABLE: Failure = { code: status.UNAVAILABLE, details: 'Server Is Not Ready' };
-export const WRITE_TIMEOUT: Failure = { code: status.ABORTED, details: 'Operation timed out' };
-export const NO_LEADER: Failure = { code: status.UNKNOWN, details: 'No leader info available in response' };
+const NO_DETAILS = 'google.protobuf.Empty';
+
+export const UNAVAILABLE: Failure = {
+  code: status.UNAVAILABLE,
+  details: 'Server Is Not Ready',
+  inAnswer: NO_DETAILS,
+};
+export const WRITE_TIMEOUT: Failure = { details: 'Timeout', inAnswer: 'event_store.client.Timeout' };
+export const NO_LEADER: Failure = {
+  code: status.UNKNOWN,
+  details: 'No leader info available in response',
+  inAnswer: NO_DETAILS,
+};
 export const INTERNAL: Failure = { code: status.INTERNAL, details: 'Internal error' };
-export const BAD_POSITION: Failure = { code: status.INVALID_ARGUMENT, details: 'Invalid position' };
-export const DENIED = exception(status.PERMISSION_DENIED, 'access-denied');
+export const DENIED: Failure = {
+  ...exception(status.PERMISSION_DENIED, 'access-denied'),
+  inAnswer: 'event_store.client.AccessDenied',
+};
 
 export function notLeader(leaderPort: number): Failure {
   const leader = { 'leader-endpoint-host': '127.0.0.1', 'leader-endpoint-port': leaderPort };
   return exception(status.NOT_FOUND, 'not-leader', leader);
-}
-
-export function tooLarge(limit: number): Failure {
-  return exception(status.INVALID_ARGUMENT, 'maximum-append-size-exceeded', { 'maximum-append-size': limit });
 }
 
 export function tombstoned(stream: string): Failure {

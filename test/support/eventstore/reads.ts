@@ -2,14 +2,13 @@ import { once } from 'node:events';
 import shared from '@eventstore/db-client/generated/shared_pb.js';
 import streams, { type ReadReq, type ReadResp } from '@eventstore/db-client/generated/streams_pb.js';
 import type { ServerWritableStream } from '@grpc/grpc-js';
-import { BAD_POSITION } from './faults.js';
+import { tombstoned } from './faults.js';
 import { endCall, type Node } from './node.js';
 import type { Written } from './store.js';
 
 type Call = ServerWritableStream<ReadReq, ReadResp>;
 
 const BACKWARDS = 1;
-const CHECKPOINT_EVERY = 32;
 
 export async function serveRead(node: Node, call: Call): Promise<void> {
   const options = call.request.getOptions()!;
@@ -20,7 +19,7 @@ export async function serveRead(node: Node, call: Call): Promise<void> {
     gone.abort();
   });
   if (node.isHung()) return;
-  const refusal = node.redirect(call.metadata) ?? (startsAtAnEvent(node, options) ? undefined : BAD_POSITION);
+  const refusal = refusalOf(node, call, options);
   if (refusal) return endCall(call, refusal);
 
   const fault = node.faults.take(options.hasSubscription() ? 'subscribe' : 'read');
@@ -40,16 +39,31 @@ export async function serveRead(node: Node, call: Call): Promise<void> {
   }
 }
 
-function startsAtAnEvent({ store }: Node, options: ReadReq.Options): boolean {
-  const start = options.getAll()?.getPosition()?.getCommitPosition();
-  return start === undefined || store.all.some(({ position }) => position === Number(start));
+function refusalOf(node: Node, { metadata }: Call, options: ReadReq.Options) {
+  // A subscription meets the demand for the leader only when it has history to read.
+  const hasNoHistory = options.hasSubscription() && startOf(options) >= node.store.all.at(-1)!.position;
+  const name = streamOf(options);
+  if (name !== undefined && node.store.tombstoned.has(name)) return tombstoned(name);
+  return hasNoHistory ? undefined : node.redirect(metadata);
+}
+
+function streamOf(options: ReadReq.Options): string | undefined {
+  const name = options.getStream()?.getStreamIdentifier()!.getStreamName_asU8();
+  return name && Buffer.from(name).toString();
+}
+
+function filterOf(options: ReadReq.Options): (event: Written) => boolean {
+  const prefixes = options.getFilter()?.getStreamIdentifier()!.getPrefixList() ?? [''];
+  return ({ stream }) => prefixes.some((prefix) => stream.startsWith(prefix));
 }
 
 function* read(node: Node, options: ReadReq.Options): Generator<ReadResp> {
   const backwards = options.getReadDirection() === BACKWARDS;
   const stream = options.getStream();
-  const name = stream && Buffer.from(stream.getStreamIdentifier()!.getStreamName_asU8()).toString();
-  const events = (name ? node.store.eventsOf(name) : node.store.all).filter(node.hasReplicated);
+  const name = streamOf(options);
+  const events = (name ? node.store.eventsOf(name) : node.store.all)
+    .filter(node.hasReplicated)
+    .filter(filterOf(options));
   if (stream && events.length === 0) {
     const notFound = new streams.ReadResp.StreamNotFound().setStreamIdentifier(stream.getStreamIdentifier());
     return yield new streams.ReadResp().setStreamNotFound(notFound);
@@ -69,15 +83,18 @@ async function* subscription(
 ): AsyncGenerator<ReadResp> {
   const { ReadResp } = streams;
   const { all } = node.store;
-  const types = new RegExp(options.getFilter()?.getEventType()?.getRegex() ?? '');
+  const isWanted = filterOf(options);
   const after = startOf(options);
   let index = all.findLastIndex(({ position }) => position <= after) + 1;
   yield new ReadResp().setConfirmation(new ReadResp.SubscriptionConfirmation());
   for (let announced = false; ;) {
     const event = all[index];
     if (event && node.hasReplicated(event)) {
-      if (types.test(event.type)) yield eventResponse(event);
-      if (++index % CHECKPOINT_EVERY !== 0 || !options.hasFilter()) continue;
+      index += 1;
+      // One from beyond the end waits for the log to get there.
+      if (event.position <= after) continue;
+      if (isWanted(event)) yield eventResponse(event);
+      if (index % options.getFilter()!.getMax() !== 0) continue;
       const offset = String(event.position);
       yield new ReadResp().setCheckpoint(
         new ReadResp.Checkpoint().setCommitPosition(offset).setPreparePosition(offset),

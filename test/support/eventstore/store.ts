@@ -25,6 +25,7 @@ export interface Append {
 export type Outcome =
   | { kind: 'success'; last: Written }
   | { kind: 'wrong-revision'; current: number }
+  | { kind: 'deleted' }
   | { kind: 'too-large'; limit: number };
 
 const RECORD_HEADER_BYTES = 97;
@@ -33,6 +34,7 @@ const SYSTEM_EVENT_EVERY = 5;
 /** EventStoreDB's rules for writing, with nothing of the wire. */
 export class Store extends EventEmitter<{ written: [] }> {
   readonly all: Written[] = [];
+  readonly tombstoned = new Set<string>();
   maxAppendBytes = 1024 * 1024;
   private readonly streams = new Map<string, Written[]>();
   private nextPosition = 0;
@@ -48,7 +50,15 @@ export class Store extends EventEmitter<{ written: [] }> {
     return this.streams.get(stream) ?? [];
   }
 
+  /** As when its files are put back from a copy. */
+  replaceWith(events: Written[]): void {
+    this.all.length = this.nextPosition = 0;
+    this.streams.clear();
+    for (const event of events) this.write(event.stream, event);
+  }
+
   append({ stream, expected, events }: Append): Outcome {
+    if (this.tombstoned.has(stream)) return { kind: 'deleted' };
     if (events.reduce((bytes, event) => bytes + sizeOf(event), 0) > this.maxAppendBytes)
       return { kind: 'too-large', limit: this.maxAppendBytes };
     const stored = this.eventsOf(stream);

@@ -1,0 +1,120 @@
+import { StreamDeletedError } from '@eventstore/db-client';
+import { LRUCache } from 'lru-cache';
+import { BEFORE_FIRST_EVENT, LogDiverged, type Position, type StoredEvent } from '../event-log.js';
+import type { Link } from './link.js';
+import { readNewest, readStream, scan, type Place, type Recorded } from './messages.js';
+import type { OwnStreams } from './own-streams.js';
+
+/** Another program counts as busy for this long after a subscription has passed over its events. */
+const BUSY_MS = 100;
+const LANDMARK_INTERVAL_MS = 5000;
+const KEPT_LANDMARKS = 1000;
+/** A scan is given the time of one call for each stretch of this length. */
+const BYTES_PER_ANSWER = 16 * 1024 * 1024;
+
+/** How far the database has been seen. It finds the head from there, and tells if a new link leads to another history. */
+export class Frontier {
+  /** Decklog's newest event at or before the offset `through`. */
+  private newest?: Place & { position: Position };
+  private through = BEFORE_FIRST_EVENT;
+  /** Another program's event. While the database has it, all before it is as it was seen. */
+  private landmark?: Place;
+  /** For a position that was the head, the offset of a landmark with nothing of Decklog's between the two. */
+  private readonly shortcuts = new LRUCache<Position, number>({ max: KEPT_LANDMARKS });
+  private landmarkAt = -Infinity;
+  private passedOthersAt = -Infinity;
+
+  constructor(private readonly own: OwnStreams) {}
+
+  /** Gives the event if it is Decklog's. */
+  see(recorded: Recorded): StoredEvent | undefined {
+    const event = this.own.eventOf(recorded);
+    if (event) this.advance(recorded, event.position);
+    return event;
+  }
+
+  advance({ id, stream, revision, offset }: Place, position: Position): void {
+    if (offset <= (this.newest?.offset ?? BEFORE_FIRST_EVENT)) return;
+    this.newest = { id, stream, revision, offset, position };
+    this.through = Math.max(this.through, offset);
+  }
+
+  /** A subscription has shown `see` all of Decklog's events between these offsets. */
+  pass(from: number, to: number): void {
+    if (from > this.through || to <= this.through) return;
+    this.through = to;
+    this.passedOthersAt = performance.now();
+  }
+
+  shortcutFrom(position: Position): number | undefined {
+    return this.shortcuts.get(position);
+  }
+
+  /** One call, unless the database's newest event is another program's and that program is not busy. */
+  async head(link: Link, answerMs: number): Promise<Position> {
+    const now = performance.now();
+    if (now - this.passedOthersAt < BUSY_MS && now - this.landmarkAt < LANDMARK_INTERVAL_MS)
+      await this.scanForwards(link, answerMs);
+    else await this.findFromEnd(link, answerMs);
+    return this.position;
+  }
+
+  async requireContinued(link: Link, answerMs: number): Promise<void> {
+    const { newest, landmark } = this;
+    if (!(await holds(link, newest, answerMs))) throw new LogDiverged();
+    if (!(await holds(link, landmark, answerMs))) {
+      this.landmark = undefined;
+      this.shortcuts.clear();
+    }
+    this.through = Math.max(
+      ...[this.newest, this.landmark].map((place) => place?.offset ?? BEFORE_FIRST_EVENT),
+    );
+    this.passedOthersAt = -Infinity;
+  }
+
+  private get position(): Position {
+    return this.newest?.position ?? BEFORE_FIRST_EVENT;
+  }
+
+  private async findFromEnd(link: Link, answerMs: number): Promise<void> {
+    const known = this.newest?.offset ?? BEFORE_FIRST_EVENT;
+    const last = await link.readOne(readNewest(), answerMs);
+    if ((last?.offset ?? BEFORE_FIRST_EVENT) < known) throw new Error('its log has become shorter');
+    if (!last || this.see(last)) return;
+    const scanMs = answerMs * Math.ceil((last.offset - this.through) / BYTES_PER_ANSWER);
+    if (!this.newest && !this.landmark) await this.scanBackwards(link, scanMs);
+    else if (last.offset > this.through) await this.scanForwards(link, scanMs);
+
+    const { id, stream, revision, offset } = last;
+    if (offset < this.through && offset <= (this.landmark?.offset ?? BEFORE_FIRST_EVENT)) return;
+    this.through = Math.max(this.through, offset);
+    this.landmark = { id, stream, revision, offset };
+    this.landmarkAt = performance.now();
+    if (offset > (this.newest?.offset ?? BEFORE_FIRST_EVENT)) this.shortcuts.set(this.position, offset);
+  }
+
+  private scanBackwards(link: Link, scanMs: number): Promise<void> {
+    return link.read(scan(this.own.prefixes, Infinity), scanMs, (event) =>
+      this.see(event) ? 'enough' : 'more',
+    );
+  }
+
+  private scanForwards(link: Link, scanMs: number): Promise<void> {
+    return link.read(scan(this.own.prefixes, this.through), scanMs, (event) => {
+      this.see(event);
+      return 'more';
+    });
+  }
+}
+
+/** Ids are random, so a database that has an event in its place has all that came before it too. */
+async function holds(link: Link, place: Place | undefined, answerMs: number): Promise<boolean> {
+  if (!place) return true;
+  try {
+    const found = await link.readOne(readStream(place.stream, place.revision, 1), answerMs);
+    return found?.id === place.id && found.offset === place.offset;
+  } catch (error) {
+    if (error instanceof StreamDeletedError) return false;
+    throw error;
+  }
+}

@@ -1,0 +1,99 @@
+import { convertToCommandError, EventStoreDBClient } from '@eventstore/db-client';
+import service, { type StreamsClient } from '@eventstore/db-client/generated/streams_grpc_pb.js';
+import type { BatchAppendReq, ReadReq, ReadResp } from '@eventstore/db-client/generated/streams_pb.js';
+import type { Channel, ClientReadableStream, connectivityState } from '@grpc/grpc-js';
+import { AppendStream } from './append-stream.js';
+import { recordedIn, type Recorded } from './messages.js';
+import { malformedUrl, type ServerUrl } from './server-url.js';
+
+const READY = 2 as connectivityState;
+
+/**
+ * The calls to one process of one node, until any of them fails. The official client finds the node and sets up TLS,
+ * through two protected members. Its own calls lack deadlines, a filtered read, and checkpoints that come in order.
+ */
+export class Link {
+  private readonly dropping = new AbortController();
+  readonly dropped = this.dropping.signal;
+  private readonly streams: StreamsClient;
+  private readonly reads = new Set<ClientReadableStream<ReadResp>>();
+  private appends?: AppendStream;
+
+  private constructor(
+    private readonly url: ServerUrl,
+    private readonly client: EventStoreDBClient,
+    private readonly channel: Channel,
+  ) {
+    this.streams = new service.StreamsClient('', undefined as never, { channelOverride: channel });
+  }
+
+  static async open(url: ServerUrl, leader: string | undefined): Promise<Link> {
+    let client: EventStoreDBClient;
+    try {
+      client = EventStoreDBClient.connectionString(url.connectionStringFor(leader));
+    } catch (error) {
+      // The position counts the settings that were added, so it would mislead.
+      throw malformedUrl((error as Error).message.replace(/ at position \d+|\.$/g, ''));
+    }
+    return new Link(url, client, await client['getChannel']());
+  }
+
+  /** gRPC would connect again unseen, perhaps to a server that was started on other files. */
+  dropOnDisconnect(): void {
+    if (!this.dropped.aborted) this.channel.watchConnectivityState(READY, Infinity, () => this.drop());
+  }
+
+  /** Appends under way may still be answered. Reads and subscriptions fail. */
+  drop(): void {
+    if (this.dropped.aborted) return;
+    this.dropping.abort();
+    for (const read of this.reads) read.cancel();
+    this.appends?.retire();
+    this.channel.close();
+  }
+
+  append(request: BatchAppendReq, answerMs: number): Promise<number> {
+    this.appends ??= new AppendStream(this.streams.batchAppend(...this.terms(Infinity)), () => this.drop());
+    return this.appends.send(request, answerMs);
+  }
+
+  call(request: ReadReq, deadline = Infinity): ClientReadableStream<ReadResp> {
+    const call = this.streams.read(request, ...this.terms(deadline));
+    this.reads.add(call);
+    // A cancelled call emits an error after its reader has left.
+    return call.on('error', () => undefined).on('status', () => this.reads.delete(call));
+  }
+
+  /** Gives each event to `take`, until that has had enough. A stream that does not exist has none. */
+  async read(
+    request: ReadReq,
+    answerMs: number,
+    take: (event: Recorded) => 'more' | 'enough',
+  ): Promise<void> {
+    const call = this.call(request, Date.now() + answerMs);
+    try {
+      for await (const response of call as AsyncIterable<ReadResp>) {
+        const event = recordedIn(response);
+        if (event && take(event) === 'enough') return call.cancel();
+      }
+    } catch (error) {
+      throw convertToCommandError(error as Error);
+    }
+  }
+
+  /** For a request with a count of one. */
+  async readOne(request: ReadReq, answerMs: number): Promise<Recorded | undefined> {
+    let only: Recorded | undefined;
+    await this.read(request, answerMs, (event) => {
+      only = event;
+      return 'more';
+    });
+    return only;
+  }
+
+  private terms(deadline: number): ReturnType<EventStoreDBClient['callArguments']> {
+    // Reads require the leader too: a follower can lag, and would hide a write that was acknowledged.
+    const options = { credentials: this.url.credentials, requiresLeader: true };
+    return this.client['callArguments'](options, { deadline });
+  }
+}
