@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
+import { acceptLogCommand } from './commands/accept-log.js';
 import { attachCommand } from './commands/attach.js';
 import { auditCommand } from './commands/audit.js';
 import { backupCommand, restoreCommand } from './commands/backup.js';
@@ -80,5 +81,6 @@ export function decklogProgram(): Command {
       .addCommand(restoreCommand())
       .addCommand(migrateCommand())
       .addCommand(rebuildCommand())
+      .addCommand(acceptLogCommand())
   );
 }

@@ -1,8 +1,11 @@
 export * from './export/checkpoint.js';
 export * from './export/export-stream.js';
+export * from './losses/loss.js';
 export * from './read-model/audit-pages.js';
 export * from './read-model/audit-trail.js';
+export * from './read-model/cursor-horizon.js';
 export * from './read-model/disclosed-stream.js';
+export * from './read-model/entry-table.js';
 export * from './read-model/table-digests.js';
 export * from './read-model/withheld-secrets.js';
 export type { ReplayPoint } from './replay/fold-until.js';

@@ -20,5 +20,6 @@ export const AUDIT_ACTIONS = [
   'token',
   'withholding',
   'read',
+  'loss',
 ] as const;
 export type AuditAction = (typeof AUDIT_ACTIONS)[number];

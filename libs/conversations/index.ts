@@ -23,6 +23,7 @@ export {
 } from './grants/grants.js';
 export { importBlob, isReadOnlyImport, sourceEpochOf } from './imports/import-facts.js';
 export * from './imports/imports.js';
+export { noteLostHistory } from './messages/lost-history.js';
 export { notice } from './messages/messages.js';
 export { policyOf, switchPolicy } from './policy/policy.js';
 export { runningPrompt, waitingPrompts } from './queue/queue-states.js';

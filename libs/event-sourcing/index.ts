@@ -8,6 +8,7 @@ export type * from './projections/projection.js';
 export * from './projections/projection-runner.js';
 export * from './projections/read-model-database.js';
 export * from './projections/read-model-faults.js';
+export { Snapshots } from './projections/snapshots.js';
 export * from './projections/stopped-streams.js';
 export * from './projections/stream-projection.js';
 export { decodeFact } from './streams/fact-codec.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { SqliteEventLog } from '../../libs/event-log/index.js';
+import { LogDiverged, SqliteEventLog } from '../../libs/event-log/index.js';
 import {
   CommandLoop,
   openReadModels,
@@ -102,13 +102,14 @@ it('rebuilds when its version changes', async () => {
   await stop();
 });
 
-it('rebuilds when it is given another log', async () => {
+it.each([1, 2])('is kept as it is when given another log, also at version %i', async (version) => {
   await write(1);
   await (await project()).stop();
   const log = new SqliteEventLog(join(context.folder, 'other.db'));
   await new CommandLoop(log, tallies, noSnapshots).execute('a', origin, add(5));
-  const { rows, stop } = await project({ log });
-  expect(rows()).toEqual([5]);
-  await stop();
+  await expect(project({ log, version })).rejects.toThrow(LogDiverged);
   await log.close();
+  const { written, rows, stop } = await project();
+  expect([written, rows()]).toEqual([[], [1]]);
+  await stop();
 });

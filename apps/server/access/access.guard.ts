@@ -6,6 +6,7 @@ import type { Origin } from '../../../libs/event-sourcing/index.js';
 import { AudienceOf, type Audience } from '../http/route.js';
 import { RequestRates } from '../limits/request-rates.js';
 import { StorageQuota, StoresContent } from '../limits/storage-quota.js';
+import { ReadModels } from '../storage/read-models.js';
 import { Authenticator } from './authenticator.js';
 import { OpenLoopback, OpenToLoopback } from './open-loopback.js';
 import { Origins } from './origins.js';
@@ -35,6 +36,7 @@ export class AccessGuard implements CanActivate {
     private readonly loopback: OpenLoopback,
     private readonly rates: RequestRates,
     private readonly quota: StorageQuota,
+    private readonly readModels: ReadModels,
   ) {}
 
   async canActivate(context: ExecutionContext): Promise<boolean> {
@@ -52,6 +54,7 @@ export class AccessGuard implements CanActivate {
     this.rates.count({ id, role });
     const storesContent = this.reflector.get(StoresContent, context.getHandler()) as true | undefined;
     if (storesContent) this.quota.requireRoom(id);
+    this.readModels.horizon.requireUnexpired((request.query as { cursor?: unknown }).cursor);
     request.caller = {
       id,
       role,

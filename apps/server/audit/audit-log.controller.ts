@@ -45,7 +45,13 @@ export class AuditLogController {
   @Get('log')
   @Route(ADMINS, 'List who did what, newest first. The read is itself logged', AuditPage)
   async list(@CalledBy() caller: Caller, @Query() query: PageQuery): Promise<AuditPage> {
-    return this.page(await this.admit(caller, query), query);
+    const { horizon } = this.readModels;
+    const cursor = query.cursor === undefined ? undefined : horizon.fromClient(query.cursor);
+    const { items, nextCursor } = await this.page(await this.admit(caller, query), {
+      cursor,
+      limit: query.limit,
+    });
+    return { items, nextCursor: nextCursor && horizon.forClients(Number(nextCursor)) };
   }
 
   @Get('log.csv')

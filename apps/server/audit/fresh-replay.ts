@@ -22,7 +22,7 @@ export async function compareWithFreshReplay(
   signal: AbortSignal,
 ): Promise<Comparison> {
   const { position, digests: held } = await snapshotOf(live, signal);
-  const fresh = await withReplayThrough(position, eventLog, log, signal, (replayed) =>
+  const fresh = await withReplayThrough({ end: position, eventLog, log, signal }, (replayed) =>
     tableDigests(replayed, signal),
   );
   fresh.delete(APPROXIMATE_TABLE);

@@ -161,7 +161,8 @@ export class ClientRequests {
     actor: string,
     decidedOn: Conversation,
   ): Promise<ChatRecord[]> {
-    const { conversations } = this.readModels;
+    const { conversations, horizon } = this.readModels;
+    if ('cursor' in command) horizon.requireUnexpired(command.cursor);
     const conversation = conversations.latest(decidedOn.id)?.conversation ?? decidedOn;
     if (command.operation === 'list-drafts')
       return [

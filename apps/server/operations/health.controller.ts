@@ -1,13 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { Controller, Get } from '@nestjs/common';
 import { ApiTags } from '@nestjs/swagger';
-import {
-  HealthCheckService,
-  HealthIndicatorService,
-  type HealthCheckResult,
-  type HealthIndicatorResult,
-} from '@nestjs/terminus';
+import { HealthCheckService, HealthIndicatorService, type HealthCheckResult } from '@nestjs/terminus';
 import { DecklogError } from '../../../libs/contracts/index.js';
+import { LogDiverged } from '../../../libs/event-log/index.js';
 import { Route } from '../http/route.js';
 import { ReadModels } from '../storage/read-models.js';
 
@@ -30,24 +26,18 @@ export class HealthController {
 
   @Get('readyz')
   @Route('public', 'Answer if the log does and the read models are level with it, else 503')
-  ready(): Promise<HealthCheckResult> {
-    return this.health.check([() => this.logIsFollowed()]).catch(() => {
-      throw new DecklogError(
-        'unavailable',
-        'The log is not answering, or the read models are behind it.',
-        "See the server's log.",
-      );
-    });
-  }
-
-  private async logIsFollowed(): Promise<HealthIndicatorResult> {
-    const level = this.readModels.runner.reachHead().then(
-      () => true,
-      () => false,
+  async ready(): Promise<HealthCheckResult> {
+    const outcome = await Promise.race([
+      this.readModels.runner.reachHead().catch((error: unknown) => error),
+      delay(READINESS_PATIENCE_MS, undefined, { ref: false }),
+    ]);
+    if (typeof outcome === 'number') return this.health.check([() => this.indicators.check('log').up()]);
+    // Other causes name addresses and files, and anyone may ask.
+    if (outcome instanceof LogDiverged) throw outcome;
+    throw new DecklogError(
+      'unavailable',
+      'The log is not answering, or the read models are behind it.',
+      "See the server's log.",
     );
-    const indicator = this.indicators.check('log');
-    return (await Promise.race([level, delay(READINESS_PATIENCE_MS, false, { ref: false })]))
-      ? indicator.up()
-      : indicator.down();
   }
 }

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { Inject, Injectable, type OnApplicationShutdown, type OnModuleInit } from '@nestjs/common';
 import type { Logger } from 'pino';
-import type { Position } from '../../../libs/event-log/index.js';
+import { LogDiverged, type Position } from '../../../libs/event-log/index.js';
 import { EVENT_LOG, LOGGER } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
 import type { WatchedLog } from './watched-log.js';
@@ -36,14 +36,17 @@ export class LogWatch implements OnModuleInit, OnApplicationShutdown {
 
   private async watch(): Promise<void> {
     while (!this.stopped.signal.aborted) {
-      const wasAway = this.eventLog.isAway;
+      const earlier = this.eventLog.outage;
       await this.eventLog.probe().then(
         (head) => {
-          if (wasAway) this.log.warn('The log is back');
+          if (earlier) this.log.warn('The log is back');
           if (this.behindSince === undefined) void this.timeCatchUp(head);
         },
         (err: unknown) => {
-          if (!wasAway && !this.stopped.signal.aborted)
+          if (this.stopped.signal.aborted || earlier instanceof LogDiverged) return;
+          if (err instanceof LogDiverged)
+            this.log.error(`${err.message} Every request is refused. ${err.suggestion}`);
+          else if (!earlier)
             this.log.error({ err }, 'The log is away. Commands are refused until it is back');
         },
       );

@@ -17,7 +17,8 @@ export interface TimedAppend {
 /** The log as a server uses it. Once it is known to be away, calls fail at once, and do not each wait out their retries. */
 export class WatchedLog implements EventLog {
   readonly appends = new Subject<TimedAppend>();
-  private outage: LogUnavailable | undefined;
+  /** Why the last probe failed, if it did. */
+  outage: LogUnavailable | undefined;
 
   constructor(private readonly log: EventLog) {}
 

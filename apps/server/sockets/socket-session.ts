@@ -52,7 +52,7 @@ export class SocketSession implements Peer {
     this.log = services.log;
     this.outlet = new Outlet(socket, connection, services.mask);
     this.attachments = new Attachments(services, this, channel);
-    this.subscriptions = new Subscriptions(services.sources, services.readModels.runner, this);
+    this.subscriptions = new Subscriptions(services.sources, services.readModels, this);
     const withholding = services.readModels.withheld.versions.subscribe(
       (version) => void this.outlet.send({ event: 'withheld', data: { version } }),
     );

@@ -1,6 +1,7 @@
 import { DecklogError, type Subscribe } from '../../../libs/contracts/index.js';
 import { BEFORE_FIRST_EVENT } from '../../../libs/event-log/index.js';
-import { cursorError, LiveFeed, type ProjectionRunner } from '../../../libs/event-sourcing/index.js';
+import { cursorError, LiveFeed } from '../../../libs/event-sourcing/index.js';
+import type { ReadModels } from '../storage/read-models.js';
 import type { Peer } from './peer.js';
 import type { ItemChange, ProjectionSources } from './projection-sources.js';
 
@@ -12,7 +13,7 @@ export class Subscriptions {
 
   constructor(
     private readonly sources: ProjectionSources,
-    private readonly runner: ProjectionRunner,
+    private readonly readModels: ReadModels,
     private readonly peer: Peer,
   ) {}
 
@@ -21,8 +22,9 @@ export class Subscriptions {
     this.unsubscribe(subscription);
     if (this.feeds.size >= MAX_SUBSCRIPTIONS)
       throw new DecklogError('refused', `A socket can have ${MAX_SUBSCRIPTIONS} subscriptions.`);
-    const head = await this.runner.reachHead();
-    let served = after === undefined ? BEFORE_FIRST_EVENT : Number(after);
+    const { runner, horizon } = this.readModels;
+    const head = await runner.reachHead();
+    let served = after === undefined ? BEFORE_FIRST_EVENT : horizon.fromClient(after);
     if (served > head) throw cursorError('cursor-future');
 
     const source = this.sources.open(projection, { id: this.peer.actor, role: this.peer.role });
@@ -36,7 +38,7 @@ export class Subscriptions {
         if (!goneBeforeFirstSeen)
           await this.peer.outlet.send({
             event: 'projection',
-            data: { projection, id, position: String(position), value },
+            data: { projection, id, position: horizon.forClients(position), value },
           });
       },
       onFault: (error) => this.peer.fail(error),

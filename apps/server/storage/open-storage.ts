@@ -1,11 +1,14 @@
+import { existsSync, mkdirSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import type { Logger } from 'pino';
 import { actorSchema, storedBytesSchema } from '../../../libs/access/index.js';
 import { attentionSchema } from '../../../libs/attention/index.js';
 import { auditSchema } from '../../../libs/audit/index.js';
 import { conversationSchema } from '../../../libs/conversations/index.js';
-import type { EventLog } from '../../../libs/event-log/index.js';
+import { LogDiverged, type EventLog } from '../../../libs/event-log/index.js';
 import {
   deleteReadModels,
+  moveReadModels,
   openReadModels,
   type ReadModelDatabase,
 } from '../../../libs/event-sourcing/index.js';
@@ -46,10 +49,19 @@ export async function openStorage(
   const folder = new DataFolder(data);
   const lock = folder.lock();
   const eventLog = await openLogOf(folder, eventStoreUrl);
-  if (rebuild) [folder.readModels, folder.searchIndex].forEach(deleteReadModels);
-  const readModels = await openReadModels(folder.readModels, eventLog, SCHEMAS, () =>
-    log.error('The read models are damaged, and are being rebuilt'),
-  );
+  const onDamage = (): void => log.error('The read models are damaged, and are being rebuilt');
+  const open = (): Promise<ReadModelDatabase> =>
+    openReadModels(folder.readModels, eventLog, SCHEMAS, { rebuild, onDamage });
+  const readModels = await open().catch((error: unknown) => {
+    // Deleting the note is how an operator leaves a history behind on purpose.
+    if (!(error instanceof LogDiverged) || existsSync(folder.logNote)) throw error;
+    log.warn(
+      { folder: setReadModelsAside(folder) },
+      'The read models are of another log, and were set aside',
+    );
+    return open();
+  });
+  if (rebuild) deleteReadModels(folder.searchIndex);
   return {
     folder,
     eventLog,
@@ -60,4 +72,13 @@ export async function openStorage(
       lock.release();
     },
   };
+}
+
+/** Gives the new folder that holds them. */
+export function setReadModelsAside({ readModels, searchIndex }: DataFolder): string {
+  const aside = join(dirname(readModels), `lost-${new Date().toISOString().replaceAll(':', '-')}`);
+  mkdirSync(aside);
+  deleteReadModels(searchIndex);
+  moveReadModels(readModels, join(aside, basename(readModels)));
+  return aside;
 }

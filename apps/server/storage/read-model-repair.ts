@@ -17,7 +17,8 @@ import { withReplayThrough } from './replay-aside.js';
 
 /**
  * Rebuilds damaged read models while the server runs, so that agents and sockets live on. The new ones are built
- * aside to the very position at which the old stood, so all that the server holds in memory stays true.
+ * aside to the very position at which the old stood and with the same streams stopped, so all
+ * that the server holds in memory stays true.
  */
 @Injectable()
 export class ReadModelRepair implements OnApplicationBootstrap, OnModuleDestroy {
@@ -61,8 +62,9 @@ export class ReadModelRepair implements OnApplicationBootstrap, OnModuleDestroy 
     const file = this.database.name;
     this.log.error({ err: damage }, 'The read models are damaged, and are being rebuilt');
     markDamaged(file);
-    const position = await runner.pause(damage);
-    await withReplayThrough(position, this.eventLog, this.log, this.stopping.signal, (fresh) =>
+    const end = await runner.pause(damage);
+    const { eventLog, log, stopping } = this;
+    await withReplayThrough({ end, eventLog, log, signal: stopping.signal, stops: stopped.all() }, (fresh) =>
       fresh.backup(file),
     );
     unmarkDamaged(file);

@@ -10,9 +10,9 @@ import {
   type ActorState,
 } from '../../../libs/access/index.js';
 import { AttentionReadModel } from '../../../libs/attention/index.js';
-import { AuditTrail, WithheldSecrets } from '../../../libs/audit/index.js';
+import { AuditTrail, CursorHorizon, WithheldSecrets } from '../../../libs/audit/index.js';
 import { ConversationReadModel } from '../../../libs/conversations/index.js';
-import type { EventLog, UnreadableEvent } from '../../../libs/event-log/index.js';
+import { LogDiverged, type EventLog, type UnreadableEvent } from '../../../libs/event-log/index.js';
 import {
   markDamaged,
   ProjectionRunner,
@@ -48,6 +48,7 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
   /** Tells whenever a query meets a damaged page. */
   readonly damage = new Subject<ReadModelsDamaged>();
   readonly withheld: WithheldSecrets;
+  readonly horizon: CursorHorizon;
   readonly actorTables: ActorTables;
   readonly actors: StreamProjection<ActorState, ActorFact, ActorChange>;
   readonly storedBytes: StoredBytes;
@@ -75,6 +76,7 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
       this.stops.next(event);
     });
     this.withheld = new WithheldSecrets(eventLog, database);
+    this.horizon = new CursorHorizon(eventLog, database);
     this.actorTables = new ActorTables(database);
     this.actors = new StreamProjection(eventLog, database, actorStreams, this.actorTables);
     this.storedBytes = new StoredBytes(database);
@@ -107,6 +109,7 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
     // The secrets come first, so that nothing stored after a withholding is sent without it.
     const projections = [
       this.withheld.projection,
+      this.horizon.projection,
       this.actors,
       this.storedBytes,
       this.servers.projection,
@@ -117,9 +120,11 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
       this.attention,
       this.audit,
     ];
-    return this.runner.start(projections, (err) =>
-      this.log.error({ err }, 'The read models could not follow the log, and will try again'),
-    );
+    return this.runner.start(projections, (err) => {
+      // The watch on the log tells of that once, and not at every try.
+      if (!(err instanceof LogDiverged))
+        this.log.error({ err }, 'The read models could not follow the log, and will try again');
+    });
   }
 
   onApplicationShutdown(): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { EventLog, Position } from '../../../libs/event-log/index.js';
+import type { EventLog, Position, StoredEvent, UnreadableEvent } from '../../../libs/event-log/index.js';
 import { createReadModels, type ReadModelDatabase } from '../../../libs/event-sourcing/index.js';
 import { SCHEMAS } from './open-storage.js';
 import { ReadModels } from './read-models.js';
@@ -7,33 +7,43 @@ import { ReadModels } from './read-models.js';
 /** SQLite's name for a private file that is deleted when it is closed, or its process dies. */
 const TEMPORARY_FILE = '';
 
+interface Replay {
+  end: Position;
+  eventLog: EventLog;
+  log: Logger;
+  signal: AbortSignal;
+  /** Their streams stop at these even if they have been mended since. */
+  stops?: UnreadableEvent[];
+}
+
 /** Builds read models as far as a position, in a file of their own that lasts until `use` is done. */
 export async function withReplayThrough<Result>(
-  end: Position,
-  eventLog: EventLog,
-  log: Logger,
-  signal: AbortSignal,
-  use: (replayed: ReadModelDatabase) => Promise<Result>,
+  replay: Replay,
+  use: (replayed: ReadModelDatabase, readModels: ReadModels) => Promise<Result>,
 ): Promise<Result> {
   const database = createReadModels(TEMPORARY_FILE, SCHEMAS);
   try {
-    const readModels = new ReadModels(logThrough(end, eventLog, signal), database, log);
+    const readModels = new ReadModels(logAsItStood(replay), database, replay.log);
     await readModels.onModuleInit();
     await readModels.onApplicationShutdown();
-    return await use(database);
+    return await use(database, readModels);
   } finally {
     database.close();
   }
 }
 
-/** The log as it stood at a position, for reading only. */
-function logThrough(end: Position, log: EventLog, cancelled: AbortSignal): EventLog {
+/** For reading only. */
+function logAsItStood({ end, eventLog, signal: cancelled, stops = [] }: Replay): EventLog {
+  const asItWas = (event: StoredEvent): StoredEvent => {
+    const stop = stops.find(({ stream, revision }) => stream === event.stream && revision === event.revision);
+    return stop ? { ...event, unreadable: stop.problem } : event;
+  };
   return {
-    read: (stream, options) => log.read(stream, options),
+    read: (stream, options) => eventLog.read(stream, options),
     head: () => Promise.resolve(end),
     async *follow(after, signal) {
-      for await (const batch of log.follow(after, AbortSignal.any([signal, cancelled]))) {
-        yield batch.filter(({ position }) => position <= end);
+      for await (const batch of eventLog.follow(after, AbortSignal.any([signal, cancelled]))) {
+        yield batch.filter(({ position }) => position <= end).map(asItWas);
         if (batch.some(({ position }) => position >= end)) return;
       }
       cancelled.throwIfAborted();

@@ -12,9 +12,10 @@ import {
 } from '../../event-sourcing/index.js';
 import type { Execution, ExecutionFact } from '../../executions/index.js';
 import type { TaskStep } from '../../tasks/index.js';
+import { lossStreams } from '../losses/loss.js';
 import { conversationNotes } from '../trail/conversation-notes.js';
 import type { Note } from '../trail/notes.js';
-import { actorNotes, executionNotes, taskNotes, withholdingNotes } from '../trail/other-notes.js';
+import { actorNotes, executionNotes, lossNotes, taskNotes, withholdingNotes } from '../trail/other-notes.js';
 import { withholdingStreams } from '../withholding/withholdings.js';
 import { EntryTable } from './entry-table.js';
 
@@ -72,6 +73,7 @@ export class AuditTrail implements Projection {
 function statelessNotes(event: StoredEvent): Note[] {
   const [category, ...id] = event.stream.split('-');
   if (category === actorStreams.category) return actorNotes(decodeFact(actorStreams, event), id.join('-'));
+  if (category === lossStreams.category) return lossNotes(decodeFact(lossStreams, event));
   return category === withholdingStreams.category
     ? withholdingNotes(decodeFact(withholdingStreams, event))
     : [];

@@ -1,6 +1,7 @@
 import type { ActorFact } from '../../access/index.js';
 import type { ExecutionFact } from '../../executions/index.js';
 import type { TaskFact } from '../../tasks/index.js';
+import type { LossFact } from '../losses/loss.js';
 import type { WithholdingFact } from '../withholding/withholdings.js';
 import type { Note } from './notes.js';
 
@@ -53,4 +54,9 @@ export function withholdingNotes(fact: WithholdingFact): Note[] {
     return [{ action: 'withholding', detail: `lifted ${fact.withholding}` }];
   const detail = [`made ${fact.withholding}`, fact.reason].filter(Boolean).join(': ');
   return [{ action: 'withholding', detail }];
+}
+
+export function lossNotes({ streams, auditEntries }: LossFact): Note[] {
+  const detail = `accepted an older log, which lacks ${auditEntries} audit entries and the end of ${streams} streams`;
+  return [{ action: 'loss', detail }];
 }

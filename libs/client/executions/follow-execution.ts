@@ -1,4 +1,5 @@
 import { Observable } from 'rxjs';
+import { DecklogError } from '../../contracts/errors.js';
 import { isFinal, requireExecutionId, STATE_AFTER } from '../../contracts/executions/protocol.js';
 import type { ExecutionEvent, ExecutionView, StreamControl } from '../../contracts/index.js';
 import { callForJson } from '../http/transport.js';
@@ -18,6 +19,11 @@ export function followExecution(
       const view = await callForJson<ExecutionView>(options, { path: ['executions', 'get'], query: { id } });
       if (isFinal(view.state) && view.last_sequence <= seen) subscriber.complete();
     };
+    // One that was seen and is now unknown was lost with a part of the log.
+    const failIfGone = (error: unknown): void => {
+      if (seen > after && error instanceof DecklogError && error.code === 'not_found')
+        subscriber.error(error);
+    };
     const receive = (frame: ExecutionEvent | StreamControl): void => {
       socket.resetBackoff();
       if (!('sequence' in frame)) return;
@@ -28,7 +34,7 @@ export function followExecution(
     const listener: SocketListener = {
       path: () => `events?execution=${id}&after=${seen}`,
       // A server that does not answer this also drops the socket, and the next opening asks again.
-      opened: () => void (seen > 0 && completeIfPastTheEnd().catch(() => undefined)),
+      opened: () => void (seen > 0 && completeIfPastTheEnd().catch(failIfGone)),
       received: (frame) => receive(frame as unknown as ExecutionEvent | StreamControl),
       refused: (error) => subscriber.error(error),
     };

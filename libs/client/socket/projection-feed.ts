@@ -28,15 +28,26 @@ export function followProjection<P extends ProjectionName>(
 ): Observable<ProjectionChange<ProjectionValues[P]>> {
   return new Observable((subscriber) => {
     let after: string | undefined;
+    const shown = new Set<string>();
+    // After a loss of history no frame says which items are gone, so all are taken back and asked for again.
+    const startOver = (): void => {
+      for (const item of shown) subscriber.next({ projection, id: item, position: after ?? '', value: null });
+      shown.clear();
+      after = undefined;
+      socket.reconnect();
+    };
     const socket: ReconnectingSocket = new ReconnectingSocket(options, {
       opened: () => socket.send({ event: 'subscribe', data: { projection, id, after } }),
       received: ({ event, data }) => {
         if (event === 'projection') {
           after = data.position;
+          if (data.value === null) shown.delete(data.id);
+          else shown.add(data.id);
           socket.resetBackoff();
           subscriber.next(data as ProjectionChange<ProjectionValues[P]>);
         } else if (event === 'error' && data.event === 'subscribe') {
           if (isRetryable(data.code)) socket.reconnect();
+          else if (data.code.startsWith('cursor-')) startOver();
           else subscriber.error(errorOf(data));
         }
       },

@@ -16,7 +16,8 @@ export interface ConversationCreated {
 export type CatalogueFact =
   | { type: 'conversation-renamed'; title: string }
   | { type: 'conversation-archived' }
-  | { type: 'conversation-restored' };
+  | { type: 'conversation-restored' }
+  | { type: 'history-lost'; streamEpoch: string };
 
 export function newConversation(
   { scope, creator, title, isolation = 'shared', streamEpoch, reservation }: ConversationCreated,
@@ -71,5 +72,8 @@ export const catalogueEvolvers: Evolvers<CatalogueFact> = {
   },
   'conversation-restored'(conversation) {
     conversation.archived = false;
+  },
+  'history-lost'(conversation, { streamEpoch }) {
+    conversation.transcript.streamEpoch = streamEpoch;
   },
 };

@@ -15,7 +15,8 @@ export type StopCause =
   | 'archived'
   | 'attempt-ended'
   | 'server-stopping'
-  | 'host-stopping';
+  | 'host-stopping'
+  | 'log-accepted';
 
 /** What the binding's current stop needs that its record has no place for. */
 export interface Stopping {

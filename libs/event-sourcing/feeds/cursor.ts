@@ -36,6 +36,12 @@ export function decodeCursor(cursor: string, owner: CursorOwner, newestSnapshot:
   return { snapshot: Number(fields.snapshot), offset: Number(fields.offset) };
 }
 
+/** Whatever is no cursor is left for `decodeCursor` to refuse. */
+export function requireIssuedAfter(cursor: string, time: string): void {
+  const issuedAt = Number(CURSOR.exec(cursor)?.groups?.expiry) - CURSOR_LIFETIME_MS;
+  if (issuedAt <= Date.parse(time)) throw cursorError('cursor-expired');
+}
+
 export function cursorError(code: `cursor-${'invalid' | 'foreign' | 'expired' | 'future'}`): DecklogError {
   return new DecklogError(code, REASONS[code]);
 }

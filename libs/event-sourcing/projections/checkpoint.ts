@@ -8,7 +8,8 @@ import {
 } from '../../event-log/index.js';
 import type { ReadModelDatabase } from './projection.js';
 
-interface CheckpointRow {
+/** An event as the read models recall it. */
+export interface RecalledEvent {
   position: Position;
   stream: string;
   revision: number;
@@ -22,7 +23,7 @@ export class Checkpoint {
       only INTEGER PRIMARY KEY, position INTEGER NOT NULL, stream TEXT NOT NULL, revision INTEGER NOT NULL, hash TEXT NOT NULL
     )`;
 
-  private readonly select: Statement<[], CheckpointRow>;
+  private readonly select: Statement<[], RecalledEvent>;
   private readonly replace: Statement<[Position, string, number, string]>;
 
   constructor(database: ReadModelDatabase) {
@@ -30,8 +31,12 @@ export class Checkpoint {
     this.replace = database.prepare('REPLACE INTO checkpoint VALUES (1, ?, ?, ?, ?)');
   }
 
+  event(): RecalledEvent | undefined {
+    return this.select.get();
+  }
+
   position(): Position {
-    return this.select.get()?.position ?? BEFORE_FIRST_EVENT;
+    return this.event()?.position ?? BEFORE_FIRST_EVENT;
   }
 
   moveTo({ position, stream, revision, metadata }: StoredEvent): void {
@@ -39,14 +44,22 @@ export class Checkpoint {
   }
 
   async isIn(log: EventLog): Promise<boolean> {
-    const saved = this.select.get();
-    if (!saved) return true;
-    try {
-      for await (const event of log.read(saved.stream, { from: saved.revision, limit: 1 }))
-        return event.position === saved.position && event.metadata.hash === saved.hash;
-    } catch (error) {
-      if (!(error instanceof UnreadableEvent)) throw error;
-    }
+    const saved = this.event();
+    return !saved || isInLog(log, saved);
+  }
+}
+
+/** An event that is damaged, or was when it was projected and so gave no hash, is still there. */
+export async function isInLog(
+  log: EventLog,
+  { stream, revision, position, hash }: RecalledEvent,
+): Promise<boolean> {
+  try {
+    for await (const event of log.read(stream, { from: revision, limit: 1 }))
+      return event.position === position && [event.metadata.hash, ''].includes(hash);
     return false;
+  } catch (error) {
+    if (error instanceof UnreadableEvent) return true;
+    throw error;
   }
 }

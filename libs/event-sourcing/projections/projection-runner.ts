@@ -21,6 +21,7 @@ export class ProjectionRunner {
   private stopping = new AbortController();
   private running: Promise<unknown> = Promise.resolve();
   private nextHead?: Promise<Position>;
+  private lastLook: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly log: EventLog,
@@ -83,10 +84,13 @@ export class ProjectionRunner {
 
   /** Read-your-writes: waits for everything that any server had stored when this was called. */
   reachHead(): Promise<Position> {
-    // Callers share one look at the head, which is taken after the last of them has asked.
-    this.nextHead ??= nextTurn().then(async () => {
+    // Callers share one look at the head, which is taken after the last of them has asked. One is under way at a time.
+    this.nextHead ??= this.lastLook.then(async () => {
+      await nextTurn();
       this.nextHead = undefined;
-      const head = await this.log.head();
+      const look = this.log.head();
+      this.lastLook = look.catch(() => undefined);
+      const head = await look;
       await this.reach(head);
       return head;
     });

@@ -1,7 +1,7 @@
-import { existsSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import { digestOf } from '../../contracts/digest.js';
-import { CHECKPOINT_PAGES, LOG_FORMAT, type EventLog } from '../../event-log/index.js';
+import { CHECKPOINT_PAGES, LOG_FORMAT, LogDiverged, type EventLog } from '../../event-log/index.js';
 import { Checkpoint } from './checkpoint.js';
 import type { ReadModelDatabase, ReadModelSchema } from './projection.js';
 import { isDamage, isSound, readModelFailure, ReadModelsDamaged } from './read-model-faults.js';
@@ -11,23 +11,31 @@ import { StoppedStreams } from './stopped-streams.js';
 /** Checking a larger file would hold up the start. Its damage is found by the query that meets it. */
 const MAX_BYTES_CHECKED_AT_START = 64 * 1024 * 1024;
 const DAMAGE_MARK = '-damaged';
+const SUFFIXES = ['', '-wal', '-shm', DAMAGE_MARK];
 const OWN_TABLES = [Checkpoint.SQL, SNAPSHOTS_SQL, StoppedStreams.SQL];
 
-/** Opens the read models, or starts them afresh if they are damaged, have another version or are of another log. */
+/**
+ * Opens the read models, or starts them afresh if they are damaged or have another version. If they hold events
+ * that the log lacks, they are the only record of those: they are left as they are, and it throws `LogDiverged`.
+ */
 export async function openReadModels(
   file: string,
   log: EventLog,
   schemas: ReadModelSchema[],
-  onDamage: () => void = () => undefined,
+  { rebuild = false, onDamage }: { rebuild?: boolean; onDamage?: () => void } = {},
 ): Promise<ReadModelDatabase> {
   let existing: ReadModelDatabase | undefined;
   try {
-    if (existsSync(file + DAMAGE_MARK)) throw new ReadModelsDamaged();
     existing = connect(file);
-    if (await isUsable(existing, log, schemas)) return existing;
+    const version = existing.pragma('user_version', { simple: true });
+    if (version !== 0 && !(await new Checkpoint(existing).isIn(log))) throw new LogDiverged();
+    if (!rebuild && version === fingerprintOf(schemas)) return requireSound(existing);
   } catch (error) {
-    if (!isDamage(error)) throw readModelFailure(file, error);
-    onDamage();
+    if (!isDamage(error)) {
+      existing?.close();
+      throw readModelFailure(file, error);
+    }
+    onDamage?.();
   }
   existing?.close();
   deleteReadModels(file);
@@ -48,7 +56,12 @@ export function createReadModels(file: string, schemas: ReadModelSchema[]): Read
 }
 
 export function deleteReadModels(file: string): void {
-  for (const suffix of ['', '-wal', '-shm', DAMAGE_MARK]) rmSync(file + suffix, { force: true });
+  for (const suffix of SUFFIXES) rmSync(file + suffix, { force: true });
+}
+
+export function moveReadModels(file: string, target: string): void {
+  for (const suffix of SUFFIXES.filter((one) => existsSync(file + one)))
+    renameSync(file + suffix, target + suffix);
 }
 
 /** Has the next start rebuild them, should this process not get to it. */
@@ -64,15 +77,11 @@ export function unmarkDamaged(file: string): void {
   rmSync(file + DAMAGE_MARK, { force: true });
 }
 
-async function isUsable(
-  database: ReadModelDatabase,
-  log: EventLog,
-  schemas: ReadModelSchema[],
-): Promise<boolean> {
-  if (database.pragma('user_version', { simple: true }) !== fingerprintOf(schemas)) return false;
-  if (statSync(database.name).size <= MAX_BYTES_CHECKED_AT_START && !isSound(database))
+function requireSound(database: ReadModelDatabase): ReadModelDatabase {
+  const isSmall = statSync(database.name).size <= MAX_BYTES_CHECKED_AT_START;
+  if (existsSync(database.name + DAMAGE_MARK) || (isSmall && !isSound(database)))
     throw new ReadModelsDamaged();
-  return new Checkpoint(database).isIn(log);
+  return database;
 }
 
 /** With the format in it, no server starts from a checkpoint beyond events that it would have refused. */

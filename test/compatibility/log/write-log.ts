@@ -1,12 +1,15 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { resolve } from 'node:path';
+import { DecklogClient } from '../../../libs/client/index.js';
 import { EMPTY_CHAIN, seal, SqliteEventLog } from '../../../libs/event-log/index.js';
 import { encodeFact } from '../../../libs/event-sourcing/streams/fact-codec.js';
 import { serverStreams, type ServerFact } from '../../../libs/fleet/index.js';
 import { ServerProcess, type ServerOptions } from '../../support/server-process.js';
+import { decklog } from '../../terminal/command-line.js';
 import { importAndContinue, mishaps, wholeTurn, WITHHELD_SECRET } from './conversation-scenes.js';
 import { bytesOfLog, logPathOf } from './log-file.js';
 import { Scene } from './scene.js';
@@ -40,6 +43,7 @@ export async function writeLog(): Promise<{ log: Buffer; guestToken: string }> {
     await scene.holds('delivery-abandoned');
     webhookStatus = 204;
     await carryOn(scene, remains);
+    await acceptOlderCopy(scene, remains.stranded.id);
   });
   return { log, guestToken: remains.tokens.guest };
 }
@@ -117,6 +121,22 @@ async function administer({ admin }: Scene): Promise<void> {
   await admin.audit.liftWithholding((await admin.audit.withhold('not-a-secret-after-all')).id);
   await admin.audit.listEntries();
   for await (const line of admin.readStream(`actor-${GUEST}`)) void line;
+}
+
+async function acceptOlderCopy({ server }: Scene, conversation: string): Promise<void> {
+  const copy = bytesOfLog(logPathOf(server));
+  const admin = new DecklogClient({ url: server.url, token: server.adminToken });
+  await admin.updateConversation(conversation, { title: 'A title that is lost' });
+  await server.stop();
+  writeFileSync(logPathOf(server), copy);
+  const { code, stderr } = await decklog({ HOME: server.home }, [
+    'accept-log',
+    '--yes',
+    '--data',
+    server.data,
+  ]);
+  if (code !== 0) throw new Error(stderr);
+  await server.restart();
 }
 
 /** Servers record these only on EventStoreDB, where they meet. So these alone are appended by hand. */

@@ -1,0 +1,92 @@
+import Database from 'better-sqlite3';
+import { EntryTable, type HeldEntry } from '../../../libs/audit/index.js';
+import type { EventLog, Position } from '../../../libs/event-log/index.js';
+import {
+  Checkpoint,
+  isInLog,
+  Snapshots,
+  streamName,
+  type Fact,
+  type ReadModelDatabase,
+  type StreamKind,
+} from '../../../libs/event-sourcing/index.js';
+
+const ENTRIES_PER_READ = 500;
+
+/** What the read models recall of a history that the log has lost a part of. */
+export class EarlierHistory {
+  private readonly database: ReadModelDatabase;
+  private readonly snapshots: Snapshots<unknown>;
+  private readonly checkpoint: Checkpoint;
+
+  constructor(file: string) {
+    this.database = new Database(file, { fileMustExist: true });
+    this.snapshots = new Snapshots(this.database);
+    this.checkpoint = new Checkpoint(this.database);
+  }
+
+  get position(): Position {
+    return this.checkpoint.position();
+  }
+
+  isContinuedBy(log: EventLog): Promise<boolean> {
+    return this.checkpoint.isIn(log);
+  }
+
+  stateOf<State, F extends Fact>(kind: StreamKind<State, F>, id: string): State {
+    return (this.snapshots.load(streamName(kind, id))?.state as State | undefined) ?? kind.initial;
+  }
+
+  /** A snapshot lags by up to 100 events of streamed text or output, so a stream that lost only those is not found. */
+  async streamsCutIn(log: EventLog, replayed: ReadModelDatabase): Promise<string[]> {
+    const present = new Snapshots(replayed);
+    const cut = new Set<string>();
+    for (const head of [...this.snapshots.heads(), this.checkpoint.event()]) {
+      if (!head || present.load(head.stream)?.head.hash === head.hash) continue;
+      if (!(await isInLog(log, head))) cut.add(head.stream);
+    }
+    return [...cut].sort();
+  }
+
+  /** Oldest first. The two histories agree up to a point, and the newest entry that both have marks it. */
+  entriesMissingFrom(present: EntryTable): HeldEntry[] {
+    const entries = new EntryTable(this.database);
+    const lost: HeldEntry[] = [];
+    for (let before = Number.MAX_SAFE_INTEGER; ;) {
+      const page = entries.before(before, {}, ENTRIES_PER_READ);
+      for (const entry of page) {
+        const [twin] = present.before(entry.position + 1, {}, 1);
+        if (twin?.position === entry.position && twin.stream === entry.stream && twin.at === entry.at)
+          return lost.reverse();
+        lost.push(entry);
+        before = entry.position;
+      }
+      if (page.length === 0) return lost.reverse();
+    }
+  }
+
+  knewToken(hash: string): boolean {
+    return this.finds('token_owners WHERE hash = ?', hash);
+  }
+
+  endedGrant(conversation: string, grant: string): boolean {
+    const ended = `kind = 'grant' AND id = ? AND json ->> 'state' = 'revoked'`;
+    return this.finds(`conversation_records WHERE conversation = ? AND ${ended}`, conversation, grant);
+  }
+
+  hadMoreOf(execution: string, lastSequence: number): boolean {
+    return this.finds(
+      `executions WHERE id = ? AND execution ->> 'lastSequence' > ?`,
+      execution,
+      lastSequence,
+    );
+  }
+
+  close(): void {
+    this.database.close();
+  }
+
+  private finds(rows: string, ...values: unknown[]): boolean {
+    return this.database.prepare(`SELECT 1 FROM ${rows}`).get(...values) !== undefined;
+  }
+}
