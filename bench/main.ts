@@ -8,17 +8,26 @@ import { fanOut } from './workloads/fan-out.js';
 import { growth } from './workloads/growth.js';
 import { latency } from './workloads/latency.js';
 import { replay } from './workloads/replay.js';
+import { sharing } from './workloads/sharing.js';
 import { streaming } from './workloads/streaming.js';
 import { writes } from './workloads/writes.js';
 
-const WORKLOADS: Record<string, Workload> = { writes, latency, replay, 'fan-out': fanOut, streaming, growth };
+const WORKLOADS: Record<string, Workload> = {
+  writes,
+  latency,
+  replay,
+  'fan-out': fanOut,
+  streaming,
+  growth,
+  sharing,
+};
 
 await program
   .name('npm run bench --')
   .addArgument(new Argument('[workloads...]', 'all, if none is named').choices(Object.keys(WORKLOADS)))
   .option('--rounds <count>', 'each figure is the median of this many', Number, 5)
   .option('--scale <factor>', 'multiplies sizes and durations', Number, 1)
-  .option('--event-store-url <url>', 'an empty EventStoreDB that you can throw away')
+  .option('--event-store-url <url>', 'an EventStoreDB that you can throw away')
   .option('--profiles <folder>', "saves the server's CPU profiles", (folder) => resolve(folder))
   .action(async (names: string[], setting: Setting) => {
     const log = setting.eventStoreUrl ? 'EventStoreDB' : 'the embedded log';

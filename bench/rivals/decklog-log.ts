@@ -15,14 +15,15 @@ import type { RivalLog, RivalStream } from './rival-log.js';
 const PAGES_IN_FLIGHT = 3;
 
 /** A stream is an execution, reported with a `service` token as a real reporter's would be. */
-export async function startDecklogLog(setting: Setting): Promise<RivalLog> {
+export async function startDecklogLog(setting: Setting): Promise<RivalLog & { list(): Promise<string> }> {
   const server = await startDecklog(setting);
-  const reporter = JSON.stringify({ id: `reporter-${Date.now()}`, role: 'service' });
+  const reporter = JSON.stringify({ id: 'reporter', role: 'service' });
   const admin = { authorization: `Bearer ${server.adminToken}` };
   const { token } = JSON.parse(await call('POST', `${server.url}/api/v1/actors`, admin, reporter));
   return {
     pid: server.pid,
     createStream: () => createExecution(server.url, token),
+    list: () => call('GET', `${server.url}/api/v1/executions?limit=10`, admin),
     stop: () => server.dispose(),
   };
 }

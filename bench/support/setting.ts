@@ -1,3 +1,4 @@
+import { inNewNamespace } from '../../test/support/eventstore.js';
 import { ServerProcess } from '../../test/support/server-process.js';
 import type { Comparison } from './figures.js';
 
@@ -18,7 +19,7 @@ export function nodeFlagsOf({ profiles }: Setting): string[] {
 
 export async function startDecklog(setting: Setting): Promise<ServerProcess & AsyncDisposable> {
   const server = await ServerProcess.start({
-    eventStoreUrl: setting.eventStoreUrl,
+    eventStoreUrl: setting.eventStoreUrl && inNewNamespace(setting.eventStoreUrl),
     nodeFlags: nodeFlagsOf(setting),
   });
   return Object.assign(server, { [Symbol.asyncDispose]: () => server.dispose() });

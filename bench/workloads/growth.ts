@@ -49,7 +49,7 @@ async function rebuild(server: ServerProcess, setting: Setting): Promise<{ ms: n
     process.execPath,
     [...flags, 'dist/apps/cli/main.js', 'rebuild', '--data', server.data],
     {
-      env: { HOME: server.home, DECKLOG_EVENTSTORE_URL: setting.eventStoreUrl },
+      env: { HOME: server.home, DECKLOG_EVENTSTORE_URL: server.eventStoreUrl },
       stdio: ['ignore', 'ignore', 'inherit'],
     },
   );

@@ -1,6 +1,8 @@
+import { bareClientLog } from '../rivals/bare-client-log.js';
 import { startBareHttpLog } from '../rivals/bare-http-log.js';
 import { bareSqliteRowsPerSecond } from '../rivals/bare-sqlite.js';
 import { startBothLogs } from '../rivals/both-logs.js';
+import { startDecklogLog } from '../rivals/decklog-log.js';
 import { someLines, type WrittenLog } from '../rivals/rival-log.js';
 import { inTurn, median, timed, type Comparison } from '../support/figures.js';
 import { cpuMs, untilIdle } from '../support/processes.js';
@@ -48,7 +50,35 @@ function besideFloor(unit: string, decklog: Rate[], floor: Rate[]): Comparison {
   return { work: '… beside the floor for a server', unit, decklog: medianRate(decklog), against };
 }
 
+/** A rival with a log of its own says nothing of EventStoreDB, so there the floor is its own client. */
+async function* writesToEventStore(setting: Setting, url: string): AsyncGenerator<Comparison> {
+  const seconds = SECONDS * setting.scale;
+  const log = await startDecklogLog(setting);
+  await using _stopped = { [Symbol.asyncDispose]: async () => void (await log.stop()) };
+  await using bare = bareClientLog(url);
+  for (const rival of [log, bare]) await write(rival, 50, 1, 2 * seconds);
+
+  for (const [work, writers, lines, bound] of [
+    ['50 reporters, one event a request', 50, 1, { atLeast: 0.4 }],
+    ['One reporter, the same', 1, 1, undefined],
+    ['Reports of 100 events, 4 at a time', 4, 100, undefined],
+  ] as const) {
+    const { decklog, floor } = await inTurn(setting.rounds, {
+      decklog: () => write(log, writers, lines, seconds),
+      floor: () => write(bare, writers, lines, seconds),
+    });
+    const against = { name: 'bare client', figure: medianRate(floor) };
+    yield { work, unit: 'events/s', decklog: medianRate(decklog), against, bound };
+    yield {
+      work: '… server CPU for each',
+      unit: 'µs',
+      decklog: median(decklog.map((rate) => rate.cpuMicroseconds)),
+    };
+  }
+}
+
 export async function* writes(setting: Setting): AsyncGenerator<Comparison> {
+  if (setting.eventStoreUrl) return yield* writesToEventStore(setting, setting.eventStoreUrl);
   const seconds = SECONDS * setting.scale;
   await using logs = await startBothLogs(setting);
   await using bare = await startBareHttpLog();
