@@ -51,16 +51,25 @@ services:
       DECKLOG_EVENTSTORE_URL: *log-url
       DECKLOG_PEER_URL: http://server:${DECKLOG_PORT:-4770}
 
+  # It cannot extend `server`: Compose before 2.24.4 has no way to replace the published port.
   server-2:
-    extends: { file: docker-compose.yml, service: server }
+    build: .
+    pull_policy: build
+    cap_drop: [ALL]
+    security_opt: ['no-new-privileges:true']
     command: [sh, /app/deploy/second-server.sh, /first]
+    restart: unless-stopped
+    stop_grace_period: 30s
     depends_on:
       server: { condition: service_healthy }
     environment:
       DECKLOG_PORT: ${DECKLOG_SECOND_PORT:-4771}
       DECKLOG_EVENTSTORE_URL: *log-url
       DECKLOG_PEER_URL: http://server-2:${DECKLOG_SECOND_PORT:-4771}
-    ports: !override
+      DECKLOG_ADMIN_TOKEN:
+      DECKLOG_PUBLIC_URL:
+    networks: [default, log]
+    ports:
       - 127.0.0.1:${DECKLOG_SECOND_PORT:-4771}:${DECKLOG_SECOND_PORT:-4771}
     volumes:
       - server-2:/data

@@ -1,4 +1,4 @@
-# A team's box: `docker compose up --wait`. See docs/operations.md.
+# A team's box: `docker compose up --wait`, with Compose 2.20 or later. See docs/operations.md.
 name: decklog
 
 x-decklog:
@@ -68,7 +68,9 @@ services:
     command:
       - sh
       - -c
-      - DECKLOG_TOKEN=$$(cat /data/host-token) exec decklog host --name box --workspace main=/workspace
+      - >-
+        DECKLOG_TOKEN=$$(cat /data/host-token)
+        exec decklog host --name box --workspace main=/workspace --health-port 4769
     restart: unless-stopped
     stop_grace_period: 30s
     depends_on:
@@ -77,7 +79,12 @@ services:
       DECKLOG_URL: http://server:${DECKLOG_PORT:-4770}
       ANTHROPIC_API_KEY:
       ANTHROPIC_BASE_URL:
-    healthcheck: { disable: true }
+    healthcheck:
+      test: [CMD, curl, --fail-with-body, --silent, --noproxy, '*', 'http://127.0.0.1:4769/readyz']
+      interval: 3s
+      timeout: 3s
+      retries: 5
+      start_period: 5m
     volumes:
       - host:/data
       - worktrees:/data-worktrees
@@ -89,9 +96,16 @@ services:
     image: caddy:2
     command: [sh, /deploy/proxy.sh]
     restart: unless-stopped
+    depends_on:
+      server: { condition: service_healthy }
     environment:
       DECKLOG_PUBLIC_URL:
       SERVERS: server:${DECKLOG_PORT:-4770}
+    healthcheck:
+      test: [CMD, wget, -q, -Y, 'off', -O, '-', 'http://127.0.0.1:4768/readyz']
+      interval: 5s
+      timeout: 10s
+      retries: 6
     ports: ['80:80', '443:443']
     volumes:
       - ./deploy:/deploy:ro

@@ -2,9 +2,12 @@
 // Usage: enrol-host.mjs SERVER_DATA_FOLDER HOST_DATA_FOLDER
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { DecklogClient } from 'decklog/client';
 
 const ACTOR = 'box';
+/** A host tries again within 3 s, and its health is checked every 3 s. */
+const REJOIN_MS = 7000;
 const [serverData, hostData] = process.argv.slice(2);
 const tokenFile = join(hostData, 'host-token');
 
@@ -32,8 +35,11 @@ async function newToken() {
   return admin.createToken(ACTOR, { label: 'Compose' });
 }
 
-if (await hasValidToken()) console.log('The host has its token.');
-else {
+if (await hasValidToken()) {
+  console.log('The host has its token.');
+  // Compose judges the host's health next. One that outlived the server must not be judged by an old check.
+  await delay(REJOIN_MS);
+} else {
   const { token } = await newToken();
   rmSync(tokenFile, { force: true });
   writeFileSync(tokenFile, `${token}\n`, { mode: 0o600, flag: 'wx', flush: true });

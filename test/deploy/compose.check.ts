@@ -1,25 +1,16 @@
-// Needs docker-compose and caddy on the PATH, and no Docker engine.
-import { once } from 'node:events';
+// For a machine with no engine, which cannot run `npm run test:box`. It needs docker-compose and caddy on the PATH.
 import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { get } from 'node:https';
-import { createServer, type AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DecklogClient } from '../../libs/client/index.js';
 import { finishTurn } from '../e2e/scenes.js';
 import { EventStoreDouble } from '../support/eventstore/double.js';
+import { freePort } from '../support/free-port.js';
 import { DUMMY_KEY } from '../support/harnesses.js';
 import { ScriptedModel } from '../support/scripted-model.js';
 import { until } from '../support/until.js';
 import { PlainProcesses } from './plain-processes.js';
-
-async function freePort(): Promise<string> {
-  const probe = createServer().listen(0, '127.0.0.1');
-  await once(probe, 'listening');
-  const { port } = probe.address() as AddressInfo;
-  await once(probe.close(), 'close');
-  return String(port);
-}
 
 describe.each([
   ['docker-compose.yml', ['server']],
@@ -31,6 +22,7 @@ describe.each([
     readFileSync(join(box.volume(volume), name), 'utf8').trim();
   const adminOf = (port: string) =>
     new DecklogClient({ url: `http://127.0.0.1:${port}`, token: secret('server', 'admin-token') });
+  const isHealthy = async (name: string) => (await fetch(box.services[name].healthcheck.test.at(-1))).ok;
 
   async function up(name: string, sign: string) {
     const container = box.start(name);
@@ -77,12 +69,21 @@ describe.each([
     }
   });
 
+  it('gives `up --wait` a check for each service that stays up', () => {
+    const unchecked = Object.keys(box.services).filter((name) => {
+      const { healthcheck, build } = box.services[name];
+      return healthcheck ? healthcheck.disable : !build;
+    });
+    expect(unchecked).toEqual(['enrol']);
+  });
+
   it('makes its secrets at the first run, and runs an agent whose history is on the volume', async () => {
     firstServer = await up('server', `${publicUrl}/sign-in`);
     for (const name of servers.slice(1)) await up(name, 'Sign in');
     for (const name of servers) expect(secret(name, 'audit-key.pem')).toBe(secret('server', 'audit-key.pem'));
     await up('enrol', 'was given a token');
     await up('host', 'Joined');
+    expect(await isHealthy('host')).toBe(true);
 
     const admin = adminOf(ports[servers.length - 1]);
     const { conversation } = await admin.createConversation({ seat: 'claude-code', workspace: 'main' });
@@ -127,6 +128,7 @@ describe.each([
       );
     await until(async () => (await statusOf('/api/v1/me')) === 200);
     expect(await statusOf('/peer')).toBe(404);
+    expect(await isHealthy('proxy')).toBe(true);
     if (servers.length === 1) return;
     firstServer.child.kill('SIGTERM');
     await firstServer.exitCode;

@@ -60,7 +60,8 @@ async function serveHealth(port: number, isJoined: () => boolean): Promise<void>
     else if (isJoined()) response.end('The host has joined a server.\n');
     else response.writeHead(503).end('The host has no server.\n');
   });
-  await once(server.listen(port, '127.0.0.1').unref(), 'listening').catch(({ message }: Error) => {
+  await once(server.listen(port, '127.0.0.1').unref(), 'listening').catch((error: unknown) => {
+    const { message } = error as Error;
     throw new DecklogError('conflict', `--health-port cannot be used: ${message}`, 'Name another port.');
   });
 }
