@@ -1,13 +1,19 @@
+import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { chromium, type Browser } from 'playwright-core';
 
-/** GitHub's runners have Chrome for certain, and Debian has Chromium. */
-const NAMES = ['chromium', 'google-chrome'];
+/** The first that starts: Ubuntu's `chromium` may be only a stub, and a download may lack its libraries. */
+export function findChromium(): string | undefined {
+  const onPath = ['chromium', 'google-chrome'].flatMap((name) =>
+    (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, name)),
+  );
+  return [...onPath.filter(existsSync), chromium.executablePath()].find(
+    (path) => spawnSync(path, ['--version']).status === 0,
+  );
+}
 
-export const CHROMIUM = NAMES.flatMap((name) =>
-  (process.env.PATH ?? '').split(delimiter).map((folder) => join(folder, name)),
-).find((path) => existsSync(path));
+export const CHROMIUM = findChromium();
 
 export const DESKTOP = { viewport: { width: 1280, height: 800 } };
 export const PHONE = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };
