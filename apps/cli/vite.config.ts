@@ -12,6 +12,8 @@ const LOADED_FROM_NODE_MODULES = [
   'better-sqlite3',
   /^swagger-ui-dist/,
   /^@eventstore\/db-client/,
+  '@grpc/grpc-js',
+  'protobufjs',
   'openai',
   '@anthropic-ai/sdk',
 ];

@@ -8,15 +8,16 @@ import { setTimeout as delay } from 'node:timers/promises';
 
 /** Longer than the indexer stands back after a rush. */
 const IDLE_WINDOW_MS = 2000;
-const IDLE_CPU_MS = 60;
+const IDLE_CPU_MS = 120;
 
 /** The kernel's own high-water mark, so that no peak falls between two samples. */
 export function peakRssMb(pid: number | undefined): number {
   return (Number(/VmHWM:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1] ?? 0) * 1024) / 1e6;
 }
 
-/** Of all its threads, user and system. */
+/** Of all its threads, user and system. A rival that is no process of its own has none. */
 export function cpuMs(pid: number | undefined): number {
+  if (pid === undefined) return 0;
   const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1]!.split(' ').slice(11, 13);
   return (Number(user) + Number(system)) * 10;
 }

@@ -1,5 +1,6 @@
 // `EventStoreLog` is imported by path, since exporting it here would load gRPC into every process.
 export * from './append-size.js';
+export * from './end-of-turn.js';
 export * from './event-log.js';
 export * from './hash-chain.js';
 export * from './open-event-log.js';

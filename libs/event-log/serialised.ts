@@ -21,8 +21,8 @@ export function jsonOfEach(list: object[]): Buffer[] {
   return itemsOf(list) ?? kept(list, EACH, list.map(plainJson));
 }
 
-export function serialisedAs<Value extends object>(value: Value, text: string): Value {
-  kept(value, WHOLE, Buffer.from(text));
+export function serialisedAs<Value extends object>(value: Value, json: string | Buffer): Value {
+  kept(value, WHOLE, typeof json === 'string' ? Buffer.from(json) : json);
   return value;
 }
 

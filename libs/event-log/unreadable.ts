@@ -54,12 +54,16 @@ const NO_ENVELOPE: EventMetadata = {
 /** An unreadable event has an empty payload that serialises as the stored text, so a copy of it loses nothing. */
 export function storedEventOf(
   { id, type, stream, revision, position }: Columns,
-  payload: string,
+  payload: string | Buffer,
   metadata: unknown,
 ): StoredEvent {
-  const data = parsed(payload);
+  const data = parsed(payload.toString());
   const hasEnvelope = isEnvelope(metadata) && metadata.format !== NO_ENVELOPE.format;
-  if (hasEnvelope && isJsonObject(data)) return { id, type, data, metadata, stream, revision, position };
+  if (hasEnvelope && isJsonObject(data)) {
+    // Bytes that are at hand spare the read models from serialising it again to learn its size.
+    if (typeof payload !== 'string') serialisedAs(data, payload);
+    return { id, type, data, metadata, stream, revision, position };
+  }
   const stub = { id, type, data: serialisedAs({}, payload), stream, revision, position };
   return hasEnvelope
     ? { ...stub, metadata, unreadable: 'has a payload that is not a JSON object' }

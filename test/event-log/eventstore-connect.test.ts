@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import { unreachable } from '../../libs/event-log/eventstore/failures.js';
 import { LogUnavailable, NO_STREAM } from '../../libs/event-log/index.js';
 import { DENIED } from '../support/eventstore/faults.js';
 import { faultBench, until } from './fault-bench.js';
@@ -23,11 +24,26 @@ describe('connecting to EventStoreDB', () => {
     expect(inspect(error, { depth: null })).not.toMatch(/operator|hunter/);
   });
 
-  it('suggests tls=false when the server speaks no TLS', async () => {
-    const { url } = await startDouble();
+  it.each([1, 3])('suggests tls=false when %i nodes speak no TLS', async (members) => {
+    const { url } = await startDouble(members);
     await expect(connect(url.replace('?tls=false', ''))).rejects.toMatchObject({
       suggestion: expect.stringContaining('tls=false'),
     });
+  });
+
+  it.each([
+    ['unable to verify the first certificate', 'tlsCAFile='],
+    ['self-signed certificate in certificate chain', 'tlsCAFile='],
+    ["Hostname/IP does not match certificate's altnames", 'as its certificate does'],
+    ['certificate has expired', 'Renew'],
+    ['connect ECONNREFUSED 127.0.0.1:2113', 'Check that it is running'],
+  ])('never suggests giving up TLS for: %s', (cause, remedy) => {
+    const { suggestion } = unreachable(
+      new Error(`No connection established. Last error: ${cause}`),
+      'db:2113',
+    );
+    expect(suggestion).toContain(remedy);
+    expect(suggestion).not.toContain('tls=false');
   });
 
   it.each([

@@ -8,7 +8,6 @@ import {
   StreamDeletedError,
   WrongExpectedVersionError,
 } from '@eventstore/db-client';
-import type { ReadReq } from '@eventstore/db-client/generated/streams_pb.js';
 import { Link } from '../../libs/event-log/eventstore/link.js';
 import {
   appendTo,
@@ -59,25 +58,26 @@ describe.each(servers)('%s', (_, start, isCluster) => {
   const append = (expected: number, events = numbered(1), name = stream) =>
     link.append(appendTo(name, expected, events), ANSWER_MS);
   const appendElsewhere = (count = 1) => append(NO_STREAM, numbered(count), `orders-${randomUUID()}`);
-  async function read(request: ReadReq) {
+  async function read(request: object) {
     const events: Recorded[] = [];
     await link.read(request, ANSWER_MS, (event) => (events.push(event), 'more'));
     return events;
   }
-  const revisions = async (request: ReadReq) => (await read(request)).map(({ revision }) => revision);
+  const revisions = async (request: object) => (await read(request)).map(({ revision }) => revision);
   /** Gives each call's next message, but for those that say it has caught up. */
   function subscribe(after: number) {
     const messages = on(link.call(subscribeTo([prefix], after)), 'data');
     return async function next(isWanted = (_message: { checkpoint?: number }) => true) {
       for (;;) {
         const [response] = (await messages.next()).value;
-        const checkpoint = response.getCheckpoint() && Number(response.getCheckpoint().getCommitPosition());
+        const checkpoint = response.checkpoint?.commit.toNumber();
         const message = {
-          isConfirmation: response.hasConfirmation(),
+          isConfirmation: Boolean(response.confirmation),
           checkpoint,
           event: recordedIn(response),
         };
-        if (!response.hasCaughtUp() && isWanted(message)) return message;
+        const isCaughtUp = !message.isConfirmation && checkpoint === undefined && !message.event;
+        if (!isCaughtUp && isWanted(message)) return message;
       }
     };
   }
@@ -220,7 +220,7 @@ describe.each(servers)('%s', (_, start, isCluster) => {
 
       const follower = links[answers.indexOf(refusal)]!;
       const [confirmation] = (await on(follower.call(subscribeTo([prefix], 2 ** 40)), 'data').next()).value;
-      expect(confirmation.hasConfirmation()).toBe(true);
+      expect(confirmation.confirmation).toBeTruthy();
       await expect(follower.append(appendTo(stream, NO_STREAM, numbered(1)), ANSWER_MS)).rejects.toThrow(
         NotLeaderError,
       );

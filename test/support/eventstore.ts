@@ -65,7 +65,8 @@ async function startContainer(): Promise<TestEventStore | undefined> {
       EVENTSTORE_INSECURE: 'true',
       EVENTSTORE_TELEMETRY_OPTOUT: 'true',
     })
-    .withExposedPorts(PORT)
+    // Podman binds every port that the image declares, and testcontainers then waits for each.
+    .withExposedPorts(PORT, 1112, 1113)
     .withWaitStrategy(Wait.forHttp('/health/live', PORT).forStatusCode(204))
     .withStartupTimeout(100_000)
     .start();

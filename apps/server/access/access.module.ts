@@ -4,6 +4,7 @@ import { AccessGuard } from './access.guard.js';
 import { ActorsController } from './actors.controller.js';
 import { Actors } from './actors.js';
 import { Authenticator } from './authenticator.js';
+import { Freshness } from './freshness.js';
 import { InvitationsController } from './invitations.controller.js';
 import { OpenLoopback } from './open-loopback.js';
 import { Origins } from './origins.js';
@@ -15,6 +16,7 @@ import { StoppedStreamGuard } from './stopped-stream.guard.js';
   providers: [
     Actors,
     Authenticator,
+    Freshness,
     Origins,
     OpenLoopback,
     { provide: APP_GUARD, useClass: AccessGuard },

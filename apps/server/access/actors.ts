@@ -30,6 +30,7 @@ import { newSecret } from '../startup/data-folder.js';
 import { EVENT_LOG } from '../startup/resources.js';
 import { passOverUnreadable } from '../storage/pass-over-unreadable.js';
 import { ReadModels } from '../storage/read-models.js';
+import { Freshness } from './freshness.js';
 import { Origins } from './origins.js';
 import { systemOrigin } from './system-origin.js';
 
@@ -63,6 +64,7 @@ export class Actors implements OnApplicationBootstrap {
   constructor(
     @Inject(EVENT_LOG) eventLog: EventLog,
     private readonly readModels: ReadModels,
+    private readonly freshness: Freshness,
     private readonly origins: Origins,
   ) {
     this.loop = new CommandLoop(eventLog, actorStreams, readModels.actors);
@@ -156,7 +158,7 @@ export class Actors implements OnApplicationBootstrap {
   }
 
   private async ownerOfLink(code: string): Promise<string> {
-    await this.readModels.runner.reachHead();
+    await this.freshness.catchUp();
     const actor = this.readModels.actorTables.ownerOf(sha256(code));
     if (actor === undefined) throw linkIsSpent();
     return actor;

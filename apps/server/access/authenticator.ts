@@ -9,6 +9,7 @@ import { FailedSignIns } from '../limits/failed-sign-ins.js';
 import { ADMIN_TOKEN } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
 import { ADMIN } from './actors.js';
+import { Freshness } from './freshness.js';
 import { Origins } from './origins.js';
 
 export const SESSION_COOKIE = 'decklog_session';
@@ -28,6 +29,7 @@ export class Authenticator {
   constructor(
     @Inject(ADMIN_TOKEN) adminToken: string,
     private readonly readModels: ReadModels,
+    private readonly freshness: Freshness,
     private readonly origins: Origins,
     private readonly failedSignIns: FailedSignIns,
   ) {
@@ -55,7 +57,7 @@ export class Authenticator {
     const hash = sha256(secret);
     const isGuessable = secret.length < UNGUESSABLE_LENGTH;
     // A guess that meets an outage is not counted as failed, so a right one must fare no better.
-    if (!evenIfBehind || isGuessable || !this.holderOf(hash)) await this.readModels.runner.reachHead();
+    if (!evenIfBehind || isGuessable || !this.holderOf(hash)) await this.freshness.catchUp();
     if (isGuessable) this.failedSignIns.requireNotGuessing(request);
     const holder = this.holderOf(hash);
     if (!holder)

@@ -6,8 +6,8 @@ import { parseCookie } from 'cookie';
 import { DecklogError } from '../../../libs/contracts/index.js';
 import { SETTINGS } from '../startup/resources.js';
 import type { Settings } from '../startup/settings.js';
-import { ReadModels } from '../storage/read-models.js';
 import { SESSION_COOKIE, type Identity } from './authenticator.js';
+import { Freshness } from './freshness.js';
 import { Origins } from './origins.js';
 
 /** Marks a route that `--open-loopback-executions` opens. */
@@ -26,7 +26,7 @@ export class OpenLoopback {
   constructor(
     @Inject(SETTINGS) private readonly settings: Settings,
     private readonly origins: Origins,
-    private readonly readModels: ReadModels,
+    private readonly freshness: Freshness,
   ) {}
 
   /** Gives nothing for a caller that must, or means to, show a token. */
@@ -44,7 +44,7 @@ export class OpenLoopback {
       );
     this.origins.requireOwnOrigin(headers);
     this.origins.requireOwnHost(headers);
-    await this.readModels.runner.reachHead();
+    await this.freshness.catchUp();
     return LOOPBACK_CALLER;
   }
 }

@@ -1,5 +1,6 @@
 import { Subject } from 'rxjs';
 import {
+  BEFORE_FIRST_EVENT,
   LogUnavailable,
   RevisionConflict,
   type EventLog,
@@ -17,6 +18,8 @@ export interface TimedAppend {
 /** The log as a server uses it. Once it is known to be away, calls fail at once, and do not each wait out their retries. */
 export class WatchedLog implements EventLog {
   readonly appends = new Subject<TimedAppend>();
+  /** The newest position that this server was told is stored. */
+  appended = BEFORE_FIRST_EVENT;
   /** Why the last probe failed, if it did. */
   outage: LogUnavailable | undefined;
 
@@ -43,7 +46,9 @@ export class WatchedLog implements EventLog {
     const began = performance.now();
     let outcome: TimedAppend['outcome'] = 'stored';
     try {
-      return await log.append(stream, expectedRevision, events);
+      const position = await log.append(stream, expectedRevision, events);
+      this.appended = Math.max(this.appended, position);
+      return position;
     } catch (error) {
       outcome = error instanceof RevisionConflict ? 'conflict' : 'failed';
       throw error;

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { WrongExpectedVersionError } from '@eventstore/db-client';
 import { isUserStream, requireAppendable } from '../append-rules.js';
 import { BATCH_BYTES, BATCH_EVENTS } from '../batch-limits.js';
+import { endOfTurn } from '../end-of-turn.js';
 import {
   NO_STREAM,
   RevisionConflict,
@@ -17,15 +18,7 @@ import { Connection, pauseMs, type Patience } from './connection.js';
 import { COPY_STREAM, offsetToFollowFrom, type CopyNote } from './copy-note.js';
 import { Frontier } from './frontier.js';
 import type { Link } from './link.js';
-import {
-  appendTo,
-  readNewest,
-  readStream,
-  subscribeTo,
-  textOf,
-  type Proposed,
-  type Recorded,
-} from './messages.js';
+import { appendTo, readNewest, readStream, subscribeTo, type Proposed, type Recorded } from './messages.js';
 import { OwnStreams } from './own-streams.js';
 import { parseServerUrl, type ServerUrl } from './server-url.js';
 import { batchesOf } from './subscription.js';
@@ -84,6 +77,7 @@ export class EventStoreLog implements EventLog {
     const { id } = events.at(-1) as NewEvent;
     const revision = expectedRevision + events.length;
     this.frontier.advance({ id, stream: this.own.nameOf(stream), revision, offset }, offset);
+    await endOfTurn();
     return offset;
   }
 
@@ -189,7 +183,7 @@ export class EventStoreLog implements EventLog {
 
   private async readCopyNote(patience = this.patience): Promise<void> {
     const [last] = await this.pageOf(COPY_STREAM, Infinity, 1, true, patience);
-    this.copyNote = last && { ...(JSON.parse(textOf(last.data)) as CopyNote), offset: last.offset };
+    this.copyNote = last && { ...(JSON.parse(last.data.toString()) as CopyNote), offset: last.offset };
   }
 
   /** Takes one batch and ends the call, so that a slow reader holds nothing open on the server. */

@@ -1,12 +1,13 @@
+import { randomInt } from 'node:crypto';
 import { convertToCommandError, EventStoreDBClient } from '@eventstore/db-client';
-import service, { type StreamsClient } from '@eventstore/db-client/generated/streams_grpc_pb.js';
-import type { BatchAppendReq, ReadReq, ReadResp } from '@eventstore/db-client/generated/streams_pb.js';
-import type { Channel, ClientReadableStream, connectivityState } from '@grpc/grpc-js';
+import { Client, connectivityState, type Channel, type ClientReadableStream } from '@grpc/grpc-js';
 import { AppendStream } from './append-stream.js';
 import { recordedIn, type Recorded } from './messages.js';
 import { malformedUrl, type ServerUrl } from './server-url.js';
+import { APPEND, READ, type ReadResponse } from './wire.js';
 
-const READY = 2 as connectivityState;
+/** gRPC sends one message of a call in each turn of the event loop, so appends that come together need several calls. */
+const APPEND_CALLS = 16;
 
 /**
  * The calls to one process of one node, until any of them fails. The official client finds the node and sets up TLS,
@@ -15,16 +16,17 @@ const READY = 2 as connectivityState;
 export class Link {
   private readonly dropping = new AbortController();
   readonly dropped = this.dropping.signal;
-  private readonly streams: StreamsClient;
-  private readonly reads = new Set<ClientReadableStream<ReadResp>>();
-  private appends?: AppendStream;
+  private readonly streams: Client;
+  private readonly reads = new Set<ClientReadableStream<ReadResponse>>();
+  private readonly appends: AppendStream[] = [];
+  private sent = 0;
 
   private constructor(
     private readonly url: ServerUrl,
     private readonly client: EventStoreDBClient,
     private readonly channel: Channel,
   ) {
-    this.streams = new service.StreamsClient('', undefined as never, { channelOverride: channel });
+    this.streams = new Client('', undefined as never, { channelOverride: channel });
   }
 
   static async open(url: ServerUrl, leader: string | undefined): Promise<Link> {
@@ -35,12 +37,20 @@ export class Link {
       // The position counts the settings that were added, so it would mislead.
       throw malformedUrl((error as Error).message.replace(/ at position \d+|\.$/g, ''));
     }
-    return new Link(url, client, await client['getChannel']());
+    try {
+      return new Link(url, client, await client['getChannel']());
+    } catch (error) {
+      if (leader) throw error;
+      // A failed search for the leader names no cause, such as a certificate. A call to one of the nodes does.
+      const nodes = url.address.split(',');
+      return Link.open(url, nodes[randomInt(nodes.length)]);
+    }
   }
 
   /** gRPC would connect again unseen, perhaps to a server that was started on other files. */
   dropOnDisconnect(): void {
-    if (!this.dropped.aborted) this.channel.watchConnectivityState(READY, Infinity, () => this.drop());
+    if (!this.dropped.aborted)
+      this.channel.watchConnectivityState(connectivityState.READY, Infinity, () => this.drop());
   }
 
   /** Appends under way may still be answered. Reads and subscriptions fail. */
@@ -48,31 +58,30 @@ export class Link {
     if (this.dropped.aborted) return;
     this.dropping.abort();
     for (const read of this.reads) read.cancel();
-    this.appends?.retire();
+    for (const stream of this.appends) stream.retire();
     this.channel.close();
   }
 
-  append(request: BatchAppendReq, answerMs: number): Promise<number> {
-    this.appends ??= new AppendStream(this.streams.batchAppend(...this.terms(Infinity)), () => this.drop());
-    return this.appends.send(request, answerMs);
+  append(request: object, answerMs: number): Promise<number> {
+    const stream = (this.appends[this.sent++ % APPEND_CALLS] ??= new AppendStream(
+      this.streams.makeBidiStreamRequest(...APPEND, ...this.terms(Infinity)),
+      () => this.drop(),
+    ));
+    return stream.send(request, answerMs);
   }
 
-  call(request: ReadReq, deadline = Infinity): ClientReadableStream<ReadResp> {
-    const call = this.streams.read(request, ...this.terms(deadline));
+  call(request: object, deadline = Infinity): ClientReadableStream<ReadResponse> {
+    const call = this.streams.makeServerStreamRequest(...READ, request, ...this.terms(deadline));
     this.reads.add(call);
     // A cancelled call emits an error after its reader has left.
     return call.on('error', () => undefined).on('status', () => this.reads.delete(call));
   }
 
   /** Gives each event to `take`, until that has had enough. A stream that does not exist has none. */
-  async read(
-    request: ReadReq,
-    answerMs: number,
-    take: (event: Recorded) => 'more' | 'enough',
-  ): Promise<void> {
+  async read(request: object, answerMs: number, take: (event: Recorded) => 'more' | 'enough'): Promise<void> {
     const call = this.call(request, Date.now() + answerMs);
     try {
-      for await (const response of call as AsyncIterable<ReadResp>) {
+      for await (const response of call as AsyncIterable<ReadResponse>) {
         const event = recordedIn(response);
         if (event && take(event) === 'enough') return call.cancel();
       }
@@ -82,7 +91,7 @@ export class Link {
   }
 
   /** For a request with a count of one. */
-  async readOne(request: ReadReq, answerMs: number): Promise<Recorded | undefined> {
+  async readOne(request: object, answerMs: number): Promise<Recorded | undefined> {
     let only: Recorded | undefined;
     await this.read(request, answerMs, (event) => {
       only = event;

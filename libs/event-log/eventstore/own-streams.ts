@@ -1,7 +1,7 @@
 import { DecklogError } from '../../contracts/index.js';
 import { CATEGORIES, type Position, type StoredEvent } from '../event-log.js';
 import { isEnvelope, parsed, storedEventOf } from '../unreadable.js';
-import { textOf, type Recorded } from './messages.js';
+import type { Recorded } from './messages.js';
 
 /** Tells one installation's streams and events from whatever else the database holds. */
 export class OwnStreams {
@@ -29,14 +29,16 @@ export class OwnStreams {
 
   /** Gives nothing for an event that another program wrote, whatever its stream is called. */
   eventOf({ id, type, stream: name, revision, offset, data, metadata }: Recorded): StoredEvent | undefined {
-    const kept = this.has(name) ? parsed(textOf(metadata)) : undefined;
+    const kept = this.has(name) ? parsed(metadata.toString()) : undefined;
     if (!isEnvelope(kept)) return undefined;
-    // An event that was copied from an embedded log has its position there beside its envelope.
-    const { copiedPosition, ...envelope }: typeof kept & { copiedPosition?: Position } = kept;
     const stream = name.slice(this.namespace.length);
+    if (!('copiedPosition' in kept))
+      return storedEventOf({ id, type, stream, revision, position: offset }, data, kept);
+    // An event that was copied from an embedded log has its position there beside its envelope.
+    const { copiedPosition, ...envelope } = kept;
     return storedEventOf(
-      { id, type, stream, revision, position: copiedPosition ?? offset },
-      textOf(data),
+      { id, type, stream, revision, position: copiedPosition as Position },
+      data,
       envelope,
     );
   }

@@ -1,11 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { convertToCommandError } from '@eventstore/db-client';
-import type { ReadResp } from '@eventstore/db-client/generated/streams_pb.js';
 import type { ClientReadableStream } from '@grpc/grpc-js';
 import { BATCH_BYTES, BATCH_EVENTS } from '../batch-limits.js';
 import type { StoredEvent } from '../event-log.js';
 import { NoAnswer } from './failures.js';
 import { recordedIn, type Recorded } from './messages.js';
+import type { ReadResponse } from './wire.js';
 
 export interface Subscriber {
   /** Gives the event if it is to be passed on. */
@@ -18,7 +18,7 @@ export interface Subscriber {
 
 /** One subscription to `$all`, in batches, until it ends, fails or is aborted. */
 export async function* batchesOf(
-  call: ClientReadableStream<ReadResp>,
+  call: ClientReadableStream<ReadResponse>,
   subscriber: Subscriber,
 ): AsyncGenerator<StoredEvent[]> {
   const { confirmWithinMs, signal } = subscriber;
@@ -40,11 +40,10 @@ export async function* batchesOf(
   signal.addEventListener('abort', leave);
   call.on('error', (error) => end(convertToCommandError(error)));
   call.on('end', leave);
-  call.on('data', (response: ReadResp) => {
+  call.on('data', (response: ReadResponse) => {
     if (ending) return;
-    if (response.hasConfirmation()) clearTimeout(unconfirmed);
-    const checkpoint = response.getCheckpoint();
-    if (checkpoint) subscriber.reach(Number(checkpoint.getCommitPosition()));
+    if (response.confirmation) clearTimeout(unconfirmed);
+    if (response.checkpoint) subscriber.reach(response.checkpoint.commit.toNumber());
     const recorded = recordedIn(response);
     const event = recorded && subscriber.take(recorded);
     if (!event) return;
