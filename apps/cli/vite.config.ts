@@ -11,7 +11,9 @@ const threads = readdirSync('apps', { recursive: true, encoding: 'utf8' })
 const LOADED_FROM_NODE_MODULES = [
   'better-sqlite3',
   /^swagger-ui-dist/,
-  '@eventstore/db-client',
+  /^@eventstore\/db-client/,
+  '@grpc/grpc-js',
+  'protobufjs',
   'openai',
   '@anthropic-ai/sdk',
 ];

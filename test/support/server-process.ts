@@ -79,6 +79,10 @@ export class ServerProcess {
     }
   }
 
+  get eventStoreUrl(): string | undefined {
+    return this.options.eventStoreUrl;
+  }
+
   get pid(): number | undefined {
     return this.child?.pid;
   }

@@ -29,6 +29,14 @@ export function followProjection<P extends ProjectionName>(
   return new Observable((subscriber) => {
     let after: string | undefined;
     let isOutdated = false;
+    const shown = new Set<string>();
+    // After a loss of history no frame says which items are gone, so all are taken back and asked for again.
+    const startOver = (): void => {
+      for (const item of shown) subscriber.next({ projection, id: item, position: after ?? '', value: null });
+      shown.clear();
+      [after, isOutdated] = [undefined, false];
+      socket.reconnect();
+    };
     const socket: ReconnectingSocket = new ReconnectingSocket(options, {
       opened: () => {
         socket.send({ event: 'subscribe', data: { projection, id, after } });
@@ -40,12 +48,15 @@ export function followProjection<P extends ProjectionName>(
       received: ({ event, data }) => {
         if (event === 'projection') {
           after = data.position;
+          if (data.value === null) shown.delete(data.id);
+          else shown.add(data.id);
           socket.resetBackoff();
           subscriber.next(data as ProjectionChange<ProjectionValues[P]>);
         } else if (event === 'pong') isOutdated = false;
         else if (event === 'error' && data.event === 'subscribe') {
           if (isRetryable(data.code)) socket.reconnect();
-          else if (!isOutdated || !data.code.startsWith('cursor-')) subscriber.error(errorOf(data));
+          else if (data.code.startsWith('cursor-')) startOver();
+          else subscriber.error(errorOf(data));
         }
       },
       outdated: () => (isOutdated = true),
