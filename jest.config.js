@@ -17,6 +17,7 @@ const drills = [
   'executions/faults',
   'faults/unreadable-log',
   'hosts/faults',
+  'hosts/older-log',
   'limits/sizes',
   'operations/outage',
   'server/feeds',
