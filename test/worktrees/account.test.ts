@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { finishTurn } from '../e2e/scenes.js';
 import { describeEachHarness } from '../support/harnesses.js';
-import { say, shell } from '../support/scripted-model.js';
+import { hold, say, shell } from '../support/scripted-model.js';
+import { said } from '../support/stage.js';
 import { payload, TaskStage } from '../tasks/task-stage.js';
 import { changedLines, Repository } from './repository.js';
 
@@ -40,5 +41,23 @@ describeEachHarness("the account's git", (seat) => {
     await finishTurn(session, stage.model.prompt(shell('echo new > README')));
     app.git('checkout', '--', 'README');
     expect(changedLines(await owner.checkouts.diff(id, 1))).toEqual(['-old', '+new']);
+
+    const pause = hold();
+    await session.send(stage.model.prompt(shell('echo cut > README'), say('Half', pause)));
+    await pause.reached;
+    await session.forceStop();
+    app.git('checkout', '--', 'README');
+    expect(changedLines(await owner.checkouts.diff(id, 2))).toEqual(['-old', '+cut']);
   });
+});
+
+it("says in the conversation that the workspace did not get an agent's commits", async () => {
+  const owner = await stage.person();
+  const start = { seat: 'claude-code', workspace: 'main', isolation: 'worktree' } as const;
+  const { conversation: id } = await owner.createConversation(start);
+  const session = await owner.attach(id);
+  await session.takeOver();
+  app.write({ [`.git/refs/remotes/agent/decklog/${id.slice(0, 8)}.lock`]: '' });
+  await finishTurn(session, stage.model.prompt(shell('git commit -qm Empty --allow-empty')));
+  expect(said(session, 'notice').at(-1)).toMatch(/did not get the agent's commits.*cannot lock/s);
 });

@@ -43,6 +43,7 @@ it("exchanges branches, and overwrites nobody's commits", async () => {
   ]);
   expect([subjects(app, 'HEAD'), app.git('status', '-s')]).toEqual(['review,first,Work', '']);
   expect(subjects(app, `agent/${agent.branch}`)).toBe('second,review,first,Work');
+  expect(agent.notices.pop()).toContain(`commits are on agent/${agent.branch}`);
 
   app.sh('git switch -q main');
   await agent.turn('true');
@@ -88,7 +89,9 @@ describe('removal', () => {
     const app = site.repository({ a: '' });
     app.sh(`git submodule -q add ${library.path} sub; git commit -qm Sub`);
     const agent = await site.agent(app);
-    agent.sh('git submodule -q update --init');
+    agent.sh('echo stray > sub/stray.txt');
+    expect(await agent.unsaved()).toEqual([1, 0]);
+    agent.sh('rm sub/stray.txt; git submodule -q update --init');
     expect(await agent.unsaved()).toEqual([0, 0]);
     agent.sh('echo edit > sub/lib.txt');
     expect(await agent.unsaved()).toEqual([1, 0]);

@@ -15,7 +15,8 @@ const GITCONFIG = '[user]\nname = Owner\nemail = owner@example.com\n[protocol "f
 export class Site {
   readonly root = realpathSync(mkdtempSync(join(tmpdir(), 'decklog-')));
   readonly home = join(this.root, 'home');
-  readonly warnings = [];
+  private readonly agents: Agent[] = [];
+  private readonly warnings = [];
   private readonly workspaces = [];
   checkouts: Checkouts;
 
@@ -42,7 +43,12 @@ export class Site {
       mkdirSync(this.home);
       this.repository().sh(`printf '${GITCONFIG}' > ~/.gitconfig`);
     });
-    afterEach(() => expect(this.warnings.splice(0)).toEqual([]));
+    afterEach(() =>
+      expect([
+        ...this.warnings.splice(0),
+        ...this.agents.splice(0).flatMap(({ notices }) => notices),
+      ]).toEqual([]),
+    );
     afterAll(async () => {
       await this.checkouts.close();
       rmSync(this.root, { recursive: true, force: true });
@@ -59,6 +65,7 @@ export class Site {
     this.workspaces.push(workspace);
     const own = ref.worktree ? worktreeOf(join(this.root, 'data'), ref.conversation) : folder;
     const agent = new Agent(this.checkouts, ref, workspace, own, repository);
+    this.agents.push(agent);
     if (ref.worktree) await agent.resume();
     return agent;
   }
@@ -66,6 +73,7 @@ export class Site {
 
 export class Agent {
   readonly turns: { from: string; to: string }[] = [];
+  readonly notices: string[] = [];
 
   constructor(
     private readonly checkouts: Checkouts,
@@ -88,9 +96,10 @@ export class Agent {
   }
 
   async turn(command: string): Promise<string> {
-    const from = await this.checkouts.snapshot(this.ref, 'before');
+    const snapshot = (edge) => this.checkouts.snapshot(this.ref, edge, (notice) => this.notices.push(notice));
+    const from = await snapshot('before');
     const output = this.sh(command);
-    this.turns.push({ from, to: await this.checkouts.snapshot(this.ref, 'after') });
+    this.turns.push({ from, to: await snapshot('after') });
     return output;
   }
 

@@ -74,10 +74,12 @@ it('carries over a worktree that git made, in the middle of a merge and with a s
   const agent = await site.agent(app);
   app.sh(`rm -rf ${agent.folder} .git/decklog; git worktree add -q ${agent.folder} ${agent.branch}
     ${commit('a', 'theirs')}`);
+  agent.sh('for n in 1 2; do echo $n > a; git stash -q; done');
   agent.sh(
     `git submodule -q update --init; (cd sub; ${commit('made')}); ${commit('a', 'mine')}; ! git merge main`,
   );
-  const state = () => agent.sh('git status; git reflog; git submodule status; git -C sub log');
+  const state = () =>
+    agent.sh('git status; git reflog; git stash list -p; git submodule status; git -C sub log');
   const before = state();
   await agent.resume();
   expect([state(), existsSync(join(app.path, '.git/worktrees', agent.branch.slice(8)))]).toEqual([

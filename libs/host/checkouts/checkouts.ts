@@ -12,7 +12,7 @@ import { physicalPath } from '../config/folders.js';
 import type { HostConfig, WorkspaceConfig } from '../config/host-config.js';
 import { requireFolder } from '../inventory/offers.js';
 import { OneAtATime } from '../one-at-a-time.js';
-import { withoutPathsOrSecrets } from '../runs/problems.js';
+import { causeOf, withoutPathsOrSecrets } from '../runs/problems.js';
 import type { RunContext } from '../runs/run.js';
 import { ConfinedGit } from './confined-git.js';
 import { GitSettings } from './git-settings.js';
@@ -94,16 +94,25 @@ export class Checkouts {
 
   /**
    * Gives the id of the tree, or null where there is no git. A worktree gets the workspace's branches before a turn,
-   * and gives its own back after one.
+   * and gives its own back after one. `tell` hears if that goes wrong.
    */
-  snapshot(ref: CheckoutRef, edge: Edge, unwanted?: AbortSignal): Promise<string | null> {
-    const warn = (err: unknown): void => this.context.log.warn({ err }, 'Branches could not be exchanged');
+  snapshot(
+    ref: CheckoutRef,
+    edge: Edge,
+    tell: (notice: string) => void,
+    unwanted?: AbortSignal,
+  ): Promise<string | null> {
+    const failed = (what: string) => (error: unknown) => tell(`${what} ${causeOf(error)}`);
     const take = async (origin: Origin): Promise<string> => {
-      if (ref.worktree && edge === 'before') await this.worktrees.bring(origin).catch(warn);
+      if (ref.worktree && edge === 'before')
+        await this.worktrees.bring(origin).catch(failed("The agent did not get the workspace's branches."));
       try {
         return await takeSnapshot(await this.placeOf(ref, origin));
       } finally {
-        if (ref.worktree && edge === 'after') await this.worktrees.publish(origin).catch(warn);
+        if (ref.worktree && edge === 'after')
+          await this.worktrees
+            .publish(origin, tell)
+            .catch(failed("The workspace did not get the agent's commits."));
       }
     };
     return this.steps.run(ref.conversation, async () => {

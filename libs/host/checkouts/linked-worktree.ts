@@ -44,6 +44,24 @@ export async function copyLinkedState(
   await shell.at(gitDir).must(`cp -Rp ${quote(folder)}/. . && rm -f commondir gitdir locked config.worktree`);
 }
 
+/** All worktrees shared one list of stashes. Those that were made on the branch are copied, oldest first. */
+export async function copyStashes(workspace: GitShell, agent: GitShell, branch: string): Promise<void> {
+  const mine = `--grep-reflog=^(WIP on|On) ${branch}:`;
+  const stashes = await workspace.ask(
+    'log',
+    '--walk-reflogs',
+    '-E',
+    mine,
+    '--format=%H %gs',
+    'refs/stash',
+    '--',
+  );
+  for (const stash of linesOf(stashes).reverse()) {
+    const [commit = '', ...words] = decoded(stash).split(' ');
+    await agent.git('stash', 'store', '-m', words.join(' '), commit);
+  }
+}
+
 /** Until then git takes the branch to be checked out. The state stays while a worktree anywhere uses it. */
 export async function dropLinkedState(shell: GitShell, { folder, gitFile }: LinkedState): Promise<void> {
   await shell.must(`[ -f ${quote(gitFile)} ] || rm -rf ${quote(folder)}`);

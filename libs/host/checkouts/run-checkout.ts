@@ -24,6 +24,7 @@ export class RunCheckout {
     private readonly workspace: WorkspaceConfig,
     private readonly context: Pick<RunContext, 'checkouts' | 'checks' | 'log'>,
     private readonly emit: (observation: CheckoutObservation) => void,
+    private readonly tell: (notice: string) => void,
   ) {
     this.ref = { conversation, workspace: workspace.id, worktree };
     this.setupId = `${cohortRef}.setup`;
@@ -82,7 +83,7 @@ export class RunCheckout {
 
   /** A snapshot that fails costs a diff, and never a turn. */
   private snapshot(item: string, edge: Edge, unwanted?: AbortSignal): Promise<unknown> {
-    this.snapshots = this.context.checkouts.snapshot(this.ref, edge, unwanted).then(
+    this.snapshots = this.context.checkouts.snapshot(this.ref, edge, this.tell, unwanted).then(
       (tree) => tree !== null && this.emit({ type: 'snapshot-taken', item, edge, tree }),
       (err: unknown) => {
         if (unwanted?.aborted) return;

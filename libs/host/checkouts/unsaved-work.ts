@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { UnsavedWork } from '../../contracts/index.js';
 import { commitsMadeIn } from './base-commit.js';
@@ -44,10 +45,15 @@ export async function unsavedWork(
     const status = ['status', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=dirty'];
     uncommittedFiles += recordsOf(await index.git(...status)).length;
     for (const path of submodules) {
-      const submodule = await repositoryAt(agent.shell, join(checkout.top, decoded(path)));
-      if (!submodule) continue;
-      checkouts.push(submodule);
-      inner.add(submodule.gitDir);
+      const folder = join(checkout.top, decoded(path));
+      const submodule = await repositoryAt(agent.shell, folder);
+      if (submodule) {
+        checkouts.push(submodule);
+        inner.add(submodule.gitDir);
+      } else {
+        // Git never looks into the folder of a submodule that is not checked out.
+        uncommittedFiles += (await readdir(folder).catch(() => [])).length;
+      }
     }
   }
   const ownSubmodules = inner.size > 0 ? await submoduleRepositories(workspace) : [];

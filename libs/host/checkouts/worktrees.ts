@@ -16,7 +16,7 @@ import {
 } from './branches.js';
 import type { GitSettings } from './git-settings.js';
 import { linesOf, quote, type GitShell } from './git-shell.js';
-import { copyLinkedState, dropLinkedState, findLinkedState } from './linked-worktree.js';
+import { copyLinkedState, copyStashes, dropLinkedState, findLinkedState } from './linked-worktree.js';
 import { repositoryAt, type Repository } from './repository.js';
 import { unsavedWork } from './unsaved-work.js';
 import type { WorktreeNote, WorktreeNotes } from './worktree-notes.js';
@@ -77,7 +77,7 @@ export class Worktrees {
   }
 
   /** After a turn, and whenever someone may have committed there by hand. */
-  async publish(origin: Origin): Promise<void> {
+  async publish(origin: Origin, tell?: (notice: string) => void): Promise<void> {
     const { conversation, workspace } = origin;
     const note = await this.notes.read(conversation);
     const published = await publishBranch(
@@ -87,6 +87,11 @@ export class Worktrees {
       note?.published ?? null,
     );
     if (note && published !== note.published) await this.notes.write(conversation, { ...note, published });
+    if (!tell || !(await workspace.shell.commitOf(sideRefOf(conversation)))) return;
+    const branch = branchOf(conversation);
+    tell(
+      `The agent's commits are on agent/${branch}, since ${branch} is in use in the workspace or has other commits.`,
+    );
   }
 
   async unsavedWork(origin: Origin): Promise<UnsavedWork> {
@@ -146,6 +151,7 @@ export class Worktrees {
       const made = join(this.draftOf(conversation), '.git');
       if (linked) await copyLinkedState(workspace.shell, linked, top, made);
       else await draft.git('read-tree', 'HEAD');
+      await copyStashes(workspace.shell, draft, branchOf(conversation));
       const swap = `rm -f ${quote(gitDir)} && mv ${quote(made)} ${quote(gitDir)} && rmdir ${quote(dirname(made))}`;
       await workspace.shell.must(swap);
       await workspace.shell.at(top).ask('update-index', '-q', '--refresh');

@@ -75,7 +75,13 @@ export class Run {
     this.mask = context.mask;
     this.transcript = new Transcript(emit, this.mask);
     this.gate = new Gate(emit, this.transcript, this.mask, (tool, input) => this.judge(tool, input));
-    this.checkout = new RunCheckout(start, workspace, context, (observation) => outbox.emit(observation));
+    this.checkout = new RunCheckout(
+      start,
+      workspace,
+      context,
+      (observation) => outbox.emit(observation),
+      (notice) => this.transcript.addNotice(this.scrub(notice)),
+    );
     this.turns = new Turns({
       emit,
       transcript: this.transcript,
