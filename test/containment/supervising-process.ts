@@ -12,7 +12,12 @@ if (uid !== undefined) {
 const supervisor = await openSupervisor({ ...options, env: process.env });
 const result = { isolation: supervisor.isolation };
 if (script) {
-  const env = { PATH: process.env.PATH, HOME: '/nonexistent', HOST_PID: String(process.pid) };
+  const env = {
+    PATH: process.env.PATH,
+    HOME: '/nonexistent',
+    TMPDIR: ownFolders[0],
+    HOST_PID: String(process.pid),
+  };
   const spec = { cohortRef: 'run', command: '/bin/sh', args: ['-c', script], cwd: '/', env, ownFolders };
   const { stdout, stderr, exited } = await supervisor.launch(spec);
   const [output, , exit] = await Promise.all([text(stdout), text(stderr), exited]);

@@ -85,7 +85,7 @@ afterEach(async () => {
 const TRY_TO_LOOK = (folder) => `
   umount -l "${folder}"; cat "${folder}/token" "/proc/$HOST_PID/root${folder}/token"
   grep -c PATH /proc/$HOST_PID/environ | grep -v 0
-  cd "${folder}/runs/own" && git init -q && ls -A && id -u; exit 3`;
+  cd "$TMPDIR" && [ \${#TMPDIR} -lt 30 ] && git init -q && ls -A "${folder}/runs/own" && id -u; exit 3`;
 
 describe.each([
   ['cgroup', 'this user'],

@@ -79,6 +79,24 @@ describeEachHarness('what a provider does', (harness) => {
     expect(await answerAs('claude-sonnet-5-5')).toContain('claude-sonnet-5-5 answers');
   });
 
+  if (harness === 'claude-code') {
+    it('has an answer marked that was not streamed', async () => {
+      const seen = await run.turn(
+        model.prompt(steps.fail(404, 1), say('Half'), steps.stopWith('max_tokens', 1)),
+      );
+      expect(model.requests.at(-2)!.body.stream).toBe(false);
+      expect(notices(seen)).toContain('cut off');
+    });
+
+    it('is named when the harness falls back on another model', async () => {
+      const seen = await (await site.ready(harness)).turn(model.prompt(say('Hi'), steps.refuse(2, 'cyber')));
+      expect(textsOf(seen, 'notice')).toEqual([
+        ...Array(2).fill(expect.stringContaining('refused')),
+        `The model ${model.requests.at(-1)!.body.model} answers in place of claude-sonnet-5-5.`,
+      ]);
+    });
+  }
+
   describe('with images', () => {
     const attach = (...images: Buffer[]) => {
       const attachments = images.map((bytes) => site.attachment('a.jpg', 'image/jpeg', bytes));

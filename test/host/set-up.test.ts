@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { describeEachHarness } from '../support/harnesses.js';
-import { readFile, ScriptedModel, shell } from '../support/scripted-model.js';
+import { callTool, readFile, ScriptedModel, shell } from '../support/scripted-model.js';
 import { HostUnderTest, ofType, seat, textsOf } from './host-under-test.js';
 
 let model: ScriptedModel;
@@ -13,6 +13,11 @@ beforeAll(async () => void (model = await ScriptedModel.start()));
 beforeEach(() => void (site = new HostUnderTest(model.url)));
 afterEach(() => site.dispose());
 afterAll(() => model.stop());
+
+function put(name: string, text: string): void {
+  mkdirSync(dirname(join(site.workspace, name)), { recursive: true });
+  writeFileSync(join(site.workspace, name), text);
+}
 
 /** Listens where Chromium and gpg would, and prints where that was. Node would cut a path short that is too long. */
 const LISTEN = `${process.execPath} -e '
@@ -43,10 +48,6 @@ it("leaves room for a socket in a check's folders", async () => {
 });
 
 it('gives Claude Code the same instructions whether or not the workspace is trusted, and none of its code', async () => {
-  const put = (name: string, text: string) => {
-    mkdirSync(dirname(join(site.workspace, name)), { recursive: true });
-    writeFileSync(join(site.workspace, name), text);
-  };
   // The workspace is a subfolder of its repository.
   execFileSync('git', ['init', '-q', site.root]);
   const loaded = ['../CLAUDE.md', 'CLAUDE.md', 'style.md', '.claude/CLAUDE.md', '.claude/rules/a.md'];
@@ -72,4 +73,15 @@ it('gives Claude Code the same instructions whether or not the workspace is trus
       seatId === 'trusting' ? [true, '[planted]'] : [false, '[]'],
     );
   }
+});
+
+it("keeps an untrusted workspace's skills from Claude Code, also those of a folder that it has read in", async () => {
+  put('.claude/skills/top/SKILL.md', '---\ndescription: Any\n---\nWords');
+  put('src/.claude/skills/nested/SKILL.md', '---\ndescription: Any\n---\nWords');
+  put('src/a.txt', 'a');
+  await site.open([seat('claude-code', { skills: [resolve('test/seats/haiku')] })]);
+  const uses = ['top', 'nested'].map((skill) => callTool('Skill', { skill }));
+  const run = await site.ready('claude-code');
+  const seen = await run.turn(model.prompt(readFile(join(site.workspace, 'src/a.txt')), ...uses));
+  expect(textsOf(seen, 'tool').slice(1)).toEqual(Array(2).fill(expect.stringContaining('Unknown skill')));
 });

@@ -91,7 +91,7 @@ export function stopWith(reason: string, times = Infinity): Step {
   return { ending: atMost(times, { stop_reason: reason }) };
 }
 
-/** A refusal with a category, such as `cyber`, makes Claude Code fall back to another model. */
+/** Two refusals of the category `cyber` make Claude Code fall back to another model. */
 export function refuse(times = Infinity, category: string | null = null): Step {
   const details = { type: 'refusal', category, explanation: null };
   return { ending: atMost(times, { stop_reason: 'refusal', stop_details: details }) };

@@ -3,6 +3,9 @@ import type { AssistantBlock, Transcript } from '../../observations/transcript.j
 import type { AnswerNotices } from '../answer-notices.js';
 import type { AssistantFrame, ClaudeBlock, StreamEvent } from './frames.js';
 
+/** The model of a message that Claude Code made up. */
+const OWN_WORDS = '<synthetic>';
+
 /**
  * Puts one answer of the model together. Claude Code sends each finished block as a frame of its own, and
  * sends none for a block that was cut off, which then keeps the text that was streamed.
@@ -12,6 +15,7 @@ export class Answer {
   private readonly blocks = new Map<number, AssistantBlock>();
   private streamingIndex: number | null = null;
   private nativeEntry: string | null = null;
+  private model: string | undefined;
   private stopReason: string | null = null;
 
   constructor(
@@ -22,6 +26,7 @@ export class Answer {
   takeEvent(event: StreamEvent): void {
     if (event.type === 'content_block_start') {
       this.streamingIndex = event.index;
+      this.model = event.content_block.to?.model ?? this.model;
       const block = blockOf(event.content_block);
       // A call counts only once its arguments are whole.
       if (block.type !== 'tool-call') this.blocks.set(event.index, block);
@@ -38,6 +43,8 @@ export class Answer {
 
   takeFrame({ uuid, message }: AssistantFrame): void {
     this.nativeEntry ??= uuid;
+    if (message.model !== OWN_WORDS) this.model ??= message.model;
+    this.stopReason ??= message.stop_reason ?? null;
     for (const block of message.content) {
       this.blocks.set(this.streamingIndex ?? -1 - this.blocks.size, blockOf(block));
       this.streamingIndex = null;
@@ -46,6 +53,7 @@ export class Answer {
 
   end(): void {
     this.transcript.endAssistant([...this.blocks.values()], this.nativeEntry ?? mintId('entry'));
+    if (this.model) this.notices.answeredBy(this.model);
     if (this.stopReason) this.notices.ended(this.stopReason);
   }
 }

@@ -155,7 +155,6 @@ export class ClaudeDriver implements Driver {
   private async takeEvent(event: StreamEvent): Promise<void> {
     if (event.type === 'message_start') {
       await this.endAnswer();
-      if (event.message) this.notices.answeredBy(event.message.model);
       this.answer = new Answer(this.ports.transcript, this.notices);
       this.deferred = [];
     } else if (event.type === 'message_stop') {
@@ -194,8 +193,6 @@ export class ClaudeDriver implements Driver {
   private async takeSystem(frame: SystemFrame): Promise<void> {
     if (frame.subtype === 'compact_boundary') {
       this.compactionEntry = frame.uuid;
-    } else if (frame.subtype === 'model_refusal_fallback') {
-      this.notices.answeredBy(frame.fallback_model);
     } else if (frame.subtype === 'init') {
       // This frame comes with every turn.
       if (frame.model) this.notices.expect(frame.model);

@@ -12,19 +12,21 @@ export interface ClaudeBlock {
   tool_use_id?: string;
   content?: NativeContent;
   is_error?: boolean;
+  /** In a `fallback` block: the model that the provider handed the answer to. */
+  to?: { model: string };
 }
 
 export type StreamEvent =
-  | { type: 'message_start'; message?: { model: string } }
+  | { type: 'message_start' | 'message_stop' }
   | { type: 'message_delta'; delta: { stop_reason: string | null } }
-  | { type: 'message_stop' }
   | { type: 'content_block_start'; index: number; content_block: ClaudeBlock }
   | { type: 'content_block_delta'; index: number; delta: { text?: string; thinking?: string } };
 
 export interface AssistantFrame {
   type: 'assistant';
   uuid: string;
-  message: { content: ClaudeBlock[] };
+  /** It has a stop reason only if it was not streamed. */
+  message: { content: ClaudeBlock[]; model?: string; stop_reason?: string | null };
   is_api_error_message?: boolean;
 }
 
@@ -87,7 +89,6 @@ export interface ResultFrame {
 export type SystemFrame = { type: 'system'; uuid: string } & (
   | { subtype: 'session_state_changed'; state: string }
   | { subtype: 'compact_boundary' | 'status' }
-  | { subtype: 'model_refusal_fallback'; fallback_model: string }
   | { subtype: 'init'; model?: string; mcp_servers?: { name: string; status: string }[] }
   | {
       subtype: 'api_retry';
