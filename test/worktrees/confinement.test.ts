@@ -105,3 +105,15 @@ when(process.getuid() === 0)('does all under the account of runAs', async () => 
   expect([existsSync(file), seen()]).toEqual([false, [`filter ${uid}`]]);
   expect(execFileSync('find', [join(repository.path, '.git'), '!', '-user', 'nobody']).toString()).toBe('');
 });
+
+when(process.getuid() === 0)(
+  'lends to runAs the objects of another account, which it may not link to',
+  async () => {
+    repository.sh('find .git -type d -exec chmod a+rwx {} +');
+    await open({ runAs: 'nobody' });
+    await checkouts.ensureWorktree(own, wanted);
+    expect(readFileSync(join(await checkouts.folderOf('main', own.conversation), 'a.txt'), 'utf8')).toBe(
+      'one\n',
+    );
+  },
+);
