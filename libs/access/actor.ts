@@ -9,6 +9,12 @@ export const ACTOR_ID_PATTERN = /^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$/;
 /** Good for nothing but being traded, once, for a `session`. */
 export type OneTimeUse = 'link' | 'invitation';
 
+export interface Maker {
+  actor: string;
+  /** The id of the token that was used, if the log has that token. */
+  token: string | null;
+}
+
 export interface Token {
   id: string;
   /** SHA-256 of the secret, which is shown once and never stored. */
@@ -17,12 +23,16 @@ export interface Token {
   label: string;
   createdAt: string;
   expiresAt: string | null;
+  /** Null in the first version of the fact, where only its event says who. */
+  maker: Maker | null;
 }
 
 export interface ActorState {
   role: Role | null;
   tokens: Token[];
 }
+
+export type ActorFinder = (id: string) => ActorState | undefined;
 
 export type ActorFact =
   | { type: 'actor-created'; role: Role }
@@ -41,6 +51,9 @@ export const actorStreams: StreamKind<ActorState, ActorFact> = {
     'link-redeemed': true,
     'raw-stream-read': true,
     'audit-read': true,
+  },
+  upcasters: {
+    'token-issued': [(data) => ({ token: { ...(data as { token: object }).token, maker: null } })],
   },
   initial: { role: null, tokens: [] },
   evolve(actor, fact, at) {
@@ -61,6 +74,18 @@ export const actorStreams: StreamKind<ActorState, ActorFact> = {
 
 export function liveTokens({ tokens }: ActorState, at: string): Token[] {
   return tokens.filter(({ expiresAt }) => expiresAt === null || expiresAt > at);
+}
+
+/**
+ * What lets anyone in as this actor. A link is good only as long as the token that made it. That token may be
+ * another actor's, and so in another stream, which is why no fact ends the link.
+ */
+export function credentialsOf(actor: ActorState, actors: ActorFinder, at: string): Token[] {
+  return liveTokens(actor, at).filter(({ use, maker }) => {
+    if (use === 'api' || use === 'session' || !maker?.token) return true;
+    const making = actors(maker.actor);
+    return making !== undefined && liveTokens(making, at).some(({ id }) => id === maker.token);
+  });
 }
 
 export function createActor(actor: ActorState, id: string, role: Role, token: Token): ActorFact[] {
@@ -101,17 +126,17 @@ export function inviteDevice(actor: ActorState, invitation: Token): ActorFact[] 
   return issueToken(actor, invitation);
 }
 
-export function requireLink(actor: ActorState, use: OneTimeUse, hash: string, at: string): Token {
-  const link = liveTokens(actor, at).find((token) => token.hash === hash && token.use === use);
+export function requireLink(credentials: Token[], use: OneTimeUse, hash: string): Token {
+  const link = credentials.find((token) => token.hash === hash && token.use === use);
   if (!link) throw linkIsSpent();
   return link;
 }
 
-export function redeemLink(actor: ActorState, use: OneTimeUse, hash: string, session: Token): ActorFact[] {
-  const link = requireLink(actor, use, hash, session.createdAt);
+/** Whoever made the link could have opened it, so the session counts as made by them. */
+export function redeemLink(link: Token, session: Token): ActorFact[] {
   return [
     { type: 'link-redeemed', token: link.id },
-    { type: 'token-issued', token: session },
+    { type: 'token-issued', token: { ...session, maker: link.maker ?? session.maker } },
   ];
 }
 

@@ -25,6 +25,7 @@ export const TokenInfo = closed({
   label: Type.String(),
   createdAt: Time,
   expiresAt: nullable(Time),
+  madeBy: Type.String({ description: 'Who made it or, for a browser, the link that signed it in.' }),
   current: Type.Boolean({ description: 'Whether this request was made with it.' }),
 });
 export type TokenInfo = Static<typeof TokenInfo>;

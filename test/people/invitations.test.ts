@@ -1,6 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { DecklogClient, WorkerApi } from '../../libs/client/index.js';
 import { CAPABILITIES, CLOSE_CODES } from '../../libs/contracts/index.js';
+import { keptFile, readKept } from '../compatibility/kept.js';
+import { serverOn, type Readings } from '../compatibility/log/readings.js';
 import { expectRefusal } from '../e2e/scenes.js';
 import { Stage, type Person } from '../support/stage.js';
 import { RawSocket } from '../support/validated-client.js';
@@ -114,4 +117,68 @@ it("issues a workspace's default grants, which can be revoked and never lessen t
   await starter.revokeGrant(conversation, grants.find(({ actor }) => actor === 'watcher').id);
   for (const outsider of [watcher, await stage.person()])
     await expect(outsider.getPage(conversation)).rejects.toMatchObject({ code: 'not_found' });
+});
+
+it('lists every way in with its maker, so that revoking the list shuts a person out', async () => {
+  const person = await stage.person();
+  const link = (await command(person, 'login', '--browser')).stdout.trim();
+  await accept((await stage.admin.inviteDevice(person.id)).url);
+  await person.createToken(person.id, { label: 'Spare' });
+  const listed = await stage.admin.listTokens(person.id);
+  expect(listed.map(({ type, madeBy }) => `${type} ${madeBy}`)).toEqual([
+    'token admin',
+    `invitation ${person.id}`,
+    'browser admin',
+    `token ${person.id}`,
+  ]);
+  expect((await command(person, 'devices')).stdout).toMatch(/ admin +Safari on iOS/);
+  for (const { id } of listed) await stage.admin.revokeToken(person.id, id);
+  expect((await fetch(link, { redirect: 'manual' })).status).toBe(401);
+});
+
+it("ends a token's unused links with it, in anyone's name, and spares the devices that they let in", async () => {
+  const [leaver, other] = [await stage.person('admin'), await stage.person()];
+  const cookie = await accept((await leaver.inviteDevice(other.id)).url);
+  const { url: signIn } = await leaver.createSignInLink();
+  const unused = await Promise.all([
+    leaver.invite({ id: 'alias' }),
+    leaver.inviteDevice(other.id),
+    leaver.inviteDevice(leaver.id),
+  ]);
+  const unrelated = await stage.admin.inviteDevice(leaver.id);
+  const [own] = await leaver.listTokens(leaver.id);
+  await leaver.revokeToken(leaver.id, own.id);
+
+  expect(await stage.admin.listTokens('alias')).toEqual([]);
+  expect((await fetch(signIn, { redirect: 'manual' })).status).toBe(401);
+  for (const { url } of unused) expect(await accept(url)).toBeUndefined();
+  expect((await me({ cookie })).status).toBe(200);
+  expect(await accept(unrelated.url)).toBeDefined();
+});
+
+it('gives no task to a worker that was already waiting when its token was revoked', async () => {
+  const worker = await stage.person('service');
+  const api = new WorkerApi({ url: stage.server.url, token: worker.token });
+  const waiting = api
+    .claim({ worker: 'test.worker.one', kind: 'api', waitSeconds: 30 })
+    .catch((error) => error);
+  const [{ id }] = await worker.listTokens(worker.id);
+  await stage.admin.revokeToken(worker.id, id);
+  const task = await stage.admin.submitTask({ kind: 'api', title: 'Private', prompt: 'For current staff.' });
+  expect(await waiting).toBeInstanceOf(Error);
+  expect((await stage.admin.getTask(task.id)).attempts).toEqual([]);
+});
+
+it('says who made the tokens of a log that version 0.1 wrote', async () => {
+  const server = await serverOn(keptFile('0.1.0', 'log.db'));
+  try {
+    const guest = new DecklogClient({
+      url: server.url,
+      token: readKept<Readings>('0.1.0', 'readings').guestToken,
+    });
+    const tokens = await guest.listTokens((await guest.me()).id);
+    expect(tokens.find(({ current }) => current)).toMatchObject({ madeBy: 'admin' });
+  } finally {
+    await server.dispose();
+  }
 });

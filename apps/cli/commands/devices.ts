@@ -57,6 +57,7 @@ function describe(items: TokenInfo[]): string {
     ID: ({ id }) => shortId(id),
     TYPE: ({ type }) => type,
     ADDED: ({ createdAt }) => ago(createdAt),
+    BY: ({ madeBy }) => madeBy,
     NAME: ({ label, current }) => (current ? `${label} (this one)` : label),
   });
 }

@@ -67,7 +67,9 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
                     <strong className="clipped" title={token.label}>
                       {nameOf(token)}
                     </strong>
-                    <span className="muted">{lifeOf(token)}</span>
+                    <span className="muted">
+                      {lifeOf(token)} · made by {token.madeBy}
+                    </span>
                   </span>
                   {token.current && <Badge tone="good" label="This device" />}
                   <Button small onPress={() => setDoomed(token)}>
@@ -98,7 +100,10 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
           onClose={() => setDoomed(null)}
           submit={() => client.revokeToken(id, doomed.id).then(tokens.reload)}
         >
-          <p>“{nameOf(doomed)}” stops working at once, and whatever uses it is disconnected.</p>
+          <p>
+            “{nameOf(doomed)}” stops working at once, and whatever uses it is disconnected. Unused links that
+            were made with it end too.
+          </p>
         </FormDialog>
       )}
       {secret && !isIssuing && <SecretDialog secret={secret} onClose={closeSecret} />}

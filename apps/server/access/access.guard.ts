@@ -1,6 +1,6 @@
 import { createParamDecorator, Injectable, type CanActivate, type ExecutionContext } from '@nestjs/common';
 import { Reflector } from '@nestjs/core';
-import type { FastifyRequest } from 'fastify';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Actor } from '../../../libs/contracts/index.js';
 import type { Origin } from '../../../libs/event-sourcing/index.js';
 import { AudienceOf, type Audience } from '../http/route.js';
@@ -15,7 +15,7 @@ import { Origins } from './origins.js';
 export interface Caller extends Actor {
   origin: Origin;
   /** The id of the token that it was made with, if the log has that token. */
-  token?: string | null;
+  token: string | null;
 }
 
 type GuardedRequest = FastifyRequest & { caller?: Caller };
@@ -26,6 +26,9 @@ export const CalledBy = createParamDecorator(
 
 /** Lets in a token that the read models know, without waiting for the log. Its revocation may not be in them yet. */
 export const EvenIfBehind = Reflector.createDecorator<true>();
+
+/** Lets the answer out although the request has revoked the token that it was made with. */
+export const MayRevokeItself = Reflector.createDecorator<true>();
 
 @Injectable()
 export class AccessGuard implements CanActivate {
@@ -55,6 +58,9 @@ export class AccessGuard implements CanActivate {
     const storesContent = this.reflector.get(StoresContent, context.getHandler()) as true | undefined;
     if (storesContent) this.quota.requireRoom(id);
     this.readModels.horizon.requireUnexpired((request.query as { cursor?: unknown }).cursor);
+    const mayRevokeItself = this.reflector.get(MayRevokeItself, context.getHandler()) as true | undefined;
+    if (token !== null && !mayRevokeItself)
+      this.authenticator.endWithToken(context.switchToHttp().getResponse<FastifyReply>().raw, token);
     request.caller = {
       id,
       role,

@@ -14,7 +14,7 @@ import {
 import { ChoiceField, PatternField, TextField } from '../http/field-rules.js';
 import { ADMINS, MEMBERS, Route } from '../http/route.js';
 import { ReadModels } from '../storage/read-models.js';
-import { CalledBy, type Caller } from './access.guard.js';
+import { CalledBy, MayRevokeItself, type Caller } from './access.guard.js';
 import { Actors } from './actors.js';
 
 class ActorToCreate {
@@ -43,7 +43,7 @@ export class ActorsController {
   @Post('actors')
   @Route(ADMINS, 'Create an actor, with a first token that is shown only now', NewActor)
   create(@CalledBy() caller: Caller, @Body() actor: ActorToCreate): Promise<NewActor> {
-    return this.actors.create(actor, caller.origin);
+    return this.actors.create(actor, caller.origin, caller.token);
   }
 
   @Get('actors')
@@ -59,21 +59,18 @@ export class ActorsController {
     @Param('id') id: string,
     @Body() { label }: TokenToIssue,
   ): Promise<NewToken> {
-    return this.actors.issueToken(requireSelfOrAdmin(caller, id), label, caller.origin);
+    return this.actors.issueToken(requireSelfOrAdmin(caller, id), label, caller.origin, caller.token);
   }
 
   @Get('actors/:id/tokens')
-  @Route(
-    ROLES,
-    'List tokens, browser sessions and open invitations, without their secrets',
-    itemsOf(TokenInfo),
-  )
-  listTokens(@CalledBy() caller: Caller, @Param('id') id: string): { items: TokenInfo[] } {
-    return { items: this.actors.tokensOf(requireSelfOrAdmin(caller, id), caller.token) };
+  @Route(ROLES, 'List tokens, browser sessions and unused links, without their secrets', itemsOf(TokenInfo))
+  async listTokens(@CalledBy() caller: Caller, @Param('id') id: string): Promise<{ items: TokenInfo[] }> {
+    return { items: await this.actors.listTokens(requireSelfOrAdmin(caller, id), caller.token) };
   }
 
   @Delete('actors/:id/tokens/:token')
-  @Route(ROLES, 'Revoke a token, and close its sockets', TokenInfo)
+  @Route(ROLES, 'Revoke a token, with its unused links, and close its connections', TokenInfo)
+  @MayRevokeItself(true)
   revokeToken(
     @CalledBy() caller: Caller,
     @Param('id') id: string,

@@ -3,15 +3,16 @@ import { Inject, Injectable, type OnApplicationBootstrap } from '@nestjs/common'
 import {
   actorStreams,
   createActor,
+  credentialsOf,
   inviteDevice,
   issueToken,
   linkIsSpent,
-  liveTokens,
   redeemLink,
   requireLink,
   revokeToken,
   type ActorFact,
   type ActorState,
+  type Maker,
   type OneTimeUse,
   type Token,
 } from '../../../libs/access/index.js';
@@ -25,7 +26,7 @@ import {
   type TokenInfo,
 } from '../../../libs/contracts/index.js';
 import type { EventLog } from '../../../libs/event-log/index.js';
-import { CommandLoop, type Origin } from '../../../libs/event-sourcing/index.js';
+import { CommandLoop, streamName, type Origin } from '../../../libs/event-sourcing/index.js';
 import { newSecret } from '../startup/data-folder.js';
 import { EVENT_LOG } from '../startup/resources.js';
 import { passOverUnreadable } from '../storage/pass-over-unreadable.js';
@@ -51,6 +52,9 @@ const TYPES: Record<Token['use'], TokenInfo['type']> = {
   session: 'browser',
 };
 
+/** The caller's own token. */
+type MadeWith = Maker['token'];
+
 export interface IssuedInvitation {
   actor: Actor;
   code: string;
@@ -62,7 +66,7 @@ export class Actors implements OnApplicationBootstrap {
   private readonly loop: CommandLoop<ActorState, ActorFact>;
 
   constructor(
-    @Inject(EVENT_LOG) eventLog: EventLog,
+    @Inject(EVENT_LOG) private readonly eventLog: EventLog,
     private readonly readModels: ReadModels,
     private readonly freshness: Freshness,
     private readonly origins: Origins,
@@ -78,8 +82,8 @@ export class Actors implements OnApplicationBootstrap {
       .catch(passOverUnreadable);
   }
 
-  async create({ id, role }: Actor, origin: Origin): Promise<NewActor> {
-    const { secret, token } = mintToken('api', 'First token');
+  async create({ id, role }: Actor, origin: Origin, madeWith: MadeWith = null): Promise<NewActor> {
+    const { secret, token } = mintToken('api', 'First token', origin, madeWith);
     await this.loop.execute(id, origin, (actor) => createActor(actor, id, role, token));
     return { id, role, token: secret };
   }
@@ -95,56 +99,62 @@ export class Actors implements OnApplicationBootstrap {
     return actor;
   }
 
-  tokensOf(id: string, current: string | null = null): TokenInfo[] {
-    return liveTokens(this.require(id), new Date().toISOString())
-      .filter(({ use }) => use !== 'link')
-      .map((token) => infoOf(token, current));
+  tokensOf(id: string): Token[] {
+    return this.credentialsIn(this.require(id));
   }
 
-  async issueToken(id: string, label: string, origin: Origin): Promise<NewToken> {
-    const { secret, token } = mintToken('api', label);
+  listTokens(id: string, current: string | null): Promise<TokenInfo[]> {
+    return this.describe(id, this.tokensOf(id), current);
+  }
+
+  async issueToken(id: string, label: string, origin: Origin, madeWith: MadeWith = null): Promise<NewToken> {
+    const { secret, token } = mintToken('api', label, origin, madeWith);
     await this.loop.execute(id, origin, (actor) => issueToken(actor, token));
-    return { ...infoOf(token), token: secret };
+    return { ...infoOf(token, origin.actor), token: secret };
   }
 
   async revokeToken(id: string, token: string, origin: Origin): Promise<TokenInfo> {
     const { before } = await this.loop.execute(id, origin, (actor) => revokeToken(actor, token));
-    return infoOf(before.tokens.find((candidate) => candidate.id === token) as Token);
+    const revoked = before.tokens.filter((candidate) => candidate.id === token);
+    return (await this.describe(id, revoked))[0] as TokenInfo;
   }
 
-  async issueSignInLink(id: string, origin: Origin): Promise<{ url: string; expiresAt: string | null }> {
-    const { secret, token } = mintToken('link', 'Sign-in link');
+  async issueSignInLink(
+    id: string,
+    origin: Origin,
+    madeWith: MadeWith = null,
+  ): Promise<{ url: string; expiresAt: string | null }> {
+    const { secret, token } = mintToken('link', 'Sign-in link', origin, madeWith);
     await this.loop.execute(id, origin, (actor) => issueToken(actor, token));
     return { url: `${this.origins.browserUrl()}/sign-in?code=${secret}`, expiresAt: token.expiresAt };
   }
 
-  async invite({ id, role }: Actor, origin: Origin): Promise<IssuedInvitation> {
-    const { secret, token } = mintToken('invitation', 'Invitation');
+  async invite({ id, role }: Actor, origin: Origin, madeWith: MadeWith): Promise<IssuedInvitation> {
+    const { secret, token } = mintToken('invitation', 'Invitation', origin, madeWith);
     await this.loop.execute(id, origin, (actor) => createActor(actor, id, role, token));
     return { actor: { id, role }, code: secret, expiresAt: token.expiresAt as string };
   }
 
   /** People have their own next device at hand, so their own link need not last. */
-  async inviteDevice(id: string, origin: Origin): Promise<IssuedInvitation> {
+  async inviteDevice(id: string, origin: Origin, madeWith: MadeWith): Promise<IssuedInvitation> {
     const lifetimeMs = id === origin.actor ? LINK_LIFETIME_MS : INVITATION_LIFETIME_MS;
-    const { secret, token } = mintToken('invitation', 'Invitation', lifetimeMs);
+    const { secret, token } = mintToken('invitation', 'Invitation', origin, madeWith, lifetimeMs);
     const { state } = await this.loop.execute(id, origin, (actor) => inviteDevice(actor, token));
     return { actor: { id, role: state.role as Role }, code: secret, expiresAt: token.expiresAt as string };
   }
 
   async invitedBy(code: string): Promise<Actor> {
     const id = await this.ownerOfLink(code);
-    const actor = this.require(id);
-    requireLink(actor, 'invitation', sha256(code), new Date().toISOString());
-    return { id, role: actor.role as Role };
+    requireLink(this.tokensOf(id), 'invitation', sha256(code));
+    return { id, role: this.require(id).role as Role };
   }
 
   /** Returns the secret of a new browser session. */
   async redeem(use: OneTimeUse, code: string, device: string, correlation: string): Promise<string> {
-    const actor = await this.ownerOfLink(code);
-    const { secret, token } = mintToken('session', device);
-    await this.loop.execute(actor, { actor, causation: correlation, correlation }, (state) =>
-      redeemLink(state, use, sha256(code), token),
+    const origin = { actor: await this.ownerOfLink(code), causation: correlation, correlation };
+    const { secret, token } = mintToken('session', device, origin, null);
+    await this.loop.execute(origin.actor, origin, (state) =>
+      redeemLink(requireLink(this.credentialsIn(state), use, sha256(code)), token),
     );
     return secret;
   }
@@ -155,6 +165,18 @@ export class Actors implements OnApplicationBootstrap {
 
   async recordRawRead(stream: string, after: number, origin: Origin): Promise<void> {
     await this.loop.execute(origin.actor, origin, () => [{ type: 'raw-stream-read', stream, after }]);
+  }
+
+  private credentialsIn(actor: ActorState): Token[] {
+    return credentialsOf(actor, (id) => this.readModels.actors.latest(id)?.state, new Date().toISOString());
+  }
+
+  private async describe(id: string, tokens: Token[], current: string | null = null): Promise<TokenInfo[]> {
+    const issuers = new Map<string, string>();
+    if (tokens.some(({ maker }) => maker === null))
+      for await (const { type, data, metadata } of this.eventLog.read(streamName(actorStreams, id)))
+        if (type === 'token-issued') issuers.set((data as { token: Token }).token.id, metadata.actor);
+    return tokens.map((token) => infoOf(token, token.maker?.actor ?? issuers.get(token.id) ?? id, current));
   }
 
   private async ownerOfLink(code: string): Promise<string> {
@@ -168,6 +190,8 @@ export class Actors implements OnApplicationBootstrap {
 function mintToken(
   use: Token['use'],
   label: string,
+  { actor }: Origin,
+  madeWith: MadeWith,
   lifetime = LIFETIMES_MS[use],
 ): { secret: string; token: Token } {
   const secret = newSecret();
@@ -182,10 +206,15 @@ function mintToken(
       label,
       createdAt: new Date(now).toISOString(),
       expiresAt,
+      maker: { actor, token: madeWith },
     },
   };
 }
 
-function infoOf({ id, use, label, createdAt, expiresAt }: Token, current: string | null = null): TokenInfo {
-  return { id, type: TYPES[use], label, createdAt, expiresAt, current: id === current };
+function infoOf(
+  { id, use, label, createdAt, expiresAt }: Token,
+  madeBy: string,
+  current: string | null = null,
+): TokenInfo {
+  return { id, type: TYPES[use], label, createdAt, expiresAt, madeBy, current: id === current };
 }

@@ -1,4 +1,4 @@
-import type { IncomingMessage } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Inject, Injectable } from '@nestjs/common';
 import { parseCookie } from 'cookie';
 import { filter, type Observable } from 'rxjs';
@@ -25,6 +25,8 @@ export interface Identity extends Actor {
 @Injectable()
 export class Authenticator {
   private readonly adminTokenHash: string;
+  /** With the token that each was asked for with. */
+  private readonly openAnswers = new Map<ServerResponse, string>();
 
   constructor(
     @Inject(ADMIN_TOKEN) adminToken: string,
@@ -34,6 +36,9 @@ export class Authenticator {
     private readonly failedSignIns: FailedSignIns,
   ) {
     this.adminTokenHash = sha256(adminToken);
+    readModels.actors.changes.subscribe(({ revokedTokens }) => {
+      for (const [answer, token] of this.openAnswers) if (revokedTokens.includes(token)) answer.destroy();
+    });
   }
 
   /** Waits for the read models to reach the log first, so whatever the request then reads has the caller's own writes. */
@@ -69,6 +74,13 @@ export class Authenticator {
     if (!roles.includes(holder.role))
       throw new DecklogError('forbidden', `This is for these roles: ${roles.join(', ')}.`);
     return { via: bearer === undefined ? 'cookie' : 'bearer', ...holder };
+  }
+
+  /** A download or a worker's wait for a task would otherwise go on giving after its token was revoked. */
+  endWithToken(answer: ServerResponse, token: string): void {
+    if (answer.destroyed) return;
+    this.openAnswers.set(answer, token);
+    answer.on('close', () => this.openAnswers.delete(answer));
   }
 
   isStillValid({ id, token }: Identity): boolean {

@@ -6,7 +6,7 @@ import { closed, DecklogError, Time } from '../../../libs/contracts/index.js';
 import { TextField } from '../http/field-rules.js';
 import { GRANTEES, Route } from '../http/route.js';
 import { FailedSignIns } from '../limits/failed-sign-ins.js';
-import { CalledBy, type Caller } from './access.guard.js';
+import { CalledBy, MayRevokeItself, type Caller } from './access.guard.js';
 import { Actors } from './actors.js';
 import { Authenticator } from './authenticator.js';
 import { deviceName } from './device-name.js';
@@ -35,7 +35,7 @@ export class SignInController {
   @Post('api/v1/sign-in-links')
   @Route(GRANTEES, 'Make a one-time link that signs a browser in as you', SignInLink)
   issueLink(@CalledBy() caller: Caller): Promise<{ url: string; expiresAt: string | null }> {
-    return this.actors.issueSignInLink(caller.id, caller.origin);
+    return this.actors.issueSignInLink(caller.id, caller.origin, caller.token);
   }
 
   @Get('sign-in')
@@ -65,6 +65,7 @@ export class SignInController {
 
   @Post('api/v1/sign-out')
   @Route(GRANTEES, "End this browser's session, and close its sockets", closed({}))
+  @MayRevokeItself(true)
   async signOut(
     @CalledBy() caller: Caller,
     @Req() { raw }: FastifyRequest,

@@ -17,7 +17,7 @@ export interface ActorChange {
 
 export const actorSchema: ReadModelSchema = {
   name: 'actors',
-  version: 1,
+  version: 2,
   sql: `
     CREATE TABLE actors (id TEXT PRIMARY KEY, role TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE token_owners (hash TEXT PRIMARY KEY, actor TEXT NOT NULL) WITHOUT ROWID;`,
