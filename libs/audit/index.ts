@@ -4,6 +4,7 @@ export * from './losses/loss.js';
 export * from './read-model/audit-pages.js';
 export * from './read-model/audit-trail.js';
 export * from './read-model/cursor-horizon.js';
+export * from './read-model/count-places.js';
 export * from './read-model/disclosed-stream.js';
 export * from './read-model/entry-table.js';
 export * from './read-model/table-digests.js';

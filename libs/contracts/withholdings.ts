@@ -11,3 +11,17 @@ export const MAX_SECRET_LENGTH = 8192;
 /** It never holds the secret. */
 export const Withholding = closed({ id: Id, reason: Type.String(), by: Id, at: Time });
 export type Withholding = Static<typeof Withholding>;
+
+const Matches = closed({
+  places: Type.Integer({
+    minimum: 0,
+    description: 'How many stored facts and files hold it, or a piece of it.',
+  }),
+  complete: Type.Boolean({
+    description: 'False if not all of the log was counted. It is hidden in all of it.',
+  }),
+});
+export type Matches = Static<typeof Matches>;
+
+export const NewWithholding = closed({ ...Withholding.properties, ...Matches.properties });
+export type NewWithholding = Static<typeof NewWithholding>;

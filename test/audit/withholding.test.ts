@@ -7,6 +7,7 @@ import { said, Stage } from '../support/stage.js';
 import { until } from '../support/until.js';
 import { RawSocket } from '../support/validated-client.js';
 import { decklog, environmentOf } from '../terminal/command-line.js';
+import { brokenRule } from './independent-verifier.js';
 
 const [HEAD, TAIL] = ['QZXKWVJ', 'PMGYTRB'];
 const SECRET = `${HEAD}"${TAIL}`;
@@ -157,4 +158,64 @@ it('outlasts a rebuild, leaves the bytes in the store, and can be lifted', async
   await admin.audit.liftWithholding(id);
   await scene.session.until(({ drafts }) => drafts[0]?.text === `Again: ${SECRET}`);
   expect(JSON.stringify(await all(admin.readStream('withholding-list')))).toContain('"secret":"[withheld]"');
+});
+
+it('hides what a title, a draft or a split line holds of a secret, and says how many places matched', async () => {
+  const { id, owner, session } = scene;
+  const key = 'tok-Hq83LmZp0TxR5vNc71WdKsYb94GfJe62';
+  await owner.updateConversation(id, { title: `Use ${key.slice(0, 20)}…` });
+  const drafts = [
+    await session.createDraft(`Try ${key.slice(0, -1)}`),
+    await session.createDraft(`${'. '.repeat(5000)}${key.slice(0, -2)}`),
+  ];
+  const run = owner.report({ capability: 'build', title: 'Build' });
+  run.log(`${'.'.repeat(1980)}${key}`);
+  await run.complete();
+
+  const withhold = (secret) => decklog(environmentOf(stage, stage.admin), ['withhold', '--json'], secret);
+  const [found, mistyped] = [await withhold(key), await withhold('nowhere-to-be-found')];
+  expect(JSON.parse(found.stdout)).toMatchObject({ places: 4, complete: true });
+  expect(found.stderr).toContain('It matched 4 places.');
+  expect(mistyped.stderr).toContain('It matched 0 places.');
+  const served = JSON.stringify([
+    await readings(),
+    await Promise.all(drafts.map((draft) => owner.getRecord(id, 'draft', draft.id))),
+    await all(stage.admin.audit.exportStream(id)),
+    await stage.admin.audit.replay(id),
+    await owner.listExecutionEvents(run.id),
+  ]);
+  expect(served).not.toMatch(/Hq83|vNc71|GfJe/);
+});
+
+it('masks only content, when lines of the secret are words and names that Decklog uses', async () => {
+  const { id, owner } = scene;
+  const { publicKey } = await owner.audit.getKey();
+  await owner.updateConversation(id, { title: 'List executions' });
+  const words = [
+    'executions',
+    'conversation',
+    'assistant',
+    'revision',
+    'workspace',
+    'succeeded',
+    'withheld-x',
+  ];
+  const read = async () => [
+    await owner.listExecutions(),
+    await owner.listGrants(id),
+    (await owner.getPage(id)).entries,
+  ];
+  const before = await read();
+  await stage.admin.audit.withhold([...words, owner.id, new Date().toISOString().slice(0, 10)].join('\n'));
+
+  const withoutTitles = (value) =>
+    JSON.parse(JSON.stringify(value, (key, item) => (key === 'title' ? undefined : item)));
+  expect(withoutTitles(await read())).toEqual(withoutTitles(before));
+  expect((await owner.getConversation(id)).title).toBe('List [withheld]');
+  expect(await decklog(environmentOf(stage, owner), ['executions', 'list'])).toMatchObject({ code: 0 });
+  await scene.session.until(({ status }) => status === 'live');
+  await finishTurn(scene.session, stage.model.prompt(say('Fine.')));
+  const exported = await all(stage.admin.audit.exportStream(id));
+  expect(brokenRule(exported.map((line) => JSON.stringify(line)).join('\n'), publicKey)).toBeNull();
+  expect((await all(stage.admin.audit.entriesAsCsv())).join('')).toContain('at,actor,action,workspace,');
 });

@@ -58,6 +58,7 @@ describeInChromium('audit in the cockpit', () => {
     await visitor.inspect('withhold');
     await visitor.press('Withhold');
     await visitor.button('Lift').waitFor();
+    await visitor.page.getByText(/It matched [1-9]\d* places/).waitFor();
     await visitor.page.goBack();
     await visitor.page.getByRole('button', { name: "touch '<b>' [withheld]" }).click();
     await visitor.inspect('audit');

@@ -47,7 +47,11 @@ async function run(flags: WithholdFlags, { args }: Command): Promise<void> {
     ? await askForPaste('Secret to withhold: ')
     : await readText(process.stdin);
   if (secret.trim() === '') throw new DecklogError('invalid_input', 'No secret was given.');
-  print(flags, await audit.withhold(secret, flags.reason), ({ id }) => id);
+  const withholding = await audit.withhold(secret, flags.reason);
+  print(flags, withholding, ({ id }) => id);
+  const { places, complete } = withholding;
+  remark(`It matched ${complete ? '' : 'at least '}${places} ${places === 1 ? 'place' : 'places'}.`);
+  if (places === 0) remark('Check that it is exactly what was pasted.');
   remark('It is hidden from every reader, but its bytes stay in the store. Revoke it where it was issued.');
 }
 

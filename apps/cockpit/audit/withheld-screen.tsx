@@ -8,6 +8,7 @@ import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
 import { FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
+import { count } from '../ui/quantities.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { Moment } from '../ui/time.js';
 
@@ -17,6 +18,12 @@ export default function WithheldScreen(): ReactNode {
   const withholdings = useAnswer(loadWithholdings);
   const [isAdding, setAdding] = useState(false);
   const [lifting, setLifting] = useState<string | null>(null);
+  const [matches, setMatches] = useState<string | null>(null);
+  const withhold = async (secret: string, reason: string): Promise<void> => {
+    const { places, complete } = await client.audit.withhold(secret, reason);
+    setMatches(`It matched ${complete ? '' : 'at least '}${count(places, 'place')}.`);
+    withholdings.reload();
+  };
   return (
     <Screen
       title="Withheld secrets"
@@ -27,6 +34,7 @@ export default function WithheldScreen(): ReactNode {
         </Button>
       }
     >
+      {matches && <Callout role="status">{matches}</Callout>}
       <Loaded from={withholdings}>
         {(all) =>
           all.length === 0 ? (
@@ -57,9 +65,7 @@ export default function WithheldScreen(): ReactNode {
           title="Withhold a secret"
           submitLabel="Withhold"
           onClose={() => setAdding(false)}
-          submit={(field) =>
-            client.audit.withhold(field('secret'), field('reason')).then(withholdings.reload)
-          }
+          submit={(field) => withhold(field('secret'), field('reason'))}
         >
           <Field
             label="Secret"

@@ -7,6 +7,8 @@ import { ReadModels } from '../storage/read-models.js';
 import { earlierDeltas } from './earlier-deltas.js';
 
 const FRAGMENT_FIELD = '"lastFragment":';
+/** Raw streams, exports and CSV. Masking their bytes again would also hit keys, headings and what is signed. */
+const MASKED_AS_WRITTEN = /^(application\/x-ndjson|text\/csv)/;
 
 /**
  * The last step of every answer under `/api/v1` and every frame to a client, so that no route can forget it.
@@ -24,10 +26,10 @@ export class OutgoingMask {
     fastify.addHook('onSend', ({ routeOptions }, reply, payload: unknown, done) => {
       const { mask } = this;
       if (mask.isEmpty || !routeOptions.url?.startsWith('/api/v1/')) return done(null, payload);
-      if (typeof payload === 'string') {
-        const isJson = String(reply.getHeader('content-type')).startsWith('application/json');
-        return done(null, isJson ? this.json(payload) : mask.text(payload));
-      }
+      const type = String(reply.getHeader('content-type'));
+      if (MASKED_AS_WRITTEN.test(type)) return done(null, payload);
+      if (typeof payload === 'string')
+        return done(null, type.startsWith('application/json') ? this.json(payload) : mask.text(payload));
       const chunks = Buffer.isBuffer(payload) ? [payload] : payload instanceof Readable && payload;
       done(null, chunks ? Readable.from(maskBytes(mask, chunks), { objectMode: false }) : payload);
     });

@@ -3,6 +3,7 @@ import { Body, Controller, Delete, Get, Inject, Param, Post } from '@nestjs/comm
 import { ApiTags } from '@nestjs/swagger';
 import {
   ALL_WITHHOLDINGS,
+  countPlaces,
   lift,
   tidySecret,
   withhold,
@@ -11,7 +12,7 @@ import {
   type HeldWithholding,
   type WithholdingFact,
 } from '../../../libs/audit/index.js';
-import { itemsOf, MAX_SECRET_LENGTH, Withholding } from '../../../libs/contracts/index.js';
+import { itemsOf, MAX_SECRET_LENGTH, NewWithholding, Withholding } from '../../../libs/contracts/index.js';
 import type { EventLog } from '../../../libs/event-log/index.js';
 import { CommandLoop } from '../../../libs/event-sourcing/index.js';
 import { CalledBy, type Caller } from '../access/access.guard.js';
@@ -19,6 +20,9 @@ import { TextField } from '../http/field-rules.js';
 import { ADMINS, Route } from '../http/route.js';
 import { EVENT_LOG } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
+
+/** Well within the minute after which proxies commonly drop a silent request. */
+const MAX_COUNTING_MS = 20_000;
 
 class SecretToWithhold {
   @TextField(1, MAX_SECRET_LENGTH) secret!: string;
@@ -31,7 +35,7 @@ export class WithholdingsController {
   private readonly commands: CommandLoop<HeldWithholding[], WithholdingFact>;
 
   constructor(
-    @Inject(EVENT_LOG) eventLog: EventLog,
+    @Inject(EVENT_LOG) private readonly eventLog: EventLog,
     private readonly readModels: ReadModels,
   ) {
     this.commands = new CommandLoop(eventLog, withholdingStreams, readModels.withheld.projection);
@@ -41,15 +45,20 @@ export class WithholdingsController {
   @Route(
     ADMINS,
     'Hide a secret from every reader, wherever it stands. Its bytes stay in the store',
-    Withholding,
+    NewWithholding,
   )
-  create(@CalledBy() caller: Caller, @Body() body: SecretToWithhold): Promise<Withholding> {
+  async create(@CalledBy() caller: Caller, @Body() body: SecretToWithhold): Promise<NewWithholding> {
     const secret = tidySecret(body.secret);
-    return this.change(
+    const made = await this.change(
       caller,
       (inForce) => withhold(inForce, { id: randomUUID(), secret, reason: body.reason, by: caller.id }),
       (withholding) => withholding.secret === secret,
     );
+    const head = await this.eventLog.head();
+    return {
+      ...made,
+      ...(await countPlaces(this.eventLog, secret, head, AbortSignal.timeout(MAX_COUNTING_MS))),
+    };
   }
 
   @Get()

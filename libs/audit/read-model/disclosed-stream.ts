@@ -7,7 +7,7 @@ import { BlobStore } from '../../event-sourcing/index.js';
 import { maskBytes } from '../withholding/mask-bytes.js';
 import type { Mask } from '../withholding/mask.js';
 
-const BLOB_PREFIX = 'blob-';
+export const BLOB_PREFIX = 'blob-';
 const DIGEST = /^[0-9a-f]{64}$/;
 
 /** An event as a reader may have it. If `withheld`, its `data` is a masked copy and its salt is gone. */
@@ -118,7 +118,7 @@ function blobsOf({ type, data }: StoredEvent): string[] {
 }
 
 /** Masks the events of one stream in order, remembering how each open message's text ends. */
-class EventMask {
+export class EventMask {
   private readonly tails = new Map<string, Map<number, string>>();
 
   constructor(private readonly mask: Mask) {}

@@ -1,11 +1,11 @@
 import { WITHHELD } from '../../contracts/index.js';
-import { begunAtEnd, endedAtStart, escaped, formsOf } from './secret-forms.js';
+import { Pieces, type Span } from './pieces.js';
+import { begunAtEnd, encodingsOf, endedAtStart, formsOf } from './secret-forms.js';
+import { isFreeForm, isName } from './structure.js';
 
 /** At a cut, this much of a secret is taken for the secret. Less would hide the ends of ordinary words. */
 const MIN_CUT_LENGTH = 4;
 const TEXT_FIELDS = ['text', 'argumentsText', 'summary'];
-
-export type Span = [start: number, end: number];
 
 /** Which ends of a text are cuts, beyond which it goes on. */
 interface Cuts {
@@ -13,30 +13,38 @@ interface Cuts {
   end?: boolean;
 }
 
-/** Replaces a fixed set of secrets wherever they stand. Whatever holds none is given back as the same value. */
+/** Replaces a fixed set of secrets, and pieces of them. Whatever holds none is given back as the same value. */
 export class Mask {
-  readonly forms: string[];
+  /** In bytes of UTF-8, which are never fewer than its characters. */
   readonly longestForm: number;
-  private readonly formsInJson: string[];
+  /** For bytes that are read as Latin-1, in which each is one character. */
+  readonly inBytes: Pieces;
+  private readonly forms: string[];
+  private readonly pieces: Pieces;
 
   constructor(secrets: string[]) {
-    this.forms = [...new Set(secrets.flatMap(formsOf))];
-    this.longestForm = this.forms.reduce((longest, { length }) => Math.max(longest, length), 0);
-    this.formsInJson = this.forms.map(escaped);
+    const [forms, encodings] = [[...new Set(secrets.flatMap(formsOf))], secrets.flatMap(encodingsOf)];
+    this.forms = [...forms, ...encodings];
+    this.longestForm = this.forms.reduce((longest, form) => Math.max(longest, Buffer.byteLength(form)), 0);
+    this.pieces = new Pieces(forms, encodings);
+    this.inBytes = new Pieces(
+      forms.map((form) => Buffer.from(form).toString('latin1')),
+      encodings,
+    );
   }
 
   get isEmpty(): boolean {
     return this.forms.length === 0;
   }
 
-  /** Mask a text before cutting a snippet or a summary from it: half a secret is not found. */
+  /** Mask a text before cutting a snippet or a summary from it: a few characters of a secret are not found. */
   text(text: string): string {
     return replaced(text, this.spans(text));
   }
 
-  /** Masks every string in a JSON value, keys included. */
+  /** Masks the content of a JSON value, and leaves the keys, ids and states by which programs read it. */
   value<Value>(value: Value): Value {
-    return this.isEmpty ? value : (this.walk(value, false) as Value);
+    return this.isEmpty ? value : (this.walk(value, '', 'records') as Value);
   }
 
   /**
@@ -44,12 +52,12 @@ export class Mask {
    * caller chose, who could learn a secret letter by letter from which starts of it are hidden.
    */
   messages<Value>(value: Value): Value {
-    return this.isEmpty ? value : (this.walk(value, true) as Value);
+    return this.isEmpty ? value : (this.walk(value, '', 'messages') as Value);
   }
 
   /** Tells, without parsing, whether `value` could change what `JSON.stringify` wrote. */
   isInJson(json: string): boolean {
-    return this.formsInJson.some((form) => json.includes(form));
+    return this.pieces.mayBeInJson(json);
   }
 
   /** Masks streamed text, of which more may follow. The deltas before it come newest first, and few are read. */
@@ -72,11 +80,9 @@ export class Mask {
   }
 
   /** Where the secrets are, in order and apart from each other. */
-  spans(text: string, cuts: Cuts = {}): Span[] {
-    const spans: Span[] = [];
-    for (const form of this.forms) {
-      for (let at = text.indexOf(form); at >= 0; at = text.indexOf(form, at + 1))
-        spans.push([at, at + form.length]);
+  private spans(text: string, cuts: Cuts = {}): Span[] {
+    const spans = this.pieces.spansIn(text);
+    for (const form of cuts.start || cuts.end ? this.forms : []) {
       const ended = cuts.start ? endedAtStart(form, text) : 0;
       if (ended >= MIN_CUT_LENGTH) spans.push([0, ended]);
       const begun = cuts.end ? begunAtEnd(form, text) : 0;
@@ -89,16 +95,17 @@ export class Mask {
     return this.forms.some((form) => form.includes(text, 1) || endedAtStart(form, text) > 0);
   }
 
-  private walk(value: unknown, hasFragments: boolean): unknown {
-    if (typeof value === 'string') return this.text(value);
+  private walk(value: unknown, field: string, within: 'records' | 'messages' | 'free-form'): unknown {
+    const isFree = within === 'free-form';
+    if (typeof value === 'string') return !isFree && isName(field, value) ? value : this.text(value);
     if (typeof value !== 'object' || value === null) return value;
-    const cuts = hasFragments ? cutsOf(value) : undefined;
+    const cuts = within === 'messages' ? cutsOf(value) : undefined;
     const entries = Object.entries(value);
     const masked = entries.map(([key, item]): [string, unknown] => [
-      this.text(key),
+      isFree && !isName(key, key) ? this.text(key) : key,
       cuts && typeof item === 'string' && TEXT_FIELDS.includes(key)
         ? replaced(item, this.spans(item, cuts))
-        : this.walk(item, hasFragments),
+        : this.walk(item, Array.isArray(value) ? field : key, isFreeForm(key) ? 'free-form' : within),
     ]);
     if (entries.every(([key, item], index) => key === masked[index]?.[0] && item === masked[index][1]))
       return value;

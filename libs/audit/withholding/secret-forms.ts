@@ -13,6 +13,17 @@ export function formsOf(secret: string): string[] {
   return [...forms];
 }
 
+/** As it stands in a URL, and in base64 wherever in a longer text it falls, as in a `Basic` header. */
+export function encodingsOf(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  const inBase64 = [0, 1, 2].flatMap((skipped) => {
+    const groups = bytes.subarray(skipped, bytes.length - ((bytes.length - skipped) % 3));
+    return [groups.toString('base64'), groups.toString('base64url')];
+  });
+  const encodings = [encodeURIComponent(secret.toWellFormed()), ...inBase64];
+  return [...new Set(encodings)].filter((form) => form !== secret && form.length >= MIN_SECRET_LENGTH);
+}
+
 export function escaped(text: string): string {
   return JSON.stringify(text).slice(1, -1);
 }

@@ -3,6 +3,7 @@ import type {
   AuditKey,
   AuditPage,
   ExportedEvent,
+  NewWithholding,
   Replay,
   SignedCheckpoint,
   Withholding,
@@ -41,7 +42,7 @@ export class AuditApi {
   }
 
   /** Withholding a secret again gives the first withholding. */
-  withhold(secret: string, reason?: string): Promise<Withholding> {
+  withhold(secret: string, reason?: string): Promise<NewWithholding> {
     return callForJson(this.options, { method: 'POST', path: ['withholdings'], body: { secret, reason } });
   }
 
