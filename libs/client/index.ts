@@ -99,3 +99,4 @@ export type { FileToUpload, UploadOptions } from './session/uploads.js';
 export { WorkerApi } from './tasks/worker-api.js';
 export type { Message, MessageBlock } from './transcript/message.js';
 export type { Transcript } from './transcript/transcript.js';
+export { localTimeZone } from './time-zone.js';

@@ -23,7 +23,16 @@ export const UsageReport = closed({
   days: Type.Array(closed({ day: Day, ...amounts })),
   people: Type.Array(closed({ person: Id, ...amounts })),
   models: Type.Array(closed({ model: Type.String(), ...amounts })),
-  conversations: Type.Array(closed({ conversation: Id, title: Type.String(), ...amounts })),
+  conversations: Type.Array(
+    closed({
+      conversation: Id,
+      title: Type.String(),
+      readable: Type.Boolean({
+        description: 'False, with an empty title, for an admin who has no grant on it.',
+      }),
+      ...amounts,
+    }),
+  ),
   tasks: Type.Array(closed({ task: Id, title: Type.String(), ...amounts })),
 });
 export type UsageReport = Static<typeof UsageReport>;

@@ -3,27 +3,38 @@ import type { UsageReport, UsageTotal } from '../contracts/usage-report.js';
 import type { Period } from './calendar.js';
 import { MEASURES, NO_USAGE, type Spending } from './usage-read-model.js';
 
-/** The title of a conversation or task, or nothing if the reader may not see it. */
-export type Sight = Record<Spending['source'], (id: string) => string | undefined>;
+export interface Sight {
+  /** The title of a conversation or task, or nothing if the reader may not see it. */
+  titleOf: Record<Spending['source'], (id: string) => string | undefined>;
+  /** Otherwise, what the reader may not see is in none of the sums either. */
+  countsAll: boolean;
+}
 
-/** What the reader may not see is in none of the sums either. */
 export function reportUsage({ days, ...period }: Period, spending: Spending[], sight: Sight): UsageReport {
   const titles = new Map<string, string | undefined>();
-  for (const { source, id } of spending) if (!titles.has(id)) titles.set(id, sight[source](id));
-  const seen = spending.filter(({ id }) => titles.get(id) !== undefined);
+  const titleOf = (source: Spending['source'], id: string): string | undefined => {
+    const key = `${source} ${id}`;
+    if (!titles.has(key)) titles.set(key, sight.titleOf[source](id));
+    return titles.get(key);
+  };
+  const seen = spending.filter(({ source, id }) => sight.countsAll || titleOf(source, id) !== undefined);
   const byDay = new Map(totalsBy('day', seen));
   const bySource = (wanted: Spending['source']): [string, UsageTotal & { title: string }][] =>
     totalsBy(
       'id',
       seen.filter(({ source }) => source === wanted),
-    ).map(([id, total]) => [id, { title: titles.get(id) as string, ...total }]);
+    ).map(([id, total]) => [id, { title: titleOf(wanted, id) ?? '', ...total }]);
   return {
     ...period,
     total: seen.reduce(plus, NO_USAGE),
     days: days.map(({ day }) => ({ day, ...(byDay.get(day) ?? NO_USAGE) })),
     people: totalsBy('person', seen).map(([person, total]) => ({ person, ...total })),
     models: totalsBy('model', seen).map(([model, total]) => ({ model, ...total })),
-    conversations: bySource('conversation').map(([conversation, rest]) => ({ conversation, ...rest })),
+    conversations: bySource('conversation').map(([conversation, rest]) => ({
+      conversation,
+      readable: titleOf('conversation', conversation) !== undefined,
+      ...rest,
+    })),
     tasks: bySource('task').map(([task, rest]) => ({ task, ...rest })),
   };
 }

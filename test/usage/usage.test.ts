@@ -79,7 +79,10 @@ it('counts only what the caller may see', async () => {
     conversations: [{ conversation }],
     tasks: [],
   });
-  expect(await stage.admin.getUsageReport()).toMatchObject({ total: { inputTokens: 70 }, conversations: [] });
+  expect(await (await stage.person()).getUsageReport()).toMatchObject({
+    total: { inputTokens: 70 },
+    conversations: [],
+  });
 
   const viewer = await stage.person('guest');
   const grant = (...capabilities) =>
@@ -91,6 +94,25 @@ it('counts only what the caller may see', async () => {
   expect(await seen()).toBe(3000);
   await owner.revokeGrant(conversation, id);
   expect(await seen()).toBe(0);
+});
+
+it('gives an admin all spend, without the titles that they may not read', async () => {
+  const [all, own] = [await stage.admin.getUsageReport(), await owner.getUsageReport()];
+  expect([all.total, all.people]).toEqual([own.total, own.people]);
+  expect(own.conversations[0].readable).toBe(true);
+  expect(all.conversations[0]).toEqual({ ...own.conversations[0], title: '', readable: false });
+  const { stdout } = await stage.decklog(['usage', '--by', 'conversation']).ended;
+  expect(stdout).toContain('(not shared with you)');
+});
+
+it.each([
+  ['', 'UTC'],
+  ['JST-9', 'Etc/GMT-9'],
+  [':Asia/Tokyo', 'Asia/Tokyo'],
+])('takes TZ=%s for %s', async (TZ, timeZone) => {
+  expect(JSON.parse((await stage.decklog(['usage', '--json'], { TZ }).ended).stdout)).toMatchObject({
+    timeZone,
+  });
 });
 
 it('is printed by the command', async () => {

@@ -16,7 +16,11 @@ const GROUPINGS = {
   person: ({ people }) => people.map((row) => ({ ...row, name: row.person })),
   model: ({ models }) => models.map((row) => ({ ...row, name: row.model })),
   conversation: ({ conversations, tasks }) => [
-    ...conversations.map((row) => ({ ...row, name: shortId(row.conversation) })),
+    ...conversations.map((row) => ({
+      ...row,
+      name: shortId(row.conversation),
+      title: row.readable ? row.title : '(not shared with you)',
+    })),
     ...tasks.map((row) => ({ ...row, name: `task ${row.task}` })),
   ],
 } satisfies Record<string, (report: UsageReport) => Row[]>;
@@ -24,7 +28,7 @@ type Grouping = keyof typeof GROUPINGS;
 
 export function usageCommand(): Command {
   return new Command('usage')
-    .description('total the tokens and cost of the conversations and tasks that you may see')
+    .description('total the tokens and cost of what you may see or, as an admin, of everything')
     .addOption(
       new Option('--by <grouping>', 'what a row stands for').choices(Object.keys(GROUPINGS)).default('day'),
     )
@@ -36,8 +40,8 @@ export function usageCommand(): Command {
 }
 
 async function report({ by, json, ...query }: UsageQuery & OutputFlags & { by: Grouping }): Promise<void> {
-  const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
-  const usage = await (await connect()).getUsageReport({ timeZone, ...query });
+  const { localTimeZone } = await import('../../../libs/client/index.js');
+  const usage = await (await connect()).getUsageReport({ timeZone: localTimeZone(), ...query });
   print({ json }, usage, () => describe(usage, by));
 }
 

@@ -1,7 +1,7 @@
 import './usage.css';
 import { ChartColumn } from 'lucide-react';
 import { useCallback, useState, type ReactNode } from 'react';
-import type { UsageQuery, UsageReport } from '../../../libs/client/index.js';
+import { localTimeZone, type UsageQuery, type UsageReport } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useAnswer } from '../api/use-answer.js';
 import { titleOf } from '../catalogue/catalogue.js';
@@ -72,8 +72,8 @@ function Report({ report, measure }: { report: UsageReport; measure: Measure }):
     Models: models.map((row) => ({ ...row, name: row.model })),
     Conversations: conversations.map((row) => ({
       ...row,
-      name: titleOf(row),
-      href: `/conversations/${row.conversation}`,
+      name: row.readable ? titleOf(row) : `Not shared with you (${row.conversation.slice(0, 8)})`,
+      href: row.readable ? `/conversations/${row.conversation}` : undefined,
     })),
     'API tasks': tasks.map((row) => ({ ...row, name: row.title, href: `/tasks/${row.task}` })),
   };
@@ -90,7 +90,7 @@ function Report({ report, measure }: { report: UsageReport; measure: Measure }):
         </dl>
         <DayChart days={days} measure={measure} />
         <p className="muted">
-          Only what you may see is counted. Costs are the agents’ own estimates
+          Admins see all spend, and others that of what they may see. Costs are the agents’ own estimates
           {total.unpricedTokens > 0 && `, and leave out ${count(total.unpricedTokens, 'token')} of API tasks`}
           .
         </p>
@@ -107,6 +107,6 @@ function lastDays(length: number): UsageQuery {
   const first = new Date(Date.UTC(now.getFullYear(), now.getMonth(), now.getDate() - length + 1));
   return {
     from: first.toISOString().slice(0, 10),
-    timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+    timeZone: localTimeZone(),
   };
 }

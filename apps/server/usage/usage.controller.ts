@@ -21,19 +21,26 @@ export class UsageController {
   constructor(private readonly readModels: ReadModels) {}
 
   @Get()
-  @Route(GRANTEES, 'Total the tokens and cost of what you may see, from one date to another', UsageReport)
+  @Route(
+    GRANTEES,
+    'Total the tokens and cost of what you may see, or as an admin of all, from one date to another',
+    UsageReport,
+  )
   report(@CalledBy() caller: Caller, @Query() query: PeriodQuery): UsageReport {
     const { usage, conversations, tasks } = this.readModels;
     const now = new Date().toISOString();
     const period = periodOf(query, now);
     const spending = period.days.flatMap((day) => usage.spendingOn(day));
     return reportUsage(period, spending, {
-      conversation(id) {
-        const conversation = conversations.latest(id)?.conversation;
-        const grant = conversation && activeGrant(conversation, caller.id, now);
-        return grant?.capabilities.includes('observe') ? conversation?.title : undefined;
+      countsAll: caller.role === 'admin',
+      titleOf: {
+        conversation(id) {
+          const conversation = conversations.latest(id)?.conversation;
+          const grant = conversation && activeGrant(conversation, caller.id, now);
+          return grant?.capabilities.includes('observe') ? conversation?.title : undefined;
+        },
+        task: (id) => (TASK_READERS.includes(caller.role) ? tasks.latest(id)?.spec.title : undefined),
       },
-      task: (id) => (TASK_READERS.includes(caller.role) ? tasks.latest(id)?.spec.title : undefined),
     });
   }
 }
