@@ -59,7 +59,7 @@ export class SearchEngine {
       const subject = subjects.get(id) ?? sources[kind].subject(id);
       subjects.set(id, subject);
       const passage = subject && sequence >= subject.firstShown ? read(candidate) : undefined;
-      const snippet = passage && snippetOf(passage.text.normalize('NFC'), phrases);
+      const snippet = passage && snippetOf(passage.text, phrases);
       if (!subject || !passage || !snippet) continue;
       if (hits.length === limit) return { hits, next: candidate.id };
       const { message = null, branch = null, label, at } = passage;

@@ -16,7 +16,7 @@ function found(query: string, text: string): string | undefined {
   const phrases = parseQuery(query);
   if (phrases.length === 0) return undefined;
   const [newest] = index.matches(matchExpression(phrases, [['task']]), sequence);
-  const snippet = snippetOf(text.normalize('NFC'), phrases);
+  const snippet = snippetOf(text, phrases);
   expect(newest?.sequence === sequence).toBe(snippet !== undefined);
   return snippet?.map(({ text, isMatch }) => (isMatch ? `«${text}»` : text)).join('');
 }
@@ -26,6 +26,17 @@ it.each([
   ['again time', 'A «Timeout» «again»'],
   ['"read only"', 'It is «read only» now'],
   ['“read only”', 'It is «read only» now'],
+  ["it's", 'So «it’s» done'],
+  ['it’s', "So «it's» done"],
+  ['itʼs', "So «it's» done"],
+  ['say("hi")', 'Then «say(“hi”)»'],
+  ['2-3', 'Steps «2–3»'],
+  ['read-only', 'It is «read\u2011only»'],
+  ['strasse', 'Die «Straße»'],
+  ['lodz', 'In «Łódź»'],
+  ['kapi', '«Kapı» açık'],
+  ['كتب', '«كَتَبَ»'],
+  ['wait…', '«Wait...»'],
   ['cafe', 'Le «Café» noir'],
   ['cafe\u0301', 'Le «café» noir'],
   ['οδος', 'Η «ΟΔΌΣ»'],

@@ -143,6 +143,19 @@ it('finds each branch of an import, and nothing of a file that has since been re
   expect((await found()).map(textOf)).toEqual(['A green igloo', 'Paint the igloo']);
 });
 
+it('finds a word that is coloured, hyphenated softly, or cut between two entries', async () => {
+  const history = new History('pi').prompt(
+    `${' '.repeat(MAX_PART_CODE_UNITS - 4)}kingfisher and cor\u00admorant…`,
+  );
+  history.reply(history.call('a', 'make')).result('a', '\x1b[31malbatross\x1b[0m');
+  const file = join(stage.server.home, 'birds.jsonl');
+  writeFileSync(file, history.text);
+  await new FileImporter(owner.imports).import({ file, isNamed: true }, () => undefined);
+  expect(
+    await Promise.all(['kingfisher', 'cormorant...', 'albatross'].map((word) => places(owner, word))),
+  ).toEqual([['conversation user'], ['conversation user'], ['conversation tool']]);
+});
+
 it('is a command, whose exit code tells whether there is a hit', async () => {
   const run = (...args) => decklog(environmentOf(stage, owner), ['search', ...args]);
   const [shown, json, none] = await Promise.all([

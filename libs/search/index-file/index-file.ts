@@ -4,7 +4,7 @@ import type { RowKey } from '../sources/source.js';
 import type { PassageKey } from '../sources/sources.js';
 
 /** Raise it when the tables change, or the terms that a text gives. */
-const VERSION = 1;
+const VERSION = 2;
 /** Text comes in already split, so the tokenizer must only part it at spaces. Quotes are doubled for SQL and FTS5. */
 const TOKENIZER = `"ascii tokenchars '!""#$%&''()*+,-./:;<=>?@[\\]^_\`{|}~'"`;
 /** For a start of any other length, FTS5 reads every entry of each word that has it, before it gives the first. */

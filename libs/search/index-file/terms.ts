@@ -1,6 +1,6 @@
 import { sha256 } from '../../contracts/digest.js';
 import type { Phrase } from '../text/query.js';
-import { foldAll, humpsOf, tokensOf } from '../text/tokens.js';
+import { foldAll, humpsOf, normalised, tokensOf } from '../text/tokens.js';
 
 const PRIVATE_USE_PLANE = 0xf0000;
 const MAY_HAVE_HUMPS = /[a-zA-Z0-9][A-Z]/;
@@ -20,7 +20,7 @@ export function scopeTerm(scope: Scope): string {
 
 /** What is indexed for a text. The scopes stand between its tokens and its humps, so that no phrase joins them. */
 export function termsOf(text: string, scopeTerms: string): string {
-  const tokens = tokensOf(text.normalize('NFC'));
+  const tokens = tokensOf(normalised(text));
   const humps = MAY_HAVE_HUMPS.test(text) ? [...new Set(tokens.flatMap(humpsOf))] : [];
   return `${foldAll(tokens)} ${scopeTerms} ${foldAll(humps)}`;
 }

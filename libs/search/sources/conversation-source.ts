@@ -1,9 +1,13 @@
 import type { Statement } from 'better-sqlite3';
 import type { Mask } from '../../audit/index.js';
+import { plainLines } from '../../contracts/executions/text.js';
 import { textOf, type ContentBlock } from '../../contracts/index.js';
 import { eventInRow, type WholeRow } from '../../conversations/read-model/imported-rows.js';
 import type { ReadModelDatabase } from '../../event-sourcing/index.js';
 import { Source, valuesOf, type Passage, type Row, type Subject } from './source.js';
+
+/** Of a word that a long message's parts cut in two. */
+const MAX_CARRIED_CODE_UNITS = 200;
 
 /** Only entries are read, which every observer gets. Drafts and queued prompts are records, in another table. */
 export class ConversationSource extends Source {
@@ -34,8 +38,16 @@ export class ConversationSource extends Source {
 
   passagesOf(row: Row & WholeRow, mask: Mask): Passage[] {
     const { sequence, content, role, message, target, createdAt } = eventInRow(row.subject, row);
-    // Once for what is cut between entries, and again for what only shows when arguments are decoded.
-    const text = mask.text(mask.messages(content).map(readable).join('\n'));
+    const carried = content[0]?.fragment ? this.lastWordBefore(row, message, mask) : '';
+    // Once for what is cut between entries, and again for what only shows when arguments are decoded or colours dropped.
+    const text = mask.text(
+      withoutColours(
+        mask
+          .messages(content)
+          .map((block) => readable(block, carried))
+          .join('\n'),
+      ),
+    );
     return [
       { sequence, text, label: role ?? '', at: createdAt, message: message ?? '', branch: target.branch },
     ];
@@ -48,14 +60,28 @@ export class ConversationSource extends Source {
   linkTo(id: string, { message = '', branch = '' }: Passage): string {
     return `/conversations/${id}?${new URLSearchParams({ message, branch }).toString()}`;
   }
+
+  private lastWordBefore({ subject, sequence }: Row, message: string | null, mask: Mask): string {
+    const row = this.rowHolding({ subject, sequence: sequence - 1 }) as Row & WholeRow;
+    const before = eventInRow(subject, row);
+    const block =
+      before.sequence < sequence && before.message === message && mask.messages(before.content).at(-1);
+    return block ? (textOf(block).slice(-MAX_CARRIED_CODE_UNITS).split(/\s/).at(-1) ?? '') : '';
+  }
 }
 
-function readable(block: ContentBlock): string {
-  if (block.type !== 'tool-call') return textOf(block);
+/** A terminal's escape would join the word that it colours. */
+function withoutColours(text: string): string {
+  return text.includes('\x1b') ? plainLines(text) : text;
+}
+
+function readable(block: ContentBlock, carried: string): string {
+  const text = (block.fragment > 0 ? carried : '') + textOf(block);
+  if (block.type !== 'tool-call') return text;
   try {
-    return [block.name, ...valuesOf(JSON.parse(block.argumentsText))].join('\n');
+    return [block.name, ...valuesOf(JSON.parse(text))].join('\n');
   } catch {
     // A fragment of long arguments is not JSON by itself. Left in, an escape would join the next word.
-    return `${block.name}\n${block.argumentsText.replace(/\\(.)/g, (_, next: string) => ('nrt'.includes(next) ? ' ' : next))}`;
+    return `${block.name}\n${text.replace(/\\(.)/g, (_, next: string) => ('nrt'.includes(next) ? ' ' : next))}`;
   }
 }

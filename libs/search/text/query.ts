@@ -1,4 +1,4 @@
-import { fold, isWord, tokensOf } from './tokens.js';
+import { fold, isWord, normalised, tokensOf } from './tokens.js';
 
 export const MIN_PREFIX_LENGTH = 3;
 /** Quotes group only where they stand outside the words, so that those in code are looked for as they are. */
@@ -14,7 +14,7 @@ export interface Phrase {
 /** There is no syntax to get wrong: every text gives the phrases that a passage must all hold. */
 export function parseQuery(query: string): Phrase[] {
   const phrases = new Map<string, Phrase>();
-  for (const [chunk, quoted] of query.normalize('NFC').matchAll(PHRASE_OR_CHUNK)) {
+  for (const [chunk, quoted] of normalised(query).matchAll(PHRASE_OR_CHUNK)) {
     const tokens = tokensOf(quoted ?? chunk).map(fold);
     const last = tokens.at(-1);
     if (last === undefined) continue;

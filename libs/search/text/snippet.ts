@@ -1,6 +1,6 @@
 import type { SearchHit } from '../../contracts/search.js';
 import type { Phrase } from './query.js';
-import { fold, humpsOf, placedTokensOf, type Token } from './tokens.js';
+import { fold, humpsOf, normalised, placedTokensOf, type Token } from './tokens.js';
 
 const LEAD_CODE_UNITS = 50;
 const SNIPPET_CODE_UNITS = 200;
@@ -12,7 +12,8 @@ interface Match {
 }
 
 /** The stretch that shows most of the phrases, on one line. Undefined unless the text holds them all. */
-export function snippetOf(text: string, phrases: Phrase[]): SearchHit['snippet'] | undefined {
+export function snippetOf(passage: string, phrases: Phrase[]): SearchHit['snippet'] | undefined {
+  const text = normalised(passage);
   const tokens = placedTokensOf(text);
   const folded = tokens.map((token) => fold(token.text));
   const byPhrase = phrases.map((phrase) => matchesOf(phrase, tokens, folded));
