@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { DecklogClient } from '../../libs/client/index.js';
-import { Entry } from '../../libs/contracts/index.js';
+import { Entry, textOf } from '../../libs/contracts/index.js';
 import { requireValid } from '../../libs/contracts/validation.js';
 import { ServerProcess } from '../support/server-process.js';
 import { decklog } from '../terminal/command-line.js';
@@ -33,6 +33,9 @@ async function countsIn(client: DecklogClient, { conversation, entries }: Import
     for (const entry of await entriesOf(client, conversation, id))
       all.set(entry.id, requireValid(Entry, entry, 'entry'));
   assert.equal(all.size, entries);
+  for (const { role, content } of all.values())
+    if (role === 'user' || role === 'notice')
+      assert.doesNotMatch(content.map(textOf).join(''), /^\s*<(command|local-command|bash|task)-/);
   const blocks = [...all.values()].flatMap(({ content }) => content).filter(({ fragment }) => fragment === 0);
   const count = (wanted: string): number => blocks.filter(({ type }) => type === wanted).length;
   return `${count('tool-call')} / ${count('tool-result')}`;

@@ -1,5 +1,5 @@
 import type { ImportsApi } from '../../../libs/client/imports/imports-api.js';
-import type { ImportProgress } from '../../../libs/contracts/imports.js';
+import type { ImportProgress, RowsRead } from '../../../libs/contracts/imports.js';
 import { entriesOf, inReplies } from '../../../libs/host/history/entries.js';
 import { HistoryReader, RowTally } from '../../../libs/host/history/history-reader.js';
 import type { Survey } from '../../../libs/host/history/survey.js';
@@ -24,12 +24,33 @@ export async function sendHistory(api: ImportsApi, survey: Survey, open: Open): 
   for (;;) {
     const sent = await sendRest(api, survey, open, progress);
     if (sent) return { ...sent, warnings: [...notes, ...sent.warnings] };
-    const message = progress.continued
+    const { conversation, continued, entries } = progress;
+    const earlier = await againstEarlierVersion(survey, open, progress.read);
+    if (continued && earlier === 'same') return { conversation, entries, added: 0, warnings: notes };
+    const cause =
+      earlier === 'other'
+        ? 'The file was rewritten since the last import'
+        : 'An earlier version read the file differently';
+    const message = continued
       ? 'The file has changed since its conversation was continued, so it is imported as a new one.'
-      : 'The file was rewritten since the last import. Its pages now show the new content, under a new sourceEpoch.';
+      : `${cause}. Its pages now show the new content, under a new sourceEpoch.`;
     notes[0] = { line: null, message };
     progress = await api.begin({ ...survey.source, replaces: progress.epoch });
   }
+}
+
+/** How the file compares with the stored rows, if version 0.1 read those. */
+async function againstEarlierVersion(
+  survey: Survey,
+  open: Open,
+  read: RowsRead,
+): Promise<'same' | 'longer' | 'other'> {
+  const tally = new RowTally();
+  for await (const row of new HistoryReader(survey, true).rows(open())) {
+    if (tally.rows === read.rows) return tally.read().digest === read.digest ? 'longer' : 'other';
+    tally.add(row);
+  }
+  return tally.read().digest === read.digest ? 'same' : 'other';
 }
 
 async function sendRest(

@@ -7,11 +7,13 @@ import {
   stringOf,
   unknownRow,
   type Fields,
+  type NativeMessage,
   type NativeRow,
   type RowMeaning,
   type RowReader,
   type Warn,
 } from './native-row.js';
+import { claudeReply, claudeText, shownAs } from './shown-text.js';
 
 /** State that Claude Code keeps for itself. The `api-request` rows hold whole requests, system prompt and all. */
 const BOOKKEEPING = new Set(
@@ -32,6 +34,11 @@ const UNSHOWN = new Set([
 /** Claude Code files these under `user`, though they ask the model nothing. */
 const NO_PROMPT = /^\s*(<(command-|local-command-|bash-)|\[Request interrupted)/;
 
+/** Rows that are meant for the model alone are not shown, unless they are word from one of these. */
+const SENDERS = new Set<unknown>(['channel', 'peer', 'observer', 'coordinator', 'task-notification']);
+/** These say nothing of who wrote a row. */
+const UNKNOWN_ORIGINS = new Set<unknown>(['unclassified', 'voice-call']);
+
 export class ClaudeRows implements RowReader {
   constructor(
     private readonly isSubagentFile: boolean,
@@ -41,12 +48,13 @@ export class ClaudeRows implements RowReader {
 
   read(fields: Fields, warn: Warn): NativeRow {
     const { type, uuid, timestamp, parentUuid, agentId } = fields;
-    const { bearing, messages, reply, title, copy } = this.meaningOf(fields, warn);
+    const { bearing, messages, shown, reply, title, copy } = this.meaningOf(fields, warn);
     const isBoundary = fields.subtype === 'compact_boundary';
     const isInline = fields.isSidechain === true && !this.isSubagentFile;
     return {
       bearing,
       messages,
+      shown,
       reply,
       title,
       id: stringOf(uuid),
@@ -73,11 +81,8 @@ export class ClaudeRows implements RowReader {
         // The other kinds are what Claude Code adds to its own prompt.
         const attachment = fieldsOf(fields.attachment);
         if (attachment.type !== 'queued_command') return SILENT;
-        return {
-          bearing: 'aside',
-          messages: messagesOf('user', attachment.prompt, warn),
-          copy: { attachment },
-        };
+        const messages = messagesOf('user', attachment.prompt, warn);
+        return { bearing: 'aside', messages, shown: shownInput(messages, attachment), copy: { attachment } };
       }
       case 'custom-title':
       case 'ai-title':
@@ -97,7 +102,8 @@ export class ClaudeRows implements RowReader {
     const text = stringOf(content ?? fieldsOf(error).formatted ?? fieldsOf(error).message);
     if (text === undefined) return SILENT;
     const copy = { subtype: subtype === 'local_command' ? subtype : 'informational', content: text, level };
-    return { bearing: 'follower', messages: notices(plainLines(text)), copy };
+    const shown = subtype === 'local_command' ? claudeText(text, undefined) : undefined;
+    return { bearing: 'follower', messages: notices(plainLines(text)), shown, copy };
   }
 
   /** A compaction names the rows that it keeps word for word, and some of those are not copied. */
@@ -128,17 +134,36 @@ function messageMeaning(fields: Fields, warn: Warn): RowMeaning {
   const copy = { message, isMeta, isCompactSummary, isVisibleInTranscriptOnly, isApiErrorMessage };
   if (type === 'assistant') {
     const messages = messagesOf(isApiErrorMessage === true ? 'notice' : type, content, warn);
-    return { bearing: 'turn', messages, copy, reply: stringOf(id) };
+    return {
+      bearing: 'turn',
+      messages,
+      shown: shownAs(messages, type, claudeReply),
+      copy,
+      reply: stringOf(id),
+    };
   }
   if (isCompactSummary === true) {
     const block = { type: 'compaction', summary: plainText(content), nativeEntry: '' } as const;
     return { bearing: 'follower', messages: [{ role: 'compaction', blocks: [block] }], copy };
   }
   const messages = messagesOf(isMeta === true ? 'notice' : 'user', content, warn);
-  if (messages.some(({ role }) => role === 'tool')) return { bearing: 'follower', messages, copy };
+  const shown = shownInput(messages, fields);
+  if (messages.some(({ role }) => role === 'tool')) return { bearing: 'follower', messages, shown, copy };
   return {
     bearing: isMeta === true || NO_PROMPT.test(plainText(content)) ? 'aside' : 'turn',
     messages,
+    shown,
     copy,
   };
+}
+
+function shownInput(
+  messages: NativeMessage[],
+  { isMeta, origin, commandMode }: Fields,
+): NativeMessage[] | undefined {
+  const kind =
+    stringOf(fieldsOf(origin).kind) ?? (commandMode === 'task-notification' ? commandMode : undefined);
+  if (isMeta === true && !SENDERS.has(kind)) return messages.filter(({ role }) => role === 'tool');
+  const role = messages.find((message) => message.role !== 'tool')?.role ?? 'user';
+  return shownAs(messages, role, (text) => claudeText(text, UNKNOWN_ORIGINS.has(kind) ? undefined : kind));
 }

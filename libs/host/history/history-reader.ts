@@ -37,8 +37,8 @@ export interface HistoryRow {
   messages: PlacedMessage[];
   /** Its line in the native copy. */
   copy: Buffer;
-  /** Left out of the copy, where it would let a reader test guesses at a secret in a gap. */
-  gapsFingerprint: string;
+  /** Stands for what the copy does not tell of the messages. In the copy, it would let a reader test guesses at a gap. */
+  fingerprint: string;
 }
 
 /** Counts and hashes what was read and not the file's bytes, so that saving it with other line ends changes nothing. */
@@ -46,9 +46,9 @@ export class RowTally {
   rows = 0;
   private readonly hash = createHash('sha256');
 
-  add({ copy, gapsFingerprint }: HistoryRow): void {
+  add({ copy, fingerprint }: HistoryRow): void {
     this.rows += 1;
-    this.hash.update(copy).update(gapsFingerprint);
+    this.hash.update(copy).update(fingerprint);
   }
 
   read(): RowsRead {
@@ -66,7 +66,11 @@ export class HistoryReader {
   private readonly format: RowReader;
   private time: string;
 
-  constructor({ source, isSubagent }: Survey) {
+  /** `asWritten` shows nothing otherwise than the file has it, which is how version 0.1 read. */
+  constructor(
+    { source, isSubagent }: Survey,
+    private readonly asWritten = false,
+  ) {
     this.title = source.title;
     this.time = source.startedAt;
     this.format =
@@ -99,6 +103,8 @@ export class HistoryReader {
 
   private take(fields: Fields, line: number, warn: Warn): HistoryRow | undefined {
     const row = this.format.read(fields, warn);
+    const shown = this.asWritten ? undefined : row.shown;
+    row.messages = shown ?? row.messages;
     const gaps = row.copy ? leaveGaps(row.copy, row.messages) : [];
     const copyJson = row.copy && JSON.stringify(row.copy);
     if (row.title !== undefined) this.title = titleFrom(row.title);
@@ -131,7 +137,7 @@ export class HistoryReader {
     return {
       line,
       messages,
-      gapsFingerprint: gaps.length > 0 ? String(fingerprint) : '',
+      fingerprint: gaps.length > 0 || shown ? String(fingerprint) : '',
       copy: Buffer.from(`${JSON.stringify(heading).slice(0, -1)},"row":${copyJson}}\n`),
     };
   }

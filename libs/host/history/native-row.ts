@@ -27,6 +27,8 @@ export type Bearing = 'turn' | 'aside' | 'follower';
 export interface RowMeaning {
   bearing: Bearing;
   messages: NativeMessage[];
+  /** What the harness shows in their place, where that is something else. */
+  shown?: NativeMessage[];
   /** What the harness needs of it to go on. Every row that has messages has this too. */
   copy: Fields | null;
   /** The same on each of the rows that make up one reply. */

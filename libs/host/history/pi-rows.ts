@@ -12,6 +12,7 @@ import {
   type RowReader,
   type Warn,
 } from './native-row.js';
+import { piPrompt, shownAs } from './shown-text.js';
 
 const BOOKKEEPING = new Set(['thinking_level_change', 'model_change', 'usage', 'custom', 'label']);
 
@@ -25,12 +26,13 @@ export class PiRows implements RowReader {
       return { ...SILENT, id: undefined, parent: undefined, time: fields.timestamp };
     // Format 1 has no ids: a row follows the one before it, and a compaction names rows by their index.
     const id = stringOf(fields.id) ?? `row-${this.index}`;
-    const { bearing, messages, title, copy } = meaningOf(fields, warn);
+    const { bearing, messages, shown, title, copy } = meaningOf(fields, warn);
     // A compaction may name any row as the first that it keeps, so each leaves at least its id in the copy.
     const kept = copy ?? { type: 'custom', customType: 'left-out' };
     return {
       bearing,
       messages,
+      shown,
       title,
       id,
       parent: fields.parentId === null ? null : stringOf(fields.parentId),
@@ -55,7 +57,12 @@ function meaningOf(fields: Fields, warn: Warn): RowMeaning {
       return { bearing: 'turn', messages: notices(summary), copy: { type, summary, fromId } };
     case 'custom_message': {
       const copy = { type, customType, content, display };
-      return { bearing: 'aside', messages: messagesOf('notice', content, warn), copy };
+      return {
+        bearing: 'aside',
+        messages: messagesOf('notice', content, warn),
+        shown: display === false ? [] : undefined,
+        copy,
+      };
     }
     case 'context_edit':
       return { ...SILENT, copy: { type, targetId, replacement } };
@@ -73,7 +80,11 @@ function messageMeaning({ details, ...message }: Fields, warn: Warn): RowMeaning
     case 'user':
     case 'assistant': {
       const messages = [...messagesOf(role, content, warn), ...notices(message.errorMessage)];
-      return { bearing: 'turn', messages, copy };
+      const shown =
+        message.stopReason === 'length'
+          ? [...messages, ...notices('The answer was cut off at the limit on its length.')]
+          : shownAs(messages, 'user', piPrompt);
+      return { bearing: 'turn', messages, shown, copy };
     }
     case 'toolResult': {
       const result = toolResult(message.toolCallId, content, message.isError, warn);
@@ -84,7 +95,8 @@ function messageMeaning({ details, ...message }: Fields, warn: Warn): RowMeaning
     case 'hookMessage':
     case 'custom': {
       const renamed = { ...copy, message: { ...message, role: 'custom' } };
-      return { bearing: 'aside', messages: messagesOf('notice', content, warn), copy: renamed };
+      const shown = message.display === false ? [] : undefined;
+      return { bearing: 'aside', messages: messagesOf('notice', content, warn), shown, copy: renamed };
     }
     case 'branchSummary':
       return { bearing: 'turn', messages: notices(message.summary), copy };

@@ -3,8 +3,9 @@ import { sha256 } from '../../contracts/digest.js';
 import { titleFrom, type Harness } from '../../contracts/index.js';
 import { MAX_SESSION_CHARACTERS, type ImportSource } from '../../contracts/imports.js';
 import { isUuid } from '../sessions/native-sessions.js';
-import { plainText } from './content.js';
+import { ClaudeRows } from './claude-rows.js';
 import { fieldsOf, stringOf, timeOf, type Fields } from './native-row.js';
+import { PiRows } from './pi-rows.js';
 import { readRecords } from './records.js';
 
 const MAX_ROWS_FOR_A_TITLE = 500;
@@ -51,10 +52,17 @@ function harnessOf({ type, message, uuid, sessionId }: Fields): Harness | undefi
   return (type === 'user' || type === 'assistant') && (uuid ?? sessionId) ? 'claude-code' : undefined;
 }
 
-function promptIn({ message, isMeta, isCompactSummary }: Fields): string | undefined {
-  const { role, content } = fieldsOf(message);
-  const text = role === 'user' && !isMeta && !isCompactSummary ? plainText(content).trim() : '';
-  return text === '' || text.startsWith('<') ? undefined : text;
+function promptIn(fields: Fields): string | undefined {
+  if (fieldsOf(fields.message).role !== 'user') return undefined;
+  const reader = fields.type === 'message' ? new PiRows() : new ClaudeRows(false, () => undefined);
+  const { messages, shown = messages } = reader.read(fields, () => undefined);
+  const blocks = shown.flatMap(({ role, blocks }) => (role === 'user' ? blocks : []));
+  return stringOf(
+    blocks
+      .flatMap((block) => (block.type === 'text' ? [block.text] : []))
+      .join('\n')
+      .trim(),
+  );
 }
 
 /** A session that was resumed or forked can begin with rows of the old one, so the file's name comes first. */
