@@ -154,6 +154,9 @@ describe('a report', () => {
       completed(input),
       line(secret('a')),
     ]);
+    const sparing = run({ capability: execution.capability });
+    await sparing.send(2, [started], { input });
+    expect(await sparing.send(3, [line(secret('a'))])).toMatchObject({ applied: 1 });
     expect(execution.input).toEqual({
       a: '«redacted»',
       b: '«redacted»',

@@ -1,3 +1,8 @@
+import { closeSync, existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { PassThrough } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { OutputPipe } from '../../apps/cli/run/output-pipe.js';
 import { findProcess } from '../../libs/host/cohort/process-table.js';
 import { Stage } from '../support/stage.js';
 import { until } from '../support/until.js';
@@ -37,6 +42,46 @@ it('passes stdin, output and the exit code through, and splits a long line', asy
   expect(logs!.stdout.replace('bad', '').replaceAll('\n', '')).toBe(long);
   expect(JSON.parse(shown!.stdout).state).toBe('failed');
   expect(listed!.stdout).toContain(id);
+});
+
+it('ends when the command does, with all its output, and leaves what that started alive', async () => {
+  const [gate, proof] = ['go-on', 'lived'].map((name) => join(stage.server.workspace, name));
+  const background = `(for _ in $(seq 600); do [ -e ${gate} ] && break; sleep 0.1; done; echo late && touch ${proof}) &`;
+  const run = new CommandRun(env(), shell('parent', `${background} seq 40000`));
+  const { id } = await titled('parent');
+  const { code, stdout } = await run.ended;
+  expect([code, stdout.split('\n').length, existsSync(proof)]).toEqual([0, 40001, false]);
+  expect((await decklog(env(), ['executions', 'logs', id])).stdout === stdout).toBe(true);
+  writeFileSync(gate, '');
+  await until(() => existsSync(proof));
+});
+
+it('passes on what is still in the pipe when its own reader is behind', async () => {
+  const [destination, lines] = [Object.assign(new PassThrough({ highWaterMark: 1 }), { fd: 1 }), []];
+  const pipe = new OutputPipe(destination, (text) => lines.push(text));
+  writeFileSync(pipe.writer, 'one\n');
+  await until(() => lines.length > 0);
+  writeFileSync(pipe.writer, 'two\n'.repeat(10_000));
+  await pipe.finish();
+  closeSync(pipe.writer);
+  const all = `one\n${'two\n'.repeat(10_000)}`;
+  expect([await text(destination.end()), lines.join('')]).toEqual([all, all]);
+});
+
+it('shows watchers a progress bar as it moves, and of a finished line only what a terminal leaves', async () => {
+  const gate = join(stage.server.workspace, 'bar');
+  const wait = (step) => `until [ -e ${gate}${step} ]; do sleep 0.05; done`;
+  const script = `printf '1%%\\r2%%\\r'; ${wait(1)}; printf '\\033[1G50%%'; ${wait(2)}; printf '\\r99%%\\r100%%\\r\\ndone\\r\\n'`;
+  const run = new CommandRun(env(), shell('bar', script));
+  const { id } = await titled('bar');
+  const lines = async () =>
+    (await stage.admin.listExecutionEvents(id)).events.flatMap(({ data }) => data?.message ?? []);
+  for (const step of [1, 2]) {
+    await until(async () => (await lines()).length === step);
+    writeFileSync(`${gate}${step}`, '');
+  }
+  expect((await run.ended).stdout).toBe('1%\r2%\r\x1b[1G50%\r99%\r100%\r\ndone\r\n');
+  expect(await lines()).toEqual(['2%', '50%', '100%', 'done']);
 });
 
 it('ends the whole tree on cancel', async () => {

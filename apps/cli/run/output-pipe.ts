@@ -1,44 +1,75 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { constants, openSync, unlinkSync } from 'node:fs';
+import { constants, fstatSync, openSync, readSync, unlinkSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Readable, Writable } from 'node:stream';
-import { StringDecoder } from 'node:string_decoder';
+import { setTimeout as delay } from 'node:timers/promises';
+import { ShownLines } from './shown-lines.js';
 
-/** Output with no line end is reported once there is this much of it. */
-const MAX_UNFINISHED_CHARACTERS = 64 * 1024;
+/** For a filter such as `> >(tee log)`, which ends a moment after the command. */
+const LAST_OUTPUT_MS = 500;
+/** The most that Linux lets an ordinary program's pipe hold. */
+const MAX_PIPE_BYTES = 1024 * 1024;
 
-/** Node's own "pipes" are sockets, on which a command's `echo > /dev/stderr` fails. */
-export function openPipe(): { reader: Readable; writer: number } {
-  const path = join(tmpdir(), `decklog-pipe-${randomUUID()}`);
-  execFileSync('mkfifo', ['-m', '600', path], { stdio: 'pipe' });
-  const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-  const writer = openSync(path, constants.O_WRONLY);
-  unlinkSync(path);
-  return { reader: new Socket({ fd, writable: false }), writer };
-}
+/** One of a command's two outputs. It passes the bytes on unchanged, and gives their lines to `log`. */
+export class OutputPipe {
+  /** The command's end. */
+  readonly writer: number;
+  private readonly fd: number;
+  private readonly reader: Socket;
+  private readonly lines: ShownLines;
+  private readonly closed: Promise<unknown>;
 
-/** Passes the bytes on unchanged, and gives their text to `log` in whole lines. Resolves at their end. */
-export function relay(reader: Readable, destination: Writable, log: (text: string) => void): Promise<void> {
-  const decoder = new StringDecoder();
-  let unfinished = '';
-  reader.pipe(destination, { end: false });
-  // The command then meets the closed pipe that it would have met without us.
-  destination.once('error', () => reader.destroy());
-  reader.on('data', (bytes: Buffer) => {
-    const text = unfinished + decoder.write(bytes);
-    const lineEnd = text.lastIndexOf('\n') + 1;
-    const end = text.length - lineEnd > MAX_UNFINISHED_CHARACTERS ? text.length : lineEnd;
-    if (end > 0) log(text.slice(0, end));
-    unfinished = text.slice(end);
-  });
-  return new Promise((resolve) => {
-    reader.once('close', () => {
-      const rest = unfinished + decoder.end();
-      if (rest) log(rest);
-      resolve();
-    });
-  });
+  constructor(
+    private readonly destination: NodeJS.WriteStream & { fd: number },
+    log: (text: string) => void,
+  ) {
+    // Node's own "pipes" are sockets, on which a command's `echo > /dev/stderr` fails.
+    const path = join(tmpdir(), `decklog-pipe-${randomUUID()}`);
+    execFileSync('mkfifo', ['-m', '600', path], { stdio: 'pipe' });
+    this.fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    this.writer = openSync(path, constants.O_WRONLY);
+    unlinkSync(path);
+    this.lines = new ShownLines(log);
+    this.reader = new Socket({ fd: this.fd, writable: false });
+    this.reader.on('data', (bytes: Buffer) => this.lines.add(bytes)).pipe(destination, { end: false });
+    this.closed = new Promise((resolve) => this.reader.once('close', resolve));
+    // The command then meets the closed pipe that it would have met without us.
+    destination.once('error', () => this.reader.destroy());
+  }
+
+  /** Call it once the command has ended. What that left running may hold the pipe for good, and is not waited for. */
+  async finish(): Promise<void> {
+    await Promise.race([this.closed, delay(LAST_OUTPUT_MS, undefined, { ref: false })]);
+    if (!this.reader.destroyed) {
+      this.takeWhatIsWritten();
+      this.handOver();
+      this.reader.destroy();
+    }
+    this.lines.end();
+  }
+
+  /** A slow reader of ours has held it up. */
+  private takeWhatIsWritten(): void {
+    this.reader.unpipe();
+    for (let held: unknown; (held = this.reader.read()) !== null;) this.destination.write(held as Buffer);
+    const room = Buffer.alloc(MAX_PIPE_BYTES);
+    try {
+      const bytes = room.subarray(0, readSync(this.fd, room));
+      this.lines.add(bytes);
+      this.destination.write(bytes);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EAGAIN') throw error;
+    }
+  }
+
+  /** With no reader, a background process would die at its next word. Whoever reads us by a pipe must see that end. */
+  private handOver(): void {
+    const stats = fstatSync(this.destination.fd);
+    const onward = stats.isFIFO() || stats.isSocket() ? 'ignore' : this.destination.fd;
+    spawn('cat', { stdio: [this.fd, onward, 'ignore'], detached: true })
+      .on('error', () => undefined)
+      .unref();
+  }
 }

@@ -1,4 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
+import { LRUCache } from 'lru-cache';
 import { Subject, type Observable } from 'rxjs';
 import {
   DecklogError,
@@ -36,6 +37,7 @@ import { ExecutionQueries } from './execution-queries.js';
 
 /** What an append keeps for the envelopes and the small fields of two facts. */
 const ENVELOPE_BYTES = 4096;
+const MAX_REMEMBERED_CODE_UNITS = 16 * 1024 * 1024;
 
 /** Who reports, and the terms that count if this is the first report. */
 export interface Reporting {
@@ -48,6 +50,11 @@ export interface Reporting {
 @Injectable()
 export class ExecutionCommands {
   private readonly loop: CommandLoop<Execution | null, ExecutionFact>;
+  /** A sensitive value is never stored, so only memory can find its echo in a report that leaves the input out. */
+  private readonly openInputs = new LRUCache<string, { input: unknown }>({
+    maxSize: MAX_REMEMBERED_CODE_UNITS,
+    sizeCalculation: (held, id) => id.length + JSON.stringify(held).length,
+  });
   private readonly accepted = new Subject<string>();
   /** The id in each report that this server takes, whether or not it stores anything. */
   readonly heard: Observable<string> = this.accepted;
@@ -68,7 +75,7 @@ export class ExecutionCommands {
     const listed = executions.find(id);
     // A later report cannot name another capability, and so cannot choose another schema.
     const schema = executions.capabilities.latest(listed?.capability ?? input.capability)?.state?.inputSchema;
-    const report = cleanReport(input, schema, new Date().toISOString());
+    const report = cleanReport({ ...input, ...this.openInputs.get(id) }, schema, new Date().toISOString());
     // An agent's run has no stream of its own, so only the read model knows that its id is taken.
     if (listed) requireRunner(listed, runner);
     const terms = { repository: listed?.repository ?? (await this.repositoryOf(workspace)), silenceSeconds };
@@ -78,6 +85,9 @@ export class ExecutionCommands {
       this.accepted.next(id);
       return taken;
     });
+    if (state?.finishedAt) this.openInputs.delete(id);
+    else if (schema && input.input && !this.openInputs.has(id))
+      this.openInputs.set(id, { input: input.input });
     // Lines are no part of the answer, so their reporter need not wait for the read models.
     const isAnswerKnown = addsOnlyLines(facts) && listed?.lastSequence === before?.lastSequence;
     if (!isAnswerKnown) await this.readModels.runner.reach(position);
