@@ -4,6 +4,8 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { machineAllows } from '../support/containments.js';
 import { canRunPi, DUMMY_KEY, scrubbedEnv } from '../support/harnesses.js';
+import { Stage } from '../support/stage.js';
+import { decklog } from '../terminal/command-line.js';
 
 const home = mkdtempSync(join(tmpdir(), 'decklog-'));
 const workspace = join(home, 'workspace');
@@ -70,5 +72,21 @@ describe('decklog doctor', () => {
   it('names a bad setting, and exits with 2', () => {
     const { stderr, status } = doctor('containment: jail');
     expect([stderr, status]).toEqual([expect.stringContaining('containment must be one of'), 2]);
+  });
+});
+
+describe('decklog doctor beside a running server', () => {
+  const stage = new Stage({ config: 'seats: { claude-code: {} }' });
+
+  it('reports on that server, and on this shell only when asked to or when none answers', async () => {
+    const { home, data, adminToken, url } = stage.server;
+    const env = { PATH: process.env.PATH, HOME: home, DECKLOG_ADMIN_TOKEN: adminToken };
+    const run = (...flags) => decklog(env, ['doctor', '--data', data, ...flags]);
+    const [running, local] = await Promise.all([run(), run('--local')]);
+    expect(running.stdout).toContain(`ok       server: running at ${url}`);
+    expect(running.stdout).toMatch(/ok +seat claude-code[^]*ok +workspace main[^]*containment[^]*isolation/);
+    expect(local.stdout).toContain('ANTHROPIC_API_KEY is not set');
+    await stage.server.stop();
+    expect(await run()).toEqual(local);
   });
 });
