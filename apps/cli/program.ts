@@ -36,6 +36,7 @@ import { webhooksCommand } from './commands/webhooks.js';
 import { withholdCommand } from './commands/withhold.js';
 import { workerCommand } from './commands/worker.js';
 import { worktreeCommand } from './commands/worktree.js';
+import { unattended } from './unattended.js';
 
 export function decklogProgram(): Command {
   return (
@@ -44,8 +45,8 @@ export function decklogProgram(): Command {
       .version(manifest.version)
       // So that `--version` after a command's name is that command's to take or refuse.
       .enablePositionalOptions()
-      .addCommand(serveCommand())
-      .addCommand(hostCommand())
+      .addCommand(unattended(serveCommand()))
+      .addCommand(unattended(hostCommand()))
       .addCommand(hostsCommand())
       .addCommand(seatsCommand())
       .addCommand(newCommand())
@@ -63,7 +64,7 @@ export function decklogProgram(): Command {
       .addCommand(outlineCommand())
       .addCommand(continueCommand())
       .addCommand(taskCommand())
-      .addCommand(workerCommand())
+      .addCommand(unattended(workerCommand()))
       .addCommand(runCommand())
       .addCommand(executionsCommand())
       .addCommand(searchCommand())
