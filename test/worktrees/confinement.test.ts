@@ -62,7 +62,7 @@ function nameProgramsInRepository() {
 async function editInWorktree() {
   await checkouts.ensureWorktree(own, wanted);
   const file = join(await checkouts.folderOf('main', own.conversation), 'a.txt');
-  const from = await checkouts.snapshot(own, 'before');
+  const from = await checkouts.snapshot(own, 'before', () => undefined);
   await writeFile(file, 'other\n');
   expect(
     (await checkouts.readChanges({ ...own, from, to: null, whole: true, binary: false })).files,
@@ -78,7 +78,7 @@ it.each([true, false])(
     await open({ isCovered });
     await checkouts.ensureWorktree(own, wanted);
     repository.write({ 'b.txt': '', '.data-worktrees/beside.txt': '', '.database': '' });
-    const tree = await checkouts.snapshot(shared, 'before');
+    const tree = await checkouts.snapshot(shared, 'before', () => undefined);
     const store = `.git/decklog/${shared.conversation}/snapshots`;
     expect(repository.sh(`GIT_OBJECT_DIRECTORY=${store} git ls-tree -r --name-only ${tree}`)).toBe(
       '.database\na.txt\nb.txt\n',
@@ -105,3 +105,15 @@ when(process.getuid() === 0)('does all under the account of runAs', async () => 
   expect([existsSync(file), seen()]).toEqual([false, [`filter ${uid}`]]);
   expect(execFileSync('find', [join(repository.path, '.git'), '!', '-user', 'nobody']).toString()).toBe('');
 });
+
+when(process.getuid() === 0)(
+  'lends to runAs the objects of another account, which it may not link to',
+  async () => {
+    repository.sh('find .git -type d -exec chmod a+rwx {} +');
+    await open({ runAs: 'nobody' });
+    await checkouts.ensureWorktree(own, wanted);
+    expect(readFileSync(join(await checkouts.folderOf('main', own.conversation), 'a.txt'), 'utf8')).toBe(
+      'one\n',
+    );
+  },
+);
