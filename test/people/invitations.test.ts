@@ -5,8 +5,9 @@ import { CAPABILITIES, CLOSE_CODES } from '../../libs/contracts/index.js';
 import { keptFile, readKept } from '../compatibility/kept.js';
 import { serverOn, type Readings } from '../compatibility/log/readings.js';
 import { expectRefusal } from '../e2e/scenes.js';
+import { ServerProcess } from '../support/server-process.js';
 import { Stage, type Person } from '../support/stage.js';
-import { RawSocket } from '../support/validated-client.js';
+import { RawSocket, validatedClient } from '../support/validated-client.js';
 import { decklog, environmentOf } from '../terminal/command-line.js';
 import { scanTerminal } from './scan.js';
 
@@ -178,6 +179,26 @@ it('says who made the tokens of a log that version 0.1 wrote', async () => {
     });
     const tokens = await guest.listTokens((await guest.me()).id);
     expect(tokens.find(({ current }) => current)).toMatchObject({ madeBy: 'admin' });
+  } finally {
+    await server.dispose();
+  }
+});
+
+it('ends a link that the admin token made when that token is replaced, and no other', async () => {
+  const server = await ServerProcess.start({ flags: ['--no-host'] });
+  try {
+    const admin = validatedClient({ url: server.url, token: server.adminToken });
+    const other = validatedClient({
+      url: server.url,
+      token: (await admin.createActor({ id: 'other', role: 'admin' })).token,
+    });
+    const links = [await admin.invite({ id: 'first' }), await other.invite({ id: 'second' })];
+    const [first, second] = links.map(({ url }) => new URL(url).hash.slice(1));
+    await admin.lookUpInvitation(first!);
+
+    await server.restart({ DECKLOG_ADMIN_TOKEN: 'another-admin-token-that-is-long-enough' });
+    await expect(other.lookUpInvitation(first!)).rejects.toMatchObject({ code: 'unauthenticated' });
+    expect(await other.lookUpInvitation(second!)).toMatchObject({ id: 'second' });
   } finally {
     await server.dispose();
   }

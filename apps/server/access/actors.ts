@@ -28,7 +28,7 @@ import {
 import type { EventLog } from '../../../libs/event-log/index.js';
 import { CommandLoop, streamName, type Origin } from '../../../libs/event-sourcing/index.js';
 import { newSecret } from '../startup/data-folder.js';
-import { EVENT_LOG } from '../startup/resources.js';
+import { ADMIN_TOKEN, EVENT_LOG } from '../startup/resources.js';
 import { passOverUnreadable } from '../storage/pass-over-unreadable.js';
 import { ReadModels } from '../storage/read-models.js';
 import { Freshness } from './freshness.js';
@@ -67,6 +67,7 @@ export class Actors implements OnApplicationBootstrap {
 
   constructor(
     @Inject(EVENT_LOG) private readonly eventLog: EventLog,
+    @Inject(ADMIN_TOKEN) private readonly adminToken: string,
     private readonly readModels: ReadModels,
     private readonly freshness: Freshness,
     private readonly origins: Origins,
@@ -124,13 +125,13 @@ export class Actors implements OnApplicationBootstrap {
     origin: Origin,
     madeWith: MadeWith = null,
   ): Promise<{ url: string; expiresAt: string | null }> {
-    const { secret, token } = mintToken('link', 'Sign-in link', origin, madeWith);
+    const { secret, token } = this.mintLink('link', 'Sign-in link', origin, madeWith);
     await this.loop.execute(id, origin, (actor) => issueToken(actor, token));
     return { url: `${this.origins.browserUrl()}/sign-in?code=${secret}`, expiresAt: token.expiresAt };
   }
 
   async invite({ id, role }: Actor, origin: Origin, madeWith: MadeWith): Promise<IssuedInvitation> {
-    const { secret, token } = mintToken('invitation', 'Invitation', origin, madeWith);
+    const { secret, token } = this.mintLink('invitation', 'Invitation', origin, madeWith);
     await this.loop.execute(id, origin, (actor) => createActor(actor, id, role, token));
     return { actor: { id, role }, code: secret, expiresAt: token.expiresAt as string };
   }
@@ -138,23 +139,24 @@ export class Actors implements OnApplicationBootstrap {
   /** People have their own next device at hand, so their own link need not last. */
   async inviteDevice(id: string, origin: Origin, madeWith: MadeWith): Promise<IssuedInvitation> {
     const lifetimeMs = id === origin.actor ? LINK_LIFETIME_MS : INVITATION_LIFETIME_MS;
-    const { secret, token } = mintToken('invitation', 'Invitation', origin, madeWith, lifetimeMs);
+    const { secret, token } = this.mintLink('invitation', 'Invitation', origin, madeWith, lifetimeMs);
     const { state } = await this.loop.execute(id, origin, (actor) => inviteDevice(actor, token));
     return { actor: { id, role: state.role as Role }, code: secret, expiresAt: token.expiresAt as string };
   }
 
   async invitedBy(code: string): Promise<Actor> {
-    const id = await this.ownerOfLink(code);
-    requireLink(this.tokensOf(id), 'invitation', sha256(code));
+    const { actor: id, hash } = await this.findLink(code);
+    requireLink(this.tokensOf(id), 'invitation', hash);
     return { id, role: this.require(id).role as Role };
   }
 
   /** Returns the secret of a new browser session. */
   async redeem(use: OneTimeUse, code: string, device: string, correlation: string): Promise<string> {
-    const origin = { actor: await this.ownerOfLink(code), causation: correlation, correlation };
+    const { actor, hash } = await this.findLink(code);
+    const origin = { actor, causation: correlation, correlation };
     const { secret, token } = mintToken('session', device, origin, null);
-    await this.loop.execute(origin.actor, origin, (state) =>
-      redeemLink(requireLink(this.credentialsIn(state), use, sha256(code)), token),
+    await this.loop.execute(actor, origin, (state) =>
+      redeemLink(requireLink(this.credentialsIn(state), use, hash), token),
     );
     return secret;
   }
@@ -179,11 +181,22 @@ export class Actors implements OnApplicationBootstrap {
     return tokens.map((token) => infoOf(token, token.maker?.actor ?? issuers.get(token.id) ?? id, current));
   }
 
-  private async ownerOfLink(code: string): Promise<string> {
+  /** The admin token has no id in the log. A link that it makes is hashed with it, and so ends when it is replaced. */
+  private mintLink(...terms: Parameters<typeof mintToken>): ReturnType<typeof mintToken> {
+    const { secret, token } = mintToken(...terms);
+    return {
+      secret,
+      token: token.maker?.token ? token : { ...token, hash: sha256(secret + this.adminToken) },
+    };
+  }
+
+  private async findLink(code: string): Promise<{ actor: string; hash: string }> {
     await this.freshness.catchUp();
-    const actor = this.readModels.actorTables.ownerOf(sha256(code));
-    if (actor === undefined) throw linkIsSpent();
-    return actor;
+    for (const hash of [sha256(code), sha256(code + this.adminToken)]) {
+      const actor = this.readModels.actorTables.ownerOf(hash);
+      if (actor !== undefined) return { actor, hash };
+    }
+    throw linkIsSpent();
   }
 }
 

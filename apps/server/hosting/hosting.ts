@@ -35,6 +35,7 @@ export class Hosting implements OnApplicationBootstrap, OnModuleDestroy {
 
   /** Runs before the port opens, so no client finds admission open on a run that died with the last server. */
   async onApplicationBootstrap(): Promise<void> {
+    await this.peers.requireOwnId();
     await this.servers.announceStart();
     await this.peers.start();
     if (this.builtIn) await this.join(this.builtIn).catch(passOverUnreadable);

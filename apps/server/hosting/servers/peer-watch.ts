@@ -3,6 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import type { Logger } from 'pino';
+import { DecklogError } from '../../../../libs/contracts/index.js';
 import { answerDoubt, doubt, presumeGone, type KnownServer } from '../../../../libs/fleet/index.js';
 import { Origins } from '../../access/origins.js';
 import { LOGGER, SETTINGS } from '../../startup/resources.js';
@@ -37,6 +38,18 @@ export class PeerWatch {
     @Inject(SETTINGS) private readonly settings: Settings,
     @Inject(LOGGER) private readonly log: Logger,
   ) {}
+
+  /** Two processes under one id would take each other's hosts and connections. */
+  async requireOwnId(): Promise<void> {
+    const earlier = this.servers.known.get(this.servers.self.id);
+    if (this.settings.eventStoreUrl === undefined || !earlier?.url || earlier.standing === 'gone') return;
+    if (await answersAt(earlier.url, earlier.incarnation))
+      throw new DecklogError(
+        'conflict',
+        `This data folder is a copy of that of the server at ${earlier.url}, which runs on the same log.`,
+        'Give each server a data folder of its own.',
+      );
+  }
 
   async start(): Promise<void> {
     if (this.settings.eventStoreUrl !== undefined) {
