@@ -40,7 +40,7 @@ describeInChromium('a secret that is withheld', () => {
     const build = admin.report({ capability: 'build', title: 'A build' });
     build.log(`Logged ${SECRET}`);
     await build.complete({});
-    const task = await admin.submitTask({ title: 'A task', prompt: `Ask ${SECRET}`, kind: 'api' });
+    const task = await admin.submitTask({ title: 'A task', prompt: `Rotate ${SECRET}`, kind: 'api' });
 
     const screens = {
       [`/conversations/${id}`]: `${SECRET}.txt`,
@@ -49,7 +49,7 @@ describeInChromium('a secret that is withheld', () => {
       [`/audit/replay/conversation-${id}`]: 'Wrote',
       '/usage': title,
       [`/executions/${build.id}`]: 'Logged',
-      [`/tasks/${task.id}`]: 'Ask',
+      [`/tasks/${task.id}`]: 'Rotate',
     };
     const context = (await browsers.signIn(admin, '/people')).page.context();
     const pages = [];
@@ -57,7 +57,10 @@ describeInChromium('a secret that is withheld', () => {
       const page = await context.newPage();
       await page.goto(`${server.url}/cockpit${path}`);
       await page.getByRole('main').getByText(landmark).first().waitFor();
-      expect(await page.getByRole('main').innerHTML()).toContain(SECRET);
+      await until(
+        async () => (await page.getByRole('main').innerHTML()).includes(SECRET),
+        `${path} to show it`,
+      );
       pages.push({ page, path, landmark: landmark.replace(SECRET, '[withheld]') });
     }
 
