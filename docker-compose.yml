@@ -84,7 +84,7 @@ services:
       interval: 3s
       timeout: 3s
       retries: 5
-      start_period: 5m
+      start_period: 60s
     volumes:
       - host:/data
       - worktrees:/data-worktrees

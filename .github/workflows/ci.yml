@@ -37,36 +37,14 @@ jobs:
       - name: Test as root, since the containment tests may not be skipped
         run: sudo -E env "PATH=$PATH" npm run test:all
 
-  compose:
-    name: Smoke-test docker-compose.yml
+  box:
+    name: Smoke-test the box
     runs-on: ubuntu-latest
-    timeout-minutes: 20
+    timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
-      - name: Start, store an actor, and find it after a restart
-        run: |
-          DECKLOG_ADMIN_TOKEN=$(openssl rand -hex 32)
-          export DECKLOG_ADMIN_TOKEN
-          api() {
-            curl --fail-with-body --silent --show-error --header "Authorization: Bearer $DECKLOG_ADMIN_TOKEN" \
-              "http://127.0.0.1:4770/api/v1/$1" "${@:2}"
-          }
-          has_viewer() { api actors | jq --exit-status 'any(.items[]; .id == "viewer")'; }
-
-          docker compose up --wait --wait-timeout 300
-          curl --fail --silent --show-error http://127.0.0.1:4770/cockpit | grep --count /cockpit/assets/
-          for _ in {1..60}; do api hosts | jq --exit-status 'any(.items[]; .connected)' && break; sleep 1; done
-          api seats | jq --exit-status '.items | length > 0'
-          api actors --json '{"id": "viewer", "role": "guest"}' | jq --exit-status '.id == "viewer"'
-
-          docker compose down
-          docker compose up --wait --wait-timeout 300
-          has_viewer
-
-          # With Decklog's own volume gone, the actor can only come from EventStoreDB.
-          docker compose down
-          docker volume rm decklog_server
-          docker compose up --wait --wait-timeout 300
-          has_viewer
-      - if: failure()
-        run: docker compose logs
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+          cache: npm
+      - run: npm run test:box
