@@ -199,8 +199,12 @@ describeInChromium('what a person types in the cockpit', () => {
         await owner.revokeToken(owner.id, browser.id);
       } else await visitor.page.goto((await (await stage.person()).createSignInLink()).url);
       await visitor.sees(ending === 'gives way to another' ? 'Nothing here yet.' : 'Sign in to Decklog');
-      await until(async () => !(await stored(visitor).catch(() => owner.id)).includes(owner.id));
-      expect(await stored(visitor)).not.toContain('Private');
+      // The page may load anew while it is asked.
+      const left = await until(async () => {
+        const kept = await stored(visitor).catch(() => owner.id);
+        return !kept.includes(owner.id) && kept;
+      });
+      expect(left).not.toContain('Private');
     },
   );
 });

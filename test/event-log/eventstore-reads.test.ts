@@ -161,6 +161,28 @@ describe('following EventStoreDB', () => {
     expect((await next).value).toMatchObject([{ position: later }]);
   });
 
+  it("reconnects though it may not read the stream of another program's newest event", async () => {
+    const { double, log } = await start();
+    const own = await log.append('blob-sample', NO_STREAM, numbered(1));
+    await writeForeign(double.url, 'orders', '');
+    await log.head();
+    const take = double.store.eventsOf.bind(double.store);
+    double.faults.inject('read', { ending: INTERNAL });
+    jest.spyOn(double.store, 'eventsOf').mockImplementation((stream) => {
+      if (stream === 'blob-sample') double.faults.inject('read', { ending: DENIED });
+      return take(stream);
+    });
+    expect(await log.head()).toBe(own);
+  });
+
+  it('waits for a new leader that has yet to index the last write', async () => {
+    const { double, log } = await start();
+    const own = await log.append('blob-sample', NO_STREAM, numbered(1));
+    double.faults.inject('read', { ending: INTERNAL });
+    jest.spyOn(double.store, 'eventsOf').mockReturnValueOnce([]);
+    expect(await log.head()).toBe(own);
+  });
+
   it('keeps installations in different namespaces apart', async () => {
     const { double, log } = await start();
     const named = await connect(`${double.url}&namespace=team_a`);

@@ -5,13 +5,19 @@ import Sqlite from 'better-sqlite3';
 import { EventStoreLog } from '../../libs/event-log/eventstore/event-store-log.js';
 import { LogDiverged, NO_STREAM, SqliteEventLog, type EventLog } from '../../libs/event-log/index.js';
 import { startRestorableStore, type RestorableStore } from '../support/restorable-store.js';
-import { PERSISTENT, writeForeign } from './fault-bench.js';
+import { until } from '../support/until.js';
+import { writeForeign } from './fault-bench.js';
 import { collect, followUntil, idsOf, numbered, uniqueStream } from './sample-events.js';
 
 const opened: EventLog[] = [];
 afterEach(() => Promise.all(opened.splice(0).map((log) => log.close())));
 
+/** gRPC takes a while to try a port again. */
+const headOnceReached = (log: EventLog) =>
+  until(() => log.head().then(String, (error) => error instanceof LogDiverged && 'diverged'));
+
 async function expectRefusesAll(log: EventLog, after: number) {
+  expect(await headOnceReached(log)).toBe('diverged');
   const stream = uniqueStream();
   await expect(log.append(stream, NO_STREAM, numbered(1))).rejects.toThrow(LogDiverged);
   await expect(log.head()).rejects.toThrow(LogDiverged);
@@ -23,11 +29,13 @@ describe('EventStoreDB, put back from an older copy', () => {
   let store: RestorableStore;
   beforeAll(async () => void (store = await startRestorableStore()));
   afterAll(() => store.stop());
-  const connect = async () => opened[opened.push(await EventStoreLog.connect(store.url, PERSISTENT)) - 1]!;
+  const connect = async () =>
+    opened[opened.push(await EventStoreLog.connect(store.url, { attempts: 4, retryMs: 20 })) - 1]!;
 
   it('is refused, also once it has grown past what was seen, until the newer one is back', async () => {
     const log = await connect();
     const putOlderBack = await store.copy();
+    await headOnceReached(log);
     const seen = await log.append(uniqueStream(), NO_STREAM, numbered(1));
     const putNewerBack = await store.copy();
 
@@ -39,17 +47,19 @@ describe('EventStoreDB, put back from an older copy', () => {
     await expectRefusesAll(log, seen);
 
     await putNewerBack();
-    expect(await log.head()).toBe(seen);
+    expect(await headOnceReached(log)).toBe(String(seen));
   });
 
   it("is followed on if it has lost only another program's events", async () => {
     const log = await connect();
     const seen = await log.append(uniqueStream(), NO_STREAM, numbered(1));
     const putBack = await store.copy();
+    await headOnceReached(log);
     await writeForeign(store.url, 'orders', '', 500);
     expect(await log.head()).toBe(seen);
 
     await putBack();
+    await headOnceReached(log);
     const events = numbered(1);
     const next = await (await connect()).append(uniqueStream(), NO_STREAM, events);
     expect(await log.head()).toBe(next);
@@ -70,6 +80,17 @@ describe('the embedded log', () => {
 
   it.each([
     ['replaced', async () => renameSync(copy, file)],
+    [
+      'overwritten with a backup',
+      async () => {
+        const other = opened[opened.push(new SqliteEventLog(copy)) - 1]!;
+        await other.append(uniqueStream(), NO_STREAM, numbered(100)).finally(() => other.close());
+        seen = await log.append(uniqueStream(), NO_STREAM, numbered(500));
+        log['database'].pragma('wal_checkpoint(RESTART)');
+        seen = await log.append(uniqueStream(), NO_STREAM, numbered(1));
+        copyFileSync(copy, file);
+      },
+    ],
     ['deleted', async () => rmSync(file)],
     ['overwritten, and its journal deleted', async () => (copyFileSync(copy, file), rmSync(`${file}-wal`))],
     [
@@ -84,5 +105,12 @@ describe('the embedded log', () => {
   ])('is refused once its file is %s', async (_, putBack) => {
     await putBack();
     await expectRefusesAll(log, seen);
+  });
+
+  it('goes on when another connection copies the journal into the file', async () => {
+    const other = new Sqlite(file);
+    other.pragma('wal_checkpoint(TRUNCATE)');
+    other.close();
+    expect(await log.append(uniqueStream(), NO_STREAM, numbered(1))).toBe(seen + 1);
   });
 });

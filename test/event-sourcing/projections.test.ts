@@ -8,7 +8,7 @@ import {
   StreamProjection,
 } from '../../libs/event-sourcing/index.js';
 import { until } from '../support/until.js';
-import { add, noSnapshots, origin, tallies, useLog } from './tally.js';
+import { add, eventsOf, noSnapshots, origin, tallies, useLog } from './tally.js';
 
 const context = useLog();
 const write = (...amounts: number[]) =>
@@ -112,4 +112,16 @@ it.each([1, 2])('is kept as it is when given another log, also at version %i', a
   const { written, rows, stop } = await project();
   expect([written, rows()]).toEqual([[], [1]]);
   await stop();
+});
+
+it('rebuilds when a copy of its log has the same events at other positions', async () => {
+  await write(1);
+  await (await project()).stop();
+  const log = new SqliteEventLog(join(context.folder, 'copy.db'));
+  await new CommandLoop(log, tallies, noSnapshots).execute('b', origin, add(5));
+  await log.append('tally-a', -1, await eventsOf(context.log, 'tally-a'));
+  const { rows, stop } = await project({ log });
+  expect(rows()).toEqual([5, 1]);
+  await stop();
+  await log.close();
 });

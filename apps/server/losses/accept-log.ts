@@ -1,5 +1,4 @@
-import { existsSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
 import {
   ALL_LOSSES,
   ALL_WITHHOLDINGS,
@@ -15,7 +14,6 @@ import { DataFolder } from '../startup/data-folder.js';
 import { createLogger } from '../startup/logging.js';
 import type { Settings } from '../startup/settings.js';
 import { setReadModelsAside } from '../storage/open-storage.js';
-import { passOverUnreadable } from '../storage/pass-over-unreadable.js';
 import type { ReadModels } from '../storage/read-models.js';
 import { withReplayThrough } from '../storage/replay-aside.js';
 import { openLogOf } from '../storage/which-log.js';
@@ -54,8 +52,7 @@ export async function acceptLog(settings: Settings, confirm: Confirm): Promise<A
       if (!(await confirm(loss))) return { loss, keptIn: null };
       await mend(log, repairs, loss, earlier, present);
       earlier.close();
-      const keptIn = setReadModelsAside(folder);
-      writeFileSync(join(keptIn, 'report.json'), `${JSON.stringify(loss, null, 2)}\n`, { flush: true });
+      const keptIn = setReadModelsAside(folder, loss);
       await replayed.backup(folder.readModels);
       return { loss, keptIn };
     });
@@ -94,7 +91,8 @@ async function mend(
   present: ReadModels,
 ): Promise<void> {
   const origin = systemOrigin('operator');
-  for (const repair of repairs) await repair.apply(log, origin).catch(passOverUnreadable);
+  // One that meets a damaged stream fails the whole, since mending that stream would bring back what had ended.
+  for (const repair of repairs) await repair.apply(log, origin);
   // Another server may have given out positions of this log too.
   const reached = Math.max(earlier.position, await log.head());
   const earlierBase = earlier.stateOf(lossStreams, ALL_LOSSES)?.positionBase ?? 0;

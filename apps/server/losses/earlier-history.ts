@@ -3,7 +3,7 @@ import { EntryTable, type HeldEntry } from '../../../libs/audit/index.js';
 import type { EventLog, Position } from '../../../libs/event-log/index.js';
 import {
   Checkpoint,
-  isInLog,
+  positionOf,
   Snapshots,
   streamName,
   type Fact,
@@ -29,8 +29,8 @@ export class EarlierHistory {
     return this.checkpoint.position();
   }
 
-  isContinuedBy(log: EventLog): Promise<boolean> {
-    return this.checkpoint.isIn(log);
+  async isContinuedBy(log: EventLog): Promise<boolean> {
+    return (await this.checkpoint.findIn(log)) !== 'lost';
   }
 
   stateOf<State, F extends Fact>(kind: StreamKind<State, F>, id: string): State {
@@ -43,7 +43,7 @@ export class EarlierHistory {
     const cut = new Set<string>();
     for (const head of [...this.snapshots.heads(), this.checkpoint.event()]) {
       if (!head || present.load(head.stream)?.head.hash === head.hash) continue;
-      if (!(await isInLog(log, head))) cut.add(head.stream);
+      if ((await positionOf(head, log)) === undefined) cut.add(head.stream);
     }
     return [...cut].sort();
   }
@@ -55,9 +55,13 @@ export class EarlierHistory {
     for (let before = Number.MAX_SAFE_INTEGER; ;) {
       const page = entries.before(before, {}, ENTRIES_PER_READ);
       for (const entry of page) {
-        const [twin] = present.before(entry.position + 1, {}, 1);
-        if (twin?.position === entry.position && twin.stream === entry.stream && twin.at === entry.at)
-          return lost.reverse();
+        const { stream, revision, at } = entry;
+        const twins = present.before(
+          Number.MAX_SAFE_INTEGER,
+          { stream, since: at, until: at },
+          ENTRIES_PER_READ,
+        );
+        if (twins.some((twin) => twin.revision === revision)) return lost.reverse();
         lost.push(entry);
         before = entry.position;
       }

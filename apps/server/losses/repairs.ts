@@ -75,7 +75,7 @@ function withholdings(earlier: EarlierHistory, { withheld }: ReadModels): Repair
 function revocations(earlier: EarlierHistory, { actors }: ReadModels, actor: string): Repair[] {
   const repair = repairsOf(actorStreams, actors, actor);
   const kept = earlier.stateOf(actorStreams, actor).tokens.map(({ id }) => id);
-  return (actors.latest(actor)?.state.tokens ?? [])
+  return (actors.lastReadable(actor)?.state.tokens ?? [])
     .filter(({ id, hash }) => earlier.knewToken(hash) && !kept.includes(id))
     .map(({ id }) =>
       repair(
@@ -92,7 +92,7 @@ function conversationRepairs(
   id: string,
   isCut: boolean,
 ): Repair[] {
-  const conversation = present.conversations.latest(id)?.conversation;
+  const conversation = present.conversations.projection.lastReadable(id)?.state;
   if (!conversation) return [];
   const repairs = repairsOf(conversationStreams, present.conversations.projection, id);
   const repair = (
@@ -101,7 +101,9 @@ function conversationRepairs(
     subject?: string,
   ): Repair =>
     repairs(action, (state, at) => (state ? decide(state, { id: randomUUID(), at }) : []), subject);
-  const isRunning = conversation.binding.state !== 'stopped';
+  // A stopped stream has had its agent ended, and takes no notice.
+  const isReadable = present.conversations.latest(id) !== undefined;
+  const isRunning = isReadable && conversation.binding.state !== 'stopped';
   return [
     ...(isRunning
       ? [repair('stop-agent', (state, moment) => forceStopUnasked(state, 'log-accepted', moment))]
@@ -111,13 +113,13 @@ function conversationRepairs(
       .map((grant) =>
         repair('revoke-grant', (state, moment) => revokeGrant(state, grant.id, moment), grant.id),
       ),
-    ...(isCut || isRunning ? [repair('mark-conversation', noteLostHistory)] : []),
+    ...((isCut && isReadable) || isRunning ? [repair('mark-conversation', noteLostHistory)] : []),
   ];
 }
 
 /** A task that had ended would otherwise run again. */
 function cancellation(earlier: EarlierHistory, { tasks }: ReadModels, id: string): Repair[] {
-  const [before, now] = [earlier.stateOf(taskStreams, id), tasks.latest(id)];
+  const [before, now] = [earlier.stateOf(taskStreams, id), tasks.projection.lastReadable(id)?.state];
   if (!before || !now || cancel(before).length > 0 || cancel(now).length === 0) return [];
   return [repairsOf(taskStreams, tasks.projection, id)('cancel-task', (task) => (task ? cancel(task) : []))];
 }

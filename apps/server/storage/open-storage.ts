@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Logger } from 'pino';
 import { actorSchema, storedBytesSchema } from '../../../libs/access/index.js';
@@ -75,9 +75,11 @@ export async function openStorage(
 }
 
 /** Gives the new folder that holds them. */
-export function setReadModelsAside({ readModels, searchIndex }: DataFolder): string {
+export function setReadModelsAside({ readModels, searchIndex }: DataFolder, report?: object): string {
   const aside = join(dirname(readModels), `lost-${new Date().toISOString().replaceAll(':', '-')}`);
   mkdirSync(aside);
+  if (report)
+    writeFileSync(join(aside, 'report.json'), `${JSON.stringify(report, null, 2)}\n`, { flush: true });
   deleteReadModels(searchIndex);
   moveReadModels(readModels, join(aside, basename(readModels)));
   return aside;

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NotLeaderError } from '@eventstore/db-client';
+import { LogDiverged } from '../event-log.js';
 import { LogClosed } from '../log-closed.js';
 import { requireTransient, unreachable } from './failures.js';
 import { Link } from './link.js';
@@ -50,7 +51,9 @@ export class Connection {
   }
 
   /** Prepares for another attempt, or throws if none can help. */
-  recoverFrom(error: unknown, link: Link | undefined): void {
+  recoverFrom(error: unknown, link: Link | undefined, isLastAttempt: boolean): void {
+    // A node that has just been elected answers reads before it has indexed the last leader's final writes.
+    if (error instanceof LogDiverged && !isLastAttempt) return;
     requireTransient(error, this.url.address);
     if (error instanceof NotLeaderError) this.leader = `${error.leader.address}:${error.leader.port}`;
     link?.drop();
@@ -86,7 +89,7 @@ export class Connection {
         link = await this.link(patience);
         return await call(link);
       } catch (error) {
-        this.recoverFrom(error, link);
+        this.recoverFrom(error, link, attempts >= patience.attempts);
         if (attempts >= patience.attempts) throw unreachable(error, this.url.address);
         await sleep(pauseMs(patience, attempts), undefined, this.closing).catch(() => undefined);
       }

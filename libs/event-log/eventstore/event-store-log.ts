@@ -138,7 +138,7 @@ export class EventStoreLog implements EventLog {
           yield batch;
         }
       } catch (error) {
-        if (!isOver()) connection.recoverFrom(error, link);
+        if (!isOver()) connection.recoverFrom(error, link, failures >= patience.attempts);
       }
       await sleep(pauseMs(patience, failures), undefined, { signal }).catch(() => undefined);
     }

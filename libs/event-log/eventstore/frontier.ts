@@ -62,7 +62,8 @@ export class Frontier {
   async requireContinued(link: Link, answerMs: number): Promise<void> {
     const { newest, landmark } = this;
     if (!(await holds(link, newest, answerMs))) throw new LogDiverged();
-    if (!(await holds(link, landmark, answerMs))) {
+    // The landmark only saves time, and may be a tombstone or lie in a stream that is closed to this user.
+    if (!(await holds(link, landmark, answerMs).catch(() => false))) {
       this.landmark = undefined;
       this.shortcuts.clear();
     }

@@ -1,4 +1,4 @@
-import { mkdirSync, statSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import Sqlite, { type Database } from 'better-sqlite3';
 import { DecklogError } from '../../contracts/index.js';
@@ -38,11 +38,6 @@ export function openLogFile(file: string): Database {
     database?.close();
     throw storageFailure(file, error);
   }
-}
-
-/** Changes if the file or its journal is deleted or replaced. An open connection would go on writing to the old one. */
-export function identityOf(file: string): string {
-  return [file, `${file}-wal`].map((path) => statSync(path, { throwIfNoEntry: false })?.ino).join();
 }
 
 export function storageFailure(file: string, error: unknown): DecklogError {

@@ -12,8 +12,9 @@ import {
 import { LogClosed } from '../log-closed.js';
 import { requireReadable } from '../unreadable.js';
 import { EventTable, type Append, type Commit } from './event-table.js';
+import { FileWatch } from './file-watch.js';
 import { Follower } from './follower.js';
-import { identityOf, openLogFile, storageFailure } from './log-file.js';
+import { openLogFile, storageFailure } from './log-file.js';
 
 interface WaitingAppend extends Append {
   resolve: (position: Position) => void;
@@ -24,14 +25,14 @@ export class SqliteEventLog implements EventLog {
   private readonly database: Database;
   private readonly table: EventTable;
   private readonly followers = new Set<Follower>();
-  private readonly identity: string;
+  private readonly watch: FileWatch;
   private waiting: WaitingAppend[] = [];
   private newest?: StoredEvent;
 
   constructor(private readonly file: string) {
     this.database = openLogFile(file);
     this.table = this.use(() => new EventTable(this.database));
-    this.identity = identityOf(file);
+    this.watch = new FileWatch(this.database);
   }
 
   append(stream: string, expectedRevision: number, events: NewEvent[]): Promise<Position> {
@@ -48,7 +49,7 @@ export class SqliteEventLog implements EventLog {
   ): AsyncGenerator<StoredEvent> {
     let next = from ?? (backwards ? Number.MAX_SAFE_INTEGER : 0);
     for (let left = limit; left > 0;) {
-      const batch = this.use(() => this.table.batchOfStream(stream, next, backwards, left));
+      const batch = this.useIfContinued(() => this.table.batchOfStream(stream, next, backwards, left));
       const last = batch.at(-1);
       if (!last) return;
       next = last.revision + (backwards ? -1 : 1);
@@ -99,6 +100,7 @@ export class SqliteEventLog implements EventLog {
     let commit: Commit;
     try {
       commit = this.useIfContinued(() => this.table.commit(group));
+      this.watch.noteOwnWrite();
       this.see(commit.written.at(-1));
     } catch (error) {
       for (const { reject } of group) reject(error as Error);
@@ -118,8 +120,7 @@ export class SqliteEventLog implements EventLog {
   private useIfContinued<Result>(work: () => Result): Result {
     return this.use(() => {
       const { newest } = this;
-      if (identityOf(this.file) !== this.identity || (newest && !this.table.holds(newest)))
-        throw new LogDiverged();
+      if (this.watch.isReplaced() || (newest && !this.table.holds(newest))) throw new LogDiverged();
       return work();
     });
   }

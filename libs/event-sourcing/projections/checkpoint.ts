@@ -10,7 +10,6 @@ import type { ReadModelDatabase } from './projection.js';
 
 /** An event as the read models recall it. */
 export interface RecalledEvent {
-  position: Position;
   stream: string;
   revision: number;
   hash: string;
@@ -23,7 +22,7 @@ export class Checkpoint {
       only INTEGER PRIMARY KEY, position INTEGER NOT NULL, stream TEXT NOT NULL, revision INTEGER NOT NULL, hash TEXT NOT NULL
     )`;
 
-  private readonly select: Statement<[], RecalledEvent>;
+  private readonly select: Statement<[], RecalledEvent & { position: Position }>;
   private readonly replace: Statement<[Position, string, number, string]>;
 
   constructor(database: ReadModelDatabase) {
@@ -36,30 +35,32 @@ export class Checkpoint {
   }
 
   position(): Position {
-    return this.event()?.position ?? BEFORE_FIRST_EVENT;
+    return this.select.get()?.position ?? BEFORE_FIRST_EVENT;
   }
 
   moveTo({ position, stream, revision, metadata }: StoredEvent): void {
     this.replace.run(position, stream, revision, metadata.hash);
   }
 
-  async isIn(log: EventLog): Promise<boolean> {
-    const saved = this.event();
-    return !saved || isInLog(log, saved);
+  /** A copy of the log can have the same events at other positions. */
+  async findIn(log: EventLog): Promise<'in-place' | 'moved' | 'lost'> {
+    const saved = this.select.get();
+    const position = saved && (await positionOf(saved, log));
+    return position === saved?.position ? 'in-place' : position === undefined ? 'lost' : 'moved';
   }
 }
 
-/** An event that is damaged, or was when it was projected and so gave no hash, is still there. */
-export async function isInLog(
+/** Gives nothing if the log lacks it. One that is damaged, or was when it was projected and so gave no hash, is still there. */
+export async function positionOf(
+  { stream, revision, hash }: RecalledEvent,
   log: EventLog,
-  { stream, revision, position, hash }: RecalledEvent,
-): Promise<boolean> {
+): Promise<Position | undefined> {
   try {
     for await (const event of log.read(stream, { from: revision, limit: 1 }))
-      return event.position === position && [event.metadata.hash, ''].includes(hash);
-    return false;
+      if ([event.metadata.hash, ''].includes(hash)) return event.position;
+    return undefined;
   } catch (error) {
-    if (error instanceof UnreadableEvent) return true;
+    if (error instanceof UnreadableEvent) return BEFORE_FIRST_EVENT;
     throw error;
   }
 }

@@ -28,8 +28,10 @@ export async function openReadModels(
   try {
     existing = connect(file);
     const version = existing.pragma('user_version', { simple: true });
-    if (version !== 0 && !(await new Checkpoint(existing).isIn(log))) throw new LogDiverged();
-    if (!rebuild && version === fingerprintOf(schemas)) return requireSound(existing);
+    const checkpoint = version === 0 ? undefined : await new Checkpoint(existing).findIn(log);
+    if (checkpoint === 'lost') throw new LogDiverged();
+    if (!rebuild && checkpoint === 'in-place' && version === fingerprintOf(schemas))
+      return requireSound(existing);
   } catch (error) {
     if (!isDamage(error)) {
       existing?.close();

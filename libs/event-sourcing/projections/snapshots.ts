@@ -21,9 +21,7 @@ export class Snapshots<State> {
 
   heads(): RecalledEvent[] {
     const head = `folded ->> '$.head.revision' AS revision, folded ->> '$.head.hash' AS hash`;
-    return this.database
-      .prepare<[], RecalledEvent>(`SELECT stream, folded ->> 'position' AS position, ${head} FROM snapshots`)
-      .all();
+    return this.database.prepare<[], RecalledEvent>(`SELECT stream, ${head} FROM snapshots`).all();
   }
 
   save(stream: string, folded: Folded<State>): void {
