@@ -4,10 +4,12 @@ const MAX_IMAGES = 100;
 const MAX_WAIT_SECONDS = 3600;
 
 /**
- * Runs inside pi, and does two things that Claude Code does by itself.
+ * Runs inside pi, and does three things that Claude Code does by itself.
  *
  * pi sends every image of a conversation with each request, so one that the provider refuses, or too many, would
  * fail every later prompt. The history is left as it is, and each request is made to fit.
+ *
+ * pi sends a tool call's arguments back as the model wrote them, and a provider refuses half a surrogate pair.
  *
  * pi's retries pay no heed to `retry-after`. Its other kind, which does, waits without a word to anyone.
  */
@@ -41,6 +43,14 @@ export default function (pi) {
     leftOutBefore = leftOut;
     return { messages };
   });
+
+  function mend(value) {
+    for (const [key, field] of Object.entries(value)) {
+      if (typeof field === 'string' && !field.isWellFormed()) value[key] = field.toWellFormed();
+      else if (typeof field === 'object' && field !== null && !ArrayBuffer.isView(field)) mend(field);
+    }
+  }
+  pi.on('before_provider_request', ({ payload }) => mend(payload.messages ?? []));
 
   let notBefore = 0;
   pi.on('after_provider_response', ({ status, headers: { 'retry-after': after } }) => {
