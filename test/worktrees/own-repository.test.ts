@@ -51,6 +51,14 @@ it("exchanges branches, and overwrites nobody's commits", async () => {
   expect([subjects(app, agent.branch), app.git('branch', '-r')]).toEqual(['amended,review,first,Work', '']);
 });
 
+it('says when the agent has committed on another branch, until the workspace has that work', async () => {
+  const { agent } = await start();
+  await agent.turn('git switch -qc fix');
+  await agent.turn(commit('b'));
+  await agent.turn(`git branch -f ${agent.branch}`);
+  expect(agent.notices.splice(0)).toEqual([expect.stringContaining('on fix, which only its worktree has')]);
+});
+
 it('has the remotes of the workspace, and none of its credentials, hooks or signing', async () => {
   const app = site.repository({ a: '' });
   app.sh(`git remote add origin https://me:token@forge.example/app; git config http.extraHeader token
@@ -73,6 +81,25 @@ describe('removal', () => {
     agent.sh(command);
     expect(await agent.unsaved()).toEqual(unsaved);
     await expect(agent.remove()).rejects.toThrow('The worktree is kept');
+  });
+
+  it('is refused while the workspace only looks at the commits, on a detached HEAD', async () => {
+    const { app, agent } = await start();
+    await agent.turn(commit('b'));
+    app.sh(`git switch -q --detach ${agent.branch}`);
+    await expect(agent.remove()).rejects.toThrow('1 unmerged commit');
+  });
+
+  it('spares the commits beside the branch once the folder is lost, and a resume has them again', async () => {
+    const { app, agent } = await start();
+    app.sh(`git switch -q ${agent.branch}`);
+    await agent.turn(commit('b'));
+    expect(agent.notices.pop()).toContain(`commits are on agent/${agent.branch}`);
+    app.sh(`git switch -q main; rm -rf ${agent.folder}`);
+    await expect(agent.remove()).rejects.toThrow('1 unmerged commit');
+    await agent.resume();
+    await agent.turn(commit('c'));
+    expect(app.git('log', '--format=%s', agent.branch)).toBe('c\nb\nWork\n');
   });
 
   it('leaves only the diffs, once amended work is squashed in', async () => {

@@ -45,6 +45,17 @@ it('exchanges the files of Git LFS, and keeps none for snapshots', async () => {
   expect(app.sh('find .git/lfs/objects -type f | wc -l').trim()).toBe('2');
 });
 
+it('keeps the files of Git LFS of another branch that was fetched before the removal', async () => {
+  const app = site.repository();
+  app.sh(`git lfs install --skip-repo; git lfs track '*.big'; git add .; ${commit('old.big')}`);
+  const agent = await site.agent(app);
+  await agent.turn(`git switch -qc other; ${commit('new.big')}`);
+  expect(agent.notices.pop()).toContain('commits are on other');
+  app.sh(`git fetch -q ${agent.folder} other:other`);
+  await agent.remove();
+  expect(app.sh('git switch -q other; cat new.big')).toBe('new.big\n');
+});
+
 it('snapshots a rebase that has stopped at a conflict', async () => {
   const app = site.repository({ a: '' });
   const agent = await site.agent(app);

@@ -93,11 +93,12 @@ export async function publishBranch(
 ): Promise<string | null> {
   const { shell } = workspace;
   const branch = branchOf(conversation);
+  // Also those of its other branches, which `git fetch` does not bring and a removal would delete.
+  await addMissingObjects(shell, largeFilesOf(agent), largeFilesOf(workspace), 'copy');
   const tip = await agent.shell.commitOf(`refs/heads/${branch}`);
   if (tip === null || tip === published) return published;
   const theirs = await shell.commitOf(`refs/heads/${branch}`);
   if (theirs !== tip) {
-    await addMissingObjects(shell, largeFilesOf(agent), largeFilesOf(workspace), 'copy');
     const quietly = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
     const refspec = `+refs/heads/${branch}:${sideRefOf(conversation)}`;
     await shell.git(
@@ -115,6 +116,27 @@ export async function publishBranch(
   }
   await shell.ask('update-ref', '-d', sideRefOf(conversation));
   return tip;
+}
+
+/** Notices of the commits that a merge of the agent's branch would miss. */
+export async function commitsElsewhere(
+  { shell }: Repository,
+  conversation: string,
+  agent: Repository,
+): Promise<string[]> {
+  const branch = branchOf(conversation);
+  const notices: string[] = [];
+  if (await shell.commitOf(sideRefOf(conversation)))
+    notices.push(
+      `The agent's commits are on agent/${branch}, since ${branch} is in use in the workspace or has other commits.`,
+    );
+  const current = (await currentBranch(agent.shell))?.replace('refs/heads/', '') ?? branch;
+  const tip = current === branch ? null : await agent.shell.commitOf('HEAD');
+  if (tip && !(await shell.commitOf(tip)))
+    notices.push(
+      `The agent's commits are on ${current}, which only its worktree has. Ask it to put them on ${branch}.`,
+    );
+  return notices;
 }
 
 /** Git refuses if that would touch uncommitted work. */

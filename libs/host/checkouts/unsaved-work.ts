@@ -3,7 +3,7 @@ import { readdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { UnsavedWork } from '../../contracts/index.js';
 import { commitsMadeIn } from './base-commit.js';
-import { branchOf, broughtRefs } from './branches.js';
+import { branchOf, broughtRefs, sideRefOf } from './branches.js';
 import { decoded, linesOf, quote, recordsOf, type GitShell } from './git-shell.js';
 import { objectsOf, repositoryAt, ScratchObjects, type Repository } from './repository.js';
 import { copyIndex } from './snapshot.js';
@@ -22,9 +22,10 @@ export async function unsavedWork(
 ): Promise<UnsavedWork> {
   const objects = await ScratchObjects.open(workspace.shell, [objectsOf(workspace)]);
   const shell = objects.shellOf(workspace);
-  const own = await (agent ?? workspace).shell.commitOf(`refs/heads/${branchOf(conversation)}`);
+  const own = linesOf(await (agent ?? workspace).shell.commitOf(`refs/heads/${branchOf(conversation)}`));
   if (agent) await objects.add(objectsOf(agent));
-  const unmerged = new Set(await commitsOutside(shell, own ? [own] : [], targets, targets));
+  else own.push(...linesOf(await shell.commitOf(sideRefOf(conversation))));
+  const unmerged = new Set(await commitsOutside(shell, own, targets, targets));
   if (!agent) return { uncommittedFiles: 0, unmergedCommits: unmerged.size };
 
   const checkouts = await checkoutsOf(agent);

@@ -9,6 +9,7 @@ import {
   branchOf,
   bringFirstRefs,
   bringRefs,
+  commitsElsewhere,
   currentBranch,
   publishBranch,
   SHORT_ID_LENGTH,
@@ -80,18 +81,10 @@ export class Worktrees {
   async publish(origin: Origin, tell?: (notice: string) => void): Promise<void> {
     const { conversation, workspace } = origin;
     const note = await this.notes.read(conversation);
-    const published = await publishBranch(
-      workspace,
-      conversation,
-      await this.open(origin),
-      note?.published ?? null,
-    );
+    const agent = await this.open(origin);
+    const published = await publishBranch(workspace, conversation, agent, note?.published ?? null);
     if (note && published !== note.published) await this.notes.write(conversation, { ...note, published });
-    if (!tell || !(await workspace.shell.commitOf(sideRefOf(conversation)))) return;
-    const branch = branchOf(conversation);
-    tell(
-      `The agent's commits are on agent/${branch}, since ${branch} is in use in the workspace or has other commits.`,
-    );
+    if (tell) for (const notice of await commitsElsewhere(workspace, conversation, agent)) tell(notice);
   }
 
   async unsavedWork(origin: Origin): Promise<UnsavedWork> {
@@ -100,7 +93,8 @@ export class Worktrees {
     if (isThere) await this.ensure(origin);
     const targets = new Set([
       ...(await targetsOf(workspace.shell, conversation, await this.notes.read(conversation))),
-      ...(await targetsOf(workspace.shell, conversation, null)),
+      // A detached HEAD may only be looking at the work, and keeps none of it.
+      ...((await currentBranch(workspace.shell)) ? await targetsOf(workspace.shell, conversation, null) : []),
     ]);
     return unsavedWork(workspace, conversation, isThere ? await this.open(origin) : null, [...targets]);
   }
@@ -185,7 +179,8 @@ export class Worktrees {
     await draft.git('config', 'include.path', SETTINGS_FILE);
     await lendSettings(workspace, conversation, gitDir, settings);
     await bringFirstRefs(workspace, conversation, gitDir);
-    if (!(await draft.commitOf('HEAD'))) await draft.git('update-ref', '-m', 'clone: Made', 'HEAD', start);
+    const tip = (await shell.commitOf(sideRefOf(conversation))) ?? (await draft.commitOf('HEAD')) ?? start;
+    await draft.git('update-ref', '-m', 'clone: Made', 'HEAD', tip);
     const sparse = await shell.ask('config', '--get-regexp', '^(core.sparsecheckout|index.sparse)');
     for (const setting of linesOf(sparse)) await draft.git('config', ...`${setting} true`.split(' ', 2));
     const patterns = 'info/sparse-checkout';
