@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { PerformanceObserver } from 'node:perf_hooks';
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 
@@ -9,6 +10,8 @@ const [LEAST_PERCENT, MOST_PERCENT] = [50, 300];
  * share, a small heap is collected several times a second, and a large one grows to four times its need.
  */
 export function paceHeapGrowth(): void {
+  // With no core to spare, the threads that help to collect young objects only take time from requests.
+  if (availableParallelism() <= 2) setFlagsFromString('--no-parallel-scavenge');
   new PerformanceObserver(() => {
     const live = getHeapSpaceStatistics().find(
       ({ space_name }) => space_name === 'old_space',
