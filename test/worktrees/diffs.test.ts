@@ -18,6 +18,20 @@ describe('the whole change', () => {
     },
   );
 
+  it.each(['git rebase -q main', 'git merge -q --no-edit main'])(
+    'leaves out what a person committed to main in a shared folder, after %s',
+    async (takeIn) => {
+      const app = site.repository({ a: '' });
+      const agent = await site.agent(app, 'shared');
+      await agent.turn(`git switch -qc feature; ${commit('mine.txt')}`);
+      app.sh(`git switch -q main; ${commit('theirs.txt')}; git switch -q feature`);
+      await agent.turn(takeIn);
+      expect(await agent.listed()).toEqual(['added mine.txt']);
+      await agent.turn(`git switch -q main; ${commit('also-mine.txt')}; git switch -q feature; ${takeIn}`);
+      expect(await agent.listed()).toEqual(['added also-mine.txt', 'added mine.txt']);
+    },
+  );
+
   it('leaves out what was pulled into a shared folder, and keeps what the agent has pushed', async () => {
     const origin = site.repository({ a: '' });
     const app = site.repository();

@@ -1,5 +1,6 @@
 import { branchOf, currentBranch } from './branches.js';
 import { linesOf, type GitShell } from './git-shell.js';
+import type { Snapshot } from './snapshot-store.js';
 import type { WorktreeNote } from './worktree-notes.js';
 
 const MAIN_LINES = ['refs/heads/main', 'refs/heads/master', 'refs/remotes/origin/HEAD'];
@@ -32,18 +33,36 @@ export async function mergeBase(checkout: GitShell, targets: string[]): Promise<
 }
 
 /**
- * A shared folder has no branch that is the agent's alone. So its base only moves forward, and only over commits
- * that were made elsewhere, as by a pull: to list too much is better than to hide the agent's work.
+ * A shared folder has no branch that is the agent's alone. So its base only moves forward, and only over commits that
+ * were made elsewhere, or lay on another branch at the last snapshot: to list too much is better than to hide the agent's work.
  */
-export async function sharedBase(shell: GitShell, previous: string | null): Promise<string | null> {
+export async function sharedBase(
+  shell: GitShell,
+  previous: Snapshot | undefined,
+): Promise<Omit<Snapshot, 'tree'>> {
   const current = await currentBranch(shell);
   const lines = await commitsOf(shell, ['@{upstream}', ...MAIN_LINES.filter((name) => name !== current)]);
-  const base = await mergeBase(shell, lines);
-  if (!previous) return base ?? shell.commitOf('HEAD');
-  if (!base || base === previous || !(await shell.isAncestor(previous, base))) return previous;
+  const [base, head] = [await mergeBase(shell, lines), await shell.commitOf('HEAD')];
+  const tips = head ? [head, ...lines] : [];
+  if (!previous?.base) return { base: base ?? head, tips };
+  const mayMove = base && base !== previous.base && (await shell.isAncestor(previous.base, base));
+  return {
+    base: mayMove && !(await holdsOwnWork(shell, base, previous.base, previous.tips)) ? base : previous.base,
+    tips,
+  };
+}
+
+async function holdsOwnWork(
+  shell: GitShell,
+  base: string,
+  earlierBase: string,
+  [head, ...lines]: string[] = [],
+): Promise<boolean> {
+  const commits = async (tips: string[], since: string): Promise<string[]> =>
+    linesOf(await shell.git('rev-list', '--ignore-missing', ...tips, '--not', since, '--'));
+  const aside = new Set(head ? await commits(lines, head) : []);
   const made = new Set(await commitsMadeIn(shell));
-  const gained = linesOf(await shell.git('rev-list', base, '--not', previous, '--'));
-  return gained.some((commit) => made.has(commit)) ? previous : base;
+  return (await commits([base], earlierBase)).some((commit) => made.has(commit) && !aside.has(commit));
 }
 
 export async function commitsMadeIn(shell: GitShell): Promise<string[]> {

@@ -16,12 +16,14 @@ export const SNAPSHOT_QUOTA_BYTES = 200 * 1024 * 1024;
 const SHARE_OF_ROOM = 1 / 100;
 
 /** A line that a full disk has cut short is passed over. */
-const LISTED = /^(\w{40}|\w{64})(?: (\w{40}|\w{64}))?$/gm;
+const LISTED = /^(?:\w{40}|\w{64})(?: (?:\w{40}|\w{64}))*$/gm;
 
 export interface Snapshot {
   tree: string;
   /** The newest commit in the checkout that is not the agent's own. */
   base: string | null;
+  /** In a shared folder: `HEAD`, and then the ends of the upstream and the main branch. */
+  tips?: string[];
 }
 
 /**
@@ -45,7 +47,10 @@ export class SnapshotStore {
     const folder = keptFolder(workspace, conversation, 'snapshots');
     const objects = await ScratchObjects.open(workspace.shell, [folder, objectsOf(workspace)]);
     const list = await workspace.shell.read(join(folder, 'list'));
-    const snapshots = [...list.matchAll(LISTED)].map(([, tree = '', base = null]) => ({ tree, base }));
+    const snapshots = (list.match(LISTED) ?? []).map((line) => {
+      const [tree = '', base = null, ...tips] = line.split(' ');
+      return { tree, base, tips };
+    });
     return new SnapshotStore(workspace, folder, objects, snapshots);
   }
 
@@ -53,7 +58,7 @@ export class SnapshotStore {
   async keep(snapshot: Snapshot, prefix: string): Promise<void> {
     const { shell, folder, snapshots } = this;
     const [first = snapshot, previous] = [snapshots[0], snapshots.at(-1)];
-    if (previous?.tree === snapshot.tree && previous.base === snapshot.base) return;
+    if (previous && lineOf(previous) === lineOf(snapshot)) return;
     const roots = [snapshot.tree, ...(snapshot.base ? [snapshot.base] : [])];
     // Those of uncommitted files, which exist nowhere else once they change.
     const ids = linesOf(await shell.at(this.objects.folder).must('find . -path "./??/*" -type f')).map(
@@ -83,8 +88,7 @@ export class SnapshotStore {
       '--window=0',
       join(folder, 'pack/pack'),
     );
-    const line = [snapshot.tree, snapshot.base].join(' ').trim();
-    await shell.must(`echo ${quote(line)} >> ${quote(join(folder, 'list'))}`);
+    await shell.must(`echo ${quote(lineOf(snapshot))} >> ${quote(join(folder, 'list'))}`);
   }
 
   /**
@@ -115,6 +119,10 @@ export class SnapshotStore {
     }
     return fitting;
   }
+}
+
+function lineOf({ tree, base, tips = [] }: Snapshot): string {
+  return [tree, base, ...tips].join(' ').trim();
 }
 
 export function within(prefix: string, changes: TreeChange[]): TreeChange[] {

@@ -60,12 +60,19 @@ async function presentFiles(
   await objects.add(objectsOf(checkout));
   const shell = objects.shellOf(checkout);
   const previous = snapshots.at(-1);
-  const base = worktree
-    ? await mergeBase(shell, await targetsOf(workspace.shell, conversation, worktree.note))
-    : await sharedBase(shell, previous?.base ?? null);
+  const { base, tips } = worktree
+    ? {
+        base: await mergeBase(shell, await targetsOf(workspace.shell, conversation, worktree.note)),
+        tips: [],
+      }
+    : await sharedBase(shell, previous);
   const tree = await writeSnapshot(checkout, objects, leftOut);
-  if (!previous) return { tree, base };
-  return { tree: await carryForward(shell, checkout.top, { previous: previous.tree, tree, base }), base };
+  if (!previous) return { tree, base, tips };
+  return {
+    tree: await carryForward(shell, checkout.top, { previous: previous.tree, tree, base }),
+    base,
+    tips,
+  };
 }
 
 /** All of a worktree is its agent's, even where the workspace is only a part of the repository. */
