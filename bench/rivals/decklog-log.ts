@@ -15,7 +15,9 @@ import type { RivalLog, RivalStream } from './rival-log.js';
 const PAGES_IN_FLIGHT = 3;
 
 /** A stream is an execution, reported with a `service` token as a real reporter's would be. */
-export async function startDecklogLog(setting: Setting): Promise<RivalLog & { list(): Promise<string> }> {
+export async function startDecklogLog(
+  setting: Setting,
+): Promise<RivalLog & AsyncDisposable & { list(): Promise<string> }> {
   const server = await startDecklog(setting);
   const reporter = JSON.stringify({ id: 'reporter', role: 'service' });
   const admin = { authorization: `Bearer ${server.adminToken}` };
@@ -25,6 +27,7 @@ export async function startDecklogLog(setting: Setting): Promise<RivalLog & { li
     createStream: () => createExecution(server.url, token),
     list: () => call('GET', `${server.url}/api/v1/executions?limit=10`, admin),
     stop: () => server.dispose(),
+    [Symbol.asyncDispose]: () => server.dispose(),
   };
 }
 

@@ -53,8 +53,7 @@ function besideFloor(unit: string, decklog: Rate[], floor: Rate[]): Comparison {
 /** A rival with a log of its own says nothing of EventStoreDB, so there the floor is its own client. */
 async function* writesToEventStore(setting: Setting, url: string): AsyncGenerator<Comparison> {
   const seconds = SECONDS * setting.scale;
-  const log = await startDecklogLog(setting);
-  await using _stopped = { [Symbol.asyncDispose]: async () => void (await log.stop()) };
+  await using log = await startDecklogLog(setting);
   await using bare = bareClientLog(url);
   for (const rival of [log, bare]) await write(rival, 50, 1, 2 * seconds);
 

@@ -67,7 +67,7 @@ describe.each(servers)('%s', (_, start, isCluster) => {
   /** Gives each call's next message, but for those that say it has caught up. */
   function subscribe(after: number) {
     const messages = on(link.call(subscribeTo([prefix], after)), 'data');
-    return async function next(isWanted = (_message: { checkpoint?: number }) => true) {
+    return async function next(isWanted: (message: { checkpoint?: number }) => boolean = () => true) {
       for (;;) {
         const [response] = (await messages.next()).value;
         const checkpoint = response.checkpoint?.commit.toNumber();

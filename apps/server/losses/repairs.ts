@@ -41,7 +41,7 @@ export interface Repair {
   stream: string;
   /** The id of the token, grant or withholding. */
   subject?: string;
-  apply(log: EventLog, origin: Origin): Promise<unknown>;
+  apply: (log: EventLog, origin: Origin) => Promise<unknown>;
 }
 
 /** Planned from the state that the log has now, so a run that was cut off can be made again. */

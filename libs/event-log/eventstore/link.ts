@@ -83,7 +83,9 @@ export class Link {
     try {
       for await (const response of call as AsyncIterable<ReadResponse>) {
         const event = recordedIn(response);
-        if (event && take(event) === 'enough') return call.cancel();
+        if (!event || take(event) === 'more') continue;
+        call.cancel();
+        return;
       }
     } catch (error) {
       throw convertToCommandError(error as Error);
