@@ -1,13 +1,16 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { DecklogError } from '../../../libs/contracts/index.js';
-import { firstEventIdOf } from '../../../libs/event-log/copying/events-between.js';
-import { openEventLog, type EventLog } from '../../../libs/event-log/index.js';
+import { firstEventOf } from '../../../libs/event-log/copying/events-between.js';
+import { openEventLog, type EventLog, type StoredEvent } from '../../../libs/event-log/index.js';
 import type { DataFolder } from '../startup/data-folder.js';
 import { readSaved } from '../startup/local-files.js';
+import { passOverUnreadable } from './pass-over-unreadable.js';
 
 interface LogNote {
   store: 'embedded' | 'eventstore';
   firstEvent: string | null;
+  /** Where to look for that event. */
+  firstStream?: string;
 }
 
 /** Opens the log that the folder was last used with. Any other would look as if all history had gone. */
@@ -16,7 +19,7 @@ export async function openLogOf(folder: DataFolder, eventStoreUrl: string | unde
   const log = await openEventLog({ eventStoreUrl, file: folder.log });
   const noted = readNote(folder);
   if (!noted) return log;
-  const found = await firstEventIdOf(log);
+  const found = (await findFirstEvent(log, noted))?.id ?? null;
   if (found === noted.firstEvent) return log;
   await log.close();
   const place = eventStoreUrl ? 'the EventStoreDB at DECKLOG_EVENTSTORE_URL' : folder.log;
@@ -44,12 +47,24 @@ export async function noteLog(
   log: EventLog,
   eventStoreUrl: string | undefined,
 ): Promise<void> {
+  const first = await findFirstEvent(log, readNote(folder));
   const note: LogNote = {
     store: eventStoreUrl ? 'eventstore' : 'embedded',
-    firstEvent: await firstEventIdOf(log),
+    firstEvent: first?.id ?? null,
+    firstStream: first?.stream,
   };
   writeFileSync(`${folder.logNote}.new`, `${JSON.stringify(note)}\n`, { flush: true });
   renameSync(`${folder.logNote}.new`, folder.logNote);
+}
+
+/** A start on a shared database must not search it from its beginning. */
+async function findFirstEvent(log: EventLog, noted: LogNote | undefined): Promise<StoredEvent | undefined> {
+  const whereNoted = async (): Promise<StoredEvent | undefined> => {
+    for await (const event of log.read(noted?.firstStream ?? '', { limit: 1 }))
+      if (event.id === noted?.firstEvent) return event;
+    return undefined;
+  };
+  return (await whereNoted().catch(passOverUnreadable)) ?? firstEventOf(log);
 }
 
 function readNote({ logNote }: DataFolder): LogNote | undefined {

@@ -11,7 +11,7 @@ import {
 } from '../event-log.js';
 import type { EventStoreLog } from '../eventstore/event-store-log.js';
 import type { SqliteEventLog } from '../sqlite/sqlite-event-log.js';
-import { eventsBetween, firstEventIdOf } from './events-between.js';
+import { eventsBetween, firstEventOf } from './events-between.js';
 
 export interface Copied {
   events: number;
@@ -32,8 +32,8 @@ export async function copyToEventStore(
   onProgress: OnProgress,
 ): Promise<Copied> {
   const end = await source.head();
-  const sourceId = await firstEventIdOf(source);
-  if (sourceId === null)
+  const sourceId = (await firstEventOf(source))?.id;
+  if (sourceId === undefined)
     throw new DecklogError('refused', 'The embedded log is empty, so there is nothing to copy.');
   const reached = await target.head();
   if (target.copy ? target.copy.source !== sourceId : reached !== BEFORE_FIRST_EVENT)

@@ -26,9 +26,9 @@ export async function* eventsBetween(
   }
 }
 
-/** It tells logs apart, wherever they are copied to. Null for an empty log. */
-export async function firstEventIdOf(log: EventLog): Promise<string | null> {
+/** Its id tells logs apart, wherever they are copied to. Finding it means passing all that other programs wrote before it. */
+export async function firstEventOf(log: EventLog): Promise<StoredEvent | undefined> {
   for await (const [first] of eventsBetween(log, BEFORE_FIRST_EVENT, await log.head()))
-    if (first) return first.id;
-  return null;
+    if (first) return first;
+  return undefined;
 }
