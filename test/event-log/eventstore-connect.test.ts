@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import { unreachable } from '../../libs/event-log/eventstore/failures.js';
 import { LogUnavailable, NO_STREAM } from '../../libs/event-log/index.js';
-import { DENIED } from '../support/eventstore/faults.js';
+import { DENIED, NO_LEADER } from '../support/eventstore/faults.js';
 import { faultBench, until } from './fault-bench.js';
 import { numbered } from './sample-events.js';
 
@@ -67,6 +67,13 @@ describe('connecting to EventStoreDB', () => {
     const double = await startDouble(2);
     const log = await connect(` ${withLogin(double.urlOf(1))}\r\n`);
     await log.append('blob-sample', NO_STREAM, numbered(1));
+    expect(double.store.eventsOf('blob-sample')).toHaveLength(1);
+  });
+
+  it('outlasts an election', async () => {
+    const double = await startDouble(3);
+    double.faults.inject('read', { ending: NO_LEADER }, 8);
+    await (await connect(double.url)).append('blob-sample', NO_STREAM, numbered(1));
     expect(double.store.eventsOf('blob-sample')).toHaveLength(1);
   });
 

@@ -30,7 +30,8 @@ export interface EventStoreOptions extends Patience {
 
 /** The server gives a write 4 s before it reports a timeout itself. The pauses add up to 5 s, for an election. */
 const DEFAULTS: EventStoreOptions = { connectMs: 2500, answerMs: 5000, attempts: 6, retryMs: 200 };
-const CONNECT_ATTEMPTS = 3;
+/** A wrong address should fail soon, but a start must outlast an election. */
+const CONNECT_ATTEMPTS = { node: 3, cluster: 10 };
 
 export class EventStoreLog implements EventLog {
   readonly address: string;
@@ -55,9 +56,11 @@ export class EventStoreLog implements EventLog {
 
   static async connect(url: string, options: Partial<EventStoreOptions> = {}): Promise<EventStoreLog> {
     const { connectMs, ...patience } = { ...DEFAULTS, ...options };
-    const log = new EventStoreLog(parseServerUrl(url), patience);
+    const server = parseServerUrl(url);
+    const log = new EventStoreLog(server, patience);
+    const attempts = CONNECT_ATTEMPTS[server.isCluster ? 'cluster' : 'node'];
     try {
-      await log.readCopyNote({ ...patience, answerMs: connectMs, attempts: CONNECT_ATTEMPTS });
+      await log.readCopyNote({ ...patience, answerMs: connectMs, attempts });
       return log;
     } catch (error) {
       await log.close();

@@ -13,6 +13,7 @@ const FIXED_SETTINGS = 'nodePreference=leader';
 export interface ServerUrl {
   /** The hosts and ports alone: fit to show. */
   address: string;
+  isCluster: boolean;
   /** Holds no credentials, because the client quotes it in its warnings and errors. */
   connectionStringFor(leader: string | undefined): string;
   credentials?: { username: string; password: string };
@@ -31,6 +32,7 @@ export function parseServerUrl(url: string): ServerUrl {
   const query = [DEFAULT_SETTINGS, ...forClient, FIXED_SETTINGS].join('&');
   return {
     address,
+    isCluster: scheme !== 'esdb' || address.includes(','),
     namespace,
     connectionStringFor: (leader) => `${leader ? `esdb://${leader}` : `${scheme}://${address}`}?${query}`,
     credentials:
