@@ -4,7 +4,7 @@ import type { Withholding } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { connect } from '../conversation/open-conversation.js';
 import { askForPaste } from '../conversation/questions.js';
-import { remark } from '../conversation/wording.js';
+import { counted, remark } from '../conversation/wording.js';
 import { JSON_FLAG, print, table, type OutputFlags } from '../output.js';
 
 interface WithholdFlags extends OutputFlags {
@@ -50,7 +50,7 @@ async function run(flags: WithholdFlags, { args }: Command): Promise<void> {
   const withholding = await audit.withhold(secret, flags.reason);
   print(flags, withholding, ({ id }) => id);
   const { places, complete } = withholding;
-  remark(`It matched ${complete ? '' : 'at least '}${places} ${places === 1 ? 'place' : 'places'}.`);
+  remark(`It matched ${complete ? '' : 'at least '}${counted(places, 'place')}.`);
   if (places === 0) remark('Check that it is exactly what was pasted.');
   remark('It is hidden from every reader, but its bytes stay in the store. Revoke it where it was issued.');
 }

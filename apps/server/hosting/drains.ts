@@ -51,11 +51,12 @@ export class Drains {
   /** Leaves out the tasks whose attempt would only be refused, so that they wait for their host's restart. */
   claimable(kind: WorkerKind, limit: number): string[] {
     const { tasks } = this.readModels;
-    if (!this.offerings().some(({ draining }) => draining)) return tasks.claimable(kind, limit);
+    const offerings = this.offerings();
+    if (!offerings.some(({ draining }) => draining)) return tasks.claimable(kind, limit);
     const free: string[] = [];
     for (const id of tasks.claimable(kind, tasks.countClaimable())) {
       const task = tasks.latest(id);
-      if (task && !this.holdsTask(task.spec)) free.push(id);
+      if (task && !awaitsDrainedHost(offerings, task.spec)) free.push(id);
       if (free.length === limit) break;
     }
     return free;

@@ -50,8 +50,8 @@ export function planRepairs(earlier: EarlierHistory, present: ReadModels, cutStr
     cutStreams
       .filter((name) => name.startsWith(`${category}-`))
       .map((name) => name.slice(category.length + 1));
-  const conversations = new Set([...cut(conversationStreams), ...present.conversations.listings.wakeful()]);
   const isCut = new Set(cut(conversationStreams));
+  const conversations = new Set([...isCut, ...present.conversations.listings.wakeful()]);
   return [
     ...withholdings(earlier, present),
     ...cut(actorStreams).flatMap((id) => revocations(earlier, present, id)),
