@@ -19,7 +19,7 @@ const libraries = {
   audit: ['contracts', 'event-log', 'event-sourcing', 'access', 'conversations', 'executions', 'tasks'],
   search: ['contracts', 'event-sourcing', 'conversations', 'executions', 'tasks', 'audit'],
   fleet: ['contracts', 'event-log', 'event-sourcing'],
-  host: ['contracts'],
+  'agent-host': ['contracts'],
   client: ['contracts'],
 };
 const librariesWithDeciders = ['access', 'attention', 'conversations', 'executions', 'tasks'];

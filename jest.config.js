@@ -7,6 +7,9 @@ const esmOnlyPackages = [
   'file-type',
   'env-paths',
   'unbash',
+  'p-retry',
+  'is-network-error',
+  'birpc',
 ];
 
 // The long drills of load and faults, which only `npm run test:all` has the time for.

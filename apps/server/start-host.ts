@@ -1,4 +1,4 @@
-import { Uplink, type UplinkOptions } from '../../libs/host/uplink/uplink.js';
+import { Uplink, type UplinkOptions } from '../../libs/agent-host/uplink/uplink.js';
 import { DataFolder } from './startup/data-folder.js';
 import { createLogger } from './startup/logging.js';
 import { hostConfigOf, openLocalHost, warningsOf } from './startup/open-host.js';

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { DecklogError } from '../../libs/contracts/index.js';
 import { Actors, ADMIN } from './access/actors.js';
 import { Origins } from './access/origins.js';
-import { systemOrigin } from './access/system-origin.js';
+import { systemMetadata } from './access/system-metadata.js';
 import { AppModule } from './app.module.js';
 import { loadWebhooks } from './attention/webhooks/webhook-config.js';
 import { createHttpApp } from './http/create-http-app.js';
@@ -77,7 +77,7 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
   folder.saveUrl(origins.localUrl());
   const link = await app
     .get(Actors)
-    .issueSignInLink(ADMIN.id, systemOrigin('server'))
+    .issueSignInLink(ADMIN.id, systemMetadata('server'))
     .catch(passOverUnreadable);
   return {
     url: origins.listeningUrl(),

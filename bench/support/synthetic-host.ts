@@ -10,8 +10,8 @@ import {
   type HostServer,
   type Inventory,
 } from '../../libs/contracts/index.js';
-import { Outbox } from '../../libs/host/observations/outbox.js';
-import { Uplink } from '../../libs/host/uplink/uplink.js';
+import { Outbox } from '../../libs/agent-host/observations/outbox.js';
+import { Uplink } from '../../libs/agent-host/uplink/uplink.js';
 import type { ServerProcess } from '../../test/support/server-process.js';
 import { until } from '../../test/support/until.js';
 

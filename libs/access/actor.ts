@@ -1,5 +1,5 @@
 import { DecklogError, type Role } from '../contracts/index.js';
-import type { StreamKind } from '../event-sourcing/index.js';
+import type { Decider } from '../event-sourcing/index.js';
 
 export const MAX_TOKENS_PER_ACTOR = 200;
 
@@ -23,7 +23,7 @@ export interface Token {
   label: string;
   createdAt: string;
   expiresAt: string | null;
-  /** Null in the first version of the fact, where only its event says who. */
+  /** Null in the first version of the event, where only its event says who. */
   maker: Maker | null;
 }
 
@@ -34,7 +34,7 @@ export interface ActorState {
 
 export type ActorFinder = (id: string) => ActorState | undefined;
 
-export type ActorFact =
+export type ActorEvent =
   | { type: 'actor-created'; role: Role }
   | { type: 'token-issued'; token: Token }
   | { type: 'token-revoked' | 'link-redeemed'; token: string }
@@ -42,7 +42,7 @@ export type ActorFact =
   /** A replay of this stream, or with null the audit log. */
   | { type: 'audit-read'; stream: string | null };
 
-export const actorStreams: StreamKind<ActorState, ActorFact> = {
+export const actorStreams: Decider<ActorState, ActorEvent> = {
   category: 'actor',
   types: {
     'actor-created': true,
@@ -56,15 +56,15 @@ export const actorStreams: StreamKind<ActorState, ActorFact> = {
     'token-issued': [(data) => ({ token: { ...(data as { token: object }).token, maker: null } })],
   },
   initial: { role: null, tokens: [] },
-  evolve(actor, fact, at) {
-    switch (fact.type) {
+  evolve(actor, event, at) {
+    switch (event.type) {
       case 'actor-created':
-        return { ...actor, role: fact.role };
+        return { ...actor, role: event.role };
       case 'token-issued':
-        return { ...actor, tokens: [...liveTokens(actor, at), fact.token] };
+        return { ...actor, tokens: [...liveTokens(actor, at), event.token] };
       case 'token-revoked':
       case 'link-redeemed':
-        return { ...actor, tokens: actor.tokens.filter(({ id }) => id !== fact.token) };
+        return { ...actor, tokens: actor.tokens.filter(({ id }) => id !== event.token) };
       case 'raw-stream-read':
       case 'audit-read':
         return actor;
@@ -78,7 +78,7 @@ export function liveTokens({ tokens }: ActorState, at: string): Token[] {
 
 /**
  * What lets anyone in as this actor. A link is good only as long as the token that made it. That token may be
- * another actor's, and so in another stream, which is why no fact ends the link.
+ * another actor's, and so in another stream, which is why no event ends the link.
  */
 export function credentialsOf(actor: ActorState, actors: ActorFinder, at: string): Token[] {
   return liveTokens(actor, at).filter(({ use, maker }) => {
@@ -88,7 +88,7 @@ export function credentialsOf(actor: ActorState, actors: ActorFinder, at: string
   });
 }
 
-export function createActor(actor: ActorState, id: string, role: Role, token: Token): ActorFact[] {
+export function createActor(actor: ActorState, id: string, role: Role, token: Token): ActorEvent[] {
   if (actor.role !== null) {
     throw new DecklogError(
       'conflict',
@@ -102,7 +102,7 @@ export function createActor(actor: ActorState, id: string, role: Role, token: To
   ];
 }
 
-export function issueToken(actor: ActorState, token: Token): ActorFact[] {
+export function issueToken(actor: ActorState, token: Token): ActorEvent[] {
   if (actor.role === null) throw new DecklogError('not_found', 'There is no such actor.');
   if (liveTokens(actor, token.createdAt).length >= MAX_TOKENS_PER_ACTOR) {
     throw new DecklogError(
@@ -114,13 +114,13 @@ export function issueToken(actor: ActorState, token: Token): ActorFact[] {
   return [{ type: 'token-issued', token }];
 }
 
-export function revokeToken(actor: ActorState, token: string): ActorFact[] {
+export function revokeToken(actor: ActorState, token: string): ActorEvent[] {
   if (!actor.tokens.some(({ id }) => id === token))
     throw new DecklogError('not_found', 'There is no such token.');
   return [{ type: 'token-revoked', token }];
 }
 
-export function inviteDevice(actor: ActorState, invitation: Token): ActorFact[] {
+export function inviteDevice(actor: ActorState, invitation: Token): ActorEvent[] {
   if (actor.role === 'host')
     throw new DecklogError('refused', 'A host cannot sign in to a browser.', 'Issue it a token instead.');
   return issueToken(actor, invitation);
@@ -133,7 +133,7 @@ export function requireLink(credentials: Token[], use: OneTimeUse, hash: string)
 }
 
 /** Whoever made the link could have opened it, so the session counts as made by them. */
-export function redeemLink(link: Token, session: Token): ActorFact[] {
+export function redeemLink(link: Token, session: Token): ActorEvent[] {
   return [
     { type: 'link-redeemed', token: link.id },
     { type: 'token-issued', token: { ...session, maker: link.maker ?? session.maker } },

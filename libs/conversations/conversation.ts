@@ -15,12 +15,12 @@ import type {
   Upload,
   Usage,
 } from '../contracts/index.js';
-import type { Answer, Question } from './approvals/approval-facts.js';
-import type { ImportState } from './imports/import-facts.js';
+import type { Answer, Question } from './approvals/approval-events.js';
+import type { ImportState } from './imports/import-events.js';
 import type { Announcement, Transcript } from './messages/transcript.js';
 import type { HeldApproval, HeldDraft, HeldPayload, HeldRequest } from './records/held-records.js';
-import type { RefusalWindow } from './requests/request-facts.js';
-import type { Run } from './runs/run-facts.js';
+import type { RefusalWindow } from './requests/request-events.js';
+import type { Run } from './runs/run-events.js';
 import type { ToolCall } from './stops/effect-report.js';
 
 /** What is open in a conversation. Its history is in the log, and is never held here. */
@@ -74,14 +74,14 @@ export interface Conversation {
 }
 
 /** The time of a command, and a fresh UUID from which it derives the ids of what it makes. */
-export interface Moment {
+export interface CommandContext {
   id: string;
   at: string;
 }
 
-/** One function for each type of fact. They write to an Immer draft, so the state they are given never changes. */
+/** One function for each type of event. They write to an Immer draft, so the state they are given never changes. */
 export type Evolvers<F extends { type: string }> = {
-  [Type in F['type']]: (conversation: Conversation, fact: F & { type: Type }, at: string) => void;
+  [Type in F['type']]: (conversation: Conversation, event: F & { type: Type }, at: string) => void;
 };
 
 export function targetOf({ id, binding }: Conversation): Target {
@@ -89,7 +89,7 @@ export function targetOf({ id, binding }: Conversation): Target {
   return { conversation: id, branch, execution, controllerGeneration };
 }
 
-/** For ids that come from facts or from the state, where a miss is a bug and not a bad request. */
+/** For ids that come from events or from the state, where a miss is a bug and not a bad request. */
 export function byId<Item extends { id: string }>(items: Item[], id: string): Item {
   const item = items.find((candidate) => candidate.id === id);
   if (!item) throw new Error(`The conversation holds nothing with the id ${id}.`);

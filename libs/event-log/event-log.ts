@@ -36,7 +36,7 @@ export interface EventMetadata {
   actor: string;
   causation: string;
   correlation: string;
-  /** Marks the last fact of a decision, so that readers apply it whole. */
+  /** Marks the last event of a decision, so that readers apply it whole. */
   last: boolean;
   salt: string;
   payloadDigest: string;

@@ -8,7 +8,7 @@ export type Runner =
   | { kind: 'conversation'; conversation: string };
 
 /** What is fixed when an execution begins. */
-export interface Charter {
+export interface ExecutionSpec {
   capability: string;
   title: string;
   cancellable: boolean;
@@ -18,7 +18,7 @@ export interface Charter {
 }
 
 /** What the rules need. Input, output, steps and lines are in the log and the read model, never here. */
-export interface Execution extends Charter {
+export interface Execution extends ExecutionSpec {
   state: ExecutionState;
   createdAt: string;
   startedAt?: string;
@@ -28,7 +28,7 @@ export interface Execution extends Charter {
   /** In the reporter's numbering, which also counts what was set aside. */
   through: number;
   cancelRequested: boolean;
-  /** When the last fact from its runner was stored. */
+  /** When the last event from its runner was stored. */
   heardAt: string;
 }
 

@@ -1,17 +1,10 @@
-import {
-  answerDoubt,
-  choose,
-  doubt,
-  hostStreams,
-  joinHost,
-  leaveHost,
-  presumeGone,
-  serverStreams,
-} from './index.js';
+import { hostStreams, joinHost, leaveHost } from './host.js';
+import { choose } from './pool.js';
+import { answerDoubt, doubt, presumeGone, serverStreams } from './server.js';
 
 let clock = 0;
-const fold = (kind, state, facts) =>
-  facts.reduce((next, fact) => kind.evolve(next, fact, String(++clock)), state);
+const fold = (kind, state, events) =>
+  events.reduce((next, event) => kind.evolve(next, event, String(++clock)), state);
 
 describe('a host', () => {
   const join = (host, incarnation) => fold(hostStreams, host, joinHost(host, { actor: 'box', incarnation }));

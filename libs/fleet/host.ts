@@ -1,6 +1,6 @@
 import { digestOf } from '../contracts/digest.js';
 import { DecklogError, type Inventory } from '../contracts/index.js';
-import type { StreamKind } from '../event-sourcing/index.js';
+import type { Decider } from '../event-sourcing/index.js';
 import type { ServerRef } from './server.js';
 
 const REMEMBERED_INCARNATIONS = 20;
@@ -25,12 +25,12 @@ export interface KnownHost extends HostArrival {
   draining: boolean;
 }
 
-export type HostFact =
+export type HostEvent =
   | ({ type: 'host-joined'; epoch: number } & HostArrival)
   | { type: 'inventory-changed'; inventory: Inventory }
   | { type: 'host-left' | 'host-forgotten' | 'drain-begun' | 'drain-cancelled' };
 
-export const hostStreams: StreamKind<KnownHost | null, HostFact> = {
+export const hostStreams: Decider<KnownHost | null, HostEvent> = {
   category: 'host',
   types: {
     'host-joined': true,
@@ -41,25 +41,25 @@ export const hostStreams: StreamKind<KnownHost | null, HostFact> = {
     'drain-cancelled': true,
   },
   initial: null,
-  evolve(host, fact, since) {
-    if (fact.type === 'host-joined') {
-      const { type, ...joined } = fact;
+  evolve(host, event, since) {
+    if (event.type === 'host-joined') {
+      const { type, ...joined } = event;
       const earlierIncarnations = (host ? [...host.earlierIncarnations, host.incarnation] : [])
         .filter((incarnation) => incarnation !== joined.incarnation)
         .slice(-REMEMBERED_INCARNATIONS);
       const draining = host?.incarnation === joined.incarnation && host.draining;
       return { ...joined, standing: 'joined', since, earlierIncarnations, draining };
     }
-    if (!host) throw new Error(`A host's stream cannot begin with ${fact.type}.`);
-    if (fact.type === 'inventory-changed') return { ...host, inventory: fact.inventory };
-    if (fact.type === 'drain-begun' || fact.type === 'drain-cancelled')
-      return { ...host, draining: fact.type === 'drain-begun' };
-    return { ...host, standing: fact.type === 'host-left' ? 'left' : 'forgotten', since };
+    if (!host) throw new Error(`A host's stream cannot begin with ${event.type}.`);
+    if (event.type === 'inventory-changed') return { ...host, inventory: event.inventory };
+    if (event.type === 'drain-begun' || event.type === 'drain-cancelled')
+      return { ...host, draining: event.type === 'drain-begun' };
+    return { ...host, standing: event.type === 'host-left' ? 'left' : 'forgotten', since };
   },
 };
 
 /** A host's id is no secret, so it belongs to the actor that first joined with it. A server needs no such leave. */
-export function joinHost(host: KnownHost | null, arrival: HostArrival): HostFact[] {
+export function joinHost(host: KnownHost | null, arrival: HostArrival): HostEvent[] {
   if (host && host.standing !== 'forgotten' && arrival.actor !== null && arrival.actor !== host.actor) {
     throw new DecklogError(
       'forbidden',
@@ -77,23 +77,23 @@ export function joinHost(host: KnownHost | null, arrival: HostArrival): HostFact
   return [{ type: 'host-joined', epoch: (host?.epoch ?? 0) + 1, ...arrival }];
 }
 
-export function offerInventory(host: KnownHost | null, epoch: number, inventory: Inventory): HostFact[] {
+export function offerInventory(host: KnownHost | null, epoch: number, inventory: Inventory): HostEvent[] {
   const changed = isInEpoch(host, epoch) && digestOf(host.inventory) !== digestOf(inventory);
   return changed ? [{ type: 'inventory-changed', inventory }] : [];
 }
 
-export function leaveHost(host: KnownHost | null, epoch: number): HostFact[] {
+export function leaveHost(host: KnownHost | null, epoch: number): HostEvent[] {
   return isInEpoch(host, epoch) ? [{ type: 'host-left' }] : [];
 }
 
-export function forgetHost(host: KnownHost | null, isServerUp: (server: ServerRef) => boolean): HostFact[] {
+export function forgetHost(host: KnownHost | null, isServerUp: (server: ServerRef) => boolean): HostEvent[] {
   if (!host || host.standing === 'forgotten') throw new DecklogError('not_found', 'There is no such host.');
   if (host.standing === 'joined' && isServerUp(host.server))
     throw new DecklogError('refused', 'The host is connected.', 'Stop it, or revoke its token.');
   return [{ type: 'host-forgotten' }];
 }
 
-export function setDraining(host: KnownHost | null, draining: boolean): HostFact[] {
+export function setDraining(host: KnownHost | null, draining: boolean): HostEvent[] {
   if (!host || host.standing === 'forgotten') throw new DecklogError('not_found', 'There is no such host.');
   return host.draining === draining ? [] : [{ type: draining ? 'drain-begun' : 'drain-cancelled' }];
 }

@@ -1,4 +1,4 @@
-import type { StreamKind } from '../event-sourcing/index.js';
+import type { Decider } from '../event-sourcing/index.js';
 
 /** One process of a server. The id lasts as long as its data folder. */
 export interface ServerRef {
@@ -17,12 +17,12 @@ export interface KnownServer {
   since: string;
 }
 
-export type ServerFact =
+export type ServerEvent =
   | { type: 'server-started'; incarnation: string; publicKey: string }
   | { type: 'server-listening'; url: string }
   | { type: 'server-doubted' | 'server-answered' | 'server-presumed-gone' | 'server-stopped' };
 
-export const serverStreams: StreamKind<KnownServer | null, ServerFact> = {
+export const serverStreams: Decider<KnownServer | null, ServerEvent> = {
   category: 'server',
   types: {
     'server-started': true,
@@ -33,13 +33,13 @@ export const serverStreams: StreamKind<KnownServer | null, ServerFact> = {
     'server-stopped': true,
   },
   initial: null,
-  evolve(server, fact, since) {
-    if (fact.type === 'server-started')
-      return { incarnation: fact.incarnation, publicKey: fact.publicKey, url: null, standing: 'up', since };
-    if (!server) throw new Error(`A server's stream cannot begin with ${fact.type}.`);
-    switch (fact.type) {
+  evolve(server, event, since) {
+    if (event.type === 'server-started')
+      return { incarnation: event.incarnation, publicKey: event.publicKey, url: null, standing: 'up', since };
+    if (!server) throw new Error(`A server's stream cannot begin with ${event.type}.`);
+    switch (event.type) {
       case 'server-listening':
-        return { ...server, url: fact.url };
+        return { ...server, url: event.url };
       case 'server-doubted':
         return { ...server, standing: 'doubted', since };
       case 'server-answered':
@@ -56,19 +56,19 @@ export function isUp(server: KnownServer | null | undefined, incarnation: string
 }
 
 /** `seen` is the server as it was when it could not be reached. Any sign of life since then voids the doubt. */
-export function doubt(server: KnownServer | null, seen: KnownServer): ServerFact[] {
+export function doubt(server: KnownServer | null, seen: KnownServer): ServerEvent[] {
   return isUnchanged(server, seen) && seen.standing === 'up' ? [{ type: 'server-doubted' }] : [];
 }
 
-export function presumeGone(server: KnownServer | null, seen: KnownServer): ServerFact[] {
+export function presumeGone(server: KnownServer | null, seen: KnownServer): ServerEvent[] {
   return isUnchanged(server, seen) && seen.standing !== 'gone' ? [{ type: 'server-presumed-gone' }] : [];
 }
 
-export function answerDoubt(server: KnownServer | null, incarnation: string): ServerFact[] {
+export function answerDoubt(server: KnownServer | null, incarnation: string): ServerEvent[] {
   return server?.incarnation === incarnation && server.standing !== 'up' ? [{ type: 'server-answered' }] : [];
 }
 
-export function stopServer(server: KnownServer | null, incarnation: string): ServerFact[] {
+export function stopServer(server: KnownServer | null, incarnation: string): ServerEvent[] {
   return isUp(server, incarnation) ? [{ type: 'server-stopped' }] : [];
 }
 

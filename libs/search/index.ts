@@ -1,3 +1,2 @@
-// `search-engine.ts` is imported by path: only the search thread runs it.
-export type { Found, Search, SearchFiles } from './search-engine.js';
-export { searchSchema, TaskTexts } from './sources/task-texts.js';
+export * from './search-engine.js';
+export * from './sources/task-texts.js';

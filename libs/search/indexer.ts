@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { Mask } from '../audit/withholding/mask.js';
+import { Mask } from '../audit/index.js';
 import { digestOf } from '../contracts/digest.js';
 import { WITHHELD } from '../contracts/index.js';
 import { SEARCH_KINDS } from '../contracts/search.js';

@@ -1,3 +1,3 @@
-export { periodOf } from './calendar.js';
-export { reportUsage } from './report.js';
-export { UsageReadModel, usageSchema } from './usage-read-model.js';
+export * from './calendar.js';
+export * from './report.js';
+export * from './usage-read-model.js';

@@ -69,25 +69,25 @@ export class UsageReadModel {
       WHERE quarter >= @start AND quarter < @end GROUP BY source, id, person, model`);
   }
 
-  recordConversation({ after: { id, creator, queue }, facts, at }: ConversationStep): void {
-    for (const fact of facts) {
-      if (fact.type === 'prompt-dispatched')
-        this.notePrompter.run(id, queue.find((item) => item.id === fact.item)?.actor ?? creator);
-      if (fact.type === 'usage-measured') {
-        const spent = { ...NO_USAGE, ...fact.usage, model: fact.model };
+  recordConversation({ after: { id, creator, queue }, events, at }: ConversationStep): void {
+    for (const event of events) {
+      if (event.type === 'prompt-dispatched')
+        this.notePrompter.run(id, queue.find((item) => item.id === event.item)?.actor ?? creator);
+      if (event.type === 'usage-measured') {
+        const spent = { ...NO_USAGE, ...event.usage, model: event.model };
         const actor = this.selectPrompter.get(id) ?? creator;
         this.add.run({ ...spent, source: 'conversation', id, actor, quarter: quarterOf(at) });
       }
     }
   }
 
-  recordTask({ task, facts, at }: TaskStep): void {
+  recordTask({ task, events, at }: TaskStep): void {
     const { id, submitter } = task;
-    for (const fact of facts) {
-      if (fact.type === 'conversation-authorised')
-        this.noteWorker.run(fact.conversation, attemptOf(task, fact.attempt).actor, submitter);
-      if (fact.type === 'result-accepted' && fact.result.usage) {
-        const { usage, model } = fact.result;
+    for (const event of events) {
+      if (event.type === 'conversation-authorised')
+        this.noteWorker.run(event.conversation, attemptOf(task, event.attempt).actor, submitter);
+      if (event.type === 'result-accepted' && event.result.usage) {
+        const { usage, model } = event.result;
         const spent = { ...unpriced(usage), model: model?.observed || (model?.requested ?? 'unknown') };
         this.add.run({ ...spent, source: 'task', id, actor: submitter, quarter: quarterOf(at) });
       }

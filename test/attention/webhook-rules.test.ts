@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { loadWebhooks } from '../../apps/server/attention/webhooks/webhook-config.js';
 import { claimDelivery, concludeDelivery } from '../../libs/attention/webhooks/deliveries.js';
-import { NEW_WEBHOOK, webhookStreams } from '../../libs/attention/webhooks/webhook-facts.js';
+import { NEW_WEBHOOK, webhookStreams } from '../../libs/attention/webhooks/webhook-events.js';
 import { SECRET } from './endpoint.js';
 
 describe('deliveries', () => {
@@ -11,9 +11,9 @@ describe('deliveries', () => {
   const attempt = (id: string) => ({ id, message, after: null, skipsBackoff: false });
   const timeOf = (second: number) => new Date(second * 1000).toISOString();
   let webhook;
-  const apply = (facts, second: number) => {
-    for (const fact of facts) webhook = webhookStreams.evolve(webhook, fact, timeOf(second));
-    return facts[0]?.type;
+  const apply = (events, second: number) => {
+    for (const event of events) webhook = webhookStreams.evolve(webhook, event, timeOf(second));
+    return events[0]?.type;
   };
   const claim = (id: string, second: number) =>
     apply(claimDelivery(webhook, attempt(id), timeOf(second)), second);

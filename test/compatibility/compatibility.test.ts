@@ -5,7 +5,7 @@ import { DecklogClient, isFinal } from '../../libs/client/index.js';
 import { ServerProcess } from '../support/server-process.js';
 import { until } from '../support/until.js';
 import { KEPT, keptFile, readKept } from './kept.js';
-import { factTypes, factTypesMissingFrom } from './log/fact-types.js';
+import { eventTypes, eventTypesMissingFrom } from './log/fact-types.js';
 import { eventsIn, logPathOf } from './log/log-file.js';
 import { ask, serverOn, type Readings } from './log/readings.js';
 import { breaksBetween, changedPlaces, SURFACES, type Surfaces } from './surface/surface.js';
@@ -34,7 +34,7 @@ describe('the public surface', () => {
 });
 
 it('has every type of fact in a kept log: after a new one, add a scene and run `npm run keep`', async () => {
-  expect(await factTypesMissingFrom(versions.map((version) => keptFile(version, 'log.db')))).toEqual([]);
+  expect(await eventTypesMissingFrom(versions.map((version) => keptFile(version, 'log.db')))).toEqual([]);
 });
 
 describe.each(versions)('the log that %s wrote', (version) => {
@@ -48,7 +48,7 @@ describe.each(versions)('the log that %s wrote', (version) => {
   afterAll(() => server?.dispose());
 
   it('holds no fact that is unknown now', async () => {
-    const known = await factTypes();
+    const known = await eventTypes();
     expect(events.filter(({ stream, type }) => !known.includes(`${stream.split('-')[0]} ${type}`))).toEqual(
       [],
     );

@@ -1,7 +1,7 @@
 // Writes the present version's folder in kept/: its public surface, a log with every type of fact, and what that log reads as.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { keptFile, VERSION } from './kept.js';
-import { factTypesMissingFrom } from './log/fact-types.js';
+import { eventTypesMissingFrom } from './log/fact-types.js';
 import { serverOn, takeReadings } from './log/readings.js';
 import { writeLog } from './log/write-log.js';
 import { serialise } from './surface/surface.js';
@@ -33,7 +33,7 @@ try {
 }
 console.log(`Wrote ${keptFile(VERSION, '')}`);
 
-const missing = await factTypesMissingFrom([logFile]);
+const missing = await eventTypesMissingFrom([logFile]);
 if (missing.length > 0) {
   console.error(`Add a scene to test/compatibility/log for each of these facts:\n${missing.join('\n')}`);
   process.exitCode = 1;

@@ -25,8 +25,8 @@ describe('canonical JSON', () => {
   });
 
   it('knows keys that are in order from those that are not', () => {
-    const fact = { b: [{ d: 1, c: undefined }], a: null };
-    expect([fact, inKeyOrder(fact), { 2: 0, 10: 0 }].map(isInKeyOrder)).toEqual([false, true, false]);
+    const event = { b: [{ d: 1, c: undefined }], a: null };
+    expect([event, inKeyOrder(event), { 2: 0, 10: 0 }].map(isInKeyOrder)).toEqual([false, true, false]);
   });
 });
 

@@ -7,7 +7,7 @@ export function given(...steps: Step[]) {
   return new Story().when(...steps).expectAdmitted();
 }
 
-/** Expectations about refusals, facts and events speak of the latest `when`. */
+/** Expectations about refusals, events and events speak of the latest `when`. */
 class Story {
   readonly scenario = new Scenario();
   private refusal = null;
@@ -71,7 +71,10 @@ class Story {
     return this.expectThat(({ log }) => log.slice(this.since.decisions), []);
   }
 
-  expectOwed(...effects: object[]) {
-    return this.expectThat(({ rules, state, host }) => rules.owedEffects(state, host.incarnation), effects);
+  expectPending(...effects: object[]) {
+    return this.expectThat(
+      ({ rules, state, host }) => rules.pendingEffects(state, host.incarnation),
+      effects,
+    );
   }
 }

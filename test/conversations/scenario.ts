@@ -2,10 +2,10 @@ import { sha256 } from '../../libs/contracts/digest.js';
 import { recordSchemas, type Command, type Observation } from '../../libs/contracts/index.js';
 import { requireValid } from '../../libs/contracts/validation.js';
 import { targetOf } from '../../libs/conversations/conversation.js';
-import * as conversations from '../../libs/conversations/index.js';
-import type { Conversation, Fact, Moment } from '../../libs/conversations/index.js';
+import * as conversations from './rules.js';
+import type { Conversation, ConversationEvent, CommandContext } from '../../libs/conversations/index.js';
 import { withRequestedStops } from '../../libs/conversations/records/held-records.js';
-import { applyFacts } from '../../libs/event-sourcing/index.js';
+import { applyEvents } from '../../libs/event-sourcing/index.js';
 
 export type Rules = typeof conversations;
 
@@ -31,7 +31,7 @@ export class Scenario {
   reach = 'held';
   nativeSessionExists = true;
 
-  readonly log: { at: string; facts: Fact[] }[] = [];
+  readonly log: { at: string; events: ConversationEvent[] }[] = [];
   /** Every form of every record, in the order of sending. */
   readonly history = [];
   readonly events = [];
@@ -50,7 +50,7 @@ export class Scenario {
       title: undefined,
       placement: this.placement,
     };
-    this.decide((_, moment) => rules.createConversation(conversation, moment));
+    this.decide((_, context) => rules.createConversation(conversation, context));
   }
 
   get at() {
@@ -62,7 +62,7 @@ export class Scenario {
   }
 
   /** The server and its host restart together. */
-  get vantage() {
+  get cluster() {
     const { incarnation } = this.host;
     return {
       reachOf: () => ({ state: this.reach, incarnation }),
@@ -99,14 +99,22 @@ export class Scenario {
     return `${prefix}-${++this.count}`;
   }
 
-  decide(decider: (conversation: Conversation, moment: Moment) => Fact[], content?: string): Fact[] {
-    const moment = { id: this.fresh('moment'), at: this.at };
-    const facts = decider(this.state, moment);
-    if (facts.length === 0) return facts;
-    if (content !== undefined) this.blobs.set(moment.id, content);
-    const { before, after, state } = applyFacts(this.rules.conversationStreams, this.state, facts, moment.at);
+  decide(
+    decider: (conversation: Conversation, context: CommandContext) => ConversationEvent[],
+    content?: string,
+  ): ConversationEvent[] {
+    const context = { id: this.fresh('context'), at: this.at };
+    const events = decider(this.state, context);
+    if (events.length === 0) return events;
+    if (content !== undefined) this.blobs.set(context.id, content);
+    const { before, after, state } = applyEvents(
+      this.rules.conversationStreams,
+      this.state,
+      events,
+      context.at,
+    );
     this.state = state;
-    this.log.push({ at: moment.at, facts });
+    this.log.push({ at: context.at, events });
 
     const addressed = withRequestedStops(this.rules.changedRecords(before, after));
     for (const { record: held } of addressed) {
@@ -114,16 +122,16 @@ export class Scenario {
       this.history.push(record);
       this.records.set(record.kind, (this.records.get(record.kind) ?? new Map()).set(record.id, record));
     }
-    const events = after.announced.map(({ event }) => valid(event));
-    this.events.push(...events);
-    this.onDecision?.(addressed, events);
-    return facts;
+    const chatEvents = after.announced.map(({ event }) => valid(event));
+    this.events.push(...chatEvents);
+    this.onDecision?.(addressed, chatEvents);
+    return events;
   }
 
   attach(device: Device, resumes?: string) {
     const ref = this.rules.channelRef(this.host.id, this.host.incarnation, ++this.count);
     const arrival = { actor: actorOf(device), channel: { ref, transport: 'local-terminal' }, resumes };
-    const [{ connection }] = this.decide((state, moment) => this.rules.connect(state, arrival, moment));
+    const [{ connection }] = this.decide((state, context) => this.rules.connect(state, arrival, context));
     this.sockets.set(device, { connection, ref });
   }
 
@@ -148,7 +156,7 @@ export class Scenario {
     };
     try {
       const [first] = this.decide(
-        (state, moment) => this.rules.admit(state, submission, moment),
+        (state, context) => this.rules.admit(state, submission, context),
         command.text,
       );
       if (first) this.admitted.set(`${actor} ${id}`, first.operationDigest);
@@ -164,15 +172,15 @@ export class Scenario {
     const { incarnation } = this.host;
     const numbered = { ...this.target, incarnation, number: ++this.count, observation, ...address };
     this.decide(
-      (state, moment) => this.rules.observe(state, numbered, moment),
+      (state, context) => this.rules.observe(state, numbered, context),
       observation.intent && conversations.shownIntent(observation.intent),
     );
   }
 
   performDuties() {
-    for (let done = 0; this.rules.nextDutyAt(this.state, this.vantage) <= this.now; done += 1) {
+    for (let done = 0; this.rules.nextCommandAt(this.state, this.cluster) <= this.now; done += 1) {
       if (done === MAX_DUTIES_IN_A_ROW) throw new Error('A duty stays due however often it is performed.');
-      this.decide((state, moment) => this.rules.performDueDuty(state, this.vantage, moment));
+      this.decide((state, context) => this.rules.decideDueCommand(state, this.cluster, context));
     }
   }
 

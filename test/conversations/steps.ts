@@ -20,7 +20,7 @@ export const act =
   };
 
 const decided = (decide): Step =>
-  act((scenario) => scenario.decide((state, moment) => decide(scenario.rules, state, moment)));
+  act((scenario) => scenario.decide((state, context) => decide(scenario.rules, state, context)));
 
 export const asks =
   (device, operation, fields = {}, envelope = {}): Step =>
@@ -36,13 +36,13 @@ export const drops =
     scenario.drop(device);
 
 export const granted = (actor, capabilities = [...CAPABILITIES], seconds = 86_400): Step =>
-  decided((rules, state, moment) => {
-    const expiresAt = new Date(Date.parse(moment.at) + seconds * 1000).toISOString();
-    return rules.issueGrant(state, { actor, capabilities, expiresAt }, moment);
+  decided((rules, state, context) => {
+    const expiresAt = new Date(Date.parse(context.at) + seconds * 1000).toISOString();
+    return rules.issueGrant(state, { actor, capabilities, expiresAt }, context);
   });
 export const revoked = (actor): Step =>
-  decided((rules, state, moment) =>
-    rules.revokeGrant(state, state.grants.find((grant) => grant.actor === actor)?.id, moment),
+  decided((rules, state, context) =>
+    rules.revokeGrant(state, state.grants.find((grant) => grant.actor === actor)?.id, context),
   );
 export const joins = (actor, capabilities?, seconds?): Step => [
   granted(actor, capabilities, seconds),
@@ -50,10 +50,14 @@ export const joins = (actor, capabilities?, seconds?): Step => [
 ];
 
 export const amended = (changes): Step =>
-  decided((rules, state, moment) => rules.amendConversation(state, changes, moment));
+  decided((rules, state, context) => rules.amendConversation(state, changes, context));
 export const attests = (actor): Step =>
-  decided((rules, state, moment) =>
-    rules.attestStopped(rules.requireController(state, actor, 'force-stop', moment.at), 'I looked.', moment),
+  decided((rules, state, context) =>
+    rules.attestStopped(
+      rules.requireController(state, actor, 'force-stop', context.at),
+      'I looked.',
+      context,
+    ),
   );
 export const sessionReset: Step = decided((rules, state) => rules.resetNativeSession(state));
 export const sessionLost: Step = (scenario) => void (scenario.nativeSessionExists = false);

@@ -11,7 +11,7 @@ import {
   dispositions,
   expectRefusal,
   finishTurn,
-  loggedFacts,
+  loggedEvents,
   overLossyLink,
   provedStopped,
 } from './scenes.js';
@@ -77,7 +77,7 @@ describeOnHarness('claude-code', 'an approval', (harness) => {
       false,
       false,
     ]);
-    const answers = await loggedFacts(stage, id, 'decision-answered');
+    const answers = await loggedEvents(stage, id, 'decision-answered');
     expect(answers.map(({ data }) => [data.allow, data.by === 'decklog:policy'])).toEqual([
       [true, true],
       [true, true],
@@ -108,7 +108,7 @@ describe('an approval', () => {
   ] as const)('gets one decision from an answer that is cut off %s the commit', async (moment, direction) => {
     const { id, link, session, client } = await overLossyLink(stage, 'claude-code');
     const { approval, sent, runs } = await awaitingApproval(stage, session);
-    const decisions = () => loggedFacts(stage, id, 'decision-answered');
+    const decisions = () => loggedEvents(stage, id, 'decision-answered');
 
     link.lose(direction);
     const answering = session.approve(approval);

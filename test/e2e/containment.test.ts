@@ -13,7 +13,7 @@ import {
 } from '../support/stubborn-processes.js';
 import { until } from '../support/until.js';
 import { harnessPids, isAlive } from './harness-processes.js';
-import { dispositions, expectRefusal, finishTurn, loggedFacts, midSpeech, provedStopped } from './scenes.js';
+import { dispositions, expectRefusal, finishTurn, loggedEvents, midSpeech, provedStopped } from './scenes.js';
 
 const policy = { mode: 'auto', deny: ['false'] };
 const configWith = (containment) =>
@@ -125,14 +125,14 @@ describe('with no containment', () => {
     await expect(other.attestStopped(id, 'not mine to say')).rejects.toMatchObject({ code: 'forbidden' });
     await until(
       async () =>
-        (await loggedFacts(stage, id, 'stop-unproved')).length ===
-        (await loggedFacts(stage, id, 'stop-requested')).length,
+        (await loggedEvents(stage, id, 'stop-unproved')).length ===
+        (await loggedEvents(stage, id, 'stop-requested')).length,
     );
     await owner.attestStopped(id, 'ps shows nothing');
     await session.until(({ binding }) => binding.state === 'stopped');
     expect(session.state.stop.supervisorEvidence).toBe('controller-attestation');
     expect(session.state.cohortProof).toBeNull();
-    expect(await loggedFacts(stage, id, 'run-deemed-stopped')).toMatchObject([
+    expect(await loggedEvents(stage, id, 'run-deemed-stopped')).toMatchObject([
       { data: { statement: 'ps shows nothing' }, metadata: { actor: owner.id } },
     ]);
 

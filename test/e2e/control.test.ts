@@ -5,7 +5,7 @@ import {
   awaitingApproval,
   expectRefusal,
   finishTurn,
-  loggedFacts,
+  loggedEvents,
   midSpeech,
   provedStopped,
   textFile,
@@ -201,7 +201,7 @@ describe('a viewer', () => {
     expect(viewer.session.state.view.operations.filter(({ enabled }) => enabled)).toMatchObject([
       { operation: 'observe' },
     ]);
-    const own = (await loggedFacts(stage, id)).filter(({ metadata }) => metadata.actor === viewer.person.id);
+    const own = (await loggedEvents(stage, id)).filter(({ metadata }) => metadata.actor === viewer.person.id);
     expect(own.map(({ type }) => type)).toEqual([
       'connection-opened',
       ...attempts.map(() => 'request-refused'),
@@ -249,7 +249,7 @@ describe('a viewer', () => {
     await expect(viewer.person.getPage(id)).rejects.toMatchObject({ code: 'not_found' });
     await expect(viewer.person.attach(id)).rejects.toMatchObject({ code: 'not_found' });
 
-    const facts = await loggedFacts(stage, id);
+    const facts = await loggedEvents(stage, id);
     const actorOf = (type) => facts.findLast((fact) => fact.type === type).metadata.actor;
     expect(
       [

@@ -1,7 +1,7 @@
 import { describeEachHarness } from '../support/harnesses.js';
 import { shell } from '../support/scripted-model.js';
 import { said, Stage } from '../support/stage.js';
-import { finishTurn, loggedFacts } from './scenes.js';
+import { finishTurn, loggedEvents } from './scenes.js';
 
 const stage = new Stage({ config: 'seats: {pi: {policy: auto}}' });
 const [LINES, LINE_BYTES] = [5000, 42];
@@ -12,7 +12,7 @@ describeEachHarness(
   (harness) => {
     it('costs under 3 bytes for each byte, in the log and on the wire', async () => {
       const { id, session } = await stage.conversation(harness);
-      const stored = async () => JSON.stringify(await loggedFacts(stage, id)).length;
+      const stored = async () => JSON.stringify(await loggedEvents(stage, id)).length;
       const before = await stored();
       const events: string[] = [];
       session.events$.subscribe((event) => events.push(JSON.stringify(event)));

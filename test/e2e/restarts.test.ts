@@ -7,7 +7,7 @@ import {
   awaitingApproval,
   expectRefusal,
   finishTurn,
-  loggedFacts,
+  loggedEvents,
   midSpeech,
   overLossyLink,
   provedStopped,
@@ -143,7 +143,7 @@ describe('a prompt', () => {
     const rows = ({ state }) => state.transcript.messages.filter(({ role }) => role === 'user');
     expect(rows(session)).toMatchObject([{ request: sent.item.request }]);
     expect(rows(await client.attach(id))).toEqual(rows(session));
-    expect(await loggedFacts(stage, id, 'prompt-queued')).toHaveLength(1);
+    expect(await loggedEvents(stage, id, 'prompt-queued')).toHaveLength(1);
     expect(stage.model.deliveries(prompt)).toBe(1);
   });
 });
@@ -163,6 +163,6 @@ describe('a graceful shutdown', () => {
     expect(Date.parse(proof.observedAt)).toBeLessThanOrEqual(exitedAt);
     expect(await sent.ended).toMatchObject({ state: 'failed', reasonCode: 'server-stopping' });
     expect(said(session, 'assistant')).toEqual(['Half']);
-    expect(await loggedFacts(stage, id, 'stop-requested')).toHaveLength(1);
+    expect(await loggedEvents(stage, id, 'stop-requested')).toHaveLength(1);
   });
 });

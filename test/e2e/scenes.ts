@@ -71,7 +71,7 @@ export async function expectRefusal(action: Promise<unknown>, reasonCode: string
   expect(receipt ?? outcome).toMatchObject({ state: 'rejected', reasonCode });
 }
 
-export async function loggedFacts(
+export async function loggedEvents(
   { admin }: Stage,
   conversation: string,
   type?: string,

@@ -10,7 +10,7 @@ import {
   dispositions,
   expectRefusal,
   finishTurn,
-  loggedFacts,
+  loggedEvents,
   midSpeech,
   overLossyLink,
   provedStopped,
@@ -127,7 +127,7 @@ describeOnHarness('pi', 'one agent', (harness) => {
     await owner.resetNativeSession(id);
     expect(await modelsMemory()).not.toContain('albatross');
     expect(said(session, 'notice').at(-1)).toContain('starts afresh');
-    expect(await loggedFacts(stage, id, 'native-session-reset')).toMatchObject([
+    expect(await loggedEvents(stage, id, 'native-session-reset')).toMatchObject([
       { metadata: { actor: owner.id } },
     ]);
   });
@@ -217,7 +217,7 @@ describe('a force-stop', () => {
     const { conversation } = await owner.createConversation({ seat: 'sleepy', workspace: 'main' });
     const session = await owner.attach(conversation);
     await provedStopped(session);
-    expect(await loggedFacts(stage, conversation, 'stop-requested')).toMatchObject([
+    expect(await loggedEvents(stage, conversation, 'stop-requested')).toMatchObject([
       { data: { cause: 'idle', request: null } },
     ]);
   });

@@ -19,8 +19,8 @@ export const uniqueStream = (): string => `blob-${randomUUID()}`;
 
 /** The log does not check the chain, so these may be appended at any revision of any stream. */
 export function eventsWith(...payloads: object[]): NewEvent[] {
-  const facts = payloads.map((data) => ({ type: 'noted', schemaVersion: 1, data }));
-  return seal('sample', EMPTY_CHAIN, facts, PROVENANCE).events;
+  const events = payloads.map((data) => ({ type: 'noted', schemaVersion: 1, data }));
+  return seal('sample', EMPTY_CHAIN, events, PROVENANCE).events;
 }
 
 export const range = (count: number): number[] => [...Array(count).keys()];

@@ -5,7 +5,7 @@ import {
   decodeCursor,
   encodeCursor,
 } from '../../libs/event-sourcing/index.js';
-import { origin, useLog } from './tally.js';
+import { metadata, useLog } from './tally.js';
 
 describe('a blob', () => {
   const context = useLog();
@@ -13,8 +13,8 @@ describe('a blob', () => {
   it('holds more than one append can, also when its write is started over', async () => {
     const blobs = new BlobStore(context.log);
     const bytes = randomBytes(1_500_000);
-    await blobs.write('big', 0, bytes, origin);
-    await blobs.write('big', 0, bytes, origin);
+    await blobs.write('big', 0, bytes, metadata);
+    await blobs.write('big', 0, bytes, metadata);
     expect((await blobs.readWhole('big')).equals(bytes)).toBe(true);
   });
 
@@ -26,7 +26,7 @@ describe('a blob', () => {
       [2, 'c'],
       [3, 'd'],
     ] as const)
-      await blobs.write('file', offset, Buffer.from(text), origin);
+      await blobs.write('file', offset, Buffer.from(text), metadata);
     expect(String(await blobs.readWhole('file'))).toBe('abcd');
   });
 });

@@ -8,11 +8,11 @@ import {
   StreamProjection,
 } from '../../libs/event-sourcing/index.js';
 import { until } from '../support/until.js';
-import { add, eventsOf, noSnapshots, origin, tallies, useLog } from './tally.js';
+import { add, eventsOf, noSnapshots, metadata, tallies, useLog } from './tally.js';
 
 const context = useLog();
 const write = (...amounts: number[]) =>
-  new CommandLoop(context.log, tallies, noSnapshots).execute('a', origin, add(...amounts));
+  new CommandLoop(context.log, tallies, noSnapshots).execute('a', metadata, add(...amounts));
 
 async function project({ version = 1, log = context.log, failOnce = NaN, unfit = NaN } = {}) {
   const database = await openReadModels(join(context.folder, 'read.db'), log, [
@@ -21,12 +21,12 @@ async function project({ version = 1, log = context.log, failOnce = NaN, unfit =
   const written: number[][] = [];
   const projection = new StreamProjection(log, database, tallies, {
     isMinor: () => true,
-    write({ facts, state }) {
-      for (const { amount } of facts) database.prepare('INSERT INTO rows VALUES (?)').run(amount);
+    write({ events, state }) {
+      for (const { amount } of events) database.prepare('INSERT INTO rows VALUES (?)').run(amount);
       if (state.includes(failOnce) && faults.length === 0)
         throw new Sqlite.SqliteError('disk full', 'SQLITE_FULL');
       if (state.includes(unfit)) throw new TypeError('unfit');
-      written.push(facts.map(({ amount }) => amount));
+      written.push(events.map(({ amount }) => amount));
       return state;
     },
   });
@@ -83,12 +83,12 @@ it('stops a stream at a decision that its tables cannot hold, and keeps the rest
   await write(1);
   await write(2, 13);
   await write(3);
-  await new CommandLoop(context.log, tallies, noSnapshots).execute('b', origin, add(4));
+  await new CommandLoop(context.log, tallies, noSnapshots).execute('b', metadata, add(4));
   const { projection, rows, published, stop } = await project({ unfit: 13 });
   expect(rows()).toEqual([1, 4]);
   expect(published).toEqual([[1], [4]]);
   await expect(
-    new CommandLoop(context.log, tallies, projection).execute('a', origin, add(5)),
+    new CommandLoop(context.log, tallies, projection).execute('a', metadata, add(5)),
   ).rejects.toThrow('Revision 2 of stream tally-a ends a decision that the read models cannot hold');
   await stop();
 });
@@ -106,7 +106,7 @@ it.each([1, 2])('is kept as it is when given another log, also at version %i', a
   await write(1);
   await (await project()).stop();
   const log = new SqliteEventLog(join(context.folder, 'other.db'));
-  await new CommandLoop(log, tallies, noSnapshots).execute('a', origin, add(5));
+  await new CommandLoop(log, tallies, noSnapshots).execute('a', metadata, add(5));
   await expect(project({ log, version })).rejects.toThrow(LogDiverged);
   await log.close();
   const { written, rows, stop } = await project();
@@ -118,7 +118,7 @@ it('rebuilds when a copy of its log has the same events at other positions', asy
   await write(1);
   await (await project()).stop();
   const log = new SqliteEventLog(join(context.folder, 'copy.db'));
-  await new CommandLoop(log, tallies, noSnapshots).execute('b', origin, add(5));
+  await new CommandLoop(log, tallies, noSnapshots).execute('b', metadata, add(5));
   await log.append('tally-a', -1, await eventsOf(context.log, 'tally-a'));
   const { rows, stop } = await project({ log });
   expect(rows()).toEqual([5, 1]);

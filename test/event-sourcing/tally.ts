@@ -2,19 +2,19 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { SqliteEventLog, type EventLog, type StoredEvent } from '../../libs/event-log/index.js';
-import type { StreamKind } from '../../libs/event-sourcing/index.js';
+import type { Decider } from '../../libs/event-sourcing/index.js';
 
 export type Added = { type: 'added'; amount: number; padding?: string };
 
-/** The smallest stream kind that can show a lost, repeated or reordered fact. */
-export const tallies: StreamKind<number[], Added> = {
+/** The smallest stream kind that can show a lost, repeated or reordered event. */
+export const tallies: Decider<number[], Added> = {
   category: 'tally',
   types: { added: true },
   initial: [],
   evolve: (amounts, { amount }) => [...amounts, amount],
 };
 
-export const origin = { actor: 'tester', causation: 'cause', correlation: 'flow' };
+export const metadata = { actor: 'tester', causation: 'cause', correlation: 'flow' };
 export const noSnapshots = { latest: () => undefined };
 
 export function add(...amounts: number[]): () => Added[] {

@@ -73,7 +73,7 @@ describe('a report', () => {
       execution,
     });
     const stored = [];
-    for await (const fact of stage.admin.readStream(`execution-${one.id}`)) stored.push(fact);
+    for await (const event of stage.admin.readStream(`execution-${one.id}`)) stored.push(event);
     expect(JSON.stringify(stored)).toContain('late');
     expect(
       (await run().send(2, [started, { ...completed(), timestamp: timeOf(0) }])).execution.duration_ms,

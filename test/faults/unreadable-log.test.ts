@@ -34,11 +34,11 @@ describe.each(usualOrAll('sqlite', LOG_ADAPTERS))('on %s', (log) => {
     });
   });
 
-  it('a fact that cannot be folded stops its execution, and others are reported', async () => {
+  it('an event that cannot be folded stops its execution, and others are reported', async () => {
     const [one, other] = [reporting(caller()), reporting(caller())];
     await one.send(2, [started]);
     const { name } = await faulty.append(`execution-${one.id}`, 'events-reported');
-    const error = naming(`${name} holds a fact (events-reported) that cannot be folded`);
+    const error = naming(`${name} holds an event (events-reported) that cannot be folded`);
 
     expect(await one.view()).toMatchObject({ status: 422, error });
     expect(await one.send(3, [completed()])).toMatchObject({ status: 422, error });
@@ -104,10 +104,10 @@ describe.each(usualOrAll('sqlite', LOG_ADAPTERS))('on %s', (log) => {
 
   it('a log that a newer version wrote to is refused untouched', async () => {
     await faulty.server.stop();
-    const newerFact = ['actor-newer', 'actor-created', { schemaVersion: 2 }] as const;
+    const newerEvent = ['actor-newer', 'actor-created', { schemaVersion: 2 }] as const;
     const newerFormat = ['server-newer', 'gadget-made', { format: LOG_FORMAT + 1 }] as const;
     // SQLite gives both in one batch, whose format is checked first, so the second start names the second event.
-    for (const [stream, type, envelope] of log === 'sqlite' ? [newerFact, newerFormat] : [newerFormat]) {
+    for (const [stream, type, envelope] of log === 'sqlite' ? [newerEvent, newerFormat] : [newerFormat]) {
       const { name } = await faulty.append(stream, type, envelope);
       const before = await faulty.logFingerprint();
       await expect(faulty.server.restart()).rejects.toThrow(

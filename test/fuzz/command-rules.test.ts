@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { judgeCommand } from '../../libs/host/policy/command-rules.js';
+import { judgeCommand } from '../../libs/agent-host/policy/command-rules.js';
 import { runs } from './mutations.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'decklog-fuzz-'));

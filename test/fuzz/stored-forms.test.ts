@@ -6,9 +6,9 @@ import { parseResult } from '../../libs/contracts/tasks/parse-result.js';
 import { Result, RESULT_SCHEMA } from '../../libs/contracts/tasks/result.js';
 import { requireValid } from '../../libs/contracts/validation.js';
 import { decodeCursor, encodeCursor } from '../../libs/event-sourcing/feeds/cursor.js';
-import { entriesOf, inReplies } from '../../libs/host/history/entries.js';
-import { HistoryReader } from '../../libs/host/history/history-reader.js';
-import { survey } from '../../libs/host/history/survey.js';
+import { entriesOf, inReplies } from '../../libs/agent-host/history/entries.js';
+import { HistoryReader } from '../../libs/agent-host/history/history-reader.js';
+import { survey } from '../../libs/agent-host/history/survey.js';
 import { History } from '../imports/histories.js';
 import { runs, withDamage, withOtherValues } from './mutations.js';
 

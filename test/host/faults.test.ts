@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ID_PATTERN } from '../../libs/contracts/index.js';
-import { MAX_UNACKNOWLEDGED } from '../../libs/host/observations/outbox.js';
+import { MAX_UNACKNOWLEDGED } from '../../libs/agent-host/observations/outbox.js';
 import { canRunPi } from '../support/harnesses.js';
 import { hold, ScriptedModel } from '../support/scripted-model.js';
 import { eventually, HostUnderTest, ofType, RunUnderTest, seat, textsOf } from './host-under-test.js';

@@ -15,7 +15,7 @@ import {
   type NumberedObservation,
   type Observation,
 } from '../../libs/contracts/index.js';
-import { openHost, type SeatConfig } from '../../libs/host/index.js';
+import { openHost, type SeatConfig } from '../../libs/agent-host/index.js';
 import { scrubbedEnv } from '../support/harnesses.js';
 import { linkViolations } from './link-rules.js';
 

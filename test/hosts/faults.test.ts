@@ -25,7 +25,7 @@ const begin = () => Promise.all(contests.map((contest) => contest.begin()));
 const release = () => contests.forEach((contest) => contest.release());
 const links = () => cluster.hosts.flatMap((host) => host.links);
 
-async function factsOf(conversation: string, server = 0) {
+async function eventsOf(conversation: string, server = 0) {
   const facts = [];
   for await (const line of cluster.admins[server].readStream(`conversation-${conversation}`))
     facts.push(line);
@@ -104,7 +104,7 @@ it.each(Object.entries(FAULTS))(
 describe('the history of those faults', () => {
   it('has each acknowledged request once', async () => {
     for (const { id, people } of contests) {
-      const stored = (await factsOf(id)).filter(({ type }) => type === 'request-admitted');
+      const stored = (await eventsOf(id)).filter(({ type }) => type === 'request-admitted');
       const receipts = people.flatMap(({ log }) =>
         log.frames.flatMap(({ event, data }) => (event === 'reply' ? [data] : [])),
       );
@@ -140,7 +140,7 @@ describe('the history of those faults', () => {
     for (const { id, people } of contests) {
       const controllers = [null];
       const senders = [];
-      for (const { type, data } of await factsOf(id)) {
+      for (const { type, data } of await eventsOf(id)) {
         if (type === 'control-transferred') expect(controllers.push(data.to)).toBe(data.generation);
         if (type === 'request-admitted' && data.command.operation === 'prompt')
           senders.push(data.connection === controllers.at(-1));
@@ -184,7 +184,7 @@ describe('any server', () => {
     const expiresAt = new Date(Date.now() + 2000).toISOString();
     await people[0].createGrant(id, { actor, capabilities: ['observe'], expiresAt });
     const expiries = async (server: number) =>
-      (await factsOf(id, server)).filter(({ type }) => type === 'grant-expired');
+      (await eventsOf(id, server)).filter(({ type }) => type === 'grant-expired');
     await until(async () => (await expiries(0)).length > 0);
     expect(await expiries(1)).toHaveLength(1);
   });

@@ -7,10 +7,17 @@ import { pino } from 'pino';
 import type { Session } from '../../libs/client/index.js';
 import { callerOf } from '../../libs/contracts/link/call-table.js';
 import { HOST_LINK_VERSION, SERVER_CALLS } from '../../libs/contracts/link/server-calls.js';
-import { CallSocket } from '../../libs/host/uplink/call-socket.js';
-import { dial } from '../../libs/host/uplink/dial.js';
+import { CallSocket } from '../../libs/agent-host/uplink/call-socket.js';
+import { dial } from '../../libs/agent-host/uplink/dial.js';
 import { harnessPids, isAlive } from '../e2e/harness-processes.js';
-import { expectRefusal, finishTurn, loggedFacts, midSpeech, provedStopped, textFile } from '../e2e/scenes.js';
+import {
+  expectRefusal,
+  finishTurn,
+  loggedEvents,
+  midSpeech,
+  provedStopped,
+  textFile,
+} from '../e2e/scenes.js';
 import { say, shell } from '../support/scripted-model.js';
 import { said, type Person } from '../support/stage.js';
 import { until } from '../support/until.js';
@@ -168,7 +175,7 @@ it('lets a host speak for no binding but its own', async () => {
   const id = randomUUID();
   await server.join(HOST_LINK_VERSION, introduce(id));
   const { conversation } = session;
-  const [created] = await loggedFacts(stage, conversation);
+  const [created] = await loggedEvents(stage, conversation);
   const [, incarnation] = /"incarnation":"([^"]+)"/.exec(JSON.stringify(created.data))!;
   const observation = { type: 'harness-lost', problem: 'Forged.' };
   expect(
@@ -176,7 +183,7 @@ it('lets a host speak for no binding but its own', async () => {
   ).toEqual([expect.stringContaining('no conversation'), expect.stringContaining('required property')]);
   const { privateBlobRef: blob } = await session.upload(textFile('private.txt', 'Not for that host'));
   await expect(server.readAttachment(blob)).rejects.toMatchObject({ code: 'not_found' });
-  expect(await loggedFacts(stage, conversation, 'stop-requested')).toEqual([]);
+  expect(await loggedEvents(stage, conversation, 'stop-requested')).toEqual([]);
 
   await expect(stage.admin.forgetHost(id)).rejects.toMatchObject({ code: 'refused' });
   link.close();

@@ -2,9 +2,9 @@ import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { ImportedEntry } from '../../libs/contracts/imports.js';
 import { requireValid } from '../../libs/contracts/validation.js';
-import { entriesOf, inReplies } from '../../libs/host/history/entries.js';
-import { HistoryReader, RowTally } from '../../libs/host/history/history-reader.js';
-import { survey } from '../../libs/host/history/survey.js';
+import { entriesOf, inReplies } from '../../libs/agent-host/history/entries.js';
+import { HistoryReader, RowTally } from '../../libs/agent-host/history/history-reader.js';
+import { survey } from '../../libs/agent-host/history/survey.js';
 import { History, START } from './histories.js';
 import { linesOf } from './read-back.js';
 

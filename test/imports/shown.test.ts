@@ -1,9 +1,9 @@
 import { Readable } from 'node:stream';
 import { BatchSender } from '../../apps/cli/import/batch-sender.js';
 import { sendHistory } from '../../apps/cli/import/send-history.js';
-import { entriesOf as entriesIn } from '../../libs/host/history/entries.js';
-import { HistoryReader, RowTally } from '../../libs/host/history/history-reader.js';
-import { survey } from '../../libs/host/history/survey.js';
+import { entriesOf as entriesIn } from '../../libs/agent-host/history/entries.js';
+import { HistoryReader, RowTally } from '../../libs/agent-host/history/history-reader.js';
+import { survey } from '../../libs/agent-host/history/survey.js';
 import { say } from '../support/scripted-model.js';
 import { Stage } from '../support/stage.js';
 import { History } from './histories.js';

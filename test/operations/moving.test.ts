@@ -15,7 +15,7 @@ import { lastValueFrom } from 'rxjs';
 import { copyToEventStore } from '../../libs/event-log/copying/copy-to-event-store.js';
 import { EventStoreLog } from '../../libs/event-log/eventstore/event-store-log.js';
 import { SqliteEventLog } from '../../libs/event-log/index.js';
-import { finishTurn, loggedFacts } from '../e2e/scenes.js';
+import { finishTurn, loggedEvents } from '../e2e/scenes.js';
 import { startEventStore, type TestEventStore } from '../support/eventstore.js';
 import { say } from '../support/scripted-model.js';
 import { Stage } from '../support/stage.js';
@@ -54,7 +54,7 @@ async function expectRefused(running: ReturnType<typeof run>, words: string) {
 }
 
 async function expectAllKept() {
-  expect((await loggedFacts(stage, id)).slice(0, history.length)).toEqual(history);
+  expect((await loggedEvents(stage, id)).slice(0, history.length)).toEqual(history);
   expect(readFileSync(join(stage.server.data, 'audit-key.pem'), 'utf8')).toBe(auditKey);
   const verification = await stage.admin.startExecution('audit.verify');
   await lastValueFrom(stage.admin.followExecution(verification.id));
@@ -65,7 +65,7 @@ it('backs up a running server, and restores it with an agent that remembers', as
   const started = await stage.conversation('pi');
   ({ id, owner } = started);
   await finishTurn(started.session, stage.model.prompt(say('The word is marmalade.')));
-  history = await loggedFacts(stage, id);
+  history = await loggedEvents(stage, id);
   auditKey = readFileSync(join(stage.server.data, 'audit-key.pem'), 'utf8');
   expect(await json(['backup', first])).toMatchObject({ keys: ['audit-key.pem'], nativeSessions: 1 });
   expect(statSync(first).mode & 0o077).toBe(0);
@@ -138,7 +138,7 @@ it('migrates in two goes, with chains and cursors intact', async () => {
 });
 
 it('backs up from EventStoreDB, and restores only to an empty one', async () => {
-  history = await loggedFacts(stage, id);
+  history = await loggedEvents(stage, id);
   const { events } = await json(['backup', second], database);
   await stage.server.stop();
   await expectRefused(run(['migrate'], database), 'has been used since');

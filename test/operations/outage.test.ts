@@ -1,4 +1,4 @@
-import { awaitingApproval, finishTurn, loggedFacts, midSpeech } from '../e2e/scenes.js';
+import { awaitingApproval, finishTurn, loggedEvents, midSpeech } from '../e2e/scenes.js';
 import {
   nodesOf,
   startDouble,
@@ -72,7 +72,7 @@ it('refuses commands while the log is away in mid-turn, and then goes on with no
   expect([(await sent.ended).state, (await (await next).ended).state]).toEqual(['finished', 'finished']);
   expect(said(session, 'assistant')).toEqual(['Half and the rest', 'Done.']);
   expect([prompt, nextPrompt].map((text) => stage.model.deliveries(text))).toEqual([1, 1]);
-  expect(await loggedFacts(stage, id, 'prompt-queued')).toHaveLength(2);
+  expect(await loggedEvents(stage, id, 'prompt-queued')).toHaveLength(2);
   await stage.admin.createActor({ id: 'late', role: 'guest' });
   await finishTurn(session, stage.model.prompt());
 });

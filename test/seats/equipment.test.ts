@@ -1,7 +1,7 @@
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { finishTurn, loggedFacts } from '../e2e/scenes.js';
+import { finishTurn, loggedEvents } from '../e2e/scenes.js';
 import { describeEachHarness, DUMMY_KEY } from '../support/harnesses.js';
 import { callTool, fail, hold, readFile, say, shell, think } from '../support/scripted-model.js';
 import { said, Stage } from '../support/stage.js';
@@ -60,7 +60,7 @@ describeEachHarness('a seat with options', (harness) => {
     const seats = await owner.listSeats();
     expect(seats.find(({ id }) => id === harness).equipment).toEqual(equipment);
     expect(JSON.stringify(seats)).not.toContain(notes);
-    const reserved = (await loggedFacts(stage, id)).find(({ data }) => data.reservation);
+    const reserved = (await loggedEvents(stage, id)).find(({ data }) => data.reservation);
     expect(reserved.data.reservation.seat).toEqual({ model: 'claude-opus-4-6', equipment });
     const { stdout } = await decklog(environmentOf(stage, owner), ['seats']);
     expect(stdout.replace(/ +/g, ' ')).toContain(
@@ -121,7 +121,7 @@ describeEachHarness('a seat with options', (harness) => {
     expect(said(session, 'tool').at(-2)).toContain('ANTHROPIC_API_KEY=[masked]');
     expect(said(session, 'tool').at(-1)).toBe('[masked][masked]');
     expect(said(session, 'notice').at(-1)).toContain('Bad key [masked]');
-    const everything = JSON.stringify(await loggedFacts(stage, id)) + stage.server.stderr;
+    const everything = JSON.stringify(await loggedEvents(stage, id)) + stage.server.stderr;
     expect([start, end, NOTES_PASS].filter((piece) => everything.includes(piece))).toEqual([]);
   });
 

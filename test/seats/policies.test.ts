@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { finishTurn, loggedFacts, midSpeech } from '../e2e/scenes.js';
+import { finishTurn, loggedEvents, midSpeech } from '../e2e/scenes.js';
 import { describeOnHarness } from '../support/harnesses.js';
 import { editFile, readFile, shell, together, writeFile } from '../support/scripted-model.js';
 import { said, Stage } from '../support/stage.js';
@@ -56,7 +56,7 @@ describeOnHarness('claude-code', 'a switch of policy', (harness) => {
     expect((await waiting.ended).state).toBe('finished');
     expect(files.map((path) => readFileSync(path, 'utf8'))).toEqual(files.map(() => 'new'));
     expect(said(session, 'tool').at(-1)).toContain('all green');
-    const facts = await loggedFacts(stage, id);
+    const facts = await loggedEvents(stage, id);
     const ofType = (type) => facts.filter((fact) => fact.type === type);
     expect(ofType('policy-switched')).toMatchObject([
       { data: { mode: 'auto-edit' }, metadata: { actor: owner.id } },

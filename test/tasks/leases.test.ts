@@ -69,7 +69,7 @@ it(`gives each of ${TASKS} tasks one result while ${WORKERS} workers race, pause
       fence: result.fence,
       last: result,
     });
-    const stored = (await stage.factsOf(result.task)).filter(({ type }) => type === 'result-accepted');
+    const stored = (await stage.eventsOf(result.task)).filter(({ type }) => type === 'result-accepted');
     expect(stored.map(({ data }) => data)).toEqual([{ result }]);
   }
 });
@@ -94,7 +94,7 @@ it('frees a lapsed task only once its agent has stopped, even across a kill, and
     result: null,
     attempts: [{ state: 'lapsed' }, { state: 'lapsed' }],
   });
-  const types = (await stage.factsOf(first.task))
+  const types = (await stage.eventsOf(first.task))
     .map(({ type }) => type)
     .filter((type) => type !== 'lease-renewed');
   expect(types.slice(2, 6)).toEqual([

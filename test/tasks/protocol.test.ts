@@ -57,7 +57,7 @@ describe('submitting', () => {
       who.submitTask({ title: 't', prompt }, { idempotencyKey: 'key' });
     const repeats = await Promise.all([1, 2, 3].map(() => submit(member, 'one')));
     expect(new Set(repeats.map(({ id }) => id)).size).toBe(1);
-    expect(await stage.factsOf(repeats[0]!.id)).toHaveLength(1);
+    expect(await stage.eventsOf(repeats[0]!.id)).toHaveLength(1);
     await expect(submit(member, 'two')).rejects.toMatchObject(refusal('conflict', 'different submission'));
     expect((await submit(stage.admin, 'one')).id).not.toBe(repeats[0]!.id);
   });
@@ -132,7 +132,7 @@ describe('a claim', () => {
     expect(task).toMatchObject({ state: 'completed', result, attempts: [{ state: 'resumed' }, { result }] });
     expect(await api.sendResult(result)).toEqual(task);
     await expect(api.sendResult({ ...result, summary: 'Other' })).rejects.toMatchObject({ code: 'conflict' });
-    const types = (await stage.factsOf(task.id)).map(({ type }) => type);
+    const types = (await stage.eventsOf(task.id)).map(({ type }) => type);
     expect(types.filter((type) => type.startsWith('result-')).join(' ')).toBe(
       `${'result-refused '.repeat(4)}result-accepted result-refused`,
     );

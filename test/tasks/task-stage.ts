@@ -66,7 +66,7 @@ export class TaskStage extends Stage {
     return this.taskWhen(id, hasEnded);
   }
 
-  async factsOf(task: string): Promise<StreamLine[]> {
+  async eventsOf(task: string): Promise<StreamLine[]> {
     const facts = [];
     for await (const line of this.admin.readStream(`task-${task}`)) facts.push(line);
     return facts;

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { quote } from '../../libs/host/checkouts/git-shell.js';
+import { quote } from '../../libs/agent-host/checkouts/git-shell.js';
 import { usualOrAll } from '../support/matrix.js';
 import { Site } from './site.js';
 

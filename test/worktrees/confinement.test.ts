@@ -4,9 +4,9 @@ import { writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pino } from 'pino';
-import { Checkouts } from '../../libs/host/checkouts/checkouts.js';
-import { openSupervisor } from '../../libs/host/cohort/open-supervisor.js';
-import { SecretMask } from '../../libs/host/observations/secret-mask.js';
+import { Checkouts } from '../../libs/agent-host/checkouts/checkouts.js';
+import { openSupervisor } from '../../libs/agent-host/cohort/open-supervisor.js';
+import { SecretMask } from '../../libs/agent-host/observations/secret-mask.js';
 import { machineAllows } from '../support/containments.js';
 import { Repository } from './repository.js';
 

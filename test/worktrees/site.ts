@@ -3,9 +3,9 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { unifiedDiff } from '../../libs/contracts/unified-diff.js';
-import { Checkouts } from '../../libs/host/checkouts/checkouts.js';
-import { openSupervisor } from '../../libs/host/cohort/open-supervisor.js';
-import { SecretMask } from '../../libs/host/observations/secret-mask.js';
+import { Checkouts } from '../../libs/agent-host/checkouts/checkouts.js';
+import { openSupervisor } from '../../libs/agent-host/cohort/open-supervisor.js';
+import { SecretMask } from '../../libs/agent-host/observations/secret-mask.js';
 import { Repository, worktreeOf } from './repository.js';
 
 export const SECRET = 'the-secret-of-a-seat';

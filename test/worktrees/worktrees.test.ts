@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Checkout, Diff, WorktreePage } from '../../libs/contracts/index.js';
 import { requireValid } from '../../libs/contracts/validation.js';
-import { finishTurn, loggedFacts, provedStopped } from '../e2e/scenes.js';
+import { finishTurn, loggedEvents, provedStopped } from '../e2e/scenes.js';
 import { canRunPi, DUMMY_KEY } from '../support/harnesses.js';
 import { hold, say, shell } from '../support/scripted-model.js';
 import { said } from '../support/stage.js';
@@ -134,7 +134,7 @@ describe('two agents in one repository', () => {
       kept: 1,
     });
     expect([existsSync(path), app.git('branch', '--list', branch)]).toEqual([false, '']);
-    expect(await loggedFacts(stage, second, 'worktree-removed')).toMatchObject([
+    expect(await loggedEvents(stage, second, 'worktree-removed')).toMatchObject([
       { metadata: { actor: owner.id } },
     ]);
     expect((await run('worktree', 'list')).stdout).toMatch(

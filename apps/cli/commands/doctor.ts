@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { DecklogError } from '../../../libs/contracts/errors.js';
-import type { Finding } from '../../../libs/host/doctor/diagnose.js';
+import type { Finding } from '../../../libs/agent-host/doctor/diagnose.js';
 import type { SettingFlags, Settings } from '../../server/startup/settings.js';
 import { connect } from '../conversation/open-conversation.js';
 import { remark } from '../conversation/wording.js';
@@ -30,7 +30,7 @@ async function doctor({ json, local, ...flags }: DoctorFlags): Promise<void> {
 
 /** A running server has keys and flags that this shell may lack. Gives nothing if there is none to ask. */
 async function examineServer(data: string | undefined): Promise<Finding[] | undefined> {
-  const { diagnoseServer } = await import('../../../libs/host/doctor/diagnose.js');
+  const { diagnoseServer } = await import('../../../libs/agent-host/doctor/diagnose.js');
   try {
     const server = findServer(data ? { ...process.env, DECKLOG_DATA: data, DECKLOG_URL: '' } : process.env);
     const client = await connect(server);

@@ -10,8 +10,8 @@ import {
   type ImportProgress,
 } from '../../../libs/contracts/imports.js';
 import { jsonList } from '../../../libs/event-log/serialised.js';
-import type { ExtractedFile } from '../../../libs/host/history/entries.js';
-import type { HistoryRow } from '../../../libs/host/history/history-reader.js';
+import type { ExtractedFile } from '../../../libs/agent-host/history/entries.js';
+import type { HistoryRow } from '../../../libs/agent-host/history/history-reader.js';
 import { CopyPacker } from './copy-packer.js';
 
 /** With its files and its envelope, a batch must fit one append to the log. */

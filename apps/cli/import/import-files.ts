@@ -5,9 +5,9 @@ import { finished } from 'node:stream/promises';
 import type { ImportsApi } from '../../../libs/client/imports/imports-api.js';
 import { sha256 } from '../../../libs/contracts/digest.js';
 import { DecklogError, type ErrorCode } from '../../../libs/contracts/errors.js';
-import { HistoryReader } from '../../../libs/host/history/history-reader.js';
-import { survey, type Survey } from '../../../libs/host/history/survey.js';
-import type { Warning } from '../../../libs/host/history/warnings.js';
+import { HistoryReader } from '../../../libs/agent-host/history/history-reader.js';
+import { survey, type Survey } from '../../../libs/agent-host/history/survey.js';
+import type { Warning } from '../../../libs/agent-host/history/warnings.js';
 import type { FoundFile } from './find-histories.js';
 import { sendHistory, type Sent } from './send-history.js';
 

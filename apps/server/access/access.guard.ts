@@ -2,7 +2,7 @@ import { createParamDecorator, Injectable, type CanActivate, type ExecutionConte
 import { Reflector } from '@nestjs/core';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { Actor } from '../../../libs/contracts/index.js';
-import type { Origin } from '../../../libs/event-sourcing/index.js';
+import type { Metadata } from '../../../libs/event-sourcing/index.js';
 import { AudienceOf, type Audience } from '../http/route.js';
 import { RequestRates } from '../limits/request-rates.js';
 import { StorageQuota, StoresContent } from '../limits/storage-quota.js';
@@ -11,9 +11,9 @@ import { Authenticator } from './authenticator.js';
 import { OpenLoopback, OpenToLoopback } from './open-loopback.js';
 import { Origins } from './origins.js';
 
-/** Who made an HTTP request, and the origin under which what it causes is stored. */
+/** Who made an HTTP request, and the metadata under which what it causes is stored. */
 export interface Caller extends Actor {
-  origin: Origin;
+  metadata: Metadata;
   /** The id of the token that it was made with, if the log has that token. */
   token: string | null;
 }
@@ -65,7 +65,7 @@ export class AccessGuard implements CanActivate {
       id,
       role,
       token,
-      origin: { actor: id, causation: request.id, correlation: request.id },
+      metadata: { actor: id, causation: request.id, correlation: request.id },
     };
     return true;
   }

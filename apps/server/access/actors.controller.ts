@@ -43,7 +43,7 @@ export class ActorsController {
   @Post('actors')
   @Route(ADMINS, 'Create an actor, with a first token that is shown only now', NewActor)
   create(@CalledBy() caller: Caller, @Body() actor: ActorToCreate): Promise<NewActor> {
-    return this.actors.create(actor, caller.origin, caller.token);
+    return this.actors.create(actor, caller.metadata, caller.token);
   }
 
   @Get('actors')
@@ -59,7 +59,7 @@ export class ActorsController {
     @Param('id') id: string,
     @Body() { label }: TokenToIssue,
   ): Promise<NewToken> {
-    return this.actors.issueToken(requireSelfOrAdmin(caller, id), label, caller.origin, caller.token);
+    return this.actors.issueToken(requireSelfOrAdmin(caller, id), label, caller.metadata, caller.token);
   }
 
   @Get('actors/:id/tokens')
@@ -76,7 +76,7 @@ export class ActorsController {
     @Param('id') id: string,
     @Param('token') token: string,
   ): Promise<TokenInfo> {
-    return this.actors.revokeToken(requireSelfOrAdmin(caller, id), token, caller.origin);
+    return this.actors.revokeToken(requireSelfOrAdmin(caller, id), token, caller.metadata);
   }
 }
 

@@ -10,7 +10,7 @@ import {
   redeemLink,
   requireLink,
   revokeToken,
-  type ActorFact,
+  type ActorEvent,
   type ActorState,
   type Maker,
   type OneTimeUse,
@@ -26,14 +26,14 @@ import {
   type TokenInfo,
 } from '../../../libs/contracts/index.js';
 import type { EventLog } from '../../../libs/event-log/index.js';
-import { CommandLoop, streamName, type Origin } from '../../../libs/event-sourcing/index.js';
+import { CommandLoop, streamName, type Metadata } from '../../../libs/event-sourcing/index.js';
 import { newSecret } from '../startup/data-folder.js';
 import { ADMIN_TOKEN, EVENT_LOG } from '../startup/resources.js';
 import { passOverUnreadable } from '../storage/pass-over-unreadable.js';
 import { ReadModels } from '../storage/read-models.js';
 import { Freshness } from './freshness.js';
 import { Origins } from './origins.js';
-import { systemOrigin } from './system-origin.js';
+import { systemMetadata } from './system-metadata.js';
 
 export const ADMIN: Actor = { id: 'admin', role: 'admin' };
 export const SESSION_LIFETIME_MS = 30 * 24 * 60 * 60 * 1000;
@@ -63,7 +63,7 @@ export interface IssuedInvitation {
 
 @Injectable()
 export class Actors implements OnApplicationBootstrap {
-  private readonly loop: CommandLoop<ActorState, ActorFact>;
+  private readonly loop: CommandLoop<ActorState, ActorEvent>;
 
   constructor(
     @Inject(EVENT_LOG) private readonly eventLog: EventLog,
@@ -77,15 +77,15 @@ export class Actors implements OnApplicationBootstrap {
 
   async onApplicationBootstrap(): Promise<void> {
     await this.loop
-      .execute(ADMIN.id, systemOrigin('server'), ({ role }) =>
+      .execute(ADMIN.id, systemMetadata('server'), ({ role }) =>
         role ? [] : [{ type: 'actor-created', role: ADMIN.role }],
       )
       .catch(passOverUnreadable);
   }
 
-  async create({ id, role }: Actor, origin: Origin, madeWith: MadeWith = null): Promise<NewActor> {
-    const { secret, token } = mintToken('api', 'First token', origin, madeWith);
-    await this.loop.execute(id, origin, (actor) => createActor(actor, id, role, token));
+  async create({ id, role }: Actor, metadata: Metadata, madeWith: MadeWith = null): Promise<NewActor> {
+    const { secret, token } = mintToken('api', 'First token', metadata, madeWith);
+    await this.loop.execute(id, metadata, (actor) => createActor(actor, id, role, token));
     return { id, role, token: secret };
   }
 
@@ -108,39 +108,44 @@ export class Actors implements OnApplicationBootstrap {
     return this.describe(id, this.tokensOf(id), current);
   }
 
-  async issueToken(id: string, label: string, origin: Origin, madeWith: MadeWith = null): Promise<NewToken> {
-    const { secret, token } = mintToken('api', label, origin, madeWith);
-    await this.loop.execute(id, origin, (actor) => issueToken(actor, token));
-    return { ...infoOf(token, origin.actor), token: secret };
+  async issueToken(
+    id: string,
+    label: string,
+    metadata: Metadata,
+    madeWith: MadeWith = null,
+  ): Promise<NewToken> {
+    const { secret, token } = mintToken('api', label, metadata, madeWith);
+    await this.loop.execute(id, metadata, (actor) => issueToken(actor, token));
+    return { ...infoOf(token, metadata.actor), token: secret };
   }
 
-  async revokeToken(id: string, token: string, origin: Origin): Promise<TokenInfo> {
-    const { before } = await this.loop.execute(id, origin, (actor) => revokeToken(actor, token));
+  async revokeToken(id: string, token: string, metadata: Metadata): Promise<TokenInfo> {
+    const { before } = await this.loop.execute(id, metadata, (actor) => revokeToken(actor, token));
     const revoked = before.tokens.filter((candidate) => candidate.id === token);
     return (await this.describe(id, revoked))[0] as TokenInfo;
   }
 
   async issueSignInLink(
     id: string,
-    origin: Origin,
+    metadata: Metadata,
     madeWith: MadeWith = null,
   ): Promise<{ url: string; expiresAt: string | null }> {
-    const { secret, token } = this.mintLink('link', 'Sign-in link', origin, madeWith);
-    await this.loop.execute(id, origin, (actor) => issueToken(actor, token));
+    const { secret, token } = this.mintLink('link', 'Sign-in link', metadata, madeWith);
+    await this.loop.execute(id, metadata, (actor) => issueToken(actor, token));
     return { url: `${this.origins.browserUrl()}/sign-in?code=${secret}`, expiresAt: token.expiresAt };
   }
 
-  async invite({ id, role }: Actor, origin: Origin, madeWith: MadeWith): Promise<IssuedInvitation> {
-    const { secret, token } = this.mintLink('invitation', 'Invitation', origin, madeWith);
-    await this.loop.execute(id, origin, (actor) => createActor(actor, id, role, token));
+  async invite({ id, role }: Actor, metadata: Metadata, madeWith: MadeWith): Promise<IssuedInvitation> {
+    const { secret, token } = this.mintLink('invitation', 'Invitation', metadata, madeWith);
+    await this.loop.execute(id, metadata, (actor) => createActor(actor, id, role, token));
     return { actor: { id, role }, code: secret, expiresAt: token.expiresAt as string };
   }
 
   /** People have their own next device at hand, so their own link need not last. */
-  async inviteDevice(id: string, origin: Origin, madeWith: MadeWith): Promise<IssuedInvitation> {
-    const lifetimeMs = id === origin.actor ? LINK_LIFETIME_MS : INVITATION_LIFETIME_MS;
-    const { secret, token } = this.mintLink('invitation', 'Invitation', origin, madeWith, lifetimeMs);
-    const { state } = await this.loop.execute(id, origin, (actor) => inviteDevice(actor, token));
+  async inviteDevice(id: string, metadata: Metadata, madeWith: MadeWith): Promise<IssuedInvitation> {
+    const lifetimeMs = id === metadata.actor ? LINK_LIFETIME_MS : INVITATION_LIFETIME_MS;
+    const { secret, token } = this.mintLink('invitation', 'Invitation', metadata, madeWith, lifetimeMs);
+    const { state } = await this.loop.execute(id, metadata, (actor) => inviteDevice(actor, token));
     return { actor: { id, role: state.role as Role }, code: secret, expiresAt: token.expiresAt as string };
   }
 
@@ -153,20 +158,20 @@ export class Actors implements OnApplicationBootstrap {
   /** Returns the secret of a new browser session. */
   async redeem(use: OneTimeUse, code: string, device: string, correlation: string): Promise<string> {
     const { actor, hash } = await this.findLink(code);
-    const origin = { actor, causation: correlation, correlation };
-    const { secret, token } = mintToken('session', device, origin, null);
-    await this.loop.execute(actor, origin, (state) =>
+    const metadata = { actor, causation: correlation, correlation };
+    const { secret, token } = mintToken('session', device, metadata, null);
+    await this.loop.execute(actor, metadata, (state) =>
       redeemLink(requireLink(this.credentialsIn(state), use, hash), token),
     );
     return secret;
   }
 
-  async recordAuditRead(stream: string | null, origin: Origin): Promise<void> {
-    await this.loop.execute(origin.actor, origin, () => [{ type: 'audit-read', stream }]);
+  async recordAuditRead(stream: string | null, metadata: Metadata): Promise<void> {
+    await this.loop.execute(metadata.actor, metadata, () => [{ type: 'audit-read', stream }]);
   }
 
-  async recordRawRead(stream: string, after: number, origin: Origin): Promise<void> {
-    await this.loop.execute(origin.actor, origin, () => [{ type: 'raw-stream-read', stream, after }]);
+  async recordRawRead(stream: string, after: number, metadata: Metadata): Promise<void> {
+    await this.loop.execute(metadata.actor, metadata, () => [{ type: 'raw-stream-read', stream, after }]);
   }
 
   private credentialsIn(actor: ActorState): Token[] {
@@ -203,7 +208,7 @@ export class Actors implements OnApplicationBootstrap {
 function mintToken(
   use: Token['use'],
   label: string,
-  { actor }: Origin,
+  { actor }: Metadata,
   madeWith: MadeWith,
   lifetime = LIFETIMES_MS[use],
 ): { secret: string; token: Token } {

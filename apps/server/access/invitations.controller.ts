@@ -43,7 +43,7 @@ export class InvitationsController {
     @Body() person: PersonToInvite,
     @Req() request: FastifyRequest,
   ): Promise<Invitation> {
-    return this.linkTo(await this.actors.invite(person, caller.origin, caller.token), request);
+    return this.linkTo(await this.actors.invite(person, caller.metadata, caller.token), request);
   }
 
   @Post('actors/:id/invitations')
@@ -58,7 +58,7 @@ export class InvitationsController {
     @Req() request: FastifyRequest,
   ): Promise<Invitation> {
     return this.linkTo(
-      await this.actors.inviteDevice(requireSelfOrAdmin(caller, id), caller.origin, caller.token),
+      await this.actors.inviteDevice(requireSelfOrAdmin(caller, id), caller.metadata, caller.token),
       request,
     );
   }

@@ -35,7 +35,7 @@ export class SignInController {
   @Post('api/v1/sign-in-links')
   @Route(GRANTEES, 'Make a one-time link that signs a browser in as you', SignInLink)
   issueLink(@CalledBy() caller: Caller): Promise<{ url: string; expiresAt: string | null }> {
-    return this.actors.issueSignInLink(caller.id, caller.origin, caller.token);
+    return this.actors.issueSignInLink(caller.id, caller.metadata, caller.token);
   }
 
   @Get('sign-in')
@@ -75,7 +75,7 @@ export class SignInController {
     if (via !== 'cookie' || token === null) {
       throw new DecklogError('refused', 'Only a browser session can sign out.', 'Revoke the token instead.');
     }
-    await this.actors.revokeToken(caller.id, token, caller.origin);
+    await this.actors.revokeToken(caller.id, token, caller.metadata);
     reply.header('set-cookie', sessionCookie(this.origins, null));
     return {};
   }

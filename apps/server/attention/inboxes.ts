@@ -1,6 +1,6 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { filter } from 'rxjs';
-import { inboxStreams, type HeldItem, type InboxFact } from '../../../libs/attention/index.js';
+import { inboxStreams, type HeldItem, type InboxEvent } from '../../../libs/attention/index.js';
 import type { AttentionItem, AttentionPage } from '../../../libs/contracts/index.js';
 import { activeGrant } from '../../../libs/conversations/index.js';
 import type { EventLog } from '../../../libs/event-log/index.js';
@@ -14,7 +14,7 @@ import { subjectOf, titleOf } from './subjects.js';
 /** What waits for each actor. */
 @Injectable()
 export class Inboxes {
-  private readonly loop: CommandLoop<null, InboxFact>;
+  private readonly loop: CommandLoop<null, InboxEvent>;
 
   constructor(
     @Inject(EVENT_LOG) eventLog: EventLog,
@@ -48,16 +48,16 @@ export class Inboxes {
   }
 
   /** Says whether the item was cleared. */
-  async clear(caller: Caller, id: string, decide: (item?: HeldItem) => InboxFact[]): Promise<boolean> {
-    const facts = decide(this.readModels.attention.items.find(caller.id, id));
-    if (facts.length > 0) await this.loop.execute(caller.id, caller.origin, () => facts);
-    return facts.length > 0;
+  async clear(caller: Caller, id: string, decide: (item?: HeldItem) => InboxEvent[]): Promise<boolean> {
+    const events = decide(this.readModels.attention.items.find(caller.id, id));
+    if (events.length > 0) await this.loop.execute(caller.id, caller.metadata, () => events);
+    return events.length > 0;
   }
 
   private shown(actor: string, { raisedAt, ...item }: HeldItem): AttentionItem | null {
     const subject = subjectOf(item.id);
     if (subject.type === 'conversation') {
-      // A grant is over by the clock, before the fact of its expiry ends the item.
+      // A grant is over by the clock, before the event of its expiry ends the item.
       const conversation = this.readModels.conversations.latest(subject.id)?.conversation;
       if (!conversation || !activeGrant(conversation, actor, new Date().toISOString())) return null;
     }

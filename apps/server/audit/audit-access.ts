@@ -44,10 +44,10 @@ export class AuditAccess {
   }
 
   /** The stream is that of a replay, or null for the audit log. */
-  async recordRead({ id, origin }: Caller, stream: string | null): Promise<void> {
+  async recordRead({ id, metadata }: Caller, stream: string | null): Promise<void> {
     const key = JSON.stringify([id, stream]);
     if (this.recentReads.has(key)) return;
-    await this.actors.recordAuditRead(stream, origin);
+    await this.actors.recordAuditRead(stream, metadata);
     this.recentReads.set(key, true);
   }
 }

@@ -54,7 +54,7 @@ export class AuditStreamsController {
   async export(@CalledBy() caller: Caller, @Param('stream') name: string): Promise<StreamableFile> {
     const stream = await this.access.resolve(name);
     const key = this.signingKey.load();
-    await this.actors.recordRawRead(stream, NO_STREAM, caller.origin);
+    await this.actors.recordRawRead(stream, NO_STREAM, caller.metadata);
     const events = disclosedStream(this.eventLog, this.readModels.withheld.mask, stream);
     return new StreamableFile(
       Readable.from(ndjson(exportStream(events, caller.id, key)), { objectMode: false }),

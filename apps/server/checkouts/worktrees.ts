@@ -57,13 +57,13 @@ export class Worktrees {
     return { items, nextCursor: next ? encodeCursor(owner, { snapshot: 0, offset: next.position }) : null };
   }
 
-  /** After a crash between the two facts the worktree is still listed, and asking again finishes the job. */
+  /** After a crash between the two events the worktree is still listed, and asking again finishes the job. */
   async remove(id: string, caller: Caller): Promise<Checkout> {
-    const { state: asked } = await this.commands.execute(id, caller.origin, (conversation, { at }) =>
+    const { state: asked } = await this.commands.execute(id, caller.metadata, (conversation, { at }) =>
       requestWorktreeRemoval(requireCreatorOrAdmin(conversation, caller, at)),
     );
     await this.hosts.ask(asked.binding.scope.host).removeWorktree(checkoutRefOf(asked));
-    const { state, position } = await this.commands.execute(id, caller.origin, (conversation) =>
+    const { state, position } = await this.commands.execute(id, caller.metadata, (conversation) =>
       noteWorktreeRemoved(conversation, asked.binding.execution),
     );
     await this.readModels.runner.reach(position);

@@ -42,8 +42,13 @@ export class AgentController {
     @Param('id') id: string,
     @Body() { mode }: PolicyChoice,
   ): Promise<ConversationPolicy> {
-    const { state } = await this.commands.execute(id, caller.origin, (conversation, moment) =>
-      switchPolicy(requireController(conversation, caller.id, 'approve', moment.at), caller.id, mode, moment),
+    const { state } = await this.commands.execute(id, caller.metadata, (conversation, context) =>
+      switchPolicy(
+        requireController(conversation, caller.id, 'approve', context.at),
+        caller.id,
+        mode,
+        context,
+      ),
     );
     return policyOf(state);
   }
@@ -55,8 +60,8 @@ export class AgentController {
     Binding,
   )
   async compact(@CalledBy() caller: Caller, @Param('id') id: string): Promise<Binding> {
-    const { state, position } = await this.commands.execute(id, caller.origin, (conversation, moment) =>
-      requestCompaction(requireController(conversation, caller.id, 'send', moment.at), caller.id, moment),
+    const { state, position } = await this.commands.execute(id, caller.metadata, (conversation, context) =>
+      requestCompaction(requireController(conversation, caller.id, 'send', context.at), caller.id, context),
     );
     await this.readModels.runner.reach(position);
     const after = await this.readModels.conversations.until(

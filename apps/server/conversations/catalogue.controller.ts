@@ -85,8 +85,8 @@ export class CatalogueController {
     @Param('id') id: string,
     @Body() changes: ConversationChanges,
   ): Promise<CatalogueItem> {
-    const { position } = await this.commands.execute(id, caller.origin, (conversation, moment) =>
-      amendConversation(requireCreatorOrAdmin(conversation, caller, moment.at), changes, moment),
+    const { position } = await this.commands.execute(id, caller.metadata, (conversation, context) =>
+      amendConversation(requireCreatorOrAdmin(conversation, caller, context.at), changes, context),
     );
     await this.readModels.runner.reach(position);
     return this.catalogue.item(id, caller.id);

@@ -42,8 +42,8 @@ export class Catalogue {
     const placement = await this.placements.require(caller, seat, workspace);
     requireIsolable(placement.workspace, isolation);
     await this.placements.withRoom(placement, id, () =>
-      this.commands.begin(id, caller.origin, (moment) =>
-        createConversation({ id, creator: caller.id, title, isolation, placement }, moment),
+      this.commands.begin(id, caller.metadata, (context) =>
+        createConversation({ id, creator: caller.id, title, isolation, placement }, context),
       ),
     );
     return this.onceStarted(id, caller.id);

@@ -27,11 +27,11 @@ import {
   type AddressedRecord,
   type Conversation,
   type EarlierRequest,
-  type Fact,
+  type ConversationEvent,
   type Lookups,
-  type Moment,
+  type CommandContext,
 } from '../../../libs/conversations/index.js';
-import { BlobStore, type Origin } from '../../../libs/event-sourcing/index.js';
+import { BlobStore, type Metadata } from '../../../libs/event-sourcing/index.js';
 import { Placements } from '../hosting/placements.js';
 import { StorageQuota } from '../limits/storage-quota.js';
 import { ReadModels } from '../storage/read-models.js';
@@ -40,7 +40,7 @@ import { ConversationCommands, type Durable } from './conversation-commands.js';
 const BRINGING_CONTENT: Operation[] = ['create-draft', 'update-draft', 'begin-upload', 'append-upload'];
 
 interface Sender {
-  origin: Origin;
+  metadata: Metadata;
   channelRef: string;
 }
 
@@ -61,11 +61,11 @@ export class ClientRequests {
       return await this.admitAndReply(request, sender);
     } catch (error) {
       const reason = reasonOf(error);
-      const { origin } = sender;
+      const { metadata } = sender;
       const { position } = await this.commands.execute(
         request.target.conversation,
-        origin,
-        (conversation, { at }) => recordRefusal(conversation, origin.actor, request, reason, at),
+        metadata,
+        (conversation, { at }) => recordRefusal(conversation, metadata.actor, request, reason, at),
       );
       // A client that is told of a refusal has by then been sent the change that caused it.
       await this.readModels.runner.reach(position);
@@ -74,15 +74,15 @@ export class ClientRequests {
   }
 
   private async admitAndReply(request: ClientRequest, sender: Sender): Promise<Reply> {
-    const { actor } = sender.origin;
-    const { before, after, facts, position } = await this.commands.executeWithLookups(
+    const { actor } = sender.metadata;
+    const { before, after, events, position } = await this.commands.executeWithLookups(
       request.target.conversation,
-      sender.origin,
-      (durable, moment) => this.decide(request, sender, durable, moment),
+      sender.metadata,
+      (durable, context) => this.decide(request, sender, durable, context),
     );
     await this.readModels.runner.reach(position);
 
-    const [first] = facts;
+    const [first] = events;
     if (first?.type === 'request-admitted')
       return this.replyWith(request, actor, first.request, changedRecords(before, after));
     const earlier = this.earlier(request, actor);
@@ -92,20 +92,24 @@ export class ClientRequests {
 
   private async decide(
     request: ClientRequest,
-    { origin, channelRef }: Sender,
+    { metadata, channelRef }: Sender,
     durable: Durable,
-    moment: Moment,
-  ): Promise<Fact[]> {
-    const { actor } = origin;
+    context: CommandContext,
+  ): Promise<ConversationEvent[]> {
+    const { actor } = metadata;
     // The index of earlier requests must hold every one that this state does.
     await this.readModels.runner.reach(durable.position);
     const earlierDigest = this.earlier(request, actor)?.digest;
-    const lookups = await this.lookUp(request.command, actor, durable, moment);
-    const facts = admit(durable.conversation, { request, actor, channelRef, earlierDigest, lookups }, moment);
-    if (facts.length === 0) return facts;
+    const lookups = await this.lookUp(request.command, actor, durable, context);
+    const events = admit(
+      durable.conversation,
+      { request, actor, channelRef, earlierDigest, lookups },
+      context,
+    );
+    if (events.length === 0) return events;
     this.requireRoom(request.command, actor, lookups);
-    await this.storeContent(request.command, lookups, moment.id, origin);
-    return facts;
+    await this.storeContent(request.command, lookups, context.id, metadata);
+    return events;
   }
 
   private requireRoom({ operation }: Command, actor: string, { recovery }: Lookups): void {
@@ -122,10 +126,10 @@ export class ClientRequests {
     command: Command,
     actor: string,
     { conversation, head }: Durable,
-    moment: Moment,
+    context: CommandContext,
   ): Promise<Lookups> {
     if ('text' in command)
-      return { text: await draftText(this.blobs, conversation, { actor, command }, moment.id) };
+      return { text: await draftText(this.blobs, conversation, { actor, command }, context.id) };
     if (command.operation === 'complete-upload') {
       const upload = conversation.uploads.find(({ id }) => id === command.upload);
       return upload?.actor === actor && upload.state === 'receiving'
@@ -137,20 +141,20 @@ export class ClientRequests {
     return found && head.hash !== null ? { recovery: { ...found, snapshotDigest: head.hash } } : {};
   }
 
-  /** Large content goes to its blob before the facts that refer to it. */
+  /** Large content goes to its blob before the events that refer to it. */
   private async storeContent(
     command: Command,
     { text }: Lookups,
     request: string,
-    origin: Origin,
+    metadata: Metadata,
   ): Promise<void> {
-    if (text?.ofNewBlob) await writeTextBlob(this.blobs, request, text.ofNewBlob, origin);
+    if (text?.ofNewBlob) await writeTextBlob(this.blobs, request, text.ofNewBlob, metadata);
     if (command.operation === 'append-upload') {
       await this.blobs.write(
         command.upload,
         command.offset,
         Buffer.from(command.dataBase64, 'base64'),
-        origin,
+        metadata,
       );
     }
   }

@@ -4,15 +4,15 @@ import {
   conversationStreams,
   noSuchConversation,
   type Conversation,
-  type Fact,
-  type Moment,
+  type ConversationEvent,
+  type CommandContext,
 } from '../../../libs/conversations/index.js';
 import type { ChainHead, EventLog, Position } from '../../../libs/event-log/index.js';
-import { CommandLoop, type Origin, type Step } from '../../../libs/event-sourcing/index.js';
+import { CommandLoop, type Metadata, type Step } from '../../../libs/event-sourcing/index.js';
 import { EVENT_LOG } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
 
-export type Outcome = Step<Conversation, Fact>;
+export type Outcome = Step<Conversation, ConversationEvent>;
 
 export interface Durable {
   conversation: Conversation;
@@ -23,14 +23,18 @@ export interface Durable {
 /** The one way by which anything is appended to a conversation. It supplies the time and the ids. */
 @Injectable()
 export class ConversationCommands {
-  private readonly loop: CommandLoop<Conversation | null, Fact>;
+  private readonly loop: CommandLoop<Conversation | null, ConversationEvent>;
 
   constructor(@Inject(EVENT_LOG) eventLog: EventLog, readModels: ReadModels) {
     this.loop = new CommandLoop(eventLog, conversationStreams, readModels.conversations.projection);
   }
 
-  async begin(id: string, origin: Origin, decide: (moment: Moment) => Fact[]): Promise<Position> {
-    const { position } = await this.loop.execute(id, origin, (existing, at) =>
+  async begin(
+    id: string,
+    metadata: Metadata,
+    decide: (context: CommandContext) => ConversationEvent[],
+  ): Promise<Position> {
+    const { position } = await this.loop.execute(id, metadata, (existing, at) =>
       existing ? [] : decide({ id: randomUUID(), at }),
     );
     return position;
@@ -38,20 +42,20 @@ export class ConversationCommands {
 
   execute(
     id: string,
-    origin: Origin,
-    decide: (conversation: Conversation, moment: Moment) => Fact[],
+    metadata: Metadata,
+    decide: (conversation: Conversation, context: CommandContext) => ConversationEvent[],
   ): Promise<Outcome> {
-    return this.loop.execute(id, origin, (state, at) =>
+    return this.loop.execute(id, metadata, (state, at) =>
       decide(existing(state), { id: randomUUID(), at }),
     ) as Promise<Outcome>;
   }
 
   executeWithLookups(
     id: string,
-    origin: Origin,
-    decide: (durable: Durable, moment: Moment) => Promise<Fact[]>,
+    metadata: Metadata,
+    decide: (durable: Durable, context: CommandContext) => Promise<ConversationEvent[]>,
   ): Promise<Outcome> {
-    return this.loop.executeWithLookups(id, origin, ({ state, head, position }, at) =>
+    return this.loop.executeWithLookups(id, metadata, ({ state, head, position }, at) =>
       decide({ conversation: existing(state), head, position }, { id: randomUUID(), at }),
     ) as Promise<Outcome>;
   }

@@ -50,10 +50,10 @@ export class GrantsController {
     @Param('id') id: string,
     @Body() { actor, capabilities, expiresAt }: GrantToIssue,
   ): Promise<Grant> {
-    const { state } = await this.commands.execute(id, caller.origin, (conversation, moment) => {
-      requireCreatorOrAdmin(conversation, caller, moment.at);
+    const { state } = await this.commands.execute(id, caller.metadata, (conversation, context) => {
+      requireCreatorOrAdmin(conversation, caller, context.at);
       this.actors.require(actor);
-      return issueGrant(conversation, { actor, capabilities, expiresAt }, moment);
+      return issueGrant(conversation, { actor, capabilities, expiresAt }, context);
     });
     return state.grants.find((grant) => grant.actor === actor) as Grant;
   }
@@ -72,8 +72,8 @@ export class GrantsController {
     @Param('id') id: string,
     @Param('grant') grant: string,
   ): Promise<Grant> {
-    const { position } = await this.commands.execute(id, caller.origin, (conversation, moment) =>
-      revokeGrant(requireCreatorOrAdmin(conversation, caller, moment.at), grant, moment),
+    const { position } = await this.commands.execute(id, caller.metadata, (conversation, context) =>
+      revokeGrant(requireCreatorOrAdmin(conversation, caller, context.at), grant, context),
     );
     await this.readModels.runner.reach(position);
     const record = this.readModels.conversations.records.find(id, 'grant', grant)?.record;

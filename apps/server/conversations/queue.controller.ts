@@ -28,7 +28,7 @@ export class QueueController {
   }
 
   private async setHeld(caller: Caller, id: string, item: string, isHeld: boolean): Promise<QueueItem> {
-    const { state } = await this.commands.execute(id, caller.origin, (conversation, { at }) =>
+    const { state } = await this.commands.execute(id, caller.metadata, (conversation, { at }) =>
       holdPrompt(requireController(conversation, caller.id, 'send', at), item, isHeld),
     );
     return byId(state.queue, item);

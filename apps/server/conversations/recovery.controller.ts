@@ -40,7 +40,7 @@ export class RecoveryController {
   ): Promise<EmergencyStop> {
     const latest = this.readModels.conversations.latest(id)?.conversation ?? null;
     const conversation = requireRightToStop(latest, caller.id, takeOver === true, new Date().toISOString());
-    return { isLogged: await this.reactor.stopInEmergency(conversation, caller.origin) };
+    return { isLogged: await this.reactor.stopInEmergency(conversation, caller.metadata) };
   }
 
   @Post('attestation')
@@ -54,8 +54,8 @@ export class RecoveryController {
     @Param('id') id: string,
     @Body() { statement }: Attestation,
   ): Promise<Binding> {
-    const { state } = await this.commands.execute(id, caller.origin, (conversation, moment) =>
-      attestStopped(requireController(conversation, caller.id, 'force-stop', moment.at), statement, moment),
+    const { state } = await this.commands.execute(id, caller.metadata, (conversation, context) =>
+      attestStopped(requireController(conversation, caller.id, 'force-stop', context.at), statement, context),
     );
     return state.binding;
   }
@@ -67,7 +67,7 @@ export class RecoveryController {
     Binding,
   )
   async reset(@CalledBy() caller: Caller, @Param('id') id: string): Promise<Binding> {
-    const { state } = await this.commands.execute(id, caller.origin, (conversation, { at }) =>
+    const { state } = await this.commands.execute(id, caller.metadata, (conversation, { at }) =>
       resetNativeSession(requireController(conversation, caller.id, 'recover', at)),
     );
     return state.binding;

@@ -4,7 +4,7 @@ import {
   isReadOnlyImport,
   type Conversation,
   type ConversationStep,
-  type Fact,
+  type ConversationEvent,
 } from '../../../libs/conversations/index.js';
 import {
   advance,
@@ -39,7 +39,7 @@ export function recordAgentRun(executions: ExecutionReadModel, step: Conversatio
   if (isReadOnlyImport(after)) return;
   const bodies = [
     ...beginning(step),
-    ...step.facts.flatMap((fact) => turnEvents(fact, step)),
+    ...step.events.flatMap((event) => turnEvents(event, step)),
     ...ending(step),
   ];
   if (bodies.length === 0 && !regranted && before.title === after.title) return;
@@ -68,7 +68,7 @@ function newRun({ id: conversation, title, binding }: Conversation): Execution {
   );
 }
 
-function* beginning({ before, after, facts }: ConversationStep): Generator<Body> {
+function* beginning({ before, after, events }: ConversationStep): Generator<Body> {
   const { id: binding, scope, harness } = after.binding;
   if (before?.binding.id !== binding) {
     const input = { conversation: after.id, binding, seat: scope.seat, harness };
@@ -77,31 +77,33 @@ function* beginning({ before, after, facts }: ConversationStep): Generator<Body>
       data: { capability: CAPABILITY, title: sanitiseLine(after.title), input },
     };
   }
-  if (facts.some(({ type }) => type === 'run-activated')) yield { type: 'execution.started' };
+  if (events.some(({ type }) => type === 'run-activated')) yield { type: 'execution.started' };
 }
 
-function turnEvents(fact: Fact, { before, after }: ConversationStep): Body[] {
+function turnEvents(event: ConversationEvent, { before, after }: ConversationStep): Body[] {
   const completed = (name: string, failure: string | null): Body[] => {
     const outcome = failure === null ? { ok: true } : { ok: false, detail: sanitiseLine(failure) };
     return [{ type: 'execution.step.completed', data: { name, ...outcome } }];
   };
-  switch (fact.type) {
+  switch (event.type) {
     case 'prompt-dispatched': {
-      const author = after.queue.find(({ id }) => id === fact.item)?.actor;
+      const author = after.queue.find(({ id }) => id === event.item)?.actor;
       return [
         {
           type: 'execution.step.started',
-          data: { name: fact.item, title: author ? `Turn by ${author}` : 'Turn' },
+          data: { name: event.item, title: author ? `Turn by ${author}` : 'Turn' },
         },
       ];
     }
     case 'turn-settled':
-      return completed(fact.item, fact.failure);
+      return completed(event.item, event.failure);
     case 'turn-cut-off':
-      return completed(fact.item, fact.reason);
+      return completed(event.item, event.reason);
     case 'prompt-abandoned': {
-      const wasDispatched = before?.queue.some(({ id, state }) => id === fact.item && state === 'dispatched');
-      return wasDispatched ? completed(fact.item, fact.reason) : [];
+      const wasDispatched = before?.queue.some(
+        ({ id, state }) => id === event.item && state === 'dispatched',
+      );
+      return wasDispatched ? completed(event.item, event.reason) : [];
     }
     default:
       return [];

@@ -7,7 +7,7 @@ import { CommandLoop } from '../../../libs/event-sourcing/index.js';
 import {
   capabilityStreams,
   registerCapability,
-  type CapabilityFact,
+  type CapabilityEvent,
 } from '../../../libs/executions/index.js';
 import { CalledBy, type Caller } from '../access/access.guard.js';
 import { ADMINS, MEMBERS, Route } from '../http/route.js';
@@ -17,7 +17,7 @@ import { ReadModels } from '../storage/read-models.js';
 @ApiTags('Executions')
 @Controller('api/v1/capabilities')
 export class CapabilitiesController {
-  private readonly loop: CommandLoop<CapabilityInput | null, CapabilityFact>;
+  private readonly loop: CommandLoop<CapabilityInput | null, CapabilityEvent>;
 
   constructor(
     @Inject(EVENT_LOG) eventLog: EventLog,
@@ -41,7 +41,7 @@ export class CapabilitiesController {
   ): Promise<RegisteredCapability> {
     requireValid(Id, id, 'id');
     const capability = requireValid(CapabilityInput, body ?? {}, 'capability');
-    await this.loop.execute(id, caller.origin, (known) => registerCapability(known, capability));
+    await this.loop.execute(id, caller.metadata, (known) => registerCapability(known, capability));
     return { id, ...capability };
   }
 

@@ -10,7 +10,7 @@ import {
   type ReportInput,
 } from '../../../libs/contracts/index.js';
 import { MAX_APPEND_BYTES, type EventLog } from '../../../libs/event-log/index.js';
-import { CommandLoop, type Origin, type Step } from '../../../libs/event-sourcing/index.js';
+import { CommandLoop, type Metadata, type Step } from '../../../libs/event-sourcing/index.js';
 import {
   addsOnlyLines,
   appliedBy,
@@ -23,33 +23,33 @@ import {
   requireRunner,
   takeReport,
   type Execution,
-  type ExecutionFact,
+  type ExecutionStreamEvent,
   type Listed,
   type Runner,
 } from '../../../libs/executions/index.js';
 import type { Caller } from '../access/access.guard.js';
 import { ADMIN } from '../access/actors.js';
-import { systemOrigin } from '../access/system-origin.js';
+import { systemMetadata } from '../access/system-metadata.js';
 import { Placements } from '../hosting/placements.js';
 import { EVENT_LOG } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
 import { ExecutionQueries } from './execution-queries.js';
 
-/** What an append keeps for the envelopes and the small fields of two facts. */
+/** What an append keeps for the envelopes and the small fields of two events. */
 const ENVELOPE_BYTES = 4096;
 const MAX_REMEMBERED_CODE_UNITS = 16 * 1024 * 1024;
 
 /** Who reports, and the terms that count if this is the first report. */
 export interface Reporting {
   runner: Runner;
-  origin: Origin;
+  metadata: Metadata;
   workspace?: string;
   silenceSeconds?: number;
 }
 
 @Injectable()
 export class ExecutionCommands {
-  private readonly loop: CommandLoop<Execution | null, ExecutionFact>;
+  private readonly loop: CommandLoop<Execution | null, ExecutionStreamEvent>;
   /** A sensitive value is never stored, so only memory can find its echo in a report that leaves the input out. */
   private readonly openInputs = new LRUCache<string, { input: unknown }>({
     maxSize: MAX_REMEMBERED_CODE_UNITS,
@@ -70,7 +70,7 @@ export class ExecutionCommands {
 
   async report(input: ReportInput, reporting: Reporting): Promise<ReportAnswer> {
     const { id } = input;
-    const { runner, origin, workspace, silenceSeconds = DEFAULT_SILENCE_SECONDS } = reporting;
+    const { runner, metadata, workspace, silenceSeconds = DEFAULT_SILENCE_SECONDS } = reporting;
     const { executions } = this.readModels;
     const listed = executions.find(id);
     // A later report cannot name another capability, and so cannot choose another schema.
@@ -80,7 +80,7 @@ export class ExecutionCommands {
     if (listed) requireRunner(listed, runner);
     const terms = { repository: listed?.repository ?? (await this.repositoryOf(workspace)), silenceSeconds };
 
-    const { facts, before, state, position } = await this.loop.execute(id, origin, (known, at) => {
+    const { events, before, state, position } = await this.loop.execute(id, metadata, (known, at) => {
       const taken = takeReport(known, { report, runner, terms, room: MAX_APPEND_BYTES - ENVELOPE_BYTES }, at);
       this.accepted.next(id);
       return taken;
@@ -89,11 +89,11 @@ export class ExecutionCommands {
     else if (schema && input.input && !this.openInputs.has(id))
       this.openInputs.set(id, { input: input.input });
     // Lines are no part of the answer, so their reporter need not wait for the read models.
-    const isAnswerKnown = addsOnlyLines(facts) && listed?.lastSequence === before?.lastSequence;
+    const isAnswerKnown = addsOnlyLines(events) && listed?.lastSequence === before?.lastSequence;
     if (!isAnswerKnown) await this.readModels.runner.reach(position);
     const execution = state ?? this.projected(id);
     return {
-      applied: appliedBy(facts),
+      applied: appliedBy(events),
       through: execution.through,
       cancel_requested: execution.cancelRequested,
       execution: executions.view(id, execution),
@@ -106,7 +106,7 @@ export class ExecutionCommands {
       throw new DecklogError('forbidden', "Only an admin can cancel one of Decklog's own jobs.");
     let before = listed;
     if (requestCancel(listed, new Date().toISOString()).length > 0) {
-      const step = await this.execute(id, caller.origin, (known, at) =>
+      const step = await this.execute(id, caller.metadata, (known, at) =>
         known ? requestCancel(known, at) : [],
       );
       before = step.before ?? listed;
@@ -117,17 +117,17 @@ export class ExecutionCommands {
 
   /** Fails an execution as `unavailable`, unless its runner has been heard of since it was listed. */
   async lose({ id, execution: { heardAt } }: Listed, message: string): Promise<void> {
-    await this.execute(id, systemOrigin('reactor'), (known, at) =>
+    await this.execute(id, systemMetadata('reactor'), (known, at) =>
       known ? loseRunner(known, { id, heardAt, message }, at) : [],
     );
   }
 
   private async execute(
     id: string,
-    origin: Origin,
-    decide: (known: Execution | null, at: string) => ExecutionFact[],
-  ): Promise<Step<Execution | null, ExecutionFact>> {
-    const step = await this.loop.execute(id, origin, decide);
+    metadata: Metadata,
+    decide: (known: Execution | null, at: string) => ExecutionStreamEvent[],
+  ): Promise<Step<Execution | null, ExecutionStreamEvent>> {
+    const step = await this.loop.execute(id, metadata, decide);
     await this.readModels.runner.reach(step.position);
     return step;
   }

@@ -80,14 +80,14 @@ export class ExecutionsController {
   @ApiHeader({ name: WORKSPACE_HEADER, required: false })
   @StoresContent()
   report(
-    @CalledBy() { id: actor, origin }: Caller,
+    @CalledBy() { id: actor, metadata }: Caller,
     @Body() body: unknown,
     @Headers() headers: Record<string, string | undefined>,
   ): Promise<ReportAnswer> {
     const report = requireValid(ReportInput, body ?? {}, 'report');
     return this.commands.report(report, {
       runner: { kind: 'reporter', actor, pid: report.pid },
-      origin,
+      metadata,
       workspace: headers[WORKSPACE_HEADER] && unescape(headers[WORKSPACE_HEADER]),
       silenceSeconds: silenceOf(headers[SILENCE_HEADER]),
     });

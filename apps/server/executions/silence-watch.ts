@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import type { Logger } from 'pino';
-import { heartbeatFactIntervalMs, type Execution, type Listed } from '../../../libs/executions/index.js';
+import { heartbeatEventIntervalMs, type Execution, type Listed } from '../../../libs/executions/index.js';
 import { isOutage } from '../hosting/outlast-outage.js';
 import { LOGGER, SETTINGS } from '../startup/resources.js';
 import type { Settings } from '../startup/settings.js';
@@ -69,7 +69,7 @@ export class SilenceWatch implements OnApplicationBootstrap, OnModuleDestroy {
 
   /** Where servers share a log, another may have taken heartbeats that it has not yet had to store. */
   private allowanceMs(execution: Execution): number {
-    const unseenMs = this.settings.eventStoreUrl === undefined ? 0 : heartbeatFactIntervalMs(execution);
+    const unseenMs = this.settings.eventStoreUrl === undefined ? 0 : heartbeatEventIntervalMs(execution);
     return execution.silenceSeconds * 1000 + unseenMs;
   }
 

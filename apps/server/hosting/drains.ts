@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import type { TaskSpec, WorkerKind } from '../../../libs/contracts/tasks/index.js';
 import { notice, type Conversation } from '../../../libs/conversations/index.js';
-import type { Origin } from '../../../libs/event-sourcing/index.js';
+import type { Metadata } from '../../../libs/event-sourcing/index.js';
 import { awaitsDrainedHost, canTake, type Offering } from '../../../libs/fleet/index.js';
 import { runningAttempt } from '../../../libs/tasks/index.js';
 import { ConversationCommands } from '../conversations/conversation-commands.js';
@@ -27,12 +27,12 @@ export class Drains {
    * The notices are also a fence. A dispatch that was decided before the drain is stored before the notice, or
    * conflicts with it and is decided again. So once this resolves, `workOn` misses no turn.
    */
-  async set(host: string, draining: boolean, origin: Origin): Promise<void> {
+  async set(host: string, draining: boolean, metadata: Metadata): Promise<void> {
     if (this.hosts.known.get(host)?.draining === draining) return;
-    await this.hosts.setDraining(host, draining, origin);
+    await this.hosts.setDraining(host, draining, metadata);
     const tell = ({ id }: Conversation): Promise<unknown> =>
-      this.commands.execute(id, origin, (_conversation, moment) =>
-        notice(draining ? BEGUN : CANCELLED, moment),
+      this.commands.execute(id, metadata, (_conversation, context) =>
+        notice(draining ? BEGUN : CANCELLED, context),
       );
     await Promise.all(this.runs.on(host).map((run) => tell(run).catch(passOverUnreadable)));
     await this.readModels.runner.reachHead();

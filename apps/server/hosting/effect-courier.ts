@@ -1,9 +1,9 @@
 import type { Logger } from 'pino';
 import {
-  owedEffects,
+  pendingEffects,
   readText,
   type Conversation,
-  type OwedEffect,
+  type PendingEffect,
 } from '../../../libs/conversations/index.js';
 import type { BlobStore } from '../../../libs/event-sourcing/index.js';
 import type { Hold } from './hosts.js';
@@ -27,7 +27,7 @@ export class EffectCourier {
   ) {}
 
   deliver(conversation: Conversation): void {
-    const owed = owedEffects(conversation, this.host.incarnation);
+    const owed = pendingEffects(conversation, this.host.incarnation);
     const earlier = this.deliveries.get(conversation.id);
     let last = earlier?.last ?? Promise.resolve();
     for (const effect of owed.filter(({ id }) => !earlier?.handedOver.has(id))) {
@@ -44,7 +44,7 @@ export class EffectCourier {
     else this.deliveries.set(conversation.id, { handedOver: new Set(owed.map(({ id }) => id)), last });
   }
 
-  private async handOver({ id, binding }: Conversation, effect: OwedEffect): Promise<void> {
+  private async handOver({ id, binding }: Conversation, effect: PendingEffect): Promise<void> {
     const address = { conversation: id, execution: binding.execution };
     if (effect.type !== 'prompt') {
       this.host.calls.perform({ ...address, ...effect });

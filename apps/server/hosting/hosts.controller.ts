@@ -49,7 +49,7 @@ export class HostsController {
   @Route(ADMINS, 'Take a host that is away off the lists, until it joins again', HostInfo)
   async forget(@CalledBy() caller: Caller, @Param('id') id: string): Promise<HostInfo> {
     const host = await this.find(caller, id);
-    await this.hosts.forget(id, caller.origin);
+    await this.hosts.forget(id, caller.metadata);
     return host;
   }
 
@@ -57,7 +57,7 @@ export class HostsController {
   @Route(ADMINS, 'Give a host no new work until it restarts', HostInfo)
   async drain(@CalledBy() caller: Caller, @Param('id') id: string): Promise<HostInfo> {
     await this.find(caller, id);
-    await this.drains.set(id, true, caller.origin);
+    await this.drains.set(id, true, caller.metadata);
     return this.find(caller, id);
   }
 
@@ -65,7 +65,7 @@ export class HostsController {
   @Route(ADMINS, 'Give a host work again', HostInfo)
   async cancelDrain(@CalledBy() caller: Caller, @Param('id') id: string): Promise<HostInfo> {
     await this.find(caller, id);
-    await this.drains.set(id, false, caller.origin);
+    await this.drains.set(id, false, caller.metadata);
     return this.find(caller, id);
   }
 

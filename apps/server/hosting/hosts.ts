@@ -4,9 +4,9 @@ import { Subject } from 'rxjs';
 import { DecklogError } from '../../../libs/contracts/index.js';
 import { callerOf } from '../../../libs/contracts/link/call-table.js';
 import { HOST_CALLS, type HolderCalls, type HostCalls } from '../../../libs/contracts/link/host-calls.js';
-import type { HostReach, Vantage } from '../../../libs/conversations/index.js';
+import type { HostReach, ClusterView } from '../../../libs/conversations/index.js';
 import type { EventLog } from '../../../libs/event-log/index.js';
-import { CommandLoop, type Origin } from '../../../libs/event-sourcing/index.js';
+import { CommandLoop, type Metadata } from '../../../libs/event-sourcing/index.js';
 import {
   forgetHost,
   hostStreams,
@@ -16,10 +16,10 @@ import {
   offerInventory,
   setDraining,
   type HostArrival,
-  type HostFact,
+  type HostEvent,
   type KnownHost,
 } from '../../../libs/fleet/index.js';
-import { systemOrigin } from '../access/system-origin.js';
+import { systemMetadata } from '../access/system-metadata.js';
 import { EVENT_LOG, LOGGER } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
 import { isOutage } from './outlast-outage.js';
@@ -47,7 +47,7 @@ export class Hosts {
   /** The id of each host that may have come, gone or moved. */
   readonly changes = new Subject<string>();
   private readonly holds = new Map<string, Hold>();
-  private readonly loop: CommandLoop<KnownHost | null, HostFact>;
+  private readonly loop: CommandLoop<KnownHost | null, HostEvent>;
 
   constructor(
     private readonly servers: Servers,
@@ -67,7 +67,7 @@ export class Hosts {
   }
 
   /** It is right for a conversation only while the read models are level with that conversation's state. */
-  readonly vantage: Omit<Vantage, 'holdsPromptsOf'> = {
+  readonly cluster: Omit<ClusterView, 'holdsPromptsOf'> = {
     reachOf: (id) => this.reachOf(id),
     isServerUp: (server) => this.servers.isUp(server),
   };
@@ -100,8 +100,8 @@ export class Hosts {
     link: Pick<Hold, 'calls' | 'onSuperseded'>,
   ): Promise<Hold> {
     const { incarnation, actor } = arrival;
-    const origin = { ...systemOrigin('server'), ...(actor !== null && { actor }) };
-    const joined = await this.record(id, origin, (host) =>
+    const metadata = { ...systemMetadata('server'), ...(actor !== null && { actor }) };
+    const joined = await this.record(id, metadata, (host) =>
       joinHost(host, { ...arrival, server: this.servers.self }),
     );
     const hold: Hold = { ...link, id, incarnation, epoch: joined?.epoch ?? 0, isResumed: false };
@@ -121,15 +121,15 @@ export class Hosts {
   /** Safe to repeat. */
   async release(hold: Hold): Promise<void> {
     if (this.holds.get(hold.id) === hold) this.holds.delete(hold.id);
-    await this.record(hold.id, systemOrigin('server'), (host) => leaveHost(host, hold.epoch));
+    await this.record(hold.id, systemMetadata('server'), (host) => leaveHost(host, hold.epoch));
   }
 
-  async forget(id: string, origin: Origin): Promise<void> {
-    await this.record(id, origin, (host) => forgetHost(host, this.servers.isUp));
+  async forget(id: string, metadata: Metadata): Promise<void> {
+    await this.record(id, metadata, (host) => forgetHost(host, this.servers.isUp));
   }
 
-  async setDraining(id: string, draining: boolean, origin: Origin): Promise<void> {
-    await this.record(id, origin, (host) => setDraining(host, draining));
+  async setDraining(id: string, draining: boolean, metadata: Metadata): Promise<void> {
+    await this.record(id, metadata, (host) => setDraining(host, draining));
   }
 
   private reachOf(id: string): HostReach {
@@ -152,9 +152,9 @@ export class Hosts {
   private followInventory(hold: Hold): void {
     const refresh = async (): Promise<void> => {
       const inventory = await hold.calls.inventory();
-      const decide = (host: KnownHost | null): HostFact[] => offerInventory(host, hold.epoch, inventory);
+      const decide = (host: KnownHost | null): HostEvent[] => offerInventory(host, hold.epoch, inventory);
       if (decide(this.known.get(hold.id) ?? null).length > 0)
-        await this.record(hold.id, systemOrigin('server'), decide);
+        await this.record(hold.id, systemMetadata('server'), decide);
     };
     const timer = setInterval(() => {
       if (this.holds.get(hold.id) !== hold) clearInterval(timer);
@@ -200,10 +200,10 @@ export class Hosts {
 
   private async record(
     id: string,
-    origin: Origin,
-    decide: (host: KnownHost | null) => HostFact[],
+    metadata: Metadata,
+    decide: (host: KnownHost | null) => HostEvent[],
   ): Promise<KnownHost | null> {
-    const { state, position } = await this.loop.execute(id, origin, decide);
+    const { state, position } = await this.loop.execute(id, metadata, decide);
     await this.readModels.runner.reach(position);
     return state;
   }

@@ -3,7 +3,7 @@ import { Inject, Injectable } from '@nestjs/common';
 import type { Logger } from 'pino';
 import type { NumberedObservation } from '../../../libs/contracts/index.js';
 import { groupText, observeGroup, shownIntent, writeText } from '../../../libs/conversations/index.js';
-import { BlobStore, type Origin } from '../../../libs/event-sourcing/index.js';
+import { BlobStore, type Metadata } from '../../../libs/event-sourcing/index.js';
 import { ConversationCommands } from '../conversations/conversation-commands.js';
 import { LOGGER } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
@@ -70,14 +70,14 @@ export class ObservationIntake {
     for (const { host, numbered, id } of batch) {
       const { observation } = numbered;
       if (observation.type === 'decision-requested')
-        await writeText(this.blobs, id, shownIntent(observation.intent), originOf(host, numbered));
+        await writeText(this.blobs, id, shownIntent(observation.intent), metadataOf(host, numbered));
     }
     const outcomes = await Promise.allSettled(
       groupText(batch).map((group) => {
         const [{ host, numbered, id }] = group;
         return this.commands.execute(
           numbered.conversation,
-          originOf(host, numbered),
+          metadataOf(host, numbered),
           (conversation, { at }) => observeGroup(conversation, group, { id, at }),
         );
       }),
@@ -89,6 +89,6 @@ export class ObservationIntake {
   }
 }
 
-function originOf(host: string, { execution, incarnation, number }: NumberedObservation): Origin {
+function metadataOf(host: string, { execution, incarnation, number }: NumberedObservation): Metadata {
   return { actor: `host:${host}`, causation: `${incarnation}:${number}`, correlation: execution };
 }

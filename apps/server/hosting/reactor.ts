@@ -5,14 +5,14 @@ import type { Logger } from 'pino';
 import {
   conversationStreams,
   forceStopUnasked,
-  nextDutyAt,
-  performDueDuty,
+  nextCommandAt,
+  decideDueCommand,
   recordEmergencyStop,
   type Conversation,
-  type Vantage,
+  type ClusterView,
 } from '../../../libs/conversations/index.js';
-import { BlobStore, type Origin } from '../../../libs/event-sourcing/index.js';
-import { systemOrigin } from '../access/system-origin.js';
+import { BlobStore, type Metadata } from '../../../libs/event-sourcing/index.js';
+import { systemMetadata } from '../access/system-metadata.js';
 import { ConversationCommands } from '../conversations/conversation-commands.js';
 import { LOGGER } from '../startup/resources.js';
 import { ReadModels } from '../storage/read-models.js';
@@ -36,7 +36,7 @@ export class Reactor {
   private readonly performing = new Map<string, Promise<void>>();
   private readonly couriers = new WeakMap<Hold, EffectCourier>();
   private readonly stopped = new AbortController();
-  private readonly vantage: Vantage;
+  private readonly cluster: ClusterView;
 
   constructor(
     private readonly commands: ConversationCommands,
@@ -47,8 +47,8 @@ export class Reactor {
     @Inject(LOGGER) private readonly log: Logger,
     drains: Drains,
   ) {
-    this.vantage = {
-      ...hosts.vantage,
+    this.cluster = {
+      ...hosts.cluster,
       holdsPromptsOf: (conversation) => drains.holdsPromptsOf(conversation),
     };
   }
@@ -82,8 +82,10 @@ export class Reactor {
 
   async stopRunsOn(host: string, cause: 'server-stopping' | 'host-stopping'): Promise<void> {
     const stop = async ({ id }: Conversation): Promise<void> => {
-      const { position } = await this.commands.execute(id, systemOrigin('server'), (conversation, moment) =>
-        forceStopUnasked(conversation, cause, moment),
+      const { position } = await this.commands.execute(
+        id,
+        systemMetadata('server'),
+        (conversation, context) => forceStopUnasked(conversation, cause, context),
       );
       await this.readModels.runner.reach(position);
       await this.readModels.conversations.until(id, ({ binding }) => binding.state !== 'stopping');
@@ -95,11 +97,11 @@ export class Reactor {
    * An agent may be the very reason that the log cannot be written, as when it keeps the disk full. So it is ended
    * even if the intent cannot be stored first. Tells whether that was stored in time.
    */
-  async stopInEmergency({ id, binding }: Conversation, origin: Origin): Promise<boolean> {
-    const asked = { execution: binding.execution, actor: origin.actor, at: new Date().toISOString() };
+  async stopInEmergency({ id, binding }: Conversation, metadata: Metadata): Promise<boolean> {
+    const asked = { execution: binding.execution, actor: metadata.actor, at: new Date().toISOString() };
     const record = async (): Promise<true> => {
-      const { position } = await this.commands.execute(id, origin, (conversation, moment) =>
-        recordEmergencyStop(conversation, asked, moment),
+      const { position } = await this.commands.execute(id, metadata, (conversation, context) =>
+        recordEmergencyStop(conversation, asked, context),
       );
       await this.readModels.runner.reach(position);
       return true;
@@ -180,12 +182,12 @@ export class Reactor {
       while (this.dueInMs(id) <= 0 && !this.stopped.signal.aborted) {
         const { position } = await this.commands.executeWithLookups(
           id,
-          systemOrigin('reactor'),
-          async (durable, moment) => {
+          systemMetadata('reactor'),
+          async (durable, context) => {
             // This is the fence. What a later epoch did here comes after its join in the log, so a server that is
             // level with this state knows if it has been replaced, and its append fails if the state moves on.
             await runner.reach(durable.position);
-            return performDueDuty(durable.conversation, this.vantage, moment);
+            return decideDueCommand(durable.conversation, this.cluster, context);
           },
         );
         await runner.reach(position);
@@ -199,6 +201,6 @@ export class Reactor {
 
   private dueInMs(id: string): number {
     const latest = this.readModels.conversations.latest(id);
-    return latest ? nextDutyAt(latest.conversation, this.vantage) - Date.now() : Infinity;
+    return latest ? nextCommandAt(latest.conversation, this.cluster) - Date.now() : Infinity;
   }
 }

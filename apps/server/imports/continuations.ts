@@ -18,9 +18,9 @@ import {
   requireCreatorOrAdmin,
   type ImportStretch,
 } from '../../../libs/conversations/index.js';
-import { BlobStore, type Origin } from '../../../libs/event-sourcing/index.js';
-import { readJsonLines } from '../../../libs/host/harnesses/json-lines.js';
-import { withGapsFilled } from '../../../libs/host/history/gaps.js';
+import { BlobStore, type Metadata } from '../../../libs/event-sourcing/index.js';
+import { readJsonLines } from '../../../libs/agent-host/harnesses/json-lines.js';
+import { withGapsFilled } from '../../../libs/agent-host/history/gaps.js';
 import type { Caller } from '../access/access.guard.js';
 import { ConversationCommands } from '../conversations/conversation-commands.js';
 import { Placements } from '../hosting/placements.js';
@@ -57,10 +57,10 @@ export class Continuations {
     if (lastPlace === undefined)
       throw new DecklogError('refused', `The branch ${branch} has no entries.`, 'Name another.');
 
-    const history = await this.store(id, this.rowsOf(id, lineage), caller.origin);
+    const history = await this.store(id, this.rowsOf(id, lineage), caller.metadata);
     await this.placements.withRoom(placement, id, () =>
-      this.commands.execute(id, caller.origin, (current, moment) =>
-        continueImport(current, { placement, isolation, taken, branch, lastPlace, history }, moment),
+      this.commands.execute(id, caller.metadata, (current, context) =>
+        continueImport(current, { placement, isolation, taken, branch, lastPlace, history }, context),
       ),
     );
   }
@@ -81,13 +81,13 @@ export class Continuations {
     }
   }
 
-  private async store(id: string, rows: AsyncIterable<string>, origin: Origin): Promise<Attachment> {
+  private async store(id: string, rows: AsyncIterable<string>, metadata: Metadata): Promise<Attachment> {
     const bytes = await pipeline(Readable.from(rows), createGzip(), boundedBytes).catch((error: unknown) => {
       throw (error as NodeJS.ErrnoException).code?.startsWith('Z_') ? unusableCopy('it is not gzip') : error;
     });
     const digest = sha256(bytes);
     const blob = importBlob(id, `history.${digest}${GZIPPED}`);
-    await this.blobs.write(blob, 0, bytes, origin);
+    await this.blobs.write(blob, 0, bytes, metadata);
     return {
       upload: blob,
       blob,

@@ -48,10 +48,10 @@ export class ImportIntake {
     const known = this.find(latest)?.imported;
     const id = known?.continued && known.epoch === replaces ? next : latest;
     const parent = parentSession === undefined ? null : this.idsOf(caller.id, harness, parentSession).latest;
-    await this.commands.begin(id, caller.origin, (moment) =>
-      beginImport({ id, creator: caller.id, source, parent }, moment),
+    await this.commands.begin(id, caller.metadata, (context) =>
+      beginImport({ id, creator: caller.id, source, parent }, context),
     );
-    const { state } = await this.commands.execute(id, caller.origin, (conversation) =>
+    const { state } = await this.commands.execute(id, caller.metadata, (conversation) =>
       replaces === undefined || id === next ? [] : replaceEpoch(conversation, replaces),
     );
     return importProgress(state);
@@ -64,7 +64,7 @@ export class ImportIntake {
       throw new DecklogError('invalid_input', `A blob comes in pieces of ${BLOB_CHUNK_BYTES} bytes.`);
     // A file that has been checked against its digest stays as it is.
     if (this.readModels.conversations.records.find(id, 'upload', name)) return;
-    await this.blobs.write(importBlob(id, name), offset, bytes, caller.origin);
+    await this.blobs.write(importBlob(id, name), offset, bytes, caller.metadata);
   }
 
   async addBatch(caller: Caller, id: string, batch: ImportBatch): Promise<ImportProgress> {
@@ -72,11 +72,11 @@ export class ImportIntake {
     const files = await Promise.all(batch.files.map((file) => this.describe(id, file)));
     if (batch.copy !== undefined)
       await this.requireBlob(importBlob(id, batch.copy + GZIPPED), batch.copy, MAX_MESSAGE_BYTES);
-    const { state } = await this.commands.execute(id, caller.origin, (conversation) => {
-      const facts = importBatch(conversation, batch, files);
+    const { state } = await this.commands.execute(id, caller.metadata, (conversation) => {
+      const events = importBatch(conversation, batch, files);
       // Ahead of the log, which then shares these bytes with the read model.
-      for (const fact of facts) if (fact.type === 'entries-imported') jsonOfEach(fact.entries);
-      return facts;
+      for (const event of events) if (event.type === 'entries-imported') jsonOfEach(event.entries);
+      return events;
     });
     return importProgress(state);
   }

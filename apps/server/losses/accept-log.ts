@@ -9,7 +9,7 @@ import {
 import type { AuditEntry } from '../../../libs/contracts/index.js';
 import type { EventLog } from '../../../libs/event-log/index.js';
 import { CommandLoop, type ReadModelDatabase } from '../../../libs/event-sourcing/index.js';
-import { systemOrigin } from '../access/system-origin.js';
+import { systemMetadata } from '../access/system-metadata.js';
 import { DataFolder } from '../startup/data-folder.js';
 import { createLogger } from '../startup/logging.js';
 import type { Settings } from '../startup/settings.js';
@@ -90,18 +90,22 @@ async function mend(
   earlier: EarlierHistory,
   present: ReadModels,
 ): Promise<void> {
-  const origin = systemOrigin('operator');
+  const metadata = systemMetadata('operator');
   // One that meets a damaged stream fails the whole, since mending that stream would bring back what had ended.
-  for (const repair of repairs) await repair.apply(log, origin);
+  for (const repair of repairs) await repair.apply(log, metadata);
   // Another server may have given out positions of this log too.
   const reached = Math.max(earlier.position, await log.head());
   const earlierBase = earlier.stateOf(lossStreams, ALL_LOSSES)?.positionBase ?? 0;
-  await new CommandLoop(log, lossStreams, present.horizon.projection).execute(ALL_LOSSES, origin, (last) => [
-    {
-      type: 'loss-accepted',
-      positionBase: Math.max(earlierBase, last?.positionBase ?? 0) + reached + 1,
-      streams: streams.length,
-      auditEntries: auditEntries.length,
-    },
-  ]);
+  await new CommandLoop(log, lossStreams, present.horizon.projection).execute(
+    ALL_LOSSES,
+    metadata,
+    (last) => [
+      {
+        type: 'loss-accepted',
+        positionBase: Math.max(earlierBase, last?.positionBase ?? 0) + reached + 1,
+        streams: streams.length,
+        auditEntries: auditEntries.length,
+      },
+    ],
+  );
 }

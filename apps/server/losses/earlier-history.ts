@@ -6,9 +6,9 @@ import {
   positionOf,
   Snapshots,
   streamName,
-  type Fact,
+  type DomainEvent,
   type ReadModelDatabase,
-  type StreamKind,
+  type Decider,
 } from '../../../libs/event-sourcing/index.js';
 
 const ENTRIES_PER_READ = 500;
@@ -33,7 +33,7 @@ export class EarlierHistory {
     return (await this.checkpoint.findIn(log)) !== 'lost';
   }
 
-  stateOf<State, F extends Fact>(kind: StreamKind<State, F>, id: string): State {
+  stateOf<State, F extends DomainEvent>(kind: Decider<State, F>, id: string): State {
     return (this.snapshots.load(streamName(kind, id))?.state as State | undefined) ?? kind.initial;
   }
 

@@ -7,17 +7,17 @@ import {
   noteLostHistory,
   revokeGrant,
   type Conversation,
-  type Fact as ConversationFact,
-  type Moment,
+  type ConversationEvent,
+  type CommandContext,
 } from '../../../libs/conversations/index.js';
 import type { EventLog } from '../../../libs/event-log/index.js';
 import {
   CommandLoop,
   streamName,
-  type Fact,
-  type Origin,
+  type DomainEvent,
+  type Metadata,
   type SnapshotSource,
-  type StreamKind,
+  type Decider,
 } from '../../../libs/event-sourcing/index.js';
 import { executionStreams, loseRunner } from '../../../libs/executions/index.js';
 import { cancel, taskStreams } from '../../../libs/tasks/index.js';
@@ -41,7 +41,7 @@ export interface Repair {
   stream: string;
   /** The id of the token, grant or withholding. */
   subject?: string;
-  apply: (log: EventLog, origin: Origin) => Promise<unknown>;
+  apply: (log: EventLog, metadata: Metadata) => Promise<unknown>;
 }
 
 /** Planned from the state that the log has now, so a run that was cut off can be made again. */
@@ -97,7 +97,7 @@ function conversationRepairs(
   const repairs = repairsOf(conversationStreams, present.conversations.projection, id);
   const repair = (
     action: RepairAction,
-    decide: (state: Conversation, moment: Moment) => ConversationFact[],
+    decide: (state: Conversation, context: CommandContext) => ConversationEvent[],
     subject?: string,
   ): Repair =>
     repairs(action, (state, at) => (state ? decide(state, { id: randomUUID(), at }) : []), subject);
@@ -106,12 +106,12 @@ function conversationRepairs(
   const isRunning = isReadable && conversation.binding.state !== 'stopped';
   return [
     ...(isRunning
-      ? [repair('stop-agent', (state, moment) => forceStopUnasked(state, 'log-accepted', moment))]
+      ? [repair('stop-agent', (state, context) => forceStopUnasked(state, 'log-accepted', context))]
       : []),
     ...conversation.grants
       .filter((grant) => earlier.endedGrant(id, grant.id))
       .map((grant) =>
-        repair('revoke-grant', (state, moment) => revokeGrant(state, grant.id, moment), grant.id),
+        repair('revoke-grant', (state, context) => revokeGrant(state, grant.id, context), grant.id),
       ),
     ...((isCut && isReadable) || isRunning ? [repair('mark-conversation', noteLostHistory)] : []),
   ];
@@ -140,8 +140,8 @@ function failures(earlier: EarlierHistory, { executions }: ReadModels): Repair[]
     );
 }
 
-function repairsOf<State, F extends Fact>(
-  kind: StreamKind<State, F>,
+function repairsOf<State, F extends DomainEvent>(
+  kind: Decider<State, F>,
   snapshots: SnapshotSource<State>,
   id: string,
 ) {
@@ -149,6 +149,6 @@ function repairsOf<State, F extends Fact>(
     action,
     stream: streamName(kind, id),
     subject,
-    apply: (log, origin) => new CommandLoop(log, kind, snapshots).execute(id, origin, decide),
+    apply: (log, metadata) => new CommandLoop(log, kind, snapshots).execute(id, metadata, decide),
   });
 }

@@ -38,7 +38,7 @@ export class StreamsController {
         'Streams are named by kind and id, as in conversation-ID.',
       );
     }
-    await this.actors.recordRawRead(name, after, caller.origin);
+    await this.actors.recordRawRead(name, after, caller.metadata);
     return new StreamableFile(Readable.from(this.lines(name, after), { objectMode: false }), {
       type: 'application/x-ndjson',
     });

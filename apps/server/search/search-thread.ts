@@ -1,11 +1,6 @@
 // The entry point of the thread that keeps the index and answers from it.
 import { parentPort, workerData } from 'node:worker_threads';
-import {
-  SearchEngine,
-  type Found,
-  type Search,
-  type SearchFiles,
-} from '../../../libs/search/search-engine.js';
+import { SearchEngine, type Found, type Search, type SearchFiles } from '../../../libs/search/index.js';
 
 const IDLE_POLL_MS = 1000;
 

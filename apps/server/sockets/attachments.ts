@@ -45,13 +45,13 @@ export class Attachments {
       throw new DecklogError('refused', message, 'Detach from one, or open another socket.');
     }
 
-    const { facts, position } = await commands.execute(id, this.peer.origin(), (conversation, moment) => {
-      const connecting = connect(conversation, { actor, channel: this.channel, resumes }, moment);
+    const { events, position } = await commands.execute(id, this.peer.metadata(), (conversation, context) => {
+      const connecting = connect(conversation, { actor, channel: this.channel, resumes }, context);
       requireResumable(conversation, attach);
       return connecting;
     });
     await readModels.runner.reach(position);
-    const [opened] = facts;
+    const [opened] = events;
     const start = readModels.conversations.latest(id);
     if (!start || !opened || !('connection' in opened)) throw noSuchConversation();
 
@@ -85,7 +85,7 @@ export class Attachments {
     if (!feed) return;
     feed.close();
     this.feeds.delete(id);
-    await this.services.commands.execute(id, this.peer.origin(), (conversation) =>
+    await this.services.commands.execute(id, this.peer.metadata(), (conversation) =>
       disconnect(conversation, feed.observer.connection, this.channel.ref),
     );
   }
@@ -101,7 +101,7 @@ export class Attachments {
     // Without a connection nothing is looked up, so a stranger learns nothing and can write nothing to the log.
     const reply = feed
       ? await this.services.requests.answer(request, {
-          origin: this.peer.origin(request.id),
+          metadata: this.peer.metadata(request.id),
           channelRef: this.channel.ref,
         })
       : unstoredReply(request, 'rejected', this.revoked.has(conversation) ? 'not-granted' : 'not-attached');

@@ -14,7 +14,7 @@ import {
 import { cursorError } from '../../../libs/event-sourcing/index.js';
 
 /** What an observer is sent in one go: a live decision, or a stretch of what it has missed. */
-export interface Instalment extends Revised {
+export interface Batch extends Revised {
   records: AddressedRecord[];
   events: SerialisedEvent[];
   minor: boolean;
@@ -31,7 +31,7 @@ export function requireResumable({ transcript }: Conversation, { streamEpoch, af
 
 /** How far one observer has been served, and what the read models hold beyond that. */
 export class Backlog {
-  private opening: Instalment | undefined;
+  private opening: Batch | undefined;
   private place: RecordPlace;
   private sequence: number;
 
@@ -66,7 +66,7 @@ export class Backlog {
   }
 
   /** Records go first, so that none comes later than the event that announces it. */
-  read(): Instalment | undefined {
+  read(): Batch | undefined {
     const { opening } = this;
     this.opening = undefined;
     if (opening) return { ...opening, missed: true };
@@ -82,7 +82,7 @@ export class Backlog {
     return events.length > 0 ? { ...latest, records: [], events, minor: false, missed: true } : undefined;
   }
 
-  markServed({ revision, events, missed }: Instalment): void {
+  markServed({ revision, events, missed }: Batch): void {
     if (!missed) this.place = placeAfter(revision);
     this.sequence = events.at(-1)?.sequence ?? this.sequence;
   }

@@ -12,7 +12,7 @@ import {
   type Revised,
 } from '../../../libs/conversations/index.js';
 import { LiveFeed, type BlobStore } from '../../../libs/event-sourcing/index.js';
-import { Backlog, type Instalment } from './backlog.js';
+import { Backlog, type Batch } from './backlog.js';
 import type { Outlet } from './outlet.js';
 
 export interface Observer {
@@ -29,7 +29,7 @@ export interface Observer {
 /** Sends one connection what it may see of a conversation, for as long as it holds its grant and its socket holds it. */
 export class ConversationFeed {
   private readonly backlog: Backlog;
-  private readonly feed: LiveFeed<Instalment>;
+  private readonly feed: LiveFeed<Batch>;
   private readonly watchingForStop: Subscription;
   private sentView = '';
   /** What the observer's right was last judged on, which streamed text leaves as it is. */
@@ -44,9 +44,9 @@ export class ConversationFeed {
     after: number | undefined,
   ) {
     this.backlog = new Backlog(readModel, observer.actor, start, after);
-    this.feed = new LiveFeed<Instalment>(readModel.changesOf(start.conversation.id), {
+    this.feed = new LiveFeed<Batch>(readModel.changesOf(start.conversation.id), {
       readBacklog: () => this.backlog.read(),
-      deliver: (instalment) => this.deliver(instalment),
+      deliver: (batch) => this.deliver(batch),
       onFault: (error) => observer.onFault(error),
     });
     // The client attaches again, and is then told why it cannot.
@@ -65,7 +65,7 @@ export class ConversationFeed {
     this.watchingForStop.unsubscribe();
   }
 
-  private async deliver(instalment: Instalment): Promise<void> {
+  private async deliver(batch: Batch): Promise<void> {
     const reason = this.reasonToEnd();
     if (reason) {
       this.close();
@@ -77,16 +77,16 @@ export class ConversationFeed {
       else this.observer.onDetached(reason);
       return;
     }
-    for (const record of visibleTo(this.observer.actor, instalment.records)) {
+    for (const record of visibleTo(this.observer.actor, batch.records)) {
       if (isSentUnasked(record)) await this.send(await withContent(this.blobs, record));
     }
-    if (mayChangeView(instalment)) await this.sendViewIfChanged(instalment);
-    if (instalment.page) await this.send(instalment.page);
-    for (const event of instalment.events) await this.send(event, event.json);
-    this.backlog.markServed(instalment);
+    if (mayChangeView(batch)) await this.sendViewIfChanged(batch);
+    if (batch.page) await this.send(batch.page);
+    for (const event of batch.events) await this.send(event, event.json);
+    this.backlog.markServed(batch);
   }
 
-  /** Judged on the newest state, not on the instalment's: a reader that is behind gets nothing after its revocation. */
+  /** Judged on the newest state, not on the batch's: a reader that is behind gets nothing after its revocation. */
   private reasonToEnd(): DetachReason | 'given-up' | undefined {
     const { actor, connection: id, channelRef } = this.observer;
     const { conversation } = this.readModel.latest(this.start.conversation.id) ?? this.start;
@@ -118,7 +118,7 @@ export class ConversationFeed {
 }
 
 /** No guard asks who else is connected, and in a crowd that is what changes most. */
-function mayChangeView({ minor, missed, records }: Instalment): boolean {
+function mayChangeView({ minor, missed, records }: Batch): boolean {
   const isArrival = !missed && records.length === 1 && records[0]?.record.kind === 'connection';
   return !minor && !isArrival;
 }

@@ -1,5 +1,5 @@
 import type { Role } from '../../../libs/contracts/index.js';
-import type { Origin } from '../../../libs/event-sourcing/index.js';
+import type { Metadata } from '../../../libs/event-sourcing/index.js';
 import type { Outlet } from './outlet.js';
 
 /** The other end of an authenticated socket. */
@@ -8,7 +8,7 @@ export interface Peer {
   role: Role;
   outlet: Outlet;
   /** For the frame being handled. `causation` is the client's own id for it, where it gave one. */
-  origin(causation?: string): Origin;
+  metadata(causation?: string): Metadata;
   /** Closes the socket over a feed that cannot go on. The client then reconnects and resumes. */
   fail(error: unknown): void;
 }

@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import type { WebSocket } from 'ws';
 import { CLOSE_CODES, type ClientFrame, type Role } from '../../../libs/contracts/index.js';
 import type { Channel } from '../../../libs/conversations/index.js';
-import type { Origin } from '../../../libs/event-sourcing/index.js';
+import type { Metadata } from '../../../libs/event-sourcing/index.js';
 import { errorDetail } from '../http/error-detail.js';
 import type { RequestRates } from '../limits/request-rates.js';
 import type { OutgoingMask } from '../withholding/outgoing-mask.js';
@@ -61,7 +61,7 @@ export class SocketSession implements Peer {
     this.ended = new Promise((resolve) => socket.once('close', resolve)).then(() => this.end());
   }
 
-  origin(causation: string = this.correlation): Origin {
+  metadata(causation: string = this.correlation): Metadata {
     return { actor: this.actor, causation, correlation: this.correlation };
   }
 

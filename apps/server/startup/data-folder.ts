@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { DecklogError } from '../../../libs/contracts/index.js';
-import { isUuid } from '../../../libs/host/sessions/native-sessions.js';
+import { isUuid } from '../../../libs/agent-host/sessions/native-sessions.js';
 import { ADMIN_TOKEN_FILE, readSaved, URL_FILE } from './local-files.js';
 
 /** Where a server, or a host, keeps its files. */

@@ -1,8 +1,8 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { diagnose, type Finding } from '../../../libs/host/doctor/diagnose.js';
-import { openHost } from '../../../libs/host/index.js';
+import { diagnose, type Finding } from '../../../libs/agent-host/doctor/diagnose.js';
+import { openHost } from '../../../libs/agent-host/index.js';
 import { createLogger } from './logging.js';
 import { hostConfigOf } from './open-host.js';
 import type { Settings } from './settings.js';

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { Host, Inventory } from '../../../libs/contracts/index.js';
-import { loadHostConfig } from '../../../libs/host/config/load-host-config.js';
-import { openHost, type HostConfig } from '../../../libs/host/index.js';
+import { loadHostConfig } from '../../../libs/agent-host/config/load-host-config.js';
+import { openHost, type HostConfig } from '../../../libs/agent-host/index.js';
 import { DataFolder } from './data-folder.js';
 import { USER_FOLDERS } from './local-files.js';
 import type { Settings } from './settings.js';

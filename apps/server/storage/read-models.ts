@@ -6,7 +6,7 @@ import {
   ActorTables,
   StoredBytes,
   type ActorChange,
-  type ActorFact,
+  type ActorEvent,
   type ActorState,
 } from '../../../libs/access/index.js';
 import { AttentionReadModel } from '../../../libs/attention/index.js';
@@ -27,10 +27,10 @@ import {
   hostStreams,
   Roster,
   serverStreams,
-  type HostFact,
+  type HostEvent,
   type KnownHost,
   type KnownServer,
-  type ServerFact,
+  type ServerEvent,
 } from '../../../libs/fleet/index.js';
 import { TaskTexts } from '../../../libs/search/index.js';
 import { TaskReadModel } from '../../../libs/tasks/index.js';
@@ -50,10 +50,10 @@ export class ReadModels implements OnModuleInit, OnApplicationShutdown {
   readonly withheld: WithheldSecrets;
   readonly horizon: CursorHorizon;
   readonly actorTables: ActorTables;
-  readonly actors: StreamProjection<ActorState, ActorFact, ActorChange>;
+  readonly actors: StreamProjection<ActorState, ActorEvent, ActorChange>;
   readonly storedBytes: StoredBytes;
-  readonly servers: Roster<KnownServer, ServerFact>;
-  readonly hosts: Roster<KnownHost, HostFact>;
+  readonly servers: Roster<KnownServer, ServerEvent>;
+  readonly hosts: Roster<KnownHost, HostEvent>;
   readonly conversations: ConversationReadModel;
   readonly executions: ExecutionReadModel;
   readonly tasks: TaskReadModel;

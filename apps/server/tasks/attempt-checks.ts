@@ -12,7 +12,7 @@ import {
 } from '../../../libs/tasks/index.js';
 import type { Caller } from '../access/access.guard.js';
 import { Actors } from '../access/actors.js';
-import { systemOrigin } from '../access/system-origin.js';
+import { systemMetadata } from '../access/system-metadata.js';
 import { Hosts } from '../hosting/hosts.js';
 import { Placements } from '../hosting/placements.js';
 import { ReadModels } from '../storage/read-models.js';
@@ -43,7 +43,7 @@ export class AttemptChecks {
     const { command, ...ref } = request;
     const patience = { deadline: Date.now() + POLL_MS, signal };
     const hostOfWorkspace = await this.hostFor(this.commands.require(id));
-    await this.commands.execute(id, caller.origin, (task, at) => {
+    await this.commands.execute(id, caller.metadata, (task, at) => {
       const attempt = task.attempts.find((one) => one.id === ref.attempt);
       const host = attempt?.liveConversation?.placement.host ?? hostOfWorkspace;
       const check = {
@@ -83,14 +83,14 @@ export class AttemptChecks {
       ...(worktree !== null && { worktree }),
       timeoutSeconds,
     });
-    await this.commands.execute(task.id, systemOrigin('reactor'), (held) =>
+    await this.commands.execute(task.id, systemMetadata('reactor'), (held) =>
       finishCheck(held, attempt, { command, ...outcome }),
     );
   }
 
   async end(task: HeldTask, attempt: string, check: OrderedCheck): Promise<void> {
     if (!this.isLost(check)) await this.hosts.ask(check.host).endCheck(check.id);
-    await this.commands.execute(task.id, systemOrigin('reactor'), (held) => abandonCheck(held, attempt));
+    await this.commands.execute(task.id, systemMetadata('reactor'), (held) => abandonCheck(held, attempt));
   }
 
   /** A check is shell access on the submitter's behalf, who may have lost it while the task waited. */

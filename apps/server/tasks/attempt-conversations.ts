@@ -5,11 +5,11 @@ import type { ClaimRef } from '../../../libs/contracts/tasks/index.js';
 import {
   activeGrant,
   createConversation,
+  currentStop,
   forceStopUnasked,
   revokeGrant,
 } from '../../../libs/conversations/index.js';
-import { currentStop } from '../../../libs/conversations/stops/begin-stop.js';
-import type { Origin } from '../../../libs/event-sourcing/index.js';
+import type { Metadata } from '../../../libs/event-sourcing/index.js';
 import {
   attemptOf,
   authoriseConversation,
@@ -20,7 +20,7 @@ import {
 } from '../../../libs/tasks/index.js';
 import type { Caller } from '../access/access.guard.js';
 import { Actors } from '../access/actors.js';
-import { systemOrigin } from '../access/system-origin.js';
+import { systemMetadata } from '../access/system-metadata.js';
 import { Catalogue } from '../conversations/catalogue.js';
 import { ConversationCommands } from '../conversations/conversation-commands.js';
 import { Placements } from '../hosting/placements.js';
@@ -59,10 +59,10 @@ export class AttemptConversations {
     );
     const newId = randomUUID();
     const reserve = async (): Promise<string> => {
-      const task = await this.tasks.execute(id, caller.origin, (held, at) =>
+      const task = await this.tasks.execute(id, caller.metadata, (held, at) =>
         authoriseConversation(held, { ...ref, actor: caller.id }, { conversation: newId, placement }, at),
       );
-      return this.create(task, attemptOf(task, ref.attempt), caller.origin);
+      return this.create(task, attemptOf(task, ref.attempt), caller.metadata);
     };
     const hasItsPlace = attempts.some(
       (attempt) => attempt.id === ref.attempt && attempt.conversation !== null,
@@ -79,30 +79,36 @@ export class AttemptConversations {
 
   /** Resolves once the task's stream has the stop. That can take a person, if the stop cannot be proved. */
   async stop(task: HeldTask, attempt: HeldAttempt): Promise<void> {
-    const origin = systemOrigin('reactor');
+    const metadata = systemMetadata('reactor');
     // If it was authorised but does not exist yet, a slow request could still start it after the task had moved on.
-    const id = await this.create(task, attempt, origin);
-    await this.conversations.execute(id, origin, (conversation, moment) =>
+    const id = await this.create(task, attempt, metadata);
+    await this.conversations.execute(id, metadata, (conversation, context) =>
       currentStop(conversation)?.mode === 'force-stop'
         ? []
-        : forceStopUnasked(conversation, 'attempt-ended', moment),
+        : forceStopUnasked(conversation, 'attempt-ended', context),
     );
-    const { position } = await this.conversations.execute(id, origin, (conversation, moment) => {
-      const grant = activeGrant(conversation, attempt.actor, moment.at);
-      return grant && grant.actor !== conversation.creator ? revokeGrant(conversation, grant.id, moment) : [];
+    const { position } = await this.conversations.execute(id, metadata, (conversation, context) => {
+      const grant = activeGrant(conversation, attempt.actor, context.at);
+      return grant && grant.actor !== conversation.creator
+        ? revokeGrant(conversation, grant.id, context)
+        : [];
     });
     await this.readModels.runner.reach(position);
     await this.readModels.conversations.until(id, ({ binding }) => binding.state === 'stopped');
-    await this.tasks.execute(task.id, origin, (held) => noteConversationStopped(held, attempt.id));
+    await this.tasks.execute(task.id, metadata, (held) => noteConversationStopped(held, attempt.id));
   }
 
-  private async create({ spec, submitter }: HeldTask, attempt: HeldAttempt, origin: Origin): Promise<string> {
+  private async create(
+    { spec, submitter }: HeldTask,
+    attempt: HeldAttempt,
+    metadata: Metadata,
+  ): Promise<string> {
     const { conversation: id, placement } = attempt.liveConversation as Authorisation;
     const grants = [{ actor: attempt.actor, capabilities: WORKER_CAPABILITIES }];
-    await this.conversations.begin(id, origin, (moment) =>
+    await this.conversations.begin(id, metadata, (context) =>
       createConversation(
         { id, creator: submitter, title: spec.title, isolation: spec.isolation, placement, grants },
-        moment,
+        context,
       ),
     );
     return id;

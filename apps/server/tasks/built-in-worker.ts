@@ -8,7 +8,7 @@ import { isClaimable, runningAttempt } from '../../../libs/tasks/index.js';
 import type { Worker } from '../../worker/worker.js';
 import { Actors } from '../access/actors.js';
 import { Origins } from '../access/origins.js';
-import { systemOrigin } from '../access/system-origin.js';
+import { systemMetadata } from '../access/system-metadata.js';
 import { Drains } from '../hosting/drains.js';
 import { LOGGER, SERVER, SETTINGS } from '../startup/resources.js';
 import type { Settings } from '../startup/settings.js';
@@ -110,11 +110,11 @@ export class BuiltInWorker implements OnApplicationBootstrap, OnModuleDestroy {
 
   /** Only hashes are stored, so the token of an earlier start is of no more use. */
   private async freshToken(): Promise<string> {
-    const origin = systemOrigin('server');
+    const metadata = systemMetadata('server');
     if (!this.readModels.actors.latest(this.actor))
-      return (await this.actors.create({ id: this.actor, role: 'service' }, origin)).token;
+      return (await this.actors.create({ id: this.actor, role: 'service' }, metadata)).token;
     for (const { id } of this.actors.tokensOf(this.actor))
-      await this.actors.revokeToken(this.actor, id, origin);
-    return (await this.actors.issueToken(this.actor, 'Built-in worker', origin)).token;
+      await this.actors.revokeToken(this.actor, id, metadata);
+    return (await this.actors.issueToken(this.actor, 'Built-in worker', metadata)).token;
   }
 }

@@ -66,14 +66,14 @@ export class ClaimDesk {
 
   async resume(id: string, caller: Caller, { worker, fence }: ResumeRequest): Promise<Claim> {
     const claimant = this.claimant(caller, worker);
-    const task = await this.commands.execute(id, caller.origin, (held, at) =>
+    const task = await this.commands.execute(id, caller.metadata, (held, at) =>
       resume(held, { ...claimant, fence }, at),
     );
     return claimOf(task, claimant);
   }
 
   async heartbeat(id: string, caller: Caller, ref: ClaimRef): Promise<Lease> {
-    const task = await this.commands.execute(id, caller.origin, (held, at) =>
+    const task = await this.commands.execute(id, caller.metadata, (held, at) =>
       renewLease(held, { ...ref, actor: caller.id }, this.settings.taskLeaseSeconds, at),
     );
     this.lastHeard.set(task.spec.kind, Date.now());
@@ -93,11 +93,11 @@ export class ClaimDesk {
     const claimant = this.claimant(caller, worker);
     this.beingClaimed.add(id);
     try {
-      const task = await this.commands.execute(id, caller.origin, (held, at) => claim(held, claimant, at));
+      const task = await this.commands.execute(id, caller.metadata, (held, at) => claim(held, claimant, at));
       if (runningAttempt(task)?.id !== claimant.id) return null;
       // The read models now hold all that the log has before the claim. A drain that is not there will see the claim.
       if (!this.drains.holdsTask(task.spec)) return claimOf(task, claimant);
-      await this.commands.execute(id, caller.origin, (held) => withdrawClaim(held, claimant.id));
+      await this.commands.execute(id, caller.metadata, (held) => withdrawClaim(held, claimant.id));
       return null;
     } finally {
       this.beingClaimed.delete(id);

@@ -36,7 +36,7 @@ export class TaskBoard {
       inventory,
       workersAbout: this.desk.workersAbout(),
     };
-    return viewOf(await this.commands.begin(id, caller.origin, (task) => submit(task, command)));
+    return viewOf(await this.commands.begin(id, caller.metadata, (task) => submit(task, command)));
   }
 
   get(id: string): Task {
@@ -59,17 +59,17 @@ export class TaskBoard {
   }
 
   async cancel(id: string, caller: Caller): Promise<Task> {
-    return viewOf(await this.commands.execute(id, caller.origin, cancel));
+    return viewOf(await this.commands.execute(id, caller.metadata, cancel));
   }
 
   async takeResult(id: string, caller: Caller, result: Result): Promise<Task> {
     if (result.task !== id)
       throw new DecklogError('invalid_input', 'result.task is not the task of this route');
     let reason: string | undefined;
-    const task = await this.commands.execute(id, caller.origin, (held, at) => {
+    const task = await this.commands.execute(id, caller.metadata, (held, at) => {
       const verdict = judgeResult(held, result, caller.id, at);
       reason = verdict.refusal;
-      return verdict.facts;
+      return verdict.events;
     });
     if (reason === undefined) return viewOf(task);
     const { worker, fence, attempt } = result;

@@ -2,8 +2,8 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import type { Logger } from 'pino';
 import { startWith } from 'rxjs';
-import { attemptsToStop, nextDutyAt, performDueDuty, type HeldTask } from '../../../libs/tasks/index.js';
-import { systemOrigin } from '../access/system-origin.js';
+import { attemptsToStop, nextCommandAt, decideDueCommand, type HeldTask } from '../../../libs/tasks/index.js';
+import { systemMetadata } from '../access/system-metadata.js';
 import { Hosts } from '../hosting/hosts.js';
 import { RETRY_DELAY_MS } from '../hosting/outlast-outage.js';
 import { LOGGER } from '../startup/resources.js';
@@ -14,7 +14,7 @@ import { TaskCommands } from './task-commands.js';
 
 /**
  * Does what each task's present state calls for: it lapses leases, ends backoffs, runs checks, and stops what an
- * attempt left running. Nothing depends on having seen a fact, so a server that starts simply carries on.
+ * attempt left running. Nothing depends on having seen an event, so a server that starts simply carries on.
  */
 @Injectable()
 export class TaskReactor implements OnApplicationBootstrap, OnModuleDestroy {
@@ -67,10 +67,12 @@ export class TaskReactor implements OnApplicationBootstrap, OnModuleDestroy {
     const { id } = task;
     clearTimeout(this.timers.get(id));
     this.timers.delete(id);
-    const dueAt = nextDutyAt(task);
+    const dueAt = nextCommandAt(task);
     if (dueAt === null) return;
     const perform = (): void =>
-      this.begin(id, `duty ${id}`, () => this.commands.execute(id, systemOrigin('reactor'), performDueDuty));
+      this.begin(id, `duty ${id}`, () =>
+        this.commands.execute(id, systemMetadata('reactor'), decideDueCommand),
+      );
     this.timers.set(id, setTimeout(perform, Math.max(0, Date.parse(dueAt) - Date.now())));
   }
 

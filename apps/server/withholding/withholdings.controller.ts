@@ -10,7 +10,7 @@ import {
   withholdingStreams,
   withoutSecret,
   type HeldWithholding,
-  type WithholdingFact,
+  type WithholdingEvent,
 } from '../../../libs/audit/index.js';
 import { itemsOf, MAX_SECRET_LENGTH, NewWithholding, Withholding } from '../../../libs/contracts/index.js';
 import type { EventLog } from '../../../libs/event-log/index.js';
@@ -32,7 +32,7 @@ class SecretToWithhold {
 @ApiTags('Audit')
 @Controller('api/v1/withholdings')
 export class WithholdingsController {
-  private readonly commands: CommandLoop<HeldWithholding[], WithholdingFact>;
+  private readonly commands: CommandLoop<HeldWithholding[], WithholdingEvent>;
 
   constructor(
     @Inject(EVENT_LOG) private readonly eventLog: EventLog,
@@ -79,11 +79,11 @@ export class WithholdingsController {
 
   /** Answers once this server masks by the new list. */
   private async change(
-    { origin }: Caller,
-    decide: (inForce: HeldWithholding[]) => WithholdingFact[],
+    { metadata }: Caller,
+    decide: (inForce: HeldWithholding[]) => WithholdingEvent[],
     isSubject: (withholding: HeldWithholding) => boolean,
   ): Promise<Withholding> {
-    const { before, after, position } = await this.commands.execute(ALL_WITHHOLDINGS, origin, decide);
+    const { before, after, position } = await this.commands.execute(ALL_WITHHOLDINGS, metadata, decide);
     await this.readModels.runner.reach(position);
     const subject = [...after, ...before].find(isSubject);
     if (!subject) throw new Error('A withholding is missing from the state that decided on it.');

@@ -1,7 +1,7 @@
 import { Value } from '@sinclair/typebox/value';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { asOneLine, Payload, ResultUsage } from '../../../libs/contracts/tasks/index.js';
-import { SecretMask } from '../../../libs/host/observations/secret-mask.js';
+import { SecretMask } from '../../../libs/agent-host/observations/secret-mask.js';
 import { AttemptFailure } from '../attempt/attempt-failure.js';
 import { parsePayload, PAYLOAD_INSTRUCTIONS } from '../attempt/payload.js';
 import type { Performer, Work } from '../attempt/work.js';

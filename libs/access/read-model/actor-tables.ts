@@ -7,7 +7,7 @@ import type {
   ReadModelSchema,
   StreamTables,
 } from '../../event-sourcing/index.js';
-import type { ActorFact, ActorState } from '../actor.js';
+import type { ActorEvent, ActorState } from '../actor.js';
 
 const CACHED_TOKENS = 10_000;
 
@@ -23,7 +23,7 @@ export const actorSchema: ReadModelSchema = {
     CREATE TABLE token_owners (hash TEXT PRIMARY KEY, actor TEXT NOT NULL) WITHOUT ROWID;`,
 };
 
-export class ActorTables implements StreamTables<ActorState, ActorFact, ActorChange> {
+export class ActorTables implements StreamTables<ActorState, ActorEvent, ActorChange> {
   private readonly insertActor: Statement<[string, Role]>;
   private readonly insertToken: Statement<[string, string]>;
   private readonly selectActors: Statement<[], Actor>;
@@ -39,12 +39,12 @@ export class ActorTables implements StreamTables<ActorState, ActorFact, ActorCha
       .pluck();
   }
 
-  write({ id, facts }: ProjectedStep<ActorState, ActorFact>): ActorChange {
+  write({ id, events }: ProjectedStep<ActorState, ActorEvent>): ActorChange {
     const revokedTokens: string[] = [];
-    for (const fact of facts) {
-      if (fact.type === 'actor-created') this.insertActor.run(id, fact.role);
-      if (fact.type === 'token-issued') this.insertToken.run(fact.token.hash, id);
-      if (fact.type === 'token-revoked') revokedTokens.push(fact.token);
+    for (const event of events) {
+      if (event.type === 'actor-created') this.insertActor.run(id, event.role);
+      if (event.type === 'token-issued') this.insertToken.run(event.token.hash, id);
+      if (event.type === 'token-revoked') revokedTokens.push(event.token);
     }
     return { revokedTokens };
   }

@@ -11,13 +11,13 @@ import {
   type ReadModelSchema,
   type StoredDecision,
 } from '../../event-sourcing/index.js';
-import type { Execution, ExecutionFact } from '../../executions/index.js';
+import type { Execution, ExecutionStreamEvent } from '../../executions/index.js';
 import type { TaskStep } from '../../tasks/index.js';
-import { inboxStreams, type InboxFact } from '../inbox/inbox.js';
+import { inboxStreams, type InboxEvent } from '../inbox/inbox.js';
 import { conversationNews } from '../rules/conversation-news.js';
 import type { News } from '../rules/news.js';
 import { executionNews, taskNews } from '../rules/work-news.js';
-import { webhookStreams, type WebhookFact, type WebhookState } from '../webhooks/webhook-facts.js';
+import { webhookStreams, type WebhookEvent, type WebhookState } from '../webhooks/webhook-events.js';
 import { ItemTable, type ItemChange } from './item-table.js';
 import { MessageTable } from './message-table.js';
 
@@ -35,9 +35,9 @@ export const attentionSchema: ReadModelSchema = {
 export class AttentionReadModel implements Projection {
   readonly items: ItemTable;
   readonly messages: MessageTable;
-  readonly inboxes: StreamProjection<null, InboxFact, undefined>;
+  readonly inboxes: StreamProjection<null, InboxEvent, undefined>;
   /** Its changes are the names of webhooks. */
-  readonly webhooks: StreamProjection<WebhookState | null, WebhookFact, string>;
+  readonly webhooks: StreamProjection<WebhookState | null, WebhookEvent, string>;
   private readonly published = new Subject<ItemChange>();
   readonly changes: Observable<ItemChange> = this.published;
   private readonly insertPart: Statement<[string, string]>;
@@ -53,8 +53,8 @@ export class AttentionReadModel implements Projection {
       .pluck();
     this.webhooks = new StreamProjection(log, database, webhookStreams, { write: ({ id }) => id });
     this.inboxes = new StreamProjection(log, database, inboxStreams, {
-      write: ({ id, facts, position }) =>
-        void this.noted.set(position, () => facts.flatMap((fact) => this.items.clear(id, fact, position))),
+      write: ({ id, events, position }) =>
+        void this.noted.set(position, () => events.flatMap((event) => this.items.clear(id, event, position))),
     });
   }
 
@@ -62,12 +62,12 @@ export class AttentionReadModel implements Projection {
     this.note(step.position, () => conversationNews(step, this.selectWorker.get(step.after.id)));
   }
 
-  noteTask({ task, facts, position }: TaskStep): void {
+  noteTask({ task, events, position }: TaskStep): void {
     this.note(position, () => {
       const attempt = task.attempts.at(-1);
       if (attempt) this.insertPart.run(attempt.execution, attempt.actor);
       if (attempt?.conversation) this.insertPart.run(attempt.conversation, attempt.actor);
-      return taskNews(task, facts);
+      return taskNews(task, events);
     });
   }
 
@@ -75,11 +75,11 @@ export class AttentionReadModel implements Projection {
     id,
     before,
     state,
-    facts,
+    events,
     position,
-  }: ProjectedStep<Execution | null, ExecutionFact>): void {
+  }: ProjectedStep<Execution | null, ExecutionStreamEvent>): void {
     if (!state || before?.state === state.state) return;
-    const wasLost = facts.some(({ type }) => type === 'runner-lost');
+    const wasLost = events.some(({ type }) => type === 'runner-lost');
     // How an attempt ends is for its task to tell.
     this.note(position, () => (this.selectWorker.get(id) ? {} : executionNews(before, state, wasLost)));
   }

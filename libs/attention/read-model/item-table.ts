@@ -2,7 +2,7 @@ import type { Statement } from 'better-sqlite3';
 import type { AttentionItem } from '../../contracts/index.js';
 import type { Position, StoredEvent } from '../../event-log/index.js';
 import type { ReadModelDatabase } from '../../event-sourcing/index.js';
-import type { InboxFact } from '../inbox/inbox.js';
+import type { InboxEvent } from '../inbox/inbox.js';
 import type { News } from '../rules/news.js';
 
 /** The title is not held: it is read when the item is, so that it is always the subject's present one. */
@@ -73,7 +73,7 @@ export class ItemTable {
     return [...new Map(changes.map((change) => [change.actor, change])).values()];
   }
 
-  clear(actor: string, { item, revision }: InboxFact, position: Position): ItemChange[] {
+  clear(actor: string, { item, revision }: InboxEvent, position: Position): ItemChange[] {
     return this.endOne.all(position, item, actor, revision);
   }
 

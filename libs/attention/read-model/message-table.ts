@@ -3,7 +3,7 @@ import type { AttentionKind } from '../../contracts/index.js';
 import type { Position, StoredEvent } from '../../event-log/index.js';
 import type { ReadModelDatabase } from '../../event-sourcing/index.js';
 import type { Notice } from '../rules/news.js';
-import type { EventRef } from '../webhooks/webhook-facts.js';
+import type { EventRef } from '../webhooks/webhook-events.js';
 
 /** Its id is that of the event behind it, and so is the same on every server and after every rebuild. */
 export interface HeldMessage extends Notice, EventRef {

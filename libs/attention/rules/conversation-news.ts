@@ -1,22 +1,22 @@
 import { ATTENTION_KINDS, type AttentionKind, type Capability } from '../../contracts/index.js';
-import type { Conversation, ConversationStep, Fact } from '../../conversations/index.js';
+import type { Conversation, ConversationStep, ConversationEvent } from '../../conversations/index.js';
 import type { News, Notice } from './news.js';
 
 /** Whoever ended a turn in one of these ways knows that it ended. */
 const ASKED_FOR = ['interrupted', 'force-stopped', 'archived', 'attempt-ended'];
 const RUN_FAILURES = ['harness-lost', 'start-timed-out'];
 
-type Step = Pick<ConversationStep, 'before' | 'after' | 'facts'>;
+type Step = Pick<ConversationStep, 'before' | 'after' | 'events'>;
 type Outcome = Pick<Notice, 'kind' | 'reason'> & { item?: string };
 
 /** `worker` is the actor who runs a task's attempt here. How its turns end is for the task to tell. */
 export function conversationNews(step: Step, worker?: string): News {
-  const { before, after, facts } = step;
+  const { before, after, events } = step;
   if (!before) return {};
   const observers = holdersOf(after, 'observe');
   const shutOut = holdersOf(before, 'observe').filter((actor) => !observers.includes(actor));
-  const carryingOn = facts.flatMap((fact) =>
-    fact.type === 'prompt-queued' && !pendingApproval(after) ? (authorOf(after, fact.item) ?? []) : [],
+  const carryingOn = events.flatMap((event) =>
+    event.type === 'prompt-queued' && !pendingApproval(after) ? (authorOf(after, event.item) ?? []) : [],
   );
   return {
     ...(approvalNews(step) ?? outcomeNews(step, worker)),
@@ -26,9 +26,9 @@ export function conversationNews(step: Step, worker?: string): News {
   };
 }
 
-function approvalNews({ after, facts }: Step): News | undefined {
+function approvalNews({ after, events }: Step): News | undefined {
   const approval = pendingApproval(after);
-  if (!approval || !facts.some(({ type }) => type === 'approval-projected')) return undefined;
+  if (!approval || !events.some(({ type }) => type === 'approval-projected')) return undefined;
   const running = after.queue.find(({ state }) => ['dispatched', 'acknowledged', 'working'].includes(state));
   const observers = holdersOf(after, 'observe');
   const approvers = holdersOf(after, 'approve').filter((actor) => observers.includes(actor));
@@ -36,12 +36,12 @@ function approvalNews({ after, facts }: Step): News | undefined {
   const actors = involved.length > 0 ? involved : approvers;
   return {
     raised: { kind: 'approval', reason: null, tool: approval.tool, actors },
-    isRepeat: !facts.some(({ type }) => type === 'decision-requested'),
+    isRepeat: !events.some(({ type }) => type === 'decision-requested'),
   };
 }
 
-function outcomeNews({ after, facts }: Step, worker: string | undefined): News {
-  const outcomes = facts.flatMap((fact) => outcomeOf(fact, after) ?? []);
+function outcomeNews({ after, events }: Step, worker: string | undefined): News {
+  const outcomes = events.flatMap((event) => outcomeOf(event, after) ?? []);
   const outcome = outcomes.find(({ kind }) => kind === 'uncertain') ?? outcomes[0];
   if (!outcome) return {};
   const { kind, reason } = outcome;
@@ -57,19 +57,19 @@ function outcomeNews({ after, facts }: Step, worker: string | undefined): News {
   return { raised: { kind, reason, tool: null, actors } };
 }
 
-function outcomeOf(fact: Fact, { queue, run }: Conversation): Outcome | undefined {
+function outcomeOf(event: ConversationEvent, { queue, run }: Conversation): Outcome | undefined {
   const failure = (reason: string, item: string): Outcome | undefined =>
     ASKED_FOR.includes(reason) ? undefined : { kind: 'failed', reason, item };
-  switch (fact.type) {
+  switch (event.type) {
     case 'turn-settled':
-      if (fact.failure !== null) return failure(fact.failure, fact.item);
+      if (event.failure !== null) return failure(event.failure, event.item);
       if (queue.some(({ state }) => state === 'queued')) return undefined;
-      return { kind: 'finished', reason: null, item: fact.item };
+      return { kind: 'finished', reason: null, item: event.item };
     case 'turn-cut-off':
-      return failure(fact.reason, fact.item);
+      return failure(event.reason, event.item);
     case 'prompt-abandoned':
-      if (fact.state !== 'delivery-unknown') return failure(fact.reason, fact.item);
-      return { kind: 'uncertain', reason: fact.state, item: fact.item };
+      if (event.state !== 'delivery-unknown') return failure(event.reason, event.item);
+      return { kind: 'uncertain', reason: event.state, item: event.item };
     case 'stop-unproved':
     case 'stop-stranded':
       return { kind: 'uncertain', reason: 'stop-unproved' };

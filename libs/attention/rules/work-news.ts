@@ -1,10 +1,10 @@
 import type { Execution } from '../../executions/index.js';
-import type { HeldTask, TaskFact } from '../../tasks/index.js';
+import type { HeldTask, TaskEvent } from '../../tasks/index.js';
 import type { News } from './news.js';
 
 /** A cancelled task is no news, and nor is an attempt that will be retried. */
-export function taskNews({ submitter, ending, attempts }: HeldTask, facts: TaskFact[]): News {
-  if (!facts.some(({ type }) => type === 'task-ended') || ending === 'cancelled') return {};
+export function taskNews({ submitter, ending, attempts }: HeldTask, events: TaskEvent[]): News {
+  if (!events.some(({ type }) => type === 'task-ended') || ending === 'cancelled') return {};
   if (ending === 'completed') return outcome('finished', null, submitter);
   const last = attempts.at(-1);
   return outcome('failed', last?.state === 'lapsed' ? 'lease-lapsed' : null, submitter);

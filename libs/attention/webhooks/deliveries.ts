@@ -1,4 +1,4 @@
-import type { EventRef, WebhookFact, WebhookState } from './webhook-facts.js';
+import type { EventRef, WebhookEvent, WebhookState } from './webhook-events.js';
 
 export const ATTEMPT_TIMEOUT_MS = 15_000;
 /** The margin over an attempt is for its two appends, and for clocks that differ between servers. */
@@ -16,7 +16,7 @@ export interface DeliveryAttempt {
   skipsBackoff: boolean;
 }
 
-export function startWebhook(webhook: WebhookState | null): WebhookFact[] {
+export function startWebhook(webhook: WebhookState | null): WebhookEvent[] {
   return webhook ? [] : [{ type: 'webhook-started' }];
 }
 
@@ -27,7 +27,7 @@ export function nextAttemptAt({ claim, failing }: WebhookState, skipsBackoff: bo
 }
 
 /** Of servers that claim at once, one's append has the expected revision. The others decide again, and get nothing. */
-export function claimDelivery(webhook: WebhookState, attempt: DeliveryAttempt, at: string): WebhookFact[] {
+export function claimDelivery(webhook: WebhookState, attempt: DeliveryAttempt, at: string): WebhookEvent[] {
   if (!isNext(webhook, attempt) || nextAttemptAt(webhook, attempt.skipsBackoff) > Date.parse(at)) return [];
   const until = timeAfter(at, CLAIM_MS);
   return [{ type: 'delivery-claimed', message: attempt.message, attempt: attempt.id, until }];
@@ -39,7 +39,7 @@ export function concludeDelivery(
   attempt: DeliveryAttempt,
   problem: string | null,
   at: string,
-): WebhookFact[] {
+): WebhookEvent[] {
   const { message } = attempt;
   if (!isNext(webhook, attempt)) return [];
   if (problem === null) return [{ type: 'delivery-succeeded', message }];

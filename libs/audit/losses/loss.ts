@@ -1,4 +1,4 @@
-import type { StreamKind } from '../../event-sourcing/index.js';
+import type { Decider } from '../../event-sourcing/index.js';
 
 /** The id of the one stream that holds every loss. */
 export const ALL_LOSSES = 'list';
@@ -10,7 +10,7 @@ export interface Loss {
   positionBase: number;
 }
 
-export interface LossFact {
+export interface LossEvent {
   type: 'loss-accepted';
   positionBase: number;
   /** How many streams, and how many entries of the audit log, are known to have lost something. */
@@ -18,7 +18,7 @@ export interface LossFact {
   auditEntries: number;
 }
 
-export const lossStreams: StreamKind<Loss | null, LossFact> = {
+export const lossStreams: Decider<Loss | null, LossEvent> = {
   category: 'loss',
   types: { 'loss-accepted': true },
   initial: null,

@@ -2,7 +2,7 @@ import { actorStreams } from '../../access/index.js';
 import type { ConversationStep } from '../../conversations/index.js';
 import type { Position, StoredEvent } from '../../event-log/index.js';
 import {
-  decodeFact,
+  decodeEvent,
   type ProjectedStep,
   type Projection,
   type ProjectionUpdate,
@@ -10,7 +10,7 @@ import {
   type ReadModelSchema,
   type StoredDecision,
 } from '../../event-sourcing/index.js';
-import type { Execution, ExecutionFact } from '../../executions/index.js';
+import type { Execution, ExecutionStreamEvent } from '../../executions/index.js';
 import type { TaskStep } from '../../tasks/index.js';
 import { lossStreams } from '../losses/loss.js';
 import { conversationNotes } from '../trail/conversation-notes.js';
@@ -23,7 +23,7 @@ export const auditSchema: ReadModelSchema = { name: 'audit', version: 1, sql: En
 
 interface NotedDecision {
   workspace: string | null;
-  /** Those of each fact, in order. */
+  /** Those of each event, in order. */
   notes: Note[][];
 }
 
@@ -37,17 +37,20 @@ export class AuditTrail implements Projection {
   }
 
   noteConversation(step: ConversationStep): void {
-    const notes = step.facts.map((fact) => conversationNotes(fact, step));
+    const notes = step.events.map((event) => conversationNotes(event, step));
     this.noted.set(step.position, { workspace: step.after.binding.scope.workspace, notes });
   }
 
-  noteTask({ task, facts, position }: TaskStep): void {
-    const notes = facts.map((fact) => taskNotes(fact, task.id));
+  noteTask({ task, events, position }: TaskStep): void {
+    const notes = events.map((event) => taskNotes(event, task.id));
     this.noted.set(position, { workspace: task.spec.workspace, notes });
   }
 
-  noteExecution({ state, facts, position }: ProjectedStep<Execution | null, ExecutionFact>): void {
-    this.noted.set(position, { workspace: state?.repository.name ?? null, notes: facts.map(executionNotes) });
+  noteExecution({ state, events, position }: ProjectedStep<Execution | null, ExecutionStreamEvent>): void {
+    this.noted.set(position, {
+      workspace: state?.repository.name ?? null,
+      notes: events.map(executionNotes),
+    });
   }
 
   prepare(decisions: StoredDecision[]): Promise<ProjectionUpdate> {
@@ -72,9 +75,9 @@ export class AuditTrail implements Projection {
 
 function statelessNotes(event: StoredEvent): Note[] {
   const [category, ...id] = event.stream.split('-');
-  if (category === actorStreams.category) return actorNotes(decodeFact(actorStreams, event), id.join('-'));
-  if (category === lossStreams.category) return lossNotes(decodeFact(lossStreams, event));
+  if (category === actorStreams.category) return actorNotes(decodeEvent(actorStreams, event), id.join('-'));
+  if (category === lossStreams.category) return lossNotes(decodeEvent(lossStreams, event));
   return category === withholdingStreams.category
-    ? withholdingNotes(decodeFact(withholdingStreams, event))
+    ? withholdingNotes(decodeEvent(withholdingStreams, event))
     : [];
 }

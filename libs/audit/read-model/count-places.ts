@@ -4,7 +4,7 @@ import { BEFORE_FIRST_EVENT, UnreadableEvent, type EventLog, type Position } fro
 import { Mask } from '../withholding/mask.js';
 import { BLOB_PREFIX, EventMask, holdsSecret } from './disclosed-stream.js';
 
-/** Counts the facts and files up to a position that hold a secret or a piece of it. A streamed message is one. */
+/** Counts the events and files up to a position that hold a secret or a piece of it. A streamed message is one. */
 export async function countPlaces(
   log: EventLog,
   secret: string,

@@ -5,11 +5,11 @@ import {
   StreamProjection,
   type ReadModelDatabase,
 } from '../../event-sourcing/index.js';
-import { ALL_LOSSES, lossStreams, type Loss, type LossFact } from '../losses/loss.js';
+import { ALL_LOSSES, lossStreams, type Loss, type LossEvent } from '../losses/loss.js';
 
 /** Expires the cursors and positions that clients were given before the last accepted loss. */
 export class CursorHorizon {
-  readonly projection: StreamProjection<Loss | null, LossFact, undefined>;
+  readonly projection: StreamProjection<Loss | null, LossEvent, undefined>;
 
   constructor(log: EventLog, database: ReadModelDatabase) {
     this.projection = new StreamProjection(log, database, lossStreams, { write: () => undefined });

@@ -16,7 +16,7 @@ export interface DisclosedEvent extends Omit<StoredEvent, 'metadata'> {
   withheld: boolean;
 }
 
-/** The fields of the facts that hold text which is cut, or kept elsewhere. */
+/** The fields of the events that hold text which is cut, or kept elsewhere. */
 interface KnownFields {
   message?: string;
   block?: number;

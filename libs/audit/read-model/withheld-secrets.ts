@@ -6,12 +6,12 @@ import {
   ALL_WITHHOLDINGS,
   withholdingStreams,
   type HeldWithholding,
-  type WithholdingFact,
+  type WithholdingEvent,
 } from '../withholding/withholdings.js';
 
 /** The secrets that are withheld now. Other read models keep the text as it was stored, and are masked when read. */
 export class WithheldSecrets {
-  readonly projection: StreamProjection<HeldWithholding[], WithholdingFact, undefined>;
+  readonly projection: StreamProjection<HeldWithholding[], WithholdingEvent, undefined>;
   inForce: HeldWithholding[] = [];
   mask = new Mask([]);
   /** How often the list has changed, from the first time that it has. */

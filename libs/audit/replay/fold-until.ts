@@ -3,9 +3,9 @@ import type { EventLog } from '../../event-log/index.js';
 import {
   applyDecision,
   DecisionAssembler,
-  type Fact,
+  type DomainEvent,
   type StoredDecision,
-  type StreamKind,
+  type Decider,
 } from '../../event-sourcing/index.js';
 
 /** A revision, or a time in milliseconds. With neither, the end of the stream. */
@@ -20,9 +20,9 @@ export interface Reached<State> {
 }
 
 /** No state ever held half a decision, so a revision inside one stands for its end. */
-export async function foldUntil<State, F extends Fact>(
+export async function foldUntil<State, F extends DomainEvent>(
   log: EventLog,
-  kind: StreamKind<State, F>,
+  kind: Decider<State, F>,
   stream: string,
   { revision = Infinity, time = Infinity }: ReplayPoint,
   onStep?: (after: State) => void,

@@ -2,7 +2,12 @@ import { actorStreams } from '../../access/index.js';
 import { DecklogError, type Replay } from '../../contracts/index.js';
 import { conversationStreams } from '../../conversations/index.js';
 import { NO_STREAM, type EventLog } from '../../event-log/index.js';
-import { BlobStore, type Fact, type StoredDecision, type StreamKind } from '../../event-sourcing/index.js';
+import {
+  BlobStore,
+  type DomainEvent,
+  type StoredDecision,
+  type Decider,
+} from '../../event-sourcing/index.js';
 import { executionStreams } from '../../executions/index.js';
 import { taskStreams, viewOf } from '../../tasks/index.js';
 import { withoutDigests } from '../read-model/disclosed-stream.js';
@@ -100,8 +105,8 @@ async function replayConversation({ log, mask, stream, point }: ReplayRequest): 
   return { ...view, messages: latest.at(conversation, mask), decision };
 }
 
-function replayer<State, F extends Fact>(
-  kind: StreamKind<State, F>,
+function replayer<State, F extends DomainEvent>(
+  kind: Decider<State, F>,
   viewOf: (state: NonNullable<State>) => Omit<ReplayView, 'messages'>,
 ): [string, Replayer] {
   return [

@@ -5,7 +5,7 @@ import {
   WITHHELD,
   type Withholding,
 } from '../../contracts/index.js';
-import type { StreamKind } from '../../event-sourcing/index.js';
+import type { Decider } from '../../event-sourcing/index.js';
 
 /** All that leaves the server is searched for each of them. */
 export const MAX_WITHHOLDINGS = 200;
@@ -17,18 +17,18 @@ export interface HeldWithholding extends Withholding {
   secret: string;
 }
 
-/** Later repeats can be found only by the secret itself, so the fact holds it. No reader is given that payload. */
-export type WithholdingFact =
+/** Later repeats can be found only by the secret itself, so the event holds it. No reader is given that payload. */
+export type WithholdingEvent =
   | { type: 'secret-withheld'; withholding: string; secret: string; reason: string; by: string }
   | { type: 'withholding-lifted'; withholding: string };
 
-export const withholdingStreams: StreamKind<HeldWithholding[], WithholdingFact> = {
+export const withholdingStreams: Decider<HeldWithholding[], WithholdingEvent> = {
   category: 'withholding',
   types: { 'secret-withheld': true, 'withholding-lifted': true },
   initial: [],
-  evolve(inForce, fact, at) {
-    if (fact.type === 'withholding-lifted') return inForce.filter(({ id }) => id !== fact.withholding);
-    const { withholding: id, secret, reason, by } = fact;
+  evolve(inForce, event, at) {
+    if (event.type === 'withholding-lifted') return inForce.filter(({ id }) => id !== event.withholding);
+    const { withholding: id, secret, reason, by } = event;
     return [...inForce, { id, secret, reason, by, at }];
   },
 };
@@ -38,11 +38,11 @@ export function tidySecret(pasted: string): string {
   return pasted.replaceAll('\r\n', '\n').trim();
 }
 
-/** Withholding a secret again gives no fact. */
+/** Withholding a secret again gives no event. */
 export function withhold(
   inForce: HeldWithholding[],
   { id, secret, reason, by }: Omit<HeldWithholding, 'at'>,
-): WithholdingFact[] {
+): WithholdingEvent[] {
   if (secret.length < MIN_SECRET_LENGTH || secret.length > MAX_SECRET_LENGTH) {
     throw new DecklogError(
       'invalid_input',
@@ -60,7 +60,7 @@ export function withhold(
   return [{ type: 'secret-withheld', withholding: id, secret, reason, by }];
 }
 
-export function lift(inForce: HeldWithholding[], withholding: string): WithholdingFact[] {
+export function lift(inForce: HeldWithholding[], withholding: string): WithholdingEvent[] {
   if (!inForce.some(({ id }) => id === withholding))
     throw new DecklogError('not_found', 'There is no such withholding.');
   return [{ type: 'withholding-lifted', withholding }];

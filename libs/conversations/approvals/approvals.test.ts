@@ -26,13 +26,13 @@ it.each([
   ['deny', false],
 ])('takes %s to the harness once', (choice, allow) => {
   given(asked)
-    .expectOwed()
+    .expectPending()
     .when(answer({ choice }))
     .expectLatest('nativeDecision', { state: 'resolved', chosen: choice, resolvedBy: 'owner' })
     .expectLatest('receipt', { state: 'finished' })
     .when(answer())
     .expectRefusal('approval-not-pending')
-    .expectOwed({ type: 'answer', nativeRequest: 'ask-call', allow });
+    .expectPending({ type: 'answer', nativeRequest: 'ask-call', allow });
 });
 
 it('needs the digest of what was shown, and a choice that is enabled', () => {
@@ -43,7 +43,7 @@ it('needs the digest of what was shown, and a choice that is enabled', () => {
     .expectRefusal('choice-unavailable')
     .when(answer({ choice: 'unheard-of' }))
     .expectRefusal('choice-unavailable')
-    .expectOwed();
+    .expectPending();
 });
 
 it('is projected again after a takeover, for the same decision', () => {
@@ -54,7 +54,7 @@ it('is projected again after a takeover, for the same decision', () => {
     .when((scenario) => asks('guest', 'approval', { approval: scenario.all('approval')[0].id })(scenario))
     .expectRefusal('approval-not-pending')
     .when(asks('guest', 'approval'))
-    .expectOwed({ allow: true });
+    .expectPending({ allow: true });
 });
 
 it("logs the policy's answer as a decision, and asks nobody", () => {
@@ -62,13 +62,13 @@ it("logs the policy's answer as a decision, and asks nobody", () => {
     .when(harnessAsks('call', { verdicts: { ask: { allow: true, rule: 'npm test' } } }))
     .expectLatest('nativeDecision', { chosen: 'allow', resolvedBy: 'decklog:policy' })
     .expectEvents([])
-    .expectOwed({ allow: true });
+    .expectPending({ allow: true });
 });
 
 it('denies during a stop what the policy would allow', () => {
   given(controlled, working(), asks('owner', 'interrupt'))
     .when(harnessAsks('call', { verdicts: { ask: { allow: true, rule: 'auto' } } }))
-    .expectOwed({ allow: false });
+    .expectPending({ allow: false });
 });
 
 it('enables only deny for an intent too large to show, and cuts no emoji', () => {
@@ -81,7 +81,7 @@ it('enables only deny for an intent too large to show, and cuts no emoji', () =>
     .when(answer())
     .expectRefusal('choice-unavailable')
     .when(answer({ choice: 'deny' }))
-    .expectOwed({ allow: false });
+    .expectPending({ allow: false });
 });
 
 it.each(['confirm', 'select', 'input', 'editor'])(
@@ -91,7 +91,7 @@ it.each(['confirm', 'select', 'input', 'editor'])(
       .when(harnessAsks('call', { dialogForm, verdicts: { ask: { allow: true, rule: 'auto' } } }))
       .expectEvents(['approval-pending', 'approval-resolved'])
       .expectLatest('approval', { unsupportedReason: 'dialog-unsupported', chosen: 'deny' })
-      .expectOwed({ allow: false });
+      .expectPending({ allow: false });
   },
 );
 

@@ -1,11 +1,11 @@
 import { sha256 } from '../../contracts/digest.js';
 import { MAX_TEXT_CHARACTERS, splitText, type GateObservation } from '../../contracts/index.js';
-import type { Conversation, Moment } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { Conversation, CommandContext } from '../conversation.js';
+import type { ConversationEvent } from '../events.js';
 import { storedText } from '../records/stored-text.js';
 import { Refusal, type Admitted } from '../requests/admitted.js';
 import { isTurnBeingStopped } from '../stops/begin-stop.js';
-import type { Answer, Question } from './approval-facts.js';
+import type { Answer, Question } from './approval-events.js';
 
 type DecisionRequested = Extract<GateObservation, { type: 'decision-requested' }>;
 
@@ -18,7 +18,7 @@ const DENIALS = new Map([
 export function answerApproval(
   conversation: Conversation,
   { id, grant, command }: Admitted<'approval'>,
-): Fact[] {
+): ConversationEvent[] {
   const approval = conversation.approvals.find((candidate) => candidate.id === command.approval);
   if (!approval) throw new Refusal('approval-not-pending');
   if (command.intentDigest !== approval.intentDigest) throw new Refusal('intent-mismatch');
@@ -37,33 +37,33 @@ export function answerApproval(
   ];
 }
 
-export function reprojectApprovals({ decisions }: Conversation): Fact[] {
+export function reprojectApprovals({ decisions }: Conversation): ConversationEvent[] {
   return decisions.map(({ id }) => ({ type: 'approval-projected', decision: id }));
 }
 
 export function observeGate(
   conversation: Conversation,
   observation: GateObservation,
-  moment: Moment,
-): Fact[] {
-  if (observation.type === 'decision-requested') return requestDecision(conversation, observation, moment);
+  context: CommandContext,
+): ConversationEvent[] {
+  if (observation.type === 'decision-requested') return requestDecision(conversation, observation, context);
   const state = isTurnBeingStopped(conversation) ? 'cancelled' : 'resolved-natively';
   return conversation.decisions
     .filter(({ nativeRequest }) => nativeRequest === observation.nativeRequest)
-    .map(({ id }) => ({ type: 'decision-closed', decision: id, state, evidence: moment.id }));
+    .map(({ id }) => ({ type: 'decision-closed', decision: id, state, evidence: context.id }));
 }
 
 /** An approval never outlives its turn or its process. `unknown` is for a stop that could not be proved. */
 export function closePendingDecisions(
   conversation: Conversation,
   turn: 'ended' | 'unknown',
-  moment: Moment,
-): Fact[] {
+  context: CommandContext,
+): ConversationEvent[] {
   const askedToStop = isTurnBeingStopped(conversation) && conversation.run.stopping?.cause === 'requested';
   const ending = askedToStop ? 'cancelled' : 'expired';
   return conversation.decisions.map(({ id }) =>
     turn === 'ended'
-      ? { type: 'decision-closed', decision: id, state: ending, evidence: moment.id }
+      ? { type: 'decision-closed', decision: id, state: ending, evidence: context.id }
       : { type: 'decision-closed', decision: id, state: 'uncertain', evidence: null },
   );
 }
@@ -78,28 +78,32 @@ export function explanationOf({ allow, by }: Answer): string {
   return allow ? '' : (DENIALS.get(by) ?? 'The person in control denied this.');
 }
 
-function requestDecision(conversation: Conversation, observation: DecisionRequested, moment: Moment): Fact[] {
+function requestDecision(
+  conversation: Conversation,
+  observation: DecisionRequested,
+  context: CommandContext,
+): ConversationEvent[] {
   const { nativeRequest, call, tool, dialogForm, intent, permissionChanges, verdicts } = observation;
   const verdict = verdicts[conversation.run.policy.mode];
-  const decision = `${moment.id}.decision`;
+  const decision = `${context.id}.decision`;
   const shown = shownIntent(intent);
   const question: Question = {
     id: decision,
     tool,
     dialogForm,
-    intent: storedText(shown, moment.id),
+    intent: storedText(shown, context.id),
     complete: shown === intent,
     permissionChanges,
   };
-  const requested: Fact = {
+  const requested: ConversationEvent = {
     type: 'decision-requested',
     question,
     nativeRequest,
     call,
     intentDigest: sha256(intent),
   };
-  const projected: Fact = { type: 'approval-projected', decision };
-  const answered = (allow: boolean, by: string, rule: string | null = null): Fact => ({
+  const projected: ConversationEvent = { type: 'approval-projected', decision };
+  const answered = (allow: boolean, by: string, rule: string | null = null): ConversationEvent => ({
     type: 'decision-answered',
     decision,
     allow,

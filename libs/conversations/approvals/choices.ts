@@ -1,5 +1,5 @@
 import type { ApprovalChoice } from '../../contracts/index.js';
-import type { Question } from './approval-facts.js';
+import type { Question } from './approval-events.js';
 
 const MAX_PERMISSION_CHANGES = 30;
 const MAX_LABEL_CHARACTERS = 500;

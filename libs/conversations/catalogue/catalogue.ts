@@ -5,10 +5,10 @@ import {
   type DefaultGrant,
   type Isolation,
 } from '../../contracts/index.js';
-import type { Conversation, Moment } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { Conversation, CommandContext } from '../conversation.js';
+import type { ConversationEvent } from '../events.js';
 import { activeGrant, NEVER } from '../grants/grants.js';
-import { isReadOnlyImport } from '../imports/import-facts.js';
+import { isReadOnlyImport } from '../imports/import-events.js';
 import { clientView, type Viewer } from '../requests/client-view.js';
 import { reservation, type Placement } from '../runs/reservation.js';
 import { forceStopUnasked } from '../stops/begin-stop.js';
@@ -25,8 +25,8 @@ export interface NewConversation {
 
 export function createConversation(
   { id, creator, title, isolation, placement, grants = [] }: NewConversation,
-  moment: Moment,
-): Fact[] {
+  context: CommandContext,
+): ConversationEvent[] {
   const { host, seat, workspace } = placement;
   const others = new Map([...(workspace.grants ?? []), ...grants].map((grant) => [grant.actor, grant]));
   others.delete(creator);
@@ -37,8 +37,8 @@ export function createConversation(
       creator,
       title: title ?? `${seat.id} in ${workspace.id}`,
       ...(isolation && { isolation }),
-      streamEpoch: `${moment.id}.epoch`,
-      reservation: reservation(placement, moment, {
+      streamEpoch: `${context.id}.epoch`,
+      reservation: reservation(placement, context, {
         snapshotDigest: sha256(''),
         request: null,
         resumes: null,
@@ -46,14 +46,14 @@ export function createConversation(
     },
     {
       type: 'grant-issued',
-      grant: `${moment.id}.grant`,
+      grant: `${context.id}.grant`,
       actor: creator,
       capabilities: [...CAPABILITIES],
       expiresAt: NEVER,
     },
-    ...[...others.values()].map(({ actor, capabilities }, index): Fact => ({
+    ...[...others.values()].map(({ actor, capabilities }, index): ConversationEvent => ({
       type: 'grant-issued',
-      grant: `${moment.id}.grant.${index + 1}`,
+      grant: `${context.id}.grant.${index + 1}`,
       actor,
       capabilities,
       expiresAt: NEVER,
@@ -64,16 +64,16 @@ export function createConversation(
 export function amendConversation(
   conversation: Conversation,
   { title, archived }: { title?: string; archived?: boolean },
-  moment: Moment,
-): Fact[] {
-  const facts: Fact[] = [];
+  context: CommandContext,
+): ConversationEvent[] {
+  const events: ConversationEvent[] = [];
   if (title !== undefined && title !== conversation.title)
-    facts.push({ type: 'conversation-renamed', title });
-  if (archived === false && conversation.archived) facts.push({ type: 'conversation-restored' });
+    events.push({ type: 'conversation-renamed', title });
+  if (archived === false && conversation.archived) events.push({ type: 'conversation-restored' });
   if (archived === true && !conversation.archived) {
-    facts.push({ type: 'conversation-archived' }, ...forceStopUnasked(conversation, 'archived', moment));
+    events.push({ type: 'conversation-archived' }, ...forceStopUnasked(conversation, 'archived', context));
   }
-  return facts;
+  return events;
 }
 
 /** In a list, the caller's connection is the one that has control, if any of theirs does. */

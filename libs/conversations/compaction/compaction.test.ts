@@ -12,7 +12,7 @@ import {
 import { requestCompaction, requireCompacted, runningCompaction } from './compaction.js';
 
 const requested = act((scenario) =>
-  scenario.decide((state, moment) => requestCompaction(state, 'owner', moment)),
+  scenario.decide((state, context) => requestCompaction(state, 'owner', context)),
 );
 const ends = (problem) => (scenario) =>
   scenario.observe({ type: 'compaction-ended', compaction: runningCompaction(scenario.state), problem });
@@ -20,9 +20,9 @@ const outcome = act(({ state }) => requireCompacted(state));
 
 it('is owed once, and holds back the queue and the idle stop until it ends', () => {
   given(controlled, requested, requested, after(7200), queued('owner', 'next'), duties)
-    .expectOwed({ type: 'compact' })
+    .expectPending({ type: 'compact' })
     .when(ends(null), duties, outcome)
-    .expectOwed({ type: 'prompt' });
+    .expectPending({ type: 'prompt' });
 });
 
 it('needs an agent that is running and idle', () => {
@@ -31,7 +31,7 @@ it('needs an agent that is running and idle', () => {
 });
 
 it('reaches the host before an interrupt does', () => {
-  given(controlled, requested, asks('owner', 'interrupt'), duties).expectOwed(
+  given(controlled, requested, asks('owner', 'interrupt'), duties).expectPending(
     { type: 'compact' },
     { type: 'interrupt' },
   );

@@ -1,30 +1,34 @@
 import { DecklogError, REASONS, type Observation } from '../../contracts/index.js';
-import type { Conversation, Moment } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { Conversation, CommandContext } from '../conversation.js';
+import type { ConversationEvent } from '../events.js';
 import { notice } from '../messages/messages.js';
 import { isUnderWay } from '../queue/queue-states.js';
 
 /** Prompts that are sent meanwhile wait in the queue. */
-export function requestCompaction(conversation: Conversation, actor: string, moment: Moment): Fact[] {
+export function requestCompaction(
+  conversation: Conversation,
+  actor: string,
+  context: CommandContext,
+): ConversationEvent[] {
   if (conversation.binding.admission !== 'open')
     throw new DecklogError('refused', REASONS['admission-closed'], 'Compact while it is running and idle.');
   if (runningCompaction(conversation)) return [];
   if (conversation.queue.some(({ state }) => isUnderWay(state)))
     throw new DecklogError('refused', 'The agent is working.', 'Wait for its turn to end, or interrupt it.');
   return [
-    { type: 'compaction-requested', compaction: `${moment.id}.compaction` },
-    ...notice(`${actor} asked the agent to compact its context.`, moment),
+    { type: 'compaction-requested', compaction: `${context.id}.compaction` },
+    ...notice(`${actor} asked the agent to compact its context.`, context),
   ];
 }
 
 export function observeCompaction(
   conversation: Conversation,
   ending: Extract<Observation, { type: 'compaction-ended' }>,
-  moment: Moment,
-): Fact[] {
+  context: CommandContext,
+): ConversationEvent[] {
   if (runningCompaction(conversation) !== ending.compaction) return [];
   const { problem } = ending;
-  return [...(problem === null ? [] : notice(`The context was not compacted. ${problem}`, moment)), ending];
+  return [...(problem === null ? [] : notice(`The context was not compacted. ${problem}`, context)), ending];
 }
 
 /** Its id. One that a force-stop cut off is over without having ended. */

@@ -1,7 +1,7 @@
 import { digestOf } from '../../contracts/digest.js';
 import type { ConfirmableOperation, Confirmation, Connection } from '../../contracts/index.js';
 import { hasPassed, targetOf, timeAfter, type Conversation } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { ConversationEvent } from '../events.js';
 import { Refusal, type Admitted } from '../requests/admitted.js';
 
 export const CONFIRMATION_LIFETIME_MS = 60_000;
@@ -10,7 +10,7 @@ export const MAX_CONFIRMATIONS_PER_ACTOR = 50;
 export function issueConfirmation(
   conversation: Conversation,
   { id, at, connection, command }: Admitted<'issue-confirmation'>,
-): Fact[] {
+): ConversationEvent[] {
   const operation = command.operationToConfirm;
   return [
     {
@@ -27,7 +27,7 @@ export function issueConfirmation(
 export function answerConfirmation(
   conversation: Conversation,
   request: Admitted<'answer-confirmation'>,
-): Fact[] {
+): ConversationEvent[] {
   const { confirmation, answer } = request.command;
   if (stillValid(conversation, confirmation, request)?.state !== 'pending')
     throw new Refusal('confirmation-not-pending');
@@ -37,7 +37,7 @@ export function answerConfirmation(
 export function consumeConfirmation(
   conversation: Conversation,
   request: Admitted<ConfirmableOperation>,
-): Fact {
+): ConversationEvent {
   const confirmation = stillValid(conversation, request.command.confirmation, request);
   if (confirmation?.state !== 'confirmed' || confirmation.operation !== request.command.operation) {
     throw new Refusal('confirmation-required');

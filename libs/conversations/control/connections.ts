@@ -1,9 +1,9 @@
 import { DecklogError, type Connection } from '../../contracts/index.js';
-import type { Conversation, Moment } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { Conversation, CommandContext } from '../conversation.js';
+import type { ConversationEvent } from '../events.js';
 import { requireObserver } from '../grants/grants.js';
-import type { Vantage } from '../runs/duties.js';
-import type { Channel } from './control-facts.js';
+import type { ClusterView } from '../runs/duties.js';
+import type { Channel } from './control-events.js';
 
 export const MAX_CONNECTIONS = 2000;
 export const MAX_CONNECTIONS_PER_ACTOR = 1200;
@@ -29,12 +29,12 @@ export interface Arrival {
 export function connect(
   state: Conversation | null,
   { actor, channel, resumes }: Arrival,
-  moment: Moment,
-): Fact[] {
-  const { conversation, grant } = requireObserver(state, actor, moment.at);
+  context: CommandContext,
+): ConversationEvent[] {
+  const { conversation, grant } = requireObserver(state, actor, context.at);
   if (resumes === undefined) {
     return [
-      { type: 'connection-opened', connection: `${moment.id}.connection`, grant: grant.id, channel },
+      { type: 'connection-opened', connection: `${context.id}.connection`, grant: grant.id, channel },
       ...makeRoom(conversation, actor),
     ];
   }
@@ -51,7 +51,7 @@ export function connect(
 }
 
 /** At a limit, the observer that has been away longest gives way, so that only open sockets can fill a conversation. */
-function makeRoom({ connections, absences, binding }: Conversation, actor: string): Fact[] {
+function makeRoom({ connections, absences, binding }: Conversation, actor: string): ConversationEvent[] {
   if (connections.length < MAX_CONNECTIONS_PER_ACTOR) return [];
   const own = connections.filter((connection) => connection.actor === actor);
   const hasFullShare = own.length >= MAX_CONNECTIONS_PER_ACTOR;
@@ -72,7 +72,7 @@ function makeRoom({ connections, absences, binding }: Conversation, actor: strin
 }
 
 /** Control and admitted work stay as they are. A socket that was superseded has nothing left to drop. */
-export function disconnect(conversation: Conversation, id: string, channelRef: string): Fact[] {
+export function disconnect(conversation: Conversation, id: string, channelRef: string): ConversationEvent[] {
   const connection = conversation.connections.find((candidate) => candidate.id === id);
   const held = connection?.state === 'connected' && connection.authenticatedChannelRef === channelRef;
   return held ? [{ type: 'connection-dropped', connection: id }] : [];
@@ -83,7 +83,10 @@ export function channelRef(server: string, incarnation: string, socket: number):
   return `${server}:${incarnation}:${socket}`;
 }
 
-export function orphanedConnections(conversation: Conversation, isServerUp: Vantage['isServerUp']): string[] {
+export function orphanedConnections(
+  conversation: Conversation,
+  isServerUp: ClusterView['isServerUp'],
+): string[] {
   return conversation.connections
     .filter(({ state, authenticatedChannelRef }) => {
       if (state !== 'connected') return false;

@@ -68,7 +68,7 @@ describe('a connection', () => {
   it('leaves admitted work going when it drops', () => {
     given(controlled, queued('owner', 'go'))
       .when(drops('owner'), duties)
-      .expectOwed({ type: 'prompt', text: 'go' });
+      .expectPending({ type: 'prompt', text: 'go' });
   });
 
   it('expires after 15 minutes away, unless it has control', () => {

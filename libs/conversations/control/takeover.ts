@@ -1,11 +1,14 @@
 import { reprojectApprovals } from '../approvals/approvals.js';
 import { consumeConfirmation } from '../confirmations/confirmations.js';
 import type { Conversation } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { ConversationEvent } from '../events.js';
 import { returnQueueAsDrafts } from '../queue/return-queue.js';
 import type { Admitted } from '../requests/admitted.js';
 
-export function takeOver(conversation: Conversation, request: Pick<Admitted, 'id' | 'connection'>): Fact[] {
+export function takeOver(
+  conversation: Conversation,
+  request: Pick<Admitted, 'id' | 'connection'>,
+): ConversationEvent[] {
   const generation = conversation.binding.controllerGeneration + 1;
   return [
     ...returnQueueAsDrafts(conversation, 'control-transferred'),
@@ -17,6 +20,6 @@ export function takeOver(conversation: Conversation, request: Pick<Admitted, 'id
 export function acquireRecoveryControl(
   conversation: Conversation,
   request: Admitted<'acquire-recovery-control'>,
-): Fact[] {
+): ConversationEvent[] {
   return [consumeConfirmation(conversation, request), ...takeOver(conversation, request)];
 }

@@ -1,5 +1,5 @@
 import type { Conversation } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { ConversationEvent } from '../events.js';
 import type { HeldDraft } from '../records/held-records.js';
 import { Refusal, type Admitted } from '../requests/admitted.js';
 import { requireOwnUpload } from '../uploads/uploads.js';
@@ -11,14 +11,17 @@ export function roomForDrafts(conversation: Conversation, actor: string): number
   return MAX_UNSENT_DRAFTS - conversation.drafts.filter((draft) => draft.actor === actor).length;
 }
 
-export function createDraft(_conversation: Conversation, { id }: Admitted<'create-draft'>): Fact[] {
+export function createDraft(
+  _conversation: Conversation,
+  { id }: Admitted<'create-draft'>,
+): ConversationEvent[] {
   return [{ type: 'draft-created', draft: `${id}.draft`, request: id }];
 }
 
 export function updateDraft(
   conversation: Conversation,
   { id, grant, command }: Admitted<'update-draft'>,
-): Fact[] {
+): ConversationEvent[] {
   const draft = requireOwnDraft(conversation, grant.actor, command.draft, command.revision);
   for (const upload of command.attachments) requireOwnUpload(conversation, grant.actor, upload);
   return [{ type: 'draft-updated', draft: draft.id, request: id, attachments: command.attachments }];
@@ -27,7 +30,7 @@ export function updateDraft(
 export function discardDraft(
   conversation: Conversation,
   { grant, command }: Admitted<'discard-draft'>,
-): Fact[] {
+): ConversationEvent[] {
   const draft = requireOwnDraft(conversation, grant.actor, command.draft, command.revision);
   return [{ type: 'draft-discarded', draft: draft.id }];
 }

@@ -33,7 +33,7 @@ it.each([
     .when(ending)
     .expectLatest('binding', { controllerConnection: null, controllerGeneration: 3, admission: 'closed' })
     .expectDrafts('guest', ['next'])
-    .expectOwed({ type: 'reconcile' })
+    .expectPending({ type: 'reconcile' })
     .when(turnChecked('input-reconciled'))
     .expectLatest('stop', { mode: 'revocation', state: 'control-reconciled', request: null })
     .expectLatest('binding', { admission: 'open' })

@@ -1,7 +1,7 @@
 import { DecklogError, type Actor, type Capability, type Grant } from '../../contracts/index.js';
 import { reprojectApprovals } from '../approvals/approvals.js';
-import { hasPassed, type Conversation, type Moment } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import { hasPassed, type Conversation, type CommandContext } from '../conversation.js';
+import type { ConversationEvent } from '../events.js';
 import { beginStop } from '../stops/begin-stop.js';
 
 export const NEVER = '9999-12-31T23:59:59.999Z';
@@ -12,7 +12,7 @@ export interface GrantTerms {
   expiresAt: string;
 }
 
-/** Goes by the clock as well as by the log, so a grant is over before the fact of its expiry is stored. */
+/** Goes by the clock as well as by the log, so a grant is over before the event of its expiry is stored. */
 export function activeGrant(conversation: Conversation, actor: string, at: string): Grant | undefined {
   return conversation.grants.find(
     (grant) => grant.actor === actor && grant.state === 'active' && !hasPassed(grant.expiresAt, at),
@@ -46,45 +46,57 @@ export function requireCreatorOrAdmin(
 }
 
 /** An actor has one active grant, so a new one ends the last, with all that a revocation brings. */
-export function issueGrant(conversation: Conversation, terms: GrantTerms, moment: Moment): Fact[] {
+export function issueGrant(
+  conversation: Conversation,
+  terms: GrantTerms,
+  context: CommandContext,
+): ConversationEvent[] {
   requireNotCreator(conversation, terms.actor);
   const expiry = Math.min(Date.parse(terms.expiresAt), Date.parse(NEVER));
-  if (!(expiry > Date.parse(moment.at)))
+  if (!(expiry > Date.parse(context.at)))
     throw new DecklogError('invalid_input', 'expiresAt must be a time in the future.');
   const replaced = conversation.grants.find(({ actor }) => actor === terms.actor);
   return [
-    ...(replaced ? endGrant(conversation, replaced, 'grant-revoked', moment) : []),
+    ...(replaced ? endGrant(conversation, replaced, 'grant-revoked', context) : []),
     {
       type: 'grant-issued',
-      grant: `${moment.id}.grant`,
+      grant: `${context.id}.grant`,
       ...terms,
       expiresAt: new Date(expiry).toISOString(),
     },
   ];
 }
 
-export function revokeGrant(conversation: Conversation, id: string, moment: Moment): Fact[] {
+export function revokeGrant(
+  conversation: Conversation,
+  id: string,
+  context: CommandContext,
+): ConversationEvent[] {
   const grant = conversation.grants.find((candidate) => candidate.id === id);
   if (!grant) return [];
   requireNotCreator(conversation, grant.actor);
-  return endGrant(conversation, grant, 'grant-revoked', moment);
+  return endGrant(conversation, grant, 'grant-revoked', context);
 }
 
 export function endGrant(
   conversation: Conversation,
   grant: Grant,
   type: 'grant-revoked' | 'grant-expired',
-  moment: Moment,
-): Fact[] {
+  context: CommandContext,
+): ConversationEvent[] {
   const { controllerConnection, controllerGeneration, admission } = conversation.binding;
   const controller = conversation.connections.find(({ id }) => id === controllerConnection);
-  const ended: Fact = { type, grant: grant.id };
+  const ended: ConversationEvent = { type, grant: grant.id };
   if (controller?.grant !== grant.id) return [ended];
   return [
     ended,
     { type: 'control-transferred', to: null, generation: controllerGeneration + 1, request: null },
     ...(admission === 'open'
-      ? beginStop(conversation, { mode: 'revocation', cause: type, revokedConnection: controller.id }, moment)
+      ? beginStop(
+          conversation,
+          { mode: 'revocation', cause: type, revokedConnection: controller.id },
+          context,
+        )
       : []),
     ...reprojectApprovals(conversation),
   ];

@@ -7,13 +7,13 @@ import {
 } from '../../contracts/imports.js';
 import { CAPABILITIES, DecklogError, type Attachment, type Isolation } from '../../contracts/index.js';
 import { IMPORTED } from '../../contracts/read-only.js';
-import type { Conversation, Moment } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { Conversation, CommandContext } from '../conversation.js';
+import type { ConversationEvent } from '../events.js';
 import { NEVER, noSuchConversation } from '../grants/grants.js';
-import type { RunPolicy } from '../policy/policy-facts.js';
+import type { RunPolicy } from '../policy/policy-events.js';
 import { reservation, type Placement } from '../runs/reservation.js';
-import type { FileDescription } from '../uploads/upload-facts.js';
-import { importBlob, importedEntryId, type ImportState } from './import-facts.js';
+import type { FileDescription } from '../uploads/upload-events.js';
+import { importBlob, importedEntryId, type ImportState } from './import-events.js';
 
 /** An import has no engine, seat or earlier history to take a digest of. */
 const NOTHING = sha256('');
@@ -38,11 +38,14 @@ export interface Continuation {
 }
 
 /** The contract gives every conversation a binding, so an import has one that is stopped from the start. */
-export function beginImport({ id, creator, source, parent }: NewImport, moment: Moment): Fact[] {
+export function beginImport(
+  { id, creator, source, parent }: NewImport,
+  context: CommandContext,
+): ConversationEvent[] {
   const { harness, title, startedAt } = source;
   const binding = {
-    id: `${moment.id}.binding`,
-    execution: `${moment.id}.execution`,
+    id: `${context.id}.binding`,
+    execution: `${context.id}.execution`,
     cohortRef: IMPORTED,
     nativeSession: id,
     harness,
@@ -68,15 +71,15 @@ export function beginImport({ id, creator, source, parent }: NewImport, moment: 
       scope: { host: IMPORTED, seat: harness, project: IMPORTED, workspace: IMPORTED, conversation: id },
       creator,
       title,
-      streamEpoch: `${moment.id}.epoch`,
+      streamEpoch: `${context.id}.epoch`,
       reservation: { binding, run },
     },
     { type: 'import-begun', startedAt, parent, read: NO_ROWS },
-    { type: 'grant-issued', grant: `${moment.id}.grant`, actor: creator, capabilities, expiresAt: NEVER },
+    { type: 'grant-issued', grant: `${context.id}.grant`, actor: creator, capabilities, expiresAt: NEVER },
   ];
 }
 
-export function replaceEpoch(conversation: Conversation, epoch: number): Fact[] {
+export function replaceEpoch(conversation: Conversation, epoch: number): ConversationEvent[] {
   return requireOpenImport(conversation).epoch === epoch ? [{ type: 'source-rewritten', read: NO_ROWS }] : [];
 }
 
@@ -84,26 +87,28 @@ export function importBatch(
   conversation: Conversation,
   batch: ImportBatch,
   files: FileDescription[],
-): Fact[] {
+): ConversationEvent[] {
   const { epoch, from, entries, read, copy, branch, title } = batch;
   const imported = requireOpenImport(conversation);
   const isCopiedAlready = copy !== undefined && read.rows <= imported.copied.rows;
   if (epoch !== imported.epoch || from !== imported.entries || isCopiedAlready) throw overtaken();
-  const facts: Fact[] = [inKeyOrder({ type: 'entries-imported', entries, files, read, branch, title })];
+  const events: ConversationEvent[] = [
+    inKeyOrder({ type: 'entries-imported', entries, files, read, branch, title }),
+  ];
   if (copy !== undefined)
-    facts.push({
+    events.push({
       type: 'native-rows-copied',
       blob: importBlob(conversation.id, copy + GZIPPED),
       rows: read.rows,
     });
-  return facts;
+  return events;
 }
 
 export function continueImport(
   conversation: Conversation,
   continuation: Continuation,
-  moment: Moment,
-): Fact[] {
+  context: CommandContext,
+): ConversationEvent[] {
   const { placement, isolation, taken, branch, lastPlace, history } = continuation;
   const { epoch, entries } = requireContinuable(conversation, placement);
   if (epoch !== taken.epoch || entries !== taken.entries) throw overtaken();
@@ -115,11 +120,11 @@ export function continueImport(
     workspace: workspace.id,
     conversation: conversation.id,
   };
-  const lineage = { snapshotDigest: history.digest, request: null, resumes: moment.id };
+  const lineage = { snapshotDigest: history.digest, request: null, resumes: context.id };
   const lastEntry = importedEntryId(epoch, lastPlace, 'last');
   return [
     { type: 'import-continued', scope, isolation, branch, lastEntry, history },
-    { type: 'run-reserved', reservation: reservation(placement, moment, lineage) },
+    { type: 'run-reserved', reservation: reservation(placement, context, lineage) },
   ];
 }
 

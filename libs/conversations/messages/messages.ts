@@ -4,8 +4,8 @@ import {
   type MessageObservation,
   type WholeBlock,
 } from '../../contracts/index.js';
-import type { Conversation, Moment } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { Conversation, CommandContext } from '../conversation.js';
+import type { ConversationEvent } from '../events.js';
 import { isBeingForceStopped } from '../stops/begin-stop.js';
 import { quoteWherePossible } from './quotations.js';
 import type { OpenMessage } from './transcript.js';
@@ -13,10 +13,10 @@ import type { OpenMessage } from './transcript.js';
 export function observeMessage(
   conversation: Conversation,
   observation: MessageObservation,
-  moment: Moment,
-): Fact[] {
+  context: CommandContext,
+): ConversationEvent[] {
   if (observation.type === 'model-retrying') {
-    return [...closeOpenMessages(conversation), ...notice(observation.problem, moment)];
+    return [...closeOpenMessages(conversation), ...notice(observation.problem, context)];
   }
   const { message } = observation;
   const open = conversation.transcript.open.find(({ id }) => id === message);
@@ -40,14 +40,14 @@ export function observeMessage(
     case 'message-ended': {
       const { role, nativeEntry, lastPart } = observation;
       const content = observation.content.map((block) => quoteWherePossible(conversation, message, block));
-      const start: Fact[] = open ? [] : [{ type: 'message-started', message, role }];
+      const start: ConversationEvent[] = open ? [] : [{ type: 'message-started', message, role }];
       return [...start, { type: 'message-ended', message, nativeEntry, content, lastPart }];
     }
   }
 }
 
 /** Ends each open message with what it has so far. */
-export function closeOpenMessages(conversation: Conversation): Fact[] {
+export function closeOpenMessages(conversation: Conversation): ConversationEvent[] {
   return conversation.transcript.open.flatMap((message) => {
     // A long message ends in several parts, and a crash can fall between them.
     const rest = splitIntoParts(blocksSoFar(message)).slice(message.endedParts);
@@ -60,7 +60,7 @@ export function closeOpenMessages(conversation: Conversation): Fact[] {
 }
 
 /** Decklog's own word to the people watching. The agent never sees it. */
-export function notice(text: string, { id }: Moment): Fact[] {
+export function notice(text: string, { id }: CommandContext): ConversationEvent[] {
   const message = `${id}.notice`;
   return [
     { type: 'message-started', message, role: 'notice' },
@@ -68,7 +68,7 @@ export function notice(text: string, { id }: Moment): Fact[] {
   ];
 }
 
-function ending(message: string, parts: ContentBlock[][]): Fact[] {
+function ending(message: string, parts: ContentBlock[][]): ConversationEvent[] {
   return parts.map((content, part) => ({
     type: 'message-ended',
     message,

@@ -37,7 +37,7 @@ export interface Announcement {
 }
 
 /**
- * Adds the conversation's next event and returns its id. Clients keep sequences, so which facts announce,
+ * Adds the conversation's next event and returns its id. Clients keep sequences, so which events announce,
  * and how often, is part of the stored format.
  */
 export function announce(

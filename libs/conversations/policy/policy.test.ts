@@ -13,7 +13,7 @@ import {
 import { policyOf, switchPolicy } from './policy.js';
 
 const switched = (mode) =>
-  act((scenario) => scenario.decide((state, moment) => switchPolicy(state, 'owner', mode, moment)));
+  act((scenario) => scenario.decide((state, context) => switchPolicy(state, 'owner', mode, context)));
 const seatBecomes = (changes) => (scenario) => void Object.assign(scenario.seat, changes);
 const recovered = [stopped, confirmed('owner', 'recover')];
 const mode = ({ state }) => policyOf(state).mode;

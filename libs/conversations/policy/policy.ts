@@ -4,10 +4,10 @@ import {
   type PolicyMode,
   type SeatOffer,
 } from '../../contracts/index.js';
-import type { Conversation, Moment } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { Conversation, CommandContext } from '../conversation.js';
+import type { ConversationEvent } from '../events.js';
 import { notice } from '../messages/messages.js';
-import type { RunPolicy } from './policy-facts.js';
+import type { RunPolicy } from './policy-events.js';
 
 export function policyOf({ run }: Conversation): ConversationPolicy {
   return { mode: run.policy.mode, modes: run.policy.modes };
@@ -18,8 +18,8 @@ export function switchPolicy(
   conversation: Conversation,
   actor: string,
   wanted: PolicyMode,
-  moment: Moment,
-): Fact[] {
+  context: CommandContext,
+): ConversationEvent[] {
   const { mode, modes } = conversation.run.policy;
   if (!modes.includes(wanted)) {
     throw new DecklogError(
@@ -31,7 +31,7 @@ export function switchPolicy(
   if (wanted === mode) return [];
   return [
     { type: 'policy-switched', mode: wanted },
-    ...notice(`${actor} switched the policy from ${mode} to ${wanted}.`, moment),
+    ...notice(`${actor} switched the policy from ${mode} to ${wanted}.`, context),
   ];
 }
 
@@ -43,10 +43,14 @@ export function policyOfNewRun(seat: SeatOffer, earlier?: RunPolicy): RunPolicy 
     : { ...offered, mode: seat.policy, chosen: false };
 }
 
-export function noticeOfImposedPolicy({ run }: Conversation, seat: SeatOffer, moment: Moment): Fact[] {
+export function noticeOfImposedPolicy(
+  { run }: Conversation,
+  seat: SeatOffer,
+  context: CommandContext,
+): ConversationEvent[] {
   const { mode } = policyOfNewRun(seat, run.policy);
   if (mode === run.policy.mode) return [];
   const text = `The seat's settings have changed, so the policy is now ${mode}, not ${run.policy.mode}.`;
   // The same decision may give another notice.
-  return notice(text, { ...moment, id: `${moment.id}.policy` });
+  return notice(text, { ...context, id: `${context.id}.policy` });
 }

@@ -36,10 +36,10 @@ it('takes a prompt and its receipt through each state', () => {
 
 it('gives the harness one prompt at a time, in order', () => {
   given(controlled, working(), queued('owner', 'second'), queued('owner', 'third'), duties)
-    .expectOwed()
+    .expectPending()
     .when(turnSettles(), duties)
     .expectStates('queueItem', ['finished', 'dispatched', 'queued'])
-    .expectOwed({ text: 'second' });
+    .expectPending({ text: 'second' });
 });
 
 it('refuses a blank prompt', () => {
@@ -51,7 +51,7 @@ it('edits a waiting prompt in its place', () => {
     .when(asks('owner', 'edit-queued', { revision: 9 }))
     .expectRefusal('stale-revision')
     .when(asks('owner', 'edit-queued'), duties)
-    .expectOwed({ text: 'typo' });
+    .expectPending({ text: 'typo' });
 });
 
 describe('a prompt that is held for an edit', () => {
@@ -65,16 +65,16 @@ describe('a prompt that is held for an edit', () => {
     given(outlastsTheTurn)
       .expectLatest('queueItem', { state: 'queued', failureReason: 'being-edited' })
       .when(drafted('owner', 'typo'), asks('owner', 'edit-queued'), duties)
-      .expectOwed({ text: 'typo' })
+      .expectPending({ text: 'typo' })
       .when(held(true))
       .expectRefusal('refused');
   });
 
   it('keeps those behind it waiting until it is released', () => {
     given(outlastsTheTurn, queued('owner', 'behind'), duties)
-      .expectOwed()
+      .expectPending()
       .when(held(false), duties)
-      .expectOwed({ text: 'tpyo' });
+      .expectPending({ text: 'tpyo' });
   });
 
   it('comes back unsent when the agent is stopped for idleness', () => {
@@ -154,7 +154,7 @@ describe('a prompt that does not run', () => {
   it('is delivery-unknown after a crash, and is never sent again', () => {
     given(controlled, dispatched())
       .when(serverRestarts)
-      .expectOwed()
+      .expectPending()
       .when(
         duties,
         cohortEnds(),
@@ -164,7 +164,7 @@ describe('a prompt that does not run', () => {
         duties,
       )
       .expectStates('queueItem', ['delivery-unknown'])
-      .expectOwed()
+      .expectPending()
       .expectThat(heldTexts, ['first']);
   });
 

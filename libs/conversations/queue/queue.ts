@@ -3,30 +3,36 @@ import { digestOf } from '../../contracts/digest.js';
 import { DecklogError, MAX_MESSAGE_BYTES, type QueueItem, type Upload } from '../../contracts/index.js';
 import type { Conversation } from '../conversation.js';
 import { requireOwnDraft, roomForDrafts } from '../drafts/drafts.js';
-import type { Fact } from '../facts.js';
+import type { ConversationEvent } from '../events.js';
 import { digestOfText } from '../records/stored-text.js';
 import { Refusal, type Admitted } from '../requests/admitted.js';
 import { promptCarrying, requireOwnUpload } from '../uploads/uploads.js';
-import type { Freezing } from './queue-facts.js';
+import type { Freezing } from './queue-events.js';
 import { waitingPrompts } from './queue-states.js';
 import { returnPrompt } from './return-queue.js';
 
-export function queuePrompt(conversation: Conversation, request: Admitted<'prompt'>): Fact[] {
+export function queuePrompt(conversation: Conversation, request: Admitted<'prompt'>): ConversationEvent[] {
   return [{ type: 'prompt-queued', ...freezing(conversation, request, `${request.id}.item`) }];
 }
 
-export function editQueued(conversation: Conversation, request: Admitted<'edit-queued'>): Fact[] {
+export function editQueued(
+  conversation: Conversation,
+  request: Admitted<'edit-queued'>,
+): ConversationEvent[] {
   const item = requireWaiting(conversation, request);
   return [{ type: 'prompt-edited', ...freezing(conversation, request, item.id) }];
 }
 
-export function cancelQueued(conversation: Conversation, request: Admitted<'cancel-queued'>): Fact[] {
+export function cancelQueued(
+  conversation: Conversation,
+  request: Admitted<'cancel-queued'>,
+): ConversationEvent[] {
   const item = requireWaiting(conversation, request);
   return [returnPrompt(item, 'cancelled', roomForDrafts(conversation, item.actor) > 0)];
 }
 
 /** A held prompt does not start, nor any behind it, until it is edited, released, cancelled or returned. */
-export function holdPrompt(conversation: Conversation, id: string, isHeld: boolean): Fact[] {
+export function holdPrompt(conversation: Conversation, id: string, isHeld: boolean): ConversationEvent[] {
   const item = waitingPrompts(conversation).find((waiting) => waiting.id === id);
   if (!item) throw new DecklogError('refused', 'That prompt is no longer waiting.');
   if (isBeingEdited(item) === isHeld) return [];

@@ -1,10 +1,10 @@
 import type { QueueItem } from '../../contracts/index.js';
 import type { Conversation } from '../conversation.js';
 import { roomForDrafts } from '../drafts/drafts.js';
-import type { Fact } from '../facts.js';
+import type { ConversationEvent } from '../events.js';
 import { waitingPrompts } from './queue-states.js';
 
-export type Returned = Extract<Fact, { type: 'prompt-returned' | 'prompt-abandoned' }>;
+export type Returned = Extract<ConversationEvent, { type: 'prompt-returned' | 'prompt-abandoned' }>;
 
 /** Every waiting prompt is the controller's, since the queue is returned whenever control moves. */
 export function returnQueueAsDrafts(conversation: Conversation, reason: string): Returned[] {

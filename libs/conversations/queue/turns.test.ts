@@ -16,6 +16,6 @@ it.each([
 ])('gives the queue back when the prompt before it %s', (_, begins, ends) => {
   given(controlled, begins, queued('owner', 'second'), queued('owner', 'third'))
     .when(ends, duties)
-    .expectOwed()
+    .expectPending()
     .expectDrafts('owner', ['second', 'third']);
 });

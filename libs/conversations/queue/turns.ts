@@ -1,8 +1,8 @@
 import { isBeingEdited } from '../../contracts/being-edited.js';
 import type { QueueItem, TurnObservation } from '../../contracts/index.js';
 import { closePendingDecisions } from '../approvals/approvals.js';
-import type { Conversation, Moment } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { Conversation, CommandContext } from '../conversation.js';
+import type { ConversationEvent } from '../events.js';
 import { activeGrant } from '../grants/grants.js';
 import { closeOpenMessages, notice } from '../messages/messages.js';
 import { runningPrompt, waitingPrompts } from './queue-states.js';
@@ -18,28 +18,34 @@ export function nextToDispatch(conversation: Conversation): QueueItem | undefine
 }
 
 /** The prompt may have waited long, so the authority that it was queued under is checked again. */
-export function dispatch(conversation: Conversation, item: QueueItem, moment: Moment): Fact[] {
-  const reason = lapsedAuthority(conversation, item, moment.at);
+export function dispatch(
+  conversation: Conversation,
+  item: QueueItem,
+  context: CommandContext,
+): ConversationEvent[] {
+  const reason = lapsedAuthority(conversation, item, context.at);
   if (reason) return [{ type: 'prompt-abandoned', item: item.id, state: 'dispatch-refused', reason }];
-  return [{ type: 'prompt-dispatched', item: item.id, nativeRequest: moment.id }];
+  return [{ type: 'prompt-dispatched', item: item.id, nativeRequest: context.id }];
 }
 
 export function observeTurn(
   conversation: Conversation,
   observation: TurnObservation,
-  moment: Moment,
-): Fact[] {
+  context: CommandContext,
+): ConversationEvent[] {
   const item = runningPrompt(conversation);
   if (item?.id !== observation.item) return [];
   const unacknowledged = item.state === 'dispatched';
-  const acknowledgement: Fact[] = unacknowledged ? [{ type: 'prompt-acknowledged', item: item.id }] : [];
+  const acknowledgement: ConversationEvent[] = unacknowledged
+    ? [{ type: 'prompt-acknowledged', item: item.id }]
+    : [];
   switch (observation.type) {
     case 'attachments-delivered':
       return unacknowledged ? [{ type: 'attachments-delivered', item: item.id }] : [];
     case 'prompt-refused':
       if (!unacknowledged) return [];
       return [
-        ...notice(`The prompt was not sent. ${observation.problem}`, moment),
+        ...notice(`The prompt was not sent. ${observation.problem}`, context),
         { type: 'prompt-abandoned', item: item.id, state: 'dispatch-refused', reason: 'host-refused' },
         ...returnQueueAsDrafts(conversation, EARLIER_FAILED),
       ];
@@ -51,7 +57,7 @@ export function observeTurn(
       return [
         ...acknowledgement,
         ...closeOpenMessages(conversation),
-        ...closePendingDecisions(conversation, 'ended', moment),
+        ...closePendingDecisions(conversation, 'ended', context),
         ...(observation.outcome === 'finished' ? [] : returnQueueAsDrafts(conversation, EARLIER_FAILED)),
         {
           type: 'turn-settled',
@@ -63,7 +69,7 @@ export function observeTurn(
 }
 
 /** Ends a turn that the harness will never settle. A prompt that may have reached it is not sent again. */
-export function cutOffTurn(conversation: Conversation, reason: string): Fact[] {
+export function cutOffTurn(conversation: Conversation, reason: string): ConversationEvent[] {
   const item = runningPrompt(conversation);
   const closing = closeOpenMessages(conversation);
   if (!item) return closing;

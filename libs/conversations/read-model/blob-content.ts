@@ -1,16 +1,26 @@
 import type { ChatRecord, Command } from '../../contracts/index.js';
-import type { BlobStore, Origin } from '../../event-sourcing/index.js';
+import type { BlobStore, Metadata } from '../../event-sourcing/index.js';
 import { joinPieces } from '../drafts/edited-text.js';
 import type { HeldCommand, HeldRecord } from '../records/held-records.js';
 import { MAX_INLINE_CODE_UNITS, type StoredText } from '../records/stored-text.js';
 
 /** Writes the blob that `storedText(text, blob)` refers to, if the text is long enough to need one. */
-export async function writeText(blobs: BlobStore, blob: string, text: string, origin: Origin): Promise<void> {
-  if (text.length > MAX_INLINE_CODE_UNITS) await writeTextBlob(blobs, blob, text, origin);
+export async function writeText(
+  blobs: BlobStore,
+  blob: string,
+  text: string,
+  metadata: Metadata,
+): Promise<void> {
+  if (text.length > MAX_INLINE_CODE_UNITS) await writeTextBlob(blobs, blob, text, metadata);
 }
 
-export function writeTextBlob(blobs: BlobStore, blob: string, text: string, origin: Origin): Promise<void> {
-  return blobs.write(blob, 0, Buffer.from(JSON.stringify(text)), origin);
+export function writeTextBlob(
+  blobs: BlobStore,
+  blob: string,
+  text: string,
+  metadata: Metadata,
+): Promise<void> {
+  return blobs.write(blob, 0, Buffer.from(JSON.stringify(text)), metadata);
 }
 
 export async function readText(blobs: BlobStore, text: StoredText): Promise<string> {

@@ -2,7 +2,7 @@ import type { Statement } from 'better-sqlite3';
 import type { Position } from '../../event-log/index.js';
 import type { ReadModelDatabase } from '../../event-sourcing/index.js';
 import type { SnapshottedTurn } from '../checkout/diff-span.js';
-import type { Fact } from '../facts.js';
+import type { ConversationEvent } from '../events.js';
 import type { ConversationStep } from './conversation-read-model.js';
 
 interface Prompt {
@@ -55,15 +55,16 @@ export class CheckoutTable {
       WHERE (:creator IS NULL OR creator = :creator) AND position <= :from ORDER BY position DESC LIMIT :limit`);
   }
 
-  write({ after: { id: conversation, creator }, facts, position, at }: ConversationStep): void {
-    for (const fact of facts) {
-      if (fact.type === 'worktree-opened') this.addWorktree.run(conversation, creator, position);
-      else if (fact.type === 'worktree-removed') this.dropWorktree.run(conversation);
-      else if (fact.type === 'snapshot-taken' || fact.type === 'snapshot-failed') {
-        const found = fact.type === 'snapshot-taken' ? { [fact.edge]: fact.tree } : { problem: fact.problem };
-        this.noteSnapshot.run({ conversation, item: fact.item, ...NO_SNAPSHOTS, ...found });
-      } else if ('item' in fact && mayHaveReachedAgent(fact))
-        this.numberTurn.run({ conversation, item: fact.item, at });
+  write({ after: { id: conversation, creator }, events, position, at }: ConversationStep): void {
+    for (const event of events) {
+      if (event.type === 'worktree-opened') this.addWorktree.run(conversation, creator, position);
+      else if (event.type === 'worktree-removed') this.dropWorktree.run(conversation);
+      else if (event.type === 'snapshot-taken' || event.type === 'snapshot-failed') {
+        const found =
+          event.type === 'snapshot-taken' ? { [event.edge]: event.tree } : { problem: event.problem };
+        this.noteSnapshot.run({ conversation, item: event.item, ...NO_SNAPSHOTS, ...found });
+      } else if ('item' in event && mayHaveReachedAgent(event))
+        this.numberTurn.run({ conversation, item: event.item, at });
     }
   }
 
@@ -79,9 +80,9 @@ export class CheckoutTable {
 
 const NO_SNAPSHOTS: Snapshots = { before: null, after: null, problem: null };
 
-function mayHaveReachedAgent(fact: Fact): boolean {
+function mayHaveReachedAgent(event: ConversationEvent): boolean {
   return (
-    fact.type === 'prompt-acknowledged' ||
-    (fact.type === 'prompt-abandoned' && fact.state === 'delivery-unknown')
+    event.type === 'prompt-acknowledged' ||
+    (event.type === 'prompt-abandoned' && event.state === 'delivery-unknown')
   );
 }

@@ -8,8 +8,8 @@ import {
 } from '../../event-sourcing/index.js';
 import { conversationStreams } from '../conversation-streams.js';
 import type { Conversation } from '../conversation.js';
-import type { Fact } from '../facts.js';
-import { isStreamedText } from '../messages/message-facts.js';
+import type { ConversationEvent } from '../events.js';
+import { isStreamedText } from '../messages/message-events.js';
 import { changedRecords, withRequestedStops, type AddressedRecord } from '../records/held-records.js';
 import { CheckoutTable } from './checkout-table.js';
 import { EventTable, type SerialisedEvent } from './event-table.js';
@@ -41,7 +41,7 @@ export interface ConversationChange extends Revised {
 export interface ConversationStep {
   before: Conversation | null;
   after: Conversation;
-  facts: Fact[];
+  events: ConversationEvent[];
   position: number;
   at: string;
 }
@@ -52,7 +52,7 @@ export class ConversationReadModel {
   readonly listings: ListingTable;
   readonly checkouts: CheckoutTable;
   readonly imports: ImportTables;
-  readonly projection: StreamProjection<Conversation | null, Fact, ConversationChange>;
+  readonly projection: StreamProjection<Conversation | null, ConversationEvent, ConversationChange>;
   private readonly watchers = new Map<string, Set<Subscriber<ConversationChange>>>();
 
   constructor(
@@ -121,22 +121,29 @@ export class ConversationReadModel {
     before,
     after,
     state,
-    facts,
+    events,
     head,
     position,
     at,
-  }: ProjectedStep<Conversation | null, Fact>): ConversationChange {
+  }: ProjectedStep<Conversation | null, ConversationEvent>): ConversationChange {
     if (!after || !state)
       throw new Error(`The stream of conversation ${id} does not begin with its creation.`);
     const { revision } = head;
-    const minor = facts.every(isStreamedText);
+    const minor = events.every(isStreamedText);
     const records = minor ? [] : changedRecords(before, after);
-    this.records.write(id, revision, facts, records);
-    const events = this.events.write(after, facts, head);
-    if (after.imported) this.imports.write(after, facts);
+    this.records.write(id, revision, events, records);
+    const announced = this.events.write(after, events, head);
+    if (after.imported) this.imports.write(after, events);
     const listings = minor ? [] : this.listings.write({ before, after, state, records, revision, position });
-    if (!minor) this.checkouts.write({ before, after, facts, position, at });
-    if (!minor) this.derive?.({ before, after, facts, position, at });
-    return { conversation: state, revision, records: withRequestedStops(records), events, listings, minor };
+    if (!minor) this.checkouts.write({ before, after, events, position, at });
+    if (!minor) this.derive?.({ before, after, events, position, at });
+    return {
+      conversation: state,
+      revision,
+      records: withRequestedStops(records),
+      events: announced,
+      listings,
+      minor,
+    };
   }
 }

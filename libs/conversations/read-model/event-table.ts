@@ -2,7 +2,7 @@ import type { Statement } from 'better-sqlite3';
 import type { ChatEvent, Entry } from '../../contracts/index.js';
 import type { ReadModelDatabase } from '../../event-sourcing/index.js';
 import type { Conversation } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { ConversationEvent } from '../events.js';
 import { entryOf, type EntryLinks } from '../messages/transcript.js';
 import { eventBytesIn, eventInRow, importedRows, type WholeRow } from './imported-rows.js';
 import { isDelta, restore, shorten } from './short-deltas.js';
@@ -97,9 +97,13 @@ export class EventTable {
       WHERE conversation = ? AND branch = ? AND sequence > ? AND sequence <= ? AND links IS NOT NULL ORDER BY sequence DESC`);
   }
 
-  write(conversation: Conversation, facts: Fact[], { revision, hash }: EventPlace): SerialisedEvent[] {
+  write(
+    conversation: Conversation,
+    events: ConversationEvent[],
+    { revision, hash }: EventPlace,
+  ): SerialisedEvent[] {
     const { id, announced, transcript } = conversation;
-    const imported = importedRows(conversation, facts);
+    const imported = importedRows(conversation, events);
     return announced.map(({ event, links }, index) => {
       const { sequence } = event;
       const serialised = new LazilySerialised(event);

@@ -3,7 +3,7 @@ import type { Branch, ImportedEntry } from '../../contracts/imports.js';
 import { DecklogError, textOf, titleFrom } from '../../contracts/index.js';
 import type { ReadModelDatabase } from '../../event-sourcing/index.js';
 import type { Conversation } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { ConversationEvent } from '../events.js';
 import type { Stretch } from './event-table.js';
 
 const BRANCH_TITLE_CODE_UNITS = 80;
@@ -72,13 +72,13 @@ export class ImportTables {
     );
   }
 
-  write({ id, transcript }: Conversation, facts: Fact[]): void {
-    for (const fact of facts) {
-      if (fact.type === 'import-begun' && fact.parent !== null) this.insertParent.run(id, fact.parent);
-      if (fact.type === 'source-rewritten') for (const deletion of this.deletions) deletion.run(id);
-      if (fact.type === 'native-rows-copied') this.insertCopy.run(id, fact.rows, fact.blob);
-      if (fact.type === 'entries-imported')
-        this.writeEntries(id, fact.entries, transcript.sequence - fact.entries.length + 1);
+  write({ id, transcript }: Conversation, events: ConversationEvent[]): void {
+    for (const event of events) {
+      if (event.type === 'import-begun' && event.parent !== null) this.insertParent.run(id, event.parent);
+      if (event.type === 'source-rewritten') for (const deletion of this.deletions) deletion.run(id);
+      if (event.type === 'native-rows-copied') this.insertCopy.run(id, event.rows, event.blob);
+      if (event.type === 'entries-imported')
+        this.writeEntries(id, event.entries, transcript.sequence - event.entries.length + 1);
     }
   }
 

@@ -1,8 +1,9 @@
 import Database from 'better-sqlite3';
 import { sha256 } from '../../contracts/digest.js';
 import { splitIntoParts } from '../../contracts/index.js';
-import { applyFacts } from '../../event-sourcing/index.js';
-import { beginImport, conversationStreams, importBatch, replaceEpoch } from '../index.js';
+import { applyEvents } from '../../event-sourcing/index.js';
+import { conversationStreams } from '../conversation-streams.js';
+import { beginImport, importBatch, replaceEpoch } from '../imports/imports.js';
 import { entryOf } from '../messages/transcript.js';
 import { EventTable } from './event-table.js';
 
@@ -34,8 +35,8 @@ function projected(...decisions) {
   const announced = [];
   let state = null;
   [begin, ...decisions].forEach((decide, revision) => {
-    const step = applyFacts(conversationStreams, state, decide(state), at);
-    events.write(step.after, step.facts, { revision, hash: sha256(`${revision}`) });
+    const step = applyEvents(conversationStreams, state, decide(state), at);
+    events.write(step.after, step.events, { revision, hash: sha256(`${revision}`) });
     announced.push(...step.after.announced);
     state = step.state;
   });

@@ -2,8 +2,8 @@ import type { ImportedEntry } from '../../contracts/imports.js';
 import type { ChatEvent } from '../../contracts/index.js';
 import { jsonOfEach } from '../../event-log/serialised.js';
 import type { Conversation } from '../conversation.js';
-import type { Fact } from '../facts.js';
-import { importedEventFields } from '../imports/import-facts.js';
+import type { ConversationEvent } from '../events.js';
+import { importedEventFields } from '../imports/import-events.js';
 import { newEvent } from '../messages/transcript.js';
 
 /**
@@ -25,9 +25,9 @@ export interface WholeRow {
 /** For a decision that announces imported entries and nothing else, so that each has the index of its event. */
 export function importedRows(
   { announced, transcript, binding, imported }: Conversation,
-  [fact]: Fact[],
+  [event]: ConversationEvent[],
 ): { setting: string; entries: Buffer[] } | undefined {
-  if (!imported || fact?.type !== 'entries-imported' || fact.entries.length !== announced.length)
+  if (!imported || event?.type !== 'entries-imported' || event.entries.length !== announced.length)
     return undefined;
   const setting: Setting = [
     transcript.streamEpoch,
@@ -35,7 +35,7 @@ export function importedRows(
     binding.controllerGeneration,
     imported.epoch,
   ];
-  return { setting: JSON.stringify(setting), entries: jsonOfEach(fact.entries) };
+  return { setting: JSON.stringify(setting), entries: jsonOfEach(event.entries) };
 }
 
 export function eventBytesIn({ json, setting }: WholeRow): number {

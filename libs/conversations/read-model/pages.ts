@@ -9,7 +9,7 @@ import {
 } from '../../event-sourcing/index.js';
 import { conversationStreams } from '../conversation-streams.js';
 import type { Conversation } from '../conversation.js';
-import { isReadOnlyImport, sourceEpochOf } from '../imports/import-facts.js';
+import { isReadOnlyImport, sourceEpochOf } from '../imports/import-events.js';
 import type { EventTable } from './event-table.js';
 import type { ImportTables } from './import-tables.js';
 

@@ -3,19 +3,22 @@ import { valid } from '../../../test/conversations/scenario.js';
 import { active, drafted, given, joins, reports, times } from '../../../test/conversations/steps.js';
 import { sha256 } from '../../contracts/digest.js';
 import { splitIntoParts } from '../../contracts/index.js';
-import { applyFacts, CURSOR_LIFETIME_MS } from '../../event-sourcing/index.js';
-import { changedRecords, conversationStreams, readDraftListing, readPage } from '../index.js';
+import { applyEvents, CURSOR_LIFETIME_MS } from '../../event-sourcing/index.js';
+import { conversationStreams } from '../conversation-streams.js';
+import { changedRecords } from '../records/held-records.js';
+import { readDraftListing } from './draft-listing.js';
 import { EventTable } from './event-table.js';
 import { ImportTables } from './import-tables.js';
 import { ListingTable } from './listing-table.js';
+import { readPage } from './pages.js';
 
 function projected(...steps) {
   const database = new Database(':memory:').exec(EventTable.SQL + ListingTable.SQL + ImportTables.SQL);
-  const [events, listings] = [new EventTable(database), new ListingTable(database)];
+  const [table, listings] = [new EventTable(database), new ListingTable(database)];
   let state = null;
-  given(active, steps).scenario.log.forEach(({ facts, at }, revision) => {
-    const step = applyFacts(conversationStreams, state, facts, at);
-    events.write(step.after, facts, { revision, hash: sha256(`${revision}`) });
+  given(active, steps).scenario.log.forEach(({ events, at }, revision) => {
+    const step = applyEvents(conversationStreams, state, events, at);
+    table.write(step.after, events, { revision, hash: sha256(`${revision}`) });
     listings.write({
       ...step,
       records: changedRecords(state, step.after),
@@ -26,7 +29,10 @@ function projected(...steps) {
   });
   return {
     page: (cursor = null, actor = 'owner', limit = 2) =>
-      valid(readPage({ events, imports: new ImportTables(database) }, state, { actor, cursor, limit }).page),
+      valid(
+        readPage({ events: table, imports: new ImportTables(database) }, state, { actor, cursor, limit })
+          .page,
+      ),
     drafts: async (cursor = null) =>
       valid(await readDraftListing(listings, null, state, { actor: 'owner', cursor, limit: 2 })),
   };

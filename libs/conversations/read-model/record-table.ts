@@ -1,6 +1,6 @@
 import type { Statement } from 'better-sqlite3';
 import type { ReadModelDatabase } from '../../event-sourcing/index.js';
-import type { Fact } from '../facts.js';
+import type { ConversationEvent } from '../events.js';
 import type { AddressedRecord, HeldRecord } from '../records/held-records.js';
 
 const RECORDS_PER_READ = 32;
@@ -65,7 +65,12 @@ export class RecordTable {
     );
   }
 
-  write(conversation: string, revision: number, [first]: Fact[], records: AddressedRecord[]): void {
+  write(
+    conversation: string,
+    revision: number,
+    [first]: ConversationEvent[],
+    records: AddressedRecord[],
+  ): void {
     for (const { record, owner } of records) {
       this.replaceRecord.run(conversation, record.kind, record.id, revision, owner, JSON.stringify(record));
       if (first?.type !== 'request-admitted' || record.id !== first.request) continue;

@@ -1,6 +1,6 @@
 import { digestOf } from '../../contracts/digest.js';
 
-/** Longer text goes to a blob, so that facts fit an append and the state stays small. */
+/** Longer text goes to a blob, so that events fit an append and the state stays small. */
 export const MAX_INLINE_CODE_UNITS = 8192;
 
 /** Text of its own, or a stretch of a blob's text, which is the text's own blob unless it names another. */
@@ -16,7 +16,7 @@ export interface TextInBlob {
 
 export type StoredText = string | TextInBlob;
 
-/** Names where the text will be. Whoever appends a fact with the reference writes the blob first. */
+/** Names where the text will be. Whoever appends an event with the reference writes the blob first. */
 export function storedText(text: string, blob: string): StoredText {
   return text.length <= MAX_INLINE_CODE_UNITS ? text : { blob, digest: digestOf(text) };
 }

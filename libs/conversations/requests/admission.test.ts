@@ -89,7 +89,7 @@ describe('a repeat', () => {
 
 it('logs 20 refusals a minute for each actor', () => {
   const refused = (actor) => (scenario) => void asks(actor, 'interrupt')(scenario);
-  const logged = ({ log }) => log.filter(({ facts }) => facts[0].type === 'request-refused').length;
+  const logged = ({ log }) => log.filter(({ events }) => events[0].type === 'request-refused').length;
   given(active, joins('guest'))
     .when(times(25, refused('owner')))
     .expectThat(logged, 20)

@@ -10,9 +10,9 @@ import type {
 import { answerApproval } from '../approvals/approvals.js';
 import { answerConfirmation, issueConfirmation } from '../confirmations/confirmations.js';
 import { acquireRecoveryControl, takeOver } from '../control/takeover.js';
-import { hasPassed, type Conversation, type Moment } from '../conversation.js';
+import { hasPassed, type Conversation, type CommandContext } from '../conversation.js';
 import { createDraft, discardDraft, updateDraft } from '../drafts/drafts.js';
-import type { Fact } from '../facts.js';
+import type { ConversationEvent } from '../events.js';
 import { activeGrant } from '../grants/grants.js';
 import { cancelQueued, editQueued, queuePrompt } from '../queue/queue.js';
 import type { HeldCommand } from '../records/held-records.js';
@@ -36,28 +36,29 @@ export interface Submission {
 
 type Change = Exclude<Operation, 'observe' | 'list-drafts'>;
 
-const DECIDERS: { [O in Change]: (conversation: Conversation, request: Admitted<O>) => Fact[] } = {
-  'create-draft': createDraft,
-  'update-draft': updateDraft,
-  'discard-draft': discardDraft,
-  'begin-upload': beginUpload,
-  'append-upload': appendUpload,
-  'complete-upload': completeUpload,
-  'discard-upload': discardUpload,
-  'issue-confirmation': issueConfirmation,
-  'answer-confirmation': answerConfirmation,
-  takeover: takeOver,
-  'acquire-recovery-control': acquireRecoveryControl,
-  prompt: queuePrompt,
-  'edit-queued': editQueued,
-  'cancel-queued': cancelQueued,
-  approval: answerApproval,
-  interrupt,
-  'force-stop': forceStop,
-  recover,
-};
+const DECIDERS: { [O in Change]: (conversation: Conversation, request: Admitted<O>) => ConversationEvent[] } =
+  {
+    'create-draft': createDraft,
+    'update-draft': updateDraft,
+    'discard-draft': discardDraft,
+    'begin-upload': beginUpload,
+    'append-upload': appendUpload,
+    'complete-upload': completeUpload,
+    'discard-upload': discardUpload,
+    'issue-confirmation': issueConfirmation,
+    'answer-confirmation': answerConfirmation,
+    takeover: takeOver,
+    'acquire-recovery-control': acquireRecoveryControl,
+    prompt: queuePrompt,
+    'edit-queued': editQueued,
+    'cancel-queued': cancelQueued,
+    approval: answerApproval,
+    interrupt,
+    'force-stop': forceStop,
+    recover,
+  };
 
-/** Their receipts are moved on by the facts that they lead to, each of which has an event. */
+/** Their receipts are moved on by the events that they lead to, each of which has an event. */
 const ANNOUNCED: Operation[] = [
   'takeover',
   'acquire-recovery-control',
@@ -68,11 +69,15 @@ const ANNOUNCED: Operation[] = [
   'recover',
 ];
 
-/** Decides a client's request, or throws a `Refusal`. A read and a repeat give no facts. */
-export function admit(conversation: Conversation, submission: Submission, moment: Moment): Fact[] {
+/** Decides a client's request, or throws a `Refusal`. A read and a repeat give no events. */
+export function admit(
+  conversation: Conversation,
+  submission: Submission,
+  context: CommandContext,
+): ConversationEvent[] {
   const { request, earlierDigest, lookups } = submission;
   const { command, target } = request;
-  const { connection, grant } = requireStanding(conversation, submission, moment.at);
+  const { connection, grant } = requireStanding(conversation, submission, context.at);
 
   const operationDigest = digestOf(command);
   if (earlierDigest === operationDigest) return [];
@@ -84,19 +89,22 @@ export function admit(conversation: Conversation, submission: Submission, moment
   if (obstacle) throw new Refusal(obstacle);
   if (command.operation === 'observe' || command.operation === 'list-drafts') return [];
 
-  const decide = DECIDERS[command.operation] as (conversation: Conversation, request: Admitted) => Fact[];
+  const decide = DECIDERS[command.operation] as (
+    conversation: Conversation,
+    request: Admitted,
+  ) => ConversationEvent[];
   return [
     {
       type: 'request-admitted',
-      request: moment.id,
+      request: context.id,
       clientRequest: request.id,
       connection: connection.id,
       target,
       operationDigest,
-      command: heldCommand(command, moment.id, lookups),
+      command: heldCommand(command, context.id, lookups),
       receipt: ANNOUNCED.includes(command.operation) ? 'admitted' : 'finished',
     },
-    ...decide(conversation, { ...moment, command, connection, grant, lookups }),
+    ...decide(conversation, { ...context, command, connection, grant, lookups }),
   ];
 }
 
@@ -107,22 +115,22 @@ export function recordRefusal(
   { id, command }: ClientRequest,
   reason: ReasonCode,
   at: string,
-): Fact[] {
-  const facts: Fact[] = [];
+): ConversationEvent[] {
+  const events: ConversationEvent[] = [];
   const window = conversation.refusals.find(
     (candidate) => candidate.actor === actor && !hasPassed(candidate.endsAt, at),
   );
   if ((window?.count ?? 0) < MAX_LOGGED_REFUSALS_PER_MINUTE) {
-    facts.push({ type: 'request-refused', actor, clientRequest: id, operation: command.operation, reason });
+    events.push({ type: 'request-refused', actor, clientRequest: id, operation: command.operation, reason });
   }
   if (
     reason === 'digest-mismatch' &&
     'upload' in command &&
     conversation.uploads.some((upload) => upload.id === command.upload)
   ) {
-    facts.push({ type: 'upload-rejected', upload: command.upload });
+    events.push({ type: 'upload-rejected', upload: command.upload });
   }
-  return facts;
+  return events;
 }
 
 function requireStanding(

@@ -6,7 +6,7 @@ import {
   type Operation,
   type ReasonCode,
 } from '../../contracts/index.js';
-import type { Moment } from '../conversation.js';
+import type { CommandContext } from '../conversation.js';
 import type { TextToStore } from '../drafts/edited-text.js';
 import type { Placement } from '../runs/reservation.js';
 
@@ -21,7 +21,7 @@ export interface Lookups {
 }
 
 /** A request that has passed the guards that all operations share. Its id is that of its `request` record. */
-export interface Admitted<O extends Operation = Operation> extends Moment {
+export interface Admitted<O extends Operation = Operation> extends CommandContext {
   command: CommandOf<O>;
   connection: Connection;
   grant: Grant;

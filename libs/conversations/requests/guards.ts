@@ -2,7 +2,7 @@ import type { Capability, Grant, Operation, ReasonCode, Target } from '../../con
 import { MAX_CONFIRMATIONS_PER_ACTOR } from '../confirmations/confirmations.js';
 import type { Conversation } from '../conversation.js';
 import { roomForDrafts } from '../drafts/drafts.js';
-import { isReadOnlyImport } from '../imports/import-facts.js';
+import { isReadOnlyImport } from '../imports/import-events.js';
 import { MAX_QUEUED_PROMPTS, waitingPrompts } from '../queue/queue-states.js';
 import { isBeingForceStopped } from '../stops/begin-stop.js';
 import { MAX_UNSENT_UPLOADS } from '../uploads/uploads.js';

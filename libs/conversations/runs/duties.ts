@@ -1,7 +1,7 @@
 import { runningCompaction } from '../compaction/compaction.js';
 import { ABSENT_OBSERVER_LIFETIME_MS, orphanedConnections } from '../control/connections.js';
-import type { Conversation, Moment } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { Conversation, CommandContext } from '../conversation.js';
+import type { ConversationEvent } from '../events.js';
 import { endGrant, NEVER } from '../grants/grants.js';
 import { notice } from '../messages/messages.js';
 import { runningPrompt } from '../queue/queue-states.js';
@@ -18,7 +18,7 @@ const NOW = 0;
 export type HostReach = { state: 'held'; incarnation: string } | { state: 'elsewhere' | 'away' };
 
 /** What one server knows of the hosts and of the other servers. */
-export interface Vantage {
+export interface ClusterView {
   reachOf: (host: string) => HostReach;
   isServerUp: (server: { id: string; incarnation: string }) => boolean;
   /** While its host is being drained, no turn begins. */
@@ -26,23 +26,27 @@ export interface Vantage {
 }
 
 /** Something that Decklog must do unasked, from a given time on. */
-interface Duty {
+interface DueCommand {
   dueAt: number;
-  perform: (moment: Moment) => Fact[];
+  perform: (context: CommandContext) => ConversationEvent[];
 }
 
 /** In epoch milliseconds; infinite when the conversation waits for nothing. */
-export function nextDutyAt(conversation: Conversation, vantage: Vantage): number {
-  return Math.min(...dutiesOf(conversation, vantage).map(({ dueAt }) => dueAt));
+export function nextCommandAt(conversation: Conversation, cluster: ClusterView): number {
+  return Math.min(...dueCommandsOf(conversation, cluster).map(({ dueAt }) => dueAt));
 }
 
 /** One duty to a decision, so that each sees what the last one did. */
-export function performDueDuty(conversation: Conversation, vantage: Vantage, moment: Moment): Fact[] {
-  const now = Date.parse(moment.at);
+export function decideDueCommand(
+  conversation: Conversation,
+  cluster: ClusterView,
+  context: CommandContext,
+): ConversationEvent[] {
+  const now = Date.parse(context.at);
   return (
-    dutiesOf(conversation, vantage)
+    dueCommandsOf(conversation, cluster)
       .find(({ dueAt }) => dueAt <= now)
-      ?.perform(moment) ?? []
+      ?.perform(context) ?? []
   );
 }
 
@@ -52,29 +56,33 @@ export function isDormant(conversation: Conversation): boolean {
   return conversation.binding.state === 'stopped' && !connected && expiries(conversation).length === 0;
 }
 
-function dutiesOf(conversation: Conversation, vantage: Vantage): Duty[] {
-  return [...runDuties(conversation, vantage), ...expiries(conversation), ...orphans(conversation, vantage)];
+function dueCommandsOf(conversation: Conversation, cluster: ClusterView): DueCommand[] {
+  return [
+    ...runCommands(conversation, cluster),
+    ...expiries(conversation),
+    ...orphans(conversation, cluster),
+  ];
 }
 
-function runDuties(conversation: Conversation, vantage: Vantage): Duty[] {
+function runCommands(conversation: Conversation, cluster: ClusterView): DueCommand[] {
   const { state, scope } = conversation.binding;
   if (state === 'stopped') return [];
-  const reach = vantage.reachOf(scope.host);
-  if (reach.state === 'held') return holderDuties(conversation, reach.incarnation, vantage);
-  return reach.state === 'away' ? absenceDuties(conversation) : [];
+  const reach = cluster.reachOf(scope.host);
+  if (reach.state === 'held') return holderCommands(conversation, reach.incarnation, cluster);
+  return reach.state === 'away' ? absenceCommands(conversation) : [];
 }
 
 /** Nothing is dispatched, and nothing is stopped for idleness. */
-function absenceDuties(conversation: Conversation): Duty[] {
+function absenceCommands(conversation: Conversation): DueCommand[] {
   if (!conversation.run.hostAway) return [{ dueAt: NOW, perform: noteHostAway }];
   const stop = currentStop(conversation);
   if (!stop) return conversation.binding.state === 'reserved' ? [startTimeout(conversation)] : [];
   return stop.state === 'uncertain'
     ? []
-    : [{ dueAt: NOW, perform: (moment) => strandStop(conversation, stop, moment) }];
+    : [{ dueAt: NOW, perform: (context) => strandStop(conversation, stop, context) }];
 }
 
-function holderDuties(conversation: Conversation, incarnation: string, vantage: Vantage): Duty[] {
+function holderCommands(conversation: Conversation, incarnation: string, cluster: ClusterView): DueCommand[] {
   const { run, binding } = conversation;
   const stop = currentStop(conversation);
   const begun = run.stopping?.begun;
@@ -87,7 +95,8 @@ function holderDuties(conversation: Conversation, incarnation: string, vantage: 
     return [
       {
         dueAt: NOW,
-        perform: (moment) => beginStop(conversation, { mode: 'force-stop', cause: 'host-restarted' }, moment),
+        perform: (context) =>
+          beginStop(conversation, { mode: 'force-stop', cause: 'host-restarted' }, context),
       },
     ];
   }
@@ -95,61 +104,61 @@ function holderDuties(conversation: Conversation, incarnation: string, vantage: 
     const dueAt = Date.parse(begun.at) + PROOF_TIMEOUT_MS;
     return stop.state === 'uncertain'
       ? []
-      : [{ dueAt, perform: (moment) => leaveUnproved(conversation, stop, null, moment) }];
+      : [{ dueAt, perform: (context) => leaveUnproved(conversation, stop, null, context) }];
   }
-  return binding.state === 'reserved' ? [startTimeout(conversation)] : workDuties(conversation, vantage);
+  return binding.state === 'reserved' ? [startTimeout(conversation)] : workCommands(conversation, cluster);
 }
 
-function startTimeout(conversation: Conversation): Duty {
+function startTimeout(conversation: Conversation): DueCommand {
   return {
     dueAt: Date.parse(startDeadline(conversation)),
-    perform: (moment) => [
+    perform: (context) => [
       ...notice(
         `The harness was not ready within ${startAllowanceMs(conversation) / 1000} seconds. Run "decklog doctor" on its host.`,
-        moment,
+        context,
       ),
-      ...forceStopUnasked(conversation, 'start-timed-out', moment),
+      ...forceStopUnasked(conversation, 'start-timed-out', context),
     ],
   };
 }
 
-function workDuties(conversation: Conversation, { holdsPromptsOf }: Vantage): Duty[] {
+function workCommands(conversation: Conversation, { holdsPromptsOf }: ClusterView): DueCommand[] {
   if (runningCompaction(conversation)) return [];
   const next = nextToDispatch(conversation);
   if (next && !holdsPromptsOf(conversation))
-    return [{ dueAt: NOW, perform: (moment) => dispatch(conversation, next, moment) }];
+    return [{ dueAt: NOW, perform: (context) => dispatch(conversation, next, context) }];
 
   const { idleStopSeconds } = conversation.run;
   // A prompt whose edit was left open keeps no agent alive, and comes back with the stop.
   const busy = conversation.decisions.length > 0 || next || runningPrompt(conversation);
   if (busy || idleStopSeconds === null) return [];
   const dueAt = Date.parse(conversation.lastActivityAt) + idleStopSeconds * 1000;
-  return [{ dueAt, perform: (moment) => forceStopUnasked(conversation, 'idle', moment) }];
+  return [{ dueAt, perform: (context) => forceStopUnasked(conversation, 'idle', context) }];
 }
 
-function expiries(conversation: Conversation): Duty[] {
+function expiries(conversation: Conversation): DueCommand[] {
   const { grants, confirmations, absences, binding } = conversation;
   return [
     ...grants
       .filter(({ expiresAt }) => expiresAt !== NEVER)
-      .map((grant): Duty => ({
+      .map((grant): DueCommand => ({
         dueAt: Date.parse(grant.expiresAt),
-        perform: (moment) => endGrant(conversation, grant, 'grant-expired', moment),
+        perform: (context) => endGrant(conversation, grant, 'grant-expired', context),
       })),
-    ...confirmations.map(({ id, expiresAt }): Duty => ({
+    ...confirmations.map(({ id, expiresAt }): DueCommand => ({
       dueAt: Date.parse(expiresAt),
       perform: () => [{ type: 'confirmation-expired', confirmation: id }],
     })),
     ...absences
       .filter(({ connection }) => connection !== binding.controllerConnection)
-      .map(({ connection, since }): Duty => ({
+      .map(({ connection, since }): DueCommand => ({
         dueAt: Date.parse(since) + ABSENT_OBSERVER_LIFETIME_MS,
         perform: () => [{ type: 'connection-expired', connection }],
       })),
   ];
 }
 
-function orphans(conversation: Conversation, { isServerUp }: Vantage): Duty[] {
+function orphans(conversation: Conversation, { isServerUp }: ClusterView): DueCommand[] {
   return orphanedConnections(conversation, isServerUp).map((connection) => ({
     dueAt: NOW,
     perform: () => [{ type: 'connection-dropped', connection }],

@@ -9,15 +9,15 @@ import { startDeadline } from './reservation.js';
 
 type PromptBody = Extract<EffectBody, { type: 'prompt' }>;
 
-export type OwedEffect = { id: string } & (
+export type PendingEffect = { id: string } & (
   Exclude<EffectBody, PromptBody> | (Omit<PromptBody, 'text'> & { text: StoredText })
 );
 
 /**
  * What the log says that this incarnation of the host should be doing, in order. Effects follow from the
- * present state and not from facts, so replaying a stream repeats none, and a new incarnation is owed no old one.
+ * present state and not from events, so replaying a stream repeats none, and a new incarnation is owed no old one.
  */
-export function owedEffects(conversation: Conversation, incarnation: string): OwedEffect[] {
+export function pendingEffects(conversation: Conversation, incarnation: string): PendingEffect[] {
   const { binding, run } = conversation;
   const stop = currentStop(conversation);
   const stopping =
@@ -31,7 +31,7 @@ export function owedEffects(conversation: Conversation, incarnation: string): Ow
   const compaction = runningCompaction(conversation);
   // A permission that has waited for its host must not start a tool behind an interrupt.
   const due = conversation.answers.filter(({ allow }) => !allow || stop?.mode !== 'interrupt');
-  const answers = due.map((answer): OwedEffect => {
+  const answers = due.map((answer): PendingEffect => {
     const { decision, nativeRequest, allow } = answer;
     return { id: decision, type: 'answer', nativeRequest, allow, reason: explanationOf(answer) };
   });
@@ -43,7 +43,7 @@ export function owedEffects(conversation: Conversation, incarnation: string): Ow
   ];
 }
 
-function startEffect(conversation: Conversation): OwedEffect {
+function startEffect(conversation: Conversation): PendingEffect {
   const { id, scope, nativeSession, cohortRef } = conversation.binding;
   const { resume } = conversation.run;
   const history = conversation.imported?.history;
@@ -64,7 +64,7 @@ function startEffect(conversation: Conversation): OwedEffect {
 function promptEffect(
   conversation: Conversation,
   { id, nativeRequest, frozenPayload }: QueueItem,
-): OwedEffect {
+): PendingEffect {
   const { text, uploads } = byId(conversation.payloads, frozenPayload);
   const attachments = uploads.map(
     ({ id: upload, privateBlobRef: blob, filename, mimeType, size, digest }) => ({
@@ -79,7 +79,7 @@ function promptEffect(
   return { id, type: 'prompt', item: id, nativeRequest: nativeRequest ?? id, text, attachments };
 }
 
-function stopEffect({ id, mode, cohortRef }: Stop): OwedEffect {
+function stopEffect({ id, mode, cohortRef }: Stop): PendingEffect {
   if (mode === 'force-stop') return { id, type: 'force-stop', stop: id, cohortRef };
   return { id, type: mode === 'interrupt' ? 'interrupt' : 'reconcile', stop: id };
 }

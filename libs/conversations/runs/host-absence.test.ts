@@ -28,7 +28,7 @@ describe('while a host is away', () => {
       .expectStates('queueItem', ['queued'])
       .when(hostReturns)
       .expectThat(({ events }) => events.filter(({ type }) => type === 'reconciled').length, 1)
-      .expectOwed({ type: 'prompt' });
+      .expectPending({ type: 'prompt' });
   });
 
   it('does not stop an idle agent', () => {
@@ -40,7 +40,7 @@ describe('while a host is away', () => {
       .when(asks('owner', 'approval'))
       .expectRefusal('host-away')
       .when(hostReturns, asks('owner', 'approval'))
-      .expectOwed({ type: 'answer', allow: true });
+      .expectPending({ type: 'answer', allow: true });
   });
 
   it('leaves an interrupt uncertain, and hands it over without a permission that it overtook', () => {
@@ -48,7 +48,7 @@ describe('while a host is away', () => {
       .when(asks('owner', 'interrupt'), duties)
       .expectLatest('stop', { state: 'uncertain' })
       .when(hostReturns)
-      .expectOwed({ type: 'interrupt' })
+      .expectPending({ type: 'interrupt' })
       .when(turnChecked('interrupted'))
       .expectPath('stop', ['requested', 'fenced', 'uncertain', 'turn-interrupted']);
   });
@@ -59,7 +59,7 @@ describe('while a host is away', () => {
     given(stranded)
       .expectLatest('binding', { state: 'uncertain' })
       .when(turnSettles(), hostReturns)
-      .expectOwed({ type: 'force-stop' })
+      .expectPending({ type: 'force-stop' })
       .when(cohortEnds())
       .expectLatest('binding', { state: 'stopped' })
       .expectStates('queueItem', ['finished']);
@@ -72,7 +72,7 @@ describe('while a host is away', () => {
   it('stops the run if the host comes back restarted', () => {
     given(controlled, working(), hostLeaves)
       .when(serverRestarts, hostReturns)
-      .expectOwed({ type: 'force-stop' })
+      .expectPending({ type: 'force-stop' })
       .expectThat(({ events }) => events.filter(({ type }) => type === 'reconciled'), []);
   });
 });

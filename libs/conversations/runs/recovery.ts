@@ -1,7 +1,7 @@
 import { DecklogError, type Capability } from '../../contracts/index.js';
 import { consumeConfirmation } from '../confirmations/confirmations.js';
 import type { Conversation } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { ConversationEvent } from '../events.js';
 import { requireObserver } from '../grants/grants.js';
 import { notice } from '../messages/messages.js';
 import { noticeOfImposedPolicy } from '../policy/policy.js';
@@ -9,7 +9,7 @@ import { Refusal, type Admitted } from '../requests/admitted.js';
 import { reservation } from './reservation.js';
 
 /** Starts a new run on the same native session. It sends no old prompt. */
-export function recover(conversation: Conversation, request: Admitted<'recover'>): Fact[] {
+export function recover(conversation: Conversation, request: Admitted<'recover'>): ConversationEvent[] {
   const { binding, nativeHistory } = conversation;
   if (request.command.stop !== binding.stop) throw new Refusal('stop-mismatch');
   const consumed = consumeConfirmation(conversation, request);
@@ -36,7 +36,7 @@ export function recover(conversation: Conversation, request: Admitted<'recover'>
   ];
 }
 
-export function resetNativeSession(conversation: Conversation): Fact[] {
+export function resetNativeSession(conversation: Conversation): ConversationEvent[] {
   if (conversation.binding.state !== 'stopped') {
     throw new DecklogError(
       'refused',

@@ -1,8 +1,8 @@
 import type { SeatOffer, WorkspaceOffer } from '../../contracts/index.js';
-import { timeAfter, type Conversation, type Moment } from '../conversation.js';
-import { revisionOf, type RunPolicy } from '../policy/policy-facts.js';
+import { timeAfter, type Conversation, type CommandContext } from '../conversation.js';
+import { revisionOf, type RunPolicy } from '../policy/policy-events.js';
 import { policyOfNewRun } from '../policy/policy.js';
-import type { Reservation } from './run-facts.js';
+import type { Reservation } from './run-events.js';
 
 export const START_TIMEOUT_MS = 60_000;
 
@@ -24,7 +24,7 @@ interface Lineage {
 
 export function reservation(
   { incarnation, seat, workspace }: Placement,
-  { id }: Moment,
+  { id }: CommandContext,
   { snapshotDigest, request, resumes, earlierPolicy }: Lineage,
 ): Reservation {
   const { harness, model, equipment, engineDigest, configDigest, idleStopSeconds } = seat;

@@ -28,10 +28,10 @@ const sessionCount = (scenario) =>
 describe('a run', () => {
   it('is stopped when it is not ready in 60 s, and a late start changes nothing', () => {
     given(after(59))
-      .expectOwed({ type: 'start', resume: false })
+      .expectPending({ type: 'start', resume: false })
       .when(after(1))
       .expectLatest('stop', unasked)
-      .expectOwed({ type: 'force-stop' })
+      .expectPending({ type: 'force-stop' })
       .when(reports('harness-ready'))
       .expectNothingStored();
   });
@@ -82,13 +82,13 @@ describe('recover', () => {
   it('reserves a new run on the same native session, under the same controller', () => {
     given(settled, stopped)
       .when(recovers)
-      .expectOwed({ type: 'start', resume: true })
+      .expectPending({ type: 'start', resume: true })
       .expectThat(sessionCount, 1)
       .when(reports('harness-ready'))
       .expectStates('binding', ['stopped', 'active'])
       .expectLatest('receipt', { state: 'finished' })
       .when(dispatched())
-      .expectOwed({ type: 'prompt' });
+      .expectPending({ type: 'prompt' });
   });
 
   it('starts one process when two race', () => {
@@ -115,21 +115,21 @@ describe('recover', () => {
       .when(stopped, sessionLost, recovers)
       .expectRefusal('native-session-missing')
       .when(sessionReset, recovers)
-      .expectOwed({ resume: false })
+      .expectPending({ resume: false })
       .expectThat(sessionCount, 2);
   });
 
   it('starts afresh when no turn ever settled and there is no session', () => {
-    given(controlled, working(), stopped, sessionLost).when(recovers).expectOwed({ resume: false });
+    given(controlled, working(), stopped, sessionLost).when(recovers).expectPending({ resume: false });
   });
 
   it('resumes a first turn that was cut off, but not again if that fails to start', () => {
     given(controlled, working(), stopped)
       .when(recovers)
-      .expectOwed({ resume: true })
+      .expectPending({ resume: true })
       .when(reports('harness-lost', { problem: 'Unreadable.' }))
       .expectLatest('receipt', { state: 'failed', reasonCode: 'start-failed' })
       .when(duties, cohortEnds(), recovers)
-      .expectOwed({ resume: false });
+      .expectPending({ resume: false });
   });
 });

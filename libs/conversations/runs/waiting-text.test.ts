@@ -22,12 +22,12 @@ it.each([
   [0, [{ text: 'abc', observed: 3 }]],
   [2, [{ text: 'c', observed: 3 }]],
   [3, []],
-])('stores only the pieces after number %i, and a repeated one once', (observed, facts) => {
+])('stores only the pieces after number %i, and a repeated one once', (observed, events) => {
   const conversation = {
     binding: { execution: 'e' },
     run: { incarnation: 'i', observed },
     transcript: { open: [{ id: 'm' }] },
   };
   const group = [piece(1, 'a'), piece(2, 'b'), piece(2, 'b'), piece(3, 'c')];
-  expect(observeGroup(conversation, group, { id: 'id', at: '' })).toMatchObject(facts);
+  expect(observeGroup(conversation, group, { id: 'id', at: '' })).toMatchObject(events);
 });

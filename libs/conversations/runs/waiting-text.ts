@@ -1,6 +1,6 @@
 import { MAX_PART_CODE_UNITS, type NumberedObservation } from '../../contracts/index.js';
-import type { Conversation, Moment } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { Conversation, CommandContext } from '../conversation.js';
+import type { ConversationEvent } from '../events.js';
 import { observe } from './observations.js';
 
 type Waiting = { numbered: NumberedObservation };
@@ -26,14 +26,14 @@ export function groupText<Item extends Waiting>(line: Item[]): [Item, ...Item[]]
 export function observeGroup(
   conversation: Conversation,
   group: [Waiting, ...Waiting[]],
-  moment: Moment,
-): Fact[] {
+  context: CommandContext,
+): ConversationEvent[] {
   const [{ numbered: first }] = group;
-  if (first.observation.type !== 'text-streamed') return observe(conversation, first, moment);
+  if (first.observation.type !== 'text-streamed') return observe(conversation, first, context);
   let [number, text] = [conversation.run.observed, ''];
   for (const { numbered } of group)
     if (numbered.number > number) [number, text] = [numbered.number, text + textOf(numbered)];
-  return observe(conversation, { ...first, number, observation: { ...first.observation, text } }, moment);
+  return observe(conversation, { ...first, number, observation: { ...first.observation, text } }, context);
 }
 
 function textOf({ observation }: NumberedObservation): string {

@@ -1,11 +1,11 @@
 import type { Stop } from '../../contracts/index.js';
 import { consumeConfirmation } from '../confirmations/confirmations.js';
-import type { Conversation, Moment } from '../conversation.js';
-import type { Fact } from '../facts.js';
-import { returnedDraftId } from '../queue/queue-facts.js';
+import type { Conversation, CommandContext } from '../conversation.js';
+import type { ConversationEvent } from '../events.js';
+import { returnedDraftId } from '../queue/queue-events.js';
 import { returnQueueAsDrafts } from '../queue/return-queue.js';
 import type { Admitted } from '../requests/admitted.js';
-import type { StopCause } from './stop-facts.js';
+import type { StopCause } from './stop-events.js';
 
 interface StopOrder {
   mode: Stop['mode'];
@@ -15,11 +15,11 @@ interface StopOrder {
   revokedConnection?: string;
 }
 
-export function interrupt(conversation: Conversation, request: Admitted<'interrupt'>): Fact[] {
+export function interrupt(conversation: Conversation, request: Admitted<'interrupt'>): ConversationEvent[] {
   return beginStop(conversation, { mode: 'interrupt', cause: 'requested', request: request.id }, request);
 }
 
-export function forceStop(conversation: Conversation, request: Admitted<'force-stop'>): Fact[] {
+export function forceStop(conversation: Conversation, request: Admitted<'force-stop'>): ConversationEvent[] {
   return [
     consumeConfirmation(conversation, request),
     ...beginStop(conversation, { mode: 'force-stop', cause: 'requested', request: request.id }, request),
@@ -27,18 +27,22 @@ export function forceStop(conversation: Conversation, request: Admitted<'force-s
 }
 
 /** A force-stop that no client asked for. Where one is under way or done, there is nothing to add. */
-export function forceStopUnasked(conversation: Conversation, cause: StopCause, moment: Moment): Fact[] {
+export function forceStopUnasked(
+  conversation: Conversation,
+  cause: StopCause,
+  context: CommandContext,
+): ConversationEvent[] {
   if (conversation.binding.state === 'stopped' || isBeingForceStopped(conversation)) return [];
-  return beginStop(conversation, { mode: 'force-stop', cause }, moment);
+  return beginStop(conversation, { mode: 'force-stop', cause }, context);
 }
 
 /** Every stop starts alike: one append closes admission and gives the waiting prompts back. */
 export function beginStop(
   conversation: Conversation,
   { mode, cause, request, revokedConnection }: StopOrder,
-  moment: Moment,
-): Fact[] {
-  const stop = `${moment.id}.stop`;
+  context: CommandContext,
+): ConversationEvent[] {
+  const stop = `${context.id}.stop`;
   const returns = returnQueueAsDrafts(conversation, mode);
   return [
     {

@@ -6,8 +6,8 @@ import {
   type TurnProof,
 } from '../../contracts/index.js';
 import { closePendingDecisions } from '../approvals/approvals.js';
-import type { Conversation, Moment } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { Conversation, CommandContext } from '../conversation.js';
+import type { ConversationEvent } from '../events.js';
 import { notice } from '../messages/messages.js';
 import { cutOffTurn } from '../queue/turns.js';
 import { currentStop } from './begin-stop.js';
@@ -22,31 +22,35 @@ type Observed<Type> = Extract<StopObservation, { type: Type }>;
 export function observeStop(
   conversation: Conversation,
   observation: StopObservation,
-  moment: Moment,
-): Fact[] {
+  context: CommandContext,
+): ConversationEvent[] {
   const stop = currentStop(conversation);
   if (stop?.id !== observation.stop || stop.state === 'stopped') return [];
   if (observation.type === 'turn-checked')
-    return stop.mode === 'force-stop' ? [] : turnChecked(conversation, stop, observation, moment);
-  return stop.mode === 'force-stop' ? cohortEnded(conversation, stop, observation, moment) : [];
+    return stop.mode === 'force-stop' ? [] : turnChecked(conversation, stop, observation, context);
+  return stop.mode === 'force-stop' ? cohortEnded(conversation, stop, observation, context) : [];
 }
 
 export function leaveUnproved(
   conversation: Conversation,
   stop: Stop,
   proof: CohortProof | TurnProof | null,
-  moment: Moment,
-): Fact[] {
+  context: CommandContext,
+): ConversationEvent[] {
   // After an interrupt or a revocation the harness is still there, and may yet settle the turn itself.
-  const closing = stop.mode === 'force-stop' ? endWork(conversation, 'unknown', moment) : [];
+  const closing = stop.mode === 'force-stop' ? endWork(conversation, 'unknown', context) : [];
   return [
     ...closing,
-    { type: 'stop-unproved', stop: stop.id, effects: effectReport(conversation, stop, moment), proof },
+    { type: 'stop-unproved', stop: stop.id, effects: effectReport(conversation, stop, context), proof },
   ];
 }
 
 /** The way out where no proof can be had. It is stored under the controller's name, and never shown as a proof. */
-export function attestStopped(conversation: Conversation, statement: string, moment: Moment): Fact[] {
+export function attestStopped(
+  conversation: Conversation,
+  statement: string,
+  context: CommandContext,
+): ConversationEvent[] {
   const stop = currentStop(conversation);
   if (stop?.mode !== 'force-stop' || stop.state !== 'uncertain') {
     throw new DecklogError(
@@ -55,12 +59,12 @@ export function attestStopped(conversation: Conversation, statement: string, mom
       'Force-stop first.',
     );
   }
-  const effects = effectReport(conversation, stop, moment);
+  const effects = effectReport(conversation, stop, context);
   return [
-    ...endWork(conversation, 'unknown', moment),
+    ...endWork(conversation, 'unknown', context),
     ...notice(
       `The person in control attests that the agent's processes are gone. This is not a proof. Their statement: ${statement}`,
-      moment,
+      context,
     ),
     { type: 'run-deemed-stopped', stop: stop.id, effects, grounds: 'controller-attestation', statement },
   ];
@@ -70,10 +74,10 @@ function cohortEnded(
   conversation: Conversation,
   stop: Stop,
   { basis, members, ...reported }: Observed<'cohort-ended'>,
-  moment: Moment,
-): Fact[] {
-  const effects = effectReport(conversation, stop, moment);
-  const closing = endWork(conversation, 'ended', moment);
+  context: CommandContext,
+): ConversationEvent[] {
+  const effects = effectReport(conversation, stop, context);
+  const closing = endWork(conversation, 'ended', context);
   if (basis === 'rebooted') {
     return [
       ...closing,
@@ -83,7 +87,7 @@ function cohortEnded(
   // A host that knows nothing of a run that did start has lost its notes, as after a restore.
   const isForgotten = basis === 'never-spawned' && conversation.run.readyAt !== null;
   const membershipComplete = reported.membershipComplete && !isForgotten;
-  const proof = evidenceFor(conversation, stop, moment, {
+  const proof = evidenceFor(conversation, stop, context, {
     kind: 'cohortProof',
     membershipEpoch: basis,
     membershipComplete,
@@ -92,21 +96,21 @@ function cohortEnded(
   const proved = membershipComplete && members.every(({ terminatedAt }) => terminatedAt !== null);
   if (proved) return [...closing, { type: 'run-stopped', stop: stop.id, effects, proof }];
   // What a later incarnation reports is not counted, so its repeats are known by this.
-  return stop.supervisorEvidence === null ? leaveUnproved(conversation, stop, proof, moment) : [];
+  return stop.supervisorEvidence === null ? leaveUnproved(conversation, stop, proof, context) : [];
 }
 
 function turnChecked(
   conversation: Conversation,
   stop: Stop,
   { turnState, nativePending }: Observed<'turn-checked'>,
-  moment: Moment,
-): Fact[] {
+  context: CommandContext,
+): ConversationEvent[] {
   const interrupting = stop.mode === 'interrupt';
   const proved =
     nativePending.length === 0 && turnState === (interrupting ? 'interrupted' : 'input-reconciled');
-  const effects = effectReport(conversation, stop, moment);
+  const effects = effectReport(conversation, stop, context);
   const withdrawn = conversation.run.stopping?.withdrawn ?? [];
-  const proof: TurnProof = evidenceFor(conversation, stop, moment, {
+  const proof: TurnProof = evidenceFor(conversation, stop, context, {
     kind: 'turnProof' as const,
     turnState,
     nativeQueue: proved ? ('cleared' as const) : ('unknown' as const),
@@ -115,9 +119,9 @@ function turnChecked(
     effectsEvidence: effects.id,
     decisionOutcomes: withdrawn.slice(0, MAX_DECISION_OUTCOMES),
   });
-  if (!proved) return leaveUnproved(conversation, stop, proof, moment);
+  if (!proved) return leaveUnproved(conversation, stop, proof, context);
   return [
-    ...(interrupting ? endWork(conversation, 'ended', moment) : []),
+    ...(interrupting ? endWork(conversation, 'ended', context) : []),
     { type: 'admission-reopened', stop: stop.id, effects, proof },
   ];
 }
@@ -127,7 +131,11 @@ function approvalDispositionOf({ decisions }: Conversation, stop: Stop): TurnPro
   return stop.approvalDisposition === 'resolved' ? 'resolved' : 'cancelled';
 }
 
-function endWork(conversation: Conversation, turn: 'ended' | 'unknown', moment: Moment): Fact[] {
+function endWork(
+  conversation: Conversation,
+  turn: 'ended' | 'unknown',
+  context: CommandContext,
+): ConversationEvent[] {
   const cause = conversation.run.stopping?.cause ?? 'requested';
   const reason =
     cause === 'requested'
@@ -135,5 +143,5 @@ function endWork(conversation: Conversation, turn: 'ended' | 'unknown', moment: 
         ? 'interrupted'
         : 'force-stopped'
       : cause;
-  return [...closePendingDecisions(conversation, turn, moment), ...cutOffTurn(conversation, reason)];
+  return [...closePendingDecisions(conversation, turn, context), ...cutOffTurn(conversation, reason)];
 }

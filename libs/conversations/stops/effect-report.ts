@@ -1,6 +1,6 @@
 import { digestOf } from '../../contracts/digest.js';
 import { MAX_PROOF_ITEMS, type EffectReport, type Stop, type ToolOutcome } from '../../contracts/index.js';
-import type { Conversation, Moment } from '../conversation.js';
+import type { Conversation, CommandContext } from '../conversation.js';
 
 export interface ToolCall {
   id: string;
@@ -21,9 +21,9 @@ export function noteCall(conversation: Conversation, id: string): ToolCall {
   return call;
 }
 
-export function effectReport(conversation: Conversation, stop: Stop, moment: Moment): EffectReport {
+export function effectReport(conversation: Conversation, stop: Stop, context: CommandContext): EffectReport {
   const invocations = conversation.calls.slice(-MAX_PROOF_ITEMS).map((call) => invocationOf(call, stop));
-  return evidenceFor(conversation, stop, moment, { kind: 'effectReport', invocations } as const);
+  return evidenceFor(conversation, stop, context, { kind: 'effectReport', invocations } as const);
 }
 
 export function externalEffectsOf({ invocations }: EffectReport): Stop['externalEffects'] {
@@ -36,19 +36,19 @@ export function externalEffectsOf({ invocations }: EffectReport): Stop['external
 export function evidenceFor<Body extends { kind: string }>(
   { id, binding }: Conversation,
   stop: Stop,
-  moment: Moment,
+  context: CommandContext,
   body: Body,
 ): Body & EvidenceFields {
   const record = {
     version: 2 as const,
     ...body,
-    id: `${moment.id}.${body.kind}`,
+    id: `${context.id}.${body.kind}`,
     authority: binding.scope.host,
     conversation: id,
     execution: binding.execution,
     cohortRef: binding.cohortRef,
     stop: stop.id,
-    observedAt: moment.at,
+    observedAt: context.at,
   };
   return { ...record, verificationDigest: digestOf(record) };
 }

@@ -1,6 +1,6 @@
 import { DecklogError } from '../../contracts/index.js';
-import type { Conversation, Moment } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { Conversation, CommandContext } from '../conversation.js';
+import type { ConversationEvent } from '../events.js';
 import { requireObserver } from '../grants/grants.js';
 import { notice } from '../messages/messages.js';
 import { beginStop, isBeingForceStopped } from './begin-stop.js';
@@ -28,12 +28,12 @@ export function requireRightToStop(
 export function recordEmergencyStop(
   conversation: Conversation,
   asked: { execution: string; actor: string; at: string },
-  moment: Moment,
-): Fact[] {
+  context: CommandContext,
+): ConversationEvent[] {
   const { execution, state } = conversation.binding;
   if (execution !== asked.execution || state === 'stopped' || isBeingForceStopped(conversation)) return [];
   return [
-    ...notice(`${asked.actor} made an emergency stop at ${asked.at}.`, moment),
-    ...beginStop(conversation, { mode: 'force-stop', cause: 'requested' }, moment),
+    ...notice(`${asked.actor} made an emergency stop at ${asked.at}.`, context),
+    ...beginStop(conversation, { mode: 'force-stop', cause: 'requested' }, context),
   ];
 }

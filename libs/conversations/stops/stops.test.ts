@@ -29,7 +29,7 @@ describe('an interrupt', () => {
       .expectLatest('binding', { admission: 'closed' })
       .expectDrafts('owner', ['next'])
       .when(duties)
-      .expectOwed({ type: 'interrupt' })
+      .expectPending({ type: 'interrupt' })
       .when(turnChecked('interrupted'))
       .expectPath('stop', ['requested', 'fenced', 'cancelling', 'turn-interrupted'])
       .expectStates('queueItem', ['failed', 'recovered-as-draft'])
@@ -79,13 +79,13 @@ describe('a force-stop', () => {
       );
     };
     given(controlled, working(), forceStopping)
-      .expectOwed({ type: 'force-stop' })
+      .expectPending({ type: 'force-stop' })
       .when(confirmed('owner', 'force-stop'))
       .expectRefusal('stop-in-progress')
       .when(cohortEnds())
       .expectPath('stop', ['requested', 'fenced', 'stopping', 'stopped'])
       .expectThat(checks, true)
-      .expectOwed()
+      .expectPending()
       .when(confirmed('owner', 'force-stop'))
       .expectRefusal('already-stopped');
   });

@@ -56,7 +56,7 @@ it('is not there for another actor', () => {
 
 it("is delivered on the host's word, and sent with its prompt", () => {
   given(controlled, draftWithFile, asks('owner', 'prompt'), duties)
-    .expectOwed({ type: 'prompt', attachments: [FILE] })
+    .expectPending({ type: 'prompt', attachments: [FILE] })
     .when(turnReports('attachments-delivered'), turnReports('prompt-acknowledged'))
     .expectPath('upload', ['receiving', 'staged', 'transferring', 'delivered', 'sent']);
 });

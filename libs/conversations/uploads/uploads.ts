@@ -1,6 +1,6 @@
 import type { CommandOf, Upload } from '../../contracts/index.js';
 import { byId, type Conversation } from '../conversation.js';
-import type { Fact } from '../facts.js';
+import type { ConversationEvent } from '../events.js';
 import { isUnderWay } from '../queue/queue-states.js';
 import { Refusal, type Admitted } from '../requests/admitted.js';
 
@@ -9,12 +9,15 @@ export const MAX_UNSENT_UPLOADS = 100;
 export function beginUpload(
   _conversation: Conversation,
   { id, grant, command }: Admitted<'begin-upload'>,
-): Fact[] {
+): ConversationEvent[] {
   const { operation, ...file } = command;
   return [{ type: 'upload-begun', upload: `${id}.upload`, actor: grant.actor, file }];
 }
 
-export function appendUpload(conversation: Conversation, request: Admitted<'append-upload'>): Fact[] {
+export function appendUpload(
+  conversation: Conversation,
+  request: Admitted<'append-upload'>,
+): ConversationEvent[] {
   const upload = requireReceiving(conversation, request);
   if (request.command.offset !== upload.receivedBytes) throw new Refusal('offset-mismatch');
   const receivedBytes = upload.receivedBytes + chunkBytes(request.command);
@@ -22,14 +25,20 @@ export function appendUpload(conversation: Conversation, request: Admitted<'appe
   return [{ type: 'upload-extended', upload: upload.id, receivedBytes }];
 }
 
-export function completeUpload(conversation: Conversation, request: Admitted<'complete-upload'>): Fact[] {
+export function completeUpload(
+  conversation: Conversation,
+  request: Admitted<'complete-upload'>,
+): ConversationEvent[] {
   const upload = requireReceiving(conversation, request);
   if (upload.receivedBytes !== upload.size) throw new Refusal('upload-incomplete');
   if (request.lookups.receivedDigest !== upload.digest) throw new Refusal('digest-mismatch');
   return [{ type: 'upload-staged', upload: upload.id }];
 }
 
-export function discardUpload(conversation: Conversation, request: Admitted<'discard-upload'>): Fact[] {
+export function discardUpload(
+  conversation: Conversation,
+  request: Admitted<'discard-upload'>,
+): ConversationEvent[] {
   const { id } = requireCurrent(conversation, request);
   const inDraft = conversation.drafts.some(({ attachments }) => attachments.includes(id));
   if (inDraft || promptCarrying(conversation, id) !== undefined) throw new Refusal('upload-in-use');

@@ -8,7 +8,7 @@ import {
   type ChainHead,
   type EventLog,
 } from '../../event-log/index.js';
-import type { Origin } from '../commands/batch.js';
+import type { Metadata } from '../commands/batch.js';
 import { streamName } from '../streams/stream-kind.js';
 
 const BLOBS = { category: 'blob' };
@@ -20,16 +20,16 @@ interface Chunk {
 }
 
 /**
- * Content too large for a fact, kept in chunks in a stream of its own. It is written before the fact that
+ * Content too large for an event, kept in chunks in a stream of its own. It is written before the event that
  * refers to it, so a crash can leave a chunk that nothing counts; a later chunk at the same offset replaces it.
  */
 export class BlobStore {
   constructor(private readonly log: EventLog) {}
 
-  async write(blob: string, start: number, bytes: Buffer, origin: Origin): Promise<void> {
+  async write(blob: string, start: number, bytes: Buffer, metadata: Metadata): Promise<void> {
     for (let from = 0; from < bytes.length; from += CHUNK_BYTES) {
       const base64 = bytes.toString('base64', from, from + CHUNK_BYTES);
-      await this.append(streamName(BLOBS, blob), { base64, offset: start + from }, origin);
+      await this.append(streamName(BLOBS, blob), { base64, offset: start + from }, metadata);
     }
   }
 
@@ -55,15 +55,15 @@ export class BlobStore {
     return hash.digest('hex');
   }
 
-  private async append(stream: string, data: Chunk, origin: Origin): Promise<void> {
+  private async append(stream: string, data: Chunk, metadata: Metadata): Promise<void> {
     const head = await this.headOf(stream);
     const payload = { type: 'chunk-stored', schemaVersion: 1, data };
-    const { events } = seal(stream, head, [payload], { ...origin, at: new Date().toISOString() });
+    const { events } = seal(stream, head, [payload], { ...metadata, at: new Date().toISOString() });
     try {
       await this.log.append(stream, head.revision, events);
     } catch (error) {
       if (!(error instanceof RevisionConflict)) throw error;
-      await this.append(stream, data, origin);
+      await this.append(stream, data, metadata);
     }
   }
 

@@ -7,15 +7,15 @@ import {
   type Position,
   type Provenance,
 } from '../../event-log/index.js';
-import { encodeFact } from '../streams/fact-codec.js';
-import { applyFacts, type Folded, type Step } from '../streams/fold.js';
-import { streamName, type Fact, type StreamKind } from '../streams/stream-kind.js';
+import { encodeEvent } from '../streams/event-codec.js';
+import { applyEvents, type Folded, type Step } from '../streams/fold.js';
+import { streamName, type DomainEvent, type Decider } from '../streams/stream-kind.js';
 
 /** Who asked, for what, and as part of which exchange. */
-export type Origin = Omit<Provenance, 'at'>;
+export type Metadata = Omit<Provenance, 'at'>;
 
 export interface Waiting<State, F> {
-  origin: Origin;
+  metadata: Metadata;
   needsDurableState: boolean;
   decide: (folded: Folded<State>, at: string) => F[] | Promise<F[]>;
   resolve: (step: Step<State, F>) => void;
@@ -30,8 +30,8 @@ export interface Batch<State> {
 }
 
 /** Decides waiting commands in turn, each on the state that the last one left, until one append is full. */
-export async function decideBatch<State, F extends Fact>(
-  kind: StreamKind<State, F>,
+export async function decideBatch<State, F extends DomainEvent>(
+  kind: Decider<State, F>,
   id: string,
   from: Folded<State>,
   line: Waiting<State, F>[],
@@ -42,17 +42,17 @@ export async function decideBatch<State, F extends Fact>(
     if (command.needsDurableState && batch.answers.length > 0) break;
     try {
       const at = new Date().toISOString();
-      const facts = await command.decide(batch.folded, at);
-      const payloads = facts.map((fact) => encodeFact(kind, fact));
+      const decided = await command.decide(batch.folded, at);
+      const payloads = decided.map((event) => encodeEvent(kind, event));
       const { events, head } = seal(streamName(kind, id), batch.folded.head, payloads, {
         at,
-        ...command.origin,
+        ...command.metadata,
       });
       const bytes = appendSize(events);
       if (bytes > MAX_APPEND_BYTES) throw new AppendTooLarge(bytes);
       if (batchBytes + bytes > MAX_APPEND_BYTES) break;
 
-      const transition = applyFacts(kind, batch.folded.state, facts, at);
+      const transition = applyEvents(kind, batch.folded.state, decided, at);
       batchBytes += bytes;
       batch.events.push(...events);
       batch.folded = { ...batch.folded, state: transition.state, head };

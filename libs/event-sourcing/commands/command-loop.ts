@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache';
 import { DecklogError } from '../../contracts/index.js';
 import { RevisionConflict, type EventLog } from '../../event-log/index.js';
-import { catchUp, unborn, type Folded, type Step } from '../streams/fold.js';
-import { streamName, type Fact, type StreamKind } from '../streams/stream-kind.js';
-import { decideBatch, type Batch, type Origin, type Waiting } from './batch.js';
+import { catchUp, initialOf, type Folded, type Step } from '../streams/fold.js';
+import { streamName, type DomainEvent, type Decider } from '../streams/stream-kind.js';
+import { decideBatch, type Batch, type Metadata, type Waiting } from './batch.js';
 
 const CACHED_STREAMS = 10_000;
 const MAX_CONFLICTS = 50;
@@ -16,22 +16,26 @@ export interface SnapshotSource<State> {
 
 /**
  * Runs commands against one kind of stream. Those that arrive while a stream's append is in flight share its
- * next append. No caller hears an outcome, a refusal included, before the facts that it rests on are durable.
+ * next append. No caller hears an outcome, a refusal included, before the events that it rests on are durable.
  */
-export class CommandLoop<State, F extends Fact> {
+export class CommandLoop<State, F extends DomainEvent> {
   private readonly states = new LRUCache<string, Folded<State>>({ max: CACHED_STREAMS });
   private readonly lines = new Map<string, Waiting<State, F>[]>();
 
   constructor(
     private readonly log: EventLog,
-    private readonly kind: StreamKind<State, F>,
+    private readonly kind: Decider<State, F>,
     private readonly snapshots: SnapshotSource<State>,
   ) {}
 
   /** `decide` refuses by throwing. It runs again if another server wrote first. */
-  execute(id: string, origin: Origin, decide: (state: State, at: string) => F[]): Promise<Step<State, F>> {
+  execute(
+    id: string,
+    metadata: Metadata,
+    decide: (state: State, at: string) => F[],
+  ): Promise<Step<State, F>> {
     return this.enqueue(id, {
-      origin,
+      metadata,
       needsDurableState: false,
       decide: ({ state }, at) => decide(state, at),
     });
@@ -40,10 +44,10 @@ export class CommandLoop<State, F extends Fact> {
   /** For a command that consults something else, such as an index, which must be level with the state it sees. */
   executeWithLookups(
     id: string,
-    origin: Origin,
+    metadata: Metadata,
     decide: (folded: Folded<State>, at: string) => Promise<F[]>,
   ): Promise<Step<State, F>> {
-    return this.enqueue(id, { origin, needsDurableState: true, decide });
+    return this.enqueue(id, { metadata, needsDurableState: true, decide });
   }
 
   private enqueue(
@@ -74,7 +78,7 @@ export class CommandLoop<State, F extends Fact> {
     this.snapshots.requireRunning?.(id);
     let folded =
       this.states.get(id) ??
-      (await catchUp(this.log, this.kind, id, this.snapshots.latest(id) ?? unborn(this.kind)));
+      (await catchUp(this.log, this.kind, id, this.snapshots.latest(id) ?? initialOf(this.kind)));
     for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts += 1) {
       const batch = await decideBatch(this.kind, id, folded, line);
       const committed = await this.commit(id, folded, batch);
@@ -89,7 +93,7 @@ export class CommandLoop<State, F extends Fact> {
     throw new DecklogError('busy', `Other writers keep changing ${streamName(this.kind, id)}.`, 'Try again.');
   }
 
-  /** Gives nothing if the stream had moved on. A batch with no facts is checked too: its refusals may be stale. */
+  /** Gives nothing if the stream had moved on. A batch with no events is checked too: its refusals may be stale. */
   private async commit(
     id: string,
     from: Folded<State>,

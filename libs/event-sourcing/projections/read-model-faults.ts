@@ -13,7 +13,7 @@ export function isDamage(error: unknown): boolean {
   return error instanceof ReadModelsDamaged || /^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error));
 }
 
-/** Whether a file or the log is at fault, and not the fact that was being written. */
+/** Whether a file or the log is at fault, and not the event that was being written. */
 export function isStorageFault(error: unknown): boolean {
   if (error instanceof DecklogError) return error.code === 'unavailable';
   return /^SQLITE_(?!CONSTRAINT|MISMATCH|TOOBIG)/.test(codeOf(error));

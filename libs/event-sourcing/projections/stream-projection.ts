@@ -5,12 +5,12 @@ import {
   applyDecision,
   catchUp,
   foldedOf,
-  unborn,
+  initialOf,
   type Folded,
   type Step,
   type StoredDecision,
 } from '../streams/fold.js';
-import { streamName, type Fact, type StreamKind } from '../streams/stream-kind.js';
+import { streamName, type DomainEvent, type Decider } from '../streams/stream-kind.js';
 import type { Projection, ProjectionUpdate, ReadModelDatabase } from './projection.js';
 import { Snapshots } from './snapshots.js';
 import { StoppedStreams } from './stopped-streams.js';
@@ -25,12 +25,12 @@ export type ProjectedStep<State, F> = Step<State, F> & { id: string; at: string 
 export interface StreamTables<State, F, Change> {
   /** Writes the rows of one decision, and returns what live readers are told of it. */
   write(step: ProjectedStep<State, F>): Change;
-  /** A frequent fact that no reader of `latest` depends on, and so is not worth a snapshot of its own. */
-  isMinor?(fact: F): boolean;
+  /** A frequent event that no reader of `latest` depends on, and so is not worth a snapshot of its own. */
+  isMinor?(event: F): boolean;
 }
 
 /** Folds one kind of stream with the deciders' own `evolve`, and keeps the snapshots that commands start from. */
-export class StreamProjection<State, F extends Fact, Change> implements Projection {
+export class StreamProjection<State, F extends DomainEvent, Change> implements Projection {
   private readonly states = new LRUCache<string, Folded<State>>({ max: CACHED_STREAMS });
   /** Streams that were looked for, and have not begun. Callers choose these ids, so their length is bounded too. */
   private readonly absent = new LRUCache<string, true>({
@@ -46,7 +46,7 @@ export class StreamProjection<State, F extends Fact, Change> implements Projecti
   constructor(
     private readonly log: EventLog,
     database: ReadModelDatabase,
-    private readonly kind: StreamKind<State, F>,
+    private readonly kind: Decider<State, F>,
     private readonly tables: StreamTables<State, F, Change>,
   ) {
     this.snapshots = new Snapshots(database);
@@ -54,7 +54,7 @@ export class StreamProjection<State, F extends Fact, Change> implements Projecti
   }
 
   /**
-   * The state that the rows stand for. It may lack the last few minor facts. A stopped stream has none, since
+   * The state that the rows stand for. It may lack the last few minor events. A stopped stream has none, since
    * what cannot be read may have revoked a token or ended a run.
    */
   latest(id: string): Folded<State> | undefined {
@@ -114,11 +114,11 @@ export class StreamProjection<State, F extends Fact, Change> implements Projecti
   }
 
   private load(id: string, revision: number): Promise<Folded<State>> {
-    return catchUp(this.log, this.kind, id, this.latest(id) ?? unborn(this.kind), revision);
+    return catchUp(this.log, this.kind, id, this.latest(id) ?? initialOf(this.kind), revision);
   }
 
-  private deservesSnapshot({ facts, head }: Step<State, F>): boolean {
-    const passedInterval = head.revision % MAX_EVENTS_BETWEEN_SNAPSHOTS < facts.length;
-    return passedInterval || !facts.every((fact) => this.tables.isMinor?.(fact));
+  private deservesSnapshot({ events, head }: Step<State, F>): boolean {
+    const passedInterval = head.revision % MAX_EVENTS_BETWEEN_SNAPSHOTS < events.length;
+    return passedInterval || !events.every((event) => this.tables.isMinor?.(event));
   }
 }

@@ -9,8 +9,8 @@ import {
   type Position,
   type StoredEvent,
 } from '../../event-log/index.js';
-import { decodeFact } from './fact-codec.js';
-import { streamName, type Fact, type StreamKind } from './stream-kind.js';
+import { decodeEvent } from './event-codec.js';
+import { streamName, type DomainEvent, type Decider } from './stream-kind.js';
 
 /** A stream's state, and the point in the log that it stands for. */
 export interface Folded<State> {
@@ -22,7 +22,7 @@ export interface Folded<State> {
 /** What one decision did. `after` still holds what the decision closed; `state` does not. */
 export interface Transition<State, F> {
   before: State;
-  facts: F[];
+  events: F[];
   after: State;
   state: State;
 }
@@ -35,39 +35,39 @@ export interface StoredDecision {
   last: StoredEvent;
 }
 
-export function unborn<State, F extends Fact>(kind: StreamKind<State, F>): Folded<State> {
+export function initialOf<State, F extends DomainEvent>(kind: Decider<State, F>): Folded<State> {
   return { state: kind.initial, head: EMPTY_CHAIN, position: BEFORE_FIRST_EVENT };
 }
 
-export function applyFacts<State, F extends Fact>(
-  kind: StreamKind<State, F>,
+export function applyEvents<State, F extends DomainEvent>(
+  kind: Decider<State, F>,
   before: State,
-  facts: F[],
+  events: F[],
   at: string,
 ): Transition<State, F> {
-  const after = facts.reduce((state, fact) => kind.evolve(state, fact, at), before);
-  return { before, facts, after, state: kind.forgetClosed?.(after, facts) ?? after };
+  const after = events.reduce((state, event) => kind.evolve(state, event, at), before);
+  return { before, events, after, state: kind.forgetClosed?.(after, events) ?? after };
 }
 
-export function applyDecision<State, F extends Fact>(
-  kind: StreamKind<State, F>,
+export function applyDecision<State, F extends DomainEvent>(
+  kind: Decider<State, F>,
   before: State,
-  { events, last }: StoredDecision,
+  { events: stored, last }: StoredDecision,
 ): Step<State, F> {
-  const facts: F[] = [];
+  const events: F[] = [];
   let after = before;
-  for (const event of events) {
+  for (const one of stored) {
     try {
-      const fact = decodeFact(kind, event);
-      after = kind.evolve(after, fact, last.metadata.at);
-      facts.push(fact);
+      const event = decodeEvent(kind, one);
+      after = kind.evolve(after, event, last.metadata.at);
+      events.push(event);
     } catch (error) {
       if (error instanceof UnreadableEvent || error instanceof NewerLog) throw error;
-      throw new UnreadableEvent(event, `holds a fact (${event.type}) that cannot be folded`, error);
+      throw new UnreadableEvent(one, `holds an event (${one.type}) that cannot be folded`, error);
     }
   }
-  const state = kind.forgetClosed?.(after, facts) ?? after;
-  return { before, facts, after, state, head: headAt(last), position: last.position };
+  const state = kind.forgetClosed?.(after, events) ?? after;
+  return { before, events, after, state, head: headAt(last), position: last.position };
 }
 
 /** Holds events back until their decision is whole. */
@@ -81,9 +81,9 @@ export class DecisionAssembler {
 }
 
 /** Folds what the stream holds after `from`, one decision at a time, up to a revision or to its end. */
-export async function catchUp<State, F extends Fact>(
+export async function catchUp<State, F extends DomainEvent>(
   log: EventLog,
-  kind: StreamKind<State, F>,
+  kind: Decider<State, F>,
   id: string,
   from: Folded<State>,
   throughRevision?: number,

@@ -1,11 +1,11 @@
 import { DecklogError, type CapabilityInput } from '../../contracts/index.js';
-import type { StreamKind } from '../../event-sourcing/index.js';
+import type { Decider } from '../../event-sourcing/index.js';
 import { isObject, partsOf, requireStorable } from './json-value.js';
 import { resolveReference } from './schema-walk.js';
 
-export type CapabilityFact = { type: 'capability-registered' } & CapabilityInput;
+export type CapabilityEvent = { type: 'capability-registered' } & CapabilityInput;
 
-export const capabilityStreams: StreamKind<CapabilityInput | null, CapabilityFact> = {
+export const capabilityStreams: Decider<CapabilityInput | null, CapabilityEvent> = {
   category: 'capability',
   types: { 'capability-registered': true },
   initial: null,
@@ -15,7 +15,7 @@ export const capabilityStreams: StreamKind<CapabilityInput | null, CapabilityFac
 export function registerCapability(
   known: CapabilityInput | null,
   { title, inputSchema }: CapabilityInput,
-): CapabilityFact[] {
+): CapabilityEvent[] {
   requireFollowable(inputSchema);
   if (JSON.stringify(known) === JSON.stringify({ title, inputSchema })) return [];
   return [{ type: 'capability-registered', title, inputSchema }];

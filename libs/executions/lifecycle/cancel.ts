@@ -1,5 +1,5 @@
 import { DecklogError, isFinal, type CancelAnswer } from '../../contracts/index.js';
-import type { ExecutionFact } from '../execution-streams.js';
+import type { ExecutionStreamEvent } from '../execution-streams.js';
 import type { Execution } from '../execution.js';
 
 export function cancelOutcome({ state, cancelRequested }: Execution): CancelAnswer['outcome'] {
@@ -8,7 +8,7 @@ export function cancelOutcome({ state, cancelRequested }: Execution): CancelAnsw
 }
 
 /** It only asks. The runner's own events end the execution, which may yet succeed. */
-export function requestCancel(execution: Execution, at: string): ExecutionFact[] {
+export function requestCancel(execution: Execution, at: string): ExecutionStreamEvent[] {
   if (isFinal(execution.state)) return [];
   if (!execution.cancellable) {
     const isAgent = execution.runner.kind === 'conversation';

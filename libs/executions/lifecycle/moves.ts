@@ -1,5 +1,5 @@
 import { isFinal, STATE_AFTER, type ExecutionEventType, type ExecutionState } from '../../contracts/index.js';
-import type { Charter, Execution } from '../execution.js';
+import type { ExecutionSpec, Execution } from '../execution.js';
 import { countOf, type PackedEvent } from '../reports/packed-events.js';
 
 /** Saying again that it is queued or running is allowed, and changes nothing. */
@@ -20,7 +20,7 @@ export function stateAfter(state: ExecutionState, type: ExecutionEventType): Exe
 }
 
 /** The server writes `execution.created` itself, in the place of the reporter's first event. */
-export function begin(charter: Charter, at: string): Execution {
+export function begin(charter: ExecutionSpec, at: string): Execution {
   return {
     ...charter,
     state: 'queued',

@@ -1,14 +1,14 @@
 import { isFinal } from '../../contracts/index.js';
-import type { ExecutionFact } from '../execution-streams.js';
+import type { ExecutionStreamEvent } from '../execution-streams.js';
 import type { Execution } from '../execution.js';
 
-/** A heartbeat is stored only when the last fact is this old, so the log's word on a runner can be this stale. */
-export function heartbeatFactIntervalMs({ silenceSeconds }: Execution): number {
+/** A heartbeat is stored only when the last event is this old, so the log's word on a runner can be this stale. */
+export function heartbeatEventIntervalMs({ silenceSeconds }: Execution): number {
   return (silenceSeconds * 1000) / 3;
 }
 
-export function noteHeartbeat(execution: Execution, at: string): ExecutionFact[] {
-  const isDue = Date.parse(at) - Date.parse(execution.heardAt) >= heartbeatFactIntervalMs(execution);
+export function noteHeartbeat(execution: Execution, at: string): ExecutionStreamEvent[] {
+  const isDue = Date.parse(at) - Date.parse(execution.heardAt) >= heartbeatEventIntervalMs(execution);
   return isDue && !isFinal(execution.state) ? [{ type: 'runner-heard', events: [] }] : [];
 }
 
@@ -17,7 +17,7 @@ export function loseRunner(
   execution: Execution,
   { id, heardAt, message }: { id: string; heardAt: string; message: string },
   at: string,
-): ExecutionFact[] {
+): ExecutionStreamEvent[] {
   if (isFinal(execution.state) || execution.heardAt !== heardAt) return [];
   const error = { code: 'unavailable', message, correlation_id: id };
   return [{ type: 'runner-lost', events: [{ type: 'execution.failed', data: { error }, timestamp: at }] }];

@@ -10,8 +10,8 @@ import {
   type ReadModelSchema,
   type StoredDecision,
 } from '../../event-sourcing/index.js';
-import { capabilityStreams, type CapabilityFact } from '../capabilities/capability.js';
-import { executionStreams, type ExecutionFact } from '../execution-streams.js';
+import { capabilityStreams, type CapabilityEvent } from '../capabilities/capability.js';
+import { executionStreams, type ExecutionStreamEvent } from '../execution-streams.js';
 import type { Execution } from '../execution.js';
 import { countOf, type PackedEvent } from '../reports/packed-events.js';
 import { DetailTables } from './detail-tables.js';
@@ -37,8 +37,8 @@ export interface ExecutionChange {
 export class ExecutionReadModel implements Projection {
   readonly listings: ListingTable;
   readonly history: HistoryTable;
-  readonly streams: StreamProjection<Execution | null, ExecutionFact, void>;
-  readonly capabilities: StreamProjection<CapabilityInput | null, CapabilityFact, undefined>;
+  readonly streams: StreamProjection<Execution | null, ExecutionStreamEvent, void>;
+  readonly capabilities: StreamProjection<CapabilityInput | null, CapabilityEvent, undefined>;
   private readonly details: DetailTables;
   private readonly published = new Subject<ExecutionChange>();
   readonly changes: Observable<ExecutionChange> = this.published;
@@ -47,7 +47,7 @@ export class ExecutionReadModel implements Projection {
   constructor(
     log: EventLog,
     database: ReadModelDatabase,
-    derive?: (step: ProjectedStep<Execution | null, ExecutionFact>) => void,
+    derive?: (step: ProjectedStep<Execution | null, ExecutionStreamEvent>) => void,
   ) {
     this.listings = new ListingTable(database);
     this.history = new HistoryTable(database);
@@ -56,13 +56,13 @@ export class ExecutionReadModel implements Projection {
     this.streams = new StreamProjection(log, database, executionStreams, {
       isMinor: ({ type }) => type === 'events-reported' || type === 'runner-heard',
       write: (step) => {
-        const { id, state, facts, position } = step;
+        const { id, state, events, position } = step;
         derive?.(step);
         if (state)
           this.record(
             id,
             state,
-            facts.flatMap(({ events }) => events),
+            events.flatMap(({ events }) => events),
             position,
           );
       },

@@ -1,6 +1,6 @@
 import { DecklogError, type TimedEvent } from '../../contracts/index.js';
-import { evolve, type ExecutionFact } from '../execution-streams.js';
-import type { Charter, Execution, Runner } from '../execution.js';
+import { evolve, type ExecutionStreamEvent } from '../execution-streams.js';
+import type { ExecutionSpec, Execution, Runner } from '../execution.js';
 import { stateAfter } from '../lifecycle/moves.js';
 import { noteHeartbeat } from '../lifecycle/silence.js';
 import type { CleanReport } from './clean-report.js';
@@ -13,34 +13,34 @@ export interface Receipt {
   report: CleanReport;
   runner: Runner;
   /** What the first report needs beyond its body. */
-  terms: Pick<Charter, 'repository' | 'silenceSeconds'>;
+  terms: Pick<ExecutionSpec, 'repository' | 'silenceSeconds'>;
   /** How many bytes of JSON one append has room for. */
   room: number;
 }
 
-export function takeReport(known: Execution | null, receipt: Receipt, at: string): ExecutionFact[] {
+export function takeReport(known: Execution | null, receipt: Receipt, at: string): ExecutionStreamEvent[] {
   const { report, runner, room } = receipt;
   if (known) {
     requireRunner(known, runner);
-    const { facts, tooLarge } = takeEvents(known, report, room);
-    if (facts.length > 0) return facts;
+    const { taken, tooLarge } = takeEvents(known, report, room);
+    if (taken.length > 0) return taken;
     if (tooLarge) throw tooLarge;
     return noteHeartbeat(known, at);
   }
   const opening = open(receipt, at);
   const bytes = sizeOf(opening);
   if (bytes > room) throw overLimit('The input', bytes, room);
-  return [opening, ...takeEvents(evolve(null, opening, at), report, room - bytes).facts];
+  return [opening, ...takeEvents(evolve(null, opening, at), report, room - bytes).taken];
 }
 
-export function appliedBy(facts: ExecutionFact[]): number {
-  const reported = facts.flatMap(({ type, events }) => (type === 'events-reported' ? events : []));
+export function appliedBy(decided: ExecutionStreamEvent[]): number {
+  const reported = decided.flatMap(({ type, events }) => (type === 'events-reported' ? events : []));
   return reported.reduce((sum, event) => sum + countOf(event), 0);
 }
 
-export function addsOnlyLines(facts: ExecutionFact[]): boolean {
+export function addsOnlyLines(decided: ExecutionStreamEvent[]): boolean {
   return (
-    facts.length > 0 && facts.every(({ events }) => events.every(({ type }) => type === 'execution.log'))
+    decided.length > 0 && decided.every(({ events }) => events.every(({ type }) => type === 'execution.log'))
   );
 }
 
@@ -57,7 +57,7 @@ export function requireRunner({ runner: own }: Execution, runner: Runner): void 
     throw new DecklogError('refused', 'This execution belongs to another actor or process.', remedy);
 }
 
-function open({ report, runner, terms }: Receipt, at: string): ExecutionFact {
+function open({ report, runner, terms }: Receipt, at: string): ExecutionStreamEvent {
   const { capability, title, input, cancellable, events } = report;
   const timestamp = events[0]?.event.timestamp ?? at;
   return {
@@ -72,7 +72,7 @@ function takeEvents(
   execution: Execution,
   report: CleanReport,
   room: number,
-): { facts: ExecutionFact[]; tooLarge?: DecklogError } {
+): { taken: ExecutionStreamEvent[]; tooLarge?: DecklogError } {
   let { through, state } = execution;
   const mayOverflow = report.events.reduce((sum, { event }) => sum + mostBytesOf(event), 0) > room;
   let bytes = 0;
@@ -84,7 +84,7 @@ function takeEvents(
     // Packing only makes events smaller.
     if (mayOverflow) bytes += sizeOf(event) + 1;
     if (bytes > room && through === execution.through)
-      return { facts: [], tooLarge: overLimit(`Event ${sequence}`, bytes, room) };
+      return { taken: [], tooLarge: overLimit(`Event ${sequence}`, bytes, room) };
     if (bytes > room) break;
 
     through = sequence;
@@ -93,8 +93,8 @@ function takeEvents(
     (next ? applied : setAside).push(event);
     state = next ?? state;
   }
-  if (through === execution.through) return { facts: [] };
-  return { facts: [{ type: 'events-reported', events: pack(applied), setAside: pack(setAside), through }] };
+  if (through === execution.through) return { taken: [] };
+  return { taken: [{ type: 'events-reported', events: pack(applied), setAside: pack(setAside), through }] };
 }
 
 /** Spares a line being serialised. JSON takes at most six bytes for a code unit. */

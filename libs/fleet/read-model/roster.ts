@@ -1,10 +1,10 @@
 import type { EventLog } from '../../event-log/index.js';
 import {
   StreamProjection,
-  type Fact,
+  type DomainEvent,
   type ReadModelDatabase,
   type ReadModelSchema,
-  type StreamKind,
+  type Decider,
 } from '../../event-sourcing/index.js';
 
 export const fleetSchema: ReadModelSchema = {
@@ -20,11 +20,11 @@ export interface RosterChange<Member> {
 }
 
 /** Every server, or every host, oldest first. They are few and asked after often, so they are kept in memory. */
-export class Roster<Member, F extends Fact> {
+export class Roster<Member, F extends DomainEvent> {
   readonly projection: StreamProjection<Member | null, F, RosterChange<Member>>;
   readonly members: ReadonlyMap<string, Member>;
 
-  constructor(log: EventLog, database: ReadModelDatabase, kind: StreamKind<Member | null, F>) {
+  constructor(log: EventLog, database: ReadModelDatabase, kind: Decider<Member | null, F>) {
     const insert = database.prepare('INSERT OR IGNORE INTO fleet_members VALUES (?, ?)');
     this.projection = new StreamProjection(log, database, kind, {
       write({ id, before, state }) {

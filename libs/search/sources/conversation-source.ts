@@ -2,7 +2,7 @@ import type { Statement } from 'better-sqlite3';
 import type { Mask } from '../../audit/index.js';
 import { plainLines } from '../../contracts/executions/text.js';
 import { textOf, type ContentBlock } from '../../contracts/index.js';
-import { eventInRow, type WholeRow } from '../../conversations/read-model/imported-rows.js';
+import { eventInRow, type WholeRow } from '../../conversations/index.js';
 import type { ReadModelDatabase } from '../../event-sourcing/index.js';
 import { Source, valuesOf, type Passage, type Row, type Subject } from './source.js';
 

@@ -22,15 +22,15 @@ export class TaskTexts {
     this.insert = database.prepare('INSERT OR IGNORE INTO task_texts VALUES (?, ?, ?)');
   }
 
-  record({ task, facts, at }: TaskStep): void {
+  record({ task, events, at }: TaskStep): void {
     const save = (attempt: number, said: unknown): void => {
       const text: TaskText = { text: valuesOf(said).join('\n'), at };
       this.insert.run(task.id, attempt, JSON.stringify(text));
     };
-    for (const fact of facts) {
-      if (fact.type === 'task-submitted') save(0, [fact.spec.title, fact.spec.prompt]);
-      if (fact.type !== 'result-accepted') continue;
-      const { attempt, summary, detail, error, checks = [] } = fact.result;
+    for (const event of events) {
+      if (event.type === 'task-submitted') save(0, [event.spec.title, event.spec.prompt]);
+      if (event.type !== 'result-accepted') continue;
+      const { attempt, summary, detail, error, checks = [] } = event.result;
       const checked = checks.map(({ command, output }) => [command, output]);
       save(task.attempts.findIndex(({ id }) => id === attempt) + 1, [
         summary,

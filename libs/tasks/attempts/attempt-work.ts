@@ -1,7 +1,7 @@
 import { DecklogError } from '../../contracts/index.js';
 import { PAYLOAD_CHECK, type Check } from '../../contracts/tasks/index.js';
 import { requireWanted, type Holder } from '../claims/claims.js';
-import { attemptOf, type TaskFact } from '../task-facts.js';
+import { attemptOf, type TaskEvent } from '../task-events.js';
 import {
   attemptsToStop,
   type Authorisation,
@@ -16,13 +16,13 @@ export function authoriseConversation(
   holder: Holder,
   authorisation: Authorisation,
   at: string,
-): TaskFact[] {
+): TaskEvent[] {
   const { id, conversation } = requireAlone(task, holder, at);
   return conversation === null ? [{ type: 'conversation-authorised', attempt: id, ...authorisation }] : [];
 }
 
 /** Each of the task's own commands runs once in an attempt, one at a time. */
-export function orderCheck(task: HeldTask, holder: Holder, check: OrderedCheck, at: string): TaskFact[] {
+export function orderCheck(task: HeldTask, holder: Holder, check: OrderedCheck, at: string): TaskEvent[] {
   const { id, checks, conversation, liveCheck, hasAbandonedCheck } = requireAlone(task, holder, at);
   const { command } = check;
   if (command === PAYLOAD_CHECK || !task.spec.checks.includes(command))
@@ -45,17 +45,17 @@ export function orderCheck(task: HeldTask, holder: Holder, check: OrderedCheck, 
 }
 
 /** A check that was ended with its attempt says nothing of the work, so its outcome is not kept. */
-export function finishCheck(task: HeldTask, attempt: string, check: Check): TaskFact[] {
+export function finishCheck(task: HeldTask, attempt: string, check: Check): TaskEvent[] {
   const held = attemptOf(task, attempt);
   const counts = held.liveCheck?.command === check.command && !attemptsToStop(task).includes(held);
   return counts ? [{ type: 'check-finished', attempt, check }] : [];
 }
 
-export function abandonCheck(task: HeldTask, attempt: string): TaskFact[] {
+export function abandonCheck(task: HeldTask, attempt: string): TaskEvent[] {
   return attemptOf(task, attempt).liveCheck ? [{ type: 'check-abandoned', attempt }] : [];
 }
 
-export function noteConversationStopped(task: HeldTask, attempt: string): TaskFact[] {
+export function noteConversationStopped(task: HeldTask, attempt: string): TaskEvent[] {
   return attemptOf(task, attempt).liveConversation ? [{ type: 'conversation-stopped', attempt }] : [];
 }
 

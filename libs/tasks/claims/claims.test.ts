@@ -1,17 +1,17 @@
 import { judgeResult } from '../results/results.js';
 import { cancel } from '../submissions/submissions.js';
-import { taskStreams, type TaskFact } from '../task-facts.js';
+import { taskStreams, type TaskEvent } from '../task-events.js';
 import { secondsAfter, stateOf, type Authorisation, type HeldTask } from '../task.js';
 import { claim, renewLease, resume } from './claims.js';
-import { performDueDuty } from './duties.js';
+import { decideDueCommand } from './duties.js';
 
 const LEASE_SECONDS = 60;
 const holder = { actor: 'service', worker: 'a.b.c', fence: 1 };
 const claimant = { ...holder, id: 'first', execution: 'x', leaseSeconds: LEASE_SECONDS };
 const second = (count: number) => secondsAfter('2030-01-01T00:00:00.000Z', count);
 
-function after(task: HeldTask | null, facts: TaskFact[], at: string): HeldTask {
-  return facts.reduce((state, fact) => taskStreams.evolve(state, fact, at), task)!;
+function after(task: HeldTask | null, events: TaskEvent[], at: string): HeldTask {
+  return events.reduce((state, event) => taskStreams.evolve(state, event, at), task)!;
 }
 
 function claimed(timeoutSeconds = 3600): HeldTask {
@@ -54,7 +54,7 @@ it('gives a lapsed task to nobody until its conversation has stopped', () => {
     [{ type: 'conversation-authorised', attempt: 'first', ...authorisation }],
     second(1),
   );
-  const lapsed = after(working, performDueDuty(working, second(60)), second(60));
+  const lapsed = after(working, decideDueCommand(working, second(60)), second(60));
   expect([stateOf(lapsed), claim(lapsed, claimant, second(61))]).toEqual(['stopping', []]);
 
   const stopped = after(lapsed, [{ type: 'conversation-stopped', attempt: 'first' }], second(61));

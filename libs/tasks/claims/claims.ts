@@ -1,6 +1,6 @@
 import { DecklogError } from '../../contracts/index.js';
 import type { ClaimRef } from '../../contracts/tasks/index.js';
-import type { NewAttempt, TaskFact } from '../task-facts.js';
+import type { NewAttempt, TaskEvent } from '../task-events.js';
 import { fenceOf, runningAttempt, secondsAfter, stateOf, type HeldAttempt, type HeldTask } from '../task.js';
 
 /** How long after a cancel or a timeout a worker can still renew its lease, to report how the attempt ended. */
@@ -17,16 +17,16 @@ export function isClaimable(task: HeldTask): boolean {
 }
 
 /** Gives nothing to the loser of a race, who tries the next task. */
-export function claim(task: HeldTask, { leaseSeconds, ...claimant }: Claimant, at: string): TaskFact[] {
+export function claim(task: HeldTask, { leaseSeconds, ...claimant }: Claimant, at: string): TaskEvent[] {
   if (!isClaimable(task)) return [];
   const attempt = { ...claimant, fence: fenceOf(task) + 1 };
   return [{ type: 'task-claimed', attempt, leaseExpiresAt: secondsAfter(at, leaseSeconds) }];
 }
 
 /** For a claim that no worker was told of. It leaves no attempt, so its fence is given out again. */
-export function withdrawClaim(task: HeldTask, attempt: string): TaskFact[] {
+export function withdrawClaim(task: HeldTask, attempt: string): TaskEvent[] {
   if (runningAttempt(task)?.id !== attempt) return [];
-  const withdrawn: TaskFact = { type: 'claim-withdrawn' };
+  const withdrawn: TaskEvent = { type: 'claim-withdrawn' };
   return task.cancelRequestedAt === null
     ? [withdrawn]
     : [withdrawn, { type: 'task-ended', ending: 'cancelled' }];
@@ -36,7 +36,7 @@ export function resume(
   task: HeldTask,
   { leaseSeconds, ...attempt }: Claimant & { fence: number },
   at: string,
-): TaskFact[] {
+): TaskEvent[] {
   requireWanted(task, { actor: attempt.actor, worker: attempt.worker, fence: attempt.fence }, at);
   if (task.attempts.filter(({ state }) => state === 'resumed').length >= MAX_RESUMES)
     throw new DecklogError('conflict', `A task can be resumed ${MAX_RESUMES} times.`, 'Let the lease lapse.');
@@ -44,14 +44,14 @@ export function resume(
 }
 
 /** A worker that beats on but ignores a cancel or the timeout cannot hold the task for ever. */
-export function renewLease(task: HeldTask, holder: Holder, leaseSeconds: number, at: string): TaskFact[] {
+export function renewLease(task: HeldTask, holder: Holder, leaseSeconds: number, at: string): TaskEvent[] {
   const { startedAt } = requireCurrent(task, holder, at);
   const shouldEndAt = task.cancelRequestedAt ?? secondsAfter(startedAt, task.spec.timeoutSeconds);
   if (at > secondsAfter(shouldEndAt, WIND_DOWN_SECONDS)) return [];
   return [{ type: 'lease-renewed', leaseExpiresAt: secondsAfter(at, leaseSeconds) }];
 }
 
-/** Goes by the clock as well as by the log, so a lease is over before the fact of its lapse is stored. */
+/** Goes by the clock as well as by the log, so a lease is over before the event of its lapse is stored. */
 export function whyNotCurrent(task: HeldTask, holder: Holder, at: string): string | undefined {
   const running = runningAttempt(task);
   if (holder.fence !== fenceOf(task)) return `the task's fence is ${fenceOf(task)}, not ${holder.fence}`;

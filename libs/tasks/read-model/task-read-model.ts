@@ -9,8 +9,8 @@ import {
   type ReadModelSchema,
 } from '../../event-sourcing/index.js';
 import { isClaimable } from '../claims/claims.js';
-import { nextDutyAt } from '../claims/duties.js';
-import { taskStreams, type TaskFact } from '../task-facts.js';
+import { nextCommandAt } from '../claims/duties.js';
+import { taskStreams, type TaskEvent } from '../task-events.js';
 import { attemptsToStop, stateOf, type HeldTask } from '../task.js';
 
 export const taskSchema: ReadModelSchema = {
@@ -42,7 +42,7 @@ export interface TaskChange extends TaskPlace {
 /** A decision that shows, given to another read model in the transaction that writes it. */
 export interface TaskStep {
   task: HeldTask;
-  facts: TaskFact[];
+  events: TaskEvent[];
   position: Position;
   at: string;
 }
@@ -54,7 +54,7 @@ interface Row extends TaskPlace {
 }
 
 export class TaskReadModel {
-  readonly projection: StreamProjection<HeldTask | null, TaskFact, TaskChange>;
+  readonly projection: StreamProjection<HeldTask | null, TaskEvent, TaskChange>;
   private readonly upsert: Statement<[Row]>;
   private readonly selectNewest: Statement<[Position, number], TaskPlace>;
   private readonly selectNewestIn: Statement<[TaskState, Position, number], TaskPlace>;
@@ -121,21 +121,21 @@ export class TaskReadModel {
   private write({
     id,
     state: task,
-    facts,
+    events,
     position,
     at,
-  }: ProjectedStep<HeldTask | null, TaskFact>): TaskChange {
+  }: ProjectedStep<HeldTask | null, TaskEvent>): TaskChange {
     if (!task) throw new Error(`The stream of task ${id} does not begin with its submission.`);
-    const shows = facts.some(({ type }) => type !== 'lease-renewed' && type !== 'result-refused');
+    const shows = events.some(({ type }) => type !== 'lease-renewed' && type !== 'result-refused');
     if (shows) {
       this.upsert.run({
         id,
         position,
         state: stateOf(task),
         claimableBy: isClaimable(task) ? task.spec.kind : null,
-        wakeful: Number(nextDutyAt(task) !== null || attemptsToStop(task).length > 0),
+        wakeful: Number(nextCommandAt(task) !== null || attemptsToStop(task).length > 0),
       });
-      this.derive?.({ task, facts, position, at });
+      this.derive?.({ task, events, position, at });
     }
     return { id, position, task, shows };
   }

@@ -3,32 +3,32 @@ import { DecklogError } from '../../contracts/index.js';
 import type { Result } from '../../contracts/tasks/index.js';
 import { whyNotCurrent } from '../claims/claims.js';
 import { giveUp } from '../claims/duties.js';
-import { attemptOf, type TaskFact } from '../task-facts.js';
+import { attemptOf, type TaskEvent } from '../task-events.js';
 import { secondsAfter, type HeldTask } from '../task.js';
 
 const MAX_STORED_REFUSALS = 100;
 const MAX_BACKOFF_SECONDS = 300;
 
-/** A refusal has facts too: it is stored for audit before the worker hears of it. */
+/** A refusal has events too: it is stored for audit before the worker hears of it. */
 export interface Verdict {
-  facts: TaskFact[];
+  events: TaskEvent[];
   refusal?: string;
 }
 
 export function judgeResult(task: HeldTask, result: Result, actor: string, at: string): Verdict {
-  if (isRepeat(task, result, actor)) return { facts: [] };
+  if (isRepeat(task, result, actor)) return { events: [] };
   const { id, worker, fence, attempt, status } = result;
   const reason = whyNotCurrent(task, { actor, worker, fence, attempt }, at) ?? contradiction(task, result);
   if (reason) {
-    const refused: TaskFact = {
+    const refused: TaskEvent = {
       type: 'result-refused',
       result: { id, worker, fence, attempt, status },
       reason,
     };
-    return { facts: task.storedRefusals < MAX_STORED_REFUSALS ? [refused] : [], refusal: reason };
+    return { events: task.storedRefusals < MAX_STORED_REFUSALS ? [refused] : [], refusal: reason };
   }
   requireAnswersTask(task, result);
-  return { facts: [{ type: 'result-accepted', result }, ...consequences(task, result, at)] };
+  return { events: [{ type: 'result-accepted', result }, ...consequences(task, result, at)] };
 }
 
 function isRepeat({ attempts }: HeldTask, result: Result, actor: string): boolean {
@@ -50,7 +50,7 @@ function requireAnswersTask({ spec }: HeldTask, { kind, status, checks = [] }: R
     throw new DecklogError('invalid_input', `result.checks lacks "${missing}", which the task asked for`);
 }
 
-function consequences(task: HeldTask, { status, fence }: Result, at: string): TaskFact[] {
+function consequences(task: HeldTask, { status, fence }: Result, at: string): TaskEvent[] {
   switch (status) {
     case 'completed':
     case 'cancelled':

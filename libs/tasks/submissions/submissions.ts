@@ -1,7 +1,7 @@
 import { digestOf } from '../../contracts/digest.js';
 import { DecklogError } from '../../contracts/index.js';
 import type { Submission } from '../../contracts/tasks/index.js';
-import type { TaskFact } from '../task-facts.js';
+import type { TaskEvent } from '../task-events.js';
 import { runningAttempt, type HeldTask } from '../task.js';
 import { specify, type Surroundings } from './specify.js';
 
@@ -12,7 +12,7 @@ export interface Submit extends Surroundings {
 }
 
 /** An idempotency key decides the task's id, so a repeat finds the task already there. */
-export function submit(task: HeldTask | null, command: Submit): TaskFact[] {
+export function submit(task: HeldTask | null, command: Submit): TaskEvent[] {
   const { id, submitter, submission } = command;
   const submissionDigest = digestOf(submission);
   if (!task)
@@ -26,7 +26,7 @@ export function submit(task: HeldTask | null, command: Submit): TaskFact[] {
 }
 
 /** A running attempt is left to report how it ended, or to lapse. */
-export function cancel(task: HeldTask): TaskFact[] {
+export function cancel(task: HeldTask): TaskEvent[] {
   if (task.ending !== null || task.cancelRequestedAt !== null) return [];
   if (runningAttempt(task)) return [{ type: 'cancel-requested' }];
   return [{ type: 'cancel-requested' }, { type: 'task-ended', ending: 'cancelled' }];

@@ -11,7 +11,7 @@ import { PLACE } from './scripted-host.js';
 export const WITHHELD_SECRET = 'a-pasted-secret-of-no-worth';
 const ANSWER =
   'There is one file, 😀.txt, and enough has been said of it to be quoted when the message ends.';
-/** Too long for a fact, so it goes to a blob. */
+/** Too long for an event, so it goes to a blob. */
 const LONG_PROMPT = `What is in this folder? Use ${WITHHELD_SECRET}.${' Please.'.repeat(1100)}`;
 
 export async function wholeTurn(scene: Scene, guest: string): Promise<void> {

@@ -26,7 +26,7 @@ export class Scene {
     return { id, session, agent: this.host.agentOf(id) };
   }
 
-  /** Waits until the log holds a fact of each type. */
+  /** Waits until the log holds an event of each type. */
   async holds(...types: string[]): Promise<void> {
     for (const type of types)
       await until(() => eventsIn(logPathOf(this.server)).some((event) => event.type === type), type);

@@ -15,8 +15,8 @@ import {
   type UnsavedWork,
   type WholeBlock,
 } from '../../../libs/contracts/index.js';
-import { Outbox } from '../../../libs/host/observations/outbox.js';
-import { Uplink } from '../../../libs/host/uplink/uplink.js';
+import { Outbox } from '../../../libs/agent-host/observations/outbox.js';
+import { Uplink } from '../../../libs/agent-host/uplink/uplink.js';
 import type { ServerProcess } from '../../support/server-process.js';
 import { until } from '../../support/until.js';
 

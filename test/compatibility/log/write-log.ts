@@ -6,8 +6,8 @@ import type { AddressInfo } from 'node:net';
 import { resolve } from 'node:path';
 import { DecklogClient } from '../../../libs/client/index.js';
 import { EMPTY_CHAIN, seal, SqliteEventLog } from '../../../libs/event-log/index.js';
-import { encodeFact } from '../../../libs/event-sourcing/streams/fact-codec.js';
-import { serverStreams, type ServerFact } from '../../../libs/fleet/index.js';
+import { encodeEvent } from '../../../libs/event-sourcing/streams/event-codec.js';
+import { serverStreams, type ServerEvent } from '../../../libs/fleet/index.js';
 import { ServerProcess, type ServerOptions } from '../../support/server-process.js';
 import { decklog } from '../../terminal/command-line.js';
 import { importAndContinue, mishaps, wholeTurn, WITHHELD_SECRET } from './conversation-scenes.js';
@@ -141,7 +141,7 @@ async function acceptOlderCopy({ server }: Scene, conversation: string): Promise
 
 /** Servers record these only on EventStoreDB, where they meet. So these alone are appended by hand. */
 async function addPeer(file: string): Promise<void> {
-  const facts: ServerFact[] = [
+  const facts: ServerEvent[] = [
     { type: 'server-started', incarnation: randomUUID(), publicKey: 'none' },
     { type: 'server-listening', url: 'http://peer.invalid:4770' },
     { type: 'server-doubted' },
@@ -154,7 +154,7 @@ async function addPeer(file: string): Promise<void> {
     causation: cause,
     correlation: cause,
   };
-  const payloads = facts.map((fact) => encodeFact(serverStreams, fact));
+  const payloads = facts.map((fact) => encodeEvent(serverStreams, fact));
   const log = new SqliteEventLog(file);
   await log.append(stream, EMPTY_CHAIN.revision, seal(stream, EMPTY_CHAIN, payloads, origin).events);
   await log.close();

@@ -4,7 +4,7 @@ import { EXIT } from '../../../apps/cli/exit-codes.js';
 import { decklogProgram } from '../../../apps/cli/program.js';
 import { WebhookSection } from '../../../apps/server/attention/webhooks/webhook-config.js';
 import { VARIABLES } from '../../../apps/server/startup/settings.js';
-import * as sections from '../../../libs/host/config/config-sections.js';
+import * as sections from '../../../libs/agent-host/config/config-sections.js';
 import { note, type Surface } from './surface.js';
 
 /** Commands, flags and exit codes, and the settings that a server is started with. */

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { OPERATIONS, recordSchemas } from '../../../libs/contracts/index.js';
-import * as rules from '../../../libs/conversations/index.js';
+import * as rules from '../rules.js';
 import { moves, play } from './moves.js';
 import { replay } from './stored-form.js';
 import { findWayBack } from './way-back.js';
@@ -69,7 +69,7 @@ it(
 );
 
 const admitting = (change) => ({
-  admit: (conversation, submission, moment) => change(rules.admit(conversation, submission, moment)),
+  admit: (conversation, submission, context) => change(rules.admit(conversation, submission, context)),
 });
 
 const BROKEN_RULES = [
@@ -77,8 +77,8 @@ const BROKEN_RULES = [
     'one controller',
     'every connection counts as the controller',
     {
-      admit: (conversation, submission, moment) =>
-        rules.admit(asControlledBy(conversation, submission.request.connection), submission, moment),
+      admit: (conversation, submission, context) =>
+        rules.admit(asControlledBy(conversation, submission.request.connection), submission, context),
       clientView: (conversation, viewer) =>
         rules.clientView(asControlledBy(conversation, viewer.connection), viewer),
     },
@@ -87,11 +87,11 @@ const BROKEN_RULES = [
     'one live binding',
     'incomplete membership counts as proof',
     {
-      observe: (conversation, numbered, moment) => {
+      observe: (conversation, numbered, context) => {
         const { observation } = numbered;
         const believed =
           observation.type === 'cohort-ended' ? { ...observation, membershipComplete: true } : observation;
-        return rules.observe(conversation, { ...numbered, observation: believed }, moment);
+        return rules.observe(conversation, { ...numbered, observation: believed }, context);
       },
     },
   ],
@@ -99,26 +99,26 @@ const BROKEN_RULES = [
     'no prompt delivered twice',
     'a restarted host is owed the old prompt',
     {
-      owedEffects: (conversation, incarnation) => [
+      pendingEffects: (conversation, incarnation) => [
         ...rules
-          .owedEffects(conversation, conversation.run.incarnation)
+          .pendingEffects(conversation, conversation.run.incarnation)
           .filter(({ type }) => type === 'prompt'),
-        ...rules.owedEffects(conversation, incarnation),
+        ...rules.pendingEffects(conversation, incarnation),
       ],
     },
   ],
   [
     'no text lost',
     'a waiting prompt is ended, not returned',
-    admitting((facts) =>
-      facts.map((fact) => (fact.type === 'prompt-returned' ? { ...fact, type: 'turn-cut-off' } : fact)),
+    admitting((events) =>
+      events.map((event) => (event.type === 'prompt-returned' ? { ...event, type: 'turn-cut-off' } : event)),
     ),
   ],
   [
     'no tool run without a decision',
     'a denial opens the gate',
-    admitting((facts) =>
-      facts.map((fact) => (fact.type === 'decision-answered' ? { ...fact, allow: true } : fact)),
+    admitting((events) =>
+      events.map((event) => (event.type === 'decision-answered' ? { ...event, allow: true } : event)),
     ),
   ],
   [
@@ -147,15 +147,15 @@ const BROKEN_RULES = [
   ],
   [
     'replay equals live state',
-    'a fact holds a number that JSON cannot',
+    'an event holds a number that JSON cannot',
     {
-      createConversation: ({ placement, ...conversation }, moment) =>
+      createConversation: ({ placement, ...conversation }, context) =>
         rules.createConversation(
           {
             ...conversation,
             placement: { ...placement, seat: { ...placement.seat, idleStopSeconds: Infinity } },
           },
-          moment,
+          context,
         ),
     },
   ],
@@ -163,8 +163,8 @@ const BROKEN_RULES = [
     'every state has a way back',
     'a stop never times out',
     {
-      nextDutyAt: (conversation, host) =>
-        conversation.run.stopping?.begun ? Infinity : rules.nextDutyAt(conversation, host),
+      nextCommandAt: (conversation, host) =>
+        conversation.run.stopping?.begun ? Infinity : rules.nextCommandAt(conversation, host),
     },
   ],
 ];

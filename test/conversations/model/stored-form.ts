@@ -3,7 +3,7 @@ import Database from 'better-sqlite3';
 import { LOG_FORMAT } from '../../../libs/event-log/index.js';
 import { applyDecision } from '../../../libs/event-sourcing/index.js';
 import { Snapshots, SNAPSHOTS_SQL } from '../../../libs/event-sourcing/projections/snapshots.js';
-import { encodeFact } from '../../../libs/event-sourcing/streams/fact-codec.js';
+import { encodeEvent } from '../../../libs/event-sourcing/streams/event-codec.js';
 import type { Scenario } from '../scenario.js';
 import { hold } from './violation.js';
 
@@ -14,12 +14,12 @@ export function replay({ rules, log, state: live, events: announced }: Scenario,
   const kind = rules.conversationStreams;
   const replayed = [];
   let state = kind.initial;
-  log.forEach(({ at, facts }, place) => {
-    const events = facts.map((fact) => {
-      const { type, schemaVersion, data } = encodeFact(kind, fact);
+  log.forEach(({ at, events }, place) => {
+    const stored = events.map((event) => {
+      const { type, schemaVersion, data } = encodeEvent(kind, event);
       return JSON.parse(JSON.stringify({ type, data, metadata: { format: LOG_FORMAT, schemaVersion, at } }));
     });
-    const step = applyDecision(kind, state, { events, last: events.at(-1) });
+    const step = applyDecision(kind, state, { events: stored, last: stored.at(-1) });
     replayed.push(...step.after.announced.map(({ event }) => event));
     state = step.state;
     if (place % snapshotEvery !== 0) return;

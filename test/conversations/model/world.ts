@@ -87,7 +87,7 @@ export class World {
 
   handOverEffects() {
     const { rules, state, host } = this.scenario;
-    for (const effect of rules.owedEffects(state, host.incarnation))
+    for (const effect of rules.pendingEffects(state, host.incarnation))
       this.host.take(this.binding.execution, effect);
   }
 

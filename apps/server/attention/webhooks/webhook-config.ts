@@ -2,8 +2,8 @@ import { ArrayNotEmpty, IsBoolean, isBase64, IsIn, IsString, Matches, ValidateIf
 import { ACTOR_ID_PATTERN } from '../../../../libs/access/index.js';
 import type { MessageFilter } from '../../../../libs/attention/index.js';
 import { ATTENTION_KINDS, type AttentionKind } from '../../../../libs/contracts/index.js';
-import { FileSection } from '../../../../libs/host/config/config-sections.js';
-import { findFile } from '../../../../libs/host/config/load-host-config.js';
+import { FileSection } from '../../../../libs/agent-host/config/config-sections.js';
+import { findFile } from '../../../../libs/agent-host/config/load-host-config.js';
 import type { Settings } from '../../startup/settings.js';
 
 /** The least that the Standard Webhooks specification allows. */

@@ -11,13 +11,13 @@ import {
   webhookStreams,
   type DeliveryAttempt,
   type HeldMessage,
-  type WebhookFact,
+  type WebhookEvent,
   type WebhookState,
 } from '../../../../libs/attention/index.js';
 import type { WebhookStatus } from '../../../../libs/contracts/index.js';
 import type { EventLog, Position } from '../../../../libs/event-log/index.js';
 import { streamName, type CommandLoop } from '../../../../libs/event-sourcing/index.js';
-import { systemOrigin } from '../../access/system-origin.js';
+import { systemMetadata } from '../../access/system-metadata.js';
 import { outlastOutage } from '../../hosting/outlast-outage.js';
 import type { ReadModels } from '../../storage/read-models.js';
 import { subjectOf, titleOf } from '../subjects.js';
@@ -30,7 +30,7 @@ const STOP_PATIENCE_MS = 3000;
 
 export interface SenderServices {
   eventLog: EventLog;
-  loop: CommandLoop<WebhookState | null, WebhookFact>;
+  loop: CommandLoop<WebhookState | null, WebhookEvent>;
   readModels: ReadModels;
   log: Logger;
 }
@@ -107,14 +107,14 @@ export class WebhookSender {
   private async deliver(attempt: DeliveryAttempt, message: HeldMessage, browserUrl: string): Promise<void> {
     const payload = this.payloadOf(message, browserUrl);
     const problem = await postMessage(this.config, `msg_${message.id}`, payload, this.cutOff.signal);
-    const [fact] = await outlastOutage(
+    const [event] = await outlastOutage(
       () => this.decide((state, at) => concludeDelivery(state, attempt, problem, at)),
       this.cutOff.signal,
     );
     const details = { webhook: this.config.id, problem };
-    if (fact?.type === 'delivery-failed')
+    if (event?.type === 'delivery-failed')
       this.services.log.warn(details, 'A webhook message will be retried');
-    if (fact?.type === 'delivery-abandoned')
+    if (event?.type === 'delivery-abandoned')
       this.services.log.error(details, 'A webhook message was given up');
   }
 
@@ -131,13 +131,15 @@ export class WebhookSender {
     };
   }
 
-  private async decide(decide: (webhook: WebhookState, at: string) => WebhookFact[]): Promise<WebhookFact[]> {
+  private async decide(
+    decide: (webhook: WebhookState, at: string) => WebhookEvent[],
+  ): Promise<WebhookEvent[]> {
     const { loop, readModels } = this.services;
-    const { facts, position } = await loop.execute(this.config.id, systemOrigin('reactor'), (state, at) =>
+    const { events, position } = await loop.execute(this.config.id, systemMetadata('reactor'), (state, at) =>
       decide(state ?? NEW_WEBHOOK, at),
     );
     await readModels.runner.reach(position);
-    return facts;
+    return events;
   }
 
   private async nextChange(withinMs: number | null): Promise<void> {

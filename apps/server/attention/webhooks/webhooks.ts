@@ -12,7 +12,7 @@ import type { WebhookStatus } from '../../../../libs/contracts/index.js';
 import type { EventLog } from '../../../../libs/event-log/index.js';
 import { CommandLoop } from '../../../../libs/event-sourcing/index.js';
 import { Origins } from '../../access/origins.js';
-import { systemOrigin } from '../../access/system-origin.js';
+import { systemMetadata } from '../../access/system-metadata.js';
 import { EVENT_LOG, LOGGER, WEBHOOKS } from '../../startup/resources.js';
 import { passOverUnreadable } from '../../storage/pass-over-unreadable.js';
 import { ReadModels } from '../../storage/read-models.js';
@@ -41,7 +41,7 @@ export class Webhooks implements OnApplicationBootstrap, BeforeApplicationShutdo
   async onApplicationBootstrap(): Promise<void> {
     await Promise.all(
       this.configs.map(({ id }) =>
-        this.services.loop.execute(id, systemOrigin('server'), startWebhook).catch(passOverUnreadable),
+        this.services.loop.execute(id, systemMetadata('server'), startWebhook).catch(passOverUnreadable),
       ),
     );
     // A message links to the cockpit, whose port is known only now.

@@ -52,7 +52,7 @@ export class Jobs implements OnApplicationBootstrap, OnModuleDestroy {
     await Promise.all(this.running);
   }
 
-  async start({ id: actor, origin }: Caller, capability: string, input: unknown): Promise<ExecutionView> {
+  async start({ id: actor, metadata }: Caller, capability: string, input: unknown): Promise<ExecutionView> {
     const job = this.jobs.find((candidate) => candidate.capability === capability);
     if (!job) {
       const others = this.jobs.map((other) => other.capability).join(', ');
@@ -63,7 +63,7 @@ export class Jobs implements OnApplicationBootstrap, OnModuleDestroy {
       throw new DecklogError('busy', `${MAX_RUNNING_JOBS} jobs are running.`, 'Wait for one, or cancel one.');
 
     const id = newExecutionId();
-    const reporting: Reporting = { runner: { kind: 'server', actor, server: this.server.id }, origin };
+    const reporting: Reporting = { runner: { kind: 'server', actor, server: this.server.id }, metadata };
     const heading = { id, capability, title: job.title, input, cancellable: true, pid: process.pid };
     const opening = this.commands.report({ ...heading, events: [queuedEvent(id)] }, reporting);
     const run = opening

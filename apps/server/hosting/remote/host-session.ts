@@ -13,9 +13,9 @@ import {
   type ServerCalls,
 } from '../../../../libs/contracts/link/server-calls.js';
 import { requireValid } from '../../../../libs/contracts/validation.js';
-import { owedEffects } from '../../../../libs/conversations/index.js';
+import { pendingEffects } from '../../../../libs/conversations/index.js';
 import type { BlobStore } from '../../../../libs/event-sourcing/index.js';
-import { CallSocket, LinkLost } from '../../../../libs/host/uplink/call-socket.js';
+import { CallSocket, LinkLost } from '../../../../libs/agent-host/uplink/call-socket.js';
 import type { Hold, Hosts } from '../hosts.js';
 import type { LiveRuns } from '../live-runs.js';
 import type { ObservationIntake } from '../observation-intake.js';
@@ -110,7 +110,7 @@ export class HostSession implements ServerCalls {
     const { id, incarnation } = this.hold;
     const isOwed = runs
       .on(id)
-      .flatMap((conversation) => owedEffects(conversation, incarnation))
+      .flatMap((conversation) => pendingEffects(conversation, incarnation))
       .some((effect) =>
         effect.type === 'start'
           ? effect.history?.blob === blob

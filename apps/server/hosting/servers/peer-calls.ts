@@ -1,7 +1,7 @@
 import { Type, type Static } from '@sinclair/typebox';
 import { closed, DecklogError, Id, Time } from '../../../../libs/contracts/index.js';
 import { requireValid } from '../../../../libs/contracts/validation.js';
-import { errorOf, Failure } from '../../../../libs/host/uplink/call-socket.js';
+import { errorOf, Failure } from '../../../../libs/agent-host/uplink/call-socket.js';
 
 export const PEER_PATH = 'peer';
 const PROBE_TIMEOUT_MS = 3000;

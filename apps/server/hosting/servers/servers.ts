@@ -8,17 +8,17 @@ import {
   serverStreams,
   stopServer,
   type KnownServer,
-  type ServerFact,
+  type ServerEvent,
   type ServerRef,
 } from '../../../../libs/fleet/index.js';
-import { systemOrigin } from '../../access/system-origin.js';
+import { systemMetadata } from '../../access/system-metadata.js';
 import { EVENT_LOG, SERVER } from '../../startup/resources.js';
 import { ReadModels } from '../../storage/read-models.js';
 
 /** The servers that share the log, this one among them. */
 @Injectable()
 export class Servers {
-  private readonly loop: CommandLoop<KnownServer | null, ServerFact>;
+  private readonly loop: CommandLoop<KnownServer | null, ServerEvent>;
   private readonly keys = generateKeyPairSync('ed25519');
 
   constructor(
@@ -46,8 +46,8 @@ export class Servers {
   }
 
   /** Resolves once the read models have it. */
-  async record(id: string, decide: (server: KnownServer | null) => ServerFact[]): Promise<void> {
-    const { position } = await this.loop.execute(id, systemOrigin('server'), decide);
+  async record(id: string, decide: (server: KnownServer | null) => ServerEvent[]): Promise<void> {
+    const { position } = await this.loop.execute(id, systemMetadata('server'), decide);
     await this.readModels.runner.reach(position);
   }
 

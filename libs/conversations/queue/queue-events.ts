@@ -1,11 +1,11 @@
 import { BEING_EDITED } from '../../contracts/being-edited.js';
 import type { QueueItem, Upload } from '../../contracts/index.js';
 import { byId, targetOf, type Conversation, type Evolvers } from '../conversation.js';
-import { addDraft, reviseDraft } from '../drafts/draft-facts.js';
+import { addDraft, reviseDraft } from '../drafts/draft-events.js';
 import { roomForDrafts } from '../drafts/drafts.js';
 import { announce } from '../messages/transcript.js';
-import { moveReceipt } from '../requests/request-facts.js';
-import { reviseUpload } from '../uploads/upload-facts.js';
+import { moveReceipt } from '../requests/request-events.js';
+import { reviseUpload } from '../uploads/upload-events.js';
 import { neverRan, type UnrunState } from './queue-states.js';
 
 /** Turns a draft into a payload. The text and uploads are the draft's, and are not stored again. */
@@ -16,7 +16,7 @@ export interface Freezing {
   payloadDigest: string;
 }
 
-export type QueueFact =
+export type QueueEvent =
   | ({ type: 'prompt-queued' | 'prompt-edited' } & Freezing)
   | { type: 'prompt-held' | 'prompt-released'; item: string }
   | { type: 'prompt-returned'; item: string; reason: string }
@@ -26,22 +26,22 @@ export type QueueFact =
   | { type: 'turn-settled'; item: string; failure: string | null }
   | { type: 'turn-cut-off'; item: string; reason: string };
 
-export const queueEvolvers: Evolvers<QueueFact> = {
-  'prompt-queued'(conversation, fact, at) {
-    const { actor, grantRevision } = byId(conversation.requests, fact.request);
+export const queueEvolvers: Evolvers<QueueEvent> = {
+  'prompt-queued'(conversation, event, at) {
+    const { actor, grantRevision } = byId(conversation.requests, event.request);
     // A prompt that never ran has now been sent again.
     conversation.queue = conversation.queue.filter(
-      (item) => !(neverRan(item.state) && item.actor === actor && item.payloadDigest === fact.payloadDigest),
+      (item) => !(neverRan(item.state) && item.actor === actor && item.payloadDigest === event.payloadDigest),
     );
     conversation.queue.push({
       version: 2,
       kind: 'queueItem',
-      id: fact.item,
-      request: fact.request,
+      id: event.item,
+      request: event.request,
       actor,
       target: targetOf(conversation),
       revision: 0,
-      ...freeze(conversation, fact, at),
+      ...freeze(conversation, event, at),
       state: 'queued',
       nativeRequest: null,
       recoveredDraft: null,
@@ -50,14 +50,14 @@ export const queueEvolvers: Evolvers<QueueFact> = {
       grantRevision,
       failureReason: null,
     });
-    moveItem(conversation, fact.item, { state: 'queued' }, at);
+    moveItem(conversation, event.item, { state: 'queued' }, at);
   },
 
-  'prompt-edited'(conversation, fact, at) {
+  'prompt-edited'(conversation, event, at) {
     moveItem(
       conversation,
-      fact.item,
-      { state: 'queued', failureReason: null, ...freeze(conversation, fact, at) },
+      event.item,
+      { state: 'queued', failureReason: null, ...freeze(conversation, event, at) },
       at,
     );
   },

@@ -1,4 +1,4 @@
-import type { StreamKind } from '../../event-sourcing/index.js';
+import type { Decider } from '../../event-sourcing/index.js';
 
 /** An event of the log. Unlike a position, this is the same in every copy of the log. */
 export interface EventRef {
@@ -16,7 +16,7 @@ export interface WebhookState {
   deliveredAt: string | null;
 }
 
-export type WebhookFact =
+export type WebhookEvent =
   | { type: 'webhook-started' }
   | { type: 'delivery-claimed'; message: EventRef; attempt: string; until: string }
   | { type: 'delivery-succeeded'; message: EventRef }
@@ -26,7 +26,7 @@ export type WebhookFact =
 export const NEW_WEBHOOK: WebhookState = { checkpoint: null, claim: null, failing: null, deliveredAt: null };
 
 /** `webhook-<name>`. It holds neither the address nor the secret. */
-export const webhookStreams: StreamKind<WebhookState | null, WebhookFact> = {
+export const webhookStreams: Decider<WebhookState | null, WebhookEvent> = {
   category: 'webhook',
   types: {
     'webhook-started': true,
@@ -36,20 +36,20 @@ export const webhookStreams: StreamKind<WebhookState | null, WebhookFact> = {
     'delivery-abandoned': true,
   },
   initial: null,
-  evolve(before, fact, at) {
+  evolve(before, event, at) {
     const webhook = { ...(before ?? NEW_WEBHOOK), claim: null };
-    switch (fact.type) {
+    switch (event.type) {
       case 'webhook-started':
         return webhook;
       case 'delivery-claimed':
-        return { ...webhook, claim: { attempt: fact.attempt, until: fact.until } };
+        return { ...webhook, claim: { attempt: event.attempt, until: event.until } };
       case 'delivery-succeeded':
-        return { ...webhook, checkpoint: fact.message, failing: null, deliveredAt: at };
+        return { ...webhook, checkpoint: event.message, failing: null, deliveredAt: at };
       case 'delivery-abandoned':
-        return { ...webhook, checkpoint: fact.message, failing: null };
+        return { ...webhook, checkpoint: event.message, failing: null };
       case 'delivery-failed': {
         const { attempts = 0, since = at } = webhook.failing ?? {};
-        const { problem, retryAt } = fact;
+        const { problem, retryAt } = event;
         return { ...webhook, failing: { attempts: attempts + 1, since, problem, retryAt } };
       }
     }

@@ -12,7 +12,7 @@ import { noteCall } from '../stops/effect-report.js';
 import { resolveQuotation, type StoredBlock } from './quotations.js';
 import { announce, type OpenMessage, type StreamedBlock } from './transcript.js';
 
-export type MessageFact =
+export type MessageEvent =
   | { type: 'message-started'; message: string; role: MessageRole }
   | ({ type: 'text-streamed'; message: string } & StreamedBlock)
   | { type: 'tool-started'; message: string; call: string; name: string }
@@ -30,7 +30,7 @@ export function isStreamedText({ type }: { type: string }): boolean {
   return type === 'text-streamed' || type === 'tool-output-streamed';
 }
 
-export const messageEvolvers: Evolvers<MessageFact> = {
+export const messageEvolvers: Evolvers<MessageEvent> = {
   'message-started'(conversation, { message, role }, at) {
     announce(conversation, 'message-start', at, addressOf(open(conversation, message, role, null)));
   },
@@ -73,23 +73,23 @@ export const messageEvolvers: Evolvers<MessageFact> = {
     announce(conversation, 'tool-end', at, addressOf(byId(conversation.transcript.open, message)));
   },
 
-  'message-ended'(conversation, fact, at) {
+  'message-ended'(conversation, event, at) {
     const { transcript } = conversation;
-    const message = byId(transcript.open, fact.message);
-    const content = fact.content.map((block) => resolveQuotation(conversation, message.id, block));
+    const message = byId(transcript.open, event.message);
+    const content = event.content.map((block) => resolveQuotation(conversation, message.id, block));
     for (const block of content) if (block.type === 'tool-call') noteCall(conversation, block.call);
 
     const part = message.endedParts;
     const entry = `${message.id}.${part}`;
-    const links = { parent: transcript.lastEntry, nativeEntry: fact.nativeEntry };
+    const links = { parent: transcript.lastEntry, nativeEntry: event.nativeEntry };
     message.endedParts += 1;
     transcript.lastEntry = entry;
-    if (fact.lastPart) transcript.open = transcript.open.filter(({ id }) => id !== message.id);
+    if (event.lastPart) transcript.open = transcript.open.filter(({ id }) => id !== message.id);
     announce(
       conversation,
       'message-end',
       at,
-      { ...addressOf(message), entry, part, lastPart: fact.lastPart, updateMode: 'replace', content },
+      { ...addressOf(message), entry, part, lastPart: event.lastPart, updateMode: 'replace', content },
       links,
     );
   },

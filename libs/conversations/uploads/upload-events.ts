@@ -4,12 +4,12 @@ import { byId, type Conversation, type Evolvers } from '../conversation.js';
 export type FileDescription = Pick<Upload, 'filename' | 'mimeType' | 'size' | 'digest'>;
 
 /** The bytes are in the stream `blob-<upload>`. */
-export type UploadFact =
+export type UploadEvent =
   | { type: 'upload-begun'; upload: string; actor: string; file: FileDescription }
   | { type: 'upload-extended'; upload: string; receivedBytes: number }
   | { type: 'upload-staged' | 'upload-rejected' | 'upload-discarded'; upload: string };
 
-export const uploadEvolvers: Evolvers<UploadFact> = {
+export const uploadEvolvers: Evolvers<UploadEvent> = {
   'upload-begun'(conversation, { upload: id, actor, file }, at) {
     conversation.uploads.push({
       version: 2,

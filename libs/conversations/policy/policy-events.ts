@@ -9,9 +9,9 @@ export interface RunPolicy extends ConversationPolicy {
   chosen: boolean;
 }
 
-export type PolicyFact = { type: 'policy-switched'; mode: PolicyMode };
+export type PolicyEvent = { type: 'policy-switched'; mode: PolicyMode };
 
-export const policyEvolvers: Evolvers<PolicyFact> = {
+export const policyEvolvers: Evolvers<PolicyEvent> = {
   'policy-switched'(conversation, { mode }) {
     const { binding, run } = conversation;
     run.policy.mode = mode;

@@ -3,12 +3,12 @@ import type { HeldDraft } from '../records/held-records.js';
 import type { StoredText } from '../records/stored-text.js';
 
 /** The text is not repeated here: it is in the request, which the same decision stored. */
-export type DraftFact =
+export type DraftEvent =
   | { type: 'draft-created'; draft: string; request: string }
   | { type: 'draft-updated'; draft: string; request: string; attachments: string[] }
   | { type: 'draft-discarded'; draft: string };
 
-export const draftEvolvers: Evolvers<DraftFact> = {
+export const draftEvolvers: Evolvers<DraftEvent> = {
   'draft-created'(conversation, { draft, request }, at) {
     const { actor } = byId(conversation.requests, request);
     addDraft(conversation, {

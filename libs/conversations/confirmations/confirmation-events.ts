@@ -1,7 +1,7 @@
 import type { ConfirmableOperation } from '../../contracts/index.js';
 import { byId, targetOf, type Evolvers } from '../conversation.js';
 
-export type ConfirmationFact =
+export type ConfirmationEvent =
   | {
       type: 'confirmation-issued';
       confirmation: string;
@@ -13,21 +13,21 @@ export type ConfirmationFact =
   | { type: 'confirmation-answered'; confirmation: string; answer: 'confirm' | 'cancel' }
   | { type: 'confirmation-consumed' | 'confirmation-expired'; confirmation: string };
 
-export const confirmationEvolvers: Evolvers<ConfirmationFact> = {
-  'confirmation-issued'(conversation, fact) {
-    const connection = byId(conversation.connections, fact.connection);
+export const confirmationEvolvers: Evolvers<ConfirmationEvent> = {
+  'confirmation-issued'(conversation, event) {
+    const connection = byId(conversation.connections, event.connection);
     conversation.confirmations.push({
       version: 2,
       kind: 'confirmation',
-      id: fact.confirmation,
+      id: event.confirmation,
       actor: connection.actor,
       connection: connection.id,
       connectionGeneration: connection.generation,
       target: targetOf(conversation),
       stop: conversation.binding.stop,
-      operation: fact.operation,
-      intentDigest: fact.intentDigest,
-      expiresAt: fact.expiresAt,
+      operation: event.operation,
+      intentDigest: event.intentDigest,
+      expiresAt: event.expiresAt,
       state: 'pending',
     });
   },

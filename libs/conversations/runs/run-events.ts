@@ -1,10 +1,10 @@
 import type { Binding, Seat, Usage } from '../../contracts/index.js';
-import type { Compaction } from '../compaction/compaction-facts.js';
+import type { Compaction } from '../compaction/compaction-events.js';
 import type { Evolvers } from '../conversation.js';
 import { announce } from '../messages/transcript.js';
-import type { RunPolicy } from '../policy/policy-facts.js';
-import { moveReceipt } from '../requests/request-facts.js';
-import type { Stopping } from '../stops/stop-facts.js';
+import type { RunPolicy } from '../policy/policy-events.js';
+import { moveReceipt } from '../requests/request-events.js';
+import type { Stopping } from '../stops/stop-events.js';
 
 /** What the binding needs that its record has no place for. */
 export interface Run {
@@ -19,7 +19,7 @@ export interface Run {
   policy: RunPolicy;
   compaction: Compaction | null;
   readyAt: string | null;
-  /** The number of the last observation that gave a fact. */
+  /** The number of the last observation that gave an event. */
   observed: number;
   /** From when clients are told that the host is not connected, until it is back. */
   hostAway: boolean;
@@ -47,7 +47,7 @@ export interface Reservation {
   run: Pick<Run, 'incarnation' | 'resume' | 'request' | 'idleStopSeconds' | 'policy' | 'worktreeSeconds'>;
 }
 
-export type RunFact =
+export type RunEvent =
   | { type: 'run-reserved'; reservation: Reservation }
   | { type: 'run-activated' }
   | { type: 'host-disconnected' }
@@ -56,7 +56,7 @@ export type RunFact =
   | { type: 'native-entries-found'; entries: { minted: string; native: string }[] }
   | { type: 'usage-measured'; model: string; usage: Usage };
 
-export const runEvolvers: Evolvers<RunFact> = {
+export const runEvolvers: Evolvers<RunEvent> = {
   'run-reserved'(conversation, { reservation }, at) {
     conversation.binding = reservedBinding(conversation.binding, reservation, at);
     conversation.run = reservedRun(reservation);
@@ -65,7 +65,7 @@ export const runEvolvers: Evolvers<RunFact> = {
     if (!reservation.run.resume) conversation.nativeHistory = 'none';
   },
 
-  'run-activated'(conversation, _fact, at) {
+  'run-activated'(conversation, _event, at) {
     const { binding, run } = conversation;
     binding.state = 'active';
     binding.admission = 'open';
@@ -77,12 +77,12 @@ export const runEvolvers: Evolvers<RunFact> = {
     moveReceipt(conversation, run.request, 'finished', { event });
   },
 
-  'host-disconnected'(conversation, _fact, at) {
+  'host-disconnected'(conversation, _event, at) {
     conversation.run.hostAway = true;
     announce(conversation, 'disconnected', at, {});
   },
 
-  'host-reconnected'(conversation, _fact, at) {
+  'host-reconnected'(conversation, _event, at) {
     conversation.run.hostAway = false;
     announce(conversation, 'reconciled', at, {});
   },

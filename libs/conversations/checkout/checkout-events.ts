@@ -1,10 +1,10 @@
 import type { CheckoutObservation } from '../../contracts/index.js';
 import type { Evolvers } from '../conversation.js';
 
-export type CheckoutFact =
+export type CheckoutEvent =
   CheckoutObservation | { type: 'worktree-removal-requested' } | { type: 'worktree-removed' };
 
-export const checkoutEvolvers: Evolvers<CheckoutFact> = {
+export const checkoutEvolvers: Evolvers<CheckoutEvent> = {
   'worktree-opened'(conversation, { branch }) {
     conversation.worktreeBranch = branch;
   },

@@ -1,7 +1,7 @@
 import type { CohortProof, EffectReport, Stop, TurnProof } from '../../contracts/index.js';
 import { byId, targetOf, type Conversation, type Evolvers } from '../conversation.js';
 import { announce } from '../messages/transcript.js';
-import { moveReceipt } from '../requests/request-facts.js';
+import { moveReceipt } from '../requests/request-events.js';
 import { externalEffectsOf } from './effect-report.js';
 
 export type StopCause =
@@ -27,7 +27,7 @@ export interface Stopping {
   withdrawn: TurnProof['decisionOutcomes'];
 }
 
-export type StopFact =
+export type StopEvent =
   | {
       type: 'stop-requested';
       stop: string;
@@ -52,7 +52,7 @@ export type StopFact =
       statement: string | null;
     };
 
-export const stopEvolvers: Evolvers<StopFact> = {
+export const stopEvolvers: Evolvers<StopEvent> = {
   'stop-requested'(conversation, { stop: id, mode, cause, request, revokedConnection }, at) {
     const { binding, run } = conversation;
     const supersedes = binding.stop;
@@ -84,13 +84,13 @@ export const stopEvolvers: Evolvers<StopFact> = {
 
     if (cause === 'harness-lost' || cause === 'host-restarted')
       announce(conversation, 'disconnected', at, { stop: id });
-    const event = announce(conversation, 'stopping', at, { stop: id, request });
+    const announced = announce(conversation, 'stopping', at, { stop: id, request });
     if (run.readyAt === null)
-      moveReceipt(conversation, run.request, 'failed', { event, reason: 'start-failed' });
+      moveReceipt(conversation, run.request, 'failed', { event: announced, reason: 'start-failed' });
     if (supersedes === null) return;
     const earlier = byId(conversation.stops, supersedes);
     earlier.state = 'superseded';
-    moveReceipt(conversation, earlier.request, 'failed', { event, reason: 'superseded' });
+    moveReceipt(conversation, earlier.request, 'failed', { event: announced, reason: 'superseded' });
   },
 
   'stop-fenced'(conversation, { stop, queueDrafts, queueFailures }) {
@@ -104,18 +104,18 @@ export const stopEvolvers: Evolvers<StopFact> = {
     if (conversation.run.stopping) conversation.run.stopping.begun = { at, incarnation };
   },
 
-  'stop-unproved'(conversation, fact, at) {
-    const stop = attachEvidence(conversation, fact);
+  'stop-unproved'(conversation, event, at) {
+    const stop = attachEvidence(conversation, event);
     if (stop.mode === 'force-stop') conversation.run.writtenOff = true;
     markUncertain(conversation, stop, at);
   },
 
-  'stop-stranded': (conversation, fact, at) =>
-    markUncertain(conversation, attachEvidence(conversation, { ...fact, proof: null }), at),
+  'stop-stranded': (conversation, event, at) =>
+    markUncertain(conversation, attachEvidence(conversation, { ...event, proof: null }), at),
 
-  'admission-reopened'(conversation, fact, at) {
-    const stop = attachEvidence(conversation, fact);
-    const { approvalDisposition } = fact.proof;
+  'admission-reopened'(conversation, event, at) {
+    const stop = attachEvidence(conversation, event);
+    const { approvalDisposition } = event.proof;
     stop.state = stop.mode === 'interrupt' ? 'turn-interrupted' : 'control-reconciled';
     stop.approvalDisposition =
       approvalDisposition === 'pending-reprojected' ? 'pending' : approvalDisposition;
@@ -124,22 +124,22 @@ export const stopEvolvers: Evolvers<StopFact> = {
     finish(conversation, stop, 'reconciled', at);
   },
 
-  'run-stopped': (conversation, fact, at) =>
-    markStopped(conversation, attachEvidence(conversation, fact), at),
+  'run-stopped': (conversation, event, at) =>
+    markStopped(conversation, attachEvidence(conversation, event), at),
 
-  'run-deemed-stopped'(conversation, fact, at) {
-    const stop = attachEvidence(conversation, { ...fact, proof: null });
-    stop.supervisorEvidence = fact.grounds;
+  'run-deemed-stopped'(conversation, event, at) {
+    const stop = attachEvidence(conversation, { ...event, proof: null });
+    stop.supervisorEvidence = event.grounds;
     markStopped(conversation, stop, at);
   },
 };
 
 function attachEvidence(
   conversation: Conversation,
-  fact: { stop: string; effects: EffectReport; proof: CohortProof | TurnProof | null },
+  event: { stop: string; effects: EffectReport; proof: CohortProof | TurnProof | null },
 ): Stop {
-  const { effects, proof } = fact;
-  const stop = byId(conversation.stops, fact.stop);
+  const { effects, proof } = event;
+  const stop = byId(conversation.stops, event.stop);
   conversation.evidence = proof ? [effects, proof] : [effects];
   stop.effectsEvidence = effects.id;
   stop.externalEffects = externalEffectsOf(effects);
@@ -153,8 +153,8 @@ function markUncertain(conversation: Conversation, stop: Stop, at: string): void
   stop.nativeQueue = 'unknown';
   if (stop.approvalDisposition === 'pending') stop.approvalDisposition = 'uncertain';
   conversation.binding.state = 'uncertain';
-  const event = announce(conversation, 'uncertain', at, { stop: stop.id, request: stop.request });
-  moveReceipt(conversation, stop.request, 'failed', { event, reason: 'uncertain' });
+  const announced = announce(conversation, 'uncertain', at, { stop: stop.id, request: stop.request });
+  moveReceipt(conversation, stop.request, 'failed', { event: announced, reason: 'uncertain' });
 }
 
 function markStopped(conversation: Conversation, stop: Stop, at: string): void {
@@ -167,6 +167,6 @@ function markStopped(conversation: Conversation, stop: Stop, at: string): void {
 
 function finish(conversation: Conversation, stop: Stop, type: 'reconciled' | 'stopped', at: string): void {
   stop.nativeQueue = 'cleared';
-  const event = announce(conversation, type, at, { stop: stop.id, request: stop.request });
-  moveReceipt(conversation, stop.request, 'finished', { event });
+  const announced = announce(conversation, type, at, { stop: stop.id, request: stop.request });
+  moveReceipt(conversation, stop.request, 'finished', { event: announced });
 }

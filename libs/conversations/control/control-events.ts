@@ -1,7 +1,7 @@
 import type { Connection } from '../../contracts/index.js';
 import { byId, type Evolvers } from '../conversation.js';
 import { announce } from '../messages/transcript.js';
-import { moveReceipt } from '../requests/request-facts.js';
+import { moveReceipt } from '../requests/request-events.js';
 
 export interface Channel {
   /** Names the server process and the socket. */
@@ -9,38 +9,38 @@ export interface Channel {
   transport: Connection['transport'];
 }
 
-export type ControlFact =
+export type ControlEvent =
   | { type: 'connection-opened'; connection: string; grant: string; channel: Channel }
   | { type: 'connection-resumed'; connection: string; channel: Channel }
   | { type: 'connection-dropped' | 'connection-expired'; connection: string }
   | { type: 'control-transferred'; to: string | null; generation: number; request: string | null };
 
-export const controlEvolvers: Evolvers<ControlFact> = {
-  'connection-opened'(conversation, fact, at) {
-    const grant = byId(conversation.grants, fact.grant);
+export const controlEvolvers: Evolvers<ControlEvent> = {
+  'connection-opened'(conversation, event, at) {
+    const grant = byId(conversation.grants, event.grant);
     conversation.connections.push({
       version: 2,
       kind: 'connection',
-      id: fact.connection,
+      id: event.connection,
       actor: grant.actor,
       grant: grant.id,
       grantRevision: grant.revision,
       conversation: conversation.id,
       mode: 'observer',
-      transport: fact.channel.transport,
+      transport: event.channel.transport,
       state: 'connected',
-      authenticatedChannelRef: fact.channel.ref,
+      authenticatedChannelRef: event.channel.ref,
       createdAt: at,
       generation: 1,
     });
   },
 
-  'connection-resumed'(conversation, fact) {
-    const connection = byId(conversation.connections, fact.connection);
+  'connection-resumed'(conversation, event) {
+    const connection = byId(conversation.connections, event.connection);
     connection.state = 'connected';
     connection.generation += 1;
-    connection.transport = fact.channel.transport;
-    connection.authenticatedChannelRef = fact.channel.ref;
+    connection.transport = event.channel.transport;
+    connection.authenticatedChannelRef = event.channel.ref;
     conversation.absences = conversation.absences.filter((absence) => absence.connection !== connection.id);
   },
 

@@ -5,13 +5,16 @@ import {
   type Payload,
   type StoredEvent,
 } from '../../event-log/index.js';
-import type { Fact, StreamKind, Upcaster } from './stream-kind.js';
+import type { DomainEvent, Decider, Upcaster } from './stream-kind.js';
 
-export function encodeFact<State, F extends Fact>(kind: StreamKind<State, F>, { type, ...data }: F): Payload {
+export function encodeEvent<State, F extends DomainEvent>(
+  kind: Decider<State, F>,
+  { type, ...data }: F,
+): Payload {
   return { type, schemaVersion: upcastersOf(kind, type).length + 1, data };
 }
 
-export function decodeFact<State, F extends Fact>(kind: StreamKind<State, F>, event: StoredEvent): F {
+export function decodeEvent<State, F extends DomainEvent>(kind: Decider<State, F>, event: StoredEvent): F {
   const upcasters = upcastersOf(kind, event.type);
   const { format, schemaVersion } = event.metadata;
   if (format > LOG_FORMAT || schemaVersion > upcasters.length + 1) throw new NewerLog(event);
@@ -21,6 +24,6 @@ export function decodeFact<State, F extends Fact>(kind: StreamKind<State, F>, ev
   return Object.assign({}, data, { type: event.type }) as F;
 }
 
-function upcastersOf<State, F extends Fact>(kind: StreamKind<State, F>, type: F['type']): Upcaster[] {
+function upcastersOf<State, F extends DomainEvent>(kind: Decider<State, F>, type: F['type']): Upcaster[] {
   return kind.upcasters?.[type] ?? [];
 }

@@ -1,5 +1,5 @@
 import type { Conversation, Evolvers } from '../conversation.js';
-import { reservedBinding, reservedRun, type Reservation } from '../runs/run-facts.js';
+import { reservedBinding, reservedRun, type Reservation } from '../runs/run-events.js';
 import type { Isolation, Scope } from '../../contracts/index.js';
 
 export interface ConversationCreated {
@@ -13,7 +13,7 @@ export interface ConversationCreated {
   reservation: Reservation;
 }
 
-export type CatalogueFact =
+export type CatalogueEvent =
   | { type: 'conversation-renamed'; title: string }
   | { type: 'conversation-archived' }
   | { type: 'conversation-restored' }
@@ -63,7 +63,7 @@ export function newConversation(
   };
 }
 
-export const catalogueEvolvers: Evolvers<CatalogueFact> = {
+export const catalogueEvolvers: Evolvers<CatalogueEvent> = {
   'conversation-renamed'(conversation, { title }) {
     conversation.title = title;
   },

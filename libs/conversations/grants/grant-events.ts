@@ -1,11 +1,11 @@
 import type { Capability } from '../../contracts/index.js';
 import { byId, type Conversation, type Evolvers } from '../conversation.js';
 
-export type GrantFact =
+export type GrantEvent =
   | { type: 'grant-issued'; grant: string; actor: string; capabilities: Capability[]; expiresAt: string }
   | { type: 'grant-revoked' | 'grant-expired'; grant: string };
 
-export const grantEvolvers: Evolvers<GrantFact> = {
+export const grantEvolvers: Evolvers<GrantEvent> = {
   'grant-issued'(conversation, { grant: id, actor, capabilities, expiresAt }) {
     const { scope } = conversation.binding;
     conversation.grants.push({
@@ -24,8 +24,8 @@ export const grantEvolvers: Evolvers<GrantFact> = {
   'grant-expired': markRevoked,
 };
 
-function markRevoked(conversation: Conversation, fact: { grant: string }): void {
-  const grant = byId(conversation.grants, fact.grant);
+function markRevoked(conversation: Conversation, event: { grant: string }): void {
+  const grant = byId(conversation.grants, event.grant);
   grant.state = 'revoked';
   grant.revision = `${grant.id}.2`;
   for (const connection of conversation.connections) {

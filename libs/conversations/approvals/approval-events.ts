@@ -3,7 +3,7 @@ import { byId, targetOf, type Conversation, type Evolvers } from '../conversatio
 import { announce } from '../messages/transcript.js';
 import { runningPrompt } from '../queue/queue-states.js';
 import type { StoredText } from '../records/stored-text.js';
-import { moveReceipt } from '../requests/request-facts.js';
+import { moveReceipt } from '../requests/request-events.js';
 import { noteCall } from '../stops/effect-report.js';
 import { choicesFor, unsupportedReasonOf } from './choices.js';
 
@@ -29,7 +29,7 @@ export interface Answer {
 
 export type UnansweredState = Exclude<NativeDecision['state'], 'pending' | 'resolved'>;
 
-export type ApprovalFact =
+export type ApprovalEvent =
   | {
       type: 'decision-requested';
       question: Question;
@@ -49,7 +49,7 @@ export type ApprovalFact =
     }
   | { type: 'decision-closed'; decision: string; state: UnansweredState; evidence: string | null };
 
-export const approvalEvolvers: Evolvers<ApprovalFact> = {
+export const approvalEvolvers: Evolvers<ApprovalEvent> = {
   'decision-requested'(conversation, { question, nativeRequest, call, intentDigest }) {
     const { branch, execution, policyRevision } = conversation.binding;
     if (question.dialogForm === 'permission') noteCall(conversation, call);

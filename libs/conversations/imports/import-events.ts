@@ -3,7 +3,7 @@ import type { ImportedEntry, ImportProgress, RowsRead } from '../../contracts/im
 import type { Attachment, ChatEvent, Isolation, Scope } from '../../contracts/index.js';
 import type { Conversation, Evolvers } from '../conversation.js';
 import { announce } from '../messages/transcript.js';
-import type { FileDescription } from '../uploads/upload-facts.js';
+import type { FileDescription } from '../uploads/upload-events.js';
 
 /** How much of a history file a conversation holds. */
 export interface ImportState extends Omit<ImportProgress, 'conversation' | 'branch'> {
@@ -15,11 +15,11 @@ export interface ImportState extends Omit<ImportProgress, 'conversation' | 'bran
   history?: Attachment;
 }
 
-export type ImportFact =
+export type ImportEvent =
   | { type: 'import-begun'; startedAt: string; parent: string | null; read: RowsRead }
   | { type: 'source-rewritten'; read: RowsRead }
   | {
-      /** Many entries to a fact, since a history can have millions. */
+      /** Many entries to an event, since a history can have millions. */
       type: 'entries-imported';
       entries: ImportedEntry[];
       /** The bytes of each are in the blob that `importBlob` names. */
@@ -38,7 +38,7 @@ export type ImportFact =
       history: Attachment;
     };
 
-export const importEvolvers: Evolvers<ImportFact> = {
+export const importEvolvers: Evolvers<ImportEvent> = {
   'import-begun'(conversation, { startedAt, read }) {
     conversation.imported = newEpoch(conversation, 1, read, conversation.title);
     conversation.binding.state = 'stopped';

@@ -10,7 +10,7 @@ export interface RefusalWindow {
   count: number;
 }
 
-export type RequestFact =
+export type RequestEvent =
   | {
       type: 'request-admitted';
       request: string;
@@ -19,7 +19,7 @@ export type RequestFact =
       target: Target;
       operationDigest: string;
       command: HeldCommand;
-      /** `admitted` where other facts will say how it ends. */
+      /** `admitted` where other events will say how it ends. */
       receipt: 'admitted' | 'finished';
     }
   | {
@@ -30,7 +30,7 @@ export type RequestFact =
       reason: ReasonCode;
     };
 
-export const requestEvolvers: Evolvers<RequestFact> = {
+export const requestEvolvers: Evolvers<RequestEvent> = {
   'request-admitted'(
     conversation,
     { request, clientRequest, connection, target, operationDigest, command, receipt },

@@ -7,11 +7,11 @@ export interface Compaction {
   problem: string | null;
 }
 
-export type CompactionFact =
+export type CompactionEvent =
   | { type: 'compaction-requested'; compaction: string }
   | { type: 'compaction-ended'; compaction: string; problem: string | null };
 
-export const compactionEvolvers: Evolvers<CompactionFact> = {
+export const compactionEvolvers: Evolvers<CompactionEvent> = {
   'compaction-requested'(conversation, { compaction }, at) {
     conversation.run.compaction = { id: compaction, ended: false, problem: null };
     conversation.lastActivityAt = at;

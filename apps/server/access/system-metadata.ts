@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import type { Origin } from '../../../libs/event-sourcing/index.js';
+import type { Metadata } from '../../../libs/event-sourcing/index.js';
 
 /** For what Decklog does unasked. No actor's id has a colon, so none can pass for it. */
-export function systemOrigin(
+export function systemMetadata(
   part: 'server' | 'reactor' | 'operator',
   correlation: string = randomUUID(),
-): Origin {
+): Metadata {
   return { actor: `decklog:${part}`, causation: correlation, correlation };
 }

@@ -1,13 +1,13 @@
 import { produce } from 'immer';
 import type { Attempt, Check, Result } from '../contracts/tasks/index.js';
-import type { StreamKind } from '../event-sourcing/index.js';
+import type { Decider } from '../event-sourcing/index.js';
 import type { Authorisation, Ending, HeldAttempt, HeldTask, OrderedCheck } from './task.js';
 
 type Submitted = Pick<HeldTask, 'id' | 'spec' | 'submitter' | 'submissionDigest' | 'warnings'>;
 export type NewAttempt = Pick<Attempt, 'id' | 'fence' | 'worker' | 'actor' | 'execution'>;
 export type RefusedResult = Pick<Result, 'id' | 'worker' | 'fence' | 'attempt' | 'status'>;
 
-type LaterFact =
+type LaterEvent =
   | { type: 'task-claimed' | 'task-resumed'; attempt: NewAttempt; leaseExpiresAt: string }
   | { type: 'claim-withdrawn' }
   | { type: 'lease-renewed'; leaseExpiresAt: string }
@@ -24,9 +24,9 @@ type LaterFact =
   | { type: 'cancel-requested' }
   | { type: 'task-ended'; ending: Ending };
 
-export type TaskFact = ({ type: 'task-submitted' } & Submitted) | LaterFact;
+export type TaskEvent = ({ type: 'task-submitted' } & Submitted) | LaterEvent;
 
-export const taskStreams: StreamKind<HeldTask | null, TaskFact> = {
+export const taskStreams: Decider<HeldTask | null, TaskEvent> = {
   category: 'task',
   types: {
     'task-submitted': true,
@@ -48,10 +48,10 @@ export const taskStreams: StreamKind<HeldTask | null, TaskFact> = {
     'task-ended': true,
   },
   initial: null,
-  evolve(task, fact, at) {
-    if (fact.type === 'task-submitted') return submitted(fact, at);
-    if (!task) throw new Error(`A task's stream begins with ${fact.type}, not with its submission.`);
-    return produce(task, (draft) => apply(draft, fact, at));
+  evolve(task, event, at) {
+    if (event.type === 'task-submitted') return submitted(event, at);
+    if (!task) throw new Error(`A task's stream begins with ${event.type}, not with its submission.`);
+    return produce(task, (draft) => apply(draft, event, at));
   },
 };
 
@@ -68,55 +68,55 @@ function submitted({ id, spec, submitter, submissionDigest, warnings }: Submitte
   };
 }
 
-function apply(task: HeldTask, fact: LaterFact, at: string): void {
+function apply(task: HeldTask, event: LaterEvent, at: string): void {
   const change = (id: string, changes: Partial<HeldAttempt>): void =>
     void Object.assign(attemptOf(task, id), changes);
-  switch (fact.type) {
+  switch (event.type) {
     case 'task-claimed':
     case 'task-resumed':
       for (const { id, state } of task.attempts)
         if (state === 'running') change(id, { state: 'resumed', endedAt: at });
-      task.attempts.push(begun(fact.attempt, at));
-      task.leaseExpiresAt = fact.leaseExpiresAt;
+      task.attempts.push(begun(event.attempt, at));
+      task.leaseExpiresAt = event.leaseExpiresAt;
       break;
     case 'claim-withdrawn':
       task.attempts.pop();
       task.leaseExpiresAt = null;
       break;
     case 'lease-renewed':
-      task.leaseExpiresAt = fact.leaseExpiresAt;
+      task.leaseExpiresAt = event.leaseExpiresAt;
       break;
     case 'lease-lapsed':
-      change(fact.attempt, { state: 'lapsed', endedAt: at });
+      change(event.attempt, { state: 'lapsed', endedAt: at });
       task.leaseExpiresAt = null;
       break;
     case 'conversation-authorised': {
-      const { conversation, placement } = fact;
-      change(fact.attempt, { conversation, liveConversation: { conversation, placement } });
+      const { conversation, placement } = event;
+      change(event.attempt, { conversation, liveConversation: { conversation, placement } });
       break;
     }
     case 'conversation-stopped':
-      change(fact.attempt, { liveConversation: null });
+      change(event.attempt, { liveConversation: null });
       break;
     case 'check-ordered':
-      change(fact.attempt, { liveCheck: fact.check });
+      change(event.attempt, { liveCheck: event.check });
       break;
     case 'check-finished':
-      attemptOf(task, fact.attempt).checks.push(fact.check);
-      change(fact.attempt, { liveCheck: null });
+      attemptOf(task, event.attempt).checks.push(event.check);
+      change(event.attempt, { liveCheck: null });
       break;
     case 'check-abandoned':
-      change(fact.attempt, { liveCheck: null, hasAbandonedCheck: true });
+      change(event.attempt, { liveCheck: null, hasAbandonedCheck: true });
       break;
     case 'result-accepted':
-      change(fact.result.attempt, { state: 'reported', endedAt: at, result: fact.result });
+      change(event.result.attempt, { state: 'reported', endedAt: at, result: event.result });
       task.leaseExpiresAt = null;
       break;
     case 'result-refused':
       task.storedRefusals += 1;
       break;
     case 'retry-scheduled':
-      task.retryAt = fact.retryAt;
+      task.retryAt = event.retryAt;
       break;
     case 'retry-released':
       task.retryAt = null;
@@ -125,7 +125,7 @@ function apply(task: HeldTask, fact: LaterFact, at: string): void {
       task.cancelRequestedAt = at;
       break;
     case 'task-ended':
-      task.ending = fact.ending;
+      task.ending = event.ending;
       task.retryAt = null;
       break;
   }
@@ -146,7 +146,7 @@ function begun(attempt: NewAttempt, at: string): HeldAttempt {
   };
 }
 
-/** For ids that come from facts or from the state, where a miss is a bug and not a bad request. */
+/** For ids that come from events or from the state, where a miss is a bug and not a bad request. */
 export function attemptOf({ attempts }: HeldTask, id: string): HeldAttempt {
   const attempt = attempts.find((candidate) => candidate.id === id);
   if (!attempt) throw new Error(`The task has no attempt ${id}.`);
