@@ -2,7 +2,7 @@ import { mkdir, realpath } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import type { Host } from '../contracts/index.js';
-import { openSupervisor } from './cohort/open-supervisor.js';
+import { openSupervisor } from './process-tree/open-supervisor.js';
 import type { HostConfig } from './config/host-config.js';
 import { loadHostId } from './host-id.js';
 import { LocalHost } from './local-host.js';

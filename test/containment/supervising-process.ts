@@ -1,6 +1,6 @@
 // A host in miniature, which tests run as another user or kill. It does one step and prints the result.
 import { text } from 'node:stream/consumers';
-import { openSupervisor } from '../../libs/agent-host/cohort/open-supervisor.js';
+import { openSupervisor } from '../../libs/agent-host/process-tree/open-supervisor.js';
 
 const { options, uid, script, ownFolders, end } = JSON.parse(process.argv[2]);
 if (uid !== undefined) {

@@ -5,8 +5,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { promisify } from 'node:util';
-import { askPs } from '../../libs/agent-host/cohort/process-table.js';
-import { openSupervisor } from '../../libs/agent-host/cohort/open-supervisor.js';
+import { askPs } from '../../libs/agent-host/process-tree/process-table.js';
+import { openSupervisor } from '../../libs/agent-host/process-tree/open-supervisor.js';
 import { machineAllows } from '../support/containments.js';
 import {
   findStubbornProcesses,

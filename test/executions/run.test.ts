@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { OutputPipe } from '../../apps/cli/run/output-pipe.js';
-import { findProcess } from '../../libs/agent-host/cohort/process-table.js';
+import { findProcess } from '../../libs/agent-host/process-tree/process-table.js';
 import { Stage } from '../support/stage.js';
 import { until } from '../support/until.js';
 import { CommandRun, decklog, environmentOf } from '../terminal/command-line.js';

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { Checkouts } from '../../libs/agent-host/checkouts/checkouts.js';
-import { openSupervisor } from '../../libs/agent-host/cohort/open-supervisor.js';
+import { openSupervisor } from '../../libs/agent-host/process-tree/open-supervisor.js';
 import { SecretMask } from '../../libs/agent-host/observations/secret-mask.js';
 import { machineAllows } from '../support/containments.js';
 import { Repository } from './repository.js';

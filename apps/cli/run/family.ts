@@ -5,8 +5,8 @@ import {
   signal,
   withDescendants,
   type ProcessId,
-} from '../../../libs/agent-host/cohort/process-table.js';
-import { repeatUntil } from '../../../libs/agent-host/cohort/roll-call.js';
+} from '../../../libs/agent-host/process-tree/process-table.js';
+import { repeatUntil } from '../../../libs/agent-host/process-tree/roll-call.js';
 
 const CENSUS_MS = 1000;
 const GRACE_MS = 5000;

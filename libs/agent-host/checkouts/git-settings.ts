@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { DecklogError } from '../../contracts/index.js';
-import { hasCode } from '../cohort/process-table.js';
+import { hasCode } from '../process-tree/process-table.js';
 import { isInside, physicalPath } from '../config/folders.js';
 import { causeOf } from '../runs/problems.js';
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { text } from 'node:stream/consumers';
 import { DecklogError } from '../../contracts/index.js';
-import type { Launched } from '../cohort/supervisor.js';
+import type { Launched } from '../process-tree/supervisor.js';
 
 const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 

@@ -1,6 +1,6 @@
 import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { hasCode } from '../cohort/process-table.js';
+import { hasCode } from '../process-tree/process-table.js';
 
 export interface WorktreeNote {
   /** Only version 0.1 noted `checking-out`. No agent has worked in such a worktree. */

@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { lchown, mkdir, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { DecklogError, type UnsavedWork } from '../../contracts/index.js';
-import type { Account } from '../cohort/other-user.js';
+import type { Account } from '../process-tree/other-user.js';
 import { targetsOf } from './base-commit.js';
 import { lendObjects, lendSettings, lentFolder, SETTINGS_FILE } from './borrowing.js';
 import {

@@ -2,13 +2,13 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DecklogError, type Inventory, type Seat, type Workspace } from '../../contracts/index.js';
-import { openLaunchSite } from '../cohort/open-supervisor.js';
+import { openLaunchSite } from '../process-tree/open-supervisor.js';
 import {
   CONTAINMENT_REMEDIES,
   probeConfinement,
   type ConfinementWishes,
   type ProbeResult,
-} from '../cohort/probe-confinement.js';
+} from '../process-tree/probe-confinement.js';
 
 export interface Finding {
   subject: string;

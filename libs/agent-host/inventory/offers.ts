@@ -13,7 +13,7 @@ import {
   type WorkspaceOffer,
 } from '../../contracts/index.js';
 import { GIT_PATIENCE_SECONDS } from '../checkouts/confined-git.js';
-import type { Supervisor } from '../cohort/supervisor.js';
+import type { Supervisor } from '../process-tree/supervisor.js';
 import type { SeatConfig, WorkspaceConfig } from '../config/host-config.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import { modelOf, seatEnvironment } from './seat-environment.js';

@@ -1,6 +1,6 @@
 import { finished } from 'node:stream/promises';
 import type { Logger } from 'pino';
-import type { Launched } from '../cohort/supervisor.js';
+import type { Launched } from '../process-tree/supervisor.js';
 import { readJsonLines } from '../harnesses/json-lines.js';
 import type { Outbox } from '../observations/outbox.js';
 import type { SecretMask } from '../observations/secret-mask.js';

@@ -10,7 +10,7 @@ import {
 import type { Checkouts } from '../checkouts/checkouts.js';
 import { RunCheckout } from '../checkouts/run-checkout.js';
 import type { CheckRunner } from '../checks/check-runner.js';
-import type { Supervisor } from '../cohort/supervisor.js';
+import type { Supervisor } from '../process-tree/supervisor.js';
 import type { SeatConfig, WorkspaceConfig } from '../config/host-config.js';
 import type { Adapter, Driver } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
