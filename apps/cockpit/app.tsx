@@ -3,7 +3,7 @@ import { Route, Router, Switch } from 'wouter';
 import { client, contact$ } from './api/client.js';
 import { persistently } from './api/live-items.js';
 import { Me } from './api/me.js';
-import { keepOnlyFor } from './api/own-storage.js';
+import { keepOnlyFor } from './ui/own-storage.js';
 import { useCurrent } from './api/use-current.js';
 import { useObserved } from './api/use-observed.js';
 import { Shell } from './shell/shell.js';

@@ -4,7 +4,7 @@ import type { HostInfo } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useAnswer } from '../api/use-answer.js';
 import { SeatCard, WorkspaceList } from '../home/offers.js';
-import { Screen } from '../shell/screen.js';
+import { Screen } from '../screen/screen.js';
 import { Badge } from '../ui/badge.js';
 import { Button } from '../ui/button.js';
 import { count } from '../ui/quantities.js';

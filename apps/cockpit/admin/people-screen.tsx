@@ -5,7 +5,7 @@ import type { Actor } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
 import { useAnswer } from '../api/use-answer.js';
-import { Screen } from '../shell/screen.js';
+import { Screen } from '../screen/screen.js';
 import { Avatar } from '../ui/avatar.js';
 import { Button } from '../ui/button.js';
 import { FormDialog } from '../ui/dialog.js';

@@ -3,7 +3,7 @@ import { useCallback, useState, type ReactNode } from 'react';
 import type { TokenInfo } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useAnswer } from '../api/use-answer.js';
-import { Screen } from '../shell/screen.js';
+import { Screen } from '../screen/screen.js';
 import { Badge } from '../ui/badge.js';
 import { Button } from '../ui/button.js';
 import { FormDialog } from '../ui/dialog.js';

@@ -1,9 +1,9 @@
 import './approvals.css';
 import { useState, type ReactNode } from 'react';
 import type { Approval } from '../../../libs/client/index.js';
-import { PromptDialog, useLeftTexts } from '../composer/prompt-dialog.js';
-import { useSession } from '../conversation/use-session.js';
-import { whyNot } from '../conversation/why-not.js';
+import { PromptDialog, useLeftTexts } from '../session/prompt-dialog.js';
+import { useSession } from '../session/use-session.js';
+import { whyNot } from '../session/why-not.js';
 import { Field } from '../ui/fields.js';
 import { ApprovalCard } from './approval-card.js';
 

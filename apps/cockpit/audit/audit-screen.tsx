@@ -5,7 +5,7 @@ import { useLocation, useSearchParams } from 'wouter';
 import { AUDIT_ACTIONS, type AuditFilter } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useAnswer } from '../api/use-answer.js';
-import { Screen } from '../shell/screen.js';
+import { Screen } from '../screen/screen.js';
 import { Button } from '../ui/button.js';
 import { Field, Select } from '../ui/fields.js';
 import { PagedList } from '../ui/paged-list.js';

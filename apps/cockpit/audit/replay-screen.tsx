@@ -5,7 +5,7 @@ import { Link, useSearchParams } from 'wouter';
 import type { Replay } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useAnswer } from '../api/use-answer.js';
-import { Screen } from '../shell/screen.js';
+import { Screen } from '../screen/screen.js';
 import { Button } from '../ui/button.js';
 import { Facts } from '../ui/facts.js';
 import { Fold } from '../ui/fold.js';

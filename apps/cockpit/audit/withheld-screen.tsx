@@ -3,7 +3,7 @@ import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import { client } from '../api/client.js';
 import { useAnswer } from '../api/use-answer.js';
-import { Screen } from '../shell/screen.js';
+import { Screen } from '../screen/screen.js';
 import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
 import { FormDialog } from '../ui/dialog.js';

@@ -5,8 +5,8 @@ import { Link } from 'wouter';
 import type { Checkout, Turn } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useAnswer } from '../api/use-answer.js';
-import { Catalogue, titleOf } from '../catalogue/catalogue.js';
-import { Screen } from '../shell/screen.js';
+import { Conversations, titleOf } from '../conversation-list/conversations.js';
+import { Screen } from '../screen/screen.js';
 import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
 import { FormDialog } from '../ui/dialog.js';
@@ -22,7 +22,7 @@ const FILES_OPEN_AT_FIRST = 10;
 const SNAPSHOT_POLL_MS = 2000;
 
 export default function ChangesScreen({ id }: { id: string }): ReactNode {
-  const item = use(Catalogue).value?.items.get(id);
+  const item = use(Conversations).value?.items.get(id);
   const checkout = useCheckout(id, item?.lastActivityAt);
   const [turn, setTurn] = useState('');
   const [round, setRound] = useState(0);

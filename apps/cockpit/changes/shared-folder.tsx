@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { useSession } from '../conversation/use-session.js';
+import { useSession } from '../session/use-session.js';
 import { Callout } from '../ui/callout.js';
 import { count } from '../ui/quantities.js';
 import { useCheckout } from './use-checkout.js';

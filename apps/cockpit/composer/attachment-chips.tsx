@@ -1,12 +1,12 @@
 import { FileText, X } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { useSession } from '../conversation/use-session.js';
+import { useSession } from '../session/use-session.js';
 import { downloadAddress, isImage } from '../transcript/attachment.js';
 import { Button } from '../ui/button.js';
 import { Meter } from '../ui/meter.js';
 import { fileSize } from '../ui/quantities.js';
 import { Revealed } from '../ui/revealed.js';
-import type { DraftKeeper } from './draft-keeper.js';
+import type { DraftKeeper } from '../session/draft-keeper.js';
 
 export function AttachmentChips({ keeper }: { keeper: DraftKeeper }): ReactNode {
   const { attachments: attached, files } = keeper.writing;

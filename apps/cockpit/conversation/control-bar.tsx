@@ -4,8 +4,8 @@ import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
 import { useWhyNotManage } from '../sharing/use-why-not-manage.js';
 import { Button } from '../ui/button.js';
-import { useSession } from './use-session.js';
-import { reasonFor, whyNot } from './why-not.js';
+import { useSession } from '../session/use-session.js';
+import { reasonFor, whyNot } from '../session/why-not.js';
 
 /** Says who has control, to anyone who does not, and offers the way to get it. */
 export function ControlBar({ isArchived }: { isArchived: boolean }): ReactNode {

@@ -13,9 +13,9 @@ import { FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
 import { Item, Menu } from '../ui/menu.js';
 import { notifyFailure } from '../ui/toasts.js';
-import { isWorking } from './activity.js';
-import { useSession } from './use-session.js';
-import { whyNot } from './why-not.js';
+import { isWorking } from '../session/activity.js';
+import { useSession } from '../session/use-session.js';
+import { whyNot } from '../session/why-not.js';
 
 export function ConversationActions({ item }: { item: CatalogueItem }): ReactNode {
   const { state } = useSession();

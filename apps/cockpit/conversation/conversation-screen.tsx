@@ -3,28 +3,28 @@ import { Lock } from 'lucide-react';
 import { use, type ReactNode } from 'react';
 import { isImported, type CatalogueItem } from '../../../libs/client/index.js';
 import { Approvals } from '../approvals/approvals.js';
-import { Catalogue, titleOf } from '../catalogue/catalogue.js';
+import { Conversations, titleOf } from '../conversation-list/conversations.js';
 import { SharedFolderWarning } from '../changes/shared-folder.js';
 import { Composer } from '../composer/composer.js';
-import { ImportedConversation } from '../imports/imported-conversation.js';
-import { OtherBranch } from '../imports/other-branch.js';
+import { ImportedConversation } from './imports/imported-conversation.js';
+import { OtherBranch } from './imports/other-branch.js';
 import { Queue } from '../queue/queue.js';
-import { Screen } from '../shell/screen.js';
+import { Screen } from '../screen/screen.js';
 import { StopReport } from '../stops/stop-report.js';
 import { Transcript } from '../transcript/transcript.js';
 import { Badge } from '../ui/badge.js';
 import { Button } from '../ui/button.js';
 import { Empty, Failure, Loading } from '../ui/states.js';
-import { activityOf } from './activity.js';
+import { activityOf } from '../session/activity.js';
 import { ControlBar } from './control-bar.js';
 import { ConversationActions } from './conversation-actions.js';
 import { Presence } from './presence.js';
 import { UsageFigures } from './usage-figures.js';
-import { CurrentSession, useLiveSession, useSession } from './use-session.js';
+import { CurrentSession, useLiveSession, useSession } from '../session/use-session.js';
 
 export function ConversationScreen({ id }: { id: string }): ReactNode {
   const { value: live, error } = useLiveSession(id);
-  const item = use(Catalogue).value?.items.get(id);
+  const item = use(Conversations).value?.items.get(id);
 
   if (live?.state.status === 'revoked') {
     return (

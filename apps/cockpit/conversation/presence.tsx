@@ -3,7 +3,7 @@ import { Button, Dialog, DialogTrigger, Popover } from 'react-aria-components';
 import { useMe } from '../api/me.js';
 import { Avatar } from '../ui/avatar.js';
 import { count } from '../ui/quantities.js';
-import { useSession } from './use-session.js';
+import { useSession } from '../session/use-session.js';
 
 const FACES = 3;
 

@@ -5,7 +5,7 @@ import { client } from '../api/client.js';
 import { useAnswer } from '../api/use-answer.js';
 import { Facts } from '../ui/facts.js';
 import { count, dollars, roughly } from '../ui/quantities.js';
-import { useSession } from './use-session.js';
+import { useSession } from '../session/use-session.js';
 
 export function UsageFigures(): ReactNode {
   const { session, state } = useSession();

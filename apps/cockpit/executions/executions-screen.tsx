@@ -3,7 +3,7 @@ import { useCallback, useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { ExecutionState, ExecutionView } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { Screen } from '../shell/screen.js';
+import { Screen } from '../screen/screen.js';
 import { Badge } from '../ui/badge.js';
 import { Copyable } from '../ui/copy-button.js';
 import { Meter } from '../ui/meter.js';

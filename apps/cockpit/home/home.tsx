@@ -6,10 +6,10 @@ import { isArchived } from '../../../libs/client/index.js';
 import { loadInventory } from '../api/inventory.js';
 import { useMe } from '../api/me.js';
 import { useAnswer } from '../api/use-answer.js';
-import { Catalogue, latestFirst } from '../catalogue/catalogue.js';
-import { ConversationLink } from '../catalogue/conversation-list.js';
-import { preferred, startConversation } from '../catalogue/start-conversation.js';
-import { Screen } from '../shell/screen.js';
+import { Conversations, latestFirst } from '../conversation-list/conversations.js';
+import { ConversationLink } from '../conversation-list/conversation-list.js';
+import { preferred, startConversation } from '../conversation-list/start-conversation.js';
+import { Screen } from '../screen/screen.js';
 import { Button } from '../ui/button.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { SeatCard, WorkspaceList } from './offers.js';
@@ -20,7 +20,7 @@ export function Home(): ReactNode {
   const { isMember } = useMe();
   return (
     <Screen title="Start">
-      <Loaded from={use(Catalogue)}>
+      <Loaded from={use(Conversations)}>
         {({ items }) => {
           const recent = latestFirst(items.values()).filter((item) => !isArchived(item));
           return (

@@ -1,6 +1,6 @@
 import './markdown.css';
 import { memo, useDeferredValue, type ReactNode } from 'react';
-import { CrashGuard } from '../shell/crash-guard.js';
+import { CrashGuard } from '../screen/crash-guard.js';
 import { onDemand } from '../ui/on-demand.js';
 
 /** Past this, parsing would hold up the page at every delta. */

@@ -2,10 +2,10 @@ import { ArrowUp, CircleAlert, FileText, Hourglass, Pencil, Trash2, Undo2 } from
 import type { ReactNode } from 'react';
 import type { Draft, QueueItem } from '../../../libs/client/index.js';
 import { useMe } from '../api/me.js';
-import { focusComposer } from '../composer/focus-composer.js';
-import type { UnsentWork } from '../composer/unsent-work.js';
-import { useSession } from '../conversation/use-session.js';
-import { whyNot } from '../conversation/why-not.js';
+import { focusComposer } from '../session/focus-composer.js';
+import type { UnsentWork } from '../session/unsent-work.js';
+import { useSession } from '../session/use-session.js';
+import { whyNot } from '../session/why-not.js';
 import { useResume } from '../stops/use-resume.js';
 import { Button } from '../ui/button.js';
 import { PromptRow, usePayload } from './prompt-row.js';

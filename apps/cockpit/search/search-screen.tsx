@@ -4,7 +4,7 @@ import { useCallback, useEffect, useState, type ReactNode } from 'react';
 import { Link, useSearchParams } from 'wouter';
 import type { SearchHit, SearchKind } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { Screen } from '../shell/screen.js';
+import { Screen } from '../screen/screen.js';
 import { Callout } from '../ui/callout.js';
 import { PagedList } from '../ui/paged-list.js';
 import { Empty } from '../ui/states.js';

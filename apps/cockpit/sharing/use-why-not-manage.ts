@@ -1,6 +1,6 @@
 import type { Grant } from '../../../libs/client/index.js';
 import { useMe } from '../api/me.js';
-import { useSession } from '../conversation/use-session.js';
+import { useSession } from '../session/use-session.js';
 
 export function lapses({ expiresAt }: Grant): boolean {
   return !expiresAt.startsWith('9999');

@@ -4,12 +4,12 @@ import { Button, MenuSection, Separator } from 'react-aria-components';
 import { useLocation } from 'wouter';
 import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
-import { keepOnlyFor } from '../api/own-storage.js';
+import { keepOnlyFor } from '../ui/own-storage.js';
 import { useCurrent } from '../api/use-current.js';
 import { Avatar } from '../ui/avatar.js';
 import { Item, Menu } from '../ui/menu.js';
 import { notifyFailure } from '../ui/toasts.js';
-import { overlay$ } from './overlay.js';
+import { overlay$ } from '../screen/overlay.js';
 import { theme$ } from './theme.js';
 
 async function signOut(): Promise<void> {

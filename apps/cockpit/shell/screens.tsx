@@ -5,10 +5,10 @@ import { ConversationScreen } from '../conversation/conversation-screen.js';
 import { Home } from '../home/home.js';
 import { onDemand } from '../ui/on-demand.js';
 import { Empty, Loading } from '../ui/states.js';
-import { BrokenScreen } from './crash-guard.js';
-import { Screen } from './screen.js';
+import { BrokenScreen } from '../screen/crash-guard.js';
+import { Screen } from '../screen/screen.js';
 
-const Inbox = onDemand(() => import('../attention/inbox-screen.js'));
+const Inbox = onDemand(() => import('./inbox-screen.js'));
 const Changes = onDemand(() => import('../changes/changes-screen.js'));
 const Executions = onDemand(() => import('../executions/executions-screen.js'));
 const Execution = onDemand(() => import('../executions/execution-screen.js'));

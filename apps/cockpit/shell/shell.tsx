@@ -6,26 +6,26 @@ import { useLocation } from 'wouter';
 import { contact$ } from '../api/client.js';
 import { useCurrent } from '../api/use-current.js';
 import { useObserved } from '../api/use-observed.js';
-import { Inbox } from '../attention/inbox.js';
-import { useInbox } from '../attention/use-inbox.js';
-import { Catalogue, catalogue$ } from '../catalogue/catalogue.js';
-import { NewConversation } from '../catalogue/new-conversation.js';
-import { CrashGuard } from './crash-guard.js';
-import { overlay$ } from './overlay.js';
+import { Inbox } from '../inbox/inbox.js';
+import { useInbox } from '../inbox/use-inbox.js';
+import { Conversations, conversations$ } from '../conversation-list/conversations.js';
+import { NewConversation } from '../conversation-list/new-conversation.js';
+import { CrashGuard } from '../screen/crash-guard.js';
+import { overlay$ } from '../screen/overlay.js';
 import { Screens } from './screens.js';
 import { Sidebar } from './sidebar.js';
 
 const close = (): void => overlay$.next(null);
 
 export function Shell(): ReactNode {
-  const { value, error } = useObserved(catalogue$);
-  const catalogue = useMemo(() => ({ value, error }), [value, error]);
+  const { value, error } = useObserved(conversations$);
+  const conversations = useMemo(() => ({ value, error }), [value, error]);
   const inbox = useInbox();
   const overlay = useCurrent(overlay$);
   const isOffline = useCurrent(contact$) === 'offline';
   const [path] = useLocation();
   return (
-    <Catalogue value={catalogue}>
+    <Conversations value={conversations}>
       <Inbox value={inbox}>
         <div className="shell">
           <Sidebar />
@@ -49,6 +49,6 @@ export function Shell(): ReactNode {
         </ModalOverlay>
         {overlay === 'new-conversation' && <NewConversation onClose={close} />}
       </Inbox>
-    </Catalogue>
+    </Conversations>
   );
 }

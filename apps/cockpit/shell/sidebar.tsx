@@ -13,12 +13,12 @@ import {
 import type { MouseEvent, ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import { useMe } from '../api/me.js';
-import { InboxCount } from '../attention/inbox-count.js';
-import { ConversationList } from '../catalogue/conversation-list.js';
+import { InboxCount } from '../inbox/inbox-count.js';
+import { ConversationList } from '../conversation-list/conversation-list.js';
 import { Button } from '../ui/button.js';
 import { AccountMenu } from './account-menu.js';
-import logo from './logo.svg';
-import { overlay$ } from './overlay.js';
+import logo from '../ui/logo.svg';
+import { overlay$ } from '../screen/overlay.js';
 
 function closeDrawerOnLink({ target }: MouseEvent): void {
   if ((target as Element).closest('a')) overlay$.next(null);

@@ -1,6 +1,6 @@
 import './sign-in.css';
 import type { ReactNode } from 'react';
-import logo from '../shell/logo.svg';
+import logo from '../ui/logo.svg';
 
 export function Doorway({ title = 'Decklog', children }: { title?: string; children: ReactNode }): ReactNode {
   return (

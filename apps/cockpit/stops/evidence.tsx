@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
 import type { CohortProof, Message } from '../../../libs/client/index.js';
-import { useSession } from '../conversation/use-session.js';
+import { useSession } from '../session/use-session.js';
 import { readToolCall, subjectOf } from '../tools/tool-call.js';
 import { Callout } from '../ui/callout.js';
 import { Fold } from '../ui/fold.js';

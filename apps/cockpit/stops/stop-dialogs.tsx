@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { client } from '../api/client.js';
-import { useSession } from '../conversation/use-session.js';
-import { whyNot } from '../conversation/why-not.js';
+import { useSession } from '../session/use-session.js';
+import { whyNot } from '../session/why-not.js';
 import { FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
 

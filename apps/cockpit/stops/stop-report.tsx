@@ -1,7 +1,7 @@
 import './stops.css';
 import { useState, type ReactNode } from 'react';
-import { useSession } from '../conversation/use-session.js';
-import { whyNot } from '../conversation/why-not.js';
+import { useSession } from '../session/use-session.js';
+import { whyNot } from '../session/why-not.js';
 import { Button } from '../ui/button.js';
 import { Effects, Processes } from './evidence.js';
 import { AttestDialog, ForceStopDialog } from './stop-dialogs.js';

@@ -1,7 +1,7 @@
 import { useState, type ReactNode } from 'react';
 import { RejectedError } from '../../../libs/client/index.js';
-import { useSession } from '../conversation/use-session.js';
-import { whyNot } from '../conversation/why-not.js';
+import { useSession } from '../session/use-session.js';
+import { whyNot } from '../session/why-not.js';
 import { ResetDialog } from './stop-dialogs.js';
 
 interface Resume {

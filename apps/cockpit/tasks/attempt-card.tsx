@@ -2,7 +2,7 @@ import { Activity, FileDiff, MessageSquare } from 'lucide-react';
 import { use, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Attempt, Check } from '../../../libs/client/index.js';
-import { Catalogue } from '../catalogue/catalogue.js';
+import { Conversations } from '../conversation-list/conversations.js';
 import { Markdown } from '../markdown/markdown.js';
 import { useSought } from '../search/use-sought.js';
 import { Badge } from '../ui/badge.js';
@@ -17,7 +17,7 @@ const bringIntoView = (card: Element | null): void => card?.scrollIntoView({ blo
 
 export function AttemptCard({ attempt, number }: { attempt: Attempt; number: number }): ReactNode {
   const { worker, startedAt, endedAt, checks, result, conversation, execution } = attempt;
-  const catalogue = use(Catalogue).value;
+  const conversations = use(Conversations).value;
   const isSought = useSought('attempt') === String(number);
   return (
     <article
@@ -47,7 +47,7 @@ export function AttemptCard({ attempt, number }: { attempt: Attempt; number: num
         ))}
       </Unfolded>
       <div className="button-row">
-        {conversation === null ? null : catalogue?.items.has(conversation) ? (
+        {conversation === null ? null : conversations?.items.has(conversation) ? (
           <>
             <Link className="button" href={`/conversations/${conversation}`}>
               <MessageSquare aria-hidden /> Conversation

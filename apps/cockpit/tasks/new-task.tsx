@@ -3,7 +3,12 @@ import { useLocation } from 'wouter';
 import { client } from '../api/client.js';
 import { loadInventory } from '../api/inventory.js';
 import { useAnswer } from '../api/use-answer.js';
-import { chosenIsolation, SeatField, whyNoPlacement, WorkspaceField } from '../catalogue/placement-fields.js';
+import {
+  chosenIsolation,
+  SeatField,
+  whyNoPlacement,
+  WorkspaceField,
+} from '../conversation-list/placement-fields.js';
 import { FormDialog } from '../ui/dialog.js';
 import { Field, Select } from '../ui/fields.js';
 import { keptFields } from '../ui/kept-form.js';

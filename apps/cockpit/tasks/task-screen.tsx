@@ -4,7 +4,7 @@ import type { Task } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { liveItem } from '../api/live-items.js';
 import { useObserved } from '../api/use-observed.js';
-import { Screen } from '../shell/screen.js';
+import { Screen } from '../screen/screen.js';
 import { Badge } from '../ui/badge.js';
 import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';

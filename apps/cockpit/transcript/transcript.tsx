@@ -3,7 +3,7 @@ import { ArrowDown, MessageSquare } from 'lucide-react';
 import { useEffect, useMemo, useRef, type ReactNode } from 'react';
 import { Virtualizer } from 'virtua';
 import { useAction } from '../api/use-action.js';
-import { useSession } from '../conversation/use-session.js';
+import { useSession } from '../session/use-session.js';
 import { useJump, useSought } from '../search/use-sought.js';
 import { Button } from '../ui/button.js';
 import { Empty, Spinner } from '../ui/states.js';

@@ -1,7 +1,7 @@
 import { X } from 'lucide-react';
 import { useState, type ReactNode, type SyntheticEvent } from 'react';
 import { Dialog as AriaDialog, Form, Heading, Modal, ModalOverlay } from 'react-aria-components';
-import { forget, keep, newKey } from '../api/own-storage.js';
+import { forget, keep, newKey } from './own-storage.js';
 import { useAction } from '../api/use-action.js';
 import { Button } from './button.js';
 import { Callout } from './callout.js';

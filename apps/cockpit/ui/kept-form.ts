@@ -1,5 +1,5 @@
 import { createContext, use, useState } from 'react';
-import { kept } from '../api/own-storage.js';
+import { kept } from './own-storage.js';
 
 /** The fields that were changed, by name. `version` is new with each change. */
 export type KeptFields = Partial<Record<string, string>>;

@@ -1,4 +1,4 @@
-import './attention.css';
+import './inbox.css';
 import { use, type ReactNode } from 'react';
 import { Inbox } from './inbox.js';
 

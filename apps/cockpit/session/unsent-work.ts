@@ -1,6 +1,6 @@
 import { BehaviorSubject } from 'rxjs';
 import type { Draft, Session } from '../../../libs/client/index.js';
-import { forget, keep, kept, keptUnder } from '../api/own-storage.js';
+import { forget, keep, kept, keptUnder } from '../ui/own-storage.js';
 import { notifyFailure } from '../ui/toasts.js';
 import { DraftKeeper } from './draft-keeper.js';
 import { isBlank, isSaved, type Writing } from './writing.js';

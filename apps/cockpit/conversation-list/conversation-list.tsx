@@ -1,4 +1,4 @@
-import './catalogue.css';
+import './conversation-list.css';
 import { Archive, ArrowLeft } from 'lucide-react';
 import { use, useMemo, useState, type ReactNode } from 'react';
 import { VList } from 'virtua';
@@ -8,24 +8,24 @@ import { HARNESS_NAMES } from '../api/inventory.js';
 import { Button } from '../ui/button.js';
 import { Loaded } from '../ui/states.js';
 import { Ago } from '../ui/time.js';
-import { Catalogue, latestFirst, statusOf, titleOf } from './catalogue.js';
+import { Conversations, latestFirst, statusOf, titleOf } from './conversations.js';
 
 /** A list that fits the screen needs no search box. */
 const SEARCHABLE_FROM = 8;
 
 export function ConversationList(): ReactNode {
-  const catalogue = use(Catalogue);
+  const conversations = use(Conversations);
   const [isArchive, setArchive] = useState(false);
   const [search, setSearch] = useState('');
-  const all = useMemo(() => latestFirst(catalogue.value?.items.values() ?? []), [catalogue]);
+  const all = useMemo(() => latestFirst(conversations.value?.items.values() ?? []), [conversations]);
   const shown = all.filter(
     (item) =>
       isArchived(item) === isArchive &&
       `${item.title} ${item.scope.workspace}`.toLowerCase().includes(search.toLowerCase()),
   );
   return (
-    <div className="catalogue">
-      <div className="catalogue-head">
+    <div className="conversation-list">
+      <div className="conversation-list-head">
         <h2>{isArchive ? 'Archive' : 'Conversations'}</h2>
         <Button
           tone="quiet"
@@ -47,12 +47,12 @@ export function ConversationList(): ReactNode {
           onChange={({ target }) => setSearch(target.value)}
         />
       )}
-      <Loaded from={catalogue}>
+      <Loaded from={conversations}>
         {() =>
           shown.length === 0 ? (
-            <p className="catalogue-empty">{search ? 'Nothing matches.' : 'Nothing here yet.'}</p>
+            <p className="conversation-list-empty">{search ? 'Nothing matches.' : 'Nothing here yet.'}</p>
           ) : (
-            <VList className="catalogue-rows" data={shown}>
+            <VList className="conversation-list-rows" data={shown}>
               {(item) => <ConversationLink key={item.conversation} item={item} />}
             </VList>
           )

@@ -14,8 +14,8 @@ import {
 import type { Session, SessionState } from '../../../libs/client/index.js';
 import { persistently } from '../api/live-items.js';
 import { useObserved, type Observed } from '../api/use-observed.js';
-import { hasKeyboard } from '../composer/focus-composer.js';
-import { closeWhenSaved } from '../composer/unsent-work.js';
+import { hasKeyboard } from './focus-composer.js';
+import { closeWhenSaved } from './unsent-work.js';
 import { openSession, rememberConnection } from './open-session.js';
 
 export interface LiveSession {

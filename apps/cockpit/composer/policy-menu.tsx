@@ -7,8 +7,8 @@ import { useAnswer } from '../api/use-answer.js';
 import { Button } from '../ui/button.js';
 import { Item, Menu } from '../ui/menu.js';
 import { notifyFailure } from '../ui/toasts.js';
-import { useSession } from './use-session.js';
-import { whyNotController } from './why-not.js';
+import { useSession } from '../session/use-session.js';
+import { whyNotController } from '../session/why-not.js';
 
 const ICONS: Record<PolicyMode, LucideIcon> = { ask: ShieldCheck, 'auto-edit': FilePen, auto: Zap };
 

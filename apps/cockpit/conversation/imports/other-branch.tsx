@@ -1,9 +1,9 @@
 import './imports.css';
 import { useCallback, type ReactNode } from 'react';
 import { useSearchParams } from 'wouter';
-import { client } from '../api/client.js';
-import { useAnswer } from '../api/use-answer.js';
-import { useSession } from '../conversation/use-session.js';
+import { client } from '../../api/client.js';
+import { useAnswer } from '../../api/use-answer.js';
+import { useSession } from '../../session/use-session.js';
 import { OutlineBar } from './outline-bar.js';
 import { useBranch } from './use-branch.js';
 

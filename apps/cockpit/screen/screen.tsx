@@ -1,7 +1,7 @@
 import { Menu } from 'lucide-react';
 import { use, useEffect, type ReactNode } from 'react';
-import { InboxCount } from '../attention/inbox-count.js';
-import { Inbox } from '../attention/inbox.js';
+import { InboxCount } from '../inbox/inbox-count.js';
+import { Inbox } from '../inbox/inbox.js';
 import { Button } from '../ui/button.js';
 import { overlay$ } from './overlay.js';
 

@@ -3,7 +3,7 @@ import { useLocation } from 'wouter';
 import type { AttentionItem } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useObserved, type Observed } from '../api/use-observed.js';
-import logo from '../shell/logo.svg';
+import logo from '../ui/logo.svg';
 import { inbox$, isOutcome, pathOf } from './inbox.js';
 import waitingLogo from './logo-waiting.svg';
 import { announce } from './notifications.js';

@@ -1,7 +1,7 @@
 import { useEffect, type ComponentProps, type ReactNode } from 'react';
 import type { Draft } from '../../../libs/client/index.js';
-import { forget, keptUnder } from '../api/own-storage.js';
-import { useSession } from '../conversation/use-session.js';
+import { forget, keptUnder } from '../ui/own-storage.js';
+import { useSession } from './use-session.js';
 import { Callout } from '../ui/callout.js';
 import { FormDialog } from '../ui/dialog.js';
 import { keptFields } from '../ui/kept-form.js';

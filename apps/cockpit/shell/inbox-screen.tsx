@@ -6,15 +6,15 @@ import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
 import { useAnswer } from '../api/use-answer.js';
 import { useCurrent } from '../api/use-current.js';
-import { Screen } from '../shell/screen.js';
+import { Screen } from '../screen/screen.js';
 import { Badge } from '../ui/badge.js';
 import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
 import { count } from '../ui/quantities.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { Ago } from '../ui/time.js';
-import { detailOf, Inbox, isOutcome, KINDS, pathOf, titleOf } from './inbox.js';
-import { notifications$, switchNotifications } from './notifications.js';
+import { detailOf, Inbox, isOutcome, KINDS, pathOf, titleOf } from '../inbox/inbox.js';
+import { notifications$, switchNotifications } from '../inbox/notifications.js';
 
 const MAX_ROWS = 200;
 const WHY_NO_NOTIFICATIONS = {

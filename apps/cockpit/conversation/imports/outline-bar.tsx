@@ -1,11 +1,11 @@
 import { Bot, CornerLeftUp } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useLocation } from 'wouter';
-import type { ImportOutline } from '../../../libs/client/index.js';
-import { titleOf } from '../catalogue/catalogue.js';
-import { Button } from '../ui/button.js';
-import { Select } from '../ui/fields.js';
-import { Item, Menu } from '../ui/menu.js';
+import type { ImportOutline } from '../../../../libs/client/index.js';
+import { titleOf } from '../../conversation-list/conversations.js';
+import { Button } from '../../ui/button.js';
+import { Select } from '../../ui/fields.js';
+import { Item, Menu } from '../../ui/menu.js';
 
 interface OutlineBarProps {
   outline: ImportOutline;

@@ -1,7 +1,7 @@
 import type { Isolation } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { keep, kept } from '../api/own-storage.js';
-import { openSession } from '../conversation/open-session.js';
+import { keep, kept } from '../ui/own-storage.js';
+import { openSession } from '../session/open-session.js';
 
 const KEY = 'last-placement';
 

@@ -1,7 +1,7 @@
 import { useEffect } from 'react';
 import { useSearchParams } from 'wouter';
-import { useSession } from '../conversation/use-session.js';
-import { notifyFailure } from '../ui/toasts.js';
+import { useSession } from '../../session/use-session.js';
+import { notifyFailure } from '../../ui/toasts.js';
 
 /** Keeps the transcript on the branch that the address names, so that a link or a reload leads to it. Gives the way to switch. */
 export function useBranch(): (branch: string) => void {

@@ -1,12 +1,17 @@
 import type { ReactNode } from 'react';
-import type { CatalogueItem } from '../../../libs/client/index.js';
-import { client } from '../api/client.js';
-import { HARNESS_NAMES, loadInventory } from '../api/inventory.js';
-import { useAnswer } from '../api/use-answer.js';
-import { chosenIsolation, SeatField, whyNoPlacement, WorkspaceField } from '../catalogue/placement-fields.js';
-import { useSession } from '../conversation/use-session.js';
-import { FormDialog } from '../ui/dialog.js';
-import { Loaded } from '../ui/states.js';
+import type { CatalogueItem } from '../../../../libs/client/index.js';
+import { client } from '../../api/client.js';
+import { HARNESS_NAMES, loadInventory } from '../../api/inventory.js';
+import { useAnswer } from '../../api/use-answer.js';
+import {
+  chosenIsolation,
+  SeatField,
+  whyNoPlacement,
+  WorkspaceField,
+} from '../../conversation-list/placement-fields.js';
+import { useSession } from '../../session/use-session.js';
+import { FormDialog } from '../../ui/dialog.js';
+import { Loaded } from '../../ui/states.js';
 
 interface ContinueProps {
   item: CatalogueItem;

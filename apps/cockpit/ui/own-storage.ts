@@ -1,5 +1,5 @@
 import { del, delMany, get, keys, set } from 'idb-keyval';
-import { notifyFailure } from '../ui/toasts.js';
+import { notifyFailure } from './toasts.js';
 
 // What this browser keeps for the person who is signed in, and for nobody else: above all, what they have typed or
 // attached and the server does not have yet. All their tabs share it.

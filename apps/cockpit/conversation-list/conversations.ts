@@ -5,13 +5,13 @@ import { liveItems } from '../api/live-items.js';
 import type { Observed } from '../api/use-observed.js';
 import type { Status } from '../ui/badge.js';
 
-export const catalogue$ = liveItems(
+export const conversations$ = liveItems(
   async () => (await client.listConversations()).items,
   client.subscribe('catalogue'),
   ({ conversation }) => conversation,
 );
 
-export const Catalogue = createContext<Observed<{ items: ReadonlyMap<string, CatalogueItem> }>>({});
+export const Conversations = createContext<Observed<{ items: ReadonlyMap<string, CatalogueItem> }>>({});
 
 export function latestFirst(items: Iterable<CatalogueItem>): CatalogueItem[] {
   return [...items].sort((first, second) => activityOf(second) - activityOf(first));
