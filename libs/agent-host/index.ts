@@ -1,12 +1,14 @@
-import { mkdir, realpath } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { mkdir, readFile, realpath, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
-import type { Host } from '../contracts/index.js';
-import { openSupervisor } from './process-tree/open-supervisor.js';
+import { DecklogError, type Host } from '../contracts/index.js';
 import type { HostConfig } from './config/host-config.js';
-import { loadHostId } from './host-id.js';
+import { isUuid } from './ids.js';
 import { LocalHost } from './local-host.js';
-import { NativeSessions } from './sessions/native-sessions.js';
+import { openSupervisor } from './process-tree/open-supervisor.js';
+import { NativeSessions } from './runs/native-sessions.js';
 
 export type { HostConfig, SeatConfig, WorkspaceConfig } from './config/host-config.js';
 
@@ -34,4 +36,18 @@ export async function openHost({ config, env, hidden, log, ...options }: HostOpt
   });
   const sessions = new NativeSessions(join(dataDir, 'sessions'));
   return new LocalHost(id, config, { dataDir, hidden, env, sessions, supervisor, log });
+}
+
+/** Conversations name their host by this id, so a damaged one is never replaced in silence. */
+export async function loadHostId(dataDir: string): Promise<string> {
+  const file = join(dataDir, 'host-id');
+  if (!existsSync(file)) {
+    await writeFile(`${file}.new`, `${randomUUID()}\n`, { flush: true });
+    await rename(`${file}.new`, file);
+  }
+  const id = (await readFile(file, 'utf8')).trim();
+  if (isUuid(id)) return id;
+  const remedy =
+    'Restore it from a backup, or delete it to make this a new host, which resumes no conversation.';
+  throw new DecklogError('invalid_input', `${file} does not hold a host id.`, remedy);
 }

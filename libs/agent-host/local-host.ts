@@ -17,11 +17,11 @@ import { Checkouts } from './checkouts/checkouts.js';
 import { CheckRunner } from './checks/check-runner.js';
 import type { HostConfig } from './config/host-config.js';
 import { ADAPTERS } from './harnesses/adapters.js';
-import { offerSeat, offerWorkspace } from './inventory/offers.js';
-import { seatSecrets } from './inventory/seat-secrets.js';
+import { offerSeat, offerWorkspace } from './offers.js';
+import { seatSecrets } from './config/seat-environment.js';
 import { Outbox } from './observations/outbox.js';
 import { SecretMask } from './observations/secret-mask.js';
-import { Execution } from './runs/execution.js';
+import { RunEffects } from './runs/run-effects.js';
 import type { RunContext } from './runs/run.js';
 
 /** A stopped execution is remembered for a late start or another force-stop. `notAfter` covers a later start. */
@@ -30,8 +30,8 @@ const MAX_STOPPED_EXECUTIONS = 2000;
 /** Runs harnesses on this machine. */
 export class LocalHost implements Host {
   readonly incarnation = randomUUID();
-  private readonly live = new Map<string, Execution>();
-  private readonly stopped = new LRUCache<string, Execution>({ max: MAX_STOPPED_EXECUTIONS });
+  private readonly live = new Map<string, RunEffects>();
+  private readonly stopped = new LRUCache<string, RunEffects>({ max: MAX_STOPPED_EXECUTIONS });
   private readonly checkouts: Checkouts;
   private readonly checks: CheckRunner;
   private readonly mask: SecretMask;
@@ -107,12 +107,12 @@ export class LocalHost implements Host {
     await this.checkouts.close();
   }
 
-  private openExecution({ conversation, execution: id }: RunAddress): Execution {
+  private openExecution({ conversation, execution: id }: RunAddress): RunEffects {
     const { server, incarnation, mask, checkouts, checks } = this;
     if (!server) throw new Error('The host was given an effect before it was connected to a server');
     const log = this.context.log.child({ conversation, execution: id });
     const outbox = new Outbox({ conversation, execution: id, incarnation }, server, log);
-    const execution: Execution = new Execution(
+    const execution: RunEffects = new RunEffects(
       this.config,
       outbox,
       { ...this.context, mask, checkouts, checks, server, log },

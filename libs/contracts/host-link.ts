@@ -125,6 +125,8 @@ export interface RunAddress {
 
 export type Effect = RunAddress & { id: string } & EffectBody;
 
+export type StartEffect = Extract<Effect, { type: 'start' }>;
+
 export type EffectBody =
   | {
       type: 'start';

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { verifyExport } from '../../libs/audit/export/verify-export.js';
 import { exportStream, publicKeyOf, signCheckpoint } from '../../libs/audit/index.js';
 import { EMPTY_CHAIN, hashOf, seal } from '../../libs/event-log/index.js';
-import { readJsonLines } from '../../libs/agent-host/harnesses/json-lines.js';
+import { readJsonLines } from '../../libs/agent-host/json-lines.js';
 import { brokenRule } from './independent-verifier.js';
 
 const STREAM = 'task-1';

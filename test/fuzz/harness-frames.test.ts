@@ -3,13 +3,13 @@ import fc from 'fast-check';
 import { ObservationSchema } from '../../libs/contracts/link/observations.js';
 import { requireValid } from '../../libs/contracts/validation.js';
 import { ClaudeDriver } from '../../libs/agent-host/harnesses/claude-code/driver.js';
-import { readJsonLines } from '../../libs/agent-host/harnesses/json-lines.js';
+import { readJsonLines } from '../../libs/agent-host/json-lines.js';
 import { PiDriver } from '../../libs/agent-host/harnesses/pi/driver.js';
 import { ENTRIES_STATUS, GATE_TITLE } from '../../libs/agent-host/harnesses/pi/extension.js';
 import { SecretMask } from '../../libs/agent-host/observations/secret-mask.js';
 import { Transcript } from '../../libs/agent-host/observations/transcript.js';
-import { FrameGuard } from '../../libs/agent-host/runs/frame-guard.js';
-import { Gate } from '../../libs/agent-host/runs/gate.js';
+import { FrameGuard } from '../../libs/agent-host/runs/harness-process.js';
+import { Gate } from '../../libs/agent-host/observations/gate.js';
 import { runs, withDamage, withOtherValues } from './mutations.js';
 
 const SECRET = 'sk-not-for-the-log';

@@ -4,11 +4,10 @@ import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pino } from 'pino';
+import { CallSocket, dial } from '../../libs/agent-host/uplink/call-socket.js';
 import type { Session } from '../../libs/client/index.js';
 import { callerOf } from '../../libs/contracts/link/call-table.js';
 import { HOST_LINK_VERSION, SERVER_CALLS } from '../../libs/contracts/link/server-calls.js';
-import { CallSocket } from '../../libs/agent-host/uplink/call-socket.js';
-import { dial } from '../../libs/agent-host/uplink/dial.js';
 import { harnessPids, isAlive } from '../e2e/harness-processes.js';
 import {
   expectRefusal,

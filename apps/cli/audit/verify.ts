@@ -5,7 +5,7 @@ import { readExportLine } from '../../../libs/audit/export/export-line.js';
 import { verifyExport, type ExportVerdict } from '../../../libs/audit/export/verify-export.js';
 import type { LogVerified, StreamPoint } from '../../../libs/contracts/audit.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
-import { readJsonLines } from '../../../libs/agent-host/harnesses/json-lines.js';
+import { readJsonLines } from '../../../libs/agent-host/json-lines.js';
 import { connect } from '../conversation/open-conversation.js';
 import { remark } from '../conversation/wording.js';
 import { EXIT } from '../exit-codes.js';

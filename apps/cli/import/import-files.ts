@@ -7,7 +7,7 @@ import { sha256 } from '../../../libs/contracts/digest.js';
 import { DecklogError, type ErrorCode } from '../../../libs/contracts/errors.js';
 import { HistoryReader } from '../../../libs/agent-host/history/history-reader.js';
 import { survey, type Survey } from '../../../libs/agent-host/history/survey.js';
-import type { Warning } from '../../../libs/agent-host/history/warnings.js';
+import type { Warning } from '../../../libs/agent-host/history/records.js';
 import type { FoundFile } from './find-histories.js';
 import { sendHistory, type Sent } from './send-history.js';
 

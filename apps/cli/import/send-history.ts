@@ -3,7 +3,7 @@ import type { ImportProgress, RowsRead } from '../../../libs/contracts/imports.j
 import { entriesOf, inReplies } from '../../../libs/agent-host/history/entries.js';
 import { HistoryReader, RowTally } from '../../../libs/agent-host/history/history-reader.js';
 import type { Survey } from '../../../libs/agent-host/history/survey.js';
-import type { Warning } from '../../../libs/agent-host/history/warnings.js';
+import type { Warning } from '../../../libs/agent-host/history/records.js';
 import { BatchSender } from './batch-sender.js';
 
 export interface Sent {

@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { retryDelayMs } from '../../../libs/client/socket/retry.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { requireOneLine, WorkerName, type WorkerKind } from '../../../libs/contracts/tasks/index.js';
-import { DEFAULT_MODEL } from '../../../libs/agent-host/inventory/seat-environment.js';
+import { DEFAULT_MODEL } from '../../../libs/agent-host/config/seat-environment.js';
 import { agentPerformer } from '../../worker/agent/agent-performer.js';
 import { isPassing } from '../../worker/attempt/persist.js';
 import type { Performer } from '../../worker/attempt/work.js';

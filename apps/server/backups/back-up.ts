@@ -3,7 +3,7 @@ import { chmod, mkdir, readdir, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { DecklogError } from '../../../libs/contracts/index.js';
 import { copyLogFile, copyToFile } from '../../../libs/event-log/copying/copy-to-file.js';
-import { isInside, physicalPath } from '../../../libs/agent-host/config/folders.js';
+import { isInside, physicalPath } from '../../../libs/agent-host/paths.js';
 import { DataFolder } from '../startup/data-folder.js';
 import type { Settings } from '../startup/settings.js';
 import { openLogOf, requireSameStore } from '../storage/which-log.js';

@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { Type, type Static } from '@sinclair/typebox';
 import { closed, DecklogError, integer, nullable, Time } from '../../../libs/contracts/index.js';
 import { requireValid } from '../../../libs/contracts/validation.js';
-import { isInside } from '../../../libs/agent-host/config/folders.js';
+import { isInside } from '../../../libs/agent-host/paths.js';
 
 const MANIFEST = 'backup.json';
 const FORMAT = 1;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { DecklogError } from '../../../libs/contracts/index.js';
 import type { OnProgress } from '../../../libs/event-log/copying/copy-to-event-store.js';
 import { SqliteEventLog } from '../../../libs/event-log/index.js';
-import { isInside, physicalPath } from '../../../libs/agent-host/config/folders.js';
+import { isInside, physicalPath } from '../../../libs/agent-host/paths.js';
 import { DataFolder } from '../startup/data-folder.js';
 import type { Settings } from '../startup/settings.js';
 import { noteLog } from '../storage/which-log.js';

@@ -19,7 +19,7 @@ import {
   type ImportStretch,
 } from '../../../libs/conversations/index.js';
 import { BlobStore, type Metadata } from '../../../libs/event-sourcing/index.js';
-import { readJsonLines } from '../../../libs/agent-host/harnesses/json-lines.js';
+import { readJsonLines } from '../../../libs/agent-host/json-lines.js';
 import { withGapsFilled } from '../../../libs/agent-host/history/gaps.js';
 import type { Caller } from '../access/access.guard.js';
 import { ConversationCommands } from '../conversations/conversation-commands.js';

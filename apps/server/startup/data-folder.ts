@@ -2,8 +2,8 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
+import { isUuid } from '../../../libs/agent-host/ids.js';
 import { DecklogError } from '../../../libs/contracts/index.js';
-import { isUuid } from '../../../libs/agent-host/sessions/native-sessions.js';
 import { ADMIN_TOKEN_FILE, readSaved, URL_FILE } from './local-files.js';
 
 /** Where a server, or a host, keeps its files. */

@@ -8,16 +8,15 @@ import {
   type UnsavedWork,
   type Workspace,
 } from '../../contracts/index.js';
-import { physicalPath } from '../config/folders.js';
-import type { HostConfig, WorkspaceConfig } from '../config/host-config.js';
-import { requireFolder } from '../inventory/offers.js';
+import { requireFolder, type HostConfig, type WorkspaceConfig } from '../config/host-config.js';
+import type { HostContext } from '../host-context.js';
+import { causeOf, withoutPathsOrSecrets } from '../observations/problems.js';
 import { OneAtATime } from '../one-at-a-time.js';
-import { causeOf, withoutPathsOrSecrets } from '../runs/problems.js';
-import type { RunContext } from '../runs/run.js';
+import { physicalPath } from '../paths.js';
+import type { Edge } from '../runs/run-checkout.js';
 import { ConfinedGit } from './confined-git.js';
 import { GitSettings } from './git-settings.js';
 import { isUnderGit, openRepository } from './repository.js';
-import type { Edge } from './run-checkout.js';
 import { readChanges, takeSnapshot, type Place } from './snapshots.js';
 import { WorktreeNotes, type WorktreeNote } from './worktree-notes.js';
 import { Worktrees, type Origin } from './worktrees.js';
@@ -31,7 +30,7 @@ export class Checkouts {
 
   constructor(
     private readonly config: HostConfig,
-    private readonly context: Pick<RunContext, 'dataDir' | 'hidden' | 'env' | 'mask' | 'supervisor' | 'log'>,
+    private readonly context: Pick<HostContext, 'dataDir' | 'hidden' | 'env' | 'mask' | 'supervisor' | 'log'>,
   ) {
     const notes = new WorktreeNotes(join(context.dataDir, 'worktrees'));
     this.worktrees = new Worktrees(config.worktrees, notes, context.supervisor.account);

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
-import { basicEnvironment } from '../inventory/seat-environment.js';
-import type { RunContext } from '../runs/run.js';
+import { basicEnvironment } from '../config/seat-environment.js';
+import type { HostContext } from '../host-context.js';
 import { GitSettings } from './git-settings.js';
 import { GitShell, ShellProcess } from './git-shell.js';
 
@@ -18,7 +18,7 @@ export class ConfinedGit {
   private readonly closing = new AbortController();
   private readonly running = new Set<Promise<unknown>>();
 
-  constructor(private readonly context: Pick<RunContext, 'dataDir' | 'env' | 'supervisor' | 'log'>) {}
+  constructor(private readonly context: Pick<HostContext, 'dataDir' | 'env' | 'supervisor' | 'log'>) {}
 
   /** Settles only once the shell and all that it started have been ended. */
   in<Result>(

@@ -5,8 +5,8 @@ import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { DecklogError } from '../../contracts/index.js';
 import { hasCode } from '../process-tree/process-table.js';
-import { isInside, physicalPath } from '../config/folders.js';
-import { causeOf } from '../runs/problems.js';
+import { isInside, physicalPath } from '../paths.js';
+import { causeOf } from '../observations/problems.js';
 
 const run = promisify(execFile);
 const PATIENCE_MS = 10_000;

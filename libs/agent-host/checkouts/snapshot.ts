@@ -2,7 +2,7 @@ import type { Stats } from 'node:fs';
 import { lstat } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
-import { isInside } from '../config/folders.js';
+import { isInside } from '../paths.js';
 import { decoded, encoded, quote, recordsOf, type GitShell } from './git-shell.js';
 import { objectsOf, repositoryAt, type Repository, type ScratchObjects } from './repository.js';
 import {

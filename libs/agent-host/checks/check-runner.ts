@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { DecklogError, type CheckOrder, type CheckOutcome } from '../../contracts/index.js';
 import type { Checkouts } from '../checkouts/checkouts.js';
-import { basicEnvironment } from '../inventory/seat-environment.js';
-import type { RunContext } from '../runs/run.js';
+import { basicEnvironment } from '../config/seat-environment.js';
+import type { HostContext } from '../host-context.js';
 import { CheckOutput } from './check-output.js';
 
 /** The codes that `timeout` and a shell give in the same cases. */
@@ -19,7 +19,7 @@ export class CheckRunner {
 
   constructor(
     private readonly checkouts: Checkouts,
-    private readonly context: Pick<RunContext, 'dataDir' | 'env' | 'mask' | 'supervisor' | 'log'>,
+    private readonly context: Pick<HostContext, 'dataDir' | 'env' | 'mask' | 'supervisor' | 'log'>,
     private readonly incarnation: string,
   ) {}
 

@@ -1,31 +1,7 @@
-import type { DefaultGrant, PolicyMode, Seat, ThinkingLevel } from '../../contracts/index.js';
-
-export interface PolicyConfig {
-  mode: PolicyMode;
-  /** Command rules, such as `npm test` or `git diff *`. */
-  allow: string[];
-  deny: string[];
-}
-
-export interface SeatPolicy extends PolicyConfig {
-  /** Those that a controller may switch among. `mode`, in which a conversation starts, is one of them. */
-  modes: PolicyMode[];
-}
-
-/** In the shape that both harnesses read. They expand `${NAME}` in `env` and `headers` themselves. */
-export type McpServerConfig =
-  | { type: 'stdio'; command: string; args: string[]; env: Record<string, string> }
-  | { type: 'http'; url: string; headers: Record<string, string> };
-
-/** What the agent works with. Where a setting is left out, the adapter has a default. */
-export interface Equipment {
-  thinking?: ThinkingLevel;
-  /** Built-in tools, by the harness's own names. */
-  tools?: string[];
-  mcpServers: Record<string, McpServerConfig>;
-  /** Absolute paths of folders that each hold a SKILL.md. */
-  skills: string[];
-}
+import { stat } from 'node:fs/promises';
+import { DecklogError, type DefaultGrant, type Seat } from '../../contracts/index.js';
+import type { Equipment } from '../harnesses/adapter.js';
+import type { SeatPolicy } from '../policy/command-rules.js';
 
 export interface SeatConfig extends Equipment {
   id: string;
@@ -64,4 +40,10 @@ export interface HostConfig {
   containment?: Seat['containment'];
   /** The name or uid of the account that agents run as. */
   runAs?: string;
+}
+
+export async function requireFolder({ id, path }: WorkspaceConfig): Promise<void> {
+  if ((await stat(path).catch(() => null))?.isDirectory()) return;
+  const remedy = 'Create the folder, or correct its path in decklog.yaml or --workspace.';
+  throw new DecklogError('unavailable', `The folder of the workspace "${id}" is missing.`, remedy);
 }

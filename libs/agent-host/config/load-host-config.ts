@@ -1,14 +1,21 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { isObject } from 'class-validator';
-import { DecklogError, ID_PATTERN, POLICY_MODES, type Seat } from '../../contracts/index.js';
-import { parseRule } from '../policy/command-rules.js';
+import {
+  CAPABILITIES,
+  DecklogError,
+  ID_PATTERN,
+  POLICY_MODES,
+  type Capability,
+  type DefaultGrant,
+  type Seat,
+} from '../../contracts/index.js';
+import { isInside, isPersonalSetting, physicalPath, resolvePath } from '../paths.js';
+import { parseRule, type SeatPolicy } from '../policy/command-rules.js';
 import { ConfigFile, NAME_RULE } from './config-file.js';
 import { FileSection, HARNESSES, PolicySection, SeatSection, WorkspaceSection } from './config-sections.js';
-import { readDefaultGrants } from './default-grants.js';
-import { isInside, isPersonalSetting, physicalPath, resolvePath } from './folders.js';
-import type { HostConfig, SeatConfig, SeatPolicy, WorkspaceConfig } from './host-config.js';
-import { readEquipment, requireSkillsApart } from './read-equipment.js';
+import type { HostConfig, SeatConfig, WorkspaceConfig } from './host-config.js';
+import { readEquipment, requireSkillsApart } from './read-seat.js';
 
 export interface HostConfigSources {
   file?: string;
@@ -148,4 +155,28 @@ async function requireDataOutside({ id, path }: WorkspaceConfig, dataDir: string
     `The data folder ${dataDir} is inside the workspace "${id}" (${path}), where an agent could reach its tokens`,
     'Keep the data elsewhere with --data DIR, or name a narrower workspace with --workspace NAME=DIR.',
   );
+}
+
+const PRESETS = new Map<unknown, readonly Capability[]>([
+  ['viewer', ['observe']],
+  ['operator', CAPABILITIES],
+]);
+
+/** Reads a workspace's `grants`, which maps actors to a preset or to a list of capabilities. */
+export function readDefaultGrants(
+  file: ConfigFile,
+  key: string,
+  grants: Record<string, unknown> | null | undefined,
+): DefaultGrant[] {
+  return file.named(key, grants).map(([actor, value]) => {
+    const given = PRESETS.get(value) ?? value;
+    if (Array.isArray(given) && given.includes('observe') && given.every(isCapability))
+      return { actor, capabilities: [...new Set(given)] };
+    const problem = 'must be viewer, operator, or a list of capabilities that includes observe';
+    throw file.fault(`${key}.${actor}`, problem, `The capabilities are ${CAPABILITIES.join(', ')}.`);
+  });
+}
+
+function isCapability(value: unknown): value is Capability {
+  return CAPABILITIES.includes(value as Capability);
 }

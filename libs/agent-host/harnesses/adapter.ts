@@ -1,8 +1,6 @@
-import type { Observation } from '../../contracts/index.js';
-import type { Equipment, SeatConfig } from '../config/host-config.js';
+import type { Observation, ThinkingLevel } from '../../contracts/index.js';
+import type { Gate } from '../observations/gate.js';
 import type { Transcript } from '../observations/transcript.js';
-import type { Gate } from '../runs/gate.js';
-import type { RunFolders } from '../sessions/native-sessions.js';
 
 /** How much of a harness's waiting input a stop lists. */
 export const MAX_NATIVE_PENDING = 100;
@@ -16,7 +14,7 @@ export interface Adapter {
   /** Those of a seat that names none. */
   defaultTools: string[];
   /** Throws a DecklogError, with no path in it, if the harness cannot run here. */
-  findEngine(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): Promise<Engine>;
+  findEngine(seat: { executable?: string }, hostEnv: NodeJS.ProcessEnv): Promise<Engine>;
   /** Whether the model is reached with `ANTHROPIC_API_KEY` or one of `logins`, and not with another provider's key. */
   speaksToAnthropic: (model: string) => boolean;
   /** The variables that each stand in for `ANTHROPIC_API_KEY`. */
@@ -90,4 +88,33 @@ export interface Driver {
   interrupt(): Promise<void>;
   /** Ids for the input that the harness holds and has not begun. */
   pendingInput(): Promise<string[]>;
+}
+
+/**
+ * The agent can write inside each of these, but not in the folder that holds them, so it cannot swap one for a
+ * link. Those from which a harness takes settings or code are new for each run.
+ */
+export interface RunFolders {
+  /** Kept from run to run. */
+  history: string;
+  /** Kept from run to run. */
+  attachments: string;
+  config: string;
+  home: string;
+  temporary: string;
+}
+
+/** In the shape that both harnesses read. They expand `${NAME}` in `env` and `headers` themselves. */
+export type McpServerConfig =
+  | { type: 'stdio'; command: string; args: string[]; env: Record<string, string> }
+  | { type: 'http'; url: string; headers: Record<string, string> };
+
+/** What the agent works with. Where a setting is left out, the adapter has a default. */
+export interface Equipment {
+  thinking?: ThinkingLevel;
+  /** Built-in tools, by the harness's own names. */
+  tools?: string[];
+  mcpServers: Record<string, McpServerConfig>;
+  /** Absolute paths of folders that each hold a SKILL.md. */
+  skills: string[];
 }

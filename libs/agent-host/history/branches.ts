@@ -1,4 +1,4 @@
-import type { NativeRow, Warn } from './native-row.js';
+import type { NativeRow, Warn } from '../harnesses/history-format.js';
 import type { RowIndex, Standing } from './row-index.js';
 
 interface Branch {

@@ -2,7 +2,7 @@ import { sha256 } from '../../contracts/digest.js';
 import type { ImportedEntry, ImportedFile } from '../../contracts/imports.js';
 import { MAX_UPLOAD_BYTES, splitIntoParts, type WholeBlock } from '../../contracts/index.js';
 import type { HistoryRow, PlacedMessage } from './history-reader.js';
-import type { EmbeddedFile, Warn } from './native-row.js';
+import type { EmbeddedFile, Warn } from '../harnesses/history-format.js';
 
 const MAX_REPLY_BYTES = 4 * 1024 * 1024;
 

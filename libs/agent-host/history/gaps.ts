@@ -1,5 +1,5 @@
 import type { CopiedRow, Gap } from '../../contracts/imports.js';
-import type { Fields, NativeMessage } from './native-row.js';
+import type { Fields, NativeMessage } from '../harnesses/history-format.js';
 
 /** A shorter text takes less room than its gap. */
 const MIN_GAP_CODE_UNITS = 128;

@@ -2,11 +2,7 @@ import { createHash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import type { CopiedRow, RowsRead } from '../../contracts/imports.js';
 import { textOf, titleFrom } from '../../contracts/index.js';
-import { toolId } from '../observations/ids.js';
-import { Branches } from './branches.js';
-import { CallIds, fittingId } from './call-ids.js';
-import { ClaudeRows } from './claude-rows.js';
-import { leaveGaps } from './gaps.js';
+import { ClaudeRows } from '../harnesses/claude-code/history.js';
 import {
   timeOf,
   type Fields,
@@ -15,12 +11,14 @@ import {
   type NativeRow,
   type RowReader,
   type Warn,
-} from './native-row.js';
-import { PiRows } from './pi-rows.js';
-import { readRecords } from './records.js';
-import { RowIndex } from './row-index.js';
+} from '../harnesses/history-format.js';
+import { PiRows } from '../harnesses/pi/history.js';
+import { toolId } from '../ids.js';
+import { Branches } from './branches.js';
+import { leaveGaps } from './gaps.js';
+import { readRecords, Warnings } from './records.js';
+import { CallIds, fittingId, RowIndex } from './row-index.js';
 import type { Survey } from './survey.js';
-import { Warnings } from './warnings.js';
 
 export interface PlacedMessage extends NativeMessage {
   branch: string;

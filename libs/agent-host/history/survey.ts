@@ -1,11 +1,11 @@
 import { basename } from 'node:path';
 import { sha256 } from '../../contracts/digest.js';
-import { titleFrom, type Harness } from '../../contracts/index.js';
 import { MAX_SESSION_CHARACTERS, type ImportSource } from '../../contracts/imports.js';
-import { isUuid } from '../sessions/native-sessions.js';
-import { ClaudeRows } from './claude-rows.js';
-import { fieldsOf, stringOf, timeOf, type Fields } from './native-row.js';
-import { PiRows } from './pi-rows.js';
+import { titleFrom, type Harness } from '../../contracts/index.js';
+import { ClaudeRows } from '../harnesses/claude-code/history.js';
+import { fieldsOf, stringOf, timeOf, type Fields } from '../harnesses/history-format.js';
+import { PiRows } from '../harnesses/pi/history.js';
+import { isUuid } from '../ids.js';
 import { readRecords } from './records.js';
 
 const MAX_ROWS_FOR_A_TITLE = 500;

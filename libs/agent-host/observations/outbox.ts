@@ -1,6 +1,10 @@
 import type { Logger } from 'pino';
-import type { HostServer, NumberedObservation, Observation } from '../../contracts/index.js';
-import { DeltaMerger } from './delta-merger.js';
+import {
+  splitText,
+  type HostServer,
+  type NumberedObservation,
+  type Observation,
+} from '../../contracts/index.js';
 
 export const MAX_UNACKNOWLEDGED = 256;
 
@@ -37,4 +41,54 @@ export class Outbox {
       .finally(() => this.unacknowledged.delete(stored));
     this.unacknowledged.add(stored);
   }
+}
+
+/** Twenty updates a second still read as flowing text, and each costs an event in the log. */
+export const MERGE_WINDOW_MS = 50;
+/** A command prints for far longer than a model speaks, and an event takes some 700 bytes beside its text. */
+export const OUTPUT_MERGE_WINDOW_MS = 1000;
+
+type Delta = Extract<Observation, { type: 'text-streamed' | 'tool-output-streamed' }>;
+
+/** Joins neighbouring deltas, so that a fast model costs few appends. Nothing ever overtakes a waiting delta. */
+export class DeltaMerger {
+  private waiting: Delta | null = null;
+  private timer: NodeJS.Timeout | undefined;
+  private streamingMessage: string | null = null;
+
+  constructor(private readonly send: (observation: Observation) => void) {}
+
+  push(observation: Observation): void {
+    if (observation.type !== 'text-streamed' && observation.type !== 'tool-output-streamed') {
+      this.flush();
+      this.send(observation);
+    } else if (this.waiting && continues(this.waiting, observation)) {
+      this.waiting.text += observation.text;
+    } else {
+      this.flush();
+      this.waiting = { ...observation };
+      const windowMs = observation.type === 'text-streamed' ? MERGE_WINDOW_MS : OUTPUT_MERGE_WINDOW_MS;
+      if (observation.message === this.streamingMessage)
+        this.timer = setTimeout(() => this.flush(), windowMs);
+      else this.flush();
+      this.streamingMessage = observation.message;
+    }
+  }
+
+  flush(): void {
+    const delta = this.waiting;
+    if (!delta) return;
+    clearTimeout(this.timer);
+    this.waiting = null;
+    for (const [index, text] of splitText(delta.text).entries()) {
+      const isRest = index > 0 && delta.type === 'tool-output-streamed';
+      this.send(isRest ? { ...delta, text, mode: 'append' } : { ...delta, text });
+    }
+  }
+}
+
+function continues(first: Delta, next: Delta): boolean {
+  if (first.message !== next.message) return false;
+  if (next.type === 'tool-output-streamed') return next.mode === 'append';
+  return first.type === 'text-streamed' && first.block === next.block;
 }

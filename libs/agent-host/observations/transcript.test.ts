@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { ID_PATTERN, MAX_PART_CODE_UNITS, textOf, type Observation } from '../../contracts/index.js';
-import { toolId } from './ids.js';
+import { toolId } from '../ids.js';
 import { SecretMask } from './secret-mask.js';
 import { Transcript } from './transcript.js';
 

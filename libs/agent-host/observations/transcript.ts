@@ -7,7 +7,7 @@ import {
   type ToolOutcome,
   type WholeBlock,
 } from '../../contracts/index.js';
-import { mintId } from './ids.js';
+import { mintId } from '../ids.js';
 import { OpenCalls, type NativeCall, type OpenCall } from './open-calls.js';
 import type { SecretMask } from './secret-mask.js';
 

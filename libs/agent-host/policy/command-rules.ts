@@ -1,6 +1,5 @@
 import { basename } from 'node:path';
-import type { PolicyVerdict } from '../../contracts/index.js';
-import type { PolicyConfig } from '../config/host-config.js';
+import type { PolicyMode, PolicyVerdict } from '../../contracts/index.js';
 import { readShell } from './shell-command.js';
 
 interface CommandRule {
@@ -100,4 +99,16 @@ function inlineScripts([name = '', ...args]: string[]): string[] {
         .slice(flag + 1)
         .filter((word) => !word.startsWith('-'))
         .slice(0, 1);
+}
+
+export interface PolicyConfig {
+  mode: PolicyMode;
+  /** Command rules, such as `npm test` or `git diff *`. */
+  allow: string[];
+  deny: string[];
+}
+
+export interface SeatPolicy extends PolicyConfig {
+  /** Those that a controller may switch among. `mode`, in which a conversation starts, is one of them. */
+  modes: PolicyMode[];
 }

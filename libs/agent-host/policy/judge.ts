@@ -1,10 +1,10 @@
+import { basename, isAbsolute } from 'node:path';
 import { isObject } from 'class-validator';
 import type { PolicyVerdict, PolicyVerdicts, Seat } from '../../contracts/index.js';
-import { physicalPath } from '../config/folders.js';
-import type { PolicyConfig, SeatPolicy } from '../config/host-config.js';
-import { judgeCommand } from './command-rules.js';
-import { staysInWorkspace, type Access } from './file-access.js';
-import { possiblePaths } from './harness-paths.js';
+import { SKILLS_PLUGIN } from '../harnesses/claude-code/adapter.js';
+import { physicalPath } from '../paths.js';
+import { judgeCommand, type PolicyConfig, type SeatPolicy } from './command-rules.js';
+import { possiblePaths, staysInWorkspace, type Access } from './file-access.js';
 
 export interface ToolCall {
   harness: Seat['harness'];
@@ -96,4 +96,19 @@ async function isWithinWorkspace(
   if (!paths) return false;
   const answers = [...new Set(paths)].map((path) => staysInWorkspace(workspacePath, path, access));
   return (await Promise.all(answers)).every(Boolean);
+}
+
+/** Loading a seat's own skill, or reading its files, needs no approval. What the skill then says to do still does. */
+export async function judgeSkillUse(skills: string[], call: ToolCall): Promise<PolicyVerdict | null> {
+  const { skill, path, file_path } = (call.arguments ?? {}) as Record<string, unknown>;
+  const named = call.tool === 'Skill' && skill;
+  const file = call.tool === 'read' ? path : call.tool === 'Read' && file_path;
+  // A relative path would be judged from the skill's folder, and read from the workspace.
+  const isAbsoluteRead = typeof file === 'string' && isAbsolute(file);
+  for (const folder of skills) {
+    const name = basename(folder);
+    const isRead = isAbsoluteRead && (await judge({ mode: 'ask', allow: [], deny: [] }, folder, call));
+    if (named === `${SKILLS_PLUGIN}:${name}` || isRead) return { allow: true, rule: `skill: ${name}` };
+  }
+  return null;
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { isInside } from '../config/folders.js';
+import { isInside } from '../paths.js';
 import type { CohortNote } from './cohort-notes.js';
 import { findProcess, signal, type ProcessId } from './process-table.js';
 import { FREEZE_PATIENCE_MS, KILL_PATIENCE_MS, repeatUntil, RollCall } from './roll-call.js';

@@ -1,6 +1,6 @@
 import { mkdir, realpath } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { isInside } from '../config/folders.js';
+import { isInside } from '../paths.js';
 
 /** A folder that an agent must not see, and the folders inside it that it must. All paths are physical. */
 export interface Cover {

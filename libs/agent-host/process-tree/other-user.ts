@@ -3,7 +3,7 @@ import { chmod, lstat, readdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { DecklogError } from '../../contracts/index.js';
-import { isInside } from '../config/folders.js';
+import { isInside } from '../paths.js';
 import type { Cover } from './hidden-folders.js';
 import type { ToolFinder } from './system-tools.js';
 

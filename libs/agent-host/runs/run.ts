@@ -1,49 +1,35 @@
 import { join } from 'node:path';
-import type { Logger } from 'pino';
 import {
   DecklogError,
   type CohortEvidence,
-  type Effect,
   type HostServer,
   type PolicyVerdicts,
+  type StartEffect,
 } from '../../contracts/index.js';
 import type { Checkouts } from '../checkouts/checkouts.js';
-import { RunCheckout } from '../checkouts/run-checkout.js';
 import type { CheckRunner } from '../checks/check-runner.js';
-import type { Supervisor } from '../process-tree/supervisor.js';
-import type { SeatConfig, WorkspaceConfig } from '../config/host-config.js';
-import type { Adapter, Driver } from '../harnesses/adapter.js';
+import { requireFolder, type SeatConfig, type WorkspaceConfig } from '../config/host-config.js';
+import { modelOf, seatEnvironment } from '../config/seat-environment.js';
+import type { Adapter, Driver, RunFolders } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
-import { adoptHistory } from '../history/adopt-history.js';
-import { requireFolder } from '../inventory/offers.js';
-import { modelOf, seatEnvironment } from '../inventory/seat-environment.js';
+import type { HostContext } from '../host-context.js';
+import { Gate } from '../observations/gate.js';
 import type { Outbox } from '../observations/outbox.js';
+import { causeOf, withoutPathsOrSecrets } from '../observations/problems.js';
 import type { SecretMask } from '../observations/secret-mask.js';
 import { Transcript } from '../observations/transcript.js';
-import { judgeUnderEachMode } from '../policy/judge.js';
-import { judgeSkillUse } from '../policy/skill-use.js';
-import { removeRunFolders, type NativeSessions, type RunFolders } from '../sessions/native-sessions.js';
-import { judgeAttachmentRead, withAttachments } from './attachments.js';
-import { FrameGuard } from './frame-guard.js';
-import { Gate } from './gate.js';
-import { HarnessProcess } from './harness-process.js';
-import { causeOf, withoutPathsOrSecrets } from './problems.js';
+import { judgeSkillUse, judgeUnderEachMode } from '../policy/judge.js';
+import { adoptHistory, judgeAttachmentRead, withAttachments } from './attachments.js';
+import { FrameGuard, HarnessProcess } from './harness-process.js';
+import { removeRunFolders, type NativeSessions } from './native-sessions.js';
+import { RunCheckout } from './run-checkout.js';
 import { Turns } from './turns.js';
 
-export type StartEffect = Extract<Effect, { type: 'start' }>;
-
-export interface RunContext {
-  dataDir: string;
-  /** Folders that agents must not read, besides `dataDir`. */
-  hidden: string[];
-  env: NodeJS.ProcessEnv;
-  mask: SecretMask;
+export interface RunContext extends HostContext {
   sessions: NativeSessions;
-  supervisor: Supervisor;
   checkouts: Checkouts;
   checks: CheckRunner;
   server: HostServer;
-  log: Logger;
 }
 
 /** One life of a harness, from the preparation of its folders to the end of its output. */

@@ -1,9 +1,9 @@
 import type { EffectBody, Observation } from '../../contracts/index.js';
-import type { RunCheckout } from '../checkouts/run-checkout.js';
+import type { RunCheckout } from './run-checkout.js';
 import type { Driver, NativePrompt, TurnOutcome, TurnReports } from '../harnesses/adapter.js';
 import type { Transcript } from '../observations/transcript.js';
-import type { Gate } from './gate.js';
-import { causeOf } from './problems.js';
+import type { Gate } from '../observations/gate.js';
+import { causeOf } from '../observations/problems.js';
 
 export type PromptEffect = Extract<EffectBody, { type: 'prompt' }>;
 

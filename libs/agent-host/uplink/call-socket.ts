@@ -1,7 +1,9 @@
+import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
+import { json } from 'node:stream/consumers';
 import { Type, type Static } from '@sinclair/typebox';
 import type { Logger } from 'pino';
-import type { WebSocket } from 'ws';
+import { WebSocket } from 'ws';
 import {
   DecklogError,
   ERROR_STATUS,
@@ -11,6 +13,7 @@ import {
   type ErrorCode,
 } from '../../contracts/index.js';
 import type { Send } from '../../contracts/link/call-table.js';
+import { HOST_LINK_PATH, MAX_LINK_FRAME_BYTES } from '../../contracts/link/server-calls.js';
 import { variant } from '../../contracts/link/variant.js';
 import { requireValid } from '../../contracts/validation.js';
 
@@ -134,4 +137,39 @@ export class CallSocket {
 
 export function errorOf({ code, message, suggestion }: Static<typeof Failure>): DecklogError {
   return new DecklogError(code, message, suggestion);
+}
+
+const HANDSHAKE_TIMEOUT_MS = 5000;
+const Refusal = Type.Object({ error: Failure });
+
+/** `adopt` is called as the socket opens, so that it misses no frame. */
+export function dial<Link>(
+  url: string,
+  token: string,
+  signal: AbortSignal,
+  adopt: (socket: WebSocket, connection: Socket) => Link,
+): Promise<Link> {
+  const socket = new WebSocket(new URL(HOST_LINK_PATH, url.endsWith('/') ? url : `${url}/`), {
+    headers: { authorization: `Bearer ${token}` },
+    handshakeTimeout: HANDSHAKE_TIMEOUT_MS,
+    maxPayload: MAX_LINK_FRAME_BYTES,
+  });
+  const giveUp = (): void => socket.terminate();
+  signal.addEventListener('abort', giveUp);
+  return new Promise<Link>((resolve, reject) => {
+    socket.on('error', ({ message }) =>
+      reject(new DecklogError('unavailable', `${url} cannot be reached: ${message}`)),
+    );
+    socket.once('unexpected-response', (_request, response) => {
+      void refusalOf(url, response).then(reject).then(giveUp);
+    });
+    socket.once('upgrade', (response) => socket.once('open', () => resolve(adopt(socket, response.socket))));
+  }).finally(() => signal.removeEventListener('abort', giveUp));
+}
+
+/** What is not in Decklog's own form comes from a proxy, whose server may be back soon. */
+function refusalOf(url: string, response: IncomingMessage): Promise<DecklogError> {
+  return json(response)
+    .then((body) => errorOf(requireValid(Refusal, body, 'refusal').error))
+    .catch(() => new DecklogError('unavailable', `${url} answered with status ${response.statusCode ?? 0}.`));
 }

@@ -13,8 +13,7 @@ import {
 import { answerCall, callerOf } from '../../contracts/link/call-table.js';
 import { HOLDER_CALLS } from '../../contracts/link/host-calls.js';
 import { HOST_LINK_VERSION, SERVER_CALLS, type ServerCalls } from '../../contracts/link/server-calls.js';
-import { CallSocket, LinkLost } from './call-socket.js';
-import { dial } from './dial.js';
+import { CallSocket, dial, LinkLost } from './call-socket.js';
 import { Spool } from './spool.js';
 
 /** Refusals that no other server, and no later attempt, would lift. */

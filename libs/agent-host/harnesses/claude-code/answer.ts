@@ -1,7 +1,9 @@
-import { mintId } from '../../observations/ids.js';
+import { randomUUID } from 'node:crypto';
+import type { Observation, Usage } from '../../../contracts/index.js';
+import { mintId } from '../../ids.js';
 import type { AssistantBlock, Transcript } from '../../observations/transcript.js';
-import type { AnswerNotices } from '../answer-notices.js';
-import type { AssistantFrame, ClaudeBlock, StreamEvent } from './frames.js';
+import { contentText, type AnswerNotices } from '../driver.js';
+import type { AssistantFrame, ClaudeBlock, ClaudeFrame, ModelTotals, StreamEvent } from './frames.js';
 
 /** The model of a message that Claude Code made up. */
 const OWN_WORDS = '<synthetic>';
@@ -62,4 +64,66 @@ function blockOf({ type, text, thinking = '', id = '', name, input }: ClaudeBloc
   if (type === 'tool_use') return { type: 'tool-call', call: { id, name }, input };
   if (type === 'thinking' || type === 'redacted_thinking') return { type: 'thinking', text: thinking };
   return { type: 'text', text: text ?? `[${type}]` };
+}
+
+const NOTHING: Usage = {
+  inputTokens: 0,
+  outputTokens: 0,
+  cacheReadTokens: 0,
+  cacheWriteTokens: 0,
+  costUsd: 0,
+};
+
+/** Turns running totals into increments. A resumed session may begin with the totals of its earlier runs. */
+export class UsageMeter {
+  private readonly counted = new Map<string, Usage>();
+
+  /** Totals come by two routes, so older ones can follow newer ones. They add nothing. */
+  advance(totals: ModelTotals = {}): Observation[] {
+    return Object.entries(totals).flatMap(([model, native]): Observation[] => {
+      const before = this.counted.get(model) ?? NOTHING;
+      const total: Usage = {
+        inputTokens: native.inputTokens,
+        outputTokens: native.outputTokens,
+        cacheReadTokens: native.cacheReadInputTokens,
+        cacheWriteTokens: native.cacheCreationInputTokens,
+        costUsd: native.costUSD,
+      };
+      const usage = { ...NOTHING };
+      for (const key of Object.keys(NOTHING) as (keyof Usage)[]) {
+        total[key] = Math.max(total[key], before[key]);
+        usage[key] = total[key] - before[key];
+      }
+      this.counted.set(model, total);
+      return Object.values(usage).some((amount) => amount > 0)
+        ? [{ type: 'usage-measured', model, usage }]
+        : [];
+    });
+  }
+}
+
+/** One `/compact`. Claude Code has no request for it, so it is sent as a person would type it. */
+export class CompactCommand {
+  readonly done: Promise<void>;
+  private readonly uuid = randomUUID();
+  private problem: string | null = 'It was interrupted.';
+  private end!: (problem: string | null) => void;
+
+  constructor(write: (frame: object) => void) {
+    this.done = new Promise((resolve, reject) => {
+      this.end = (problem) => (problem === null ? resolve() : reject(new Error(problem)));
+    });
+    const message = { role: 'user', content: '/compact' };
+    write({ type: 'user', uuid: this.uuid, parent_tool_use_id: null, message });
+  }
+
+  /** Whether the frame was the command's own. A failure comes in the guise of an answer, and a result of success. */
+  take(frame: ClaudeFrame): boolean {
+    if (frame.type === 'assistant') this.problem &&= contentText(frame.message.content);
+    if (frame.type === 'system' && frame.subtype === 'compact_boundary') this.problem = null;
+    if (frame.type === 'command_lifecycle' && frame.command_uuid === this.uuid) {
+      if (frame.state !== 'queued' && frame.state !== 'started') this.end(this.problem);
+    }
+    return frame.type === 'assistant' || frame.type === 'stream_event' || frame.type === 'result';
+  }
 }

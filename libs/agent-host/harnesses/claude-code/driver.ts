@@ -1,11 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { isUuid } from '../../sessions/native-sessions.js';
+import { isUuid } from '../../ids.js';
 import type { Driver, DriverPorts, NativePrompt, TurnOutcome } from '../adapter.js';
-import { AnswerNotices } from '../answer-notices.js';
-import { contentText } from '../content-text.js';
-import { PendingReplies } from '../pending-replies.js';
-import { Answer } from './answer.js';
-import { CompactCommand } from './compact-command.js';
+import { AnswerNotices, contentText, PendingReplies } from '../driver.js';
+import { Answer, CompactCommand, UsageMeter } from './answer.js';
 import type {
   AssistantFrame,
   ClaudeFrame,
@@ -16,9 +13,7 @@ import type {
   SystemFrame,
   UserFrame,
 } from './frames.js';
-import { questionOf } from './questions.js';
-import { takeToolResults } from './tool-results.js';
-import { UsageMeter } from './usage-meter.js';
+import { questionOf, takeToolResults } from './tools.js';
 
 const TOOL_FRAMES = new Set(['control_request', 'control_cancel_request', 'user']);
 const GET_USAGE = { subtype: 'get_usage', skip_behaviors: true };

@@ -1,4 +1,4 @@
-import type { NativeContent } from '../content-text.js';
+import type { NativeContent } from '../driver.js';
 
 // The parts of Claude Code's stream-json output that Decklog reads. Frames of other types are passed over.
 

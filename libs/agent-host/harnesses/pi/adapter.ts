@@ -1,15 +1,12 @@
 import { constants } from 'node:fs';
 import { realpath, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { SeatConfig } from '../../config/host-config.js';
-import type { Adapter, Engine } from '../adapter.js';
+import type { Adapter, Engine, Equipment } from '../adapter.js';
 import { requireExecutable, requirePackageFile } from '../installed-files.js';
 import { PiDriver } from './driver.js';
-import { equipmentArgs } from './equipment.js';
-import { extensionSource } from './extension.js';
-import { followWorkspace } from './follow-workspace.js';
+import { extensionSource, PROVIDER_EXTENSION } from './extension.js';
+import { followWorkspace } from './history.js';
 import { findPiNode } from './pi-node.js';
-import { PROVIDER_EXTENSION } from './provider-extension.js';
 
 const PACKAGE = '@earendil-works/pi-coding-agent';
 const HISTORY_FILE = 'session.jsonl';
@@ -65,7 +62,10 @@ export const pi: Adapter = {
   },
 };
 
-async function findEngine({ executable }: SeatConfig, hostEnv: NodeJS.ProcessEnv): Promise<Engine> {
+async function findEngine(
+  { executable }: { executable?: string },
+  hostEnv: NodeJS.ProcessEnv,
+): Promise<Engine> {
   if (!executable) {
     const script = requirePackageFile('pi', PACKAGE, 'dist/bundle/cli.js');
     const buildFile = requirePackageFile('pi', PACKAGE, 'package.json');
@@ -79,4 +79,26 @@ async function findEngine({ executable }: SeatConfig, hostEnv: NodeJS.ProcessEnv
 
 function withProvider(model: string): string {
   return model.includes('/') ? model : `anthropic/${model}`;
+}
+
+export async function equipmentArgs(
+  { thinking, tools, mcpServers, skills }: Equipment,
+  configFolder: string,
+): Promise<string[]> {
+  const args = skills.flatMap((folder) => ['--skill', folder]);
+  if (thinking) args.push('--thinking', thinking);
+
+  // By default pi hides these tools behind scripts, and a person would be shown a script in place of each call.
+  const servers = Object.entries(mcpServers).map(
+    ([name, server]) => [name, { ...server, exposure: 'direct' }] as const,
+  );
+  if (servers.length > 0) {
+    await writeFile(
+      join(configFolder, 'mcp.json'),
+      JSON.stringify({ mcpServers: Object.fromEntries(servers) }),
+    );
+    args.push('--extension', 'builtin:mcp');
+  }
+  if (tools) args.push('--tools', [...tools, 'mcp__*'].join(','));
+  return args;
 }

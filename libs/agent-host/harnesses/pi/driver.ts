@@ -1,22 +1,20 @@
-import { mintId } from '../../observations/ids.js';
+import { mintId } from '../../ids.js';
 import type { OpenCall } from '../../observations/open-calls.js';
 import { MAX_NATIVE_PENDING, type Driver, type DriverPorts, type NativePrompt } from '../adapter.js';
-import { AnswerNotices, isSameModel } from '../answer-notices.js';
-import { contentText } from '../content-text.js';
-import { PendingReplies } from '../pending-replies.js';
-import { blockOf } from './blocks.js';
+import { AnswerNotices, contentText, isSameModel, PendingReplies } from '../driver.js';
 import { ENTRIES_STATUS, GATE_TITLE } from './extension.js';
-import type {
-  EntryTraits,
-  PiAssistantMessage,
-  PiCompactionEnd,
-  PiDialog,
-  PiFrame,
-  PiResponse,
-  PiToolEnd,
-  PiUsage,
+import {
+  blockOf,
+  MintedEntries,
+  type EntryTraits,
+  type PiAssistantMessage,
+  type PiCompactionEnd,
+  type PiDialog,
+  type PiFrame,
+  type PiResponse,
+  type PiToolEnd,
+  type PiUsage,
 } from './frames.js';
-import { MintedEntries } from './minted-entries.js';
 
 /** Speaks pi's RPC mode. */
 export class PiDriver implements Driver {

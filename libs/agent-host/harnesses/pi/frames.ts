@@ -1,4 +1,5 @@
-import type { NativeContent } from '../content-text.js';
+import type { AssistantBlock } from '../../observations/transcript.js';
+import { contentText, type NativeContent } from '../driver.js';
 
 // The parts of pi's RPC output that Decklog reads. Frames of other types are passed over.
 
@@ -93,3 +94,39 @@ export type PiFrame =
   | (ToolFrame & { type: 'tool_execution_update'; partialResult: { content?: NativeContent } })
   | { type: 'auto_retry_start'; attempt: number; maxAttempts: number; errorMessage: string }
   | { type: 'extension_error'; event: string; error: string };
+
+export function blockOf(block: PiBlock): AssistantBlock {
+  switch (block.type) {
+    case 'toolCall':
+      return { type: 'tool-call', call: { id: block.id, name: block.name }, input: block.arguments };
+    case 'thinking':
+      return { type: 'thinking', text: block.redacted ? '' : block.thinking };
+    default:
+      return { type: 'text', text: contentText([block]) };
+  }
+}
+
+/** Remembers the entry ids that the host made up, until pi says which entries those messages became. */
+export class MintedEntries {
+  private waiting: { minted: string; traits: EntryTraits }[] = [];
+
+  note(minted: string, { role, timestamp, toolCallId }: EntryTraits): void {
+    this.waiting.push({ minted, traits: { role, timestamp, toolCallId } });
+  }
+
+  match(entries: (EntryTraits & { id: string })[]): { minted: string; native: string }[] {
+    return entries.flatMap(({ id, role, timestamp, toolCallId }) => {
+      const found = this.waiting.find(
+        ({ traits }) =>
+          traits.role === role &&
+          (toolCallId ? traits.toolCallId === toolCallId : traits.timestamp === timestamp),
+      );
+      this.waiting = this.waiting.filter((other) => other !== found);
+      return found ? [{ minted: found.minted, native: id }] : [];
+    });
+  }
+
+  clear(): void {
+    this.waiting = [];
+  }
+}

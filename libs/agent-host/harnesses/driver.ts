@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Transcript } from '../observations/transcript.js';
 
 /** By Anthropic's `stop_reason`. */
@@ -38,4 +39,31 @@ export function isSameModel(one: string, other: string): boolean {
       .replace(/^.*(\/|anthropic\.)/, '')
       .replace(/([-@](\d{4}-?\d\d-?\d\d|latest))?(-v\d+(:\d+)?)?(\[.*])?$/, '');
   return bare(one) === bare(other);
+}
+
+export type NativeContent = string | { type: string; text?: string }[];
+
+/** The contract's tool results are text, so a block of another kind, such as an image, is only named. */
+export function contentText(content: NativeContent = ''): string {
+  return typeof content === 'string'
+    ? content
+    : content.map(({ type, text }) => text ?? `[${type}]`).join('\n');
+}
+
+/** Matches a harness's replies, which can come in any order, to the requests that were written to it. */
+export class PendingReplies<Reply> {
+  private readonly waiting = new Map<string, (reply: Reply) => void>();
+
+  /** Returns the id for the request. `onReply` runs before the next frame is read, as a promise would not. */
+  expect(onReply: (reply: Reply) => void): string {
+    const id = randomUUID();
+    this.waiting.set(id, onReply);
+    return id;
+  }
+
+  deliver(id: string, reply: Reply): void {
+    const onReply = this.waiting.get(id);
+    this.waiting.delete(id);
+    onReply?.(reply);
+  }
 }

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { ID_PATTERN } from '../../contracts/index.js';
+import { ID_PATTERN } from '../contracts/index.js';
 
 /** Random, so that ids never repeat in a conversation although no run knows those of the runs before it. */
 export function mintId(kind: string): string {
@@ -10,4 +10,8 @@ export function mintId(kind: string): string {
 export function toolId(name: string): string {
   const id = name.replaceAll(/[^\w.:-]/g, '_').slice(0, 100);
   return ID_PATTERN.test(id) ? id : `tool${id}`;
+}
+
+export function isUuid(text: string): boolean {
+  return /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text);
 }

@@ -1,5 +1,5 @@
 import { SecretMask } from '../observations/secret-mask.js';
-import { seatSecrets } from './seat-secrets.js';
+import { seatSecrets } from './seat-environment.js';
 
 const env = {
   SSH_KEY: 'first-line-of-it\r\nsecond-line-of-it\n',

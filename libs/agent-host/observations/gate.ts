@@ -1,9 +1,9 @@
 import { canonicalJson } from '../../contracts/digest.js';
 import type { Approval, Observation, PolicyVerdicts } from '../../contracts/index.js';
-import { mintId, toolId } from '../observations/ids.js';
-import type { OpenCall } from '../observations/open-calls.js';
-import type { SecretMask } from '../observations/secret-mask.js';
-import type { Transcript } from '../observations/transcript.js';
+import { mintId, toolId } from '../ids.js';
+import type { OpenCall } from './open-calls.js';
+import type { SecretMask } from './secret-mask.js';
+import type { Transcript } from './transcript.js';
 
 export interface GateAnswer {
   allow: boolean;

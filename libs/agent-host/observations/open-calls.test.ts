@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { SlidingTail } from './sliding-tail.js';
+import { SlidingTail } from './open-calls.js';
 
 it('keeps the tail in view, in bounded room, for under twice what was printed', () => {
   const piece = fc.string({ unit: fc.constantFrom('a', 'b', '\n'), maxLength: 60, size: 'max' });

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { CohortEvidence, Effect, Observation } from '../../contracts/index.js';
+import type { CohortEvidence, Effect, Observation, StartEffect } from '../../contracts/index.js';
 import type { HostConfig } from '../config/host-config.js';
 import { MAX_NATIVE_PENDING } from '../harnesses/adapter.js';
 import type { Outbox } from '../observations/outbox.js';
-import { Run, type RunContext, type StartEffect } from './run.js';
+import { Run, type RunContext } from './run.js';
 
 /** How long the proof of a stop waits for the closing snapshot, since whoever hears of it may change the files. */
 const SNAPSHOT_GRACE_MS = 3000;
@@ -11,7 +11,7 @@ const SNAPSHOT_GRACE_MS = 3000;
 type TurnState = Extract<Observation, { type: 'turn-checked' }>['turnState'];
 
 /** Takes the effects of one execution. After a force-stop it keeps only what a repeated one needs. */
-export class Execution {
+export class RunEffects {
   private readonly seen = new Set<string>();
   private run: Run | null = null;
   private cohortRef: string | null = null;

@@ -1,8 +1,9 @@
-import { plainLines } from '../../contracts/executions/text.js';
-import { messagesOf, plainText } from './content.js';
+import { plainLines } from '../../../contracts/executions/text.js';
 import {
   fieldsOf,
+  messagesOf,
   notices,
+  plainText,
   SILENT,
   stringOf,
   unknownRow,
@@ -12,7 +13,7 @@ import {
   type RowMeaning,
   type RowReader,
   type Warn,
-} from './native-row.js';
+} from '../history-format.js';
 import { claudeReply, claudeText, shownAs } from './shown-text.js';
 
 /** State that Claude Code keeps for itself. The `api-request` rows hold whole requests, system prompt and all. */

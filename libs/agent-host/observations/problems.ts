@@ -1,5 +1,5 @@
 import { DecklogError } from '../../contracts/index.js';
-import type { SecretMask } from '../observations/secret-mask.js';
+import type { SecretMask } from './secret-mask.js';
 
 const MAX_PROBLEM_CODE_UNITS = 2000;
 const ABSOLUTE_PATH = /(?:file:\/\/|(?<![\w/.<-]|:(?=\/\/)))\/[^\s'"`:,()]+/g;

@@ -1,9 +1,14 @@
-import { messagesOf, toolResult } from './content.js';
+import { constants } from 'node:fs';
+import { open, rename, writeFile } from 'node:fs/promises';
+import { readJsonLines } from '../../json-lines.js';
+import { piPrompt, shownAs } from '../claude-code/shown-text.js';
 import {
   fieldsOf,
+  messagesOf,
   notices,
   SILENT,
   stringOf,
+  toolResult,
   unknownRow,
   type Fields,
   type NativeMessage,
@@ -11,8 +16,7 @@ import {
   type RowMeaning,
   type RowReader,
   type Warn,
-} from './native-row.js';
-import { piPrompt, shownAs } from './shown-text.js';
+} from '../history-format.js';
 
 const BOOKKEEPING = new Set(['thinking_level_change', 'model_change', 'usage', 'custom', 'label']);
 
@@ -121,4 +125,19 @@ function ownCommand({ command, output, exitCode, cancelled }: Fields): string {
   const failure = typeof exitCode === 'number' && exitCode !== 0 && `(exit code ${exitCode})`;
   const ending = cancelled === true ? '(cancelled)' : failure;
   return [`! ${stringOf(command) ?? ''}`, stringOf(output), ending].filter(Boolean).join('\n');
+}
+
+/** An agent can write its history, and could have left a link or a pipe in its place. */
+const PLAINLY = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+
+/** pi works in the folder that the first line of its history names. So that line follows a workspace that has moved. */
+export async function followWorkspace(history: string, cwd: string, scratch: string): Promise<void> {
+  for await (const line of readJsonLines((await open(history, PLAINLY)).createReadStream())) {
+    if (line.number !== 1 || !('value' in line) || !('cwd' in line.value) || line.value.cwd === cwd) return;
+    await writeFile(scratch, JSON.stringify({ ...line.value, cwd }), { flag: 'wx', mode: 0o600 });
+    const rest = (await open(history, PLAINLY)).createReadStream({ start: Buffer.byteLength(line.text) });
+    await writeFile(scratch, rest, { flag: 'a', flush: true });
+    await rename(scratch, history);
+    return;
+  }
 }

@@ -4,19 +4,19 @@ import { stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { LRUCache } from 'lru-cache';
-import { digestOf } from '../../contracts/digest.js';
+import { digestOf } from '../contracts/digest.js';
 import {
   DecklogError,
   type SeatEquipment,
   type SeatOffer,
   type Workspace,
   type WorkspaceOffer,
-} from '../../contracts/index.js';
-import { GIT_PATIENCE_SECONDS } from '../checkouts/confined-git.js';
-import type { Supervisor } from '../process-tree/supervisor.js';
-import type { SeatConfig, WorkspaceConfig } from '../config/host-config.js';
-import { ADAPTERS } from '../harnesses/adapters.js';
-import { modelOf, seatEnvironment } from './seat-environment.js';
+} from '../contracts/index.js';
+import { GIT_PATIENCE_SECONDS } from './checkouts/confined-git.js';
+import { requireFolder, type SeatConfig, type WorkspaceConfig } from './config/host-config.js';
+import { modelOf, seatEnvironment } from './config/seat-environment.js';
+import { ADAPTERS } from './harnesses/adapters.js';
+import type { Supervisor } from './process-tree/supervisor.js';
 
 type Readiness = Pick<Workspace, 'ready' | 'problem' | 'remedy'>;
 
@@ -83,12 +83,6 @@ export async function offerWorkspace(
     ...readiness,
     sourceRootRef: digestOf({ host, path }).slice(0, 40),
   };
-}
-
-export async function requireFolder({ id, path }: WorkspaceConfig): Promise<void> {
-  if ((await stat(path).catch(() => null))?.isDirectory()) return;
-  const remedy = 'Create the folder, or correct its path in decklog.yaml or --workspace.';
-  throw new DecklogError('unavailable', `The folder of the workspace "${id}" is missing.`, remedy);
 }
 
 async function fileDigest(path: string): Promise<string> {

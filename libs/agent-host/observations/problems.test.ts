@@ -1,4 +1,4 @@
-import { SecretMask } from '../observations/secret-mask.js';
+import { SecretMask } from './secret-mask.js';
 import { withoutPathsOrSecrets } from './problems.js';
 
 const scrub = (text: string) => withoutPathsOrSecrets(text, new SecretMask(['secret-key']), ['/srv/my data']);

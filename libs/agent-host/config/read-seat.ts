@@ -2,11 +2,12 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { isObject } from 'class-validator';
 import type { Seat } from '../../contracts/index.js';
+import type { Equipment, McpServerConfig } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
+import { isInside, physicalPath, resolvePath } from '../paths.js';
 import type { ConfigFile } from './config-file.js';
 import { HttpServerSection, StdioServerSection, type SeatSection } from './config-sections.js';
-import { isInside, physicalPath, resolvePath } from './folders.js';
-import type { Equipment, HostConfig, McpServerConfig } from './host-config.js';
+import type { HostConfig } from './host-config.js';
 
 const MCP_SERVER_NAME = /^[A-Za-z][\w-]*$/;
 

@@ -1,5 +1,5 @@
 import { MAX_PART_CODE_UNITS, type Observation } from '../../contracts/index.js';
-import { DeltaMerger, MERGE_WINDOW_MS } from './delta-merger.js';
+import { DeltaMerger, MERGE_WINDOW_MS } from './outbox.js';
 
 const text = (text: string, block = 0): Observation => ({
   type: 'text-streamed',

@@ -1,5 +1,5 @@
-import { plainLines } from '../../contracts/executions/text.js';
-import { notices, type NativeMessage } from './native-row.js';
+import { plainLines } from '../../../contracts/executions/text.js';
+import { notices, type NativeMessage } from '../history-format.js';
 
 /** Gives what is shown for one text, or nothing if that is the text as it stands. */
 export type Showing = (text: string) => NativeMessage[] | undefined;

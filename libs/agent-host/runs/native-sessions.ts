@@ -2,29 +2,11 @@ import { constants, existsSync } from 'node:fs';
 import { lstat, mkdir, open, rename, rm, type FileHandle } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
-import type { Adapter } from '../harnesses/adapter.js';
-import { readJsonLines } from '../harnesses/json-lines.js';
-import { mintId } from '../observations/ids.js';
+import type { Adapter, RunFolders } from '../harnesses/adapter.js';
+import { isUuid, mintId } from '../ids.js';
+import { readJsonLines } from '../json-lines.js';
 
 type HistoryFormat = Pick<Adapter, 'historyFile' | 'beginsHistory'>;
-
-/**
- * The agent can write inside each of these, but not in the folder that holds them, so it cannot swap one for a
- * link. Those from which a harness takes settings or code are new for each run.
- */
-export interface RunFolders {
-  /** Kept from run to run. */
-  history: string;
-  /** Kept from run to run. */
-  attachments: string;
-  config: string;
-  home: string;
-  temporary: string;
-}
-
-export function isUuid(text: string): boolean {
-  return /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(text);
-}
 
 /** A folder for each native session, so that one conversation can be kept from the files of another. */
 export class NativeSessions {

@@ -1,9 +1,16 @@
 import { resolve } from 'node:path';
-import { DecklogError, type CheckoutObservation, type CheckoutRef } from '../../contracts/index.js';
+import type { Logger } from 'pino';
+import {
+  DecklogError,
+  type CheckoutObservation,
+  type CheckoutRef,
+  type StartEffect,
+} from '../../contracts/index.js';
+import { branchOf } from '../checkouts/branches.js';
+import { Checkouts } from '../checkouts/checkouts.js';
+import { CheckRunner } from '../checks/check-runner.js';
 import type { WorkspaceConfig } from '../config/host-config.js';
-import { causeOf } from '../runs/problems.js';
-import type { RunContext, StartEffect } from '../runs/run.js';
-import { branchOf } from './branches.js';
+import { causeOf } from '../observations/problems.js';
 
 export type Edge = Extract<CheckoutObservation, { type: 'snapshot-taken' }>['edge'];
 
@@ -22,7 +29,7 @@ export class RunCheckout {
   constructor(
     { conversation, worktree = false, cohortRef }: StartEffect,
     private readonly workspace: WorkspaceConfig,
-    private readonly context: Pick<RunContext, 'checkouts' | 'checks' | 'log'>,
+    private readonly context: { checkouts: Checkouts; checks: CheckRunner; log: Logger },
     private readonly emit: (observation: CheckoutObservation) => void,
     private readonly tell: (notice: string) => void,
   ) {
