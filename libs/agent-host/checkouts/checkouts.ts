@@ -15,6 +15,7 @@ import { OneAtATime } from '../one-at-a-time.js';
 import { physicalPath } from '../paths.js';
 import type { Edge } from '../runs/run-checkout.js';
 import { ConfinedGit } from './confined-git.js';
+import { sharedAccess, worktreeAccess, type GitAccess } from './git-access.js';
 import { GitSettings } from './git-settings.js';
 import { isUnderGit, openRepository } from './repository.js';
 import { readChanges, takeSnapshot, type Place } from './snapshots.js';
@@ -58,6 +59,14 @@ export class Checkouts {
     const folder = note && join(this.worktrees.topOf(worktree), note.prefix);
     if (folder && existsSync(folder)) return folder;
     throw new DecklogError('not_found', "The conversation's worktree is missing.");
+  }
+
+  /** What the sandbox of an agent or a check must allow. A worktree is named by its conversation, and must be there. */
+  async accessOf(workspace: string, worktree: string | undefined): Promise<GitAccess> {
+    const { path } = await this.requireWorkspace(workspace);
+    if (worktree === undefined) return sharedAccess(path);
+    const lent = join('decklog', encodeURIComponent(worktree), 'lent');
+    return worktreeAccess(this.worktrees.topOf(worktree), path, lent);
   }
 
   /** For the home folder of an agent or a check. Either may be needed to mend the settings, so it starts without. */
