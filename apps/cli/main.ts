@@ -1,11 +1,9 @@
 #!/usr/bin/env node
 import { DecklogError } from '../../libs/contracts/errors.js';
-import { exitCodeOf, exitOnMisuse } from './exit-codes.js';
-import { neutralise } from './output.js';
 import { decklogProgram } from './program.js';
+import { EXIT, EXIT_BY_ERROR } from './terminal/exit-codes.js';
+import { remark } from './terminal/output.js';
 
-const program = decklogProgram();
-exitOnMisuse(program);
 // A reader that has had enough, such as `head`, is no failure.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error: NodeJS.ErrnoException) => {
@@ -14,9 +12,9 @@ for (const stream of [process.stdout, process.stderr]) {
 }
 
 try {
-  await program.parseAsync();
+  await decklogProgram().parseAsync();
 } catch (error) {
   if (!(error instanceof DecklogError)) throw error;
-  console.error(neutralise([`decklog: ${error.message}`, error.suggestion].filter(Boolean).join('\n')));
-  process.exit(exitCodeOf(error.code));
+  remark([`decklog: ${error.message}`, error.suggestion].filter(Boolean).join('\n'));
+  process.exit(EXIT_BY_ERROR[error.code] ?? EXIT.failed);
 }

@@ -2,7 +2,7 @@ import { closeSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { OutputPipe } from '../../apps/cli/run/output-pipe.js';
+import { OutputPipe } from '../../apps/cli/executions/output-pipe.js';
 import { findProcess } from '../../libs/agent-host/process-tree/process-table.js';
 import { Stage } from '../support/stage.js';
 import { until } from '../support/until.js';

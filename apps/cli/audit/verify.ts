@@ -1,15 +1,14 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { text as readText } from 'node:stream/consumers';
+import { readJsonLines } from '../../../libs/agent-host/json-lines.js';
 import { checkpointFault } from '../../../libs/audit/export/checkpoint.js';
 import { readExportLine } from '../../../libs/audit/export/export-line.js';
 import { verifyExport, type ExportVerdict } from '../../../libs/audit/export/verify-export.js';
 import type { LogVerified, StreamPoint } from '../../../libs/contracts/audit.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
-import { readJsonLines } from '../../../libs/agent-host/json-lines.js';
-import { connect } from '../conversation/open-conversation.js';
-import { remark } from '../conversation/wording.js';
-import { EXIT } from '../exit-codes.js';
-import { print, type OutputFlags } from '../output.js';
+import { connect } from '../connection.js';
+import { EXIT } from '../terminal/exit-codes.js';
+import { print, remark, type OutputFlags } from '../terminal/output.js';
 
 export interface VerifyFlags extends OutputFlags {
   key?: string;

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { plainLine } from '../../../libs/contracts/executions/text.js';
-import { neutralise } from '../output.js';
+import { neutralise } from '../terminal/output.js';
 
 const TERMINAL_INTERVAL_MS = 100;
 const LOG_INTERVAL_MS = 5000;

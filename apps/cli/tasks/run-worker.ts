@@ -9,8 +9,8 @@ import { isPassing } from '../../worker/attempt/persist.js';
 import type { Performer } from '../../worker/attempt/work.js';
 import { modelPerformer, type ModelChoice } from '../../worker/providers/model-performer.js';
 import { Worker, type WorkerNews } from '../../worker/worker.js';
-import { findServer } from '../find-server.js';
-import { print, type OutputFlags } from '../output.js';
+import { findServer } from '../connection.js';
+import { print, type OutputFlags } from '../terminal/output.js';
 
 const DEFAULT_MAX_TOKENS = 16_000;
 /** Shorter than the minute after which proxies commonly drop a silent request. */

@@ -1,18 +1,20 @@
 import { text } from 'node:stream/consumers';
 import { filter, firstValueFrom, map, NEVER, race, switchMap, timer } from 'rxjs';
-import { DecklogClient, DecklogError } from '../../../libs/client/index.js';
+import { allItems } from '../../../libs/client/http/paging.js';
+import { DecklogError } from '../../../libs/client/index.js';
 import { MAX_PAGE_ITEMS, MAX_TITLE_CHARACTERS, titleFrom } from '../../../libs/contracts/index.js';
 import {
   asOneLine,
   hasEnded,
+  type Attempt,
+  type Check,
   type Submission,
   type Task,
   type TaskState,
 } from '../../../libs/contracts/tasks/index.js';
-import { EXIT } from '../exit-codes.js';
-import { findServer } from '../find-server.js';
-import { neutralise, print, type OutputFlags } from '../output.js';
-import { describeTask, describeTasks } from './describe-task.js';
+import { connect } from '../connection.js';
+import { EXIT } from '../terminal/exit-codes.js';
+import { fields, print, remark, table, type OutputFlags } from '../terminal/output.js';
 
 /** At three bytes each, this many fit a title. */
 const DEFAULT_TITLE_CODE_UNITS = 66;
@@ -22,37 +24,20 @@ const EXIT_BY_STATE: Partial<Record<TaskState, number>> = {
   cancelled: EXIT.cutShort,
 };
 
-interface SubmitFlags
-  extends
-    OutputFlags,
-    Partial<Pick<Submission, 'title' | 'kind' | 'seat' | 'workspace' | 'isolation' | 'maxAttempts'>> {
-  check?: string[];
-  timeout?: number;
-  idempotencyKey?: string;
-  wait?: boolean;
-}
+type SubmitFlags = OutputFlags &
+  Partial<Submission> & { check?: string[]; timeout?: number; idempotencyKey?: string; wait?: boolean };
 
 export async function submit(given: string, flags: SubmitFlags): Promise<void> {
-  const {
-    kind,
-    seat,
-    workspace,
-    isolation,
-    maxAttempts,
-    check: checks,
-    timeout: timeoutSeconds,
-    idempotencyKey,
-    json,
-  } = flags;
+  const { json, wait: waits, check: checks, timeout: timeoutSeconds, idempotencyKey, ...named } = flags;
   const prompt = (given === '-' ? await text(process.stdin) : given).replaceAll('\r\n', '\n').trim();
   if (!prompt) throw new DecklogError('invalid_input', 'The prompt is blank.');
   if (idempotencyKey !== undefined && !/^[\x20-\x7e]+$/.test(idempotencyKey))
     throw new DecklogError('invalid_input', '--idempotency-key must be printable ASCII, to fit a header.');
   const title = flags.title ?? titleOfPrompt(prompt);
-  const submission = { title, prompt, checks, kind, seat, workspace, isolation, timeoutSeconds, maxAttempts };
-  const task = await connect().submitTask(submission, { idempotencyKey });
-  for (const warning of task.warnings) console.error(neutralise(`Warning: ${warning}`));
-  if (flags.wait) {
+  const submission = { ...named, title, prompt, checks, timeoutSeconds };
+  const task = await (await connect()).submitTask(submission, { idempotencyKey });
+  for (const warning of task.warnings) remark(`Warning: ${warning}`);
+  if (waits) {
     console.error(`Waiting for task ${task.id}`);
     await wait(task.id, { json });
   } else print(flags, task, ({ id }) => id);
@@ -64,28 +49,21 @@ function titleOfPrompt(prompt: string): string {
 
 export async function list(flags: OutputFlags & { state?: TaskState; limit?: number }): Promise<void> {
   const { state, limit = 50 } = flags;
-  const client = connect();
-  const items: Task[] = [];
-  let cursor: string | null = null;
-  do {
-    const page = await client.listTasks({
-      state,
-      cursor,
-      limit: Math.min(limit - items.length, MAX_PAGE_ITEMS),
-    });
-    items.push(...page.items);
-    cursor = page.nextCursor;
-  } while (cursor !== null && items.length < limit);
+  const client = await connect();
+  const items = await allItems(
+    (cursor, left) => client.listTasks({ state, cursor, limit: Math.min(left, MAX_PAGE_ITEMS) }),
+    limit,
+  );
   print(flags, { items }, () => describeTasks(items));
 }
 
 export async function show(id: string, flags: OutputFlags): Promise<void> {
-  print(flags, await connect().getTask(id), describeTask);
+  print(flags, await (await connect()).getTask(id), describeTask);
 }
 
 /** Outlasts a restart of the server, since the subscription reconnects by itself. */
 export async function wait(id: string, flags: OutputFlags & { timeout?: number }): Promise<void> {
-  const client = connect();
+  const client = await connect();
   const present = await client.getTask(id);
   const ended = client.subscribe('tasks', id).pipe(
     map(({ value }) => value),
@@ -99,17 +77,56 @@ export async function wait(id: string, flags: OutputFlags & { timeout?: number }
 }
 
 export async function cancel(id: string, flags: OutputFlags): Promise<void> {
-  const task = await connect().cancelTask(id);
+  const task = await (await connect()).cancelTask(id);
   const tooLate = task.state === 'completed' || task.state === 'failed';
-  const fate = tooLate
-    ? `had already ${task.state}`
-    : task.state === 'cancelled'
-      ? 'is cancelled'
-      : 'is being cancelled';
-  print(flags, task, () => `Task ${id} ${fate}.`);
+  const progress = task.state === 'cancelled' ? 'is cancelled' : 'is being cancelled';
+  print(flags, task, () => `Task ${id} ${tooLate ? `had already ${task.state}` : progress}.`);
   if (tooLate) process.exitCode = EXIT.failed;
 }
 
-function connect(): DecklogClient {
-  return new DecklogClient(findServer());
+function describeTasks(tasks: Task[]): string {
+  if (tasks.length === 0) return 'No tasks.';
+  return table(tasks, {
+    ID: ({ id }) => id,
+    STATE: ({ state }) => state,
+    KIND: ({ kind }) => kind,
+    ATTEMPTS: ({ fence, maxAttempts }) => `${fence}/${maxAttempts}`,
+    SUBMITTER: ({ submitter }) => submitter,
+    TITLE: ({ title }) => title,
+  });
+}
+
+function describeTask(task: Task): string {
+  const heading = fields({
+    Task: task.id,
+    Title: task.title,
+    State: task.state,
+    Kind: task.kind,
+    Seat: task.seat,
+    Workspace: task.workspace,
+    Isolation: task.isolation,
+    Submitted: `${task.submittedAt} by ${task.submitter}`,
+    Retry: task.retryAt,
+  });
+  return [heading, ...task.attempts.map(describeAttempt), task.result?.detail].filter(Boolean).join('\n\n');
+}
+
+function describeAttempt({ id, state, worker, execution, conversation, checks, result }: Attempt): string {
+  const heading = fields({
+    Attempt: id,
+    Status: result?.status ?? state,
+    Worker: worker,
+    Execution: execution,
+    Conversation: conversation,
+    Model: result?.model?.observed ?? result?.model?.requested,
+    Tokens: result?.usage && `${result.usage.input_tokens} in, ${result.usage.output_tokens} out`,
+    Summary: result?.summary,
+    Error: result?.error?.message,
+  });
+  return [heading, ...checks.map(describeCheck)].join('\n');
+}
+
+function describeCheck({ command, exit, output }: Check): string {
+  if (exit === 0) return `Passed: ${command}`;
+  return `Failed with ${exit}: ${command}\n${output?.replace(/^/gm, '  ') ?? ''}`.trimEnd();
 }

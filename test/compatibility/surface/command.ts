@@ -1,6 +1,6 @@
 import 'reflect-metadata';
 import type { Command } from 'commander';
-import { EXIT } from '../../../apps/cli/exit-codes.js';
+import { EXIT } from '../../../apps/cli/terminal/exit-codes.js';
 import { decklogProgram } from '../../../apps/cli/program.js';
 import { WebhookSection } from '../../../apps/server/attention/webhooks/webhook-config.js';
 import { VARIABLES } from '../../../apps/server/startup/settings.js';

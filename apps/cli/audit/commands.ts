@@ -1,0 +1,218 @@
+import { text as readText } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { Option, type Command } from 'commander';
+import { allItems, eachItem } from '../../../libs/client/http/paging.js';
+import type {
+  AuditEntry,
+  AuditFilter,
+  DecklogClient,
+  Replay,
+  Withholding,
+} from '../../../libs/client/index.js';
+import { AUDIT_ACTIONS } from '../../../libs/contracts/audit-actions.js';
+import { AuditPage } from '../../../libs/contracts/audit.js';
+import { DecklogError } from '../../../libs/contracts/errors.js';
+import { connect } from '../connection.js';
+import { choice, jsonCommand, wholeNumber } from '../terminal/flags.js';
+import {
+  counted,
+  fields,
+  jsonLine,
+  neutralise,
+  print,
+  remark,
+  table,
+  type OutputFlags,
+} from '../terminal/output.js';
+import { askForPaste } from '../terminal/questions.js';
+import { endOfTime, startOfTime } from './typed-time.js';
+import type { VerifyFlags } from './verify.js';
+
+const STREAM_ARGUMENT = ['<stream>', "its name or a conversation's id, or a unique start of either"] as const;
+const TABLE_ENTRIES = 100;
+const ENTRIES_PER_CALL = 500;
+const MAX_DETAIL_LENGTH = 300;
+const MAX_PROMPT_LENGTH = 60;
+
+type LogFlags = AuditFilter & OutputFlags & { csv?: boolean; limit?: number };
+type WithholdFlags = OutputFlags & { reason?: string; list?: boolean; lift?: string };
+
+export function addAuditCommands(program: Command): void {
+  const audit = program
+    .command('audit')
+    .description('see who did what, replay it, and prove that the log is whole');
+  jsonCommand(audit, 'log', 'list prompts, approvals, takeovers, grants, stops and refusals, newest first')
+    .option('--actor <id>', 'only what this actor did; a policy is decklog:policy')
+    .option('--workspace <name>', 'only in this workspace')
+    .addOption(choice('--action <action>', 'only this kind', AUDIT_ACTIONS))
+    .option('--stream <stream>', 'only in this conversation or task')
+    .option('--since <time>', 'as 2026-03-17, "2026-03-17 09:30", tuesday or 2h', startOfTime)
+    .option('--until <time>', 'the same; a day is included whole', endOfTime)
+    .option('--limit <number>', 'how many (default: 100 in a table, and all in JSON)', wholeNumber(1))
+    .addOption(new Option('--csv', 'print all as CSV for a spreadsheet').conflicts(['json', 'limit']))
+    .action(printLog);
+  jsonCommand(audit, 'replay', "show a stream's state as it was")
+    .argument(...STREAM_ARGUMENT)
+    .option('--at <revision|time>', 'the point (default: its end)', (text) =>
+      /^\d+$/.test(text) ? text : endOfTime(text),
+    )
+    .action(printReplay);
+  audit
+    .command('export')
+    .description('print a raw stream as NDJSON, closed by a signed checkpoint')
+    .argument(...STREAM_ARGUMENT)
+    .action(exportStream);
+  jsonCommand(
+    audit,
+    'verify',
+    'check an export, with no server; or with no file, the live log and its read models',
+  )
+    .argument('[file]', 'an export, or - for stdin')
+    .option('--key <public>', 'the key that must have signed, in hex, or a file that holds it')
+    .option('--checkpoint <file...>', 'saved exports, or their last lines, that the live log must agree with')
+    .action(async (file: string | undefined, flags: VerifyFlags) =>
+      (await import('./verify.js')).verify(file, flags),
+    );
+  jsonCommand(audit, 'key', "print the public key of this server's checkpoints").action(printKey);
+  jsonCommand(
+    program,
+    'withhold',
+    'hide a pasted secret from every reader; it is asked for, or read from stdin',
+  )
+    .option('--reason <text>', 'kept in the audit log')
+    .option('--list', 'list the withholdings in force')
+    .option('--lift <id>', 'end one, which shows its text again')
+    .allowExcessArguments()
+    .action(withhold);
+}
+
+async function printLog({ json, csv, limit, ...filter }: LogFlags): Promise<void> {
+  const client = await connect();
+  if (csv)
+    return writeOut(client.audit.entriesAsCsv(filter), (text) =>
+      process.stdout.isTTY ? neutralise(text) : text,
+    );
+  const fetchPage = (cursor: string | null, left: number): Promise<AuditPage> =>
+    client.audit.listEntries({ ...filter, cursor, limit: Math.min(left, ENTRIES_PER_CALL) });
+  if (json) return writeOut(jsonArray(eachItem(fetchPage, limit)), String);
+
+  const most = limit ?? TABLE_ENTRIES;
+  const entries = await allItems(fetchPage, most + 1);
+  if (entries.length === 0) remark('Nothing in the audit log matches.');
+  else console.log(neutralise(describeEntries(entries.slice(0, most))));
+  if (entries.length > most) remark('There are older entries. Narrow the search, or raise --limit.');
+}
+
+async function printReplay(stream: string, flags: OutputFlags & { at?: string }): Promise<void> {
+  print(flags, await (await connect()).audit.replay(stream, flags.at), describeReplay);
+}
+
+async function exportStream(stream: string): Promise<void> {
+  await writeOut((await connect()).audit.exportStream(stream), (line) => `${jsonLine(line)}\n`);
+}
+
+async function printKey(flags: OutputFlags): Promise<void> {
+  print(flags, await (await connect()).audit.getKey(), ({ publicKey }) => publicKey);
+}
+
+async function* jsonArray(items: AsyncIterable<unknown>): AsyncGenerator<string> {
+  let before = '[';
+  for await (const item of items) {
+    yield before + jsonLine(item);
+    before = ',';
+  }
+  yield before === '[' ? '[]\n' : ']\n';
+}
+
+/** At the reader's pace, and no further than a reader such as `head` wants. */
+async function writeOut<Piece>(
+  pieces: AsyncIterable<Piece>,
+  textOf: (piece: Piece) => string,
+): Promise<void> {
+  async function* texts(): AsyncGenerator<string> {
+    for await (const piece of pieces) yield textOf(piece);
+  }
+  await pipeline(texts, process.stdout, { end: false }).catch((error: unknown) => {
+    if ((error as NodeJS.ErrnoException).code !== 'EPIPE') throw error;
+  });
+}
+
+function describeEntries(entries: AuditEntry[]): string {
+  return table(entries, {
+    TIME: ({ at }) => localTime(at),
+    ACTOR: ({ actor }) => actor,
+    ACTION: ({ action }) => action,
+    OUTCOME: ({ outcome }) => outcome,
+    WORKSPACE: ({ workspace }) => workspace,
+    STREAM: ({ stream }) => stream.replace(/^conversation-(.{8}).*/, '$1'),
+    REV: ({ revision }) => revision,
+    DETAIL: ({ detail, rule, prompt, promptedBy }) =>
+      [
+        clipped(detail, MAX_DETAIL_LENGTH),
+        rule && `rule: ${rule}`,
+        prompt !== null && `${promptedBy ?? ''} asked: ${clipped(prompt, MAX_PROMPT_LENGTH)}`,
+      ]
+        .filter(Boolean)
+        .join('  ·  '),
+  });
+}
+
+function describeReplay(replay: Replay): string {
+  const { stream, revision, lastRevision, at, actor, facts, summary, messages } = replay;
+  const point = {
+    Stream: stream,
+    Revision: `${revision} of ${lastRevision}`,
+    Time: localTime(at),
+    Decision: `${facts.join(', ')} (${actor})`,
+  };
+  const said = messages.map(
+    ({ role, text, streaming }) => `${role}${streaming ? ', under way' : ''}:\n${text.replace(/^/gm, '  ')}`,
+  );
+  return [fields({ ...point, ...summary }), ...said].join('\n\n');
+}
+
+function clipped(text: string, maxLength: number): string {
+  return text.length > maxLength ? `${text.slice(0, maxLength).toWellFormed()}…` : text;
+}
+
+/** Swedish times are written as ISO 8601's are, so they can be typed back into a flag. */
+function localTime(at: string): string {
+  return new Date(at).toLocaleString('sv');
+}
+
+async function withhold(flags: WithholdFlags, { args }: Command): Promise<void> {
+  if (args.length > 0) {
+    const remedy = 'Run "decklog withhold" and paste it, or pipe it in. Clear it from your shell\'s history.';
+    throw new DecklogError(
+      'invalid_input',
+      'A secret is not taken as an argument, which others can see.',
+      remedy,
+    );
+  }
+  const { audit } = await connect();
+  if (flags.list) print(flags, await audit.listWithholdings(), describeWithholdings);
+  else if (flags.lift === undefined) await withholdSecret(audit, flags);
+  else print(flags, await audit.liftWithholding(flags.lift), ({ id }) => `Lifted ${id}.`);
+}
+
+async function withholdSecret(audit: DecklogClient['audit'], flags: WithholdFlags): Promise<void> {
+  const secret = process.stdin.isTTY
+    ? await askForPaste('Secret to withhold: ')
+    : await readText(process.stdin);
+  if (secret.trim() === '') throw new DecklogError('invalid_input', 'No secret was given.');
+  const withholding = await audit.withhold(secret, flags.reason);
+  print(flags, withholding, ({ id }) => id);
+  const { places, complete } = withholding;
+  remark(`It matched ${complete ? '' : 'at least '}${counted(places, 'place')}.`);
+  if (places === 0) remark('Check that it is exactly what was pasted.');
+  remark('It is hidden from every reader, but its bytes stay in the store. Revoke it where it was issued.');
+}
+
+function describeWithholdings(withholdings: Withholding[]): string {
+  return table(withholdings, {
+    ID: ({ id }) => id,
+    AT: ({ at }) => at,
+    BY: ({ by }) => by,
+    REASON: ({ reason }) => reason,
+  });
+}

@@ -1,0 +1,91 @@
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { DecklogClient } from '../../libs/client/index.js';
+import { DecklogError } from '../../libs/contracts/errors.js';
+import { ADMIN_TOKEN_FILE, readSaved, URL_FILE, USER_FOLDERS } from '../server/startup/local-files.js';
+
+export interface ServerAddress {
+  url: string;
+  token: string;
+}
+
+export async function connect(server: ServerAddress = findServer()): Promise<DecklogClient> {
+  const { DecklogClient } = await import('../../libs/client/index.js');
+  return new DecklogClient(server);
+}
+
+/** The one item that a typed name fits. `listing` is the command that shows them all. */
+export function onlyMatch<Item>(
+  matches: Item[],
+  idOf: (item: Item) => string,
+  ifNone: string,
+  listing: string,
+): Item {
+  const [match, another] = matches;
+  if (!match) throw new DecklogError('not_found', ifNone, `See "decklog ${listing}".`);
+  if (!another) return match;
+  const ids = matches.map(idOf).join(', ');
+  throw new DecklogError('invalid_input', `That could be any of ${ids}.`, 'Give more of the id.');
+}
+
+/** The environment has the first word, then the saved login, then the server of the usual data folder. */
+export function findServer(env: NodeJS.ProcessEnv = process.env): ServerAddress {
+  const variable = (name: string): string | undefined => env[name]?.trim() || undefined;
+  const namedData = variable('DECKLOG_DATA');
+  const data = namedData ?? USER_FOLDERS.data;
+  const localUrl = readSaved(join(data, URL_FILE));
+  const url = variable('DECKLOG_URL') ?? (namedData ? localUrl : (savedLogin()?.url ?? localUrl));
+  if (url === undefined) {
+    throw new DecklogError(
+      'unavailable',
+      `No server has run in ${data}.`,
+      'Start one with "decklog serve", or name one with "decklog login URL".',
+    );
+  }
+  // A stored token is never sent to any address but its own.
+  const storedToken = (): string | undefined => {
+    const login = savedLogin();
+    if (login && isSameServer(url, login.url)) return login.token;
+    if (!localUrl || !isSameServer(url, localUrl)) return undefined;
+    return variable('DECKLOG_ADMIN_TOKEN') ?? readSaved(join(data, ADMIN_TOKEN_FILE));
+  };
+  const token = variable('DECKLOG_TOKEN') ?? storedToken();
+  if (token === undefined) {
+    const remedy = `Run "decklog login ${url}", or set DECKLOG_TOKEN.`;
+    throw new DecklogError('unauthenticated', `There is no token for ${url}.`, remedy);
+  }
+  return { url, token };
+}
+
+function isSameServer(first: string, second: string): boolean {
+  return first.replace(/\/$/, '') === second.replace(/\/$/, '');
+}
+
+/** Hosts hide this folder from agents. */
+export const LOGIN_FILE = join(USER_FOLDERS.config, 'login.json');
+
+function savedLogin(): ServerAddress | undefined {
+  try {
+    const text = readSaved(LOGIN_FILE);
+    if (text === undefined) return undefined;
+    const { url, token } = JSON.parse(text) as Partial<ServerAddress>;
+    if (typeof url === 'string' && typeof token === 'string') return { url, token };
+  } catch {
+    // A parser's message would quote the token.
+  }
+  const remedy = 'Run "decklog login" again, or "decklog logout".';
+  throw new DecklogError('unauthenticated', `The login in ${LOGIN_FILE} cannot be read.`, remedy);
+}
+
+/** A new file takes the old one's place, since writing to an existing one would keep its mode. */
+export function saveLogin(login: ServerAddress): void {
+  const fresh = `${LOGIN_FILE}.${process.pid}`;
+  try {
+    mkdirSync(USER_FOLDERS.config, { recursive: true, mode: 0o700 });
+    writeFileSync(fresh, `${JSON.stringify(login)}\n`, { mode: 0o600 });
+    renameSync(fresh, LOGIN_FILE);
+  } catch (error) {
+    const message = `The login cannot be saved: ${(error as Error).message}`;
+    throw new DecklogError('internal', message, 'Set DECKLOG_URL and DECKLOG_TOKEN instead.');
+  }
+}

@@ -1,0 +1,101 @@
+import type { Command } from 'commander';
+import { allItems } from '../../../libs/client/http/paging.js';
+import type { DecklogClient, Diff, Worktree } from '../../../libs/client/index.js';
+import { DecklogError } from '../../../libs/contracts/errors.js';
+import { INCOMPLETE_LINE, unifiedDiff } from '../../../libs/contracts/unified-diff.js';
+import { connect } from '../connection.js';
+import { jsonCommand, wholeNumber } from '../terminal/flags.js';
+import { counted, neutralise, print, remark, table, type OutputFlags } from '../terminal/output.js';
+import { CONVERSATION_ARGUMENT, findConversation } from './open-conversation.js';
+
+const WHOLE_ID = /^[\da-f-]{36}$/;
+
+export function addChangeCommands(program: Command): void {
+  jsonCommand(program, 'diff', "print what a conversation's agent changed, as a unified diff")
+    .argument(...CONVERSATION_ARGUMENT)
+    .option('--turn <number>', 'only this turn, counting from 1', wholeNumber(1, 999_999))
+    .option('--files', 'only list the files')
+    .action(showDiff);
+  const worktree = program.command('worktree').description("list and remove agents' git worktrees");
+  jsonCommand(worktree, 'list', 'list worktrees with their unsaved work, newest first').action(list);
+  jsonCommand(worktree, 'remove', 'remove one, unless its agent runs or it has uncommitted or unmerged work')
+    .argument(...CONVERSATION_ARGUMENT)
+    .action(remove);
+  jsonCommand(worktree, 'prune', 'remove every listed one that "remove" would').action(prune);
+}
+
+async function showDiff(
+  name: string,
+  flags: OutputFlags & { turn?: number; files?: boolean },
+): Promise<void> {
+  const { turn, files, json } = flags;
+  const client = await connect();
+  const { conversation } = await findConversation(client, name);
+  if (json || files) {
+    print({ json }, await client.checkouts.changes(conversation, turn), listFiles);
+    return;
+  }
+  // A file or a pipe gets every byte, and binary files, or the patch would not apply.
+  const diff = process.stdout.isTTY
+    ? neutralise(unifiedDiff(await client.checkouts.changes(conversation, turn)).replace(INCOMPLETE_LINE, ''))
+    : await client.checkouts.diff(conversation, turn);
+  if (diff === '') remark('Nothing has changed.');
+  process.stdout.write(diff);
+}
+
+function listFiles({ files, unlistedFiles }: Diff): string {
+  const listed = table(files, {
+    STATUS: ({ status }) => status,
+    OMITTED: ({ omitted }) => omitted,
+    PATH: ({ path, oldPath }) => (oldPath === null ? path : `${oldPath} -> ${path}`),
+  });
+  return unlistedFiles > 0 ? `${listed}\nand ${unlistedFiles} more` : listed;
+}
+
+async function list(flags: OutputFlags): Promise<void> {
+  print(flags, await allWorktrees(await connect()), describe);
+}
+
+async function remove(name: string, flags: OutputFlags): Promise<void> {
+  const client = await connect();
+  // An admin needs no grant for this, and without one could not look the conversation up.
+  const id = WHOLE_ID.test(name) ? name : (await findConversation(client, name)).conversation;
+  print(flags, await client.checkouts.removeWorktree(id), () => 'The worktree is removed. Its diffs stay.');
+}
+
+async function prune(flags: OutputFlags): Promise<void> {
+  const client = await connect();
+  const all = await allWorktrees(client);
+  const removed: string[] = [];
+  for (const { conversation, branch } of all.filter(isSpare)) {
+    try {
+      await client.checkouts.removeWorktree(conversation);
+      removed.push(conversation);
+    } catch (error) {
+      if (!(error instanceof DecklogError) || error.code !== 'refused') throw error;
+      remark(`${branch}: ${error.message}`);
+    }
+  }
+  const kept = all.length - removed.length;
+  print(flags, { removed, kept }, () => `Removed ${counted(removed.length, 'worktree')}, and kept ${kept}.`);
+}
+
+function isSpare({ running, work }: Worktree): boolean {
+  return !running && work?.uncommittedFiles === 0 && work.unmergedCommits === 0;
+}
+
+function allWorktrees(client: DecklogClient): Promise<Worktree[]> {
+  return allItems((cursor) => client.checkouts.listWorktrees({ cursor }));
+}
+
+function describe(worktrees: Worktree[]): string {
+  if (worktrees.length === 0) return 'No worktrees.';
+  return table(worktrees, {
+    CONVERSATION: ({ conversation }) => conversation,
+    WORKSPACE: ({ workspace }) => workspace,
+    BRANCH: ({ branch }) => branch,
+    AGENT: ({ running }) => (running ? 'running' : 'stopped'),
+    UNCOMMITTED: ({ work }) => work?.uncommittedFiles ?? '?',
+    UNMERGED: ({ work }) => work?.unmergedCommits ?? '?',
+  });
+}

@@ -1,0 +1,143 @@
+import type { Command } from 'commander';
+import type {
+  CatalogueItem,
+  DecklogClient,
+  Isolation,
+  PolicyMode,
+  Seat,
+  Workspace,
+} from '../../../libs/client/index.js';
+import { DecklogError } from '../../../libs/contracts/errors.js';
+import { isImported } from '../../../libs/contracts/read-only.js';
+import { connect } from '../connection.js';
+import { EXIT } from '../terminal/exit-codes.js';
+import { choice, jsonCommand } from '../terminal/flags.js';
+import { ago, print, printList, remark, shortId, type OutputFlags } from '../terminal/output.js';
+import {
+  claimForRoute,
+  CONVERSATION_ARGUMENT,
+  listConversations,
+  TAKE_OVER_FLAG,
+  warnIfShared,
+  withConversation,
+  type ControlFlags,
+} from './open-conversation.js';
+import { policyInWords } from './wording.js';
+
+const STATES: Record<CatalogueItem['availability'], string> = {
+  available: 'running',
+  offline: 'stopped',
+  error: 'failed',
+  unverified: 'unverified',
+  denied: 'denied',
+};
+
+export interface StartFlags extends OutputFlags {
+  seat?: string;
+  workspace?: string;
+  isolation?: Isolation;
+}
+
+export function addConversationCommands(program: Command): void {
+  withStartFlags(jsonCommand(program, 'new', 'start a conversation, and print its id'), 'the only one')
+    .option('--title <text>', 'a name for lists')
+    .action(start);
+  jsonCommand(program, 'ls', 'list your conversations, newest first')
+    .option('--archived', 'list the archived ones instead')
+    .action(list);
+  program
+    .command('attach')
+    .description('watch a conversation live, type prompts and answer approvals')
+    .argument(...CONVERSATION_ARGUMENT)
+    .option('--take-over', 'take control even if someone has it')
+    .action(async (name: string, { takeOver = false }: ControlFlags) => {
+      const { attach } = await import('./screen/attach.js');
+      await withConversation(name, (open) => attach(open, takeOver));
+    });
+  jsonCommand(program, 'policy', 'show or switch what the agent may do without asking')
+    .argument(...CONVERSATION_ARGUMENT)
+    .argument('[mode]', 'ask, auto-edit or auto, if the seat permits it')
+    .option(...TAKE_OVER_FLAG)
+    .action(policy);
+  jsonCommand(program, 'compact', "replace the older part of the agent's context with a summary")
+    .argument(...CONVERSATION_ARGUMENT)
+    .option(...TAKE_OVER_FLAG)
+    .action(compact);
+}
+
+export function withStartFlags(command: Command, defaultSeat: string): Command {
+  const isolation = 'worktree gives it its own git worktree and branch (default: shared)';
+  return command
+    .option('--seat <name>', `the agent to run (default: ${defaultSeat} that is ready)`)
+    .option('--workspace <name>', 'where it works (default: the only one that is ready)')
+    .addOption(choice('--isolation <kind>', isolation, ['shared', 'worktree']));
+}
+
+async function start(flags: StartFlags & { title?: string }): Promise<void> {
+  const { title, isolation } = flags;
+  const client = await connect();
+  const seat = flags.seat ?? obviousOne('seat', await client.listSeats());
+  const workspace = flags.workspace ?? obviousOne('workspace', await client.listWorkspaces());
+  await reportStart(client, await client.createConversation({ seat, workspace, title, isolation }), flags);
+}
+
+export function obviousOne(kind: 'seat' | 'workspace', choices: (Seat | Workspace)[]): string {
+  const [first, ...others] = choices.filter(({ ready }) => ready).map(({ id }) => id);
+  if (first === undefined) {
+    const problems = choices.map(({ id, problem, remedy }) => `${id}: ${problem ?? ''} ${remedy ?? ''}`);
+    throw new DecklogError('unavailable', `No ${kind} is ready for you.`, problems.join('\n'));
+  }
+  if (others.length === 0) return first;
+  const flags = [first, ...others].map((id) => `--${kind} ${id}`).join(' or ');
+  throw new DecklogError('invalid_input', `More than one ${kind} is ready.`, `Choose with ${flags}.`);
+}
+
+export async function reportStart(
+  client: DecklogClient,
+  item: CatalogueItem,
+  flags: OutputFlags,
+): Promise<void> {
+  const { conversation, availability, scope } = item;
+  print(flags, item, () => conversation);
+  if (availability !== 'available') {
+    const { entries } = await client.getPage(conversation);
+    const latest = entries.filter(
+      ({ role, execution }) => role === 'notice' && execution === entries.at(-1)?.execution,
+    );
+    const notices = latest.flatMap(({ content }) => content).filter((block) => block.type === 'text');
+    remark(['The agent did not start.', ...notices.map(({ text }) => text)].join('\n'));
+    process.exitCode = EXIT.failed;
+    return;
+  }
+  await warnIfShared(client, conversation);
+  const next = `Talk to it with: decklog attach ${shortId(conversation)}`;
+  if (!flags.json && process.stdout.isTTY) remark(`${scope.seat} is ready in ${scope.workspace}. ${next}`);
+}
+
+async function list({ archived = false, json }: OutputFlags & { archived?: boolean }): Promise<void> {
+  const ifNone = archived ? 'Nothing is archived.' : 'You have no conversations. Start one with: decklog new';
+  printList({ json }, await listConversations(await connect(), archived), ifNone, {
+    ID: ({ conversation }) => shortId(conversation),
+    STATE: (item) => (isImported(item) ? 'imported' : STATES[item.availability]),
+    SEAT: ({ scope }) => scope.seat,
+    WORKSPACE: (item) => (isImported(item) ? null : item.scope.workspace),
+    ACTIVE: ({ lastActivityAt }) => lastActivityAt && ago(lastActivityAt),
+    TITLE: ({ title }) => title,
+  });
+}
+
+function policy(name: string, mode: PolicyMode | undefined, flags: ControlFlags): Promise<void> {
+  return withConversation(name, async ({ client, session, item: { conversation } }) => {
+    if (mode) await claimForRoute(session, flags.takeOver);
+    const answer = mode ? client.switchPolicy(conversation, mode) : client.getPolicy(conversation);
+    print(flags, await answer, policyInWords);
+  });
+}
+
+function compact(name: string, flags: ControlFlags): Promise<void> {
+  return withConversation(name, async ({ client, session }) => {
+    await claimForRoute(session, flags.takeOver);
+    const binding = await client.compact(session.conversation);
+    print(flags, binding, () => 'The context was compacted. The history here is whole.');
+  });
+}

@@ -1,0 +1,107 @@
+import { allItems } from '../../../libs/client/http/paging.js';
+import type {
+  CatalogueItem,
+  Connection,
+  DecklogClient,
+  Session,
+  SessionState,
+} from '../../../libs/client/index.js';
+import { DecklogError } from '../../../libs/contracts/errors.js';
+import { connect, onlyMatch } from '../connection.js';
+import { counted, remark, type OutputFlags } from '../terminal/output.js';
+
+export const CONVERSATION_ARGUMENT = ['<conversation>', 'its id, or a unique start of it'] as const;
+export const TAKE_OVER_FLAG = ['--take-over', 'take control even if another person has it'] as const;
+const WHOLE_ID_LENGTH = 36;
+
+export type ControlFlags = OutputFlags & { takeOver?: boolean };
+
+export interface OpenConversation {
+  client: DecklogClient;
+  session: Session;
+  item: CatalogueItem;
+}
+
+export function listConversations(client: DecklogClient, archived: boolean): Promise<CatalogueItem[]> {
+  return allItems((cursor) => client.listConversations({ archived, cursor }));
+}
+
+export async function withConversation(
+  name: string,
+  use: (conversation: OpenConversation) => Promise<void>,
+  /** Takes the place of `use` if the server cannot store what that needs. By default it waits until it can. */
+  inOutage?: (client: DecklogClient, item: CatalogueItem, outage: DecklogError) => Promise<void>,
+): Promise<void> {
+  const client = await connect();
+  try {
+    const item = await findConversation(client, name);
+    // "Continue here" in the cockpit takes this connection, as when its owner goes there to answer an approval.
+    const using = client
+      .attach(item.conversation, { keepWatching: true })
+      .then((session) => use({ client, item, session }));
+    const outage = await new Promise<DecklogError | undefined>((resolve, reject) => {
+      if (inOutage) client.outages$.subscribe(resolve);
+      using.then(() => resolve(undefined), reject);
+    });
+    if (outage) await inOutage?.(client, item, outage);
+  } finally {
+    client.close();
+  }
+}
+
+export async function findConversation(client: DecklogClient, name: string): Promise<CatalogueItem> {
+  // An unset shell variable must not name whichever conversation happens to be the only one.
+  if (name === '')
+    throw new DecklogError('invalid_input', 'The id of the conversation is empty.', 'See "decklog ls".');
+  if (name.length >= WHOLE_ID_LENGTH) return client.getConversation(name);
+  const lists = await Promise.all([listConversations(client, false), listConversations(client, true)]);
+  const matches = lists.flat().filter(({ conversation }) => conversation.startsWith(name));
+  return onlyMatch(
+    matches,
+    (item) => item.conversation,
+    `No conversation of yours starts with "${name}".`,
+    'ls',
+  );
+}
+
+export function controllerOf({ binding, connections }: SessionState): Connection | undefined {
+  return connections.find(({ id }) => id === binding?.controllerConnection);
+}
+
+/** Control stays with a connection that has left. One's own abandoned connection counts as nobody. */
+export function holderOfControl(state: SessionState): 'here' | 'nobody' | 'you-elsewhere' | 'another' {
+  const controller = controllerOf(state);
+  if (!controller) return 'nobody';
+  if (controller.id === state.connection) return 'here';
+  if (controller.actor !== state.grant?.actor) return 'another';
+  return controller.state === 'connected' ? 'you-elsewhere' : 'nobody';
+}
+
+export function requireRightToControl(state: SessionState, takeOver = false): void {
+  if (takeOver || holderOfControl(state) !== 'another') return;
+  const message = `${controllerOf(state)?.actor ?? 'Another person'} has control of this conversation.`;
+  throw new DecklogError('forbidden', message, 'Add --take-over to take it from them.');
+}
+
+/** While admission is closed there is no takeover: a force-stop or a recover acquires control itself. */
+export async function takeControl(session: Session, takeOver?: boolean): Promise<void> {
+  const { state } = session;
+  requireRightToControl(state, takeOver);
+  if (holderOfControl(state) === 'here' || state.binding?.admission !== 'open') return;
+  await session.takeOver();
+  await session.until(({ binding }) => binding?.controllerGeneration !== state.binding?.controllerGeneration);
+}
+
+/** A route asks only which person has control. Taking it from one's own other connection would empty the queue. */
+export async function claimForRoute(session: Session, takeOver?: boolean): Promise<void> {
+  if (controllerOf(session.state)?.actor !== session.state.grant?.actor) await takeControl(session, takeOver);
+}
+
+export async function warnIfShared(client: DecklogClient, conversation: string): Promise<void> {
+  const { sharedWith } = await client.checkouts.get(conversation);
+  if (sharedWith === 0) return;
+  remark(
+    `Warning: this agent shares its folder with ${counted(sharedWith, 'other')}, so their changes can collide. ` +
+      '"decklog new --isolation worktree" gives an agent its own.',
+  );
+}

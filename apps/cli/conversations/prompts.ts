@@ -1,0 +1,231 @@
+import { randomInt } from 'node:crypto';
+import { readFile, stat } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { text as readText } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import mime from 'mime';
+import type { Draft, FileToUpload, Receipt, Session, Upload } from '../../../libs/client/index.js';
+import { DecklogError } from '../../../libs/contracts/errors.js';
+import { EXIT } from '../terminal/exit-codes.js';
+import { jsonCommand, repeated } from '../terminal/flags.js';
+import { counted, jsonLine, neutralise, remark, shortId } from '../terminal/output.js';
+import {
+  CONVERSATION_ARGUMENT,
+  holderOfControl,
+  requireRightToControl,
+  TAKE_OVER_FLAG,
+  takeControl,
+  warnIfShared,
+  withConversation,
+  type ControlFlags,
+  type OpenConversation,
+} from './open-conversation.js';
+import { textIn, turnEnding, uncertainEffects } from './wording.js';
+
+const FILE_FLAG = ['--file <path>', 'attach a file; repeatable', repeated] as const;
+const EXIT_ON_SIGINT = 130;
+const MAX_BACKOFF_MS = 300;
+
+type PromptFlags = ControlFlags & { file?: string[]; reset?: boolean };
+
+interface TurnResult {
+  conversation: string;
+  request: string;
+  state: Receipt['state'];
+  reasonCode: string | null;
+  /** The text of the agent's last message in the turn. */
+  answer: string;
+}
+
+export function addPromptCommands(program: Command): void {
+  jsonCommand(program, 'send', 'send a prompt, wait, and print the answer')
+    .argument(...CONVERSATION_ARGUMENT)
+    .argument('[text...]', 'the prompt (default: stdin)')
+    .option(...FILE_FLAG)
+    .option(...TAKE_OVER_FLAG)
+    .action(send);
+  jsonCommand(program, 'resume', 'start a stopped agent again, with its memory')
+    .argument(...CONVERSATION_ARGUMENT)
+    .argument('[text...]', 'a prompt to send then; "-" reads stdin')
+    .option(...FILE_FLAG)
+    .option('--reset', "if the harness's own history is gone, start without it")
+    .option(...TAKE_OVER_FLAG)
+    .action(resume);
+}
+
+async function send(
+  name: string,
+  words: string[],
+  { file = [], takeOver, json }: PromptFlags,
+): Promise<void> {
+  const text = await promptText(words.length > 0 || process.stdin.isTTY ? words : ['-']);
+  if (text === '' && file.length === 0)
+    throw new DecklogError('invalid_input', 'The prompt is empty.', 'Give it as arguments, or on stdin.');
+
+  await withConversation(name, async ({ session }) => {
+    await session.until(({ binding }) => binding?.state !== 'reserved' && binding?.state !== 'stopping');
+    if (session.state.binding?.admission !== 'open') {
+      const remedy = `Start it again and send with: decklog resume ${shortId(session.conversation)} TEXT`;
+      throw new DecklogError('refused', 'The agent is not running.', remedy);
+    }
+    requireRightToControl(session.state, takeOver);
+    const draft = await session.createDraft(text, { attachments: await uploadFiles(session, file) });
+    const turn = await runPrompt(session, draft, takeOver);
+    if (json) console.log(jsonLine(turn));
+    else printAnswer(turn);
+  });
+}
+
+async function resume(name: string, words: string[], flags: PromptFlags): Promise<void> {
+  const { file = [], takeOver, json } = flags;
+  const text = await promptText(words);
+  await withConversation(name, async (open) => {
+    const { session } = open;
+    await session.until(({ binding }) => binding?.state !== 'reserved' && binding?.state !== 'stopping');
+    const isRunning = session.state.binding?.state === 'active';
+    const hasPrompt = text !== '' || file.length > 0;
+    if (hasPrompt || !isRunning) requireRightToControl(session.state, takeOver);
+    const draft =
+      hasPrompt && (await session.createDraft(text, { attachments: await uploadFiles(session, file) }));
+
+    const effectReport = isRunning ? null : session.state.effectReport;
+    if (!isRunning) await recover(open, flags);
+    remark(isRunning ? 'The agent is already running.' : 'The agent is running again.');
+    await warnIfShared(open.client, session.conversation);
+    const turn = draft ? await runPrompt(session, draft, takeOver) : null;
+    if (json) console.log(jsonLine({ binding: session.state.binding, effectReport, turn }));
+    else if (turn) printAnswer(turn);
+  });
+}
+
+async function recover({ client, session }: OpenConversation, { reset }: PromptFlags): Promise<void> {
+  if (session.state.binding?.state === 'uncertain') {
+    const remedy = `Settle it first with: decklog stop ${shortId(session.conversation)} --force`;
+    throw new DecklogError(
+      'refused',
+      'The last stop is uncertain, so the agent may still be running.',
+      remedy,
+    );
+  }
+  uncertainEffects(session.state).forEach(remark);
+  try {
+    await session.recover();
+  } catch (error) {
+    if (reasonOf(error) !== 'native-session-missing') throw error;
+    if (!reset) {
+      const remedy = 'Add --reset to start it with no memory of this conversation. The history here is kept.';
+      throw new DecklogError('refused', "The harness's own history file is gone.", remedy);
+    }
+    await client.resetNativeSession(session.conversation);
+    await session.recover();
+    remark('The agent starts afresh. It does not remember this conversation.');
+  }
+}
+
+/** A lone `-` stands for stdin. */
+async function promptText(words: string[]): Promise<string> {
+  const text = words.length === 1 && words[0] === '-' ? await readText(process.stdin) : words.join(' ');
+  return text.replaceAll('\r\n', '\n').trimEnd();
+}
+
+/** All are read before any is uploaded, so that a wrong path leaves nothing behind. */
+async function uploadFiles(session: Session, paths: string[]): Promise<Upload[]> {
+  const { attachments = Infinity, fileBytes = Infinity } = session.state.view?.limits ?? {};
+  if (paths.length > attachments)
+    throw new DecklogError('invalid_input', `A prompt can have at most ${attachments} attachments.`);
+  const files = await Promise.all(paths.map((path) => readAttachment(path, fileBytes)));
+  return Promise.all(files.map((file) => session.upload(file)));
+}
+
+async function readAttachment(path: string, maxBytes: number): Promise<FileToUpload> {
+  try {
+    const { size } = await stat(path);
+    if (size > maxBytes) throw new Error(`it has ${size} bytes, and the limit is ${maxBytes}.`);
+    const bytes = await readFile(path);
+    if (bytes.length === 0) throw new Error('it is empty.');
+    return { filename: basename(path), mimeType: mime.getType(path) ?? 'application/octet-stream', bytes };
+  } catch (error) {
+    throw new DecklogError('invalid_input', `${path} cannot be attached: ${(error as Error).message}`);
+  }
+}
+
+/** Sends, waits for the end of the turn, and sets the exit code by it. All that it prints goes to stderr. */
+async function runPrompt(session: Session, draft: Draft, takeOver?: boolean): Promise<TurnResult> {
+  const { conversation } = session;
+  process.once('SIGINT', () => {
+    remark(`The agent goes on. To interrupt it: decklog stop ${shortId(conversation)}`);
+    process.exit(EXIT_ON_SIGINT);
+  });
+  explainWaits(session);
+
+  const { request, state, reasonCode } = await sendInTurn(session, draft, takeOver);
+  const { messages } = session.state.transcript;
+  const turn = messages.filter((message) => message.request === request);
+  if (state !== 'finished') {
+    for (const notice of turn.filter(({ role }) => role === 'notice')) remark(textIn(notice));
+    remark(turnEnding(state, reasonCode));
+    process.exitCode = exitCodeOfTurn(state, reasonCode);
+  }
+  return {
+    conversation,
+    request,
+    state,
+    reasonCode,
+    answer: textIn(turn.findLast(({ role }) => role === 'assistant')),
+  };
+}
+
+function printAnswer({ state, answer }: TurnResult): void {
+  if (state === 'finished' && answer !== '') console.log(neutralise(answer).trimEnd());
+}
+
+function explainWaits(session: Session): void {
+  const ahead = session.state.queue.length;
+  if (ahead > 0) remark(`Waiting behind ${counted(ahead, 'prompt')}.`);
+  const announced = new Set<string>();
+  session.watch('approvals').subscribe((approvals) => {
+    for (const { decision, tool } of approvals.filter(({ decision }) => !announced.has(decision))) {
+      announced.add(decision);
+      const where = `the cockpit, or with: decklog attach ${shortId(session.conversation)}`;
+      remark(`Waiting for an approval of ${tool}. Answer it in ${where}`);
+    }
+  });
+  session.watch('status').subscribe((status) => {
+    if (status === 'reconnecting') remark('The server is away. Reconnecting.');
+  });
+}
+
+function exitCodeOfTurn(state: Receipt['state'], reasonCode: string | null): number {
+  if (state === 'delivery-unknown') return EXIT.uncertain;
+  return reasonCode === 'model-error' || state === 'dispatch-refused' ? EXIT.failed : EXIT.cutShort;
+}
+
+/**
+ * Gives the prompt's last receipt. A takeover returns waiting prompts as drafts, so commands of one person that
+ * run at once must take turns: each waits for an idle agent, and tries again if another was quicker.
+ */
+async function sendInTurn(session: Session, draft: Draft, takeOver?: boolean): Promise<Receipt> {
+  await session.until(
+    (state) => state.queue.length === 0 || ['here', 'another'].includes(holderOfControl(state)),
+  );
+  let unsent: Draft | undefined = draft;
+  try {
+    await takeControl(session, takeOver);
+    const { item, ended } = await session.sendDraft(draft);
+    const receipt = await ended;
+    unsent = session.state.drafts.find(({ recoveredFrom }) => recoveredFrom === item.id);
+    const lostToOneself =
+      receipt.reasonCode === 'control-transferred' && holderOfControl(session.state) !== 'another';
+    if (!unsent || !lostToOneself) return receipt;
+  } catch (error) {
+    if (!unsent || (reasonOf(error) !== 'stale-generation' && reasonOf(error) !== 'not-controller'))
+      throw error;
+  }
+  await sleep(randomInt(MAX_BACKOFF_MS));
+  return sendInTurn(session, unsent);
+}
+
+function reasonOf(error: unknown): unknown {
+  return (error as { reasonCode?: string } | undefined)?.reasonCode;
+}

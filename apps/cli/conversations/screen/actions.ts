@@ -1,0 +1,139 @@
+import type { Approval, DecklogClient, PolicyMode, Session } from '../../../../libs/client/index.js';
+import { DecklogError } from '../../../../libs/contracts/errors.js';
+import { controllerOf, holderOfControl, takeControl } from '../open-conversation.js';
+import { policyInWords } from '../wording.js';
+import { ownUndelivered } from './status-lines.js';
+
+const HELP = `Enter         send, or queue if the agent is working
+Ctrl-J        new line (also Alt-Enter); a paste is one prompt
+Up, Down      earlier prompts
+y, n          allow or deny the approval shown, with Enter
+Ctrl-C        interrupt the turn, else clear the line, else leave
+Ctrl-D        leave; the agent goes on (also /quit)
+/deny WHY     deny, end the turn, and tell the agent why
+/takeover     take control
+/policy MODE  switch what the agent may do unasked; alone, show it
+/compact      replace the agent's older context with a summary
+/cancel       take back the last queued prompt
+/again        send the prompts that came back or may not have run
+/discard      drop the prompts that came back unsent
+/resume       start a stopped agent, whoever had control`;
+
+export interface Surroundings {
+  client: DecklogClient;
+  /** The approval that was being asked when the line was begun, if it still is. */
+  approval: Approval | undefined;
+  /** Whether any approval was about while it was typed. A bare y or n is then never a prompt. */
+  hadApproval: boolean;
+  tell: (text: string) => void;
+}
+
+const WITH_ARGUMENT = ['deny', 'policy'];
+
+export function isVerdict(line: string): boolean {
+  return /^(y|yes|n|no)$/i.test(line.trim());
+}
+
+/** Does what a submitted line asks for. */
+export async function act(session: Session, line: string, around: Surroundings): Promise<void> {
+  if (around.hadApproval && isVerdict(line)) {
+    await answer(session, /y/i.test(line) ? 'approve' : 'deny', around);
+    return;
+  }
+  const [, command, argument = ''] = /^\/([a-z-]+)(?:\s+(.*))?$/s.exec(line) ?? [];
+  const { state } = session;
+  // "/discard that idea" is more likely a sentence than an order to drop prompts.
+  switch (command && argument !== '' && !WITH_ARGUMENT.includes(command) ? 'unknown' : command) {
+    case undefined:
+      return send(session, line);
+    case 'deny':
+      return answer(session, 'deny', around, argument);
+    case 'takeover':
+      if (state.binding?.state === 'stopped')
+        throw new DecklogError('refused', 'The agent is stopped.', 'Use /resume.');
+      return session.takeOver();
+    case 'policy':
+      if (argument === '') {
+        around.tell(policyInWords(await around.client.getPolicy(session.conversation)));
+        return;
+      }
+      await claimControl(session);
+      await around.client.switchPolicy(session.conversation, argument as PolicyMode);
+      return;
+    case 'compact':
+      await claimControl(session);
+      await around.client.compact(session.conversation);
+      return;
+    case 'cancel': {
+      const item = state.queue.findLast((item) => item.state === 'queued');
+      if (!item) throw new DecklogError('refused', 'No prompt is queued.');
+      await session.cancelQueued(item);
+      around.tell('Cancelled. Its text is kept as a draft.');
+      return;
+    }
+    case 'again':
+      await claimControl(session);
+      if (state.binding?.state === 'stopped') await session.recover();
+      for (const item of ownUndelivered(state)) await session.sendAgain(item);
+      await session.sendAgain();
+      return;
+    case 'discard':
+      for (const draft of state.drafts.filter(({ recoveredFrom }) => recoveredFrom))
+        await session.discardDraft(draft);
+      return;
+    case 'resume':
+      await session.recover();
+      return;
+    case 'help':
+      around.tell(`\n${HELP}`);
+      return;
+    default:
+      throw new DecklogError(
+        'invalid_input',
+        `There is no /${command}${argument === '' ? '' : ' that takes words after it'}.`,
+        'See /help. To send it as text, put a space first.',
+      );
+  }
+}
+
+/** Saving it may outlast an outage, in which someone else has taken control, or stopped the agent. */
+async function send(session: Session, line: string): Promise<void> {
+  await session.until(({ status }) => status === 'live');
+  await claimControl(session);
+  const draft = await session.createDraft(line);
+  await claimControl(session);
+  if (session.state.binding?.state === 'stopped') await session.recover();
+  await session.sendDraft(draft);
+}
+
+async function answer(
+  session: Session,
+  verdict: 'approve' | 'deny',
+  { approval, tell }: Surroundings,
+  explanation = '',
+): Promise<void> {
+  await claimControl(session);
+  if (!approval) {
+    tell('That was not typed in answer to an open question, so it was ignored.');
+    return;
+  }
+  if (explanation === '') await session[verdict](approval);
+  else await session.denyAndExplain(approval, await session.createDraft(explanation));
+  tell(verdict === 'approve' ? 'Allowed.' : 'Denied.');
+}
+
+async function claimControl(session: Session): Promise<void> {
+  const { state } = session;
+  const holder = holderOfControl(state);
+  if (holder === 'here') return;
+  if (holder === 'nobody') return takeControl(session);
+  if (!state.grant?.capabilities.includes('take-control'))
+    throw new DecklogError('forbidden', 'Your grant does not let you take control.');
+  const who =
+    holder === 'another' ? `${controllerOf(state)?.actor ?? ''} has control.` : 'You have control elsewhere.';
+  throw new DecklogError(
+    'forbidden',
+    who,
+    `Take it with ${state.binding?.state === 'stopped' ? '/resume' : '/takeover'}.`,
+  );
+}

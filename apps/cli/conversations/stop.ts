@@ -1,0 +1,108 @@
+import type { Command } from 'commander';
+import type { CatalogueItem, DecklogClient, Session } from '../../../libs/client/index.js';
+import { DecklogError } from '../../../libs/contracts/errors.js';
+import { EXIT } from '../terminal/exit-codes.js';
+import { jsonCommand } from '../terminal/flags.js';
+import { print, remark, shortId } from '../terminal/output.js';
+import { confirmed } from '../terminal/questions.js';
+import {
+  CONVERSATION_ARGUMENT,
+  requireRightToControl,
+  TAKE_OVER_FLAG,
+  takeControl,
+  withConversation,
+  type ControlFlags,
+  type OpenConversation,
+} from './open-conversation.js';
+import { stopInWords } from './wording.js';
+
+type StopFlags = ControlFlags & { force?: boolean; attest?: string; yes?: boolean };
+
+interface StopOrder extends StopFlags {
+  isForced: boolean;
+  /** Asks once at most. */
+  confirm: () => Promise<void>;
+}
+
+const NO_EVIDENCE = { stop: null, turnProof: null, cohortProof: null, effectReport: null };
+
+export function addStopCommand(program: Command): void {
+  jsonCommand(program, 'stop', 'interrupt the running turn, or end the agent with proof')
+    .argument(...CONVERSATION_ARGUMENT)
+    .option('--force', 'end the agent and every process that it started')
+    .option('--attest <statement>', 'as --force, but if there is no proof, log your word that they are gone')
+    .option('-y, --yes', 'do not ask before a force-stop')
+    .option(...TAKE_OVER_FLAG)
+    .action((name: string, flags: StopFlags) => {
+      const isForced = flags.force === true || flags.attest !== undefined;
+      let asked = flags.yes ? Promise.resolve() : undefined;
+      const order = { ...flags, isForced, confirm: () => (asked ??= confirm()) };
+      return withConversation(
+        name,
+        (open) => stop(open, order),
+        (...found) => stopInOutage(...found, order),
+      );
+    });
+}
+
+async function stop(open: OpenConversation, flags: StopOrder): Promise<void> {
+  const { session } = open;
+  const { binding, queue } = session.state;
+  if (flags.isForced) await forceStop(open, flags);
+  else if (binding?.state === 'active' && queue.length > 0) {
+    await takeControl(session, flags.takeOver);
+    await session.interrupt();
+  } else if (binding?.state === 'active' || binding?.state === 'reserved') {
+    print(flags, NO_EVIDENCE, () => 'No turn is running. To end the agent itself, add --force.');
+    return;
+  }
+  await session.until((state) => state.binding?.state !== 'stopping');
+  report(session, flags);
+}
+
+async function forceStop({ client, session }: OpenConversation, flags: StopOrder): Promise<void> {
+  if (session.state.binding?.state === 'stopped') return;
+  requireRightToControl(session.state, flags.takeOver);
+  await flags.confirm();
+  await takeControl(session, flags.takeOver);
+  const { state } = await session.forceStop();
+  if (state !== 'uncertain' || flags.attest === undefined) return;
+  await client.attestStopped(session.conversation, flags.attest);
+  await session.until(({ stop }) => stop?.state === 'stopped');
+}
+
+async function stopInOutage(
+  client: DecklogClient,
+  { conversation }: CatalogueItem,
+  outage: DecklogError,
+  order: StopOrder,
+): Promise<void> {
+  if (!order.isForced)
+    throw new DecklogError(outage.code, outage.message, 'Add --force, which works even so.');
+  remark(outage.message);
+  await order.confirm();
+  await client.emergencyStop(conversation, { takeOver: order.takeOver });
+  print(order, NO_EVIDENCE, () => "The agent's host was told to end it and every process that it started.");
+  remark('The proof is logged when the log can be written. Run this command again then, to see it.');
+  process.exitCode = EXIT.uncertain;
+}
+
+async function confirm(): Promise<void> {
+  if (!process.stdin.isTTY)
+    throw new DecklogError('invalid_input', 'A force-stop must be confirmed.', 'Add --yes.');
+  if (!(await confirmed('End the agent and every process that it started, even in mid-step?')))
+    throw new DecklogError('refused', 'Nothing was stopped.');
+}
+
+function report({ state, conversation }: Session, { json }: StopFlags): void {
+  const { stop, turnProof, cohortProof, effectReport } = state;
+  print({ json }, { stop, turnProof, cohortProof, effectReport }, () => stopInWords(state).join('\n'));
+  if (stop?.state !== 'uncertain') return;
+  const command = `decklog stop ${shortId(conversation)}`;
+  remark(
+    stop.mode === 'force-stop'
+      ? `Try again. Or, once you have seen for yourself that they are gone: ${command} --attest "WHAT YOU CHECKED"`
+      : `End the agent with: ${command} --force`,
+  );
+  process.exitCode = EXIT.uncertain;
+}

@@ -1,0 +1,87 @@
+import type { Command } from 'commander';
+import { allItems } from '../../libs/client/http/paging.js';
+import type { AttentionItem, DecklogClient } from '../../libs/client/index.js';
+import { DecklogError } from '../../libs/contracts/errors.js';
+import { connect, onlyMatch } from './connection.js';
+import { EXIT } from './terminal/exit-codes.js';
+import { jsonCommand } from './terminal/flags.js';
+import {
+  ago,
+  counted,
+  print,
+  printList,
+  shortId,
+  table,
+  type Columns,
+  type OutputFlags,
+} from './terminal/output.js';
+
+const COLUMNS: Columns<AttentionItem> = {
+  // Each is the id that the subject's own commands take.
+  ID: ({ subject }) => (subject.type === 'conversation' ? shortId(subject.id) : subject.id),
+  TYPE: ({ subject }) => subject.type,
+  WHAT: ({ kind, tool, reason }) => ((tool ?? reason) ? `${kind} (${tool ?? reason})` : kind),
+  WHEN: ({ at }) => ago(at),
+  TITLE: ({ title }) => title,
+};
+
+export function addInboxCommands(program: Command): void {
+  const inbox = program.command('inbox').description('see what waits for you');
+  jsonCommand(inbox, 'list', 'list approvals, and runs that finished, failed or are uncertain', {
+    isDefault: true,
+  })
+    .option('--follow', 'keep running, and print each item as it comes')
+    .action(list);
+  jsonCommand(inbox, 'dismiss', 'clear an item, on all your devices')
+    .argument('[id]', 'the id that the list shows, or a unique start of it')
+    .option('--all', 'clear every item')
+    .action(dismiss);
+  jsonCommand(program, 'webhooks', "show how each webhook's deliveries stand, as an admin").action(webhooks);
+}
+
+async function list(flags: OutputFlags & { follow?: boolean }): Promise<void> {
+  const client = await connect();
+  // Also before following: a subscription would wait in silence for a server that is not there.
+  const items = await allItems((cursor) => client.listAttention({ cursor }));
+  if (flags.follow) await follow(client, flags);
+  else printList(flags, items, 'Nothing waits for you.', COLUMNS);
+}
+
+async function follow(client: DecklogClient, flags: OutputFlags): Promise<void> {
+  const printed = new Map<string, number>();
+  await client.subscribe('attention').forEach(({ id, value }) => {
+    if (!value) printed.delete(id);
+    else if (printed.get(id) !== value.revision) {
+      printed.set(id, value.revision);
+      print(flags, value, (item) => table([item], COLUMNS).replace(/^.*\n/, ''));
+    }
+  });
+}
+
+async function dismiss(name: string | undefined, flags: OutputFlags & { all?: boolean }): Promise<void> {
+  if (Boolean(name) === Boolean(flags.all))
+    throw new DecklogError('invalid_input', 'Name one item, or give --all.', 'See "decklog inbox".');
+  const client = await connect();
+  const all = await allItems((cursor) => client.listAttention({ cursor }));
+  const cleared: AttentionItem[] = [];
+  for (const item of name ? [itemNamed(name, all)] : all)
+    if (await client.dismissAttention(item)) cleared.push(item);
+  print(flags, cleared, ({ length }) => `Dismissed ${counted(length, 'item')}.`);
+}
+
+function itemNamed(name: string, items: AttentionItem[]): AttentionItem {
+  const matches = items.filter(({ id, subject }) => id === name || subject.id.startsWith(name));
+  return onlyMatch(matches, ({ id }) => id, `Nothing in your inbox is named "${name}".`, 'inbox');
+}
+
+async function webhooks(flags: OutputFlags): Promise<void> {
+  const items = await (await connect()).listWebhooks();
+  printList(flags, items, 'decklog.yaml names no webhooks.', {
+    NAME: ({ id }) => id,
+    TO: ({ origin }) => origin,
+    WAITING: ({ waiting }) => waiting,
+    DELIVERED: ({ deliveredAt }) => deliveredAt && ago(deliveredAt),
+    PROBLEM: ({ problem }) => problem,
+  });
+  if (items.some(({ problem }) => problem !== null)) process.exitCode = EXIT.failed;
+}

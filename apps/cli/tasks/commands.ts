@@ -1,0 +1,52 @@
+import type { Command } from 'commander';
+import { choice, jsonCommand, repeated, wholeNumber } from '../terminal/flags.js';
+import { unattended } from '../terminal/long-running.js';
+import type { WorkerFlags } from './run-worker.js';
+import type * as Actions from './task-actions.js';
+
+export function addTaskCommands(program: Command): void {
+  const task = program.command('task').description('hand work to whichever worker claims it');
+  jsonCommand(task, 'submit', 'submit a task, and print its id')
+    .argument('<prompt>', 'what to do; - reads it from standard input')
+    .option('--title <text>', "(default: the prompt's first line)")
+    .option('--check <command>', 'a command that must pass; repeatable', repeated)
+    .addOption(choice('--kind <kind>', '(default: cli)', ['cli', 'api']))
+    .option('--seat <name>', '(default: the first that is ready)')
+    .option('--workspace <name>', '(default: the first that is ready)')
+    .addOption(
+      choice('--isolation <kind>', '(default: worktree, in a git workspace)', ['shared', 'worktree']),
+    )
+    .option('--timeout <seconds>', 'for each attempt (default: 3600)', wholeNumber(1, 999_999))
+    .option('--max-attempts <number>', '(default: 3)', wholeNumber(1, 999_999))
+    .option('--idempotency-key <key>', 'submitting again with it gives the same task')
+    .option('--wait', 'wait for the end, as "task wait" does')
+    .action(lazily('submit'));
+  jsonCommand(task, 'list', 'list tasks, newest first')
+    .option('--state <state>', 'queued, running, stopping, completed, failed or cancelled')
+    .option('--limit <number>', '(default: 50)', wholeNumber(1, 999_999))
+    .action(lazily('list'));
+  jsonCommand(task, 'show <id>', 'show a task with its attempts').action(lazily('show'));
+  const exits = 'exits with 0 if completed, 1 if failed, 6 if cancelled, 124 on --timeout';
+  jsonCommand(task, 'wait <id>', `wait for the end; ${exits}`)
+    .option('--timeout <seconds>', 'stop waiting after this long', wholeNumber(1, 999_999))
+    .action(lazily('wait'));
+  jsonCommand(task, 'cancel <id>', 'cancel a task, and force-stop its agent').action(lazily('cancel'));
+
+  const kinds = 'cli runs agents on the server; api asks a model provider';
+  unattended(jsonCommand(program, 'worker', 'work on tasks, one at a time, until stopped'))
+    .addOption(choice('--kind <kind>', kinds, ['cli', 'api']).default('cli'))
+    .option('--name <a.b.c>', 'a name of its own, under which it resumes its task after a crash')
+    .addOption(choice('--provider <name>', 'for api (default: anthropic)', ['anthropic', 'openai']))
+    .option('--model <name>', 'for api; needed with openai')
+    .option('--max-tokens <number>', 'for api: the longest answer (default: 16000)', wholeNumber(1, 999_999))
+    .option('--once', 'end after one attempt')
+    .action(async (flags: WorkerFlags) => (await import('./run-worker.js')).runWorker(flags));
+}
+
+/** The client is loaded only by the commands that need it. */
+function lazily(action: keyof typeof Actions): (...given: unknown[]) => Promise<void> {
+  return async (...given) => {
+    const actions = await import('./task-actions.js');
+    await (actions[action] as (...given: unknown[]) => Promise<void>)(...given);
+  };
+}

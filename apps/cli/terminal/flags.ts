@@ -1,0 +1,29 @@
+import { InvalidArgumentError, Option, type Command, type CommandOptions } from 'commander';
+
+/** Adds a command that takes `--json`. */
+export function jsonCommand(
+  parent: Command,
+  usage: string,
+  description: string,
+  options?: CommandOptions,
+): Command {
+  return parent.command(usage, options).description(description).option('--json', 'print JSON');
+}
+
+export function choice(flag: string, description: string, choices: readonly string[]): Option {
+  return new Option(flag, description).choices(choices);
+}
+
+/** Collects the values of a flag that may be given several times. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** Parses the value of a flag. */
+export function wholeNumber(minimum: number, maximum = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  return (text) => {
+    const value = /^\d+$/.test(text) ? Number(text) : NaN;
+    if (value >= minimum && value <= maximum) return value;
+    throw new InvalidArgumentError(`It must be a whole number from ${minimum} to ${maximum}.`);
+  };
+}
