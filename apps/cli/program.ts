@@ -1,4 +1,5 @@
 import { Command } from 'commander';
+import { DecklogError } from '../../libs/contracts/errors.js';
 import { addAuditCommands } from './audit/commands.js';
 import { addChangeCommands } from './conversations/changes.js';
 import { addConversationCommands } from './conversations/commands.js';
@@ -13,7 +14,8 @@ import { addReportCommands } from './reports.js';
 import { addServerCommands } from './server/commands.js';
 import { addDataCommands } from './server/data-commands.js';
 import { addTaskCommands } from './tasks/commands.js';
-import { EXIT } from './terminal/exit-codes.js';
+import { EXIT, EXIT_BY_ERROR } from './terminal/exit-codes.js';
+import { remark } from './terminal/output.js';
 import manifest from '../../package.json' with { type: 'json' };
 
 /** Each command imports what is slow to load only once it runs, so that the others start at once. */
@@ -38,5 +40,21 @@ export function decklogProgram(): Command {
     program.commandsGroup(heading);
     for (const add of adders) add(program);
   }
-  return program;
+  return program.commandsGroup('Help:').helpCommand(true);
+}
+
+export async function runProgram(): Promise<void> {
+  // A reader that has had enough, such as `head`, is no failure.
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on('error', (error: NodeJS.ErrnoException) => {
+      if (error.code !== 'EPIPE') throw error;
+    });
+  }
+  try {
+    await decklogProgram().parseAsync();
+  } catch (error) {
+    if (!(error instanceof DecklogError)) throw error;
+    remark([`decklog: ${error.message}`, error.suggestion].filter(Boolean).join('\n'));
+    process.exit(EXIT_BY_ERROR[error.code] ?? EXIT.failed);
+  }
 }
