@@ -1,7 +1,8 @@
+import { eachItem } from '../../libs/client/http/paging.js';
 import { DecklogClient, DecklogError, WorkerApi, type ClientOptions } from '../../libs/client/index.js';
 import type { Claim, ResultStatus } from '../../libs/contracts/tasks/index.js';
-import { Attempt, type Crew } from './attempt/attempt.js';
-import type { Performer } from './attempt/work.js';
+import { Attempt, type Crew } from './attempt.js';
+import type { Performer } from './work.js';
 
 export type WorkerNews = { task: string; attempt: string } & (
   | { event: 'started'; title: string }
@@ -42,19 +43,15 @@ export class Worker {
   /** Picks up what an earlier process of the same name held when it died, if the lease has not lapsed. */
   async resumeOwnTasks(stopping: AbortSignal): Promise<void> {
     const { api, client, name: worker, performer } = this.crew;
-    let cursor: string | null = null;
-    do {
-      const page = await client.listTasks({ state: 'running', cursor });
-      for (const { id, kind, fence, attempts } of page.items) {
-        if (kind !== performer.kind || attempts.at(-1)?.worker !== worker || stopping.aborted) continue;
-        const claim = await api.resume(id, { worker, fence }).catch((error: unknown) => {
-          if (error instanceof DecklogError && error.code === 'conflict') return null;
-          throw error;
-        });
-        if (claim) await this.attempt(claim, stopping);
-      }
-      cursor = page.nextCursor;
-    } while (cursor !== null);
+    const running = eachItem((cursor) => client.listTasks({ state: 'running', cursor }));
+    for await (const { id, kind, fence, attempts } of running) {
+      if (kind !== performer.kind || attempts.at(-1)?.worker !== worker || stopping.aborted) continue;
+      const claim = await api.resume(id, { worker, fence }).catch((error: unknown) => {
+        if (error instanceof DecklogError && error.code === 'conflict') return null;
+        throw error;
+      });
+      if (claim) await this.attempt(claim, stopping);
+    }
   }
 
   private async attempt(claim: Claim, stopping: AbortSignal): Promise<void> {

@@ -4,13 +4,12 @@ import type { ExecutionEvent, ProjectionChange, ProjectionName } from '../contra
 import { AuditApi } from './audit/audit-api.js';
 import { CheckoutsApi } from './checkouts/checkouts-api.js';
 import { ExecutionsApi } from './executions/executions-api.js';
-import { followExecution } from './executions/follow-execution.js';
 import { errorOf } from './http/transport.js';
 import { ImportsApi } from './imports/imports-api.js';
 import type { ClientOptions } from './options.js';
-import { Attachment, type AttachOptions } from './session/attachment.js';
+import { ConversationFeed, type AttachOptions } from './session/conversation-feed.js';
 import { Session } from './session/session.js';
-import { followProjection, type ProjectionValues } from './socket/projection-feed.js';
+import { followExecution, followProjection, type ProjectionValues } from './socket/feeds.js';
 
 /** Each session and subscription has a socket of its own, so that a long backlog in one delays no other. */
 export class DecklogClient extends ExecutionsApi {
@@ -47,11 +46,11 @@ export class DecklogClient extends ExecutionsApi {
 
   /** Resolves once the session has caught up. */
   async attach(conversation: string, options: AttachOptions = {}): Promise<Session> {
-    const attachment = new Attachment(this.options, conversation, options);
-    const closing = this.closed.subscribe(() => attachment.close());
-    attachment.state$.subscribe({ complete: () => closing.unsubscribe() });
-    await attachment.until((state) => state.status === 'live');
-    return new Session(attachment, this);
+    const feed = new ConversationFeed(this.options, conversation, options);
+    const closing = this.closed.subscribe(() => feed.close());
+    feed.states.subscribe({ complete: () => closing.unsubscribe() });
+    await feed.until((state) => state.status === 'live');
+    return new Session(feed, this);
   }
 
   /** The current values of a projection, and then every change, across reconnects. */

@@ -1,3 +1,4 @@
+import type { ErrorCode } from '../contracts/errors.js';
 import type { ClientFrame, ServerFrame } from '../contracts/index.js';
 
 export type Frame = ClientFrame | ServerFrame;
@@ -23,4 +24,15 @@ export function authorization({ token }: ClientOptions): Record<string, string> 
 /** Keeps the path of the server's address, which a proxy may have given it. */
 export function addressOf({ url }: ClientOptions, path: string): URL {
   return new URL(path, url.endsWith('/') ? url : `${url}/`);
+}
+
+const FIRST_DELAY_MS = 100;
+
+export function isRetryable(code: ErrorCode): boolean {
+  return code === 'unavailable' || code === 'busy' || code === 'rate_limited';
+}
+
+/** Exponential, with jitter so that the clients of a restarted server do not all return at once. */
+export function retryDelayMs(earlierAttempts: number, { maxRetryDelayMs = 5000 }: ClientOptions): number {
+  return Math.min(FIRST_DELAY_MS * 2 ** earlierAttempts, maxRetryDelayMs) * (0.5 + Math.random() / 2);
 }

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { transcriptOf, withEvent, withOlderPage } from '../../libs/client/transcript/transcript.js';
+import { transcriptOf, withEvent, withOlderPage } from '../../libs/client/session/transcript.js';
 import { splitIntoParts } from '../../libs/contracts/index.js';
 import { entry, event, page } from './records.js';
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isPassing } from '../../apps/worker/attempt/persist.js';
+import { isPassing } from '../../apps/worker/persist.js';
 import type { ClientOptions } from '../../libs/client/index.js';
 import { DecklogClient } from '../../libs/client/index.js';
 import type { Role } from '../../libs/contracts/index.js';

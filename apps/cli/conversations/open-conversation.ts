@@ -1,11 +1,6 @@
 import { allItems } from '../../../libs/client/http/paging.js';
-import type {
-  CatalogueItem,
-  Connection,
-  DecklogClient,
-  Session,
-  SessionState,
-} from '../../../libs/client/index.js';
+import type { CatalogueItem, DecklogClient, Session, SessionState } from '../../../libs/client/index.js';
+import { controllerOf } from '../../../libs/client/session/state.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { connect, onlyMatch } from '../connection.js';
 import { counted, remark, type OutputFlags } from '../terminal/output.js';
@@ -62,10 +57,6 @@ export async function findConversation(client: DecklogClient, name: string): Pro
     `No conversation of yours starts with "${name}".`,
     'ls',
   );
-}
-
-export function controllerOf({ binding, connections }: SessionState): Connection | undefined {
-  return connections.find(({ id }) => id === binding?.controllerConnection);
 }
 
 /** Control stays with a connection that has left. One's own abandoned connection counts as nobody. */

@@ -99,7 +99,7 @@ export class BuiltInWorker implements OnApplicationBootstrap, OnModuleDestroy {
 
   private async hire(): Promise<Worker> {
     const { Worker } = await import('../../worker/worker.js');
-    const { agentPerformer } = await import('../../worker/agent/agent-performer.js');
+    const { agentPerformer } = await import('../../worker/agent-performer.js');
     return new Worker({
       server: { url: this.origins.localUrl(), token: await this.freshToken() },
       name: this.name,

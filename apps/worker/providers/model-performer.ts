@@ -1,16 +1,17 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { Value } from '@sinclair/typebox/value';
+import pRetry from 'p-retry';
+import { SecretMask } from '../../../libs/agent-host/observations/secret-mask.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { asOneLine, Payload, ResultUsage } from '../../../libs/contracts/tasks/index.js';
-import { SecretMask } from '../../../libs/agent-host/observations/secret-mask.js';
-import { AttemptFailure } from '../attempt/attempt-failure.js';
-import { parsePayload, PAYLOAD_INSTRUCTIONS } from '../attempt/payload.js';
-import type { Performer, Work } from '../attempt/work.js';
-import { outwaitProvider, type ProviderError } from './outwait-provider.js';
-import type { Answer, Endpoint, Provider } from './provider.js';
+import { AttemptFailure, parsePayload, PAYLOAD_INSTRUCTIONS, type Performer, type Work } from '../work.js';
+import type { Answer, Endpoint, Provider, Question } from './provider.js';
 
 const MAX_NAME_BYTES = 200;
 /** Lets the attempt's own timer end a request first, so that it counts as `timed_out`. */
 const TIMEOUT_MARGIN_MS = 5000;
+/** For a provider that does not say how long to wait. They come to about two minutes. */
+const BACKOFF_SECONDS = [1, 2, 4, 8, 16, 32, 60];
 
 /** Each SDK is loaded only by a worker that uses it. */
 const PROVIDERS = {
@@ -36,11 +37,10 @@ export async function modelPerformer(choice: ModelChoice, env: NodeJS.ProcessEnv
     model,
     perform: (work) =>
       work.report.step('model', `Ask ${choice.model}`, async () => {
-        const answer = await outwaitProvider(() => ask(provider, choice, work), work).catch(
-          (error: unknown) => {
-            throw providerFailure(error, mask);
-          },
-        );
+        const question = questionOf(choice, work);
+        const answer = await outwaitProvider(() => provider.ask(question), work).catch((error: unknown) => {
+          throw providerFailure(error, mask);
+        });
         const [observed, finish] = [answer.model, answer.finish].map((name) =>
           asOneLine(name ?? '', MAX_NAME_BYTES),
         );
@@ -61,20 +61,10 @@ function endpointOf(variables: string, env: NodeJS.ProcessEnv): Endpoint {
   throw new DecklogError('invalid_input', `${variables}_API_KEY is not set.`, remedy);
 }
 
-function ask(
-  provider: Provider,
-  { model, maxTokens }: ModelChoice,
-  { claim, signal }: Work,
-): Promise<Answer> {
-  return provider.ask({
-    model,
-    system: `Do the task that you are given, and answer with ${PAYLOAD_INSTRUCTIONS}`,
-    prompt: claim.spec.prompt,
-    schema: Payload,
-    maxTokens,
-    timeoutMs: claim.spec.timeoutSeconds * 1000 + TIMEOUT_MARGIN_MS,
-    signal,
-  });
+function questionOf({ model, maxTokens }: ModelChoice, { claim: { spec }, signal }: Work): Question {
+  const system = `Do the task that you are given, and answer with ${PAYLOAD_INSTRUCTIONS}`;
+  const timeoutMs = spec.timeoutSeconds * 1000 + TIMEOUT_MARGIN_MS;
+  return { model, system, prompt: spec.prompt, schema: Payload, maxTokens, timeoutMs, signal };
 }
 
 function payloadOf({ ending, text, finish }: Answer, { statusInAnyCase }: Provider): Payload {
@@ -94,4 +84,34 @@ function payloadOf({ ending, text, finish }: Answer, { statusInAnyCase }: Provid
 function providerFailure(error: unknown, mask: SecretMask): AttemptFailure {
   const { status, message } = error as ProviderError;
   return new AttemptFailure('provider_error', status ? `http_${status}` : 'no_answer', mask.text(message));
+}
+
+/** What the errors of both SDKs have, if the provider answered. One in mid-stream has only a type. */
+type ProviderError = Error & { status?: number; type?: string | null; headers?: Headers };
+
+/**
+ * Repeats a request for as long as the provider is busy, within one attempt and its timeout. The SDKs' own retries
+ * would wait without a word in the execution's log, and OpenAI's cannot be cancelled.
+ */
+function outwaitProvider(ask: () => Promise<Answer>, { claim, report, signal }: Work): Promise<Answer> {
+  const backoffs = [...BACKOFF_SECONDS];
+  const onFailedAttempt = async ({ error }: { error: ProviderError }): Promise<void> => {
+    const seconds = isBusy(error) ? (secondsAskedFor(error) ?? backoffs.shift()) : undefined;
+    if (seconds === undefined) throw error;
+    report.log(`The provider is busy (${error.status ?? 'overloaded'}). Trying again in ${seconds} s.`);
+    await delay(Math.min(seconds, claim.spec.timeoutSeconds) * 1000, undefined, { signal });
+  };
+  return pRetry(ask, { retries: Infinity, minTimeout: 0, factor: 1, onFailedAttempt });
+}
+
+/** OpenAI also answers 429 when the account has no credit left. */
+function isBusy({ status = 0, type, headers }: ProviderError): boolean {
+  if (headers?.get('x-should-retry') === 'false' || type === 'insufficient_quota') return false;
+  return status === 408 || status === 429 || status >= 500 || type === 'overloaded_error';
+}
+
+function secondsAskedFor({ headers }: ProviderError): number | undefined {
+  const after = headers?.get('retry-after') ?? '';
+  const seconds = /^[\d.]+$/.test(after) ? Number(after) : (Date.parse(after) - Date.now()) / 1000;
+  return seconds > 0 ? Math.ceil(seconds) : undefined;
 }

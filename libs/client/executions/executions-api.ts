@@ -11,7 +11,7 @@ import type {
   ReportInput,
 } from '../../contracts/index.js';
 import { callForJson } from '../http/transport.js';
-import { retryDelayMs } from '../socket/retry.js';
+import { retryDelayMs } from '../options.js';
 import { TaskApi } from '../tasks/task-api.js';
 import { Reporter, type ReportOptions } from './reporter.js';
 

@@ -13,8 +13,7 @@ import type {
   ExecutionView,
   LogStream,
 } from '../../contracts/index.js';
-import { Delivery, type DeliveryPlan } from './delivery.js';
-import { MemorySpool, type Spool } from './spool.js';
+import { Delivery, MemorySpool, type DeliveryPlan, type Spool } from './delivery.js';
 
 const HEARTBEAT_MS = 2000;
 const DEFAULT_PATIENCE_MS = 120_000;

@@ -2,7 +2,7 @@ import { DecklogError } from '../../contracts/errors.js';
 import type { Command, FrameError, Reply, Target } from '../../contracts/index.js';
 import { errorOf } from '../http/transport.js';
 import type { ClientOptions } from '../options.js';
-import { isRetryable, retryDelayMs } from '../socket/retry.js';
+import { isRetryable, retryDelayMs } from '../options.js';
 
 /** The server closes the socket on a frame over 4 MiB, and a resend would close the next one too. */
 export const MAX_COMMAND_BYTES = 4 * 1024 * 1024 - 2048;

@@ -1,8 +1,11 @@
+import { sha256 } from '@noble/hashes/sha2';
+import { bytesToHex } from '@noble/hashes/utils';
+import { fromUint8Array as toBase64 } from 'js-base64';
 import type { Observable } from 'rxjs';
-import type { Draft, QueueItem, Receipt, Upload } from '../../contracts/index.js';
-import type { Attachment } from './attachment.js';
-import { recordIn } from './rejection.js';
-import { perform, track } from './requests.js';
+import { DecklogError } from '../../contracts/errors.js';
+import type { Command, Draft, QueueItem, Receipt, Upload } from '../../contracts/index.js';
+import type { ConversationFeed } from './conversation-feed.js';
+import { perform, recordIn, track } from './requests.js';
 
 export interface PromptOptions {
   /** Completed uploads, or their ids. */
@@ -21,37 +24,8 @@ export interface SentPrompt {
   readonly ended: Promise<Receipt>;
 }
 
-export async function createDraft(
-  attachment: Attachment,
-  text: string,
-  options: PromptOptions = {},
-): Promise<Draft> {
-  const draft = recordIn(await perform(attachment, { operation: 'create-draft', text }), 'draft');
-  return options.attachments?.length ? updateDraft(attachment, draft, text, options) : draft;
-}
-
-export async function updateDraft(
-  attachment: Attachment,
-  draft: Draft,
-  text: string,
-  { attachments = draft.attachments }: PromptOptions = {},
-): Promise<Draft> {
-  const reply = await perform(attachment, {
-    operation: 'update-draft',
-    draft: draft.id,
-    revision: draft.revision,
-    text,
-    attachments: attachments.map((upload) => (typeof upload === 'string' ? upload : upload.id)),
-  });
-  return recordIn(reply, 'draft');
-}
-
-export async function sendDraft(attachment: Attachment, draft: Draft): Promise<SentPrompt> {
-  const prompt = await track(attachment, {
-    operation: 'prompt',
-    draft: draft.id,
-    draftRevision: draft.revision,
-  });
+export async function sendDraft(feed: ConversationFeed, draft: Draft): Promise<SentPrompt> {
+  const prompt = await track(feed, { operation: 'prompt', draft: draft.id, draftRevision: draft.revision });
   const { request } = prompt.reply.receipt;
   let ended: Promise<Receipt> | undefined;
   return {
@@ -68,18 +42,66 @@ export async function sendDraft(attachment: Attachment, draft: Draft): Promise<S
   };
 }
 
-export async function editQueued(attachment: Attachment, item: QueueItem, draft: Draft): Promise<QueueItem> {
-  const reply = await perform(attachment, {
-    operation: 'edit-queued',
-    item: item.id,
-    revision: item.revision,
-    draft: draft.id,
-    draftRevision: draft.revision,
-  });
-  return recordIn(reply, 'queueItem');
+const CHUNK_BYTES = 256 * 1024;
+
+export interface FileToUpload {
+  filename: string;
+  mimeType: string;
+  bytes: Uint8Array;
 }
 
-export async function cancelQueued(attachment: Attachment, item: QueueItem): Promise<QueueItem> {
-  const { id, revision } = item;
-  return recordIn(await perform(attachment, { operation: 'cancel-queued', item: id, revision }), 'queueItem');
+export interface UploadOptions {
+  /** Called at the start and after each chunk. See `receivedBytes` and `size`. */
+  onProgress?: (upload: Upload) => void;
+  /** Stops between chunks. Uploading the same file later goes on from there. */
+  signal?: AbortSignal;
+}
+
+export class Uploader {
+  private readonly inProgress = new Set<string>();
+
+  constructor(private readonly feed: ConversationFeed) {}
+
+  async upload(file: FileToUpload, { onProgress, signal }: UploadOptions = {}): Promise<Upload> {
+    this.requireAllowedSize(file);
+    const { filename, mimeType, bytes } = file;
+    const digest = bytesToHex(sha256(bytes));
+    let upload =
+      this.unfinished(file, digest) ??
+      (await this.step({ operation: 'begin-upload', filename, mimeType, size: bytes.length, digest }));
+    const { id } = upload;
+    this.inProgress.add(id);
+    try {
+      onProgress?.(upload);
+      while (upload.receivedBytes < upload.size) {
+        signal?.throwIfAborted();
+        const { revision, receivedBytes: offset } = upload;
+        const dataBase64 = toBase64(bytes.subarray(offset, offset + CHUNK_BYTES));
+        upload = await this.step({ operation: 'append-upload', upload: id, revision, offset, dataBase64 });
+        onProgress?.(upload);
+      }
+      return await this.step({ operation: 'complete-upload', upload: id, revision: upload.revision });
+    } finally {
+      this.inProgress.delete(id);
+    }
+  }
+
+  private unfinished({ filename, mimeType }: FileToUpload, digest: string): Upload | undefined {
+    return this.feed.state.uploads
+      .filter(({ id, state }) => state === 'receiving' && !this.inProgress.has(id))
+      .find((other) => other.digest === digest && other.filename === filename && other.mimeType === mimeType);
+  }
+
+  private requireAllowedSize({ filename, bytes }: FileToUpload): void {
+    const limit = this.feed.state.view?.limits.fileBytes ?? Infinity;
+    if (bytes.length === 0) throw new DecklogError('invalid_input', `${filename} is empty.`);
+    if (bytes.length > limit) {
+      const message = `${filename} has ${bytes.length} bytes, and the limit is ${limit}.`;
+      throw new DecklogError('too_large', message, 'Put the file in the workspace instead.');
+    }
+  }
+
+  private async step(command: Command): Promise<Upload> {
+    return recordIn(await perform(this.feed, command), 'upload');
+  }
 }

@@ -1,3 +1,4 @@
+import { Mutex } from 'async-mutex';
 import { defer, distinctUntilChanged, map, of, take, type Observable } from 'rxjs';
 import { isBeingEdited } from '../../contracts/being-edited.js';
 import type {
@@ -13,14 +14,18 @@ import type {
   Upload,
 } from '../../contracts/index.js';
 import type { HttpApi } from '../http/http-api.js';
-import { answerApproval } from './approvals.js';
-import type { Attachment } from './attachment.js';
-import * as prompts from './prompts.js';
-import type { PromptOptions, SentPrompt } from './prompts.js';
-import { perform, request, type RequestOptions } from './requests.js';
-import type { SessionState } from './session-state.js';
-import * as stops from './stops.js';
-import { Uploader, type FileToUpload, type UploadOptions } from './uploads.js';
+import { answerApproval, forceStop, recover, stopWith } from './control.js';
+import type { ConversationFeed } from './conversation-feed.js';
+import {
+  sendDraft,
+  Uploader,
+  type FileToUpload,
+  type PromptOptions,
+  type SentPrompt,
+  type UploadOptions,
+} from './prompts.js';
+import { perform, recordIn, request, type RequestOptions } from './requests.js';
+import type { SessionState } from './state.js';
 
 /** One connection to one conversation. Every action but `request` throws `RejectedError` on a refusal. */
 export class Session {
@@ -30,20 +35,20 @@ export class Session {
   /** Each event from now on, once and in order, across reconnects. */
   readonly events$: Observable<ChatEvent>;
   private readonly uploader: Uploader;
-  private lastSending: Promise<unknown> = Promise.resolve();
+  private readonly sending = new Mutex();
 
   constructor(
-    private readonly attachment: Attachment,
+    private readonly feed: ConversationFeed,
     private readonly http: HttpApi & { outages$: Observable<unknown> },
   ) {
-    this.conversation = attachment.conversation;
-    this.state$ = defer(() => (this.state.error ? of(this.state) : attachment.state$));
-    this.events$ = attachment.events$;
-    this.uploader = new Uploader(attachment);
+    this.conversation = feed.conversation;
+    this.state$ = defer(() => (this.state.error ? of(this.state) : feed.states));
+    this.events$ = feed.events.asObservable();
+    this.uploader = new Uploader(feed);
   }
 
   get state(): SessionState {
-    return this.attachment.state;
+    return this.feed.state;
   }
 
   /** The present value of one field, and each change to it. */
@@ -56,12 +61,12 @@ export class Session {
 
   /** The first truthy value that `select` gives. Rejects if the session ends without one. */
   until<T>(select: (state: SessionState) => T | false | null | undefined): Promise<T> {
-    return this.attachment.until(select);
+    return this.feed.until(select);
   }
 
   /** Any command. A refusal is a reply with a `rejected` receipt. */
   request(command: Command, options?: RequestOptions): Promise<Reply> {
-    return request(this.attachment, command, options);
+    return request(this.feed, command, options);
   }
 
   /** Adds the next older page to the transcript, and tells whether there is yet another. */
@@ -69,29 +74,37 @@ export class Session {
     const cursor = this.state.transcript.olderCursor;
     if (cursor === null) return false;
     const page = await this.http.getPage(this.conversation, { cursor, limit });
-    if (this.state.transcript.olderCursor === cursor) this.attachment.addOlderPage(page);
+    if (this.state.transcript.olderCursor === cursor) this.feed.addOlderPage(page);
     return this.state.transcript.olderCursor !== null;
   }
 
   /** Puts another branch of an imported conversation in the transcript. */
   async showBranch(branch: string): Promise<void> {
-    this.attachment.startFrom(await this.http.getPage(this.conversation, { branch }));
+    this.feed.startFrom(await this.http.getPage(this.conversation, { branch }));
   }
 
   async takeOver(): Promise<void> {
-    await perform(this.attachment, { operation: 'takeover' });
+    await perform(this.feed, { operation: 'takeover' });
   }
 
-  createDraft(text: string, options?: PromptOptions): Promise<Draft> {
-    return prompts.createDraft(this.attachment, text, options);
+  async createDraft(text: string, options: PromptOptions = {}): Promise<Draft> {
+    const draft = recordIn(await perform(this.feed, { operation: 'create-draft', text }), 'draft');
+    return options.attachments?.length ? this.updateDraft(draft, text, options) : draft;
   }
 
-  updateDraft(draft: Draft, text: string, options?: PromptOptions): Promise<Draft> {
-    return prompts.updateDraft(this.attachment, draft, text, options);
+  async updateDraft(draft: Draft, text: string, options: PromptOptions = {}): Promise<Draft> {
+    const attachments = options.attachments?.map((one) => (typeof one === 'string' ? one : one.id));
+    const update = {
+      draft: draft.id,
+      revision: draft.revision,
+      text,
+      attachments: attachments ?? draft.attachments,
+    };
+    return recordIn(await perform(this.feed, { operation: 'update-draft', ...update }), 'draft');
   }
 
   async discardDraft({ id, revision }: Draft): Promise<void> {
-    await perform(this.attachment, { operation: 'discard-draft', draft: id, revision });
+    await perform(this.feed, { operation: 'discard-draft', draft: id, revision });
   }
 
   upload(file: FileToUpload, options?: UploadOptions): Promise<Upload> {
@@ -126,22 +139,28 @@ export class Session {
 
   /** The prompt keeps its place, and its attachments unless others are given. A draft replaces both. */
   async editQueued(item: QueueItem, text: string | Draft, options: PromptOptions = {}): Promise<QueueItem> {
-    if (typeof text !== 'string') return prompts.editQueued(this.attachment, item, text);
-    const attachments = options.attachments ?? (await this.payloadOf(item)).uploads;
-    return prompts.editQueued(this.attachment, item, await this.createDraft(text, { attachments }));
+    if (typeof text === 'string') {
+      const attachments = options.attachments ?? (await this.payloadOf(item)).uploads;
+      return this.editQueued(item, await this.createDraft(text, { attachments }));
+    }
+    const edit = { item: item.id, revision: item.revision, draft: text.id, draftRevision: text.revision };
+    return recordIn(await perform(this.feed, { operation: 'edit-queued', ...edit }), 'queueItem');
   }
 
   /** The prompt becomes the plain draft that the item's `recoveredDraft` names. */
-  cancelQueued(item: QueueItem): Promise<QueueItem> {
-    return prompts.cancelQueued(this.attachment, item);
+  async cancelQueued({ id, revision }: QueueItem): Promise<QueueItem> {
+    return recordIn(
+      await perform(this.feed, { operation: 'cancel-queued', item: id, revision }),
+      'queueItem',
+    );
   }
 
   approve(approval: Approval): Promise<Approval> {
-    return answerApproval(this.attachment, approval, 'allow-once');
+    return answerApproval(this.feed, approval, 'allow-once');
   }
 
   deny(approval: Approval): Promise<Approval> {
-    return answerApproval(this.attachment, approval, 'deny');
+    return answerApproval(this.feed, approval, 'deny');
   }
 
   /**
@@ -161,7 +180,7 @@ export class Session {
 
   /** Resolves with the stop as it ended: `turn-interrupted`, `uncertain` or `superseded`. */
   interrupt(): Promise<Stop> {
-    return stops.interrupt(this.attachment);
+    return stopWith(this.feed, { operation: 'interrupt' });
   }
 
   /** Confirms by itself, so ask the user first. Resolves with the stop, `stopped` or `uncertain`. */
@@ -173,12 +192,12 @@ export class Session {
     const watching = this.http.outages$.pipe(take(1)).subscribe(() => {
       if (mayStop) this.http.emergencyStop(this.conversation, { takeOver: true }).catch(() => undefined);
     });
-    return stops.forceStop(this.attachment).finally(() => watching.unsubscribe());
+    return forceStop(this.feed).finally(() => watching.unsubscribe());
   }
 
   /** Confirms by itself, so show `state.effectReport` first. Resolves once the new run is active. */
   recover(): Promise<Binding> {
-    return stops.recover(this.attachment);
+    return recover(this.feed);
   }
 
   /** Saves the text as a draft, recovers if the agent is stopped, and sends. */
@@ -192,19 +211,17 @@ export class Session {
 
   /** Replaces the socket now, as when a device wakes or changes network. */
   reconnect(): void {
-    this.attachment.reconnect();
+    this.feed.reconnect();
   }
 
   /** Admitted work goes on, and the connection can be continued by `attach`. */
   close(): void {
-    this.attachment.close();
+    this.feed.close();
   }
 
   /** Preparing a draft takes a varying number of requests, which must not reorder prompts. */
   private sendInOrder(prepare: () => Promise<Draft>): Promise<SentPrompt> {
-    const sending = this.lastSending.then(async () => prompts.sendDraft(this.attachment, await prepare()));
-    this.lastSending = sending.catch(() => undefined);
-    return sending;
+    return this.sending.runExclusive(async () => sendDraft(this.feed, await prepare()));
   }
 
   private async draftOf(prompt: Draft | QueueItem): Promise<Draft> {

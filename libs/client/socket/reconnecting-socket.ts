@@ -2,8 +2,7 @@ import WebSocket from 'isomorphic-ws';
 import { DecklogError } from '../../contracts/errors.js';
 import type { ClientFrame, CLOSE_CODES, ServerFrame } from '../../contracts/index.js';
 import { callForJson } from '../http/transport.js';
-import { addressOf, authorization, type ClientOptions } from '../options.js';
-import { retryDelayMs } from './retry.js';
+import { addressOf, authorization, retryDelayMs, type ClientOptions } from '../options.js';
 
 const TOKEN_REVOKED: typeof CLOSE_CODES.tokenRevoked = 4401;
 const HEARTBEAT_MS = 15_000;

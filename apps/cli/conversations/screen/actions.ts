@@ -1,6 +1,7 @@
 import type { Approval, DecklogClient, PolicyMode, Session } from '../../../../libs/client/index.js';
+import { controllerOf } from '../../../../libs/client/session/state.js';
 import { DecklogError } from '../../../../libs/contracts/errors.js';
-import { controllerOf, holderOfControl, takeControl } from '../open-conversation.js';
+import { holderOfControl, takeControl } from '../open-conversation.js';
 import { policyInWords } from '../wording.js';
 import { ownUndelivered } from './status-lines.js';
 

@@ -1,8 +1,9 @@
 import type { Approval, QueueItem, SessionState } from '../../../../libs/client/index.js';
+import { controllerOf } from '../../../../libs/client/session/state.js';
 import { isBeingEdited } from '../../../../libs/contracts/being-edited.js';
 import { isImported } from '../../../../libs/contracts/read-only.js';
 import { counted } from '../../terminal/output.js';
-import { controllerOf, holderOfControl } from '../open-conversation.js';
+import { holderOfControl } from '../open-conversation.js';
 import { canAllow } from './approval.js';
 import type { Line } from './terminal.js';
 import type { Lookups } from './transcript-printer.js';

@@ -1,28 +1,26 @@
 import { once } from 'node:events';
 import { ulid } from 'ulid';
-import type { DecklogClient, WorkerApi } from '../../../libs/client/index.js';
-import { DecklogError } from '../../../libs/contracts/errors.js';
+import { DecklogError } from '../../libs/contracts/errors.js';
 import {
   asOneLine,
+  PAYLOAD_CHECK,
   RESULT_LIMITS,
   RESULT_SCHEMA,
+  type Check,
   type Claim,
   type Result,
-} from '../../../libs/contracts/tasks/index.js';
-import { AttemptFailure } from './attempt-failure.js';
-import { LeaseKeeper } from './lease-keeper.js';
-import { persist } from './persist.js';
-import { runChecks } from './run-checks.js';
-import type { Performer, Work } from './work.js';
+} from '../../libs/contracts/tasks/index.js';
+import { isPassing, persist } from './persist.js';
+import { AttemptFailure, type Performer, type Work } from './work.js';
 
 /** How long a worker that is stopping still tries to deliver its result and its report. */
 const FAREWELL_MS = 2000;
+/** A heartbeat is also how a worker learns of a cancel. */
+const MAX_HEARTBEAT_MS = 5000;
 
-export interface Crew {
+export interface Crew extends Pick<Work, 'api' | 'client'> {
   name: string;
   performer: Performer;
-  api: WorkerApi;
-  client: DecklogClient;
 }
 
 /** Takes one claim to its result, and reports it as an execution on the way. */
@@ -31,7 +29,6 @@ export class Attempt {
   private readonly ended = new AbortController();
   private readonly givenUp = new AbortController();
   private readonly work: Work;
-  private readonly lease: LeaseKeeper;
 
   constructor(
     private readonly crew: Crew,
@@ -48,24 +45,20 @@ export class Attempt {
       workspace: spec.workspace ?? undefined,
       patienceMs: claim.leaseSeconds * 1000,
     });
-    this.work = {
-      claim,
-      api,
-      client,
-      report,
-      findings: { model: performer.model },
-      signal: this.ended.signal,
-    };
-    this.lease = new LeaseKeeper(api, claim, (failure) => this.ended.abort(failure));
+    const findings = { model: performer.model };
+    this.work = { claim, api, client, report, findings, signal: this.ended.signal };
   }
 
   /** Rejects if the server did not accept the result. */
   async run(stopping: AbortSignal): Promise<Result> {
-    const { api, report } = this.work;
+    const { api, report, claim } = this.work;
+    const { signal } = this.givenUp;
     const disarm = this.arm(stopping);
+    const intervalMs = Math.min((claim.leaseSeconds * 1000) / 4, MAX_HEARTBEAT_MS);
+    const heartbeat = setInterval(() => void this.renewLease(), intervalMs);
     try {
       const result = this.resultOf(await this.outcome());
-      await persist(() => api.sendResult(result, this.givenUp.signal), this.givenUp.signal);
+      await persist(() => api.sendResult(result, signal), signal);
       if (result.status === 'cancelled') void report.cancelled();
       else if (result.error) void report.fail(result.error);
       else void report.complete({ summary: result.summary });
@@ -74,7 +67,8 @@ export class Attempt {
       void report.fail(error);
       throw error;
     } finally {
-      this.lease.release();
+      clearInterval(heartbeat);
+      this.givenUp.abort();
       // The result stands whether or not the report gets through.
       await report.delivered.catch(() => undefined);
       disarm();
@@ -85,17 +79,18 @@ export class Attempt {
   private arm(stopping: AbortSignal): () => void {
     const { claim, report } = this.work;
     const { timeoutSeconds } = claim.spec;
-    const end = (...failure: ConstructorParameters<typeof AttemptFailure>): void =>
-      this.ended.abort(new AttemptFailure(...failure));
-    const stop = (): void => {
-      end('provider_error', 'worker_stopped', 'The worker was stopped.');
-      timers.push(setTimeout(() => this.giveUp(), FAREWELL_MS));
+    const timeOut = (): void => this.end('timed_out', 'timed_out', `It took over ${timeoutSeconds} s.`);
+    const timers = [setTimeout(timeOut, timeoutSeconds * 1000)];
+    const giveUp = (): void => {
+      this.givenUp.abort();
+      report.abandon();
     };
-    const timers = [
-      setTimeout(end, timeoutSeconds * 1000, 'timed_out', 'timed_out', `It took over ${timeoutSeconds} s.`),
-    ];
+    const stop = (): void => {
+      this.end('provider_error', 'worker_stopped', 'The worker was stopped.');
+      timers.push(setTimeout(giveUp, FAREWELL_MS));
+    };
     report.signal.addEventListener('abort', () =>
-      end('cancelled', 'cancelled', 'Its execution was cancelled.'),
+      this.end('cancelled', 'cancelled', 'Its execution was cancelled.'),
     );
     stopping.addEventListener('abort', stop);
     if (stopping.aborted) stop();
@@ -105,10 +100,18 @@ export class Attempt {
     };
   }
 
-  private giveUp(): void {
-    this.givenUp.abort();
-    this.work.report.abandon();
-    this.lease.release();
+  /** An outage ends nothing: only the server can say that the lease has lapsed. */
+  private async renewLease(): Promise<void> {
+    try {
+      const { cancelRequested } = await this.work.api.heartbeat(this.work.claim, this.givenUp.signal);
+      if (cancelRequested) this.end('cancelled', 'cancelled', 'The task was cancelled.');
+    } catch (error) {
+      if (!isPassing(error)) this.end('provider_error', 'claim_lost', (error as Error).message);
+    }
+  }
+
+  private end(...failure: ConstructorParameters<typeof AttemptFailure>): void {
+    this.ended.abort(new AttemptFailure(...failure));
   }
 
   private async outcome(): Promise<AttemptFailure | null> {
@@ -120,7 +123,7 @@ export class Attempt {
       return null;
     } catch (error) {
       // A cancel stops the agent before a heartbeat has told of it, and must not pass for a crash.
-      if (!signal.aborted) await this.lease.beat();
+      if (!signal.aborted) await this.renewLease();
       return failureOf(signal.aborted ? signal.reason : error);
     }
   }
@@ -155,4 +158,34 @@ function failureOf(error: unknown): AttemptFailure {
   if (!(error instanceof DecklogError))
     return new AttemptFailure('provider_error', 'worker_fault', String(error));
   return new AttemptFailure('provider_error', 'server_refused', [error.message, error.suggestion].join(' '));
+}
+
+/** For an attempt that has a valid payload. All checks run, so that one failure does not hide the next. */
+async function runChecks(work: Work): Promise<void> {
+  const checks: Check[] = [];
+  for (const [index, command] of work.claim.spec.checks.entries()) {
+    checks.push(await runCheck(work, `check-${index + 1}`, command));
+    work.findings.checks = checks;
+  }
+  const failed = checks.find(({ exit }) => exit !== 0);
+  if (!failed) return;
+  throw new AttemptFailure(
+    'incomplete',
+    'check_failed',
+    `A check exited with ${failed.exit}: ${failed.command}`,
+  );
+}
+
+async function runCheck({ api, claim, report, signal }: Work, step: string, command: string): Promise<Check> {
+  report.startStep(step, command);
+  const check =
+    command === PAYLOAD_CHECK
+      ? { command, exit: 0 }
+      : await persist(() => api.runCheck(claim, command, signal), signal).catch((error: unknown) => {
+          report.completeStep(step, false);
+          throw error;
+        });
+  if (check.output) report.log(check.output, 'stdout');
+  report.completeStep(step, check.exit === 0, `exit ${check.exit}`);
+  return check;
 }

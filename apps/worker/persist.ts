@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { isRetryable } from '../../../libs/client/socket/retry.js';
-import { DecklogError } from '../../../libs/contracts/errors.js';
+import { isRetryable } from '../../libs/client/options.js';
+import { DecklogError } from '../../libs/contracts/errors.js';
 
 const PAUSE_MS = 500;
 

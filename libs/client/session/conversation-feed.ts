@@ -1,4 +1,4 @@
-import { BehaviorSubject, filter, firstValueFrom, map, Subject, type Observable } from 'rxjs';
+import { BehaviorSubject, filter, firstValueFrom, map, Subject } from 'rxjs';
 import { DecklogError } from '../../contracts/errors.js';
 import type {
   ChatEvent,
@@ -6,20 +6,17 @@ import type {
   DetachReason,
   FrameError,
   Page,
-  RecordOf,
+  Receipt,
   Reply,
   ServerFrame,
 } from '../../contracts/index.js';
 import { isImported } from '../../contracts/read-only.js';
-import { errorOf, unreachable } from '../http/transport.js';
-import type { ClientOptions } from '../options.js';
+import { callForJson, errorOf, unreachable } from '../http/transport.js';
+import { isRetryable, type ClientOptions } from '../options.js';
 import { ReconnectingSocket } from '../socket/reconnecting-socket.js';
-import { isRetryable } from '../socket/retry.js';
-import { emptyTranscript, transcriptOf, withEvent, withOlderPage } from '../transcript/transcript.js';
 import { Outbox, type OutgoingRequest } from './outbox.js';
-import { refreshReceipts } from './receipts.js';
-import { RecordStore } from './record-store.js';
-import type { SessionState, SessionStatus } from './session-state.js';
+import { isUnderWay, RecordStore, type SessionState, type SessionStatus } from './state.js';
+import { emptyTranscript, transcriptOf, withEvent, withOlderPage } from './transcript.js';
 
 export interface AttachOptions {
   /** One of your own connections, to continue here. */
@@ -29,35 +26,30 @@ export interface AttachOptions {
 }
 
 /** Keeps one conversation's state in step with the server, across any number of sockets. */
-export class Attachment {
-  readonly state$: Observable<SessionState>;
-  readonly events$: Observable<ChatEvent>;
-  private readonly states: BehaviorSubject<SessionState>;
-  private readonly events = new Subject<ChatEvent>();
-  private readonly records = new RecordStore();
+export class ConversationFeed {
+  readonly states: BehaviorSubject<SessionState>;
+  readonly events = new Subject<ChatEvent>();
+  /** A receipt is found by its request, and a stop by its id. */
+  readonly records = new RecordStore();
   private readonly outbox: Outbox;
   private readonly socket: ReconnectingSocket;
   /** The connection that the present socket holds. */
   private attachedAs: string | null = null;
   /** Set by loading the conversation anew, which tells nothing of the requests that have ended meanwhile. */
   private hasStaleReceipts = false;
-  private readonly keepsWatching: boolean;
 
   constructor(
     private readonly options: ClientOptions,
     readonly conversation: string,
-    { connection, keepWatching = false }: AttachOptions = {},
+    private readonly attachOptions: AttachOptions,
   ) {
-    this.keepsWatching = keepWatching;
     this.states = new BehaviorSubject<SessionState>({
       ...this.records.open(),
       status: 'connecting',
       error: null,
-      connection: connection ?? null,
+      connection: attachOptions.connection ?? null,
       transcript: emptyTranscript,
     });
-    this.state$ = this.states.asObservable();
-    this.events$ = this.events.asObservable();
     this.outbox = new Outbox(options, (request) => this.transmit(request));
     this.socket = new ReconnectingSocket(options, {
       opened: () => this.attach(),
@@ -77,11 +69,6 @@ export class Attachment {
 
   get state(): SessionState {
     return this.states.value;
-  }
-
-  /** A receipt is found by its request, and a stop by its id. */
-  latest<K extends 'receipt' | 'stop'>(kind: K, key: string): RecordOf<K> | null {
-    return this.records.get(kind, key);
   }
 
   submit(request: OutgoingRequest): Promise<Reply> {
@@ -193,9 +180,11 @@ export class Attachment {
   }
 
   private async refreshReceipts(): Promise<void> {
+    const fetchAgain = ({ id }: Receipt): Promise<Receipt> =>
+      callForJson(this.options, { path: ['conversations', this.conversation, 'records', 'receipt', id] });
     this.hasStaleReceipts = false;
     try {
-      for (const receipt of await refreshReceipts(this.options, this.records.all('receipt')))
+      for (const receipt of await Promise.all(this.records.all('receipt').filter(isUnderWay).map(fetchAgain)))
         this.records.acceptFromReply(receipt);
     } catch (error) {
       if (error instanceof DecklogError && isRetryable(error.code)) {
@@ -207,7 +196,7 @@ export class Attachment {
   }
 
   private detached(reason: DetachReason): void {
-    if (reason === 'superseded' && this.keepsWatching) {
+    if (reason === 'superseded' && this.attachOptions.keepWatching) {
       this.reconnect();
       this.update({ connection: null });
     } else this.end(reason, detachmentError(reason));

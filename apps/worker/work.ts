@@ -1,8 +1,54 @@
-import { DecklogError } from '../../../libs/contracts/errors.js';
-import { Payload, requireLines, requireOneLine, RESULT_LIMITS } from '../../../libs/contracts/tasks/index.js';
-import { parseStrictJson } from '../../../libs/contracts/tasks/strict-json.js';
-import { requireValid } from '../../../libs/contracts/validation.js';
-import { AttemptFailure } from './attempt-failure.js';
+import type { DecklogClient, Reporter, WorkerApi } from '../../libs/client/index.js';
+import { DecklogError } from '../../libs/contracts/errors.js';
+import {
+  Payload,
+  requireLines,
+  requireOneLine,
+  RESULT_LIMITS,
+  type Claim,
+  type Result,
+  type ResultModel,
+  type ResultStatus,
+  type WorkerKind,
+} from '../../libs/contracts/tasks/index.js';
+import { parseStrictJson } from '../../libs/contracts/tasks/strict-json.js';
+import { requireValid } from '../../libs/contracts/validation.js';
+
+/** What an attempt has learnt so far. It goes into the result however the attempt ends. */
+export type Findings = Pick<Result, 'summary' | 'detail' | 'checks' | 'model' | 'usage'>;
+
+/** One attempt under way. */
+export interface Work {
+  claim: Claim;
+  api: WorkerApi;
+  client: DecklogClient;
+  report: Reporter;
+  findings: Findings;
+  /** Aborts on a cancel, the timeout, the loss of the claim, or the worker's own stop. */
+  signal: AbortSignal;
+}
+
+/** The part of an attempt that differs between the two kinds of worker. */
+export interface Performer {
+  kind: WorkerKind;
+  /** Every result of an `api` worker names it, even one for a request that was never answered. */
+  model?: ResultModel;
+  /** Fails with an `AttemptFailure`. */
+  perform(work: Work): Promise<Payload>;
+}
+
+/** Why an attempt is not `completed`, as its result will say it. */
+export class AttemptFailure extends Error {
+  override readonly name: string = 'AttemptFailure';
+
+  constructor(
+    readonly status: Exclude<ResultStatus, 'completed'>,
+    readonly code: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
 
 export const PAYLOAD_INSTRUCTIONS = [
   'one JSON object that has exactly these fields:',

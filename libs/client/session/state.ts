@@ -1,8 +1,64 @@
-import type { ChatRecord, QueueItem, RecordKind, RecordOf, Upload } from '../../contracts/index.js';
-import type { OpenRecords } from './session-state.js';
+import type { DecklogError } from '../../contracts/errors.js';
+import type {
+  Approval,
+  Binding,
+  ChatRecord,
+  ClientView,
+  CohortProof,
+  Connection,
+  Draft,
+  EffectReport,
+  Grant,
+  QueueItem,
+  Receipt,
+  RecordKind,
+  RecordOf,
+  Stop,
+  TurnProof,
+  Upload,
+} from '../../contracts/index.js';
+import type { Transcript } from './transcript.js';
+
+/** The last four are final. */
+export type SessionStatus =
+  'connecting' | 'live' | 'reconnecting' | 'closed' | 'revoked' | 'superseded' | 'failed';
+
+export interface OpenRecords {
+  binding: Binding | null;
+  view: ClientView | null;
+  /** Your own. */
+  grant: Grant | null;
+  /** Everyone's, but for those revoked. */
+  connections: readonly Connection[];
+  /** Prompts that wait or run, oldest first. */
+  queue: readonly QueueItem[];
+  /** Prompts that may not have run. One that is not sent again becomes a draft once a later one has run. */
+  undelivered: readonly QueueItem[];
+  /** Those that wait for an answer. */
+  approvals: readonly Approval[];
+  /** The latest stop of this run, and the evidence for it. */
+  stop: Stop | null;
+  turnProof: TurnProof | null;
+  cohortProof: CohortProof | null;
+  effectReport: EffectReport | null;
+  /** Your own unsent ones. A returned prompt has `recoveredFrom`. */
+  drafts: readonly Draft[];
+  uploads: readonly Upload[];
+}
+
+/** Immutable. A field keeps its identity for as long as it does not change. */
+export interface SessionState extends OpenRecords {
+  status: SessionStatus;
+  /** Why the session ended. */
+  error: DecklogError | null;
+  /** The id of this session's connection. */
+  connection: string | null;
+  transcript: Transcript;
+}
 
 const IN_QUEUE: QueueItem['state'][] = ['queued', 'dispatched', 'acknowledged', 'working'];
 const UNDELIVERED: QueueItem['state'][] = ['delivery-unknown', 'recovery-failed', 'dispatch-refused'];
+const UNDER_WAY: Receipt['state'][] = ['admitted', 'queued', 'dispatched', 'acknowledged', 'working'];
 const ENDED_UPLOAD: Upload['state'][] = ['sent', 'rejected', 'discarded'];
 /** The key of a kind that has one current record. */
 const ONLY = 'only';
@@ -13,18 +69,12 @@ export class RecordStore {
 
   /** The feed is in order, so its word stands unless a reply has brought a higher revision. */
   acceptFromFeed(record: ChatRecord): void {
-    const key = keyOf(record);
-    if (key === undefined) return;
-    const known = this.ofKind(record.kind).get(key);
-    if (!known || !isOlder(record, known)) this.ofKind(record.kind).set(key, record);
+    this.accept(record, (known) => !isOlder(record, known));
   }
 
   /** A reply may be older than the feed, so it replaces only what it can show to be older. */
   acceptFromReply(record: ChatRecord): void {
-    const key = keyOf(record);
-    if (key === undefined) return;
-    const known = this.ofKind(record.kind).get(key);
-    if (!known || revisionOf(record) > revisionOf(known)) this.ofKind(record.kind).set(key, record);
+    this.accept(record, (known) => revisionOf(record) > revisionOf(known));
   }
 
   get<K extends RecordKind>(kind: K, key: string | null | undefined): RecordOf<K> | null {
@@ -78,6 +128,13 @@ export class RecordStore {
 
   all<K extends RecordKind>(kind: K): RecordOf<K>[] {
     return [...this.ofKind(kind).values()] as RecordOf<K>[];
+  }
+
+  private accept(record: ChatRecord, replaces: (known: ChatRecord) => boolean): void {
+    const key = keyOf(record);
+    if (key === undefined) return;
+    const known = this.ofKind(record.kind).get(key);
+    if (!known || replaces(known)) this.ofKind(record.kind).set(key, record);
   }
 
   private ofKind(kind: RecordKind): Map<string, ChatRecord> {
@@ -134,4 +191,12 @@ function reuse<T>(previous: readonly T[] | undefined, next: readonly T[]): reado
   return previous?.length === next.length && previous.every((item, index) => item === next[index])
     ? previous
     : next;
+}
+
+export function isUnderWay({ state }: Receipt): boolean {
+  return UNDER_WAY.includes(state);
+}
+
+export function controllerOf({ binding, connections }: SessionState): Connection | undefined {
+  return connections.find(({ id }) => id === binding?.controllerConnection);
 }
