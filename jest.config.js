@@ -41,7 +41,7 @@ export default {
     '/dist/(apps|libs)/',
   ],
   transform: {
-    '\\.[jt]s$': [
+    '\\.m?[jt]s$': [
       '@swc/jest',
       {
         module: { type: 'commonjs' },

@@ -2,31 +2,37 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, realpath, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Logger } from 'pino';
-import { DecklogError, type Host } from '../contracts/index.js';
+import { LRUCache } from 'lru-cache';
+import { DecklogError, type Host, type HostServer, type RunAddress } from '../contracts/index.js';
+import { Checkouts } from './checkouts/checkouts.js';
+import { CheckRunner } from './checks/check-runner.js';
 import type { HostConfig } from './config/host-config.js';
+import { seatSecrets } from './config/seat-environment.js';
+import { ADAPTERS } from './harnesses/adapters.js';
+import type { HostContext } from './host-context.js';
 import { isUuid } from './ids.js';
-import { LocalHost } from './local-host.js';
+import { Outbox } from './observations/outbox.js';
+import { SecretMask } from './observations/secret-mask.js';
+import { offerSeat, offerWorkspace } from './offers.js';
 import { openSupervisor } from './process-tree/open-supervisor.js';
 import { NativeSessions } from './runs/native-sessions.js';
+import { RunEffects } from './runs/run-effects.js';
 
 export type { HostConfig, SeatConfig, WorkspaceConfig } from './config/host-config.js';
 
-export interface HostOptions {
+/** A stopped run is remembered for a late start or another force-stop. `notAfter` covers a later start. */
+const MAX_STOPPED_RUNS = 2000;
+
+export interface HostOptions extends Omit<HostContext, 'mask' | 'supervisor'> {
   config: HostConfig;
-  /** The host's own folder. */
-  dataDir: string;
-  /** Harnesses get only what an allow-list takes from it. */
-  env: NodeJS.ProcessEnv;
-  /** Folders that agents must not read, besides the host's own. */
-  hidden: string[];
-  log: Logger;
 }
 
-export async function openHost({ config, env, hidden, log, ...options }: HostOptions): Promise<Host> {
+/** A host that runs harnesses on this machine. */
+export async function openHost({ config, ...options }: HostOptions): Promise<Host> {
+  const { env, hidden } = options;
   await mkdir(options.dataDir, { recursive: true, mode: 0o711 });
   const dataDir = await realpath(options.dataDir);
-  const id = await loadHostId(dataDir);
+  const [id, incarnation] = [await loadHostId(dataDir), randomUUID()];
   const supervisor = await openSupervisor({
     stateDir: join(dataDir, 'cohorts'),
     hidden: [...hidden, dataDir],
@@ -34,8 +40,66 @@ export async function openHost({ config, env, hidden, log, ...options }: HostOpt
     runAs: config.runAs,
     env,
   });
+  // Those of every seat: one agent may have written its key into a file that another agent, or a check, prints.
+  const mask = new SecretMask(config.seats.flatMap((seat) => seatSecrets(seat, env)));
+  const context: HostContext = { ...options, dataDir, mask, supervisor };
   const sessions = new NativeSessions(join(dataDir, 'sessions'));
-  return new LocalHost(id, config, { dataDir, hidden, env, sessions, supervisor, log });
+  const checkouts = new Checkouts(config, context);
+  const checks = new CheckRunner(checkouts, context, incarnation);
+  const live = new Map<string, RunEffects>();
+  const stopped = new LRUCache<string, RunEffects>({ max: MAX_STOPPED_RUNS });
+  let server: HostServer | undefined;
+  let isClosed = false;
+
+  function openRun({ conversation, execution }: RunAddress): RunEffects {
+    if (!server) throw new Error('The host was given an effect before it was connected to a server');
+    const log = context.log.child({ conversation, execution });
+    const outbox = new Outbox({ conversation, execution, incarnation }, server, log);
+    const run = new RunEffects(
+      config,
+      outbox,
+      { ...context, sessions, checkouts, checks, server, log },
+      () => {
+        live.delete(execution);
+        stopped.set(execution, run);
+      },
+    );
+    live.set(execution, run);
+    return run;
+  }
+
+  return {
+    id,
+    incarnation,
+    connect: (to) => void (server = to),
+    inventory: async () => ({
+      seats: await Promise.all(config.seats.map((seat) => offerSeat(seat, env, supervisor))),
+      workspaces: await Promise.all(
+        config.workspaces.map(async (each) => offerWorkspace(each, id, await checkouts.gitStateOf(each))),
+      ),
+    }),
+    async hasNativeSession(seat, nativeSession) {
+      const harness = config.seats.find((each) => each.id === seat)?.harness;
+      return harness !== undefined && (await sessions.has(nativeSession, ADAPTERS[harness].history));
+    },
+    perform(effect) {
+      if (!isClosed)
+        (live.get(effect.execution) ?? stopped.get(effect.execution) ?? openRun(effect)).perform(effect);
+    },
+    runCheck: (order) => checks.run(order),
+    endCheck: (check) => checks.end(check),
+    readChanges: (order) => checkouts.readChanges(order),
+    inspectWorktree: (checkout) => checkouts.inspectWorktree(checkout),
+    removeWorktree: (checkout) =>
+      checkouts.removeWorktree(checkout, () =>
+        [...live.values()].some((run) => run.isRunning(checkout.conversation)),
+      ),
+    async close() {
+      isClosed = true;
+      await Promise.all([...live.values(), ...stopped.values(), checks].map((work) => work.close()));
+      await checkouts.close();
+    },
+  };
 }
 
 /** Conversations name their host by this id, so a damaged one is never replaced in silence. */

@@ -1,4 +1,4 @@
-export const MAX_LINE_BYTES = 64 * 1024 * 1024;
+const MAX_LINE_BYTES = 64 * 1024 * 1024;
 
 const LINE_FEED = 0x0a;
 const decoder = new TextDecoder();
@@ -7,7 +7,7 @@ export type JsonLine = { number: number; text: string } & ({ value: object } | {
 
 /**
  * Splits on \n alone. `readline` also splits on U+2028 and U+2029, which are legal inside a JSON string and
- * which pi writes raw. A line is decoded only once it is whole, so a chunk may end inside a character.
+ * which a harness may write raw. A line is decoded only once it is whole, so a chunk may end inside a character.
  */
 export async function* readJsonLines(
   chunks: AsyncIterable<Uint8Array>,

@@ -42,7 +42,7 @@ export async function offerSeat(
   const model = modelOf(seat);
   let build: string | null = null;
   const readiness = await readinessOf(async () => {
-    build = await fileDigest((await ADAPTERS[harness].findEngine(seat, hostEnv)).buildFile);
+    build = await fileDigest((await ADAPTERS[harness].findEngine(seat.executable, hostEnv)).buildFile);
     seatEnvironment(seat, hostEnv);
   });
   return {

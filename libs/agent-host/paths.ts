@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { readlink, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
@@ -46,4 +47,14 @@ export async function isPersonalSetting(workspace: string, path: string): Promis
   return (
     isInside(workspace, home) && isInside(home, path) && /^(\.|Library(\/|$))/.test(relative(home, path))
   );
+}
+
+/** When a file to read is missing, a harness may try the spellings that macOS gives to screenshots. */
+export function spellingsOf(path: string, workspace: string): string[] {
+  const curly = (text: string): string => text.replaceAll("'", '\u2019');
+  const decomposed = path.normalize('NFD');
+  const screenshot = path.replace(/ (AM|PM)\./gi, '\u202F$1.');
+  const all = [screenshot, path.normalize('NFC'), decomposed, curly(path), curly(decomposed)];
+  // One that respells the workspace's own name leads elsewhere, which matters only if something is there.
+  return [path, ...all.filter((other) => other.startsWith(workspace) || existsSync(other))];
 }

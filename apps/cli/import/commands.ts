@@ -19,7 +19,6 @@ import {
   table,
   type OutputFlags,
 } from '../terminal/output.js';
-import { findHistories, usualFolders } from './find-histories.js';
 import type { FileOutcome } from './import-files.js';
 import { ProgressLine } from './progress-line.js';
 
@@ -43,6 +42,7 @@ export function addImportCommands(program: Command): void {
 
 async function importHistories(named: string[], { json }: OutputFlags): Promise<void> {
   paceHeapGrowth();
+  const { findHistories, usualFolders } = await import('./find-histories.js');
   const paths = named.length > 0 ? named : usualFolders();
   const files = await findHistories(paths);
   const { FileImporter } = await import('./import-files.js');

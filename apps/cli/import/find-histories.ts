@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
-import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { ADAPTERS } from '../../../libs/agent-host/harnesses/adapters.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 
+const FORMATS = Object.values(ADAPTERS).map(({ history }) => history);
 const EXTENSION = /\.jsonl$/i;
 
 export interface FoundFile {
@@ -14,13 +15,7 @@ export interface FoundFile {
 
 /** Those of the harnesses' own folders that exist. */
 export function usualFolders(env: NodeJS.ProcessEnv = process.env): string[] {
-  const home = homedir();
-  const folder = (variable: string, ...usual: string[]): string =>
-    env[variable]?.trim() || join(home, ...usual);
-  const folders = [
-    join(folder('PI_CODING_AGENT_DIR', '.pi', 'agent'), 'sessions'),
-    join(folder('CLAUDE_CONFIG_DIR', '.claude'), 'projects'),
-  ];
+  const folders = FORMATS.map((format) => format.usualFolder(env));
   const existing = folders.filter((path) => existsSync(path));
   if (existing.length > 0) return existing;
   throw new DecklogError(
@@ -30,18 +25,19 @@ export function usualFolders(env: NodeJS.ProcessEnv = process.env): string[] {
   );
 }
 
-/** Each file once, and a Claude Code session before its subagents. */
+/** Each file once, and a session before its subagents. */
 export async function findHistories(paths: string[]): Promise<FoundFile[]> {
   const found = new Map<string, FoundFile>();
   for (const path of paths) {
     const stats = await stat(path).catch(() => null);
     if (!stats)
       throw new DecklogError('not_found', `There is no file or folder "${path}" that you can read.`);
-    const folder = stats.isDirectory() ? path : join(path.replace(EXTENSION, ''), 'subagents');
-    const files = [
-      ...(stats.isDirectory() ? [] : [path]),
-      ...(existsSync(folder) ? await filesUnder(folder) : []),
-    ];
+    const stem = path.replace(EXTENSION, '');
+    const folders = stats.isDirectory()
+      ? [path]
+      : FORMATS.flatMap((format) => format.childrenFolder?.(stem) ?? []);
+    const below = await Promise.all(folders.filter((folder) => existsSync(folder)).map(filesUnder));
+    const files = [...(stats.isDirectory() ? [] : [path]), ...below.flat()];
     for (const file of files) {
       const key = await realpath(file).catch(() => resolve(file));
       if (!found.has(key)) found.set(key, { file, isNamed: file === path });

@@ -2,15 +2,17 @@ import { createReadStream } from 'node:fs';
 import { realpath, stat } from 'node:fs/promises';
 import { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
+import { ADAPTERS } from '../../../libs/agent-host/harnesses/adapters.js';
+import { HistoryReader } from '../../../libs/agent-host/history/history-reader.js';
+import type { Warning } from '../../../libs/agent-host/history/records.js';
+import { survey, type Survey } from '../../../libs/agent-host/history/survey.js';
 import type { ImportsApi } from '../../../libs/client/imports/imports-api.js';
 import { sha256 } from '../../../libs/contracts/digest.js';
 import { DecklogError, type ErrorCode } from '../../../libs/contracts/errors.js';
-import { HistoryReader } from '../../../libs/agent-host/history/history-reader.js';
-import { survey, type Survey } from '../../../libs/agent-host/history/survey.js';
-import type { Warning } from '../../../libs/agent-host/history/records.js';
 import type { FoundFile } from './find-histories.js';
 import { sendHistory, type Sent } from './send-history.js';
 
+const TITLES = Object.values(ADAPTERS).map(({ title }) => title);
 /** Requests to the server move on only between two reads. */
 const READ_BYTES = 64 * 1024;
 /** The next file would fare no better. */
@@ -47,7 +49,7 @@ export class FileImporter {
         return skipped('It is neither a regular file nor a folder that can be listed.', true);
       const found = await survey(file, createReadStream(file));
       if (!found)
-        return skipped('It is not a pi or Claude Code history, which is JSON Lines in UTF-8.', isNamed);
+        return skipped(`It is not a ${TITLES.join(' or ')} history, which is JSON Lines in UTF-8.`, isNamed);
       if (found.isEmpty) {
         const outcome = skipped('It holds no messages.', false);
         return { ...outcome, warnings: [...outcome.warnings, ...(await warningsIn(file, found))] };

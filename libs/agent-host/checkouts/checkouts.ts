@@ -11,9 +11,8 @@ import {
 import { requireFolder, type HostConfig, type WorkspaceConfig } from '../config/host-config.js';
 import type { HostContext } from '../host-context.js';
 import { causeOf, withoutPathsOrSecrets } from '../observations/problems.js';
-import { OneAtATime } from '../one-at-a-time.js';
+import { Locks } from '../locks.js';
 import { physicalPath } from '../paths.js';
-import type { Edge } from '../runs/run-checkout.js';
 import { ConfinedGit } from './confined-git.js';
 import { sharedAccess, worktreeAccess, type GitAccess } from './git-access.js';
 import { GitSettings } from './git-settings.js';
@@ -27,7 +26,7 @@ export class Checkouts {
   readonly worktrees: Worktrees;
   private readonly git: ConfinedGit;
   private readonly committed = new Set<string>();
-  private readonly steps = new OneAtATime();
+  private readonly steps = new Locks();
 
   constructor(
     private readonly config: HostConfig,
@@ -106,7 +105,7 @@ export class Checkouts {
    */
   snapshot(
     ref: CheckoutRef,
-    edge: Edge,
+    edge: 'before' | 'after',
     tell: (notice: string) => void,
     unwanted?: AbortSignal,
   ): Promise<string | null> {

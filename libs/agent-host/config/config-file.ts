@@ -45,7 +45,10 @@ export class ConfigFile {
     const unknown = Object.keys(value).find((name) => !known.includes(name));
     if (unknown !== undefined) throw this.fault(prefix + unknown, 'is not a setting', keysHint);
 
-    const [invalid] = validateSync(Object.assign(section, value));
+    const optional = known.filter((name) => section[name as keyof S] === null);
+    const invalid = validateSync(Object.assign(section, value)).find(
+      (error) => error.value !== null || !optional.includes(error.property),
+    );
     if (!invalid) return section;
     const [problem = 'is not valid'] = Object.values(invalid.constraints ?? {});
     throw this.fault(prefix + invalid.property, problem, 'Correct it; docs/policies.md has an example.');

@@ -1,17 +1,4 @@
-import {
-  IsArray,
-  IsBoolean,
-  IsIn,
-  IsInt,
-  isObject,
-  IsObject,
-  IsOptional,
-  Matches,
-  Max,
-  Min,
-  ValidateBy,
-  ValidateIf,
-} from 'class-validator';
+import { IsBoolean, IsIn, isInt, isObject, IsObject, Matches, ValidateBy } from 'class-validator';
 import {
   ID_PATTERN,
   POLICY_MODES,
@@ -20,14 +7,12 @@ import {
   type Seat,
   type ThinkingLevel,
 } from '../../contracts/index.js';
+import { HARNESSES } from '../harnesses/adapters.js';
 
 /** The longest delay that a Node timer can hold. */
 const MAX_IDLE_SECONDS = Math.floor((2 ** 31 - 1) / 1000);
 const MAX_SETUP_SECONDS = 3600;
-const SETUP_SECONDS_RULE = { message: `must be a whole number from 1 to ${MAX_SETUP_SECONDS}` };
 const NOT_BLANK = /\S/;
-
-export const HARNESSES: Seat['harness'][] = ['pi', 'claude-code'];
 
 function OneOf(values: readonly string[]): PropertyDecorator {
   return IsIn(values, { message: `must be one of ${values.join(', ')}` });
@@ -37,89 +22,83 @@ function Text(message: string): PropertyDecorator {
   return Matches(NOT_BLANK, { message });
 }
 
+function Satisfies(validate: (value: unknown) => boolean, message: string): PropertyDecorator {
+  return ValidateBy({ name: 'satisfies', validator: { validate } }, { message });
+}
+
+function isListOf(pattern: RegExp, value: unknown): boolean {
+  return Array.isArray(value) && value.every((item) => typeof item === 'string' && pattern.test(item));
+}
+
 function ListOf(pattern: RegExp, message: string): PropertyDecorator {
-  return (target, key) => {
-    IsArray({ message })(target, key);
-    Matches(pattern, { each: true, message })(target, key);
-  };
+  return Satisfies((value) => isListOf(pattern, value), message);
+}
+
+function Seconds(most: number): PropertyDecorator {
+  const fits = (value: unknown): boolean => isInt(value) && Number(value) >= 1 && Number(value) <= most;
+  return Satisfies(fits, `must be a whole number from 1 to ${most}`);
 }
 
 function VariableNames(): PropertyDecorator {
-  return ListOf(
-    /^(?!DECKLOG_)[A-Za-z_]\w*$/,
-    'must be a list of names of environment variables, none of which starts with DECKLOG_',
-  );
+  const message = 'must be a list of names of environment variables, none of which starts with DECKLOG_';
+  return ListOf(/^(?!DECKLOG_)[A-Za-z_]\w*$/, message);
 }
 
 function TextByName(): PropertyDecorator {
-  const validate = (value: unknown): boolean =>
-    isObject(value) && Object.values(value).every((text) => typeof text === 'string');
-  const message = 'must map names to text (a number needs quotes)';
-  return ValidateBy({ name: 'textByName', validator: { validate } }, { message });
+  const fits = (value: unknown): boolean => isObject(value) && isListOf(/^/, Object.values(value));
+  return Satisfies(fits, 'must map names to text (a number needs quotes)');
 }
 
 /** An empty `users:` is refused, since it could mean nobody as well as everybody. */
 function Users(): PropertyDecorator {
-  return (target, key) => {
-    ValidateIf((_section, users) => users !== undefined)(target, key);
-    ListOf(ID_PATTERN, 'must be a list of actor ids, or left out to admit every member')(target, key);
-  };
+  const message = 'must be a list of actor ids, or left out to admit every member';
+  return Satisfies((users) => users === undefined || isListOf(ID_PATTERN, users), message);
 }
 
-// Each class is one mapping of decklog.yaml. Its fields are the keys that the mapping may have.
+// Each class is one mapping of decklog.yaml. Its fields are the keys that the mapping may have, and
+// one that starts as null may be left empty.
 
 export class FileSection {
-  @IsOptional()
   @IsObject({ message: 'must map names to seats' })
-  seats?: Record<string, unknown> | null = undefined;
+  seats: Record<string, unknown> | null = null;
 
-  @IsOptional()
   @IsObject({ message: 'must map names to workspaces' })
-  workspaces?: Record<string, unknown> | null = undefined;
+  workspaces: Record<string, unknown> | null = null;
 
-  @IsOptional()
   @OneOf(['cgroup', 'pid-namespace', 'subreaper', 'none'])
-  containment?: Seat['containment'] | null = undefined;
+  containment: Seat['containment'] | null = null;
 
-  @IsOptional()
   @Matches(/^\w[\w.-]*$/, { message: 'must be the name of an account, or a uid in quotes' })
-  runAs?: string | null = undefined;
+  runAs: string | null = null;
 
-  @IsOptional()
   @Text('must be the path of a folder')
-  worktrees?: string | null = undefined;
+  worktrees: string | null = null;
 
   /** Read by the server, not by a host. */
-  @IsOptional()
   @IsObject({ message: 'must map names to webhooks' })
-  webhooks?: Record<string, unknown> | null = undefined;
+  webhooks: Record<string, unknown> | null = null;
 }
 
 export class SeatSection {
   @OneOf(HARNESSES)
   harness: Seat['harness'] | undefined = undefined;
 
-  @IsOptional()
   @Text('must be the name of a model')
-  model?: string | null = undefined;
+  model: string | null = null;
 
-  @IsOptional()
   @Text('must be a path')
-  executable?: string | null = undefined;
+  executable: string | null = null;
 
   policy: unknown = {};
 
-  @IsOptional()
   @OneOf(THINKING_LEVELS)
-  thinking?: ThinkingLevel | null = undefined;
+  thinking: ThinkingLevel | null = null;
 
-  @IsOptional()
   @ListOf(NOT_BLANK, 'must be a list of names of tools')
-  tools?: string[] | null = undefined;
+  tools: string[] | null = null;
 
-  @IsOptional()
   @IsObject({ message: 'must map names to MCP servers' })
-  mcpServers?: Record<string, unknown> | null = undefined;
+  mcpServers: Record<string, unknown> | null = null;
 
   @ListOf(NOT_BLANK, 'must be a list of paths of folders')
   skills: string[] = [];
@@ -136,9 +115,7 @@ export class SeatSection {
   @Users()
   users?: string[] = undefined;
 
-  @Max(MAX_IDLE_SECONDS, { message: `must be a whole number from 1 to ${MAX_IDLE_SECONDS}` })
-  @Min(1, { message: `must be a whole number from 1 to ${MAX_IDLE_SECONDS}` })
-  @IsInt({ message: `must be a whole number from 1 to ${MAX_IDLE_SECONDS}` })
+  @Seconds(MAX_IDLE_SECONDS)
   idleStopSeconds: number = 2 * 60 * 60;
 }
 
@@ -146,9 +123,8 @@ export class PolicySection {
   @OneOf(POLICY_MODES)
   mode: PolicyMode = 'ask';
 
-  @IsOptional()
   @ListOf(new RegExp(`^(${POLICY_MODES.join('|')})$`), `must be a list out of ${POLICY_MODES.join(', ')}`)
-  modes?: PolicyMode[] | null = undefined;
+  modes: PolicyMode[] | null = null;
 
   @ListOf(NOT_BLANK, 'must be a list of commands')
   allow: string[] = [];
@@ -186,19 +162,15 @@ export class WorkspaceSection {
   @Text('must be the path of a folder (a lone ~ needs quotes)')
   path: string = '';
 
-  @IsOptional()
   @Text('must be a shell command')
-  setup?: string | null = undefined;
+  setup: string | null = null;
 
-  @Max(MAX_SETUP_SECONDS, SETUP_SECONDS_RULE)
-  @Min(1, SETUP_SECONDS_RULE)
-  @IsInt(SETUP_SECONDS_RULE)
+  @Seconds(MAX_SETUP_SECONDS)
   setupSeconds: number = 240;
 
   @Users()
   users?: string[] = undefined;
 
-  @IsOptional()
   @IsObject({ message: 'must map actor ids to viewer, operator or a list of capabilities' })
-  grants?: Record<string, unknown> | null = undefined;
+  grants: Record<string, unknown> | null = null;
 }

@@ -5,17 +5,15 @@ import {
   CAPABILITIES,
   DecklogError,
   ID_PATTERN,
-  POLICY_MODES,
   type Capability,
   type DefaultGrant,
-  type Seat,
 } from '../../contracts/index.js';
+import { HARNESSES } from '../harnesses/adapters.js';
 import { isInside, isPersonalSetting, physicalPath, resolvePath } from '../paths.js';
-import { parseRule, type SeatPolicy } from '../policy/command-rules.js';
 import { ConfigFile, NAME_RULE } from './config-file.js';
-import { FileSection, HARNESSES, PolicySection, SeatSection, WorkspaceSection } from './config-sections.js';
-import type { HostConfig, SeatConfig, WorkspaceConfig } from './host-config.js';
-import { readEquipment, requireSkillsApart } from './read-seat.js';
+import { FileSection, WorkspaceSection } from './config-sections.js';
+import type { HostConfig, WorkspaceConfig } from './host-config.js';
+import { readSeat, requireSkillsApart } from './read-seat.js';
 
 export interface HostConfigSources {
   file?: string;
@@ -62,70 +60,25 @@ export async function findFile(
   return existsSync(usual) ? ConfigFile.read(usual) : new ConfigFile(usual, {});
 }
 
-function readSeat(file: ConfigFile, id: string, value: unknown): SeatConfig {
-  const key = `seats.${id}`;
-  const given = value ?? {};
-  const namedAfterHarness = HARNESSES.some((harness) => harness === id) && isObject(given);
-  const seat = file.section(SeatSection, key, namedAfterHarness ? { harness: id, ...given } : given);
-  return {
-    id,
-    harness: seat.harness as Seat['harness'],
-    ...(seat.model && { model: seat.model }),
-    ...(seat.executable && { executable: resolvePath(dirname(file.path), seat.executable) }),
-    policy: readPolicy(file, `${key}.policy`, seat.policy),
-    ...readEquipment(file, key, seat),
-    env: seat.env,
-    secrets: seat.secrets,
-    trustWorkspace: seat.trustWorkspace,
-    users: seat.users ?? null,
-    idleStopSeconds: seat.idleStopSeconds,
-  };
-}
-
-function readPolicy(file: ConfigFile, key: string, value: unknown): SeatPolicy {
-  const given = typeof value === 'string' ? { mode: value } : value;
-  const { mode, modes, allow, deny } = file.section(PolicySection, key, given);
-  for (const [list, rules] of Object.entries({ allow, deny })) {
-    const unusable = rules.find((rule) => !parseRule(rule));
-    if (unusable === undefined) continue;
-    const remedy = 'Write one command in plain words, with an optional * as its last word: git diff *';
-    throw file.fault(`${key}.${list}`, `has an unusable rule, ${JSON.stringify(unusable)}`, remedy);
-  }
-  const permitted = modes ?? ['ask', 'auto-edit', mode];
-  if (!permitted.includes(mode))
-    throw file.fault(`${key}.modes`, `lacks the seat's own mode, ${mode}`, 'Add it, or choose another mode.');
-  return { mode, modes: POLICY_MODES.filter((each) => permitted.includes(each)), allow, deny };
-}
-
 function readWorkspace(file: ConfigFile, id: string, value: unknown): WorkspaceConfig {
   const given = isObject(value) ? value : { path: value };
-  const { path, setup, setupSeconds, users, grants } = file.section(
-    WorkspaceSection,
-    `workspaces.${id}`,
-    given,
-  );
+  const key = `workspaces.${id}`;
+  const { path, setup, setupSeconds, users, grants } = file.section(WorkspaceSection, key, given);
   return {
     id,
     path: resolvePath(dirname(file.path), path),
     ...(setup && { setup: { command: setup, timeoutSeconds: setupSeconds } }),
     users: users ?? null,
-    ...(grants && { grants: readDefaultGrants(file, `workspaces.${id}.grants`, grants) }),
+    ...(grants && { grants: readDefaultGrants(file, `${key}.grants`, grants) }),
   };
 }
 
 /** Beside the data folder and not in it, since that is hidden from agents. */
-async function worktreesFolder(
-  file: ConfigFile,
-  given: string | null | undefined,
-  dataDir: string,
-): Promise<string> {
+async function worktreesFolder(file: ConfigFile, given: string | null, dataDir: string): Promise<string> {
   const folder = await physicalPath(given ? resolvePath(dirname(file.path), given) : `${dataDir}-worktrees`);
   if (!isInside(await physicalPath(dataDir), folder)) return folder;
-  throw file.fault(
-    'worktrees',
-    'is inside the data folder, which agents cannot see',
-    'Name a folder outside it.',
-  );
+  const remedy = 'Name a folder outside it.';
+  throw file.fault('worktrees', 'is inside the data folder, which agents cannot see', remedy);
 }
 
 function withFlags(fromFile: WorkspaceConfig[], { workspaces, cwd }: HostConfigSources): WorkspaceConfig[] {
@@ -163,11 +116,7 @@ const PRESETS = new Map<unknown, readonly Capability[]>([
 ]);
 
 /** Reads a workspace's `grants`, which maps actors to a preset or to a list of capabilities. */
-export function readDefaultGrants(
-  file: ConfigFile,
-  key: string,
-  grants: Record<string, unknown> | null | undefined,
-): DefaultGrant[] {
+function readDefaultGrants(file: ConfigFile, key: string, grants: Record<string, unknown>): DefaultGrant[] {
   return file.named(key, grants).map(([actor, value]) => {
     const given = PRESETS.get(value) ?? value;
     if (Array.isArray(given) && given.includes('observe') && given.every(isCapability))

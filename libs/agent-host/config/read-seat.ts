@@ -1,20 +1,57 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { isObject } from 'class-validator';
-import type { Seat } from '../../contracts/index.js';
+import { POLICY_MODES, type Seat } from '../../contracts/index.js';
 import type { Equipment, McpServerConfig } from '../harnesses/adapter.js';
-import { ADAPTERS } from '../harnesses/adapters.js';
+import { ADAPTERS, HARNESSES } from '../harnesses/adapters.js';
 import { isInside, physicalPath, resolvePath } from '../paths.js';
+import { parseRule, type SeatPolicy } from '../policy/command-rules.js';
 import type { ConfigFile } from './config-file.js';
-import { HttpServerSection, StdioServerSection, type SeatSection } from './config-sections.js';
-import type { HostConfig } from './host-config.js';
+import { HttpServerSection, PolicySection, SeatSection, StdioServerSection } from './config-sections.js';
+import type { HostConfig, SeatConfig } from './host-config.js';
 
 const MCP_SERVER_NAME = /^[A-Za-z][\w-]*$/;
 
+export function readSeat(file: ConfigFile, id: string, value: unknown): SeatConfig {
+  const key = `seats.${id}`;
+  const given = value ?? {};
+  const namedAfterHarness = HARNESSES.some((harness) => harness === id) && isObject(given);
+  const seat = file.section(SeatSection, key, namedAfterHarness ? { harness: id, ...given } : given);
+  return {
+    id,
+    harness: seat.harness as Seat['harness'],
+    ...(seat.model && { model: seat.model }),
+    ...(seat.executable && { executable: resolvePath(dirname(file.path), seat.executable) }),
+    policy: readPolicy(file, `${key}.policy`, seat.policy),
+    ...readEquipment(file, key, seat),
+    env: seat.env,
+    secrets: seat.secrets,
+    trustWorkspace: seat.trustWorkspace,
+    users: seat.users ?? null,
+    idleStopSeconds: seat.idleStopSeconds,
+  };
+}
+
+function readPolicy(file: ConfigFile, key: string, value: unknown): SeatPolicy {
+  const given = typeof value === 'string' ? { mode: value } : value;
+  const { mode, modes, allow, deny } = file.section(PolicySection, key, given);
+  for (const [list, rules] of Object.entries({ allow, deny })) {
+    const unusable = rules.find((rule) => !parseRule(rule));
+    if (unusable === undefined) continue;
+    const remedy = 'Write one command in plain words, with an optional * as its last word: git diff *';
+    throw file.fault(`${key}.${list}`, `has an unusable rule, ${JSON.stringify(unusable)}`, remedy);
+  }
+  const permitted = modes ?? ['ask', 'auto-edit', mode];
+  if (!permitted.includes(mode))
+    throw file.fault(`${key}.modes`, `lacks the seat's own mode, ${mode}`, 'Add it, or choose another mode.');
+  return { mode, modes: POLICY_MODES.filter((each) => permitted.includes(each)), allow, deny };
+}
+
 /** A harness passes over what it does not know in silence, so each mistake is caught here. */
-export function readEquipment(file: ConfigFile, key: string, seat: SeatSection): Equipment {
+function readEquipment(file: ConfigFile, key: string, seat: SeatSection): Equipment {
   const { thinking, tools, mcpServers } = seat;
-  const { title, builtInTools } = ADAPTERS[seat.harness as Seat['harness']];
+  const { title, tools: known } = ADAPTERS[seat.harness as Seat['harness']];
+  const builtInTools = Object.keys(known).filter((name) => known[name]?.does !== 'load-skill');
   const unknown = tools?.find((tool) => !builtInTools.includes(tool));
   if (unknown !== undefined) {
     const problem = `has ${JSON.stringify(unknown)}, which a seat of ${title} cannot offer`;
@@ -65,9 +102,8 @@ function readMcpServer(
     isObject(value) && 'url' in value
       ? file.section(HttpServerSection, place, value)
       : file.section(StdioServerSection, place, value);
-  const [, missing] =
-    [...JSON.stringify(server).matchAll(/\$\{(\w+)\}/g)].find(([, used = '']) => !passed.includes(used)) ??
-    [];
+  const used = JSON.stringify(server).match(/(?<=\$\{)\w+(?=\})/g);
+  const missing = used?.find((variable) => !passed.includes(variable));
   if (missing === undefined) return structuredClone(server);
   throw file.fault(place, `uses ${missing}, which the seat does not pass on`, 'Add it to env or secrets.');
 }

@@ -41,11 +41,6 @@ export function seatEnvironment(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): R
   throw new DecklogError('unavailable', `${title} does not log in with ${first}.`, remedy);
 }
 
-/** Every variable that a seat could be given, whether or not it is ready. */
-export function variablesWithin(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): Record<string, string> {
-  return pick([API_KEY, ...ALWAYS_PASSED, ...seat.env, ...seat.secrets], hostEnv);
-}
-
 function pick(names: string[], hostEnv: NodeJS.ProcessEnv): Record<string, string> {
   const picked: Record<string, string> = {};
   for (const name of names) {
@@ -68,7 +63,9 @@ export function seatSecrets(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): strin
       Object.entries(server.type === 'http' ? { ...server.headers, url: server.url } : server.env),
     )
     .filter(([, value]) => !value.includes('${'));
-  return [...Object.entries(variablesWithin(seat, hostEnv)), ...ofServers]
+  // Every variable that the seat could be given, whether or not it is ready.
+  const variables = pick([API_KEY, ...ALWAYS_PASSED, ...seat.env, ...seat.secrets], hostEnv);
+  return [...Object.entries(variables), ...ofServers]
     .map(([name, value]) =>
       SECRET_NAME.test(name) || seat.secrets.includes(name)
         ? value.trim()

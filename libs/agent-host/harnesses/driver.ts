@@ -1,5 +1,51 @@
 import { randomUUID } from 'node:crypto';
+import type { Observation, ObservationOf } from '../../contracts/index.js';
+import { Gate } from '../observations/gate.js';
 import type { Transcript } from '../observations/transcript.js';
+
+/** How much of a harness's waiting input a stop lists. */
+export const MAX_NATIVE_PENDING = 100;
+
+export interface NativePrompt {
+  nativeRequest: string;
+  text: string;
+  images: { mimeType: string; base64: string }[];
+}
+
+export type TurnOutcome = ObservationOf<'turn-settled'>['outcome'];
+
+/** The harness's word on the one prompt that it has been given. */
+export interface TurnReports {
+  readonly isAcknowledged: boolean;
+  refused(problem: string): void;
+  acknowledged(nativeEntry: string): void;
+  started(): void;
+  settled(outcome: TurnOutcome): void;
+}
+
+export interface DriverPorts {
+  model: string;
+  write: (frame: object) => void;
+  emit: (observation: Observation) => void;
+  transcript: Transcript;
+  gate: Gate;
+  turn: TurnReports;
+}
+
+/** Speaks to one running harness. A question that the harness does not live to answer never settles. */
+export interface Driver {
+  /** Resolves once the harness takes prompts. */
+  greet(): Promise<void>;
+  /** The next frame waits for this one, which keeps observations in the harness's order. */
+  receive(frame: object): Promise<void>;
+  prompt(prompt: NativePrompt): void;
+  /** Between turns only. Resolves once the summary is in the transcript, and rejects with the harness's reason. */
+  compact(): Promise<void>;
+  /** Aborts the turn or the compaction, if there is one, and drops any input that waits behind it. */
+  interrupt(): Promise<void>;
+  /** Ids for the input that the harness holds and has not begun. */
+  pendingInput(): Promise<string[]>;
+}
 
 /** By Anthropic's `stop_reason`. */
 const EARLY_ENDINGS: Partial<Record<string, string>> = {
@@ -32,7 +78,7 @@ export class AnswerNotices {
   }
 }
 
-/** Providers add a date to a name, and clouds a prefix and a version. Claude Code adds the size of the context. */
+/** Providers add a date to a name, and clouds a prefix and a version. A harness may add the size of the context. */
 export function isSameModel(one: string, other: string): boolean {
   const bare = (name: string): string =>
     name

@@ -5,8 +5,8 @@ import { fileURLToPath } from 'node:url';
 import { DecklogError } from '../../contracts/index.js';
 
 /**
- * Looks in the folders above this module, as Node does for packages. Node's own resolver will not do: neither
- * harness exports its program.
+ * Looks in the folders above this module, as Node does for packages. Node's own resolver will not do: a harness's
+ * package does not export its program.
  */
 export function findInstalled(relativePath: string): string | null {
   for (let folder = dirname(fileURLToPath(import.meta.url)); ; folder = dirname(folder)) {

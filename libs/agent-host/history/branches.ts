@@ -95,14 +95,8 @@ export class Branches {
 
   private open(kind: 'branch' | 'subagent', isSubagent: boolean, last: number): Branch {
     const id = `${kind}-${(this.opened[kind] += 1)}`;
-    const branch = {
-      index: this.branches.length,
-      id,
-      isSubagent,
-      last,
-      turn: this.newTurn(),
-      reply: undefined,
-    };
+    const index = this.branches.length;
+    const branch = { index, id, isSubagent, last, turn: this.newTurn(), reply: undefined };
     this.branches.push(branch);
     return branch;
   }

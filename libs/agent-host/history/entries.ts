@@ -10,7 +10,7 @@ export interface ExtractedFile extends ImportedFile {
   bytes: Buffer;
 }
 
-/** Gathers the rows of one reply, which Claude Code writes a block at a time. Any other row stands alone. */
+/** Gathers the rows of one reply, which a harness may write a block at a time. Any other row stands alone. */
 export async function* inReplies(
   rows: AsyncIterable<HistoryRow>,
   /** The numbers of the rows at which an earlier import ended. What it has stored cannot grow. */

@@ -2,17 +2,17 @@ import { createHash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import type { CopiedRow, RowsRead } from '../../contracts/imports.js';
 import { textOf, titleFrom } from '../../contracts/index.js';
-import { ClaudeRows } from '../harnesses/claude-code/history.js';
+import { ADAPTERS } from '../harnesses/adapters.js';
 import {
   timeOf,
   type Fields,
+  type HistoryFormat,
   type NativeBlock,
   type NativeMessage,
   type NativeRow,
   type RowReader,
   type Warn,
 } from '../harnesses/history-format.js';
-import { PiRows } from '../harnesses/pi/history.js';
 import { toolId } from '../ids.js';
 import { Branches } from './branches.js';
 import { leaveGaps } from './gaps.js';
@@ -61,7 +61,8 @@ export class HistoryReader {
   private readonly index = new RowIndex();
   private readonly branches = new Branches(this.index);
   private readonly calls = new CallIds(this.index);
-  private readonly format: RowReader;
+  private readonly format: HistoryFormat;
+  private readonly read: RowReader;
   private time: string;
 
   /** `asWritten` shows nothing otherwise than the file has it, which is how version 0.1 read. */
@@ -71,10 +72,8 @@ export class HistoryReader {
   ) {
     this.title = source.title;
     this.time = source.startedAt;
-    this.format =
-      source.harness === 'pi'
-        ? new PiRows()
-        : new ClaudeRows(isSubagent, (id) => this.index.find(id)?.copied ?? undefined);
+    this.format = ADAPTERS[source.harness].history;
+    this.read = this.format.reader(isSubagent, (id) => this.index.find(id)?.copied ?? undefined);
   }
 
   get branch(): string {
@@ -83,7 +82,8 @@ export class HistoryReader {
 
   async *rows(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<HistoryRow> {
     try {
-      for await (const { line, fields } of readRecords(chunks, (...fault) => this.warnings.add(...fault))) {
+      const records = readRecords(chunks, [this.format], (...fault) => this.warnings.add(...fault));
+      for await (const { line, fields } of records) {
         const warn: Warn = (problem) => this.warnings.add(line, problem);
         try {
           const row = this.take(fields, line, warn);
@@ -100,7 +100,7 @@ export class HistoryReader {
   }
 
   private take(fields: Fields, line: number, warn: Warn): HistoryRow | undefined {
-    const row = this.format.read(fields, warn);
+    const row = this.read(fields, warn);
     const shown = this.asWritten ? undefined : row.shown;
     row.messages = shown ?? row.messages;
     const gaps = row.copy ? leaveGaps(row.copy, row.messages) : [];
@@ -154,7 +154,7 @@ export class HistoryReader {
   }
 }
 
-/** Claude Code can write a row again with other token counts, so only what it says is compared. */
+/** A harness can write a row again with other token counts, so only what it says is compared. */
 function fingerprintOf({ messages }: NativeRow): number {
   let sum = 0;
   for (const { blocks } of messages)

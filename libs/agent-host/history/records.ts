@@ -1,19 +1,15 @@
+import type { Fields, HistoryFormat } from '../harnesses/history-format.js';
 import { readJsonLines } from '../json-lines.js';
-import type { Fields } from '../harnesses/history-format.js';
 
 /** Each try reads to the end of the line, so a line of nothing but openings must not get one for each. */
 const MAX_FAILED_TRIES = 50;
 
-export interface NumberedRecord {
-  line: number;
-  fields: Fields;
-}
-
 /** Every whole record of a history file, those on a damaged line included. */
 export async function* readRecords(
   chunks: AsyncIterable<Uint8Array>,
+  formats: HistoryFormat[],
   warn: (line: number, problem: string) => void,
-): AsyncGenerator<NumberedRecord> {
+): AsyncGenerator<{ line: number; fields: Fields }> {
   for await (const read of readJsonLines(chunks)) {
     const line = read.number;
     if ('value' in read) {
@@ -21,7 +17,7 @@ export async function* readRecords(
       continue;
     }
     const unpadded = read.text.replace(/\0+/g, '');
-    const { records, rest } = salvage(unpadded);
+    const { records, rest } = salvage(unpadded, formats);
     const faults = [
       unpadded.length < read.text.length && 'holds NUL bytes',
       records.length > 1 && 'joins several records',
@@ -29,16 +25,14 @@ export async function* readRecords(
     ].filter(Boolean);
     const isTorn = records.length === 0 && rest.trimStart().startsWith('{');
     const fault = faults.join(' and ') || (isTorn ? 'is cut short or damaged' : read.problem);
-    warn(
-      line,
-      `The line ${fault}. ${records.length > 0 ? 'Its whole records were kept.' : 'It was left out.'}`,
-    );
+    const outcome = records.length > 0 ? 'Its whole records were kept.' : 'It was left out.';
+    warn(line, `The line ${fault}. ${outcome}`);
     for (const fields of records) yield { line, fields };
   }
 }
 
 /** Inside a JSON string a quote is escaped, so a record can begin only where a brace is followed by a bare one. */
-function salvage(text: string): { records: Fields[]; rest: string } {
+function salvage(text: string, formats: HistoryFormat[]): { records: Fields[]; rest: string } {
   const records: Fields[] = [];
   const openings = /\{\s*"/g;
   let rest = '';
@@ -53,7 +47,8 @@ function salvage(text: string): { records: Fields[]; rest: string } {
       continue;
     }
     openings.lastIndex = end;
-    if (!isRow(fields) || isQuoted(fields, text, start)) continue;
+    const before = text.slice(0, start);
+    if (typeof fields.type !== 'string' || !formats.some((format) => format.isRow(fields, before))) continue;
     records.push(fields);
     rest += text.slice(taken, start);
     taken = end;
@@ -80,17 +75,6 @@ function parsed(json: string): Fields | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** Tells a row from a whole object inside a torn one, such as a content block. */
-function isRow(fields: Fields): boolean {
-  const marks = ['timestamp', 'uuid', 'parentId', 'sessionId', 'leafUuid', 'messageId'];
-  return typeof fields.type === 'string' && marks.some((mark) => mark in fields);
-}
-
-/** Claude Code's progress rows quote a subagent's message, which looks like a row but names no parent. */
-function isQuoted(fields: Fields, text: string, start: number): boolean {
-  return text.endsWith('"message":', start) && 'uuid' in fields && !('parentUuid' in fields);
 }
 
 const MAX_LINES_PER_PROBLEM = 100;
@@ -121,10 +105,7 @@ export class Warnings {
   }
 
   list(): Warning[] {
-    const rest = {
-      line: this.firstUnlisted,
-      message: `${this.unlisted} more warnings from here on are not listed.`,
-    };
-    return this.unlisted > 0 ? [...this.listed, rest] : this.listed;
+    const message = `${this.unlisted} more warnings from here on are not listed.`;
+    return this.unlisted > 0 ? [...this.listed, { line: this.firstUnlisted, message }] : this.listed;
   }
 }

@@ -27,8 +27,6 @@ interface HeldQuestion {
   reply: Question['reply'];
 }
 
-export type Judge = (tool: string, input: unknown) => Promise<PolicyVerdicts>;
-
 /** Holds each question of the harness until the server answers it. The gate itself never allows anything. */
 export class Gate {
   private readonly held = new Map<string, HeldQuestion>();
@@ -37,17 +35,11 @@ export class Gate {
     private readonly emit: (observation: Observation) => void,
     private readonly transcript: Transcript,
     private readonly mask: SecretMask,
-    private readonly judge: Judge,
+    private readonly judge: (tool: string, input: unknown) => Promise<PolicyVerdicts>,
   ) {}
 
-  async ask({
-    id,
-    call: native,
-    input = {},
-    form = 'permission',
-    permissionChanges = [],
-    reply,
-  }: Question): Promise<void> {
+  async ask(question: Question): Promise<void> {
+    const { id, call: native, input = {}, form = 'permission', permissionChanges = [], reply } = question;
     const call = form === 'permission' ? this.transcript.calls.find(native, ({ asked }) => !asked) : null;
     if (call) {
       call.asked = true;

@@ -6,16 +6,19 @@ export interface NativeCall {
   name?: string;
 }
 
-export interface OpenCall {
-  readonly id: string;
-  readonly nativeId: string;
-  readonly name: string;
+export class OpenCall {
+  readonly id = mintId('call');
   /** The `tool` message that will hold the result, while that is open. */
-  message: string | null;
+  message: string | null = null;
   /** What has been streamed into that message. */
-  output: SlidingTail;
-  asked: boolean;
-  allowed: boolean;
+  output = new SlidingTail();
+  asked = false;
+  allowed = false;
+
+  constructor(
+    readonly nativeId: string,
+    readonly name: string,
+  ) {}
 }
 
 /** The calls that have no result yet. Those that share a native id are matched in the order they were made. */
@@ -23,16 +26,9 @@ export class OpenCalls {
   private calls: OpenCall[] = [];
 
   add({ id, name = '' }: NativeCall): OpenCall {
-    const call = {
-      id: mintId('call'),
-      nativeId: id,
-      name: toolId(name),
-      message: null,
-      output: new SlidingTail(),
-    };
-    const open = { ...call, asked: false, allowed: false };
-    this.calls.push(open);
-    return open;
+    const call = new OpenCall(id, toolId(name));
+    this.calls.push(call);
+    return call;
   }
 
   /** A call that no message announced is added, so that its question or result is not lost. */
@@ -58,17 +54,12 @@ export class OpenCalls {
 /** What has been appended is replaced by the tail when it is this many times as long, so that it stays small. */
 const MAX_GROWTH = 4;
 
-export interface TailUpdate {
-  text: string;
-  mode: 'append' | 'replace';
-}
-
 /** Turns a tool's output so far, of which a harness may keep only the end, into what observers have yet to get. */
 export class SlidingTail {
   private tail = '';
   private shownLength = 0;
 
-  advance(tail: string): TailUpdate | null {
+  advance(tail: string): { text: string; mode: 'append' | 'replace' } | null {
     const kept = tail.startsWith(this.tail) ? this.tail.length : overlap(this.tail, tail);
     // A short overlap may be chance, and would hide that output was skipped.
     const continues = kept === this.tail.length || kept >= tail.length / MAX_GROWTH;

@@ -4,18 +4,19 @@ import {
   type HostServer,
   type NumberedObservation,
   type Observation,
+  type ObservationOf,
 } from '../../contracts/index.js';
 
 export const MAX_UNACKNOWLEDGED = 256;
 
-/** Numbers the observations of one execution, and knows how many the server has yet to store. */
+/** Numbers the observations of one run, and knows how many the server has yet to store. */
 export class Outbox {
   private count = 0;
   private readonly unacknowledged = new Set<Promise<void>>();
   private readonly merger = new DeltaMerger((observation) => this.send(observation));
 
   constructor(
-    private readonly origin: Omit<NumberedObservation, 'number' | 'observation'>,
+    private readonly address: Omit<NumberedObservation, 'number' | 'observation'>,
     private readonly server: Pick<HostServer, 'observe'>,
     private readonly log: Logger,
   ) {}
@@ -34,7 +35,7 @@ export class Outbox {
   private send(observation: Observation): void {
     const number = ++this.count;
     const stored: Promise<void> = this.server
-      .observe({ number, observation, ...this.origin })
+      .observe({ number, observation, ...this.address })
       .catch((err: unknown) =>
         this.log.error({ err, number, type: observation.type }, 'An observation was refused'),
       )
@@ -48,7 +49,7 @@ export const MERGE_WINDOW_MS = 50;
 /** A command prints for far longer than a model speaks, and an event takes some 700 bytes beside its text. */
 export const OUTPUT_MERGE_WINDOW_MS = 1000;
 
-type Delta = Extract<Observation, { type: 'text-streamed' | 'tool-output-streamed' }>;
+type Delta = ObservationOf<'text-streamed' | 'tool-output-streamed'>;
 
 /** Joins neighbouring deltas, so that a fast model costs few appends. Nothing ever overtakes a waiting delta. */
 export class DeltaMerger {

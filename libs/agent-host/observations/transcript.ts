@@ -4,6 +4,7 @@ import {
   withText,
   type MessageRole,
   type Observation,
+  type ObservationOf,
   type ToolOutcome,
   type WholeBlock,
 } from '../../contracts/index.js';
@@ -23,9 +24,9 @@ export interface ToolResult {
   nativeEntry: string;
 }
 
-type TextDelta = Extract<Observation, { type: 'text-streamed' }>;
+type TextDelta = ObservationOf<'text-streamed'>;
 
-/** Turns what either harness says into messages: with our ids, masked, and split to fit the contract. */
+/** Turns what a harness says into messages: with our ids, masked, and split to fit the contract. */
 export class Transcript {
   readonly calls = new OpenCalls();
   private assistant: string | null = null;
@@ -42,12 +43,8 @@ export class Transcript {
   /** A person's own words are not masked: the server holds them already. */
   addPrompt(text: string, uploads: string[], nativeEntry: string): void {
     const blocks: WholeBlock[] = uploads.map((attachment) => ({ type: 'attachment', attachment }));
-    this.endMessage(
-      mintId('message'),
-      'user',
-      nativeEntry,
-      text ? [{ type: 'text', text }, ...blocks] : blocks,
-    );
+    if (text) blocks.unshift({ type: 'text', text });
+    this.endMessage(mintId('message'), 'user', nativeEntry, blocks);
   }
 
   streamText(block: number, kind: 'text' | 'thinking', text: string): void {
@@ -71,12 +68,8 @@ export class Transcript {
     this.calls.dropUnstarted();
     if (!this.assistant && blocks.length === 0) return;
     const content = blocks.map((block) => this.wholeBlock(block));
-    this.endMessage(
-      this.assistant ?? mintId('message'),
-      'assistant',
-      nativeEntry || mintId('entry'),
-      content,
-    );
+    const message = this.assistant ?? mintId('message');
+    this.endMessage(message, 'assistant', nativeEntry || mintId('entry'), content);
     this.assistant = null;
   }
 
@@ -136,12 +129,8 @@ export class Transcript {
   private wholeBlock(block: AssistantBlock): WholeBlock {
     if (block.type === 'tool-call') {
       const { id, name } = this.calls.add({ ...block.call, name: this.mask.text(block.call.name ?? '') });
-      return {
-        type: 'tool-call',
-        call: id,
-        name,
-        argumentsText: JSON.stringify(this.mask.json(block.input ?? {})),
-      };
+      const argumentsText = JSON.stringify(this.mask.json(block.input ?? {}));
+      return { type: 'tool-call', call: id, name, argumentsText };
     }
     const text = this.mask.passage(block.text);
     if (block.type === 'text') return { type: 'text', text };
@@ -154,14 +143,8 @@ export class Transcript {
 
   private endMessage(message: string, role: MessageRole, nativeEntry: string, blocks: WholeBlock[]): void {
     splitIntoParts(blocks).forEach((content, part, parts) => {
-      this.emit({
-        type: 'message-ended',
-        message,
-        role,
-        nativeEntry,
-        content,
-        lastPart: part === parts.length - 1,
-      });
+      const lastPart = part === parts.length - 1;
+      this.emit({ type: 'message-ended', message, role, nativeEntry, content, lastPart });
     });
   }
 }

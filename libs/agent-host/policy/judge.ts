@@ -1,50 +1,34 @@
-import { basename, isAbsolute } from 'node:path';
-import { isObject } from 'class-validator';
-import type { PolicyVerdict, PolicyVerdicts, Seat } from '../../contracts/index.js';
-import { SKILLS_PLUGIN } from '../harnesses/claude-code/adapter.js';
-import { physicalPath } from '../paths.js';
+import { lstat } from 'node:fs/promises';
+import { basename, isAbsolute, join } from 'node:path';
+import type { Harness, PolicyVerdict, PolicyVerdicts } from '../../contracts/index.js';
+import type { Tool } from '../harnesses/adapter.js';
+import { ADAPTERS } from '../harnesses/adapters.js';
+import { fieldsOf } from '../harnesses/history-format.js';
 import { judgeCommand, type PolicyConfig, type SeatPolicy } from './command-rules.js';
-import { possiblePaths, staysInWorkspace, type Access } from './file-access.js';
+import { isWithinWorkspace } from './file-access.js';
 
 export interface ToolCall {
-  harness: Seat['harness'];
+  harness: Harness;
   tool: string;
   arguments: unknown;
 }
 
-interface FileTool {
-  access: Access;
-  pathKey: string;
-  globKey?: string;
+/** The folders that the host has given a run. */
+export interface Lent {
+  workspace: string;
+  attachments: string;
+  skills: string[];
 }
 
-const SHELL_TOOLS: Record<Seat['harness'], string> = { pi: 'bash', 'claude-code': 'Bash' };
-
-const FILE_TOOLS = new Map<string, FileTool>([
-  ['pi/read', { access: 'read', pathKey: 'path' }],
-  ['pi/ls', { access: 'search', pathKey: 'path' }],
-  ['pi/grep', { access: 'search', pathKey: 'path', globKey: 'glob' }],
-  ['pi/find', { access: 'search', pathKey: 'path', globKey: 'pattern' }],
-  ['pi/edit', { access: 'edit', pathKey: 'path' }],
-  ['pi/write', { access: 'edit', pathKey: 'path' }],
-  ['claude-code/Read', { access: 'read', pathKey: 'file_path' }],
-  ['claude-code/Glob', { access: 'search', pathKey: 'path', globKey: 'pattern' }],
-  ['claude-code/Grep', { access: 'search', pathKey: 'path', globKey: 'glob' }],
-  ['claude-code/NotebookEdit', { access: 'edit', pathKey: 'notebook_path' }],
-  ['claude-code/Edit', { access: 'edit', pathKey: 'file_path' }],
-  ['claude-code/Write', { access: 'edit', pathKey: 'file_path' }],
-]);
-
-/** `lent` answers, in every mode, for what the policy leaves open and the host itself has given the agent. */
 export async function judgeUnderEachMode(
   policy: SeatPolicy,
-  workspacePath: string,
+  lent: Lent,
   call: ToolCall,
-  lent: PolicyVerdict | null,
 ): Promise<PolicyVerdicts> {
+  const otherwise = await judgeLent(lent, call);
   const verdicts: PolicyVerdicts = {};
   for (const mode of policy.modes) {
-    const verdict = (await judge({ ...policy, mode }, workspacePath, call)) ?? lent;
+    const verdict = (await judge({ ...policy, mode }, lent.workspace, call)) ?? otherwise;
     if (verdict) verdicts[mode] = verdict;
   }
   return verdicts;
@@ -53,27 +37,28 @@ export async function judgeUnderEachMode(
 /** The policy's answer to a tool call, or null where a person must give one. */
 export async function judge(
   policy: PolicyConfig,
-  workspacePath: string,
+  workspace: string,
   call: ToolCall,
 ): Promise<PolicyVerdict | null> {
-  const args = isObject<Record<string, unknown>>(call.arguments) ? call.arguments : {};
-  if (call.tool === SHELL_TOOLS[call.harness]) {
-    return typeof args.command === 'string' ? judgeCommand(policy, args.command) : null;
+  const [tool, args] = [toolOf(call), fieldsOf(call.arguments)];
+  if (tool?.does === 'run') {
+    const command = args[tool.commandKey];
+    return typeof command === 'string' ? judgeCommand(policy, command) : null;
   }
   const ruled = judgeMcpTool(policy, call.tool);
   if (ruled) return ruled;
   const allowed = { allow: true, rule: `mode: ${policy.mode}` };
   if (policy.mode === 'auto') return allowed;
-
-  const tool = FILE_TOOLS.get(`${call.harness}/${call.tool}`);
-  if (!tool || (tool.access === 'edit' && policy.mode === 'ask')) return null;
-  // A path that cannot be resolved, such as a loop of links, is left to a person.
-  return (await isWithinWorkspace(call.harness, workspacePath, tool, args).catch(() => false))
-    ? allowed
-    : null;
+  if (!tool || !('pathKey' in tool) || (tool.does === 'edit' && policy.mode === 'ask')) return null;
+  return (await isWithinWorkspace(ADAPTERS[call.harness], workspace, tool, args)) ? allowed : null;
 }
 
-/** A rule names such a tool whole. pi spells a dash in the name as an underscore, and Claude Code keeps it. */
+function toolOf({ harness, tool }: ToolCall): Tool | undefined {
+  const { tools } = ADAPTERS[harness];
+  return Object.hasOwn(tools, tool) ? tools[tool] : undefined;
+}
+
+/** A rule names such a tool whole. A harness may spell a dash in the name as an underscore. */
 function judgeMcpTool({ allow, deny }: PolicyConfig, tool: string): PolicyVerdict | null {
   if (!tool.startsWith('mcp__')) return null;
   const names = (rule: string): boolean => rule.replaceAll('-', '_') === tool.replaceAll('-', '_');
@@ -82,33 +67,21 @@ function judgeMcpTool({ allow, deny }: PolicyConfig, tool: string): PolicyVerdic
   return allowed ? { allow: true, rule: `allow: ${allowed}` } : null;
 }
 
-async function isWithinWorkspace(
-  harness: Seat['harness'],
-  workspacePath: string,
-  { access, pathKey, globKey }: FileTool,
-  args: Record<string, unknown>,
-): Promise<boolean> {
-  const given = args[pathKey] ?? (access === 'search' ? workspacePath : undefined);
-  const glob = (globKey && args[globKey]) ?? '';
-  if (typeof given !== 'string' || typeof glob !== 'string' || /(^|[{,])[/~]|\.\./.test(glob)) return false;
-  // A harness knows its working folder by its physical path, and resolves `..` from there.
-  const paths = possiblePaths(harness, await physicalPath(workspacePath), given);
-  if (!paths) return false;
-  const answers = [...new Set(paths)].map((path) => staysInWorkspace(workspacePath, path, access));
-  return (await Promise.all(answers)).every(Boolean);
-}
-
-/** Loading a seat's own skill, or reading its files, needs no approval. What the skill then says to do still does. */
-export async function judgeSkillUse(skills: string[], call: ToolCall): Promise<PolicyVerdict | null> {
-  const { skill, path, file_path } = (call.arguments ?? {}) as Record<string, unknown>;
-  const named = call.tool === 'Skill' && skill;
-  const file = call.tool === 'read' ? path : call.tool === 'Read' && file_path;
-  // A relative path would be judged from the skill's folder, and read from the workspace.
-  const isAbsoluteRead = typeof file === 'string' && isAbsolute(file);
-  for (const folder of skills) {
-    const name = basename(folder);
-    const isRead = isAbsoluteRead && (await judge({ mode: 'ask', allow: [], deny: [] }, folder, call));
-    if (named === `${SKILLS_PLUGIN}:${name}` || isRead) return { allow: true, rule: `skill: ${name}` };
+/** Reading an attachment or a seat's own skill needs no approval. What a skill then says to do still does. */
+async function judgeLent({ attachments, skills }: Lent, call: ToolCall): Promise<PolicyVerdict | null> {
+  const [tool, args] = [toolOf(call), fieldsOf(call.arguments)];
+  const pass = (folder: string): PolicyVerdict => ({ allow: true, rule: `skill: ${basename(folder)}` });
+  if (tool?.does === 'load-skill') {
+    const named = skills.find((folder) => args[tool.skillKey] === tool.prefix + basename(folder));
+    return named ? pass(named) : null;
   }
+  if (tool?.does !== 'read') return null;
+  const path = args[tool.pathKey];
+  // A relative path would be judged from the skill's folder, and read from the workspace.
+  if (typeof path !== 'string' || !isAbsolute(path)) return null;
+  if (path === join(attachments, basename(path)) && (await lstat(path).catch(() => null))?.isFile())
+    return { allow: true, rule: 'attachment' };
+  for (const folder of skills)
+    if (await isWithinWorkspace(ADAPTERS[call.harness], folder, tool, args)) return pass(folder);
   return null;
 }

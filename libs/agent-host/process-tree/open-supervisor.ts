@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { DecklogError, type CohortEvidence, type Seat } from '../../contracts/index.js';
-import { OneAtATime } from '../one-at-a-time.js';
+import { Locks } from '../locks.js';
 import { CohortNotes } from './cohort-notes.js';
 import { endCohort } from './end-cohort.js';
 import { launchCohort, type LaunchSite } from './launch-cohort.js';
@@ -49,7 +49,7 @@ class NotingSupervisor implements Supervisor {
   readonly isolation: Seat['isolation'];
   readonly account: Account | null;
   /** Steps on one cohort run one after another, so an end never sees half a launch. */
-  private readonly steps = new OneAtATime();
+  private readonly steps = new Locks();
 
   constructor(
     private readonly site: LaunchSite,

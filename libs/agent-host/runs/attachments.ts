@@ -1,17 +1,11 @@
 import { createHash, randomBytes, randomUUID } from 'node:crypto';
-import { lstat, mkdir, writeFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
-import {
-  DecklogError,
-  type Attachment,
-  type Harness,
-  type HostServer,
-  type PolicyVerdict,
-} from '../../contracts/index.js';
-import type { NativePrompt } from '../harnesses/adapter.js';
-import type { Fields } from '../harnesses/history-format.js';
+import { DecklogError, type Attachment, type HostServer } from '../../contracts/index.js';
+import type { NativePrompt } from '../harnesses/driver.js';
+import type { Fields, HistoryFormat, NewHome } from '../harnesses/history-format.js';
 import { readJsonLines } from '../json-lines.js';
 
 /** The kinds that models take. These are delivered as files too, since a harness may shrink one or leave it out. */
@@ -30,10 +24,8 @@ export async function withAttachments(
     const { filename, mimeType } = attachment;
     const bytes = await buffer(verified(attachment, server.readAttachment(attachment), signal));
     if (IMAGE_TYPES.has(mimeType)) images.push({ mimeType, base64: bytes.toString('base64') });
-    const path = join(
-      folder,
-      `${randomBytes(6).toString('hex')}-${filename.replaceAll(/[^\w.-]/g, '_').slice(-80)}`,
-    );
+    const safeName = filename.replaceAll(/[^\w.-]/g, '_').slice(-80);
+    const path = join(folder, `${randomBytes(6).toString('hex')}-${safeName}`);
     // `wx` refuses whatever is there already, so a link that the agent planted is never followed.
     await writeFile(path, bytes, { flag: 'wx', mode: 0o444 });
     notes.push(`The attached file ${JSON.stringify(filename)} is at ${path}`);
@@ -41,7 +33,7 @@ export async function withAttachments(
   return { text: [text, ...notes].filter(Boolean).join('\n\n'), images };
 }
 
-export async function* verified(
+async function* verified(
   { filename, size, digest }: Attachment,
   chunks: AsyncIterable<Uint8Array>,
   signal?: AbortSignal,
@@ -60,42 +52,19 @@ export async function* verified(
   throw new DecklogError('invalid_input', problem, 'Upload it again.');
 }
 
-/** Reading what a person has attached needs no approval, although it lies outside the workspace. */
-export async function judgeAttachmentRead(
-  folder: string,
-  tool: string,
-  input: unknown,
-): Promise<PolicyVerdict | null> {
-  const named = input as { path?: unknown; file_path?: unknown } | null;
-  const path = tool === 'read' ? named?.path : tool === 'Read' ? named?.file_path : null;
-  if (typeof path !== 'string' || path !== join(folder, basename(path))) return null;
-  const file = await lstat(path).catch(() => null);
-  return file?.isFile() ? { allow: true, rule: 'attachment' } : null;
-}
-
-/** Where an imported history is to go on, which is not where it was written. */
-export interface NewHome {
-  harness: Harness;
-  nativeSession: string;
-  workspace: string;
-}
-
-/** Rows of other types hold settings, such as a permission mode, and those are the seat's to decide. */
-const ADOPTED: Record<Harness, string[]> = {
-  pi: ['message', 'compaction', 'branch_summary', 'custom', 'custom_message', 'context_edit'],
-  'claude-code': ['user', 'assistant', 'system', 'attachment'],
-};
-
 /** Writes an imported history as a session file, in a folder that no agent has had yet. */
 export async function adoptHistory(
   history: Attachment,
   server: Pick<HostServer, 'readAttachment'>,
-  file: string,
+  folder: string,
+  format: HistoryFormat,
   home: NewHome,
 ): Promise<void> {
+  const file = join(folder, format.sessionFile(home.nativeSession));
   const packed = await buffer(verified(history, server.readAttachment(history)));
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-  await writeFile(file, sessionLines(createGunzip().end(packed), home), { flag: 'wx', mode: 0o600 });
+  const lines = sessionLines(createGunzip().end(packed), format, home);
+  await writeFile(file, lines, { flag: 'wx', mode: 0o600 });
 }
 
 /**
@@ -104,30 +73,19 @@ export async function adoptHistory(
  */
 async function* sessionLines(
   copiedRows: AsyncIterable<Uint8Array>,
-  { harness, nativeSession, workspace: cwd }: NewHome,
+  { adoption }: HistoryFormat,
+  home: NewHome,
 ): AsyncGenerator<string> {
   const lineOf = (row: Fields): string => `${JSON.stringify(row, wellFormed)}\n`;
-  if (harness === 'pi')
-    yield lineOf({
-      type: 'session',
-      version: 3,
-      id: nativeSession,
-      timestamp: new Date().toISOString(),
-      cwd,
-    });
-
+  if (adoption.header) yield lineOf(adoption.header(home));
   const used = new Set<unknown>([undefined]);
   let previous: unknown = null;
   for await (const line of readJsonLines(copiedRows)) {
     const row = 'value' in line ? (line.value as Fields) : {};
-    if (!ADOPTED[harness].includes(row.type as string)) continue;
-    const own = harness === 'pi' ? row.id : row.uuid;
-    const id = used.has(own) ? randomUUID() : own;
+    if (!adoption.types.includes(row.type as string)) continue;
+    const id = used.has(row[adoption.idKey]) ? randomUUID() : row[adoption.idKey];
     used.add(id);
-    const parentUuid = row.subtype === 'compact_boundary' ? null : previous;
-    yield harness === 'pi'
-      ? lineOf({ ...row, id, parentId: previous })
-      : lineOf({ parentUuid, isSidechain: false, ...row, uuid: id, cwd, sessionId: nativeSession });
+    yield lineOf(adoption.link({ ...row, [adoption.idKey]: id }, previous, home));
     previous = id;
   }
 }

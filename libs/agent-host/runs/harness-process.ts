@@ -4,7 +4,7 @@ import type { Observation } from '../../contracts/index.js';
 import { ObservationSchema } from '../../contracts/link/observations.js';
 import { isDeeperThan } from '../../contracts/nesting.js';
 import { requireValid } from '../../contracts/validation.js';
-import type { Driver } from '../harnesses/adapter.js';
+import type { Driver } from '../harnesses/driver.js';
 import { readJsonLines } from '../json-lines.js';
 import type { Outbox } from '../observations/outbox.js';
 import type { SecretMask } from '../observations/secret-mask.js';

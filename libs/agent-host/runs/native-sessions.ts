@@ -2,11 +2,10 @@ import { constants, existsSync } from 'node:fs';
 import { lstat, mkdir, open, rename, rm, type FileHandle } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
-import type { Adapter, RunFolders } from '../harnesses/adapter.js';
+import type { RunFolders } from '../harnesses/adapter.js';
+import type { Fields, HistoryFormat } from '../harnesses/history-format.js';
 import { isUuid, mintId } from '../ids.js';
 import { readJsonLines } from '../json-lines.js';
-
-type HistoryFormat = Pick<Adapter, 'historyFile' | 'beginsHistory'>;
 
 /** A folder for each native session, so that one conversation can be kept from the files of another. */
 export class NativeSessions {
@@ -17,7 +16,7 @@ export class NativeSessions {
     const file = await this.openHistory(nativeSession, format);
     if (!file) return false;
     for await (const line of readJsonLines(file.createReadStream())) {
-      if ('value' in line && format.beginsHistory(line.value)) return true;
+      if ('value' in line && format.isStart(line.value as Fields)) return true;
     }
     return false;
   }
@@ -55,7 +54,7 @@ export class NativeSessions {
   /** Follows no link and waits on no pipe, since the agent could have made either. */
   private async openHistory(nativeSession: string, format: HistoryFormat): Promise<FileHandle | null> {
     if (!isUuid(nativeSession)) return null;
-    const path = join(this.root, nativeSession, 'history', format.historyFile(nativeSession));
+    const path = join(this.root, nativeSession, 'history', format.sessionFile(nativeSession));
     const [folder, file] = await Promise.all(
       [dirname(path), path].map((each) => lstat(each).catch(() => null)),
     );

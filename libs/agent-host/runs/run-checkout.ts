@@ -12,7 +12,7 @@ import { CheckRunner } from '../checks/check-runner.js';
 import type { WorkspaceConfig } from '../config/host-config.js';
 import { causeOf } from '../observations/problems.js';
 
-export type Edge = Extract<CheckoutObservation, { type: 'snapshot-taken' }>['edge'];
+type Edge = Extract<CheckoutObservation, { type: 'snapshot-taken' }>['edge'];
 
 /** The folder of one run: it readies the worktree, if there is to be one, and snapshots each turn. */
 export class RunCheckout {

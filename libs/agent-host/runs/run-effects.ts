@@ -1,16 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { CohortEvidence, Effect, Observation, StartEffect } from '../../contracts/index.js';
+import type { CohortEvidence, Effect, ObservationOf, StartEffect } from '../../contracts/index.js';
 import type { HostConfig } from '../config/host-config.js';
-import { MAX_NATIVE_PENDING } from '../harnesses/adapter.js';
+import { MAX_NATIVE_PENDING } from '../harnesses/driver.js';
 import type { Outbox } from '../observations/outbox.js';
 import { Run, type RunContext } from './run.js';
 
 /** How long the proof of a stop waits for the closing snapshot, since whoever hears of it may change the files. */
 const SNAPSHOT_GRACE_MS = 3000;
+const NOT_RUNNING = 'The agent is not running.';
 
-type TurnState = Extract<Observation, { type: 'turn-checked' }>['turnState'];
+type TurnState = ObservationOf<'turn-checked'>['turnState'];
 
-/** Takes the effects of one execution. After a force-stop it keeps only what a repeated one needs. */
+/** Takes the effects of one run. After a force-stop it keeps only what a repeated one needs. */
 export class RunEffects {
   private readonly seen = new Set<string>();
   private run: Run | null = null;
@@ -34,12 +35,7 @@ export class RunEffects {
         break;
       case 'prompt':
         if (run) void run.turns.begin(effect);
-        else
-          this.outbox.emit({
-            type: 'prompt-refused',
-            item: effect.item,
-            problem: 'The agent is not running.',
-          });
+        else this.outbox.emit({ type: 'prompt-refused', item: effect.item, problem: NOT_RUNNING });
         break;
       case 'answer':
         run?.gate.answer(effect.nativeRequest, effect);
@@ -80,10 +76,8 @@ export class RunEffects {
       this.run = new Run(effect, seat, workspace, this.outbox, this.context);
     } else {
       const missing = seat ? `workspace "${effect.workspace}"` : `seat "${effect.seat}"`;
-      this.outbox.emit({
-        type: 'harness-lost',
-        problem: `The host has no ${missing}. Add it to decklog.yaml.`,
-      });
+      const problem = `The host has no ${missing}. Add it to decklog.yaml.`;
+      this.outbox.emit({ type: 'harness-lost', problem });
     }
   }
 
@@ -97,12 +91,8 @@ export class RunEffects {
     );
     if (this.stopping) return;
     const turnState = pending?.length === 0 ? proven : 'unknown';
-    this.outbox.emit({
-      type: 'turn-checked',
-      stop,
-      turnState,
-      nativePending: pending?.slice(0, MAX_NATIVE_PENDING) ?? [],
-    });
+    const nativePending = pending?.slice(0, MAX_NATIVE_PENDING) ?? [];
+    this.outbox.emit({ type: 'turn-checked', stop, turnState, nativePending });
   }
 
   private stop(cohortRef: string, stop: string | null): void {
@@ -112,12 +102,12 @@ export class RunEffects {
   private async end(cohortRef: string, stop: string | null): Promise<void> {
     const { run } = this;
     const { supervisor, log } = this.context;
-    const endCohort = (): Promise<CohortEvidence> =>
+    const endProcesses = (): Promise<CohortEvidence> =>
       supervisor.end(cohortRef).catch((err: unknown) => {
         log.error({ err }, 'The processes of a run could not be ended');
         return { basis: supervisor.containment, membershipComplete: false, members: [] };
       });
-    const evidence = await (run ? run.stop(endCohort) : endCohort());
+    const evidence = await (run ? run.stop(endProcesses) : endProcesses());
     this.run = null;
     const closing = run?.checkout.endTurn();
     await Promise.race([closing, sleep(SNAPSHOT_GRACE_MS, null, { ref: false })]);

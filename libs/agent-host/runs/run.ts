@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import {
   DecklogError,
   type CohortEvidence,
@@ -10,16 +9,16 @@ import type { Checkouts } from '../checkouts/checkouts.js';
 import type { CheckRunner } from '../checks/check-runner.js';
 import { requireFolder, type SeatConfig, type WorkspaceConfig } from '../config/host-config.js';
 import { modelOf, seatEnvironment } from '../config/seat-environment.js';
-import type { Adapter, Driver, RunFolders } from '../harnesses/adapter.js';
+import type { Adapter, RunFolders } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
+import type { Driver } from '../harnesses/driver.js';
 import type { HostContext } from '../host-context.js';
 import { Gate } from '../observations/gate.js';
 import type { Outbox } from '../observations/outbox.js';
 import { causeOf, withoutPathsOrSecrets } from '../observations/problems.js';
-import type { SecretMask } from '../observations/secret-mask.js';
 import { Transcript } from '../observations/transcript.js';
-import { judgeSkillUse, judgeUnderEachMode } from '../policy/judge.js';
-import { adoptHistory, judgeAttachmentRead, withAttachments } from './attachments.js';
+import { judgeUnderEachMode } from '../policy/judge.js';
+import { adoptHistory, withAttachments } from './attachments.js';
 import { FrameGuard, HarnessProcess } from './harness-process.js';
 import { removeRunFolders, type NativeSessions } from './native-sessions.js';
 import { RunCheckout } from './run-checkout.js';
@@ -38,7 +37,6 @@ export class Run {
   readonly turns: Turns;
   readonly checkout: RunCheckout;
   private readonly adapter: Adapter;
-  private readonly mask: SecretMask;
   private readonly transcript: Transcript;
   private readonly ready: Promise<Driver>;
   private readonly guard = new FrameGuard((observation) => {
@@ -58,9 +56,8 @@ export class Run {
   ) {
     const { emit } = this.guard;
     this.adapter = ADAPTERS[seat.harness];
-    this.mask = context.mask;
-    this.transcript = new Transcript(emit, this.mask);
-    this.gate = new Gate(emit, this.transcript, this.mask, (tool, input) => this.judge(tool, input));
+    this.transcript = new Transcript(emit, context.mask);
+    this.gate = new Gate(emit, this.transcript, context.mask, (tool, input) => this.judge(tool, input));
     this.checkout = new RunCheckout(
       start,
       workspace,
@@ -88,16 +85,16 @@ export class Run {
   }
 
   /** Resolves once all that the harness wrote has been observed. It waits for no start and no prompt. */
-  async stop(endCohort: () => Promise<CohortEvidence>): Promise<CohortEvidence> {
+  async stop(endProcesses: () => Promise<CohortEvidence>): Promise<CohortEvidence> {
     this.turns.cancelPreparation('The agent was stopped before the prompt reached it.');
     if (this.isLive) this.state = 'stopping';
-    const [evidence] = await Promise.all([endCohort(), this.checkout.cancelPreparation()]);
+    const [evidence] = await Promise.all([endProcesses(), this.checkout.cancelPreparation()]);
     await this.process?.drain();
     this.finish();
     return evidence;
   }
 
-  /** Only for a cohort that is gone: a live process could swap a folder for a link under the removal. */
+  /** Only for a process tree that is gone: a live process could swap a folder for a link under the removal. */
   async removeFolders(): Promise<void> {
     if (this.folders) await removeRunFolders(this.folders);
   }
@@ -109,19 +106,20 @@ export class Run {
   private async launch(): Promise<HarnessProcess> {
     const { adapter, seat, context } = this;
     const { nativeSession, resume, history, cohortRef } = this.start;
-    const engine = await adapter.findEngine(seat, context.env);
+    const engine = await adapter.findEngine(seat.executable, context.env);
     const env = seatEnvironment(seat, context.env);
     await requireFolder(this.workspace);
     this.requireWanted();
     await this.checkout.prepare();
-    const folders = await context.sessions.prepareRun(nativeSession, adapter, resume && !history);
+    const folders = await context.sessions.prepareRun(nativeSession, adapter.history, resume && !history);
     this.folders = folders;
     await context.checkouts.passOnGitSettings(this.workspace.id, folders.home);
     const workspace = this.checkout.folder;
-    if (history) {
-      const file = join(folders.history, adapter.historyFile(nativeSession));
-      await adoptHistory(history, context.server, file, { harness: seat.harness, nativeSession, workspace });
-    }
+    if (history)
+      await adoptHistory(history, context.server, folders.history, adapter.history, {
+        nativeSession,
+        cwd: workspace,
+      });
     const { trustWorkspace } = seat;
     const own = await adapter.prepare({
       model: modelOf(seat),
@@ -142,7 +140,7 @@ export class Run {
       env: { ...env, ...own.env, HOME: folders.home, TMPDIR: folders.temporary },
       ownFolders: Object.values({ ...folders }),
     });
-    const process = new HarnessProcess(launched, this.outbox, this.mask, context.log);
+    const process = new HarnessProcess(launched, this.outbox, context.mask, context.log);
     this.process = process;
     void launched.exited.then((how) => this.reportExit(process, how));
     return process;
@@ -157,14 +155,8 @@ export class Run {
   private async greet(process: HarnessProcess): Promise<Driver> {
     const { guard, transcript, gate, turns: turn } = this;
     const { emit } = guard;
-    const driver = this.adapter.drive({
-      model: modelOf(this.seat),
-      write: process.write,
-      emit,
-      transcript,
-      gate,
-      turn,
-    });
+    const model = modelOf(this.seat);
+    const driver = this.adapter.drive({ model, write: process.write, emit, transcript, gate, turn });
     process
       .read((frame) => guard.pass(frame, driver))
       .catch((err: unknown) => {
@@ -179,17 +171,13 @@ export class Run {
     return driver;
   }
 
-  private async judge(tool: string, input: unknown): Promise<PolicyVerdicts> {
-    try {
-      const call = { harness: this.seat.harness, tool, arguments: input };
-      const lent =
-        (await judgeAttachmentRead(this.attachmentsFolder, tool, input)) ??
-        (await judgeSkillUse(this.seat.skills, call));
-      return await judgeUnderEachMode(this.seat.policy, this.checkout.folder, call, lent);
-    } catch (err) {
+  private judge(tool: string, input: unknown): Promise<PolicyVerdicts> {
+    const { harness, policy, skills } = this.seat;
+    const lent = { workspace: this.checkout.folder, attachments: this.attachmentsFolder, skills };
+    return judgeUnderEachMode(policy, lent, { harness, tool, arguments: input }).catch((err: unknown) => {
       this.context.log.error({ err }, 'The policy could not judge a call, so a person must');
       return {};
-    }
+    });
   }
 
   private async reportExit(process: HarnessProcess, how: string): Promise<void> {
@@ -202,7 +190,7 @@ export class Run {
 
   private lose(problem: string): void {
     if (!this.isLive) return;
-    this.context.log.warn({ problem: this.mask.text(problem) }, 'A harness was lost');
+    this.context.log.warn({ problem: this.context.mask.text(problem) }, 'A harness was lost');
     this.turns.cancelPreparation('The agent ended before the prompt reached it.');
     this.finish();
     this.outbox.emit({ type: 'harness-lost', problem: this.scrub(problem) });
@@ -215,10 +203,7 @@ export class Run {
   }
 
   private scrub(problem: string): string {
-    return withoutPathsOrSecrets(problem, this.mask, [
-      this.checkout.folder,
-      this.context.dataDir,
-      this.workspace.path,
-    ]);
+    const { mask, dataDir } = this.context;
+    return withoutPathsOrSecrets(problem, mask, [this.checkout.folder, dataDir, this.workspace.path]);
   }
 }

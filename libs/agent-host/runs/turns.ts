@@ -1,9 +1,9 @@
 import type { EffectBody, Observation } from '../../contracts/index.js';
-import type { RunCheckout } from './run-checkout.js';
-import type { Driver, NativePrompt, TurnOutcome, TurnReports } from '../harnesses/adapter.js';
-import type { Transcript } from '../observations/transcript.js';
+import type { Driver, NativePrompt, TurnOutcome, TurnReports } from '../harnesses/driver.js';
 import type { Gate } from '../observations/gate.js';
 import { causeOf } from '../observations/problems.js';
+import type { Transcript } from '../observations/transcript.js';
+import type { RunCheckout } from './run-checkout.js';
 
 export type PromptEffect = Extract<EffectBody, { type: 'prompt' }>;
 
@@ -82,7 +82,7 @@ export class Turns implements TurnReports {
     this.cancelPreparation('The prompt was interrupted before it reached the agent.');
     const driver = await this.driverBetweenPrompts();
     await driver.interrupt();
-    // Claude Code replies before it has wound the turn down.
+    // A harness may reply before it has wound the turn down.
     await this.until(() => this.turn === null);
     await Promise.all([this.compacting, this.closing]);
     return driver.pendingInput();
@@ -96,11 +96,8 @@ export class Turns implements TurnReports {
 
   refused(problem: string): void {
     if (!this.turn || this.isAcknowledged) return;
-    this.ports.emit({
-      type: 'prompt-refused',
-      item: this.turn.prompt.item,
-      problem: this.ports.scrub(problem),
-    });
+    const { emit, scrub } = this.ports;
+    emit({ type: 'prompt-refused', item: this.turn.prompt.item, problem: scrub(problem) });
     this.change(null);
   }
 

@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { Type, type Static } from '@sinclair/typebox';
+import { createBirpc, type BirpcReturn } from 'birpc';
 import type { Logger } from 'pino';
 import { WebSocket } from 'ws';
 import {
@@ -14,13 +15,15 @@ import {
 } from '../../contracts/index.js';
 import type { Send } from '../../contracts/link/call-table.js';
 import { HOST_LINK_PATH, MAX_LINK_FRAME_BYTES } from '../../contracts/link/server-calls.js';
-import { variant } from '../../contracts/link/variant.js';
+import { variant } from '../../contracts/link/effects.js';
 import { requireValid } from '../../contracts/validation.js';
 
 /** Together under the 10 s that a stop waits for its proof, so that a silent cut is known for one by then. */
 const PING_INTERVAL_MS = 1000;
 const MAX_SILENT_PINGS = 7;
 const CLOSE_MALFORMED = 1008;
+const HANDSHAKE_TIMEOUT_MS = 5000;
+const UNEXPECTED = new DecklogError('internal', 'The other end of the host link failed.', 'See its log.');
 
 export const Failure = Type.Object({
   code: oneOf(...(Object.keys(ERROR_STATUS) as ErrorCode[])),
@@ -28,41 +31,59 @@ export const Failure = Type.Object({
   suggestion: Type.Optional(Type.String()),
 });
 
+const Refusal = Type.Object({ error: Failure });
+const id = Type.Union([Type.String(), integer(1)]);
+/** Every version of the link has these frames, so a host of an older one can be told to upgrade. */
 const Frame = taggedBy('type', [
-  variant('call', { id: integer(1), method: Type.String(), args: Type.Array(Type.Unknown()) }),
-  variant('answer', { id: integer(1), value: Type.Unknown() }),
-  variant('failure', { id: integer(1), error: Failure }),
+  variant('call', { id, method: Type.String(), args: Type.Array(Type.Unknown()) }),
+  variant('answer', { id, value: Type.Unknown() }),
+  variant('failure', { id, error: Failure }),
 ]);
 type Frame = Static<typeof Frame>;
 
+/** A request or a response, as birpc has it. */
+type Message = { i: Frame['id'] } & (
+  { t: 'q'; m: string; a: unknown[] } | { t: 's'; r?: unknown; e?: unknown }
+);
+type Calls = Record<string, (...args: unknown[]) => Promise<unknown>>;
+
 export class LinkLost extends DecklogError {
   constructor() {
-    super(
-      'unavailable',
-      'The link between the host and its server was lost.',
-      'Try again once the host is back.',
-    );
+    const remedy = 'Try again once the host is back.';
+    super('unavailable', 'The link between the host and its server was lost.', remedy);
   }
 }
 
 /** Either end of the host link: calls and their answers, both ways, over one WebSocket. */
 export class CallSocket {
   readonly closed: Promise<void>;
-  private readonly waiting = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
-  private calls = 0;
+  private readonly rpc: BirpcReturn<Calls, object, false>;
 
   constructor(
     private readonly socket: WebSocket,
     connection: Socket,
-    private readonly answer: Send,
+    answer: Send,
     private readonly log: Logger,
   ) {
     const watch = this.watchForSilence(connection);
-    socket.on('message', (bytes: Buffer) => this.receive(bytes));
+    this.rpc = createBirpc<Calls, object, false>(
+      {},
+      {
+        proxify: false,
+        // A check may run for hours. A dead link is found by its silence.
+        timeout: -1,
+        resolver:
+          (method) =>
+          (...args: unknown[]) =>
+            answer(method, args),
+        post: (message: Message) => this.isOpen && socket.send(JSON.stringify(this.frameOf(message))),
+        on: (take) => void socket.on('message', (bytes: Buffer) => this.receive(bytes, take)),
+      },
+    );
     socket.on('error', (err) => log.debug({ err }, 'The host link failed'));
     this.closed = new Promise((resolve) => socket.once('close', resolve)).then(() => {
       clearInterval(watch);
-      for (const call of this.waiting.values()) call.reject(new LinkLost());
+      this.rpc.$close(new LinkLost());
     });
   }
 
@@ -71,12 +92,7 @@ export class CallSocket {
   }
 
   readonly call: Send = (method, args) =>
-    new Promise((resolve, reject) => {
-      if (!this.isOpen) throw new LinkLost();
-      const id = ++this.calls;
-      this.waiting.set(id, { resolve, reject });
-      this.send({ type: 'call', id, method, args });
-    });
+    this.isOpen ? this.rpc.$call(method, ...args) : Promise.reject(new LinkLost());
 
   close(): void {
     this.socket.terminate();
@@ -94,53 +110,38 @@ export class CallSocket {
     }, PING_INTERVAL_MS);
   }
 
-  private receive(bytes: Buffer): void {
-    if (!this.isOpen) return;
-    let frame: Frame;
+  private receive(bytes: Buffer, take: (message: Message) => void): void {
     try {
-      frame = requireValid(Frame, JSON.parse(bytes.toString()), 'frame');
+      if (this.isOpen) take(messageOf(requireValid(Frame, JSON.parse(bytes.toString()), 'frame')));
     } catch (err) {
       this.log.warn({ err }, 'The host link is closed over a malformed frame');
       this.socket.close(CLOSE_MALFORMED, 'A frame was malformed.');
-      return;
     }
-    const { id } = frame;
-    if (frame.type === 'call') {
-      this.answer(frame.method, frame.args).then(
-        (value) => this.send({ type: 'answer', id, value }),
-        (error: unknown) => this.send({ type: 'failure', id, error: this.failureOf(error) }),
-      );
-      return;
-    }
-    const call = this.waiting.get(id);
-    this.waiting.delete(id);
-    if (frame.type === 'answer') call?.resolve(frame.value);
-    else call?.reject(errorOf(frame.error));
   }
 
-  private send(frame: Frame): void {
-    if (this.isOpen) this.socket.send(JSON.stringify(frame));
+  private frameOf({ i: id, ...message }: Message): Frame {
+    if (message.t === 'q') return { type: 'call', id, method: message.m, args: message.a };
+    const { r: value, e: err } = message;
+    if (!err) return { type: 'answer', id, value };
+    // An error that nobody meant to throw may name a path, so it stays at this end.
+    if (!(err instanceof DecklogError)) this.log.error({ err }, 'A call over the host link failed');
+    const { code, message: problem, suggestion } = err instanceof DecklogError ? err : UNEXPECTED;
+    return { type: 'failure', id, error: { code, message: problem, suggestion } };
   }
+}
 
-  /** An error that nobody meant to throw may name a path, so it stays at this end. */
-  private failureOf(err: unknown): Static<typeof Failure> {
-    if (err instanceof DecklogError)
-      return { code: err.code, message: err.message, suggestion: err.suggestion };
-    this.log.error({ err }, 'A call over the host link failed');
-    return {
-      code: 'internal',
-      message: 'The other end of the host link failed.',
-      suggestion: 'See its log.',
-    };
-  }
+function messageOf(frame: Frame): Message {
+  if (frame.type === 'call') return { t: 'q', i: frame.id, m: frame.method, a: frame.args };
+  return {
+    t: 's',
+    i: frame.id,
+    ...(frame.type === 'answer' ? { r: frame.value } : { e: errorOf(frame.error) }),
+  };
 }
 
 export function errorOf({ code, message, suggestion }: Static<typeof Failure>): DecklogError {
   return new DecklogError(code, message, suggestion);
 }
-
-const HANDSHAKE_TIMEOUT_MS = 5000;
-const Refusal = Type.Object({ error: Failure });
 
 /** `adopt` is called as the socket opens, so that it misses no frame. */
 export function dial<Link>(

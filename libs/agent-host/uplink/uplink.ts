@@ -1,5 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
+import pRetry, { AbortError } from 'p-retry';
 import type { Logger } from 'pino';
 import {
   DecklogError,
@@ -9,8 +10,9 @@ import {
   type Host,
   type HostServer,
   type NumberedObservation,
+  type StartEffect,
 } from '../../contracts/index.js';
-import { answerCall, callerOf } from '../../contracts/link/call-table.js';
+import { answerCall, callerOf, type Send } from '../../contracts/link/call-table.js';
 import { HOLDER_CALLS } from '../../contracts/link/host-calls.js';
 import { HOST_LINK_VERSION, SERVER_CALLS, type ServerCalls } from '../../contracts/link/server-calls.js';
 import { CallSocket, dial, LinkLost } from './call-socket.js';
@@ -38,11 +40,11 @@ export class Uplink implements HostServer {
   private readonly news = new EventEmitter<{ spooled: [] }>();
   private readonly closing = new AbortController();
   /** The `start` of each run that has not been force-stopped. */
-  private readonly running = new Map<string, Extract<Effect, { type: 'start' }>>();
+  private readonly running = new Map<string, StartEffect>();
   private socket: CallSocket | undefined;
   /** Set while a server has the backlog and gives effects. */
   private server: ServerCalls | undefined;
-  private failures = 0;
+  private attempts = 0;
 
   constructor(
     private readonly host: Host,
@@ -62,32 +64,34 @@ export class Uplink implements HostServer {
   }
 
   async *readAttachment({ blob }: Attachment): AsyncGenerator<Uint8Array> {
-    while (true) {
-      const base64 = await this.server?.readAttachment(blob).catch((error: unknown) => {
-        if (!(error instanceof DecklogError) || error.code !== 'unavailable') throw error;
-      });
-      if (typeof base64 === 'string') {
-        yield Buffer.from(base64, 'base64');
-        return;
-      }
-      await delay(FIRST_RETRY_MS, undefined, this.closing);
-    }
+    const base64 = await pRetry(() => this.server?.readAttachment(blob) ?? Promise.reject(new LinkLost()), {
+      retries: Infinity,
+      minTimeout: FIRST_RETRY_MS,
+      factor: 1,
+      signal: this.closing.signal,
+      shouldRetry: ({ error }) => error instanceof DecklogError && error.code === 'unavailable',
+    });
+    yield Buffer.from(base64, 'base64');
   }
 
   /** Keeps the host joined to one of the servers until `close`. Rejects if it is refused for good. */
   async stayJoined(): Promise<void> {
-    const { urls, log } = this.options;
     const { signal } = this.closing;
-    for (let attempt = 0; !signal.aborted; attempt += 1) {
-      const url = urls[attempt % urls.length] as string;
-      await this.serve(url).catch((error: unknown) => {
-        if (error instanceof DecklogError && FINAL.includes(error.code)) throw error;
-        const level = this.failures <= urls.length && !signal.aborted ? 'warn' : 'debug';
-        log[level]({ url, problem: (error as Error).message }, 'The host has no server, and keeps trying');
-      });
-      const rounds = Math.floor(this.failures++ / urls.length);
-      const pauseMs = Math.min(FIRST_RETRY_MS * 2 ** rounds, MAX_RETRY_MS) * (0.5 + Math.random() / 2);
-      await delay(pauseMs, undefined, { signal }).catch(() => undefined);
+    // The pause doubles once every server has been tried, and starts anew after a link that was joined.
+    const pauses = { minTimeout: FIRST_RETRY_MS / 2, maxTimeout: MAX_RETRY_MS, randomize: true };
+    const factor = 2 ** (1 / this.options.urls.length);
+    try {
+      for (;;) {
+        await pRetry((attempt) => this.tryNextServer(attempt), {
+          ...pauses,
+          factor,
+          retries: Infinity,
+          signal,
+        });
+        await delay(FIRST_RETRY_MS, undefined, { signal });
+      }
+    } catch (error) {
+      if (!signal.aborted) throw error;
     }
   }
 
@@ -110,37 +114,50 @@ export class Uplink implements HostServer {
     while (this.server && this.spool.end > 0) await delay(FIRST_RETRY_MS);
   }
 
+  /** Resolves when a link that was joined is lost, and rejects if it never was. */
+  private async tryNextServer(attempt: number): Promise<void> {
+    const { urls, log } = this.options;
+    const url = urls[this.attempts++ % urls.length] as string;
+    try {
+      await this.serve(url);
+    } catch (error) {
+      if (error instanceof DecklogError && FINAL.includes(error.code)) throw new AbortError(error);
+      const level =
+        (this.isJoined || attempt <= urls.length) && !this.closing.signal.aborted ? 'warn' : 'debug';
+      log[level]({ url, problem: (error as Error).message }, 'The host has no server, and keeps trying');
+      if (!this.isJoined) throw new LinkLost();
+    } finally {
+      this.server = undefined;
+      this.socket?.close();
+    }
+  }
+
   private async serve(url: string): Promise<void> {
     const { token, name, log } = this.options;
     const { id, incarnation } = this.host;
     const introduction = { id, incarnation, name, inventory: await this.host.inventory() };
     this.closing.signal.throwIfAborted();
+    const answer: Send = (method, args) => this.answer(method, args);
     const socket = await dial(
       url,
       token,
       this.closing.signal,
-      (opened, connection) =>
-        new CallSocket(opened, connection, (method, args) => this.answer(method, args), log),
+      (...ends) => new CallSocket(...ends, answer, log),
     );
     this.socket = socket;
     const lost = new AbortController();
     void socket.closed.then(() => lost.abort(new LinkLost()));
-    try {
-      const server = callerOf(SERVER_CALLS, socket.call);
-      await server.join(HOST_LINK_VERSION, introduction);
+    const server = callerOf(SERVER_CALLS, socket.call);
+    await server.join(HOST_LINK_VERSION, introduction);
+    await this.forward(server, this.spool.end);
+    await this.resume(server);
+    this.options.onJoined(url);
+    while (socket.isOpen) {
+      if (this.spool.end === 0)
+        await once(this.news, 'spooled', lost).catch(() => lost.signal.throwIfAborted());
       await this.forward(server, this.spool.end);
-      await this.resume(server);
-      this.options.onJoined(url);
-      while (socket.isOpen) {
-        if (this.spool.end === 0)
-          await once(this.news, 'spooled', lost).catch(() => lost.signal.throwIfAborted());
-        await this.forward(server, this.spool.end);
-      }
-      throw new LinkLost();
-    } finally {
-      this.server = undefined;
-      socket.close();
     }
+    throw new LinkLost();
   }
 
   /** One batch at a time, so that whichever server stores an observation has the earlier ones. */
@@ -167,17 +184,13 @@ export class Uplink implements HostServer {
       this.host.perform({ type: 'force-stop', id: stop, stop, conversation, execution, cohortRef });
     }
     this.server = server;
-    this.failures = 0;
   }
 
   private async answer(method: string, args: unknown[]): Promise<unknown> {
     const answer = await answerCall(HOLDER_CALLS, this.host, method, args);
-    if (method === 'perform') this.note(args[0] as Effect);
+    const effect = method === 'perform' ? (args[0] as Effect) : undefined;
+    if (effect?.type === 'start') this.running.set(effect.execution, effect);
+    if (effect?.type === 'force-stop') this.running.delete(effect.execution);
     return answer;
-  }
-
-  private note(effect: Effect): void {
-    if (effect.type === 'start') this.running.set(effect.execution, effect);
-    if (effect.type === 'force-stop') this.running.delete(effect.execution);
   }
 }

@@ -1,79 +1,93 @@
-import { Type } from '@sinclair/typebox';
+import { Type, type Static } from '@sinclair/typebox';
 import { CAPABILITIES } from '../chat/control.js';
 import { closed, Digest, Id, integer, nullable, oneOf } from '../chat/primitives.js';
 import { Changes, UnsavedWork } from '../checkouts.js';
-import type { ChangesOrder, CheckOrder, CheckOutcome, Host, Inventory } from '../host-link.js';
 import { Seat, Workspace } from '../resources.js';
-import type { CallTable } from './call-table.js';
+import type { CallsOf, CallTable } from './call-table.js';
 import { EffectSchema } from './effects.js';
-import { mirror } from './mirror.js';
 
-/** What a server can ask of a host, wherever that is. */
-export type HostCalls = Omit<Host, 'id' | 'incarnation' | 'connect' | 'close' | 'perform'>;
-/** What the server of its epoch can, which alone gives it effects. */
-export type HolderCalls = HostCalls & Pick<Host, 'perform'>;
-
-const checkout = { conversation: Id, workspace: Id, worktree: Type.Boolean() };
+/** The actors who may start work here besides admins, or null for every member. */
 const users = nullable(Type.Array(Type.String()));
 
-export const InventorySchema = mirror<Inventory>()(
-  closed({
-    seats: Type.Array(
-      closed({
-        ...Seat.properties,
-        users,
-        engineDigest: Digest,
-        configDigest: Digest,
-        policyRevision: Id,
-        idleStopSeconds: nullable(Type.Number({ minimum: 0 })),
-      }),
-    ),
-    workspaces: Type.Array(
-      closed({
-        ...Workspace.properties,
-        users,
-        grants: Type.Optional(
-          Type.Array(closed({ actor: Id, capabilities: Type.Array(oneOf(...CAPABILITIES)) })),
-        ),
-        sourceRootRef: Id,
-        worktreeSeconds: Type.Number({ minimum: 0 }),
-      }),
-    ),
-  }),
-);
+const SeatOffer = closed({
+  ...Seat.properties,
+  users,
+  engineDigest: Digest,
+  configDigest: Digest,
+  policyRevision: Id,
+  /** Null where a stop could not be proved, so that idleness never causes one. */
+  idleStopSeconds: nullable(Type.Number({ minimum: 0 })),
+});
 
-/** A method that is added to `Host` needs a row here, and then works remotely and from every server. */
-export const HOST_CALLS: CallTable<HostCalls> = {
+const WorkspaceOffer = closed({
+  ...Workspace.properties,
+  users,
+  /** Issued in each conversation that starts here. */
+  grants: Type.Optional(Type.Array(closed({ actor: Id, capabilities: Type.Array(oneOf(...CAPABILITIES)) }))),
+  /** Stands for the folder without naming it. */
+  sourceRootRef: Id,
+  /** How much longer a start may take when it has a worktree to make and set up. */
+  worktreeSeconds: Type.Number({ minimum: 0 }),
+});
+
+export const InventorySchema = closed({
+  seats: Type.Array(SeatOffer),
+  workspaces: Type.Array(WorkspaceOffer),
+});
+
+/** Stands for the folder that a conversation's agent works in. */
+const CheckoutRef = closed({ conversation: Id, workspace: Id, worktree: Type.Boolean() });
+
+const ChangesOrder = closed({
+  ...CheckoutRef.properties,
+  from: Id,
+  /** Null for the files as they are now. */
+  to: nullable(Id),
+  /** For the whole change, which leaves out the commits of others that the agent has taken in. */
+  whole: Type.Boolean(),
+  /** Asks for `binaryPatch`. */
+  binary: Type.Boolean(),
+});
+
+const ChangesAnswer = closed({
+  ...Changes.properties,
+  /** Holds all the files that are omitted as `binary`. There is none if they are too large, or hold a secret. */
+  binaryPatch: Type.Optional(Type.String()),
+});
+
+const CheckOrder = closed({
+  id: Id,
+  workspace: Id,
+  /** The conversation in whose worktree it runs, in place of the workspace's own folder. */
+  worktree: Type.Optional(Id),
+  /** For `/bin/sh -c`. */
+  command: Type.String(),
+  timeoutSeconds: integer(1),
+});
+
+/** What a server can ask of a host. A call with a row here works remotely, and from every server. */
+export const HOST_CALLS = {
   inventory: { args: [], answer: InventorySchema },
+  /** Takes a seat and a native session. */
   hasNativeSession: { args: [Id, Id], answer: Type.Boolean() },
-  runCheck: {
-    args: [
-      mirror<CheckOrder>()(
-        closed({
-          id: Id,
-          workspace: Id,
-          worktree: Type.Optional(Id),
-          command: Type.String(),
-          timeoutSeconds: integer(1),
-        }),
-      ),
-    ],
-    answer: mirror<CheckOutcome>()(closed({ exit: Type.Integer(), output: Type.String() })),
-  },
+  /** Runs a task's check, and gives the masked end of its output. Until a restart, a repeat gives the same outcome. */
+  runCheck: { args: [CheckOrder], answer: closed({ exit: Type.Integer(), output: Type.String() }) },
+  /** Resolves once the check's processes have been ended. If it has not started, it never will. */
   endCheck: { args: [Id], answer: null },
-  readChanges: {
-    args: [
-      mirror<ChangesOrder>()(
-        closed({ ...checkout, from: Id, to: nullable(Id), whole: Type.Boolean(), binary: Type.Boolean() }),
-      ),
-    ],
-    answer: closed({ ...Changes.properties, binaryPatch: Type.Optional(Type.String()) }),
-  },
-  inspectWorktree: { args: [closed(checkout)], answer: UnsavedWork },
-  removeWorktree: { args: [closed(checkout)], answer: null },
-};
+  /** Compares two snapshots, with the seats' secrets masked. */
+  readChanges: { args: [ChangesOrder], answer: ChangesAnswer },
+  inspectWorktree: { args: [CheckoutRef], answer: UnsavedWork },
+  /** Refuses while the worktree has unsaved work or a running agent. Safe to repeat. */
+  removeWorktree: { args: [CheckoutRef], answer: null },
+} satisfies CallTable;
+export type HostCalls = CallsOf<typeof HOST_CALLS>;
 
-export const HOLDER_CALLS: CallTable<HolderCalls> = {
+/** What the server that the host has joined can ask, which alone gives it effects. */
+export const HOLDER_CALLS = {
   ...HOST_CALLS,
   perform: { args: [EffectSchema], answer: null },
-};
+} satisfies CallTable;
+export interface HolderCalls extends HostCalls {
+  /** Takes effects in order for each run, and drops one whose id it has seen. Outcomes come as observations. */
+  perform(effect: Static<typeof EffectSchema>): void;
+}

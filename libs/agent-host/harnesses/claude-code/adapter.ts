@@ -3,19 +3,12 @@ import { basename, dirname, join } from 'node:path';
 import type { Adapter, Equipment } from '../adapter.js';
 import { requireExecutable, requirePackageFile } from '../installed-files.js';
 import { ClaudeDriver } from './driver.js';
+import { history, PROJECT } from './history.js';
+import { DEFAULT_TOOLS, possiblePaths, SKILLS_PLUGIN, TOOLS } from './tools.js';
 
 const TITLE = 'Claude Code';
 const SDK = '@anthropic-ai/claude-agent-sdk';
-const PROJECT = 'workspace';
 const CLOUDS = ['BEDROCK', 'VERTEX', 'FOUNDRY', 'MANTLE', 'ANTHROPIC_AWS', 'ANTHROPIC_GOOGLE_CLOUD'];
-
-/** Claude Code takes skills from outside its settings only as a plugin, and calls them `PLUGIN:SKILL`. */
-export const SKILLS_PLUGIN = 'seat';
-
-export const DEFAULT_TOOLS = ['Bash', 'Read', 'Edit', 'Write'];
-
-/** Subagents and background tasks are left out: they outlive a turn, and start turns that nobody prompted. */
-export const BUILT_IN_TOOLS = [...DEFAULT_TOOLS, 'Glob', 'Grep', 'NotebookEdit', 'WebFetch', 'WebSearch'];
 
 const SETTINGS = {
   // Without this rule Claude Code runs what it takes to be harmless, unasked.
@@ -27,18 +20,19 @@ const SETTINGS = {
 
 export const claudeCode: Adapter = {
   title: TITLE,
-  builtInTools: BUILT_IN_TOOLS,
+  tools: TOOLS,
   defaultTools: DEFAULT_TOOLS,
+  settingsNames: ['.claude', '.claude.json', '.mcp.json'],
+  possiblePaths,
   speaksToAnthropic: () => true,
   logins: [
     ...['ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_FEDERATION_RULE_ID'],
     ...CLOUDS.map((cloud) => `CLAUDE_CODE_USE_${cloud}`),
   ],
-  historyFile: (nativeSession) => join(PROJECT, `${nativeSession}.jsonl`),
-  beginsHistory: (line) => 'parentUuid' in line && line.parentUuid === null,
+  history,
   drive: (ports) => new ClaudeDriver(ports),
 
-  async findEngine({ executable }, { PATH }) {
+  async findEngine(executable, { PATH }) {
     if (executable) {
       const command = await requireExecutable(executable, PATH);
       return { command, args: [], buildFile: command };
@@ -81,7 +75,7 @@ export const claudeCode: Adapter = {
   },
 };
 
-export async function equipmentArgs(
+async function equipmentArgs(
   { thinking, tools = DEFAULT_TOOLS, mcpServers, skills }: Equipment,
   configFolder: string,
   trustWorkspace: boolean,

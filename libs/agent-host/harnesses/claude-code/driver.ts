@@ -1,26 +1,24 @@
 import { randomUUID } from 'node:crypto';
 import { isUuid } from '../../ids.js';
-import type { Driver, DriverPorts, NativePrompt, TurnOutcome } from '../adapter.js';
-import { AnswerNotices, contentText, PendingReplies } from '../driver.js';
+import {
+  AnswerNotices,
+  contentText,
+  PendingReplies,
+  type Driver,
+  type DriverPorts,
+  type NativePrompt,
+  type TurnOutcome,
+} from '../driver.js';
 import { Answer, CompactCommand, UsageMeter } from './answer.js';
-import type {
-  AssistantFrame,
-  ClaudeFrame,
-  ControlReply,
-  ModelTotals,
-  ResultFrame,
-  StreamEvent,
-  SystemFrame,
-  UserFrame,
-} from './frames.js';
 import { questionOf, takeToolResults } from './tools.js';
+import type * as Claude from './frames.js';
 
 const TOOL_FRAMES = new Set(['control_request', 'control_cancel_request', 'user']);
 const GET_USAGE = { subtype: 'get_usage', skip_behaviors: true };
 
 /** Speaks Claude Code's stream-json mode. */
 export class ClaudeDriver implements Driver {
-  private readonly replies = new PendingReplies<ControlReply>();
+  private readonly replies = new PendingReplies<Claude.ControlReply>();
   private readonly meter = new UsageMeter();
   private readonly queued = new Set<string>();
   private readonly failedServers = new Set<string>();
@@ -28,7 +26,7 @@ export class ClaudeDriver implements Driver {
   private promptId: string | null = null;
   private answer: Answer | null = null;
   /** While an answer streams: frames about its calls, which must not be seen before the calls themselves. */
-  private deferred: ClaudeFrame[] | null = null;
+  private deferred: Claude.ClaudeFrame[] | null = null;
   private compactionEntry: string | null = null;
   private compacting: CompactCommand | null = null;
   private errorShown = false;
@@ -79,7 +77,7 @@ export class ClaudeDriver implements Driver {
   }
 
   async receive(received: object): Promise<void> {
-    const frame = received as ClaudeFrame;
+    const frame = received as Claude.ClaudeFrame;
     if (this.compacting?.take(frame)) return;
     if (TOOL_FRAMES.has(frame.type)) {
       if (this.deferred) {
@@ -119,7 +117,10 @@ export class ClaudeDriver implements Driver {
     }
   }
 
-  private request(request: { subtype: string; cancel_queued?: true }): Promise<ControlReply['response']> {
+  private request(request: {
+    subtype: string;
+    cancel_queued?: true;
+  }): Promise<Claude.ControlReply['response']> {
     return new Promise((resolve, reject) => {
       this.send(request, ({ subtype, response, error = 'no reason given' }) => {
         if (subtype === 'success') resolve(response);
@@ -128,7 +129,7 @@ export class ClaudeDriver implements Driver {
     });
   }
 
-  private send(request: object, onReply: (reply: ControlReply) => void): void {
+  private send(request: object, onReply: (reply: Claude.ControlReply) => void): void {
     this.ports.write({ type: 'control_request', request_id: this.replies.expect(onReply), request });
   }
 
@@ -147,7 +148,7 @@ export class ClaudeDriver implements Driver {
     }
   }
 
-  private async takeEvent(event: StreamEvent): Promise<void> {
+  private async takeEvent(event: Claude.StreamEvent): Promise<void> {
     if (event.type === 'message_start') {
       await this.endAnswer();
       this.answer = new Answer(this.ports.transcript, this.notices);
@@ -161,7 +162,7 @@ export class ClaudeDriver implements Driver {
     }
   }
 
-  private async takeAssistant(frame: AssistantFrame): Promise<void> {
+  private async takeAssistant(frame: Claude.AssistantFrame): Promise<void> {
     if (!frame.is_api_error_message) {
       (this.answer ??= new Answer(this.ports.transcript, this.notices)).takeFrame(frame);
       return;
@@ -178,14 +179,14 @@ export class ClaudeDriver implements Driver {
     for (const frame of deferred) await this.receive(frame);
   }
 
-  private takeUser(frame: UserFrame): void {
+  private takeUser(frame: Claude.UserFrame): void {
     takeToolResults(frame, this.ports);
     if (!this.compactionEntry || !frame.isSynthetic) return;
     this.ports.transcript.addCompaction(contentText(frame.message.content), this.compactionEntry);
     this.compactionEntry = null;
   }
 
-  private async takeSystem(frame: SystemFrame): Promise<void> {
+  private async takeSystem(frame: Claude.SystemFrame): Promise<void> {
     if (frame.subtype === 'compact_boundary') {
       this.compactionEntry = frame.uuid;
     } else if (frame.subtype === 'init') {
@@ -208,26 +209,19 @@ export class ClaudeDriver implements Driver {
     }
   }
 
-  private async takeResult({
-    is_error,
-    terminal_reason = '',
-    errors,
-    modelUsage,
-  }: ResultFrame): Promise<void> {
+  private async takeResult(frame: Claude.ResultFrame): Promise<void> {
+    const { is_error, terminal_reason = '', errors, modelUsage } = frame;
     await this.endAnswer();
     this.measure(modelUsage);
-    this.outcome = terminal_reason.startsWith('aborted')
-      ? 'interrupted'
-      : is_error
-        ? 'model-error'
-        : 'finished';
+    this.outcome = is_error ? 'model-error' : 'finished';
+    if (terminal_reason.startsWith('aborted')) this.outcome = 'interrupted';
     if (this.outcome === 'model-error' && !this.errorShown) {
       this.ports.transcript.addNotice(errors?.join('\n') ?? `The turn failed: ${terminal_reason}`);
     }
     this.errorShown = false;
   }
 
-  private measure(totals?: ModelTotals): void {
+  private measure(totals?: Claude.ModelTotals): void {
     for (const observation of this.meter.advance(totals)) this.ports.emit(observation);
   }
 }

@@ -58,17 +58,9 @@ export interface ControlRequest {
   };
 }
 
+type Total = 'inputTokens' | 'outputTokens' | 'cacheReadInputTokens' | 'cacheCreationInputTokens' | 'costUSD';
 /** Running totals, by model. */
-export type ModelTotals = Record<
-  string,
-  {
-    inputTokens: number;
-    outputTokens: number;
-    cacheReadInputTokens: number;
-    cacheCreationInputTokens: number;
-    costUSD: number;
-  }
->;
+export type ModelTotals = Record<string, Record<Total, number>>;
 
 export interface ControlReply {
   subtype: 'success' | 'error';

@@ -1,8 +1,6 @@
 import { plainLines } from '../../../contracts/executions/text.js';
+import { prompts, type Showing } from '../content.js';
 import { notices, type NativeMessage } from '../history-format.js';
-
-/** Gives what is shown for one text, or nothing if that is the text as it stands. */
-export type Showing = (text: string) => NativeMessage[] | undefined;
 
 /** What Claude Code adds for the model, and does not show. */
 const UNSHOWN = `system-reminder local-command-caveat ide_opened_file ide_selection ide_diagnostics tick
@@ -17,31 +15,6 @@ const LEADING_ELEMENTS = new RegExp(`\\s*<(${TAGS.join('|')})(?: [^>]*)?>([^]*?)
 const PASTE_MARKS = /^<\/?pasted_content id="[^"\n]*">(\n|$)/gm;
 const INTERRUPTION = /^\[(Request interrupted|This turn ended before)[^\]]*\]$/;
 const NOTHING_SAID = '(no content)';
-const PI_SKILL = /^<skill name="([^"]+)" location="[^"]+">\n[^]*?\n<\/skill>(?:\n\n([^]+))?$/;
-
-/** The messages with the texts of one role as `show` has them, or nothing if it leaves them all as they are. */
-export function shownAs(messages: NativeMessage[], role: string, show: Showing): NativeMessage[] | undefined {
-  const showings = messages.map((message) =>
-    message.blocks.map((block) =>
-      message.role === role && block.type === 'text' ? show(block.text) : undefined,
-    ),
-  );
-  if (!showings.flat().some(Boolean)) return undefined;
-  const pieces = messages.flatMap((message, index) =>
-    message.role === role
-      ? message.blocks.flatMap(
-          (block, at) => showings[index]?.[at] ?? [{ role: message.role, blocks: [block] }],
-        )
-      : [message],
-  );
-  const shown: NativeMessage[] = [];
-  for (const piece of pieces) {
-    const last = shown.at(-1);
-    if (piece.role !== 'tool' && last?.role === piece.role) last.blocks.push(...piece.blocks);
-    else shown.push(piece);
-  }
-  return shown;
-}
 
 /**
  * Claude Code files much under `user` that nobody typed, and wraps it in tags. Only tags that lead a text count:
@@ -88,16 +61,6 @@ function shownElement(tag: string, body: string, text: string): NativeMessage[] 
 /** Claude Code writes these itself, where a turn needs an answer and has none. */
 export const claudeReply: Showing = (text) =>
   text === NOTHING_SAID || text === 'No response requested.' ? [] : undefined;
-
-/** pi puts a skill's whole file in the place of the command that called for it. */
-export const piPrompt: Showing = (text) => {
-  const [, skill, words = ''] = PI_SKILL.exec(text) ?? [];
-  return skill === undefined ? undefined : prompts(`/skill:${skill} ${words}`.trim());
-};
-
-function prompts(text: string): NativeMessage[] {
-  return notices(text).map(({ blocks }) => ({ role: 'user', blocks }));
-}
 
 function bodyOf(tag: string, text: string): string | undefined {
   const start = text.indexOf(`<${tag}>`);

@@ -1,9 +1,36 @@
+import { isAbsolute, resolve } from 'node:path';
 import type { ToolOutcome } from '../../../contracts/index.js';
 import type { Question } from '../../observations/gate.js';
 import type { OpenCall } from '../../observations/open-calls.js';
-import type { DriverPorts } from '../adapter.js';
-import { contentText } from '../driver.js';
+import { spellingsOf } from '../../paths.js';
+import type { Tool } from '../adapter.js';
+import { contentText, type DriverPorts } from '../driver.js';
 import type { ControlRequest, ToolResultMeta, UserFrame } from './frames.js';
+
+/** Claude Code takes skills from outside its settings only as a plugin, and calls them `PLUGIN:SKILL`. */
+export const SKILLS_PLUGIN = 'seat';
+export const DEFAULT_TOOLS = ['Bash', 'Read', 'Edit', 'Write'];
+
+/** Subagents and background tasks are left out: they outlive a turn, and start turns that nobody prompted. */
+export const TOOLS: Record<string, Tool> = {
+  Bash: { does: 'run', commandKey: 'command' },
+  Read: { does: 'read', pathKey: 'file_path' },
+  Edit: { does: 'edit', pathKey: 'file_path' },
+  Write: { does: 'edit', pathKey: 'file_path' },
+  Glob: { does: 'search', pathKey: 'path', globKey: 'pattern' },
+  Grep: { does: 'search', pathKey: 'path', globKey: 'glob' },
+  NotebookEdit: { does: 'edit', pathKey: 'notebook_path' },
+  WebFetch: { does: 'browse' },
+  WebSearch: { does: 'browse' },
+  Skill: { does: 'load-skill', skillKey: 'skill', prefix: `${SKILLS_PLUGIN}:` },
+};
+
+/** Claude Code's source is not published, so each plausible reading counts, `..` after a symlink included. */
+export function possiblePaths(workspace: string, given: string): string[] | null {
+  // Its shell's `cd` lasts, and moves what a relative path means.
+  if (!isAbsolute(given)) return null;
+  return [given, given.trim()].flatMap((path) => [path, ...spellingsOf(resolve(path), workspace)]);
+}
 
 /** Our own words, since the offers themselves hold paths. */
 const PERMISSION_CHANGES: Record<string, string> = {
@@ -19,14 +46,8 @@ export function questionOf(
   const respond = (response: object): void =>
     write({ type: 'control_response', response: { request_id: id, ...response } });
   if (request.subtype !== 'can_use_tool') {
-    const call = { id, name: request.subtype };
-    return {
-      id,
-      call,
-      input: request,
-      form: 'input',
-      reply: ({ reason }) => respond({ subtype: 'error', error: reason }),
-    };
+    const reply: Question['reply'] = ({ reason }) => respond({ subtype: 'error', error: reason });
+    return { id, call: { id, name: request.subtype }, input: request, form: 'input', reply };
   }
   const changes = request.permission_suggestions?.map(
     ({ type }) => PERMISSION_CHANGES[type] ?? 'Change permissions',

@@ -1,20 +1,21 @@
 import { constants } from 'node:fs';
 import { realpath, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { spellingsOf } from '../../paths.js';
 import type { Adapter, Engine, Equipment } from '../adapter.js';
 import { requireExecutable, requirePackageFile } from '../installed-files.js';
 import { PiDriver } from './driver.js';
 import { extensionSource, PROVIDER_EXTENSION } from './extension.js';
-import { followWorkspace } from './history.js';
+import { followWorkspace, history, SESSION_FILE } from './history.js';
 import { findPiNode } from './pi-node.js';
 
 const PACKAGE = '@earendil-works/pi-coding-agent';
-const HISTORY_FILE = 'session.jsonl';
-const DEFAULT_TOOLS = ['bash', 'read', 'edit', 'write'];
+const UNICODE_SPACES = /[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g;
 const UNTRUSTED = ['--no-approve', '--no-extensions', '--no-skills'];
 
 const SETTINGS = {
-  // About four minutes in all, like Claude Code. pi's own three retries give up after 14 s.
+  // About four minutes in all. pi's own three retries give up after 14 s.
   retry: { maxRetries: 10, maxAgentDelayMs: 32_000 },
   // Those requests are billed, and come with no message whose usage could be counted.
   cacheWarming: 'off',
@@ -22,18 +23,27 @@ const SETTINGS = {
 
 export const pi: Adapter = {
   title: 'pi',
-  builtInTools: [...DEFAULT_TOOLS, 'grep', 'find', 'ls'],
-  defaultTools: DEFAULT_TOOLS,
+  tools: {
+    bash: { does: 'run', commandKey: 'command' },
+    read: { does: 'read', pathKey: 'path' },
+    edit: { does: 'edit', pathKey: 'path' },
+    write: { does: 'edit', pathKey: 'path' },
+    grep: { does: 'search', pathKey: 'path', globKey: 'glob' },
+    find: { does: 'search', pathKey: 'path', globKey: 'pattern' },
+    ls: { does: 'search', pathKey: 'path' },
+  },
+  defaultTools: ['bash', 'read', 'edit', 'write'],
+  settingsNames: ['.pi', '.agents'],
+  possiblePaths,
   findEngine,
   speaksToAnthropic: (model) => withProvider(model).startsWith('anthropic/'),
   logins: ['ANTHROPIC_AUTH_TOKEN', 'ANTHROPIC_OAUTH_TOKEN', 'ANTHROPIC_FEDERATION_RULE_ID'],
-  historyFile: () => HISTORY_FILE,
-  beginsHistory: (line) => 'type' in line && line.type === 'session',
+  history,
   drive: (ports) => new PiDriver(ports),
 
   async prepare({ model, equipment, workspace, trustWorkspace, resume, folders, env }) {
-    const history = join(folders.history, HISTORY_FILE);
-    if (resume) await followWorkspace(history, workspace, join(folders.config, 'moved'));
+    const session = join(folders.history, SESSION_FILE);
+    if (resume) await followWorkspace(session, workspace, join(folders.config, 'moved'));
     const extension = join(folders.config, 'decklog.js');
     await writeFile(extension, extensionSource(workspace));
     const providerExtension = join(folders.config, 'decklog-provider.js');
@@ -48,7 +58,7 @@ export const pi: Adapter = {
       args: [
         ...['--mode', 'rpc', '--model', withProvider(model)],
         ...['--extension', extension, '--extension', providerExtension],
-        ...['--session-dir', folders.history, '--session', history],
+        ...['--session-dir', folders.history, '--session', session],
         ...['--no-prompt-templates', ...(trustWorkspace ? ['--approve'] : UNTRUSTED)],
         ...(await equipmentArgs(equipment, folders.config)),
       ],
@@ -62,10 +72,7 @@ export const pi: Adapter = {
   },
 };
 
-async function findEngine(
-  { executable }: { executable?: string },
-  hostEnv: NodeJS.ProcessEnv,
-): Promise<Engine> {
+async function findEngine(executable: string | undefined, hostEnv: NodeJS.ProcessEnv): Promise<Engine> {
   if (!executable) {
     const script = requirePackageFile('pi', PACKAGE, 'dist/bundle/cli.js');
     const buildFile = requirePackageFile('pi', PACKAGE, 'package.json');
@@ -77,11 +84,18 @@ async function findEngine(
   return { command: await requireExecutable(file), args: [], buildFile: file };
 }
 
+function possiblePaths(workspace: string, given: string): string[] | null {
+  const path = given.replace(UNICODE_SPACES, ' ').replace(/^@/, '');
+  // `~` is the harness's own home folder, which is not the workspace.
+  if (/^~(\/|$)/.test(path)) return null;
+  return spellingsOf(resolve(workspace, path.startsWith('file://') ? fileURLToPath(path) : path), workspace);
+}
+
 function withProvider(model: string): string {
   return model.includes('/') ? model : `anthropic/${model}`;
 }
 
-export async function equipmentArgs(
+async function equipmentArgs(
   { thinking, tools, mcpServers, skills }: Equipment,
   configFolder: string,
 ): Promise<string[]> {
@@ -93,10 +107,8 @@ export async function equipmentArgs(
     ([name, server]) => [name, { ...server, exposure: 'direct' }] as const,
   );
   if (servers.length > 0) {
-    await writeFile(
-      join(configFolder, 'mcp.json'),
-      JSON.stringify({ mcpServers: Object.fromEntries(servers) }),
-    );
+    const settings = { mcpServers: Object.fromEntries(servers) };
+    await writeFile(join(configFolder, 'mcp.json'), JSON.stringify(settings));
     args.push('--extension', 'builtin:mcp');
   }
   if (tools) args.push('--tools', [...tools, 'mcp__*'].join(','));

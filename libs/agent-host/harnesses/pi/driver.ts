@@ -1,25 +1,22 @@
 import { mintId } from '../../ids.js';
 import type { OpenCall } from '../../observations/open-calls.js';
-import { MAX_NATIVE_PENDING, type Driver, type DriverPorts, type NativePrompt } from '../adapter.js';
-import { AnswerNotices, contentText, isSameModel, PendingReplies } from '../driver.js';
-import { ENTRIES_STATUS, GATE_TITLE } from './extension.js';
 import {
-  blockOf,
-  MintedEntries,
-  type EntryTraits,
-  type PiAssistantMessage,
-  type PiCompactionEnd,
-  type PiDialog,
-  type PiFrame,
-  type PiResponse,
-  type PiToolEnd,
-  type PiUsage,
-} from './frames.js';
+  AnswerNotices,
+  contentText,
+  isSameModel,
+  MAX_NATIVE_PENDING,
+  PendingReplies,
+  type Driver,
+  type DriverPorts,
+  type NativePrompt,
+} from '../driver.js';
+import { ENTRIES_STATUS, GATE_TITLE } from './extension.js';
+import * as Pi from './frames.js';
 
 /** Speaks pi's RPC mode. */
 export class PiDriver implements Driver {
-  private readonly replies = new PendingReplies<PiResponse>();
-  private readonly entries = new MintedEntries();
+  private readonly replies = new PendingReplies<Pi.Response>();
+  private readonly entries = new Pi.MintedEntries();
   private readonly notices: AnswerNotices;
   private promptEntry: string | null = null;
   /** Why the latest model call failed. It ends the turn unless pi retries or compacts. */
@@ -39,16 +36,10 @@ export class PiDriver implements Driver {
   prompt({ text, images }: NativePrompt): void {
     const { write, turn } = this.ports;
     const id = this.replies.expect(({ success, error = 'no reason given', data }) => {
-      if (!success) {
-        turn.refused(`pi refused the prompt: ${error}`);
-        return;
-      }
-      if (data?.disposition === 'handled') {
+      if (!success) turn.refused(`pi refused the prompt: ${error}`);
+      else if (data?.disposition === 'handled')
         turn.refused('An extension of the workspace took the prompt.');
-        return;
-      }
-      this.promptEntry = mintId('entry');
-      turn.acknowledged(this.promptEntry);
+      else turn.acknowledged((this.promptEntry = mintId('entry')));
     });
     write({
       id,
@@ -77,7 +68,7 @@ export class PiDriver implements Driver {
   }
 
   async receive(received: object): Promise<void> {
-    const frame = received as PiFrame;
+    const frame = received as Pi.Frame;
     const { transcript, turn } = this.ports;
     switch (frame.type) {
       case 'response':
@@ -130,7 +121,7 @@ export class PiDriver implements Driver {
     }
   }
 
-  private request(type: string): Promise<PiResponse['data']> {
+  private request(type: string): Promise<Pi.Response['data']> {
     return new Promise((resolve, reject) => {
       const id = this.replies.expect(({ success, data, error = 'no reason given' }) => {
         if (success) resolve(data);
@@ -140,16 +131,16 @@ export class PiDriver implements Driver {
     });
   }
 
-  private async takeDialog({ type, id, method, ...dialog }: PiDialog): Promise<void> {
+  private async takeDialog({ type, id, method, ...dialog }: Pi.Dialog): Promise<void> {
     const { gate, write, emit, transcript } = this.ports;
     const reply = (fields: object): void => write({ type: 'extension_ui_response', id, ...fields });
     if (dialog.statusKey === ENTRIES_STATUS) {
       const entries = this.entries.match(
-        JSON.parse(dialog.statusText ?? '[]') as (EntryTraits & { id: string })[],
+        JSON.parse(dialog.statusText ?? '[]') as (Pi.EntryTraits & { id: string })[],
       );
       if (entries.length > 0) emit({ type: 'native-entries-found', entries });
     } else if (dialog.title?.startsWith(GATE_TITLE)) {
-      const asked = JSON.parse(dialog.title.slice(GATE_TITLE.length)) as PiToolEnd & { input: unknown };
+      const asked = JSON.parse(dialog.title.slice(GATE_TITLE.length)) as Pi.ToolEnd & { input: unknown };
       const call = { id: asked.toolCallId, name: asked.toolName };
       await gate.ask({
         id,
@@ -173,21 +164,19 @@ export class PiDriver implements Driver {
     return this.ports.transcript.calls.find({ id: frame.toolCallId, name: frame.toolName }, preferred);
   }
 
-  private endAssistant(message: PiAssistantMessage): void {
+  private endAssistant(message: Pi.AssistantMessage): void {
     const { content, stopReason, model, responseModel = model, errorMessage = 'The model failed.' } = message;
     this.modelError = stopReason === 'error' ? errorMessage : null;
     this.isCutOff = stopReason === 'length';
-    this.ports.transcript.endAssistant(
-      content.map(blockOf),
-      content.length > 0 ? this.mintEntry(message) : '',
-    );
+    const entry = content.length > 0 ? this.mintEntry(message) : '';
+    this.ports.transcript.endAssistant(content.map(Pi.blockOf), entry);
     this.notices.expect(model);
     if (content.length > 0) this.notices.answeredBy(responseModel);
     if (this.isCutOff) this.notices.ended('max_tokens');
     this.measure(isSameModel(model, responseModel) ? model : responseModel, message.usage);
   }
 
-  private endTool(frame: PiToolEnd): void {
+  private endTool(frame: Pi.ToolEnd): void {
     const { toolCallId, result, isError, durationMs } = frame;
     const ran = durationMs !== undefined;
     const { transcript, gate } = this.ports;
@@ -202,7 +191,7 @@ export class PiDriver implements Driver {
     });
   }
 
-  private endCompaction({ reason, result, errorMessage }: PiCompactionEnd): void {
+  private endCompaction({ reason, result, errorMessage }: Pi.CompactionEnd): void {
     const { transcript, model } = this.ports;
     // The failure of one that was asked for comes in the reply too.
     if (errorMessage && reason !== 'manual') transcript.addNotice(errorMessage);
@@ -220,13 +209,13 @@ export class PiDriver implements Driver {
     this.entries.clear();
   }
 
-  private mintEntry(traits: EntryTraits): string {
+  private mintEntry(traits: Pi.EntryTraits): string {
     const minted = mintId('entry');
     this.entries.note(minted, traits);
     return minted;
   }
 
-  private measure(model: string, { input, output, cacheRead, cacheWrite, cost }: PiUsage): void {
+  private measure(model: string, { input, output, cacheRead, cacheWrite, cost }: Pi.Usage): void {
     if (input + output + cacheRead + cacheWrite === 0) return;
     const tokens = {
       inputTokens: input,

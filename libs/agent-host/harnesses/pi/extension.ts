@@ -44,7 +44,7 @@ const MAX_IMAGES = 100;
 const MAX_WAIT_SECONDS = 3600;
 
 /**
- * Runs inside pi, and does three things that Claude Code does by itself.
+ * Runs inside pi, and mends three things in how it speaks to a provider.
  *
  * pi sends every image of a conversation with each request, so one that the provider refuses, or too many, would
  * fail every later prompt. The history is left as it is, and each request is made to fit.

@@ -3,7 +3,7 @@ import { contentText, type NativeContent } from '../driver.js';
 
 // The parts of pi's RPC output that Decklog reads. Frames of other types are passed over.
 
-export interface PiUsage {
+export interface Usage {
   input: number;
   output: number;
   cacheRead: number;
@@ -18,31 +18,25 @@ export interface EntryTraits {
   toolCallId?: string;
 }
 
-export type PiBlock =
+export type Block =
   | { type: 'text'; text: string }
   | { type: 'thinking'; thinking: string; redacted?: boolean }
   | { type: 'toolCall'; id: string; name: string; arguments: unknown };
 
-export interface PiAssistantMessage extends EntryTraits {
+export interface AssistantMessage extends EntryTraits {
   role: 'assistant';
-  content: PiBlock[];
+  content: Block[];
   model: string;
   /** The one that the provider named in its answer, if that differs. */
   responseModel?: string;
-  usage: PiUsage;
+  usage: Usage;
   stopReason: string;
   errorMessage?: string;
 }
 
-export interface PiToolResult extends EntryTraits {
-  role: 'toolResult';
-  toolCallId: string;
-}
+type Message = AssistantMessage | (EntryTraits & { role: 'user' | 'system' | 'custom' | 'toolResult' });
 
-export type PiMessage =
-  PiAssistantMessage | PiToolResult | (EntryTraits & { role: 'user' | 'system' | 'custom' });
-
-export interface PiResponse {
+export interface Response {
   type: 'response';
   id?: string;
   success: boolean;
@@ -50,7 +44,7 @@ export interface PiResponse {
   data?: { disposition?: string; pendingMessageCount?: number };
 }
 
-export interface PiDialog {
+export interface Dialog {
   type: 'extension_ui_request';
   id: string;
   method: string;
@@ -66,7 +60,7 @@ interface ToolFrame {
   toolName: string;
 }
 
-export interface PiToolEnd extends ToolFrame {
+export interface ToolEnd extends ToolFrame {
   type: 'tool_execution_end';
   result: { content?: NativeContent };
   isError: boolean;
@@ -74,28 +68,28 @@ export interface PiToolEnd extends ToolFrame {
   durationMs?: number;
 }
 
-export interface PiCompactionEnd {
+export interface CompactionEnd {
   type: 'compaction_end';
   reason: string;
-  result?: { summary: string; usage?: PiUsage };
+  result?: { summary: string; usage?: Usage };
   errorMessage?: string;
 }
 
-export type PiFrame =
-  | PiResponse
-  | PiDialog
-  | PiToolEnd
-  | PiCompactionEnd
+export type Frame =
+  | Response
+  | Dialog
+  | ToolEnd
+  | CompactionEnd
   | { type: 'agent_start' }
   | { type: 'agent_settled'; aborted: boolean }
   | { type: 'message_update'; assistantMessageEvent: { type: string; contentIndex: number; delta: string } }
-  | { type: 'message_end'; message: PiMessage }
+  | { type: 'message_end'; message: Message }
   | (ToolFrame & { type: 'tool_execution_start' })
   | (ToolFrame & { type: 'tool_execution_update'; partialResult: { content?: NativeContent } })
   | { type: 'auto_retry_start'; attempt: number; maxAttempts: number; errorMessage: string }
   | { type: 'extension_error'; event: string; error: string };
 
-export function blockOf(block: PiBlock): AssistantBlock {
+export function blockOf(block: Block): AssistantBlock {
   switch (block.type) {
     case 'toolCall':
       return { type: 'tool-call', call: { id: block.id, name: block.name }, input: block.arguments };

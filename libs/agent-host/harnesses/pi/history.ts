@@ -1,49 +1,78 @@
 import { constants } from 'node:fs';
 import { open, rename, writeFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { readJsonLines } from '../../json-lines.js';
-import { piPrompt, shownAs } from '../claude-code/shown-text.js';
+import { compaction, messagesOf, prompts, shownAs, toolResult, type Showing } from '../content.js';
 import {
   fieldsOf,
-  messagesOf,
+  fittingSession,
   notices,
   SILENT,
   stringOf,
-  toolResult,
   unknownRow,
   type Fields,
-  type NativeMessage,
+  type HistoryFormat,
   type NativeRow,
   type RowMeaning,
-  type RowReader,
   type Warn,
 } from '../history-format.js';
 
 const BOOKKEEPING = new Set(['thinking_level_change', 'model_change', 'usage', 'custom', 'label']);
 
-/** Reads formats 1 to 3, and copies each as format 3. */
-export class PiRows implements RowReader {
-  private index = -1;
+const SKILL = /^<skill name="([^"]+)" location="[^"]+">\n[^]*?\n<\/skill>(?:\n\n([^]+))?$/;
 
-  read(fields: Fields, warn: Warn): NativeRow {
-    this.index += 1;
-    if (fields.type === 'session')
-      return { ...SILENT, id: undefined, parent: undefined, time: fields.timestamp };
-    // Format 1 has no ids: a row follows the one before it, and a compaction names rows by their index.
-    const id = stringOf(fields.id) ?? `row-${this.index}`;
-    const { bearing, messages, shown, title, copy } = meaningOf(fields, warn);
-    // A compaction may name any row as the first that it keeps, so each leaves at least its id in the copy.
-    const kept = copy ?? { type: 'custom', customType: 'left-out' };
-    return {
-      bearing,
-      messages,
-      shown,
-      title,
+export const SESSION_FILE = 'session.jsonl';
+
+export const history: HistoryFormat = {
+  usualFolder: (env) => join(env.PI_CODING_AGENT_DIR?.trim() || join(homedir(), '.pi', 'agent'), 'sessions'),
+  sessionFile: () => SESSION_FILE,
+  isStart: (row) => row.type === 'session',
+  isMark: (row) => row.type === 'session',
+  isMessage: ({ type, message }) =>
+    type === 'message' && (stringOf(fieldsOf(message).role) ?? 'system') !== 'system',
+  isRow: (row) => 'parentId' in row || ('timestamp' in row && !('uuid' in row)),
+  identify: (name, _message, { id, timestamp }) => ({
+    session: fittingSession(stringOf(id) ?? name),
+    time: timestamp,
+  }),
+  reader() {
+    let index = 0;
+    return (fields, warn) => readRow(fields, index++, warn);
+  },
+  adoption: {
+    types: ['message', 'compaction', 'branch_summary', 'custom', 'custom_message', 'context_edit'],
+    idKey: 'id',
+    header: ({ nativeSession: id, cwd }) => ({
+      type: 'session',
+      version: 3,
       id,
-      parent: fields.parentId === null ? null : stringOf(fields.parentId),
-      time: fields.timestamp ?? fieldsOf(fields.message).timestamp,
-      copy: Object.assign(kept, { id, timestamp: fields.timestamp }),
-    };
-  }
+      timestamp: new Date().toISOString(),
+      cwd,
+    }),
+    link: (row, parentId) => ({ ...row, parentId }),
+  },
+};
+
+/** Reads formats 1 to 3, and copies each as format 3. */
+function readRow(fields: Fields, index: number, warn: Warn): NativeRow {
+  if (fields.type === 'session')
+    return { ...SILENT, id: undefined, parent: undefined, time: fields.timestamp };
+  // Format 1 has no ids: a row follows the one before it, and a compaction names rows by their index.
+  const id = stringOf(fields.id) ?? `row-${index}`;
+  const { bearing, messages, shown, title, copy } = meaningOf(fields, warn);
+  // A compaction may name any row as the first that it keeps, so each leaves at least its id in the copy.
+  const kept = copy ?? { type: 'custom', customType: 'left-out' };
+  return {
+    bearing,
+    messages,
+    shown,
+    title,
+    id,
+    parent: fields.parentId === null ? null : stringOf(fields.parentId),
+    time: fields.timestamp ?? fieldsOf(fields.message).timestamp,
+    copy: Object.assign(kept, { id, timestamp: fields.timestamp }),
+  };
 }
 
 function meaningOf(fields: Fields, warn: Warn): RowMeaning {
@@ -55,18 +84,14 @@ function meaningOf(fields: Fields, warn: Warn): RowMeaning {
       const { firstKeptEntryIndex: index, tokensBefore, details } = fields;
       const firstKeptEntryId = typeof index === 'number' ? `row-${index}` : fields.firstKeptEntryId;
       const copy = { type, summary, firstKeptEntryId, tokensBefore, details };
-      return { bearing: 'turn', messages: [compaction(summary)], copy };
+      return { bearing: 'turn', messages: compaction(stringOf(summary)), copy };
     }
     case 'branch_summary':
       return { bearing: 'turn', messages: notices(summary), copy: { type, summary, fromId } };
     case 'custom_message': {
       const copy = { type, customType, content, display };
-      return {
-        bearing: 'aside',
-        messages: messagesOf('notice', content, warn),
-        shown: display === false ? [] : undefined,
-        copy,
-      };
+      const shown = display === false ? [] : undefined;
+      return { bearing: 'aside', messages: messagesOf('notice', content, warn), shown, copy };
     }
     case 'context_edit':
       return { ...SILENT, copy: { type, targetId, replacement } };
@@ -87,7 +112,7 @@ function messageMeaning({ details, ...message }: Fields, warn: Warn): RowMeaning
       const shown =
         message.stopReason === 'length'
           ? [...messages, ...notices('The answer was cut off at the limit on its length.')]
-          : shownAs(messages, 'user', piPrompt);
+          : shownAs(messages, 'user', skillCommand);
       return { bearing: 'turn', messages, shown, copy };
     }
     case 'toolResult': {
@@ -105,7 +130,7 @@ function messageMeaning({ details, ...message }: Fields, warn: Warn): RowMeaning
     case 'branchSummary':
       return { bearing: 'turn', messages: notices(message.summary), copy };
     case 'compactionSummary':
-      return { bearing: 'turn', messages: [compaction(message.summary)], copy };
+      return { bearing: 'turn', messages: compaction(stringOf(message.summary)), copy };
     case 'system':
       return SILENT;
     default:
@@ -113,12 +138,11 @@ function messageMeaning({ details, ...message }: Fields, warn: Warn): RowMeaning
   }
 }
 
-function compaction(summary: unknown): NativeMessage {
-  return {
-    role: 'compaction',
-    blocks: [{ type: 'compaction', summary: stringOf(summary) ?? '', nativeEntry: '' }],
-  };
-}
+/** pi puts a skill's whole file in the place of the command that called for it. */
+const skillCommand: Showing = (text) => {
+  const [, skill, words = ''] = SKILL.exec(text) ?? [];
+  return skill === undefined ? undefined : prompts(`/skill:${skill} ${words}`.trim());
+};
 
 /** A command that the person ran, which is no call of the model's. */
 function ownCommand({ command, output, exitCode, cancelled }: Fields): string {
