@@ -1,7 +1,6 @@
-import { randomUUID } from 'node:crypto';
+import { randomFillSync, randomUUID } from 'node:crypto';
 import { canonicalJson, digestOf, isInKeyOrder, sha256 } from '../contracts/digest.js';
 import { NO_STREAM, type EventMetadata, type NewEvent, type StoredEvent } from './event-log.js';
-import { newSalt } from './salt.js';
 import { jsonOf } from './serialised.js';
 
 export const LOG_FORMAT = 1;
@@ -103,4 +102,18 @@ export function hashOf(envelope: Envelope): string {
 
 export function payloadDigestOf(salt: string, data: object): string {
   return sha256(salt + canonicalJson(data));
+}
+
+const SALT_BYTES = 16;
+/** A call for random bytes costs more than both of an event's hashes, so one call serves many events. */
+const pool = Buffer.alloc(256 * SALT_BYTES);
+let used = pool.length;
+
+function newSalt(): string {
+  if (used === pool.length) {
+    randomFillSync(pool);
+    used = 0;
+  }
+  used += SALT_BYTES;
+  return pool.toString('base64url', used - SALT_BYTES, used);
 }

@@ -1,8 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { copyToEventStore } from '../../libs/event-log/copying/copy-to-event-store.js';
-import { copyToFile } from '../../libs/event-log/copying/copy-to-file.js';
+import { copyToEventStore, copyToFile } from '../../libs/event-log/copying.js';
 import { EventStoreLog } from '../../libs/event-log/eventstore/event-store-log.js';
 import {
   BEFORE_FIRST_EVENT,

@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { unreachable } from '../../libs/event-log/eventstore/failures.js';
+import { unreachable } from '../../libs/event-log/eventstore/connection.js';
 import { LogUnavailable, NO_STREAM } from '../../libs/event-log/index.js';
 import { DENIED, NO_LEADER } from '../support/eventstore/faults.js';
 import { faultBench, until } from './fault-bench.js';

@@ -12,7 +12,7 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { lastValueFrom } from 'rxjs';
-import { copyToEventStore } from '../../libs/event-log/copying/copy-to-event-store.js';
+import { copyToEventStore } from '../../libs/event-log/copying.js';
 import { EventStoreLog } from '../../libs/event-log/eventstore/event-store-log.js';
 import { SqliteEventLog } from '../../libs/event-log/index.js';
 import { finishTurn, loggedEvents } from '../e2e/scenes.js';

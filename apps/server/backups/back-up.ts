@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { chmod, mkdir, readdir, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { DecklogError } from '../../../libs/contracts/index.js';
-import { copyLogFile, copyToFile } from '../../../libs/event-log/copying/copy-to-file.js';
+import { copyLogFile, copyToFile } from '../../../libs/event-log/copying.js';
 import { isInside, physicalPath } from '../../../libs/agent-host/paths.js';
 import { DataFolder } from '../startup/data-folder.js';
 import type { Settings } from '../startup/settings.js';

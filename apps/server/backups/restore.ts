@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { open, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { DecklogError } from '../../../libs/contracts/index.js';
-import type { OnProgress } from '../../../libs/event-log/copying/copy-to-event-store.js';
+import type { OnProgress } from '../../../libs/event-log/copying.js';
 import { SqliteEventLog } from '../../../libs/event-log/index.js';
 import { isInside, physicalPath } from '../../../libs/agent-host/paths.js';
 import { DataFolder } from '../startup/data-folder.js';

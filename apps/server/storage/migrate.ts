@@ -1,10 +1,6 @@
 import { existsSync } from 'node:fs';
 import { DecklogError } from '../../../libs/contracts/index.js';
-import {
-  copyToEventStore,
-  type Copied,
-  type OnProgress,
-} from '../../../libs/event-log/copying/copy-to-event-store.js';
+import { copyToEventStore, type Copied, type OnProgress } from '../../../libs/event-log/copying.js';
 import { EventStoreLog } from '../../../libs/event-log/eventstore/event-store-log.js';
 import { SqliteEventLog } from '../../../libs/event-log/index.js';
 import { DataFolder } from '../startup/data-folder.js';

@@ -1,6 +1,6 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { DecklogError } from '../../../libs/contracts/index.js';
-import { firstEventOf } from '../../../libs/event-log/copying/events-between.js';
+import { firstEventOf } from '../../../libs/event-log/copying.js';
 import { openEventLog, type EventLog, type StoredEvent } from '../../../libs/event-log/index.js';
 import type { DataFolder } from '../startup/data-folder.js';
 import { readSaved } from '../startup/local-files.js';

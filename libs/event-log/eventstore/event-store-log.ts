@@ -1,8 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WrongExpectedVersionError } from '@eventstore/db-client';
-import { isUserStream, requireAppendable } from '../append-rules.js';
-import { BATCH_BYTES, BATCH_EVENTS } from '../batch-limits.js';
 import { endOfTurn } from '../end-of-turn.js';
 import {
   NO_STREAM,
@@ -13,13 +11,13 @@ import {
   type ReadOptions,
   type StoredEvent,
 } from '../event-log.js';
+import { BATCH_BYTES, BATCH_EVENTS, isUserStream, requireAppendable } from '../limits.js';
 import { requireReadable, UnreadableEvent } from '../unreadable.js';
 import { Connection, pauseMs, type Patience } from './connection.js';
-import { COPY_STREAM, offsetToFollowFrom, type CopyNote } from './copy-note.js';
 import { Frontier } from './frontier.js';
 import type { Link } from './link.js';
 import { appendTo, readNewest, readStream, subscribeTo, type Proposed, type Recorded } from './messages.js';
-import { OwnStreams } from './own-streams.js';
+import { COPY_STREAM, offsetToFollowFrom, OwnStreams, type CopyNote } from './own-streams.js';
 import { parseServerUrl, type ServerUrl } from './server-url.js';
 import { batchesOf } from './subscription.js';
 
@@ -170,18 +168,14 @@ export class EventStoreLog implements EventLog {
   }
 
   private write(stream: string, expectedRevision: number, events: Proposed[]): Promise<number> {
-    return this.connection.request(this.patience, async (link) => {
-      try {
-        return await link.append(
-          appendTo(this.own.nameOf(stream), expectedRevision, events),
-          this.patience.answerMs,
-        );
-      } catch (error) {
+    const request = appendTo(this.own.nameOf(stream), expectedRevision, events);
+    return this.connection.request(this.patience, (link) =>
+      link.append(request, this.patience.answerMs).catch((error: unknown) => {
         throw error instanceof WrongExpectedVersionError
           ? new RevisionConflict(stream, expectedRevision)
           : error;
-      }
-    });
+      }),
+    );
   }
 
   private async readCopyNote(patience = this.patience): Promise<void> {

@@ -1,10 +1,23 @@
-import { randomInt } from 'node:crypto';
+import { randomInt, randomUUID } from 'node:crypto';
 import { convertToCommandError, EventStoreDBClient } from '@eventstore/db-client';
-import { Client, connectivityState, type Channel, type ClientReadableStream } from '@grpc/grpc-js';
-import { AppendStream } from './append-stream.js';
-import { recordedIn, type Recorded } from './messages.js';
+import { unpackToCommandError } from '@eventstore/db-client/dist/streams/appendToStream/unpackError.js';
+import rpc from '@eventstore/db-client/generated/status_pb.js';
+import {
+  Client,
+  connectivityState,
+  type Channel,
+  type ClientDuplexStream,
+  type ClientReadableStream,
+} from '@grpc/grpc-js';
+import {
+  APPEND,
+  READ,
+  recordedIn,
+  type AppendResponse,
+  type ReadResponse,
+  type Recorded,
+} from './messages.js';
 import { malformedUrl, type ServerUrl } from './server-url.js';
-import { APPEND, READ, type ReadResponse } from './wire.js';
 
 /** gRPC sends one message of a call in each turn of the event loop, so appends that come together need several calls. */
 const APPEND_CALLS = 16;
@@ -106,5 +119,71 @@ export class Link {
     // Reads require the leader too: a follower can lag, and would hide a write that was acknowledged.
     const options = { credentials: this.url.credentials, requiresLeader: true };
     return this.client['callArguments'](options, { deadline });
+  }
+}
+
+interface Waiting {
+  resolve: (offset: number) => void;
+  reject: (error: Error) => void;
+  timer: NodeJS.Timeout;
+}
+
+/** One long call that carries many appends, which costs a fraction of a call for each. */
+class AppendStream {
+  private readonly waiting = new Map<string, Waiting>();
+  private isRetired = false;
+
+  constructor(
+    private readonly call: ClientDuplexStream<object, AppendResponse>,
+    onEnd: () => void,
+  ) {
+    const end = (error: Error): void => {
+      for (const id of this.waiting.keys()) this.take(id)?.reject(error);
+      onEnd();
+    };
+    call.on('data', (response: AppendResponse) => this.answer(response));
+    call.on('error', (error) => end(convertToCommandError(error)));
+    call.on('end', () => end(new Error('it ended the call')));
+  }
+
+  /** Resolves to the offset of the last event. */
+  send(request: object, answerMs: number): Promise<number> {
+    return new Promise((resolve, reject) => {
+      const id = randomUUID();
+      const timer = setTimeout(() => this.take(id)?.reject(new NoAnswer(answerMs)), answerMs);
+      this.waiting.set(id, { resolve, reject, timer });
+      this.call.write({ correlation: { text: id }, ...request });
+    });
+  }
+
+  /** Ends the call once nothing waits on it. */
+  retire(): void {
+    this.isRetired = true;
+    if (this.waiting.size === 0) this.call.cancel();
+  }
+
+  private answer({ correlation, success, failure, stream }: AppendResponse): void {
+    const waiting = this.take(correlation.text);
+    if (success?.position) return waiting?.resolve(success.position.commit.toNumber());
+    const status = rpc.Status.deserializeBinary(new Uint8Array(failure));
+    waiting?.reject(
+      status.hasDetails()
+        ? unpackToCommandError(status, stream?.name ?? '')
+        : new Error(status.getMessage() || 'the answer to an append had no position'),
+    );
+  }
+
+  private take(id: string): Waiting | undefined {
+    const waiting = this.waiting.get(id);
+    clearTimeout(waiting?.timer);
+    this.waiting.delete(id);
+    if (this.isRetired) this.retire();
+    return waiting;
+  }
+}
+
+export class NoAnswer extends Error {
+  constructor(waitedMs: number) {
+    super(`no answer in ${waitedMs} ms`);
   }
 }

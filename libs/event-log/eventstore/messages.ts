@@ -1,6 +1,6 @@
+import protobuf from 'protobufjs';
 import { BEFORE_FIRST_EVENT, NO_STREAM, type NewEvent } from '../event-log.js';
 import { jsonOf } from '../serialised.js';
-import type { ReadResponse } from './wire.js';
 
 /** A subscription says how far it has come after this many events, whoever wrote them. */
 const EVENTS_PER_CHECKPOINT = 100;
@@ -80,4 +80,94 @@ function read(options: object): object {
 function allFrom(offset: number): object {
   if (offset === BEFORE_FIRST_EVENT) return { start: {} };
   return offset === Infinity ? { end: {} } : { position: { commit: offset, prepare: offset } };
+}
+
+/**
+ * The fields of EventStoreDB's Streams service that Decklog uses. The official client's generated classes take
+ * several times as long to write and read them, which shows in every request.
+ */
+const { root } = protobuf.parse(`
+  syntax = "proto2";
+  message Empty {}
+  message Id { optional string text = 2; }
+  message Stream { optional string name = 3; }
+  message Position { optional uint64 commit = 1; optional uint64 prepare = 2; }
+
+  message AppendRequest {
+    message Options { optional Stream stream = 1; optional uint64 revision = 2; optional Empty noStream = 3; }
+    message Event { optional Id id = 1; map<string, string> headers = 2; optional bytes metadata = 3; optional bytes data = 4; }
+    optional Id correlation = 1; optional Options options = 2; repeated Event events = 3; optional bool isFinal = 4;
+  }
+  message AppendResponse {
+    message Success { optional Position position = 3; }
+    optional Id correlation = 1; optional bytes failure = 2; optional Success success = 3; optional Stream stream = 4;
+  }
+
+  message ReadRequest {
+    message OneStream { optional Stream stream = 1; optional uint64 revision = 2; optional Empty end = 4; }
+    message AllStreams { optional Position position = 1; optional Empty start = 2; optional Empty end = 3; }
+    message Names { repeated string prefixes = 2; }
+    message Filter { optional Names names = 1; optional uint32 window = 3; optional uint32 windowsPerCheckpoint = 5; }
+    message IdForm { optional Empty text = 2; }
+    message Options {
+      optional OneStream one = 1; optional AllStreams all = 2; optional bool backwards = 3; optional uint64 count = 5;
+      optional Empty subscription = 6; optional Filter filter = 7; optional Empty noFilter = 8; optional IdForm ids = 9;
+    }
+    optional Options options = 1;
+  }
+  message ReadResponse {
+    message Event {
+      optional Id id = 1; optional Stream stream = 2; optional uint64 revision = 3; optional uint64 commit = 5;
+      map<string, string> headers = 6; optional bytes metadata = 7; optional bytes data = 8;
+    }
+    message Found { optional Event event = 1; }
+    optional Found found = 1; optional Empty confirmation = 2; optional Position checkpoint = 3;
+  }
+`);
+
+/** How the library gives a 64-bit number. */
+interface Long {
+  toNumber(): number;
+}
+
+export interface AppendResponse {
+  correlation: { text: string };
+  /** A `google.rpc.Status`. */
+  failure: Uint8Array;
+  success: { position: { commit: Long } | null } | null;
+  stream: { name: string } | null;
+}
+
+export interface ReadResponse {
+  found: {
+    event: {
+      id: { text: string };
+      stream: { name: string };
+      revision: Long;
+      commit: Long;
+      headers: { type: string };
+      metadata: Buffer;
+      data: Buffer;
+    };
+  } | null;
+  confirmation: object | null;
+  checkpoint: { commit: Long } | null;
+}
+
+type Method<Response> = [
+  path: string,
+  encode: (request: object) => Buffer,
+  decode: (bytes: Buffer) => Response,
+];
+
+export const APPEND = method<AppendResponse>('BatchAppend', 'AppendRequest', 'AppendResponse');
+export const READ = method<ReadResponse>('Read', 'ReadRequest', 'ReadResponse');
+
+function method<Response>(name: string, request: string, response: string): Method<Response> {
+  const [requests, responses] = [root.lookupType(request), root.lookupType(response)];
+  return [
+    `/event_store.client.streams.Streams/${name}`,
+    (message) => requests.encode(message).finish() as Buffer,
+    (bytes) => responses.decode(bytes) as Response,
+  ];
 }

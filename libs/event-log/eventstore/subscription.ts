@@ -1,13 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { convertToCommandError } from '@eventstore/db-client';
 import type { ClientReadableStream } from '@grpc/grpc-js';
-import { BATCH_BYTES, BATCH_EVENTS } from '../batch-limits.js';
 import type { StoredEvent } from '../event-log.js';
-import { NoAnswer } from './failures.js';
-import { recordedIn, type Recorded } from './messages.js';
-import type { ReadResponse } from './wire.js';
+import { BATCH_BYTES, BATCH_EVENTS } from '../limits.js';
+import { NoAnswer } from './link.js';
+import { recordedIn, type ReadResponse, type Recorded } from './messages.js';
 
-export interface Subscriber {
+interface Subscriber {
   /** Gives the event if it is to be passed on. */
   take(recorded: Recorded): StoredEvent | undefined;
   /** The server has sent all that it has up to this offset. */

@@ -1,13 +1,14 @@
-import type { Database, Statement, Transaction } from 'better-sqlite3';
-import { BATCH_BYTES, BATCH_EVENTS } from '../batch-limits.js';
+import type { Database } from 'better-sqlite3';
 import {
   BEFORE_FIRST_EVENT,
+  LogDiverged,
   NO_STREAM,
   RevisionConflict,
   type NewEvent,
   type Position,
   type StoredEvent,
 } from '../event-log.js';
+import { BATCH_BYTES, BATCH_EVENTS } from '../limits.js';
 import { jsonOf } from '../serialised.js';
 import { parsed, storedEventOf } from '../unreadable.js';
 
@@ -17,9 +18,9 @@ export interface Append {
   events: NewEvent[];
 }
 
-export type Outcome = Position | RevisionConflict;
+type Outcome = Position | RevisionConflict;
 
-export interface Commit {
+interface Commit {
   /** One for each append. */
   outcomes: Outcome[];
   written: StoredEvent[];
@@ -29,32 +30,30 @@ type Row = Omit<StoredEvent, 'data' | 'metadata'> & { data: string; metadata: st
 
 /** The log's SQL. Every method is synchronous, so no statement is open while a caller waits. */
 export class EventTable {
-  private readonly insert: Statement<[string, number, string, string, Buffer, Buffer]>;
-  private readonly lastRevision: Statement<[string], number | null>;
-  private readonly lastPosition: Statement<[], Position | null>;
-  private readonly atRevision: Statement<[string, number], Pick<Row, 'id' | 'position'>>;
-  private readonly forwards: Statement<[string, number], Row>;
-  private readonly backwards: Statement<[string, number], Row>;
-  private readonly afterPosition: Statement<[Position], Row>;
-  private readonly transaction: Transaction<(appends: Append[]) => Commit>;
+  private readonly sql;
+  private readonly transaction;
+  /** The newest event that was stored or followed. Ids are random, so a table that has it has all before it too. */
+  private newest?: Pick<StoredEvent, 'id' | 'position'>;
 
   constructor(database: Database) {
-    this.insert = database.prepare(
-      'INSERT INTO events (stream, revision, id, type, metadata, data) VALUES (?, ?, ?, ?, CAST(? AS TEXT), CAST(? AS TEXT))',
-    );
-    this.lastRevision = database.prepare('SELECT max(revision) FROM events WHERE stream = ?');
-    this.lastRevision.pluck();
-    this.lastPosition = database.prepare('SELECT max(position) FROM events');
-    this.lastPosition.pluck();
-    this.atRevision = database.prepare('SELECT id, position FROM events WHERE stream = ? AND revision = ?');
-    this.forwards = database.prepare(
-      'SELECT * FROM events WHERE stream = ? AND revision >= ? ORDER BY revision',
-    );
-    this.backwards = database.prepare(
-      'SELECT * FROM events WHERE stream = ? AND revision <= ? ORDER BY revision DESC',
-    );
-    this.afterPosition = database.prepare('SELECT * FROM events WHERE position > ? ORDER BY position');
-    this.transaction = database.transaction((appends: Append[]) => {
+    const value = <Value>(sql: string) => database.prepare<unknown[], Value>(sql).pluck();
+    const rows = (where: string) => database.prepare<unknown[], Row>(`SELECT * FROM events WHERE ${where}`);
+    this.sql = {
+      insert: database.prepare(
+        'INSERT INTO events (stream, revision, id, type, metadata, data) VALUES (?, ?, ?, ?, CAST(? AS TEXT), CAST(? AS TEXT))',
+      ),
+      lastRevision: value<number | null>('SELECT max(revision) FROM events WHERE stream = ?'),
+      positionOf: value<Position>('SELECT position FROM events WHERE stream = ? AND revision = ? AND id = ?'),
+      head: value<Position | null>('SELECT max(position) FROM events'),
+      headBeyond: value<Position>(
+        'SELECT (SELECT max(position) FROM events) FROM events WHERE position = ? AND id = ?',
+      ),
+      forwards: rows('stream = ? AND revision >= ? ORDER BY revision'),
+      backwards: rows('stream = ? AND revision <= ? ORDER BY revision DESC'),
+      after: rows('position > ? ORDER BY position'),
+    };
+    this.transaction = database.transaction((appends: Append[]): Commit => {
+      this.head();
       const written: StoredEvent[] = [];
       return { outcomes: appends.map((one) => this.append(one, written)), written };
     });
@@ -62,37 +61,45 @@ export class EventTable {
 
   /** One transaction and one flush. A conflict writes nothing, so it needs no rollback. */
   commit(appends: Append[]): Commit {
-    return this.transaction.immediate(appends);
+    const commit = this.transaction.immediate(appends);
+    this.see(commit.written);
+    return commit;
   }
 
   batchOfStream(stream: string, from: number, backwards: boolean, limit: number): StoredEvent[] {
-    const rows = (backwards ? this.backwards : this.forwards).iterate(stream, from);
+    this.head();
+    const rows = this.sql[backwards ? 'backwards' : 'forwards'].iterate(stream, from);
     return takeBatch(rows, Math.min(limit, BATCH_EVENTS));
   }
 
   batchAfter(position: Position): StoredEvent[] {
-    return takeBatch(this.afterPosition.iterate(position), BATCH_EVENTS);
+    const isCaughtUp = this.head() <= position;
+    return isCaughtUp ? [] : this.see(takeBatch(this.sql.after.iterate(position), BATCH_EVENTS));
   }
 
+  /** The same query shows that the table is no older copy, which is why every other method asks too. */
   head(): Position {
-    return this.lastPosition.get() ?? BEFORE_FIRST_EVENT;
+    if (!this.newest) return this.sql.head.get() ?? BEFORE_FIRST_EVENT;
+    const head = this.sql.headBeyond.get(this.newest.position, this.newest.id);
+    if (head === undefined) throw new LogDiverged();
+    return head;
   }
 
-  holds({ id, stream, revision, position }: StoredEvent): boolean {
-    const stored = this.atRevision.get(stream, revision);
-    return stored?.id === id && stored.position === position;
+  private see(events: StoredEvent[]): StoredEvent[] {
+    const last = events.at(-1);
+    if (last && last.position > (this.newest?.position ?? 0)) this.newest = last;
+    return events;
   }
 
   private append(append: Append, written: StoredEvent[]): Outcome {
     const { stream, expectedRevision, events } = append;
-    let revision = this.lastRevision.get(stream) ?? NO_STREAM;
+    let revision = this.sql.lastRevision.get(stream) ?? NO_STREAM;
     if (revision !== expectedRevision) return this.repeat(append);
     let position = BEFORE_FIRST_EVENT;
     for (const { id, type, metadata, data } of events) {
       revision += 1;
-      position = Number(
-        this.insert.run(stream, revision, id, type, jsonOf(metadata), jsonOf(data)).lastInsertRowid,
-      );
+      const row = this.sql.insert.run(stream, revision, id, type, jsonOf(metadata), jsonOf(data));
+      position = Number(row.lastInsertRowid);
       written.push({ id, type, data, metadata, stream, revision, position });
     }
     return position;
@@ -100,13 +107,12 @@ export class EventTable {
 
   /** EventStoreDB's rule: it is a repeat if each id is already where this append would put it. */
   private repeat({ stream, expectedRevision, events }: Append): Outcome {
-    let position = BEFORE_FIRST_EVENT;
-    for (const [index, { id }] of events.entries()) {
-      const stored = this.atRevision.get(stream, expectedRevision + 1 + index);
-      if (stored?.id !== id) return new RevisionConflict(stream, expectedRevision);
-      position = stored.position;
-    }
-    return position;
+    const found = events.map(({ id }, index) =>
+      this.sql.positionOf.get(stream, expectedRevision + 1 + index, id),
+    );
+    return found.includes(undefined)
+      ? new RevisionConflict(stream, expectedRevision)
+      : (found.at(-1) as Position);
   }
 }
 

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
-import { requireAppendable } from '../append-rules.js';
+import { LogClosed } from '../errors.js';
 import {
   LogDiverged,
   type EventLog,
@@ -9,12 +9,10 @@ import {
   type ReadOptions,
   type StoredEvent,
 } from '../event-log.js';
-import { LogClosed } from '../log-closed.js';
+import { appendSize, BATCH_BYTES, BATCH_EVENTS, requireAppendable } from '../limits.js';
 import { requireReadable } from '../unreadable.js';
-import { EventTable, type Append, type Commit } from './event-table.js';
-import { FileWatch } from './file-watch.js';
-import { Follower } from './follower.js';
-import { openLogFile, storageFailure } from './log-file.js';
+import { EventTable, type Append } from './event-table.js';
+import { FileWatch, openLogFile, storageFailure } from './log-file.js';
 
 interface WaitingAppend extends Append {
   resolve: (position: Position) => void;
@@ -27,7 +25,6 @@ export class SqliteEventLog implements EventLog {
   private readonly followers = new Set<Follower>();
   private readonly watch: FileWatch;
   private waiting: WaitingAppend[] = [];
-  private newest?: StoredEvent;
 
   constructor(private readonly file: string) {
     this.database = openLogFile(file);
@@ -49,7 +46,7 @@ export class SqliteEventLog implements EventLog {
   ): AsyncGenerator<StoredEvent> {
     let next = from ?? (backwards ? Number.MAX_SAFE_INTEGER : 0);
     for (let left = limit; left > 0;) {
-      const batch = this.useIfContinued(() => this.table.batchOfStream(stream, next, backwards, left));
+      const batch = this.useIfInPlace(() => this.table.batchOfStream(stream, next, backwards, left));
       const last = batch.at(-1);
       if (!last) return;
       next = last.revision + (backwards ? -1 : 1);
@@ -65,11 +62,10 @@ export class SqliteEventLog implements EventLog {
     try {
       for (let position = after; !signal.aborted && this.database.open;) {
         const batch =
-          follower.takeAfter(position) ?? this.useIfContinued(() => this.table.batchAfter(position));
+          follower.takeAfter(position) ?? this.useIfInPlace(() => this.table.batchAfter(position));
         const last = batch.at(-1);
         if (last) {
           position = last.position;
-          this.see(last);
           yield batch;
         } else {
           await follower.nextCommit(signal);
@@ -83,7 +79,7 @@ export class SqliteEventLog implements EventLog {
   }
 
   head(): Promise<Position> {
-    return new Promise((resolve) => resolve(this.useIfContinued(() => this.table.head())));
+    return new Promise((resolve) => resolve(this.useIfInPlace(() => this.table.head())));
   }
 
   close(): Promise<void> {
@@ -97,30 +93,22 @@ export class SqliteEventLog implements EventLog {
     const group = this.waiting;
     if (group.length === 0) return;
     this.waiting = [];
-    let commit: Commit;
     try {
-      commit = this.useIfContinued(() => this.table.commit(group));
+      const { outcomes, written } = this.useIfInPlace(() => this.table.commit(group));
       this.watch.noteOwnWrite();
-      this.see(commit.written.at(-1));
+      outcomes.forEach((outcome, index) => {
+        if (typeof outcome === 'number') group[index]?.resolve(outcome);
+        else group[index]?.reject(outcome);
+      });
+      for (const follower of this.followers) follower.hand(written);
     } catch (error) {
       for (const { reject } of group) reject(error as Error);
-      return;
     }
-    commit.outcomes.forEach((outcome, index) => {
-      if (typeof outcome === 'number') group[index]?.resolve(outcome);
-      else group[index]?.reject(outcome);
-    });
-    for (const follower of this.followers) follower.hand(commit.written);
   }
 
-  private see(event: StoredEvent | undefined): void {
-    if (event && event.position > (this.newest?.position ?? 0)) this.newest = event;
-  }
-
-  private useIfContinued<Result>(work: () => Result): Result {
+  private useIfInPlace<Result>(work: () => Result): Result {
     return this.use(() => {
-      const { newest } = this;
-      if (this.watch.isReplaced() || (newest && !this.table.holds(newest))) throw new LogDiverged();
+      if (this.watch.isReplaced()) throw new LogDiverged();
       return work();
     });
   }
@@ -132,5 +120,47 @@ export class SqliteEventLog implements EventLog {
     } catch (error) {
       throw storageFailure(this.file, error);
     }
+  }
+}
+
+/** A commit wakes its own log's followers at once. Polling finds what another connection wrote. */
+const POLL_MS = 250;
+
+/** A follower that keeps up is handed what was just committed, and need not read it back. */
+class Follower {
+  private held: StoredEvent[] = [];
+  private heldBytes = 0;
+  private wake?: () => void;
+
+  /** Holds at most one batch, and one without gaps. The rest is read from the file. */
+  hand(committed: StoredEvent[]): void {
+    for (const event of committed) {
+      const last = this.held.at(-1);
+      const isFull = this.held.length >= BATCH_EVENTS || this.heldBytes >= BATCH_BYTES;
+      if (isFull || (last && event.position !== last.position + 1)) break;
+      this.held.push(event);
+      this.heldBytes += appendSize([event]);
+    }
+    this.wake?.();
+  }
+
+  takeAfter(position: Position): StoredEvent[] | undefined {
+    const { held } = this;
+    [this.held, this.heldBytes] = [[], 0];
+    return held[0]?.position === position + 1 ? held : undefined;
+  }
+
+  nextCommit(signal: AbortSignal): Promise<void> {
+    return new Promise((resolve) => {
+      const wake = (): void => {
+        clearTimeout(poll);
+        signal.removeEventListener('abort', wake);
+        this.wake = undefined;
+        resolve();
+      };
+      const poll = setTimeout(wake, POLL_MS);
+      signal.addEventListener('abort', wake);
+      this.wake = wake;
+    });
   }
 }
