@@ -119,7 +119,8 @@ async function listSeats(flags: OutputFlags): Promise<void> {
   print(flags, seats, () => seats.map(describeSeat).join('\n\n') || 'There is no seat for you.');
 }
 
-function describeSeat({ id, harness, model, equipment, policy, policyModes, problem, remedy }: Seat): string {
+function describeSeat(seat: Seat): string {
+  const { id, harness, model, equipment, policy, worktreePolicy, policyModes, problem, remedy } = seat;
   return fields({
     Seat: id,
     Agent: `${harness}, ${model}`,
@@ -127,7 +128,7 @@ function describeSeat({ id, harness, model, equipment, policy, policyModes, prob
     Tools: equipment.tools.join(', ') || 'none',
     'MCP servers': equipment.mcpServers.join(', ') || null,
     Skills: equipment.skills.join(', ') || null,
-    Policy: `${policy} (permitted: ${policyModes.join(', ')})`,
+    Policy: `${policy}${worktreePolicy ? `, or ${worktreePolicy} in a worktree` : ''} (permitted: ${policyModes.join(', ')})`,
     'Not ready': problem,
     Remedy: remedy,
   });

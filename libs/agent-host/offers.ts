@@ -16,6 +16,7 @@ import { GIT_PATIENCE_SECONDS } from './checkouts/confined-git.js';
 import { requireFolder, type SeatConfig, type WorkspaceConfig } from './config/host-config.js';
 import { modelOf, seatEnvironment } from './config/seat-environment.js';
 import { ADAPTERS } from './harnesses/adapters.js';
+import { policyOn } from './policy/seat-policy.js';
 import type { Supervisor } from './process-tree/supervisor.js';
 
 type Readiness = Pick<Workspace, 'ready' | 'problem' | 'remedy'>;
@@ -37,8 +38,9 @@ export async function offerSeat(
   hostEnv: NodeJS.ProcessEnv,
   supervisor: Supervisor,
 ): Promise<SeatOffer> {
-  const { id, harness, policy, users, idleStopSeconds } = seat;
+  const { id, harness, users, idleStopSeconds } = seat;
   const { containment, isolation } = supervisor;
+  const policy = policyOn(isolation, seat.policy);
   const model = modelOf(seat);
   let build: string | null = null;
   const readiness = await readinessOf(async () => {
@@ -48,6 +50,7 @@ export async function offerSeat(
   return {
     ...{ id, harness, model, policy: policy.mode, containment, isolation, users, ...readiness },
     equipment: equipmentOf(seat),
+    ...(policy.worktreeMode && { worktreePolicy: policy.worktreeMode }),
     policyModes: policy.modes,
     engineDigest: digestOf({ harness, build }),
     configDigest: digestOf({ ...seat, model }),

@@ -1,11 +1,15 @@
 import { Type, type Static } from '@sinclair/typebox';
 import { closed, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
 import { DecklogError } from './errors.js';
-import type { Workspace } from './resources.js';
+import { Seat, type PolicyMode, type Workspace } from './resources.js';
 
 export const ISOLATIONS = ['shared', 'worktree'] as const;
 export const Isolation = oneOf(...ISOLATIONS);
 export type Isolation = Static<typeof Isolation>;
+
+export function startingPolicy(seat: Seat, isolation: Isolation | undefined): PolicyMode {
+  return isolation === 'worktree' ? (seat.worktreePolicy ?? seat.policy) : seat.policy;
+}
 
 export const Turn = closed({
   turn: integer(1),

@@ -40,7 +40,7 @@ const readiness = {
 };
 
 /** From the strictest to the freest. */
-export const POLICY_MODES = ['ask', 'auto-edit', 'auto'] as const;
+export const POLICY_MODES = ['ask', 'auto-edit', 'sandboxed', 'auto'] as const;
 export type PolicyMode = (typeof POLICY_MODES)[number];
 
 export const ConversationPolicy = closed({
@@ -74,9 +74,13 @@ export const Seat = closed({
   model: Type.String(),
   equipment: SeatEquipment,
   policy: ConversationPolicy.properties.mode,
+  worktreePolicy: Type.Optional({
+    ...ConversationPolicy.properties.mode,
+    description: 'The mode in which a conversation starts in a worktree, where that is not `policy`.',
+  }),
   policyModes: ConversationPolicy.properties.modes,
   containment: oneOf('cgroup', 'pid-namespace', 'subreaper', 'none'),
-  isolation: oneOf('mount-namespace', 'other-user', 'unisolated'),
+  isolation: oneOf('sandbox', 'mount-namespace', 'other-user', 'unisolated'),
   ...readiness,
 });
 export type Seat = Static<typeof Seat>;

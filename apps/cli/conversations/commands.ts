@@ -56,7 +56,7 @@ export function addConversationCommands(program: Command): void {
     });
   jsonCommand(program, 'policy', 'show or switch what the agent may do without asking')
     .argument(...CONVERSATION_ARGUMENT)
-    .argument('[mode]', 'ask, auto-edit or auto, if the seat permits it')
+    .argument('[mode]', 'ask, auto-edit, sandboxed or auto, if the seat permits it')
     .option(...TAKE_OVER_FLAG)
     .action(policy);
   jsonCommand(program, 'compact', "replace the older part of the agent's context with a summary")

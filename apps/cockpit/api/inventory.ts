@@ -16,5 +16,6 @@ export const HARNESS_NAMES: Record<Seat['harness'], string> = { pi: 'pi', 'claud
 export const POLICY_NAMES: Record<Seat['policy'], string> = {
   ask: 'Asks before edits and commands',
   'auto-edit': 'Edits freely, asks before commands',
+  sandboxed: 'Acts freely inside its sandbox',
   auto: 'Acts without asking',
 };

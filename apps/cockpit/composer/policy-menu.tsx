@@ -1,4 +1,4 @@
-import { Check, FilePen, ShieldCheck, Zap, type LucideIcon } from 'lucide-react';
+import { Box, Check, FilePen, ShieldCheck, Zap, type LucideIcon } from 'lucide-react';
 import { useCallback, type ReactNode } from 'react';
 import type { PolicyMode } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
@@ -10,7 +10,12 @@ import { notifyFailure } from '../ui/toasts.js';
 import { useSession } from '../session/use-session.js';
 import { whyNotController } from '../session/why-not.js';
 
-const ICONS: Record<PolicyMode, LucideIcon> = { ask: ShieldCheck, 'auto-edit': FilePen, auto: Zap };
+const ICONS: Record<PolicyMode, LucideIcon> = {
+  ask: ShieldCheck,
+  'auto-edit': FilePen,
+  sandboxed: Box,
+  auto: Zap,
+};
 
 /** Shows everyone what the agent may do unasked, and lets the controller switch it. */
 export function PolicyMenu(): ReactNode {

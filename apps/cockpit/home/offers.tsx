@@ -14,6 +14,7 @@ const CONTAINMENTS: Record<Seat['containment'], string> = {
 };
 
 const ISOLATIONS: Record<Seat['isolation'], string> = {
+  sandbox: 'In a sandbox',
   'mount-namespace': 'Decklog’s data is hidden from it',
   'other-user': 'Runs as another user',
   unisolated: 'None: it can read Decklog’s tokens',

@@ -121,7 +121,7 @@ export class SeatSection {
 
 export class PolicySection {
   @OneOf(POLICY_MODES)
-  mode: PolicyMode = 'ask';
+  mode: PolicyMode | null = null;
 
   @ListOf(new RegExp(`^(${POLICY_MODES.join('|')})$`), `must be a list out of ${POLICY_MODES.join(', ')}`)
   modes: PolicyMode[] | null = null;

@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { DecklogError, type DefaultGrant, type Seat } from '../../contracts/index.js';
 import type { Equipment } from '../harnesses/adapter.js';
-import type { SeatPolicy } from '../policy/command-rules.js';
+import type { SeatPolicy } from '../policy/seat-policy.js';
 
 export interface SeatConfig extends Equipment {
   id: string;

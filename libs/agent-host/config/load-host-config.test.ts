@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { policyOn } from '../policy/seat-policy.js';
 import { loadHostConfig } from './load-host-config.js';
 
 const dataDir = mkdtempSync(join(tmpdir(), 'decklog-config-'));
@@ -34,6 +35,24 @@ it('reads a file with a BOM and CRLF, and lets a flag move a workspace', async (
     { id: 'c', path: '/srv/app/sub', users: ['owner'] },
   ]);
 });
+
+it.each([
+  ['{}', 'sandbox', 'ask', 'sandboxed', 'ask auto-edit sandboxed'],
+  ['{policy: {deny: [rm]}}', 'sandbox', 'ask', 'sandboxed', 'ask auto-edit sandboxed'],
+  ['{policy: ask}', 'sandbox', 'ask', undefined, 'ask auto-edit'],
+  ['{policy: {modes: [ask]}}', 'sandbox', 'ask', undefined, 'ask'],
+  ['{policy: sandboxed}', 'sandbox', 'sandboxed', undefined, 'ask auto-edit sandboxed'],
+  ['{}', 'mount-namespace', 'ask', undefined, 'ask auto-edit'],
+  ['{policy: sandboxed}', 'other-user', 'ask', undefined, 'ask auto-edit'],
+  ['{policy: {mode: sandboxed, modes: [sandboxed]}}', 'unisolated', 'ask', undefined, 'ask'],
+])(
+  'starts the seat %s with isolation %s in %s, or in a worktree %s',
+  async (seat, isolation, ...expected) => {
+    const { seats } = await load(`seats: {pi: ${seat}}`);
+    const { mode, worktreeMode, modes } = policyOn(isolation, seats[0].policy);
+    expect([mode, worktreeMode, modes.join(' ')]).toEqual(expected);
+  },
+);
 
 it.each([
   ['seat: {}', 'seat is not a setting'],

@@ -5,7 +5,8 @@ import { POLICY_MODES, type Seat } from '../../contracts/index.js';
 import type { Equipment, McpServerConfig } from '../harnesses/adapter.js';
 import { ADAPTERS, HARNESSES } from '../harnesses/adapters.js';
 import { isInside, physicalPath, resolvePath } from '../paths.js';
-import { parseRule, type SeatPolicy } from '../policy/command-rules.js';
+import { parseRule } from '../policy/command-rules.js';
+import type { SeatPolicy } from '../policy/seat-policy.js';
 import type { ConfigFile } from './config-file.js';
 import { HttpServerSection, PolicySection, SeatSection, StdioServerSection } from './config-sections.js';
 import type { HostConfig, SeatConfig } from './host-config.js';
@@ -34,17 +35,19 @@ export function readSeat(file: ConfigFile, id: string, value: unknown): SeatConf
 
 function readPolicy(file: ConfigFile, key: string, value: unknown): SeatPolicy {
   const given = typeof value === 'string' ? { mode: value } : value;
-  const { mode, modes, allow, deny } = file.section(PolicySection, key, given);
+  const { mode: named, modes, allow, deny } = file.section(PolicySection, key, given);
   for (const [list, rules] of Object.entries({ allow, deny })) {
     const unusable = rules.find((rule) => !parseRule(rule));
     if (unusable === undefined) continue;
     const remedy = 'Write one command in plain words, with an optional * as its last word: git diff *';
     throw file.fault(`${key}.${list}`, `has an unusable rule, ${JSON.stringify(unusable)}`, remedy);
   }
-  const permitted = modes ?? ['ask', 'auto-edit', mode];
+  const mode = named ?? 'ask';
+  const permitted = modes ?? ['ask', 'auto-edit', named ?? 'sandboxed'];
   if (!permitted.includes(mode))
     throw file.fault(`${key}.modes`, `lacks the seat's own mode, ${mode}`, 'Add it, or choose another mode.');
-  return { mode, modes: POLICY_MODES.filter((each) => permitted.includes(each)), allow, deny };
+  const policy = { mode, modes: POLICY_MODES.filter((each) => permitted.includes(each)), allow, deny };
+  return !named && permitted.includes('sandboxed') ? { ...policy, worktreeMode: 'sandboxed' } : policy;
 }
 
 /** A harness passes over what it does not know in silence, so each mistake is caught here. */

@@ -102,6 +102,8 @@ function isolationFinding(
 ): Finding {
   const subject = 'isolation';
   switch (isolation) {
+    case 'sandbox':
+      return { subject, ok: true, detail: 'sandbox: agents can change only their own files', remedy: null };
     case 'other-user':
       return {
         subject,

@@ -1,5 +1,7 @@
 import { basename } from 'node:path';
-import type { PolicyMode, PolicyVerdict } from '../../contracts/index.js';
+import type { PolicyVerdict } from '../../contracts/index.js';
+import { onlyReads } from './reading-commands.js';
+import type { PolicyConfig } from './seat-policy.js';
 import { readShell } from './shell-command.js';
 
 interface CommandRule {
@@ -26,7 +28,8 @@ export function parseRule(text: string): CommandRule | null {
   return plain && words && parts.length === 1 ? { words, open: literal !== text.trim() } : null;
 }
 
-export function judgeCommand({ mode, allow, deny }: PolicyConfig, command: string): PolicyVerdict | null {
+export function judgeCommand(policy: PolicyConfig, command: string): PolicyVerdict | null {
+  const { mode, allow, deny, inSandbox } = policy;
   const { candidates, whole } = everythingRun(command);
   const denied = deny.find((text) => {
     const rule = parseRule(text);
@@ -34,13 +37,16 @@ export function judgeCommand({ mode, allow, deny }: PolicyConfig, command: strin
   });
   if (denied !== undefined) return { allow: false, rule: `deny: ${denied}` };
   // What could not be parsed may hold a denied command.
-  if (mode === 'auto') return whole || deny.length === 0 ? { allow: true, rule: 'mode: auto' } : null;
+  if (mode === 'auto' || mode === 'sandboxed')
+    return whole || deny.length === 0 ? { allow: true, rule: `mode: ${mode}` } : null;
 
   const { parts, plain } = readShell(command);
   if (!plain || parts.length === 0) return null;
   const rules = allow.map((text) => ({ text, rule: parseRule(text) }));
   const used = parts.map((words) => rules.find(({ rule }) => matches(rule, words))?.text);
-  return used.includes(undefined) ? null : { allow: true, rule: `allow: ${[...new Set(used)].join(', ')}` };
+  if (!used.includes(undefined)) return { allow: true, rule: `allow: ${[...new Set(used)].join(', ')}` };
+  // The two do not mix: `cd` or a pipe would change what an allowed command does.
+  return inSandbox && onlyReads(parts) ? { allow: true, rule: 'only reads' } : null;
 }
 
 /** The rule's arguments are held against the words from `start` on. */
@@ -99,16 +105,4 @@ function inlineScripts([name = '', ...args]: string[]): string[] {
         .slice(flag + 1)
         .filter((word) => !word.startsWith('-'))
         .slice(0, 1);
-}
-
-export interface PolicyConfig {
-  mode: PolicyMode;
-  /** Command rules, such as `npm test` or `git diff *`. */
-  allow: string[];
-  deny: string[];
-}
-
-export interface SeatPolicy extends PolicyConfig {
-  /** Those that a controller may switch among. `mode`, in which a conversation starts, is one of them. */
-  modes: PolicyMode[];
 }

@@ -100,7 +100,7 @@ it.each([
     'if :; then git push; fi',
   ],
 ])('denies %j in every mode', async (command) => {
-  for (const mode of ['ask', 'auto-edit', 'auto'])
+  for (const mode of ['ask', 'auto-edit', 'sandboxed', 'auto'])
     expect(await answer(mode, 'claude-code', 'Bash', { command })).toBe('denies');
 });
 
@@ -108,4 +108,84 @@ it('in mode auto, asks only about what it cannot check against the deny rules', 
   expect(await answer('auto', 'pi', 'bash', { command: 'echo git push > $HOME/x' })).toBe('passes');
   expect(await answer('auto', 'pi', 'bash', { command: 'git -C . stash push' })).toBe('passes');
   expect(await answer('auto', 'pi', 'bash', { command: 'echo "open' })).toBe('asks');
+});
+
+describe('inside the sandbox', () => {
+  const mcpServers = {
+    'my-notes': { type: 'stdio' },
+    tickets: { type: 'http' },
+    db: { type: 'stdio' },
+    db__cloud: { type: 'http' },
+  };
+  const policy = {
+    allow: ['npm test', 'mcp__tickets__list'],
+    deny: ['cat .env', 'mcp__db__drop'],
+    inSandbox: true,
+  };
+  const inside = (mode, harness, tool, args = {}) =>
+    judge({ mode, ...policy }, workspace, { harness, tool, arguments: args }, mcpServers);
+
+  it.each([
+    ['pi', 'bash', { command: 'npm ci && rm -r $TMPDIR/* > log' }, true],
+    ['pi', 'bash', { command: 'ls; cat .env' }, false],
+    ['pi', 'bash', { command: 'cat "open' }, undefined],
+    ['pi', 'write', { path: '.github/ci.yml' }, true],
+    ['pi', 'mcp__my_notes__add', {}, true],
+    ['pi', 'Bash', { command: 'ls' }, undefined],
+    ['pi', 'constructor', {}, undefined],
+    ['claude-code', 'Read', { file_path: '/etc/os-release' }, true],
+    ['claude-code', 'Skill', { skill: 'review' }, true],
+    ['claude-code', 'mcp__my-notes__add', {}, true],
+    ['claude-code', 'mcp__db__drop', {}, false],
+    ['claude-code', 'mcp__tickets__list', {}, true],
+    ['claude-code', 'mcp__tickets__close', {}, undefined],
+    ['claude-code', 'mcp__db__cloud__query', {}, undefined],
+    ['claude-code', 'mcp__unknown__query', {}, undefined],
+    ['claude-code', 'WebFetch', {}, undefined],
+    ['claude-code', 'WebSearch', {}, undefined],
+  ])('mode sandboxed answers %s %s %j with %s', async (harness, tool, args, allow) =>
+    expect((await inside('sandboxed', harness, tool, args))?.allow).toBe(allow),
+  );
+
+  it.each([
+    ...[
+      'ls -la',
+      'cat a b | grep -n x | sort -r | uniq -c | head',
+      'cd src && wc -l a.ts',
+      `sed -n '1,$p' a`,
+    ],
+    ...['git status', 'git --no-pager log --oneline -5', 'git diff HEAD~1 -- src', 'git branch -avv'],
+    ...[`find . -name '*.ts' -o -type d`, 'rg -n todo src'],
+  ])('mode ask passes %j, and asks about it with no sandbox', async (command) => {
+    expect(await inside('ask', 'pi', 'bash', { command })).toEqual({ allow: true, rule: 'only reads' });
+    const call = { harness: 'pi', tool: 'bash', arguments: { command } };
+    expect(await judge({ mode: 'ask', allow: [], deny: [] }, workspace, call)).toBeNull();
+  });
+
+  it.each([
+    ...['ls > a', 'ls; rm a', 'cat $(rm a)', 'ls *', './ls', 'PATH=. ls', 'ls &', 'cat a | sh', 'env'],
+    ...['find . -delete', `find . -exec rm '{}' +`, 'find . -fprintf a b', 'rg --pre ./x y', 'tree -ao a'],
+    ...['sort -uo a a', 'sort --out=a', 'sort --compress-program=x', 'uniq a b', 'uniq -- -a -b'],
+    ...[
+      'sed -i 1d a',
+      `sed -n 'w a' b`,
+      'sed -n 1p a -i',
+      'git commit',
+      'git diff --output=a',
+      'git grep -nOx y',
+    ],
+    ...[
+      'git -c core.pager=x log',
+      'git -C sub status',
+      'cd sub && git status',
+      'git branch x',
+      'git branch -D x',
+    ],
+    ...['git remote add a b', 'cd sub && npm test'],
+  ])('mode ask asks about %j', async (command) =>
+    expect(await inside('ask', 'pi', 'bash', { command })).toBeNull(),
+  );
+
+  it('denies a command that only reads, if a rule says so', async () =>
+    expect(await inside('ask', 'pi', 'bash', { command: 'cat .env' })).toMatchObject({ allow: false }));
 });

@@ -1,11 +1,12 @@
 import { lstat } from 'node:fs/promises';
 import { basename, isAbsolute, join } from 'node:path';
 import type { Harness, PolicyVerdict, PolicyVerdicts } from '../../contracts/index.js';
-import type { Tool } from '../harnesses/adapter.js';
+import type { Equipment, Tool } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import { fieldsOf } from '../harnesses/history-format.js';
-import { judgeCommand, type PolicyConfig, type SeatPolicy } from './command-rules.js';
+import { judgeCommand } from './command-rules.js';
 import { isWithinWorkspace } from './file-access.js';
+import type { PolicyConfig, SeatPolicy } from './seat-policy.js';
 
 export interface ToolCall {
   harness: Harness;
@@ -13,11 +14,12 @@ export interface ToolCall {
   arguments: unknown;
 }
 
-/** The folders that the host has given a run. */
+/** What the host has given a run. */
 export interface Lent {
   workspace: string;
   attachments: string;
   skills: string[];
+  mcpServers: Equipment['mcpServers'];
 }
 
 export async function judgeUnderEachMode(
@@ -28,7 +30,7 @@ export async function judgeUnderEachMode(
   const otherwise = await judgeLent(lent, call);
   const verdicts: PolicyVerdicts = {};
   for (const mode of policy.modes) {
-    const verdict = (await judge({ ...policy, mode }, lent.workspace, call)) ?? otherwise;
+    const verdict = (await judge({ ...policy, mode }, lent.workspace, call, lent.mcpServers)) ?? otherwise;
     if (verdict) verdicts[mode] = verdict;
   }
   return verdicts;
@@ -39,6 +41,7 @@ export async function judge(
   policy: PolicyConfig,
   workspace: string,
   call: ToolCall,
+  mcpServers: Equipment['mcpServers'] = {},
 ): Promise<PolicyVerdict | null> {
   const [tool, args] = [toolOf(call), fieldsOf(call.arguments)];
   if (tool?.does === 'run') {
@@ -49,6 +52,10 @@ export async function judge(
   if (ruled) return ruled;
   const allowed = { allow: true, rule: `mode: ${policy.mode}` };
   if (policy.mode === 'auto') return allowed;
+  if (policy.mode === 'sandboxed') {
+    const staysInside = tool ? tool.does !== 'browse' : isOfLocalServer(call.tool, mcpServers);
+    return staysInside ? allowed : null;
+  }
   if (!tool || !('pathKey' in tool) || (tool.does === 'edit' && policy.mode === 'ask')) return null;
   return (await isWithinWorkspace(ADAPTERS[call.harness], workspace, tool, args)) ? allowed : null;
 }
@@ -58,10 +65,23 @@ function toolOf({ harness, tool }: ToolCall): Tool | undefined {
   return Object.hasOwn(tools, tool) ? tools[tool] : undefined;
 }
 
-/** A rule names such a tool whole. A harness may spell a dash in the name as an underscore. */
+/** A harness may spell a dash in the name of an MCP tool as an underscore. */
+function undashed(name: string): string {
+  return name.replaceAll('-', '_');
+}
+
+/** A server that the harness starts is in its sandbox. One with an address acts elsewhere, and may share a prefix. */
+function isOfLocalServer(tool: string, servers: Equipment['mcpServers']): boolean {
+  const owners = Object.entries(servers).filter(([name]) =>
+    undashed(tool).startsWith(`mcp__${undashed(name)}__`),
+  );
+  return owners.length > 0 && owners.every(([, { type }]) => type === 'stdio');
+}
+
+/** A rule names such a tool whole. */
 function judgeMcpTool({ allow, deny }: PolicyConfig, tool: string): PolicyVerdict | null {
   if (!tool.startsWith('mcp__')) return null;
-  const names = (rule: string): boolean => rule.replaceAll('-', '_') === tool.replaceAll('-', '_');
+  const names = (rule: string): boolean => undashed(rule) === undashed(tool);
   const [denied, allowed] = [deny.find(names), allow.find(names)];
   if (denied) return { allow: false, rule: `deny: ${denied}` };
   return allowed ? { allow: true, rule: `allow: ${allowed}` } : null;

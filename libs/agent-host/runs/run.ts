@@ -18,6 +18,7 @@ import type { Outbox } from '../observations/outbox.js';
 import { causeOf, withoutPathsOrSecrets } from '../observations/problems.js';
 import { Transcript } from '../observations/transcript.js';
 import { judgeUnderEachMode } from '../policy/judge.js';
+import { policyOn } from '../policy/seat-policy.js';
 import { adoptHistory, withAttachments } from './attachments.js';
 import { FrameGuard, HarnessProcess } from './harness-process.js';
 import { removeRunFolders, type NativeSessions } from './native-sessions.js';
@@ -172,8 +173,9 @@ export class Run {
   }
 
   private judge(tool: string, input: unknown): Promise<PolicyVerdicts> {
-    const { harness, policy, skills } = this.seat;
-    const lent = { workspace: this.checkout.folder, attachments: this.attachmentsFolder, skills };
+    const { harness, skills, mcpServers } = this.seat;
+    const policy = policyOn(this.context.supervisor.isolation, this.seat.policy);
+    const lent = { workspace: this.checkout.folder, attachments: this.attachmentsFolder, skills, mcpServers };
     return judgeUnderEachMode(policy, lent, { harness, tool, arguments: input }).catch((err: unknown) => {
       this.context.log.error({ err }, 'The policy could not judge a call, so a person must');
       return {};

@@ -84,7 +84,7 @@ export const GATE = [
      * A call is judged under every mode that its seat permits, and the server takes the verdict of the mode in force.
      * So a switch holds from its place in the log, however far behind the host is. Under a mode left out, a person decides.
      */
-    verdicts: closed({ ask: verdict, 'auto-edit': verdict, auto: verdict }),
+    verdicts: closed({ ask: verdict, 'auto-edit': verdict, sandboxed: verdict, auto: verdict }),
   }),
   variant('decision-withdrawn', { nativeRequest: Id }),
 ] as const;
