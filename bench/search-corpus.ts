@@ -1,13 +1,13 @@
 // Seeded entries, written straight into the read models' tables: folding them from a log would measure something else.
 import { randomUUID } from 'node:crypto';
-import { conversationSchema, type Conversation } from '../libs/conversations/index.js';
-import { EventTable } from '../libs/conversations/read-model/event-table.js';
+import { ChatFeed } from '../libs/conversations/projections/chat-feed.js';
+
 import { openEventLog } from '../libs/event-log/index.js';
 import { openReadModels } from '../libs/event-sourcing/index.js';
-import { Snapshots } from '../libs/event-sourcing/projections/snapshots.js';
-import { executionSchema } from '../libs/executions/index.js';
-import { ListingTable } from '../libs/executions/read-model/listing-table.js';
-import { searchSchema } from '../libs/search/index.js';
+import { Projector } from '../libs/event-sourcing/projections/projector.js';
+import { Executions } from '../libs/executions/projections/executions.js';
+
+import '../libs/search/task-texts.js';
 
 export const NEEDLE = 'quetzalcoatlus';
 const ENTRIES_PER_CONVERSATION = 500;
@@ -43,12 +43,10 @@ function text(index: number): string {
  */
 export async function fillReadModels(file: string, entries: number): Promise<number> {
   const log = await openEventLog({ file: `${file}.log` });
-  const database = await openReadModels(file, log, [conversationSchema, executionSchema, searchSchema]);
-  const [events, snapshots, listings] = [
-    new EventTable(database),
-    new Snapshots(database),
-    new ListingTable(database),
-  ];
+  const database = await openReadModels(file, log);
+  const projector = new Projector(log, database, console);
+  const [{ events }, { listings }] = [projector.get(ChatFeed), projector.get(Executions)];
+  const saveSnapshot = database.prepare('INSERT INTO snapshots VALUES (?, 0, ?)');
   let bytes = 0;
   const writeConversation = database.transaction((number: number) => {
     const id = randomUUID();
@@ -65,8 +63,11 @@ export async function fillReadModels(file: string, entries: number): Promise<num
       return { event: { ...heading, content, createdAt: new Date().toISOString() }, links: {} };
     });
     const head = { revision: 0, hash: '' };
-    events.write({ id, announced, transcript: {} } as Conversation, [], head);
-    snapshots.save(`conversation-${id}`, { state: { title: `Conversation ${number}`, creator }, head });
+    events.write({ id, announced, transcript: {} }, [], head);
+    saveSnapshot.run(
+      `conversation-${id}`,
+      JSON.stringify({ state: { title: `Conversation ${number}`, creator }, head }),
+    );
     const observers = [creator, 'admin', ...(number === 0 ? ['guest'] : [])];
     listings.setObservers(
       id,

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { SearchEngine } from '../libs/search/search-engine.js';
+import { SearchEngine } from '../libs/search/thread/search-engine.js';
 import { fillReadModels, NEEDLE } from './search-corpus.js';
 
 const ENTRIES = Number(process.argv[2] ?? 1_000_000);

@@ -2,7 +2,7 @@ import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DecklogClient } from '../../libs/client/index.js';
 import { DecklogError } from '../../libs/contracts/errors.js';
-import { ADMIN_TOKEN_FILE, readSaved, URL_FILE, USER_FOLDERS } from '../server/startup/local-files.js';
+import { ADMIN_TOKEN_FILE, readSaved, URL_FILE, USER_FOLDERS } from '../../libs/settings/local-files.js';
 
 export interface ServerAddress {
   url: string;

@@ -3,9 +3,9 @@ import { basename, join } from 'node:path';
 import { defineConfig } from 'vite';
 
 /** A worker thread is started by its file's name, so each is an entry, beside the chunk that starts it. */
-const threads = readdirSync('apps', { recursive: true, encoding: 'utf8' })
+const threads = readdirSync('libs', { recursive: true, encoding: 'utf8' })
   .filter((path) => path.endsWith('-thread.ts'))
-  .map((path): [string, string] => [`chunks/${basename(path, '.ts')}`, join(process.cwd(), 'apps', path)]);
+  .map((path): [string, string] => [`chunks/${basename(path, '.ts')}`, join(process.cwd(), 'libs', path)]);
 
 /** These hold native code or files of their own, or are large and seldom needed. Each is in `dependencies`. */
 const LOADED_FROM_NODE_MODULES = [

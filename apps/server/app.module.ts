@@ -1,42 +1,45 @@
 import { Module } from '@nestjs/common';
-import { APP_FILTER } from '@nestjs/core';
-import { AccessModule } from './access/access.module.js';
-import { AttentionModule } from './attention/attention.module.js';
-import { AuditModule } from './audit/audit.module.js';
-import { CheckoutsModule } from './checkouts/checkouts.module.js';
-import { CockpitModule } from './cockpit/cockpit.module.js';
-import { ConversationsModule } from './conversations/conversations.module.js';
-import { ExecutionsModule } from './executions/executions.module.js';
-import { ErrorFilter } from './http/error.filter.js';
-import { ImportsModule } from './imports/imports.module.js';
-import { LimitsModule } from './limits/limits.module.js';
-import { OperationsModule } from './operations/operations.module.js';
-import { SearchModule } from './search/search.module.js';
-import { SocketsModule } from './sockets/sockets.module.js';
-import { StorageModule } from './storage/storage.module.js';
-import { TasksModule } from './tasks/tasks.module.js';
-import { UsageModule } from './usage/usage.module.js';
-import { WithholdingModule } from './withholding/withholding.module.js';
+import { DiscoveryModule } from '@nestjs/core';
+import { AccessModule } from '../../libs/access/index.js';
+import { AuditModule } from '../../libs/audit/index.js';
+import { ConversationsModule } from '../../libs/conversations/index.js';
+import { SubjectModule } from '../../libs/event-sourcing/index.js';
+import { ExecutionsModule } from '../../libs/executions/index.js';
+import { HostsModule } from '../../libs/hosts/index.js';
+import { InboxModule } from '../../libs/inbox/index.js';
+import { OperationsModule } from '../../libs/operations/index.js';
+import { SearchModule } from '../../libs/search/index.js';
+import { ServersModule } from '../../libs/servers/index.js';
+import { TasksModule } from '../../libs/tasks/index.js';
+import { UsageModule } from '../../libs/usage/index.js';
+import { WithholdingModule } from '../../libs/withholding/index.js';
+import { BuiltInWorker } from './built-in-worker.js';
+import { Hosting } from './hosting.js';
+import { CockpitRoutes } from './http/cockpit.js';
+import { Router } from './http/router.js';
+import { SocketGateway } from './sockets/socket.gateway.js';
 
+@SubjectModule(Hosting)
+class HostingModule {}
+
+/** Each may use those before it. They start in this order, and stop in reverse. */
 @Module({
   imports: [
-    StorageModule,
-    LimitsModule,
-    WithholdingModule,
+    DiscoveryModule,
+    ServersModule,
     AccessModule,
+    WithholdingModule,
+    HostsModule,
     ConversationsModule,
-    ImportsModule,
+    HostingModule,
     ExecutionsModule,
-    CheckoutsModule,
     TasksModule,
+    InboxModule,
     UsageModule,
     SearchModule,
-    AttentionModule,
     AuditModule,
-    SocketsModule,
     OperationsModule,
-    CockpitModule,
   ],
-  providers: [{ provide: APP_FILTER, useClass: ErrorFilter }],
+  providers: [Router, SocketGateway, BuiltInWorker, CockpitRoutes],
 })
 export class AppModule {}

@@ -1,31 +1,19 @@
 import 'reflect-metadata';
 import { randomUUID } from 'node:crypto';
+import { Module } from '@nestjs/common';
+import { ADMIN, AdminToken, Credentials } from '../../libs/access/index.js';
+import { Origins } from '../../libs/api/index.js';
 import { DecklogError } from '../../libs/contracts/index.js';
-import { Actors, ADMIN } from './access/actors.js';
-import { Origins } from './access/origins.js';
-import { systemMetadata } from './access/system-metadata.js';
+import { passOverUnreadable } from '../../libs/event-log/unreadable.js';
+import { EventSourcingModule, systemMetadata } from '../../libs/event-sourcing/index.js';
+import { BUILT_IN_HOST } from '../../libs/hosts/index.js';
+import { loadWebhooks, WEBHOOKS } from '../../libs/inbox/index.js';
+import { noteLog, openStorage } from '../../libs/operations/index.js';
+import { ThisServer, usableServerId } from '../../libs/servers/index.js';
+import { createLogger, Settings } from '../../libs/settings/index.js';
 import { AppModule } from './app.module.js';
-import { loadWebhooks } from './attention/webhooks/webhook-config.js';
 import { createHttpApp } from './http/create-http-app.js';
-import { WatchedLog } from './operations/watched-log.js';
-import { createLogger } from './startup/logging.js';
-import { hostConfigOf, openLocalHost, warningsOf } from './startup/open-host.js';
-import {
-  ADMIN_TOKEN,
-  BUILT_IN_HOST,
-  EVENT_LOG,
-  LOGGER,
-  READ_MODEL_DATABASE,
-  resourcesModule,
-  SERVER,
-  SETTINGS,
-  WEBHOOKS,
-} from './startup/resources.js';
-import type { Settings } from './startup/settings.js';
-import { usableServerId } from './startup/server-id.js';
-import { openStorage } from './storage/open-storage.js';
-import { passOverUnreadable } from './storage/pass-over-unreadable.js';
-import { noteLog } from './storage/which-log.js';
+import { hostConfigOf, openLocalHost, warningsOf } from './open-host.js';
 
 export interface RunningServer {
   url: string;
@@ -39,6 +27,13 @@ export interface RunningServer {
   close(): Promise<void>;
 }
 
+/** What is opened before NestJS starts, so that a failure is one plain message. */
+@Module({})
+class Resources {}
+
+@Module({})
+class Root {}
+
 export async function startServer(settings: Settings): Promise<RunningServer> {
   if (settings.builtInHost === 'off' && settings.workspace.length > 0) {
     const problem = 'A server without its built-in host can have no --workspace.';
@@ -48,20 +43,20 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
   const hostConfig = settings.builtInHost === 'on' ? await hostConfigOf(settings) : null;
   const webhooks = await loadWebhooks(settings, process.env);
   const storage = await openStorage(settings, log);
-  const { folder } = storage;
+  const { folder, eventLog, projector } = storage;
   const host = hostConfig && (await openLocalHost(settings, hostConfig, log));
-  const resources = resourcesModule({
-    [SETTINGS]: settings,
-    [LOGGER]: log,
-    [EVENT_LOG]: new WatchedLog(storage.eventLog),
-    [READ_MODEL_DATABASE]: storage.readModels,
-    [SERVER]: { id: await usableServerId(storage), incarnation: randomUUID() },
-    [BUILT_IN_HOST]: host,
-    [WEBHOOKS]: webhooks,
-    [ADMIN_TOKEN]: settings.adminToken ?? folder.adminToken(),
-  });
-
-  const app = await createHttpApp({ module: AppModule, imports: [resources] }, log);
+  const providers = [
+    { provide: Settings, useValue: settings },
+    { provide: ThisServer, useValue: { id: usableServerId(folder, projector), incarnation: randomUUID() } },
+    { provide: BUILT_IN_HOST, useValue: host },
+    { provide: WEBHOOKS, useValue: webhooks },
+    { provide: AdminToken, useValue: { secret: settings.adminToken ?? folder.adminToken() } },
+  ];
+  const imports = [
+    { module: Resources, global: true, providers, exports: providers },
+    EventSourcingModule.on(eventLog, projector, log),
+  ];
+  const app = await createHttpApp({ module: Root, imports: [...imports, AppModule] }, log);
   const close = async (): Promise<void> => {
     await app.close();
     await storage.close();
@@ -76,8 +71,8 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
   const origins = app.get(Origins);
   folder.saveUrl(origins.localUrl());
   const link = await app
-    .get(Actors)
-    .issueSignInLink(ADMIN.id, systemMetadata('server'))
+    .get(Credentials)
+    .issueSignInLink(ADMIN.id, { metadata: systemMetadata('server'), token: null })
     .catch(passOverUnreadable);
   return {
     url: origins.listeningUrl(),

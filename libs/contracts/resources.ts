@@ -6,6 +6,16 @@ export type Role = (typeof ROLES)[number];
 
 export const PERSON_ROLES = ['admin', 'member', 'guest'] as const;
 
+export const ADMINS: readonly Role[] = ['admin'];
+export const MEMBERS: readonly Role[] = ['admin', 'member'];
+/** Those who can hold a grant. What they may do in a conversation is for the grant alone to say. */
+export const GRANTEES: readonly Role[] = ['admin', 'member', 'guest', 'service'];
+/** Those who report executions and read tasks. A worker can claim any task, so nothing is gained by hiding one from it. */
+export const MEMBERS_AND_SERVICES: readonly Role[] = ['admin', 'member', 'service'];
+export const ADMINS_AND_SERVICES: readonly Role[] = ['admin', 'service'];
+
+export const ACTOR_ID_PATTERN = /^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$/;
+
 export function itemsOf<S extends TSchema>(item: S): TObject<{ items: TArray<S> }> {
   return closed({ items: Type.Array(item) });
 }

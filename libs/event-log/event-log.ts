@@ -69,22 +69,23 @@ export interface ReadOptions {
 }
 
 /** It remembers the newest event that it has stored or followed, and throws `LogDiverged` while the store lacks that. */
-export interface EventLog {
+export abstract class EventLog {
   /**
    * Stores all the events or none, and resolves to the last one's position once they are durable.
    * Repeating an append that was stored, with the same ids and revision, succeeds and writes nothing.
    */
-  append(stream: string, expectedRevision: number, events: NewEvent[]): Promise<Position>;
+
+  abstract append(stream: string, expectedRevision: number, events: NewEvent[]): Promise<Position>;
   /** Holds a bounded number of events at a time. A stream that does not exist is empty. It may throw `UnreadableEvent`. */
-  read(stream: string, options?: ReadOptions): AsyncIterable<StoredEvent>;
+  abstract read(stream: string, options?: ReadOptions): AsyncIterable<StoredEvent>;
   /**
    * Every event after a position, in order and once, in batches of bounded size, until the signal aborts.
    * It outlasts outages. A batch may end in the middle of an append.
    */
-  follow(after: Position, signal: AbortSignal): AsyncIterable<StoredEvent[]>;
+  abstract follow(after: Position, signal: AbortSignal): AsyncIterable<StoredEvent[]>;
   /** The position of the newest event that `follow` would give. */
-  head(): Promise<Position>;
-  close(): Promise<void>;
+  abstract head(): Promise<Position>;
+  abstract close(): Promise<void>;
 }
 
 export class RevisionConflict extends Error {

@@ -92,3 +92,8 @@ export function isEnvelope(metadata: unknown): metadata is EventMetadata {
 function isJsonObject(value: unknown): value is object {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !ArrayBuffer.isView(value);
 }
+
+/** For a step of the start that a server can do without. The stopped stream has been named in its log. */
+export function passOverUnreadable(error: unknown): undefined {
+  if (!(error instanceof UnreadableEvent)) throw error;
+}

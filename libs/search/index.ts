@@ -1,2 +1,1 @@
-export * from './search-engine.js';
-export * from './sources/task-texts.js';
+export * from './search.module.js';

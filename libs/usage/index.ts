@@ -1,3 +1,1 @@
-export * from './calendar.js';
-export * from './report.js';
-export * from './usage-read-model.js';
+export * from './usage.module.js';

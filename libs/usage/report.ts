@@ -1,7 +1,7 @@
 import { totalTokens } from '../contracts/token-count.js';
 import type { UsageReport, UsageTotal } from '../contracts/usage-report.js';
 import type { Period } from './calendar.js';
-import { MEASURES, NO_USAGE, type Spending } from './usage-read-model.js';
+import { MEASURES, NO_USAGE, type Spending } from './usage.projection.js';
 
 export interface Sight {
   /** The title of a conversation or task, or nothing if the reader may not see it. */

@@ -1,9 +1,9 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { loadWebhooks } from '../../apps/server/attention/webhooks/webhook-config.js';
-import { claimDelivery, concludeDelivery } from '../../libs/attention/webhooks/deliveries.js';
-import { NEW_WEBHOOK, webhookStreams } from '../../libs/attention/webhooks/webhook-events.js';
+import { loadWebhooks } from '../../libs/inbox/processes/webhook-config.js';
+import { claimDelivery, concludeDelivery } from '../../libs/inbox/domain/deliveries.js';
+import { NEW_WEBHOOK, webhookStreams } from '../../libs/inbox/domain/webhook-events.js';
 import { SECRET } from './endpoint.js';
 
 describe('deliveries', () => {

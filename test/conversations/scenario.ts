@@ -1,11 +1,12 @@
 import { sha256 } from '../../libs/contracts/digest.js';
 import { recordSchemas, type Command, type Observation } from '../../libs/contracts/index.js';
 import { requireValid } from '../../libs/contracts/validation.js';
-import { targetOf } from '../../libs/conversations/conversation.js';
-import * as conversations from './rules.js';
-import type { Conversation, ConversationEvent, CommandContext } from '../../libs/conversations/index.js';
-import { withRequestedStops } from '../../libs/conversations/records/held-records.js';
+import { targetOf } from '../../libs/conversations/domain/conversation.js';
+import { withRequestedStops } from '../../libs/conversations/domain/records/held-records.js';
+import type { Conversation, ConversationEvent } from '../../libs/conversations/index.js';
 import { applyEvents } from '../../libs/event-sourcing/index.js';
+import type { CommandContext } from '../../libs/event-sourcing/streams/decider.js';
+import * as conversations from './rules.js';
 
 export type Rules = typeof conversations;
 

@@ -1,14 +1,14 @@
 import { Subject } from 'rxjs';
-import { Freshness } from '../../apps/server/access/freshness.js';
+import { Freshness } from '../../libs/servers/freshness.js';
 
 const self = { id: 'self', incarnation: 'now' };
 const up = (incarnation: string) => ({ incarnation, standing: 'up' });
 
 function server(members: Record<string, object>) {
   const runner = { reachHead: jest.fn(async () => 9), reach: jest.fn(async () => undefined) };
-  const servers = { members: new Map(Object.entries(members)), projection: { changes: new Subject() } };
+  const servers = { all: new Map(Object.entries(members)), changes: new Subject() };
   const clock = jest.spyOn(performance, 'now').mockReturnValue(0);
-  const freshness = new Freshness({ runner, servers }, { appended: 7 }, self, { eventStoreUrl: 'esdb://db' });
+  const freshness = new Freshness(runner, servers, { appended: 7 }, self, { eventStoreUrl: 'esdb://db' });
   const catchUpAt = (ms: number) => (clock.mockReturnValue(ms), freshness.catchUp());
   return { runner, servers, catchUpAt };
 }
@@ -35,8 +35,8 @@ it('one that was presumed gone refuses, and once back, answers after the others 
   const { servers, catchUpAt } = server({ self: gone, other: up('its') });
   await expect(catchUpAt(0)).rejects.toMatchObject({ code: 'unavailable' });
 
-  servers.members.set('self', up('now'));
-  servers.projection.changes.next({ before: gone, state: up('now') });
+  servers.all.set('self', up('now'));
+  servers.changes.next({ before: gone, state: up('now') });
   const began = Date.now();
   await catchUpAt(0);
   expect(Date.now() - began).toBeGreaterThan(100);

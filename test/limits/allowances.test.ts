@@ -1,6 +1,6 @@
 import 'reflect-metadata';
 import { readFileSync } from 'node:fs';
-import { readSettings, VARIABLES } from '../../apps/server/startup/settings.js';
+import { readSettings, VARIABLES } from '../../libs/settings/settings.js';
 import { expectRefusal } from '../e2e/scenes.js';
 import { configWithStandIn } from '../e2e/stand-in/seats.js';
 import { call, created, line, reporting, started } from '../executions/reports.js';

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
-import { IndexFile } from '../../libs/search/index-file/index-file.js';
-import { matchExpression, scopeTerm, termsOf } from '../../libs/search/index-file/terms.js';
-import { sightOf } from '../../libs/search/sight.js';
-import { parseQuery } from '../../libs/search/text/query.js';
-import { snippetOf } from '../../libs/search/text/snippet.js';
+import { IndexFile } from '../../libs/search/thread/index-file/index-file.js';
+import { matchExpression, scopeTerm, termsOf } from '../../libs/search/thread/index-file/terms.js';
+import { sightOf } from '../../libs/search/thread/sight.js';
+import { parseQuery } from '../../libs/search/thread/text/query.js';
+import { snippetOf } from '../../libs/search/thread/text/snippet.js';
 
 const index = new IndexFile(':memory:');
 const subject = index.subjectId('task', 'one', 'ann');

@@ -4,7 +4,7 @@ import { closeSync, mkdtempSync, openSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Writable } from 'node:stream';
-import { createLogger } from '../../apps/server/startup/logging.js';
+import { createLogger } from '../../libs/settings/logging.js';
 import { DecklogClient } from '../../libs/client/index.js';
 import { until } from '../support/until.js';
 import { MAIN } from '../terminal/command-line.js';

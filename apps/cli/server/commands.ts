@@ -3,8 +3,8 @@ import { hostname } from 'node:os';
 import { Option, type Command } from 'commander';
 import type { Finding } from '../../../libs/agent-host/doctor/diagnose.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
-import type { RunningHost } from '../../server/start-host.js';
-import type { SettingFlags, Settings } from '../../server/startup/settings.js';
+import type { SettingFlags, Settings } from '../../../libs/settings/settings.js';
+import type { RunningHost } from '../../server/open-host.js';
 import { connect, findServer } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { jsonCommand, wholeNumber } from '../terminal/flags.js';
@@ -78,7 +78,7 @@ async function runHost(given: HostFlags): Promise<void> {
     throw new DecklogError('invalid_input', `--name must have 1 to ${MAX_NAME_LENGTH} characters.`);
   const link = { urls: serverUrls(), token: hostToken(), name, maxSpoolBytes: bufferMib * 2 ** 20 };
   const settings = await settingsFrom(flags);
-  const { startHost } = await import('../../server/start-host.js');
+  const { startHost } = await import('../../server/open-host.js');
   const signalled = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
   let host: RunningHost | undefined = undefined;
   if (healthPort) await serveHealth(healthPort, () => host?.isJoined() ?? false);
@@ -151,7 +151,7 @@ async function examineServer(data: string | undefined): Promise<Finding[] | unde
 }
 
 async function examineHere(settings: Settings): Promise<Finding[]> {
-  return (await import('../../server/startup/examine-host.js')).examineHost(settings);
+  return (await import('../../server/open-host.js')).examineHost(settings);
 }
 
 function describe({ subject, ok, detail, remedy }: Finding): string {

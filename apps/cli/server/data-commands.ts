@@ -1,10 +1,10 @@
 import { resolve } from 'node:path';
 import { InvalidArgumentError, type Command } from 'commander';
 import { DecklogError } from '../../../libs/contracts/errors.js';
-import type { BackupSummary } from '../../server/backups/manifest.js';
-import type { LossReport } from '../../server/losses/accept-log.js';
-import type { RepairAction } from '../../server/losses/repairs.js';
-import type { SettingFlags } from '../../server/startup/settings.js';
+import type { BackupSummary } from '../../../libs/operations/backups/manifest.js';
+import type { LossReport } from '../../../libs/operations/losses/accept-log.js';
+import type { RepairAction } from '../../../libs/operations/losses/repairs.js';
+import type { SettingFlags } from '../../../libs/settings/settings.js';
 import { jsonCommand } from '../terminal/flags.js';
 import { fields, neutralise, print, table, type OutputFlags } from '../terminal/output.js';
 import { confirmed } from '../terminal/questions.js';
@@ -46,14 +46,14 @@ export function addDataCommands(program: Command): void {
 
 async function backUp(folder: string, { json, ...flags }: DataFlags): Promise<void> {
   const settings = await settingsFrom(flags);
-  const { backUp } = await import('../../server/backups/back-up.js');
+  const { backUp } = await import('../../../libs/operations/backups/back-up.js');
   const summary = await backUp(settings, folder);
   print({ json }, { folder, ...summary }, () => `Backed up to ${folder}\n${describeBackup(summary)}`);
 }
 
 async function restore(folder: string, { json, ...flags }: DataFlags): Promise<void> {
   const settings = await settingsFrom(flags);
-  const { restore } = await import('../../server/backups/restore.js');
+  const { restore } = await import('../../../libs/operations/backups/restore.js');
   const summary = { data: settings.data, ...(await restore(settings, folder, copyProgress())) };
   print({ json }, summary, ({ data }) => `Restored to ${data}\n${describeBackup(summary)}`);
 }
@@ -75,7 +75,7 @@ function describeBackup({ at, events, keys, nativeSessions }: BackupSummary): st
 
 async function migrate({ json, ...flags }: DataFlags): Promise<void> {
   const settings = await settingsFrom(flags);
-  const { migrate } = await import('../../server/storage/migrate.js');
+  const { migrate } = await import('../../../libs/operations/storage/migrate.js');
   print({ json }, await migrate(settings, copyProgress()), ({ events, copiedEarlier }) =>
     [
       `EventStoreDB has all ${events} events${copiedEarlier > 0 ? `, ${copiedEarlier} of them from an earlier run` : ''}, and they read back the same.`,
@@ -86,14 +86,14 @@ async function migrate({ json, ...flags }: DataFlags): Promise<void> {
 
 async function rebuild({ json, ...flags }: DataFlags): Promise<void> {
   const settings = await settingsFrom(flags);
-  const { rebuildReadModels } = await import('../../server/storage/rebuild.js');
+  const { rebuildReadModels } = await import('../../server/maintenance.js');
   await rebuildReadModels(settings);
   print({ json }, { data: settings.data }, ({ data }) => `Rebuilt the read models in ${data} from the log.`);
 }
 
 async function acceptLog({ json, yes, ...flags }: DataFlags & { yes?: boolean }): Promise<void> {
   const settings = await settingsFrom(flags);
-  const { acceptLog } = await import('../../server/losses/accept-log.js');
+  const { acceptLog } = await import('../../server/maintenance.js');
   const outcome = await acceptLog(settings, async (loss) => {
     if (!json) console.log(neutralise(describeLoss(loss)));
     return yes ?? (process.stdin.isTTY && (await confirmed('Accept the older log?')));

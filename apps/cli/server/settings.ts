@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { SettingFlags, Settings } from '../../server/startup/settings.js';
+import type { SettingFlags, Settings } from '../../../libs/settings/settings.js';
 import { repeated } from '../terminal/flags.js';
 
 export function withDataFlag(command: Command): Command {
@@ -18,6 +18,6 @@ export function withHostFlags(command: Command): Command {
 
 export async function settingsFrom(flags: SettingFlags): Promise<Settings> {
   await import('reflect-metadata');
-  const { readSettings } = await import('../../server/startup/settings.js');
+  const { readSettings } = await import('../../../libs/settings/settings.js');
   return readSettings(flags, process.env);
 }

@@ -1,17 +1,18 @@
 import { randomUUID } from 'node:crypto';
-import { ValidationPipe, type DynamicModule, type ValidationError } from '@nestjs/common';
+import type { DynamicModule, LoggerService } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
-import { DocumentBuilder, SwaggerModule } from '@nestjs/swagger';
+import { SwaggerModule, type OpenAPIObject } from '@nestjs/swagger';
 import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
-import type { Logger } from 'pino';
-import { DecklogError, ERROR_STATUS } from '../../../libs/contracts/index.js';
-import { Authenticator } from '../access/authenticator.js';
+import { Authenticator } from '../../../libs/access/index.js';
+import { errorDetail, MAX_BODY_BYTES, takeBodiesAsBytes } from '../../../libs/api/index.js';
+import { ERROR_STATUS } from '../../../libs/contracts/index.js';
+import { Logger } from '../../../libs/event-sourcing/index.js';
+import { OutgoingMask } from '../../../libs/withholding/index.js';
 import { AuthenticatingWsAdapter } from '../sockets/authenticating-ws-adapter.js';
-import { nestLogger } from '../startup/logging.js';
-import { OutgoingMask } from '../withholding/outgoing-mask.js';
-import { errorDetail } from './error-detail.js';
-import { jsonBodyGuard, MAX_BODY_BYTES, takeBodiesAsBytes } from './json-bodies.js';
+import { serveAssets } from './cockpit.js';
+import { openApiDocument } from './openapi.js';
+import { Router } from './router.js';
 
 const MAX_PATH_PARAMETER_LENGTH = 256;
 const MAX_HEADER_BYTES = 16 * 1024;
@@ -40,17 +41,12 @@ export async function createHttpApp(module: DynamicModule, log: Logger): Promise
   const fastify = adapter.getInstance<FastifyInstance>();
   fastify.addHook('onRoute', ({ method, url }) => log.debug({ method, route: url }, 'Route served'));
   takeBodiesAsBytes(fastify);
-  app.useGlobalGuards(jsonBodyGuard);
+
   addResponseHooks(fastify, log);
   app.get(OutgoingMask).coverAnswers(fastify);
-  app.useGlobalPipes(
-    new ValidationPipe({
-      transform: true,
-      whitelist: true,
-      forbidNonWhitelisted: true,
-      exceptionFactory: invalidInput,
-    }),
-  );
+  app.useGlobalFilters(app.get(Router));
+  app.get(Router).serve(fastify);
+  serveAssets(fastify);
   app.useWebSocketAdapter(new AuthenticatingWsAdapter(app, app.get(Authenticator), log));
   serveOpenApi(app);
   return app;
@@ -77,28 +73,15 @@ function addResponseHooks(fastify: FastifyInstance, log: Logger): void {
   });
 }
 
-function invalidInput(errors: ValidationError[]): DecklogError {
-  const problems = errors.map(
-    ({ property, constraints = {} }) => Object.values(constraints).at(-1) ?? `${property} is not valid`,
-  );
-  return new DecklogError(
-    'invalid_input',
-    problems.slice(0, 5).join('; '),
-    'See /api/docs for what this route takes.',
-  );
+/** NestJS narrates its wiring and repeats errors that it also throws, so only an error that it swallows is a warning. */
+function nestLogger(log: Logger): LoggerService {
+  const write = (message: unknown): void =>
+    message instanceof Error ? log.warn({ err: message }, message.message) : log.debug(String(message));
+  return { log: write, warn: write, error: write };
 }
 
 function serveOpenApi(app: NestFastifyApplication): void {
-  const heading = new DocumentBuilder()
-    .setOpenAPIVersion('3.1.0')
-    .setTitle('Decklog')
-    .setDescription('The HTTP routes. Live conversations and projections are on the WebSocket at /ws.')
-    .setVersion('1')
-    .addBearerAuth({ type: 'http', scheme: 'bearer', bearerFormat: 'token' })
-    .build();
-  // An operation's id would be the names of its class and method, which generated clients would come to rely on.
-  const naming = { operationIdFactory: (): string => undefined as never };
-  SwaggerModule.setup('api/docs', app, () => SwaggerModule.createDocument(app, heading, naming), {
+  SwaggerModule.setup('api/docs', app, () => openApiDocument() as OpenAPIObject, {
     jsonDocumentUrl: 'api/openapi.json',
     raw: ['json'],
     customSiteTitle: 'Decklog API',

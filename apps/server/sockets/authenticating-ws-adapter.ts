@@ -1,32 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import type { INestApplicationContext, Type } from '@nestjs/common';
+import type { INestApplicationContext } from '@nestjs/common';
 import { WsAdapter } from '@nestjs/platform-ws';
-import type { Logger } from 'pino';
 import type { VerifyClientCallbackAsync } from 'ws';
-import { ERROR_STATUS, MAX_FRAME_BYTES, type Role } from '../../../libs/contracts/index.js';
-import type { Authenticator, Identity } from '../access/authenticator.js';
-import { errorDetail } from '../http/error-detail.js';
-import { FailedSignIns } from '../limits/failed-sign-ins.js';
-import { OpenSockets } from '../limits/open-sockets.js';
-import { RequestRates } from '../limits/request-rates.js';
+import {
+  FailedSignIns,
+  OpenSockets,
+  RequestRates,
+  type Authenticator,
+  type GatewayRules,
+  type Identity,
+} from '../../../libs/access/index.js';
+import { errorDetail } from '../../../libs/api/index.js';
+import { ERROR_STATUS, MAX_FRAME_BYTES } from '../../../libs/contracts/index.js';
+import { Logger } from '../../../libs/event-sourcing/index.js';
 
 const CLOSE_PATIENCE_MS = 1000;
-
-export type AuthenticatedUpgrade = IncomingMessage & { identity: Identity };
-
-/** For a gateway with more rules than roles. It authenticates the caller, or throws the refusal. */
-export interface UpgradeGate {
-  admit(request: IncomingMessage): Promise<Identity>;
-}
-
-/** What a gateway declares. One that names no roles lets nobody in. */
-export interface GatewayRules {
-  path: string;
-  roles?: readonly Role[];
-  gate?: Type<UpgradeGate>;
-  maxPayload?: number;
-}
 
 /** Refuses an upgrade with the same status and body as a route would, before any socket exists. */
 export class AuthenticatingWsAdapter extends WsAdapter {
@@ -69,7 +58,7 @@ export class AuthenticatingWsAdapter extends WsAdapter {
 
   private async admit(request: IncomingMessage, { roles = [], gate }: GatewayRules): Promise<Identity> {
     const identity = await (gate
-      ? this.app.get(gate).admit(request)
+      ? this.app.get(gate()).admit(request)
       : this.authenticator.authenticate(request, roles));
     this.app.get(RequestRates).count(identity);
     this.app.get(OpenSockets).add(identity, request.socket);

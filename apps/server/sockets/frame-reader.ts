@@ -1,4 +1,5 @@
 import { Type } from '@sinclair/typebox';
+import { requireFewValues } from '../../../libs/api/index.js';
 import {
   Attach,
   ClientRequest,
@@ -11,7 +12,6 @@ import {
   type FrameError,
 } from '../../../libs/contracts/index.js';
 import { requireValid } from '../../../libs/contracts/validation.js';
-import { requireFewValues } from '../limits/json-values.js';
 
 export const DATA_SCHEMAS = {
   attach: Attach,

@@ -1,25 +1,20 @@
 import { randomUUID } from 'node:crypto';
-import type { Logger } from 'pino';
 import type { WebSocket } from 'ws';
+import type { AuthenticatedUpgrade, RequestRates } from '../../../libs/access/index.js';
+import { errorDetail, Outlet, type Peer } from '../../../libs/api/index.js';
 import { CLOSE_CODES, type ClientFrame, type Role } from '../../../libs/contracts/index.js';
-import type { Channel } from '../../../libs/conversations/index.js';
-import type { Metadata } from '../../../libs/event-sourcing/index.js';
-import { errorDetail } from '../http/error-detail.js';
-import type { RequestRates } from '../limits/request-rates.js';
-import type { OutgoingMask } from '../withholding/outgoing-mask.js';
-import { Attachments, type ConversationServices } from './attachments.js';
-import type { AuthenticatedUpgrade } from './authenticating-ws-adapter.js';
+import { Connections, SocketConnections, type Channel } from '../../../libs/conversations/index.js';
+import { Logger, type Metadata } from '../../../libs/event-sourcing/index.js';
+import { WithheldSecrets, type OutgoingMask } from '../../../libs/withholding/index.js';
 import { addressOf, parseJson, requireFrame } from './frame-reader.js';
-import { Outlet } from './outlet.js';
-import type { Peer } from './peer.js';
-import type { ProjectionSources } from './projection-sources.js';
-import { Subscriptions } from './subscriptions.js';
+import { Subscriptions, type SubscriptionServices } from './subscriptions.js';
 
 /** Past this many frames in hand the socket is not read, so a fast sender waits in its own buffers. */
 const MAX_WAITING_FRAMES = 8;
 
-export interface SessionServices extends ConversationServices {
-  sources: ProjectionSources;
+export interface SessionServices extends SubscriptionServices {
+  connections: SocketConnections;
+  withheld: WithheldSecrets;
   mask: OutgoingMask;
   rates: RequestRates;
   log: Logger;
@@ -32,7 +27,7 @@ export class SocketSession implements Peer {
   readonly outlet: Outlet;
   /** Resolves once the socket has closed, and its connections are marked as dropped. */
   readonly ended: Promise<void>;
-  private readonly attachments: Attachments;
+  private readonly connections: Connections;
   private readonly subscriptions: Subscriptions;
   private readonly rates: RequestRates;
   private readonly log: Logger;
@@ -51,11 +46,11 @@ export class SocketSession implements Peer {
     this.rates = services.rates;
     this.log = services.log;
     this.outlet = new Outlet(socket, connection, services.mask);
-    this.attachments = new Attachments(services, this, channel);
-    this.subscriptions = new Subscriptions(services.sources, services.readModels, this);
-    const withholding = services.readModels.withheld.versions.subscribe(
-      (version) => void this.outlet.send({ event: 'withheld', data: { version } }),
-    );
+    this.connections = new Connections(services.connections, this, channel);
+    this.subscriptions = new Subscriptions(services, this);
+    const withholding = services.withheld
+      .versions()
+      .subscribe((version) => void this.outlet.send({ event: 'withheld', data: { version } }));
     socket.once('close', () => withholding.unsubscribe());
     socket.on('message', (bytes: Buffer) => this.receive(bytes));
     this.ended = new Promise((resolve) => socket.once('close', resolve)).then(() => this.end());
@@ -98,11 +93,11 @@ export class SocketSession implements Peer {
   private async handle({ event, data }: ClientFrame): Promise<void> {
     switch (event) {
       case 'attach':
-        return this.attachments.attach(data);
+        return this.connections.attach(data);
       case 'detach':
-        return this.attachments.detach(data.conversation);
+        return this.connections.detach(data.conversation);
       case 'request':
-        return this.attachments.request(data);
+        return this.connections.request(data);
       case 'subscribe':
         return this.subscriptions.subscribe(data);
       case 'unsubscribe':
@@ -116,7 +111,7 @@ export class SocketSession implements Peer {
   private async end(): Promise<void> {
     await this.handled;
     this.subscriptions.unsubscribeAll();
-    await this.attachments
+    await this.connections
       .detachAll()
       .catch((err: unknown) =>
         this.log.warn({ err, actor: this.actor }, 'A dropped connection could not be recorded'),

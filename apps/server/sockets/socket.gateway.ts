@@ -1,21 +1,27 @@
-import { Inject, type OnApplicationShutdown } from '@nestjs/common';
+import type { OnApplicationShutdown } from '@nestjs/common';
 import { WebSocketGateway, type OnGatewayConnection } from '@nestjs/websockets';
-import type { Logger } from 'pino';
 import type { WebSocket } from 'ws';
-import { channelRef, type Channel } from '../../../libs/conversations/index.js';
-import { BlobStore } from '../../../libs/event-sourcing/index.js';
-import type { ServerRef } from '../../../libs/fleet/index.js';
-import { Authenticator } from '../access/authenticator.js';
-import { ClientRequests } from '../conversations/client-requests.js';
-import { ConversationCommands } from '../conversations/conversation-commands.js';
-import { GRANTEES } from '../http/route.js';
-import { RequestRates } from '../limits/request-rates.js';
-import { LOGGER, SERVER } from '../startup/resources.js';
-import { ReadModels } from '../storage/read-models.js';
-import { OutgoingMask } from '../withholding/outgoing-mask.js';
-import type { AuthenticatedUpgrade, GatewayRules } from './authenticating-ws-adapter.js';
-import { keepWatch } from './keep-watch.js';
-import { ProjectionSources } from './projection-sources.js';
+import {
+  Authenticator,
+  keepWatch,
+  OpenSockets,
+  RequestRates,
+  type AuthenticatedUpgrade,
+  type GatewayRules,
+} from '../../../libs/access/index.js';
+import { GRANTEES } from '../../../libs/contracts/index.js';
+import {
+  channelRef,
+  ConversationList,
+  SocketConnections,
+  type Channel,
+} from '../../../libs/conversations/index.js';
+import { CursorHorizon, Logger, Projector } from '../../../libs/event-sourcing/index.js';
+import { ExecutionQueries } from '../../../libs/executions/index.js';
+import { InboxRoutes } from '../../../libs/inbox/index.js';
+import { ThisServer } from '../../../libs/servers/index.js';
+import { TaskBoard } from '../../../libs/tasks/index.js';
+import { OutgoingMask, WithheldSecrets } from '../../../libs/withholding/index.js';
 import { SocketSession, type SessionServices } from './socket-session.js';
 
 @WebSocketGateway<GatewayRules>({ path: '/ws', roles: GRANTEES })
@@ -25,22 +31,29 @@ export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicat
   private socketsOpened = 0;
 
   constructor(
-    commands: ConversationCommands,
-    requests: ClientRequests,
-    readModels: ReadModels,
-    blobs: BlobStore,
-    sources: ProjectionSources,
+    connections: SocketConnections,
+    conversations: ConversationList,
+    executions: ExecutionQueries,
+    tasks: TaskBoard,
+    inbox: InboxRoutes,
+    projector: Projector,
+    horizon: CursorHorizon,
+    withheld: WithheldSecrets,
+    private readonly sockets: OpenSockets,
     mask: OutgoingMask,
     rates: RequestRates,
     private readonly authenticator: Authenticator,
-    @Inject(SERVER) private readonly server: ServerRef,
-    @Inject(LOGGER) log: Logger,
+    private readonly server: ThisServer,
+    log: Logger,
   ) {
-    this.services = { commands, requests, readModels, blobs, sources, mask, rates, log };
-  }
-
-  get openSockets(): number {
-    return this.sessions.size;
+    const sources: SessionServices['sources'] = {
+      catalogue: ({ id }) => conversations.source('catalogue', id),
+      drafts: ({ id }) => conversations.source('drafts', id),
+      executions: (viewer) => executions.source(viewer),
+      tasks: ({ role }) => tasks.source(role),
+      attention: ({ id }) => inbox.source(id),
+    };
+    this.services = { connections, sources, projector, horizon, withheld, mask, rates, log };
   }
 
   handleConnection(socket: WebSocket, upgrade: AuthenticatedUpgrade): void {
@@ -51,8 +64,11 @@ export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicat
       transport: identity.via === 'cookie' ? 'local-browser' : 'local-terminal',
     };
     const session = new SocketSession(socket, upgrade, channel, this.services);
-    this.sessions.add(session);
-    void session.ended.then(() => this.sessions.delete(session));
+    this.sockets.onWs = this.sessions.add(session).size;
+    void session.ended.then(() => {
+      this.sessions.delete(session);
+      this.sockets.onWs = this.sessions.size;
+    });
     keepWatch(socket, identity, this.authenticator);
   }
 

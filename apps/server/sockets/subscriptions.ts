@@ -1,19 +1,22 @@
-import { DecklogError, type Subscribe } from '../../../libs/contracts/index.js';
+import type { ListChange, Peer, ProjectionSource } from '../../../libs/api/index.js';
+import { Actor, DecklogError, type ProjectionName, type Subscribe } from '../../../libs/contracts/index.js';
 import { BEFORE_FIRST_EVENT } from '../../../libs/event-log/index.js';
-import { cursorError, LiveFeed } from '../../../libs/event-sourcing/index.js';
-import type { ReadModels } from '../storage/read-models.js';
-import type { Peer } from './peer.js';
-import type { ItemChange, ProjectionSources } from './projection-sources.js';
+import { cursorError, CursorHorizon, LiveFeed, Projector } from '../../../libs/event-sourcing/index.js';
 
 const MAX_SUBSCRIPTIONS = 100;
 
+export interface SubscriptionServices {
+  sources: Record<ProjectionName, (viewer: Actor) => ProjectionSource>;
+  projector: Projector;
+  horizon: CursorHorizon;
+}
+
 /** The projections that one socket follows. */
 export class Subscriptions {
-  private readonly feeds = new Map<string, LiveFeed<ItemChange>>();
+  private readonly feeds = new Map<string, LiveFeed<ListChange>>();
 
   constructor(
-    private readonly sources: ProjectionSources,
-    private readonly readModels: ReadModels,
+    private readonly services: SubscriptionServices,
     private readonly peer: Peer,
   ) {}
 
@@ -22,18 +25,20 @@ export class Subscriptions {
     this.unsubscribe(subscription);
     if (this.feeds.size >= MAX_SUBSCRIPTIONS)
       throw new DecklogError('refused', `A socket can have ${MAX_SUBSCRIPTIONS} subscriptions.`);
-    const { runner, horizon } = this.readModels;
-    const head = await runner.reachHead();
+    const { sources, projector, horizon } = this.services;
+    const head = await projector.reachHead();
     let served = after === undefined ? BEFORE_FIRST_EVENT : horizon.fromClient(after);
     if (served > head) throw cursorError('cursor-future');
 
-    const source = this.sources.open(projection, { id: this.peer.actor, role: this.peer.role });
+    const source = sources[projection]({ id: this.peer.actor, role: this.peer.role });
+    // A projection that is not caught up refuses here, where the client is told why.
+    source.nextChange(head);
     const feed = new LiveFeed(source.changes, {
       readBacklog: () => source.nextChange(served),
       deliver: async ({ id, position }) => {
         served = position;
         if (only !== undefined && id !== only) return;
-        const value = await source.presentValue(id);
+        const value: unknown = await source.presentValue(id);
         const goneBeforeFirstSeen = value === null && after === undefined && position <= head;
         if (!goneBeforeFirstSeen)
           await this.peer.outlet.send({

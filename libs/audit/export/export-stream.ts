@@ -1,7 +1,7 @@
 import type { KeyObject } from 'node:crypto';
 import { digestOf } from '../../contracts/digest.js';
 import type { ExportedEvent, SignedCheckpoint } from '../../contracts/index.js';
-import type { DisclosedEvent } from '../read-model/disclosed-stream.js';
+import type { DisclosedEvent } from '../streams/disclosed-stream.js';
 import { signCheckpoint } from './checkpoint.js';
 
 export function lineOf({

@@ -7,8 +7,8 @@ import {
 } from '../../contracts/index.js';
 import { openRecords, readText, withContent, type Conversation } from '../../conversations/index.js';
 import type { BlobStore } from '../../event-sourcing/index.js';
+import type { Mask } from '../../withholding/index.js';
 import { shortened } from '../shortened.js';
-import type { Mask } from '../withholding/mask.js';
 
 const LATEST_MESSAGES = 20;
 const MAX_MESSAGE_LENGTH = 4000;

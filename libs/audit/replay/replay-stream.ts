@@ -4,15 +4,14 @@ import { conversationStreams } from '../../conversations/index.js';
 import { NO_STREAM, type EventLog } from '../../event-log/index.js';
 import {
   BlobStore,
+  type Decider,
   type DomainEvent,
   type StoredDecision,
-  type Decider,
 } from '../../event-sourcing/index.js';
 import { executionStreams } from '../../executions/index.js';
 import { taskStreams, viewOf } from '../../tasks/index.js';
-import { withoutDigests } from '../read-model/disclosed-stream.js';
-import type { Mask } from '../withholding/mask.js';
-import { withholdingStreams, withoutSecret } from '../withholding/withholdings.js';
+import { withholdingStreams, withoutSecret, type Mask } from '../../withholding/index.js';
+import { withoutDigests } from '../streams/disclosed-stream.js';
 import { conversationView, LatestMessages, type ReplayView } from './conversation-view.js';
 import { foldUntil, type ReplayPoint } from './fold-until.js';
 
@@ -83,7 +82,7 @@ export async function replayStream(request: ReplayRequest): Promise<Replay> {
     throw new DecklogError('invalid_input', `${stream} ends at revision ${lastRevision}.`);
   return {
     ...{ stream, revision, lastRevision, at: metadata.at, actor: metadata.actor },
-    facts: decision.events.map(({ type }) => type),
+    facts: decision.stored.map(({ type }) => type),
     summary: Object.fromEntries(Object.entries(summary).filter(([, value]) => value !== '')),
     messages,
     state: mask.isEmpty ? state : withoutDigests(state, BLANK_DIGEST),

@@ -1,8 +1,8 @@
 import type { ActorEvent } from '../../access/index.js';
+import type { LossEvent } from '../../event-sourcing/index.js';
 import type { ExecutionStreamEvent } from '../../executions/index.js';
 import type { TaskEvent } from '../../tasks/index.js';
-import type { LossEvent } from '../losses/loss.js';
-import type { WithholdingEvent } from '../withholding/withholdings.js';
+import type { WithholdingEvent } from '../../withholding/index.js';
 import type { Note } from './notes.js';
 
 export function taskNotes(event: TaskEvent, task: string): Note[] {

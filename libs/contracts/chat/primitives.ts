@@ -17,6 +17,7 @@ import type {
 export const MAX_TEXT_CHARACTERS = 262_144;
 export const MAX_BLOCKS = 64;
 export const MAX_PAGE_ITEMS = 100;
+export const DEFAULT_PAGE_ENTRIES = 50;
 export const MAX_ATTACHMENTS = 10;
 export const MAX_UPLOAD_BYTES = 20 * 1024 * 1024;
 export const MAX_MESSAGE_BYTES = 100 * 1024 * 1024;

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import {
   appendSize,
   AppendTooLarge,
@@ -5,20 +6,22 @@ import {
   seal,
   type NewEvent,
   type Position,
-  type Provenance,
 } from '../../event-log/index.js';
-import { encodeEvent } from '../streams/event-codec.js';
+import {
+  encodeEvent,
+  streamName,
+  type CommandContext,
+  type Decider,
+  type DomainEvent,
+} from '../streams/decider.js';
 import { applyEvents, type Folded, type Step } from '../streams/fold.js';
-import { streamName, type DomainEvent, type Decider } from '../streams/stream-kind.js';
+import type { Metadata } from '../streams/metadata.js';
 
-/** Who asked, for what, and as part of which exchange. */
-export type Metadata = Omit<Provenance, 'at'>;
-
-export interface Waiting<State, F> {
+export interface Waiting<State, E> {
   metadata: Metadata;
   needsDurableState: boolean;
-  decide: (folded: Folded<State>, at: string) => F[] | Promise<F[]>;
-  resolve: (step: Step<State, F>) => void;
+  decide: (folded: Folded<State>, context: CommandContext) => E[] | Promise<E[]>;
+  resolve: (step: Step<State, E>) => void;
   reject: (reason: unknown) => void;
 }
 
@@ -30,11 +33,11 @@ export interface Batch<State> {
 }
 
 /** Decides waiting commands in turn, each on the state that the last one left, until one append is full. */
-export async function decideBatch<State, F extends DomainEvent>(
-  kind: Decider<State, F>,
+export async function decideBatch<State, E extends DomainEvent>(
+  decider: Decider<State, E>,
   id: string,
   from: Folded<State>,
-  line: Waiting<State, F>[],
+  line: Waiting<State, E>[],
 ): Promise<Batch<State>> {
   const batch: Batch<State> = { events: [], folded: from, answers: [] };
   let batchBytes = 0;
@@ -42,9 +45,9 @@ export async function decideBatch<State, F extends DomainEvent>(
     if (command.needsDurableState && batch.answers.length > 0) break;
     try {
       const at = new Date().toISOString();
-      const decided = await command.decide(batch.folded, at);
-      const payloads = decided.map((event) => encodeEvent(kind, event));
-      const { events, head } = seal(streamName(kind, id), batch.folded.head, payloads, {
+      const decided = await command.decide(batch.folded, { id: randomUUID(), at });
+      const payloads = decided.map((event) => encodeEvent(decider, event));
+      const { events, head } = seal(streamName(decider, id), batch.folded.head, payloads, {
         at,
         ...command.metadata,
       });
@@ -52,7 +55,7 @@ export async function decideBatch<State, F extends DomainEvent>(
       if (bytes > MAX_APPEND_BYTES) throw new AppendTooLarge(bytes);
       if (batchBytes + bytes > MAX_APPEND_BYTES) break;
 
-      const transition = applyEvents(kind, batch.folded.state, decided, at);
+      const transition = applyEvents(decider, batch.folded.state, decided, at);
       batchBytes += bytes;
       batch.events.push(...events);
       batch.folded = { ...batch.folded, state: transition.state, head };

@@ -1,11 +1,12 @@
 import { LRUCache } from 'lru-cache';
 import { DecklogError } from '../../contracts/index.js';
 import { RevisionConflict, type EventLog } from '../../event-log/index.js';
+import { CACHED_STREAMS } from '../projections/states.js';
+import { streamName, type CommandContext, type Decider, type DomainEvent } from '../streams/decider.js';
 import { catchUp, initialOf, type Folded, type Step } from '../streams/fold.js';
-import { streamName, type DomainEvent, type Decider } from '../streams/stream-kind.js';
-import { decideBatch, type Batch, type Metadata, type Waiting } from './batch.js';
+import type { Metadata } from '../streams/metadata.js';
+import { decideBatch, type Batch, type Waiting } from './batch.js';
 
-const CACHED_STREAMS = 10_000;
 const MAX_CONFLICTS = 50;
 
 export interface SnapshotSource<State> {
@@ -18,13 +19,13 @@ export interface SnapshotSource<State> {
  * Runs commands against one kind of stream. Those that arrive while a stream's append is in flight share its
  * next append. No caller hears an outcome, a refusal included, before the events that it rests on are durable.
  */
-export class CommandLoop<State, F extends DomainEvent> {
+export class CommandLoop<State, E extends DomainEvent> {
   private readonly states = new LRUCache<string, Folded<State>>({ max: CACHED_STREAMS });
-  private readonly lines = new Map<string, Waiting<State, F>[]>();
+  private readonly lines = new Map<string, Waiting<State, E>[]>();
 
   constructor(
     private readonly log: EventLog,
-    private readonly kind: Decider<State, F>,
+    private readonly decider: Decider<State, E>,
     private readonly snapshots: SnapshotSource<State>,
   ) {}
 
@@ -32,28 +33,28 @@ export class CommandLoop<State, F extends DomainEvent> {
   execute(
     id: string,
     metadata: Metadata,
-    decide: (state: State, at: string) => F[],
-  ): Promise<Step<State, F>> {
+    decide: (state: State, context: CommandContext) => E[],
+  ): Promise<Step<State, E>> {
     return this.enqueue(id, {
       metadata,
       needsDurableState: false,
-      decide: ({ state }, at) => decide(state, at),
+      decide: ({ state }, context) => decide(state, context),
     });
   }
 
-  /** For a command that consults something else, such as an index, which must be level with the state it sees. */
+  /** For a command that consults something else, such as an index, which must have caught up with the state it sees. */
   executeWithLookups(
     id: string,
     metadata: Metadata,
-    decide: (folded: Folded<State>, at: string) => Promise<F[]>,
-  ): Promise<Step<State, F>> {
+    decide: (folded: Folded<State>, context: CommandContext) => Promise<E[]>,
+  ): Promise<Step<State, E>> {
     return this.enqueue(id, { metadata, needsDurableState: true, decide });
   }
 
   private enqueue(
     id: string,
-    command: Omit<Waiting<State, F>, 'resolve' | 'reject'>,
-  ): Promise<Step<State, F>> {
+    command: Omit<Waiting<State, E>, 'resolve' | 'reject'>,
+  ): Promise<Step<State, E>> {
     return new Promise((resolve, reject) => {
       const line = this.lines.get(id) ?? [];
       line.push({ resolve, reject, ...command });
@@ -63,7 +64,7 @@ export class CommandLoop<State, F extends DomainEvent> {
     });
   }
 
-  private async serve(id: string, line: Waiting<State, F>[]): Promise<void> {
+  private async serve(id: string, line: Waiting<State, E>[]): Promise<void> {
     try {
       while (line.length > 0) await this.commitNextBatch(id, line);
     } catch (error) {
@@ -74,13 +75,13 @@ export class CommandLoop<State, F extends DomainEvent> {
     this.lines.delete(id);
   }
 
-  private async commitNextBatch(id: string, line: Waiting<State, F>[]): Promise<void> {
+  private async commitNextBatch(id: string, line: Waiting<State, E>[]): Promise<void> {
     this.snapshots.requireRunning?.(id);
     let folded =
       this.states.get(id) ??
-      (await catchUp(this.log, this.kind, id, this.snapshots.latest(id) ?? initialOf(this.kind)));
+      (await catchUp(this.log, this.decider, id, this.snapshots.latest(id) ?? initialOf(this.decider)));
     for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts += 1) {
-      const batch = await decideBatch(this.kind, id, folded, line);
+      const batch = await decideBatch(this.decider, id, folded, line);
       const committed = await this.commit(id, folded, batch);
       if (committed) {
         if (committed.head.hash !== null) this.states.set(id, committed);
@@ -88,9 +89,13 @@ export class CommandLoop<State, F extends DomainEvent> {
         for (const answer of batch.answers) answer(committed.position);
         return;
       }
-      folded = await catchUp(this.log, this.kind, id, folded);
+      folded = await catchUp(this.log, this.decider, id, folded);
     }
-    throw new DecklogError('busy', `Other writers keep changing ${streamName(this.kind, id)}.`, 'Try again.');
+    throw new DecklogError(
+      'busy',
+      `Other writers keep changing ${streamName(this.decider, id)}.`,
+      'Try again.',
+    );
   }
 
   /** Gives nothing if the stream had moved on. A batch with no events is checked too: its refusals may be stale. */
@@ -100,9 +105,9 @@ export class CommandLoop<State, F extends DomainEvent> {
     batch: Batch<State>,
   ): Promise<Folded<State> | undefined> {
     if (batch.events.length === 0)
-      return (await catchUp(this.log, this.kind, id, from)) === from ? from : undefined;
+      return (await catchUp(this.log, this.decider, id, from)) === from ? from : undefined;
     try {
-      const position = await this.log.append(streamName(this.kind, id), from.head.revision, batch.events);
+      const position = await this.log.append(streamName(this.decider, id), from.head.revision, batch.events);
       return { ...batch.folded, position };
     } catch (error) {
       if (error instanceof RevisionConflict) return undefined;

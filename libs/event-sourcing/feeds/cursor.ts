@@ -1,5 +1,6 @@
 import { digestOf } from '../../contracts/digest.js';
 import { DecklogError, REASONS } from '../../contracts/index.js';
+import type { Position } from '../../event-log/index.js';
 
 export const CURSOR_LIFETIME_MS = 24 * 60 * 60 * 1000;
 const CURSOR =
@@ -48,4 +49,17 @@ export function cursorError(code: `cursor-${'invalid' | 'foreign' | 'expired' | 
 
 function ownerHash({ actor, purpose, stream }: CursorOwner): string {
   return digestOf([actor, purpose, stream]).slice(0, 16);
+}
+
+/** Pages through one of an actor's lists from the newest item down, by the position at which each was listed. */
+export function listCursor(
+  actor: string,
+  purpose: string,
+  cursor = '',
+): { from: Position; next(position: Position | undefined): string | null } {
+  const owner = { actor, purpose, stream: '$all' };
+  return {
+    from: cursor ? decodeCursor(cursor, owner, 0).offset : Number.MAX_SAFE_INTEGER,
+    next: (offset) => (offset === undefined ? null : encodeCursor(owner, { snapshot: 0, offset })),
+  };
 }

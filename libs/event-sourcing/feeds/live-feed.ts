@@ -4,7 +4,7 @@ import type { Observable, Subscription } from 'rxjs';
 const MAX_BUFFERED_CHANGES = 256;
 
 export interface FeedReader<Change> {
-  /** The next bounded piece of what the reader has missed, from the read models, or nothing once it is level. */
+  /** The next bounded piece of what the reader has missed, from the read models, or nothing once it has caught up. */
   readBacklog(): Change | undefined;
   /** Resolves when the reader can take more. */
   deliver(change: Change): Promise<void>;
@@ -26,7 +26,10 @@ export class LiveFeed<Change> {
     changes: Observable<Change>,
     private readonly reader: FeedReader<Change>,
   ) {
-    this.subscription = changes.subscribe((change) => this.accept(change));
+    this.subscription = changes.subscribe({
+      next: (change) => this.accept(change),
+      error: (error: unknown) => reader.onFault(error),
+    });
     this.wake();
   }
 

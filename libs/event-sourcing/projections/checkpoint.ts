@@ -1,4 +1,3 @@
-import type { Statement } from 'better-sqlite3';
 import {
   BEFORE_FIRST_EVENT,
   UnreadableEvent,
@@ -6,7 +5,7 @@ import {
   type Position,
   type StoredEvent,
 } from '../../event-log/index.js';
-import type { ReadModelDatabase } from './projection.js';
+import { Sql } from './sql.js';
 
 /** An event as the read models recall it. */
 export interface RecalledEvent {
@@ -15,36 +14,42 @@ export interface RecalledEvent {
   hash: string;
 }
 
-/** The last event that the read models hold. */
+/** The last event that the projections hold which are caught up, and the position of each that is not. */
 export class Checkpoint {
-  static readonly SQL = `
-    CREATE TABLE checkpoint (
-      only INTEGER PRIMARY KEY, position INTEGER NOT NULL, stream TEXT NOT NULL, revision INTEGER NOT NULL, hash TEXT NOT NULL
-    )`;
+  constructor(private readonly sql: Sql) {}
 
-  private readonly select: Statement<[], RecalledEvent & { position: Position }>;
-  private readonly replace: Statement<[Position, string, number, string]>;
-
-  constructor(database: ReadModelDatabase) {
-    this.select = database.prepare('SELECT * FROM checkpoint');
-    this.replace = database.prepare('REPLACE INTO checkpoint VALUES (1, ?, ?, ?, ?)');
-  }
-
-  event(): RecalledEvent | undefined {
-    return this.select.get();
+  event(): (RecalledEvent & { position: Position }) | undefined {
+    return this.sql.get('SELECT * FROM checkpoint');
   }
 
   position(): Position {
-    return this.select.get()?.position ?? BEFORE_FIRST_EVENT;
+    return this.event()?.position ?? BEFORE_FIRST_EVENT;
   }
 
   moveTo({ position, stream, revision, metadata }: StoredEvent): void {
-    this.replace.run(position, stream, revision, metadata.hash);
+    this.sql.run('REPLACE INTO checkpoint VALUES (1, ?, ?, ?, ?)', position, stream, revision, metadata.hash);
+  }
+
+  /** Null while the projection is caught up. */
+  ownPosition(projection: string): Position | null {
+    return (
+      this.sql.column<Position | null>('SELECT position FROM projections WHERE name = ?', projection)[0] ??
+      null
+    );
+  }
+
+  setOwnPosition(projection: string, position: Position | null): void {
+    this.sql.run(
+      'UPDATE projections SET position = ? WHERE name = ? AND position IS NOT ?',
+      position,
+      projection,
+      position,
+    );
   }
 
   /** A copy of the log can have the same events at other positions. */
   async findIn(log: EventLog): Promise<'in-place' | 'moved' | 'lost'> {
-    const saved = this.select.get();
+    const saved = this.event();
     const position = saved && (await positionOf(saved, log));
     return position === saved?.position ? 'in-place' : position === undefined ? 'lost' : 'moved';
   }

@@ -1,4 +1,6 @@
+import { LRUCache } from 'lru-cache';
 import {
+  EventLog,
   LOG_FORMAT,
   NewerLog,
   requireReadable,
@@ -6,71 +8,180 @@ import {
   type Position,
   type StoredEvent,
 } from '../../event-log/index.js';
-import type { StoredDecision } from '../streams/fold.js';
-import { Checkpoint } from './checkpoint.js';
-import type { Projection, ProjectionUpdate, ReadModelDatabase } from './projection.js';
+import { categoryOf, type DomainEvent } from '../streams/decider.js';
+import {
+  applyDecision,
+  catchUp,
+  foldedOf,
+  initialOf,
+  type Folded,
+  type StoredDecision,
+} from '../streams/fold.js';
+import { ReadModel, type ProjectedStep, type Store } from './projection.js';
 import { isStorageFault } from './read-model-faults.js';
-import { StoppedStreams } from './stopped-streams.js';
+import { States } from './states.js';
 
-interface Listener {
+type AnyStates = States<unknown, DomainEvent>;
+type AnyStep = ProjectedStep<unknown, DomainEvent>;
+
+/** Some projections, and the checkpoint that moves with their rows. */
+export interface Lane {
+  /** Asked for anew at each try. */
+  members(): ReadModel<unknown>[];
+  /** Runs in the transaction. */
+  moveCheckpoint(last: StoredEvent): void;
+  /** Runs in the same tick as the commit. */
   onCommit(position: Position): void;
-  onStopped(event: UnreadableEvent): void;
+  /** The states that a rebuild has reached, which are older than the snapshots. */
+  reached?: LRUCache<string, Folded<unknown>>;
 }
 
-/** Rows and checkpoint commit together, so no decision is applied twice. One that cannot be applied stops its stream. */
+interface Listener {
+  onStreamStopped(event: UnreadableEvent): void;
+  onProjectionFailed(projection: ReadModel<unknown>, error: unknown): void;
+}
+
+class ProjectionFault extends Error {
+  constructor(
+    readonly projection: ReadModel<unknown>,
+    readonly last: StoredEvent,
+    cause: unknown,
+  ) {
+    super('A projection threw.', { cause });
+  }
+}
+
+/** Folds decisions once for all the projections of a lane. Rows and checkpoint commit together, so none is applied twice. */
 export class DecisionWriter {
-  readonly checkpoint: Checkpoint;
-  private readonly stopped: StoppedStreams;
-  private readonly commitThrough: (last: StoredEvent, write: () => void) => void;
+  private readonly transaction: (write: () => void) => void;
 
   constructor(
-    database: ReadModelDatabase,
+    private readonly log: EventLog,
+    private readonly store: Store,
+    private readonly statesByCategory: Map<string, AnyStates>,
     private readonly listener: Listener,
   ) {
-    this.checkpoint = new Checkpoint(database);
-    this.stopped = StoppedStreams.of(database);
-    this.commitThrough = database.transaction((last: StoredEvent, write: () => void) => {
-      write();
-      this.checkpoint.moveTo(last);
-    });
+    this.transaction = store.database.transaction((write: () => void) => write());
   }
 
-  async write(projections: Projection[], decisions: StoredDecision[]): Promise<void> {
+  /** What fails is left out of the next try: the stream of an event that cannot be read, or the projection that threw. */
+  async write(lane: Lane, decisions: StoredDecision[]): Promise<void> {
     const last = decisions.at(-1)?.last;
     if (!last) return;
-    let updates: ProjectionUpdate[];
-    try {
-      const running = decisions.filter((decision) => this.isToBeApplied(decision));
-      updates = await Promise.all(projections.map((projection) => projection.prepare(running)));
-      this.commitThrough(last, () => {
-        for (const update of updates) update.write();
-      });
-    } catch (error) {
-      if (isStorageFault(error)) throw error;
-      // Nothing of the batch was kept. Taken singly, its decisions show which of them is at fault.
-      if (decisions.length > 1) for (const decision of decisions) await this.write(projections, [decision]);
-      else this.stopStream(last, error);
-      return;
+    const stops = new Map<string, UnreadableEvent>();
+    while (true) {
+      const steps = await this.fold(lane, decisions, stops);
+      try {
+        return this.commit(lane, steps, [...stops.values()], last);
+      } catch (fault) {
+        if (!(fault instanceof ProjectionFault)) throw fault;
+        const { projection, last: place, cause } = fault;
+        if (projection instanceof States || projection.status.options.stopsStreams)
+          stops.set(
+            place.stream,
+            new UnreadableEvent(place, 'ends a decision that the read models cannot hold', cause),
+          );
+        else this.listener.onProjectionFailed(projection, cause);
+      }
     }
-    for (const update of updates) update.publish();
-    this.listener.onCommit(last.position);
   }
 
-  private isToBeApplied({ events, last }: StoredDecision): boolean {
-    if (last.metadata.format > LOG_FORMAT) throw new NewerLog(last);
-    if (this.stopped.has(last.stream)) return false;
-    for (const event of events) requireReadable(event);
-    return true;
+  private async fold(
+    lane: Lane,
+    decisions: StoredDecision[],
+    stops: Map<string, UnreadableEvent>,
+  ): Promise<StoredDecision[]> {
+    const reached = lane.reached ?? new Map<string, Folded<unknown>>();
+    // The lane of those that are caught up has the states of every kind among its members.
+    const isRead = (category: string): boolean =>
+      !lane.reached || lane.members().some(({ reads }) => reads.some((one) => one.category === category));
+    const steps: StoredDecision[] = [];
+    for (const decision of decisions) {
+      const { stored, last } = decision;
+      const { stream, revision } = last;
+      if (last.metadata.format > LOG_FORMAT) throw new NewerLog(last);
+      if (revision >= ((stops.get(stream) ?? this.store.stopped.find(stream))?.revision ?? Infinity))
+        continue;
+      try {
+        for (const event of stored) requireReadable(event);
+        const category = categoryOf(stream);
+        const states = isRead(category) ? this.statesByCategory.get(category) : undefined;
+        const step = states && (await this.stepOf(states, decision, reached.get(stream)));
+        if (step) reached.set(stream, foldedOf(step));
+        steps.push(step ?? decision);
+      } catch (error) {
+        if (!(error instanceof UnreadableEvent)) throw error;
+        stops.set(stream, error);
+      }
+    }
+    return steps;
   }
 
-  private stopStream(last: StoredEvent, error: unknown): void {
-    const unreadable =
-      error instanceof UnreadableEvent && error.stream === last.stream
-        ? error
-        : new UnreadableEvent(last, 'ends a decision that the read models cannot hold', error);
-    this.commitThrough(last, () => this.stopped.write(unreadable));
-    this.stopped.load();
-    this.listener.onStopped(unreadable);
-    this.listener.onCommit(last.position);
+  private async stepOf(
+    states: AnyStates,
+    decision: StoredDecision,
+    reached?: Folded<unknown>,
+  ): Promise<AnyStep> {
+    const { decider } = states;
+    const { stored, last } = decision;
+    const id = last.stream.slice(decider.category.length + 1);
+    const follows = last.revision - stored.length;
+    const unlessAhead = (folded?: Folded<unknown>): Folded<unknown> | undefined =>
+      folded && folded.head.revision <= follows ? folded : undefined;
+    const from = unlessAhead(reached) ?? unlessAhead(states.lastReadable(id)) ?? initialOf(decider);
+    const { state, head } = await catchUp(this.log, decider, id, from, follows);
+    if (head.revision !== follows)
+      throw new UnreadableEvent(
+        { stream: last.stream, revision: head.revision + 1 },
+        'is missing, or was not written by Decklog',
+      );
+    const step = applyDecision(decider, state, decision);
+    const isMinor = step.events.every((event) => states.isMinor?.(event));
+    return { id, at: last.metadata.at, isMinor, stored, last, ...step } as AnyStep;
+  }
+
+  private commit(lane: Lane, steps: StoredDecision[], stops: UnreadableEvent[], last: StoredEvent): void {
+    const { store } = this;
+    const afterCommit: (() => void)[] = [];
+    Object.assign(store, { afterCommit, firstAfterCommit: [] });
+    try {
+      this.transaction(() => {
+        this.apply(lane.members(), steps as AnyStep[]);
+        for (const stop of stops) store.stopped.write(stop);
+        lane.moveCheckpoint(last);
+      });
+    } finally {
+      store.afterCommit = null;
+    }
+    if (stops.length > 0) store.stopped.load();
+    for (const action of [...store.firstAfterCommit.splice(0), ...afterCommit]) action();
+    for (const stop of stops) this.listener.onStreamStopped(stop);
+    lane.onCommit(last.position);
+  }
+
+  private apply(members: ReadModel<unknown>[], steps: AnyStep[]): void {
+    const readers = members.flatMap((projection) =>
+      projection.reads.map((reader) => ({ projection, reader })),
+    );
+    const dueSnapshots = new Map<string, [AnyStates, AnyStep]>();
+    for (const step of steps) {
+      const category = categoryOf(step.last.stream);
+      for (const { projection, reader } of readers) {
+        if ((reader.category ?? category) !== category) continue;
+        blaming(projection, step, () => reader.read(step));
+        if (projection instanceof States && projection.deservesSnapshot(step))
+          dueSnapshots.set(step.last.stream, [projection as AnyStates, step]);
+      }
+    }
+    for (const [states, step] of dueSnapshots.values())
+      blaming(states, step, () => states.saveSnapshot(step));
+  }
+}
+
+function blaming(projection: ReadModel<unknown>, { last }: StoredDecision, write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    throw isStorageFault(error) ? error : new ProjectionFault(projection, last, error);
   }
 }

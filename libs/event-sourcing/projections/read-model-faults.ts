@@ -1,6 +1,5 @@
-import type { Statement } from 'better-sqlite3';
 import { DecklogError } from '../../contracts/index.js';
-import type { ReadModelDatabase } from './projection.js';
+import type { ReadModelDatabase } from './sql.js';
 
 export class ReadModelsDamaged extends DecklogError {
   constructor(cause?: unknown) {
@@ -16,7 +15,7 @@ export function isDamage(error: unknown): boolean {
 /** Whether a file or the log is at fault, and not the event that was being written. */
 export function isStorageFault(error: unknown): boolean {
   if (error instanceof DecklogError) return error.code === 'unavailable';
-  return /^SQLITE_(?!CONSTRAINT|MISMATCH|TOOBIG)/.test(codeOf(error));
+  return /^SQLITE_(?!ERROR|RANGE|CONSTRAINT|MISMATCH|TOOBIG)/.test(codeOf(error));
 }
 
 export function readModelFailure(file: string, error: unknown): DecklogError {
@@ -37,44 +36,6 @@ export function isSound(database: ReadModelDatabase): boolean {
     if (isDamage(error)) return false;
     throw error;
   }
-}
-
-/**
- * Any query may be the first to meet a damaged page, and its caller may swallow the error. So the statements
- * themselves tell of it, and throw `ReadModelsDamaged`. This covers those that are prepared from now on.
- */
-export function watchForDamage(
-  database: ReadModelDatabase,
-  onDamage: (damage: ReadModelsDamaged) => void,
-): void {
-  function watched<Input extends unknown[], Output>(call: (...input: Input) => Output): typeof call {
-    return (...input) => {
-      try {
-        return call(...input);
-      } catch (error) {
-        if (!isDamage(error)) throw error;
-        const damage = new ReadModelsDamaged(error);
-        onDamage(damage);
-        throw damage;
-      }
-    };
-  }
-  const prepare = watched(database.prepare.bind(database) as (sql: string) => Statement);
-  Object.assign(database, {
-    prepare(sql: string): Statement {
-      const statement = prepare(sql);
-      const iterate = statement.iterate.bind(statement);
-      return Object.assign(statement, {
-        get: watched(statement.get.bind(statement)),
-        all: watched(statement.all.bind(statement)),
-        run: watched(statement.run.bind(statement)),
-        iterate(...parameters: unknown[]): IterableIterator<unknown> {
-          const rows = iterate(...parameters);
-          return Object.assign(rows, { next: watched(rows.next.bind(rows)) });
-        },
-      });
-    },
-  });
 }
 
 /** An error that has crossed from a thread keeps its code, but not its class. */

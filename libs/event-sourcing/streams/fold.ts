@@ -9,8 +9,7 @@ import {
   type Position,
   type StoredEvent,
 } from '../../event-log/index.js';
-import { decodeEvent } from './event-codec.js';
-import { streamName, type DomainEvent, type Decider } from './stream-kind.js';
+import { decodeEvent, streamName, type Decider, type DomainEvent } from './decider.js';
 
 /** A stream's state, and the point in the log that it stands for. */
 export interface Folded<State> {
@@ -20,53 +19,53 @@ export interface Folded<State> {
 }
 
 /** What one decision did. `after` still holds what the decision closed; `state` does not. */
-export interface Transition<State, F> {
+export interface Transition<State, E> {
   before: State;
-  events: F[];
+  events: E[];
   after: State;
   state: State;
 }
 
-export type Step<State, F> = Transition<State, F> & Folded<State>;
+export type Step<State, E> = Transition<State, E> & Folded<State>;
 
 /** The events of one decision: those of a stream up to and including one marked `last`. */
 export interface StoredDecision {
-  events: StoredEvent[];
+  stored: StoredEvent[];
   last: StoredEvent;
 }
 
-export function initialOf<State, F extends DomainEvent>(kind: Decider<State, F>): Folded<State> {
-  return { state: kind.initial, head: EMPTY_CHAIN, position: BEFORE_FIRST_EVENT };
+export function initialOf<State, E extends DomainEvent>(decider: Decider<State, E>): Folded<State> {
+  return { state: decider.initial, head: EMPTY_CHAIN, position: BEFORE_FIRST_EVENT };
 }
 
-export function applyEvents<State, F extends DomainEvent>(
-  kind: Decider<State, F>,
+export function applyEvents<State, E extends DomainEvent>(
+  decider: Decider<State, E>,
   before: State,
-  events: F[],
+  events: E[],
   at: string,
-): Transition<State, F> {
-  const after = events.reduce((state, event) => kind.evolve(state, event, at), before);
-  return { before, events, after, state: kind.forgetClosed?.(after, events) ?? after };
+): Transition<State, E> {
+  const after = events.reduce((state, event) => decider.evolve(state, event, at), before);
+  return { before, events, after, state: decider.forgetClosed?.(after, events) ?? after };
 }
 
-export function applyDecision<State, F extends DomainEvent>(
-  kind: Decider<State, F>,
+export function applyDecision<State, E extends DomainEvent>(
+  decider: Decider<State, E>,
   before: State,
-  { events: stored, last }: StoredDecision,
-): Step<State, F> {
-  const events: F[] = [];
+  { stored, last }: StoredDecision,
+): Step<State, E> {
+  const events: E[] = [];
   let after = before;
   for (const one of stored) {
     try {
-      const event = decodeEvent(kind, one);
-      after = kind.evolve(after, event, last.metadata.at);
+      const event = decodeEvent(decider, one);
+      after = decider.evolve(after, event, last.metadata.at);
       events.push(event);
     } catch (error) {
       if (error instanceof UnreadableEvent || error instanceof NewerLog) throw error;
       throw new UnreadableEvent(one, `holds an event (${one.type}) that cannot be folded`, error);
     }
   }
-  const state = kind.forgetClosed?.(after, events) ?? after;
+  const state = decider.forgetClosed?.(after, events) ?? after;
   return { before, events, after, state, head: headAt(last), position: last.position };
 }
 
@@ -76,14 +75,14 @@ export class DecisionAssembler {
 
   add(event: StoredEvent): StoredDecision | undefined {
     this.events.push(event);
-    return event.metadata.last ? { events: this.events.splice(0), last: event } : undefined;
+    return event.metadata.last ? { stored: this.events.splice(0), last: event } : undefined;
   }
 }
 
 /** Folds what the stream holds after `from`, one decision at a time, up to a revision or to its end. */
-export async function catchUp<State, F extends DomainEvent>(
+export async function catchUp<State, E extends DomainEvent>(
   log: EventLog,
-  kind: Decider<State, F>,
+  decider: Decider<State, E>,
   id: string,
   from: Folded<State>,
   throughRevision?: number,
@@ -92,9 +91,9 @@ export async function catchUp<State, F extends DomainEvent>(
   if (limit === 0) return from;
   const assembler = new DecisionAssembler();
   let folded = from;
-  for await (const event of log.read(streamName(kind, id), { from: from.head.revision + 1, limit })) {
+  for await (const event of log.read(streamName(decider, id), { from: from.head.revision + 1, limit })) {
     const decision = assembler.add(event);
-    if (decision) folded = foldedOf(applyDecision(kind, folded.state, decision));
+    if (decision) folded = foldedOf(applyDecision(decider, folded.state, decision));
   }
   return folded;
 }

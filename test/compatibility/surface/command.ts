@@ -2,8 +2,8 @@ import 'reflect-metadata';
 import type { Command } from 'commander';
 import { EXIT } from '../../../apps/cli/terminal/exit-codes.js';
 import { decklogProgram } from '../../../apps/cli/program.js';
-import { WebhookSection } from '../../../apps/server/attention/webhooks/webhook-config.js';
-import { VARIABLES } from '../../../apps/server/startup/settings.js';
+import { WebhookSection } from '../../../libs/inbox/processes/webhook-config.js';
+import { VARIABLES } from '../../../libs/settings/settings.js';
 import * as sections from '../../../libs/agent-host/config/config-sections.js';
 import { note, type Surface } from './surface.js';
 

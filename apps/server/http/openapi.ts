@@ -1,0 +1,60 @@
+import { Type } from '@sinclair/typebox';
+import { closed, ERROR_STATUS, oneOf } from '../../../libs/contracts/index.js';
+import { eachRoute } from '../../../libs/contracts/routes/index.js';
+
+const ErrorBody = closed({
+  error: closed({
+    code: oneOf(...Object.keys(ERROR_STATUS)),
+    message: Type.String(),
+    suggestion: Type.Optional(Type.String()),
+    correlation_id: Type.String(),
+  }),
+});
+
+export function openApiDocument(): object {
+  const paths: Record<string, Record<string, object>> = {};
+  for (const route of eachRoute().filter(({ tag }) => tag))
+    (paths[route.path.replace(/:(\w+)/g, '{$1}')] ??= {})[route.method.toLowerCase()] = operationOf(route);
+  const description = 'The HTTP routes. Live conversations and projections are on the WebSocket at /ws.';
+  const document = {
+    openapi: '3.1.0',
+    info: { title: 'Decklog', description, version: '1' },
+    paths,
+    components: { securitySchemes: { bearer: { type: 'http', scheme: 'bearer', bearerFormat: 'token' } } },
+  };
+  // That keyword is Decklog's own, and words an error.
+  return JSON.parse(
+    JSON.stringify(document, (key, value: unknown) =>
+      key === 'rule' && typeof value === 'string' ? undefined : value,
+    ),
+  ) as object;
+}
+
+function operationOf(route: ReturnType<typeof eachRoute>[number]): object {
+  const { tag, path, roles, summary, query, headers = [], body, answer, produces, noContent } = route;
+  const content = (schema: object, type = 'application/json'): object => ({
+    content: { [type.replace(/;.*/, '')]: { schema } },
+  });
+  const schema = { type: 'string' };
+  return {
+    tags: [tag],
+    summary,
+    ...(roles !== 'public' && { description: `Roles: ${roles.join(', ')}.`, security: [{ bearer: [] }] }),
+    parameters: [
+      ...(path.match(/(?<=:)\w+/g) ?? []).map((name) => ({ name, in: 'path', required: true, schema })),
+      ...Object.entries(query?.properties ?? {}).map(([name, schema]) => ({
+        name,
+        in: 'query',
+        required: (query?.required as string[] | undefined)?.includes(name) ?? false,
+        schema,
+      })),
+      ...headers.map((name) => ({ name, in: 'header', required: false, schema })),
+    ],
+    ...(body && { requestBody: { required: true, ...content(body) } }),
+    responses: {
+      200: { description: '', ...(answer && content(answer, produces)) },
+      ...(noContent !== undefined && { 204: { description: noContent } }),
+      default: { description: 'An error.', ...content(ErrorBody) },
+    },
+  };
+}

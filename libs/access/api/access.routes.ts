@@ -1,0 +1,116 @@
+import { stringifySetCookie } from 'cookie';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { Origins, Routes, type Caller, type Handlers } from '../../api/index.js';
+import { DecklogError, GRANTEES, Invitation } from '../../contracts/index.js';
+import type { OneTimeUse } from '../domain/actor.js';
+import { FailedSignIns } from '../limits/rates.js';
+import { Actors } from '../projections/actors.js';
+import { Authenticator, SESSION_COOKIE } from './authenticator.js';
+import { Credentials, SESSION_LIFETIME_MS, type IssuedInvitation } from './credentials.js';
+
+const MAX_USER_AGENT_LENGTH = 200;
+
+@Routes()
+export class AccessRoutes {
+  constructor(
+    private readonly actors: Actors,
+    private readonly credentials: Credentials,
+    private readonly authenticator: Authenticator,
+    private readonly origins: Origins,
+    private readonly failedSignIns: FailedSignIns,
+  ) {}
+
+  readonly handlers: Handlers = {
+    'GET me': ({ caller: { id, role } }) => ({ id, role }),
+    'GET actors': () => ({ items: this.actors.list() }),
+    'POST actors': ({ caller, body }) => this.credentials.create(body, caller),
+    'POST actors/:id/tokens': ({ caller, id, body }) =>
+      this.credentials.issueToken(requireSelfOrAdmin(caller, id), body.label ?? '', caller),
+    'GET actors/:id/tokens': async ({ caller, id }) => ({
+      items: await this.credentials.listTokens(requireSelfOrAdmin(caller, id), caller.token),
+    }),
+    'DELETE actors/:id/tokens/:token': ({ caller, id, token }) =>
+      this.credentials.revokeToken(requireSelfOrAdmin(caller, id), token, caller.metadata),
+
+    'POST invitations': async ({ caller, body: { id, role = 'member' }, request }) =>
+      this.linkTo(await this.credentials.invite({ id, role }, caller), request),
+    'POST actors/:id/invitations': async ({ caller, id, request }) =>
+      this.linkTo(await this.credentials.inviteDevice(requireSelfOrAdmin(caller, id), caller), request),
+    'POST invitations/look-up': ({ body }) => this.credentials.invitedBy(body.code),
+    'POST invitations/accept': async ({ body: { code }, request, reply }) => {
+      this.origins.requireOwnHost(request.headers);
+      const actor = await this.credentials.invitedBy(code);
+      await this.beginSession('invitation', code, reply);
+      return actor;
+    },
+
+    'POST sign-in-links': ({ caller }) => this.credentials.issueSignInLink(caller.id, caller),
+    'GET /sign-in': async ({ query, reply }) => reply.redirect(await this.signIn(query.code, reply), 303),
+    'POST sign-out': async ({ caller, request, reply }) => {
+      const { via, token } = await this.authenticator.authenticate(request.raw, GRANTEES);
+      if (via !== 'cookie' || token === null)
+        throw new DecklogError(
+          'refused',
+          'Only a browser session can sign out.',
+          'Revoke the token instead.',
+        );
+      await this.credentials.revokeToken(caller.id, token, caller.metadata);
+      this.setCookie(reply, null);
+      return {};
+    },
+  };
+
+  /** Gives the page to go on to. */
+  private async signIn(code: string, reply: FastifyReply): Promise<string> {
+    const { headers, method, raw } = reply.request;
+    this.origins.requireOwnHost(headers);
+    try {
+      // Link checkers ask with HEAD, and must not use the link up.
+      if (method === 'GET') await this.beginSession('link', code, reply);
+      return '/cockpit';
+    } catch (error) {
+      const isSpent = error instanceof DecklogError && error.code === 'unauthenticated';
+      if (!isSpent || !headers.accept?.includes('text/html')) throw error;
+      const answer = this.failedSignIns.answerTo(error, raw);
+      if (answer !== error) throw answer;
+      return '/cockpit/spent-link';
+    }
+  }
+
+  private async beginSession(use: OneTimeUse, code: string, reply: FastifyReply): Promise<void> {
+    const { id, headers } = reply.request;
+    this.setCookie(
+      reply,
+      await this.credentials.redeem(use, code, await deviceName(headers['user-agent']), id),
+    );
+  }
+
+  /** Null ends the session. */
+  private setCookie(reply: FastifyReply, secret: string | null): void {
+    const secure = this.origins.browserUrl().startsWith('https:');
+    const maxAge = secret === null ? 0 : SESSION_LIFETIME_MS / 1000;
+    const cookie = { name: SESSION_COOKIE, value: secret ?? '', path: '/', httpOnly: true, secure, maxAge };
+    reply.header('set-cookie', stringifySetCookie({ ...cookie, sameSite: 'lax' }));
+  }
+
+  /**
+   * An invitation travels through chats and cameras, which fetch links to preview them. So its code is in the link's
+   * fragment, which is never sent, and only a POST uses it up.
+   */
+  private linkTo({ actor, code, expiresAt }: IssuedInvitation, { headers }: FastifyRequest): Invitation {
+    return { actor, url: `${this.origins.sharedUrl(headers)}/cockpit/join#${code}`, expiresAt };
+  }
+}
+
+function requireSelfOrAdmin(caller: Caller, id: string): string {
+  if (caller.id === id || caller.role === 'admin') return id;
+  throw new DecklogError('forbidden', "Only an admin may handle another actor's tokens.");
+}
+
+/** Such as "Safari on iOS", by which people tell their devices apart. */
+async function deviceName(userAgent = ''): Promise<string> {
+  const { default: Bowser } = await import('bowser');
+  const given = userAgent.slice(0, MAX_USER_AGENT_LENGTH) || 'Browser';
+  const { browser, os } = Bowser.parse(given);
+  return browser.name && os.name ? `${browser.name} on ${os.name}` : given;
+}

@@ -1,0 +1,113 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { Injectable } from '@nestjs/common';
+import { parseCookie } from 'cookie';
+import { filter, type Observable } from 'rxjs';
+import { Origins } from '../../api/index.js';
+import { sha256 } from '../../contracts/digest.js';
+import { DecklogError, type Actor, type Role } from '../../contracts/index.js';
+import { Freshness } from '../../servers/index.js';
+import { liveTokens, type ActorEvent } from '../domain/actor.js';
+import { FailedSignIns } from '../limits/rates.js';
+import { Actors, TokenOwners } from '../projections/actors.js';
+import { ADMIN, AdminToken } from './credentials.js';
+
+export const SESSION_COOKIE = 'decklog_session';
+/** Decklog's own secrets are longer. Only an admin token that the operator chose can be shorter. */
+const UNGUESSABLE_LENGTH = 32;
+
+export interface Identity extends Actor {
+  /** Null for the configured admin token, which is not in the log and is replaced by changing the setting. */
+  token: string | null;
+  via: 'bearer' | 'cookie';
+}
+
+@Injectable()
+export class Authenticator {
+  private readonly adminTokenHash: string;
+  /** With the token that each was asked for with. */
+  private readonly openAnswers = new Map<ServerResponse, string>();
+
+  constructor(
+    adminToken: AdminToken,
+    private readonly actors: Actors,
+    private readonly owners: TokenOwners,
+    private readonly freshness: Freshness,
+    private readonly origins: Origins,
+    private readonly failedSignIns: FailedSignIns,
+  ) {
+    this.adminTokenHash = sha256(adminToken.secret);
+    actors.changes.subscribe(({ events }) => {
+      for (const [answer, token] of this.openAnswers) if (revokes(events, token)) answer.destroy();
+    });
+  }
+
+  /** Waits for the read models to reach the log first, so whatever the request then reads has the caller's own writes. */
+  async authenticate(
+    request: IncomingMessage,
+    roles: readonly Role[],
+    { evenIfBehind = false }: { evenIfBehind?: boolean } = {},
+  ): Promise<Identity> {
+    const { headers } = request;
+    this.origins.requireOwnOrigin(headers);
+    const bearer = /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
+    const secret = bearer ?? parseCookie(headers.cookie ?? '')[SESSION_COOKIE];
+    if (!secret)
+      throw new DecklogError(
+        'unauthenticated',
+        'This needs a token.',
+        'Send "Authorization: Bearer TOKEN", or open a sign-in link.',
+      );
+    if (bearer === undefined) this.origins.requireOwnHost(headers);
+
+    const hash = sha256(secret);
+    const isGuessable = secret.length < UNGUESSABLE_LENGTH;
+    // A guess that meets an outage is not counted as failed, so a right one must fare no better.
+    if (!evenIfBehind || isGuessable || !this.holderOf(hash)) await this.freshness.catchUp();
+    if (isGuessable) this.failedSignIns.requireNotGuessing(request);
+    const holder = this.holderOf(hash);
+    if (!holder)
+      throw new DecklogError(
+        'unauthenticated',
+        'The token is unknown, revoked or expired.',
+        'Ask an admin for a new one.',
+      );
+    if (!roles.includes(holder.role))
+      throw new DecklogError('forbidden', `This is for these roles: ${roles.join(', ')}.`);
+    return { via: bearer === undefined ? 'cookie' : 'bearer', ...holder };
+  }
+
+  /** A download or a worker's wait for a task would otherwise go on giving after its token was revoked. */
+  endWithToken(answer: ServerResponse, token: string): void {
+    if (answer.destroyed) return;
+    this.openAnswers.set(answer, token);
+    answer.on('close', () => this.openAnswers.delete(answer));
+  }
+
+  isStillValid({ id, token }: Identity): boolean {
+    const actor = this.actors.find(id);
+    return (
+      token === null ||
+      (actor !== undefined && liveTokens(actor, new Date().toISOString()).some((live) => live.id === token))
+    );
+  }
+
+  revocationOf({ token }: Identity): Observable<unknown> {
+    return this.actors.changes.pipe(filter(({ events }) => revokes(events, token)));
+  }
+
+  private holderOf(hash: string): Omit<Identity, 'via'> | undefined {
+    if (hash === this.adminTokenHash) return { ...ADMIN, token: null };
+    const id = this.owners.of(hash);
+    if (id !== undefined) this.actors.requireRunning(id);
+    const actor = id === undefined ? undefined : this.actors.find(id);
+    if (id === undefined || !actor?.role) return undefined;
+    const token = liveTokens(actor, new Date().toISOString()).find(
+      (live) => live.hash === hash && (live.use === 'api' || live.use === 'session'),
+    );
+    return token && { id, role: actor.role, token: token.id };
+  }
+}
+
+function revokes(events: ActorEvent[], token: string | null): boolean {
+  return events.some((event) => event.type === 'token-revoked' && event.token === token);
+}

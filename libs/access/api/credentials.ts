@@ -1,0 +1,213 @@
+import { randomUUID } from 'node:crypto';
+import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import { Origins, type Caller } from '../../api/index.js';
+import { sha256 } from '../../contracts/digest.js';
+import type { Actor, NewActor, NewToken, Role, TokenInfo } from '../../contracts/index.js';
+import { EventLog } from '../../event-log/index.js';
+import { passOverUnreadable } from '../../event-log/unreadable.js';
+import { CommandBus, streamName, systemMetadata, type Metadata } from '../../event-sourcing/index.js';
+import { Freshness } from '../../servers/index.js';
+import { newSecret } from '../../settings/index.js';
+import {
+  actorStreams,
+  createActor,
+  credentialsOf,
+  inviteDevice,
+  issueToken,
+  linkIsSpent,
+  redeemLink,
+  requireLink,
+  revokeToken,
+  type ActorState,
+  type OneTimeUse,
+  type Token,
+} from '../domain/actor.js';
+import { Actors, TokenOwners } from '../projections/actors.js';
+
+export const ADMIN: Actor = { id: 'admin', role: 'admin' };
+export const SESSION_LIFETIME_MS = 30 * 24 * 60 * 60 * 1000;
+const LINK_LIFETIME_MS = 15 * 60 * 1000;
+const INVITATION_LIFETIME_MS = 7 * 24 * 60 * 60 * 1000;
+const LIFETIMES_MS: Record<Token['use'], number | null> = {
+  api: null,
+  link: LINK_LIFETIME_MS,
+  invitation: INVITATION_LIFETIME_MS,
+  session: SESSION_LIFETIME_MS,
+};
+const TYPES: Record<Token['use'], TokenInfo['type']> = {
+  api: 'token',
+  link: 'invitation',
+  invitation: 'invitation',
+  session: 'browser',
+};
+
+/** Who asks for a credential, and with which token. */
+type Asker = Pick<Caller, 'metadata' | 'token'>;
+
+export interface IssuedInvitation {
+  actor: Actor;
+  code: string;
+  expiresAt: string;
+}
+
+/** The token that the operator configured, which is not in the log. It is a class so that NestJS can inject it. */
+export abstract class AdminToken {
+  abstract secret: string;
+}
+
+/** Makes and ends actors' tokens, sign-in links and invitations. */
+@Injectable()
+export class Credentials implements OnApplicationBootstrap {
+  constructor(
+    private readonly eventLog: EventLog,
+    private readonly commands: CommandBus,
+    private readonly actors: Actors,
+    private readonly owners: TokenOwners,
+    private readonly adminToken: AdminToken,
+    private readonly freshness: Freshness,
+    private readonly origins: Origins,
+  ) {}
+
+  async onApplicationBootstrap(): Promise<void> {
+    await this.commands
+      .execute(this.actors, ADMIN.id, systemMetadata('server'), ({ role }) =>
+        role ? [] : [{ type: 'actor-created' as const, role: ADMIN.role }],
+      )
+      .catch(passOverUnreadable);
+  }
+
+  async create({ id, role }: Actor, asker: Asker): Promise<NewActor> {
+    const { secret, token } = mintToken('api', 'First token', asker);
+    await this.commands.execute(this.actors, id, asker.metadata, (actor) =>
+      createActor(actor, id, role, token),
+    );
+    return { id, role, token: secret };
+  }
+
+  tokensOf(id: string): Token[] {
+    return this.credentialsIn(this.actors.require(id));
+  }
+
+  listTokens(id: string, current: string | null): Promise<TokenInfo[]> {
+    return this.describe(id, this.tokensOf(id), current);
+  }
+
+  async issueToken(id: string, label: string, asker: Asker): Promise<NewToken> {
+    const { secret, token } = mintToken('api', label, asker);
+    await this.commands.execute(this.actors, id, asker.metadata, (actor) => issueToken(actor, token));
+    return { ...infoOf(token, asker.metadata.actor), token: secret };
+  }
+
+  async revokeToken(id: string, token: string, metadata: Metadata): Promise<TokenInfo> {
+    const { before } = await this.commands.execute(this.actors, id, metadata, (actor) =>
+      revokeToken(actor, token),
+    );
+    const revoked = before.tokens.filter((candidate) => candidate.id === token);
+    return (await this.describe(id, revoked))[0] as TokenInfo;
+  }
+
+  async issueSignInLink(id: string, asker: Asker): Promise<{ url: string; expiresAt: string }> {
+    const { secret, token } = this.mintLink('link', 'Sign-in link', asker);
+    await this.commands.execute(this.actors, id, asker.metadata, (actor) => issueToken(actor, token));
+    return {
+      url: `${this.origins.browserUrl()}/sign-in?code=${secret}`,
+      expiresAt: token.expiresAt as string,
+    };
+  }
+
+  async invite({ id, role }: Actor, asker: Asker): Promise<IssuedInvitation> {
+    const { secret, token } = this.mintLink('invitation', 'Invitation', asker);
+    await this.commands.execute(this.actors, id, asker.metadata, (actor) =>
+      createActor(actor, id, role, token),
+    );
+    return { actor: { id, role }, code: secret, expiresAt: token.expiresAt as string };
+  }
+
+  /** People have their own next device at hand, so their own link need not last. */
+  async inviteDevice(id: string, asker: Asker): Promise<IssuedInvitation> {
+    const lifetimeMs = id === asker.metadata.actor ? LINK_LIFETIME_MS : INVITATION_LIFETIME_MS;
+    const { secret, token } = this.mintLink('invitation', 'Invitation', asker, lifetimeMs);
+    const { state } = await this.commands.execute(this.actors, id, asker.metadata, (actor) =>
+      inviteDevice(actor, token),
+    );
+    return { actor: { id, role: state.role as Role }, code: secret, expiresAt: token.expiresAt as string };
+  }
+
+  async invitedBy(code: string): Promise<Actor> {
+    const { actor: id, hash } = await this.findLink(code);
+    requireLink(this.tokensOf(id), 'invitation', hash);
+    return { id, role: this.actors.require(id).role as Role };
+  }
+
+  /** Returns the secret of a new browser session. */
+  async redeem(use: OneTimeUse, code: string, device: string, correlation: string): Promise<string> {
+    const { actor, hash } = await this.findLink(code);
+    const metadata = { actor, causation: correlation, correlation };
+    const { secret, token } = mintToken('session', device, { metadata, token: null });
+    await this.commands.execute(this.actors, actor, metadata, (state) =>
+      redeemLink(requireLink(this.credentialsIn(state), use, hash), token),
+    );
+    return secret;
+  }
+
+  private credentialsIn(actor: ActorState): Token[] {
+    return credentialsOf(actor, (id) => this.actors.find(id), new Date().toISOString());
+  }
+
+  private async describe(id: string, tokens: Token[], current: string | null = null): Promise<TokenInfo[]> {
+    const issuers = new Map<string, string>();
+    if (tokens.some(({ maker }) => maker === null))
+      for await (const { type, data, metadata } of this.eventLog.read(streamName(actorStreams, id)))
+        if (type === 'token-issued') issuers.set((data as { token: Token }).token.id, metadata.actor);
+    return tokens.map((token) => infoOf(token, token.maker?.actor ?? issuers.get(token.id) ?? id, current));
+  }
+
+  /** The admin token has no id in the log. A link that it makes is hashed with it, and so ends when it is replaced. */
+  private mintLink(...terms: Parameters<typeof mintToken>): ReturnType<typeof mintToken> {
+    const { secret, token } = mintToken(...terms);
+    return {
+      secret,
+      token: token.maker?.token ? token : { ...token, hash: sha256(secret + this.adminToken.secret) },
+    };
+  }
+
+  private async findLink(code: string): Promise<{ actor: string; hash: string }> {
+    await this.freshness.catchUp();
+    for (const hash of [sha256(code), sha256(code + this.adminToken.secret)]) {
+      const actor = this.owners.of(hash);
+      if (actor !== undefined) return { actor, hash };
+    }
+    throw linkIsSpent();
+  }
+}
+
+function mintToken(
+  use: Token['use'],
+  label: string,
+  { metadata: { actor }, token: madeWith }: Asker,
+  lifetime = LIFETIMES_MS[use],
+): { secret: string; token: Token } {
+  const secret = newSecret();
+  const now = Date.now();
+  const expiresAt = lifetime === null ? null : new Date(now + lifetime).toISOString();
+  return {
+    secret,
+    token: {
+      id: randomUUID(),
+      hash: sha256(secret),
+      use,
+      label,
+      createdAt: new Date(now).toISOString(),
+      expiresAt,
+      maker: { actor, token: madeWith },
+    },
+  };
+}
+
+function infoOf(
+  { id, use, label, createdAt, expiresAt }: Token,
+  madeBy: string,
+  current: string | null = null,
+): TokenInfo {
+  return { id, type: TYPES[use], label, createdAt, expiresAt, madeBy, current: id === current };
+}

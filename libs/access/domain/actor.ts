@@ -1,0 +1,148 @@
+import { DecklogError, type Role } from '../../contracts/index.js';
+import type { Decider } from '../../event-sourcing/index.js';
+
+export const MAX_TOKENS_PER_ACTOR = 200;
+
+/** No colon, so that no actor can pass for one of Decklog's own, such as `decklog:policy`. */
+
+/** Good for nothing but being traded, once, for a `session`. */
+export type OneTimeUse = 'link' | 'invitation';
+
+export interface Maker {
+  actor: string;
+  /** The id of the token that was used, if the log has that token. */
+  token: string | null;
+}
+
+export interface Token {
+  id: string;
+  /** SHA-256 of the secret, which is shown once and never stored. */
+  hash: string;
+  use: 'api' | 'session' | OneTimeUse;
+  label: string;
+  createdAt: string;
+  expiresAt: string | null;
+  /** Null in the first version of the event, where only its event says who. */
+  maker: Maker | null;
+}
+
+export interface ActorState {
+  role: Role | null;
+  tokens: Token[];
+}
+
+export type ActorFinder = (id: string) => ActorState | undefined;
+
+export type ActorEvent =
+  | { type: 'actor-created'; role: Role }
+  | { type: 'token-issued'; token: Token }
+  | { type: 'token-revoked' | 'link-redeemed'; token: string }
+  | { type: 'raw-stream-read'; stream: string; after: number }
+  /** A replay of this stream, or with null the audit log. */
+  | { type: 'audit-read'; stream: string | null };
+
+export const actorStreams: Decider<ActorState, ActorEvent> = {
+  category: 'actor',
+  types: {
+    'actor-created': true,
+    'token-issued': true,
+    'token-revoked': true,
+    'link-redeemed': true,
+    'raw-stream-read': true,
+    'audit-read': true,
+  },
+  upcasters: {
+    'token-issued': [(data) => ({ token: { ...(data as { token: object }).token, maker: null } })],
+  },
+  initial: { role: null, tokens: [] },
+  evolve(actor, event, at) {
+    switch (event.type) {
+      case 'actor-created':
+        return { ...actor, role: event.role };
+      case 'token-issued':
+        return { ...actor, tokens: [...liveTokens(actor, at), event.token] };
+      case 'token-revoked':
+      case 'link-redeemed':
+        return { ...actor, tokens: actor.tokens.filter(({ id }) => id !== event.token) };
+      case 'raw-stream-read':
+      case 'audit-read':
+        return actor;
+    }
+  },
+};
+
+export function liveTokens({ tokens }: ActorState, at: string): Token[] {
+  return tokens.filter(({ expiresAt }) => expiresAt === null || expiresAt > at);
+}
+
+/**
+ * What lets anyone in as this actor. A link is good only as long as the token that made it. That token may be
+ * another actor's, and so in another stream, which is why no event ends the link.
+ */
+export function credentialsOf(actor: ActorState, actors: ActorFinder, at: string): Token[] {
+  return liveTokens(actor, at).filter(({ use, maker }) => {
+    if (use === 'api' || use === 'session' || !maker?.token) return true;
+    const making = actors(maker.actor);
+    return making !== undefined && liveTokens(making, at).some(({ id }) => id === maker.token);
+  });
+}
+
+export function createActor(actor: ActorState, id: string, role: Role, token: Token): ActorEvent[] {
+  if (actor.role !== null) {
+    throw new DecklogError(
+      'conflict',
+      `The actor ${id} already exists.`,
+      'Issue it another token, or pick another id.',
+    );
+  }
+  return [
+    { type: 'actor-created', role },
+    { type: 'token-issued', token },
+  ];
+}
+
+export function issueToken(actor: ActorState, token: Token): ActorEvent[] {
+  if (actor.role === null) throw new DecklogError('not_found', 'There is no such actor.');
+  if (liveTokens(actor, token.createdAt).length >= MAX_TOKENS_PER_ACTOR) {
+    throw new DecklogError(
+      'refused',
+      `An actor can have ${MAX_TOKENS_PER_ACTOR} tokens.`,
+      'Revoke some first.',
+    );
+  }
+  return [{ type: 'token-issued', token }];
+}
+
+export function revokeToken(actor: ActorState, token: string): ActorEvent[] {
+  if (!actor.tokens.some(({ id }) => id === token))
+    throw new DecklogError('not_found', 'There is no such token.');
+  return [{ type: 'token-revoked', token }];
+}
+
+export function inviteDevice(actor: ActorState, invitation: Token): ActorEvent[] {
+  if (actor.role === 'host')
+    throw new DecklogError('refused', 'A host cannot sign in to a browser.', 'Issue it a token instead.');
+  return issueToken(actor, invitation);
+}
+
+export function requireLink(credentials: Token[], use: OneTimeUse, hash: string): Token {
+  const link = credentials.find((token) => token.hash === hash && token.use === use);
+  if (!link) throw linkIsSpent();
+  return link;
+}
+
+/** Whoever made the link could have opened it, so the session counts as made by them. */
+export function redeemLink(link: Token, session: Token): ActorEvent[] {
+  return [
+    { type: 'link-redeemed', token: link.id },
+    { type: 'token-issued', token: { ...session, maker: link.maker ?? session.maker } },
+  ];
+}
+
+export function linkIsSpent(): DecklogError {
+  return new DecklogError(
+    'unauthenticated',
+    'This link was already used, was revoked, or has expired.',
+    'Get a new link.',
+  );
+}

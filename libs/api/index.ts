@@ -1,0 +1,6 @@
+export * from './error-detail.js';
+export * from './handlers.js';
+export * from './json-bodies.js';
+export * from './json-values.js';
+export * from './origins.js';
+export * from './sockets.js';

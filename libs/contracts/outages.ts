@@ -1,0 +1,22 @@
+import pRetry from 'p-retry';
+import { DecklogError, ERROR_STATUS } from './errors.js';
+
+export const RETRY_DELAY_MS = 500;
+
+export function isOutage(error: unknown): boolean {
+  return error instanceof DecklogError && ERROR_STATUS[error.code] === ERROR_STATUS.unavailable;
+}
+
+/** Repeats work that is safe to repeat while its failure will pass. After an abort, the next failure is the last. */
+export function outlastOutage<Result>(
+  work: () => Promise<Result>,
+  signal: AbortSignal,
+  willPass: (error: unknown) => boolean = isOutage,
+): Promise<Result> {
+  return pRetry(work, {
+    retries: Infinity,
+    factor: 1,
+    minTimeout: RETRY_DELAY_MS,
+    shouldRetry: ({ error }) => willPass(error) && !signal.aborted,
+  });
+}

@@ -1,0 +1,209 @@
+import { Type } from '@sinclair/typebox';
+import { Binding, CAPABILITIES, CatalogueItem, Grant } from '../chat/control.js';
+import { Page } from '../chat/history.js';
+import { closed, Id, integer, label, MAX_TITLE_CHARACTERS, oneOf, OptionalId } from '../chat/primitives.js';
+import { QueueItem } from '../chat/prompts.js';
+import { Checkout, Diff, Isolation, WorktreePage } from '../checkouts.js';
+import {
+  BlobChunk,
+  BlobName,
+  ContinueRequest,
+  ImportBatch,
+  ImportOutline,
+  ImportProgress,
+  ImportSource,
+} from '../imports.js';
+import {
+  ConversationPolicy,
+  EmergencyStop,
+  GRANTEES,
+  itemsOf,
+  MEMBERS,
+  POLICY_MODES,
+  Usage,
+} from '../resources.js';
+import { ActorId, Nothing, optional, paging, tagged, text } from './route.js';
+
+const title = Type.Optional(text(MAX_TITLE_CHARACTERS));
+const TurnQuery = optional({ turn: integer(1) });
+
+export const CONVERSATION_ROUTES = {
+  ...tagged('Conversations', {
+    'POST conversations': {
+      roles: MEMBERS,
+      summary: 'Start a conversation, and answer once its harness is ready or has failed',
+      body: closed({ seat: Id, workspace: Id, title, isolation: Type.Optional(Isolation) }),
+      answer: CatalogueItem,
+      storesContent: true,
+    },
+    'GET conversations': {
+      roles: GRANTEES,
+      summary: 'List the conversations that you have a grant for, newest first',
+      query: optional({ ...paging, archived: oneOf('true', 'false') }),
+      answer: closed({ items: Type.Array(CatalogueItem), nextCursor: OptionalId }),
+    },
+    'GET conversations/:id': { roles: GRANTEES, summary: 'Get one conversation', answer: CatalogueItem },
+    'PATCH conversations/:id': {
+      roles: GRANTEES,
+      summary: 'Rename, archive or restore, as its creator or an admin. Archiving force-stops the agent',
+      body: optional({ title, archived: Type.Boolean() }),
+      answer: CatalogueItem,
+    },
+    'GET conversations/:id/page': {
+      roles: GRANTEES,
+      summary: 'Read the newest entries, or older ones by cursor',
+      query: optional({ ...paging, branch: text(128) }),
+      answer: Page,
+    },
+    'GET conversations/:id/usage': { roles: GRANTEES, summary: 'Total the tokens and cost', answer: Usage },
+    'GET conversations/:id/records/:kind/:record': {
+      roles: GRANTEES,
+      summary: 'Get the latest form of a record that you may see, such as a proof or your own frozenPayload',
+    },
+    'GET conversations/:id/attachments/:upload': {
+      roles: GRANTEES,
+      summary: 'Download a sent attachment, or a complete upload of your own',
+    },
+    'GET conversations/:id/policy': {
+      roles: GRANTEES,
+      summary: 'Get the policy in force, and those that the seat permits',
+      answer: ConversationPolicy,
+    },
+    'PUT conversations/:id/policy': {
+      roles: GRANTEES,
+      summary: 'Switch the policy, as the controller. Waiting prompts stay queued',
+      body: closed({ mode: oneOf(...POLICY_MODES) }),
+      answer: ConversationPolicy,
+    },
+    'POST conversations/:id/compaction': {
+      roles: GRANTEES,
+      summary: "Compact an idle agent's context, as the controller, and answer once that is done",
+      answer: Binding,
+    },
+    'PUT conversations/:id/queue/:item/hold': {
+      roles: GRANTEES,
+      summary: 'Keep a waiting prompt from starting until it is edited, as the controller',
+      answer: QueueItem,
+    },
+    'DELETE conversations/:id/queue/:item/hold': {
+      roles: GRANTEES,
+      summary: 'Let a held prompt start unchanged, as the controller',
+      answer: QueueItem,
+    },
+  }),
+  ...tagged('Grants', {
+    'POST conversations/:id/grants': {
+      roles: GRANTEES,
+      summary: "Grant access, as the creator or an admin. It replaces the actor's earlier grant",
+      body: closed({
+        actor: ActorId,
+        capabilities: Type.Array(oneOf(...CAPABILITIES), { uniqueItems: true }),
+        expiresAt: Type.String({
+          format: 'date-time',
+          rule: 'must be a time with its zone, such as 2030-01-31T17:00:00Z',
+        }),
+      }),
+      answer: Grant,
+    },
+    'GET conversations/:id/grants': {
+      roles: GRANTEES,
+      summary: 'List the active grants, as the creator or an admin',
+      answer: itemsOf(Grant),
+    },
+    'DELETE conversations/:id/grants/:grant': {
+      roles: GRANTEES,
+      summary: 'Revoke a grant, as the creator or an admin. Its sockets get nothing more',
+      answer: Grant,
+    },
+  }),
+  ...tagged('Recovery', {
+    'POST conversations/:id/emergency-stop': {
+      roles: GRANTEES,
+      summary: 'Force-stop in one step, even while the log cannot be written',
+      body: optional({ takeOver: Type.Boolean() }),
+      answer: EmergencyStop,
+    },
+    'POST conversations/:id/attestation': {
+      roles: GRANTEES,
+      summary: 'State, as the controller, that the processes of an uncertain force-stop are gone',
+      body: closed({ statement: label(2000) }),
+      answer: Binding,
+    },
+    'POST conversations/:id/native-session-reset': {
+      roles: GRANTEES,
+      summary: "Give up the harness's own history, as the controller, so that the next recover starts afresh",
+      answer: Binding,
+    },
+  }),
+  ...tagged('Worktrees and diffs', {
+    'GET conversations/:id/checkout': {
+      roles: GRANTEES,
+      summary: 'Get where the agent works, how many others work there, and its turns',
+      answer: Checkout,
+    },
+    'GET conversations/:id/changes': {
+      roles: GRANTEES,
+      summary: "Get the whole change, or one turn's, by file",
+      query: TurnQuery,
+      answer: Diff,
+    },
+    'GET conversations/:id/diff': {
+      roles: GRANTEES,
+      summary: "Get the whole change, or one turn's, as a unified diff",
+      query: TurnQuery,
+      answer: Type.String(),
+      produces: 'text/x-diff; charset=utf-8',
+    },
+    'DELETE conversations/:id/worktree': {
+      roles: GRANTEES,
+      summary: 'Remove a worktree that has no unsaved work, as its creator or an admin',
+      answer: Checkout,
+    },
+    'GET worktrees': {
+      roles: MEMBERS,
+      summary: "List your worktrees, or as an admin everyone's, with their unsaved work",
+      query: optional(paging),
+      answer: WorktreePage,
+    },
+  }),
+  ...tagged('Imports', {
+    'POST imports': {
+      roles: MEMBERS,
+      summary: 'Begin the import of a history, or learn how far it has come',
+      body: ImportSource,
+      bodyName: 'source',
+      answer: ImportProgress,
+      storesContent: true,
+    },
+    'POST imports/:id/blobs/:name': {
+      roles: MEMBERS,
+      summary: 'Store the next piece of a blob that a batch will name',
+      params: { name: BlobName },
+      body: BlobChunk,
+      bodyName: 'chunk',
+      answer: Nothing,
+      storesContent: true,
+    },
+    'POST imports/:id/batches': {
+      roles: MEMBERS,
+      summary: 'Add the next entries to an import of your own',
+      body: ImportBatch,
+      bodyName: 'batch',
+      answer: ImportProgress,
+      storesContent: true,
+    },
+    'GET conversations/:id/outline': {
+      roles: GRANTEES,
+      summary: "List an imported conversation's branches, and the parent and subagents that you may see",
+      answer: ImportOutline,
+    },
+    'POST conversations/:id/continuation': {
+      roles: MEMBERS,
+      summary:
+        'Make an imported conversation live, as its creator or an admin, and answer once its harness is ready or has failed',
+      body: ContinueRequest,
+      answer: CatalogueItem,
+      storesContent: true,
+    },
+  }),
+};

@@ -1,0 +1,58 @@
+import type { Static, TSchema } from '@sinclair/typebox';
+import { ACCESS_ROUTES } from './access.js';
+import { CONVERSATION_ROUTES } from './conversations.js';
+import { OVERSIGHT_ROUTES } from './oversight.js';
+import { tagged, type Route } from './route.js';
+import { WORK_ROUTES } from './work.js';
+
+/** Every route, by its method and path. A path that does not begin with a slash is under `/api/v1/`. */
+export const ROUTES = {
+  ...ACCESS_ROUTES,
+  ...CONVERSATION_ROUTES,
+  ...WORK_ROUTES,
+  ...OVERSIGHT_ROUTES,
+  ...tagged(null, {
+    'ALL executions/:action': { roles: 'public', summary: 'Refuse another method' },
+    // The other servers sign their requests, and have no token.
+    'GET /peer': { roles: 'public', summary: 'Say which process this is' },
+    'POST /peer': { roles: 'public', summary: 'Ask a host on behalf of another server' },
+    'GET /': { roles: 'public', summary: 'Lead to the cockpit' },
+    'GET /cockpit': { roles: 'public', summary: "The cockpit's one page" },
+    'GET /cockpit/*': { roles: 'public', summary: 'The same page, behind every address of the cockpit' },
+  }),
+};
+
+type Routes = typeof ROUTES;
+export type RouteName = keyof Routes;
+
+type Part<Name extends RouteName, Key extends string, Otherwise> =
+  Routes[Name] extends Record<Key, infer Schema extends TSchema> ? Static<Schema> : Otherwise;
+type ParamNames<Path> = Path extends `${string}:${infer Rest}`
+  ? Rest extends `${infer Name}/${infer After}`
+    ? Name | ParamNames<After>
+    : Rest
+  : never;
+
+export type ParamsOf<Name extends RouteName> = Record<ParamNames<Name>, string>;
+export type QueryOf<Name extends RouteName> = Part<Name, 'query', undefined>;
+export type BodyOf<Name extends RouteName> = Part<Name, 'body', undefined>;
+/** Null is the answer 204. */
+export type AnswerOf<Name extends RouteName> =
+  Part<Name, 'answer', unknown> | (Routes[Name] extends { noContent: string } ? null : never);
+
+export function eachRoute(): (Route & {
+  name: RouteName;
+  method: string;
+  path: string;
+  tag?: string | null;
+})[] {
+  return Object.entries<Route>(ROUTES).map(([name, route]) => {
+    const [method = '', path = ''] = name.split(' ');
+    return {
+      ...route,
+      name: name as RouteName,
+      method,
+      path: path.startsWith('/') ? path : `/api/v1/${path}`,
+    };
+  });
+}

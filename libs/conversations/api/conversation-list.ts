@@ -1,0 +1,103 @@
+import { randomUUID } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
+import { filter } from 'rxjs';
+import type { Caller, ProjectionSource } from '../../api/index.js';
+import {
+  CatalogueItem,
+  DEFAULT_PAGE_ENTRIES,
+  DraftListing,
+  MAX_PAGE_ITEMS,
+  requireIsolable,
+} from '../../contracts/index.js';
+import type { AnswerOf, BodyOf, QueryOf } from '../../contracts/routes/index.js';
+import { BlobStore, listCursor } from '../../event-sourcing/index.js';
+import { Placements } from '../../hosts/index.js';
+import { ConversationCommands } from '../conversation-commands.js';
+import { catalogueItem, createConversation } from '../domain/catalogue/catalogue.js';
+import { noSuchConversation } from '../domain/grants/grants.js';
+import { Conversations } from '../projections/conversations.js';
+import { readDraftListing } from '../projections/draft-listing.js';
+import { Listings, type Listing } from '../projections/listings.js';
+
+/** Starts conversations, and lists them as each actor may see them. */
+@Injectable()
+export class ConversationList {
+  constructor(
+    private readonly commands: ConversationCommands,
+    private readonly conversations: Conversations,
+    private readonly listings: Listings,
+    private readonly placements: Placements,
+    private readonly blobs: BlobStore,
+  ) {}
+
+  async create(
+    caller: Caller,
+    { seat, workspace, title, isolation = 'shared' }: BodyOf<'POST conversations'>,
+  ): Promise<CatalogueItem> {
+    const id = randomUUID();
+    const placement = await this.placements.require(caller, seat, workspace);
+    requireIsolable(placement.workspace, isolation);
+    await this.placements.withRoom(placement, id, () =>
+      this.commands.begin(id, caller.metadata, (context) =>
+        createConversation({ id, creator: caller.id, title, isolation, placement }, context),
+      ),
+    );
+    return this.onceStarted(id, caller.id);
+  }
+
+  /** Resolves once the harness is ready, or has failed and been stopped. */
+  async onceStarted(id: string, actor: string): Promise<CatalogueItem> {
+    await this.conversations.until(
+      id,
+      ({ binding }) => binding.state !== 'reserved' && binding.state !== 'stopping',
+    );
+    return this.item(id, actor);
+  }
+
+  /** Does not check access: to one who has no grant, the item says `denied`. */
+  item(id: string, actor: string): CatalogueItem {
+    const latest = this.conversations.revised(id);
+    if (!latest) throw noSuchConversation();
+    return catalogueItem(latest.conversation, {
+      actor,
+      revision: latest.revision,
+      at: new Date().toISOString(),
+    });
+  }
+
+  grantedItem(id: string, actor: string): CatalogueItem | null {
+    return this.conversations.grantOf(actor, id) ? this.item(id, actor) : null;
+  }
+
+  page(
+    actor: string,
+    { archived, cursor, limit = DEFAULT_PAGE_ENTRIES }: QueryOf<'GET conversations'>,
+  ): AnswerOf<'GET conversations'> {
+    const { from, next } = listCursor(actor, archived === 'true' ? 'archive' : 'catalogue', cursor);
+    const rows = this.listings.newest(actor, archived === 'true', from, limit + 1);
+    return {
+      items: rows.slice(0, limit).flatMap(({ id }) => this.grantedItem(id, actor) ?? []),
+      nextCursor: next(rows[limit]?.position),
+    };
+  }
+
+  /** The `catalogue` or the `drafts` of `/ws`. */
+  source(listing: Listing, actor: string): ProjectionSource {
+    return {
+      changes: this.listings.changes.pipe(
+        filter((change) => change.listing === listing && change.actor === actor),
+      ),
+      nextChange: (after) => this.listings.nextChange(listing, actor, after),
+      presentValue: (id) => (listing === 'drafts' ? this.drafts(id, actor) : this.grantedItem(id, actor)),
+    };
+  }
+
+  private async drafts(id: string, actor: string): Promise<DraftListing | null> {
+    if (!this.conversations.grantOf(actor, id)?.capabilities.includes('draft')) return null;
+    return readDraftListing(this.listings, this.blobs, this.conversations.require(id), {
+      actor,
+      cursor: null,
+      limit: MAX_PAGE_ITEMS,
+    });
+  }
+}

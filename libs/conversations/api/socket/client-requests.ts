@@ -1,0 +1,205 @@
+import { Injectable } from '@nestjs/common';
+import { StorageQuota } from '../../../access/index.js';
+import {
+  DecklogError,
+  REASONS,
+  type ChatRecord,
+  type ClientRequest,
+  type Command,
+  type Operation,
+  type ReasonCode,
+  type Receipt,
+  type Reply,
+} from '../../../contracts/index.js';
+import {
+  BlobStore,
+  CursorHorizon,
+  type CommandContext,
+  type Folded,
+  type Metadata,
+} from '../../../event-sourcing/index.js';
+import { Placements } from '../../../hosts/index.js';
+import { ConversationCommands } from '../../conversation-commands.js';
+import type { Conversation } from '../../domain/conversation.js';
+import type { ConversationEvent } from '../../domain/events.js';
+import { changedRecords, visibleTo, type AddressedRecord } from '../../domain/records/held-records.js';
+import { admit, recordRefusal } from '../../domain/requests/admission.js';
+import { Refusal, type Lookups } from '../../domain/requests/admitted.js';
+import { newReceipt, receiptId } from '../../domain/requests/request-events.js';
+import { isSentUnasked, withContent, writeTextBlob } from '../../projections/blob-content.js';
+import { ChatFeed } from '../../projections/chat-feed.js';
+import { Conversations } from '../../projections/conversations.js';
+import { readDraftListing } from '../../projections/draft-listing.js';
+import { draftText } from '../../projections/draft-text.js';
+import { Listings } from '../../projections/listings.js';
+import { readPage } from '../../projections/pages.js';
+import type { EarlierRequest } from '../../projections/record-table.js';
+
+const BRINGING_CONTENT: Operation[] = ['create-draft', 'update-draft', 'begin-upload', 'append-upload'];
+
+interface Sender {
+  metadata: Metadata;
+  channelRef: string;
+}
+
+/** Takes a `clientRequest` through admission to its reply. */
+@Injectable()
+export class ClientRequests {
+  constructor(
+    private readonly commands: ConversationCommands,
+    private readonly conversations: Conversations,
+    private readonly feed: ChatFeed,
+    private readonly listings: Listings,
+    private readonly horizon: CursorHorizon,
+    private readonly blobs: BlobStore,
+    private readonly placements: Placements,
+    private readonly quota: StorageQuota,
+  ) {}
+
+  /** Resolves once the read models hold what the request did. */
+  async answer(request: ClientRequest, sender: Sender): Promise<Reply> {
+    try {
+      return await this.admitAndReply(request, sender);
+    } catch (error) {
+      const reason = reasonOf(error);
+      const { metadata } = sender;
+      // A client that is told of a refusal has by then been sent the change that caused it.
+      await this.commands.execute(request.target.conversation, metadata, (conversation, { at }) =>
+        recordRefusal(conversation, metadata.actor, request, reason, at),
+      );
+
+      return unstoredReply(request, 'rejected', reason);
+    }
+  }
+
+  private async admitAndReply(request: ClientRequest, sender: Sender): Promise<Reply> {
+    const { actor } = sender.metadata;
+    const { before, after, events } = await this.commands.executeWithLookups(
+      request.target.conversation,
+      sender.metadata,
+      (durable, context) => this.decide(request, sender, durable, context),
+    );
+
+    const [first] = events;
+    if (first?.type === 'request-admitted')
+      return this.replyWith(request, actor, first.request, changedRecords(before, after));
+    const earlier = this.earlier(request, actor);
+    if (earlier) return this.replyWith(request, actor, earlier.request, earlier.records);
+    return { ...unstoredReply(request, 'finished', null), records: await this.read(request, actor, after) };
+  }
+
+  private async decide(
+    request: ClientRequest,
+    { metadata, channelRef }: Sender,
+    durable: Folded<Conversation>,
+    context: CommandContext,
+  ): Promise<ConversationEvent[]> {
+    const { actor } = metadata;
+
+    const earlierDigest = this.earlier(request, actor)?.digest;
+    const lookups = await this.lookUp(request.command, actor, durable, context);
+    const events = admit(durable.state, { request, actor, channelRef, earlierDigest, lookups }, context);
+    if (events.length === 0) return events;
+    this.requireRoom(request.command, actor, lookups);
+    await this.storeContent(request.command, lookups, context.id, metadata);
+    return events;
+  }
+
+  private requireRoom({ operation }: Command, actor: string, { recovery }: Lookups): void {
+    if (BRINGING_CONTENT.includes(operation) && this.quota.isUsedUp(actor))
+      throw new Refusal('storage-used-up');
+    if (recovery && this.placements.isFull(recovery.placement.host)) throw new Refusal('too-many-agents');
+  }
+
+  private earlier({ id, target }: ClientRequest, actor: string): EarlierRequest | undefined {
+    return this.feed.records.earlierRequest(target.conversation, actor, id);
+  }
+
+  private async lookUp(
+    command: Command,
+    actor: string,
+    { state: conversation, head }: Folded<Conversation>,
+    context: CommandContext,
+  ): Promise<Lookups> {
+    if ('text' in command)
+      return { text: await draftText(this.blobs, conversation, { actor, command }, context.id) };
+    if (command.operation === 'complete-upload') {
+      const upload = conversation.uploads.find(({ id }) => id === command.upload);
+      return upload?.actor === actor && upload.state === 'receiving'
+        ? { receivedDigest: await this.blobs.digest(upload.privateBlobRef) }
+        : {};
+    }
+    if (command.operation !== 'recover') return {};
+    const found = await this.placements.forRecovery(conversation.binding);
+    return found && head.hash !== null ? { recovery: { ...found, snapshotDigest: head.hash } } : {};
+  }
+
+  /** Large content goes to its blob before the events that refer to it. */
+  private async storeContent(
+    command: Command,
+    { text }: Lookups,
+    request: string,
+    metadata: Metadata,
+  ): Promise<void> {
+    if (text?.ofNewBlob) await writeTextBlob(this.blobs, request, text.ofNewBlob, metadata);
+    if (command.operation === 'append-upload') {
+      await this.blobs.write(
+        command.upload,
+        command.offset,
+        Buffer.from(command.dataBase64, 'base64'),
+        metadata,
+      );
+    }
+  }
+
+  private async replyWith(
+    { id }: ClientRequest,
+    actor: string,
+    request: string,
+    changed: AddressedRecord[],
+  ): Promise<Reply> {
+    const held = visibleTo(actor, changed).filter(isSentUnasked);
+    const records = await Promise.all(held.map((record) => withContent(this.blobs, record)));
+    const receipt = records.find(
+      (record) => record.kind === 'receipt' && record.id === receiptId(request),
+    ) as Receipt;
+    return { clientRequest: id, receipt, records: records.filter((record) => record !== receipt) };
+  }
+
+  private async read(
+    { command }: ClientRequest,
+    actor: string,
+    decidedOn: Conversation,
+  ): Promise<ChatRecord[]> {
+    if ('cursor' in command) this.horizon.requireUnexpired(command.cursor);
+    const conversation = this.conversations.find(decidedOn.id) ?? decidedOn;
+    if (command.operation === 'list-drafts')
+      return [await readDraftListing(this.listings, this.blobs, conversation, { ...command, actor })];
+    if (command.operation !== 'observe') throw new Error(`The operation ${command.operation} left no trace.`);
+    const { page, next } = readPage(this.feed, conversation, { ...command, actor });
+    return next ? [page, next] : [page];
+  }
+}
+
+/** Reads and refusals have no `request` record, so their receipt names the client's own id. */
+export function unstoredReply(
+  { id, target }: ClientRequest,
+  state: 'finished' | 'rejected',
+  reasonCode: ReasonCode | null,
+): Reply {
+  const receipt = newReceipt({
+    id: crypto.randomUUID(),
+    request: id,
+    target,
+    state,
+    reasonCode,
+    createdAt: new Date().toISOString(),
+  });
+  return { clientRequest: id, receipt, records: [] };
+}
+
+function reasonOf(error: unknown): ReasonCode {
+  if (error instanceof Refusal) return error.reason;
+  if (error instanceof DecklogError && error.code in REASONS) return error.code as ReasonCode;
+  throw error;
+}

@@ -1,0 +1,40 @@
+import { SubjectModule } from '../event-sourcing/index.js';
+import { Agents } from '../hosts/index.js';
+import { CheckoutRoutes } from './api/checkout.routes.js';
+import { Continuations } from './api/continuations.js';
+import { ControlRoutes } from './api/control.routes.js';
+import { ConversationList } from './api/conversation-list.js';
+import { ConversationRoutes } from './api/conversation.routes.js';
+import { Diffs } from './api/diffs.js';
+import { ImportIntake } from './api/import-intake.js';
+import { ImportRoutes } from './api/import.routes.js';
+import { ClientRequests } from './api/socket/client-requests.js';
+import { SocketConnections } from './api/socket/connections.js';
+import { Worktrees } from './api/worktrees.js';
+import { ConversationCommands } from './conversation-commands.js';
+import { Dispatcher } from './processes/dispatcher.js';
+import { DueCommands } from './processes/due-commands.js';
+import { HostedAgents } from './processes/hosted-agents.js';
+import { LiveRuns } from './processes/live-runs.js';
+import { ObservationIntake } from './processes/observation-intake.js';
+
+@SubjectModule(
+  ConversationCommands,
+  LiveRuns,
+  DueCommands,
+  Dispatcher,
+  ObservationIntake,
+  { provide: Agents, useClass: HostedAgents },
+  ConversationList,
+  ClientRequests,
+  SocketConnections,
+  Diffs,
+  Worktrees,
+  ImportIntake,
+  Continuations,
+  ConversationRoutes,
+  ControlRoutes,
+  CheckoutRoutes,
+  ImportRoutes,
+)
+export class ConversationsModule {}

@@ -1,0 +1,57 @@
+import {
+  DecklogError,
+  type ConversationPolicy,
+  type PolicyMode,
+  type SeatOffer,
+} from '../../../contracts/index.js';
+import type { CommandContext } from '../../../event-sourcing/index.js';
+import type { Conversation } from '../conversation.js';
+import type { ConversationEvent } from '../events.js';
+import { notice } from '../messages/messages.js';
+import type { RunPolicy } from './policy-events.js';
+
+export function policyOf({ run }: Conversation): ConversationPolicy {
+  return { mode: run.policy.mode, modes: run.policy.modes };
+}
+
+/** It holds from the next tool call. A question that is already shown still waits for its answer. */
+export function switchPolicy(
+  conversation: Conversation,
+  actor: string,
+  wanted: PolicyMode,
+  context: CommandContext,
+): ConversationEvent[] {
+  const { mode, modes } = conversation.run.policy;
+  if (!modes.includes(wanted)) {
+    throw new DecklogError(
+      'refused',
+      `The seat ${conversation.binding.scope.seat} does not permit the policy ${wanted}.`,
+      `Choose from ${modes.join(', ')}, or add it to the seat's policy.modes in decklog.yaml.`,
+    );
+  }
+  if (wanted === mode) return [];
+  return [
+    { type: 'policy-switched', mode: wanted },
+    ...notice(`${actor} switched the policy from ${mode} to ${wanted}.`, context),
+  ];
+}
+
+/** A controller's choice carries over to the next run, for as long as the seat permits it. */
+export function policyOfNewRun(seat: SeatOffer, earlier?: RunPolicy): RunPolicy {
+  const offered = { modes: seat.policyModes, rules: seat.policyRevision };
+  return earlier?.chosen && seat.policyModes.includes(earlier.mode)
+    ? { ...offered, mode: earlier.mode, chosen: true }
+    : { ...offered, mode: seat.policy, chosen: false };
+}
+
+export function noticeOfImposedPolicy(
+  { run }: Conversation,
+  seat: SeatOffer,
+  context: CommandContext,
+): ConversationEvent[] {
+  const { mode } = policyOfNewRun(seat, run.policy);
+  if (mode === run.policy.mode) return [];
+  const text = `The seat's settings have changed, so the policy is now ${mode}, not ${run.policy.mode}.`;
+  // The same decision may give another notice.
+  return notice(text, { ...context, id: `${context.id}.policy` });
+}

@@ -1,0 +1,85 @@
+import type { EffectBody, QueueItem, Stop } from '../../../contracts/index.js';
+import { explanationOf } from '../approvals/approvals.js';
+import { runningCompaction } from '../compaction/compaction.js';
+import { byId, type Conversation } from '../conversation.js';
+import { runningPrompt } from '../queue/queue-states.js';
+import type { StoredText } from '../records/stored-text.js';
+import { currentStop } from '../stops/begin-stop.js';
+import { startDeadline } from './reservation.js';
+
+type PromptBody = Extract<EffectBody, { type: 'prompt' }>;
+
+export type PendingEffect = { id: string } & (
+  Exclude<EffectBody, PromptBody> | (Omit<PromptBody, 'text'> & { text: StoredText })
+);
+
+/**
+ * What the log says that this incarnation of the host should be doing, in order. Effects follow from the
+ * present state and not from events, so replaying a stream repeats none, and a new incarnation is owed no old one.
+ */
+export function pendingEffects(conversation: Conversation, incarnation: string): PendingEffect[] {
+  const { binding, run } = conversation;
+  const stop = currentStop(conversation);
+  const stopping =
+    stop && run.stopping?.begun?.incarnation === incarnation && stop.state !== 'stopped'
+      ? [stopEffect(stop)]
+      : [];
+  if (run.incarnation !== incarnation || stop?.mode === 'force-stop') return stopping;
+  if (binding.state === 'reserved') return [startEffect(conversation)];
+
+  const running = runningPrompt(conversation);
+  const compaction = runningCompaction(conversation);
+  // A permission that has waited for its host must not start a tool behind an interrupt.
+  const due = conversation.answers.filter(({ allow }) => !allow || stop?.mode !== 'interrupt');
+  const answers = due.map((answer): PendingEffect => {
+    const { decision, nativeRequest, allow } = answer;
+    return { id: decision, type: 'answer', nativeRequest, allow, reason: explanationOf(answer) };
+  });
+  return [
+    ...(running?.state === 'dispatched' ? [promptEffect(conversation, running)] : []),
+    ...(compaction ? [{ id: compaction, type: 'compact', compaction } as const] : []),
+    ...answers,
+    ...stopping,
+  ];
+}
+
+function startEffect(conversation: Conversation): PendingEffect {
+  const { id, scope, nativeSession, cohortRef } = conversation.binding;
+  const { resume } = conversation.run;
+  const history = conversation.imported?.history;
+  return {
+    id,
+    type: 'start',
+    seat: scope.seat,
+    workspace: scope.workspace,
+    ...(conversation.isolation === 'worktree' && { worktree: true }),
+    nativeSession,
+    resume,
+    ...(resume && history && { history }),
+    cohortRef,
+    notAfter: startDeadline(conversation),
+  };
+}
+
+function promptEffect(
+  conversation: Conversation,
+  { id, nativeRequest, frozenPayload }: QueueItem,
+): PendingEffect {
+  const { text, uploads } = byId(conversation.payloads, frozenPayload);
+  const attachments = uploads.map(
+    ({ id: upload, privateBlobRef: blob, filename, mimeType, size, digest }) => ({
+      upload,
+      blob,
+      filename,
+      mimeType,
+      size,
+      digest,
+    }),
+  );
+  return { id, type: 'prompt', item: id, nativeRequest: nativeRequest ?? id, text, attachments };
+}
+
+function stopEffect({ id, mode, cohortRef }: Stop): PendingEffect {
+  if (mode === 'force-stop') return { id, type: 'force-stop', stop: id, cohortRef };
+  return { id, type: mode === 'interrupt' ? 'interrupt' : 'reconcile', stop: id };
+}

@@ -1,0 +1,125 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
+import { Injectable } from '@nestjs/common';
+import { outlastOutage } from '../../contracts/outages.js';
+import { BlobStore, Logger, Projector, streamName, type Metadata } from '../../event-sourcing/index.js';
+import { Hosts, type Hold } from '../../hosts/index.js';
+import { ConversationCommands } from '../conversation-commands.js';
+import { conversationStreams } from '../domain/conversation-streams.js';
+import type { Conversation } from '../domain/conversation.js';
+import { pendingEffects, type PendingEffect } from '../domain/runs/effects.js';
+import { recordEmergencyStop } from '../domain/stops/emergency-stop.js';
+import { readText } from '../projections/blob-content.js';
+import { Conversations } from '../projections/conversations.js';
+import { LiveRuns } from './live-runs.js';
+
+const EMERGENCY_PATIENCE_MS = 500;
+
+interface Deliveries {
+  handedOver: Set<string>;
+  /** Reading a long prompt takes time, and an interrupt must not overtake it. */
+  last: Promise<void>;
+}
+
+/** Hands the hosts that have joined this server each pending effect of their conversations, once and in order. */
+@Injectable()
+export class Dispatcher {
+  /** Each epoch of a host has its own, and so is handed again whatever the last may not have got. */
+  private readonly deliveries = new WeakMap<Hold, Map<string, Deliveries>>();
+  private readonly stopped = new AbortController();
+
+  constructor(
+    private readonly commands: ConversationCommands,
+    private readonly conversations: Conversations,
+    private readonly projector: Projector,
+    private readonly hosts: Hosts,
+    private readonly runs: LiveRuns,
+    private readonly blobs: BlobStore,
+    private readonly log: Logger,
+  ) {}
+
+  start(): void {
+    this.conversations.changes.subscribe(({ state, isMinor }) =>
+      isMinor ? undefined : this.dispatch(state),
+    );
+    this.hosts.changes.subscribe((host) => this.runs.on(host).forEach((one) => this.dispatch(one)));
+    // A stopped stream can take no request, so nobody else could end its agent. Nor can it take the proof.
+    this.projector.stops.subscribe(({ stream }) => {
+      const prefix = streamName(conversationStreams, '');
+      const conversation =
+        stream.startsWith(prefix) && this.conversations.lastReadable(stream.slice(prefix.length))?.state;
+      if (conversation) this.endUnlogged(conversation);
+    });
+  }
+
+  stop(): void {
+    this.stopped.abort();
+  }
+
+  /**
+   * An agent may be the very reason that the log cannot be written, as when it keeps the disk full. So it is ended
+   * even if the intent cannot be stored first. Tells whether that was stored in time.
+   */
+  async stopInEmergency(conversation: Conversation, metadata: Metadata): Promise<boolean> {
+    const { id, binding } = conversation;
+    const asked = { execution: binding.execution, actor: metadata.actor, at: new Date().toISOString() };
+    const record = (): Promise<boolean> =>
+      this.commands
+        .execute(id, metadata, (state, context) => recordEmergencyStop(state, asked, context))
+        .then(() => true);
+    if (!this.hosts.held(binding.scope.host)) return record();
+    const recorded = outlastOutage(record, this.stopped.signal).catch((err: unknown) => {
+      this.log.error({ err, conversation: id }, 'An emergency stop could not be logged');
+      return false;
+    });
+    if (await Promise.race([recorded, delay(EMERGENCY_PATIENCE_MS, false)])) return true;
+    this.log.warn({ conversation: id, ...asked }, 'An agent is ended before its stop could be logged');
+    this.endUnlogged(conversation);
+    return false;
+  }
+
+  private dispatch(conversation: Conversation): void {
+    const hold = this.hosts.held(conversation.binding.scope.host);
+    if (!hold || this.stopped.signal.aborted) return;
+    const deliveries = this.deliveries.get(hold) ?? new Map<string, Deliveries>();
+    this.deliveries.set(hold, deliveries);
+    const pending = pendingEffects(conversation, hold.incarnation);
+    const earlier = deliveries.get(conversation.id);
+    let last = earlier?.last ?? Promise.resolve();
+    for (const effect of pending.filter(({ id }) => !earlier?.handedOver.has(id))) {
+      last = last
+        .then(() => this.handOver(hold, conversation, effect))
+        .catch((err: unknown) =>
+          this.log.error(
+            { err, conversation: conversation.id, effect: effect.type },
+            'An effect could not be handed to the host',
+          ),
+        );
+    }
+    if (pending.length === 0) deliveries.delete(conversation.id);
+    else deliveries.set(conversation.id, { handedOver: new Set(pending.map(({ id }) => id)), last });
+  }
+
+  private async handOver(
+    { calls }: Hold,
+    { id, binding }: Conversation,
+    effect: PendingEffect,
+  ): Promise<void> {
+    const address = { conversation: id, execution: binding.execution };
+    if (effect.type !== 'prompt') return calls.perform({ ...address, ...effect });
+    const text = await outlastOutage(() => readText(this.blobs, effect.text), this.stopped.signal);
+    // Model APIs refuse a lone surrogate, and a harness would keep sending it with every later prompt.
+    calls.perform({ ...address, ...effect, text: text.toWellFormed() });
+  }
+
+  private endUnlogged({
+    id: conversation,
+    binding: { state, execution, cohortRef, scope },
+  }: Conversation): void {
+    if (state === 'stopped') return;
+    const id = randomUUID();
+    this.hosts
+      .held(scope.host)
+      ?.calls.perform({ id, type: 'force-stop', conversation, execution, cohortRef, stop: id });
+  }
+}

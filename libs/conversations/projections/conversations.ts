@@ -1,0 +1,40 @@
+import { Grant } from '../../contracts/index.js';
+import { Projection, States, type ProjectedStep } from '../../event-sourcing/index.js';
+import { conversationStreams } from '../domain/conversation-streams.js';
+import type { Conversation } from '../domain/conversation.js';
+import type { ConversationEvent } from '../domain/events.js';
+import { activeGrant, noSuchConversation, requireObserver } from '../domain/grants/grants.js';
+import { isStreamedText } from '../domain/messages/message-events.js';
+import { isDormant } from '../domain/runs/duties.js';
+
+/** A conversation at one revision of its stream. */
+export interface Revised {
+  conversation: Conversation;
+  revision: number;
+}
+
+export type ConversationStep = ProjectedStep<Conversation | null, ConversationEvent>;
+
+@Projection({ name: 'conversations', version: 1 })
+export class Conversations extends States<Conversation | null, ConversationEvent> {
+  readonly decider = conversationStreams;
+  override isMinor = isStreamedText;
+  protected override hasPendingWork = (conversation: Conversation): boolean => !isDormant(conversation);
+  protected override missing = noSuchConversation;
+
+  revised(id: string): Revised | undefined {
+    const folded = this.latest(id);
+    return folded?.state ? { conversation: folded.state, revision: folded.head.revision } : undefined;
+  }
+
+  /** To one who may not observe it, there is no such conversation. */
+  observedBy({ id: actor }: { id: string }, id: string): Conversation {
+    return requireObserver(this.find(id), actor, new Date().toISOString()).conversation;
+  }
+
+  /** What the actor may do in it now, if anything. */
+  grantOf(actor: string, id: string): Grant | undefined {
+    const conversation = this.find(id);
+    return conversation && activeGrant(conversation, actor, new Date().toISOString());
+  }
+}

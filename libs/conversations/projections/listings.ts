@@ -1,0 +1,106 @@
+import type { Position } from '../../event-log/index.js';
+import { on, Projection, ReadModel } from '../../event-sourcing/index.js';
+import { conversationStreams } from '../domain/conversation-streams.js';
+import { changedRecords, type AddressedRecord } from '../domain/records/held-records.js';
+import type { ConversationStep } from './conversations.js';
+
+export type Listing = 'catalogue' | 'drafts';
+
+export interface ListingChange {
+  listing: Listing;
+  actor: string;
+  /** The conversation's. */
+  id: string;
+  position: Position;
+}
+
+/** For each actor, which conversations are in their list or hold their drafts, and when each last changed. */
+@Projection({
+  name: 'conversation-listings',
+  version: 1,
+  tables: `
+    CREATE TABLE conversation_listings (
+      listing TEXT, actor TEXT, conversation TEXT, first_position INTEGER NOT NULL, position INTEGER NOT NULL,
+      revision INTEGER NOT NULL, granted INTEGER NOT NULL, archived INTEGER NOT NULL,
+      PRIMARY KEY (listing, actor, conversation)
+    ) WITHOUT ROWID;
+    CREATE INDEX conversation_listings_by_change ON conversation_listings (listing, actor, position);
+    CREATE INDEX conversation_listings_by_age ON conversation_listings (listing, actor, first_position);`,
+})
+export class Listings extends ReadModel<ListingChange> {
+  readonly reads = [on(conversationStreams, (step) => this.write(step))];
+
+  nextChange(
+    listing: Listing,
+    actor: string,
+    after: Position,
+  ): { id: string; position: Position } | undefined {
+    const sql = `SELECT conversation AS id, position FROM conversation_listings
+      WHERE listing = ? AND actor = ? AND position > ? ORDER BY position LIMIT 1`;
+    return this.sql.get(sql, listing, actor, after);
+  }
+
+  /** The stream revision at which the actor's drafts or uploads last changed. */
+  draftsRevision(conversation: string, actor: string): number {
+    const sql =
+      "SELECT revision FROM conversation_listings WHERE listing = 'drafts' AND actor = ? AND conversation = ?";
+    return this.sql.column<number>(sql, actor, conversation)[0] ?? 0;
+  }
+
+  /** Newest first, by when each was first shared with the actor: an order that activity does not disturb. */
+  newest(
+    actor: string,
+    archived: boolean,
+    from: Position,
+    limit: number,
+  ): { id: string; position: Position }[] {
+    const sql = `SELECT conversation AS id, first_position AS position FROM conversation_listings
+      WHERE listing = 'catalogue' AND actor = ? AND granted AND archived = ? AND first_position <= ?
+      ORDER BY first_position DESC LIMIT ?`;
+    return this.sql.all(sql, actor, Number(archived), from, limit);
+  }
+
+  private write(step: ConversationStep): void {
+    const { id, state, head, position } = step;
+    const records = changedRecords(step.before, step.after);
+    for (const listing of ['catalogue', 'drafts'] as const) {
+      for (const actor of new Set(affectedActors(listing, step, records))) {
+        const granted = Number(state.grants.some((grant) => grant.actor === actor));
+        this.sql.run(
+          `INSERT INTO conversation_listings VALUES (:listing, :actor, :id, :position, :position, :revision, :granted, :archived)
+          ON CONFLICT DO UPDATE SET position = :position, revision = :revision, granted = :granted, archived = :archived`,
+          {
+            listing,
+            actor,
+            id,
+            position,
+            revision: head.revision,
+            granted,
+            archived: Number(state.archived),
+          },
+        );
+        this.publish({ listing, actor, id, position });
+      }
+    }
+  }
+}
+
+function affectedActors(
+  listing: Listing,
+  { before, after }: ConversationStep,
+  records: AddressedRecord[],
+): string[] {
+  const regranted = records.flatMap(({ record }) => (record.kind === 'grant' ? [record.actor] : []));
+  if (listing === 'drafts') {
+    const authors = records.flatMap(({ record }) =>
+      record.kind === 'draft' || record.kind === 'upload' ? [record.actor] : [],
+    );
+    return [...authors, ...regranted.filter((actor) => after.drafts.some((draft) => draft.actor === actor))];
+  }
+  const changedForAll =
+    after.announced.length > 0 ||
+    before?.binding !== after.binding ||
+    before.title !== after.title ||
+    before.archived !== after.archived;
+  return changedForAll ? after.grants.map(({ actor }) => actor) : regranted;
+}

@@ -1,0 +1,100 @@
+import { sha256 } from '../../contracts/digest.js';
+import type { Cursor, Page } from '../../contracts/index.js';
+import {
+  CURSOR_LIFETIME_MS,
+  cursorError,
+  decodeCursor,
+  encodeCursor,
+  streamName,
+} from '../../event-sourcing/index.js';
+import { conversationStreams } from '../domain/conversation-streams.js';
+import type { Conversation } from '../domain/conversation.js';
+import { isReadOnlyImport, sourceEpochOf } from '../domain/imports/import-events.js';
+import type { EventTable } from './event-table.js';
+import type { ImportTables } from './import-tables.js';
+
+export interface Paging {
+  actor: string;
+  cursor: string | null;
+  limit: number;
+  branch?: string;
+}
+
+interface PageTables {
+  events: EventTable;
+  imports: ImportTables;
+}
+
+/** With no cursor, the newest entries up to the last point at which no message was open. */
+export function readPage(
+  tables: PageTables,
+  conversation: Conversation,
+  { actor, cursor, limit, branch: named }: Paging,
+): { page: Page; next: Cursor | null } {
+  const { events, imports } = tables;
+  const { id, binding, transcript } = conversation;
+  const owner = { actor, purpose: 'history', stream: streamName(conversationStreams, id) } as const;
+  const newest = transcript.quietSequence;
+  const { snapshot, offset } =
+    cursor === null ? { snapshot: newest, offset: newest } : decodeCursor(cursor, owner, newest);
+  const snapshotDigest = snapshot === 0 ? sha256('') : events.placeOf(id, snapshot)?.hash;
+  if (!snapshotDigest || offset > snapshot) throw cursorError('cursor-invalid');
+
+  const branch =
+    cursor === null ? (named ?? binding.branch) : branchOfCursor(tables, conversation, offset, named);
+  const { entries, older } = events.entriesThrough(id, imports.lineage(conversation, branch), offset, limit);
+  const now = Date.now();
+  const nextCursor = older === undefined ? null : encodeCursor(owner, { snapshot, offset: older }, now);
+  const source = {
+    version: 2,
+    conversation: id,
+    branch,
+    snapshotDigest,
+    sourceEpoch: sourceEpochOf(conversation),
+  } as const;
+  const expiresAt = new Date(now + CURSOR_LIFETIME_MS).toISOString();
+  return {
+    page: {
+      ...source,
+      kind: 'page',
+      entries,
+      nextCursor,
+      hasMore: nextCursor !== null,
+      readOnly: conversation.archived || isReadOnlyImport(conversation),
+      streamEpoch: transcript.streamEpoch,
+      throughSequence: snapshot,
+    },
+    next:
+      nextCursor === null
+        ? null
+        : {
+            ...source,
+            kind: 'cursor',
+            id: nextCursor,
+            lastEntry: entries[0]?.id ?? null,
+            expiresAt,
+            actor,
+            purpose: 'history',
+          },
+  };
+}
+
+/** A cursor points at an entry, and what lies before an entry is the same in each branch that has it. */
+function branchOfCursor(
+  { events, imports }: PageTables,
+  conversation: Conversation,
+  sequence: number,
+  named: string | undefined,
+): string {
+  const { id, binding, imported } = conversation;
+  if (!imported) return named ?? binding.branch;
+  if (sequence <= imported.epochStart) throw cursorError('cursor-expired');
+  const own = events.branchAt(id, sequence);
+  const wanted = named ?? binding.branch;
+  if (
+    imports.lineage(conversation, wanted).some(({ branch, through }) => branch === own && sequence <= through)
+  )
+    return wanted;
+  if (named !== undefined || own === undefined) throw cursorError('cursor-foreign');
+  return own;
+}

@@ -1,0 +1,77 @@
+import type { Database, RunResult, Statement } from 'better-sqlite3';
+import { isDamage, ReadModelsDamaged } from './read-model-faults.js';
+
+export type ReadModelDatabase = Database;
+
+interface Watch {
+  /** Runs before each statement, and may refuse it. */
+  check?: () => void;
+  /** Any query may be the first to meet a damaged page, and its caller may swallow the error. */
+  onDamage?: (damage: ReadModelsDamaged) => void;
+}
+
+/** Runs SQL where it is used. Each text is prepared once, so keep values out of it. */
+export class Sql {
+  private readonly statements = new Map<string, Statement>();
+  private readonly firstColumns = new Map<string, Statement>();
+
+  constructor(
+    private readonly database: ReadModelDatabase,
+    private readonly watch: Watch = {},
+  ) {}
+
+  run(sql: string, ...values: unknown[]): RunResult {
+    return this.watched(() => this.statement(sql).run(...values));
+  }
+
+  // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- Only the caller knows its columns.
+  get<Row>(sql: string, ...values: unknown[]): Row | undefined {
+    return this.watched(() => this.statement(sql).get(...values) as Row | undefined);
+  }
+
+  all<Row>(sql: string, ...values: unknown[]): Row[] {
+    return this.watched(() => this.statement(sql).all(...values) as Row[]);
+  }
+
+  /** The first column of each row. */
+  column<Value>(sql: string, ...values: unknown[]): Value[] {
+    return this.watched(() => this.statement(sql, true).all(...values) as Value[]);
+  }
+
+  iterate<Row>(sql: string, ...values: unknown[]): IterableIterator<Row> {
+    const rows = this.watched(() => this.statement(sql).iterate(...values) as IterableIterator<Row>);
+    const next = rows.next.bind(rows);
+    return Object.assign(rows, { next: () => this.watched(next) });
+  }
+
+  /** TEMPORARY: goes once no table prepares its own statements. */
+  readonly prepare = ((sql: string): Statement => {
+    const statement = this.database.prepare(sql);
+    const [get, all, run, iterate] = (['get', 'all', 'run', 'iterate'] as const).map((name) => {
+      const call = (statement[name] as (...values: unknown[]) => unknown).bind(statement);
+      return (...values: unknown[]) => this.watched(() => call(...values));
+    });
+    return Object.assign(statement, { get, all, run, iterate });
+  }) as Database['prepare'];
+
+  private statement(sql: string, firstColumn = false): Statement {
+    const prepared = firstColumn ? this.firstColumns : this.statements;
+    let statement = prepared.get(sql);
+    if (statement) return statement;
+    statement = this.database.prepare(sql);
+    prepared.set(sql, firstColumn ? statement.pluck() : statement);
+    return statement;
+  }
+
+  private watched<Result>(use: () => Result): Result {
+    this.watch.check?.();
+    try {
+      return use();
+    } catch (error) {
+      if (!isDamage(error)) throw error;
+      const damage = new ReadModelsDamaged(error);
+      this.watch.onDamage?.(damage);
+      throw damage;
+    }
+  }
+}

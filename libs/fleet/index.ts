@@ -1,4 +1,0 @@
-export * from './host.js';
-export * from './pool.js';
-export * from './read-model/roster.js';
-export * from './server.js';

@@ -1,0 +1,183 @@
+import { randomUUID } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import {
+  Inject,
+  Injectable,
+  type BeforeApplicationShutdown,
+  type OnApplicationBootstrap,
+} from '@nestjs/common';
+import { filter, firstValueFrom, fromEvent, merge, NEVER, timer } from 'rxjs';
+import { Origins } from '../../api/index.js';
+import { WebhookStatus } from '../../contracts/index.js';
+import { outlastOutage } from '../../contracts/outages.js';
+import { EventLog, type Position } from '../../event-log/index.js';
+import { passOverUnreadable } from '../../event-log/unreadable.js';
+import { CommandBus, Logger, Process, streamName, systemMetadata } from '../../event-sourcing/index.js';
+import { WithheldSecrets } from '../../withholding/index.js';
+import { claimDelivery, concludeDelivery, nextAttemptAt, startWebhook } from '../domain/deliveries.js';
+import {
+  NEW_WEBHOOK,
+  webhookStreams,
+  type WebhookEvent,
+  type WebhookState,
+} from '../domain/webhook-events.js';
+import { Inbox, WebhookStates } from '../projections/inbox.js';
+import type { HeldMessage } from '../projections/message-table.js';
+import { subjectOf, Titles } from '../subjects.js';
+import { postMessage } from './post-message.js';
+import type { WebhookConfig } from './webhook-config.js';
+
+export const WEBHOOKS = Symbol('webhooks');
+const FAULT_DELAY_MS = 5000;
+/** An attempt that is cut off may have arrived, and will be repeated, so a stopping server gives it this long. */
+const STOP_PATIENCE_MS = 3000;
+
+/**
+ * Sends each webhook's messages in order, apart from the others', so that a dead endpoint delays no other. Every
+ * server does, and each attempt is claimed in the log first.
+ */
+@Injectable()
+export class Webhooks extends Process implements OnApplicationBootstrap, BeforeApplicationShutdown {
+  private readonly cutOff = new AbortController();
+  private readonly attempted = new Set<string>();
+  private sending: Promise<void>[] = [];
+
+  constructor(
+    @Inject(WEBHOOKS) private readonly configs: WebhookConfig[],
+    private readonly eventLog: EventLog,
+    private readonly commands: CommandBus,
+    private readonly states: WebhookStates,
+    private readonly inbox: Inbox,
+    private readonly titles: Titles,
+    private readonly withheld: WithheldSecrets,
+    private readonly origins: Origins,
+    log: Logger,
+  ) {
+    super(log);
+  }
+
+  async onApplicationBootstrap(): Promise<void> {
+    for (const { id } of this.configs)
+      await this.commands
+        .execute(this.states, id, systemMetadata('server'), startWebhook)
+        .catch(passOverUnreadable);
+    // A message links to the cockpit, whose port is known only then.
+    this.origins.onceListening(() => {
+      this.sending = this.configs.map((config) =>
+        this.repeat(FAULT_DELAY_MS, () => this.keepSending(config)),
+      );
+    });
+  }
+
+  /** It goes on until the agents have stopped, which may be news. */
+  override onModuleDestroy(): void {
+    return undefined;
+  }
+
+  async beforeApplicationShutdown(): Promise<void> {
+    this.stop();
+    const impatience = setTimeout(() => this.cutOff.abort(), STOP_PATIENCE_MS);
+    await Promise.all(this.sending);
+    clearTimeout(impatience);
+  }
+
+  statuses(): Promise<WebhookStatus[]> {
+    return Promise.all(
+      this.configs.map(async (config) => {
+        const { id, url } = config;
+        const webhook = this.latest(id);
+        const waiting = this.inbox.messages.count(await this.positionOf(id, webhook), config);
+        const { problem = null, retryAt = null } = webhook.failing ?? {};
+        return { id, origin: url.origin, waiting, deliveredAt: webhook.deliveredAt, problem, retryAt };
+      }),
+    );
+  }
+
+  private async keepSending(config: WebhookConfig): Promise<void> {
+    while (!this.stopped.aborted) await this.sendOrWait(config);
+  }
+
+  private async sendOrWait(config: WebhookConfig): Promise<void> {
+    const { id } = config;
+    const webhook = this.latest(id);
+    const after = await this.positionOf(id, webhook);
+    // From here to the wait nothing is awaited, so no change can slip by.
+    if (!isDeepStrictEqual(this.latest(id), webhook) || this.stopped.aborted) return;
+    const message = this.inbox.messages.next(after, config);
+    if (!message) return this.nextChange(id, null);
+    const skipsBackoff = !this.attempted.has(id);
+    const dueInMs = nextAttemptAt(webhook, skipsBackoff) - Date.now();
+    if (dueInMs > 0) return this.nextChange(id, dueInMs);
+
+    const { stream, revision } = message;
+    const attempt = {
+      id: randomUUID(),
+      message: { stream, revision },
+      after: webhook.checkpoint,
+      skipsBackoff,
+    };
+    this.attempted.add(id);
+    if (!(await this.decide(id, (state, at) => claimDelivery(state, attempt, at)))) return;
+    const { signal } = this.cutOff;
+    const problem = await postMessage(config, `msg_${message.id}`, this.payloadOf(config, message), signal);
+    const outcome = await outlastOutage(
+      () => this.decide(id, (state, at) => concludeDelivery(state, attempt, problem, at)),
+      signal,
+    );
+    if (outcome?.type === 'delivery-failed')
+      this.log.warn({ webhook: id, problem }, 'A webhook message will be retried');
+    if (outcome?.type === 'delivery-abandoned')
+      this.log.error({ webhook: id, problem }, 'A webhook message was given up');
+  }
+
+  /** A title is often the start of a prompt, so it is sent only where the operator asks for it. */
+  private payloadOf(
+    { titles }: WebhookConfig,
+    { stream, kind, reason, tool, actors, at }: HeldMessage,
+  ): object {
+    const subject = subjectOf(stream);
+    const url = `${this.origins.browserUrl()}/cockpit/${subject.type}s/${subject.id}`;
+    const title = titles ? this.withheld.mask.value(this.titles.of(subject)) : null;
+    return {
+      type: `${subject.type}.${kind}`,
+      timestamp: at,
+      data: { kind, subject, title, reason, tool, actors, url },
+    };
+  }
+
+  private async decide(
+    id: string,
+    decide: (webhook: WebhookState, at: string) => WebhookEvent[],
+  ): Promise<WebhookEvent | undefined> {
+    const { events } = await this.commands.execute(
+      this.states,
+      id,
+      systemMetadata('reactor'),
+      (state, { at }) => decide(state ?? NEW_WEBHOOK, at),
+    );
+    return events[0];
+  }
+
+  private async nextChange(id: string, withinMs: number | null): Promise<void> {
+    const own = this.states.changes.pipe(filter((step) => step.id === id));
+    await firstValueFrom(
+      merge(
+        this.inbox.changes,
+        own,
+        withinMs === null ? NEVER : timer(withinMs),
+        fromEvent(this.stopped, 'abort'),
+      ),
+    );
+  }
+
+  private latest(id: string): WebhookState {
+    return this.states.find(id) ?? NEW_WEBHOOK;
+  }
+
+  private async positionOf(id: string, { checkpoint }: WebhookState): Promise<Position> {
+    const { stream, revision } = checkpoint ?? { stream: streamName(webhookStreams, id), revision: 0 };
+    for await (const { position } of this.eventLog.read(stream, { from: revision, limit: 1 }))
+      return position;
+    throw new Error(`The log lacks revision ${revision} of ${stream}, which is a webhook's checkpoint.`);
+  }
+}

@@ -1,0 +1,3 @@
+export * from './operations.module.js';
+export * from './storage/open-storage.js';
+export * from './storage/which-log.js';

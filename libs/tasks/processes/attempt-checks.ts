@@ -1,0 +1,96 @@
+import { randomUUID } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
+import { Actors } from '../../access/index.js';
+import type { Caller } from '../../api/index.js';
+import { DecklogError } from '../../contracts/index.js';
+import type { Check, CheckRequest } from '../../contracts/tasks/index.js';
+import { systemMetadata } from '../../event-sourcing/index.js';
+import { Hosts, Placements } from '../../hosts/index.js';
+import { abandonCheck, finishCheck, orderCheck } from '../domain/attempts/attempt-work.js';
+import { attemptOf } from '../domain/task-events.js';
+import type { HeldTask, OrderedCheck } from '../domain/task.js';
+import { Tasks } from '../projections/tasks.js';
+import { TaskCommands } from '../task-commands.js';
+import { isOver, nextChange } from './next-change.js';
+
+/** Shorter than the minute after which proxies commonly drop a silent request. */
+const POLL_MS = 45_000;
+
+/** A worker orders a check in the task's stream, and the server of the workspace's host has it run. */
+@Injectable()
+export class AttemptChecks {
+  constructor(
+    private readonly commands: TaskCommands,
+    private readonly placements: Placements,
+    private readonly actors: Actors,
+    private readonly tasks: Tasks,
+    private readonly hosts: Hosts,
+  ) {}
+
+  /** Null if the check has not finished yet. Asking again does not run it again. */
+  async request(
+    id: string,
+    caller: Caller,
+    request: CheckRequest,
+    signal: AbortSignal,
+  ): Promise<Check | null> {
+    const { command, ...ref } = request;
+    const patience = { deadline: Date.now() + POLL_MS, signal };
+    const hostOfWorkspace = await this.hostFor(this.tasks.require(id));
+    await this.commands.execute(id, caller.metadata, (task, at) => {
+      const attempt = task.attempts.find((one) => one.id === ref.attempt);
+      const host = attempt?.liveConversation?.placement.host ?? hostOfWorkspace;
+      const check = {
+        id: randomUUID(),
+        command,
+        host,
+        incarnation: this.hosts.known.get(host)?.incarnation ?? '',
+      };
+      return orderCheck(task, { ...ref, actor: caller.id }, check, at);
+    });
+    while (true) {
+      const { checks, liveCheck } = attemptOf(this.tasks.require(id), ref.attempt);
+      const finished = checks.find((check) => check.command === command);
+      if (finished || !liveCheck || isOver(patience)) return finished ?? null;
+      await nextChange(this.tasks.changes, (change) => change.id === id, patience);
+    }
+  }
+
+  isHere({ host }: OrderedCheck): boolean {
+    return this.hosts.held(host) !== undefined;
+  }
+
+  /** Nobody will ever say that it has ended, and the task must not wait for that. */
+  isLost({ host, incarnation }: OrderedCheck): boolean {
+    const known = this.hosts.known.get(host);
+    // A host that starts ends what its last process left, before it joins.
+    return known !== undefined && (known.standing === 'forgotten' || known.incarnation !== incarnation);
+  }
+
+  async run(task: HeldTask, attempt: string, { id, command, host }: OrderedCheck): Promise<void> {
+    const { workspace, isolation, timeoutSeconds } = task.spec;
+    const worktree = isolation === 'worktree' ? attemptOf(task, attempt).conversation : null;
+    const outcome = await this.hosts.ask(host).runCheck({
+      id,
+      command,
+      workspace: workspace as string,
+      ...(worktree !== null && { worktree }),
+      timeoutSeconds,
+    });
+    await this.commands.execute(task.id, systemMetadata('reactor'), (held) =>
+      finishCheck(held, attempt, { command, ...outcome }),
+    );
+  }
+
+  async end(task: HeldTask, attempt: string, check: OrderedCheck): Promise<void> {
+    if (!this.isLost(check)) await this.hosts.ask(check.host).endCheck(check.id);
+    await this.commands.execute(task.id, systemMetadata('reactor'), (held) => abandonCheck(held, attempt));
+  }
+
+  /** A check is shell access on the submitter's behalf, who may have lost it while the task waited. */
+  private hostFor({ submitter, spec: { workspace } }: HeldTask): Promise<string> {
+    if (workspace === null) throw new DecklogError('refused', 'Only a task with a workspace has checks.');
+    const role = this.actors.require(submitter).role ?? 'guest';
+    return this.placements.hostOfWorkspace({ id: submitter, role }, workspace);
+  }
+}

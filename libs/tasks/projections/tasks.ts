@@ -1,0 +1,93 @@
+import { WorkerKind } from '../../contracts/tasks/result.js';
+import type { TaskState } from '../../contracts/tasks/task.js';
+import type { Position } from '../../event-log/index.js';
+import {
+  on,
+  Projection,
+  ReadModel,
+  States,
+  StoppedStreams,
+  type ProjectedStep,
+} from '../../event-sourcing/index.js';
+import { isClaimable } from '../domain/claims/claims.js';
+import { nextCommandAt } from '../domain/claims/duties.js';
+import { taskStreams, type TaskEvent } from '../domain/task-events.js';
+import { attemptsToStop, stateOf, type HeldTask } from '../domain/task.js';
+
+export type TaskStep = ProjectedStep<HeldTask | null, TaskEvent>;
+
+export interface TaskPlace {
+  id: string;
+  position: Position;
+}
+
+@Projection({ name: 'tasks', version: 1 })
+export class Tasks extends States<HeldTask | null, TaskEvent> {
+  readonly decider = taskStreams;
+
+  protected override hasPendingWork(task: HeldTask): boolean {
+    return nextCommandAt(task) !== null || attemptsToStop(task).length > 0;
+  }
+}
+
+/** False for a heartbeat or a refusal, which leave the task's view as it was. */
+export function changesView(events: TaskEvent[]): boolean {
+  return events.some(({ type }) => type !== 'lease-renewed' && type !== 'result-refused');
+}
+
+const RUNNING = StoppedStreams.excluding(taskStreams.category, 'id');
+
+/** The tasks in the order of submission and of change, and those that a worker can claim. */
+@Projection({
+  name: 'task-list',
+  version: 1,
+  tables: `
+    CREATE TABLE tasks (
+      id TEXT PRIMARY KEY, submitted INTEGER NOT NULL, changed INTEGER NOT NULL, state TEXT NOT NULL, claimable_by TEXT
+    ) WITHOUT ROWID;
+    CREATE INDEX tasks_by_submission ON tasks (submitted);
+    CREATE INDEX tasks_by_state ON tasks (state, submitted);
+    CREATE INDEX tasks_by_change ON tasks (changed);
+    CREATE INDEX claimable_tasks ON tasks (claimable_by, submitted) WHERE claimable_by IS NOT NULL;`,
+  stopsStreams: true,
+})
+export class TaskList extends ReadModel<TaskPlace> {
+  readonly reads = [
+    on(taskStreams, ({ id, state: task, events, position }) => {
+      if (!changesView(events)) return;
+      this.sql.run(
+        `INSERT INTO tasks VALUES (@id, @position, @position, @state, @claimableBy)
+        ON CONFLICT DO UPDATE SET changed = @position, state = @state, claimable_by = @claimableBy`,
+        { id, position, state: stateOf(task), claimableBy: isClaimable(task) ? task.spec.kind : null },
+      );
+      this.publish({ id, position });
+    }),
+  ];
+
+  /** Those submitted at or before a position, newest first. */
+  newest(state: TaskState | undefined, from: Position, limit: number): TaskPlace[] {
+    const sql = `SELECT id, submitted AS position FROM tasks WHERE ${state ? 'state = :state AND' : ''} submitted <= :from
+      AND ${RUNNING} ORDER BY submitted DESC LIMIT :limit`;
+    return this.sql.all(sql, { state, from, limit });
+  }
+
+  nextChange(after: Position): TaskPlace | undefined {
+    return this.sql.get(
+      'SELECT id, changed AS position FROM tasks WHERE changed > ? ORDER BY changed LIMIT 1',
+      after,
+    );
+  }
+
+  /** Oldest first. A limit of -1 is none. */
+  claimable(kind: WorkerKind, limit: number): string[] {
+    return this.sql.column(
+      `SELECT id FROM tasks WHERE claimable_by = ? AND ${RUNNING} ORDER BY submitted LIMIT ?`,
+      kind,
+      limit,
+    );
+  }
+
+  countClaimable(): number {
+    return this.sql.column<number>('SELECT count(*) FROM tasks WHERE claimable_by IS NOT NULL')[0] ?? 0;
+  }
+}

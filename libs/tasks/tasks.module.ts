@@ -1,0 +1,21 @@
+import { SubjectModule } from '../event-sourcing/index.js';
+import { ClaimDesk } from './api/claim-desk.js';
+import { TaskBoard } from './api/task-board.js';
+import { TaskRoutes } from './api/tasks.routes.js';
+import { AttemptChecks } from './processes/attempt-checks.js';
+import { AttemptConversations } from './processes/attempt-conversations.js';
+import { TaskDrains } from './processes/task-drains.js';
+import { TaskProcess } from './processes/task-process.js';
+import { TaskCommands } from './task-commands.js';
+
+@SubjectModule(
+  TaskCommands,
+  TaskDrains,
+  AttemptConversations,
+  AttemptChecks,
+  TaskProcess,
+  TaskBoard,
+  ClaimDesk,
+  TaskRoutes,
+)
+export class TasksModule {}

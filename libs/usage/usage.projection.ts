@@ -1,0 +1,103 @@
+import { ResultUsage } from '../contracts/tasks/result.js';
+import { UsageTotal } from '../contracts/usage-report.js';
+import { conversationStreams } from '../conversations/index.js';
+import { on, Projection, ReadModel } from '../event-sourcing/index.js';
+import { attemptOf, taskStreams } from '../tasks/index.js';
+import { quarterOf, type Day } from './calendar.js';
+
+export const NO_USAGE: UsageTotal = {
+  inputTokens: 0,
+  outputTokens: 0,
+  cacheReadTokens: 0,
+  cacheWriteTokens: 0,
+  costUsd: 0,
+  unpricedTokens: 0,
+};
+export const MEASURES = Object.keys(NO_USAGE) as (keyof UsageTotal)[];
+
+function eachMeasure(sql: (measure: string) => string): string {
+  return MEASURES.map(sql).join(', ');
+}
+
+interface Spent extends UsageTotal {
+  source: 'conversation' | 'task';
+  id: string;
+  model: string;
+}
+
+/** What one person spent on one model, in one conversation or task, on one day. */
+export interface Spending extends Spent {
+  day: string;
+  person: string;
+}
+
+/** Tokens and cost, put down to whoever sent the latest prompt. A worker spends for the task's submitter. */
+@Projection({
+  name: 'usage',
+  version: 1,
+  tables: `
+    CREATE TABLE usage (
+      quarter INTEGER, source TEXT, id TEXT, actor TEXT, model TEXT, ${eachMeasure((name) => `${name} REAL NOT NULL`)},
+      PRIMARY KEY (quarter, source, id, actor, model)
+    ) WITHOUT ROWID;
+    CREATE TABLE usage_prompters (conversation TEXT PRIMARY KEY, actor TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE usage_workers (conversation TEXT PRIMARY KEY, actor TEXT NOT NULL, submitter TEXT NOT NULL) WITHOUT ROWID;`,
+})
+export class UsageTotals extends ReadModel {
+  readonly reads = [
+    on(conversationStreams, ({ id, after: { creator, queue }, events, at }) => {
+      for (const event of events) {
+        if (event.type === 'prompt-dispatched')
+          this.sql.run(
+            'REPLACE INTO usage_prompters VALUES (?, ?)',
+            id,
+            queue.find((item) => item.id === event.item)?.actor ?? creator,
+          );
+        if (event.type !== 'usage-measured') continue;
+        const [actor = creator] = this.sql.column<string>(
+          'SELECT actor FROM usage_prompters WHERE conversation = ?',
+          id,
+        );
+        this.add({ ...NO_USAGE, ...event.usage, model: event.model, source: 'conversation', id }, actor, at);
+      }
+    }),
+    on(taskStreams, ({ id, state: task, events, at }) => {
+      for (const event of events) {
+        if (event.type === 'conversation-authorised')
+          this.sql.run(
+            'REPLACE INTO usage_workers VALUES (?, ?, ?)',
+            event.conversation,
+            attemptOf(task, event.attempt).actor,
+            task.submitter,
+          );
+        if (event.type !== 'result-accepted' || !event.result.usage) continue;
+        const { usage, model: named } = event.result;
+        const model = named?.observed || (named?.requested ?? 'unknown');
+        this.add({ ...unpriced(usage), model, source: 'task', id }, task.submitter, at);
+      }
+    }),
+  ];
+
+  spendingOn(day: Day): Spending[] {
+    return this.sql.all(
+      `SELECT @day AS day, source, id, coalesce(submitter, usage.actor) AS person, model,
+        ${eachMeasure((name) => `sum(${name}) AS ${name}`)}
+      FROM usage LEFT JOIN usage_workers ON conversation = id AND usage_workers.actor = usage.actor
+      WHERE quarter >= @start AND quarter < @end GROUP BY source, id, person, model`,
+      day,
+    );
+  }
+
+  private add(spent: Spent, actor: string, at: string): void {
+    this.sql.run(
+      `INSERT INTO usage VALUES (@quarter, @source, @id, @actor, @model, ${eachMeasure((name) => `@${name}`)})
+      ON CONFLICT DO UPDATE SET ${eachMeasure((name) => `${name} = ${name} + @${name}`)}`,
+      { actor, quarter: quarterOf(at), ...spent },
+    );
+  }
+}
+
+/** A result names no price, and a table of prices here would go out of date. */
+function unpriced({ input_tokens: inputTokens, output_tokens: outputTokens }: ResultUsage): UsageTotal {
+  return { ...NO_USAGE, inputTokens, outputTokens, unpricedTokens: inputTokens + outputTokens };
+}
