@@ -2,6 +2,7 @@ import { Type } from '@sinclair/typebox';
 import { closed, ERROR_STATUS, oneOf } from '../../../libs/contracts/index.js';
 import { eachRoute } from '../../../libs/contracts/routes/index.js';
 
+const JSON_TYPE = 'application/json';
 const ErrorBody = closed({
   error: closed({
     code: oneOf(...Object.keys(ERROR_STATUS)),
@@ -20,7 +21,12 @@ export function openApiDocument(): object {
     openapi: '3.1.0',
     info: { title: 'Decklog', description, version: '1' },
     paths,
-    components: { securitySchemes: { bearer: { type: 'http', scheme: 'bearer', bearerFormat: 'token' } } },
+    components: {
+      schemas: Object.fromEntries(
+        eachRoute().flatMap(({ body }) => (body?.title ? [[body.title, body]] : [])),
+      ),
+      securitySchemes: { bearer: { type: 'http', scheme: 'bearer', bearerFormat: 'token' } },
+    },
   };
   // That keyword is Decklog's own, and words an error.
   return JSON.parse(
@@ -32,9 +38,10 @@ export function openApiDocument(): object {
 
 function operationOf(route: ReturnType<typeof eachRoute>[number]): object {
   const { tag, path, roles, summary, query, headers = [], body, answer, produces, noContent } = route;
-  const content = (schema: object, type = 'application/json'): object => ({
-    content: { [type.replace(/;.*/, '')]: { schema } },
+  const content = (schema: object, ...types: string[]): object => ({
+    content: Object.fromEntries(types.map((type) => [type, { schema }])),
   });
+  const answerType = (answer && produces?.replace(/;.*/, '')) ?? JSON_TYPE;
   const schema = { type: 'string' };
   return {
     tags: [tag],
@@ -50,11 +57,16 @@ function operationOf(route: ReturnType<typeof eachRoute>[number]): object {
       })),
       ...headers.map((name) => ({ name, in: 'header', required: false, schema })),
     ],
-    ...(body && { requestBody: { required: true, ...content(body) } }),
+    ...(body && {
+      requestBody: {
+        required: true,
+        ...content(body.title ? { $ref: `#/components/schemas/${body.title}` } : body, JSON_TYPE),
+      },
+    }),
     responses: {
-      200: { description: '', ...(answer && content(answer, produces)) },
+      200: { description: '', ...(answer && content(answer, answerType)) },
       ...(noContent !== undefined && { 204: { description: noContent } }),
-      default: { description: 'An error.', ...content(ErrorBody) },
+      default: { description: 'An error.', ...content(ErrorBody, JSON_TYPE, answerType) },
     },
   };
 }

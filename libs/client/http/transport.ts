@@ -1,4 +1,5 @@
 import { DecklogError, type ErrorDetail } from '../../contracts/errors.js';
+import type { AnswerOf, BodyOf, ParamsOf, QueryOf, RouteName } from '../../contracts/routes/index.js';
 import { addressOf, authorization, type ClientOptions } from '../options.js';
 
 export interface Call {
@@ -50,6 +51,26 @@ export async function callForJson<Answer>(options: ClientOptions, request: Call)
   return (await response.json().catch((cause: unknown) => {
     throw unreachable(options, cause);
   })) as Answer;
+}
+
+/** The parts of a request that its route has, and no others. */
+export type RequestOf<Name extends RouteName> = Pick<Call, 'headers' | 'signal'> &
+  (keyof ParamsOf<Name> extends never ? unknown : { params: ParamsOf<Name> }) &
+  (QueryOf<Name> extends undefined ? unknown : { query?: QueryOf<Name> }) &
+  (BodyOf<Name> extends undefined ? unknown : { body: BodyOf<Name> });
+
+/** Calls any route that answers with JSON. The table is used for its types alone, so no bundle takes it in. */
+export async function request<Name extends RouteName>(
+  options: ClientOptions,
+  route: Name,
+  parts: RequestOf<Name>,
+): Promise<AnswerOf<Name>> {
+  const [method, path = ''] = route.split(' ');
+  const { params = {}, ...rest } = parts as Partial<Call> & { params?: Record<string, string> };
+  const segments = path
+    .split('/')
+    .map((part) => (part.startsWith(':') ? (params[part.slice(1)] ?? '') : part));
+  return callForJson(options, { ...rest, method: method as Call['method'], path: segments });
 }
 
 /** URLs resolve dot segments however they are escaped, so such an id would name another route. */

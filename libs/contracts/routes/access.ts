@@ -15,21 +15,21 @@ import {
 } from '../resources.js';
 import { ActorId, Nothing, optional, tagged, text } from './route.js';
 
-const Code = closed({ code: label(200) });
+const Code = closed({ code: label(200) }, { title: 'InvitationCode' });
 
 export const ACCESS_ROUTES = tagged('Actors', {
   'GET me': { roles: ROLES, summary: 'Say whose token this is', answer: Actor },
   'POST actors': {
     roles: ADMINS,
     summary: 'Create an actor, with a first token that is shown only now',
-    body: closed({ id: ActorId, role: oneOf(...ROLES) }),
+    body: closed({ id: ActorId, role: oneOf(...ROLES) }, { title: 'ActorToCreate' }),
     answer: NewActor,
   },
   'GET actors': { roles: MEMBERS, summary: 'List actors', answer: itemsOf(Actor) },
   'POST actors/:id/tokens': {
     roles: ROLES,
     summary: 'Issue a token to yourself or, as an admin, to anyone',
-    body: optional({ label: text(200) }),
+    body: optional({ label: text(200) }, { title: 'TokenToIssue' }),
     answer: NewToken,
   },
   'GET actors/:id/tokens': {
@@ -46,7 +46,7 @@ export const ACCESS_ROUTES = tagged('Actors', {
   'POST invitations': {
     roles: ADMINS,
     summary: 'Add a person, and make the one-time link that lets them in',
-    body: closed({ id: ActorId, role: Type.Optional(oneOf(...PERSON_ROLES)) }),
+    body: closed({ id: ActorId, role: Type.Optional(oneOf(...PERSON_ROLES)) }, { title: 'PersonToInvite' }),
     answer: Invitation,
   },
   'POST actors/:id/invitations': {

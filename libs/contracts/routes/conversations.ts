@@ -22,7 +22,7 @@ import {
   POLICY_MODES,
   Usage,
 } from '../resources.js';
-import { ActorId, Nothing, optional, paging, tagged, text } from './route.js';
+import { ActorId, Flag, Nothing, optional, paging, tagged, text } from './route.js';
 
 const title = Type.Optional(text(MAX_TITLE_CHARACTERS));
 const TurnQuery = optional({ turn: integer(1) });
@@ -32,7 +32,10 @@ export const CONVERSATION_ROUTES = {
     'POST conversations': {
       roles: MEMBERS,
       summary: 'Start a conversation, and answer once its harness is ready or has failed',
-      body: closed({ seat: Id, workspace: Id, title, isolation: Type.Optional(Isolation) }),
+      body: closed(
+        { seat: Id, workspace: Id, title, isolation: Type.Optional(Isolation) },
+        { title: 'ConversationToCreate' },
+      ),
       answer: CatalogueItem,
       storesContent: true,
     },
@@ -46,7 +49,7 @@ export const CONVERSATION_ROUTES = {
     'PATCH conversations/:id': {
       roles: GRANTEES,
       summary: 'Rename, archive or restore, as its creator or an admin. Archiving force-stops the agent',
-      body: optional({ title, archived: Type.Boolean() }),
+      body: optional({ title, archived: Flag }, { title: 'ConversationChanges' }),
       answer: CatalogueItem,
     },
     'GET conversations/:id/page': {
@@ -72,7 +75,7 @@ export const CONVERSATION_ROUTES = {
     'PUT conversations/:id/policy': {
       roles: GRANTEES,
       summary: 'Switch the policy, as the controller. Waiting prompts stay queued',
-      body: closed({ mode: oneOf(...POLICY_MODES) }),
+      body: closed({ mode: oneOf(...POLICY_MODES) }, { title: 'PolicyChoice' }),
       answer: ConversationPolicy,
     },
     'POST conversations/:id/compaction': {
@@ -95,14 +98,17 @@ export const CONVERSATION_ROUTES = {
     'POST conversations/:id/grants': {
       roles: GRANTEES,
       summary: "Grant access, as the creator or an admin. It replaces the actor's earlier grant",
-      body: closed({
-        actor: ActorId,
-        capabilities: Type.Array(oneOf(...CAPABILITIES), { uniqueItems: true }),
-        expiresAt: Type.String({
-          format: 'date-time',
-          rule: 'must be a time with its zone, such as 2030-01-31T17:00:00Z',
-        }),
-      }),
+      body: closed(
+        {
+          actor: ActorId,
+          capabilities: Type.Array(oneOf(...CAPABILITIES), { uniqueItems: true }),
+          expiresAt: Type.String({
+            format: 'date-time',
+            rule: 'must be a time with its zone, such as 2030-01-31T17:00:00Z',
+          }),
+        },
+        { title: 'GrantToIssue' },
+      ),
       answer: Grant,
     },
     'GET conversations/:id/grants': {
@@ -120,13 +126,13 @@ export const CONVERSATION_ROUTES = {
     'POST conversations/:id/emergency-stop': {
       roles: GRANTEES,
       summary: 'Force-stop in one step, even while the log cannot be written',
-      body: optional({ takeOver: Type.Boolean() }),
+      body: optional({ takeOver: Flag }, { title: 'EmergencyStopOrder' }),
       answer: EmergencyStop,
     },
     'POST conversations/:id/attestation': {
       roles: GRANTEES,
       summary: 'State, as the controller, that the processes of an uncertain force-stop are gone',
-      body: closed({ statement: label(2000) }),
+      body: closed({ statement: label(2000) }, { title: 'Attestation' }),
       answer: Binding,
     },
     'POST conversations/:id/native-session-reset': {

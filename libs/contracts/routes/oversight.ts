@@ -116,7 +116,10 @@ export const OVERSIGHT_ROUTES = {
     'POST withholdings': {
       roles: ADMINS,
       summary: 'Hide a secret from every reader, wherever it stands. Its bytes stay in the store',
-      body: closed({ secret: label(MAX_SECRET_LENGTH), reason: Type.Optional(text(500)) }),
+      body: closed(
+        { secret: label(MAX_SECRET_LENGTH), reason: Type.Optional(text(500)) },
+        { title: 'SecretToWithhold' },
+      ),
       answer: NewWithholding,
     },
     'GET withholdings': {

@@ -1,5 +1,6 @@
 import {
   Type,
+  type ObjectOptions,
   type TObject,
   type TPartial,
   type TString,
@@ -18,6 +19,7 @@ export interface Route {
   query?: TObject;
   /** The names of optional request headers, which the handler reads. */
   headers?: string[];
+  /** OpenAPI gives it a name if it has a `title`, and generated clients then use that. */
   body?: TSchema;
   /** What errors call the body, if not "body". */
   bodyName?: string;
@@ -48,8 +50,11 @@ export function tagged<const Routes extends Record<string, Route>>(
   ) as unknown as Routes;
 }
 
-export function optional<P extends TProperties>(properties: P): TPartial<TObject<P>> {
-  return Type.Partial(closed(properties));
+export function optional<P extends TProperties>(
+  properties: P,
+  options?: ObjectOptions,
+): TPartial<TObject<P>> {
+  return Type.Partial(closed(properties), options);
 }
 
 export function text(maxLength: number): TString {
@@ -58,6 +63,7 @@ export function text(maxLength: number): TString {
 
 /** An empty cursor, like none, asks for the first page. */
 export const paging = { cursor: text(1024), limit: integer(1, MAX_PAGE_ITEMS) };
+export const Flag = Type.Boolean({ enum: [true, false] });
 export const Nothing = closed({});
 export const ActorId = Type.String({
   pattern: ACTOR_ID_PATTERN.source,
