@@ -8,8 +8,14 @@ import {
 } from '../../libs/client/index.js';
 import { controllerOf } from '../../libs/client/session/state.js';
 import { PAYLOAD_CHECK, type Payload } from '../../libs/contracts/tasks/index.js';
-import { persist } from './persist.js';
-import { AttemptFailure, closingPayload, PAYLOAD_INSTRUCTIONS, type Performer, type Work } from './work.js';
+import {
+  AttemptFailure,
+  closingPayload,
+  PAYLOAD_INSTRUCTIONS,
+  persist,
+  type Performer,
+  type Work,
+} from './work.js';
 
 const MAX_SENDINGS = 5;
 

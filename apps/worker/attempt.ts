@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { ulid } from 'ulid';
+import { isPassing } from '../../libs/client/options.js';
 import { DecklogError } from '../../libs/contracts/errors.js';
 import {
   asOneLine,
@@ -10,8 +11,7 @@ import {
   type Claim,
   type Result,
 } from '../../libs/contracts/tasks/index.js';
-import { isPassing, persist } from './persist.js';
-import { AttemptFailure, type Performer, type Work } from './work.js';
+import { AttemptFailure, persist, type Performer, type Work } from './work.js';
 
 /** How long a worker that is stopping still tries to deliver its result and its report. */
 const FAREWELL_MS = 2000;

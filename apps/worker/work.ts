@@ -1,5 +1,7 @@
 import type { DecklogClient, Reporter, WorkerApi } from '../../libs/client/index.js';
+import { isPassing } from '../../libs/client/options.js';
 import { DecklogError } from '../../libs/contracts/errors.js';
+import { outlastOutage } from '../../libs/contracts/outages.js';
 import {
   Payload,
   requireLines,
@@ -89,4 +91,9 @@ function requireFit(payload: Payload): Payload {
 
 function invalid(message: string): AttemptFailure {
   return new AttemptFailure('invalid_output', 'invalid_payload', message);
+}
+
+/** Repeats a call that is safe to repeat for as long as the server is away or busy, or until the signal aborts. */
+export function persist<Answer>(call: () => Promise<Answer>, signal: AbortSignal): Promise<Answer> {
+  return outlastOutage(call, signal, isPassing);
 }

@@ -1,21 +1,16 @@
 import { ReplaySubject, Subject, takeUntil, type Observable } from 'rxjs';
 import { DecklogError } from '../contracts/errors.js';
 import type { ExecutionEvent, ProjectionChange, ProjectionName } from '../contracts/index.js';
-import { AuditApi } from './audit/audit-api.js';
-import { CheckoutsApi } from './checkouts/checkouts-api.js';
-import { ExecutionsApi } from './executions/executions-api.js';
+import { Reporter, type ReportOptions } from './executions/reporter.js';
+import { HttpApi } from './http/http-api.js';
 import { errorOf } from './http/transport.js';
-import { ImportsApi } from './imports/imports-api.js';
-import type { ClientOptions } from './options.js';
+import { retryDelayMs, type ClientOptions } from './options.js';
 import { ConversationFeed, type AttachOptions } from './session/conversation-feed.js';
 import { Session } from './session/session.js';
 import { followExecution, followProjection, type ProjectionValues } from './socket/feeds.js';
 
 /** Each session and subscription has a socket of its own, so that a long backlog in one delays no other. */
-export class DecklogClient extends ExecutionsApi {
-  readonly audit = new AuditApi(this.options);
-  readonly checkouts = new CheckoutsApi(this.options);
-  readonly imports = new ImportsApi(this.options);
+export class DecklogClient extends HttpApi {
   /** Tells when a socket hears that the list of withheld secrets has changed. Then drop every earlier answer. */
   readonly withheld$: Observable<void>;
   /** Tells when the server answers a frame with `unavailable`, as on a full disk. A session keeps trying. */
@@ -46,7 +41,7 @@ export class DecklogClient extends ExecutionsApi {
 
   /** Resolves once the session has caught up. */
   async attach(conversation: string, options: AttachOptions = {}): Promise<Session> {
-    const feed = new ConversationFeed(this.options, conversation, options);
+    const feed = new ConversationFeed(this.options, this, conversation, options);
     const closing = this.closed.subscribe(() => feed.close());
     feed.states.subscribe({ complete: () => closing.unsubscribe() });
     await feed.until((state) => state.status === 'live');
@@ -64,6 +59,14 @@ export class DecklogClient extends ExecutionsApi {
   /** An execution's events after a sequence, each once, across reconnects. It completes with the final one. */
   followExecution(id: string, after = 0): Observable<ExecutionEvent> {
     return followExecution(this.options, id, after).pipe(takeUntil(this.closed));
+  }
+
+  /** Starts reporting a piece of work, as running. End it with `complete`, `fail` or `cancelled`. */
+  report(options: ReportOptions): Reporter {
+    return new Reporter(options, {
+      send: (report) => this.sendReport(report, options),
+      retryDelayMs: (attempts) => retryDelayMs(attempts, this.options),
+    });
   }
 
   /** Ends every session and subscription, for good. */

@@ -86,7 +86,7 @@ export { totalTokens } from '../contracts/token-count.js';
 export { DIFF_OMISSIONS } from '../contracts/unified-diff.js';
 export type { UsageQuery, UsageReport, UsageTotal } from '../contracts/usage-report.js';
 export { DecklogClient } from './decklog-client.js';
-export type { ExecutionQuery } from './executions/executions-api.js';
+export type { ExecutionQuery } from './http/http-api.js';
 export type { Failure, Reporter, ReportOptions } from './executions/reporter.js';
 export type { Spool } from './executions/delivery.js';
 export type { ClientOptions, Frame } from './options.js';
@@ -95,6 +95,6 @@ export type { FileToUpload, PromptOptions, SentPrompt, UploadOptions } from './s
 export { RejectedError } from './session/requests.js';
 export type { Session } from './session/session.js';
 export type { SessionState, SessionStatus } from './session/state.js';
-export { WorkerApi } from './tasks/worker-api.js';
+export { WorkerApi } from './http/worker-api.js';
 export type { Message, MessageBlock, Transcript } from './session/transcript.js';
 export { localTimeZone } from './time-zone.js';

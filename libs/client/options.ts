@@ -1,4 +1,4 @@
-import type { ErrorCode } from '../contracts/errors.js';
+import { DecklogError, type ErrorCode } from '../contracts/errors.js';
 import type { ClientFrame, ServerFrame } from '../contracts/index.js';
 
 export type Frame = ClientFrame | ServerFrame;
@@ -27,6 +27,11 @@ export function addressOf({ url }: ClientOptions, path: string): URL {
 }
 
 const FIRST_DELAY_MS = 100;
+
+/** Whether the same request may succeed later. */
+export function isPassing(error: unknown): boolean {
+  return error instanceof DecklogError && isRetryable(error.code);
+}
 
 export function isRetryable(code: ErrorCode): boolean {
   return code === 'unavailable' || code === 'busy' || code === 'rate_limited';

@@ -1,4 +1,4 @@
-import { jsonLines } from '../../libs/client/http/json-lines.js';
+import { jsonLines } from '../../libs/client/http/transport.js';
 import { DecklogClient, DecklogError } from '../../libs/client/index.js';
 import { clientWithDouble } from './with-double.js';
 

@@ -1,9 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isPassing } from '../../apps/worker/persist.js';
-import type { ClientOptions } from '../../libs/client/index.js';
-import { DecklogClient } from '../../libs/client/index.js';
+import { DecklogClient, type ClientOptions } from '../../libs/client/index.js';
+import { isPassing } from '../../libs/client/options.js';
 import type { Role } from '../../libs/contracts/index.js';
 import { DUMMY_KEY } from '../support/harnesses.js';
 import { ScriptedModel } from '../support/scripted-model.js';

@@ -1,4 +1,6 @@
-import type { ImportsApi } from '../../../libs/client/imports/imports-api.js';
+import type { ExtractedFile } from '../../../libs/agent-host/history/entries.js';
+import type { HistoryRow } from '../../../libs/agent-host/history/history-reader.js';
+import type { ImportsApi } from '../../../libs/client/http/http-api.js';
 import { sha256 } from '../../../libs/contracts/digest.js';
 import {
   BLOB_CHUNK_BYTES,
@@ -10,8 +12,6 @@ import {
   type ImportProgress,
 } from '../../../libs/contracts/imports.js';
 import { jsonList } from '../../../libs/event-log/serialised.js';
-import type { ExtractedFile } from '../../../libs/agent-host/history/entries.js';
-import type { HistoryRow } from '../../../libs/agent-host/history/history-reader.js';
 import { CopyPacker } from './copy-packer.js';
 
 /** With its files and its envelope, a batch must fit one append to the log. */

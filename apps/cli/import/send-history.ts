@@ -1,9 +1,9 @@
-import type { ImportsApi } from '../../../libs/client/imports/imports-api.js';
-import type { ImportProgress, RowsRead } from '../../../libs/contracts/imports.js';
 import { entriesOf, inReplies } from '../../../libs/agent-host/history/entries.js';
 import { HistoryReader, RowTally } from '../../../libs/agent-host/history/history-reader.js';
-import type { Survey } from '../../../libs/agent-host/history/survey.js';
 import type { Warning } from '../../../libs/agent-host/history/records.js';
+import type { Survey } from '../../../libs/agent-host/history/survey.js';
+import type { ImportsApi } from '../../../libs/client/http/http-api.js';
+import type { ImportProgress, RowsRead } from '../../../libs/contracts/imports.js';
 import { BatchSender } from './batch-sender.js';
 
 export interface Sent {

@@ -1,13 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
-import { retryDelayMs } from '../../../libs/client/options.js';
+import { DEFAULT_MODEL } from '../../../libs/agent-host/config/seat-environment.js';
+import { isPassing, retryDelayMs } from '../../../libs/client/options.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { requireOneLine, WorkerName, type WorkerKind } from '../../../libs/contracts/tasks/index.js';
-import { DEFAULT_MODEL } from '../../../libs/agent-host/config/seat-environment.js';
 import { agentPerformer } from '../../worker/agent-performer.js';
-import { isPassing } from '../../worker/persist.js';
-import type { Performer } from '../../worker/work.js';
 import { modelPerformer, type ModelChoice } from '../../worker/providers/model-performer.js';
+import type { Performer } from '../../worker/work.js';
 import { Worker, type WorkerNews } from '../../worker/worker.js';
 import { findServer } from '../connection.js';
 import { print, type OutputFlags } from '../terminal/output.js';

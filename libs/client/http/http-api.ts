@@ -1,241 +1,254 @@
+/* eslint-disable @typescript-eslint/explicit-function-return-type -- The table of routes gives each answer's type. */
+import { SILENCE_HEADER, WORKSPACE_HEADER } from '../../contracts/executions/protocol.js';
 import type {
   Actor,
-  Binding,
+  AuditFilter,
   Capability,
-  CatalogueItem,
-  ConversationPolicy,
-  EmergencyStop,
-  Grant,
-  HostInfo,
-  Invitation,
-  Isolation,
-  NewActor,
-  NewToken,
-  Page,
+  ExportedEvent,
   PolicyMode,
   RecordKind,
   RecordOf,
-  Seat,
+  SignedCheckpoint,
   StreamLine,
-  TokenInfo,
-  Usage,
-  Workspace,
 } from '../../contracts/index.js';
-import type { SearchOptions, SearchPage } from '../../contracts/search.js';
-import type { UsageQuery, UsageReport } from '../../contracts/usage-report.js';
+import type { AnswerOf, BodyOf } from '../../contracts/routes/index.js';
+import type { SearchOptions } from '../../contracts/search.js';
 import type { ClientOptions } from '../options.js';
-import { jsonLines } from './json-lines.js';
-import { call, callForJson, type Call } from './transport.js';
+import {
+  jsonLines,
+  request,
+  requestRaw,
+  unreachable,
+  type ApiRoute,
+  type JsonRoute,
+  type PartsOf,
+  type Query,
+} from './transport.js';
 
-interface Paging {
-  cursor?: string | null;
-  limit?: number;
-}
+const REPORT_TIMEOUT_MS = 20_000;
 
-/** One method for each route under `/api/v1`. */
+export type ExecutionQuery = Query<'GET executions'>;
+export type ImportsApi = HttpApi['imports'];
+/** With the revision that was shown, anything newer about the same subject stays in the inbox. */
+type ShownItem = { id: string; revision?: number };
+type NewGrant = Omit<BodyOf<'POST conversations/:id/grants'>, 'capabilities'> & {
+  capabilities: readonly Capability[];
+};
+
+/** The routes under `/api/v1`. `request` reaches any of them, and the other methods are short ways to call it. */
 export class HttpApi {
   constructor(protected readonly options: ClientOptions) {}
 
-  me(): Promise<Actor> {
-    return this.json({ path: ['me'] });
+  /** As in `request('GET conversations/:id/page', { params: { id }, query: { limit: 5 } })`. */
+  request<Name extends JsonRoute>(route: Name, ...parts: PartsOf<Name>): Promise<AnswerOf<Name>> {
+    return request(this.options, route, ...parts);
   }
 
-  createActor(actor: Actor): Promise<NewActor> {
-    return this.post(['actors'], actor);
+  /** The same for any route, also one whose answer is not JSON. Its body is left unread. */
+  requestRaw<Name extends ApiRoute>(route: Name, ...parts: PartsOf<Name>): Promise<Response> {
+    return requestRaw(this.options, route, ...parts);
   }
 
-  listActors(): Promise<Actor[]> {
-    return this.items(['actors']);
-  }
-
-  createToken(actor: string, token: { label?: string } = {}): Promise<NewToken> {
-    return this.post(['actors', actor, 'tokens'], token);
-  }
-
-  listTokens(actor: string): Promise<TokenInfo[]> {
-    return this.items(['actors', actor, 'tokens']);
-  }
-
-  async revokeToken(actor: string, tokenId: string): Promise<void> {
-    const response = await call(this.options, {
-      method: 'DELETE',
-      path: ['actors', actor, 'tokens', tokenId],
-    });
-    await response.body?.cancel();
-  }
-
+  me = () => this.request('GET me');
+  createActor = (body: Actor) => this.request('POST actors', { body });
+  listActors = () => this.request('GET actors').then(items);
+  createToken = (id: string, body: BodyOf<'POST actors/:id/tokens'> = {}) =>
+    this.request('POST actors/:id/tokens', { params: { id }, body });
+  listTokens = (id: string) => this.request('GET actors/:id/tokens', { params: { id } }).then(items);
+  revokeToken = (id: string, token: string) =>
+    this.request('DELETE actors/:id/tokens/:token', { params: { id, token } }).then(nothing);
   /** Signs a browser in as you as soon as it is fetched, so do not send it anywhere: send an invitation. */
-  createSignInLink(): Promise<{ url: string; expiresAt: string }> {
-    return this.post(['sign-in-links'], {});
-  }
-
+  createSignInLink = () => this.request('POST sign-in-links');
   /** Adds a person, by default as a member. For admins. */
-  invite(person: { id: string; role?: Actor['role'] }): Promise<Invitation> {
-    return this.post(['invitations'], person);
-  }
-
+  invite = (person: { id: string; role?: Actor['role'] }) =>
+    this.request('POST invitations', { body: person as BodyOf<'POST invitations'> });
   /** For another device of yours or, as an admin, of anyone's. */
-  inviteDevice(actor: string): Promise<Invitation> {
-    return this.post(['actors', actor, 'invitations'], {});
-  }
-
+  inviteDevice = (id: string) => this.request('POST actors/:id/invitations', { params: { id } });
   /** Says whom an invitation would sign in. The code is what follows the `#` of its link. */
-  lookUpInvitation(code: string): Promise<Actor> {
-    return this.post(['invitations', 'look-up'], { code });
-  }
-
+  lookUpInvitation = (code: string) => this.request('POST invitations/look-up', { body: { code } });
   /** Signs in the browser that calls it, and uses the invitation up. */
-  acceptInvitation(code: string): Promise<Actor> {
-    return this.post(['invitations', 'accept'], { code });
-  }
-
+  acceptInvitation = (code: string) => this.request('POST invitations/accept', { body: { code } });
   /** Ends the session of the browser that calls it. */
-  async signOut(): Promise<void> {
-    await this.post(['sign-out'], {});
-  }
+  signOut = () => this.request('POST sign-out').then(nothing);
 
-  listHosts(): Promise<HostInfo[]> {
-    return this.items(['hosts']);
-  }
-
+  listHosts = () => this.request('GET hosts').then(items);
   /** For one that is away. It is listed again if it joins. */
-  forgetHost(id: string): Promise<HostInfo> {
-    return this.json({ method: 'DELETE', path: ['hosts', id] });
-  }
-
+  forgetHost = (id: string) => this.request('DELETE hosts/:id', { params: { id } });
   /** It is given no new work until it restarts. It is safe to stop once `working` is 0. */
-  drainHost(id: string): Promise<HostInfo> {
-    return this.json({ method: 'PUT', path: ['hosts', id, 'drain'] });
-  }
+  drainHost = (id: string) => this.request('PUT hosts/:id/drain', { params: { id } });
+  cancelDrain = (id: string) => this.request('DELETE hosts/:id/drain', { params: { id } });
+  listSeats = () => this.request('GET seats').then(items);
+  listWorkspaces = () => this.request('GET workspaces').then(items);
 
-  cancelDrain(id: string): Promise<HostInfo> {
-    return this.json({ method: 'DELETE', path: ['hosts', id, 'drain'] });
-  }
-
-  listSeats(): Promise<Seat[]> {
-    return this.items(['seats']);
-  }
-
-  listWorkspaces(): Promise<Workspace[]> {
-    return this.items(['workspaces']);
-  }
-
-  createConversation(start: {
-    seat: string;
-    workspace: string;
-    title?: string;
-    isolation?: Isolation;
-  }): Promise<CatalogueItem> {
-    return this.post(['conversations'], start);
-  }
-
-  listConversations(
-    query: Paging & { archived?: boolean } = {},
-  ): Promise<{ items: CatalogueItem[]; nextCursor: string | null }> {
-    return this.json({ path: ['conversations'], query: { ...query } });
-  }
-
-  getConversation(conversation: string): Promise<CatalogueItem> {
-    return this.json({ path: ['conversations', conversation] });
-  }
-
-  updateConversation(
-    conversation: string,
-    changes: { title?: string; archived?: boolean },
-  ): Promise<CatalogueItem> {
-    return this.json({ method: 'PATCH', path: ['conversations', conversation], body: changes });
-  }
-
-  createGrant(
-    conversation: string,
-    grant: { actor: string; capabilities: readonly Capability[]; expiresAt: string },
-  ): Promise<Grant> {
-    return this.post(['conversations', conversation, 'grants'], grant);
-  }
-
-  listGrants(conversation: string): Promise<Grant[]> {
-    return this.items(['conversations', conversation, 'grants']);
-  }
-
-  revokeGrant(conversation: string, grant: string): Promise<Grant> {
-    return this.json({ method: 'DELETE', path: ['conversations', conversation, 'grants', grant] });
-  }
-
-  getPage(conversation: string, paging: Paging & { branch?: string } = {}): Promise<Page> {
-    return this.json({ path: ['conversations', conversation, 'page'], query: { ...paging } });
-  }
-
-  getUsage(conversation: string): Promise<Usage> {
-    return this.json({ path: ['conversations', conversation, 'usage'] });
-  }
+  createConversation = (body: BodyOf<'POST conversations'>) => this.request('POST conversations', { body });
+  listConversations = (query?: Query<'GET conversations'>) => this.request('GET conversations', { query });
+  getConversation = (id: string) => this.request('GET conversations/:id', { params: { id } });
+  updateConversation = (id: string, body: BodyOf<'PATCH conversations/:id'>) =>
+    this.request('PATCH conversations/:id', { params: { id }, body });
+  createGrant = (id: string, grant: NewGrant) =>
+    this.request('POST conversations/:id/grants', {
+      params: { id },
+      body: grant as BodyOf<'POST conversations/:id/grants'>,
+    });
+  listGrants = (id: string) => this.request('GET conversations/:id/grants', { params: { id } }).then(items);
+  revokeGrant = (id: string, grant: string) =>
+    this.request('DELETE conversations/:id/grants/:grant', { params: { id, grant } });
+  getPage = (id: string, query?: Query<'GET conversations/:id/page'>) =>
+    this.request('GET conversations/:id/page', { params: { id }, query });
+  getUsage = (id: string) => this.request('GET conversations/:id/usage', { params: { id } });
+  getAttachment = async (id: string, upload: string): Promise<Uint8Array> => {
+    const file = await this.requestRaw('GET conversations/:id/attachments/:upload', {
+      params: { id, upload },
+    });
+    return new Uint8Array(await file.arrayBuffer());
+  };
+  getRecord = async <K extends RecordKind>(id: string, kind: K, record: string) =>
+    (await this.request('GET conversations/:id/records/:kind/:record', {
+      params: { id, kind, record },
+    })) as RecordOf<K>;
+  getPolicy = (id: string) => this.request('GET conversations/:id/policy', { params: { id } });
+  /** For the controller. It holds from the next tool call, and waiting prompts stay queued. */
+  switchPolicy = (id: string, mode: PolicyMode) =>
+    this.request('PUT conversations/:id/policy', { params: { id }, body: { mode } });
+  /** For the controller. See `holdQueued` and `releaseQueued` of a session. */
+  setQueuedHeld = (id: string, item: string, isHeld: boolean) =>
+    this.request(`${isHeld ? 'PUT' : 'DELETE'} conversations/:id/queue/:item/hold`, { params: { id, item } });
+  /** For the controller, while the agent is idle. Resolves once the summary is in the history. */
+  compact = (id: string) => this.request('POST conversations/:id/compaction', { params: { id } });
+  /** A force-stop that needs no session, and works even while the server cannot write its log. */
+  emergencyStop = (id: string, body?: BodyOf<'POST conversations/:id/emergency-stop'>) =>
+    this.request('POST conversations/:id/emergency-stop', { params: { id }, body });
+  /** Ends an uncertain stop on the controller's word that the agent's processes are gone. */
+  attestStopped = (id: string, statement: string) =>
+    this.request('POST conversations/:id/attestation', { params: { id }, body: { statement } });
+  /** Lets the next recover start without the harness's own history. */
+  resetNativeSession = (id: string) =>
+    this.request('POST conversations/:id/native-session-reset', { params: { id } });
 
   /** Any text is a valid query. The hits come newest first. */
-  search(text: string, options: SearchOptions = {}): Promise<SearchPage> {
-    return this.json({ path: ['search'], query: { q: text, ...options } });
+  search = (q: string, options?: SearchOptions) => this.request('GET search', { query: { q, ...options } });
+  getUsageReport = (query?: Query<'GET usage'>) => this.request('GET usage', { query });
+  /** Your inbox: what waits for you, newest first. */
+  listAttention = (query?: Query<'GET attention'>) => this.request('GET attention', { query });
+  /** Clears a finished or failed item, and leaves any other. Says whether it cleared one. */
+  markAttentionSeen = async ({ id, revision }: ShownItem) =>
+    (await this.request('POST attention/:id/seen', { params: { id }, query: { revision } })).cleared;
+  /** Clears an item of any kind. Says whether it cleared one. */
+  dismissAttention = async ({ id, revision }: ShownItem) =>
+    (await this.request('POST attention/:id/dismiss', { params: { id }, query: { revision } })).cleared;
+  listWebhooks = () => this.request('GET webhooks').then(items);
+
+  /** With the same `idempotencyKey`, a repeat gives the task that the first call made. */
+  submitTask = (body: BodyOf<'POST tasks'>, { idempotencyKey: key }: { idempotencyKey?: string } = {}) =>
+    this.request('POST tasks', { body, headers: key === undefined ? {} : { 'idempotency-key': key } });
+  /** Newest first. */
+  listTasks = (query?: Query<'GET tasks'>) => this.request('GET tasks', { query });
+  getTask = (id: string) => this.request('GET tasks/:id', { params: { id } });
+  /** A running task is `cancelled` only once its attempt has ended. */
+  cancelTask = (id: string) => this.request('POST tasks/:id/cancel', { params: { id } });
+
+  /** Newest first. */
+  listExecutions = (query?: ExecutionQuery) => this.request('GET executions', { query });
+  getExecution = (id: string) => this.request('GET executions/get', { query: { id } });
+  listExecutionEvents = (id: string, paging?: Omit<Query<'GET executions/events'>, 'id'>) =>
+    this.request('GET executions/events', { query: { id, ...paging } });
+  cancelExecution = (id: string) => this.request('POST executions/cancel', { body: { id } });
+  /** Runs one of Decklog's own jobs. For admins. */
+  startExecution = (capability: string, input?: unknown) =>
+    this.request('POST executions/start', { body: { capability, input } });
+  registerCapability = (id: string, body: BodyOf<'PUT capabilities/:id'>) =>
+    this.request('PUT capabilities/:id', { params: { id }, body });
+
+  /** One report, sent once, for a caller that numbers its own events. */
+  async sendReport(
+    body: BodyOf<'POST executions/report'>,
+    { workspace, silenceSeconds }: { workspace?: string; silenceSeconds?: number } = {},
+  ) {
+    const headers = {
+      ...(workspace !== undefined && { [WORKSPACE_HEADER]: encodeURIComponent(workspace) }),
+      ...(silenceSeconds !== undefined && { [SILENCE_HEADER]: String(silenceSeconds) }),
+    };
+    // `AbortSignal.timeout` would keep each request, with its body, alive for the whole time.
+    const overdue = new AbortController();
+    const timer = setTimeout(() => overdue.abort(), REPORT_TIMEOUT_MS);
+    const answer = this.request('POST executions/report', { body, headers, signal: overdue.signal });
+    return answer.finally(() => clearTimeout(timer));
   }
 
-  getUsageReport(query: UsageQuery = {}): Promise<UsageReport> {
-    return this.json({ path: ['usage'], query: { ...query } });
+  async *readStream(name: string, query?: Query<'GET streams/:name'>) {
+    yield* jsonLines<StreamLine>(await this.requestRaw('GET streams/:name', { params: { name }, query }));
   }
 
-  async getAttachment(conversation: string, upload: string): Promise<Uint8Array> {
-    const path = ['conversations', conversation, 'attachments', upload];
-    const response = await call(this.options, { path });
-    return new Uint8Array(await response.arrayBuffer());
-  }
+  /** Worktrees and diffs. */
+  readonly checkouts = {
+    get: (id: string) => this.request('GET conversations/:id/checkout', { params: { id } }),
+    /** The whole change or, counting from 1, one turn's. */
+    changes: (id: string, turn?: number) =>
+      this.request('GET conversations/:id/changes', { params: { id }, query: { turn } }),
+    /** The same as a unified diff, for `git apply`. */
+    diff: async (id: string, turn?: number) =>
+      (await this.requestRaw('GET conversations/:id/diff', { params: { id }, query: { turn } })).text(),
+    listWorktrees: (query?: Query<'GET worktrees'>) => this.request('GET worktrees', { query }),
+    /** Refused while its agent runs, or it has uncommitted or unmerged work. */
+    removeWorktree: (id: string) => this.request('DELETE conversations/:id/worktree', { params: { id } }),
+  };
 
-  getRecord<K extends RecordKind>(conversation: string, kind: K, id: string): Promise<RecordOf<K>> {
-    return this.json({ path: ['conversations', conversation, 'records', kind, id] });
-  }
+  readonly imports = {
+    /** For a history that you have imported before, this only says how far that came. */
+    begin: (body: BodyOf<'POST imports'>) => this.request('POST imports', { body }),
+    storeChunk: (id: string, name: string, body: BodyOf<'POST imports/:id/blobs/:name'>) =>
+      this.request('POST imports/:id/blobs/:name', { params: { id, name }, body }).then(nothing),
+    /** Takes the batch, or its JSON in UTF-8. */
+    addBatch: (id: string, body: BodyOf<'POST imports/:id/batches'> | Uint8Array) =>
+      this.request('POST imports/:id/batches', { params: { id }, body }),
+    outline: (id: string) => this.request('GET conversations/:id/outline', { params: { id } }),
+    /** Resolves once the harness is ready, or has failed. */
+    continue: (id: string, body: BodyOf<'POST conversations/:id/continuation'>) =>
+      this.request('POST conversations/:id/continuation', { params: { id }, body }),
+  };
 
-  getPolicy(conversation: string): Promise<ConversationPolicy> {
-    return this.json({ path: ['conversations', conversation, 'policy'] });
-  }
+  /** For admins who hide secrets and examine the log. */
+  readonly audit = {
+    /** Newest first. */
+    listEntries: (query?: Query<'GET audit/log'>) => this.request('GET audit/log', { query }),
+    /** Every entry that matches, in pieces of text. The first begins with a byte order mark. */
+    entriesAsCsv: (query?: AuditFilter) =>
+      this.streamed(
+        () => this.requestRaw('GET audit/log.csv', { query }),
+        ({ body }) => body?.pipeThrough(new TextDecoderStream('utf-8', { ignoreBOM: true })) ?? [],
+      ),
+    /** `at` is a revision or an RFC 3339 time. Without it, the stream's end. */
+    replay: (stream: string, at?: number | string) =>
+      this.request('GET audit/replay/:stream', { params: { stream }, query: { at: at?.toString() } }),
+    exportStream: (stream: string) =>
+      this.streamed(
+        () => this.requestRaw('GET audit/export/:stream', { params: { stream } }),
+        jsonLines<ExportedEvent | SignedCheckpoint>,
+      ),
+    getKey: () => this.request('GET audit/key'),
+    /** Withholding a secret again gives the first withholding. */
+    withhold: (secret: string, reason?: string) =>
+      this.request('POST withholdings', { body: { secret, reason } }),
+    listWithholdings: () => this.request('GET withholdings').then(items),
+    liftWithholding: (id: string) => this.request('DELETE withholdings/:id', { params: { id } }),
+  };
 
-  /** For the controller. It holds from the next tool call, and waiting prompts stay queued. */
-  switchPolicy(conversation: string, mode: PolicyMode): Promise<ConversationPolicy> {
-    return this.json({ method: 'PUT', path: ['conversations', conversation, 'policy'], body: { mode } });
-  }
-
-  /** For the controller. See `holdQueued` and `releaseQueued` of a session. */
-  setQueuedHeld(conversation: string, item: string, isHeld: boolean): Promise<RecordOf<'queueItem'>> {
-    const path = ['conversations', conversation, 'queue', item, 'hold'];
-    return this.json({ method: isHeld ? 'PUT' : 'DELETE', path });
-  }
-
-  /** For the controller, while the agent is idle. Resolves once the summary is in the history. */
-  compact(conversation: string): Promise<Binding> {
-    return this.post(['conversations', conversation, 'compaction'], {});
-  }
-
-  /** A force-stop that needs no session, and works even while the server cannot write its log. */
-  emergencyStop(conversation: string, options: { takeOver?: boolean } = {}): Promise<EmergencyStop> {
-    return this.post(['conversations', conversation, 'emergency-stop'], options);
-  }
-
-  /** Ends an uncertain stop on the controller's word that the agent's processes are gone. */
-  attestStopped(conversation: string, statement: string): Promise<Binding> {
-    return this.post(['conversations', conversation, 'attestation'], { statement });
-  }
-
-  /** Lets the next recover start without the harness's own history. */
-  resetNativeSession(conversation: string): Promise<Binding> {
-    return this.post(['conversations', conversation, 'native-session-reset'], {});
-  }
-
-  async *readStream(name: string, query: { after?: number } = {}): AsyncGenerator<StreamLine> {
-    yield* jsonLines<StreamLine>(await call(this.options, { path: ['streams', name], query }));
-  }
-
-  private json<Answer>(request: Call): Promise<Answer> {
-    return callForJson(this.options, request);
-  }
-
-  private post<Answer>(path: string[], body: object): Promise<Answer> {
-    return this.json({ method: 'POST', path, body });
-  }
-
-  private async items<Item>(path: string[]): Promise<Item[]> {
-    return (await this.json<{ items: Item[] }>({ path })).items;
+  /** An answer that breaks off counts as an outage. */
+  private async *streamed<Piece>(
+    open: () => Promise<Response>,
+    piecesOf: (response: Response) => AsyncIterable<Piece> | Piece[],
+  ): AsyncGenerator<Piece> {
+    const response = await open();
+    try {
+      yield* piecesOf(response);
+    } catch (cause) {
+      throw unreachable(this.options, cause);
+    }
   }
 }
+
+function items<Item>(answer: { items: Item[] }): Item[] {
+  return answer.items;
+}
+
+function nothing(): void {}

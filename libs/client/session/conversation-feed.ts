@@ -11,8 +11,9 @@ import type {
   ServerFrame,
 } from '../../contracts/index.js';
 import { isImported } from '../../contracts/read-only.js';
-import { callForJson, errorOf, unreachable } from '../http/transport.js';
-import { isRetryable, type ClientOptions } from '../options.js';
+import { HttpApi } from '../http/http-api.js';
+import { errorOf, unreachable } from '../http/transport.js';
+import { isPassing, isRetryable, type ClientOptions } from '../options.js';
 import { ReconnectingSocket } from '../socket/reconnecting-socket.js';
 import { Outbox, type OutgoingRequest } from './outbox.js';
 import { isUnderWay, RecordStore, type SessionState, type SessionStatus } from './state.js';
@@ -39,7 +40,8 @@ export class ConversationFeed {
   private hasStaleReceipts = false;
 
   constructor(
-    private readonly options: ClientOptions,
+    options: ClientOptions,
+    private readonly http: HttpApi,
     readonly conversation: string,
     private readonly attachOptions: AttachOptions,
   ) {
@@ -181,13 +183,13 @@ export class ConversationFeed {
 
   private async refreshReceipts(): Promise<void> {
     const fetchAgain = ({ id }: Receipt): Promise<Receipt> =>
-      callForJson(this.options, { path: ['conversations', this.conversation, 'records', 'receipt', id] });
+      this.http.getRecord(this.conversation, 'receipt', id);
     this.hasStaleReceipts = false;
     try {
       for (const receipt of await Promise.all(this.records.all('receipt').filter(isUnderWay).map(fetchAgain)))
         this.records.acceptFromReply(receipt);
     } catch (error) {
-      if (error instanceof DecklogError && isRetryable(error.code)) {
+      if (isPassing(error)) {
         this.hasStaleReceipts = true;
         this.socket.reconnect();
       } else this.records.forget('receipt');

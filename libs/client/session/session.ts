@@ -87,13 +87,13 @@ export class Session {
     await perform(this.feed, { operation: 'takeover' });
   }
 
-  async createDraft(text: string, options: PromptOptions = {}): Promise<Draft> {
+  async createDraft(text: string, options?: PromptOptions): Promise<Draft> {
     const draft = recordIn(await perform(this.feed, { operation: 'create-draft', text }), 'draft');
-    return options.attachments?.length ? this.updateDraft(draft, text, options) : draft;
+    return options?.attachments?.length ? this.updateDraft(draft, text, options) : draft;
   }
 
-  async updateDraft(draft: Draft, text: string, options: PromptOptions = {}): Promise<Draft> {
-    const attachments = options.attachments?.map((one) => (typeof one === 'string' ? one : one.id));
+  async updateDraft(draft: Draft, text: string, options?: PromptOptions): Promise<Draft> {
+    const attachments = options?.attachments?.map((one) => (typeof one === 'string' ? one : one.id));
     const update = {
       draft: draft.id,
       revision: draft.revision,

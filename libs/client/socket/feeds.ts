@@ -12,7 +12,7 @@ import type {
   StreamControl,
 } from '../../contracts/index.js';
 import type { Task } from '../../contracts/tasks/index.js';
-import { callForJson, errorOf } from '../http/transport.js';
+import { request, errorOf } from '../http/transport.js';
 import { isRetryable, type ClientOptions } from '../options.js';
 import { ReconnectingSocket, type SocketListener } from './reconnecting-socket.js';
 
@@ -79,7 +79,7 @@ export function followExecution(
     let seen = after;
     // The final event may lie behind the cursor, where the socket will never bring it.
     const completeIfPastTheEnd = async (): Promise<void> => {
-      const view = await callForJson<ExecutionView>(options, { path: ['executions', 'get'], query: { id } });
+      const view = await request(options, 'GET executions/get', { query: { id } });
       if (isFinal(view.state) && view.last_sequence <= seen) subscriber.complete();
     };
     // One that was seen and is now unknown was lost with a part of the log.

@@ -1,7 +1,7 @@
 import WebSocket from 'isomorphic-ws';
 import { DecklogError } from '../../contracts/errors.js';
 import type { ClientFrame, CLOSE_CODES, ServerFrame } from '../../contracts/index.js';
-import { callForJson } from '../http/transport.js';
+import { request } from '../http/transport.js';
 import { addressOf, authorization, retryDelayMs, type ClientOptions } from '../options.js';
 
 const TOKEN_REVOKED: typeof CLOSE_CODES.tokenRevoked = 4401;
@@ -107,8 +107,8 @@ export class ReconnectingSocket {
 
   /** A browser does not tell why an upgrade failed, so the token is tried over HTTP. */
   private async reconnectUnlessRefused(failed: WebSocket): Promise<void> {
-    const request = { path: ['me'], signal: this.lifetime.signal };
-    const answer = await callForJson(this.options, request).catch((error: unknown) => error);
+    const { signal } = this.lifetime;
+    const answer = await request(this.options, 'GET me', { signal }).catch((error: unknown) => error);
     if (this.socket !== failed) return;
     if (answer instanceof DecklogError && ['unauthenticated', 'forbidden'].includes(answer.code)) {
       this.refuse(answer);
