@@ -50,11 +50,11 @@ function describeHosts(hosts: HostInfo[]): string {
   if (hosts.length === 0) return 'There is no host. Start one with "decklog host".';
   return table(hosts, {
     ID: ({ id }) => shortId(id),
-    NAME: ({ name }) => name,
+    NAME: 'name',
     ACTOR: ({ actor }) => actor ?? '(built in)',
     STATE: ({ connected, draining }) => `${connected ? 'connected' : 'away'}${draining ? ', draining' : ''}`,
-    SINCE: ({ since }) => since,
-    AGENTS: ({ agents }) => agents,
+    SINCE: 'since',
+    AGENTS: 'agents',
     SEATS: (host) => names(host.seats, host),
     WORKSPACES: (host) => names(host.workspaces, host),
   });

@@ -22,7 +22,7 @@ const COLUMNS: Columns<AttentionItem> = {
   TYPE: ({ subject }) => subject.type,
   WHAT: ({ kind, tool, reason }) => ((tool ?? reason) ? `${kind} (${tool ?? reason})` : kind),
   WHEN: ({ at }) => ago(at),
-  TITLE: ({ title }) => title,
+  TITLE: 'title',
 };
 
 export function addInboxCommands(program: Command): void {
@@ -77,11 +77,11 @@ function itemNamed(name: string, items: AttentionItem[]): AttentionItem {
 async function webhooks(flags: OutputFlags): Promise<void> {
   const items = await (await connect()).listWebhooks();
   printList(flags, items, 'decklog.yaml names no webhooks.', {
-    NAME: ({ id }) => id,
-    TO: ({ origin }) => origin,
-    WAITING: ({ waiting }) => waiting,
+    NAME: 'id',
+    TO: 'origin',
+    WAITING: 'waiting',
     DELIVERED: ({ deliveredAt }) => deliveredAt && ago(deliveredAt),
-    PROBLEM: ({ problem }) => problem,
+    PROBLEM: 'problem',
   });
   if (items.some(({ problem }) => problem !== null)) process.exitCode = EXIT.failed;
 }

@@ -85,9 +85,9 @@ async function listDevices(flags: DeviceFlags): Promise<void> {
     'There are no devices. Add one with: decklog devices add',
     {
       ID: ({ id }) => shortId(id),
-      TYPE: ({ type }) => type,
+      TYPE: 'type',
       ADDED: ({ createdAt }) => ago(createdAt),
-      BY: ({ madeBy }) => madeBy,
+      BY: 'madeBy',
       NAME: ({ label, current }) => (current ? `${label} (this one)` : label),
     },
   );

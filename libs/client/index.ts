@@ -1,70 +1,55 @@
 export { DecklogError, type ErrorCode } from '../contracts/errors.js';
+export type { AttentionItem, AttentionKind, WebhookStatus } from '../contracts/attention.js';
+export type { AuditAction } from '../contracts/audit-actions.js';
 export type {
-  Actor,
-  Approval,
-  AttentionItem,
-  AttentionKind,
-  AuditAction,
   AuditEntry,
   AuditFilter,
   AuditPage,
+  ExportedEvent,
+  Replay,
+  SignedCheckpoint,
+} from '../contracts/audit.js';
+export type { Approval } from '../contracts/chat/approvals.js';
+export type {
   Binding,
-  CancelAnswer,
   Capability,
   CatalogueItem,
-  ChatEvent,
-  ChatRecord,
-  Checkout,
   ClientView,
-  CohortProof,
-  Command,
   Connection,
-  ConversationPolicy,
-  Diff,
-  Draft,
-  DraftListing,
-  EffectReport,
+  Grant,
+} from '../contracts/chat/control.js';
+export type { ChatEvent, Page } from '../contracts/chat/history.js';
+export type { Draft, DraftListing, QueueItem, Upload } from '../contracts/chat/prompts.js';
+export type { ChatRecord, RecordOf } from '../contracts/chat/records.js';
+export type { Command, Operation, Receipt } from '../contracts/chat/requests.js';
+export type { CohortProof, EffectReport, Stop, TurnProof } from '../contracts/chat/stops.js';
+export type { Checkout, Diff, FileChange, Isolation, Turn, Worktree } from '../contracts/checkouts.js';
+export type { ExecutionEvent, LogStream } from '../contracts/executions/events.js';
+export type { CancelAnswer, ExecutionHistory, ExecutionList } from '../contracts/executions/routes.js';
+export type {
   ExecutionDiagnostic,
   ExecutionError,
-  ExecutionEvent,
-  ExecutionHistory,
-  ExecutionList,
   ExecutionProgress,
   ExecutionState,
   ExecutionStep,
   ExecutionView,
-  ExportedEvent,
-  FileChange,
-  Grant,
+} from '../contracts/executions/view.js';
+export type { ProjectionChange, Reply } from '../contracts/frames.js';
+export type {
+  Actor,
+  ConversationPolicy,
   HostInfo,
   Invitation,
-  Isolation,
-  LogStream,
   NewActor,
   NewToken,
-  Operation,
-  Page,
   PolicyMode,
-  ProjectionChange,
-  QueueItem,
-  Receipt,
-  RecordOf,
-  Replay,
-  Reply,
   Seat,
-  SignedCheckpoint,
-  Stop,
   StreamLine,
   TokenInfo,
-  Turn,
-  TurnProof,
-  Upload,
   Usage,
-  WebhookStatus,
-  Withholding,
   Workspace,
-  Worktree,
-} from '../contracts/index.js';
+} from '../contracts/resources.js';
+export type { Withholding } from '../contracts/withholdings.js';
 export { AUDIT_ACTIONS } from '../contracts/audit-actions.js';
 export { isBeingEdited } from '../contracts/being-edited.js';
 export { isFinal } from '../contracts/executions/protocol.js';

@@ -29,7 +29,7 @@ export function addressOf({ url }: ClientOptions, path: string): URL {
 const FIRST_DELAY_MS = 100;
 
 /** Whether the same request may succeed later. */
-export function isPassing(error: unknown): boolean {
+export function isPassing(error: unknown): error is DecklogError {
   return error instanceof DecklogError && isRetryable(error.code);
 }
 

@@ -1,3 +1,4 @@
+import { text } from 'node:stream/consumers';
 import { jsonLines } from '../../libs/client/http/transport.js';
 import { DecklogClient, DecklogError } from '../../libs/client/index.js';
 import { clientWithDouble } from './with-double.js';
@@ -17,6 +18,18 @@ it('keeps ids and cursors as text in an address', async () => {
     '/api/v1/conversations/a%2Fb%3Fc/page?cursor=x%26y',
   );
   await expect(client.revokeGrant('c', '..')).rejects.toMatchObject({ code: 'invalid_input' });
+});
+
+it('reaches any route by its name', async () => {
+  const { server, client } = await clientWithDouble();
+  server.route = async (request, response) =>
+    response.end(JSON.stringify([request.method, request.url, await text(request)]));
+  expect(
+    await client.request('PUT capabilities/:id', { params: { id: 'a:b' }, body: { title: 'T' } }),
+  ).toEqual(['PUT', '/api/v1/capabilities/a%3Ab', '{"title":"T"}']);
+  const raw = await client.requestRaw('GET audit/log.csv', { query: { actor: 'ann', since: undefined } });
+  expect(await raw.text()).toBe('["GET","/api/v1/audit/log.csv?actor=ann",""]');
+  await expect(client.request('GET tasks/:id')).rejects.toMatchObject({ code: 'invalid_input' });
 });
 
 it("throws the server's error with its code and suggestion", async () => {

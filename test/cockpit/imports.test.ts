@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { FileImporter } from '../../apps/cli/import/import-files.js';
+import { FileImporter } from '../../apps/cli/import/file-importer.js';
 import { History } from '../imports/histories.js';
 import { say } from '../support/scripted-model.js';
 import { Stage } from '../support/stage.js';

@@ -1,5 +1,5 @@
 import { gunzipSync } from 'node:zlib';
-import { CopyPacker } from '../../apps/cli/import/copy-packer.js';
+import { CopyPacker } from '../../apps/cli/import/batch-sender.js';
 
 it.each([
   ['less than a piece', [10, 20]],

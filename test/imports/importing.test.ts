@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { FileImporter } from '../../apps/cli/import/import-files.js';
+import { FileImporter } from '../../apps/cli/import/file-importer.js';
 import { DecklogError } from '../../libs/client/index.js';
 import { WITHHELD } from '../../libs/contracts/index.js';
 import { describeEachHarness } from '../support/harnesses.js';

@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { BatchSender } from '../../apps/cli/import/batch-sender.js';
-import { sendHistory } from '../../apps/cli/import/send-history.js';
+import { sendHistory } from '../../apps/cli/import/file-importer.js';
 import { entriesOf as entriesIn } from '../../libs/agent-host/history/entries.js';
 import { HistoryReader, RowTally } from '../../libs/agent-host/history/history-reader.js';
 import { survey } from '../../libs/agent-host/history/survey.js';

@@ -11,4 +11,7 @@ export async function readLastMessage(conversation: string): Promise<Message | u
 export function misuse(client: DecklogClient): void {
   // @ts-expect-error A type that had decayed to `any` would let this pass.
   void client.listSeats().then(([seat]) => seat?.harness === 'no such harness');
+  // @ts-expect-error The route needs its `id`.
+  void client.request('GET tasks/:id');
+  void client.request('GET tasks/:id', { params: { id: 'a' } }).then(({ attempts }) => attempts.length);
 }

@@ -4,7 +4,7 @@ import Database from 'better-sqlite3';
 import { MAX_PART_CODE_UNITS } from '../../libs/contracts/index.js';
 import { SearchPage } from '../../libs/contracts/search.js';
 import { requireValid } from '../../libs/contracts/validation.js';
-import { FileImporter } from '../../apps/cli/import/import-files.js';
+import { FileImporter } from '../../apps/cli/import/file-importer.js';
 import { finishTurn } from '../e2e/scenes.js';
 import { History } from '../imports/histories.js';
 import { say, shell } from '../support/scripted-model.js';

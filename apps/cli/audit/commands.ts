@@ -10,7 +10,7 @@ import type {
   Withholding,
 } from '../../../libs/client/index.js';
 import { AUDIT_ACTIONS } from '../../../libs/contracts/audit-actions.js';
-import { AuditPage } from '../../../libs/contracts/audit.js';
+import type { AuditPage } from '../../../libs/contracts/audit.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { connect } from '../connection.js';
 import { choice, jsonCommand, wholeNumber } from '../terminal/flags.js';
@@ -22,6 +22,7 @@ import {
   print,
   remark,
   table,
+  type Columns,
   type OutputFlags,
 } from '../terminal/output.js';
 import { askForPaste } from '../terminal/questions.js';
@@ -33,6 +34,7 @@ const TABLE_ENTRIES = 100;
 const ENTRIES_PER_CALL = 500;
 const MAX_DETAIL_LENGTH = 300;
 const MAX_PROMPT_LENGTH = 60;
+const WITHHOLDING: Columns<Withholding> = { ID: 'id', AT: 'at', BY: 'by', REASON: 'reason' };
 
 type LogFlags = AuditFilter & OutputFlags & { csv?: boolean; limit?: number };
 type WithholdFlags = OutputFlags & { reason?: string; list?: boolean; lift?: string };
@@ -62,11 +64,7 @@ export function addAuditCommands(program: Command): void {
     .description('print a raw stream as NDJSON, closed by a signed checkpoint')
     .argument(...STREAM_ARGUMENT)
     .action(exportStream);
-  jsonCommand(
-    audit,
-    'verify',
-    'check an export, with no server; or with no file, the live log and its read models',
-  )
+  jsonCommand(audit, 'verify', 'check an export offline, or the live log and its read models')
     .argument('[file]', 'an export, or - for stdin')
     .option('--key <public>', 'the key that must have signed, in hex, or a file that holds it')
     .option('--checkpoint <file...>', 'saved exports, or their last lines, that the live log must agree with')
@@ -74,11 +72,7 @@ export function addAuditCommands(program: Command): void {
       (await import('./verify.js')).verify(file, flags),
     );
   jsonCommand(audit, 'key', "print the public key of this server's checkpoints").action(printKey);
-  jsonCommand(
-    program,
-    'withhold',
-    'hide a pasted secret from every reader; it is asked for, or read from stdin',
-  )
+  jsonCommand(program, 'withhold', 'hide a secret from every reader; paste it, or pipe it in')
     .option('--reason <text>', 'kept in the audit log')
     .option('--list', 'list the withholdings in force')
     .option('--lift <id>', 'end one, which shows its text again')
@@ -140,12 +134,12 @@ async function writeOut<Piece>(
 function describeEntries(entries: AuditEntry[]): string {
   return table(entries, {
     TIME: ({ at }) => localTime(at),
-    ACTOR: ({ actor }) => actor,
-    ACTION: ({ action }) => action,
-    OUTCOME: ({ outcome }) => outcome,
-    WORKSPACE: ({ workspace }) => workspace,
+    ACTOR: 'actor',
+    ACTION: 'action',
+    OUTCOME: 'outcome',
+    WORKSPACE: 'workspace',
     STREAM: ({ stream }) => stream.replace(/^conversation-(.{8}).*/, '$1'),
-    REV: ({ revision }) => revision,
+    REV: 'revision',
     DETAIL: ({ detail, rule, prompt, promptedBy }) =>
       [
         clipped(detail, MAX_DETAIL_LENGTH),
@@ -190,7 +184,7 @@ async function withhold(flags: WithholdFlags, { args }: Command): Promise<void> 
     );
   }
   const { audit } = await connect();
-  if (flags.list) print(flags, await audit.listWithholdings(), describeWithholdings);
+  if (flags.list) print(flags, await audit.listWithholdings(), (all) => table(all, WITHHOLDING));
   else if (flags.lift === undefined) await withholdSecret(audit, flags);
   else print(flags, await audit.liftWithholding(flags.lift), ({ id }) => `Lifted ${id}.`);
 }
@@ -206,13 +200,4 @@ async function withholdSecret(audit: DecklogClient['audit'], flags: WithholdFlag
   remark(`It matched ${complete ? '' : 'at least '}${counted(places, 'place')}.`);
   if (places === 0) remark('Check that it is exactly what was pasted.');
   remark('It is hidden from every reader, but its bytes stay in the store. Revoke it where it was issued.');
-}
-
-function describeWithholdings(withholdings: Withholding[]): string {
-  return table(withholdings, {
-    ID: ({ id }) => id,
-    AT: ({ at }) => at,
-    BY: ({ by }) => by,
-    REASON: ({ reason }) => reason,
-  });
 }

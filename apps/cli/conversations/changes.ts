@@ -45,8 +45,8 @@ async function showDiff(
 
 function listFiles({ files, unlistedFiles }: Diff): string {
   const listed = table(files, {
-    STATUS: ({ status }) => status,
-    OMITTED: ({ omitted }) => omitted,
+    STATUS: 'status',
+    OMITTED: 'omitted',
     PATH: ({ path, oldPath }) => (oldPath === null ? path : `${oldPath} -> ${path}`),
   });
   return unlistedFiles > 0 ? `${listed}\nand ${unlistedFiles} more` : listed;
@@ -91,9 +91,9 @@ function allWorktrees(client: DecklogClient): Promise<Worktree[]> {
 function describe(worktrees: Worktree[]): string {
   if (worktrees.length === 0) return 'No worktrees.';
   return table(worktrees, {
-    CONVERSATION: ({ conversation }) => conversation,
-    WORKSPACE: ({ workspace }) => workspace,
-    BRANCH: ({ branch }) => branch,
+    CONVERSATION: 'conversation',
+    WORKSPACE: 'workspace',
+    BRANCH: 'branch',
     AGENT: ({ running }) => (running ? 'running' : 'stopped'),
     UNCOMMITTED: ({ work }) => work?.uncommittedFiles ?? '?',
     UNMERGED: ({ work }) => work?.unmergedCommits ?? '?',

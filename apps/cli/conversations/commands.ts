@@ -122,7 +122,7 @@ async function list({ archived = false, json }: OutputFlags & { archived?: boole
     SEAT: ({ scope }) => scope.seat,
     WORKSPACE: (item) => (isImported(item) ? null : item.scope.workspace),
     ACTIVE: ({ lastActivityAt }) => lastActivityAt && ago(lastActivityAt),
-    TITLE: ({ title }) => title,
+    TITLE: 'title',
   });
 }
 

@@ -52,11 +52,11 @@ async function list({ json, ...query }: ExecutionQuery & OutputFlags): Promise<v
   const page = await (await connect()).listExecutions(query);
   print({ json }, page, ({ executions }) =>
     table(executions, {
-      ID: ({ id }) => id,
-      STATE: ({ state }) => state,
+      ID: 'id',
+      STATE: 'state',
       TOOK: durationOf,
-      CAPABILITY: ({ capability }) => capability,
-      TITLE: ({ title }) => title,
+      CAPABILITY: 'capability',
+      TITLE: 'title',
     }),
   );
   if (!json && page.nextCursor) console.error(`There are more. Add: --cursor ${page.nextCursor}`);
@@ -111,18 +111,8 @@ function describe(execution: ExecutionView): string {
   });
   return [
     summary,
-    steps &&
-      table(steps, {
-        STATE: (step) => step.state,
-        STEP: (step) => step.title,
-        DETAIL: (step) => step.detail,
-      }),
-    diagnostics &&
-      table(diagnostics, {
-        SEVERITY: (one) => one.severity,
-        CODE: (one) => one.code,
-        SUMMARY: (one) => one.summary,
-      }),
+    steps && table(steps, { STATE: 'state', STEP: 'title', DETAIL: 'detail' }),
+    diagnostics && table(diagnostics, { SEVERITY: 'severity', CODE: 'code', SUMMARY: 'summary' }),
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -1,3 +1,5 @@
+import { buffer } from 'node:stream/consumers';
+import { constants, createGzip } from 'node:zlib';
 import type { ExtractedFile } from '../../../libs/agent-host/history/entries.js';
 import type { HistoryRow } from '../../../libs/agent-host/history/history-reader.js';
 import type { ImportsApi } from '../../../libs/client/http/http-api.js';
@@ -12,10 +14,10 @@ import {
   type ImportProgress,
 } from '../../../libs/contracts/imports.js';
 import { jsonList } from '../../../libs/event-log/serialised.js';
-import { CopyPacker } from './copy-packer.js';
 
 /** With its files and its envelope, a batch must fit one append to the log. */
 const MAX_ENTRY_BYTES = 800 * 1024;
+const PIECE_BYTES = 256 * 1024;
 const MAX_HELD_BYTES = 4 * 1024 * 1024;
 
 type Standing = Pick<ImportBatch, 'read' | 'branch' | 'title'>;
@@ -118,4 +120,27 @@ export class BatchSender {
 function withEntries(batch: Omit<ImportBatch, 'entries'>, entries: Buffer[]): Buffer {
   const opening = Buffer.from(`${JSON.stringify(batch).slice(0, -1)},"entries":`);
   return Buffer.concat([opening, ...jsonList(entries), Buffer.from('}')]);
+}
+
+/** Gzips rows of the native copy on another thread as they come, so that the server need not wait for it at their end. */
+export class CopyPacker {
+  /** Before packing. */
+  bytes = 0;
+  private waiting: Buffer[] = [];
+  private writtenBytes = 0;
+  private readonly gzip = createGzip({ level: constants.Z_BEST_SPEED, chunkSize: PIECE_BYTES });
+  private readonly packed = buffer(this.gzip);
+
+  add(row: Buffer): void {
+    this.waiting.push(row);
+    this.bytes += row.length;
+    if (this.bytes - this.writtenBytes < PIECE_BYTES) return;
+    this.gzip.write(Buffer.concat(this.waiting.splice(0)));
+    this.writtenBytes = this.bytes;
+  }
+
+  end(): Promise<Buffer> {
+    this.gzip.end(Buffer.concat(this.waiting));
+    return this.packed;
+  }
 }

@@ -1,82 +1,27 @@
 import type { Command } from 'commander';
 import { DecklogError } from '../../../libs/contracts/errors.js';
-import { ImportOutline } from '../../../libs/contracts/imports.js';
+import type { ImportOutline } from '../../../libs/contracts/imports.js';
 import { isImported } from '../../../libs/contracts/read-only.js';
 import { connect } from '../connection.js';
 import { obviousOne, reportStart, withStartFlags, type StartFlags } from '../conversations/commands.js';
 import { CONVERSATION_ARGUMENT, findConversation } from '../conversations/open-conversation.js';
-import { EXIT } from '../terminal/exit-codes.js';
 import { jsonCommand } from '../terminal/flags.js';
-import { paceHeapGrowth } from '../terminal/long-running.js';
-import {
-  ago,
-  counted,
-  jsonLine,
-  neutralise,
-  print,
-  remark,
-  shortId,
-  table,
-  type OutputFlags,
-} from '../terminal/output.js';
-import type { FileOutcome } from './import-files.js';
-import { ProgressLine } from './progress-line.js';
+import { ago, print, shortId, table, type OutputFlags } from '../terminal/output.js';
 
 export function addImportCommands(program: Command): void {
   jsonCommand(program, 'import', 'import pi and Claude Code histories as read-only conversations')
     .argument('[path...]', "files or folders (default: the harnesses' usual folders)")
-    .action(importHistories);
+    .action(async (paths: string[], flags: OutputFlags) =>
+      (await import('./import-histories.js')).importHistories(paths, flags),
+    );
   jsonCommand(program, 'outline', "list an imported conversation's branches and subagents")
     .argument(...CONVERSATION_ARGUMENT)
     .action(outline);
-  const live = jsonCommand(
-    program,
-    'continue',
-    'make an imported conversation live, on a copy of its history',
-  );
+  const live = jsonCommand(program, 'continue', 'make an import live, on a copy of its history');
   withStartFlags(live, 'the only one of its harness')
     .argument(...CONVERSATION_ARGUMENT)
     .option('--branch <id>', 'where it goes on from (default: the branch of the latest turn)')
     .action(continueImport);
-}
-
-async function importHistories(named: string[], { json }: OutputFlags): Promise<void> {
-  paceHeapGrowth();
-  const { findHistories, usualFolders } = await import('./find-histories.js');
-  const paths = named.length > 0 ? named : usualFolders();
-  const files = await findHistories(paths);
-  const { FileImporter } = await import('./import-files.js');
-  const importer = new FileImporter((await connect()).imports);
-  const progress = new ProgressLine(files.length);
-  const outcomes: FileOutcome[] = [];
-
-  for (const [index, found] of files.entries()) {
-    const outcome = await importer
-      .import(found, (readBytes, size) => progress.show(index, found.file, readBytes, size))
-      .finally(() => progress.erase());
-    outcomes.push(outcome);
-    if (!json) report(outcome);
-  }
-  if (outcomes.some(({ hasFailed }) => hasFailed)) process.exitCode = EXIT.failed;
-  const shown = outcomes.map(({ added, hasFailed, ...rest }) => rest);
-  if (json) console.log(jsonLine(shown));
-  else remark(files.length > 0 ? summary(outcomes) : `There is no .jsonl file in ${paths.join(' or ')}.`);
-}
-
-function report({ file, conversation, entries, added, warnings }: FileOutcome): void {
-  if (conversation !== null) {
-    const news = added === entries ? '' : ` (${added} new)`;
-    console.log(
-      neutralise(`${shortId(conversation)}  ${counted(entries, 'entry', 'entries')}${news}  ${file}`),
-    );
-  }
-  for (const { line, message } of warnings) remark(`${file}${line === null ? '' : `:${line}`}: ${message}`);
-}
-
-function summary(outcomes: FileOutcome[]): string {
-  const imported = outcomes.filter(({ conversation }) => conversation !== null).length;
-  const added = outcomes.reduce((sum, outcome) => sum + outcome.added, 0);
-  return `Imported ${imported} of ${counted(outcomes.length, 'file')}, with ${counted(added, 'new entry', 'new entries')}.`;
 }
 
 async function outline(name: string, flags: OutputFlags): Promise<void> {
@@ -88,16 +33,16 @@ async function outline(name: string, flags: OutputFlags): Promise<void> {
 function describeOutline({ branches, parent, subagents }: ImportOutline, current: string): string {
   const branchTable = table(branches, {
     BRANCH: ({ id }) => (id === current ? `${id} *` : id),
-    LEAVES: (branch) => branch.parent,
-    ENTRIES: ({ entries }) => entries,
+    LEAVES: 'parent',
+    ENTRIES: 'entries',
     ACTIVE: ({ lastActivityAt }) => ago(lastActivityAt),
-    BEGINS: ({ title }) => title,
+    BEGINS: 'title',
   });
   const relatives = [...(parent ? [parent] : []), ...subagents];
   const relativeTable = table(relatives, {
     CONVERSATION: ({ conversation }) => shortId(conversation),
     IS: (relative) => (relative === parent ? 'parent' : 'subagent'),
-    TITLE: ({ title }) => title,
+    TITLE: 'title',
   });
   return relatives.length > 0 ? `${branchTable}\n\n${relativeTable}` : branchTable;
 }

@@ -40,9 +40,7 @@ export function addServerCommands(program: Command): void {
     .option('--buffer-mib <number>', buffer, wholeNumber(1, 999_999))
     .option('--health-port <port>', health, wholeNumber(1, 65_535))
     .action(runHost);
-  withHostFlags(
-    jsonCommand(program, 'doctor', 'check harnesses, keys, workspaces, containment and isolation'),
-  )
+  withHostFlags(jsonCommand(program, 'doctor', 'check harnesses, keys, workspaces and containment'))
     .option('--local', 'check what a server or host would have if started here, even if one is running')
     .action(doctor);
 }

@@ -119,9 +119,9 @@ function describeLoss({ streams, auditEntries, repairs }: LossReport): string {
     '',
     `Entries of the audit log that are lost: ${auditEntries.length}${shown.length < auditEntries.length ? `. The last ${SHOWN_ENTRIES}:` : ''}`,
     table(shown, {
-      TIME: ({ at }) => at,
-      ACTOR: ({ actor }) => actor,
-      ACTION: ({ action }) => action,
+      TIME: 'at',
+      ACTOR: 'actor',
+      ACTION: 'action',
       DETAIL: ({ detail }) => detail.slice(0, SHOWN_CHARACTERS),
     }),
     '',

@@ -47,7 +47,7 @@ export async function runWorker(flags: WorkerFlags): Promise<void> {
       failures = 0;
     } catch (error) {
       if (!isPassing(error)) throw error;
-      if (failures === 0) console.error(`${(error as Error).message} The worker keeps trying.`);
+      if (failures === 0) console.error(`${error.message} The worker keeps trying.`);
       await delay(retryDelayMs(failures++, server), undefined, { signal: stopping.signal }).catch(stop);
     }
   }

@@ -87,12 +87,12 @@ export async function cancel(id: string, flags: OutputFlags): Promise<void> {
 function describeTasks(tasks: Task[]): string {
   if (tasks.length === 0) return 'No tasks.';
   return table(tasks, {
-    ID: ({ id }) => id,
-    STATE: ({ state }) => state,
-    KIND: ({ kind }) => kind,
+    ID: 'id',
+    STATE: 'state',
+    KIND: 'kind',
     ATTEMPTS: ({ fence, maxAttempts }) => `${fence}/${maxAttempts}`,
-    SUBMITTER: ({ submitter }) => submitter,
-    TITLE: ({ title }) => title,
+    SUBMITTER: 'submitter',
+    TITLE: 'title',
   });
 }
 

@@ -5,7 +5,9 @@ export interface OutputFlags {
 }
 
 type Cell = string | number | boolean | null | undefined;
-export type Columns<Item> = Record<string, (item: Item) => Cell>;
+type CellKey<Item> = { [Key in keyof Item]-?: Item[Key] extends Cell ? Key : never }[keyof Item];
+/** Under each heading, the name of a field or a way to work the cell out. */
+export type Columns<Item> = Record<string, CellKey<Item> | ((item: Item) => Cell)>;
 
 /** These reorder what a terminal shows. */
 const DIRECTION_MARKS = /[\u202a-\u202e\u2066-\u2069]/g;
@@ -44,9 +46,10 @@ export function remark(text: string): void {
   console.error(neutralise(text));
 }
 
-/** A line for each item under a line of headings, as in `table(actors, { ID: (actor) => actor.id })`. */
+/** A line for each item under a line of headings, as in `table(actors, { ID: 'id' })`. */
 export function table<Item>(items: readonly Item[], columns: Columns<Item>): string {
-  const cellsOf = (item: Item): Cell[] => Object.values(columns).map((cell) => cell(item));
+  const cellsOf = (item: Item): Cell[] =>
+    Object.values(columns).map((cell) => (typeof cell === 'function' ? cell(item) : (item[cell] as Cell)));
   return aligned([Object.keys(columns), ...items.map(cellsOf)]);
 }
 

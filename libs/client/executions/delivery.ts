@@ -7,7 +7,7 @@ import type {
   ReportInput,
   TimedEvent,
 } from '../../contracts/index.js';
-import { isRetryable } from '../options.js';
+import { isPassing } from '../options.js';
 
 const NEWS_INTERVAL_MS = 200;
 /** With the largest input beside them, these fit a body of 1 MiB. */
@@ -94,7 +94,7 @@ export class Delivery {
       try {
         return this.accept(await this.plan.send({ ...this.plan.heading, events }), events.length);
       } catch (error) {
-        if (!(error instanceof DecklogError) || !isRetryable(error.code)) throw error;
+        if (!isPassing(error)) throw error;
         this.noteOutage(error);
       }
       await this.rest(this.plan.retryDelayMs(attempts), false);

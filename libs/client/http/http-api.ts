@@ -30,7 +30,7 @@ const REPORT_TIMEOUT_MS = 20_000;
 export type ExecutionQuery = Query<'GET executions'>;
 export type ImportsApi = HttpApi['imports'];
 /** With the revision that was shown, anything newer about the same subject stays in the inbox. */
-type ShownItem = { id: string; revision?: number };
+type ShownItem = Query<'POST attention/:id/seen'> & { id: string };
 type NewGrant = Omit<BodyOf<'POST conversations/:id/grants'>, 'capabilities'> & {
   capabilities: readonly Capability[];
 };

@@ -11,7 +11,7 @@ import type {
   ServerFrame,
 } from '../../contracts/index.js';
 import { isImported } from '../../contracts/read-only.js';
-import { HttpApi } from '../http/http-api.js';
+import type { HttpApi } from '../http/http-api.js';
 import { errorOf, unreachable } from '../http/transport.js';
 import { isPassing, isRetryable, type ClientOptions } from '../options.js';
 import { ReconnectingSocket } from '../socket/reconnecting-socket.js';
