@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Observation, ObservationOf } from '../../contracts/index.js';
-import { Gate } from '../observations/gate.js';
+import type { Gate } from '../observations/gate.js';
 import type { Transcript } from '../observations/transcript.js';
 
 /** How much of a harness's waiting input a stop lists. */
@@ -45,46 +45,6 @@ export interface Driver {
   interrupt(): Promise<void>;
   /** Ids for the input that the harness holds and has not begun. */
   pendingInput(): Promise<string[]>;
-}
-
-/** By Anthropic's `stop_reason`. */
-const EARLY_ENDINGS: Partial<Record<string, string>> = {
-  refusal: 'The model refused to go on with this answer.',
-  max_tokens: "This answer was cut off at the model's limit on output.",
-  model_context_window_exceeded: "This answer was cut off because the model's context is full.",
-};
-
-/** Says what the text of an answer does not: that it is incomplete, or came from another model. */
-export class AnswerNotices {
-  private model: string | null = null;
-
-  constructor(private readonly transcript: Transcript) {}
-
-  /** The harness's name for the seat's model, which may be an alias. Only the first counts. */
-  expect(model: string): void {
-    this.model ??= model;
-  }
-
-  answeredBy(model: string): void {
-    const before = this.model ?? model;
-    this.model = model;
-    if (!isSameModel(before, model))
-      this.transcript.addNotice(`The model ${model} answers in place of ${before}.`);
-  }
-
-  ended(stopReason: string): void {
-    const notice = EARLY_ENDINGS[stopReason];
-    if (notice) this.transcript.addNotice(notice);
-  }
-}
-
-/** Providers add a date to a name, and clouds a prefix and a version. A harness may add the size of the context. */
-export function isSameModel(one: string, other: string): boolean {
-  const bare = (name: string): string =>
-    name
-      .replace(/^.*(\/|anthropic\.)/, '')
-      .replace(/([-@](\d{4}-?\d\d-?\d\d|latest))?(-v\d+(:\d+)?)?(\[.*])?$/, '');
-  return bare(one) === bare(other);
 }
 
 export type NativeContent = string | { type: string; text?: string }[];

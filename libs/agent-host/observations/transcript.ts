@@ -14,6 +14,13 @@ import type { SecretMask } from './secret-mask.js';
 
 const MAX_PROBLEM_CODE_UNITS = 2000;
 
+/** By Anthropic's `stop_reason`. */
+const EARLY_ENDINGS: Partial<Record<string, string>> = {
+  refusal: 'The model refused to go on with this answer.',
+  max_tokens: "This answer was cut off at the model's limit on output.",
+  model_context_window_exceeded: "This answer was cut off because the model's context is full.",
+};
+
 export type AssistantBlock =
   { type: 'text' | 'thinking'; text: string } | { type: 'tool-call'; call: NativeCall; input: unknown };
 
@@ -29,6 +36,8 @@ type TextDelta = ObservationOf<'text-streamed'>;
 /** Turns what a harness says into messages: with our ids, masked, and split to fit the contract. */
 export class Transcript {
   readonly calls = new OpenCalls();
+  /** At first the harness's name for the seat's model, which may be an alias. Then the one that last answered. */
+  model: string | undefined;
   private assistant: string | null = null;
   /** The end of the latest delta, kept until it is known not to begin a secret. */
   private held: TextDelta | null = null;
@@ -71,6 +80,15 @@ export class Transcript {
     const message = this.assistant ?? mintId('message');
     this.endMessage(message, 'assistant', nativeEntry || mintId('entry'), content);
     this.assistant = null;
+  }
+
+  /** Says what the text of an answer does not: that it came from another model, or is incomplete. */
+  noteAnswer(model: string | undefined, stopReason: string | null): void {
+    const [before, early] = [this.model, EARLY_ENDINGS[stopReason ?? '']];
+    this.model = model ?? before;
+    if (before && model && !isSameModel(before, model))
+      this.addNotice(`The model ${model} answers in place of ${before}.`);
+    if (early) this.addNotice(early);
   }
 
   /** Returns the call's `tool` message, which is opened the first time. */
@@ -147,4 +165,13 @@ export class Transcript {
       this.emit({ type: 'message-ended', message, role, nativeEntry, content, lastPart });
     });
   }
+}
+
+/** Providers add a date to a name, and clouds a prefix and a version. A harness may add the size of the context. */
+export function isSameModel(one: string, other: string): boolean {
+  const bare = (name: string): string =>
+    name
+      .replace(/^.*(\/|anthropic\.)/, '')
+      .replace(/([-@](\d{4}-?\d\d-?\d\d|latest))?(-v\d+(:\d+)?)?(\[.*])?$/, '');
+  return bare(one) === bare(other);
 }

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Observation, Usage } from '../../../contracts/index.js';
 import { mintId } from '../../ids.js';
 import type { AssistantBlock, Transcript } from '../../observations/transcript.js';
-import { contentText, type AnswerNotices } from '../driver.js';
+import { contentText } from '../driver.js';
 import type { AssistantFrame, ClaudeBlock, ClaudeFrame, ModelTotals, StreamEvent } from './frames.js';
 
 /** The model of a message that Claude Code made up. */
@@ -20,10 +20,7 @@ export class Answer {
   private model: string | undefined;
   private stopReason: string | null = null;
 
-  constructor(
-    private readonly transcript: Transcript,
-    private readonly notices: AnswerNotices,
-  ) {}
+  constructor(private readonly transcript: Transcript) {}
 
   takeEvent(event: StreamEvent): void {
     if (event.type === 'content_block_start') {
@@ -55,8 +52,7 @@ export class Answer {
 
   end(): void {
     this.transcript.endAssistant([...this.blocks.values()], this.nativeEntry ?? mintId('entry'));
-    if (this.model) this.notices.answeredBy(this.model);
-    if (this.stopReason) this.notices.ended(this.stopReason);
+    this.transcript.noteAnswer(this.model, this.stopReason);
   }
 }
 

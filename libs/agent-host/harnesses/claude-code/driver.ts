@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { isUuid } from '../../ids.js';
 import {
-  AnswerNotices,
   contentText,
   PendingReplies,
   type Driver,
@@ -22,7 +21,6 @@ export class ClaudeDriver implements Driver {
   private readonly meter = new UsageMeter();
   private readonly queued = new Set<string>();
   private readonly failedServers = new Set<string>();
-  private readonly notices: AnswerNotices;
   private promptId: string | null = null;
   private answer: Answer | null = null;
   /** While an answer streams: frames about its calls, which must not be seen before the calls themselves. */
@@ -32,9 +30,7 @@ export class ClaudeDriver implements Driver {
   private errorShown = false;
   private outcome: TurnOutcome | null = null;
 
-  constructor(private readonly ports: DriverPorts) {
-    this.notices = new AnswerNotices(ports.transcript);
-  }
+  constructor(private readonly ports: DriverPorts) {}
 
   async greet(): Promise<void> {
     await this.request({ subtype: 'initialize' });
@@ -151,7 +147,7 @@ export class ClaudeDriver implements Driver {
   private async takeEvent(event: Claude.StreamEvent): Promise<void> {
     if (event.type === 'message_start') {
       await this.endAnswer();
-      this.answer = new Answer(this.ports.transcript, this.notices);
+      this.answer = new Answer(this.ports.transcript);
       this.deferred = [];
     } else if (event.type === 'message_stop') {
       await this.endAnswer();
@@ -164,7 +160,7 @@ export class ClaudeDriver implements Driver {
 
   private async takeAssistant(frame: Claude.AssistantFrame): Promise<void> {
     if (!frame.is_api_error_message) {
-      (this.answer ??= new Answer(this.ports.transcript, this.notices)).takeFrame(frame);
+      (this.answer ??= new Answer(this.ports.transcript)).takeFrame(frame);
       return;
     }
     await this.endAnswer();
@@ -191,7 +187,7 @@ export class ClaudeDriver implements Driver {
       this.compactionEntry = frame.uuid;
     } else if (frame.subtype === 'init') {
       // This frame comes with every turn.
-      if (frame.model) this.notices.expect(frame.model);
+      this.ports.transcript.model ??= frame.model;
       for (const { name, status } of frame.mcp_servers ?? []) {
         if (status === 'connected' || status === 'pending' || this.failedServers.has(name)) continue;
         this.failedServers.add(name);

@@ -1,9 +1,8 @@
 import { mintId } from '../../ids.js';
 import type { OpenCall } from '../../observations/open-calls.js';
+import { isSameModel } from '../../observations/transcript.js';
 import {
-  AnswerNotices,
   contentText,
-  isSameModel,
   MAX_NATIVE_PENDING,
   PendingReplies,
   type Driver,
@@ -16,17 +15,15 @@ import * as Pi from './frames.js';
 /** Speaks pi's RPC mode. */
 export class PiDriver implements Driver {
   private readonly replies = new PendingReplies<Pi.Response>();
-  private readonly entries = new Pi.MintedEntries();
-  private readonly notices: AnswerNotices;
+  /** The entry ids that the host made up, until pi says which entries those messages became. */
+  private readonly minted = new Map<string, Pi.EntryTraits>();
   private promptEntry: string | null = null;
   /** Why the latest model call failed. It ends the turn unless pi retries or compacts. */
   private modelError: string | null = null;
   private isCutOff = false;
   private aborting = false;
 
-  constructor(private readonly ports: DriverPorts) {
-    this.notices = new AnswerNotices(ports.transcript);
-  }
+  constructor(private readonly ports: DriverPorts) {}
 
   /** pi before 1.0 knows no `clear_queue`, so it fails here and not in the middle of a stop. */
   async greet(): Promise<void> {
@@ -90,7 +87,7 @@ export class PiDriver implements Driver {
       case 'message_end':
         if (frame.message.role === 'assistant') this.endAssistant(frame.message);
         if (frame.message.role === 'user' && this.promptEntry) {
-          this.entries.note(this.promptEntry, frame.message);
+          this.mintEntry(frame.message, this.promptEntry);
           this.promptEntry = null;
         }
         break;
@@ -135,8 +132,8 @@ export class PiDriver implements Driver {
     const { gate, write, emit, transcript } = this.ports;
     const reply = (fields: object): void => write({ type: 'extension_ui_response', id, ...fields });
     if (dialog.statusKey === ENTRIES_STATUS) {
-      const entries = this.entries.match(
-        JSON.parse(dialog.statusText ?? '[]') as (Pi.EntryTraits & { id: string })[],
+      const entries = (JSON.parse(dialog.statusText ?? '[]') as Pi.Entry[]).flatMap((entry) =>
+        this.match(entry),
       );
       if (entries.length > 0) emit({ type: 'native-entries-found', entries });
     } else if (dialog.title?.startsWith(GATE_TITLE)) {
@@ -168,11 +165,11 @@ export class PiDriver implements Driver {
     const { content, stopReason, model, responseModel = model, errorMessage = 'The model failed.' } = message;
     this.modelError = stopReason === 'error' ? errorMessage : null;
     this.isCutOff = stopReason === 'length';
-    const entry = content.length > 0 ? this.mintEntry(message) : '';
-    this.ports.transcript.endAssistant(content.map(Pi.blockOf), entry);
-    this.notices.expect(model);
-    if (content.length > 0) this.notices.answeredBy(responseModel);
-    if (this.isCutOff) this.notices.ended('max_tokens');
+    const { transcript } = this.ports;
+    const isEmpty = content.length === 0;
+    transcript.endAssistant(content.map(Pi.blockOf), isEmpty ? '' : this.mintEntry(message));
+    transcript.model ??= model;
+    transcript.noteAnswer(isEmpty ? undefined : responseModel, this.isCutOff ? 'max_tokens' : null);
     this.measure(isSameModel(model, responseModel) ? model : responseModel, message.usage);
   }
 
@@ -206,13 +203,22 @@ export class PiDriver implements Driver {
     turn.settled(aborted ? 'interrupted' : this.modelError || this.isCutOff ? 'model-error' : 'finished');
     this.modelError = null;
     this.isCutOff = false;
-    this.entries.clear();
+    this.minted.clear();
   }
 
-  private mintEntry(traits: Pi.EntryTraits): string {
-    const minted = mintId('entry');
-    this.entries.note(minted, traits);
-    return minted;
+  private mintEntry({ role, timestamp, toolCallId }: Pi.EntryTraits, id = mintId('entry')): string {
+    this.minted.set(id, { role, timestamp, toolCallId });
+    return id;
+  }
+
+  private match({ id, role, timestamp, toolCallId }: Pi.Entry): { minted: string; native: string }[] {
+    for (const [minted, traits] of this.minted) {
+      const isSame = toolCallId ? traits.toolCallId === toolCallId : traits.timestamp === timestamp;
+      if (traits.role !== role || !isSame) continue;
+      this.minted.delete(minted);
+      return [{ minted, native: id }];
+    }
+    return [];
   }
 
   private measure(model: string, { input, output, cacheRead, cacheWrite, cost }: Pi.Usage): void {

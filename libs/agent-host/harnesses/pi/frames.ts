@@ -18,6 +18,8 @@ export interface EntryTraits {
   toolCallId?: string;
 }
 
+export type Entry = EntryTraits & { id: string };
+
 export type Block =
   | { type: 'text'; text: string }
   | { type: 'thinking'; thinking: string; redacted?: boolean }
@@ -90,37 +92,7 @@ export type Frame =
   | { type: 'extension_error'; event: string; error: string };
 
 export function blockOf(block: Block): AssistantBlock {
-  switch (block.type) {
-    case 'toolCall':
-      return { type: 'tool-call', call: { id: block.id, name: block.name }, input: block.arguments };
-    case 'thinking':
-      return { type: 'thinking', text: block.redacted ? '' : block.thinking };
-    default:
-      return { type: 'text', text: contentText([block]) };
-  }
-}
-
-/** Remembers the entry ids that the host made up, until pi says which entries those messages became. */
-export class MintedEntries {
-  private waiting: { minted: string; traits: EntryTraits }[] = [];
-
-  note(minted: string, { role, timestamp, toolCallId }: EntryTraits): void {
-    this.waiting.push({ minted, traits: { role, timestamp, toolCallId } });
-  }
-
-  match(entries: (EntryTraits & { id: string })[]): { minted: string; native: string }[] {
-    return entries.flatMap(({ id, role, timestamp, toolCallId }) => {
-      const found = this.waiting.find(
-        ({ traits }) =>
-          traits.role === role &&
-          (toolCallId ? traits.toolCallId === toolCallId : traits.timestamp === timestamp),
-      );
-      this.waiting = this.waiting.filter((other) => other !== found);
-      return found ? [{ minted: found.minted, native: id }] : [];
-    });
-  }
-
-  clear(): void {
-    this.waiting = [];
-  }
+  if (block.type === 'toolCall') return { type: 'tool-call', call: block, input: block.arguments };
+  if (block.type === 'thinking') return { type: 'thinking', text: block.redacted ? '' : block.thinking };
+  return { type: 'text', text: contentText([block]) };
 }
