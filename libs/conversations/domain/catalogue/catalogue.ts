@@ -43,6 +43,7 @@ export function createConversation(
         snapshotDigest: sha256(''),
         request: null,
         resumes: null,
+        isolation,
       }),
     },
     {

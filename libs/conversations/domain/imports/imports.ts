@@ -121,7 +121,7 @@ export function continueImport(
     workspace: workspace.id,
     conversation: conversation.id,
   };
-  const lineage = { snapshotDigest: history.digest, request: null, resumes: context.id };
+  const lineage = { snapshotDigest: history.digest, request: null, resumes: context.id, isolation };
   const lastEntry = importedEntryId(epoch, lastPlace, 'last');
   return [
     { type: 'import-continued', scope, isolation, branch, lastEntry, history },

@@ -10,7 +10,7 @@ import {
   turnSettles,
   working,
 } from '../../../../test/conversations/steps.js';
-import { policyOf, switchPolicy } from './policy.js';
+import { policyOf, policyOfNewRun, switchPolicy } from './policy.js';
 
 const switched = (mode) =>
   act((scenario) => scenario.decide((state, context) => switchPolicy(state, 'owner', mode, context)));
@@ -46,4 +46,24 @@ it('carries a choice over to the next run, unless the seat has ceased to permit 
 
 it("follows the seat's own mode where nobody chose", () => {
   given(controlled, seatBecomes({ policy: 'auto-edit' }), recovered).expectThat(mode, 'auto-edit');
+});
+
+describe('the default for a worktree', () => {
+  const seat = { policy: 'ask', worktreePolicy: 'sandboxed', policyModes: ['ask', 'auto-edit', 'sandboxed'] };
+
+  it.each([
+    ['worktree', undefined, 'sandboxed'],
+    ['shared', undefined, 'ask'],
+    ['worktree', { mode: 'sandboxed', chosen: false }, 'sandboxed'],
+    ['worktree', { mode: 'ask', chosen: false }, 'ask'],
+    ['worktree', { mode: 'auto-edit', chosen: true }, 'auto-edit'],
+    ['shared', { mode: 'sandboxed', chosen: false }, 'ask'],
+  ])('starts a run with isolation %s, after %j, in %s', (isolation, earlier, expected) =>
+    expect(policyOfNewRun(seat, isolation, earlier).mode).toBe(expected),
+  );
+
+  it.each([true, false])('gives way to ask on a host that has lost its sandbox (chosen: %s)', (chosen) => {
+    const without = { policy: 'ask', policyModes: ['ask', 'auto-edit'] };
+    expect(policyOfNewRun(without, 'worktree', { mode: 'sandboxed', chosen }).mode).toBe('ask');
+  });
 });

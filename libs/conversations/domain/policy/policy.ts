@@ -1,5 +1,7 @@
 import {
   DecklogError,
+  Isolation,
+  startingPolicy,
   type ConversationPolicy,
   type PolicyMode,
   type SeatOffer,
@@ -37,19 +39,21 @@ export function switchPolicy(
 }
 
 /** A controller's choice carries over to the next run, for as long as the seat permits it. */
-export function policyOfNewRun(seat: SeatOffer, earlier?: RunPolicy): RunPolicy {
+export function policyOfNewRun(seat: SeatOffer, isolation?: Isolation, earlier?: RunPolicy): RunPolicy {
   const offered = { modes: seat.policyModes, rules: seat.policyRevision };
-  return earlier?.chosen && seat.policyModes.includes(earlier.mode)
-    ? { ...offered, mode: earlier.mode, chosen: true }
-    : { ...offered, mode: seat.policy, chosen: false };
+  if (earlier?.chosen && seat.policyModes.includes(earlier.mode))
+    return { ...offered, mode: earlier.mode, chosen: true };
+  // A worktree's default asks less, so a conversation that has run in another mode is never moved into it.
+  const starting = startingPolicy(seat, isolation);
+  return { ...offered, mode: earlier && earlier.mode !== starting ? seat.policy : starting, chosen: false };
 }
 
 export function noticeOfImposedPolicy(
-  { run }: Conversation,
+  { run, isolation }: Conversation,
   seat: SeatOffer,
   context: CommandContext,
 ): ConversationEvent[] {
-  const { mode } = policyOfNewRun(seat, run.policy);
+  const { mode } = policyOfNewRun(seat, isolation, run.policy);
   if (mode === run.policy.mode) return [];
   const text = `The seat's settings have changed, so the policy is now ${mode}, not ${run.policy.mode}.`;
   // The same decision may give another notice.

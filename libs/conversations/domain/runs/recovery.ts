@@ -28,6 +28,7 @@ export function recover(conversation: Conversation, request: Admitted<'recover'>
         snapshotDigest: recovery.snapshotDigest,
         request: request.id,
         resumes,
+        isolation: conversation.isolation,
         earlierPolicy: conversation.run.policy,
       }),
     },

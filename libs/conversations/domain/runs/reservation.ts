@@ -1,4 +1,4 @@
-import type { SeatOffer, WorkspaceOffer } from '../../../contracts/index.js';
+import type { Isolation, SeatOffer, WorkspaceOffer } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import { timeAfter, type Conversation } from '../conversation.js';
 import { revisionOf, type RunPolicy } from '../policy/policy-events.js';
@@ -20,16 +20,17 @@ interface Lineage {
   request: string | null;
   /** The native session to go on with, or null to start a new one. */
   resumes: string | null;
+  isolation: Isolation | undefined;
   earlierPolicy?: RunPolicy;
 }
 
 export function reservation(
   { incarnation, seat, workspace }: Placement,
   { id }: CommandContext,
-  { snapshotDigest, request, resumes, earlierPolicy }: Lineage,
+  { snapshotDigest, request, resumes, isolation, earlierPolicy }: Lineage,
 ): Reservation {
   const { harness, model, equipment, engineDigest, configDigest, idleStopSeconds } = seat;
-  const policy = policyOfNewRun(seat, earlierPolicy);
+  const policy = policyOfNewRun(seat, isolation, earlierPolicy);
   return {
     binding: {
       id: `${id}.binding`,

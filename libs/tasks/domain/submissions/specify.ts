@@ -1,6 +1,8 @@
 import {
   DecklogError,
+  Isolation,
   requireIsolable,
+  startingPolicy,
   type Inventory,
   type SeatOffer,
   type WorkspaceOffer,
@@ -49,7 +51,7 @@ export function specify(
     warnings: [
       ...unready('seat', seat),
       ...unready('workspace', workspace),
-      ...approvals(seat),
+      ...approvals(seat, isolation),
       ...(seat && workspace?.git === 'empty' && !submission.isolation
         ? [
             `The workspace ${workspace.id} has no commit yet, so the task gets no worktree and works in its folder.`,
@@ -101,8 +103,8 @@ function unready(kind: string, offer: SeatOffer | WorkspaceOffer | null): string
   return [[`The ${kind} ${offer.id} is not ready.`, offer.problem, offer.remedy].join(' ').trim()];
 }
 
-function approvals(seat: SeatOffer | null): string[] {
-  if (!seat || seat.policy === 'auto') return [];
+function approvals(seat: SeatOffer | null, isolation: Isolation): string[] {
+  if (!seat || ['sandboxed', 'auto'].includes(startingPolicy(seat, isolation))) return [];
   return [
     `The seat ${seat.id} asks for approvals. The task will wait at each until you take over its conversation and answer.`,
   ];
