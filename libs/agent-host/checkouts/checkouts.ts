@@ -10,20 +10,21 @@ import {
 } from '../../contracts/index.js';
 import { requireFolder, type HostConfig, type WorkspaceConfig } from '../config/host-config.js';
 import type { HostContext } from '../host-context.js';
-import { causeOf, withoutPathsOrSecrets } from '../observations/problems.js';
 import { Locks } from '../locks.js';
+import { causeOf, withoutPathsOrSecrets } from '../observations/problems.js';
 import { physicalPath } from '../paths.js';
 import { ConfinedGit } from './confined-git.js';
 import { sharedAccess, worktreeAccess, type GitAccess } from './git-access.js';
 import { GitSettings } from './git-settings.js';
+import { GitShell } from './git-shell.js';
 import { isUnderGit, openRepository } from './repository.js';
 import { readChanges, takeSnapshot, type Place } from './snapshots.js';
-import { WorktreeNotes, type WorktreeNote } from './worktree-notes.js';
-import { Worktrees, type Origin } from './worktrees.js';
+import { WorktreeFolders, type WorktreeNote } from './worktree-folders.js';
+import { Worktree } from './worktree.js';
 
 /** The folders that agents work in: workspaces, and the worktrees made from them. */
 export class Checkouts {
-  readonly worktrees: Worktrees;
+  private readonly folders: WorktreeFolders;
   private readonly git: ConfinedGit;
   private readonly committed = new Set<string>();
   private readonly steps = new Locks();
@@ -32,8 +33,8 @@ export class Checkouts {
     private readonly config: HostConfig,
     private readonly context: Pick<HostContext, 'dataDir' | 'hidden' | 'env' | 'mask' | 'supervisor' | 'log'>,
   ) {
-    const notes = new WorktreeNotes(join(context.dataDir, 'worktrees'));
-    this.worktrees = new Worktrees(config.worktrees, notes, context.supervisor.account);
+    const { dataDir, supervisor } = context;
+    this.folders = new WorktreeFolders(config.worktrees, join(dataDir, 'worktrees'), supervisor.account);
     this.git = new ConfinedGit(context);
   }
 
@@ -42,7 +43,7 @@ export class Checkouts {
     if (this.committed.has(path)) return 'committed';
     const state = await this.git
       .in(path, async (shell) => {
-        if (await shell.ask('rev-parse', '--verify', '--quiet', 'HEAD^{commit}')) return 'committed';
+        if (await shell.commitOf('HEAD')) return 'committed';
         return (await shell.ask('rev-parse', '--show-toplevel')) === null ? 'none' : 'empty';
       })
       .catch(() => 'none' as const);
@@ -54,8 +55,8 @@ export class Checkouts {
   async folderOf(workspace: string, worktree: string | undefined): Promise<string> {
     const { path } = await this.requireWorkspace(workspace);
     if (worktree === undefined) return path;
-    const note = await this.steps.run(worktree, () => this.worktrees.notes.read(worktree));
-    const folder = note && join(this.worktrees.topOf(worktree), note.prefix);
+    const note = await this.steps.run(worktree, () => this.folders.readNote(worktree));
+    const folder = note && resolve(this.folders.topOf(worktree), note.prefix);
     if (folder && existsSync(folder)) return folder;
     throw new DecklogError('not_found', "The conversation's worktree is missing.");
   }
@@ -65,7 +66,7 @@ export class Checkouts {
     const { path } = await this.requireWorkspace(workspace);
     if (worktree === undefined) return sharedAccess(path);
     const lent = join('decklog', encodeURIComponent(worktree), 'lent');
-    return worktreeAccess(this.worktrees.topOf(worktree), path, lent);
+    return worktreeAccess(this.folders.topOf(worktree), path, lent);
   }
 
   /** For the home folder of an agent or a check. Either may be needed to mend the settings, so it starts without. */
@@ -76,27 +77,28 @@ export class Checkouts {
       .catch((err: unknown) => this.context.log.warn({ err }, "Git's settings could not be passed on"));
   }
 
-  ensureWorktree(ref: CheckoutRef, unwanted: AbortSignal): Promise<WorktreeNote> {
-    return this.inOrder(ref, (origin) => this.worktrees.ensure(origin), unwanted);
+  async ensureWorktree(ref: CheckoutRef, unwanted: AbortSignal): Promise<WorktreeNote> {
+    await this.folders.makeRoom(ref.conversation);
+    return this.inWorktree(ref, (worktree) => worktree.ensure(), unwanted);
   }
 
   noteSetUp(conversation: string): Promise<void> {
-    const { notes } = this.worktrees;
     return this.steps.run(conversation, async () => {
-      const note = await notes.read(conversation);
-      if (note) await notes.write(conversation, { ...note, stage: 'ready' });
+      const note = await this.folders.readNote(conversation);
+      if (note) await this.folders.writeNote(conversation, { ...note, stage: 'ready' });
     });
   }
 
   removeWorktree(ref: CheckoutRef, isInUse: () => boolean): Promise<void> {
-    return this.inOrder(ref, (origin) => {
+    return this.inWorktree(ref, async (worktree) => {
       if (isInUse()) throw new DecklogError('refused', 'The worktree is kept, since its agent is running.');
-      return this.worktrees.remove(origin);
+      await worktree.remove();
+      await this.folders.forget(ref.conversation);
     });
   }
 
   inspectWorktree(ref: CheckoutRef): Promise<UnsavedWork> {
-    return this.inOrder(ref, (origin) => this.worktrees.unsavedWork(origin));
+    return this.inWorktree(ref, (worktree) => worktree.unsavedWork());
   }
 
   /**
@@ -110,16 +112,15 @@ export class Checkouts {
     unwanted?: AbortSignal,
   ): Promise<string | null> {
     const failed = (what: string) => (error: unknown) => tell(`${what} ${causeOf(error)}`);
-    const take = async (origin: Origin): Promise<string> => {
-      if (ref.worktree && edge === 'before')
-        await this.worktrees.bring(origin).catch(failed("The agent did not get the workspace's branches."));
+    const take = async (place: Place): Promise<string> => {
+      const { worktree } = place;
+      if (edge === 'before')
+        await worktree?.bring().catch(failed("The agent did not get the workspace's branches."));
       try {
-        return await takeSnapshot(await this.placeOf(ref, origin));
+        return await takeSnapshot(place);
       } finally {
-        if (ref.worktree && edge === 'after')
-          await this.worktrees
-            .publish(origin, tell)
-            .catch(failed("The workspace did not get the agent's commits."));
+        if (edge === 'after')
+          await worktree?.publish(tell).catch(failed("The workspace did not get the agent's commits."));
       }
     };
     return this.steps.run(ref.conversation, async () => {
@@ -129,57 +130,51 @@ export class Checkouts {
   }
 
   readChanges(order: ChangesOrder): Promise<ChangesAnswer> {
-    return this.withGit(order, async (origin) =>
-      readChanges(await this.placeOf(order, origin), order, this.context.mask),
-    );
+    return this.withGit(order, (place) => readChanges(place, order, this.context.mask));
   }
 
   close(): Promise<void> {
     return this.git.close();
   }
 
-  private async placeOf({ conversation, worktree }: CheckoutRef, origin: Origin): Promise<Place> {
-    const { worktrees, context, config } = this;
-    // Git sees these where nothing is isolated, and everywhere it sees its own home among them.
-    const own = [context.dataDir, ...context.hidden, config.worktrees];
-    return {
-      conversation,
-      workspace: origin.workspace,
-      worktree: worktree
-        ? { note: await worktrees.notes.read(conversation), open: () => worktrees.open(origin) }
-        : null,
-      leftOut: await Promise.all(own.map((folder) => physicalPath(resolve(folder)))),
-    };
-  }
-
-  private inOrder<Result>(
+  private inWorktree<Result>(
     ref: CheckoutRef,
-    work: (origin: Origin) => Promise<Result>,
+    work: (worktree: Worktree) => Promise<Result>,
     unwanted?: AbortSignal,
   ): Promise<Result> {
-    return this.steps.run(ref.conversation, () => this.withGit(ref, work, unwanted));
+    return this.steps.run(ref.conversation, () =>
+      this.withGit({ ...ref, worktree: true }, ({ worktree }) => work(worktree as Worktree), unwanted),
+    );
   }
 
   private async withGit<Result>(
-    { conversation, workspace }: CheckoutRef,
-    work: (origin: Origin) => Promise<Result>,
+    ref: CheckoutRef,
+    work: (place: Place) => Promise<Result>,
     unwanted?: AbortSignal,
   ): Promise<Result> {
-    const { path: folder } = await this.requireWorkspace(workspace);
+    const { conversation } = ref;
+    const { folders, context, config } = this;
+    const { path: folder } = await this.requireWorkspace(ref.workspace);
+    const own = [context.dataDir, ...context.hidden, config.worktrees];
+    const leftOut = await Promise.all(own.map((path) => physicalPath(resolve(path))));
+    const inPlace = async (shell: GitShell, settings: GitSettings): Promise<Result> => {
+      const workspace = await openRepository(shell);
+      const note = await folders.readNote(conversation);
+      const worktree = ref.worktree
+        ? new Worktree(conversation, folders, note, workspace, settings, shell)
+        : null;
+      return work({ conversation, workspace, worktree, leftOut });
+    };
     try {
-      return await this.git.in(
-        folder,
-        async (shell, settings) => work({ conversation, workspace: await openRepository(shell), settings }),
-        unwanted,
-      );
+      return await this.git.in(folder, inPlace, unwanted);
     } catch (error) {
       if (!(error instanceof DecklogError)) throw error;
-      const known = [this.config.worktrees, this.context.dataDir, folder];
-      throw new DecklogError(
-        error.code,
-        withoutPathsOrSecrets(error.message, this.context.mask, known),
-        error.suggestion,
-      );
+      const message = withoutPathsOrSecrets(error.message, context.mask, [
+        config.worktrees,
+        context.dataDir,
+        folder,
+      ]);
+      throw new DecklogError(error.code, message, error.suggestion);
     }
   }
 

@@ -37,7 +37,9 @@ export async function describeChanges(
   const diff = await differOf(shell, changes);
   const entries = listOf(await shell.git(...diff('-M', '-z', '--raw')));
   const listed = entries.slice(0, MAX_LISTED_FILES);
-  const patches = patchesOf(await firstBytes(shell, diff('-M', '-p')));
+  const patches = patchesOf(
+    await shell.must(`${gitCommand(...diff('-M', '-p'))} | head -c ${MAX_DIFF_BYTES}`),
+  );
 
   const files = listed.map(({ path, oldPath, status, objects }, index): FileChange => {
     const bytes = patches[index] ?? '';
@@ -75,13 +77,13 @@ function asReadable({ path, before, after }: TreeChange, sizes: Map<string, numb
 
 /** Gives the arguments of a diff of these changes alone. */
 async function differOf(shell: GitShell, changes: TreeChange[]): Promise<(...format: string[]) => string[]> {
-  const treeOf = (side: 'before' | 'after'): Promise<string> =>
-    treeWith(
-      shell,
-      null,
-      changes.flatMap((change) => (change[side] ? [[change.path, change[side]] as [string, Entry]] : [])),
-    );
-  const trees = [await treeOf('before'), await treeOf('after')];
+  const trees: string[] = [];
+  for (const side of ['before', 'after'] as const) {
+    const entries = changes
+      .filter((change) => change[side])
+      .map((change) => [change.path, change[side]] as const);
+    trees.push(await treeWith(shell, null, entries));
+  }
   return (...format) => [
     ...['-c', `core.bigFileThreshold=${HUGE_FILE_BYTES}`, 'diff-tree', '-r', ...format],
     ...['--no-ext-diff', '--no-textconv', '--ignore-submodules=none', ...trees, '--'],
@@ -105,12 +107,8 @@ async function binaryPatchOf(
   await shell.at(gitDir).must("mkdir info && echo '* -diff' > info/attributes");
   const patch = await shell.with({ GIT_DIR: gitDir }).must(gitCommand(...diff('--no-renames', '--binary')));
   // Without its zero bytes, UTF-16 reads as ASCII.
-  const seen = decoded(patch + (await shell.feed(ids, '\\n', 'cat-file', '--batch'))).replaceAll('\0', '');
+  const seen = decoded(patch + (await shell.feed(ids, 'cat-file', '--batch'))).replaceAll('\0', '');
   return mask.text(seen) === seen && whyOmitted(patch) === null ? decoded(patch) : null;
-}
-
-function firstBytes(shell: GitShell, args: string[]): Promise<string> {
-  return shell.must(`${gitCommand(...args)} | head -c ${MAX_DIFF_BYTES}`);
 }
 
 function listOf(raw: string): Listed[] {

@@ -8,13 +8,8 @@ const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 /** None of these is a defence, since filters still run. They keep a repository's settings from changing an answer. */
 const SETTINGS = [
   ...['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'core.splitIndex=false', 'core.safecrlf=false'],
-  ...['core.quotePath=true', 'diff.suppressBlankEmpty=false', 'gc.auto=0', 'safe.directory=*'],
-  ...[
-    'core.ignoreStat=false',
-    'core.untrackedCache=false',
-    'core.useReplaceRefs=false',
-    'maintenance.auto=false',
-  ],
+  ...['core.quotePath=true', 'diff.suppressBlankEmpty=false', 'gc.auto=0', 'maintenance.auto=false'],
+  ...['core.ignoreStat=false', 'core.untrackedCache=false', 'core.useReplaceRefs=false', 'safe.directory=*'],
 ].flatMap((setting) => ['-c', setting]);
 
 interface Outcome {
@@ -97,24 +92,41 @@ export class GitShell {
     return this.ask('rev-parse', '--verify', '--quiet', `${name}^{commit}`);
   }
 
+  /** Those of the names that are there, each commit once. */
+  async commitsOf(names: string[]): Promise<string[]> {
+    return linesOf(await this.feed(names, 'rev-list', '--no-walk=unsorted', '--ignore-missing', '--stdin'));
+  }
+
+  async currentBranch(): Promise<string | null> {
+    const name = await this.ask('symbolic-ref', '--quiet', 'HEAD');
+    return name && decoded(name);
+  }
+
   async isAncestor(commit: string, descendant: string): Promise<boolean> {
     return (await this.ask('merge-base', '--is-ancestor', commit, descendant)) !== null;
   }
 
-  /** Gives a git command its input as records, each of which is in bytes and is followed by `ending`. */
-  async feed(records: string[], ending: '\\0' | '\\n', ...args: string[]): Promise<string> {
+  /** Gives a git command its input in bytes: as lines, or with `-z` as records. With none, it is not run. */
+  async feed(records: string[], ...args: string[]): Promise<string> {
     if (records.length === 0) return '';
+    const ending = args.includes('-z') ? '\\0' : '\\n';
     return this.must(`printf '%s${ending}' ${records.map(quoteBytes).join(' ')} | ${gitCommand(...args)}`);
   }
 
   /** A file's bytes, or none if it is missing. */
   read(path: string): Promise<string> {
-    return this.must(`[ ! -f ${quote(path)} ] || cat ${quote(path)}`);
+    return this.sh`[ ! -f ${path} ] || cat ${path}`;
   }
 
+  /** The draft's name cannot be foreseen, so an agent cannot put a link there. */
   async write(path: string, bytes: string): Promise<void> {
-    const [file, draft] = [quote(path), quote(`${path}.new`)];
+    const [file, draft] = [quote(path), quote(`${path}.${randomUUID()}`)];
     await this.must(`printf '%s' ${quoteBytes(bytes)} > ${draft} && mv -f ${draft} ${file}`);
+  }
+
+  /** Runs a template, in which each value is one word. */
+  sh(parts: TemplateStringsArray, ...words: string[]): Promise<string> {
+    return this.must(String.raw(parts, ...words.map(quote)));
   }
 
   async must(command: string): Promise<string> {

@@ -1,10 +1,10 @@
 // Version 0.1 made worktrees with `git worktree`, which keeps their state in the workspace's repository.
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { decoded, gitCommand, linesOf, quote, recordsOf, type GitShell } from './git-shell.js';
+import { decoded, gitCommand, linesOf, recordsOf, type GitShell } from './git-shell.js';
 import type { Repository } from './repository.js';
 
-export interface LinkedState {
+interface LinkedState {
   /** The folder in which git keeps it. */
   folder: string;
   /** The `.git` that git expects, which differs if the worktrees have been moved or are those of a backup. */
@@ -17,11 +17,10 @@ export async function findLinkedState(
 ): Promise<LinkedState | null> {
   if (!existsSync(join(commonDir, 'worktrees'))) return null;
   const ending = join('/', basename(dirname(top)), basename(top), '.git');
-  const search = `grep -lF ${quote(ending)} worktrees/*/gitdir || :`;
-  const [found] = linesOf(decoded(await shell.at(commonDir).must(search)));
+  const [found] = linesOf(decoded(await shell.sh`grep -lF ${ending} ${commonDir}/worktrees/*/gitdir || :`));
   if (!found) return null;
-  const folder = dirname(join(commonDir, found));
-  return { folder, gitFile: resolve(folder, decoded(await shell.read(join(commonDir, found))).trimEnd()) };
+  const folder = dirname(found);
+  return { folder, gitFile: resolve(folder, decoded(await shell.read(found)).trimEnd()) };
 }
 
 /** Copies its HEAD, index, reflog and whatever merge or rebase is under way. Each submodule takes in its repository. */
@@ -41,17 +40,16 @@ export async function copyLinkedState(
     ];
     await shell.at(submodule).must(`[ -d .git ] || { ${takeIn.join(' && ')}; }`);
   }
-  await shell.at(gitDir).must(`cp -Rp ${quote(folder)}/. . && rm -f commondir gitdir locked config.worktree`);
+  await shell.at(gitDir).sh`cp -Rp ${folder}/. . && rm -f commondir gitdir locked config.worktree`;
 }
 
 /** All worktrees shared one list of stashes. Those that were made on the branch are copied, oldest first. */
 export async function copyStashes(workspace: GitShell, agent: GitShell, branch: string): Promise<void> {
-  const mine = `--grep-reflog=^(WIP on|On) ${branch}:`;
+  const mine = ['-E', `--grep-reflog=^(WIP on|On) ${branch}:`];
   const stashes = await workspace.ask(
     'log',
     '--walk-reflogs',
-    '-E',
-    mine,
+    ...mine,
     '--format=%H %gs',
     'refs/stash',
     '--',
@@ -63,6 +61,6 @@ export async function copyStashes(workspace: GitShell, agent: GitShell, branch: 
 }
 
 /** Until then git takes the branch to be checked out. The state stays while a worktree anywhere uses it. */
-export async function dropLinkedState(shell: GitShell, { folder, gitFile }: LinkedState): Promise<void> {
-  await shell.must(`[ -f ${quote(gitFile)} ] || rm -rf ${quote(folder)}`);
+export async function dropLinkedState({ shell }: Repository, linked: LinkedState | null): Promise<void> {
+  if (linked) await shell.sh`[ -f ${linked.gitFile} ] || rm -rf ${linked.folder}`;
 }

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
-import { decoded, encoded, quote, type GitShell } from './git-shell.js';
+import { decoded, encoded, type GitShell } from './git-shell.js';
 
 const PLACES = [
   ...['rev-parse', '--show-object-format', '--path-format=absolute'],
@@ -48,7 +48,7 @@ export async function repositoryAt(shell: GitShell, folder: string): Promise<Rep
 }
 
 /** What Decklog keeps for a conversation in the workspace's repository. No push, clone or `gc` sees it. */
-export function keptFolder({ commonDir }: Repository, conversation: string, part: string): string {
+export function keptFolder(commonDir: string, conversation: string, part = ''): string {
   return join(commonDir, 'decklog', encodeURIComponent(conversation), part);
 }
 
@@ -63,7 +63,7 @@ export class ScratchObjects {
 
   static async open(shell: GitShell, sources: string[]): Promise<ScratchObjects> {
     const scratch = new ScratchObjects(shell, shell.scratchPath());
-    await shell.must(`mkdir -p ${quote(join(scratch.folder, 'info'))}`);
+    await shell.sh`mkdir -p ${scratch.folder}/info`;
     await scratch.add(...sources);
     return scratch;
   }

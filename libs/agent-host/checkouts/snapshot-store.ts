@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { encoded, linesOf, quote, type GitShell } from './git-shell.js';
+import type { Base } from './base-commit.js';
+import { encoded, linesOf, type GitShell } from './git-shell.js';
 import { keptFolder, objectsOf, ScratchObjects, type Repository } from './repository.js';
 import {
   blobsOf,
@@ -18,40 +19,30 @@ const SHARE_OF_ROOM = 1 / 100;
 /** A line that a full disk has cut short is passed over. */
 const LISTED = /^(?:\w{40}|\w{64})(?: (?:\w{40}|\w{64}))*$/gm;
 
-export interface Snapshot {
-  tree: string;
-  /** The newest commit in the checkout that is not the agent's own. */
-  base: string | null;
-  /** In a shared folder: `HEAD`, and then the ends of the upstream and the main branch. */
-  tips?: string[];
-}
+export type Snapshot = Base & { tree: string };
 
 /**
  * The snapshots of one conversation. It holds their trees, and both sides of each file that changed, so its diffs
  * need nothing that the repository could lose. A list of them, oldest first, has the base of each.
  */
 export class SnapshotStore {
-  /** Reads the store's objects and the workspace's. */
-  readonly shell: GitShell;
-
   private constructor(
-    private readonly workspace: Repository,
+    /** Reads the store's objects and the workspace's. */
+    readonly shell: GitShell,
     private readonly folder: string,
     readonly objects: ScratchObjects,
     readonly snapshots: Snapshot[],
-  ) {
-    this.shell = objects.shellOf(workspace);
-  }
+  ) {}
 
   static async open(workspace: Repository, conversation: string): Promise<SnapshotStore> {
-    const folder = keptFolder(workspace, conversation, 'snapshots');
+    const folder = keptFolder(workspace.commonDir, conversation, 'snapshots');
     const objects = await ScratchObjects.open(workspace.shell, [folder, objectsOf(workspace)]);
     const list = await workspace.shell.read(join(folder, 'list'));
     const snapshots = (list.match(LISTED) ?? []).map((line) => {
       const [tree = '', base = null, ...tips] = line.split(' ');
       return { tree, base, tips };
     });
-    return new SnapshotStore(workspace, folder, objects, snapshots);
+    return new SnapshotStore(objects.shellOf(workspace), folder, objects, snapshots);
   }
 
   /** Only the files under the prefix matter. */
@@ -61,17 +52,16 @@ export class SnapshotStore {
     if (previous && lineOf(previous) === lineOf(snapshot)) return;
     const roots = [snapshot.tree, ...(snapshot.base ? [snapshot.base] : [])];
     // Those of uncommitted files, which exist nowhere else once they change.
-    const ids = linesOf(await shell.at(this.objects.folder).must('find . -path "./??/*" -type f')).map(
-      (path) => path.replaceAll(/[./]/g, ''),
-    );
+    const written = await shell.at(this.objects.folder).sh`find . -path './??/*' -type f`;
+    const ids = linesOf(written.replaceAll(/[./]/g, ''));
     for (const from of new Set([previous?.tree ?? snapshot.tree, await this.startOf(first, snapshot)])) {
       const changes = await changedFiles(shell, from, snapshot.tree, roots);
       for (const id of blobsOf(within(prefix, changes))) ids.push(id);
     }
     const walk = ['rev-list', '--objects', '--no-walk', '--no-object-names', '--filter=blob:none', '--stdin'];
-    const trees = linesOf(await shell.feed(roots, '\\n', ...walk, '--missing=allow-any'));
+    const trees = linesOf(await shell.feed(roots, ...walk, '--missing=allow-any'));
 
-    await shell.must(`mkdir -p ${quote(join(folder, 'pack'))}`);
+    await shell.sh`mkdir -p ${folder}/pack`;
     const held = await sizesOf(shell.with({ GIT_OBJECT_DIRECTORY: folder }), [...trees, ...ids]);
     const isNew = (id: string): boolean => !held.has(id);
     const kept = [...trees.filter(isNew), ...(await this.withinQuota(ids.filter(isNew)))];
@@ -80,15 +70,8 @@ export class SnapshotStore {
       GIT_OBJECT_DIRECTORY: folder,
       GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(this.objects.folder),
     });
-    await packer.feed(
-      [...new Set(kept)],
-      '\\n',
-      'pack-objects',
-      '-q',
-      '--window=0',
-      join(folder, 'pack/pack'),
-    );
-    await shell.must(`echo ${quote(lineOf(snapshot))} >> ${quote(join(folder, 'list'))}`);
+    await packer.feed([...new Set(kept)], 'pack-objects', '-q', '--window=0', join(folder, 'pack/pack'));
+    await shell.sh`echo ${lineOf(snapshot)} >> ${folder}/list`;
   }
 
   /**
@@ -99,17 +82,15 @@ export class SnapshotStore {
     if (!base || !first.base || base === first.base) return first.tree;
     const theirs = new Set((await changedEntries(this.shell, first.base, base)).map(({ path }) => path));
     const early = await changedEntries(this.shell, first.base, first.tree);
-    const kept = early.filter(({ path }) => !theirs.has(path));
-    return treeWith(
-      this.shell,
-      base,
-      kept.map(({ path, after }) => [path, after]),
-    );
+    const kept = early
+      .filter(({ path }) => !theirs.has(path))
+      .map(({ path, after }) => [path, after] as const);
+    return treeWith(this.shell, base, kept);
   }
 
   private async withinQuota(ids: string[]): Promise<string[]> {
     if (ids.length === 0) return [];
-    const kibibytes = parseInt(await this.workspace.shell.must(`du -sk ${quote(this.folder)}`));
+    const kibibytes = parseInt(await this.shell.sh`du -sk ${this.folder}`);
     let room = SNAPSHOT_QUOTA_BYTES - kibibytes * 1024;
     const fitting: string[] = [];
     for (const [id, size] of [...(await sizesOf(this.shell, ids))].sort(([, a], [, b]) => a - b)) {

@@ -1,20 +1,20 @@
 import { DecklogError, type ChangesAnswer, type ChangesOrder } from '../../contracts/index.js';
 import type { SecretMask } from '../observations/secret-mask.js';
-import { mergeBase, sharedBase, targetsOf } from './base-commit.js';
+import { mergeBase, sharedBase } from './base-commit.js';
 import { describeChanges } from './compare.js';
 import { recordsOf } from './git-shell.js';
 import { objectsOf, type Repository } from './repository.js';
 import { SnapshotStore, within, type Snapshot } from './snapshot-store.js';
-import { carryForward, writeSnapshot } from './snapshot.js';
 import { changedFiles, sizesOf, type TreeChange } from './trees.js';
-import type { WorktreeNote } from './worktree-notes.js';
+import { Worktree } from './worktree.js';
+import { carryForward, writeTree } from './write-tree.js';
 
 /** Where a conversation's agent works. */
 export interface Place {
   conversation: string;
   workspace: Repository;
-  /** Null for a shared folder. Its repository is opened only when the files are read, since it may have gone. */
-  worktree: { note: WorktreeNote | null; open(): Promise<Repository> } | null;
+  /** Null for a shared folder. */
+  worktree: Worktree | null;
   /** Decklog's own folders, as physical paths. */
   leftOut: string[];
 }
@@ -53,7 +53,7 @@ export async function readChanges(
 }
 
 async function presentFiles(
-  { conversation, workspace, worktree, leftOut }: Place,
+  { workspace, worktree, leftOut }: Place,
   { objects, snapshots }: SnapshotStore,
 ): Promise<Snapshot> {
   const checkout = (await worktree?.open()) ?? workspace;
@@ -61,18 +61,11 @@ async function presentFiles(
   const shell = objects.shellOf(checkout);
   const previous = snapshots.at(-1);
   const { base, tips } = worktree
-    ? {
-        base: await mergeBase(shell, await targetsOf(workspace.shell, conversation, worktree.note)),
-        tips: [],
-      }
-    : await sharedBase(shell, previous);
-  const tree = await writeSnapshot(checkout, objects, leftOut);
-  if (!previous) return { tree, base, tips };
-  return {
-    tree: await carryForward(shell, checkout.top, { previous: previous.tree, tree, base }),
-    base,
-    tips,
-  };
+    ? { base: await mergeBase(shell, checkout.gitDir, await worktree.targets()) }
+    : await sharedBase(shell, checkout.gitDir, previous);
+  let tree = await writeTree(checkout, objects, leftOut);
+  if (previous) tree = await carryForward(shell, checkout.top, { previous: previous.tree, tree, base });
+  return { tree, base, tips };
 }
 
 /** All of a worktree is its agent's, even where the workspace is only a part of the repository. */
@@ -84,7 +77,7 @@ function prefixOf({ workspace, worktree }: Place): string {
 async function withoutIgnored({ shell }: SnapshotStore, changes: TreeChange[]): Promise<TreeChange[]> {
   const paths = changes.map(({ path }) => `./${path}`);
   // It fails when none is ignored.
-  const found = await shell.feed(paths, '\\0', 'check-ignore', '-z', '-v', '--stdin').catch(() => '');
+  const found = await shell.feed(paths, 'check-ignore', '-z', '-v', '--stdin').catch(() => '');
   const ignored = new Set<string>();
   for (let records = recordsOf(found), at = 0; at < records.length; at += 4) {
     const [list = '', , pattern = '', path = ''] = records.slice(at, at + 4);

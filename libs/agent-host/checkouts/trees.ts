@@ -2,6 +2,8 @@ import { decoded, linesOf, recordsOf, type GitShell } from './git-shell.js';
 
 export const GITLINK = '160000';
 export const HUGE_FILE_BYTES = 1024 * 1024;
+/** Takes records in the form that `git ls-tree` prints. */
+export const SET_ENTRIES = ['update-index', '-z', '--add', '--replace', '--index-info'];
 
 /** A file with no content in a tree is entered as a submodule would be, which needs no object. Its id says why. */
 const STAND_INS = {
@@ -74,22 +76,15 @@ export async function changedFiles(
 export async function treeWith(
   shell: GitShell,
   tree: string | null,
-  entries: [path: string, entry: Entry | null][],
+  entries: (readonly [path: string, entry: Entry | null])[],
 ): Promise<string> {
   const index = shell.with({ GIT_INDEX_FILE: shell.scratchPath() });
   if (tree) await index.git('-c', 'index.sparse=false', 'read-tree', tree);
   const removed = entries.flatMap(([path, entry]) => (entry ? [] : [path]));
-  await index.feed(removed, '\\0', 'update-index', '-z', '--force-remove', '--stdin');
-  await setEntries(
-    index,
-    entries.flatMap(([path, entry]) => (entry ? [`${entry.mode} ${entry.id}\t${path}`] : [])),
-  );
+  await index.feed(removed, 'update-index', '-z', '--force-remove', '--stdin');
+  const records = entries.flatMap(([path, entry]) => (entry ? [`${entry.mode} ${entry.id}\t${path}`] : []));
+  await index.feed(records, ...SET_ENTRIES);
   return index.git('write-tree', '--missing-ok');
-}
-
-/** Takes records in the form that `git ls-tree` prints. */
-export async function setEntries(index: GitShell, records: string[]): Promise<void> {
-  await index.feed(records, '\\0', 'update-index', '-z', '--add', '--replace', '--index-info');
 }
 
 export function blobsOf(changes: TreeChange[]): string[] {
@@ -100,7 +95,7 @@ export function blobsOf(changes: TreeChange[]): string[] {
 /** The sizes of those of the objects that git has. */
 export async function sizesOf(shell: GitShell, ids: string[]): Promise<Map<string, number>> {
   const format = '--batch-check=%(objectname) %(objectsize)';
-  const rows = linesOf(await shell.feed([...new Set(ids)], '\\n', 'cat-file', '--buffer', format));
+  const rows = linesOf(await shell.feed([...new Set(ids)], 'cat-file', '--buffer', format));
   const present = rows.map((row) => row.split(' ')).filter(([, size]) => size !== 'missing');
   return new Map(present.map(([id = '', size]) => [id, Number(size)]));
 }

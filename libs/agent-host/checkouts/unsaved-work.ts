@@ -2,11 +2,12 @@ import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { UnsavedWork } from '../../contracts/index.js';
-import { commitsMadeIn } from './base-commit.js';
-import { branchOf, broughtRefs, sideRefOf } from './branches.js';
-import { decoded, linesOf, quote, recordsOf, type GitShell } from './git-shell.js';
+import { commitsBeyond, commitsMadeIn } from './base-commit.js';
+import { broughtRefs } from './branches.js';
+import { decoded, linesOf, recordsOf, type GitShell } from './git-shell.js';
+import type { Loan } from './lending.js';
 import { objectsOf, repositoryAt, ScratchObjects, type Repository } from './repository.js';
-import { copyIndex } from './snapshot.js';
+import { copyIndex, STATUS } from './write-tree.js';
 
 const LEFT_DETACHED = /^checkout: moving from ([\da-f]{40,64}) to /;
 
@@ -15,26 +16,28 @@ const LEFT_DETACHED = /^checkout: moving from ([\da-f]{40,64}) to /;
  * saved once it is in one of the targets. Any other commit is saved by being anywhere in the workspace, or pushed.
  */
 export async function unsavedWork(
-  workspace: Repository,
-  conversation: string,
+  loan: Loan,
   agent: Repository | null,
   targets: string[],
 ): Promise<UnsavedWork> {
+  const { workspace, branch, sideRef } = loan;
   const objects = await ScratchObjects.open(workspace.shell, [objectsOf(workspace)]);
   const shell = objects.shellOf(workspace);
-  const own = linesOf(await (agent ?? workspace).shell.commitOf(`refs/heads/${branchOf(conversation)}`));
+  const own = await (agent ?? workspace).shell.commitsOf([
+    `refs/heads/${branch}`,
+    ...(agent ? [] : [sideRef]),
+  ]);
   if (agent) await objects.add(objectsOf(agent));
-  else own.push(...linesOf(await shell.commitOf(sideRefOf(conversation))));
-  const unmerged = new Set(await commitsOutside(shell, own, targets, targets));
+  const unmerged = new Set(await unmergedOf(shell, own, targets, targets));
   if (!agent) return { uncommittedFiles: 0, unmergedCommits: unmerged.size };
 
   const checkouts = await checkoutsOf(agent);
   const safe = [
-    ...(await broughtRefs(workspace, conversation)).values(),
+    ...(await broughtRefs(loan)).values(),
     ...linesOf(await workspace.shell.git('rev-parse', '--branches', '--tags', '--remotes')),
     ...linesOf(await agent.shell.git('rev-parse', '--remotes')),
   ];
-  for (const commit of await commitsOutside(shell, await tipsOf(agent.shell, checkouts), safe, targets))
+  for (const commit of await unmergedOf(shell, await tipsOf(agent.shell, checkouts), safe, targets))
     unmerged.add(commit);
   for (const commit of await stashesIn(agent.shell, agent.gitDir)) unmerged.add(commit);
 
@@ -43,8 +46,7 @@ export async function unsavedWork(
   // The list grows as submodules are found.
   for (const checkout of checkouts) {
     const { index, submodules } = await copyIndex(checkout, checkout.shell);
-    const status = ['status', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=dirty'];
-    uncommittedFiles += recordsOf(await index.git(...status)).length;
+    uncommittedFiles += recordsOf(await index.git(...STATUS, '--ignore-submodules=dirty')).length;
     for (const path of submodules) {
       const folder = join(checkout.top, decoded(path));
       const submodule = await repositoryAt(agent.shell, folder);
@@ -66,6 +68,7 @@ export async function unsavedWork(
 /** Its own, and those that the agent has added with `git worktree`. */
 async function checkoutsOf(agent: Repository): Promise<Repository[]> {
   const checkouts = [agent];
+  if (!existsSync(join(agent.gitDir, 'worktrees'))) return checkouts;
   const listed = linesOf(decoded(await agent.shell.git('worktree', 'list', '--porcelain')));
   for (const line of listed.filter((each) => each.startsWith('worktree ')).slice(1)) {
     const found = await repositoryAt(agent.shell, line.slice('worktree '.length));
@@ -97,16 +100,16 @@ async function stashesIn(shell: GitShell, gitDir: string): Promise<string[]> {
 }
 
 /** The commits of the tips that the safe ones lack, unless merging the tip into a target would change nothing. */
-async function commitsOutside(
+async function unmergedOf(
   shell: GitShell,
   tips: string[],
   safe: string[],
   targets: string[],
 ): Promise<string[]> {
-  const known = new Set(safe);
   const commits: string[] = [];
+  const known = new Set(safe);
   for (const tip of new Set(tips.filter((each) => !known.has(each)))) {
-    const outside = await listCommits(shell, [tip], [...known]);
+    const outside = await commitsBeyond(shell, [tip], [...known]);
     if (outside.length > 0 && !(await isSquashedIn(shell, tip, targets))) commits.push(...outside);
   }
   return commits;
@@ -125,7 +128,7 @@ async function isSquashedIn(shell: GitShell, tip: string, targets: string[]): Pr
 async function submoduleRepositories({ shell, gitDir }: Repository): Promise<string[]> {
   const modules = join(gitDir, 'modules');
   if (!existsSync(modules)) return [];
-  const found = recordsOf(await shell.must(`find ${quote(modules)} -type d -name objects -prune -print0`));
+  const found = recordsOf(await shell.sh`find ${modules} -type d -name objects -prune -print0`);
   return found.map((path) => dirname(decoded(path))).filter((folder) => existsSync(join(folder, 'HEAD')));
 }
 
@@ -137,11 +140,6 @@ async function unsavedInSubmodule(outer: GitShell, gitDir: string, elsewhere: st
   const safe = linesOf(await shell.git('rev-parse', '--remotes'));
   for (const folder of elsewhere)
     for (const commit of made) if (await at(folder).commitOf(commit)) safe.push(commit);
-  const inUse = await listCommits(shell, await tipsOf(shell, [{ shell, gitDir }]), safe);
+  const inUse = await commitsBeyond(shell, await tipsOf(shell, [{ shell, gitDir }]), safe);
   return [...inUse.filter((commit) => made.has(commit)), ...(await stashesIn(shell, gitDir))];
-}
-
-async function listCommits(shell: GitShell, tips: string[], safe: string[]): Promise<string[]> {
-  const range = [...tips, ...safe.map((commit) => `^${commit}`)];
-  return linesOf(await shell.feed(range, '\\n', 'rev-list', '--ignore-missing', '--stdin'));
 }

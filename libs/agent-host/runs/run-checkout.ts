@@ -1,4 +1,3 @@
-import { resolve } from 'node:path';
 import type { Logger } from 'pino';
 import {
   DecklogError,
@@ -6,8 +5,8 @@ import {
   type CheckoutRef,
   type StartEffect,
 } from '../../contracts/index.js';
-import { branchOf } from '../checkouts/branches.js';
 import { Checkouts } from '../checkouts/checkouts.js';
+import { branchOf } from '../checkouts/worktree-folders.js';
 import { CheckRunner } from '../checks/check-runner.js';
 import type { WorkspaceConfig } from '../config/host-config.js';
 import { causeOf } from '../observations/problems.js';
@@ -66,7 +65,7 @@ export class RunCheckout {
     const { checkouts } = this.context;
     const { conversation } = this.ref;
     const note = await checkouts.ensureWorktree(this.ref, this.unwanted.signal);
-    this.folder = resolve(checkouts.worktrees.topOf(conversation), note.prefix);
+    this.folder = await checkouts.folderOf(this.workspace.id, conversation);
     this.emit({ type: 'worktree-opened', branch: branchOf(conversation) });
     if (note.stage === 'ready') return;
     await this.setUp();

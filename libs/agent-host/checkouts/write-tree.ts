@@ -3,13 +3,13 @@ import { lstat } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
 import { isInside } from '../paths.js';
-import { decoded, encoded, quote, recordsOf, type GitShell } from './git-shell.js';
+import { decoded, encoded, recordsOf, type GitShell } from './git-shell.js';
 import { objectsOf, repositoryAt, type Repository, type ScratchObjects } from './repository.js';
 import {
   changedEntries,
   GITLINK,
   HUGE_FILE_BYTES,
-  setEntries,
+  SET_ENTRIES,
   standIn,
   standsInFor,
   treeWith,
@@ -18,13 +18,15 @@ import {
 
 const MAX_FILES = 10_000;
 const MAX_BYTES = 200 * 1024 * 1024;
+export const STATUS = ['status', '-z', '--no-renames', '--untracked-files=all'];
+const CONFLICT = /^(U|.U|AA|DD)/;
 const UPDATE = ['update-index', '-z'];
 
 /**
  * Writes the files under a repository's prefix as a tree among the scratch objects, and gives the tree's id.
  * The folders to leave out are physical paths.
  */
-export async function writeSnapshot(
+export async function writeTree(
   repository: Repository,
   objects: ScratchObjects,
   leftOut: string[],
@@ -32,9 +34,8 @@ export async function writeSnapshot(
   const { top, format } = repository;
   const { index, submodules } = await copyIndex(repository, objects.shellOf(repository));
   const excluded = leftOut
-    .filter((folder) => isInside(top, folder))
-    .map((folder) => relative(top, folder))
-    .filter(Boolean);
+    .filter((folder) => folder !== top && isInside(top, folder))
+    .map((folder) => relative(top, folder));
   const { present, deleted } = await changedPaths(index, repository.prefix, excluded);
   const files = await Promise.all(present.map(async (path) => ({ path, stats: await statsOf(top, path) })));
   const small: string[] = [];
@@ -59,7 +60,7 @@ export async function writeSnapshot(
     // Those of a clean submodule too, which may have had edits at the last snapshot.
     await objects.add(objectsOf(inner));
     if (!folders.has(path)) continue;
-    const tree = await writeSnapshot(inner, objects, leftOut);
+    const tree = await writeTree(inner, objects, leftOut);
     const head = submodules.includes(path) ? await inner.shell.commitOf('HEAD') : null;
     if (head && (await changedEntries(index, head, tree)).length === 0)
       entries.push(`${GITLINK} ${head}\t${path}`);
@@ -68,9 +69,9 @@ export async function writeSnapshot(
         entries.push(record.replace('\t', () => `\t${path}/`));
   }
 
-  await index.feed(deleted, '\\0', ...UPDATE, '--force-remove', '--stdin');
-  await index.feed(small, '\\0', ...UPDATE, '--add', '--remove', '--replace', '--stdin');
-  await setEntries(index, entries);
+  await index.feed(deleted, ...UPDATE, '--force-remove', '--stdin');
+  await index.feed(small, ...UPDATE, '--add', '--remove', '--replace', '--stdin');
+  await index.feed(entries, ...SET_ENTRIES);
   return index.git('write-tree', '--missing-ok');
 }
 
@@ -105,18 +106,18 @@ export async function copyIndex(
   { gitDir, prefix }: Repository,
   shell: GitShell,
 ): Promise<{ index: GitShell; submodules: string[] }> {
-  const [original, copy] = [quote(join(gitDir, 'index')), shell.scratchPath()];
+  const [original, copy] = [join(gitDir, 'index'), shell.scratchPath()];
   // The copy keeps its time, by which git knows the entries that it must not trust.
-  await shell.must(`[ ! -e ${original} ] || cp -p ${original} ${quote(copy)}`);
+  await shell.sh`[ ! -e ${original} ] || cp -p ${original} ${copy}`;
   const index = shell.with({ GIT_INDEX_FILE: copy });
   const listed = recordsOf(await index.git('ls-files', '-z', '-v', '--stage', '--', under(prefix)));
   const pathsWith = (pattern: RegExp): string[] =>
-    listed.filter((record) => pattern.test(record)).map((record) => record.slice(record.indexOf('\t') + 1));
-  await index.feed(pathsWith(/^[hs]/), '\\0', ...UPDATE, '--no-assume-unchanged', '--stdin');
+    listed.filter((record) => pattern.test(record)).map(pathIn);
+  await index.feed(pathsWith(/^[hs]/), ...UPDATE, '--no-assume-unchanged', '--stdin');
   const skipped = pathsWith(/^[Ss]/);
   // In a sparse checkout git itself drops the mark from each file that is there.
   if (skipped.length > 0 && (await index.ask('config', '--bool', 'core.sparseCheckout')) !== 'true')
-    await index.feed(skipped, '\\0', ...UPDATE, '--no-skip-worktree', '--stdin');
+    await index.feed(skipped, ...UPDATE, '--no-skip-worktree', '--stdin');
   return { index, submodules: pathsWith(/^. 160000/) };
 }
 
@@ -128,31 +129,22 @@ async function changedPaths(
   const pathspecs = (magic: string): string[] => excluded.map((folder) => `:(top,literal${magic})${folder}`);
   if (excluded.length > 0)
     await index.git('rm', '-rfq', '--cached', '--ignore-unmatch', '--', ...pathspecs(''));
-  // Afterwards a file that was only touched no longer counts as changed.
-  await index.ask('update-index', '-q', '--unmerged', '--ignore-submodules', '--refresh');
-  const tracked = recordsOf(await index.git('diff-files', '-z', '--name-status', '--ignore-submodules=none'));
-  const others = [
-    'ls-files',
-    '-z',
-    '-o',
-    '--exclude-standard',
-    '--',
-    under(prefix),
-    ...pathspecs(',exclude'),
-  ];
-  // A name that ends in a slash is another repository.
-  const present = new Set(recordsOf(await index.git(...others)).map((path) => path.replace(/\/$/, '')));
-  const deleted: string[] = [];
-  const start = encoded(prefix);
-  for (let at = 0; at < tracked.length; at += 2) {
-    const [status, path = ''] = tracked.slice(at, at + 2);
-    const isOurs = path.startsWith(start);
-    // No tree can be written while a conflict is open anywhere.
-    if (isOurs ? status === 'D' : status === 'U') deleted.push(path);
-    else if (isOurs) present.add(path);
+  const scope = ['--ignore-submodules=none', '--', under(prefix), ...pathspecs(',exclude')];
+  const present = new Set<string>();
+  // No tree can be written while a conflict is open anywhere. Those under the prefix are added again.
+  const deleted = prefix ? recordsOf(await index.git('ls-files', '-z', '--unmerged')).map(pathIn) : [];
+  for (const record of recordsOf(await index.git(...STATUS, ...scope))) {
+    // A name that ends in a slash is another repository.
+    const path = record.slice(3).replace(/\/$/, '');
+    if (CONFLICT.test(record) || /^.[^ D]/.test(record)) present.add(path);
+    else if (record[1] === 'D') deleted.push(path);
   }
   if (present.size > MAX_FILES) throw tooMuch(MAX_FILES.toLocaleString('en'));
   return { present: [...present], deleted };
+}
+
+function pathIn(record: string): string {
+  return record.slice(record.indexOf('\t') + 1);
 }
 
 function under(prefix: string): string {

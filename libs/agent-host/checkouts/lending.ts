@@ -2,53 +2,59 @@ import { dirname, join, resolve } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
 import type { GitSettings } from './git-settings.js';
 import { decoded, encoded, linesOf, quote, type GitShell } from './git-shell.js';
-import { keptFolder, objectsOf, type Repository } from './repository.js';
+import { objectsOf, type Repository } from './repository.js';
 
 /** A loose object, a pack, or a file of Git LFS. None ever changes once it has this name. */
 const OBJECT_FILE = /^\.\/(([\da-f]{2}\/){1,2}[\da-f]{38,64}|pack\/[a-z]+-[\da-f]+\.(pack|idx|promisor))$/;
 const MAX_PASSES = 5;
 export const SETTINGS_FILE = 'workspace.config';
 
-export function lentFolder(workspace: Repository, conversation: string): string {
-  return keptFolder(workspace, conversation, 'lent');
+/** What a worktree has from its workspace. */
+export interface Loan {
+  workspace: Repository;
+  settings: GitSettings;
+  /** The folder in the workspace's repository that holds what is lent. */
+  lent: string;
+  branch: string;
+  /** Where the workspace gets the agent's branch when its own copy cannot be moved. */
+  sideRef: string;
 }
 
 /**
  * The agent's repository borrows hard links to the workspace's objects, and not the objects where they lie.
  * They take no room until `git gc` drops the originals, and then they stay.
  */
-export async function lendObjects(workspace: Repository, conversation: string): Promise<void> {
+export async function lendObjects({ workspace, lent }: Loan): Promise<void> {
   const { shell } = workspace;
-  const lent = lentFolder(workspace, conversation);
   const [from, to] = [objectsOf(workspace), join(lent, 'objects')];
-  await shell.must(`mkdir -p ${quote(join(to, 'info'))}`);
+  await shell.sh`mkdir -p ${to}/info`;
   const further = linesOf(decoded(await shell.read(join(from, 'info/alternates'))));
   const absolute = further.map((line) => `${/^[#"]/.test(line) ? line : resolve(from, line)}\n`);
   await shell.write(join(to, 'info/alternates'), encoded(absolute.join('')));
   // Git LFS looks for its files beside the objects that a repository borrows. Without them it downloads.
-  await shell.must(`ln -sfn ../../../lfs ${quote(join(lent, 'lfs'))} || :`);
+  await shell.sh`ln -sfn ../../../lfs ${lent}/lfs || :`;
   await addMissingObjects(shell, from, to, 'link');
 }
 
 /** Points the agent's repository at the lent objects, and gives it the workspace's settings and patterns. */
 export async function lendSettings(
-  workspace: Repository,
-  conversation: string,
+  { workspace, lent, settings }: Loan,
+  agent: GitShell,
   gitDir: string,
-  settings: GitSettings,
 ): Promise<void> {
   const { shell, commonDir } = workspace;
-  const lent = lentFolder(workspace, conversation);
-  await shell.must(`mkdir -p ${[lent, join(gitDir, 'info')].map(quote).join(' ')}`);
-  await shell.write(join(gitDir, 'objects/info/alternates'), encoded(`${join(lent, 'objects')}\n`));
-  await shell.write(join(gitDir, SETTINGS_FILE), encoded(settings.forOwnRepository()));
+  await shell.sh`mkdir -p ${lent}`;
+  await agent.sh`mkdir -p ${gitDir}/info`;
+  await agent.write(join(gitDir, 'objects/info/alternates'), encoded(`${join(lent, 'objects')}\n`));
+  // In place, since a new file would not be read-only in the sandbox of a running agent.
+  await agent.sh`printf %s ${settings.forOwnRepository()} > ${join(gitDir, SETTINGS_FILE)}`;
   for (const name of ['info/exclude', 'info/attributes', 'shallow']) {
     const copy = join(lent, name.replace('/', '-'));
     const [theirs, earlier] = [await shell.read(join(commonDir, name)), await shell.read(copy)];
     if (theirs === earlier) continue;
     const known = new Set([...linesOf(theirs), ...linesOf(earlier)]);
-    const own = linesOf(await shell.read(join(gitDir, name))).filter((line) => !known.has(line));
-    await shell.write(join(gitDir, name), [...linesOf(theirs), ...own, ''].join('\n'));
+    const own = linesOf(await agent.read(join(gitDir, name))).filter((line) => !known.has(line));
+    await agent.write(join(gitDir, name), [...linesOf(theirs), ...own, ''].join('\n'));
     await shell.write(copy, theirs);
   }
 }
@@ -61,7 +67,7 @@ export async function addMissingObjects(
   how: 'link' | 'copy',
 ): Promise<void> {
   const filesIn = async (folder: string): Promise<string[]> =>
-    linesOf(await shell.must(`! cd ${quote(folder)} || find . -type f || :`));
+    linesOf(await shell.sh`! cd ${folder} || find . -type f || :`);
   let failure: unknown = new DecklogError('refused', "The repository's objects keep changing.", 'Try again.');
   for (let pass = 0; pass < MAX_PASSES; pass++) {
     const there = new Set(await filesIn(to));
