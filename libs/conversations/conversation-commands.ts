@@ -7,8 +7,8 @@ import {
   type Folded,
   type Metadata,
 } from '../event-sourcing/index.js';
-import type { Conversation } from './domain/conversation.js';
-import type { ConversationEvent } from './domain/events.js';
+import type { Conversation } from './domain/state/conversation.js';
+import type { ConversationEvent } from './domain/state/events.js';
 import { Conversations } from './projections/conversations.js';
 
 export type ConversationOutcome = Changed<Conversation, ConversationEvent>;

@@ -1,8 +1,8 @@
 import { sha256 } from '../../libs/contracts/digest.js';
 import { recordSchemas, type Command, type Observation } from '../../libs/contracts/index.js';
 import { requireValid } from '../../libs/contracts/validation.js';
-import { targetOf } from '../../libs/conversations/domain/conversation.js';
-import { withRequestedStops } from '../../libs/conversations/domain/records/held-records.js';
+import { targetOf } from '../../libs/conversations/domain/state/conversation.js';
+import { withRequestedStops } from '../../libs/conversations/projections/feed/records.js';
 import type { Conversation, ConversationEvent } from '../../libs/conversations/index.js';
 import { applyEvents } from '../../libs/event-sourcing/index.js';
 import type { CommandContext } from '../../libs/event-sourcing/streams/decider.js';

@@ -11,12 +11,16 @@ import { DecklogError, MAX_MESSAGE_BYTES, requireIsolable, type Attachment } fro
 import { BlobStore, type Metadata } from '../../event-sourcing/index.js';
 import { Placements } from '../../hosts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
-import { requireCreatorOrAdmin } from '../domain/grants/grants.js';
-import { importBlob } from '../domain/imports/import-events.js';
-import { continueImport, importProgress, requireContinuable } from '../domain/imports/imports.js';
+import { requireCreatorOrAdmin } from '../domain/access/grants.js';
+import {
+  continueImport,
+  importBlob,
+  importProgress,
+  requireContinuable,
+} from '../domain/lifecycle/imports.js';
 import { ChatFeed } from '../projections/chat-feed.js';
 import { Conversations } from '../projections/conversations.js';
-import type { ImportStretch } from '../projections/import-tables.js';
+import type { ImportStretch } from '../projections/tables/import-tables.js';
 
 /** Makes an import live. The host is given one branch of the native copy, as it is given an attachment. */
 @Injectable()

@@ -13,10 +13,10 @@ import type { AnswerOf, BodyOf, QueryOf } from '../../contracts/routes/index.js'
 import { BlobStore, listCursor } from '../../event-sourcing/index.js';
 import { Placements } from '../../hosts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
-import { catalogueItem, createConversation } from '../domain/catalogue/catalogue.js';
-import { noSuchConversation } from '../domain/grants/grants.js';
+import { catalogueItem, createConversation } from '../domain/lifecycle/lifecycle.js';
+import { noSuchConversation } from '../domain/access/grants.js';
 import { Conversations } from '../projections/conversations.js';
-import { readDraftListing } from '../projections/draft-listing.js';
+import { readDraftListing } from '../projections/pages.js';
 import { Listings, type Listing } from '../projections/listings.js';
 
 /** Starts conversations, and lists them as each actor may see them. */

@@ -6,16 +6,16 @@ import { DecklogError, DEFAULT_PAGE_ENTRIES, Grant } from '../../contracts/index
 import { BlobStore, type Decide } from '../../event-sourcing/index.js';
 import { MaskedBlobs } from '../../withholding/index.js';
 import { ConversationCommands, type ConversationOutcome } from '../conversation-commands.js';
-import { amendConversation } from '../domain/catalogue/catalogue.js';
-import type { Conversation } from '../domain/conversation.js';
-import type { ConversationEvent } from '../domain/events.js';
+import { amendConversation } from '../domain/lifecycle/lifecycle.js';
+import type { Conversation } from '../domain/state/conversation.js';
+import type { ConversationEvent } from '../domain/state/events.js';
 import {
   issueGrant,
   noSuchConversation,
   requireCreatorOrAdmin,
   revokeGrant,
-} from '../domain/grants/grants.js';
-import { visibleTo, type HeldRecord } from '../domain/records/held-records.js';
+} from '../domain/access/grants.js';
+import { visibleTo, type HeldRecord } from '../projections/feed/records.js';
 import { isUploadChunk, withContent } from '../projections/blob-content.js';
 import { ChatFeed } from '../projections/chat-feed.js';
 import { Conversations } from '../projections/conversations.js';

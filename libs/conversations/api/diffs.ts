@@ -4,9 +4,8 @@ import { IMPORTED } from '../../contracts/read-only.js';
 import { unifiedDiff } from '../../contracts/unified-diff.js';
 import { Hosts } from '../../hosts/index.js';
 import { WithheldSecrets } from '../../withholding/index.js';
-import { checkoutRefOf } from '../domain/checkout/checkout.js';
-import { diffSpan } from '../domain/checkout/diff-span.js';
-import type { Conversation } from '../domain/conversation.js';
+import type { Conversation } from '../domain/state/conversation.js';
+import { checkoutRefOf, diffSpan } from '../domain/turns/checkout.js';
 import { CheckoutHistory } from '../projections/checkouts.js';
 
 const OBJECT_IDS = /\nindex [^\n]*/g;

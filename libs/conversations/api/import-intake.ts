@@ -22,14 +22,14 @@ import {
 import { jsonOfEach } from '../../event-log/index.js';
 import { BlobStore } from '../../event-sourcing/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
-import { importBlob } from '../domain/imports/import-events.js';
 import {
   beginImport,
   importBatch,
+  importBlob,
   importProgress,
   replaceEpoch,
   requireOwnImport,
-} from '../domain/imports/imports.js';
+} from '../domain/lifecycle/imports.js';
 import { ChatFeed } from '../projections/chat-feed.js';
 import { Conversations } from '../projections/conversations.js';
 

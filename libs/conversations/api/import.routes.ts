@@ -1,7 +1,6 @@
 import { Routes, type Caller, type Handlers } from '../../api/index.js';
 import { ImportOutline } from '../../contracts/imports.js';
-import { sourceEpochOf } from '../domain/imports/import-events.js';
-import { requireImport } from '../domain/imports/imports.js';
+import { requireImport, sourceEpochOf } from '../domain/lifecycle/imports.js';
 import { ChatFeed } from '../projections/chat-feed.js';
 import { Conversations } from '../projections/conversations.js';
 import { Continuations } from './continuations.js';

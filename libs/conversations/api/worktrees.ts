@@ -15,9 +15,9 @@ import {
   noteWorktreeRemoved,
   requestWorktreeRemoval,
   sharesFolder,
-} from '../domain/checkout/checkout.js';
-import type { Conversation } from '../domain/conversation.js';
-import { requireCreatorOrAdmin } from '../domain/grants/grants.js';
+} from '../domain/turns/checkout.js';
+import type { Conversation } from '../domain/state/conversation.js';
+import { requireCreatorOrAdmin } from '../domain/access/grants.js';
 import { CheckoutHistory } from '../projections/checkouts.js';
 import { Conversations } from '../projections/conversations.js';
 

@@ -3,7 +3,7 @@ import { Logger, Process, systemMetadata, type Work } from '../../event-sourcing
 import { Hosts } from '../../hosts/index.js';
 import { Servers } from '../../servers/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
-import { decideDueCommand, nextCommandAt, type ClusterView } from '../domain/runs/duties.js';
+import { decideDueCommand, nextCommandAt, type ClusterView } from '../domain/runs/due-commands.js';
 import { Conversations } from '../projections/conversations.js';
 import { LiveRuns } from './live-runs.js';
 

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
-import { runningCompaction } from '../domain/compaction/compaction.js';
-import type { Conversation } from '../domain/conversation.js';
-import { runningPrompt, waitingPrompts } from '../domain/queue/queue-states.js';
+import { runningCompaction } from '../domain/turns/compaction.js';
+import type { Conversation } from '../domain/state/conversation.js';
+import { runningPrompt, waitingPrompts } from '../domain/state/queries.js';
 import { Conversations } from '../projections/conversations.js';
 
 export interface Load {

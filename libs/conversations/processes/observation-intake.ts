@@ -4,8 +4,8 @@ import type { NumberedObservation } from '../../contracts/index.js';
 import { isOutage, outlastOutage } from '../../contracts/outages.js';
 import { BlobStore, Logger, type Metadata } from '../../event-sourcing/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
-import { shownIntent } from '../domain/approvals/approvals.js';
-import { groupText, observeGroup } from '../domain/runs/waiting-text.js';
+import { shownIntent } from '../domain/turns/approvals.js';
+import { groupText, observeGroup } from '../domain/runs/observations.js';
 import { writeText } from '../projections/blob-content.js';
 
 interface Arrived {

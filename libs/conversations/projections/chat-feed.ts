@@ -1,11 +1,11 @@
 import { Observable, type Subscriber } from 'rxjs';
 import { onEvery, Projection, ProjectionStatus, ReadModel } from '../../event-sourcing/index.js';
-import { conversationStreams } from '../domain/conversation-streams.js';
-import { changedRecords, withRequestedStops, type AddressedRecord } from '../domain/records/held-records.js';
+import { conversationStreams } from '../domain/decider.js';
+import { changedRecords, withRequestedStops, type AddressedRecord } from './feed/records.js';
 import type { ConversationStep, Revised } from './conversations.js';
-import { EventTable, type SerialisedEvent } from './event-table.js';
-import { ImportTables } from './import-tables.js';
-import { RecordTable } from './record-table.js';
+import { EventTable, type SerialisedEvent } from './tables/event-table.js';
+import { ImportTables } from './tables/import-tables.js';
+import { RecordTable } from './tables/record-table.js';
 
 export interface ConversationChange extends Revised {
   records: AddressedRecord[];

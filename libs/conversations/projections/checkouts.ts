@@ -1,8 +1,8 @@
 import type { Position } from '../../event-log/index.js';
 import { on, Projection, ReadModel } from '../../event-sourcing/index.js';
-import type { SnapshottedTurn } from '../domain/checkout/diff-span.js';
-import { conversationStreams } from '../domain/conversation-streams.js';
-import type { ConversationEvent } from '../domain/events.js';
+import type { SnapshottedTurn } from '../domain/turns/checkout.js';
+import { conversationStreams } from '../domain/decider.js';
+import type { ConversationEvent } from '../domain/state/events.js';
 import type { ConversationStep } from './conversations.js';
 
 /** The snapshots of each turn, and the conversations that have a worktree. */

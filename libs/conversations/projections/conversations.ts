@@ -1,11 +1,11 @@
 import { Grant } from '../../contracts/index.js';
 import { Projection, States, type ProjectedStep } from '../../event-sourcing/index.js';
-import { conversationStreams } from '../domain/conversation-streams.js';
-import type { Conversation } from '../domain/conversation.js';
-import type { ConversationEvent } from '../domain/events.js';
-import { activeGrant, noSuchConversation, requireObserver } from '../domain/grants/grants.js';
-import { isStreamedText } from '../domain/messages/message-events.js';
-import { isDormant } from '../domain/runs/duties.js';
+import { conversationStreams } from '../domain/decider.js';
+import type { Conversation } from '../domain/state/conversation.js';
+import type { ConversationEvent } from '../domain/state/events.js';
+import { activeGrant, noSuchConversation, requireObserver } from '../domain/access/grants.js';
+import { isStreamedText } from '../domain/turns/messages.js';
+import { isDormant } from '../domain/runs/due-commands.js';
 
 /** A conversation at one revision of its stream. */
 export interface Revised {

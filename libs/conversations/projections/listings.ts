@@ -1,7 +1,7 @@
 import type { Position } from '../../event-log/index.js';
 import { on, Projection, ReadModel } from '../../event-sourcing/index.js';
-import { conversationStreams } from '../domain/conversation-streams.js';
-import { changedRecords, type AddressedRecord } from '../domain/records/held-records.js';
+import { conversationStreams } from '../domain/decider.js';
+import { changedRecords, type AddressedRecord } from './feed/records.js';
 import type { ConversationStep } from './conversations.js';
 
 export type Listing = 'catalogue' | 'drafts';

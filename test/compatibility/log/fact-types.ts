@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { ConversationEvent } from '../../../libs/conversations/domain/events.js';
+import type { ConversationEvent } from '../../../libs/conversations/domain/state/events.js';
 import type { Decider } from '../../../libs/event-sourcing/index.js';
 import { eventsIn } from './log-file.js';
 

@@ -20,20 +20,17 @@ import {
 } from '../../../event-sourcing/index.js';
 import { Placements } from '../../../hosts/index.js';
 import { ConversationCommands } from '../../conversation-commands.js';
-import type { Conversation } from '../../domain/conversation.js';
-import type { ConversationEvent } from '../../domain/events.js';
-import { changedRecords, visibleTo, type AddressedRecord } from '../../domain/records/held-records.js';
-import { admit, recordRefusal } from '../../domain/requests/admission.js';
-import { Refusal, type Lookups } from '../../domain/requests/admitted.js';
-import { newReceipt, receiptId } from '../../domain/requests/request-events.js';
-import { isSentUnasked, withContent, writeTextBlob } from '../../projections/blob-content.js';
+import { admit, newReceipt, receiptId, recordRefusal } from '../../domain/requests/admission.js';
+import type { Conversation } from '../../domain/state/conversation.js';
+import type { ConversationEvent } from '../../domain/state/events.js';
+import { Refusal, type Lookups } from '../../domain/state/request.js';
+import { draftText, isSentUnasked, withContent, writeTextBlob } from '../../projections/blob-content.js';
 import { ChatFeed } from '../../projections/chat-feed.js';
 import { Conversations } from '../../projections/conversations.js';
-import { readDraftListing } from '../../projections/draft-listing.js';
-import { draftText } from '../../projections/draft-text.js';
+import { changedRecords, visibleTo, type AddressedRecord } from '../../projections/feed/records.js';
 import { Listings } from '../../projections/listings.js';
-import { readPage } from '../../projections/pages.js';
-import type { EarlierRequest } from '../../projections/record-table.js';
+import { readDraftListing, readPage } from '../../projections/pages.js';
+import type { EarlierRequest } from '../../projections/tables/record-table.js';
 
 const BRINGING_CONTENT: Operation[] = ['create-draft', 'update-draft', 'begin-upload', 'append-upload'];
 

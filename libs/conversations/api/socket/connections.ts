@@ -4,15 +4,13 @@ import type { Peer } from '../../../api/index.js';
 import { DecklogError, type Attach, type ClientRequest } from '../../../contracts/index.js';
 import { BlobStore, Projector, streamName } from '../../../event-sourcing/index.js';
 import { ConversationCommands } from '../../conversation-commands.js';
-import { connect, disconnect } from '../../domain/control/connections.js';
-import type { Channel } from '../../domain/control/control-events.js';
-import { conversationStreams } from '../../domain/conversation-streams.js';
-import { noSuchConversation } from '../../domain/grants/grants.js';
+import { connect, disconnect, type Channel } from '../../domain/access/connections.js';
+import { noSuchConversation } from '../../domain/access/grants.js';
+import { conversationStreams } from '../../domain/decider.js';
 import { ChatFeed } from '../../projections/chat-feed.js';
 import { Conversations } from '../../projections/conversations.js';
-import { requireResumable } from './backlog.js';
 import { ClientRequests, unstoredReply } from './client-requests.js';
-import { ConversationFeed } from './conversation-feed.js';
+import { ConversationFeed, requireResumable } from './conversation-feed.js';
 
 const MAX_ATTACHED_CONVERSATIONS = 1000;
 

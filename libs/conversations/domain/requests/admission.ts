@@ -6,22 +6,24 @@ import type {
   Grant,
   Operation,
   ReasonCode,
+  Receipt,
+  Target,
 } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
-import { answerApproval } from '../approvals/approvals.js';
-import { answerConfirmation, issueConfirmation } from '../confirmations/confirmations.js';
-import { acquireRecoveryControl, takeOver } from '../control/takeover.js';
-import { hasPassed, type Conversation } from '../conversation.js';
-import { createDraft, discardDraft, updateDraft } from '../drafts/drafts.js';
-import type { ConversationEvent } from '../events.js';
-import { activeGrant } from '../grants/grants.js';
-import { cancelQueued, editQueued, queuePrompt } from '../queue/queue.js';
-import type { HeldCommand } from '../records/held-records.js';
-import { storedText } from '../records/stored-text.js';
-import { recover } from '../runs/recovery.js';
+import type { HeldCommand } from '../../projections/feed/records.js';
+import { acquireRecoveryControl, takeOver } from '../access/control.js';
+import { activeGrant } from '../access/grants.js';
+import { createDraft, discardDraft, updateDraft } from '../prompts/drafts.js';
+import { cancelQueued, editQueued, queuePrompt } from '../prompts/queue.js';
+import { appendUpload, beginUpload, chunkBytes, completeUpload, discardUpload } from '../prompts/uploads.js';
+import { recover } from '../runs/runs.js';
+import { byId, hasPassed, timeAfter, type Conversation, type Evolvers } from '../state/conversation.js';
+import type { ConversationEvent } from '../state/events.js';
+import { Refusal, type Admitted, type Lookups } from '../state/request.js';
+import { storedText } from '../state/stored-text.js';
 import { forceStop, interrupt } from '../stops/begin-stop.js';
-import { appendUpload, beginUpload, chunkBytes, completeUpload, discardUpload } from '../uploads/uploads.js';
-import { Refusal, type Admitted, type Lookups } from './admitted.js';
+import { answerConfirmation, issueConfirmation } from '../stops/confirmations.js';
+import { answerApproval } from '../turns/approvals.js';
 import { isCapableOf, obstacleTo } from './guards.js';
 
 export const MAX_LOGGED_REFUSALS_PER_MINUTE = 20;
@@ -157,4 +159,93 @@ function heldCommand(command: Command, request: string, lookups: Lookups): HeldC
   return 'text' in command
     ? { ...command, text: lookups.text?.stored ?? storedText(command.text, request) }
     : command;
+}
+
+const REFUSAL_WINDOW_MS = 60_000;
+
+export interface RefusalWindow {
+  actor: string;
+  endsAt: string;
+  count: number;
+}
+
+export type RequestEvent =
+  | {
+      type: 'request-admitted';
+      request: string;
+      clientRequest: string;
+      connection: string;
+      target: Target;
+      operationDigest: string;
+      command: HeldCommand;
+      /** `admitted` where other events will say how it ends. */
+      receipt: 'admitted' | 'finished';
+    }
+  | {
+      type: 'request-refused';
+      actor: string;
+      clientRequest: string;
+      operation: Operation;
+      reason: ReasonCode;
+    };
+
+export const requestEvolvers: Evolvers<RequestEvent> = {
+  'request-admitted'(
+    conversation,
+    { request, clientRequest, connection, target, operationDigest, command, receipt },
+    at,
+  ) {
+    const { actor, grant, grantRevision } = byId(conversation.connections, connection);
+    conversation.requests.push({
+      version: 2,
+      kind: 'request',
+      id: request,
+      clientRequest,
+      connection,
+      actor,
+      grant,
+      grantRevision,
+      target,
+      operationDigest,
+      command,
+      admittedAt: at,
+      frozenPayload: null,
+    });
+    conversation.receipts.push(
+      newReceipt({
+        id: receiptId(request),
+        request,
+        target,
+        state: receipt,
+        reasonCode: null,
+        createdAt: at,
+      }),
+    );
+  },
+
+  'request-refused'(conversation, { actor }, at) {
+    conversation.refusals = conversation.refusals.filter(({ endsAt }) => !hasPassed(endsAt, at));
+    const window = conversation.refusals.find((candidate) => candidate.actor === actor);
+    if (window) window.count += 1;
+    else conversation.refusals.push({ actor, endsAt: timeAfter(at, REFUSAL_WINDOW_MS), count: 1 });
+  },
+};
+
+export function receiptId(request: string): string {
+  return `${request}.receipt`;
+}
+
+export function newReceipt(fields: Omit<Receipt, 'version' | 'kind' | 'revision' | 'event'>): Receipt {
+  return { version: 2, kind: 'receipt', ...fields, revision: 1, event: null };
+}
+
+/** A receipt that has ended is no longer in the state, so it cannot move again. */
+export function moveReceipt(
+  conversation: Conversation,
+  request: string | null,
+  state: Receipt['state'],
+  { event, reason = null }: { event: string; reason?: string | null },
+): void {
+  const receipt = conversation.receipts.find((candidate) => candidate.request === request);
+  if (receipt) Object.assign(receipt, { state, event, reasonCode: reason, revision: receipt.revision + 1 });
 }

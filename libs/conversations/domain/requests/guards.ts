@@ -1,11 +1,11 @@
 import type { Capability, Grant, Operation, ReasonCode, Target } from '../../../contracts/index.js';
-import { MAX_CONFIRMATIONS_PER_ACTOR } from '../confirmations/confirmations.js';
-import type { Conversation } from '../conversation.js';
-import { roomForDrafts } from '../drafts/drafts.js';
-import { isReadOnlyImport } from '../imports/import-events.js';
-import { MAX_QUEUED_PROMPTS, waitingPrompts } from '../queue/queue-states.js';
+import { MAX_CONFIRMATIONS_PER_ACTOR } from '../stops/confirmations.js';
+import type { Conversation } from '../state/conversation.js';
+import { roomForDrafts } from '../prompts/drafts.js';
+import { isReadOnlyImport } from '../lifecycle/imports.js';
+import { MAX_QUEUED_PROMPTS, waitingPrompts } from '../state/queries.js';
 import { isBeingForceStopped } from '../stops/begin-stop.js';
-import { MAX_UNSENT_UPLOADS } from '../uploads/uploads.js';
+import { MAX_UNSENT_UPLOADS } from '../prompts/uploads.js';
 
 export interface Requester {
   grant: Grant;

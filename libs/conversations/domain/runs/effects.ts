@@ -1,11 +1,11 @@
 import type { EffectBody, QueueItem, Stop } from '../../../contracts/index.js';
-import { explanationOf } from '../approvals/approvals.js';
-import { runningCompaction } from '../compaction/compaction.js';
-import { byId, type Conversation } from '../conversation.js';
-import { runningPrompt } from '../queue/queue-states.js';
-import type { StoredText } from '../records/stored-text.js';
+import { explanationOf } from '../turns/approvals.js';
+import { runningCompaction } from '../turns/compaction.js';
+import { byId, type Conversation } from '../state/conversation.js';
+import { runningPrompt } from '../state/queries.js';
+import type { StoredText } from '../state/stored-text.js';
 import { currentStop } from '../stops/begin-stop.js';
-import { startDeadline } from './reservation.js';
+import { startDeadline } from './runs.js';
 
 type PromptBody = Extract<EffectBody, { type: 'prompt' }>;
 

@@ -1,19 +1,20 @@
-import type {
-  CheckoutObservation,
-  NumberedObservation,
-  Observation,
-  StopObservation,
+import {
+  MAX_PART_CODE_UNITS,
+  type CheckoutObservation,
+  type NumberedObservation,
+  type Observation,
+  type StopObservation,
 } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
-import { observeGate } from '../approvals/approvals.js';
-import { observeCheckout } from '../checkout/checkout.js';
-import { observeCompaction } from '../compaction/compaction.js';
-import type { Conversation } from '../conversation.js';
-import type { ConversationEvent } from '../events.js';
-import { notice, observeMessage } from '../messages/messages.js';
-import { observeTurn } from '../queue/turns.js';
+import type { Conversation } from '../state/conversation.js';
+import type { ConversationEvent } from '../state/events.js';
 import { forceStopUnasked } from '../stops/begin-stop.js';
 import { observeStop } from '../stops/conclude-stop.js';
+import { observeGate } from '../turns/approvals.js';
+import { observeCheckout } from '../turns/checkout.js';
+import { observeCompaction } from '../turns/compaction.js';
+import { notice, observeMessage } from '../turns/messages.js';
+import { observeTurn } from '../turns/turns.js';
 
 /** Decides what a host reports. An observation that is repeated, or that speaks of an earlier run, gives nothing. */
 export function observe(
@@ -72,4 +73,52 @@ function observeRun(
     default:
       return observeMessage(conversation, observation, context);
   }
+}
+
+type Waiting = { numbered: NumberedObservation };
+
+/** Groups neighbouring pieces of one block of text. Each group costs one event, so a server that is behind catches up. */
+export function groupText<Item extends Waiting>(line: Item[]): [Item, ...Item[]][] {
+  const groups: [Item, ...Item[]][] = [];
+  let length = 0;
+  for (const item of line) {
+    const group = groups.at(-1);
+    length += textOf(item.numbered).length;
+    if (group && length <= MAX_PART_CODE_UNITS && isOfSameBlock(group[0].numbered, item.numbered)) {
+      group.push(item);
+    } else {
+      groups.push([item]);
+      length = textOf(item.numbered).length;
+    }
+  }
+  return groups;
+}
+
+/** A host that repeats itself may be grouped otherwise than before, so what is stored already is left out first. */
+export function observeGroup(
+  conversation: Conversation,
+  group: [Waiting, ...Waiting[]],
+  context: CommandContext,
+): ConversationEvent[] {
+  const [{ numbered: first }] = group;
+  if (first.observation.type !== 'text-streamed') return observe(conversation, first, context);
+  let [number, text] = [conversation.run.observed, ''];
+  for (const { numbered } of group)
+    if (numbered.number > number) [number, text] = [numbered.number, text + textOf(numbered)];
+  return observe(conversation, { ...first, number, observation: { ...first.observation, text } }, context);
+}
+
+function textOf({ observation }: NumberedObservation): string {
+  return observation.type === 'text-streamed' ? observation.text : '';
+}
+
+function isOfSameBlock(one: NumberedObservation, other: NumberedObservation): boolean {
+  return (
+    one.execution === other.execution &&
+    one.incarnation === other.incarnation &&
+    one.observation.type === 'text-streamed' &&
+    other.observation.type === 'text-streamed' &&
+    one.observation.message === other.observation.message &&
+    one.observation.block === other.observation.block
+  );
 }

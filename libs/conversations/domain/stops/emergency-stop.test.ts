@@ -1,5 +1,5 @@
 import { controlled, given, joins, stopped } from '../../../../test/conversations/steps.js';
-import { recordEmergencyStop, requireRightToStop } from './emergency-stop.js';
+import { recordEmergencyStop, requireRightToStop } from './begin-stop.js';
 
 const at = '2030-01-01T00:00:00.000Z';
 

@@ -1,7 +1,7 @@
 import type { Statement } from 'better-sqlite3';
 import { plainLines } from '../../../contracts/executions/text.js';
 import { textOf, type ContentBlock } from '../../../contracts/index.js';
-import { eventInRow, type WholeRow } from '../../../conversations/projections/imported-rows.js';
+import { eventInRow, type WholeRow } from '../../../conversations/projections/tables/event-rows.js';
 import type { ReadModelDatabase } from '../../../event-sourcing/projections/sql.js';
 import type { Mask } from '../../../withholding/domain/mask.js';
 import { Source, valuesOf, type Passage, type Row, type Subject } from './source.js';

@@ -1,0 +1,159 @@
+import { DecklogError, type Connection } from '../../../contracts/index.js';
+import type { CommandContext } from '../../../event-sourcing/index.js';
+import { announce } from '../../projections/feed/feed.js';
+import { moveReceipt } from '../requests/admission.js';
+import type { ClusterView } from '../runs/due-commands.js';
+import { byId, type Conversation, type Evolvers } from '../state/conversation.js';
+import type { ConversationEvent } from '../state/events.js';
+import { requireObserver } from './grants.js';
+
+export const MAX_CONNECTIONS = 2000;
+export const MAX_CONNECTIONS_PER_ACTOR = 1200;
+export const ABSENT_OBSERVER_LIFETIME_MS = 15 * 60 * 1000;
+
+const indexes = new WeakMap<Connection[], Map<string, Connection>>();
+
+/** Every observer asks this at each arrival, so one index serves them all. */
+export function findConnection({ connections }: Conversation, id: string): Connection | undefined {
+  const index =
+    indexes.get(connections) ?? new Map(connections.map((connection) => [connection.id, connection]));
+  indexes.set(connections, index);
+  return index.get(id);
+}
+
+export interface Arrival {
+  actor: string;
+  channel: Channel;
+  /** One of the actor's own connections, to take from whichever socket had it. */
+  resumes: string | undefined;
+}
+
+export function connect(
+  state: Conversation | null,
+  { actor, channel, resumes }: Arrival,
+  context: CommandContext,
+): ConversationEvent[] {
+  const { conversation, grant } = requireObserver(state, actor, context.at);
+  if (resumes === undefined) {
+    return [
+      { type: 'connection-opened', connection: `${context.id}.connection`, grant: grant.id, channel },
+      ...makeRoom(conversation, actor),
+    ];
+  }
+  if (
+    !conversation.connections.some((connection) => connection.id === resumes && connection.grant === grant.id)
+  ) {
+    throw new DecklogError(
+      'not_found',
+      'You have no such connection. It may have expired.',
+      'Attach again without one.',
+    );
+  }
+  return [{ type: 'connection-resumed', connection: resumes, channel }];
+}
+
+/** At a limit, the observer that has been away longest gives way, so that only open sockets can fill a conversation. */
+function makeRoom({ connections, absences, binding }: Conversation, actor: string): ConversationEvent[] {
+  if (connections.length < MAX_CONNECTIONS_PER_ACTOR) return [];
+  const own = connections.filter((connection) => connection.actor === actor);
+  const hasFullShare = own.length >= MAX_CONNECTIONS_PER_ACTOR;
+  if (!hasFullShare && connections.length < MAX_CONNECTIONS) return [];
+
+  const rivals = new Set((hasFullShare ? own : connections).map(({ id }) => id));
+  const absent = absences.find(
+    ({ connection }) => rivals.has(connection) && connection !== binding.controllerConnection,
+  );
+  if (absent) return [{ type: 'connection-expired', connection: absent.connection }];
+  throw new DecklogError(
+    'busy',
+    hasFullShare
+      ? `You can have ${MAX_CONNECTIONS_PER_ACTOR} connections to one conversation.`
+      : `A conversation can have ${MAX_CONNECTIONS} connections.`,
+    'Close one, or try later.',
+  );
+}
+
+/** Control and admitted work stay as they are. A socket that was superseded has nothing left to drop. */
+export function disconnect(conversation: Conversation, id: string, channelRef: string): ConversationEvent[] {
+  const connection = conversation.connections.find((candidate) => candidate.id === id);
+  const held = connection?.state === 'connected' && connection.authenticatedChannelRef === channelRef;
+  return held ? [{ type: 'connection-dropped', connection: id }] : [];
+}
+
+/** Names the server's process, so that any server can tell which connections were on a dead one's sockets. */
+export function channelRef(server: string, incarnation: string, socket: number): string {
+  return `${server}:${incarnation}:${socket}`;
+}
+
+export function orphanedConnections(
+  conversation: Conversation,
+  isServerUp: ClusterView['isServerUp'],
+): string[] {
+  return conversation.connections
+    .filter(({ state, authenticatedChannelRef }) => {
+      if (state !== 'connected') return false;
+      const [id = '', incarnation = ''] = authenticatedChannelRef.split(':');
+      return !isServerUp({ id, incarnation });
+    })
+    .map(({ id }) => id);
+}
+
+export interface Channel {
+  /** Names the server process and the socket. */
+  ref: string;
+  transport: Connection['transport'];
+}
+
+export type ControlEvent =
+  | { type: 'connection-opened'; connection: string; grant: string; channel: Channel }
+  | { type: 'connection-resumed'; connection: string; channel: Channel }
+  | { type: 'connection-dropped' | 'connection-expired'; connection: string }
+  | { type: 'control-transferred'; to: string | null; generation: number; request: string | null };
+
+export const controlEvolvers: Evolvers<ControlEvent> = {
+  'connection-opened'(conversation, event, at) {
+    const grant = byId(conversation.grants, event.grant);
+    conversation.connections.push({
+      version: 2,
+      kind: 'connection',
+      id: event.connection,
+      actor: grant.actor,
+      grant: grant.id,
+      grantRevision: grant.revision,
+      conversation: conversation.id,
+      mode: 'observer',
+      transport: event.channel.transport,
+      state: 'connected',
+      authenticatedChannelRef: event.channel.ref,
+      createdAt: at,
+      generation: 1,
+    });
+  },
+
+  'connection-resumed'(conversation, event) {
+    const connection = byId(conversation.connections, event.connection);
+    connection.state = 'connected';
+    connection.generation += 1;
+    connection.transport = event.channel.transport;
+    connection.authenticatedChannelRef = event.channel.ref;
+    conversation.absences = conversation.absences.filter((absence) => absence.connection !== connection.id);
+  },
+
+  'connection-dropped'(conversation, { connection }, at) {
+    byId(conversation.connections, connection).state = 'disconnected';
+    conversation.absences.push({ connection, since: at });
+  },
+
+  'connection-expired'(conversation, { connection }) {
+    byId(conversation.connections, connection).state = 'revoked';
+  },
+
+  'control-transferred'(conversation, { to, generation, request }, at) {
+    conversation.binding.controllerConnection = to;
+    conversation.binding.controllerGeneration = generation;
+    for (const connection of conversation.connections)
+      connection.mode = connection.id === to ? 'controller' : 'observer';
+    const event = announce(conversation, 'control-transferred', at, { request });
+    moveReceipt(conversation, request, 'finished', { event });
+  },
+};

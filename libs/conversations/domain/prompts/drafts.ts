@@ -1,0 +1,102 @@
+import type { HeldDraft } from '../../projections/feed/records.js';
+import { byId, type Conversation, type Evolvers } from '../state/conversation.js';
+import type { ConversationEvent } from '../state/events.js';
+import { Refusal, type Admitted } from '../state/request.js';
+import type { StoredText } from '../state/stored-text.js';
+import { requireOwnUpload } from './uploads.js';
+
+/** Twice the queue, so that a full queue can come back beside the drafts that a person already has. */
+export const MAX_UNSENT_DRAFTS = 200;
+
+export function roomForDrafts(conversation: Conversation, actor: string): number {
+  return MAX_UNSENT_DRAFTS - conversation.drafts.filter((draft) => draft.actor === actor).length;
+}
+
+export function createDraft(
+  _conversation: Conversation,
+  { id }: Admitted<'create-draft'>,
+): ConversationEvent[] {
+  return [{ type: 'draft-created', draft: `${id}.draft`, request: id }];
+}
+
+export function updateDraft(
+  conversation: Conversation,
+  { id, grant, command }: Admitted<'update-draft'>,
+): ConversationEvent[] {
+  const draft = requireOwnDraft(conversation, grant.actor, command.draft, command.revision);
+  for (const upload of command.attachments) requireOwnUpload(conversation, grant.actor, upload);
+  return [{ type: 'draft-updated', draft: draft.id, request: id, attachments: command.attachments }];
+}
+
+export function discardDraft(
+  conversation: Conversation,
+  { grant, command }: Admitted<'discard-draft'>,
+): ConversationEvent[] {
+  const draft = requireOwnDraft(conversation, grant.actor, command.draft, command.revision);
+  return [{ type: 'draft-discarded', draft: draft.id }];
+}
+
+export function requireOwnDraft(
+  conversation: Conversation,
+  actor: string,
+  id: string,
+  revision: number,
+): HeldDraft {
+  const draft = conversation.drafts.find((candidate) => candidate.id === id && candidate.actor === actor);
+  if (!draft) throw new Refusal('draft-not-found');
+  if (draft.revision !== revision) throw new Refusal('stale-revision');
+  return draft;
+}
+
+/** The text is not repeated here: it is in the request, which the same decision stored. */
+export type DraftEvent =
+  | { type: 'draft-created'; draft: string; request: string }
+  | { type: 'draft-updated'; draft: string; request: string; attachments: string[] }
+  | { type: 'draft-discarded'; draft: string };
+
+export const draftEvolvers: Evolvers<DraftEvent> = {
+  'draft-created'(conversation, { draft, request }, at) {
+    const { actor } = byId(conversation.requests, request);
+    addDraft(conversation, {
+      id: draft,
+      actor,
+      text: textOfRequest(conversation, request),
+      attachments: [],
+      recoveredFrom: null,
+      createdAt: at,
+    });
+  },
+  'draft-updated'(conversation, { draft, request, attachments }) {
+    reviseDraft(conversation, draft, { text: textOfRequest(conversation, request), attachments });
+  },
+  'draft-discarded'(conversation, { draft }) {
+    reviseDraft(conversation, draft, { state: 'discarded' });
+  },
+};
+
+export function addDraft(
+  conversation: Conversation,
+  fields: Pick<HeldDraft, 'id' | 'actor' | 'text' | 'attachments' | 'recoveredFrom' | 'createdAt'>,
+): void {
+  const { branch } = conversation.binding;
+  conversation.drafts.push({
+    version: 2,
+    kind: 'draft',
+    ...fields,
+    conversation: conversation.id,
+    branch,
+    revision: 1,
+    state: 'unsent',
+  });
+}
+
+export function reviseDraft(conversation: Conversation, id: string, changes: Partial<HeldDraft>): void {
+  const draft = byId(conversation.drafts, id);
+  Object.assign(draft, changes, { revision: draft.revision + 1 });
+}
+
+function textOfRequest(conversation: Conversation, request: string): StoredText {
+  const { command } = byId(conversation.requests, request);
+  if (!('text' in command)) throw new Error(`The request ${request} holds no text.`);
+  return command.text;
+}

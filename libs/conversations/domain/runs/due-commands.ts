@@ -1,0 +1,191 @@
+import type { Stop } from '../../../contracts/index.js';
+import type { CommandContext } from '../../../event-sourcing/index.js';
+import { ABSENT_OBSERVER_LIFETIME_MS, orphanedConnections } from '../access/connections.js';
+import { endGrant, NEVER } from '../access/grants.js';
+import type { Conversation } from '../state/conversation.js';
+import type { ConversationEvent } from '../state/events.js';
+import { runningPrompt } from '../state/queries.js';
+import { beginStop, currentStop, forceStopUnasked } from '../stops/begin-stop.js';
+import { effectReport, leaveUnproved } from '../stops/conclude-stop.js';
+import { closePendingDecisions } from '../turns/approvals.js';
+import { runningCompaction } from '../turns/compaction.js';
+import { notice } from '../turns/messages.js';
+import { dispatch, nextToDispatch } from '../turns/turns.js';
+import { startAllowanceMs, startDeadline } from './runs.js';
+
+export const PROOF_TIMEOUT_MS = 10_000;
+const NOW = 0;
+
+/** A host is `held` by the one server that may act for it, and is `elsewhere` to the others. */
+export type HostReach = { state: 'held'; incarnation: string } | { state: 'elsewhere' | 'away' };
+
+/** What one server knows of the hosts and of the other servers. */
+export interface ClusterView {
+  reachOf: (host: string) => HostReach;
+  isServerUp: (server: { id: string; incarnation: string }) => boolean;
+  /** While its host is being drained, no turn begins. */
+  holdsPromptsOf: (conversation: Conversation) => boolean;
+}
+
+/** Something that Decklog must do unasked, from a given time on. */
+interface DueCommand {
+  dueAt: number;
+  perform: (context: CommandContext) => ConversationEvent[];
+}
+
+/** In epoch milliseconds; infinite when the conversation waits for nothing. */
+export function nextCommandAt(conversation: Conversation, cluster: ClusterView): number {
+  return Math.min(...dueCommandsOf(conversation, cluster).map(({ dueAt }) => dueAt));
+}
+
+/** One duty to a decision, so that each sees what the last one did. */
+export function decideDueCommand(
+  conversation: Conversation,
+  cluster: ClusterView,
+  context: CommandContext,
+): ConversationEvent[] {
+  const now = Date.parse(context.at);
+  return (
+    dueCommandsOf(conversation, cluster)
+      .find(({ dueAt }) => dueAt <= now)
+      ?.perform(context) ?? []
+  );
+}
+
+/** Whether a server that starts can leave the conversation unread: no duty could fall due in it, for any host. */
+export function isDormant(conversation: Conversation): boolean {
+  const connected = conversation.connections.some(({ state }) => state === 'connected');
+  return conversation.binding.state === 'stopped' && !connected && expiries(conversation).length === 0;
+}
+
+function dueCommandsOf(conversation: Conversation, cluster: ClusterView): DueCommand[] {
+  return [
+    ...runCommands(conversation, cluster),
+    ...expiries(conversation),
+    ...orphans(conversation, cluster),
+  ];
+}
+
+function runCommands(conversation: Conversation, cluster: ClusterView): DueCommand[] {
+  const { state, scope } = conversation.binding;
+  if (state === 'stopped') return [];
+  const reach = cluster.reachOf(scope.host);
+  if (reach.state === 'held') return holderCommands(conversation, reach.incarnation, cluster);
+  return reach.state === 'away' ? absenceCommands(conversation) : [];
+}
+
+/** Nothing is dispatched, and nothing is stopped for idleness. */
+function absenceCommands(conversation: Conversation): DueCommand[] {
+  if (!conversation.run.hostAway) return [{ dueAt: NOW, perform: noteHostAway }];
+  const stop = currentStop(conversation);
+  if (!stop) return conversation.binding.state === 'reserved' ? [startTimeout(conversation)] : [];
+  return stop.state === 'uncertain'
+    ? []
+    : [{ dueAt: NOW, perform: (context) => strandStop(conversation, stop, context) }];
+}
+
+function holderCommands(conversation: Conversation, incarnation: string, cluster: ClusterView): DueCommand[] {
+  const { run, binding } = conversation;
+  const stop = currentStop(conversation);
+  const begun = run.stopping?.begun;
+  const hasRestarted = (begun?.incarnation ?? run.incarnation) !== incarnation;
+  const mustBegin = stop && !begun && (stop.mode === 'force-stop' || !hasRestarted);
+
+  if (run.hostAway && !hasRestarted) return [{ dueAt: NOW, perform: noteHostBack }];
+  if (mustBegin) return [{ dueAt: NOW, perform: () => [{ type: 'stop-begun', stop: stop.id, incarnation }] }];
+  if (hasRestarted) {
+    return [
+      {
+        dueAt: NOW,
+        perform: (context) =>
+          beginStop(conversation, { mode: 'force-stop', cause: 'host-restarted' }, context),
+      },
+    ];
+  }
+  if (stop && begun) {
+    const dueAt = Date.parse(begun.at) + PROOF_TIMEOUT_MS;
+    return stop.state === 'uncertain'
+      ? []
+      : [{ dueAt, perform: (context) => leaveUnproved(conversation, stop, null, context) }];
+  }
+  return binding.state === 'reserved' ? [startTimeout(conversation)] : workCommands(conversation, cluster);
+}
+
+function startTimeout(conversation: Conversation): DueCommand {
+  return {
+    dueAt: Date.parse(startDeadline(conversation)),
+    perform: (context) => [
+      ...notice(
+        `The harness was not ready within ${startAllowanceMs(conversation) / 1000} seconds. Run "decklog doctor" on its host.`,
+        context,
+      ),
+      ...forceStopUnasked(conversation, 'start-timed-out', context),
+    ],
+  };
+}
+
+function workCommands(conversation: Conversation, { holdsPromptsOf }: ClusterView): DueCommand[] {
+  if (runningCompaction(conversation)) return [];
+  const next = nextToDispatch(conversation);
+  if (next && !holdsPromptsOf(conversation))
+    return [{ dueAt: NOW, perform: (context) => dispatch(conversation, next, context) }];
+
+  const { idleStopSeconds } = conversation.run;
+  // A prompt whose edit was left open keeps no agent alive, and comes back with the stop.
+  const busy = conversation.decisions.length > 0 || next || runningPrompt(conversation);
+  if (busy || idleStopSeconds === null) return [];
+  const dueAt = Date.parse(conversation.lastActivityAt) + idleStopSeconds * 1000;
+  return [{ dueAt, perform: (context) => forceStopUnasked(conversation, 'idle', context) }];
+}
+
+function expiries(conversation: Conversation): DueCommand[] {
+  const { grants, confirmations, absences, binding } = conversation;
+  return [
+    ...grants
+      .filter(({ expiresAt }) => expiresAt !== NEVER)
+      .map((grant): DueCommand => ({
+        dueAt: Date.parse(grant.expiresAt),
+        perform: (context) => endGrant(conversation, grant, 'grant-expired', context),
+      })),
+    ...confirmations.map(({ id, expiresAt }): DueCommand => ({
+      dueAt: Date.parse(expiresAt),
+      perform: () => [{ type: 'confirmation-expired', confirmation: id }],
+    })),
+    ...absences
+      .filter(({ connection }) => connection !== binding.controllerConnection)
+      .map(({ connection, since }): DueCommand => ({
+        dueAt: Date.parse(since) + ABSENT_OBSERVER_LIFETIME_MS,
+        perform: () => [{ type: 'connection-expired', connection }],
+      })),
+  ];
+}
+
+function orphans(conversation: Conversation, { isServerUp }: ClusterView): DueCommand[] {
+  return orphanedConnections(conversation, isServerUp).map((connection) => ({
+    dueAt: NOW,
+    perform: () => [{ type: 'connection-dropped', connection }],
+  }));
+}
+
+export function noteHostAway(context: CommandContext): ConversationEvent[] {
+  const text =
+    "The agent's host is not connected. Until it is back, prompts wait and no tool call is approved.";
+  return [{ type: 'host-disconnected' }, ...notice(text, context)];
+}
+
+/** What the agent did meanwhile is in the log by now. */
+export function noteHostBack(context: CommandContext): ConversationEvent[] {
+  return [...notice("The agent's host is back.", context), { type: 'host-reconnected' }];
+}
+
+/** The agent may be working still, so its turn stays open for what the host has yet to report. */
+export function strandStop(
+  conversation: Conversation,
+  stop: Stop,
+  context: CommandContext,
+): ConversationEvent[] {
+  return [
+    ...(stop.mode === 'force-stop' ? closePendingDecisions(conversation, 'unknown', context) : []),
+    { type: 'stop-stranded', stop: stop.id, effects: effectReport(conversation, stop, context) },
+  ];
+}

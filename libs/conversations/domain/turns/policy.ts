@@ -1,0 +1,88 @@
+import {
+  DecklogError,
+  Isolation,
+  startingPolicy,
+  type ConversationPolicy,
+  type PolicyMode,
+  type SeatOffer,
+} from '../../../contracts/index.js';
+import type { CommandContext } from '../../../event-sourcing/index.js';
+import type { Conversation, Evolvers } from '../state/conversation.js';
+import type { ConversationEvent } from '../state/events.js';
+import { waitingPrompts } from '../state/queries.js';
+import { notice } from './messages.js';
+
+export function policyOf({ run }: Conversation): ConversationPolicy {
+  return { mode: run.policy.mode, modes: run.policy.modes };
+}
+
+/** It holds from the next tool call. A question that is already shown still waits for its answer. */
+export function switchPolicy(
+  conversation: Conversation,
+  actor: string,
+  wanted: PolicyMode,
+  context: CommandContext,
+): ConversationEvent[] {
+  const { mode, modes } = conversation.run.policy;
+  if (!modes.includes(wanted)) {
+    throw new DecklogError(
+      'refused',
+      `The seat ${conversation.binding.scope.seat} does not permit the policy ${wanted}.`,
+      `Choose from ${modes.join(', ')}, or add it to the seat's policy.modes in decklog.yaml.`,
+    );
+  }
+  if (wanted === mode) return [];
+  return [
+    { type: 'policy-switched', mode: wanted },
+    ...notice(`${actor} switched the policy from ${mode} to ${wanted}.`, context),
+  ];
+}
+
+/** A controller's choice carries over to the next run, for as long as the seat permits it. */
+export function policyOfNewRun(seat: SeatOffer, isolation?: Isolation, earlier?: RunPolicy): RunPolicy {
+  const offered = { modes: seat.policyModes, rules: seat.policyRevision };
+  if (earlier?.chosen && seat.policyModes.includes(earlier.mode))
+    return { ...offered, mode: earlier.mode, chosen: true };
+  // A worktree's default asks less, so a conversation that has run in another mode is never moved into it.
+  const starting = startingPolicy(seat, isolation);
+  return { ...offered, mode: earlier && earlier.mode !== starting ? seat.policy : starting, chosen: false };
+}
+
+export function noticeOfImposedPolicy(
+  { run, isolation }: Conversation,
+  seat: SeatOffer,
+  context: CommandContext,
+): ConversationEvent[] {
+  const { mode } = policyOfNewRun(seat, isolation, run.policy);
+  if (mode === run.policy.mode) return [];
+  const text = `The seat's settings have changed, so the policy is now ${mode}, not ${run.policy.mode}.`;
+  // The same decision may give another notice.
+  return notice(text, { ...context, id: `${context.id}.policy` });
+}
+
+export interface RunPolicy extends ConversationPolicy {
+  /** The revision of the seat's own settings, which a switch does not change. */
+  rules: string;
+  /** Whether a controller chose the mode. If not, the next run takes the seat's. */
+  chosen: boolean;
+}
+
+export type PolicyEvent = { type: 'policy-switched'; mode: PolicyMode };
+
+export const policyEvolvers: Evolvers<PolicyEvent> = {
+  'policy-switched'(conversation, { mode }) {
+    const { binding, run } = conversation;
+    run.policy.mode = mode;
+    run.policy.chosen = true;
+    binding.policyRevision = revisionOf(run.policy);
+    // They are the controller's own, so the switch speaks for them too. Left as they were, dispatch would refuse them.
+    for (const item of waitingPrompts(conversation)) {
+      item.policyRevision = binding.policyRevision;
+      item.revision += 1;
+    }
+  },
+};
+
+export function revisionOf({ rules, mode }: RunPolicy): string {
+  return `${rules}.${mode}`;
+}

@@ -1,0 +1,83 @@
+import type { ImportedEntry } from '../../../contracts/imports.js';
+import type { ChatEvent } from '../../../contracts/index.js';
+import { jsonOfEach } from '../../../event-log/serialised.js';
+import { importedEventFields } from '../../domain/lifecycle/imports.js';
+import type { Conversation } from '../../domain/state/conversation.js';
+import type { ConversationEvent } from '../../domain/state/events.js';
+import { newEvent } from '../feed/feed.js';
+
+/**
+ * Most events are deltas, and nearly all of a delta repeats the event that opened its message.
+ * So a row holds only the rest.
+ */
+type ShortDelta = [
+  type: ChatEvent['type'],
+  controllerGeneration: number,
+  contentIndex: ChatEvent['contentIndex'],
+  updateMode: ChatEvent['updateMode'],
+  content: ChatEvent['content'],
+  createdAt: string,
+];
+
+export function isDelta({ type }: ChatEvent): boolean {
+  return type === 'text-delta' || type === 'thinking-delta' || type === 'tool-update';
+}
+
+export function shorten({ type, target, contentIndex, updateMode, content, createdAt }: ChatEvent): string {
+  const short: ShortDelta = [type, target.controllerGeneration, contentIndex, updateMode, content, createdAt];
+  return JSON.stringify(short);
+}
+
+export function restore(short: string, sequence: number, opening: ChatEvent): ChatEvent {
+  const [type, controllerGeneration, contentIndex, updateMode, content, createdAt] = JSON.parse(
+    short,
+  ) as ShortDelta;
+  const id = `${opening.streamEpoch}.${sequence}`;
+  const target = { ...opening.target, controllerGeneration };
+  return { ...opening, id, target, sequence, type, contentIndex, updateMode, content, createdAt };
+}
+
+/**
+ * Serialising is a large part of an import, so a row holds an imported entry in the bytes that the log has of it.
+ * This is what the entry lacks of its event.
+ */
+type Setting = [streamEpoch: string, execution: string, controllerGeneration: number, importEpoch: number];
+
+/** An upper bound on what ids and fixed fields add when an imported entry becomes an event. */
+const ENVELOPE_BYTES = 512;
+
+export interface WholeRow {
+  sequence: number;
+  json: string;
+  /** With it, `json` is an imported entry and not an event. */
+  setting: string | null;
+}
+
+/** For a decision that announces imported entries and nothing else, so that each has the index of its event. */
+export function importedRows(
+  { announced, transcript, binding, imported }: Conversation,
+  [event]: ConversationEvent[],
+): { setting: string; entries: Buffer[] } | undefined {
+  if (!imported || event?.type !== 'entries-imported' || event.entries.length !== announced.length)
+    return undefined;
+  const setting: Setting = [
+    transcript.streamEpoch,
+    binding.execution,
+    binding.controllerGeneration,
+    imported.epoch,
+  ];
+  return { setting: JSON.stringify(setting), entries: jsonOfEach(event.entries) };
+}
+
+export function eventBytesIn({ json, setting }: WholeRow): number {
+  return Buffer.byteLength(json) + (setting === null ? 0 : ENVELOPE_BYTES);
+}
+
+export function eventInRow(conversation: string, { sequence, json, setting }: WholeRow): ChatEvent {
+  if (setting === null) return JSON.parse(json) as ChatEvent;
+  const [streamEpoch, execution, controllerGeneration, importEpoch] = JSON.parse(setting) as Setting;
+  const entry = JSON.parse(json) as ImportedEntry;
+  const target = { conversation, branch: entry.branch, execution, controllerGeneration };
+  const fields = importedEventFields(importEpoch, entry);
+  return newEvent({ streamEpoch, sequence }, target, 'message-end', entry.createdAt, fields);
+}
