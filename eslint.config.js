@@ -1,86 +1,12 @@
-import { existsSync } from 'node:fs';
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import reactHooks from 'eslint-plugin-react-hooks';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
-/** The libraries that each library may import. Apps may import any, and nothing imports an app. */
-const libraries = {
-  contracts: [],
-  'event-log': ['contracts'],
-  'event-sourcing': ['contracts', 'event-log'],
-  access: ['contracts', 'event-log', 'event-sourcing'],
-  conversations: ['contracts', 'event-log', 'event-sourcing'],
-  executions: ['contracts', 'event-log', 'event-sourcing'],
-  tasks: ['contracts', 'event-log', 'event-sourcing'],
-  usage: ['contracts', 'event-sourcing', 'conversations', 'tasks'],
-  attention: ['contracts', 'event-log', 'event-sourcing', 'conversations', 'executions', 'tasks'],
-  audit: ['contracts', 'event-log', 'event-sourcing', 'access', 'conversations', 'executions', 'tasks'],
-  search: ['contracts', 'event-sourcing', 'conversations', 'executions', 'tasks', 'audit'],
-  fleet: ['contracts', 'event-log', 'event-sourcing'],
-  'agent-host': ['contracts'],
-  client: ['contracts'],
-};
-const librariesWithDeciders = ['access', 'attention', 'conversations', 'executions', 'tasks'];
+// Which library may import which is in .dependency-cruiser.cjs.
 const tests = ['**/*.test.ts', 'test/**', 'bench/**'];
-
-function importDirections(library) {
-  const forbidden = Object.keys(libraries).filter(
-    (other) => other !== library && !libraries[library].includes(other),
-  );
-  // A folder inside a library may have the name of another library.
-  const sameNamed = forbidden.filter((other) =>
-    existsSync(`${import.meta.dirname}/libs/${library}/${other}`),
-  );
-  const siblings = sameNamed.length > 0 ? `(?!\\.\\./(${sameNamed.join('|')})/)` : '';
-  return [
-    { regex: '^(\\.\\./)+(apps|test)/', message: 'Libraries import neither apps nor test code.' },
-    {
-      regex: `^${siblings}(\\.\\./)+(${forbidden.join('|')})/`,
-      message: `libs/${library} may not depend on this library.`,
-    },
-    { regex: '^@nestjs/', message: 'NestJS belongs in apps/server.' },
-  ];
-}
-
-function pureDeciders(library) {
-  const impure = 'Deciders are pure: time, ids and looked-up data come in with the command.';
-  return {
-    files: [`libs/${library}/**/*.ts`],
-    ignores: [...tests, '**/read-model/**', `libs/${library}/index.ts`],
-    rules: {
-      'no-restricted-imports': [
-        'error',
-        {
-          patterns: [
-            ...importDirections(library),
-            {
-              regex: '^node:|^better-sqlite3$|^rxjs$|/(read-model|event-log|event-sourcing)/',
-              allowTypeImports: true,
-              message: impure,
-            },
-          ],
-        },
-      ],
-      'no-restricted-globals': [
-        'error',
-        'process',
-        'crypto',
-        'fetch',
-        'setTimeout',
-        'setInterval',
-        'performance',
-      ],
-      'no-restricted-syntax': [
-        'error',
-        { selector: "NewExpression[callee.name='Date'][arguments.length=0]", message: impure },
-        { selector: "MemberExpression[object.name='Date'][property.name='now']", message: impure },
-        { selector: "MemberExpression[object.name='Math'][property.name='random']", message: impure },
-      ],
-    },
-  };
-}
+const impure = 'Deciders are pure: time, ids and looked-up data come in with the command.';
 
 export default defineConfig(
   { ignores: ['dist', '.tools', 'coverage'] },
@@ -110,12 +36,49 @@ export default defineConfig(
       '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
     },
   },
-  Object.keys(libraries).map((library) => ({
-    files: [`libs/${library}/**/*.ts`],
+  {
+    files: ['libs/{agent-host,client,contracts,event-log}/**/*.ts'],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        { patterns: [{ regex: '^@nestjs/', message: 'This runs without NestJS.' }] },
+      ],
+    },
+  },
+  {
+    files: ['libs/*/domain/**/*.ts'],
     ignores: tests,
-    rules: { 'no-restricted-imports': ['error', { patterns: importDirections(library) }] },
-  })),
-  librariesWithDeciders.map(pureDeciders),
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        {
+          patterns: [
+            {
+              regex:
+                '^(node:|@nestjs/)|^(better-sqlite3|rxjs|ulid)$|\\.\\./(api|processes|projections|event-log|event-sourcing)/',
+              allowTypeImports: true,
+              message: impure,
+            },
+          ],
+        },
+      ],
+      'no-restricted-globals': [
+        'error',
+        'process',
+        'crypto',
+        'fetch',
+        'setTimeout',
+        'setInterval',
+        'performance',
+      ],
+      'no-restricted-syntax': [
+        'error',
+        { selector: "NewExpression[callee.name='Date'][arguments.length=0]", message: impure },
+        { selector: "MemberExpression[object.name='Date'][property.name='now']", message: impure },
+        { selector: "MemberExpression[object.name='Math'][property.name='random']", message: impure },
+      ],
+    },
+  },
   {
     files: ['apps/cockpit/**/*.{ts,tsx}'],
     ignores: [...tests, 'apps/cockpit/vite.config.ts'],
