@@ -1,6 +1,6 @@
 import {
   DecklogError,
-  Isolation,
+  type Isolation,
   startingPolicy,
   type ConversationPolicy,
   type PolicyMode,

@@ -1,6 +1,6 @@
 import {
   DecklogError,
-  Isolation,
+  type Isolation,
   requireIsolable,
   startingPolicy,
   type Inventory,
