@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import type { Host } from '../../libs/contracts/index.js';
 import { Dispatcher, DueCommands, ObservationIntake } from '../../libs/conversations/index.js';
-import { passOverUnreadable } from '../../libs/event-log/unreadable.js';
+import { passOverUnreadable } from '../../libs/event-log/index.js';
 import { BlobStore, Logger } from '../../libs/event-sourcing/index.js';
 import { Agents, BUILT_IN_HOST, HostGateway, Hosts, Placements } from '../../libs/hosts/index.js';
 import { PeerWatch, Servers } from '../../libs/servers/index.js';

@@ -4,7 +4,7 @@ import { Module } from '@nestjs/common';
 import { ADMIN, AdminToken, Credentials } from '../../libs/access/index.js';
 import { Origins } from '../../libs/api/index.js';
 import { DecklogError } from '../../libs/contracts/index.js';
-import { passOverUnreadable } from '../../libs/event-log/unreadable.js';
+import { passOverUnreadable } from '../../libs/event-log/index.js';
 import { EventSourcingModule, systemMetadata } from '../../libs/event-sourcing/index.js';
 import { BUILT_IN_HOST } from '../../libs/hosts/index.js';
 import { loadWebhooks, WEBHOOKS } from '../../libs/inbox/index.js';

@@ -8,4 +8,10 @@ export * from './open-event-log.js';
 export * from './serialised.js';
 export { CHECKPOINT_PAGES } from './sqlite/log-file.js';
 export * from './sqlite/sqlite-event-log.js';
-export { NewerLog, requireReadable, UnreadableEvent, type EventPlace } from './unreadable.js';
+export {
+  NewerLog,
+  passOverUnreadable,
+  requireReadable,
+  UnreadableEvent,
+  type EventPlace,
+} from './unreadable.js';

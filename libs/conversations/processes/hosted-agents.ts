@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import type { NumberedObservation } from '../../contracts/index.js';
-import { passOverUnreadable } from '../../event-log/unreadable.js';
+import { passOverUnreadable } from '../../event-log/index.js';
 import { systemMetadata, type Metadata } from '../../event-sourcing/index.js';
 import { Agents } from '../../hosts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';

@@ -1,7 +1,12 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { DecklogError } from '../../contracts/index.js';
-import { firstEventOf, openEventLog, type EventLog, type StoredEvent } from '../../event-log/index.js';
-import { passOverUnreadable } from '../../event-log/unreadable.js';
+import {
+  firstEventOf,
+  openEventLog,
+  passOverUnreadable,
+  type EventLog,
+  type StoredEvent,
+} from '../../event-log/index.js';
 import { readSaved, type DataFolder } from '../../settings/index.js';
 
 interface LogNote {

@@ -1,6 +1,6 @@
 import type { ImportedEntry } from '../../../contracts/imports.js';
 import type { ChatEvent } from '../../../contracts/index.js';
-import { jsonOfEach } from '../../../event-log/serialised.js';
+import { jsonOfEach } from '../../../event-log/index.js';
 import { importedEventFields } from '../../domain/lifecycle/imports.js';
 import type { Conversation } from '../../domain/state/conversation.js';
 import type { ConversationEvent } from '../../domain/state/events.js';
