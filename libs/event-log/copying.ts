@@ -2,9 +2,9 @@ import { createHash, randomUUID } from 'node:crypto';
 import Sqlite from 'better-sqlite3';
 import { canonicalJson } from '../contracts/digest.js';
 import { DecklogError } from '../contracts/index.js';
-import { LogClosed } from './errors.js';
 import {
   BEFORE_FIRST_EVENT,
+  LogClosed,
   MAX_APPEND_BYTES,
   type EventLog,
   type Position,

@@ -119,3 +119,9 @@ export class LogDiverged extends LogUnavailable {
     );
   }
 }
+
+export class LogClosed extends LogUnavailable {
+  constructor() {
+    super('The event log is closed.', 'Try again once the server has restarted.');
+  }
+}

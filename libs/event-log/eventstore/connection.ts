@@ -7,8 +7,7 @@ import {
   StreamDeletedError,
 } from '@eventstore/db-client';
 import { DecklogError } from '../../contracts/index.js';
-import { LogClosed } from '../errors.js';
-import { LogDiverged, LogUnavailable, RevisionConflict } from '../event-log.js';
+import { LogClosed, LogDiverged, LogUnavailable, RevisionConflict } from '../event-log.js';
 import { Link } from './link.js';
 import type { ServerUrl } from './server-url.js';
 

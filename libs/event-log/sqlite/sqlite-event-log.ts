@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
-import { LogClosed } from '../errors.js';
 import {
+  LogClosed,
   LogDiverged,
   type EventLog,
   type NewEvent,
