@@ -68,7 +68,7 @@ export type {
   TaskState,
 } from '../contracts/tasks/index.js';
 export { totalTokens } from '../contracts/token-count.js';
-export { DIFF_OMISSIONS } from '../contracts/unified-diff.js';
+export { DIFF_OMISSIONS, PROTECTED_REASON } from '../contracts/unified-diff.js';
 export type { UsageQuery, UsageReport, UsageTotal } from '../contracts/usage-report.js';
 export { DecklogClient } from './decklog-client.js';
 export type { ExecutionQuery } from './http/http-api.js';

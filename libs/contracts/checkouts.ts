@@ -35,6 +35,11 @@ export const FileChange = closed({
   patch: nullable(Type.String()),
   omitted: nullable(oneOf('binary', 'huge', 'diff-full', 'not-kept')),
   masked: Type.Optional(Type.Boolean({ description: 'True if the patch has a secret hidden in it.' })),
+  protected: Type.Optional(
+    Type.Boolean({
+      description: 'True if a name in either path, such as .github, is one that tools run or obey.',
+    }),
+  ),
 });
 export type FileChange = Static<typeof FileChange>;
 

@@ -7,11 +7,13 @@ export const DIFF_OMISSIONS: Record<NonNullable<FileChange['omitted']>, string> 
   'not-kept': 'no snapshot holds its content',
 };
 
+export const PROTECTED_REASON = 'tools run or obey what it holds, so read it with care';
+
 /** A hunk that belongs to no file. `git apply` stops at it, changes nothing, and prints it. */
 const INCOMPLETE = '@@ -0,0 +0,0 @@ This patch is incomplete, so it does not apply:';
 export const INCOMPLETE_LINE = /^@@ -0,0 \+0,0 @@ .*\n/m;
 
-/** What is left out or masked is named in lines at the top. `binaryPatch` stands for the files omitted as binary. */
+/** What is protected, left out or masked is named in lines at the top. `binaryPatch` stands for the files omitted as binary. */
 export function unifiedDiff({ files, unlistedFiles, missedTurns }: Diff, binaryPatch = ''): string {
   const gaps = [
     ...files.flatMap(({ path, status, omitted, masked }) => {
@@ -24,6 +26,9 @@ export function unifiedDiff({ files, unlistedFiles, missedTurns }: Diff, binaryP
   ];
   return [
     ...(missedTurns > 0 ? [`# This starts at turn ${missedTurns + 1}, the first with a snapshot.\n`] : []),
+    ...files
+      .filter((file) => file.protected)
+      .map(({ path }) => `# ${JSON.stringify(path)} is protected: ${PROTECTED_REASON}.\n`),
     ...gaps.map((gap) => `# ${gap}\n`),
     ...gaps.slice(0, 1).map((gap) => `${INCOMPLETE} ${gap}\n`),
     ...files.map(({ patch }) => patch ?? ''),

@@ -26,22 +26,28 @@ describeInChromium('changes in the cockpit', () => {
     await session.takeOver();
     for (const command of [
       "sed -i 's/100/100 * 2 ** attempt/' src/retry.js",
-      "echo '<img src=x onerror=alert(1)>' > page.html; printf 'a\\0' > logo.png",
+      "echo '<img src=x onerror=alert(1)>' > page.html; echo x > .envrc; printf 'a\\0' > logo.png",
     ])
       await finishTurn(session, stage.model.prompt(shell(command)));
-    for (const text of ['3 files', '2 ** attempt', '<img src=x', 'Not shown: it is binary'])
+    for (const text of [
+      '4 files',
+      '2 ** attempt',
+      '<img src=x',
+      'Not shown: it is binary',
+      'Protected: tools run',
+    ])
       await desk.sees(text);
     await desk.inspect('changes');
 
     await session.forceStop();
     const phone = await browsers.signIn(owner, `/conversations/${id}/changes`, PHONE);
-    await phone.sees('3 files');
+    await phone.sees('4 files');
     await phone.inspect('changes');
     await phone.labelled('Show').selectOption('1');
     await phone.sees('1 file');
     await phone.press('Remove worktree…');
     await phone.press('Remove');
-    await phone.sees('The worktree is kept, since it has 3 uncommitted files.');
+    await phone.sees('The worktree is kept, since it has 4 uncommitted files.');
   });
 
   it('warns when agents share a folder', async () => {

@@ -118,3 +118,18 @@ it("sees files as the account's git does, whichever file of settings says so", a
   await agent.turn('echo pw > a.own');
   expect(await agent.listed()).toEqual([]);
 });
+
+it('marks protected names, also after a rename and among more files than a diff lists', async () => {
+  const app = site.repository({ '.envrc': 'export A=1\n' });
+  const agent = await site.agent(app);
+  await agent.turn('mkdir -p z/.github many; echo on > z/.github/ci.yml; mv .envrc env; echo x > github');
+  const marked = async () =>
+    (await agent.changes()).files.filter((file) => file.protected).map(({ path }) => path);
+  expect(await marked()).toEqual(['env', 'z/.github/ci.yml']);
+  expect(await agent.patch()).toMatch(/^# "env" is protected: .*\n# "z\/.github\/ci.yml" is protected/);
+  app.checkPatch(await agent.patch());
+  await agent.turn('cd many; seq 2000 | xargs touch');
+  expect(await marked()).toEqual(['env', 'z/.github/ci.yml']);
+  expect(await agent.changes()).toMatchObject({ unlistedFiles: 3 });
+  expect((await agent.changes()).files.at(-1).patch).toContain('+on');
+});

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Checkout, Diff, WorktreePage } from '../../libs/contracts/index.js';
@@ -6,6 +7,7 @@ import { finishTurn, loggedEvents, provedStopped } from '../e2e/scenes.js';
 import { canRunPi, DUMMY_KEY } from '../support/harnesses.js';
 import { hold, say, shell } from '../support/scripted-model.js';
 import { said } from '../support/stage.js';
+import { until } from '../support/until.js';
 import { payload, refusal, TaskStage } from '../tasks/task-stage.js';
 import { decklog, environmentOf } from '../terminal/command-line.js';
 import { changedLines, Repository, worktreeOf } from './repository.js';
@@ -17,7 +19,9 @@ const stage = new TaskStage({
     workspaces: {
       app: { path: '../app', setup: 'echo ran >> setup.log' },
       part: '../mono/packages/web',
-      fussy: { path: '../fussy', setup: 'test -e ../mended || { echo no registry; exit 3; }' },
+      fussy: { path: '../fussy', setup: 'test -e mended || { echo no registry; exit 3; }' },
+      slow: { path: '../slow', setup: 'echo fetching; exec sleep 600', setupSeconds: 1 },
+      endless: { path: '../endless', setup: 'while :; do echo >> beats; sleep 0.1; done' },
       fresh: '../fresh',
     },
   }),
@@ -169,8 +173,37 @@ it('reports a set-up command that fails, and runs it again at a resume', async (
   );
   expect(code).toBe(1);
   expect(stderr).toMatch(/set-up command failed with exit code 3.*no registry/);
-  writeFileSync(join(worktreeOf(stage.server.data, stdout.trim()), '../mended'), '');
+  writeFileSync(join(worktreeOf(stage.server.data, stdout.trim()), 'mended'), '');
   expect(await run('resume', stdout.trim())).toMatchObject({ code: 0 });
+});
+
+it('ends a set-up command at its time limit, and shows what it printed', async () => {
+  new Repository(folder('slow'), { a: '' });
+  const { code, stderr } = await run(
+    ...`new --seat ${SEAT} --workspace slow --isolation worktree`.split(' '),
+  );
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/set-up command failed.*fetching.*ended after 1 s/s);
+});
+
+it('ends a set-up command when the conversation is stopped, and starts no agent', async () => {
+  new Repository(folder('endless'), { a: '' });
+  const starting = owner.createConversation({ seat: SEAT, workspace: 'endless', isolation: 'worktree' });
+  const id = await until(async () => {
+    const { items } = await owner.checkouts.listWorktrees({ limit: 1 });
+    return items[0]?.workspace === 'endless' && items[0].conversation;
+  });
+  await until(() => existsSync(join(worktreeOf(stage.server.data, id), 'beats')));
+  expect(await run('stop', id, '--force', '--yes')).toMatchObject({ code: 0 });
+  await starting;
+  expect(execFileSync('ps', ['-A', '-o', 'args']).toString()).not.toContain('echo >> beats');
+  expect((await owner.attach(id)).state.binding.state).not.toBe('active');
+});
+
+it('marks an edit to a protected name in the list of files', async () => {
+  const { id, turn } = await start('app', 'worktree');
+  await turn('mkdir .github; echo on > .github/ci.yml; echo x > plain.txt');
+  expect((await run('diff', id, '--files')).stdout).toMatch(/PROTECTED\n.*ci.yml +yes\n.*plain.txt +-\n/);
 });
 
 it('works in the same subfolder of a worktree, and leaves the rest of a shared repository out', async () => {

@@ -48,6 +48,7 @@ function listFiles({ files, unlistedFiles }: Diff): string {
     STATUS: 'status',
     OMITTED: 'omitted',
     PATH: ({ path, oldPath }) => (oldPath === null ? path : `${oldPath} -> ${path}`),
+    ...(files.some((file) => file.protected) && { PROTECTED: (file) => (file.protected ? 'yes' : null) }),
   });
   return unlistedFiles > 0 ? `${listed}\nand ${unlistedFiles} more` : listed;
 }

@@ -1,5 +1,5 @@
 import { memo, useMemo, useState, type ReactNode } from 'react';
-import { DIFF_OMISSIONS, type FileChange } from '../../../libs/client/index.js';
+import { DIFF_OMISSIONS, PROTECTED_REASON, type FileChange } from '../../../libs/client/index.js';
 import { Button } from '../ui/button.js';
 import { Fold } from '../ui/fold.js';
 import { count } from '../ui/quantities.js';
@@ -21,6 +21,7 @@ export const FileCard = memo(function FileCard({
   status,
   patch,
   omitted,
+  protected: isProtected,
 }: FileChange & { startsOpen: boolean }): ReactNode {
   const lines = useMemo(() => linesOf(patch ?? ''), [patch]);
   const [shown, setShown] = useState(LINES_AT_ONCE);
@@ -31,6 +32,7 @@ export const FileCard = memo(function FileCard({
         <Revealed text={oldPath === null ? path : `${oldPath} → ${path}`} />
       </code>
       <span className="tool-state">
+        {isProtected && <span data-tone="warning">protected</span>}
         {status !== 'modified' && <span className="muted">{status}</span>}
         {total('ins') > 0 && <span data-tone="good">+{total('ins')}</span>}
         {total('del') > 0 && <span data-tone="bad">−{total('del')}</span>}
@@ -39,6 +41,7 @@ export const FileCard = memo(function FileCard({
   );
   return (
     <Fold className="card tool changed-file" summary={summary} startsOpen={startsOpen}>
+      {isProtected && <p className="muted">Protected: {PROTECTED_REASON}.</p>}
       {lines.length === 0 ? (
         <p className="muted">
           {omitted ? `Not shown: ${DIFF_OMISSIONS[omitted]}.` : withoutLines(patch ?? '')}

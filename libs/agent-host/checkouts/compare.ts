@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { ChangesAnswer, FileChange } from '../../contracts/index.js';
 import type { SecretMask } from '../observations/secret-mask.js';
+import { hasProtectedName } from '../policy/file-access.js';
 import { decoded, gitCommand, recordsOf, type GitShell } from './git-shell.js';
 import {
   blobsOf,
@@ -23,6 +24,8 @@ const HUNK_HEADING = /(\n@@ [-+,\d ]+ @@)[^\n]*/g;
 /** Its paths are in bytes. */
 interface Listed extends Pick<FileChange, 'path' | 'oldPath' | 'status'> {
   objects: string[];
+  /** Among all that changed. */
+  index: number;
 }
 
 /** Words the changes as a patch for each file. With `binary`, the files that are not text get one patch between them. */
@@ -36,12 +39,17 @@ export async function describeChanges(
   const changes = all.flatMap((change) => asReadable(change, sizes));
   const diff = await differOf(shell, changes);
   const entries = listOf(await shell.git(...diff('-M', '-z', '--raw')));
-  const listed = entries.slice(0, MAX_LISTED_FILES);
+  const isProtected = ({ path, oldPath }: Listed): boolean => hasProtectedName(`${path}/${oldPath ?? ''}`);
+  // No number of other changes may push a protected one off the list.
+  const listed = [...entries.filter(isProtected), ...entries.filter((entry) => !isProtected(entry))]
+    .slice(0, MAX_LISTED_FILES)
+    .sort((one, other) => one.index - other.index);
   const patches = patchesOf(
     await shell.must(`${gitCommand(...diff('-M', '-p'))} | head -c ${MAX_DIFF_BYTES}`),
   );
 
-  const files = listed.map(({ path, oldPath, status, objects }, index): FileChange => {
+  const files = listed.map((entry): FileChange => {
+    const { path, oldPath, status, objects, index } = entry;
     const bytes = patches[index] ?? '';
     const omitted = whyUnread(objects, sizes) ?? whyOmitted(bytes);
     const text = omitted ? null : decoded(bytes.replace(HUNK_HEADING, '$1'));
@@ -53,6 +61,7 @@ export async function describeChanges(
       patch,
       omitted,
       ...(patch !== text && { masked: true }),
+      ...(isProtected(entry) && { protected: true }),
     };
   });
   const paths = new Set(
@@ -119,7 +128,7 @@ function listOf(raw: string): Listed[] {
     const [, , before = '', after = '', letter = ''] = next().split(' ');
     const status = STATUSES[letter.charAt(0)] ?? 'modified';
     const oldPath = status === 'renamed' ? next() : null;
-    entries.push({ path: next(), oldPath, status, objects: [before, after] });
+    entries.push({ path: next(), oldPath, status, objects: [before, after], index: entries.length });
   }
   return entries;
 }
