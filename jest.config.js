@@ -7,6 +7,7 @@ const esmOnlyPackages = [
   'file-type',
   'env-paths',
   'unbash',
+  'mime',
   'p-retry',
   'is-network-error',
   'birpc',

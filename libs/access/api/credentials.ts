@@ -54,7 +54,10 @@ export abstract class AdminToken {
   abstract secret: string;
 }
 
-/** Makes and ends actors' tokens, sign-in links and invitations. */
+/**
+ * Makes and ends actors' tokens, sign-in links and invitations. A secret is shown only once, so its answer does not
+ * depend on the projections. The request that uses it waits for them.
+ */
 @Injectable()
 export class Credentials implements OnApplicationBootstrap {
   constructor(
@@ -69,7 +72,7 @@ export class Credentials implements OnApplicationBootstrap {
 
   async onApplicationBootstrap(): Promise<void> {
     await this.commands
-      .execute(this.actors, ADMIN.id, systemMetadata('server'), ({ role }) =>
+      .append(this.actors, ADMIN.id, systemMetadata('server'), ({ role }) =>
         role ? [] : [{ type: 'actor-created' as const, role: ADMIN.role }],
       )
       .catch(passOverUnreadable);
@@ -77,7 +80,7 @@ export class Credentials implements OnApplicationBootstrap {
 
   async create({ id, role }: Actor, asker: Asker): Promise<NewActor> {
     const { secret, token } = mintToken('api', 'First token', asker);
-    await this.commands.execute(this.actors, id, asker.metadata, (actor) =>
+    await this.commands.append(this.actors, id, asker.metadata, (actor) =>
       createActor(actor, id, role, token),
     );
     return { id, role, token: secret };
@@ -93,12 +96,12 @@ export class Credentials implements OnApplicationBootstrap {
 
   async issueToken(id: string, label: string, asker: Asker): Promise<NewToken> {
     const { secret, token } = mintToken('api', label, asker);
-    await this.commands.execute(this.actors, id, asker.metadata, (actor) => issueToken(actor, token));
+    await this.commands.append(this.actors, id, asker.metadata, (actor) => issueToken(actor, token));
     return { ...infoOf(token, asker.metadata.actor), token: secret };
   }
 
   async revokeToken(id: string, token: string, metadata: Metadata): Promise<TokenInfo> {
-    const { before } = await this.commands.execute(this.actors, id, metadata, (actor) =>
+    const { before } = await this.commands.append(this.actors, id, metadata, (actor) =>
       revokeToken(actor, token),
     );
     const revoked = before.tokens.filter((candidate) => candidate.id === token);
@@ -107,7 +110,7 @@ export class Credentials implements OnApplicationBootstrap {
 
   async issueSignInLink(id: string, asker: Asker): Promise<{ url: string; expiresAt: string }> {
     const { secret, token } = this.mintLink('link', 'Sign-in link', asker);
-    await this.commands.execute(this.actors, id, asker.metadata, (actor) => issueToken(actor, token));
+    await this.commands.append(this.actors, id, asker.metadata, (actor) => issueToken(actor, token));
     return {
       url: `${this.origins.browserUrl()}/sign-in?code=${secret}`,
       expiresAt: token.expiresAt as string,
@@ -116,7 +119,7 @@ export class Credentials implements OnApplicationBootstrap {
 
   async invite({ id, role }: Actor, asker: Asker): Promise<IssuedInvitation> {
     const { secret, token } = this.mintLink('invitation', 'Invitation', asker);
-    await this.commands.execute(this.actors, id, asker.metadata, (actor) =>
+    await this.commands.append(this.actors, id, asker.metadata, (actor) =>
       createActor(actor, id, role, token),
     );
     return { actor: { id, role }, code: secret, expiresAt: token.expiresAt as string };
@@ -126,7 +129,7 @@ export class Credentials implements OnApplicationBootstrap {
   async inviteDevice(id: string, asker: Asker): Promise<IssuedInvitation> {
     const lifetimeMs = id === asker.metadata.actor ? LINK_LIFETIME_MS : INVITATION_LIFETIME_MS;
     const { secret, token } = this.mintLink('invitation', 'Invitation', asker, lifetimeMs);
-    const { state } = await this.commands.execute(this.actors, id, asker.metadata, (actor) =>
+    const { state } = await this.commands.append(this.actors, id, asker.metadata, (actor) =>
       inviteDevice(actor, token),
     );
     return { actor: { id, role: state.role as Role }, code: secret, expiresAt: token.expiresAt as string };
@@ -143,7 +146,7 @@ export class Credentials implements OnApplicationBootstrap {
     const { actor, hash } = await this.findLink(code);
     const metadata = { actor, causation: correlation, correlation };
     const { secret, token } = mintToken('session', device, { metadata, token: null });
-    await this.commands.execute(this.actors, actor, metadata, (state) =>
+    await this.commands.append(this.actors, actor, metadata, (state) =>
       redeemLink(requireLink(this.credentialsIn(state), use, hash), token),
     );
     return secret;

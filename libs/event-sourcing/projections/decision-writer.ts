@@ -68,6 +68,8 @@ export class DecisionWriter {
   async write(lane: Lane, decisions: StoredDecision[]): Promise<void> {
     const last = decisions.at(-1)?.last;
     if (!last) return;
+    const newer = decisions.find((decision) => decision.last.metadata.format > LOG_FORMAT);
+    if (newer) throw new NewerLog(newer.last);
     const stops = new Map<string, UnreadableEvent>();
     while (true) {
       const steps = await this.fold(lane, decisions, stops);
@@ -99,7 +101,7 @@ export class DecisionWriter {
     for (const decision of decisions) {
       const { stored, last } = decision;
       const { stream, revision } = last;
-      if (last.metadata.format > LOG_FORMAT) throw new NewerLog(last);
+
       if (revision >= ((stops.get(stream) ?? this.store.stopped.find(stream))?.revision ?? Infinity))
         continue;
       try {
