@@ -45,7 +45,7 @@ export async function fillReadModels(file: string, entries: number): Promise<num
   const log = await openEventLog({ file: `${file}.log` });
   const database = await openReadModels(file, log);
   const projector = new Projector(log, database, console);
-  const [{ events }, { listings }] = [projector.get(ChatFeed), projector.get(Executions)];
+  const [{ events }, executions] = [projector.get(ChatFeed), projector.get(Executions)];
   const saveSnapshot = database.prepare('INSERT INTO snapshots VALUES (?, 0, ?)');
   let bytes = 0;
   const writeConversation = database.transaction((number: number) => {
@@ -69,9 +69,14 @@ export async function fillReadModels(file: string, entries: number): Promise<num
       JSON.stringify({ state: { title: `Conversation ${number}`, creator }, head }),
     );
     const observers = [creator, 'admin', ...(number === 0 ? ['guest'] : [])];
-    listings.setObservers(
+    executions.setObservers(
       id,
-      observers.map((actor) => ({ actor, expiresAt: '2999-01-01T00:00:00Z' })),
+      observers.map((actor) => ({
+        actor,
+        state: 'active',
+        capabilities: ['observe'],
+        expiresAt: '2999-01-01T00:00:00Z',
+      })),
     );
   });
   for (let number = 0; number * ENTRIES_PER_CONVERSATION < entries; number += 1) writeConversation(number);

@@ -1,9 +1,9 @@
 import { SubjectModule } from '../event-sourcing/index.js';
-import { AuditAccess } from './api/audit-access.js';
+import { AuditPages } from './api/audit-pages.js';
 import { AuditRoutes } from './api/audit.routes.js';
 import { SigningKey } from './api/signing-key.js';
 import { WithholdingRoutes } from './api/withholdings.routes.js';
-import { VerifyLog } from './verification/verify-log.js';
+import { VerifyLog } from './processes/verify-log.js';
 
-@SubjectModule(AuditAccess, SigningKey, VerifyLog, AuditRoutes, WithholdingRoutes)
+@SubjectModule(AuditPages, SigningKey, VerifyLog, AuditRoutes, WithholdingRoutes)
 export class AuditModule {}

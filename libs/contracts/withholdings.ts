@@ -15,7 +15,7 @@ export type Withholding = Static<typeof Withholding>;
 const Matches = closed({
   places: Type.Integer({
     minimum: 0,
-    description: 'How many stored facts and files hold it, or a piece of it.',
+    description: 'How many stored events and files hold it, or a piece of it.',
   }),
   complete: Type.Boolean({
     description: 'False if not all of the log was counted. It is hidden in all of it.',

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { LRUCache } from 'lru-cache';
-import { Subject, type Observable } from 'rxjs';
+import { Subject } from 'rxjs';
 import { ADMIN } from '../access/index.js';
 import type { Caller } from '../api/index.js';
 import {
@@ -14,14 +14,11 @@ import {
 import { MAX_APPEND_BYTES } from '../event-log/index.js';
 import { CommandBus, systemMetadata, type Metadata } from '../event-sourcing/index.js';
 import { Placements } from '../hosts/index.js';
-import { noSuchExecution, type Execution, type Runner } from './domain/execution.js';
-import { cancelOutcome, requestCancel } from './domain/lifecycle/cancel.js';
-import { loseRunner } from './domain/lifecycle/silence.js';
-import { cleanReport } from './domain/reports/clean-report.js';
-import { addsOnlyLines, appliedBy, requireRunner, takeReport } from './domain/reports/take-report.js';
-import { ExecutionQueries } from './execution-queries.js';
-import { Capabilities, Executions, ExecutionStates } from './projections/executions.js';
-import type { Listed } from './projections/listing-table.js';
+import { cleanReport } from './domain/clean-report.js';
+import { cancelOutcome, loseRunner, requestCancel, type Execution, type Runner } from './domain/execution.js';
+import { addsOnlyLines, appliedBy, requireRunner, takeReport } from './domain/take-report.js';
+import { Executions, type Listed } from './projections/executions.js';
+import { Capabilities, ExecutionStates } from './projections/states.js';
 
 /** What an append keeps for the envelopes and the small fields of two events. */
 const ENVELOPE_BYTES = 4096;
@@ -42,16 +39,16 @@ export class ExecutionCommands {
     maxSize: MAX_REMEMBERED_CODE_UNITS,
     sizeCalculation: (held, id) => id.length + JSON.stringify(held).length,
   });
-  private readonly accepted = new Subject<string>();
+
   /** The id in each report that this server takes, whether or not it stores anything. */
-  readonly heard: Observable<string> = this.accepted;
+  readonly heard = new Subject<string>();
 
   constructor(
     private readonly bus: CommandBus,
     private readonly states: ExecutionStates,
     private readonly capabilities: Capabilities,
     private readonly executions: Executions,
-    private readonly queries: ExecutionQueries,
+
     private readonly placements: Placements,
   ) {}
 
@@ -68,7 +65,7 @@ export class ExecutionCommands {
 
     const step = await this.bus.append(this.states, id, metadata, (known, { at }) => {
       const taken = takeReport(known, { report, runner, terms, room: MAX_APPEND_BYTES - ENVELOPE_BYTES }, at);
-      this.accepted.next(id);
+      this.heard.next(id);
       return taken;
     });
     const { events, before, state } = step;
@@ -78,7 +75,7 @@ export class ExecutionCommands {
     // Lines are no part of the answer, so their reporter need not wait for the read models.
     const isAnswerKnown = addsOnlyLines(events) && listed?.lastSequence === before?.lastSequence;
     if (!isAnswerKnown) await this.bus.projected(step);
-    const execution = state ?? this.projected(id);
+    const execution = this.states.existing(state);
     return {
       applied: appliedBy(events),
       through: execution.through,
@@ -88,7 +85,7 @@ export class ExecutionCommands {
   }
 
   async cancel(caller: Caller, id: string): Promise<CancelAnswer> {
-    const listed = this.queries.require(caller, id);
+    const listed = this.executions.requireFor(caller, id);
     if (listed.runner.kind === 'server' && caller.role !== 'admin')
       throw new DecklogError('forbidden', "Only an admin can cancel one of Decklog's own jobs.");
     let before = listed;
@@ -98,7 +95,7 @@ export class ExecutionCommands {
       );
       before = step.before ?? listed;
     }
-    const execution = this.executions.view(id, this.projected(id));
+    const execution = this.executions.view(id, this.find(id) ?? listed);
     return { outcome: cancelOutcome(before), cancellable: listed.cancellable, execution };
   }
 
@@ -112,13 +109,7 @@ export class ExecutionCommands {
   /** Does not check access. An execution that is being reported on is in memory. */
   private find(id: string): Execution | undefined {
     this.executions.status.requireCaughtUp();
-    return this.states.cached(id)?.state ?? this.executions.listings.find(id);
-  }
-
-  private projected(id: string): Execution {
-    const execution = this.find(id);
-    if (!execution) throw noSuchExecution();
-    return execution;
+    return this.states.cached(id)?.state ?? this.executions.find(id);
   }
 
   /** The name is only a label and gives no access, so any reporter may use any. */

@@ -1,5 +1,6 @@
 import { Worker } from 'node:worker_threads';
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
+import { createBirpc, type BirpcReturn } from 'birpc';
 import type { Subscription } from 'rxjs';
 import { DecklogError } from '../contracts/index.js';
 import { ChatFeed } from '../conversations/index.js';
@@ -15,8 +16,8 @@ import { DataFolder, Settings } from '../settings/index.js';
 import { WithheldSecrets } from '../withholding/index.js';
 import { busyMoments } from './busy-moments.js';
 import { TaskTexts } from './task-texts.js';
-import type { Search, SearchFiles } from './thread/search-engine.js';
-import type { ThreadAnswer, ThreadRequest, ThreadStart } from './thread/search-thread.js';
+import { SearchEngine, type Search } from './thread/search-engine.js';
+import type { ThreadCalls } from './thread/search-thread.js';
 
 /** The thread starts this long after the server, or after a failure, unless a search needs it sooner. */
 const START_DELAY_MS = 15_000;
@@ -26,14 +27,14 @@ const MAX_WAITING_SEARCHES = 64;
 /** Runs the search thread, so that neither indexing nor a slow query holds up an append. */
 @Injectable()
 export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
-  private readonly files: SearchFiles;
+  private readonly folder: DataFolder;
   /** The projections whose tables the thread reads. */
   private readonly sources: ProjectionStatus[];
-  private readonly waiting = new Map<number, (answer?: ThreadAnswer) => void>();
-  private thread?: Worker;
+  private thread?: BirpcReturn<ThreadCalls>;
+  private exited?: Promise<void>;
   private starter?: NodeJS.Timeout;
   private standingBack?: Subscription;
-  private lastId = 0;
+  private waiting = 0;
   private isClosed = false;
 
   constructor(
@@ -46,81 +47,85 @@ export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
     private readonly log: Logger,
   ) {
     this.sources = [feed, executions, taskTexts].map(({ status }) => status);
-    const folder = new DataFolder(settings.data);
-    this.files = { readModels: folder.readModels, index: folder.searchIndex };
+    this.folder = new DataFolder(settings.data);
   }
 
   onApplicationBootstrap(): void {
     this.starter = setInterval(() => this.start(), START_DELAY_MS).unref();
+    const close = (): void => void this.thread?.close.asEvent();
     // The thread keeps its place by row ids, which a rebuild changes.
-    this.repair.repaired.subscribe(() => this.post({ type: 'close' }));
+    this.repair.repaired.subscribe(close);
+    for (const { changes } of this.sources) changes.subscribe({ error: close });
     // Indexing would take a core from the rush and its clients. A search still makes the index catch up.
-    this.standingBack = busyMoments().subscribe(() => this.post({ type: 'stand-back' }));
-    this.withheld.versions().subscribe(() => this.post({ type: 'withhold', secrets: this.secrets() }));
+    this.standingBack = busyMoments().subscribe(() => void this.thread?.standBack.asEvent());
+    // Should it fail, the thread ends, and the next is started with the secrets.
+    this.withheld
+      .versions()
+      .subscribe(() => void this.thread?.withhold(this.secrets()).catch(() => undefined));
   }
 
   async onModuleDestroy(): Promise<void> {
     this.isClosed = true;
     clearInterval(this.starter);
     this.standingBack?.unsubscribe();
-    this.post({ type: 'close' });
-    const { thread } = this;
-    if (thread) await new Promise((exited) => thread.once('exit', exited));
+    await this.thread?.close.asEvent();
+    await this.exited;
   }
 
-  async find(search: Search): Promise<ThreadAnswer> {
+  async find(search: Search): Promise<ReturnType<ThreadCalls['search']>> {
     for (const source of this.sources) source.requireCaughtUp();
-    if (this.waiting.size >= MAX_WAITING_SEARCHES)
+    if (this.waiting >= MAX_WAITING_SEARCHES)
       throw new DecklogError('busy', 'Too many searches are waiting.', 'Try again shortly.');
     const { mask } = this.withheld;
-    const answer = await new Promise<ThreadAnswer | undefined>((answered) => {
-      if (this.isClosed) {
-        answered(undefined);
-        return;
-      }
-      const id = (this.lastId += 1);
-      this.waiting.set(id, answered);
-      this.start();
-      this.post({ type: 'search', id, search, catchUpUntil: Date.now() + MAX_CATCH_UP_MS });
-    });
-    if (!answer)
-      throw new DecklogError('unavailable', 'Search has stopped, and starts again.', 'Try again shortly.');
+    this.start();
+    if (!this.thread) throw stopped();
+    this.waiting += 1;
+    const answer = await this.thread
+      .search(search, Date.now() + MAX_CATCH_UP_MS)
+      .finally(() => (this.waiting -= 1));
     // A snippet can hold part of a secret that was withheld meanwhile, which the mask on answers would miss.
     return mask === this.withheld.mask ? answer : this.find(search);
   }
 
+  /** The order of the index is the order of the hits, so nothing is indexed while one source is behind the others. */
   private start(): void {
-    if (this.thread) return;
-    const workerData: ThreadStart = { files: this.files, secrets: this.secrets() };
+    if (this.thread || this.isClosed || this.sources.some(({ state }) => state !== 'caught-up')) return;
+    const { readModels, searchIndex: index } = this.folder;
+    const versions = this.sources.map(({ options }) => options.version).join();
+    const workerData: ConstructorParameters<typeof SearchEngine> = [
+      { readModels, index },
+      this.secrets(),
+      versions,
+    ];
     // What indexing makes is soon dead, so a larger nursery would only hold memory.
     const resourceLimits = { maxYoungGenerationSizeMb: 6 };
+    const worker = new Worker(new URL('./search-thread.js', import.meta.url), { workerData, resourceLimits });
+    this.thread = createBirpc<ThreadCalls>(
+      {},
+      { post: (call) => worker.postMessage(call), on: (take) => worker.on('message', take), timeout: -1 },
+    );
     let isDamaged = false;
-    this.thread = new Worker(new URL('./search-thread.js', import.meta.url), { workerData, resourceLimits })
-      .on('message', (answer: ThreadAnswer) => {
-        this.waiting.get(answer.id)?.(answer);
-        this.waiting.delete(answer.id);
-      })
-      .on('error', (err) => {
-        isDamaged = isDamage(err);
-        this.log.error({ err }, 'Search failed, and will start again');
-      })
-      .on('exit', () => {
-        if (isDamaged) {
-          // The error does not say which of the thread's two files it is about.
-          deleteReadModels(this.files.index);
-          this.repair.examine();
-        }
-        this.thread = undefined;
-        for (const answered of this.waiting.values()) answered();
-        this.waiting.clear();
-      });
-  }
-
-  private post(request: ThreadRequest): void {
-    this.thread?.postMessage(request);
+    worker.on('error', (err) => {
+      // An error that has crossed from a thread keeps its cause, but not its class.
+      isDamaged = isDamage(err) || isDamage(err.cause);
+      this.log.error({ err }, 'Search failed, and will start again');
+    });
+    this.exited = new Promise((resolve) => worker.on('exit', resolve)).then(() => {
+      if (isDamaged) {
+        // The error does not say which of the thread's two files it is about.
+        deleteReadModels(index);
+        this.repair.examine();
+      }
+      this.thread?.$close(stopped());
+      this.thread = undefined;
+    });
   }
 
   private secrets(): string[] {
     return this.withheld.inForce.map(({ secret }) => secret);
   }
+}
+
+function stopped(): DecklogError {
+  return new DecklogError('unavailable', 'Search has stopped, and starts again.', 'Try again shortly.');
 }

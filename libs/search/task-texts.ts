@@ -1,7 +1,7 @@
 import { on, Projection, ReadModel } from '../event-sourcing/index.js';
 import { taskStreams } from '../tasks/index.js';
-import { valuesOf } from './thread/sources/source.js';
-import type { TaskText } from './thread/sources/task-source.js';
+import { valuesOf } from './thread/source.js';
+import type { TaskText } from './thread/sources.js';
 
 /** Tasks are otherwise kept only as states, and the index needs a table that it can follow. */
 @Projection({
@@ -22,12 +22,8 @@ export class TaskTexts extends ReadModel {
         if (event.type !== 'result-accepted') continue;
         const { attempt, summary, detail, error, checks = [] } = event.result;
         const checked = checks.map(({ command, output }) => [command, output]);
-        save(task.attempts.findIndex((one) => one.id === attempt) + 1, [
-          summary,
-          detail,
-          error?.message,
-          checked,
-        ]);
+        const number = task.attempts.findIndex((one) => one.id === attempt) + 1;
+        save(number, [summary, detail, error?.message, checked]);
       }
     }),
   ];

@@ -1,7 +1,8 @@
 import { Injectable } from '@nestjs/common';
+import { Actors } from '../access/index.js';
+import { Actor } from '../contracts/index.js';
 import { CommandBus, type Metadata } from '../event-sourcing/index.js';
-import type { TaskEvent } from './domain/task-events.js';
-import type { HeldTask } from './domain/task.js';
+import type { HeldTask, TaskEvent } from './domain/task.js';
 import { Tasks } from './projections/tasks.js';
 
 /** The command bus, for tasks. Each call gives the task as its decision left it. */
@@ -9,15 +10,13 @@ import { Tasks } from './projections/tasks.js';
 export class TaskCommands {
   constructor(
     private readonly bus: CommandBus,
-    readonly tasks: Tasks,
+    private readonly tasks: Tasks,
+    private readonly actors: Actors,
   ) {}
 
-  async begin(
-    id: string,
-    metadata: Metadata,
-    decide: (task: HeldTask | null) => TaskEvent[],
-  ): Promise<HeldTask> {
-    return this.tasks.existing((await this.bus.execute(this.tasks, id, metadata, decide)).state);
+  /** An agent and a check have shell access on behalf of the submitter, who may have lost it while the task waited. */
+  submitterOf({ submitter: id }: HeldTask): Actor {
+    return { id, role: this.actors.require(id).role ?? 'guest' };
   }
 
   async execute(

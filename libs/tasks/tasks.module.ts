@@ -1,6 +1,5 @@
 import { SubjectModule } from '../event-sourcing/index.js';
 import { ClaimDesk } from './api/claim-desk.js';
-import { TaskBoard } from './api/task-board.js';
 import { TaskRoutes } from './api/tasks.routes.js';
 import { AttemptChecks } from './processes/attempt-checks.js';
 import { AttemptConversations } from './processes/attempt-conversations.js';
@@ -14,7 +13,6 @@ import { TaskCommands } from './task-commands.js';
   AttemptConversations,
   AttemptChecks,
   TaskProcess,
-  TaskBoard,
   ClaimDesk,
   TaskRoutes,
 )

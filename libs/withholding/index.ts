@@ -1,4 +1,3 @@
-export * from './domain/mask-bytes.js';
 export * from './domain/mask.js';
 export * from './domain/withholdings.js';
 export * from './outgoing-mask.js';

@@ -5,7 +5,7 @@ import type { EarlierDeltas } from '../api/index.js';
 import { textOf, withText, type ChatRecord, type ServerFrame } from '../contracts/index.js';
 import { EventLog } from '../event-log/index.js';
 import { BlobStore } from '../event-sourcing/index.js';
-import { maskBytes } from './domain/mask-bytes.js';
+import { maskBytes } from './domain/mask.js';
 import type { Mask } from './domain/mask.js';
 import { WithheldSecrets } from './withheld-secrets.js';
 

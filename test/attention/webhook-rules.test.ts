@@ -1,9 +1,13 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import {
+  claimDelivery,
+  concludeDelivery,
+  NEW_WEBHOOK,
+  webhookStreams,
+} from '../../libs/inbox/domain/webhook.js';
 import { loadWebhooks } from '../../libs/inbox/processes/webhook-config.js';
-import { claimDelivery, concludeDelivery } from '../../libs/inbox/domain/deliveries.js';
-import { NEW_WEBHOOK, webhookStreams } from '../../libs/inbox/domain/webhook-events.js';
 import { SECRET } from './endpoint.js';
 
 describe('deliveries', () => {

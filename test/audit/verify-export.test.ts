@@ -2,7 +2,7 @@ import { generateKeyPairSync } from 'node:crypto';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { verifyExport } from '../../libs/audit/export/verify-export.js';
-import { exportStream, publicKeyOf, signCheckpoint } from '../../libs/audit/index.js';
+import { exportStream, publicKeyOf, signCheckpoint } from '../../libs/audit/export/signed-export.js';
 import { EMPTY_CHAIN, hashOf, seal } from '../../libs/event-log/index.js';
 import { readJsonLines } from '../../libs/agent-host/json-lines.js';
 import { brokenRule } from './independent-verifier.js';

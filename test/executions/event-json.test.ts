@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { bodiesOf, eventJson } from '../../libs/executions/projections/event-json.js';
+import { bodiesOf, eventJson } from '../../libs/executions/projections/history.js';
 
 it('gives any line the JSON that serialising its event would', () => {
   const [id, timestamp] = ['x-20260131T093000Z-0a1b2c3d', '2026-01-31T09:30:00Z'];

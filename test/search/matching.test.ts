@@ -1,9 +1,7 @@
 import fc from 'fast-check';
-import { IndexFile } from '../../libs/search/thread/index-file/index-file.js';
-import { matchExpression, scopeTerm, termsOf } from '../../libs/search/thread/index-file/terms.js';
-import { sightOf } from '../../libs/search/thread/sight.js';
-import { parseQuery } from '../../libs/search/thread/text/query.js';
-import { snippetOf } from '../../libs/search/thread/text/snippet.js';
+import { IndexFile, matchExpression, scopeTerm, termsOf } from '../../libs/search/thread/index-file.js';
+import { parseQuery, snippetOf } from '../../libs/search/thread/matching.js';
+import { sightOf } from '../../libs/search/thread/search-engine.js';
 
 const index = new IndexFile(':memory:');
 const subject = index.subjectId('task', 'one', 'ann');

@@ -1,9 +1,12 @@
 import { createReadStream, existsSync } from 'node:fs';
 import { text as readText } from 'node:stream/consumers';
 import { readJsonLines } from '../../../libs/agent-host/json-lines.js';
-import { checkpointFault } from '../../../libs/audit/export/checkpoint.js';
-import { readExportLine } from '../../../libs/audit/export/export-line.js';
-import { verifyExport, type ExportVerdict } from '../../../libs/audit/export/verify-export.js';
+import { checkpointFault } from '../../../libs/audit/export/signed-export.js';
+import {
+  readExportLine,
+  verifyExport,
+  type ExportVerdict,
+} from '../../../libs/audit/export/verify-export.js';
 import type { LogVerified, StreamPoint } from '../../../libs/contracts/audit.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { connect } from '../connection.js';

@@ -17,10 +17,10 @@ import {
   type Channel,
 } from '../../../libs/conversations/index.js';
 import { CursorHorizon, Logger, Projector } from '../../../libs/event-sourcing/index.js';
-import { ExecutionQueries } from '../../../libs/executions/index.js';
+import { ExecutionRoutes } from '../../../libs/executions/index.js';
 import { InboxRoutes } from '../../../libs/inbox/index.js';
 import { ThisServer } from '../../../libs/servers/index.js';
-import { TaskBoard } from '../../../libs/tasks/index.js';
+import { TaskRoutes } from '../../../libs/tasks/index.js';
 import { OutgoingMask, WithheldSecrets } from '../../../libs/withholding/index.js';
 import { SocketSession, type SessionServices } from './socket-session.js';
 
@@ -33,8 +33,8 @@ export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicat
   constructor(
     connections: SocketConnections,
     conversations: ConversationList,
-    executions: ExecutionQueries,
-    tasks: TaskBoard,
+    executions: ExecutionRoutes,
+    tasks: TaskRoutes,
     inbox: InboxRoutes,
     projector: Projector,
     horizon: CursorHorizon,

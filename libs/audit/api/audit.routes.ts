@@ -1,70 +1,67 @@
 import { Readable } from 'node:stream';
+import { isISO8601, isRFC3339 } from 'class-validator';
 import { create as contentDisposition } from 'content-disposition';
+import { LRUCache } from 'lru-cache';
+import { Actors } from '../../access/index.js';
 import { Routes, type Caller, type Handlers } from '../../api/index.js';
-import {
-  AuditEntry,
-  AuditPage,
-  DecklogError,
-  MAX_AUDIT_ENTRIES,
-  type AuditFilter,
-} from '../../contracts/index.js';
+import { DecklogError, STREAM_NAME, type AuditFilter } from '../../contracts/index.js';
 import { EventLog, NO_STREAM } from '../../event-log/index.js';
-import { BlobStore, CursorHorizon } from '../../event-sourcing/index.js';
+import { CommandBus, CursorHorizon } from '../../event-sourcing/index.js';
 import { WithheldSecrets } from '../../withholding/index.js';
-import { publicKeyOf } from '../export/checkpoint.js';
-import { exportStream, lineOf } from '../export/export-stream.js';
-import type { ReplayPoint } from '../replay/fold-until.js';
-import { replayStream } from '../replay/replay-stream.js';
-import { disclosedStream } from '../streams/disclosed-stream.js';
-import { readAuditPage, type AuditPaging } from '../trail/audit-pages.js';
-import { AuditTrail } from '../trail/audit-trail.js';
-import { csvOf } from '../trail/csv.js';
-import { AuditAccess, noSuchStream, requireTime } from './audit-access.js';
+import { disclosedStream } from '../disclosed-stream.js';
+import { exportStream, lineOf, publicKeyOf } from '../export/signed-export.js';
+import { AuditTrail } from '../projections/audit-trail.js';
+import { lastRevisionOf, replayStream, type ReplayPoint } from '../replay/replay-stream.js';
+import { AuditPages } from './audit-pages.js';
 import { SigningKey } from './signing-key.js';
 
+/** Else each page, and each move of the slider, would bury the log in reads of itself. */
+const SAME_READ_MS = 10 * 60_000;
+
+/** Admins read here what no grant gives them, so each read is logged first. */
 @Routes()
 export class AuditRoutes {
+  private readonly recentReads = new LRUCache<string, true>({ max: 1000, ttl: SAME_READ_MS });
   constructor(
     private readonly eventLog: EventLog,
-    private readonly blobs: BlobStore,
+    private readonly bus: CommandBus,
+    private readonly actors: Actors,
+    private readonly pages: AuditPages,
     private readonly trail: AuditTrail,
     private readonly withheld: WithheldSecrets,
     private readonly horizon: CursorHorizon,
-    private readonly access: AuditAccess,
+
     private readonly signingKey: SigningKey,
   ) {}
 
   readonly handlers: Handlers = {
     'GET audit/log': async ({ caller, query: { cursor: given, limit = 50, ...filter } }) => {
       const cursor = given === undefined ? undefined : this.horizon.fromClient(given);
-      const { items, nextCursor } = await this.page(await this.admit(caller, filter), { cursor, limit });
+      const { items, nextCursor } = await this.pages.read(await this.admit(caller, filter), limit, cursor);
       return { items, nextCursor: nextCursor && this.horizon.forClients(Number(nextCursor)) };
     },
     'GET audit/log.csv': async ({ caller, query, reply }) => {
-      const rows = csvOf(this.pages(await this.admit(caller, query)));
+      const rows = this.pages.csv(await this.admit(caller, query));
       reply.header('content-disposition', 'attachment; filename="decklog-audit.csv"');
       return Readable.from(rows, { objectMode: false });
     },
     'GET audit/replay/:stream': async ({ caller, stream: name, query }) => {
       const point = pointOf(query.at);
-      const stream = await this.access.resolve(name);
-      await this.access.recordRead(caller, stream);
+      const stream = await this.resolve(name);
+      await this.recordRead(caller, stream);
       return replayStream({ log: this.eventLog, mask: this.withheld.mask, stream, point });
     },
     'GET audit/export/:stream': async ({ caller, stream: name, reply }) => {
-      const stream = await this.access.resolve(name);
+      const stream = await this.resolve(name);
       const key = this.signingKey.load();
-      await this.access.recordRawRead(caller, stream, NO_STREAM);
+      await this.recordRawRead(caller, stream, NO_STREAM);
       reply.header('content-disposition', contentDisposition(`${stream}.ndjson`));
-      return ndjson(
-        exportStream(disclosedStream(this.eventLog, this.withheld.mask, stream), caller.id, key),
-        (line) => line,
-      );
+      return ndjson(exportStream(disclosedStream(this.eventLog, this.withheld.mask, stream), caller.id, key));
     },
     'GET audit/key': () => ({ publicKey: publicKeyOf(this.signingKey.load()) }),
     'GET streams/:name': async ({ caller, name, query: { after = NO_STREAM } }) => {
-      if (!(await this.access.exists(name))) throw noSuchStream();
-      await this.access.recordRawRead(caller, name, after);
+      if (!(await this.exists(name))) throw noSuchStream();
+      await this.recordRawRead(caller, name, after);
       return ndjson(disclosedStream(this.eventLog, this.withheld.mask, name, after + 1), lineOf);
     },
   };
@@ -75,37 +72,63 @@ export class AuditRoutes {
     const until = filter.until && requireTime('until', filter.until).toISOString();
     if (since && until && since > until)
       throw new DecklogError('invalid_input', 'since must not be after until.');
-    const stream = filter.stream && (await this.access.resolve(filter.stream));
-    await this.access.recordRead(caller, null);
+    const stream = filter.stream && (await this.resolve(filter.stream));
+    await this.recordRead(caller, null);
     return { ...filter, stream, since, until };
   }
 
-  private page(filter: AuditFilter, paging: AuditPaging): Promise<AuditPage> {
-    return readAuditPage(
-      { entries: this.trail.entries, blobs: this.blobs, mask: this.withheld.mask },
-      filter,
-      paging,
-    );
+  private async exists(stream: string): Promise<boolean> {
+    return STREAM_NAME.test(stream) && (await lastRevisionOf(this.eventLog, stream)) > NO_STREAM;
   }
 
-  private async *pages(filter: AuditFilter): AsyncGenerator<AuditEntry[]> {
-    for (let cursor: number | undefined; ;) {
-      const { items, nextCursor } = await this.page(filter, { cursor, limit: MAX_AUDIT_ENTRIES });
-      yield this.withheld.mask.value(items);
-      if (nextCursor === null) return;
-      cursor = Number(nextCursor);
-    }
+  /** Takes a stream's name or a conversation's id, or a unique start of either. */
+  private async resolve(name: string): Promise<string> {
+    if (await this.exists(name)) return name;
+    const starts = name === '' ? [] : [name, `conversation-${name}`];
+    const [match, ...others] = starts.flatMap((start) => this.trail.streamsStartingWith(start));
+    if (!match) throw noSuchStream();
+    if (others.length === 0) return match;
+    const message = `That could be ${[match, ...others].join(', ')}.`;
+    throw new DecklogError('invalid_input', message, 'Give more of the name.');
   }
+
+  /** The stream is that of a replay, or null for the audit log. */
+  private async recordRead({ id, metadata }: Caller, stream: string | null): Promise<void> {
+    const key = JSON.stringify([id, stream]);
+    if (this.recentReads.has(key)) return;
+    await this.bus.execute(this.actors, id, metadata, () => [{ type: 'audit-read' as const, stream }]);
+    this.recentReads.set(key, true);
+  }
+
+  private async recordRawRead({ id, metadata }: Caller, stream: string, after: number): Promise<void> {
+    await this.bus.execute(this.actors, id, metadata, () => [
+      { type: 'raw-stream-read' as const, stream, after },
+    ]);
+  }
+}
+
+function noSuchStream(): DecklogError {
+  const hint = 'Streams are named by kind and id, as in conversation-ID.';
+  return new DecklogError('not_found', 'There is no such stream.', hint);
+}
+
+/** A time without its zone is refused: the server's need not be the caller's. */
+function requireTime(name: string, text: string): Date {
+  const time = new Date(text);
+  if (isRFC3339(text) && isISO8601(text, { strict: true }) && !Number.isNaN(time.getTime())) return time;
+  throw new DecklogError(
+    'invalid_input',
+    `${name} must be a time with its zone, such as 2026-03-17T09:30:00Z.`,
+  );
 }
 
 function pointOf(at: string | undefined): ReplayPoint {
   if (at === undefined) return {};
-  return /^\d+$/.test(at)
-    ? { revision: Number(at) }
-    : { time: requireTime('at, unless it is a revision,', at).getTime() };
+  if (/^\d+$/.test(at)) return { revision: Number(at) };
+  return { time: requireTime('at, unless it is a revision,', at).getTime() };
 }
 
-function ndjson<Item>(items: AsyncIterable<Item>, lineOf: (item: Item) => unknown): Readable {
+function ndjson<Item>(items: AsyncIterable<Item>, lineOf = (item: Item): unknown => item): Readable {
   async function* lines(): AsyncGenerator<string> {
     for await (const item of items) yield `${JSON.stringify(lineOf(item))}\n`;
   }

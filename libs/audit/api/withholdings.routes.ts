@@ -1,19 +1,20 @@
 import { randomUUID } from 'node:crypto';
-import { Routes, type Caller, type Handlers } from '../../api/index.js';
-import { Withholding } from '../../contracts/index.js';
-import { EventLog } from '../../event-log/index.js';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { Routes, type Handlers } from '../../api/index.js';
+import type { Matches } from '../../contracts/index.js';
+import { BEFORE_FIRST_EVENT, EventLog, UnreadableEvent } from '../../event-log/index.js';
 import { CommandBus } from '../../event-sourcing/index.js';
 import {
   ALL_WITHHOLDINGS,
   lift,
+  Mask,
   tidySecret,
   WithheldSecrets,
   withhold,
   withoutSecret,
   type HeldWithholding,
-  type WithholdingEvent,
 } from '../../withholding/index.js';
-import { countPlaces } from '../streams/count-places.js';
+import { BLOB_PREFIX, EventMask, holdsSecret } from '../disclosed-stream.js';
 
 /** Well within the minute after which proxies commonly drop a silent request. */
 const MAX_COUNTING_MS = 20_000;
@@ -30,33 +31,52 @@ export class WithholdingRoutes {
     'GET withholdings': () => ({ items: this.withheld.inForce.map(withoutSecret) }),
     'POST withholdings': async ({ caller, body: { secret: given, reason = '' } }) => {
       const secret = tidySecret(given);
-      const wanted = { id: randomUUID(), secret, reason, by: caller.id };
-      const made = await this.change(
-        caller,
-        (inForce) => withhold(inForce, wanted),
-        (one) => one.secret === secret,
+      const { after } = await this.commands.execute(
+        this.withheld,
+        ALL_WITHHOLDINGS,
+        caller.metadata,
+        (inForce) => withhold(inForce, { id: randomUUID(), secret, reason, by: caller.id }),
       );
-      const head = await this.eventLog.head();
-      return {
-        ...made,
-        ...(await countPlaces(this.eventLog, secret, head, AbortSignal.timeout(MAX_COUNTING_MS))),
-      };
+      const made = after.find((one) => one.secret === secret) as HeldWithholding;
+      return { ...withoutSecret(made), ...(await countPlaces(this.eventLog, secret)) };
     },
-    'DELETE withholdings/:id': ({ caller, id }) =>
-      this.change(
-        caller,
+    'DELETE withholdings/:id': async ({ caller, id }) => {
+      const { before } = await this.commands.execute(
+        this.withheld,
+        ALL_WITHHOLDINGS,
+        caller.metadata,
         (inForce) => lift(inForce, id),
-        (one) => one.id === id,
-      ),
+      );
+      return withoutSecret(before.find((one) => one.id === id) as HeldWithholding);
+    },
   };
+}
 
-  /** Answers once this server masks by the new list. */
-  private async change(
-    { metadata }: Caller,
-    decide: (inForce: HeldWithholding[]) => WithholdingEvent[],
-    isSubject: (withholding: HeldWithholding) => boolean,
-  ): Promise<Withholding> {
-    const { before, after } = await this.commands.execute(this.withheld, ALL_WITHHOLDINGS, metadata, decide);
-    return withoutSecret([...after, ...before].find(isSubject) as HeldWithholding);
+/** Counts the events and files that hold a secret or a piece of it. A streamed message is one. */
+async function countPlaces(log: EventLog, secret: string): Promise<Matches> {
+  const through = await log.head();
+  const deadline = AbortSignal.timeout(MAX_COUNTING_MS);
+  const mask = new Mask([secret]);
+  const events = new EventMask(mask);
+  const places = new Set<string>();
+  let complete = true;
+  const passOver = (error: unknown): false => {
+    if (!(error instanceof UnreadableEvent)) throw error;
+    return (complete = false);
+  };
+  for await (const batch of log.follow(BEFORE_FIRST_EVENT, deadline)) {
+    for (const event of batch) {
+      const { stream, revision, type, data, position, unreadable } = event;
+      if (unreadable !== undefined) complete = false;
+      const isFound = stream.startsWith(BLOB_PREFIX)
+        ? revision === 0 && (await holdsSecret(log, mask, stream).catch(passOver))
+        : type !== 'secret-withheld' && events.dataOf(event) !== data;
+      if (isFound) places.add(`${stream} ${(data as { message?: string }).message ?? revision}`);
+      if (position >= through) return { places: places.size, complete };
+      if (deadline.aborted) break;
+    }
+    // The embedded log answers without ever leaving the event loop to others.
+    await nextTurn();
   }
+  return { places: places.size, complete: false };
 }

@@ -1,8 +1,8 @@
-import type { ExportedEvent, SignedCheckpoint } from '../../contracts/audit.js';
-import { digestOf } from '../../contracts/digest.js';
+import { ExportedEvent, SignedCheckpoint } from '../../contracts/audit.js';
+import { canonicalJson, digestOf } from '../../contracts/digest.js';
+import { requireValid } from '../../contracts/validation.js';
 import { EMPTY_CHAIN, hashOf, payloadDigestOf, type ChainHead } from '../../event-log/hash-chain.js';
-import { checkpointFault } from './checkpoint.js';
-import { readExportLine, type FileLine } from './export-line.js';
+import { checkpointFault } from './signed-export.js';
 
 export interface ExportFault {
   kind: 'changed' | 'dropped' | 'reordered' | 'added' | 'cut-off' | 'signature';
@@ -78,14 +78,8 @@ class Reading {
     this.head = { revision, hash: metadata.hash };
   }
 
-  private eventFault({
-    stream,
-    revision,
-    type,
-    data,
-    metadata,
-    withheld,
-  }: ExportedEvent): ExportFault | undefined {
+  private eventFault(event: ExportedEvent): ExportFault | undefined {
+    const { stream, revision, type, data, metadata, withheld } = event;
     const { salt, hash, ...envelope } = metadata;
     const { next } = this;
     if (hash !== hashOf({ ...envelope, stream, revision, type }))
@@ -96,11 +90,8 @@ class Reading {
     if (envelope.previous !== this.head.hash) {
       // Both fit their own hashes, so one was given a new hash. The earlier is the first in doubt.
       const earlier = Math.max(this.head.revision, 0);
-      return this.faultAt(
-        'changed',
-        earlier,
-        `Revision ${earlier} was changed: the chain does not go on from it.`,
-      );
+      const message = `Revision ${earlier} was changed: the chain does not go on from it.`;
+      return this.faultAt('changed', earlier, message);
     }
     if (withheld)
       return salt === undefined ? undefined : this.changed('it is marked withheld, but has its salt');
@@ -154,4 +145,38 @@ class Reading {
   private faultAt(kind: ExportFault['kind'], revision: number | null, message: string): ExportFault {
     return { kind, revision, line: this.line, message };
   }
+}
+
+const JSON_STRINGS = /"[^"\\]*(?:\\.[^"\\]*)*"/gs;
+
+/** A line of a file, with its value if it is a JSON object. */
+export type FileLine = { number: number; text: string } & ({ value: object } | { problem: string });
+
+export type ExportLine =
+  | { kind: 'event'; event: ExportedEvent }
+  | { kind: 'checkpoint'; signed: SignedCheckpoint }
+  | { kind: 'damaged'; problem: string; meantAs: 'event' | 'checkpoint' };
+
+export function readExportLine(line: FileLine): ExportLine {
+  const isCheckpoint = 'value' in line ? 'checkpoint' in line.value : line.text.startsWith('{"checkpoint"');
+  const damaged = (problem: string): ExportLine => ({
+    kind: 'damaged',
+    problem,
+    meantAs: isCheckpoint ? 'checkpoint' : 'event',
+  });
+  if ('problem' in line) return damaged(`the line ${line.problem}`);
+  try {
+    // Parsers differ on which of two equal names counts, so a reader could be shown what was not checked.
+    if (countNames(line.text) !== countNames(canonicalJson(line.value))) return damaged('a name is repeated');
+    return isCheckpoint
+      ? { kind: 'checkpoint', signed: requireValid(SignedCheckpoint, line.value, 'line') }
+      : { kind: 'event', event: requireValid(ExportedEvent, line.value, 'line') };
+  } catch (error) {
+    // Besides a wrong shape, this is a number too large or a value too deep to have a canonical form.
+    return damaged((error as Error).message);
+  }
+}
+
+function countNames(json: string): number {
+  return json.replace(JSON_STRINGS, '').split(':').length - 1;
 }

@@ -3,7 +3,10 @@ import { DecklogError, type Replay } from '../../contracts/index.js';
 import { conversationStreams } from '../../conversations/index.js';
 import { NO_STREAM, type EventLog } from '../../event-log/index.js';
 import {
+  applyDecision,
   BlobStore,
+  categoryOf,
+  DecisionAssembler,
   type Decider,
   type DomainEvent,
   type StoredDecision,
@@ -11,12 +14,17 @@ import {
 import { executionStreams } from '../../executions/index.js';
 import { taskStreams, viewOf } from '../../tasks/index.js';
 import { withholdingStreams, withoutSecret, type Mask } from '../../withholding/index.js';
-import { withoutDigests } from '../streams/disclosed-stream.js';
+import { withoutDigests } from '../disclosed-stream.js';
 import { conversationView, LatestMessages, type ReplayView } from './conversation-view.js';
-import { foldUntil, type ReplayPoint } from './fold-until.js';
 
 /** A replay holds the protocol's records, in which a digest must look like one. */
 const BLANK_DIGEST = '0'.repeat(64);
+
+/** A revision, or a time in milliseconds. With neither, the end of the stream. */
+export interface ReplayPoint {
+  revision?: number;
+  time?: number;
+}
 
 interface ReplayRequest {
   log: EventLog;
@@ -45,16 +53,7 @@ const REPLAYERS = new Map<string, Replayer>([
     }),
   ),
   replayer(actorStreams, ({ role, tokens }) => ({
-    state: {
-      role,
-      tokens: tokens.map(({ id, use, label, createdAt, expiresAt }) => ({
-        id,
-        use,
-        label,
-        createdAt,
-        expiresAt,
-      })),
-    },
+    state: { role, tokens: tokens.map(({ hash, maker, ...token }) => token) },
     summary: { Role: role ?? '', Tokens: tokens.map(({ id, use }) => `${id} (${use})`).join('\n') },
   })),
   replayer(withholdingStreams, (inForce) => ({
@@ -66,14 +65,10 @@ const REPLAYERS = new Map<string, Replayer>([
 /** Folds a stream from its first event with the deciders' own `evolve`. It reads no snapshot or read model. */
 export async function replayStream(request: ReplayRequest): Promise<Replay> {
   const { log, mask, stream, point } = request;
-  const replay = REPLAYERS.get(stream.slice(0, stream.indexOf('-')));
+  const replay = REPLAYERS.get(categoryOf(stream));
   if (!replay) {
-    const kinds = [...REPLAYERS.keys()].join(', ');
-    throw new DecklogError(
-      'invalid_input',
-      `Only these kinds of stream have a state to show: ${kinds}.`,
-      'Export it instead.',
-    );
+    const message = `Only these kinds of stream have a state to show: ${[...REPLAYERS.keys()].join(', ')}.`;
+    throw new DecklogError('invalid_input', message, 'Export it instead.');
   }
   const { decision, summary, messages, state } = await replay(request);
   const { revision, metadata } = decision.last;
@@ -94,12 +89,12 @@ export async function lastRevisionOf(log: EventLog, stream: string): Promise<num
   return NO_STREAM;
 }
 
-async function replayConversation({ log, mask, stream, point }: ReplayRequest): ReturnType<Replayer> {
+async function replayConversation(request: ReplayRequest): ReturnType<Replayer> {
+  const { log, mask } = request;
   const latest = new LatestMessages();
-  const { state, decision } = await foldUntil(log, conversationStreams, stream, point, (after) =>
+  const { state: conversation, decision } = await foldUntil(conversationStreams, request, (after) =>
     latest.note(after),
   );
-  const conversation = born(state, stream);
   const view = await conversationView(conversation, new BlobStore(log));
   return { ...view, messages: latest.at(conversation, mask), decision };
 }
@@ -108,16 +103,33 @@ function replayer<State, F extends DomainEvent>(
   kind: Decider<State, F>,
   viewOf: (state: NonNullable<State>) => Omit<ReplayView, 'messages'>,
 ): [string, Replayer] {
-  return [
-    kind.category,
-    async ({ log, stream, point }) => {
-      const { state, decision } = await foldUntil(log, kind, stream, point);
-      return { ...viewOf(born(state, stream)), messages: [], decision };
-    },
-  ];
+  const replay: Replayer = async (request) => {
+    const { state, decision } = await foldUntil(kind, request);
+    return { ...viewOf(state), messages: [], decision };
+  };
+  return [kind.category, replay];
 }
 
-function born<State>(state: State, stream: string): NonNullable<State> {
-  if (state === null || state === undefined) throw new Error(`${stream} does not begin with its creation.`);
-  return state;
+/** No state ever held half a decision, so a revision inside one stands for its end. */
+async function foldUntil<State, F extends DomainEvent>(
+  kind: Decider<State, F>,
+  { log, stream, point: { revision = Infinity, time = Infinity } }: ReplayRequest,
+  onStep?: (after: State) => void,
+): Promise<{ state: NonNullable<State>; decision: StoredDecision }> {
+  const assembler = new DecisionAssembler();
+  let reached: { state: NonNullable<State>; decision: StoredDecision } | undefined;
+  let begins = '';
+  for await (const event of log.read(stream)) {
+    begins ||= event.metadata.at;
+    if (Date.parse(event.metadata.at) > time) break;
+    const decision = assembler.add(event);
+    if (!decision) continue;
+    const { after, state } = applyDecision(kind, reached ? reached.state : kind.initial, decision);
+    if (!state) throw new Error(`${stream} does not begin with its creation.`);
+    onStep?.(after);
+    reached = { state, decision };
+    if (event.revision >= revision) break;
+  }
+  if (!reached) throw new DecklogError('invalid_input', `${stream} begins later, at ${begins}.`);
+  return reached;
 }

@@ -1,27 +1,49 @@
 import { unescape } from 'node:querystring';
-import { Routes, type Handlers } from '../../api/index.js';
+import { filter } from 'rxjs';
+import { MAX_BODY_BYTES, Routes, type Handlers, type ProjectionSource } from '../../api/index.js';
 import {
   DecklogError,
+  DEFAULT_SILENCE_SECONDS,
+  EXECUTION_EVENT_TYPES,
+  EXECUTION_PROTOCOL,
+  ExecutionEvent,
+  MAX_LINE_CHARACTERS,
+  MAX_LISTED_EXECUTIONS,
   MAX_REPORT_EVENTS,
   MAX_SILENCE_SECONDS,
+  MAX_VALUE_BYTES,
+  MAX_VIEW_ITEMS,
   SILENCE_HEADER,
+  STREAM_CONTROL_TYPES,
+  StreamControl,
   WORKSPACE_HEADER,
+  type Actor,
+  type ExecutionHistory,
+  type ExecutionList,
+  type ExecutionView,
 } from '../../contracts/index.js';
-import { eachRoute } from '../../contracts/routes/index.js';
-import { CommandBus } from '../../event-sourcing/index.js';
-import { registerCapability } from '../domain/capabilities/capability.js';
+import { eachRoute, type QueryOf } from '../../contracts/routes/index.js';
+import { CommandBus, listCursor } from '../../event-sourcing/index.js';
+import { registerCapability } from '../domain/capability.js';
 import { ExecutionCommands } from '../execution-commands.js';
-import { ExecutionQueries } from '../execution-queries.js';
-import { Jobs } from '../processes/jobs.js';
-import { Capabilities } from '../projections/executions.js';
-import { EventsGateway } from './events.gateway.js';
-import { PROTOCOL_DESCRIPTION } from './protocol-description.js';
+import { Jobs, MAX_RUNNING_JOBS } from '../processes/jobs.js';
+import { Executions } from '../projections/executions.js';
+import { Capabilities } from '../projections/states.js';
+import {
+  EventsGateway,
+  HEARTBEAT_SECONDS,
+  MAX_CHANNEL_EXECUTIONS,
+  MAX_CHANNELS_PER_ACTOR,
+} from './events.gateway.js';
+
+/** Views can be large. A page closes with the one that takes it past this much JSON. */
+const MAX_PAGE_CHARACTERS = 8 * 1024 * 1024;
 
 @Routes()
 export class ExecutionRoutes {
   constructor(
     private readonly commands: ExecutionCommands,
-    private readonly queries: ExecutionQueries,
+    private readonly executions: Executions,
     private readonly sockets: EventsGateway,
     private readonly jobs: Jobs,
     private readonly bus: CommandBus,
@@ -30,25 +52,20 @@ export class ExecutionRoutes {
 
   readonly handlers: Handlers = {
     'POST executions/report': ({ caller: { id: actor, metadata }, body, request }) => {
-      const { [WORKSPACE_HEADER]: workspace, [SILENCE_HEADER]: silence } = request.headers as Record<
-        string,
-        string | undefined
-      >;
-      const runner = { kind: 'reporter', actor, pid: body.pid } as const;
+      const headers = request.headers as Record<string, string | undefined>;
+      const workspace = headers[WORKSPACE_HEADER];
       return this.commands.report(body, {
-        runner,
+        runner: { kind: 'reporter', actor, pid: body.pid },
         metadata,
         workspace: workspace && unescape(workspace),
-        silenceSeconds: silenceOf(silence),
+        silenceSeconds: silenceOf(headers[SILENCE_HEADER]),
       });
     },
-    'GET executions': ({ caller, query }) => ({
-      ...this.queries.list(caller, query),
-      live_channels: this.sockets.count,
-    }),
-    'GET executions/get': ({ caller, query }) => this.queries.view(caller, query.id),
+    'GET executions': ({ caller, query }) => this.list(caller, query),
+    'GET executions/get': ({ caller, query: { id } }) =>
+      this.executions.view(id, this.executions.requireFor(caller, id)),
     'GET executions/events': ({ caller, query: { id, after = 0, limit = Infinity }, reply }) => {
-      const json = this.queries.history(caller, id, after, Math.min(limit, MAX_REPORT_EVENTS));
+      const json = this.history(caller, id, after, Math.min(limit, MAX_REPORT_EVENTS));
       return reply.type('application/json; charset=utf-8').send(json);
     },
     'POST executions/cancel': ({ caller, body }) => this.commands.cancel(caller, body.id),
@@ -79,14 +96,106 @@ export class ExecutionRoutes {
     },
     'GET capabilities/:id': ({ id }) => ({ id, ...this.capabilities.require(id) }),
   };
+
+  /** The JSON of an `ExecutionHistory`. */
+  private history(viewer: Actor, id: string, after: number, limit: number): string {
+    const { state, lastSequence } = this.executions.requireFor(viewer, id);
+    const events = this.executions.history.read(id, after, limit);
+    const last_sequence = events.length > 0 ? after + events.length : Math.max(after, lastSequence);
+    const rest: Omit<ExecutionHistory, 'events'> = {
+      execution_id: id,
+      state,
+      last_sequence,
+      more: last_sequence < lastSequence,
+      truncated: false,
+    };
+    // `join` would copy the whole page once more.
+    const listed = events.reduce((json, event) => (json ? `${json},${event}` : event), '');
+    return `${JSON.stringify(rest).slice(0, -1)},"events":[${listed}]}`;
+  }
+
+  private list(viewer: Actor, query: QueryOf<'GET executions'>): ExecutionList {
+    const { executions } = this;
+    const limit = Math.min(query.limit ?? Infinity, MAX_LISTED_EXECUTIONS);
+    const { from, next } = listCursor(viewer.id, 'executions', query.cursor);
+    const rows = executions.newest(viewer, query, from, limit + 1);
+    const views: ExecutionView[] = [];
+    let characters = 0;
+    for (const { id, execution } of rows.slice(0, limit)) {
+      views.push(executions.view(id, execution));
+      characters += JSON.stringify(views.at(-1)).length;
+      if (characters > MAX_PAGE_CHARACTERS) break;
+    }
+
+    const counts = executions.counts(viewer);
+    return {
+      count: views.length,
+      remembered: Object.values(counts).reduce((sum, count) => sum + count, 0),
+      active: (counts.running ?? 0) + (counts.cancelling ?? 0),
+      queued: counts.queued ?? 0,
+      live_channels: this.sockets.count,
+      executions: views,
+      nextCursor: next(rows[views.length]?.listedAt),
+    };
+  }
+
+  /** The `executions` of `/ws`. Not even the id of an execution reaches one who may not see it. */
+  source(viewer: Actor): ProjectionSource {
+    const { executions } = this;
+    /** The agents' runs that were sent, since a grant can end and the viewer must then be told. */
+    const shownByGrant = new Set<string>();
+    return {
+      changes: executions.changes.pipe(
+        filter(({ id }) => shownByGrant.has(id) || executions.findFor(viewer, id) !== undefined),
+      ),
+      nextChange: (after) => executions.nextChange(viewer, after),
+      presentValue: (id) => {
+        const execution = executions.findFor(viewer, id);
+        if (execution?.runner.kind === 'conversation') shownByGrant.add(id);
+        else shownByGrant.delete(id);
+        return execution ? executions.view(id, execution) : null;
+      },
+    };
+  }
 }
 
 function silenceOf(header: string | undefined): number | undefined {
   if (header === undefined) return undefined;
   const seconds = Number(header);
   if (Number.isInteger(seconds) && seconds >= 1 && seconds <= MAX_SILENCE_SECONDS) return seconds;
-  throw new DecklogError(
-    'invalid_input',
-    `Decklog-Silence-Seconds must be a whole number from 1 to ${MAX_SILENCE_SECONDS}.`,
-  );
+  const message = `Decklog-Silence-Seconds must be a whole number from 1 to ${MAX_SILENCE_SECONDS}.`;
+  throw new DecklogError('invalid_input', message);
 }
+
+const PROTOCOL_DESCRIPTION = {
+  protocol_version: EXECUTION_PROTOCOL,
+  websocket: '/events',
+  subscription: [
+    {
+      name: 'execution',
+      description: 'An id to replay and then follow; repeatable. With none, all that happens from now.',
+    },
+    { name: 'after', description: 'The sequence to go on after: once, or once for each execution.' },
+  ],
+  heartbeat_seconds: HEARTBEAT_SECONDS,
+  max_connections: MAX_CHANNELS_PER_ACTOR,
+  // A replay has no bound, and the field must be a number.
+  max_replay: Number.MAX_SAFE_INTEGER,
+  event_types: EXECUTION_EVENT_TYPES,
+  stream_types: STREAM_CONTROL_TYPES,
+  // Without `discriminator`, which is no keyword of the standard.
+  event_schema: { oneOf: ExecutionEvent.oneOf as object[] },
+  stream_schema: { oneOf: StreamControl.oneOf as object[] },
+  limits: {
+    max_body_bytes: MAX_BODY_BYTES,
+    max_frame_bytes: MAX_VALUE_BYTES,
+    max_report_events: MAX_REPORT_EVENTS,
+    max_listed_executions: MAX_LISTED_EXECUTIONS,
+    max_view_items: MAX_VIEW_ITEMS,
+    max_log_chars: MAX_LINE_CHARACTERS,
+    max_running: MAX_RUNNING_JOBS,
+    max_subscribed_executions: MAX_CHANNEL_EXECUTIONS,
+    max_silence_seconds: MAX_SILENCE_SECONDS,
+    silence_seconds: DEFAULT_SILENCE_SECONDS,
+  },
+};

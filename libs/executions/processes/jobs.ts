@@ -65,7 +65,7 @@ export class Jobs extends Process implements OnApplicationBootstrap {
 
   /** A job cannot outlive its server, so one that is open here and not running died with the last. */
   protected override workOf(): Work[] {
-    return this.executions.listings
+    return this.executions
       .watched()
       .filter(
         ({ id, execution: { runner } }) =>
@@ -92,18 +92,14 @@ export class Jobs extends Process implements OnApplicationBootstrap {
     const heading = { id, capability, title: job.title, input, cancellable: true, pid: process.pid };
     const opening = this.commands.report({ ...heading, events: [queuedEvent(id)] }, reporting);
     const run = opening
-      .then(() => this.run(job, heading, reporting))
+      .then(() => this.run(job, id, input, reporting))
       .catch((err: unknown) => this.log.warn({ err, execution: id }, 'A job could not be reported'))
       .finally(() => this.running.delete(id));
     this.running.set(id, run);
     return (await opening).execution;
   }
 
-  private async run(
-    job: Job,
-    { id, input }: { id: string; input: unknown },
-    reporting: Reporting,
-  ): Promise<void> {
+  private async run(job: Job, id: string, input: unknown, reporting: Reporting): Promise<void> {
     const { capability, title } = job;
     const reporter = new Reporter(
       { id, capability, title, input, cancellable: true, patienceMs: LAST_REPORT_PATIENCE_MS },

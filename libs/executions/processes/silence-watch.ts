@@ -2,10 +2,10 @@ import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { Logger, Process, Projector } from '../../event-sourcing/index.js';
 import { Settings } from '../../settings/index.js';
 import type { Execution } from '../domain/execution.js';
-import { heartbeatEventIntervalMs } from '../domain/lifecycle/silence.js';
+import { heartbeatEventIntervalMs } from '../domain/execution.js';
 import { ExecutionCommands } from '../execution-commands.js';
 import { Executions } from '../projections/executions.js';
-import type { Listed } from '../projections/listing-table.js';
+import type { Listed } from '../projections/executions.js';
 
 const ROUND_MS = 250;
 /** A round that took longer spans a time when no report could have been taken, such as a suspend. */
@@ -44,7 +44,7 @@ export class SilenceWatch extends Process implements OnApplicationBootstrap {
   private count(elapsedMs: number): Listed[] {
     const earlier = this.silences;
     this.silences = new Map();
-    return this.executions.listings.watched().filter(({ id, execution }) => {
+    return this.executions.watched().filter(({ id, execution }) => {
       const { heardAt } = execution;
       const silence = earlier.get(id);
       const milliseconds = silence?.heardAt === heardAt ? silence.milliseconds + elapsedMs : 0;

@@ -7,8 +7,8 @@ import {
   type ConversationStep,
 } from '../../conversations/index.js';
 import type { Execution } from '../domain/execution.js';
-import { advance, begin, stateAfter } from '../domain/lifecycle/moves.js';
-import type { PackedEvent } from '../domain/reports/packed-events.js';
+import { advance, begin, stateAfter } from '../domain/execution.js';
+import type { PackedEvent } from '../domain/packed-events.js';
 
 const CAPABILITY = 'conversation.run';
 /** Why a run stopped, for the causes that make it a failure. */
@@ -80,12 +80,8 @@ function turnEvents(event: ConversationEvent, { before, after }: ConversationSte
   switch (event.type) {
     case 'prompt-dispatched': {
       const author = after.queue.find(({ id }) => id === event.item)?.actor;
-      return [
-        {
-          type: 'execution.step.started',
-          data: { name: event.item, title: author ? `Turn by ${author}` : 'Turn' },
-        },
-      ];
+      const title = author ? `Turn by ${author}` : 'Turn';
+      return [{ type: 'execution.step.started', data: { name: event.item, title } }];
     }
     case 'turn-settled':
       return completed(event.item, event.failure);

@@ -6,7 +6,7 @@ import { CommandBus, listCursor } from '../../event-sourcing/index.js';
 import { dismiss, markSeen, type InboxEvent } from '../domain/inbox.js';
 import { Webhooks } from '../processes/webhooks.js';
 import { Inbox, InboxStates } from '../projections/inbox.js';
-import type { HeldItem } from '../projections/item-table.js';
+import type { HeldItem } from '../projections/inbox.js';
 import { subjectOf, Titles } from '../subjects.js';
 
 @Routes()
@@ -23,27 +23,27 @@ export class InboxRoutes {
   readonly handlers: Handlers = {
     'GET attention': ({ caller: { id: actor }, query: { cursor, limit = DEFAULT_PAGE_ENTRIES } }) => {
       const { from, next } = listCursor(actor, 'attention', cursor);
-      const held = this.inbox.items.newest(actor, from, limit + 1);
+      const held = this.inbox.newest(actor, from, limit + 1);
       return {
         items: held.slice(0, limit).flatMap((item) => this.shown(actor, item) ?? []),
         nextCursor: next(held[limit]?.raisedAt),
       };
     },
     'POST attention/:id/seen': ({ caller, id, query }) =>
-      this.clear(caller, markSeen(this.inbox.items.find(caller.id, id), query.revision)),
+      this.clear(caller, markSeen(this.inbox.find(caller.id, id), query.revision)),
     'POST attention/:id/dismiss': ({ caller, id, query }) =>
-      this.clear(caller, dismiss(this.inbox.items.find(caller.id, id), query.revision)),
+      this.clear(caller, dismiss(this.inbox.find(caller.id, id), query.revision)),
     'GET webhooks': async () => ({ items: await this.webhooks.statuses() }),
   };
 
   /** The `attention` of `/ws`. */
   source(actor: string): ProjectionSource {
-    const { changes, items } = this.inbox;
+    const { inbox } = this;
     return {
-      changes: changes.pipe(filter((change) => change.actor === actor)),
-      nextChange: (after) => items.nextChange(actor, after),
+      changes: inbox.changes.pipe(filter((change) => change.actor === actor)),
+      nextChange: (after) => inbox.nextChange(actor, after),
       presentValue: (id) => {
-        const item = items.find(actor, id);
+        const item = inbox.find(actor, id);
         return item ? this.shown(actor, item) : null;
       },
     };

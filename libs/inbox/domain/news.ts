@@ -1,4 +1,7 @@
-import type { AttentionKind } from '../../contracts/index.js';
+import { ATTENTION_KINDS, type AttentionKind, type Capability } from '../../contracts/index.js';
+import type { Conversation, ConversationEvent, ConversationStep } from '../../conversations/index.js';
+import type { Execution, ExecutionStreamEvent } from '../../executions/index.js';
+import type { HeldTask, TaskEvent } from '../../tasks/index.js';
 
 /** Something that waits for people. It holds codes and names, and nothing that anyone wrote. */
 export interface Notice {
@@ -19,4 +22,135 @@ export interface News {
   /** The actors for whom nothing waits here any more. */
   released?: string[];
   retitled?: boolean;
+}
+
+/** Whoever ended a turn in one of these ways knows that it ended. */
+const ASKED_FOR = ['interrupted', 'force-stopped', 'archived', 'attempt-ended'];
+const RUN_FAILURES = ['harness-lost', 'start-timed-out'];
+
+type Step = Pick<ConversationStep, 'before' | 'after' | 'events'>;
+type Outcome = Pick<Notice, 'kind' | 'reason'> & { item?: string };
+
+/** `worker` is the actor who runs a task's attempt here. How its turns end is for the task to tell. */
+export function conversationNews(step: Step, worker?: string): News {
+  const { before, after, events } = step;
+  if (!before) return {};
+  const observers = holdersOf(after, 'observe');
+  const shutOut = holdersOf(before, 'observe').filter((actor) => !observers.includes(actor));
+  const carryingOn = events.flatMap((event) =>
+    event.type === 'prompt-queued' && !pendingApproval(after) ? (authorOf(after, event.item) ?? []) : [],
+  );
+  return {
+    ...(approvalNews(step) ?? outcomeNews(step, worker)),
+    settled: settledKinds(before, after),
+    released: [...shutOut, ...carryingOn],
+    retitled: before.title !== after.title,
+  };
+}
+
+function approvalNews({ after, events }: Step): News | undefined {
+  const approval = pendingApproval(after);
+  if (!approval || !events.some(({ type }) => type === 'approval-projected')) return undefined;
+  const running = after.queue.find(({ state }) => ['dispatched', 'acknowledged', 'working'].includes(state));
+  const observers = holdersOf(after, 'observe');
+  const approvers = holdersOf(after, 'approve').filter((actor) => observers.includes(actor));
+  const involved = approvers.filter((actor) => actor === running?.actor || actor === controllerOf(after));
+  const actors = involved.length > 0 ? involved : approvers;
+  return {
+    raised: { kind: 'approval', reason: null, tool: approval.tool, actors },
+    isRepeat: !events.some(({ type }) => type === 'decision-requested'),
+  };
+}
+
+function outcomeNews({ after, events }: Step, worker: string | undefined): News {
+  const outcomes = events.flatMap((event) => outcomeOf(event, after) ?? []);
+  const outcome = outcomes.find(({ kind }) => kind === 'uncertain') ?? outcomes[0];
+  if (!outcome) return {};
+  const { kind, reason } = outcome;
+  const author = authorOf(after, outcomes.find(({ item }) => item)?.item);
+  const isTasks = worker !== undefined && (author ?? worker) === worker;
+  if (kind !== 'uncertain' && (isTasks || after.binding.state === 'uncertain')) return {};
+
+  const involved = holdersOf(after, 'observe').filter(
+    (actor) => actor !== worker && (actor === author || actor === controllerOf(after)),
+  );
+  const needsCreator = kind === 'uncertain' || involved.length === 0;
+  const actors = needsCreator ? [...new Set([...involved, after.creator])] : involved;
+  return { raised: { kind, reason, tool: null, actors } };
+}
+
+function outcomeOf(event: ConversationEvent, { queue, run }: Conversation): Outcome | undefined {
+  const failure = (reason: string, item: string): Outcome | undefined =>
+    ASKED_FOR.includes(reason) ? undefined : { kind: 'failed', reason, item };
+  switch (event.type) {
+    case 'turn-settled':
+      if (event.failure !== null) return failure(event.failure, event.item);
+      if (queue.some(({ state }) => state === 'queued')) return undefined;
+      return { kind: 'finished', reason: null, item: event.item };
+    case 'turn-cut-off':
+      return failure(event.reason, event.item);
+    case 'prompt-abandoned':
+      if (event.state !== 'delivery-unknown') return failure(event.reason, event.item);
+      return { kind: 'uncertain', reason: event.state, item: event.item };
+    case 'stop-unproved':
+    case 'stop-stranded':
+      return { kind: 'uncertain', reason: 'stop-unproved' };
+    case 'run-stopped':
+    case 'run-deemed-stopped': {
+      const cause = run.stopping?.cause;
+      return cause && RUN_FAILURES.includes(cause) ? { kind: 'failed', reason: cause } : undefined;
+    }
+    default:
+      return undefined;
+  }
+}
+
+function settledKinds(before: Conversation, after: Conversation): AttentionKind[] {
+  const isUncertain = after.binding.state === 'uncertain';
+  const isOver: Record<AttentionKind, boolean> = {
+    approval: pendingApproval(before) !== undefined && !pendingApproval(after),
+    uncertain: before.binding.state === 'uncertain' && !isUncertain,
+    finished: false,
+    failed: false,
+  };
+  const wasPutAway = after.archived && !before.archived && !isUncertain;
+  return ATTENTION_KINDS.filter((kind) => isOver[kind] || wasPutAway);
+}
+
+function pendingApproval({ approvals }: Conversation): Conversation['approvals'][number] | undefined {
+  return approvals.findLast(({ state }) => state === 'pending');
+}
+
+function holdersOf({ grants }: Conversation, capability: Capability): string[] {
+  return grants
+    .filter(({ state, capabilities }) => state === 'active' && capabilities.includes(capability))
+    .map(({ actor }) => actor);
+}
+
+function controllerOf({ connections, binding }: Conversation): string | undefined {
+  return connections.find(({ id }) => id === binding.controllerConnection)?.actor;
+}
+
+function authorOf({ queue }: Conversation, item: string | undefined): string | undefined {
+  return queue.find(({ id }) => id === item)?.actor;
+}
+
+/** A cancelled task is no news, and nor is an attempt that will be retried. */
+export function taskNews({ submitter, ending, attempts }: HeldTask, events: TaskEvent[]): News {
+  if (!events.some(({ type }) => type === 'task-ended') || ending === 'cancelled') return {};
+  if (ending === 'completed') return outcome('finished', null, submitter);
+  const last = attempts.at(-1);
+  return outcome('failed', last?.state === 'lapsed' ? 'lease-lapsed' : null, submitter);
+}
+
+/** For an execution whose state has just changed. */
+export function executionNews({ state, runner }: Execution, events: ExecutionStreamEvent[]): News {
+  if (runner.kind === 'conversation') return {};
+  const wasLost = events.some(({ type }) => type === 'runner-lost');
+  if (state === 'succeeded') return outcome('finished', null, runner.actor);
+  return state === 'failed' ? outcome('failed', wasLost ? 'runner-lost' : null, runner.actor) : {};
+}
+
+function outcome(kind: 'finished' | 'failed', reason: string | null, actor: string): News {
+  return { raised: { kind, reason, tool: null, actors: [actor] } };
 }

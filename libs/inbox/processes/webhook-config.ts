@@ -3,7 +3,7 @@ import { FileSection } from '../../agent-host/config/config-sections.js';
 import { findFile } from '../../agent-host/config/load-host-config.js';
 import { ACTOR_ID_PATTERN, ATTENTION_KINDS, type AttentionKind } from '../../contracts/index.js';
 import type { Settings } from '../../settings/index.js';
-import type { MessageFilter } from '../projections/message-table.js';
+import type { MessageFilter } from '../projections/inbox.js';
 
 /** The least that the Standard Webhooks specification allows. */
 const MIN_SECRET_BYTES = 24;

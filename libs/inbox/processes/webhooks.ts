@@ -13,17 +13,19 @@ import { outlastOutage } from '../../contracts/outages.js';
 import { EventLog, passOverUnreadable, type Position } from '../../event-log/index.js';
 import { CommandBus, Logger, Process, streamName, systemMetadata } from '../../event-sourcing/index.js';
 import { WithheldSecrets } from '../../withholding/index.js';
-import { claimDelivery, concludeDelivery, nextAttemptAt, startWebhook } from '../domain/deliveries.js';
 import {
+  ATTEMPT_TIMEOUT_MS,
+  claimDelivery,
+  concludeDelivery,
   NEW_WEBHOOK,
+  nextAttemptAt,
+  startWebhook,
   webhookStreams,
   type WebhookEvent,
   type WebhookState,
-} from '../domain/webhook-events.js';
-import { Inbox, WebhookStates } from '../projections/inbox.js';
-import type { HeldMessage } from '../projections/message-table.js';
+} from '../domain/webhook.js';
+import { Inbox, WebhookStates, type HeldMessage } from '../projections/inbox.js';
 import { subjectOf, Titles } from '../subjects.js';
-import { postMessage } from './post-message.js';
 import type { WebhookConfig } from './webhook-config.js';
 
 export const WEBHOOKS = Symbol('webhooks');
@@ -85,7 +87,7 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
       this.configs.map(async (config) => {
         const { id, url } = config;
         const webhook = this.latest(id);
-        const waiting = this.inbox.messages.count(await this.positionOf(id, webhook), config);
+        const waiting = this.inbox.countMessages(await this.positionOf(id, webhook), config);
         const { problem = null, retryAt = null } = webhook.failing ?? {};
         return { id, origin: url.origin, waiting, deliveredAt: webhook.deliveredAt, problem, retryAt };
       }),
@@ -102,7 +104,7 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
     const after = await this.positionOf(id, webhook);
     // From here to the wait nothing is awaited, so no change can slip by.
     if (!isDeepStrictEqual(this.latest(id), webhook) || this.stopped.aborted) return;
-    const message = this.inbox.messages.next(after, config);
+    const message = this.inbox.nextMessage(after, config);
     if (!message) return this.nextChange(id, null);
     const skipsBackoff = !this.attempted.has(id);
     const dueInMs = nextAttemptAt(webhook, skipsBackoff) - Date.now();
@@ -159,14 +161,8 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
 
   private async nextChange(id: string, withinMs: number | null): Promise<void> {
     const own = this.states.changes.pipe(filter((step) => step.id === id));
-    await firstValueFrom(
-      merge(
-        this.inbox.changes,
-        own,
-        withinMs === null ? NEVER : timer(withinMs),
-        fromEvent(this.stopped, 'abort'),
-      ),
-    );
+    const due = withinMs === null ? NEVER : timer(withinMs);
+    await firstValueFrom(merge(this.inbox.changes, own, due, fromEvent(this.stopped, 'abort')));
   }
 
   private latest(id: string): WebhookState {
@@ -178,5 +174,37 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
     for await (const { position } of this.eventLog.read(stream, { from: revision, limit: 1 }))
       return position;
     throw new Error(`The log lacks revision ${revision} of ${stream}, which is a webhook's checkpoint.`);
+  }
+}
+
+/** One signed attempt. Resolves to what went wrong, or to null if the endpoint took the message. */
+async function postMessage(
+  { url, secret }: WebhookConfig,
+  id: string,
+  payload: object,
+  cutOff: AbortSignal,
+): Promise<string | null> {
+  const { Webhook } = await import('standardwebhooks');
+  const body = JSON.stringify(payload);
+  const now = new Date();
+  const headers = {
+    'content-type': 'application/json',
+    'user-agent': 'Decklog',
+    'webhook-id': id,
+    'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
+    'webhook-signature': new Webhook(secret).sign(id, now, body),
+  };
+  const overdue = AbortSignal.timeout(ATTEMPT_TIMEOUT_MS);
+  try {
+    const signal = AbortSignal.any([overdue, cutOff]);
+    const response = await fetch(url, { method: 'POST', headers, body, redirect: 'manual', signal });
+    await response.body?.cancel().catch(() => undefined);
+    return response.ok ? null : `It answered with HTTP ${response.status}.`;
+  } catch (error) {
+    if (overdue.aborted) return `It did not answer within ${ATTEMPT_TIMEOUT_MS / 1000} s.`;
+    if (cutOff.aborted) return 'It had not answered when the server stopped.';
+    // Only the code is kept, since the problem is stored and a message may quote the address.
+    const { code = 'no answer' } = ((error as Error).cause ?? {}) as NodeJS.ErrnoException;
+    return `It could not be reached (${code}).`;
   }
 }

@@ -6,8 +6,7 @@ import { DecklogError } from '../../contracts/index.js';
 import { copyLogFile, copyToFile } from '../../event-log/index.js';
 import { DataFolder, type Settings } from '../../settings/index.js';
 import { openLogOf, requireSameStore } from '../storage/which-log.js';
-import { fileFailure } from './file-failure.js';
-import { copyKeptFiles } from './kept-files.js';
+import { copyKeptFiles, fileFailure } from './kept-files.js';
 import { LOG_PATH, summaryOf, writeManifest, type BackupSummary } from './manifest.js';
 
 /** It takes no lock and writes nothing to the log, so the server or host can go on running. */

@@ -3,6 +3,7 @@ import { mkdir, open, readdir, realpath, type FileHandle } from 'node:fs/promise
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { hasCode } from '../../agent-host/process-tree/process-table.js';
+import { DecklogError } from '../../contracts/index.js';
 
 /** These may be links that an admin made. */
 const OWN_FILES = ['admin-token', 'audit-key.pem', 'decklog.yaml', 'host/host-id'];
@@ -10,7 +11,7 @@ const OWN_FILES = ['admin-token', 'audit-key.pem', 'decklog.yaml', 'host/host-id
 const RUN_FOLDERS = /^host\/sessions\/[^/]+\/runs$/;
 
 /**
- * Copies what a data folder holds that the log does not, and gives the paths. Cohort notes are left out: with
+ * Copies what a data folder holds that the log does not, and gives the paths. The notes of process trees are left out: with
  * them, a server restored on the same machine would end the agents of the original.
  */
 export async function copyKeptFiles(dataFolder: string, backup: string): Promise<string[]> {
@@ -55,6 +56,13 @@ async function openPlainFile(path: string): Promise<FileHandle | undefined> {
 }
 
 function unlessGone(error: unknown): undefined {
-  if (['ENOENT', 'ENOTDIR', 'ELOOP'].some((code) => hasCode(error, code))) return undefined;
+  if (hasCode(error, 'ENOENT', 'ENOTDIR', 'ELOOP')) return undefined;
   throw error;
+}
+
+/** Turns a full disk or a closed folder into a message, and passes any other error on. */
+export function fileFailure(doing: string, error: unknown): unknown {
+  if (!(error instanceof Error && 'syscall' in error)) return error;
+  const remedy = 'Check the paths, the free space, and that this account may use both folders.';
+  return new DecklogError('refused', `${doing} failed: ${error.message}`, remedy, { cause: error });
 }

@@ -6,8 +6,7 @@ import { DecklogError } from '../../contracts/index.js';
 import { SqliteEventLog, type OnProgress } from '../../event-log/index.js';
 import { DataFolder, type Settings } from '../../settings/index.js';
 import { noteLog } from '../storage/which-log.js';
-import { fileFailure } from './file-failure.js';
-import { copyInto } from './kept-files.js';
+import { copyInto, fileFailure } from './kept-files.js';
 import {
   digestOfFile,
   LOG_PATH,

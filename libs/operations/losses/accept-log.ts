@@ -75,7 +75,7 @@ async function examine(
   const streams = await earlier.streamsCutIn(log, present.database);
   const repairs = planRepairs(earlier, present, streams);
   const auditEntries = earlier
-    .entriesMissingFrom(present.get(AuditTrail).entries)
+    .entriesMissingFrom(present.get(AuditTrail))
     .map(({ at, actor, action, stream, detail, outcome }) => {
       const text =
         typeof detail === 'string' ? mask.text(detail) : '(a long text, which was lost with the log)';
@@ -97,16 +97,10 @@ async function mend(
   // Another server may have given out positions of this log too.
   const reached = Math.max(earlier.position, await log.head());
   const earlierBase = earlier.stateOf(lossStreams, ALL_LOSSES)?.positionBase ?? 0;
-  await new CommandLoop(log, lossStreams, present.get(CursorHorizon)).execute(
-    ALL_LOSSES,
-    metadata,
-    (last) => [
-      {
-        type: 'loss-accepted',
-        positionBase: Math.max(earlierBase, last?.positionBase ?? 0) + reached + 1,
-        streams: streams.length,
-        auditEntries: auditEntries.length,
-      },
-    ],
-  );
+  const counts = { streams: streams.length, auditEntries: auditEntries.length };
+  const losses = new CommandLoop(log, lossStreams, present.get(CursorHorizon));
+  await losses.execute(ALL_LOSSES, metadata, (last) => {
+    const positionBase = Math.max(earlierBase, last?.positionBase ?? 0) + reached + 1;
+    return [{ type: 'loss-accepted', positionBase, ...counts }];
+  });
 }

@@ -1,5 +1,5 @@
 import Database from 'better-sqlite3';
-import { EntryTable, type HeldEntry } from '../../audit/index.js';
+import { AuditTrail, entriesBefore, type HeldEntry } from '../../audit/index.js';
 import type { EventLog, Position } from '../../event-log/index.js';
 import {
   Checkpoint,
@@ -14,6 +14,7 @@ import {
 } from '../../event-sourcing/index.js';
 
 const ENTRIES_PER_READ = 500;
+const NEWEST = Number.MAX_SAFE_INTEGER;
 
 /** What the read models recall of a history that the log has lost a part of. */
 export class EarlierHistory {
@@ -54,18 +55,13 @@ export class EarlierHistory {
   }
 
   /** Oldest first. The two histories agree up to a point, and the newest entry that both have marks it. */
-  entriesMissingFrom(present: EntryTable): HeldEntry[] {
-    const entries = new EntryTable(this.sql);
+  entriesMissingFrom(present: AuditTrail): HeldEntry[] {
     const lost: HeldEntry[] = [];
-    for (let before = Number.MAX_SAFE_INTEGER; ;) {
-      const page = entries.before(before, {}, ENTRIES_PER_READ);
+    for (let before = NEWEST; ;) {
+      const page = entriesBefore(this.sql, before, {}, ENTRIES_PER_READ);
       for (const entry of page) {
         const { stream, revision, at } = entry;
-        const twins = present.before(
-          Number.MAX_SAFE_INTEGER,
-          { stream, since: at, until: at },
-          ENTRIES_PER_READ,
-        );
+        const twins = present.before(NEWEST, { stream, since: at, until: at }, ENTRIES_PER_READ);
         if (twins.some((twin) => twin.revision === revision)) return lost.reverse();
         lost.push(entry);
         before = entry.position;

@@ -5,8 +5,6 @@ import {
   forceStopUnasked,
   noteLostHistory,
   revokeGrant,
-  type Conversation,
-  type ConversationEvent,
 } from '../../conversations/index.js';
 import type { EventLog } from '../../event-log/index.js';
 import {
@@ -14,7 +12,6 @@ import {
   Projector,
   States,
   streamName,
-  type CommandContext,
   type Decide,
   type DomainEvent,
   type Metadata,
@@ -96,12 +93,7 @@ function conversationRepairs(
 ): Repair[] {
   const conversation = present.get(Conversations).lastReadable(id)?.state;
   if (!conversation) return [];
-  const repairs = repairsOf(present.get(Conversations), id);
-  const repair = (
-    action: RepairAction,
-    decide: (state: Conversation, context: CommandContext) => ConversationEvent[],
-    subject?: string,
-  ): Repair => repairs(action, (state, context) => (state ? decide(state, context) : []), subject);
+  const repair = repairsOf(present.get(Conversations), id);
   // A stopped stream has had its agent ended, and takes no notice.
   const isReadable = present.get(Conversations).latest(id) !== undefined;
   const isRunning = isReadable && conversation.binding.state !== 'stopped';
@@ -123,27 +115,30 @@ function cancellation(earlier: EarlierHistory, present: Projector, id: string): 
   const tasks = present.get(Tasks);
   const [before, now] = [earlier.stateOf(taskStreams, id), tasks.lastReadable(id)?.state];
   if (!before || !now || cancel(before).length > 0 || cancel(now).length === 0) return [];
-  return [repairsOf(tasks, id)('cancel-task', (task) => (task ? cancel(task) : []))];
+  return [repairsOf(tasks, id)('cancel-task', cancel)];
 }
 
 /** A reporter no longer has what it was told is stored, so it cannot fill the gap. */
 function failures(earlier: EarlierHistory, present: Projector): Repair[] {
   return present
     .get(Executions)
-    .listings.watched()
+    .watched()
     .filter(({ id, execution }) => earlier.hadMoreOf(id, execution.lastSequence))
     .map(({ id }) =>
       repairsOf(present.get(ExecutionStates), id)('fail-execution', (execution, { at }) =>
-        execution ? loseRunner(execution, { id, heardAt: execution.heardAt, message: OUTPUT_LOST }, at) : [],
+        loseRunner(execution, { id, heardAt: execution.heardAt, message: OUTPUT_LOST }, at),
       ),
     );
 }
 
 function repairsOf<State, F extends DomainEvent>(states: States<State, F>, id: string) {
-  return (action: RepairAction, decide: Decide<State, F>, subject?: string): Repair => ({
+  return (action: RepairAction, decide: Decide<NonNullable<State>, F>, subject?: string): Repair => ({
     action,
     stream: streamName(states.decider, id),
     subject,
-    apply: (log, metadata) => new CommandLoop(log, states.decider, states).execute(id, metadata, decide),
+    apply: (log, metadata) =>
+      new CommandLoop(log, states.decider, states).execute(id, metadata, (state, context) =>
+        state ? decide(state, context) : [],
+      ),
   });
 }

@@ -3,10 +3,9 @@ import { digestOf } from '../../contracts/digest.js';
 import { WITHHELD } from '../../contracts/index.js';
 import { SEARCH_KINDS } from '../../contracts/search.js';
 import { Mask } from '../../withholding/domain/mask.js';
-import type { IndexFile, Progress } from './index-file/index-file.js';
-import { scopeTerm, termsOf } from './index-file/terms.js';
-import type { Row, Source } from './sources/source.js';
-import { passageReader, type Sources } from './sources/sources.js';
+import { scopeTerm, termsOf, type IndexFile, type Progress } from './index-file.js';
+import { passageReader, type Row, type Source } from './source.js';
+import type { Sources } from './sources.js';
 
 /** Each commit adds an FTS5 segment, so shorter turns would index more slowly. */
 const TURN_MS = 250;
@@ -31,6 +30,7 @@ export class Indexer {
     private readonly index: IndexFile,
     private readonly sources: Sources,
     secrets: string[],
+    versions: string,
   ) {
     const reachedRow = (source: Source): number | undefined => {
       const key = index.progress().reached[source.kind];
@@ -40,8 +40,8 @@ export class Indexer {
     };
     const all = SEARCH_KINDS.map((kind) => sources[kind]);
     const isOfAnotherLog = all.some((source) => reachedRow(source) === undefined);
-    if (isOfAnotherLog) index.clear();
-    this.progress = index.progress();
+    if (isOfAnotherLog || index.progress().versions !== versions) index.clear();
+    this.progress = { ...index.progress(), versions };
     this.tails = all.map((source) => ({ source, rowid: reachedRow(source) ?? 0, waiting: [] }));
     this.withhold(secrets);
   }
@@ -55,13 +55,13 @@ export class Indexer {
     this.index.saveProgress(this.progress);
   }
 
-  /** Indexes until the time given, or a little longer. Says whether the index is level with the read models. */
+  /** Indexes until the time given, or a little longer. Says whether the index has caught up with the read models. */
   takeTurn(deadline = Date.now() + TURN_MS): boolean {
     if (this.refill().length === 0 && this.progress.remaskFrom === 0) return true;
     return this.index.transaction(() => {
-      const isLevel = this.follow(deadline) && this.remask(deadline);
+      const isCaughtUp = this.follow(deadline) && this.remask(deadline);
       this.index.saveProgress(this.progress);
-      return isLevel;
+      return isCaughtUp;
     });
   }
 

@@ -1,14 +1,12 @@
 import Database from 'better-sqlite3';
 import { LRUCache } from 'lru-cache';
-import type { SearchHit, SearchOptions } from '../../contracts/search.js';
-import { IndexFile } from './index-file/index-file.js';
-import { matchExpression } from './index-file/terms.js';
+import type { SearchHit, SearchKind, SearchOptions } from '../../contracts/search.js';
+import { Sql } from '../../event-sourcing/projections/sql.js';
+import { IndexFile, matchExpression, type IndexedPassage, type Scope } from './index-file.js';
 import { Indexer } from './indexer.js';
-import { sightOf, type Viewer } from './sight.js';
-import type { Subject } from './sources/source.js';
-import { passageReader, sourcesIn, type Sources } from './sources/sources.js';
-import { parseQuery } from './text/query.js';
-import { snippetOf } from './text/snippet.js';
+import { parseQuery, snippetOf } from './matching.js';
+import { passageReader, type Subject } from './source.js';
+import { sourcesIn, type Sources } from './sources.js';
 
 export interface SearchFiles {
   readModels: string;
@@ -35,11 +33,11 @@ export class SearchEngine {
   private readonly index: IndexFile;
   private readonly sources: Sources;
 
-  constructor(files: SearchFiles, secrets: string[]) {
+  constructor(files: SearchFiles, secrets: string[], versions = '') {
     this.readModels = new Database(files.readModels, { readonly: true });
-    this.sources = sourcesIn(this.readModels);
+    this.sources = sourcesIn(new Sql(this.readModels));
     this.index = new IndexFile(files.index);
-    this.indexer = new Indexer(this.index, this.sources, secrets);
+    this.indexer = new Indexer(this.index, this.sources, secrets, versions);
   }
 
   /** The index only nominates. A hit must hold the query in the text that its reader would get now. */
@@ -64,18 +62,8 @@ export class SearchEngine {
       if (hits.length === limit) return { hits, next: candidate.id };
       const { message = null, branch = null, label, at } = passage;
       const link = `/cockpit${sources[kind].linkTo(id, passage)}`;
-      hits.push({
-        source: kind,
-        id,
-        title: subject.title,
-        sequence,
-        message,
-        branch,
-        label,
-        at,
-        snippet,
-        link,
-      });
+      const { title } = subject;
+      hits.push({ source: kind, id, title, sequence, message, branch, label, at, snippet, link });
     }
     return { hits };
   }
@@ -84,4 +72,62 @@ export class SearchEngine {
     this.index.close();
     this.readModels.close();
   }
+}
+
+/** Each scope costs FTS5 an iterator. */
+const MAX_CONVERSATION_SCOPES = 300;
+
+export interface Viewer {
+  id: string;
+  seesAllExecutions: boolean;
+  seesTasks: boolean;
+}
+
+/** What one search may show. The scopes narrow the index's work, and `allows` has the last word. */
+export interface Sight {
+  scopes: Scope[];
+  allows(passage: Pick<IndexedPassage, 'kind' | 'subject' | 'owner'>): boolean;
+}
+
+export function sightOf(
+  index: IndexFile,
+  sources: Sources,
+  viewer: Viewer,
+  { source: onlyKind, in: onlySubject }: SearchOptions,
+): Sight {
+  const observed = new Set(sources.conversation.observedBy(viewer.id));
+  const isWanted = (kind: string): boolean => kind === (onlyKind ?? kind);
+  const allows: Sight['allows'] = ({ kind, subject, owner }) => {
+    const maySee: Record<SearchKind, boolean> = {
+      conversation: observed.has(subject),
+      execution: viewer.seesAllExecutions || owner === viewer.id,
+      task: viewer.seesTasks,
+    };
+    return maySee[kind] && isWanted(kind) && subject === (onlySubject ?? subject);
+  };
+  if (onlySubject !== undefined) {
+    const named = index.subjects([onlySubject]).filter((one) => allows({ ...one, subject: one.name }));
+    return { allows, scopes: named.map(({ kind, name }) => [kind, 'subject', name]) };
+  }
+  const scopes = conversationScopes(index, [...observed]);
+  scopes.push(viewer.seesAllExecutions ? ['execution'] : ['execution', 'owner', viewer.id]);
+  if (viewer.seesTasks) scopes.push(['task']);
+  return { allows, scopes: scopes.filter(([kind]) => isWanted(kind)) };
+}
+
+/** One scope stands for an owner whose conversations are all observed. Past the limit, also for those who shared most. */
+function conversationScopes(index: IndexFile, observed: string[]): Scope[] {
+  const byOwner = new Map<string, Scope[]>();
+  for (const { name, owner } of index.subjects(observed)) {
+    const ofOwner = byOwner.get(owner) ?? [];
+    ofOwner.push(['conversation', 'subject', name]);
+    byOwner.set(owner, ofOwner);
+  }
+  const scopes: Scope[] = [];
+  for (const [owner, ofOwner] of [...byOwner].sort(([, one], [, other]) => one.length - other.length)) {
+    const seesAll = ofOwner.length === index.countOwned('conversation', owner);
+    if (!seesAll && scopes.length + ofOwner.length <= MAX_CONVERSATION_SCOPES) scopes.push(...ofOwner);
+    else scopes.push(['conversation', 'owner', owner]);
+  }
+  return scopes;
 }

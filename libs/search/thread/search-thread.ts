@@ -1,52 +1,39 @@
 // The entry point of the thread that keeps the index and answers from it.
 import { parentPort, workerData } from 'node:worker_threads';
-import { SearchEngine, type Found, type Search, type SearchFiles } from './search-engine.js';
+import { createBirpc } from 'birpc';
+import { SearchEngine, type Found, type Search } from './search-engine.js';
 
 const IDLE_POLL_MS = 1000;
 
-export interface ThreadStart {
-  files: SearchFiles;
-  secrets: string[];
-}
-
-export type ThreadRequest =
-  | { type: 'search'; id: number; search: Search; catchUpUntil: number }
-  | { type: 'withhold'; secrets: string[] }
-  | { type: 'stand-back' }
-  | { type: 'close' };
-
-export interface ThreadAnswer extends Found {
-  id: number;
-  indexing: boolean;
-}
-
-const { files, secrets } = workerData as ThreadStart;
-const engine = new SearchEngine(files, secrets);
+const engine = new SearchEngine(...(workerData as ConstructorParameters<typeof SearchEngine>));
 let nextTurn = setTimeout(takeTurn);
 
 function takeTurn(): void {
-  const isLevel = engine.indexer.takeTurn();
-  nextTurn = setTimeout(takeTurn, isLevel ? IDLE_POLL_MS : 0);
+  nextTurn = setTimeout(takeTurn, engine.indexer.takeTurn() ? IDLE_POLL_MS : 0);
 }
 
-parentPort?.on('message', (request: ThreadRequest) => {
-  switch (request.type) {
-    case 'search': {
-      const indexing = !engine.indexer.takeTurn(request.catchUpUntil);
-      const answer: ThreadAnswer = { id: request.id, indexing, ...engine.find(request.search) };
-      parentPort?.postMessage(answer);
-      break;
-    }
-    case 'withhold':
-      engine.indexer.withhold(request.secrets);
-      break;
-    case 'stand-back':
-      clearTimeout(nextTurn);
-      nextTurn = setTimeout(takeTurn, IDLE_POLL_MS);
-      return;
-    case 'close':
-      clearTimeout(nextTurn);
-      engine.close();
-      parentPort?.close();
-  }
+const calls = {
+  search(search: Search, catchUpUntil: number): Found & { indexing: boolean } {
+    return { indexing: !engine.indexer.takeTurn(catchUpUntil), ...engine.find(search) };
+  },
+  withhold: (secrets: string[]): void => engine.indexer.withhold(secrets),
+  standBack(): void {
+    clearTimeout(nextTurn);
+    nextTurn = setTimeout(takeTurn, IDLE_POLL_MS);
+  },
+  close(): void {
+    clearTimeout(nextTurn);
+    engine.close();
+    parentPort?.close();
+  },
+};
+export type ThreadCalls = typeof calls;
+
+createBirpc(calls, {
+  post: (message) => parentPort?.postMessage(message),
+  on: (take) => parentPort?.on('message', take),
+  // A failure may have left the index ahead of its file, so it ends the thread.
+  onFunctionError(error) {
+    throw error;
+  },
 });

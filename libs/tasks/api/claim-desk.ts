@@ -12,17 +12,8 @@ import {
   type WorkerKind,
 } from '../../contracts/tasks/index.js';
 import { Settings } from '../../settings/index.js';
-import {
-  claim,
-  isClaimable,
-  renewLease,
-  resume,
-  withdrawClaim,
-  type Claimant,
-} from '../domain/claims/claims.js';
-import { attemptOf } from '../domain/task-events.js';
-import { runningAttempt, type HeldTask } from '../domain/task.js';
-import { isOver, nextChange } from '../processes/next-change.js';
+import { claim, isClaimable, renewLease, resume, withdrawClaim, type Claimant } from '../domain/claims.js';
+import { attemptOf, runningAttempt, type HeldTask } from '../domain/task.js';
 import { TaskDrains } from '../processes/task-drains.js';
 import { Tasks } from '../projections/tasks.js';
 import { TaskCommands } from '../task-commands.js';
@@ -56,8 +47,7 @@ export class ClaimDesk {
       if (id !== undefined) {
         const won = await this.tryToClaim(id, caller, worker);
         if (won) return won;
-      } else if (isOver(patience)) break;
-      else await nextChange(this.tasks.changes, ({ state }) => isClaimable(state), patience);
+      } else if (!(await this.tasks.nextChange(isClaimable, patience))) break;
     }
     return null;
   }

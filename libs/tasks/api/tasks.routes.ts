@@ -1,37 +1,53 @@
 import type { FastifyReply } from 'fastify';
-import { bodyTextOf, Routes, type Handlers } from '../../api/index.js';
-import { label } from '../../contracts/index.js';
+import { ulid, uuidToULID } from 'ulid';
+import { bodyTextOf, Routes, type Caller, type Handlers, type ProjectionSource } from '../../api/index.js';
+import { digestOf } from '../../contracts/digest.js';
+import {
+  DecklogError,
+  DEFAULT_PAGE_ENTRIES,
+  label,
+  MEMBERS_AND_SERVICES,
+  type Role,
+} from '../../contracts/index.js';
+import type { QueryOf } from '../../contracts/routes/index.js';
+import type { Result, Submission, Task, TaskPage } from '../../contracts/tasks/index.js';
 import { parseResult } from '../../contracts/tasks/parse-result.js';
 import { requireValid } from '../../contracts/validation.js';
+import { CommandBus, listCursor, Logger } from '../../event-sourcing/index.js';
+import { Placements } from '../../hosts/index.js';
+import { judgeResult } from '../domain/attempts.js';
+import { cancel, submit } from '../domain/submissions.js';
+import { viewOf } from '../domain/task.js';
 import { AttemptChecks } from '../processes/attempt-checks.js';
 import { AttemptConversations } from '../processes/attempt-conversations.js';
+import { TaskList, Tasks } from '../projections/tasks.js';
+import { TaskCommands } from '../task-commands.js';
 import { ClaimDesk } from './claim-desk.js';
-import { TaskBoard } from './task-board.js';
 
 const IdempotencyKey = label(256);
+const MAX_PAGE_CODE_UNITS = 2 * 1024 * 1024;
 
 @Routes()
 export class TaskRoutes {
   constructor(
-    private readonly board: TaskBoard,
+    private readonly bus: CommandBus,
+    private readonly commands: TaskCommands,
+    private readonly tasks: Tasks,
+    private readonly list: TaskList,
+    private readonly placements: Placements,
     private readonly desk: ClaimDesk,
     private readonly conversations: AttemptConversations,
     private readonly checks: AttemptChecks,
+    private readonly log: Logger,
   ) {}
 
   readonly handlers: Handlers = {
-    'POST tasks': ({ caller, body, request }) => {
-      const key = request.headers['idempotency-key'];
-      return this.board.submit(
-        caller,
-        body,
-        key === undefined ? key : requireValid(IdempotencyKey, key, 'Idempotency-Key'),
-      );
-    },
-    'GET tasks': ({ caller, query }) => this.board.page(caller.id, query),
-    'GET tasks/:id': ({ id }) => this.board.get(id),
-    'POST tasks/:id/cancel': ({ caller, id }) => this.board.cancel(id, caller),
-
+    'POST tasks': ({ caller, body, request }) =>
+      this.submit(caller, body, request.headers['idempotency-key']),
+    'GET tasks': ({ caller, query }) => this.page(caller.id, query),
+    'GET tasks/:id': ({ id }) => this.get(id),
+    'POST tasks/:id/cancel': async ({ caller, id }) =>
+      viewOf(await this.commands.execute(id, caller.metadata, cancel)),
     'POST tasks/claim': ({ caller, body, reply }) => this.desk.claim(caller, body, hangUpOf(reply)),
     'POST tasks/:id/heartbeat': ({ caller, id, body }) => this.desk.heartbeat(id, caller, body),
     'POST tasks/:id/resume': ({ caller, id, body }) => this.desk.resume(id, caller, body),
@@ -39,8 +55,77 @@ export class TaskRoutes {
     'POST tasks/:id/checks': ({ caller, id, body, reply }) =>
       this.checks.request(id, caller, body, hangUpOf(reply)),
     'POST tasks/:id/result': ({ caller, id, request }) =>
-      this.board.takeResult(id, caller, parseResult(bodyTextOf(request.body as Buffer | undefined))),
+      this.takeResult(id, caller, parseResult(bodyTextOf(request.body as Buffer | undefined))),
   };
+
+  private async submit(caller: Caller, submission: Submission, key: unknown): Promise<Task> {
+    const id =
+      key === undefined ? ulid() : idFor(caller.id, requireValid(IdempotencyKey, key, 'Idempotency-Key'));
+    const inventory = await this.placements.inventoryFor(caller);
+    const command = {
+      id,
+      submitter: caller.id,
+      submission,
+      inventory,
+      workersAbout: this.desk.workersAbout(),
+    };
+    const { state } = await this.bus.execute(this.tasks, id, caller.metadata, (task) =>
+      submit(task, command),
+    );
+    return viewOf(this.tasks.existing(state));
+  }
+
+  private get(id: string): Task {
+    return viewOf(this.tasks.require(id));
+  }
+
+  /** A page ends early once it is large, so that a few long results cannot make it huge. */
+  private page(
+    actor: string,
+    { state, cursor, limit = DEFAULT_PAGE_ENTRIES }: QueryOf<'GET tasks'>,
+  ): TaskPage {
+    const { from, next } = listCursor(actor, `tasks ${state ?? 'all'}`, cursor);
+    const items: Task[] = [];
+    let size = 0;
+    for (const { id, position } of this.list.newest(state, from, limit + 1)) {
+      if (items.length === limit || size > MAX_PAGE_CODE_UNITS) return { items, nextCursor: next(position) };
+      items.push(this.get(id));
+      size += JSON.stringify(items.at(-1)).length;
+    }
+    return { items, nextCursor: null };
+  }
+
+  /** The `tasks` of `/ws`. */
+  source(role: Role): ProjectionSource {
+    if (!MEMBERS_AND_SERVICES.includes(role))
+      throw new DecklogError('forbidden', `Tasks are for these roles: ${MEMBERS_AND_SERVICES.join(', ')}.`);
+    return {
+      changes: this.list.changes,
+      nextChange: (after) => this.list.nextChange(after),
+      presentValue: (id) => (this.tasks.find(id) ? this.get(id) : null),
+    };
+  }
+
+  private async takeResult(id: string, caller: Caller, result: Result): Promise<Task> {
+    if (result.task !== id)
+      throw new DecklogError('invalid_input', 'result.task is not the task of this route');
+    let reason: string | undefined;
+    const task = await this.commands.execute(id, caller.metadata, (held, at) => {
+      const verdict = judgeResult(held, result, caller.id, at);
+      reason = verdict.refusal;
+      return verdict.events;
+    });
+    if (reason === undefined) return viewOf(task);
+    const { worker, fence, attempt } = result;
+    this.log.warn({ task: id, actor: caller.id, worker, fence, attempt, reason }, 'A result was refused');
+    throw new DecklogError('conflict', `The result was refused: ${reason}.`);
+  }
+}
+
+/** The same key leads to the same stream, whose first append decides between racing repeats on any server. */
+function idFor(actor: string, idempotencyKey: string): string {
+  const hex = digestOf(['task', actor, idempotencyKey]);
+  return uuidToULID(hex.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5'));
 }
 
 /** Ends a long poll when its caller has gone, so that no task is claimed for a worker that is no longer there. */

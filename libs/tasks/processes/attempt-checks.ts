@@ -1,17 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import { Actors } from '../../access/index.js';
 import type { Caller } from '../../api/index.js';
 import { DecklogError } from '../../contracts/index.js';
 import type { Check, CheckRequest } from '../../contracts/tasks/index.js';
 import { systemMetadata } from '../../event-sourcing/index.js';
 import { Hosts, Placements } from '../../hosts/index.js';
-import { abandonCheck, finishCheck, orderCheck } from '../domain/attempts/attempt-work.js';
-import { attemptOf } from '../domain/task-events.js';
-import type { HeldTask, OrderedCheck } from '../domain/task.js';
+import { abandonCheck, finishCheck, orderCheck } from '../domain/attempts.js';
+import { attemptOf, type HeldTask, type OrderedCheck } from '../domain/task.js';
 import { Tasks } from '../projections/tasks.js';
 import { TaskCommands } from '../task-commands.js';
-import { isOver, nextChange } from './next-change.js';
 
 /** Shorter than the minute after which proxies commonly drop a silent request. */
 const POLL_MS = 45_000;
@@ -22,7 +19,7 @@ export class AttemptChecks {
   constructor(
     private readonly commands: TaskCommands,
     private readonly placements: Placements,
-    private readonly actors: Actors,
+
     private readonly tasks: Tasks,
     private readonly hosts: Hosts,
   ) {}
@@ -40,19 +37,19 @@ export class AttemptChecks {
     await this.commands.execute(id, caller.metadata, (task, at) => {
       const attempt = task.attempts.find((one) => one.id === ref.attempt);
       const host = attempt?.liveConversation?.placement.host ?? hostOfWorkspace;
-      const check = {
-        id: randomUUID(),
-        command,
-        host,
-        incarnation: this.hosts.known.get(host)?.incarnation ?? '',
-      };
-      return orderCheck(task, { ...ref, actor: caller.id }, check, at);
+      const incarnation = this.hosts.known.get(host)?.incarnation ?? '';
+      return orderCheck(
+        task,
+        { ...ref, actor: caller.id },
+        { id: randomUUID(), command, host, incarnation },
+        at,
+      );
     });
     while (true) {
       const { checks, liveCheck } = attemptOf(this.tasks.require(id), ref.attempt);
       const finished = checks.find((check) => check.command === command);
-      if (finished || !liveCheck || isOver(patience)) return finished ?? null;
-      await nextChange(this.tasks.changes, (change) => change.id === id, patience);
+      if (finished || !liveCheck) return finished ?? null;
+      if (!(await this.tasks.nextChange((task) => task.id === id, patience))) return null;
     }
   }
 
@@ -87,10 +84,9 @@ export class AttemptChecks {
     await this.commands.execute(task.id, systemMetadata('reactor'), (held) => abandonCheck(held, attempt));
   }
 
-  /** A check is shell access on the submitter's behalf, who may have lost it while the task waited. */
-  private hostFor({ submitter, spec: { workspace } }: HeldTask): Promise<string> {
+  private hostFor(task: HeldTask): Promise<string> {
+    const { workspace } = task.spec;
     if (workspace === null) throw new DecklogError('refused', 'Only a task with a workspace has checks.');
-    const role = this.actors.require(submitter).role ?? 'guest';
-    return this.placements.hostOfWorkspace({ id: submitter, role }, workspace);
+    return this.placements.hostOfWorkspace(this.commands.submitterOf(task), workspace);
   }
 }

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import { Actors } from '../../access/index.js';
 import type { Caller } from '../../api/index.js';
 import { DecklogError, type Capability, type CatalogueItem } from '../../contracts/index.js';
 import type { ClaimRef } from '../../contracts/tasks/index.js';
@@ -16,9 +15,9 @@ import {
 } from '../../conversations/index.js';
 import { systemMetadata, type Metadata } from '../../event-sourcing/index.js';
 import { Placements } from '../../hosts/index.js';
-import { authoriseConversation, noteConversationStopped } from '../domain/attempts/attempt-work.js';
-import { attemptOf } from '../domain/task-events.js';
-import type { Authorisation, HeldAttempt, HeldTask } from '../domain/task.js';
+import { authoriseConversation, noteConversationStopped } from '../domain/attempts.js';
+import { attemptOf, type Authorisation, type HeldAttempt, type HeldTask } from '../domain/task.js';
+import { Tasks } from '../projections/tasks.js';
 import { TaskCommands } from '../task-commands.js';
 
 /** A worker sends the prompt and watches. It can neither approve a tool call nor restart a stopped agent. */
@@ -31,36 +30,34 @@ const WORKER_CAPABILITIES: Capability[] = ['observe', 'take-control', 'draft', '
 @Injectable()
 export class AttemptConversations {
   constructor(
-    private readonly tasks: TaskCommands,
+    private readonly commands: TaskCommands,
+    private readonly tasks: Tasks,
     private readonly conversations: ConversationCommands,
     private readonly list: ConversationList,
     private readonly placements: Placements,
-    private readonly actors: Actors,
+
     private readonly states: Conversations,
   ) {}
 
   /** Resolves once the harness is ready, or has failed. */
   async open(id: string, caller: Caller, ref: ClaimRef): Promise<CatalogueItem> {
-    const { spec, submitter, attempts } = this.tasks.tasks.require(id);
-    if (spec.seat === null || spec.workspace === null)
+    const known = this.tasks.require(id);
+    const { seat, workspace } = known.spec;
+    if (seat === null || workspace === null)
       throw new DecklogError('refused', 'Only a cli task has a conversation.');
-    // The shell access is the submitter's, who may have lost it while the task waited.
-    const role = this.actors.require(submitter).role ?? 'guest';
     const placement = await this.placements.requireForAttempt(
-      { id: submitter, role },
-      spec.seat,
-      spec.workspace,
+      this.commands.submitterOf(known),
+      seat,
+      workspace,
     );
     const newId = randomUUID();
     const reserve = async (): Promise<string> => {
-      const task = await this.tasks.execute(id, caller.metadata, (held, at) =>
+      const task = await this.commands.execute(id, caller.metadata, (held, at) =>
         authoriseConversation(held, { ...ref, actor: caller.id }, { conversation: newId, placement }, at),
       );
       return this.create(task, attemptOf(task, ref.attempt), caller.metadata);
     };
-    const hasItsPlace = attempts.some(
-      (attempt) => attempt.id === ref.attempt && attempt.conversation !== null,
-    );
+    const hasItsPlace = known.attempts.some((one) => one.id === ref.attempt && one.conversation !== null);
     const conversation = await (hasItsPlace
       ? reserve()
       : this.placements.withRoom(placement, newId, reserve));
@@ -85,7 +82,7 @@ export class AttemptConversations {
     });
 
     await this.states.until(id, ({ binding }) => binding.state === 'stopped');
-    await this.tasks.execute(task.id, metadata, (held) => noteConversationStopped(held, attempt.id));
+    await this.commands.execute(task.id, metadata, (held) => noteConversationStopped(held, attempt.id));
   }
 
   private async create(

@@ -2,7 +2,7 @@ import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { startWith } from 'rxjs';
 import { Logger, Process, systemMetadata, type Work } from '../../event-sourcing/index.js';
 import { Hosts } from '../../hosts/index.js';
-import { decideDueCommand, nextCommandAt } from '../domain/claims/duties.js';
+import { decideDueCommand, nextCommandAt } from '../domain/claims.js';
 import { attemptsToStop } from '../domain/task.js';
 import { Tasks } from '../projections/tasks.js';
 import { TaskCommands } from '../task-commands.js';

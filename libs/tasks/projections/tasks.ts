@@ -1,29 +1,31 @@
+import { filter, firstValueFrom, fromEvent, merge, timer } from 'rxjs';
+import type { ListChange } from '../../api/index.js';
 import { WorkerKind } from '../../contracts/tasks/result.js';
 import type { TaskState } from '../../contracts/tasks/task.js';
 import type { Position } from '../../event-log/index.js';
-import {
-  on,
-  Projection,
-  ReadModel,
-  States,
-  StoppedStreams,
-  type ProjectedStep,
-} from '../../event-sourcing/index.js';
-import { isClaimable } from '../domain/claims/claims.js';
-import { nextCommandAt } from '../domain/claims/duties.js';
-import { taskStreams, type TaskEvent } from '../domain/task-events.js';
-import { attemptsToStop, stateOf, type HeldTask } from '../domain/task.js';
+import { on, Projection, ReadModel, States, StoppedStreams } from '../../event-sourcing/index.js';
+import { isClaimable, nextCommandAt } from '../domain/claims.js';
+import { attemptsToStop, stateOf, taskStreams, type HeldTask, type TaskEvent } from '../domain/task.js';
 
-export type TaskStep = ProjectedStep<HeldTask | null, TaskEvent>;
-
-export interface TaskPlace {
-  id: string;
-  position: Position;
+/** What ends a long poll that nothing else has. */
+export interface Patience {
+  /** In epoch milliseconds. */
+  deadline: number;
+  /** Aborts when the caller hangs up. */
+  signal: AbortSignal;
 }
 
 @Projection({ name: 'tasks', version: 1 })
 export class Tasks extends States<HeldTask | null, TaskEvent> {
   readonly decider = taskStreams;
+
+  /** Waits for a change that leaves a task so. False if patience had run out already. */
+  async nextChange(matters: (task: HeldTask) => boolean, { deadline, signal }: Patience): Promise<boolean> {
+    if (signal.aborted || Date.now() >= deadline) return false;
+    const changes = this.changes.pipe(filter(({ state }) => matters(state)));
+    await firstValueFrom(merge(changes, timer(new Date(deadline)), fromEvent(signal, 'abort')));
+    return true;
+  }
 
   protected override hasPendingWork(task: HeldTask): boolean {
     return nextCommandAt(task) !== null || attemptsToStop(task).length > 0;
@@ -51,7 +53,7 @@ const RUNNING = StoppedStreams.excluding(taskStreams.category, 'id');
     CREATE INDEX claimable_tasks ON tasks (claimable_by, submitted) WHERE claimable_by IS NOT NULL;`,
   stopsStreams: true,
 })
-export class TaskList extends ReadModel<TaskPlace> {
+export class TaskList extends ReadModel<ListChange> {
   readonly reads = [
     on(taskStreams, ({ id, state: task, events, position }) => {
       if (!changesView(events)) return;
@@ -65,13 +67,13 @@ export class TaskList extends ReadModel<TaskPlace> {
   ];
 
   /** Those submitted at or before a position, newest first. */
-  newest(state: TaskState | undefined, from: Position, limit: number): TaskPlace[] {
+  newest(state: TaskState | undefined, from: Position, limit: number): ListChange[] {
     const sql = `SELECT id, submitted AS position FROM tasks WHERE ${state ? 'state = :state AND' : ''} submitted <= :from
       AND ${RUNNING} ORDER BY submitted DESC LIMIT :limit`;
     return this.sql.all(sql, { state, from, limit });
   }
 
-  nextChange(after: Position): TaskPlace | undefined {
+  nextChange(after: Position): ListChange | undefined {
     return this.sql.get(
       'SELECT id, changed AS position FROM tasks WHERE changed > ? ORDER BY changed LIMIT 1',
       after,

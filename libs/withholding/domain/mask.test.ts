@@ -1,8 +1,7 @@
 import { buffer } from 'node:stream/consumers';
 import fc from 'fast-check';
-import { splitIntoParts, MAX_PART_CODE_UNITS, textOf } from '../../contracts/index.js';
-import { maskBytes } from './mask-bytes.js';
-import { Mask } from './mask.js';
+import { MAX_PART_CODE_UNITS, splitIntoParts, textOf } from '../../contracts/index.js';
+import { Mask, maskBytes } from './mask.js';
 import { lift, MAX_WITHHOLDINGS, tidySecret, withhold } from './withholdings.js';
 
 const SECRET = 'QZ7"K\\É😀WX9JV4';

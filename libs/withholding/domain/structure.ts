@@ -21,10 +21,8 @@ interface Schema {
   oneOf?: Schema[];
 }
 
-const NAME_FIELDS = new Set([
-  ...UNDECLARED.split(/\s+/),
-  ...declaredNames([contracts, imports, search, tasks, usage]),
-]);
+/** Finding them walks every contract, which a server that withholds nothing need never do. */
+let nameFields: Set<string> | undefined;
 
 export function isFreeForm(field: string): boolean {
   return FREE_FORM.has(field);
@@ -32,7 +30,11 @@ export function isFreeForm(field: string): boolean {
 
 /** Whether programs go by this value, as by an id, a state or a time. A field that is not known here holds content. */
 export function isName(field: string, value: string): boolean {
-  return NAME_FIELDS.has(field) && !/\s/.test(value);
+  nameFields ??= new Set([
+    ...UNDECLARED.split(/\s+/),
+    ...declaredNames([contracts, imports, search, tasks, usage]),
+  ]);
+  return nameFields.has(field) && !/\s/.test(value);
 }
 
 /** The fields whose strings have a pattern or a fixed set of values, in every contract that has them. */

@@ -1,0 +1,66 @@
+import { Injectable } from '@nestjs/common';
+import { stringify } from 'csv-stringify/sync';
+import {
+  MAX_AUDIT_ENTRIES,
+  type AuditEntry,
+  type AuditFilter,
+  type AuditPage,
+} from '../../contracts/index.js';
+import { readText, type StoredText } from '../../conversations/index.js';
+import { BlobStore } from '../../event-sourcing/index.js';
+import { WithheldSecrets } from '../../withholding/index.js';
+import { AuditTrail } from '../projections/audit-trail.js';
+import { shortened } from '../shortened.js';
+
+/** The whole prompt has an entry of its own. */
+const PROMPT_EXCERPT_LENGTH = 500;
+const MAX_PAGE_CODE_UNITS = 1024 * 1024;
+/** Excel holds 32,767. It spills a longer cell into the next row, where the rest could begin with a formula. */
+const MAX_CELL_LENGTH = 32_000;
+const COLUMNS = 'at actor action workspace detail rule outcome promptedBy prompt stream revision'.split(' ');
+
+/** Reads the audit log as it is shown: with its long texts whole, and without the withheld secrets. */
+@Injectable()
+export class AuditPages {
+  constructor(
+    private readonly trail: AuditTrail,
+    private readonly blobs: BlobStore,
+    private readonly withheld: WithheldSecrets,
+  ) {}
+
+  /** The cursor is the position of the last entry of the page before. */
+  async read(filter: AuditFilter, limit: number, cursor = Number.MAX_SAFE_INTEGER): Promise<AuditPage> {
+    const shown = async (text: StoredText): Promise<string> =>
+      this.withheld.mask.text(await readText(this.blobs, text));
+    const items: AuditEntry[] = [];
+    let size = 0;
+    let reached = cursor;
+    for (const { position, ...entry } of this.trail.before(cursor, filter, limit + 1)) {
+      if (items.length === limit || size > MAX_PAGE_CODE_UNITS) return { items, nextCursor: String(reached) };
+      const detail = await shown(entry.detail);
+      const prompt =
+        entry.prompt === null ? null : shortened(await shown(entry.prompt), PROMPT_EXCERPT_LENGTH);
+      items.push({ ...entry, detail, prompt });
+      size += detail.length;
+      reached = position;
+    }
+    return { items, nextCursor: null };
+  }
+
+  /** RFC 4180, with the byte order mark by which Excel knows UTF-8. No cell is taken for a formula. */
+  async *csv(filter: AuditFilter): AsyncGenerator<string> {
+    yield stringify([COLUMNS], { bom: true, record_delimiter: 'windows' });
+    for (let cursor: number | undefined; ;) {
+      const { items, nextCursor } = await this.read(filter, MAX_AUDIT_ENTRIES, cursor);
+      yield stringify(this.withheld.mask.value(items), {
+        columns: COLUMNS,
+        record_delimiter: 'windows',
+        quoted_string: true,
+        escape_formulas: true,
+        cast: { string: (text) => shortened(text, MAX_CELL_LENGTH) },
+      });
+      if (nextCursor === null) return;
+      cursor = Number(nextCursor);
+    }
+  }
+}

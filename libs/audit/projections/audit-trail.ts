@@ -1,0 +1,116 @@
+import { actorStreams } from '../../access/index.js';
+import { AuditEntry, type AuditFilter } from '../../contracts/index.js';
+import { conversationStreams, type StoredText } from '../../conversations/index.js';
+import type { Position, StoredEvent } from '../../event-log/index.js';
+import { lossStreams, on, Projection, ReadModel, Sql } from '../../event-sourcing/index.js';
+import { executionStreams } from '../../executions/index.js';
+import { taskStreams } from '../../tasks/index.js';
+import { withholdingStreams } from '../../withholding/index.js';
+import {
+  actorNotes,
+  conversationNotes,
+  executionNotes,
+  lossNotes,
+  taskNotes,
+  withholdingNotes,
+  type Note,
+} from './notes.js';
+
+/** An entry with its long texts still in their blobs, and nothing masked. */
+export interface HeldEntry extends Omit<AuditEntry, 'detail' | 'prompt'> {
+  position: Position;
+  detail: StoredText;
+  prompt: StoredText | null;
+}
+
+const CONDITIONS: Record<keyof AuditFilter, string> = {
+  actor: 'entry.actor = @actor',
+  workspace: 'entry.workspace = @workspace',
+  action: 'entry.action = @action',
+  stream: 'entry.stream = @stream',
+  since: 'entry.at >= @since',
+  until: 'entry.at <= @until',
+};
+
+/** Who did what. An event gives at most one entry, so its position is the entry's key and its place in the order. */
+@Projection({
+  name: 'audit',
+  version: 1,
+  tables: `
+    CREATE TABLE audit_entries (
+      position INTEGER PRIMARY KEY, at TEXT NOT NULL, actor TEXT NOT NULL, action TEXT NOT NULL, workspace TEXT,
+      stream TEXT NOT NULL, revision INTEGER NOT NULL, subject TEXT, turn TEXT, rule TEXT, outcome TEXT, detail TEXT NOT NULL
+    );
+    CREATE INDEX audit_entries_by_subject ON audit_entries (stream, subject);
+    CREATE INDEX audit_entries_by_actor ON audit_entries (actor);
+    CREATE INDEX audit_entries_by_workspace ON audit_entries (workspace);
+    CREATE INDEX audit_entries_by_action ON audit_entries (action);`,
+})
+export class AuditTrail extends ReadModel {
+  readonly reads = [
+    on(conversationStreams, (step) =>
+      this.write(step, (event) => conversationNotes(event, step), step.after.binding.scope.workspace),
+    ),
+    on(taskStreams, (step) =>
+      this.write(step, (event) => taskNotes(event, step.id), step.state.spec.workspace),
+    ),
+    on(executionStreams, (step) => this.write(step, executionNotes, step.state.repository.name)),
+    on(actorStreams, (step) => this.write(step, (event) => actorNotes(event, step.id))),
+    on(lossStreams, (step) => this.write(step, lossNotes)),
+    on(withholdingStreams, (step) => this.write(step, withholdingNotes)),
+  ];
+
+  before(position: Position, filter: AuditFilter, limit: number): HeldEntry[] {
+    return entriesBefore(this.sql, position, filter, limit);
+  }
+
+  /** A few of the streams that have entries, and whose names begin so. */
+  streamsStartingWith(start: string): string[] {
+    const select = `SELECT DISTINCT stream FROM audit_entries WHERE stream >= @start AND stream < @start || '~' LIMIT 5`;
+    return this.sql.column(select, { start });
+  }
+
+  private write<E>(
+    { events, stored }: { events: E[]; stored: StoredEvent[] },
+    notesOf: (event: E) => Note[],
+    workspace: string | null = null,
+  ): void {
+    for (const [index, { position, stream, revision, metadata }] of stored.entries())
+      for (const note of notesOf(events[index] as E)) {
+        if ('ends' in note) {
+          this.sql.run(
+            `UPDATE audit_entries SET outcome = @outcome
+            WHERE position = (SELECT max(position) FROM audit_entries WHERE stream = @stream AND subject = @ends)
+              AND (@replacing IS NULL OR outcome = @replacing)`,
+            { replacing: null, stream, ...note },
+          );
+          continue;
+        }
+        const { action, actor = metadata.actor, subject, turn, rule, outcome, detail } = note;
+        this.sql.run(
+          'INSERT INTO audit_entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
+          [position, metadata.at, actor, action, workspace, stream, revision],
+          [subject, turn, rule, outcome, JSON.stringify(detail)],
+        );
+      }
+  }
+}
+
+/** Newest first. The filter's times must be written as `toISOString` writes them. */
+export function entriesBefore(sql: Sql, position: Position, filter: AuditFilter, limit: number): HeldEntry[] {
+  const conditions = Object.entries(CONDITIONS)
+    .filter(([name]) => filter[name as keyof AuditFilter] !== undefined)
+    .map(([, condition]) => `AND ${condition}`);
+  const rows = sql.all<HeldEntry & { detail: string; prompt: string | null }>(
+    `SELECT entry.position, entry.at, entry.actor, entry.action, entry.workspace, entry.detail, entry.rule, entry.outcome,
+      cause.actor AS promptedBy, cause.detail AS prompt, entry.stream, entry.revision
+    FROM audit_entries entry LEFT JOIN audit_entries cause ON cause.stream = entry.stream AND cause.subject = entry.turn
+    WHERE entry.position < @position ${conditions.join(' ')} ORDER BY entry.position DESC LIMIT @limit`,
+    { position, limit, ...filter },
+  );
+  return rows.map((row) => ({
+    ...row,
+    detail: JSON.parse(row.detail) as StoredText,
+    prompt: JSON.parse(row.prompt ?? 'null') as StoredText | null,
+  }));
+}

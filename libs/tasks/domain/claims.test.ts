@@ -1,0 +1,74 @@
+import { judgeResult } from './attempts.js';
+import { claim, decideDueCommand, renewLease, resume } from './claims.js';
+import { cancel } from './submissions.js';
+import {
+  secondsAfter,
+  stateOf,
+  taskStreams,
+  type Authorisation,
+  type HeldTask,
+  type TaskEvent,
+} from './task.js';
+
+const LEASE_SECONDS = 60;
+const holder = { actor: 'service', worker: 'a.b.c', fence: 1 };
+const claimant = { ...holder, id: 'first', execution: 'x', leaseSeconds: LEASE_SECONDS };
+const second = (count: number) => secondsAfter('2030-01-01T00:00:00.000Z', count);
+
+function after(task: HeldTask | null, events: TaskEvent[], at: string): HeldTask {
+  return events.reduce((state, event) => taskStreams.evolve(state, event, at), task)!;
+}
+
+function claimed(timeoutSeconds = 3600): HeldTask {
+  const spec = {
+    title: 't',
+    prompt: 'p',
+    checks: [],
+    kind: 'cli' as const,
+    seat: 's',
+    workspace: 'w',
+    timeoutSeconds,
+    maxAttempts: 3,
+  };
+  const task = after(
+    null,
+    [{ type: 'task-submitted', id: 'task', submitter: 'member', submissionDigest: '', warnings: [], spec }],
+    second(0),
+  );
+  return after(task, claim(task, claimant, second(0)), second(0));
+}
+
+it('refuses a result once the lease is over, before the lapse is stored', () => {
+  const result = { ...holder, attempt: 'first', kind: 'cli', status: 'refused' } as never;
+  expect(judgeResult(claimed(), result, holder.actor, second(59)).refusal).toBeUndefined();
+  expect(judgeResult(claimed(), result, holder.actor, second(60)).refusal).toBe('its lease has lapsed');
+});
+
+it('stops renewing the lease of a worker that ignores the timeout or a cancel', () => {
+  const cancelled = after(claimed(), cancel(claimed()), second(10));
+  for (const task of [claimed(10), cancelled]) {
+    expect(renewLease(task, holder, LEASE_SECONDS, second(40))).toHaveLength(1);
+    expect(renewLease(task, holder, LEASE_SECONDS, second(41))).toEqual([]);
+  }
+});
+
+it('gives a lapsed task to nobody until its conversation has stopped', () => {
+  const authorisation = { conversation: 'c', placement: {} } as Authorisation;
+  const working = after(
+    claimed(),
+    [{ type: 'conversation-authorised', attempt: 'first', ...authorisation }],
+    second(1),
+  );
+  const lapsed = after(working, decideDueCommand(working, second(60)), second(60));
+  expect([stateOf(lapsed), claim(lapsed, claimant, second(61))]).toEqual(['stopping', []]);
+
+  const stopped = after(lapsed, [{ type: 'conversation-stopped', attempt: 'first' }], second(61));
+  expect(claim(stopped, claimant, second(61))).toMatchObject([{ attempt: { fence: 2 } }]);
+});
+
+it('ends a run of resumes', () => {
+  let task = claimed();
+  for (let count = 0; count < 20; count++)
+    task = after(task, resume(task, { ...claimant, id: `resumed-${count}` }, second(1)), second(1));
+  expect(() => resume(task, claimant, second(1))).toThrow('resumed 20 times');
+});
