@@ -1,6 +1,5 @@
 export * from './error-detail.js';
 export * from './handlers.js';
 export * from './json-bodies.js';
-export * from './json-values.js';
 export * from './origins.js';
 export * from './sockets.js';

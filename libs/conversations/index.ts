@@ -7,7 +7,6 @@ export * from './domain/access/grants.js';
 export * from './domain/decider.js';
 export * from './domain/lifecycle/imports.js';
 export * from './domain/lifecycle/lifecycle.js';
-export * from './domain/runs/runs.js';
 export * from './domain/state/conversation.js';
 export * from './domain/state/events.js';
 export * from './domain/state/queries.js';

@@ -20,5 +20,4 @@ export * from './projections/stopped-streams.js';
 export * from './streams/blob-store.js';
 export * from './streams/decider.js';
 export * from './streams/fold.js';
-export * from './streams/metadata.js';
 export * from './streams/watched-log.js';

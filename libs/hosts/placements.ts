@@ -2,10 +2,9 @@ import { Inject, Injectable } from '@nestjs/common';
 import { ADMIN } from '../access/index.js';
 import { DecklogError, type Actor, type Binding, type Host, type Inventory } from '../contracts/index.js';
 import { isOutage } from '../contracts/outages.js';
-import type { Placement } from '../conversations/index.js';
 import { Settings, VARIABLES } from '../settings/index.js';
 import { Agents } from './agents.js';
-import { choiceOn, choose, offeredTo, pooled, type Offering } from './domain/pool.js';
+import { choiceOn, choose, offeredTo, pooled, type Offering, type Placement } from './domain/pool.js';
 import { BUILT_IN_HOST, Hosts } from './hosts.js';
 
 /** Finds where a run can start. `Hosts.ask` then reaches that host. */

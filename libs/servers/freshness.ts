@@ -4,7 +4,7 @@ import { DecklogError } from '../contracts/index.js';
 import { endOfTurn } from '../event-log/index.js';
 import { Projector, WatchedLog } from '../event-sourcing/index.js';
 import { Settings } from '../settings/index.js';
-import { isUp, type KnownServer } from './domain/server.js';
+import { isUp, type KnownServer } from './server.js';
 import { KnownServers, ThisServer } from './servers.js';
 
 const ALONE_MS = 100;

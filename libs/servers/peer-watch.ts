@@ -3,7 +3,7 @@ import { Origins } from '../api/index.js';
 import { DecklogError } from '../contracts/index.js';
 import { Logger, Process, Projector } from '../event-sourcing/index.js';
 import { Settings } from '../settings/index.js';
-import { answerDoubt, doubt, presumeGone, type KnownServer } from './domain/server.js';
+import { answerDoubt, doubt, presumeGone, type KnownServer } from './server.js';
 import { answersAt, Servers } from './servers.js';
 
 const ROUND_MS = 1000;

@@ -17,7 +17,7 @@ import {
   type KnownServer,
   type ServerEvent,
   type ServerRef,
-} from './domain/server.js';
+} from './server.js';
 
 const PROBE_TIMEOUT_MS = 3000;
 

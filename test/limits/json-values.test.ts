@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { requireFewValues } from '../../libs/api/json-values.js';
+import { requireFewValues } from '../../libs/api/json-bodies.js';
 
 it('counts the values of a list exactly, whatever its texts hold', () => {
   const text = fc.string({ unit: fc.constantFrom('"', '\\', ',', '[', '{', 'é') });

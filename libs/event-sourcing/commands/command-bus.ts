@@ -2,9 +2,8 @@ import { Injectable } from '@nestjs/common';
 import { EventLog, type Position } from '../../event-log/index.js';
 import { Projector } from '../projections/projector.js';
 import { States } from '../projections/states.js';
-import type { CommandContext, DomainEvent } from '../streams/decider.js';
+import type { CommandContext, DomainEvent, Metadata } from '../streams/decider.js';
 import type { Folded, Step } from '../streams/fold.js';
-import type { Metadata } from '../streams/metadata.js';
 import { CommandLoop } from './command-loop.js';
 
 export type Decide<State, E> = (state: State, context: CommandContext) => E[];

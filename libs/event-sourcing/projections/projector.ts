@@ -1,16 +1,6 @@
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
-import {
-  BehaviorSubject,
-  filter,
-  firstValueFrom,
-  fromEvent,
-  NEVER,
-  Subject,
-  takeUntil,
-  throwError,
-  timeout,
-} from 'rxjs';
+import { Subject } from 'rxjs';
 import { DecklogError } from '../../contracts/index.js';
 import {
   BEFORE_FIRST_EVENT,
@@ -24,6 +14,7 @@ import type { DomainEvent } from '../streams/decider.js';
 import { DecisionAssembler, type StoredDecision } from '../streams/fold.js';
 import { Checkpoint } from './checkpoint.js';
 import { DecisionWriter, type Lane } from './decision-writer.js';
+import { Progress } from './progress.js';
 import { PROJECTIONS, ProjectionStatus, ReadModel, type ProjectionClass, type Store } from './projection.js';
 import { installProjections, markDamaged } from './read-model-database.js';
 import { readModelFailure, ReadModelsDamaged } from './read-model-faults.js';
@@ -31,14 +22,13 @@ import { Sql, type ReadModelDatabase } from './sql.js';
 import { CACHED_STREAMS, States } from './states.js';
 import { StoppedStreams } from './stopped-streams.js';
 
-const MAX_READ_WAIT_MS = 15_000;
 const FOLLOW_AGAIN_MS = 1000;
 
 /**
- * Follows the log into the projections, and tells readers how far they have got. Those that are caught up share a
+ * Follows the log into the projections. Those that are caught up share a
  * transaction and a checkpoint. Each of the others follows the log alone, until it has reached them.
  */
-export class Projector {
+export class Projector extends Progress {
   readonly stopped: StoppedStreams;
   /** Tells of each event at which a stream stops from now on. */
   readonly stops = new Subject<UnreadableEvent>();
@@ -47,20 +37,17 @@ export class Projector {
   readonly projections: ReadModel<unknown>[];
   private readonly checkpoint: Checkpoint;
   private readonly writer: DecisionWriter;
-  private readonly position: BehaviorSubject<Position>;
-  /** Why the read models stand still, if they do. */
-  private hindrance?: DecklogError;
+
   private stopping = new AbortController();
   private running: Promise<unknown> = Promise.resolve();
-  private nextHead?: Promise<Position>;
-  private lastLook: Promise<unknown> = Promise.resolve();
 
   constructor(
-    private readonly eventLog: EventLog,
+    eventLog: EventLog,
     readonly database: ReadModelDatabase,
     private readonly log: Logger,
     classes = PROJECTIONS,
   ) {
+    super(eventLog);
     const onDamage = (damage: ReadModelsDamaged): void => {
       if (!database.memory) markDamaged(database.name);
       this.damage.next(damage);
@@ -68,7 +55,7 @@ export class Projector {
     const sql = new Sql(database, { onDamage });
     this.checkpoint = new Checkpoint(sql);
     this.stopped = new StoppedStreams(sql);
-    this.position = new BehaviorSubject(this.checkpoint.position());
+    this.position.next(this.checkpoint.position());
     const store: Store = {
       database,
       stopped: this.stopped,
@@ -130,44 +117,6 @@ export class Projector {
     this.stopped.load();
     this.loadStatuses();
     this.keepRunning(this.follow());
-  }
-
-  /** Unlike `reach`, it waits for as long as it takes. */
-  async whenAt(target: Position, signal?: AbortSignal): Promise<void> {
-    const reached = this.position.pipe(filter((position) => position >= target));
-    await firstValueFrom(reached.pipe(takeUntil(signal ? fromEvent(signal, 'abort') : NEVER)), {
-      defaultValue: null,
-    });
-  }
-
-  async reach(target: Position): Promise<void> {
-    if (this.position.value >= target) return;
-    const behind = (): DecklogError =>
-      new DecklogError('unavailable', 'The read models are behind the log.', 'Try again shortly.');
-    await firstValueFrom(
-      this.position.pipe(
-        filter((position) => {
-          if (position < target && this.hindrance) throw this.hindrance;
-          return position >= target;
-        }),
-        timeout({ first: MAX_READ_WAIT_MS, with: () => throwError(behind) }),
-      ),
-    );
-  }
-
-  /** Waits for everything that any server had stored when this was called. */
-  reachHead(): Promise<Position> {
-    // Callers share one look at the head, which is taken after the last of them has asked. One is under way at a time.
-    this.nextHead ??= this.lastLook.then(async () => {
-      await nextTurn();
-      this.nextHead = undefined;
-      const look = this.eventLog.head();
-      this.lastLook = look.catch(() => undefined);
-      const head = await look;
-      await this.reach(head);
-      return head;
-    });
-    return this.nextHead;
   }
 
   /** One that stopped in an earlier process is behind too, and so is tried again. */
@@ -264,12 +213,6 @@ export class Projector {
     const assembler = new DecisionAssembler();
     for await (const events of this.eventLog.follow(position, this.stopping.signal))
       yield events.flatMap((event) => assembler.add(event) ?? []);
-  }
-
-  private standStill(hindrance: DecklogError): void {
-    this.hindrance = hindrance;
-    // Wakes those who are already waiting.
-    this.position.next(this.position.value);
   }
 
   private logStopped({ stream, revision, message, cause }: UnreadableEvent): void {

@@ -1,5 +1,5 @@
+import type { Database } from 'better-sqlite3';
 import { DecklogError } from '../../contracts/index.js';
-import type { ReadModelDatabase } from './sql.js';
 
 export class ReadModelsDamaged extends DecklogError {
   constructor(cause?: unknown) {
@@ -29,7 +29,7 @@ export function readModelFailure(file: string, error: unknown): DecklogError {
 }
 
 /** Reads every page. */
-export function isSound(database: ReadModelDatabase): boolean {
+export function isSound(database: Database): boolean {
   try {
     return database.pragma('quick_check(1)', { simple: true }) === 'ok';
   } catch (error) {

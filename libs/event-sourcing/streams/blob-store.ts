@@ -9,7 +9,7 @@ import {
   type EventLog,
 } from '../../event-log/index.js';
 import { streamName } from './decider.js';
-import type { Metadata } from './metadata.js';
+import type { Metadata } from './decider.js';
 
 const BLOBS = { category: 'blob' };
 const CHUNK_BYTES = 512 * 1024;

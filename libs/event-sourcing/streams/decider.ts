@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import {
   LOG_FORMAT,
   NewerLog,
   UnreadableEvent,
   type Category,
   type Payload,
+  type Provenance,
   type StoredEvent,
 } from '../../event-log/index.js';
 
@@ -59,4 +61,15 @@ function upcastersOf<State, E extends DomainEvent>(decider: Decider<State, E>, t
 
 export function categoryOf(stream: string): string {
   return stream.slice(0, stream.indexOf('-'));
+}
+
+/** Who asked, for what, and as part of which exchange. */
+export type Metadata = Omit<Provenance, 'at'>;
+
+/** For what Decklog does unasked. No actor's id has a colon, so none can pass for it. */
+export function systemMetadata(
+  part: 'server' | 'reactor' | 'operator',
+  correlation: string = randomUUID(),
+): Metadata {
+  return { actor: `decklog:${part}`, causation: correlation, correlation };
 }

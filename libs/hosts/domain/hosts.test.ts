@@ -1,6 +1,6 @@
 import { hostStreams, joinHost, leaveHost } from './host.js';
 import { choose } from './pool.js';
-import { answerDoubt, doubt, presumeGone, serverStreams } from '../../servers/domain/server.js';
+import { answerDoubt, doubt, presumeGone, serverStreams } from '../../servers/server.js';
 
 let clock = 0;
 const fold = (kind, state, events) =>

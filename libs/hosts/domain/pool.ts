@@ -18,7 +18,7 @@ export interface Offering {
   inventory: Inventory;
 }
 
-export interface Choice {
+export interface Placement {
   host: string;
   incarnation: string;
   seat: SeatOffer;
@@ -58,7 +58,7 @@ export function pooled(offerings: Offering[]): Inventory {
 }
 
 /** The first host that has both ready. */
-export function choose(offerings: Offering[], seat: string, workspace: string): Choice {
+export function choose(offerings: Offering[], seat: string, workspace: string): Placement {
   const pool = pooled(offerings);
   requireReady('seat', seat, pool.seats);
   requireReady('workspace', workspace, pool.workspaces);
@@ -79,7 +79,7 @@ export function choiceOn(
   { host, incarnation, inventory }: Offering,
   seatId: string,
   workspaceId: string,
-): Choice | undefined {
+): Placement | undefined {
   const seat = findReady(inventory.seats, seatId);
   const workspace = findReady(inventory.workspaces, workspaceId);
   return seat && workspace && { host, incarnation, seat, workspace };

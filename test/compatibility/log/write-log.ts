@@ -7,7 +7,7 @@ import { resolve } from 'node:path';
 import { DecklogClient } from '../../../libs/client/index.js';
 import { EMPTY_CHAIN, seal, SqliteEventLog } from '../../../libs/event-log/index.js';
 import { encodeEvent } from '../../../libs/event-sourcing/streams/decider.js';
-import { serverStreams, type ServerEvent } from '../../../libs/servers/domain/server.js';
+import { serverStreams, type ServerEvent } from '../../../libs/servers/server.js';
 import { ServerProcess, type ServerOptions } from '../../support/server-process.js';
 import { decklog } from '../../terminal/command-line.js';
 import { importAndContinue, mishaps, wholeTurn, WITHHELD_SECRET } from './conversation-scenes.js';

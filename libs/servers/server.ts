@@ -1,4 +1,4 @@
-import type { Decider } from '../../event-sourcing/index.js';
+import type { Decider } from '../event-sourcing/index.js';
 
 /** One process of a server. The id lasts as long as its data folder. */
 export interface ServerRef {
