@@ -11,6 +11,7 @@ const esmOnlyPackages = [
   'p-retry',
   'is-network-error',
   'birpc',
+  '@anthropic-ai/sandbox-runtime',
 ];
 
 // The long drills of load and faults, which only `npm run test:all` has the time for.

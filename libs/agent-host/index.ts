@@ -15,13 +15,16 @@ import { Outbox } from './observations/outbox.js';
 import { SecretMask } from './observations/secret-mask.js';
 import { offerSeat, offerWorkspace } from './offers.js';
 import { openSupervisor } from './process-tree/open-supervisor.js';
+import { wishesOf } from './process-tree/probe.js';
 import { NativeSessions } from './runs/native-sessions.js';
 import { RunEffects } from './runs/run-effects.js';
+import { removeUnusedCaches } from './sandbox/toolchains.js';
 
 export type { HostConfig, SeatConfig, WorkspaceConfig } from './config/host-config.js';
 
 /** A stopped run is remembered for a late start or another force-stop. `notAfter` covers a later start. */
 const MAX_STOPPED_RUNS = 2000;
+const DAY_MS = 24 * 60 * 60 * 1000;
 
 export interface HostOptions extends Omit<HostContext, 'mask' | 'supervisor'> {
   config: HostConfig;
@@ -36,16 +39,18 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
   const supervisor = await openSupervisor({
     stateDir: join(dataDir, 'cohorts'),
     hidden: [...hidden, dataDir],
-    containment: config.containment,
-    runAs: config.runAs,
-    env,
+    private: [config.worktrees, ...(config.file ? [config.file] : [])],
+    workspaces: config.workspaces.map(({ path }) => path),
+    ...wishesOf(config, env),
   });
+  const tidying = setInterval(() => void removeUnusedCaches(dataDir), DAY_MS).unref();
+  void removeUnusedCaches(dataDir);
   // Those of every seat: one agent may have written its key into a file that another agent, or a check, prints.
   const mask = new SecretMask(config.seats.flatMap((seat) => seatSecrets(seat, env)));
   const context: HostContext = { ...options, dataDir, mask, supervisor };
   const sessions = new NativeSessions(join(dataDir, 'sessions'));
   const checkouts = new Checkouts(config, context);
-  const checks = new CheckRunner(checkouts, context, incarnation);
+  const checks = new CheckRunner(config.workspaces, checkouts, context, incarnation);
   const live = new Map<string, RunEffects>();
   const stopped = new LRUCache<string, RunEffects>({ max: MAX_STOPPED_RUNS });
   let server: HostServer | undefined;
@@ -96,6 +101,7 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
       ),
     async close() {
       isClosed = true;
+      clearInterval(tidying);
       await Promise.all([...live.values(), ...stopped.values(), checks].map((work) => work.close()));
       await checkouts.close();
     },

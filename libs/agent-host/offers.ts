@@ -46,6 +46,7 @@ export async function offerSeat(
   const readiness = await readinessOf(async () => {
     build = await fileDigest((await ADAPTERS[harness].findEngine(seat.executable, hostEnv)).buildFile);
     seatEnvironment(seat, hostEnv);
+    supervisor.requireIsolation();
   });
   return {
     ...{ id, harness, model, policy: policy.mode, containment, isolation, users, ...readiness },

@@ -3,6 +3,7 @@ import { finished } from 'node:stream/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { asLastLines, RESULT_LIMITS } from '../../contracts/tasks/index.js';
 import type { SecretMask } from '../observations/secret-mask.js';
+import type { Launched } from '../process-tree/supervisor.js';
 
 /** Far more than is shown, since colour codes are dropped only at the end. */
 const KEPT_CODE_UNITS = 64 * 1024;
@@ -14,12 +15,14 @@ export class CheckOutput {
   private text = '';
   private lastWord = '';
   private pipes: Readable[] = [];
+  private sandbox: Launched['sandbox'];
 
   constructor(private readonly mask: SecretMask) {}
 
-  read(...pipes: Readable[]): void {
-    this.pipes = pipes;
-    for (const pipe of pipes) {
+  read({ stdout, stderr, sandbox }: Launched): void {
+    this.sandbox = sandbox;
+    this.pipes = [stdout, stderr];
+    for (const pipe of this.pipes) {
       pipe.setEncoding('utf8').on('data', (more: string) => {
         this.text = this.mask.text(this.text + more).slice(-KEPT_CODE_UNITS);
       });
@@ -32,11 +35,12 @@ export class CheckOutput {
   }
 
   /** For a check whose processes have been ended. */
-  async tail(): Promise<string> {
+  async tail(exit: number): Promise<string> {
     const signal = AbortSignal.timeout(MAX_DRAIN_MS);
     await Promise.allSettled(this.pipes.map((pipe) => finished(pipe, { signal, writable: false })));
     for (const pipe of this.pipes) pipe.destroy();
-    const plain = stripVTControlCharacters([this.text, this.lastWord].filter(Boolean).join('\n'));
+    const reasons = this.sandbox?.explain(exit === 0 ? '' : this.text) ?? [];
+    const plain = stripVTControlCharacters([this.text, ...reasons, this.lastWord].filter(Boolean).join('\n'));
     return asLastLines(this.mask.text(plain), RESULT_LIMITS.output);
   }
 }

@@ -3,29 +3,35 @@ import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { DecklogError, type CheckOrder, type CheckOutcome } from '../../contracts/index.js';
 import type { Checkouts } from '../checkouts/checkouts.js';
+import type { WorkspaceConfig } from '../config/host-config.js';
 import { basicEnvironment } from '../config/seat-environment.js';
 import type { HostContext } from '../host-context.js';
+import { nameOf, type Connection } from '../sandbox/proxy.js';
+import type { SandboxSpec } from '../sandbox/sandbox.js';
+import { combine } from '../sandbox/settings.js';
+import { cacheFolder, furnishHome } from '../sandbox/toolchains.js';
 import { CheckOutput } from './check-output.js';
 
 /** The codes that `timeout` and a shell give in the same cases. */
 const EXIT = { timedOut: 124, notStarted: 126, killed: 137 } as const;
 const REMEMBERED_OUTCOMES = 1000;
 
-/** Runs each check of a task, and each set-up command, in a cohort of its own, confined as an agent is, and with none of an agent's keys. */
+/** Runs each check of a task, and each set-up command, in a sandbox like an agent's, with none of an agent's keys. */
 export class CheckRunner {
   private readonly outcomes = new LRUCache<string, Promise<CheckOutcome>>({ max: REMEMBERED_OUTCOMES });
   private readonly running = new Set<string>();
   private closed = false;
 
   constructor(
+    private readonly workspaces: WorkspaceConfig[],
     private readonly checkouts: Checkouts,
     private readonly context: Pick<HostContext, 'dataDir' | 'env' | 'mask' | 'supervisor' | 'log'>,
     private readonly incarnation: string,
   ) {}
 
-  async run(order: CheckOrder): Promise<CheckOutcome> {
+  async run(order: CheckOrder, { openNetwork = false } = {}): Promise<CheckOutcome> {
     this.requireOpen();
-    const running = this.outcomes.get(order.id) ?? this.runOnce(order);
+    const running = this.outcomes.get(order.id) ?? this.runOnce(order, openNetwork);
     this.outcomes.set(order.id, running);
     const outcome = await running;
     // A check that the host's own shutdown killed has not failed.
@@ -35,7 +41,7 @@ export class CheckRunner {
 
   /** Those of an earlier incarnation were ended when the supervisor opened. */
   async end(id: string): Promise<void> {
-    await this.context.supervisor.end(this.cohortOf(id));
+    await this.context.supervisor.end(this.treeOf(id));
   }
 
   async close(): Promise<void> {
@@ -43,12 +49,12 @@ export class CheckRunner {
     await Promise.allSettled([...this.running].map((id) => this.end(id)));
   }
 
-  private async runOnce(order: CheckOrder): Promise<CheckOutcome> {
+  private async runOnce(order: CheckOrder, openNetwork: boolean): Promise<CheckOutcome> {
     const { dataDir, mask, log } = this.context;
     const home = join(dataDir, 'checks', encodeURIComponent(order.id));
     const output = new CheckOutput(mask);
     this.running.add(order.id);
-    const exit = await this.execute(order, home, output).catch((err: unknown) => {
+    const exit = await this.execute(order, openNetwork, home, output).catch((err: unknown) => {
       if (!(err instanceof DecklogError)) log.error({ err }, 'A check could not be started');
       output.note(
         err instanceof DecklogError ? err.message : "The check could not start. See the host's log.",
@@ -59,26 +65,37 @@ export class CheckRunner {
       log.error({ err }, 'A check left something behind'),
     );
     this.running.delete(order.id);
-    return { exit, output: await output.tail() };
+    return { exit, output: await output.tail(exit) };
   }
 
-  private async execute(order: CheckOrder, home: string, output: CheckOutput): Promise<number> {
-    const cwd = await this.checkouts.folderOf(order.workspace, order.worktree);
+  private async execute(
+    order: CheckOrder,
+    openNetwork: boolean,
+    home: string,
+    output: CheckOutput,
+  ): Promise<number> {
+    const { dataDir, env, supervisor } = this.context;
+    const { workspace, worktree, conversation = worktree } = order;
+    supervisor.requireIsolation();
+    const cwd = await this.checkouts.folderOf(workspace, worktree);
     // An earlier incarnation may have left it.
     await rm(home, { recursive: true, force: true });
     await mkdir(home, { recursive: true });
-    await this.checkouts.passOnGitSettings(order.workspace, home);
-    const launched = await this.context.supervisor.launch({
-      cohortRef: this.cohortOf(order.id),
+    await this.checkouts.passOnGitSettings(workspace, home);
+    const cache = conversation ? cacheFolder(dataDir, conversation) : join(home, '.caches');
+    await furnishHome(home, cache, env);
+    const launched = await supervisor.launch({
+      cohortRef: this.treeOf(order.id),
       command: '/bin/sh',
       // One pipe keeps the two streams in the order that they were written.
       args: ['-c', 'exec /bin/sh -c "$0" 2>&1', order.command],
       cwd,
-      env: { ...basicEnvironment(this.context.env), HOME: home, TMPDIR: home },
-      ownFolders: [home],
+      env: { ...basicEnvironment(env), HOME: home, TMPDIR: home },
+      ownFolders: [home, cache],
+      sandbox: await this.planSandbox(order, openNetwork),
     });
     launched.stdin.end();
-    output.read(launched.stdout, launched.stderr);
+    output.read(launched);
 
     let timer: NodeJS.Timeout | undefined;
     const timedOut = new Promise<'late'>((resolve) => {
@@ -91,9 +108,29 @@ export class CheckRunner {
     return EXIT.timedOut;
   }
 
-  /** The folder goes only when the cohort has: a live process could swap it for a link under the removal. */
+  /** There is nobody to ask, so a host that is not listed is refused. */
+  private async planSandbox(
+    { id, workspace, worktree }: CheckOrder,
+    openNetwork: boolean,
+  ): Promise<SandboxSpec> {
+    const { hosts, ...files } = combine(
+      await this.checkouts.accessOf(workspace, worktree),
+      this.workspaces.find((each) => each.id === workspace)?.sandbox,
+      { hosts: openNetwork ? ['*'] : [] },
+    );
+    const logged = new Set<string>();
+    const admit = (connection: Connection): boolean => {
+      const [host, isAdmitted] = [nameOf(connection), connection.listedAs !== undefined];
+      if (!logged.has(host)) this.context.log.info({ check: id, host, isAdmitted }, 'A check wanted a host');
+      logged.add(host);
+      return isAdmitted;
+    };
+    return { ...files, network: { hosts, admit } };
+  }
+
+  /** The folder goes only when the processes have: a live process could swap it for a link under the removal. */
   private async tidy(id: string, home: string): Promise<void> {
-    const { membershipComplete } = await this.context.supervisor.end(this.cohortOf(id));
+    const { membershipComplete } = await this.context.supervisor.end(this.treeOf(id));
     if (membershipComplete) await rm(home, { recursive: true, force: true });
   }
 
@@ -101,7 +138,7 @@ export class CheckRunner {
     if (this.closed) throw new DecklogError('unavailable', 'The host is stopping.');
   }
 
-  private cohortOf(id: string): string {
+  private treeOf(id: string): string {
     return `${id}.${this.incarnation}.check`;
   }
 }

@@ -13,6 +13,7 @@ import { HARNESSES } from '../harnesses/adapters.js';
 const MAX_IDLE_SECONDS = Math.floor((2 ** 31 - 1) / 1000);
 const MAX_SETUP_SECONDS = 3600;
 const NOT_BLANK = /\S/;
+const HOST = /^((\*\.)?[\w-]+(\.[\w-]+)*|\[[\da-f:]+\])(:[1-9]\d{0,4})?$/i;
 
 function OneOf(values: readonly string[]): PropertyDecorator {
   return IsIn(values, { message: `must be one of ${values.join(', ')}` });
@@ -34,7 +35,7 @@ function ListOf(pattern: RegExp, message: string): PropertyDecorator {
   return Satisfies((value) => isListOf(pattern, value), message);
 }
 
-function Seconds(most: number): PropertyDecorator {
+function Count(most: number): PropertyDecorator {
   const fits = (value: unknown): boolean => isInt(value) && Number(value) >= 1 && Number(value) <= most;
   return Satisfies(fits, `must be a whole number from 1 to ${most}`);
 }
@@ -70,6 +71,9 @@ export class FileSection {
 
   @Matches(/^\w[\w.-]*$/, { message: 'must be the name of an account, or a uid in quotes' })
   runAs: string | null = null;
+
+  @OneOf(['on', 'off'])
+  sandbox: 'on' | 'off' = 'on';
 
   @Text('must be the path of a folder')
   worktrees: string | null = null;
@@ -115,8 +119,30 @@ export class SeatSection {
   @Users()
   users?: string[] = undefined;
 
-  @Seconds(MAX_IDLE_SECONDS)
+  @Count(MAX_IDLE_SECONDS)
   idleStopSeconds: number = 2 * 60 * 60;
+
+  sandbox: unknown = null;
+}
+
+export class SandboxSection {
+  @ListOf(NOT_BLANK, 'must be a list of paths')
+  read: string[] = [];
+
+  @ListOf(NOT_BLANK, 'must be a list of paths')
+  write: string[] = [];
+
+  @Satisfies(
+    (value) => value === 'open' || isListOf(HOST, value),
+    'must be open, or a list of hosts such as example.com, "*.example.com" and localhost:5432',
+  )
+  network: string[] | 'open' = [];
+
+  @Count(2 ** 24)
+  memoryMb: number | null = null;
+
+  @Count(2 ** 22)
+  processes: number | null = null;
 }
 
 export class PolicySection {
@@ -165,7 +191,7 @@ export class WorkspaceSection {
   @Text('must be a shell command')
   setup: string | null = null;
 
-  @Seconds(MAX_SETUP_SECONDS)
+  @Count(MAX_SETUP_SECONDS)
   setupSeconds: number = 240;
 
   @Users()
@@ -173,4 +199,6 @@ export class WorkspaceSection {
 
   @IsObject({ message: 'must map actor ids to viewer, operator or a list of capabilities' })
   grants: Record<string, unknown> | null = null;
+
+  sandbox: unknown = null;
 }

@@ -2,6 +2,7 @@ import { stat } from 'node:fs/promises';
 import { DecklogError, type DefaultGrant, type Seat } from '../../contracts/index.js';
 import type { Equipment } from '../harnesses/adapter.js';
 import type { SeatPolicy } from '../policy/seat-policy.js';
+import type { SandboxSettings } from '../sandbox/settings.js';
 
 export interface SeatConfig extends Equipment {
   id: string;
@@ -19,6 +20,7 @@ export interface SeatConfig extends Equipment {
   /** The actors who may start work here besides admins, or null for every member. */
   users: string[] | null;
   idleStopSeconds: number;
+  sandbox?: SandboxSettings;
 }
 
 export interface WorkspaceConfig {
@@ -29,6 +31,8 @@ export interface WorkspaceConfig {
   setup?: { command: string; timeoutSeconds: number };
   users: string[] | null;
   grants?: DefaultGrant[];
+  /** For its agents, its checks and its set-up command. */
+  sandbox?: SandboxSettings;
 }
 
 export interface HostConfig {
@@ -40,6 +44,9 @@ export interface HostConfig {
   containment?: Seat['containment'];
   /** The name or uid of the account that agents run as. */
   runAs?: string;
+  sandbox?: 'off';
+  /** The file that this was read from, which may hold secrets. */
+  file?: string;
 }
 
 export async function requireFolder({ id, path }: WorkspaceConfig): Promise<void> {

@@ -13,7 +13,7 @@ import { isInside, isPersonalSetting, physicalPath, resolvePath } from '../paths
 import { ConfigFile, NAME_RULE } from './config-file.js';
 import { FileSection, WorkspaceSection } from './config-sections.js';
 import type { HostConfig, WorkspaceConfig } from './host-config.js';
-import { readSeat, requireSkillsApart } from './read-seat.js';
+import { readSandbox, readSeat, requireSkillsApart } from './read-seat.js';
 
 export interface HostConfigSources {
   file?: string;
@@ -47,6 +47,8 @@ export async function loadHostConfig(sources: HostConfigSources): Promise<HostCo
     worktrees: await worktreesFolder(file, top.worktrees, dataDir),
     ...(top.containment && { containment: top.containment }),
     ...(top.runAs && { runAs: top.runAs }),
+    ...(top.sandbox === 'off' && { sandbox: top.sandbox }),
+    file: file.path,
   };
 }
 
@@ -63,13 +65,14 @@ export async function findFile(
 function readWorkspace(file: ConfigFile, id: string, value: unknown): WorkspaceConfig {
   const given = isObject(value) ? value : { path: value };
   const key = `workspaces.${id}`;
-  const { path, setup, setupSeconds, users, grants } = file.section(WorkspaceSection, key, given);
+  const { path, setup, setupSeconds, users, grants, sandbox } = file.section(WorkspaceSection, key, given);
   return {
     id,
     path: resolvePath(dirname(file.path), path),
     ...(setup && { setup: { command: setup, timeoutSeconds: setupSeconds } }),
     users: users ?? null,
     ...(grants && { grants: readDefaultGrants(file, `${key}.grants`, grants) }),
+    ...readSandbox(file, key, sandbox),
   };
 }
 

@@ -7,8 +7,15 @@ import { ADAPTERS, HARNESSES } from '../harnesses/adapters.js';
 import { isInside, physicalPath, resolvePath } from '../paths.js';
 import { parseRule } from '../policy/command-rules.js';
 import type { SeatPolicy } from '../policy/seat-policy.js';
+import type { SandboxSettings } from '../sandbox/settings.js';
 import type { ConfigFile } from './config-file.js';
-import { HttpServerSection, PolicySection, SeatSection, StdioServerSection } from './config-sections.js';
+import {
+  HttpServerSection,
+  PolicySection,
+  SandboxSection,
+  SeatSection,
+  StdioServerSection,
+} from './config-sections.js';
 import type { HostConfig, SeatConfig } from './host-config.js';
 
 const MCP_SERVER_NAME = /^[A-Za-z][\w-]*$/;
@@ -30,7 +37,25 @@ export function readSeat(file: ConfigFile, id: string, value: unknown): SeatConf
     trustWorkspace: seat.trustWorkspace,
     users: seat.users ?? null,
     idleStopSeconds: seat.idleStopSeconds,
+    ...readSandbox(file, key, seat.sandbox),
   };
+}
+
+/** Of a seat or a workspace. */
+export function readSandbox(file: ConfigFile, owner: string, value: unknown): { sandbox?: SandboxSettings } {
+  const key = `${owner}.sandbox`;
+  if (value === null) return {};
+  if (value === 'off')
+    throw file.fault(key, 'cannot be off', 'Write "sandbox: off" at the top level, for the whole host.');
+  const { read, write, network, memoryMb, processes } = file.section(SandboxSection, key, value);
+  const absolute = (path: string): string => resolvePath(dirname(file.path), path);
+  // The sandbox would pass over it in silence.
+  const missing = [...read, ...write].map(absolute).find((path) => !existsSync(path));
+  if (missing)
+    throw file.fault(key, `names ${missing}, which does not exist`, 'Create it, or correct the path.');
+  const hosts = network === 'open' ? ['*'] : network;
+  const limits = { ...(memoryMb && { memoryMb }), ...(processes && { processes }) };
+  return { sandbox: { read: read.map(absolute), write: write.map(absolute), hosts, ...limits } };
 }
 
 function readPolicy(file: ConfigFile, key: string, value: unknown): SeatPolicy {

@@ -1,12 +1,13 @@
 import { unescape } from 'node:querystring';
 import { DecklogError } from '../../contracts/index.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
+import { FOLDER_VARIABLES } from '../sandbox/toolchains.js';
 import type { SeatConfig } from './host-config.js';
 
 export const DEFAULT_MODEL = 'claude-sonnet-5-5';
 
 const ALWAYS_PASSED = [
-  ...['PATH', 'LANG', 'LC_ALL', 'TZ', 'NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE', 'SSL_CERT_DIR'],
+  ...['PATH', 'LANG', 'LC_ALL', 'TZ', ...FOLDER_VARIABLES],
   ...['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY', 'http_proxy', 'https_proxy', 'no_proxy', 'ANTHROPIC_BASE_URL'],
 ];
 

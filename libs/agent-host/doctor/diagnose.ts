@@ -2,13 +2,16 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DecklogError, type Inventory, type Seat, type Workspace } from '../../contracts/index.js';
+import type { HostConfig } from '../config/host-config.js';
 import { openLaunchSite } from '../process-tree/open-supervisor.js';
 import {
   CONTAINMENT_REMEDIES,
   probeConfinement,
+  sandboxRemedy,
+  wishesOf,
   type ConfinementWishes,
   type ProbeResult,
-} from '../process-tree/probe-confinement.js';
+} from '../process-tree/probe.js';
 
 export interface Finding {
   subject: string;
@@ -24,11 +27,8 @@ interface Offers {
 }
 
 /** Tries containment in a scratch folder, so it is safe beside a running server. */
-export async function diagnose(
-  inventory: Inventory,
-  { containment, runAs, env = process.env }: Partial<ConfinementWishes> = {},
-): Promise<Finding[]> {
-  return [...offerFindings(inventory), ...(await confinementFindings({ containment, runAs, env }))];
+export async function diagnose(inventory: Inventory, config: Partial<HostConfig> = {}): Promise<Finding[]> {
+  return [...offerFindings(inventory), ...(await confinementFindings(wishesOf(config, process.env)))];
 }
 
 /** Goes by what a server lists. Its seats may be on several hosts, each confined in its own way. */
@@ -36,7 +36,7 @@ export function diagnoseServer(url: string, offers: Offers): Finding[] {
   const { seats } = offers;
   const ok = seats.length > 0;
   const remedy = ok
-    ? 'To check this shell and its flags instead, or to see why containment is no stronger, add --local.'
+    ? 'To check this shell and its flags instead, or to see why containment or isolation is no stronger, add --local.'
     : 'Start "decklog host", or ask an admin for a seat.';
   const detail = `running at ${url}${ok ? '' : ', with no seat for you'}`;
   return [
@@ -70,7 +70,8 @@ async function confinementFindings(wishes: ConfinementWishes): Promise<Finding[]
     const probed = await probeConfinement(await openLaunchSite({ ...wishes, stateDir, hidden: [] }), wishes);
     return [
       containmentFinding(probed.confinement.containment, probed.rejected),
-      isolationFinding(probed.isolation, probed.namespaceProblem, process.getuid?.() === 0),
+      isolationFinding(probed.isolation, probed.sandboxProblem),
+      ...(wishes.hasLimits ? [limitsFinding(probed)] : []),
     ];
   } catch (error) {
     if (!(error instanceof DecklogError)) throw error;
@@ -95,36 +96,37 @@ function containmentFinding(containment: Seat['containment'], rejected: ProbeRes
   };
 }
 
-function isolationFinding(
-  isolation: Seat['isolation'],
-  namespaceProblem?: ProbeResult['namespaceProblem'],
-  isRoot = false,
-): Finding {
-  const subject = 'isolation';
-  switch (isolation) {
-    case 'sandbox':
-      return { subject, ok: true, detail: 'sandbox: agents can change only their own files', remedy: null };
-    case 'other-user':
-      return {
-        subject,
-        ok: true,
-        detail: 'other-user: agents run under an account of their own',
-        remedy: null,
-      };
-    case 'mount-namespace':
-      return {
-        subject,
-        ok: true,
-        detail: "mount-namespace: Decklog's data and saved tokens are hidden from agents",
-        remedy: isRoot ? 'Agents run as root and can change system files: set runAs in decklog.yaml.' : null,
-      };
-    case 'unisolated':
-      return {
-        subject,
-        ok: false,
-        detail: `unisolated: an agent can read Decklog's data and tokens (${namespaceProblem ?? 'no namespaces'})`,
-        remedy:
-          'On Linux, allow this user to create user namespaces, or start as root with runAs in decklog.yaml.',
-      };
-  }
+const ISOLATIONS: Record<Seat['isolation'], string> = {
+  sandbox: 'agents change only their own files, and reach only the hosts that are listed or approved',
+  'mount-namespace': "there is no sandbox, and only Decklog's data and saved tokens are hidden from agents",
+  'other-user': 'there is no sandbox, and agents run under an account of their own',
+  unisolated: "there is no sandbox, and an agent can read Decklog's data and tokens",
+};
+
+/** The problem is null where the operator wants no sandbox, and undefined where only the server was asked. */
+function isolationFinding(isolation: Seat['isolation'], problem?: string | null): Finding {
+  const remedy = problem
+    ? sandboxRemedy(problem)
+    : 'Remove "sandbox: off" from decklog.yaml, or run "decklog doctor --local" on the host to see what it lacks.';
+  return {
+    subject: 'isolation',
+    ok: isolation !== 'unisolated',
+    detail: `${isolation}: ${ISOLATIONS[isolation]}${problem ? ` (${problem})` : ''}`,
+    remedy: isolation === 'sandbox' ? null : remedy,
+  };
+}
+
+function limitsFinding({ isolation, confinement: { hasControllers, account } }: ProbeResult): Finding {
+  const subject = 'limits';
+  if (isolation !== 'sandbox' || process.platform !== 'linux')
+    return { subject, ok: false, detail: 'nothing is capped', remedy: 'Caps need the sandbox, on Linux.' };
+  if (hasControllers)
+    return { subject, ok: true, detail: 'a cgroup caps each agent as a whole', remedy: null };
+  const isRoot = process.getuid?.() === 0 && !account;
+  return {
+    subject,
+    ok: true,
+    detail: `memory is capped for each process, and the number of processes is ${isRoot ? 'not capped for root' : 'capped'}`,
+    remedy: 'Give Decklog a cgroup v2 group of its own, as Delegate=yes does in a systemd unit.',
+  };
 }

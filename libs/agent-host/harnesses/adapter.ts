@@ -20,6 +20,8 @@ export interface Adapter {
   speaksToAnthropic: (model: string) => boolean;
   /** The variables that each stand in for `ANTHROPIC_API_KEY`. */
   logins: string[];
+  /** Null if the harness must hold the login itself, as for a cloud whose requests are signed. */
+  findProvider(model: string, env: Record<string, string>): Promise<Provider | null> | Provider | null;
   history: HistoryFormat;
   /** Fills the run's fresh config folder, and says how to start the harness. */
   prepare(setup: RunSetup): Promise<{ args: string[]; env: Record<string, string> }>;
@@ -47,8 +49,21 @@ export interface Engine {
   buildFile: string;
 }
 
+/** Where a model is, and the variables that may hold its key. */
+export interface Provider {
+  url: string;
+  keys: string[];
+}
+
+export function anthropicProvider(env: Record<string, string>, subscription: string): Provider {
+  const url = env.ANTHROPIC_BASE_URL ?? 'https://api.anthropic.com';
+  return { url, keys: ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', subscription] };
+}
+
 export interface RunSetup {
   model: string;
+  /** In place of the provider's own address. */
+  modelUrl: string | undefined;
   equipment: Equipment;
   workspace: string;
   trustWorkspace: boolean;

@@ -2,13 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { isInside } from '../paths.js';
-import type { CohortNote } from './cohort-notes.js';
+import type { Limits } from '../sandbox/sandbox.js';
+import type { TreeNote } from './notes.js';
 import { findProcess, signal, type ProcessId } from './process-table.js';
 import { FREEZE_PATIENCE_MS, KILL_PATIENCE_MS, repeatUntil, RollCall } from './roll-call.js';
 
 export interface CgroupHome {
   mountPoint: string;
-  /** The group of this process. Cohorts get groups below it, and no other is touched. */
+  /** The group of this process. Process trees get groups below it, and no other is touched. */
   folder: string;
 }
 
@@ -27,6 +28,34 @@ export function nameCgroup(home: CgroupHome): string {
   return join(home.folder, `decklog-${randomUUID()}`);
 }
 
+/**
+ * Whether the groups below can be capped. The kernel allows that only below a group with no process in it, so
+ * this process steps into a group of its own, and back if others stay behind.
+ */
+export function enableLimits({ folder }: CgroupHome): boolean {
+  const hasBoth = (file: string): boolean => /memory.*pids/.test(readFileSync(join(folder, file), 'utf8'));
+  if (hasBoth('cgroup.subtree_control')) return true;
+  if (!hasBoth('cgroup.controllers')) return false;
+  const moveTo = (group: string): void => writeFileSync(join(group, 'cgroup.procs'), String(process.pid));
+  const own = join(folder, 'decklog-host');
+  mkdirSync(own, { recursive: true });
+  moveTo(own);
+  try {
+    writeFileSync(join(folder, 'cgroup.subtree_control'), '+memory +pids');
+    return true;
+  } catch {
+    moveTo(folder);
+    return false;
+  }
+}
+
+export function limitCgroup(cgroup: string, { memoryMb, processes }: Limits): void {
+  if (processes) writeFileSync(join(cgroup, 'pids.max'), String(processes));
+  if (!memoryMb) return;
+  writeFileSync(join(cgroup, 'memory.max'), `${memoryMb}M`);
+  if (existsSync(join(cgroup, 'memory.swap.max'))) writeFileSync(join(cgroup, 'memory.swap.max'), '0');
+}
+
 export function createCgroup(cgroup: string, members: ProcessId[]): void {
   mkdirSync(cgroup);
   if (!existsSync(join(cgroup, 'cgroup.kill'))) {
@@ -37,11 +66,7 @@ export function createCgroup(cgroup: string, members: ProcessId[]): void {
 }
 
 /** Says whether the kernel reported the group empty, and every listed member was seen gone. */
-export async function endCgroup(
-  cgroup: string,
-  note: CohortNote,
-  save: () => Promise<void>,
-): Promise<boolean> {
+export async function endCgroup(cgroup: string, note: TreeNote, save: () => Promise<void>): Promise<boolean> {
   const roll = new RollCall(note.members);
   const reports = (event: string): boolean =>
     readFileSync(join(cgroup, 'cgroup.events'), 'utf8').includes(event);

@@ -1,19 +1,20 @@
 import { relative } from 'node:path';
 import type { Seat } from '../../contracts/index.js';
+import { FILE_CAPABILITIES } from '../sandbox/bubblewrap.js';
 import type { CgroupHome } from './cgroup.js';
-import type { Cover } from './hidden-folders.js';
-import type { Account } from './other-user.js';
-import type { ShortPaths } from './short-paths.js';
-import type { LaunchSpec } from './supervisor.js';
+import type { Account, Cover } from './own-folders.js';
 import type { ToolFinder } from './system-tools.js';
 
 /** How this machine confines a program. */
 export interface Confinement {
   containment: Seat['containment'];
+  isSandboxed: boolean;
   /** By what right namespaces are made, if they can be. */
   namespaces: 'as-root' | 'in-user-namespace' | null;
   account: Account | null;
   cgroupHome: CgroupHome | null;
+  /** Whether a cgroup can cap a tree's memory and processes. */
+  hasControllers: boolean;
   tool: ToolFinder;
 }
 
@@ -22,27 +23,28 @@ export interface Confinement {
 export const RUNNER_GATE = 3;
 export const SUBREAPER_GATE = 4;
 
-/** What lets root work on files of any owner. The rest, such as mounting, tracing and changing uid, is dropped. */
-const FILE_CAPABILITIES = '-all,+chown,+dac_override,+fowner,+fsetid';
-
-/** A chain of programs, each of which starts the next. The environment goes by inheritance, never in arguments. */
+/**
+ * A chain of programs, each of which starts the next, to be put before a program's own command. The environment
+ * goes by inheritance, never in arguments. The `covers` hide Decklog's data where there is no `sandbox`.
+ */
 export function launchCommand(
   confinement: Confinement,
-  spec: LaunchSpec,
+  cwd: string,
   covers: Cover[],
-  short: ShortPaths,
+  sandbox: string[] | undefined,
 ): string[] {
   const { containment, namespaces, tool } = confinement;
+  const unshares = sandbox ? containment === 'pid-namespace' : namespaces !== null;
   return [
     ...(containment === 'subreaper' ? underSubreaper(tool) : []),
-    ...(namespaces ? inNamespaces(confinement) : []),
-    ...runner([...(namespaces ? mounts(confinement, covers, short) : []), line('cd', spec.cwd)], tool),
-    // In a session of its own, a program's `kill 0` cannot reach the processes that contain it.
-    ...(containment === 'none' ? [] : [tool('setsid')]),
-    ...withoutPrivileges(confinement),
-    spec.command,
-    ...spec.args,
+    ...(unshares ? inNamespaces(confinement) : []),
+    ...runner([...(unshares ? mounts(confinement, sandbox ? [] : covers) : []), line('cd', cwd)], tool),
+    ...(sandbox ?? withoutSandbox(confinement)),
   ];
+}
+
+export function becomeAccount({ uid, gid }: Account, tool: ToolFinder): string[] {
+  return setpriv(tool, `--reuid=${uid}`, `--regid=${gid}`, '--init-groups');
 }
 
 /** Runs the program, reports its status, and then stays, with the program's streams closed. */
@@ -76,11 +78,7 @@ function inNamespaces({ containment, namespaces, tool }: Confinement): string[] 
   ];
 }
 
-function mounts(
-  { containment, cgroupHome, tool }: Confinement,
-  covers: Cover[],
-  paths: ShortPaths,
-): string[] {
+function mounts({ containment, cgroupHome, tool }: Confinement, covers: Cover[]): string[] {
   const mount = (...args: string[]): string => line(tool('mount'), '--no-mtab', '--no-canonicalize', ...args);
   return [
     ...(containment === 'pid-namespace'
@@ -88,7 +86,6 @@ function mounts(
       : []),
     // Whoever may create a group may also move out of it.
     ...(cgroupHome ? [mount('-o', 'remount,bind,ro', cgroupHome.mountPoint)] : []),
-    ...paths.mounts.map(({ own, short }) => mount('--bind', own, short)),
     ...covers.flatMap(({ folder, kept }) => [
       // The shell stays in the real folder when that is covered, so relative paths still lead into it.
       line('cd', folder),
@@ -102,16 +99,19 @@ function mounts(
   ];
 }
 
+function withoutSandbox(confinement: Confinement): string[] {
+  const { containment, tool } = confinement;
+  // In a session of its own, a program's `kill 0` cannot reach the processes that contain it.
+  return [...(containment === 'none' ? [] : [tool('setsid')]), ...withoutPrivileges(confinement)];
+}
+
+function setpriv(tool: ToolFinder, ...args: string[]): string[] {
+  return [tool('setpriv'), '--no-new-privs', '--inh-caps=-all', ...args, '--'];
+}
+
 function withoutPrivileges({ namespaces, account, tool }: Confinement): string[] {
-  const setpriv = (...args: string[]): string[] => [
-    tool('setpriv'),
-    '--no-new-privs',
-    '--inh-caps=-all',
-    ...args,
-    '--',
-  ];
-  if (account) return setpriv(`--reuid=${account.uid}`, `--regid=${account.gid}`, '--init-groups');
-  if (namespaces === 'as-root') return setpriv(`--bounding-set=${FILE_CAPABILITIES}`);
+  if (account) return becomeAccount(account, tool);
+  if (namespaces === 'as-root') return setpriv(tool, `--bounding-set=-all,+${FILE_CAPABILITIES.join(',+')}`);
   if (namespaces === null) return [];
   // A second user namespace restores the user's own ids, and has no rights over the mounts of the first.
   const [uid, gid] = [process.getuid?.(), process.getgid?.()];
@@ -134,7 +134,7 @@ function stay(tool: ToolFinder): string {
 }
 
 function shell(...lines: string[]): string[] {
-  return ['/bin/sh', '-c', lines.join('\n'), 'decklog-cohort'];
+  return ['/bin/sh', '-c', lines.join('\n'), 'decklog-tree'];
 }
 
 function line(...words: string[]): string {

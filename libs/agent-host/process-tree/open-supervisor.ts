@@ -2,11 +2,12 @@ import { mkdir } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { DecklogError, type CohortEvidence, type Seat } from '../../contracts/index.js';
 import { Locks } from '../locks.js';
-import { CohortNotes } from './cohort-notes.js';
-import { endCohort } from './end-cohort.js';
-import { launchCohort, type LaunchSite } from './launch-cohort.js';
-import type { Account } from './other-user.js';
-import { probeConfinement, type ConfinementWishes, type ProbeResult } from './probe-confinement.js';
+import { accountHome } from '../sandbox/toolchains.js';
+import { endTree } from './end.js';
+import { launchTree, type LaunchSite } from './launch.js';
+import { TreeNotes } from './notes.js';
+import type { Account } from './own-folders.js';
+import { probeConfinement, sandboxRemedy, type ConfinementWishes, type ProbeResult } from './probe.js';
 import { currentProcessSpace, fateOf } from './process-space.js';
 import { isRunning } from './process-table.js';
 import type { Launched, LaunchSpec, Supervisor } from './supervisor.js';
@@ -14,23 +15,30 @@ import type { Launched, LaunchSpec, Supervisor } from './supervisor.js';
 const KEEP_EVIDENCE_MS = 30 * 24 * 60 * 60 * 1000;
 
 export interface SupervisorOptions extends ConfinementWishes {
-  /** Where cohorts are noted. It is hidden from them too. */
+  /** Where process trees are noted. It is hidden from them too. */
   stateDir: string;
   /** Folders that launched programs must not see. */
   hidden: string[];
+  /** More that the sandbox hides, even inside a folder that a program is given. */
+  private?: string[];
+  /** The sandbox hides each from the programs of the others. */
+  workspaces?: string[];
 }
 
-/** Also ends the cohorts that a dead host left behind, and keeps their evidence for `end`. */
+/** Also ends the process trees that a dead host left behind, and keeps their evidence for `end`. */
 export async function openSupervisor(options: SupervisorOptions): Promise<Supervisor> {
   const site = await openLaunchSite(options);
   await Promise.allSettled((await site.notes.list()).map((cohortRef) => tidy(site, cohortRef)));
   return new NotingSupervisor(site, await probeConfinement(site, options));
 }
 
-export async function openLaunchSite({ stateDir, hidden }: SupervisorOptions): Promise<LaunchSite> {
-  const folder = resolve(stateDir);
+export async function openLaunchSite(options: SupervisorOptions): Promise<LaunchSite> {
+  const { env, workspaces = [] } = options;
+  const folder = resolve(options.stateDir);
   await mkdir(folder, { recursive: true, mode: 0o700 });
-  return { notes: new CohortNotes(folder), space: currentProcessSpace(), hidden: [...hidden, folder] };
+  const hidden = [...options.hidden, folder].map((path) => resolve(path));
+  const files = { env, home: accountHome(env), hidden: [...hidden, ...(options.private ?? [])], workspaces };
+  return { notes: new TreeNotes(folder), space: currentProcessSpace(), hidden, files };
 }
 
 async function tidy({ notes, space }: LaunchSite, cohortRef: string): Promise<void> {
@@ -40,7 +48,7 @@ async function tidy({ notes, space }: LaunchSite, cohortRef: string): Promise<vo
   if (evidence?.membershipComplete || fate === 'rebooted') {
     if ((await notes.ageMs(cohortRef)) > KEEP_EVIDENCE_MS) await notes.remove(cohortRef);
   } else if (note && !evidence && fate === 'current' && !isRunning(note.launcher)) {
-    await endCohort(notes, cohortRef, space);
+    await endTree(notes, cohortRef, space);
   }
 }
 
@@ -48,8 +56,9 @@ class NotingSupervisor implements Supervisor {
   readonly containment: Seat['containment'];
   readonly isolation: Seat['isolation'];
   readonly account: Account | null;
-  /** Steps on one cohort run one after another, so an end never sees half a launch. */
+  /** Steps on one process tree run one after another, so an end never sees half a launch. */
   private readonly steps = new Locks();
+  private readonly sandboxes = new Map<string, Launched['sandbox']>();
 
   constructor(
     private readonly site: LaunchSite,
@@ -60,12 +69,24 @@ class NotingSupervisor implements Supervisor {
     this.account = probed.confinement.account;
   }
 
+  requireIsolation(): void {
+    const { isolation, sandboxProblem } = this.probed;
+    if (isolation !== 'unisolated' || sandboxProblem === null) return;
+    // The problem itself may name a path, so it is left to `decklog doctor --local`.
+    const problem = "This host has no sandbox, and cannot hide Decklog's data from an agent.";
+    const remedy = `${sandboxRemedy(sandboxProblem)} To accept the risk, write "sandbox: off" in decklog.yaml.`;
+    throw new DecklogError('unavailable', problem, remedy);
+  }
+
   launch(spec: LaunchSpec): Promise<Launched> {
     return this.steps.run(spec.cohortRef, async () => {
       if (await this.site.notes.read(spec.cohortRef)) {
-        throw new DecklogError('conflict', `The cohort ${spec.cohortRef} was already launched or ended`);
+        throw new DecklogError(
+          'conflict',
+          `The process tree ${spec.cohortRef} was already launched or ended`,
+        );
       }
-      return launchCohort(this.site, this.probed.confinement, spec).catch((cause: unknown) => {
+      const launched = await launchTree(this.site, this.probed.confinement, spec).catch((cause: unknown) => {
         throw new DecklogError(
           'unavailable',
           `The program could not be started: ${(cause as Error).message}`,
@@ -73,11 +94,18 @@ class NotingSupervisor implements Supervisor {
           { cause },
         );
       });
+      this.sandboxes.set(spec.cohortRef, launched.sandbox);
+      return launched;
     });
   }
 
   end(cohortRef: string): Promise<CohortEvidence> {
-    return this.steps.run(cohortRef, () => endCohort(this.site.notes, cohortRef, this.site.space));
+    return this.steps.run(cohortRef, () =>
+      endTree(this.site.notes, cohortRef, this.site.space).finally(() => {
+        this.sandboxes.get(cohortRef)?.close();
+        this.sandboxes.delete(cohortRef);
+      }),
+    );
   }
 
   forget(cohortRef: string): Promise<void> {

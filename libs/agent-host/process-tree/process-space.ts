@@ -35,7 +35,7 @@ function isMainChildOfContainerInit(): boolean {
   return children.sort((one, other) => one.startTicks - other.startTicks)[0]?.pid === process.pid;
 }
 
-/** What became of the space in which a cohort was noted. A data folder serves one host at a time. */
+/** What became of the space in which a process tree was noted. A data folder serves one host at a time. */
 export function fateOf(
   noted: ProcessSpace,
   current: ProcessSpace,

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { NotedMember } from './cohort-notes.js';
+import type { NotedMember } from './notes.js';
 import { isRunning, type ProcessId } from './process-table.js';
 
 const POLL_MS = 5;
 /** SIGKILL takes this long only for a process that is stuck in the kernel, or is not ours to signal. */
 export const KILL_PATIENCE_MS = 8000;
-/** How long a cohort may take to stand still for its listing. It is killed either way. */
+/** How long a process tree may take to stand still for its listing. It is killed either way. */
 export const FREEZE_PATIENCE_MS = 500;
 
 /** Keeps a list of members: who was found, and when each was first seen gone. */

@@ -1,8 +1,20 @@
 import { accessSync, constants } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
+import { findInstalled } from '../harnesses/installed-files.js';
 
 export type SystemTool =
-  'chown' | 'id' | 'mkdir' | 'mount' | 'setpriv' | 'setsid' | 'sleep' | 'tini' | 'unshare';
+  | 'bwrap'
+  | 'chown'
+  | 'id'
+  | 'mkdir'
+  | 'mount'
+  | 'prlimit'
+  | 'setpriv'
+  | 'setsid'
+  | 'sleep'
+  | 'socat'
+  | 'tini'
+  | 'unshare';
 
 /** Gives the absolute path of a tool, or throws. */
 export type ToolFinder = (tool: SystemTool) => string;
@@ -12,7 +24,8 @@ export type ToolFinder = (tool: SystemTool) => string;
  * begins with a folder that may lie in a workspace.
  */
 export function toolFinder(path = ''): ToolFinder {
-  const folders = ['/usr/bin', '/bin', ...path.split(delimiter).filter(isAbsolute)];
+  const fetched = findInstalled('.tools/sandbox/bin') ?? '';
+  const folders = ['/usr/bin', '/bin', fetched, ...path.split(delimiter)].filter(isAbsolute);
   const found = new Map<SystemTool, string | undefined>();
   return (tool) => {
     if (!found.has(tool)) found.set(tool, folders.map((folder) => join(folder, tool)).find(isExecutable));

@@ -78,7 +78,9 @@ export class RunCheckout {
     this.unwanted.signal.throwIfAborted();
     this.isSettingUp = true;
     const order = { id: this.setupId, workspace, worktree: this.ref.conversation, ...setup };
-    const { exit, output } = await this.context.checks.run(order).finally(() => (this.isSettingUp = false));
+    const { exit, output } = await this.context.checks
+      .run(order, { openNetwork: true })
+      .finally(() => (this.isSettingUp = false));
     if (exit === 0) return;
     throw new DecklogError(
       'refused',

@@ -39,11 +39,13 @@ export class RunEffects {
         break;
       case 'answer':
         run?.gate.answer(effect.nativeRequest, effect);
+        run?.connections.answer(effect.nativeRequest, effect.allow);
         break;
       case 'compact':
         run?.turns.compact(effect.compaction);
         break;
       case 'interrupt':
+        run?.connections.withdraw();
         void this.checkTurn(effect.stop, 'interrupted', run?.turns.interrupt());
         break;
       case 'reconcile':

@@ -9,7 +9,7 @@ import type { Checkouts } from '../checkouts/checkouts.js';
 import type { CheckRunner } from '../checks/check-runner.js';
 import { requireFolder, type SeatConfig, type WorkspaceConfig } from '../config/host-config.js';
 import { modelOf, seatEnvironment } from '../config/seat-environment.js';
-import type { Adapter, RunFolders } from '../harnesses/adapter.js';
+import type { Adapter, Engine, RunFolders } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import type { Driver } from '../harnesses/driver.js';
 import type { HostContext } from '../host-context.js';
@@ -19,10 +19,17 @@ import { causeOf, withoutPathsOrSecrets } from '../observations/problems.js';
 import { Transcript } from '../observations/transcript.js';
 import { judgeUnderEachMode } from '../policy/judge.js';
 import { policyOn } from '../policy/seat-policy.js';
+import { ModelRelay } from '../sandbox/model-relay.js';
+import type { Connection } from '../sandbox/proxy.js';
+import { Sandbox, type SandboxSpec } from '../sandbox/sandbox.js';
+import { combine } from '../sandbox/settings.js';
+import { accountHome, cacheFolder, furnishHome } from '../sandbox/toolchains.js';
 import { adoptHistory, withAttachments } from './attachments.js';
+import { Connections } from './connections.js';
 import { FrameGuard, HarnessProcess } from './harness-process.js';
 import { removeRunFolders, type NativeSessions } from './native-sessions.js';
 import { RunCheckout } from './run-checkout.js';
+import { programsOf, relayOf, serverHostsOf } from './seat-sandbox.js';
 import { Turns } from './turns.js';
 
 export interface RunContext extends HostContext {
@@ -35,6 +42,7 @@ export interface RunContext extends HostContext {
 /** One life of a harness, from the preparation of its folders to the end of its output. */
 export class Run {
   readonly gate: Gate;
+  readonly connections: Connections;
   readonly turns: Turns;
   readonly checkout: RunCheckout;
   private readonly adapter: Adapter;
@@ -42,7 +50,10 @@ export class Run {
   private readonly ready: Promise<Driver>;
   private readonly guard = new FrameGuard((observation) => {
     if (this.state !== 'over') this.outbox.emit(observation);
+    if (observation.type === 'turn-started') this.connections.forgetDenials();
+    if (observation.type === 'turn-settled' && this.isLive) this.connections.askAgain();
   });
+  private sandbox: Sandbox | undefined;
   private folders: RunFolders | null = null;
   private process: HarnessProcess | null = null;
   /** `stopping` still reports what the harness wrote. `over` reports nothing. */
@@ -59,6 +70,7 @@ export class Run {
     this.adapter = ADAPTERS[seat.harness];
     this.transcript = new Transcript(emit, context.mask);
     this.gate = new Gate(emit, this.transcript, context.mask, (tool, input) => this.judge(tool, input));
+    this.connections = new Connections(emit, context.mask);
     this.checkout = new RunCheckout(
       start,
       workspace,
@@ -109,12 +121,15 @@ export class Run {
     const { nativeSession, resume, history, cohortRef } = this.start;
     const engine = await adapter.findEngine(seat.executable, context.env);
     const env = seatEnvironment(seat, context.env);
+    context.supervisor.requireIsolation();
     await requireFolder(this.workspace);
     this.requireWanted();
     await this.checkout.prepare();
     const folders = await context.sessions.prepareRun(nativeSession, adapter.history, resume && !history);
     this.folders = folders;
     await context.checkouts.passOnGitSettings(this.workspace.id, folders.home);
+    const cache = cacheFolder(context.dataDir, this.start.conversation);
+    await furnishHome(folders.home, cache, context.env);
     const workspace = this.checkout.folder;
     if (history)
       await adoptHistory(history, context.server, folders.history, adapter.history, {
@@ -122,8 +137,11 @@ export class Run {
         cwd: workspace,
       });
     const { trustWorkspace } = seat;
+    const relay = context.supervisor.isolation === 'sandbox' ? await relayOf(seat, env) : undefined;
+    const sandbox = await this.planSandbox(engine, env, relay);
     const own = await adapter.prepare({
       model: modelOf(seat),
+      modelUrl: relay?.url,
       equipment: seat,
       workspace,
       trustWorkspace,
@@ -138,13 +156,41 @@ export class Run {
       command: engine.command,
       args: [...engine.args, ...own.args],
       cwd: workspace,
-      env: { ...env, ...own.env, HOME: folders.home, TMPDIR: folders.temporary },
-      ownFolders: Object.values({ ...folders }),
+      env: { ...env, ...relay?.standIns, ...own.env, HOME: folders.home, TMPDIR: folders.temporary },
+      ownFolders: Object.values({ ...folders, cache }),
+      sandbox,
     });
+    this.sandbox = launched.sandbox;
     const process = new HarnessProcess(launched, this.outbox, context.mask, context.log);
     this.process = process;
     void launched.exited.then((how) => this.reportExit(process, how));
     return process;
+  }
+
+  private async planSandbox(
+    engine: Engine,
+    env: Record<string, string>,
+    model?: ModelRelay,
+  ): Promise<SandboxSpec> {
+    const { seat, workspace, context } = this;
+    const { conversation, worktree } = this.start;
+    const { hosts, ...files } = combine(
+      await context.checkouts.accessOf(workspace.id, worktree ? conversation : undefined),
+      { read: await programsOf(seat, engine, accountHome(context.env)), readOnly: [this.attachmentsFolder] },
+      seat.sandbox,
+      workspace.sandbox,
+    );
+    const servers = serverHostsOf(seat, env);
+    // The harness reaches its MCP servers by itself, and each call of their tools is logged.
+    const admit = (connection: Connection): boolean | Promise<boolean> =>
+      servers.includes(connection.listedAs ?? '') || this.connections.admit(connection);
+    return { ...files, network: { hosts: [...servers, ...hosts], model, admit } };
+  }
+
+  private explain(output: string): string {
+    const reasons = this.sandbox?.explain(output).join('\n') ?? '';
+    if (reasons) this.transcript.addNotice(reasons);
+    return reasons;
   }
 
   private requireWanted(): void {
@@ -157,7 +203,8 @@ export class Run {
     const { guard, transcript, gate, turns: turn } = this;
     const { emit } = guard;
     const model = modelOf(this.seat);
-    const driver = this.adapter.drive({ model, write: process.write, emit, transcript, gate, turn });
+    const explain = (output: string): string => this.explain(output);
+    const driver = this.adapter.drive({ model, write: process.write, emit, transcript, gate, turn, explain });
     process
       .read((frame) => guard.pass(frame, driver))
       .catch((err: unknown) => {

@@ -60,6 +60,8 @@ const CheckOrder = closed({
   workspace: Id,
   /** The conversation in whose worktree it runs, in place of the workspace's own folder. */
   worktree: Type.Optional(Id),
+  /** The conversation whose package caches it uses, if it runs in the workspace's own folder. */
+  conversation: Type.Optional(Id),
   /** For `/bin/sh -c`. */
   command: Type.String(),
   timeoutSeconds: integer(1),

@@ -1,6 +1,6 @@
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import type { Adapter, Equipment } from '../adapter.js';
+import { anthropicProvider, type Adapter, type Equipment } from '../adapter.js';
 import { requireExecutable, requirePackageFile } from '../installed-files.js';
 import { ClaudeDriver } from './driver.js';
 import { history, PROJECT } from './history.js';
@@ -29,6 +29,10 @@ export const claudeCode: Adapter = {
     ...['ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_FEDERATION_RULE_ID'],
     ...CLOUDS.map((cloud) => `CLAUDE_CODE_USE_${cloud}`),
   ],
+  findProvider: (_model, env) =>
+    CLOUDS.some((cloud) => env[`CLAUDE_CODE_USE_${cloud}`])
+      ? null
+      : anthropicProvider(env, 'CLAUDE_CODE_OAUTH_TOKEN'),
   history,
   drive: (ports) => new ClaudeDriver(ports),
 
@@ -42,7 +46,7 @@ export const claudeCode: Adapter = {
     return { command, args: [], buildFile: requirePackageFile(TITLE, SDK, 'manifest.json') };
   },
 
-  async prepare({ model, equipment, trustWorkspace, nativeSession, resume, folders }) {
+  async prepare({ model, modelUrl, equipment, trustWorkspace, nativeSession, resume, folders }) {
     await symlink(folders.history, join(folders.config, 'projects'));
     return {
       args: [
@@ -58,6 +62,9 @@ export const claudeCode: Adapter = {
         ...[resume ? '--resume' : '--session-id', nativeSession],
       ],
       env: {
+        ...(modelUrl && { ANTHROPIC_BASE_URL: modelUrl }),
+        // Behind any other address it would do without some of what Anthropic's API offers.
+        ...(modelUrl?.endsWith('/api.anthropic.com') && { _CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL: '1' }),
         CLAUDE_CONFIG_DIR: folders.config,
         CLAUDE_CODE_TMPDIR: folders.temporary,
         CLAUDE_CODE_PROJECT_DIR_NAME: PROJECT,

@@ -9,7 +9,7 @@ import {
   type TurnOutcome,
 } from '../driver.js';
 import { Answer, CompactCommand, UsageMeter } from './answer.js';
-import { questionOf, takeToolResults } from './tools.js';
+import { answerHook, HOOKS, questionOf, takeToolResults } from './tools.js';
 import type * as Claude from './frames.js';
 
 const TOOL_FRAMES = new Set(['control_request', 'control_cancel_request', 'user']);
@@ -33,7 +33,7 @@ export class ClaudeDriver implements Driver {
   constructor(private readonly ports: DriverPorts) {}
 
   async greet(): Promise<void> {
-    await this.request({ subtype: 'initialize' });
+    await this.request({ subtype: 'initialize', hooks: HOOKS });
     this.meter.advance((await this.request(GET_USAGE))?.session?.model_usage);
   }
 
@@ -87,7 +87,8 @@ export class ClaudeDriver implements Driver {
         this.replies.deliver(frame.response.request_id, frame.response);
         break;
       case 'control_request':
-        await this.ports.gate.ask(questionOf(frame, this.ports.write));
+        if (frame.request.subtype === 'hook_callback') answerHook(frame, this.ports);
+        else await this.ports.gate.ask(questionOf(frame, this.ports.write));
         break;
       case 'control_cancel_request':
         this.ports.gate.withdraw(({ id }) => id === frame.request_id);
@@ -116,6 +117,7 @@ export class ClaudeDriver implements Driver {
   private request(request: {
     subtype: string;
     cancel_queued?: true;
+    hooks?: object;
   }): Promise<Claude.ControlReply['response']> {
     return new Promise((resolve, reject) => {
       this.send(request, ({ subtype, response, error = 'no reason given' }) => {

@@ -91,3 +91,25 @@ function outcomeOf({ allowed }: OpenCall, isError: boolean, meta?: ToolResultMet
   if (meta?.call_ended === 'stopped_before_run' || (isError && !allowed)) return 'not-started';
   return isError && (meta?.call_ended ?? meta?.non_execution_kind) ? 'uncertain' : 'completed';
 }
+
+/** After a command, and after any call that failed, Claude Code asks what to tell the model besides. */
+export const HOOKS = {
+  PostToolUse: [{ matcher: 'Bash', hookCallbackIds: ['sandbox'] }],
+  PostToolUseFailure: [{ hookCallbackIds: ['sandbox'] }],
+};
+
+interface HookInput {
+  hook_event_name: string;
+  tool_input?: { file_path?: string };
+  tool_response?: { stdout?: string; stderr?: string };
+  error?: string;
+}
+
+export function answerHook({ request_id, request }: ControlRequest, { write, explain }: DriverPorts): void {
+  const { hook_event_name: hookEventName, tool_input, tool_response, error } = request.input as HookInput;
+  // Its own tools do not name the file that they miss.
+  const failure = error && `${tool_input?.file_path ?? ''} ${error}`;
+  const additionalContext = explain(failure ?? [tool_response?.stdout, tool_response?.stderr].join('\n'));
+  const response = additionalContext ? { hookSpecificOutput: { hookEventName, additionalContext } } : {};
+  write({ type: 'control_response', response: { subtype: 'success', request_id, response } });
+}

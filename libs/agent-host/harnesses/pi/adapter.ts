@@ -9,6 +9,7 @@ import { PiDriver } from './driver.js';
 import { extensionSource, PROVIDER_EXTENSION } from './extension.js';
 import { followWorkspace, history, SESSION_FILE } from './history.js';
 import { findPiNode } from './pi-node.js';
+import { findProvider, providerOf, withProvider } from './providers.js';
 
 const PACKAGE = '@earendil-works/pi-coding-agent';
 const UNICODE_SPACES = /[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g;
@@ -36,12 +37,13 @@ export const pi: Adapter = {
   settingsNames: ['.pi', '.agents'],
   possiblePaths,
   findEngine,
-  speaksToAnthropic: (model) => withProvider(model).startsWith('anthropic/'),
+  findProvider,
+  speaksToAnthropic: (model) => providerOf(model) === 'anthropic',
   logins: ['ANTHROPIC_AUTH_TOKEN', 'ANTHROPIC_OAUTH_TOKEN', 'ANTHROPIC_FEDERATION_RULE_ID'],
   history,
   drive: (ports) => new PiDriver(ports),
 
-  async prepare({ model, equipment, workspace, trustWorkspace, resume, folders, env }) {
+  async prepare({ model, modelUrl, equipment, workspace, trustWorkspace, resume, folders, env }) {
     const session = join(folders.history, SESSION_FILE);
     if (resume) await followWorkspace(session, workspace, join(folders.config, 'moved'));
     const extension = join(folders.config, 'decklog.js');
@@ -49,9 +51,11 @@ export const pi: Adapter = {
     const providerExtension = join(folders.config, 'decklog-provider.js');
     await writeFile(providerExtension, PROVIDER_EXTENSION);
     await writeFile(join(folders.config, 'settings.json'), JSON.stringify(SETTINGS));
-    if (env.ANTHROPIC_BASE_URL) {
+    const provider = providerOf(model);
+    const baseUrl = modelUrl ?? (provider === 'anthropic' && env.ANTHROPIC_BASE_URL);
+    if (baseUrl) {
       // Changing only the address keeps pi's catalogue of models, and so their prices.
-      const providers = { anthropic: { baseUrl: env.ANTHROPIC_BASE_URL } };
+      const providers = { [provider]: { baseUrl } };
       await writeFile(join(folders.config, 'models.json'), JSON.stringify({ providers }));
     }
     return {
@@ -63,6 +67,7 @@ export const pi: Adapter = {
         ...(await equipmentArgs(equipment, folders.config)),
       ],
       env: {
+        ...(modelUrl && provider === 'azure' && { AZURE_OPENAI_BASE_URL: modelUrl }),
         PI_CODING_AGENT_DIR: folders.config,
         PI_OFFLINE: '1',
         PI_SKIP_VERSION_CHECK: '1',
@@ -89,10 +94,6 @@ function possiblePaths(workspace: string, given: string): string[] | null {
   // `~` is the harness's own home folder, which is not the workspace.
   if (/^~(\/|$)/.test(path)) return null;
   return spellingsOf(resolve(workspace, path.startsWith('file://') ? fileURLToPath(path) : path), workspace);
-}
-
-function withProvider(model: string): string {
-  return model.includes('/') ? model : `anthropic/${model}`;
 }
 
 async function equipmentArgs(

@@ -9,7 +9,7 @@ import {
   type DriverPorts,
   type NativePrompt,
 } from '../driver.js';
-import { ENTRIES_STATUS, GATE_TITLE } from './extension.js';
+import { ENTRIES_STATUS, GATE_TITLE, RESULT_TITLE } from './extension.js';
 import * as Pi from './frames.js';
 
 /** Speaks pi's RPC mode. */
@@ -145,6 +145,8 @@ export class PiDriver implements Driver {
         input: asked.input,
         reply: (answer) => reply({ value: JSON.stringify(answer) }),
       });
+    } else if (dialog.title?.startsWith(RESULT_TITLE)) {
+      reply({ value: this.ports.explain(dialog.title.slice(RESULT_TITLE.length)) });
     } else if (method === 'notify' && dialog.message && dialog.notifyType !== 'info') {
       // Among these is an MCP server that could not start.
       transcript.addNotice(dialog.message);

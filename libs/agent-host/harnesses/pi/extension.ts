@@ -1,9 +1,11 @@
 export const GATE_TITLE = 'decklog-gate:';
+export const RESULT_TITLE = 'decklog-result:';
 export const ENTRIES_STATUS = 'decklog-entries';
 
 /**
- * Runs inside pi. It is the gate, since pi asks no permission by itself, and it reports the ids of session
- * entries, which pi's live events lack. Without the abort signal an open dialog would make `abort` hang.
+ * Runs inside pi. It is the gate, since pi asks no permission by itself. It adds the sandbox's reasons to a
+ * tool's result, and reports the ids of session entries, which pi's live events lack.
+ * Without the abort signal an open dialog would make `abort` hang.
  */
 export const extensionSource = (workspace: string): string => `
 import { realpathSync } from 'node:fs';
@@ -14,6 +16,13 @@ export default function (pi) {
     const answer = await ui.input(title, '', { signal });
     const { allow, reason } = answer ? JSON.parse(answer) : { reason: 'The approval was cancelled.' };
     if (allow !== true) return { block: true, reason };
+  });
+
+  pi.on('tool_result', async ({ toolName, content, isError }, { ui, signal }) => {
+    if (!isError && toolName !== 'bash') return;
+    const output = content.map(({ text = '' }) => text).join('');
+    const text = await ui.input('${RESULT_TITLE}' + output, '', { signal });
+    if (text) return { content: [...content, { type: 'text', text }] };
   });
 
   let reported = 0;

@@ -1,13 +1,13 @@
 import { MAX_PROOF_ITEMS, type CohortEvidence } from '../../contracts/index.js';
 import { endCgroup } from './cgroup.js';
-import type { CohortNote, CohortNotes } from './cohort-notes.js';
+import type { TreeNote, TreeNotes } from './notes.js';
 import { fateOf, type ProcessSpace } from './process-space.js';
 import { isRunning } from './process-table.js';
-import { endProcessTree } from './process-tree.js';
-import { removeShortPaths } from './short-paths.js';
+import { endDescendants } from './descendants.js';
+import { removeShortPaths } from './own-folders.js';
 
-export async function endCohort(
-  notes: CohortNotes,
+export async function endTree(
+  notes: TreeNotes,
   cohortRef: string,
   space: ProcessSpace,
 ): Promise<CohortEvidence> {
@@ -25,19 +25,19 @@ export async function endCohort(
   return evidence;
 }
 
-/** One host at a time holds a data folder. So if another that noted the cohort still runs, this folder is a copy. */
-function isAnotherHosts({ launcher, space: noted }: CohortNote, space: ProcessSpace): boolean {
+/** One host at a time holds a data folder. So if another that noted the process tree still runs, this folder is a copy. */
+function isAnotherHosts({ launcher, space: noted }: TreeNote, space: ProcessSpace): boolean {
   return fateOf(noted, space) === 'current' && launcher.pid !== process.pid && isRunning(launcher);
 }
 
 async function endNoted(
-  note: CohortNote,
+  note: TreeNote,
   space: ProcessSpace,
   save: () => Promise<void>,
 ): Promise<CohortEvidence> {
   switch (fateOf(note.space, space)) {
     case 'current': {
-      const complete = await (note.cgroup ? endCgroup(note.cgroup, note, save) : endProcessTree(note, save));
+      const complete = await (note.cgroup ? endCgroup(note.cgroup, note, save) : endDescendants(note, save));
       return evidenceOf(note, note.containment, complete);
     }
     case 'rebooted':
@@ -49,13 +49,13 @@ async function endNoted(
   }
 }
 
-function endedByKernel(note: CohortNote, basis: CohortEvidence['basis']): CohortEvidence {
+function endedByKernel(note: TreeNote, basis: CohortEvidence['basis']): CohortEvidence {
   for (const member of note.members) member.terminatedAt ??= new Date().toISOString();
   return { ...evidenceOf(note, basis, true), membershipComplete: true };
 }
 
 function evidenceOf(
-  { members, space }: CohortNote,
+  { members, space }: TreeNote,
   basis: CohortEvidence['basis'],
   complete: boolean,
 ): CohortEvidence {

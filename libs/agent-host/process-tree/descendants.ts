@@ -1,4 +1,4 @@
-import type { CohortNote } from './cohort-notes.js';
+import type { TreeNote } from './notes.js';
 import {
   isRunning,
   isSame,
@@ -10,14 +10,14 @@ import {
 import { FREEZE_PATIENCE_MS, KILL_PATIENCE_MS, repeatUntil, RollCall } from './roll-call.js';
 
 /**
- * Ends everything below a cohort's anchor, then the anchor, and says whether nothing can have been missed.
+ * Ends everything below a process tree's anchor, then the anchor, and says whether nothing can have been missed.
  *
  * A scan of the process table is not atomic, so one that forks and exits in a loop could slip past each
  * scan. The anchor is therefore stopped first: it then reaps nothing, every live member has an ancestor
  * (or is one) that stays the anchor's child for a whole scan, and a scan that starts with all known
  * members dead and finds no new one shows that there is none.
  */
-export async function endProcessTree(note: CohortNote, save: () => Promise<void>): Promise<boolean> {
+export async function endDescendants(note: TreeNote, save: () => Promise<void>): Promise<boolean> {
   const { anchor } = note;
   const roll = new RollCall(note.members);
   const discover = (): ProcessId[] => {
@@ -51,7 +51,7 @@ export async function endProcessTree(note: CohortNote, save: () => Promise<void>
   return allGone && (note.emptied || note.containment === 'pid-namespace');
 }
 
-function findMembers({ members, anchor, containment }: CohortNote): ProcessId[] {
+function findMembers({ members, anchor, containment }: TreeNote): ProcessId[] {
   const table = listProcesses();
   // With nobody to adopt orphans, the anchor's process group is the only other trace of them.
   const byGroup = containment === 'none' && isRunning(anchor);

@@ -4,53 +4,111 @@ import { constants } from 'node:os';
 import { createInterface } from 'node:readline';
 import type { Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { createCgroup, nameCgroup } from './cgroup.js';
-import type { CohortNote, CohortNotes } from './cohort-notes.js';
-import { planCovers, type Cover } from './hidden-folders.js';
-import { launchCommand, RUNNER_GATE, SUBREAPER_GATE, type Confinement } from './launch-command.js';
-import { closeAllButPassages, handOver } from './other-user.js';
+import type { FileSite } from '../sandbox/file-rules.js';
+import { Sandbox, type Limits } from '../sandbox/sandbox.js';
+import { createCgroup, limitCgroup, nameCgroup } from './cgroup.js';
+import {
+  becomeAccount,
+  launchCommand,
+  RUNNER_GATE,
+  SUBREAPER_GATE,
+  type Confinement,
+} from './launch-command.js';
+import type { TreeNote, TreeNotes } from './notes.js';
+import {
+  closeAllButPassages,
+  handOver,
+  makeShortPaths,
+  planCovers,
+  removeShortPaths,
+  type ShortPaths,
+} from './own-folders.js';
 import type { ProcessSpace } from './process-space.js';
 import { findProcess, listProcesses, withDescendants } from './process-table.js';
-import { makeShortPaths, removeShortPaths, type ShortPaths } from './short-paths.js';
 import type { Launched, LaunchSpec } from './supervisor.js';
 
 const PREPARATION_PATIENCE_MS = 30_000;
 
 export interface LaunchSite {
-  notes: CohortNotes;
+  notes: TreeNotes;
   space: ProcessSpace;
+  /** Decklog's own folders. They are hidden even where there is no sandbox. */
   hidden: string[];
+  files: FileSite;
 }
 
 /** Starts the shells that contain a program, notes them on disk, and only then lets the program run. */
-export async function launchCohort(
+export async function launchTree(
   site: LaunchSite,
   confinement: Confinement,
   spec: LaunchSpec,
 ): Promise<Launched> {
-  const short = await makeShortPaths(spec, confinement.namespaces !== null);
-  return launchWith(site, confinement, spec, short).catch(async (error: unknown) => {
+  const { account, namespaces, hasControllers, tool } = confinement;
+  const short = await makeShortPaths(spec.env, spec.ownFolders);
+  let sandbox: Sandbox | undefined;
+  try {
+    const covers = await planCovers(site.hidden, spec.ownFolders);
+    if (account) await handOver(spec.ownFolders, account, tool);
+    if (account && !namespaces) for (const cover of covers) await closeAllButPassages(cover);
+    sandbox = await openSandbox(site, confinement, spec, short);
+    const chain = launchCommand(confinement, spec.cwd, covers, sandbox?.command);
+    const limits = (sandbox && spec.sandbox) ?? {};
+    const command = [
+      ...chain,
+      ...(hasControllers ? [] : withRlimits(limits, tool)),
+      spec.command,
+      ...spec.args,
+    ];
+    const env = { ...spec.env, ...short.env, ...sandbox?.env };
+    const launched = await startBehindGates(command, env, confinement, async (pid) => {
+      const note = { shortPaths: short.folder, ...describeTree(pid, site.space, confinement) };
+      await site.notes.write(spec.cohortRef, { note });
+      if (note.cgroup) createCgroup(note.cgroup, note.members);
+      if (note.cgroup && hasControllers) limitCgroup(note.cgroup, limits);
+    });
+    return { ...launched, sandbox };
+  } catch (error) {
+    sandbox?.close();
     await removeShortPaths(short.folder);
     throw error;
-  });
+  }
 }
 
-async function launchWith(
+function openSandbox(
   site: LaunchSite,
+  { isSandboxed, namespaces, account, tool }: Confinement,
+  { sandbox, ownFolders, cwd }: LaunchSpec,
+  { folder, links: shortPaths }: ShortPaths,
+): Promise<Sandbox> | undefined {
+  if (!isSandboxed || !sandbox) return undefined;
+  return Sandbox.open(
+    site.files,
+    { ...sandbox, write: [...(sandbox.write ?? []), ...ownFolders] },
+    {
+      ...{ cwd, folder, shortPaths, tool, asRoot: namespaces === 'as-root' },
+      account: account && { ...account, command: becomeAccount(account, tool) },
+    },
+  );
+}
+
+/** Weaker than a cgroup's: memory is capped for each process, and the kernel lets root start any number. */
+function withRlimits({ memoryMb, processes }: Limits, tool: Confinement['tool']): string[] {
+  const caps = [
+    ...(memoryMb ? [`--data=${memoryMb * 2 ** 20}`] : []),
+    ...(processes ? [`--nproc=${processes}`] : []),
+  ];
+  return caps.length > 0 && process.platform === 'linux' ? [tool('prlimit'), ...caps, '--'] : [];
+}
+
+async function startBehindGates(
+  [command = '', ...args]: string[],
+  env: Record<string, string>,
   confinement: Confinement,
-  spec: LaunchSpec,
-  short: ShortPaths,
-): Promise<Launched> {
-  const covers = await prepareFolders(site, confinement, spec);
-  const [command = '', ...args] = launchCommand(confinement, spec, covers, short);
+  note: (pid: number) => Promise<void>,
+): Promise<Omit<Launched, 'sandbox'>> {
   const lastGate = confinement.containment === 'subreaper' ? SUBREAPER_GATE : RUNNER_GATE;
   const stdio = Array<'pipe'>(lastGate + 1).fill('pipe');
-  const child = spawn(command, args, {
-    cwd: '/',
-    env: { ...spec.env, ...short.env },
-    detached: true,
-    stdio,
-  });
+  const child = spawn(command, args, { cwd: '/', env, detached: true, stdio });
   await once(child, 'spawn');
   child.unref();
 
@@ -60,9 +118,7 @@ async function launchWith(
   for (const stream of [child.stdin, ...gates]) stream.on('error', () => undefined);
   try {
     await reachGates(child, reports);
-    const note = { shortPaths: short.folder, ...describeCohort(child.pid ?? 0, site.space, confinement) };
-    await site.notes.write(spec.cohortRef, { note });
-    if (note.cgroup) createCgroup(note.cgroup, note.members);
+    await note(child.pid ?? 0);
   } catch (error) {
     for (const stream of child.stdio) stream?.destroy();
     throw error;
@@ -75,21 +131,6 @@ async function launchWith(
   const exited = status.then(describeExit);
   const exitCode = status.then((line) => (line === undefined ? null : Number(line)));
   return { stdin: child.stdin, stdout: child.stdout, stderr: child.stderr, exited, exitCode };
-}
-
-async function prepareFolders(
-  site: LaunchSite,
-  confinement: Confinement,
-  spec: LaunchSpec,
-): Promise<Cover[]> {
-  const { account, namespaces, tool } = confinement;
-  const covers = await planCovers(site.hidden, spec.ownFolders);
-  if (!account) return covers;
-  for (const cover of covers) {
-    await handOver(cover, account, tool);
-    if (!namespaces) await closeAllButPassages(cover);
-  }
-  return covers;
 }
 
 async function reachGates(
@@ -116,11 +157,7 @@ async function nextLine(lines: AsyncIterator<string> | undefined): Promise<strin
   return next?.done === false ? next.value : undefined;
 }
 
-function describeCohort(
-  pid: number,
-  space: ProcessSpace,
-  { containment, cgroupHome }: Confinement,
-): CohortNote {
+function describeTree(pid: number, space: ProcessSpace, { containment, cgroupHome }: Confinement): TreeNote {
   const table = listProcesses();
   const shells = withDescendants(
     table.filter((entry) => entry.pid === pid),

@@ -8,13 +8,13 @@ export interface NotedMember extends ProcessId {
   terminatedAt: string | null;
 }
 
-/** All that a later supervisor needs to end a cohort. */
-export interface CohortNote {
+/** All that a later supervisor needs to end a process tree. */
+export interface TreeNote {
   version: 1;
   containment: Seat['containment'];
   space: ProcessSpace;
   launcher: ProcessId;
-  /** The process that adopts the cohort's orphans, where one does. */
+  /** The process that adopts the process tree's orphans, where one does. */
   anchor: ProcessId;
   cgroup: string | null;
   /** The folder of its short paths. */
@@ -24,18 +24,18 @@ export interface CohortNote {
   emptied: boolean;
 }
 
-export interface CohortRecord {
-  /** Absent for a cohort that was ended before it was launched. */
-  note?: CohortNote;
+export interface TreeRecord {
+  /** Absent for a process tree that was ended before it was launched. */
+  note?: TreeNote;
   /** The outcome of the latest attempt to end it. */
   evidence?: CohortEvidence;
 }
 
 const SUFFIX = '.cohort.json';
 
-/** One file for each cohort. */
-export class CohortNotes {
-  private readonly unsaved = new Map<string, CohortRecord>();
+/** One file for each process tree. */
+export class TreeNotes {
+  private readonly unsaved = new Map<string, TreeRecord>();
 
   constructor(private readonly folder: string) {}
 
@@ -43,29 +43,29 @@ export class CohortNotes {
     return join(this.folder, encodeURIComponent(cohortRef) + SUFFIX);
   }
 
-  async read(cohortRef: string): Promise<CohortRecord | undefined> {
+  async read(cohortRef: string): Promise<TreeRecord | undefined> {
     const path = this.pathOf(cohortRef);
     try {
-      return this.unsaved.get(cohortRef) ?? (JSON.parse(await readFile(path, 'utf8')) as CohortRecord);
+      return this.unsaved.get(cohortRef) ?? (JSON.parse(await readFile(path, 'utf8')) as TreeRecord);
     } catch (cause) {
       if (hasCode(cause, 'ENOENT')) return undefined;
       throw new DecklogError(
         'internal',
-        `The note of the cohort ${cohortRef} cannot be read, so its processes cannot be found`,
+        `The note of the process tree ${cohortRef} cannot be read, so its processes cannot be found`,
         `Make sure that they are gone, then delete ${path}.`,
         { cause },
       );
     }
   }
 
-  async write(cohortRef: string, record: CohortRecord): Promise<void> {
+  async write(cohortRef: string, record: TreeRecord): Promise<void> {
     const path = this.pathOf(cohortRef);
     await writeFile(`${path}.new`, JSON.stringify(record), { mode: 0o600, flush: true });
     await rename(`${path}.new`, path);
   }
 
-  /** For the end of a cohort. A full disk must keep a stop neither from killing nor from being proved later. */
-  async writeOrRemember(cohortRef: string, record: CohortRecord): Promise<void> {
+  /** For the end of a process tree. A full disk must keep a stop neither from killing nor from being proved later. */
+  async writeOrRemember(cohortRef: string, record: TreeRecord): Promise<void> {
     await this.write(cohortRef, record).then(
       () => this.unsaved.delete(cohortRef),
       () => this.unsaved.set(cohortRef, record),

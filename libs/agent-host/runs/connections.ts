@@ -1,0 +1,91 @@
+import type { Duplex } from 'node:stream';
+import { canonicalJson } from '../../contracts/digest.js';
+import { POLICY_MODES, type Observation, type PolicyVerdicts } from '../../contracts/index.js';
+import { mintId } from '../ids.js';
+import type { SecretMask } from '../observations/secret-mask.js';
+import { nameOf, type Connection, type Destination } from '../sandbox/proxy.js';
+
+/** A program can name any number of hosts, and a person cannot answer them all. */
+const MAX_QUESTIONS = 20;
+
+interface Question extends Destination {
+  nativeRequest: string;
+  waiting: Map<Duplex, (isAdmitted: boolean) => void>;
+}
+
+/** Puts each host that a run's programs want to the server, once, as the call of a tool named `network`. */
+export class Connections {
+  private readonly decided = new Map<string, boolean>();
+  private readonly questions = new Map<string, Question>();
+
+  constructor(
+    private readonly emit: (observation: Observation) => void,
+    private readonly mask: SecretMask,
+  ) {}
+
+  admit({ host, port, listedAs, socket }: Connection): boolean | Promise<boolean> {
+    const name = nameOf({ host, port });
+    if (listedAs !== undefined && !this.decided.has(name)) {
+      // Only so that it is logged: it does not wait for the answer.
+      const verdict = { allow: true, rule: `network: ${listedAs}` };
+      this.ask({ host, port }, Object.fromEntries(POLICY_MODES.map((mode) => [mode, verdict])));
+      this.decided.set(name, true);
+    }
+    const decision = this.decided.get(name);
+    if (decision !== undefined) return decision;
+    if (!this.questions.has(name) && this.questions.size < MAX_QUESTIONS)
+      this.questions.set(name, { host, port, nativeRequest: this.ask({ host, port }), waiting: new Map() });
+    const waiting = this.questions.get(name)?.waiting;
+    if (!waiting) return false;
+    socket.once('close', () => waiting.delete(socket));
+    return new Promise((resolve) => waiting.set(socket, resolve));
+  }
+
+  answer(nativeRequest: string, allow: boolean): void {
+    for (const [name, question] of this.questions) {
+      if (question.nativeRequest !== nativeRequest) continue;
+      this.decided.set(name, allow);
+      this.close(name, allow);
+    }
+  }
+
+  /** A person who denied a host may want it with their next prompt. */
+  forgetDenials(): void {
+    for (const [name, isAdmitted] of this.decided) if (!isAdmitted) this.decided.delete(name);
+  }
+
+  /** The server closes every approval when a turn ends, but a program in the background may still wait. */
+  askAgain(): void {
+    for (const [name, question] of this.questions) {
+      if (question.waiting.size > 0) question.nativeRequest = this.ask(question);
+      else this.close(name, false);
+    }
+  }
+
+  withdraw(): void {
+    for (const [name, { nativeRequest }] of this.questions) {
+      this.emit({ type: 'decision-withdrawn', nativeRequest });
+      this.close(name, false);
+    }
+  }
+
+  private close(name: string, isAdmitted: boolean): void {
+    for (const resolve of this.questions.get(name)?.waiting.values() ?? []) resolve(isAdmitted);
+    this.questions.delete(name);
+  }
+
+  private ask({ host, port }: Destination, verdicts: PolicyVerdicts = {}): string {
+    const nativeRequest = mintId('question');
+    this.emit({
+      type: 'decision-requested',
+      nativeRequest,
+      call: mintId('connection'),
+      tool: 'network',
+      dialogForm: 'permission',
+      intent: canonicalJson(this.mask.json({ tool: 'network', arguments: { host, port } })),
+      permissionChanges: [],
+      verdicts,
+    });
+    return nativeRequest;
+  }
+}
