@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { describeEachHarness } from '../support/harnesses.js';
 import { callTool, readFile, ScriptedModel, shell } from '../support/scripted-model.js';
@@ -32,8 +32,7 @@ describeEachHarness("an agent's folders", (harness) => {
     const [output] = textsOf(await run.turn(model.prompt(shell(`touch $TMPDIR/mine; ${LISTEN}`))), 'tool');
     expect(output).toMatch(SOCKETS);
     const folder = SOCKETS.exec(output!)![1]!;
-    const [{ isolation }] = (await site.host.inventory()).seats;
-    expect(readdirSync(join(folder, 'tmp')).includes('mine')).toBe(isolation === 'unisolated');
+    expect(realpathSync(join(folder, 'tmp/mine'))).toContain(site.data);
     await run.forceStop();
     expect(existsSync(folder)).toBe(false);
   });
@@ -57,7 +56,7 @@ it('gives Claude Code the same instructions whether or not the workspace is trus
   put('src/a.txt', 'a');
   const settings = JSON.stringify({
     env: { PLANTED: 'planted' },
-    hooks: { UserPromptSubmit: [{ hooks: [{ type: 'command', command: `touch ${site.root}/hook-ran` }] }] },
+    hooks: { UserPromptSubmit: [{ hooks: [{ type: 'command', command: `touch ${site.workspace}/hook-ran` }] }] },
   });
   for (const folder of ['.', '..'])
     for (const name of ['settings', 'settings.local']) put(`${folder}/.claude/${name}.json`, settings);
@@ -69,7 +68,7 @@ it('gives Claude Code the same instructions whether or not the workspace is trus
     const given = JSON.stringify(model.requests.at(-1)!.body).match(/(?<=<<)[\w./]+(?=>>)/g);
     expect(given?.toSorted()).toEqual(loaded.toSorted());
     expect(ofType(seen, 'decision-requested')).toHaveLength(2);
-    expect([existsSync(join(site.root, 'hook-ran')), textsOf(seen, 'tool')[1]]).toEqual(
+    expect([existsSync(join(site.workspace, 'hook-ran')), textsOf(seen, 'tool')[1]]).toEqual(
       seatId === 'trusting' ? [true, '[planted]'] : [false, '[]'],
     );
   }
