@@ -18,7 +18,7 @@ function script(model: ScriptedModel): void {
     PROMPT,
     think('Counting lines takes a shell command, which will need approval.'),
     saySlowly("I'll count them with `wc`."),
-    shell('wc -l README.md greet.js'),
+    shell('wc -l *.md *.js'),
     saySlowly('`README.md` has **3** lines, and `greet.js` has **1**.'),
   );
   model.on(

@@ -37,7 +37,7 @@ describeOnHarness('claude-code', 'the transcript', (harness) => {
   });
 
   it('takes a lone surrogate in a prompt and in a call, which can still be approved', async () => {
-    const marker = stage.model.prompt(shell('echo ran # \ud83d'), say('Half an emoji: \ud83d'));
+    const marker = stage.model.prompt(shell('env echo ran # \ud83d'), say('Half an emoji: \ud83d'));
     const sent = await session.send(`${marker} \ud83d`);
     await session.approve(await session.until(({ approvals }) => approvals[0]));
     expect((await sent.ended).state).toBe('finished');

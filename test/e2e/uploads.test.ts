@@ -62,7 +62,7 @@ describe('an upload', () => {
     const upload = await uploading;
     await finishTurn(session, prompt, { attachments: [upload] });
 
-    const sent = await session.send(stage.model.prompt(shell(`sha256sum ${pathsNamedIn(prompt)[0]}`)));
+    const sent = await session.send(stage.model.prompt(shell(`env sha256sum ${pathsNamedIn(prompt)[0]}`)));
     await session.approve(await session.until(({ approvals }) => approvals[0]));
     await sent.ended;
     expect(said(session, 'tool')[0]).toContain(sha256(file.bytes));

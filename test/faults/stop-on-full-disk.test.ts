@@ -25,7 +25,7 @@ const launcher = (data: string) => ['unshare', '-Urm', 'sh', '-c', MOUNT, data];
       await session.takeOver();
       const { nativeSession } = session.state.binding!;
       const data = `/proc/${server.pid}/root${server.data}`;
-      const filler = `host/sessions/${nativeSession}/attachments/filler`;
+      const filler = `host/sessions/${nativeSession}/history/filler`;
       const loop = `until [ -e go-${by} ]; do sleep 0.05; done; while :; do cat /dev/zero >> ${server.data}/${filler}; sleep 0.05; done 2>&-`;
       // The pipe has a writer for as long as the loop lives.
       await session.send(model.prompt(shell(`mkfifo ${by}; exec 3>${by}; ${loop}`)));

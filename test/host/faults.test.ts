@@ -12,22 +12,25 @@ let site: HostUnderTest;
 function scriptSeat(id: string, script: string, harness: 'pi' | 'claude-code' = 'claude-code') {
   const executable = join(site.root, id);
   writeFileSync(executable, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
-  return seat(harness, { id, executable });
+  return seat(harness, { id, executable, secrets: ['SEAT_TOKEN'], sandbox: { read: [__dirname] } });
 }
 
 beforeAll(async () => {
   model = await ScriptedModel.start();
   site = new HostUnderTest(model.url);
-  await site.open([
-    scriptSeat('stand-in', `exec "${process.execPath}" "${join(__dirname, 'stand-in-harness.js')}"`),
-    scriptSeat('hanging', 'touch hanging; exec sleep 300'),
-    scriptSeat('dying', 'echo "cannot open $HOME/x with $ANTHROPIC_API_KEY" >&2; sleep 300 & exit 7'),
-    scriptSeat(
-      'old-pi',
-      `echo '{"type":"response","success":false,"error":"Unknown command"}'; sleep 300`,
-      'pi',
-    ),
-  ]);
+  await site.open(
+    [
+      scriptSeat('stand-in', `exec "${process.execPath}" "${join(__dirname, 'stand-in-harness.js')}"`),
+      scriptSeat('hanging', 'touch hanging; exec sleep 300'),
+      scriptSeat('dying', 'echo "cannot open $HOME/x with $SEAT_TOKEN" >&2; sleep 300 & exit 7'),
+      scriptSeat(
+        'old-pi',
+        `echo '{"type":"response","success":false,"error":"Unknown command"}'; sleep 300`,
+        'pi',
+      ),
+    ],
+    { SEAT_TOKEN: 'Zdummy-token-of-the-seat' },
+  );
 });
 
 afterAll(async () => {

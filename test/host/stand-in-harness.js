@@ -17,7 +17,7 @@ const behaviours = {
     settle();
   },
   garble() {
-    process.stdout.write(`not json ${process.env.ANTHROPIC_API_KEY}\n`);
+    process.stdout.write(`not json ${process.env.SEAT_TOKEN}\n`);
     settle();
   },
   baffle: () => send({ type: 'stream_event' }),

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { textOf, type Observation } from '../../libs/contracts/index.js';
@@ -156,7 +157,7 @@ describeEachHarness('turns of one run', (harness) => {
     expect(streamed(seen)).toBe('It is [masked].');
     const [env] = textsOf(seen, 'tool');
     expect(env).toContain('LISTED=listed-value');
-    expect(env).toContain('ANTHROPIC_API_KEY=[masked]');
+    expect(env).toContain('ANTHROPIC_API_KEY=key-stand-in');
     expect(env).not.toMatch(/DECKLOG_|unlisted-value/);
   });
 
@@ -212,13 +213,10 @@ describeEachHarness('turns of one run', (harness) => {
     expect(ofType(read, 'decision-requested')).toMatchObject([{ verdicts: { ask: { allow: true } } }]);
     expect(textsOf(read, 'tool')[0]).toContain('attached words');
 
-    const swapped = await run.turn(
-      model.prompt(shell(`ln -sf ${site.root}/outside.txt ${path}`), steps.readFile(path)),
-      {
-        answers: [true, false],
-      },
-    );
-    expect(ofType(swapped, 'decision-requested').map(({ verdicts }) => verdicts)).toEqual([{}, {}]);
+    // Only with no sandbox could the agent do this itself.
+    execFileSync('ln', ['-sf', `${site.root}/outside.txt`, path]);
+    const swapped = await run.turn(model.prompt(steps.readFile(path)), { answers: [false] });
+    expect(ofType(swapped, 'decision-requested').map(({ verdicts }) => verdicts)).toEqual([{}]);
   });
 
   it('delivers an image that comes with no text', async () => {

@@ -19,6 +19,7 @@ const seat = (harness) => ({
   tools: TOOLS[harness],
   skills: [skill],
   secrets: ['NOTES_ID'],
+  sandbox: { write: [notes] },
   policy: { allow: ['mcp__notes__find', 'env'] },
   mcpServers: {
     notes: {
@@ -106,7 +107,7 @@ describeEachHarness('a seat with options', (harness) => {
         think(`It is ${DUMMY_KEY}.`),
         say(`Key: ${start}`, pause, `${end}!`),
         shell('env'),
-        shell(`printf '%s' ${DUMMY_KEY}; printenv ANTHROPIC_API_KEY | head -c 30`),
+        shell(`printf '%s' ${DUMMY_KEY}; printenv NOTES_ID | head -c 23`),
         refusal,
       ),
     );
@@ -118,7 +119,7 @@ describeEachHarness('a seat with options', (harness) => {
     expect(said(session, 'assistant')).toContainEqual(
       expect.stringContaining('It is [masked].Key: [masked]!'),
     );
-    expect(said(session, 'tool').at(-2)).toContain('ANTHROPIC_API_KEY=[masked]');
+    expect(said(session, 'tool').at(-2)).toContain('ANTHROPIC_API_KEY=key-stand-in');
     expect(said(session, 'tool').at(-1)).toBe('[masked][masked]');
     expect(said(session, 'notice').at(-1)).toContain('Bad key [masked]');
     const everything = JSON.stringify(await loggedEvents(stage, id)) + stage.server.stderr;

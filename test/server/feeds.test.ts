@@ -25,7 +25,7 @@ describe.each(usualOrAll('sqlite', LOG_ADAPTERS))('on %s', (log) => {
     const from = flaky.state.transcript.sequence;
 
     const first = await session.send(
-      stage.model.prompt(saySlowly(words(60), 30), shell('echo ran'), say('Finished.')),
+      stage.model.prompt(saySlowly(words(60), 30), shell('env echo ran'), say('Finished.')),
     );
     await session.approve(await session.until(({ approvals }) => approvals[0]));
     await first.ended;

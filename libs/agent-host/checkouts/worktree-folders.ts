@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { lchown, mkdir, readFile, rename, rm, rmdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
-import type { Account } from '../process-tree/other-user.js';
+import type { Account } from '../process-tree/own-folders.js';
 
 const SHORT_ID_LENGTH = 8;
 

@@ -66,12 +66,12 @@ export class AttemptChecks {
 
   async run(task: HeldTask, attempt: string, { id, command, host }: OrderedCheck): Promise<void> {
     const { workspace, isolation, timeoutSeconds } = task.spec;
-    const worktree = isolation === 'worktree' ? attemptOf(task, attempt).conversation : null;
+    const { conversation } = attemptOf(task, attempt);
     const outcome = await this.hosts.ask(host).runCheck({
       id,
       command,
       workspace: workspace as string,
-      ...(worktree !== null && { worktree }),
+      ...(conversation !== null && (isolation === 'worktree' ? { worktree: conversation } : { conversation })),
       timeoutSeconds,
     });
     await this.commands.execute(task.id, systemMetadata('reactor'), (held) =>

@@ -67,6 +67,7 @@ export const pi: Adapter = {
         ...(await equipmentArgs(equipment, folders.config)),
       ],
       env: {
+        ...(modelUrl && provider === 'anthropic' && { ANTHROPIC_BASE_URL: modelUrl }),
         ...(modelUrl && provider === 'azure' && { AZURE_OPENAI_BASE_URL: modelUrl }),
         PI_CODING_AGENT_DIR: folders.config,
         PI_OFFLINE: '1',
