@@ -1,7 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { BehaviorSubject, filter, firstValueFrom, fromEvent, takeUntil, throwError, timeout } from 'rxjs';
+import { BehaviorSubject, filter, firstValueFrom, fromEvent, NEVER, takeUntil, throwError, timeout } from 'rxjs';
 import { DecklogError } from '../../contracts/index.js';
-import { NEVER } from '../../conversations/index.js';
 import { BEFORE_FIRST_EVENT, EventLog, type Position } from '../../event-log/index.js';
 
 const MAX_READ_WAIT_MS = 15_000;
