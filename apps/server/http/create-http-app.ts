@@ -6,13 +6,13 @@ import { SwaggerModule, type OpenAPIObject } from '@nestjs/swagger';
 import type { FastifyError, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { Authenticator } from '../../../libs/access/index.js';
 import { errorDetail, MAX_BODY_BYTES, takeBodiesAsBytes } from '../../../libs/api/index.js';
-import { ERROR_STATUS } from '../../../libs/contracts/index.js';
 import { Logger } from '../../../libs/event-sourcing/index.js';
 import { OutgoingMask } from '../../../libs/withholding/index.js';
 import { AuthenticatingWsAdapter } from '../sockets/authenticating-ws-adapter.js';
 import { serveAssets } from './cockpit.js';
 import { openApiDocument } from './openapi.js';
 import { Router } from './router.js';
+import { sendError } from './send-error.js';
 
 const MAX_PATH_PARAMETER_LENGTH = 256;
 const MAX_HEADER_BYTES = 16 * 1024;
@@ -27,10 +27,8 @@ export async function createHttpApp(module: DynamicModule, log: Logger): Promise
     genReqId: () => randomUUID(),
     forceCloseConnections: true,
     // A malformed URL is refused before any route, and so before the error filter.
-    frameworkErrors: (refusal: FastifyError, { id }: FastifyRequest, reply: FastifyReply) => {
-      const error = errorDetail(refusal, id, log);
-      reply.status(ERROR_STATUS[error.code]).send({ error });
-    },
+    frameworkErrors: (refusal: FastifyError, { id }: FastifyRequest, reply: FastifyReply) =>
+      sendError(reply, errorDetail(refusal, id, log)),
     routerOptions: { maxParamLength: MAX_PATH_PARAMETER_LENGTH },
   });
   const app = await NestFactory.create<NestFastifyApplication>(module, adapter, {

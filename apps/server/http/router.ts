@@ -8,6 +8,7 @@ import { eachRoute } from '../../../libs/contracts/routes/index.js';
 import type { Route } from '../../../libs/contracts/routes/route.js';
 import { requireValid, requireValidQuery } from '../../../libs/contracts/validation.js';
 import { Logger } from '../../../libs/event-sourcing/index.js';
+import { sendError } from './send-error.js';
 
 /** Serves the table of routes: it lets a caller in, checks the request against its entry, and calls its handler. */
 @Injectable()
@@ -55,7 +56,7 @@ export class Router implements ExceptionFilter {
     if (error.code === 'unauthenticated') reply.header('www-authenticate', 'Bearer');
     if (error.code === 'rate_limited' || ERROR_STATUS[error.code] === ERROR_STATUS.unavailable)
       reply.header('retry-after', '1');
-    reply.status(ERROR_STATUS[error.code]).type('application/json').send({ error });
+    sendError(reply, error);
   }
 }
 
