@@ -1,7 +1,7 @@
 import { useEffect, type ReactNode } from 'react';
+import { defer } from 'rxjs';
 import { Route, Router, Switch } from 'wouter';
 import { client, contact$ } from './api/client.js';
-import { persistently } from './api/live-items.js';
 import { Me } from './api/me.js';
 import { keepOnlyFor } from './ui/own-storage.js';
 import { useCurrent } from './api/use-current.js';
@@ -12,7 +12,7 @@ import { Doorway, SignIn, SpentLink } from './sign-in/sign-in.js';
 import { Failure, Loading } from './ui/states.js';
 import { Toasts } from './ui/toasts.js';
 
-const me$ = persistently(async () => {
+const me$ = defer(async () => {
   const me = await client.me();
   void keepOnlyFor(me.id);
   return me;
@@ -39,7 +39,6 @@ export function App(): ReactNode {
             </Me>
           ) : (
             <Doorway>
-              {contact === 'offline' && <p role="alert">The server is out of reach. Reconnecting…</p>}
               {me.error ? <Failure error={me.error} retry={() => location.reload()} /> : <Loading />}
             </Doorway>
           )}

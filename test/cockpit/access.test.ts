@@ -33,6 +33,24 @@ describe('the server', () => {
     expect((await get('/cockpit/assets/missing.js')).status).toBe(404);
   });
 
+  it('answers a browser at a bad address with a page, and a program with JSON', async () => {
+    const asBrowser = { headers: { accept: 'text/html,*/*' } };
+    for (const [path, status, words] of [
+      ['/nope<b>', 404, 'There is no such page'],
+      ['/sign-in', 400, 'This sign-in link is broken'],
+      ['/sign-in?code=a&utm=b', 400, 'This sign-in link is broken'],
+      ['/cockpit/%zz<b>', 400, 'This did not work'],
+    ] as const) {
+      const [page, json] = [await get(path, asBrowser), await get(path)];
+      expect([page.status, page.headers.get('content-type')]).toEqual([status, 'text/html; charset=utf-8']);
+      expect(await page.text()).toContain(`<h1>${words}</h1>`);
+      expect([json.status, await json.json()]).toMatchObject([status, { error: {} }]);
+    }
+    expect(await (await get('/api/v1/nope', asBrowser)).json()).toMatchObject({
+      error: { code: 'not_found' },
+    });
+  });
+
   it("keeps hosts and others' links to admins, and sign-out to browsers", async () => {
     const [member, host] = [await stage.person(), await stage.person('host')];
     await expect(member.listHosts()).rejects.toMatchObject({ code: 'forbidden' });
@@ -85,10 +103,12 @@ describeInChromium('people', () => {
 
       await admin.page.getByRole('link', { name }).click();
       await admin.press('Revoke');
+      await admin.sees(`This is ${name}’s only browser`);
       await admin.press('Revoke');
       await person.sees('Sign in to Decklog');
       await person.inspect('sign-in');
       await admin.sees('No tokens or devices');
+      await admin.page.locator('main:focus').waitFor();
       await admin.press('New token');
       await admin.labelled('What is it for?').fill('Terminal');
       await admin.press('Create');

@@ -11,11 +11,11 @@ describeInChromium('changes in the cockpit', () => {
 
   it('starts an agent in a worktree, shows its changes by file and turn, and keeps unsaved work', async () => {
     const source = 'export function retry(work) {\n  const delay = 100;\n  return later(work, delay);\n}\n';
-    new Repository(stage.server.workspace, { 'src/retry.js': source });
+    new Repository(stage.server.workspace, { 'src/retry.js': source, 'dos.txt': 'one\ntwo\n' });
     const owner = await stage.person();
     const desk = await browsers.signIn(owner, '', DESKTOP);
     await desk.press('New conversation');
-    await desk.labelled('Works in').selectOption('worktree');
+    await desk.sees('on its own branch', desk.page.getByRole('dialog'));
     await desk.inspect('new-in-worktree');
     await desk.press('Start');
     await desk.press('Changes');
@@ -26,11 +26,14 @@ describeInChromium('changes in the cockpit', () => {
     await session.takeOver();
     for (const command of [
       "sed -i 's/100/100 * 2 ** attempt/' src/retry.js",
-      "echo '<img src=x onerror=alert(1)>' > page.html; echo x > .envrc; printf 'a\\0' > logo.png",
+      "echo '<img src=x onerror=alert(1)>' > page.html; echo x > .envrc; printf 'a\\0' > logo.png; sed -i 's/$/\\r/' dos.txt",
     ])
       await finishTurn(session, stage.model.prompt(shell(command)));
     for (const text of [
-      '4 files',
+      '5 files',
+      'line endings only',
+      'oneLF',
+      'oneCRLF',
       '2 ** attempt',
       '<img src=x',
       'Not shown: it is binary',
@@ -41,13 +44,14 @@ describeInChromium('changes in the cockpit', () => {
 
     await session.forceStop();
     const phone = await browsers.signIn(owner, `/conversations/${id}/changes`, PHONE);
-    await phone.sees('4 files');
+    await phone.sees('5 files');
     await phone.inspect('changes');
     await phone.labelled('Show').selectOption('1');
+    await phone.page.reload();
     await phone.sees('1 file');
     await phone.press('Remove worktree…');
     await phone.press('Remove');
-    await phone.sees('The worktree is kept, since it has 4 uncommitted files.');
+    await phone.sees('The worktree is kept, since it has 5 uncommitted files.');
   });
 
   it('warns when agents share a folder', async () => {
@@ -56,5 +60,7 @@ describeInChromium('changes in the cockpit', () => {
     const phone = await browsers.signIn(owner, `/conversations/${id}`, PHONE);
     await phone.sees('shares its folder with 1 other');
     await phone.inspect('shared-folder');
+    await phone.press('Dismiss');
+    await phone.page.getByText('shares its folder').waitFor({ state: 'detached' });
   });
 });

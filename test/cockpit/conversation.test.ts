@@ -54,6 +54,7 @@ describeInChromium('a conversation in the cockpit', () => {
     await phone.sees('This conversation is archived.');
     await laptop.sees('Nothing here yet.');
     await laptop.press('Show the archive');
+    await laptop.page.reload();
     await laptop.page.getByRole('link', { name: 'Renamed' }).waitFor();
     await laptop.inspect('archived');
     await phone.press('Restore');
@@ -219,7 +220,6 @@ describeInChromium('a conversation in the cockpit', () => {
       capabilities: CAPABILITIES,
       expiresAt: FAR_FUTURE,
     });
-    await viewer.press('Open it again');
     await viewer.composer.waitFor();
 
     await viewer.go('/conversations/unknown');

@@ -81,8 +81,15 @@ describeInChromium('long work in the cockpit', () => {
       await visitor
         .labelled('Prompt')
         .fill(stage.model.prompt(say('Looking into it.\n\n', midway, JSON.stringify(payload))));
-      await visitor.labelled('Checks').fill('true\n\necho 2 tests failed; exit 3\n');
+      await visitor.labelled('Checks').fill('true\n\nseq 90; echo 2 tests failed; exit 3\n');
       await page.getByRole('radio', { name: /^claude-code/ }).check();
+      await visitor.labelled('Minutes allowed').fill('2000');
+      await visitor.press('Submit');
+      await visitor.sees('Give a whole number from 1 to 1440.');
+      await visitor.labelled('Minutes allowed').fill('');
+      await visitor.labelled('Title').click();
+      const submit = await visitor.button('Submit').boundingBox();
+      expect(submit.y + submit.height).toBeLessThan(device.viewport.height);
       await visitor.inspect('new-task');
       await visitor.press('Submit');
 
@@ -94,6 +101,10 @@ describeInChromium('long work in the cockpit', () => {
       for (const text of ['Incomplete', 'The loop backs off.', 'Passed', 'Exit 3'])
         await visitor.sees(text, attempt);
       await visitor.sees('2 tests failed', visitor.labelled('Output'));
+      const hiddenBelow = (box) =>
+        box.firstChild.getBoundingClientRect().bottom - box.getBoundingClientRect().bottom;
+      expect(await visitor.labelled('Output').evaluate(hiddenBelow)).toBeLessThan(1);
+      await visitor.sees('The agent’s own account, which the checks do not bear out');
       await visitor.inspect('task');
       await page.getByRole('link', { name: 'Steps and log' }).click();
       await page.getByRole('heading', { name: 'Steps' }).waitFor();

@@ -59,7 +59,13 @@ it('finds messages, tool calls, log lines and results, newest first, each with i
   const { sequence } = events.find(({ data }) => data?.stream === 'stderr');
   const { id: message } = session.state.transcript.messages.find(({ role }) => role === 'tool');
   expect(items).toMatchObject([
-    { source: 'task', id: task, title: 'Count seals', sequence: 1, link: `/cockpit/tasks/${task}?attempt=1` },
+    {
+      source: 'task',
+      id: task,
+      title: 'Count seals',
+      sequence: 1,
+      link: `/cockpit/tasks/${task}?attempt=1&mark=walrus`,
+    },
     { source: 'execution', id: build, title: 'Nightly', label: 'stderr', sequence },
     { source: 'conversation', id: conversation, label: 'assistant' },
     { source: 'conversation', label: 'tool', message, snippet: [{ text: 'walrus', isMatch: true }] },

@@ -2,19 +2,18 @@ import { Server } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { HostInfo } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { useAnswer } from '../api/use-answer.js';
+import { INVENTORY_REFRESH_MS } from '../api/inventory.js';
+import { useLive } from '../api/use-answer.js';
 import { SeatCard, WorkspaceList } from '../home/offers.js';
 import { Screen } from '../screen/screen.js';
 import { Badge } from '../ui/badge.js';
-import { Button } from '../ui/button.js';
+import { Confirm } from '../ui/dialog.js';
 import { count } from '../ui/quantities.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { dateAndTime } from '../ui/time.js';
 
-const loadHosts = client.listHosts.bind(client);
-
 export default function HostsScreen(): ReactNode {
-  const answer = useAnswer(loadHosts);
+  const answer = useLive(client.listHosts, INVENTORY_REFRESH_MS);
   return (
     <Screen title="Hosts" subtitle={<span className="clipped">Each is set up in its own decklog.yaml</span>}>
       <Loaded from={answer}>
@@ -44,9 +43,16 @@ function HostSection({ host, onForgotten }: { host: HostInfo; onForgotten: () =>
         {connected ? <Badge tone="good" label="Connected" /> : <Badge tone="bad" label="Not connected" />}
         {draining && <Badge tone="warning" label="Draining" />}
         {!connected && (
-          <Button small action={() => client.forgetHost(id).then(onForgotten)}>
-            Forget
-          </Button>
+          <Confirm
+            button={{ children: 'Forget…', small: true }}
+            title={`Forget ${name}?`}
+            submitLabel="Forget"
+            submit={() => client.forgetHost(id).then(onForgotten)}
+          >
+            <p>
+              It leaves this list, with its seats and workspaces, until it joins again. Its token stays valid.
+            </p>
+          </Confirm>
         )}
       </div>
       <p className="muted">

@@ -3,8 +3,8 @@ import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Actor } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { useMe } from '../api/me.js';
-import { useAnswer } from '../api/use-answer.js';
+import { isPerson } from '../api/me.js';
+import { useLive } from '../api/use-answer.js';
 import { Screen } from '../screen/screen.js';
 import { Avatar } from '../ui/avatar.js';
 import { Button } from '../ui/button.js';
@@ -12,11 +12,16 @@ import { FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
 import { keptFields } from '../ui/kept-form.js';
 import { Loaded } from '../ui/states.js';
-import { isPerson, ROLES } from './roles.js';
 import { SecretDialog, type Secret } from './secret-dialog.js';
 
+const ROLES: Record<Actor['role'], string> = {
+  member: 'Starts conversations and tasks, which is shell access to the workspaces',
+  guest: 'Sees only what is shared with them',
+  admin: 'Also manages people and tokens, and can read the raw log',
+  service: 'A program that reports executions or works on tasks',
+  host: 'A machine that runs agents',
+};
 const NAME = /^([A-Za-z0-9][\w.-]*)?$/;
-const loadActors = client.listActors.bind(client);
 
 /** A person gets a link, and a program a token. */
 async function add(actor: Actor): Promise<Secret> {
@@ -25,20 +30,14 @@ async function add(actor: Actor): Promise<Secret> {
 }
 
 export default function PeopleScreen(): ReactNode {
-  const { isAdmin } = useMe();
-  const actors = useAnswer(loadActors);
+  const actors = useLive(client.listActors);
   const [isAdding, setAdding] = useState(false);
   const [secret, setSecret] = useState<Secret | null>(null);
   return (
     <Screen
       title="People"
       actions={
-        <Button
-          tone="primary"
-          icon={Plus}
-          blocked={isAdmin ? null : 'Only an admin can add people.'}
-          onPress={() => setAdding(true)}
-        >
+        <Button tone="primary" icon={Plus} onPress={() => setAdding(true)}>
           Add
         </Button>
       }

@@ -2,11 +2,12 @@ import { KeyRound, Link2, MonitorSmartphone, QrCode } from 'lucide-react';
 import { useCallback, useState, type ReactNode } from 'react';
 import type { TokenInfo } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { useAnswer } from '../api/use-answer.js';
+import { useLive } from '../api/use-answer.js';
 import { Screen } from '../screen/screen.js';
 import { Badge } from '../ui/badge.js';
 import { Button } from '../ui/button.js';
-import { FormDialog } from '../ui/dialog.js';
+import { Confirm, FormDialog } from '../ui/dialog.js';
+import { Callout } from '../ui/callout.js';
 import { Field } from '../ui/fields.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { dateAndTime } from '../ui/time.js';
@@ -19,9 +20,8 @@ const ICONS: Record<TokenInfo['type'], ReactNode> = {
 };
 
 export default function PersonScreen({ id }: { id: string }): ReactNode {
-  const tokens = useAnswer(useCallback(() => client.listTokens(id), [id]));
+  const tokens = useLive(useCallback(() => client.listTokens(id), [id]));
   const [isIssuing, setIssuing] = useState(false);
-  const [doomed, setDoomed] = useState<TokenInfo | null>(null);
   const [secret, setSecret] = useState<Secret | null>(null);
 
   const addDevice = async (): Promise<void> => {
@@ -72,9 +72,27 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
                     </span>
                   </span>
                   {token.current && <Badge tone="good" label="This device" />}
-                  <Button small onPress={() => setDoomed(token)}>
-                    Revoke
-                  </Button>
+                  <Confirm
+                    button={{ children: 'Revoke', small: true }}
+                    title={token.current ? 'Sign this browser out?' : 'Revoke this access?'}
+                    submitLabel="Revoke"
+                    submit={() => client.revokeToken(id, token.id).then(tokens.reload)}
+                  >
+                    <p>
+                      “{nameOf(token)}” stops working at once, and whatever uses it is disconnected. Unused
+                      links that were made with it end too.
+                    </p>
+                    {token.type === 'browser' &&
+                      all.filter(({ type }) => type === 'browser').length === 1 && (
+                        <Callout
+                          tone="warning"
+                          title={`This is ${token.current ? 'your' : `${id}’s`} only browser`}
+                        >
+                          Getting back in takes a new link, from an admin or from{' '}
+                          <code>decklog login --browser</code>.
+                        </Callout>
+                      )}
+                  </Confirm>
                 </li>
               ))}
             </ul>
@@ -90,20 +108,6 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
           submit={(field) => issue(field('label'))}
         >
           <Field label="What is it for?" name="label" maxLength={200} isRequired autoFocus />
-        </FormDialog>
-      )}
-      {doomed && (
-        <FormDialog
-          title="Revoke this access?"
-          submitLabel="Revoke"
-          isDrastic
-          onClose={() => setDoomed(null)}
-          submit={() => client.revokeToken(id, doomed.id).then(tokens.reload)}
-        >
-          <p>
-            “{nameOf(doomed)}” stops working at once, and whatever uses it is disconnected. Unused links that
-            were made with it end too.
-          </p>
         </FormDialog>
       )}
       {secret && !isIssuing && <SecretDialog secret={secret} onClose={closeSecret} />}

@@ -1,5 +1,6 @@
-import { BehaviorSubject } from 'rxjs';
+import { BehaviorSubject, filter, fromEvent, startWith, switchMap, take, timer, type Observable } from 'rxjs';
 import { DecklogClient, DecklogError } from '../../../libs/client/index.js';
+import { isRetryable } from '../../../libs/client/options.js';
 
 /** The outcome of the latest exchange with the server. `signed-out` lasts until the page is loaded again. */
 export const contact$ = new BehaviorSubject<'online' | 'offline' | 'signed-out'>('online');
@@ -8,17 +9,21 @@ function note(contact: typeof contact$.value): void {
   if (contact$.value !== contact && contact$.value !== 'signed-out') contact$.next(contact);
 }
 
+export const RETRY_MS = 2000;
+
 // A socket that fails to open is followed by an HTTP call, so `fetch` hears of every outage.
 export const client = new DecklogClient({
   url: location.origin,
-  maxRetryDelayMs: 2000,
+  maxRetryDelayMs: RETRY_MS,
   onFrame: () => note('online'),
   fetch: async (url, request) => {
     const response = await fetch(url, request).catch((error: unknown) => {
       if (!request?.signal?.aborted) note('offline');
       throw error;
     });
-    note(response.status === 401 ? 'signed-out' : response.status > 500 ? 'offline' : 'online');
+    // A proxy says with a page that the server is gone. Decklog says in JSON which part of it is not there.
+    const isGone = response.status > 500 && !response.headers.get('content-type')?.includes('json');
+    note(response.status === 401 ? 'signed-out' : isGone ? 'offline' : 'online');
     return response;
   },
 });
@@ -30,4 +35,17 @@ export function failureOf(error: unknown): DecklogError {
   }
   if (error.code === 'unauthenticated') note('signed-out');
   return error;
+}
+
+/** Waits that long, and then until the tab is in sight, so that a hidden one asks for nothing. */
+export function pause(milliseconds: number): Observable<unknown> {
+  return timer(milliseconds).pipe(
+    switchMap(() => fromEvent(document, 'visibilitychange').pipe(startWith(null))),
+    filter(() => !document.hidden),
+    take(1),
+  );
+}
+
+export function willPass(error: DecklogError | undefined): boolean {
+  return error !== undefined && isRetryable(error.code);
 }

@@ -1,18 +1,5 @@
-import { concat, defer, map, merge, mergeMap, of, retry, throwError, timer, type Observable } from 'rxjs';
+import { concat, defer, map, merge, mergeMap, of, type Observable } from 'rxjs';
 import type { ProjectionChange } from '../../../libs/client/index.js';
-import { failureOf } from './client.js';
-
-const RETRY_DELAY_MS = 2000;
-
-/** Asks until the server is there to answer. */
-export function persistently<T>(load: () => Promise<T>): Observable<T> {
-  return defer(load).pipe(
-    retry({
-      delay: (error: unknown) =>
-        failureOf(error).code === 'unavailable' ? timer(RETRY_DELAY_MS) : throwError(() => error),
-    }),
-  );
-}
 
 /**
  * Every item of a projection, in no order. A feed cannot say that it is empty, and sends the newest
@@ -35,14 +22,12 @@ export function liveItems<T>(
       else items.set(id, value);
     };
     // The map is changed in place, since a copy for each item of a long backlog would take quadratic time.
-    return merge(persistently(firstPage).pipe(map(addPage)), changes.pipe(map(apply))).pipe(
-      map(() => ({ items })),
-    );
+    return merge(defer(firstPage).pipe(map(addPage)), changes.pipe(map(apply))).pipe(map(() => ({ items })));
   });
 }
 
 /** One item and each change to it. It is asked for first, since a feed is silent about one that does not exist. */
 export function liveItem<T>(load: () => Promise<T>, changes: Observable<ProjectionChange<T>>): Observable<T> {
-  const later = changes.pipe(mergeMap(({ value }) => (value === null ? persistently(load) : of(value))));
-  return concat(persistently(load), later);
+  const later = changes.pipe(mergeMap(({ value }) => (value === null ? load() : of(value))));
+  return concat(defer(load), later);
 }

@@ -1,19 +1,20 @@
 import { useCallback, useEffect, useState } from 'react';
-import { pairwise } from 'rxjs';
-import { contact$, failureOf } from './client.js';
+import { failureOf, pause, RETRY_MS, willPass } from './client.js';
 import type { Observed } from './use-observed.js';
 import { useWithholdings } from './withheld.js';
+
+const REFRESH_MS = 2000;
 
 export interface Answer<T> extends Observed<T> {
   reload: () => void;
 }
 
 /**
- * Asks when the memoised `load` or `revision` changes, and after an outage.
+ * Asks when the memoised `load` or `revision` changes, and again and again during an outage.
  * The last value stays meanwhile, so give the component a key if it can change subject.
  * When a secret is withheld, the value is dropped at once, and asked for again.
  */
-export function useAnswer<T>(load: () => Promise<T>, revision?: unknown): Answer<T> {
+export function useAnswer<T>(load: () => Promise<T>, revision?: unknown, refreshMs?: number): Answer<T> {
   const withholdings = useWithholdings();
   const [last, setLast] = useState<Observed<T> & { withholdings?: number }>({});
   const answer = last.withholdings === withholdings ? last : {};
@@ -28,7 +29,7 @@ export function useAnswer<T>(load: () => Promise<T>, revision?: unknown): Answer
         const error = failureOf(caught);
         if (!isWanted) return;
         setLast((earlier) =>
-          error.code === 'unavailable' && earlier.withholdings === withholdings
+          willPass(error) && earlier.withholdings === withholdings
             ? { ...earlier, error }
             : { withholdings, error },
         );
@@ -39,12 +40,18 @@ export function useAnswer<T>(load: () => Promise<T>, revision?: unknown): Answer
     };
   }, [load, revision, round, withholdings]);
 
-  const isUnavailable = answer.error?.code === 'unavailable';
+  const waitMs = willPass(answer.error) ? RETRY_MS : refreshMs;
+  // The wait begins when an answer has come, so a slow server is never asked faster than it answers.
   useEffect(() => {
-    if (!isUnavailable) return;
-    const subscription = contact$.pipe(pairwise()).subscribe(([, now]) => now === 'online' && reload());
+    if (waitMs === undefined || last.withholdings === undefined) return;
+    const subscription = pause(waitMs).subscribe(reload);
     return () => subscription.unsubscribe();
-  }, [isUnavailable, reload]);
+  }, [last, waitMs, reload]);
 
   return { value: answer.value, error: answer.error, reload };
+}
+
+/** Keeps an answer fresh that has no feed, or whose feed would first replay every item there has ever been. */
+export function useLive<T>(load: () => Promise<T>, refreshMs = REFRESH_MS): Answer<T> {
+  return useAnswer(load, undefined, refreshMs);
 }

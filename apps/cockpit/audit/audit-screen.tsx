@@ -1,55 +1,60 @@
-import './audit.css';
 import { Download, EyeOff, ScrollText, ShieldCheck } from 'lucide-react';
-import { useCallback, type ReactNode } from 'react';
-import { useLocation, useSearchParams } from 'wouter';
-import { AUDIT_ACTIONS, type AuditFilter } from '../../../libs/client/index.js';
+import { use, useCallback, type ReactNode } from 'react';
+import { useLocation } from 'wouter';
+import { AUDIT_ACTIONS } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useAnswer } from '../api/use-answer.js';
+import { Conversations, latestFirst, titleOf } from '../conversation-list/conversations.js';
 import { Screen } from '../screen/screen.js';
+import { choose, useAddress } from '../ui/address.js';
 import { Button } from '../ui/button.js';
-import { Field, Select } from '../ui/fields.js';
+import { Select } from '../ui/fields.js';
 import { PagedList } from '../ui/paged-list.js';
 import { Empty } from '../ui/states.js';
 import { EntryRow } from './entry-row.js';
-
-const loadActors = client.listActors.bind(client);
-const loadWorkspaces = client.listWorkspaces.bind(client);
+import './audit.css';
 
 export default function AuditScreen(): ReactNode {
   const [, navigate] = useLocation();
-  const [search, setSearch] = useSearchParams();
-  const actors = useAnswer(loadActors).value?.map(({ id }) => id) ?? [];
-  const workspaces = useAnswer(loadWorkspaces).value?.map(({ id }) => id) ?? [];
-  const query = search.toString();
+  const search = useAddress();
+  const actors = useAnswer(client.listActors).value?.map(({ id }) => id) ?? [];
+  const workspaces = useAnswer(client.listWorkspaces).value?.map(({ id }) => id) ?? [];
+  const conversations = latestFirst(use(Conversations).value?.items.values() ?? []);
+  const titles = new Map(conversations.map((item) => [`conversation-${item.conversation}`, titleOf(item)]));
+  const query = filterOf(search).toString();
   const load = useCallback(
-    (cursor: string | undefined) => client.audit.listEntries({ ...filterOf(query), cursor }),
+    (cursor: string | undefined) =>
+      client.audit.listEntries({
+        ...Object.fromEntries(new URLSearchParams(query)),
+        cursor,
+      }),
     [query],
   );
-  const choose = (name: string, value: string): void => {
-    const next = new URLSearchParams(query);
-    if (value === '') next.delete(name);
-    else next.set(name, value);
-    setSearch(next, { replace: true });
-  };
   const choice = (label: string, name: string, options: readonly string[]): ReactNode => {
     const chosen = search.get(name) ?? '';
     return (
-      <Select label={label} value={chosen} onChange={({ target }) => choose(name, target.value)}>
+      <Select label={label} value={chosen} onChange={({ target }) => choose({ [name]: target.value })}>
         {[...new Set(['', ...options, chosen])].map((option) => (
           <option key={option} value={option}>
-            {option || 'Any'}
+            {titles.get(option) ?? (option || 'Any')}
           </option>
         ))}
       </Select>
     );
   };
+  // A date that is left half typed, or that no calendar has, would show although it does not apply.
   const day = (label: string, name: string): ReactNode => (
-    <Field
-      label={label}
-      type="date"
-      defaultValue={search.get(name) ?? ''}
-      onChange={(text) => choose(name, text)}
-    />
+    <label className="field">
+      <span>{label}</span>
+      <input
+        className="input"
+        type="date"
+        max="9999-12-31"
+        value={search.get(name) ?? ''}
+        onChange={({ target }) => choose({ [name]: target.value })}
+        onBlur={({ target }) => target.validity.badInput && (target.value = '')}
+      />
+    </label>
   );
   const verify = async (): Promise<void> =>
     navigate(`/executions/${(await client.startExecution('audit.verify')).id}`);
@@ -64,11 +69,7 @@ export default function AuditScreen(): ReactNode {
           <Button icon={ShieldCheck} iconOnly="on-phone" action={verify}>
             Verify the log
           </Button>
-          <a
-            className="button"
-            download
-            href={`/api/v1/audit/log.csv?${new URLSearchParams({ ...filterOf(query) })}`}
-          >
+          <a className="button" download href={`/api/v1/audit/log.csv?${query}`}>
             <Download aria-hidden /> CSV
           </a>
         </>
@@ -79,10 +80,11 @@ export default function AuditScreen(): ReactNode {
           {choice('Actor', 'actor', [...actors, 'decklog:policy'])}
           {choice('Action', 'action', AUDIT_ACTIONS)}
           {choice('Workspace', 'workspace', workspaces)}
+          {choice('Conversation', 'stream', [...titles.keys()])}
           {day('From', 'from')}
           {day('To', 'to')}
         </div>
-        <PagedList key={query} load={load} empty={<Empty icon={ScrollText} title="Nothing matches" />}>
+        <PagedList load={load} empty={<Empty icon={ScrollText} title="Nothing matches" />}>
           {(entry) => <EntryRow key={`${entry.stream} ${entry.revision}`} entry={entry} />}
         </PagedList>
       </section>
@@ -91,12 +93,11 @@ export default function AuditScreen(): ReactNode {
 }
 
 /** The address names days, which begin and end where the reader is. */
-function filterOf(query: string): AuditFilter {
-  const { from, to, actor, action, workspace } = Object.fromEntries(new URLSearchParams(query));
+function filterOf(search: URLSearchParams): URLSearchParams {
+  const { from, to, actor, action, workspace, stream } = Object.fromEntries(search);
   // `toJSON` gives null for what is not a time.
   const since = from && new Date(`${from}T00:00`).toJSON();
   const until = to && new Date(`${to}T23:59:59.999`).toJSON();
-  return Object.fromEntries(
-    Object.entries({ actor, action, workspace, since, until }).filter(([, value]) => value),
-  );
+  const given = Object.entries({ actor, action, workspace, stream, since, until });
+  return new URLSearchParams(given.filter((entry): entry is [string, string] => Boolean(entry[1])));
 }

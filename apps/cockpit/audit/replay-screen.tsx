@@ -1,11 +1,13 @@
 import './audit.css';
 import { ChevronLeft, ChevronRight, Download } from 'lucide-react';
 import { useCallback, useEffect, useState, type ReactNode } from 'react';
-import { Link, useSearchParams } from 'wouter';
+import { Link } from 'wouter';
 import type { Replay } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { useAnswer } from '../api/use-answer.js';
+import { useAnswer, useLive } from '../api/use-answer.js';
 import { Screen } from '../screen/screen.js';
+import { choose, useAddress } from '../ui/address.js';
+import { Copyable } from '../ui/copy-button.js';
 import { Button } from '../ui/button.js';
 import { Facts } from '../ui/facts.js';
 import { Fold } from '../ui/fold.js';
@@ -14,17 +16,17 @@ import { Loaded } from '../ui/states.js';
 
 /** Each point is folded from the stream's start, so a drag asks only where it rests. */
 const REST_MS = 120;
+const REFRESH_MS = 15_000;
 
 const moment = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
 
 export default function ReplayScreen({ stream }: { stream: string }): ReactNode {
-  const [search, setSearch] = useSearchParams();
-  const at = search.get('at') ?? undefined;
-  const answer = useAnswer(useCallback(() => client.audit.replay(stream, at), [stream, at]));
-  const goTo = useCallback(
-    (revision: number) => setSearch({ at: String(revision) }, { replace: true }),
-    [setSearch],
+  const at = useAddress().get('at') ?? undefined;
+  const answer = useLive(
+    useCallback(() => client.audit.replay(stream, at), [stream, at]),
+    REFRESH_MS,
   );
+  const key = useAnswer(client.audit.getKey).value?.publicKey;
   return (
     <Screen
       title="Replay"
@@ -43,8 +45,18 @@ export default function ReplayScreen({ stream }: { stream: string }): ReactNode 
       <Loaded from={answer}>
         {(replay) => (
           <>
-            <Scrubber replay={replay} goTo={goTo} />
+            <Scrubber replay={replay} />
             <StateThen replay={replay} />
+            {key && (
+              <section>
+                <h2>Verify an export</h2>
+                <p className="muted">
+                  This checks the file’s hash chain and this server’s signature. It runs anywhere, with no
+                  server.
+                </p>
+                <Copyable text={`decklog audit verify FILE --key ${key}`} label="Copy command" />
+              </section>
+            )}
           </>
         )}
       </Loaded>
@@ -52,15 +64,15 @@ export default function ReplayScreen({ stream }: { stream: string }): ReactNode 
   );
 }
 
-function Scrubber({ replay, goTo }: { replay: Replay; goTo: (revision: number) => void }): ReactNode {
+function Scrubber({ replay }: { replay: Replay }): ReactNode {
   const { revision, lastRevision, at, actor, facts } = replay;
   // The thumb stays where it was put, which may be inside the decision that is shown.
   const [thumb, setThumb] = useState<number>();
   useEffect(() => {
     if (thumb === undefined) return;
-    const timer = setTimeout(() => goTo(thumb), REST_MS);
+    const timer = setTimeout(() => choose({ at: String(thumb) }), REST_MS);
     return () => clearTimeout(timer);
-  }, [thumb, goTo]);
+  }, [thumb]);
   const earlier = revision - facts.length;
   return (
     <section className="card scrubber" aria-label="Point in time">

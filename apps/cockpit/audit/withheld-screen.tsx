@@ -2,22 +2,19 @@ import { EyeOff } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import { client } from '../api/client.js';
-import { useAnswer } from '../api/use-answer.js';
+import { useLive } from '../api/use-answer.js';
 import { Screen } from '../screen/screen.js';
 import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
-import { FormDialog } from '../ui/dialog.js';
+import { Confirm, FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
 import { count } from '../ui/quantities.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { Moment } from '../ui/time.js';
 
-const loadWithholdings = client.audit.listWithholdings.bind(client.audit);
-
 export default function WithheldScreen(): ReactNode {
-  const withholdings = useAnswer(loadWithholdings);
+  const withholdings = useLive(client.audit.listWithholdings);
   const [isAdding, setAdding] = useState(false);
-  const [lifting, setLifting] = useState<string | null>(null);
   const [matches, setMatches] = useState<string | null>(null);
   const withhold = async (secret: string, reason: string): Promise<void> => {
     const { places, complete } = await client.audit.withhold(secret, reason);
@@ -51,9 +48,14 @@ export default function WithheldScreen(): ReactNode {
                       {by} <Moment at={at} />
                     </span>
                   </span>
-                  <Button small onPress={() => setLifting(id)}>
-                    Lift
-                  </Button>
+                  <Confirm
+                    button={{ children: 'Lift', small: true }}
+                    title="Lift this withholding?"
+                    submitLabel="Lift"
+                    submit={() => client.audit.liftWithholding(id).then(withholdings.reload)}
+                  >
+                    <p>Everyone who may see where the secret stands will see it again.</p>
+                  </Confirm>
                 </li>
               ))}
             </ul>
@@ -80,17 +82,6 @@ export default function WithheldScreen(): ReactNode {
           <Callout tone="warning">
             Its bytes stay in the store and in backups. Revoke it where it was issued.
           </Callout>
-        </FormDialog>
-      )}
-      {lifting !== null && (
-        <FormDialog
-          title="Lift this withholding?"
-          submitLabel="Lift"
-          isDrastic
-          onClose={() => setLifting(null)}
-          submit={() => client.audit.liftWithholding(lifting).then(withholdings.reload)}
-        >
-          <p>Everyone who may see where the secret stands will see it again.</p>
         </FormDialog>
       )}
     </Screen>

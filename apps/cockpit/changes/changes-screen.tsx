@@ -7,6 +7,7 @@ import { client } from '../api/client.js';
 import { useAnswer } from '../api/use-answer.js';
 import { Conversations, titleOf } from '../conversation-list/conversations.js';
 import { Screen } from '../screen/screen.js';
+import { choose, useAddress } from '../ui/address.js';
 import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
 import { FormDialog } from '../ui/dialog.js';
@@ -24,7 +25,7 @@ const SNAPSHOT_POLL_MS = 2000;
 export default function ChangesScreen({ id }: { id: string }): ReactNode {
   const item = use(Conversations).value?.items.get(id);
   const checkout = useCheckout(id, item?.lastActivityAt);
-  const [turn, setTurn] = useState('');
+  const turn = useAddress().get('turn') ?? '';
   const [round, setRound] = useState(0);
   const { value: known, reload } = checkout;
   const isRunning = item?.availability === 'available';
@@ -57,7 +58,7 @@ export default function ChangesScreen({ id }: { id: string }): ReactNode {
         {(value) => (
           <section>
             <Place id={id} checkout={value} onRemoved={reload} />
-            <Select label="Show" value={turn} onChange={({ target }) => setTurn(target.value)}>
+            <Select label="Show" value={turn} onChange={({ target }) => choose({ turn: target.value })}>
               <option value="">The whole change</option>
               {value.turns.map((one) => (
                 <option key={one.turn} value={one.turn}>

@@ -10,6 +10,7 @@ const LINES_AT_ONCE = 1000;
 interface Line {
   kind: 'ins' | 'del' | 'span' | 'small';
   text: string;
+  endsInCr?: boolean;
   /** In the new file or, if it was removed, in the old. */
   number?: number;
 }
@@ -24,6 +25,7 @@ export const FileCard = memo(function FileCard({
   protected: isProtected,
 }: FileChange & { startsOpen: boolean }): ReactNode {
   const lines = useMemo(() => linesOf(patch ?? ''), [patch]);
+  const unseen = useMemo(() => unseenChanges(lines), [lines]);
   const [shown, setShown] = useState(LINES_AT_ONCE);
   const total = (wanted: Line['kind']): number => lines.filter(({ kind }) => kind === wanted).length;
   const summary = (
@@ -33,6 +35,7 @@ export const FileCard = memo(function FileCard({
       </code>
       <span className="tool-state">
         {isProtected && <span data-tone="warning">protected</span>}
+        {unseen.areOnlyEndings && <span className="muted">line endings only</span>}
         {status !== 'modified' && <span className="muted">{status}</span>}
         {total('ins') > 0 && <span data-tone="good">+{total('ins')}</span>}
         {total('del') > 0 && <span data-tone="bad">−{total('del')}</span>}
@@ -48,10 +51,11 @@ export const FileCard = memo(function FileCard({
         </p>
       ) : (
         <div className="diff exact">
-          {lines.slice(0, shown).map(({ kind: Kind, text, number }, index) => (
-            <Kind key={index} data-number={number}>
-              <Revealed text={text} />
-            </Kind>
+          {lines.slice(0, shown).map((line, index) => (
+            <line.kind key={index} data-number={line.number}>
+              <Revealed text={unseen.inSpaces(line) ? withSpacesShown(line.text) : line.text} />
+              {unseen.inEnding(line) && <kbd>{line.endsInCr ? 'CRLF' : 'LF'}</kbd>}
+            </line.kind>
           ))}
         </div>
       )}
@@ -63,6 +67,40 @@ export const FileCard = memo(function FileCard({
     </Fold>
   );
 });
+
+interface UnseenChanges {
+  areOnlyEndings: boolean;
+  inEnding: (line: Line) => boolean;
+  inSpaces: (line: Line) => boolean;
+}
+
+/** Finds what would make a removed line and an added one look the same. */
+function unseenChanges(lines: Line[]): UnseenChanges {
+  const isChanged = ({ kind }: Line): boolean => kind === 'ins' || kind === 'del';
+  const looksOf = ({ text }: Line): string => text.trimEnd().replaceAll('\t', '    ');
+  const textsOf = (side: Line['kind']): string =>
+    lines
+      .filter(({ kind }) => kind === side)
+      .map(({ text }) => text)
+      .join('\n');
+  const changed = lines.filter(isChanged);
+  const areMixed = new Set(changed.map(({ endsInCr }) => endsInCr)).size > 1;
+  const spellings = new Map<string, string>();
+  const lookAlike = new Set<string>();
+  for (const line of changed) {
+    if ((spellings.get(looksOf(line)) ?? line.text) !== line.text) lookAlike.add(looksOf(line));
+    spellings.set(looksOf(line), line.text);
+  }
+  return {
+    areOnlyEndings: areMixed && textsOf('ins') === textsOf('del'),
+    inEnding: (line) => areMixed && isChanged(line),
+    inSpaces: (line) => isChanged(line) && lookAlike.has(looksOf(line)),
+  };
+}
+
+function withSpacesShown(text: string): string {
+  return text.replaceAll(' ', '·').replaceAll('\t', '→   ');
+}
 
 function withoutLines(patch: string): string {
   const [, before, after] = /^old mode (\d+)\nnew mode (\d+)$/m.exec(patch) ?? [];
@@ -76,11 +114,12 @@ function linesOf(patch: string): Line[] {
   for (const line of patch.split('\n')) {
     const heading = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
     const text = line.slice(1).replace(/\r$/, '');
+    const endsInCr = line.endsWith('\r');
     if (heading) next = { old: Number(heading[1]), fresh: Number(heading[2]) };
     else if (line.startsWith('diff --git ')) next = null;
     if (!next || line === '') continue;
-    if (line.startsWith('+')) lines.push({ kind: 'ins', text, number: next.fresh++ });
-    else if (line.startsWith('-')) lines.push({ kind: 'del', text, number: next.old++ });
+    if (line.startsWith('+')) lines.push({ kind: 'ins', text, endsInCr, number: next.fresh++ });
+    else if (line.startsWith('-')) lines.push({ kind: 'del', text, endsInCr, number: next.old++ });
     else if (line.startsWith(' ')) {
       next.old += 1;
       lines.push({ kind: 'span', text, number: next.fresh++ });

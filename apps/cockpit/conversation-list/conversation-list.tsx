@@ -10,19 +10,44 @@ import { Loaded } from '../ui/states.js';
 import { Ago } from '../ui/time.js';
 import { Conversations, latestFirst, statusOf, titleOf } from './conversations.js';
 
-/** A list that fits the screen needs no search box. */
-const SEARCHABLE_FROM = 8;
+/** The list is beside every address, so the tab keeps its view. */
+const VIEW_KEY = 'decklog.conversation-list';
+
+interface View {
+  isArchive: boolean;
+  search: string;
+}
+
+function lastView(): View {
+  return (
+    (JSON.parse(sessionStorage.getItem(VIEW_KEY) ?? 'null') as View | null) ?? {
+      isArchive: false,
+      search: '',
+    }
+  );
+}
+
+/** Without case or accents. */
+function plain(text: string): string {
+  return text.normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase();
+}
 
 export function ConversationList(): ReactNode {
   const conversations = use(Conversations);
-  const [isArchive, setArchive] = useState(false);
-  const [search, setSearch] = useState('');
+  const [{ isArchive, search }, setView] = useState(lastView);
+  const show = (changes: Partial<View>): void => {
+    const view = { isArchive, search, ...changes };
+    sessionStorage.setItem(VIEW_KEY, JSON.stringify(view));
+    setView(view);
+  };
   const all = useMemo(() => latestFirst(conversations.value?.items.values() ?? []), [conversations]);
-  const shown = all.filter(
-    (item) =>
-      isArchived(item) === isArchive &&
-      `${item.title} ${item.scope.workspace}`.toLowerCase().includes(search.toLowerCase()),
-  );
+  const words = plain(search).split(/\s+/).filter(Boolean);
+  // A search also looks in the archive, and its rows say that they are from there.
+  const shown = all.filter((item) => {
+    if (words.length === 0) return isArchived(item) === isArchive;
+    const text = plain(`${item.title} ${item.scope.workspace}`);
+    return (isArchived(item) || !isArchive) && words.every((word) => text.includes(word));
+  });
   return (
     <div className="conversation-list">
       <div className="conversation-list-head">
@@ -32,25 +57,34 @@ export function ConversationList(): ReactNode {
           small
           icon={isArchive ? ArrowLeft : Archive}
           iconOnly="always"
-          onPress={() => setArchive(!isArchive)}
+          onPress={() => show({ isArchive: !isArchive })}
         >
           {isArchive ? 'Leave the archive' : 'Show the archive'}
         </Button>
       </div>
-      {(all.length >= SEARCHABLE_FROM || search) && (
+      {(all.length > 0 || search) && (
         <input
           className="input"
           type="search"
           aria-label="Find a conversation"
           placeholder="Find…"
           value={search}
-          onChange={({ target }) => setSearch(target.value)}
+          onChange={({ target }) => show({ search: target.value })}
         />
       )}
       <Loaded from={conversations}>
         {() =>
           shown.length === 0 ? (
-            <p className="conversation-list-empty">{search ? 'Nothing matches.' : 'Nothing here yet.'}</p>
+            <p className="conversation-list-empty">
+              {search ? (
+                <>
+                  No title matches.{' '}
+                  <Link href={`/search?q=${encodeURIComponent(search)}`}>Search what was said</Link>
+                </>
+              ) : (
+                'Nothing here yet.'
+              )}
+            </p>
           ) : (
             <VList className="conversation-list-rows" data={shown}>
               {(item) => <ConversationLink key={item.conversation} item={item} />}

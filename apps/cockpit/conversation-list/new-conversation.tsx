@@ -1,15 +1,14 @@
 import type { ReactNode } from 'react';
 import { useLocation } from 'wouter';
-import { loadInventory } from '../api/inventory.js';
-import { useAnswer } from '../api/use-answer.js';
+import { useInventory } from '../api/inventory.js';
 import { FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
 import { Loaded } from '../ui/states.js';
-import { chosenIsolation, SeatField, whyNoPlacement, WorkspaceField } from './placement-fields.js';
+import { chosenIsolation, PlacementFields, whyNoPlacement } from './placement-fields.js';
 import { startConversation } from './start-conversation.js';
 
 export function NewConversation({ onClose }: { onClose: () => void }): ReactNode {
-  const inventory = useAnswer(loadInventory);
+  const inventory = useInventory();
   const [, navigate] = useLocation();
   return (
     <FormDialog
@@ -30,8 +29,7 @@ export function NewConversation({ onClose }: { onClose: () => void }): ReactNode
       <Loaded from={inventory}>
         {(offers) => (
           <>
-            <SeatField {...offers} />
-            <WorkspaceField {...offers} isolation="shared" />
+            <PlacementFields {...offers} />
             <Field label="Title" name="title" maxLength={200} placeholder="Taken from your first prompt" />
           </>
         )}

@@ -3,52 +3,95 @@ import type { Isolation } from '../../../libs/client/index.js';
 import { HARNESS_NAMES, POLICY_NAMES, type Inventory } from '../api/inventory.js';
 import { Select } from '../ui/fields.js';
 import { useKept } from '../ui/kept-form.js';
-import { preferred } from './start-conversation.js';
+import { bestIsolation, ISOLATION_MEANINGS, preferred } from './start-conversation.js';
 
-export function SeatField({ seats }: Inventory): ReactNode {
-  const first = preferred('seat', seats, useKept('seat'));
+interface PlacementProps extends Inventory {
+  /** What to offer first where a worktree can be made. */
+  startsIn?: Isolation;
+}
+
+/** Where an agent is to work, and which. */
+export function PlacementFields({ seats, workspaces, startsIn = 'worktree' }: PlacementProps): ReactNode {
+  const [wanted, setWanted] = useState(useKept('isolation') ?? startsIn);
+  const [chosen, setChosen] = useState(useKept('workspace'));
+  const workspace = preferred('workspace', workspaces, chosen);
+  const canIsolate = bestIsolation(workspaces, workspace) === 'worktree';
+  const isolation = canIsolate && wanted === 'worktree' ? 'worktree' : 'shared';
+  const [chosenSeat, setSeat] = useState(useKept('seat'));
+  const seat = preferred('seat', seats, chosenSeat);
   return (
-    <fieldset className="field choices">
-      <legend>Seat</legend>
-      {seats.map(({ id, ready, harness, model, policy, problem }) => (
-        <label key={id} className="choice">
-          <input type="radio" name="seat" value={id} defaultChecked={id === first} disabled={!ready} />
-          <strong>{id}</strong>
-          <span>
-            {ready
-              ? `${id === harness ? model : `${HARNESS_NAMES[harness]}, ${model}`} · ${POLICY_NAMES[policy]}`
-              : problem}
-          </span>
-        </label>
-      ))}
-    </fieldset>
+    <>
+      <div className="field-pair">
+        <WorkspaceField workspaces={workspaces} value={workspace} onChange={setChosen} />
+        <Select
+          label="Works in"
+          name="isolation"
+          value={isolation}
+          onChange={({ target }) => setWanted(target.value)}
+        >
+          <option value="worktree" disabled={!canIsolate}>
+            Its own worktree
+          </option>
+          <option value="shared">The shared folder</option>
+        </Select>
+        <p className="muted">
+          {ISOLATION_MEANINGS[isolation]} {!canIsolate && 'A worktree needs a git repository with a commit.'}
+        </p>
+      </div>
+      <fieldset className="field choices">
+        <legend>Seat</legend>
+        {seats.map(({ id, ready, harness, model, problem, ...offer }) => (
+          <label key={id} className="choice">
+            <input
+              type="radio"
+              name="seat"
+              value={id}
+              checked={id === seat}
+              disabled={!ready}
+              onChange={() => setSeat(id)}
+            />
+            <strong>
+              {id} <Sandboxed seat={offer} />
+            </strong>
+            <span>
+              {ready
+                ? `${id === harness ? model : `${HARNESS_NAMES[harness]}, ${model}`} · ${POLICY_NAMES[(isolation === 'worktree' && offer.worktreePolicy) || offer.policy]}`
+                : problem}
+            </span>
+          </label>
+        ))}
+      </fieldset>
+    </>
   );
 }
 
-/** Given an isolation to start from, it offers the choice of one wherever a worktree can be made. */
-export function WorkspaceField({ workspaces, isolation }: Inventory & { isolation?: Isolation }): ReactNode {
-  const [chosen, setChosen] = useState(preferred('workspace', workspaces, useKept('workspace')));
+interface WorkspaceProps extends Pick<Inventory, 'workspaces'> {
+  value?: string;
+  onChange?: (workspace: string) => void;
+}
+
+export function WorkspaceField({ workspaces, value, onChange }: WorkspaceProps): ReactNode {
   return (
-    <>
-      <Select
-        label="Workspace"
-        name="workspace"
-        value={chosen}
-        onChange={({ target }) => setChosen(target.value)}
-      >
-        {workspaces.map(({ id, ready }) => (
-          <option key={id} value={id} disabled={!ready}>
-            {ready ? id : `${id} (not ready)`}
-          </option>
-        ))}
-      </Select>
-      {isolation && workspaces.find(({ id }) => id === chosen)?.git === 'committed' && (
-        <Select label="Works in" name="isolation" defaultValue={isolation}>
-          <option value="worktree">Its own worktree</option>
-          <option value="shared">The shared folder</option>
-        </Select>
-      )}
-    </>
+    <Select
+      label="Workspace"
+      name="workspace"
+      {...(onChange ? { value } : { defaultValue: preferred('workspace', workspaces) })}
+      onChange={({ target }) => onChange?.(target.value)}
+    >
+      {workspaces.map(({ id, ready }) => (
+        <option key={id} value={id} disabled={!ready}>
+          {ready ? id : `${id} (not ready)`}
+        </option>
+      ))}
+    </Select>
+  );
+}
+
+export function Sandboxed({ seat }: { seat: Pick<Inventory['seats'][number], 'isolation'> }): ReactNode {
+  return (
+    <small className="sandboxed" data-tone={seat.isolation === 'sandbox' ? 'good' : 'neutral'}>
+      {seat.isolation === 'sandbox' ? 'Sandboxed' : 'No sandbox'}
+    </small>
   );
 }
 
@@ -58,6 +101,6 @@ export function chosenIsolation(field: (name: string) => string): Isolation | un
 
 export function whyNoPlacement(inventory: Inventory | undefined): string | null {
   if (!inventory) return 'The seats have not loaded yet.';
-  if (!inventory.seats.some(({ ready }) => ready)) return 'No seat is ready. The start page says what to do.';
+  if (!inventory.seats.some(({ ready }) => ready)) return 'No seat is ready. Home says what to do.';
   return inventory.workspaces.some(({ ready }) => ready) ? null : 'No workspace is ready.';
 }

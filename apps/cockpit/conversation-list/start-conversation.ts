@@ -1,9 +1,18 @@
-import type { Isolation } from '../../../libs/client/index.js';
+import type { Isolation, Workspace } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { keep, kept } from '../ui/own-storage.js';
 import { openSession } from '../session/open-session.js';
 
 const KEY = 'last-placement';
+
+export const ISOLATION_MEANINGS: Record<Isolation, string> = {
+  worktree: 'It works in a copy, on its own branch from the last commit. Your files change when you merge.',
+  shared: 'It edits the workspace’s own files, as you and other agents may at the same time.',
+};
+
+export function bestIsolation(workspaces: Workspace[], workspace: string | undefined): Isolation {
+  return workspaces.find(({ id }) => id === workspace)?.git === 'committed' ? 'worktree' : 'shared';
+}
 
 export interface Placement {
   seat: string;

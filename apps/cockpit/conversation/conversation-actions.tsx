@@ -1,4 +1,15 @@
-import { Archive, Ellipsis, FileDiff, FoldVertical, History, OctagonX, Pencil, UserPlus } from 'lucide-react';
+import {
+  Archive,
+  Ellipsis,
+  FileDiff,
+  FoldVertical,
+  History,
+  OctagonX,
+  Pencil,
+  ScrollText,
+  Search,
+  UserPlus,
+} from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Separator } from 'react-aria-components';
 import { useLocation } from 'wouter';
@@ -45,6 +56,9 @@ export function ConversationActions({ item }: { item: CatalogueItem }): ReactNod
           </Button>
         }
       >
+        <Item icon={Search} onAction={() => navigate(`/search?in=${item.conversation}`)}>
+          Search in it
+        </Item>
         <Item icon={Pencil} blocked={cannotManage} onAction={() => setDialog('rename')}>
           Rename
         </Item>
@@ -65,6 +79,14 @@ export function ConversationActions({ item }: { item: CatalogueItem }): ReactNod
         {isAdmin && (
           <Item icon={History} onAction={() => navigate(`/audit/replay/conversation-${item.conversation}`)}>
             Replay
+          </Item>
+        )}
+        {isAdmin && (
+          <Item
+            icon={ScrollText}
+            onAction={() => navigate(`/audit?stream=conversation-${item.conversation}`)}
+          >
+            Audit
           </Item>
         )}
         <Separator />

@@ -1,6 +1,6 @@
 import './conversation.css';
 import { Lock } from 'lucide-react';
-import { use, type ReactNode } from 'react';
+import { use, useEffect, type ReactNode } from 'react';
 import { isImported, type CatalogueItem } from '../../../libs/client/index.js';
 import { Approvals } from '../approvals/approvals.js';
 import { Conversations, titleOf } from '../conversation-list/conversations.js';
@@ -13,7 +13,6 @@ import { Screen } from '../screen/screen.js';
 import { StopReport } from '../stops/stop-report.js';
 import { Transcript } from '../transcript/transcript.js';
 import { Badge } from '../ui/badge.js';
-import { Button } from '../ui/button.js';
 import { Empty, Failure, Loading } from '../ui/states.js';
 import { activityOf } from '../session/activity.js';
 import { ControlBar } from './control-bar.js';
@@ -24,27 +23,21 @@ import { CurrentSession, useLiveSession, useSession } from '../session/use-sessi
 
 export function ConversationScreen({ id }: { id: string }): ReactNode {
   const { value: live, error } = useLiveSession(id);
-  const item = use(Conversations).value?.items.get(id);
+  const conversations = use(Conversations);
+  const item = conversations.value?.items.get(id);
+  const regained = item && live?.state.status === 'revoked' ? live.continueAs : undefined;
+  useEffect(() => regained?.(null), [regained]);
 
   if (live?.state.status === 'revoked') {
     return (
       <Screen title="Conversation">
         <Empty icon={Lock} title="Your access has ended">
-          {item ? (
-            <>
-              <p>You have been given new access since.</p>
-              <Button tone="primary" onPress={() => live.continueAs(null)}>
-                Open it again
-              </Button>
-            </>
-          ) : (
-            <p>It was revoked, or it expired. Whoever started the conversation can share it again.</p>
-          )}
+          <p>It was revoked, or it expired. Whoever started the conversation can share it again.</p>
         </Empty>
       </Screen>
     );
   }
-  const failure = live?.state.status === 'failed' ? live.state.error : error;
+  const failure = live?.state.status === 'failed' ? live.state.error : (error ?? conversations.error);
   if (failure || !live || !item) {
     return (
       <Screen title={item ? titleOf(item) : 'Conversation'}>

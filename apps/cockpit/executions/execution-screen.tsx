@@ -1,5 +1,4 @@
-import './executions.css';
-import { useMemo, useState, type ReactNode } from 'react';
+import { useMemo, type ReactNode } from 'react';
 import { isFinal, type ExecutionView } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { liveItem } from '../api/live-items.js';
@@ -7,9 +6,8 @@ import { useObserved } from '../api/use-observed.js';
 import { CodeBlock } from '../markdown/code-block.js';
 import { Screen } from '../screen/screen.js';
 import { Badge } from '../ui/badge.js';
-import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
-import { FormDialog } from '../ui/dialog.js';
+import { Confirm } from '../ui/dialog.js';
 import { Facts } from '../ui/facts.js';
 import { Fold } from '../ui/fold.js';
 import { Meter } from '../ui/meter.js';
@@ -18,6 +16,7 @@ import { dateAndTime, Elapsed } from '../ui/time.js';
 import { EXECUTION_STATES } from './execution-states.js';
 import { Log } from './log.js';
 import { Timeline } from './timeline.js';
+import './executions.css';
 
 const SEVERITY_TONES = { info: 'neutral', warning: 'warning', error: 'bad' } as const;
 
@@ -119,29 +118,20 @@ function Summary({ execution }: { execution: ExecutionView }): ReactNode {
 }
 
 function Cancel({ execution: { id, cancellable, state } }: { execution: ExecutionView }): ReactNode {
-  const [isAsking, setAsking] = useState(false);
   const blocked = !cancellable
     ? 'This execution does not take cancellation.'
     : state === 'cancelling'
       ? 'It has been asked to stop already.'
       : null;
   return (
-    <>
-      <Button blocked={blocked} onPress={() => setAsking(true)}>
-        Cancel…
-      </Button>
-      {isAsking && (
-        <FormDialog
-          title="Cancel this execution?"
-          submitLabel="Cancel execution"
-          dismissLabel="Let it run"
-          isDrastic
-          onClose={() => setAsking(false)}
-          submit={() => client.cancelExecution(id)}
-        >
-          <p>Its process is asked to stop. It may still finish first.</p>
-        </FormDialog>
-      )}
-    </>
+    <Confirm
+      button={{ children: 'Cancel…', blocked }}
+      title="Cancel this execution?"
+      submitLabel="Cancel execution"
+      dismissLabel="Let it run"
+      submit={() => client.cancelExecution(id)}
+    >
+      <p>Its process is asked to stop. It may still finish first.</p>
+    </Confirm>
   );
 }

@@ -1,20 +1,21 @@
 import { Activity } from 'lucide-react';
-import { useCallback, useState, type ReactNode } from 'react';
+import { useCallback, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { ExecutionState, ExecutionView } from '../../../libs/client/index.js';
+import type { ExecutionView } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { Screen } from '../screen/screen.js';
+import { useChoice } from '../ui/address.js';
 import { Badge } from '../ui/badge.js';
 import { Copyable } from '../ui/copy-button.js';
+import { Filter } from '../ui/fields.js';
 import { Meter } from '../ui/meter.js';
 import { PagedList } from '../ui/paged-list.js';
-import { StateFilter } from '../ui/state-filter.js';
 import { Empty } from '../ui/states.js';
 import { Ago, Elapsed } from '../ui/time.js';
 import { EXECUTION_STATES } from './execution-states.js';
 
 export default function ExecutionsScreen(): ReactNode {
-  const [state, setState] = useState<ExecutionState>();
+  const state = useChoice('state', EXECUTION_STATES);
   const load = useCallback(
     async (cursor?: string) => {
       const { executions, nextCursor } = await client.listExecutions({ state, cursor, limit: 30 });
@@ -29,8 +30,11 @@ export default function ExecutionsScreen(): ReactNode {
     </Empty>
   );
   return (
-    <Screen title="Executions" actions={<StateFilter states={EXECUTION_STATES} onChange={setState} />}>
-      <PagedList key={state} load={load} empty={empty}>
+    <Screen
+      title="Executions"
+      actions={<Filter label="State" name="state" value={state} options={EXECUTION_STATES} all="All" />}
+    >
+      <PagedList load={load} empty={empty}>
         {(execution) => <ExecutionRow key={execution.id} execution={execution} />}
       </PagedList>
     </Screen>

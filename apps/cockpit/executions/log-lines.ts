@@ -1,7 +1,6 @@
 import { defer, EMPTY, expand, map, merge, type Observable } from 'rxjs';
 import type { ExecutionEvent, ExecutionHistory, LogStream } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { persistently } from '../api/live-items.js';
 
 const TAIL_EVENTS = 500;
 
@@ -23,7 +22,7 @@ export interface LogSoFar {
 export function logOf(execution: string, lastSequence: number): Observable<LogSoFar> {
   const tailAfter = Math.max(0, lastSequence - TAIL_EVENTS);
   const pageAfter = (after: number): Observable<ExecutionHistory> =>
-    persistently(() => client.listExecutionEvents(execution, { after }));
+    defer(() => client.listExecutionEvents(execution, { after }));
   const isLast = (page: ExecutionHistory): boolean => !page.more || page.last_sequence >= tailAfter;
   const earlierPages =
     tailAfter === 0

@@ -1,6 +1,6 @@
 import { ArrowDown } from 'lucide-react';
 import { useMemo, useRef, useState, type ReactNode } from 'react';
-import { startWith, switchMap } from 'rxjs';
+import { concat, switchMap } from 'rxjs';
 import { Virtualizer } from 'virtua';
 import { isFinal, type ExecutionView } from '../../../libs/client/index.js';
 import { useObserved } from '../api/use-observed.js';
@@ -12,6 +12,7 @@ import { count } from '../ui/quantities.js';
 import { Failure } from '../ui/states.js';
 import { useFollowEnd } from '../ui/use-follow-end.js';
 import { useGrewAtStart } from '../ui/use-grew-at-start.js';
+import { LogFind } from './log-find.js';
 import { logOf } from './log-lines.js';
 
 /** The height of a `.log-line` that does not wrap. */
@@ -19,7 +20,9 @@ const LINE_HEIGHT_PX = 20;
 
 export function Log({ execution: { id, state, last_sequence } }: { execution: ExecutionView }): ReactNode {
   const [log$] = useState(() =>
-    withholdings$.pipe(switchMap(() => logOf(id, last_sequence).pipe(startWith(undefined)))),
+    withholdings$.pipe(
+      switchMap((_, index) => concat(index > 0 ? [undefined] : [], logOf(id, last_sequence))),
+    ),
   );
   const { value, error } = useObserved(log$);
   const { lines = [], length = 0, readShare = 0 } = value ?? {};
@@ -44,6 +47,7 @@ export function Log({ execution: { id, state, last_sequence } }: { execution: Ex
         ) : (
           !error && <Meter label="Loading earlier lines" done={readShare} total={1} />
         )}
+        <LogFind lines={lines} length={length} />
       </div>
       {error && <Failure error={error} />}
       {length === 0 && isWhole && (

@@ -1,25 +1,30 @@
-import './home.css';
-import { MessagesSquare, RefreshCw } from 'lucide-react';
+import { MessagesSquare } from 'lucide-react';
 import { use, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { isArchived } from '../../../libs/client/index.js';
-import { loadInventory } from '../api/inventory.js';
+import { useInventory } from '../api/inventory.js';
 import { useMe } from '../api/me.js';
-import { useAnswer } from '../api/use-answer.js';
-import { Conversations, latestFirst } from '../conversation-list/conversations.js';
 import { ConversationLink } from '../conversation-list/conversation-list.js';
-import { preferred, startConversation } from '../conversation-list/start-conversation.js';
+import { Conversations, latestFirst } from '../conversation-list/conversations.js';
+import {
+  bestIsolation,
+  ISOLATION_MEANINGS,
+  preferred,
+  startConversation,
+} from '../conversation-list/start-conversation.js';
 import { Screen } from '../screen/screen.js';
 import { Button } from '../ui/button.js';
+import { Copyable } from '../ui/copy-button.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { SeatCard, WorkspaceList } from './offers.js';
+import './home.css';
 
 const RECENT = 5;
 
 export function Home(): ReactNode {
   const { isMember } = useMe();
   return (
-    <Screen title="Start">
+    <Screen title="Home">
       <Loaded from={use(Conversations)}>
         {({ items }) => {
           const recent = latestFirst(items.values()).filter((item) => !isArchived(item));
@@ -57,21 +62,18 @@ export function Home(): ReactNode {
 }
 
 function Offers(): ReactNode {
-  const inventory = useAnswer(loadInventory);
+  const inventory = useInventory();
   const [, navigate] = useLocation();
   return (
     <Loaded from={inventory}>
       {({ seats, workspaces }) => {
         const workspace = preferred('workspace', workspaces);
+        const isolation = bestIsolation(workspaces, workspace);
         return (
           <>
             <section>
-              <div className="section-head">
-                <h2>Seats</h2>
-                <Button tone="quiet" small icon={RefreshCw} onPress={inventory.reload}>
-                  Check again
-                </Button>
-              </div>
+              <h2>Start a conversation</h2>
+              {workspace !== undefined && <p className="muted">{ISOLATION_MEANINGS[isolation]}</p>}
               {seats.length === 0 && <p className="muted">No seat is open to you. Ask an admin for one.</p>}
               <div className="seats">
                 {seats.map((seat) => (
@@ -79,7 +81,9 @@ function Offers(): ReactNode {
                     {seat.ready && workspace !== undefined && (
                       <Button
                         tone="primary"
-                        action={async () => navigate(await startConversation({ seat: seat.id, workspace }))}
+                        action={async () =>
+                          navigate(await startConversation({ seat: seat.id, workspace, isolation }))
+                        }
                       >
                         {`Start ${seat.id} in ${workspace}`}
                       </Button>
@@ -91,6 +95,14 @@ function Offers(): ReactNode {
             <section>
               <h2>Workspaces</h2>
               <WorkspaceList workspaces={workspaces} />
+            </section>
+            <section>
+              <h2>Import your earlier sessions</h2>
+              <p className="muted">
+                Run this where you have used pi or Claude Code. Their sessions can then be read, searched and
+                continued here.
+              </p>
+              <Copyable text="decklog import" label="Copy command" />
             </section>
           </>
         );

@@ -2,6 +2,7 @@ import { Folder } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Seat, Workspace } from '../../../libs/client/index.js';
 import { HARNESS_NAMES, POLICY_NAMES } from '../api/inventory.js';
+import { Sandboxed } from '../conversation-list/placement-fields.js';
 import { Badge } from '../ui/badge.js';
 import { Callout } from '../ui/callout.js';
 import { Facts } from '../ui/facts.js';
@@ -14,7 +15,7 @@ const CONTAINMENTS: Record<Seat['containment'], string> = {
 };
 
 const ISOLATIONS: Record<Seat['isolation'], string> = {
-  sandbox: 'In a sandbox',
+  sandbox: 'Commands run in a sandbox',
   'mount-namespace': 'Decklog’s data is hidden from it',
   'other-user': 'Runs as another user',
   unisolated: 'None: it can read Decklog’s tokens',
@@ -24,7 +25,9 @@ export function SeatCard({ seat, children }: { seat: Seat; children?: ReactNode 
   return (
     <article className="card seat" aria-label={seat.id}>
       <div className="section-head">
-        <h3>{seat.id}</h3>
+        <h3>
+          {seat.id} <Sandboxed seat={seat} />
+        </h3>
         <Readiness ready={seat.ready} />
       </div>
       <Facts
@@ -35,6 +38,7 @@ export function SeatCard({ seat, children }: { seat: Seat; children?: ReactNode 
           'MCP servers': seat.equipment.mcpServers.join(', '),
           Skills: seat.equipment.skills.join(', '),
           Policy: POLICY_NAMES[seat.policy],
+          'In a worktree': seat.worktreePolicy && POLICY_NAMES[seat.worktreePolicy],
           Stops: CONTAINMENTS[seat.containment],
           Isolation: ISOLATIONS[seat.isolation],
         }}

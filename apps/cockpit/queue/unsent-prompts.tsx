@@ -8,6 +8,7 @@ import { useSession } from '../session/use-session.js';
 import { whyNot } from '../session/why-not.js';
 import { useResume } from '../stops/use-resume.js';
 import { Button } from '../ui/button.js';
+import { Confirm } from '../ui/dialog.js';
 import { PromptRow, usePayload } from './prompt-row.js';
 import { useLasting } from './use-lasting.js';
 
@@ -69,16 +70,23 @@ export function UnsentPrompts({ work }: { work: UnsentWork }): ReactNode {
         >
           {sendAgain(draft.recoveredFrom ? 'Send again' : 'Send this', [draft])}
           {edit(draft)}
-          <Button
-            tone="quiet"
-            small
-            icon={Trash2}
-            iconOnly="always"
-            blocked={whyNot(state, 'discard-draft')}
-            action={() => session.discardDraft(draft)}
+          <Confirm
+            button={{
+              children: 'Discard',
+              tone: 'quiet',
+              small: true,
+              icon: Trash2,
+              iconOnly: 'always',
+              blocked: whyNot(state, 'discard-draft'),
+            }}
+            title="Discard this prompt?"
+            submitLabel="Discard"
+            dismissLabel="Keep it"
+            submit={() => session.discardDraft(draft)}
           >
-            Discard
-          </Button>
+            <p className="verbatim muted">{draft.text}</p>
+            <p>It goes from all your devices, and cannot be brought back.</p>
+          </Confirm>
         </PromptRow>
       ))}
       {underWay.map((keeper) => (

@@ -1,10 +1,14 @@
 import './search.css';
-import { Activity, ListChecks, MessageSquare, Search, SearchX, type LucideIcon } from 'lucide-react';
-import { useCallback, useEffect, useState, type ReactNode } from 'react';
-import { Link, useSearchParams } from 'wouter';
+import { Activity, ListChecks, MessageSquare, Search, SearchX, X, type LucideIcon } from 'lucide-react';
+import { use, useCallback, useEffect, useState, type ReactNode } from 'react';
+import { Link } from 'wouter';
 import type { SearchHit, SearchKind } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { Screen } from '../screen/screen.js';
+import { Conversations } from '../conversation-list/conversations.js';
+import { choose, useAddress, useChoice } from '../ui/address.js';
+import { Button } from '../ui/button.js';
+import { Filter } from '../ui/fields.js';
 import { Callout } from '../ui/callout.js';
 import { PagedList } from '../ui/paged-list.js';
 import { Empty } from '../ui/states.js';
@@ -21,22 +25,20 @@ const SOURCES: Record<SearchKind, { label: string; icon: LucideIcon }> = {
 
 /** The address holds the search, so that Back from a hit returns to it. */
 export default function SearchScreen(): ReactNode {
-  const [parameters, setParameters] = useSearchParams();
-  const query = parameters.get('q') ?? '';
-  const source = (Object.keys(SOURCES) as SearchKind[]).find((known) => known === parameters.get('source'));
+  const address = useAddress();
+  const query = address.get('q') ?? '';
+  const source = useChoice('source', SOURCES);
+  const within = address.get('in') ?? undefined;
+  const title = use(Conversations).value?.items.get(within ?? '')?.title;
   const [typed, setTyped] = useState<string>();
-  const show = useCallback(
-    (q: string, only = '') => setParameters({ q, ...(only && { source: only }) }, { replace: true }),
-    [setParameters],
-  );
   useEffect(() => {
     if (typed === undefined) return;
     const pause = setTimeout(() => {
-      show(typed, source);
+      choose({ q: typed });
       setTyped(undefined);
     }, TYPING_PAUSE_MS);
     return () => clearTimeout(pause);
-  }, [typed, source, show]);
+  }, [typed]);
 
   return (
     <Screen title="Search">
@@ -53,40 +55,37 @@ export default function SearchScreen(): ReactNode {
           value={typed ?? query}
           onChange={({ target }) => setTyped(target.value)}
         />
-        <select
-          className="input"
-          aria-label="Look in"
-          value={source ?? ''}
-          onChange={({ target }) => show(query, target.value)}
-        >
-          <option value="">Everything</option>
-          {Object.entries(SOURCES).map(([value, { label }]) => (
-            <option key={value} value={value}>
-              {label}
-            </option>
-          ))}
-        </select>
+        {within ? (
+          <span className="chip">
+            <span className="clipped">Only in {title ?? within}</span>
+            <Button tone="quiet" small icon={X} iconOnly="always" onPress={() => choose({ in: undefined })}>
+              Look everywhere
+            </Button>
+          </span>
+        ) : (
+          <Filter label="Look in" name="source" value={source} options={SOURCES} all="Everything" />
+        )}
       </div>
       {query.trim() === '' ? (
         <Empty icon={Search} title="Find what was said or logged">
           <p>It looks through the conversations, execution logs and tasks that you may see.</p>
         </Empty>
       ) : (
-        <Hits key={`${source} ${query}`} query={query} source={source} />
+        <Hits query={query} source={source} within={within} />
       )}
     </Screen>
   );
 }
 
-function Hits({ query, source }: { query: string; source?: SearchKind }): ReactNode {
+function Hits({ query, source, within }: { query: string; source?: SearchKind; within?: string }): ReactNode {
   const [isIndexing, setIndexing] = useState(false);
   const load = useCallback(
     async (cursor?: string) => {
-      const page = await client.search(query, { source, cursor });
+      const page = await client.search(query, { source, in: within, cursor });
       setIndexing(page.indexing);
       return page;
     },
-    [query, source],
+    [query, source, within],
   );
   const empty = (
     <Empty icon={SearchX} title="Nothing matches">

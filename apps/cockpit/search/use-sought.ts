@@ -1,10 +1,10 @@
 import { useEffect, useRef, type RefObject } from 'react';
 import type { VirtualizerHandle } from 'virtua';
-import { useSearchParams } from 'wouter';
+import { useAddress } from '../ui/address.js';
 
 /** The place that the link of a search hit names. */
 export function useSought(parameter: 'message' | 'event' | 'attempt'): string | null {
-  return useSearchParams()[0].get(parameter);
+  return useAddress().get(parameter);
 }
 
 /** Takes a virtual list to the sought row, once, when that has an index. `leaveEnd` stops it following its end. */
@@ -16,6 +16,7 @@ export function useJump(
   const list = useRef<VirtualizerHandle>(null);
   const reached = useRef<string>(null);
   useEffect(() => {
+    if (sought === null) reached.current = null;
     if (index < 0 || reached.current === sought) return;
     // A frame later, the list has made up for the rows that came at its start.
     const frame = requestAnimationFrame(() => {

@@ -1,5 +1,7 @@
 import { createContext, use, useEffect, useMemo } from 'react';
 import {
+  catchError,
+  defer,
   filter,
   finalize,
   fromEvent,
@@ -7,12 +9,14 @@ import {
   merge,
   mergeMap,
   Observable,
+  of,
   startWith,
   Subject,
   switchMap,
+  tap,
+  throwError,
 } from 'rxjs';
 import type { Session, SessionState } from '../../../libs/client/index.js';
-import { persistently } from '../api/live-items.js';
 import { useObserved, type Observed } from '../api/use-observed.js';
 import { hasKeyboard } from './focus-composer.js';
 import { closeWhenSaved } from './unsent-work.js';
@@ -58,7 +62,7 @@ function follow(conversation: string): Observable<LiveSession> {
     );
   const attach = (): Observable<LiveSession> =>
     new Observable((subscriber) =>
-      persistently(async () => {
+      defer(async () => {
         const session = await openSession(conversation);
         if (subscriber.closed) session.close();
         return session;
@@ -66,5 +70,15 @@ function follow(conversation: string): Observable<LiveSession> {
         .pipe(mergeMap(statesOf))
         .subscribe(subscriber),
     );
-  return reopenings.pipe(startWith(undefined), switchMap(attach));
+  // A change of role ends one grant and gives another, so access has ended only if attaching anew is refused.
+  let revoked: LiveSession | undefined;
+  const attachUnlessRevoked = (): Observable<LiveSession> =>
+    attach().pipe(
+      tap((live) => {
+        revoked = live.state.status === 'revoked' ? live : undefined;
+        if (revoked) continueAs(null);
+      }),
+      catchError((error: unknown) => (revoked ? of(revoked) : throwError(() => error))),
+    );
+  return reopenings.pipe(startWith(undefined), switchMap(attachUnlessRevoked));
 }

@@ -2,8 +2,8 @@ import './sharing.css';
 import { useCallback, useState, type ReactNode } from 'react';
 import type { Capability, Grant } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-
-import { useAnswer } from '../api/use-answer.js';
+import { isPerson } from '../api/me.js';
+import { useLive } from '../api/use-answer.js';
 import { Avatar } from '../ui/avatar.js';
 import { Button } from '../ui/button.js';
 import { Dialog } from '../ui/dialog.js';
@@ -36,11 +36,11 @@ export function ShareDialog({
   conversation: string;
   onClose: () => void;
 }): ReactNode {
-  const sharing = useAnswer(
+  const sharing = useLive(
     useCallback(async () => {
       const grants = await client.listGrants(conversation);
       const others = (await client.listActors()).filter(
-        ({ id, role }) => role !== 'host' && id !== grants[0]?.actor,
+        ({ id, role }) => isPerson(role) && id !== grants[0]?.actor,
       );
       return { grants, people: others.map(({ id }) => id) };
     }, [conversation]),

@@ -4,7 +4,7 @@ import { Link } from 'wouter';
 import type { AttentionItem } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
-import { useAnswer } from '../api/use-answer.js';
+import { useLive } from '../api/use-answer.js';
 import { useCurrent } from '../api/use-current.js';
 import { Screen } from '../screen/screen.js';
 import { Badge } from '../ui/badge.js';
@@ -23,7 +23,6 @@ const WHY_NO_NOTIFICATIONS = {
   denied: "Notifications are blocked. Allow them in your browser's settings for this site.",
   unsupported: 'Notifications need a desktop browser, and HTTPS or localhost.',
 };
-const loadWebhooks = client.listWebhooks.bind(client);
 
 export default function InboxScreen(): ReactNode {
   const inbox = use(Inbox);
@@ -102,7 +101,7 @@ function Row({ item }: { item: AttentionItem }): ReactNode {
 }
 
 function FailingWebhooks(): ReactNode {
-  const failing = useAnswer(loadWebhooks).value?.filter(({ problem }) => problem !== null);
+  const failing = useLive(client.listWebhooks).value?.filter(({ problem }) => problem !== null);
   return failing?.map(({ id, problem, waiting }) => (
     <Callout key={id} tone="warning" title={`The webhook ${id} is failing`}>
       <p>

@@ -1,11 +1,12 @@
-import { SearchX } from 'lucide-react';
+import { Lock, SearchX } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, Route, Switch } from 'wouter';
+import { useMe } from '../api/me.js';
 import { ConversationScreen } from '../conversation/conversation-screen.js';
 import { Home } from '../home/home.js';
 import { onDemand } from '../ui/on-demand.js';
 import { Empty, Loading } from '../ui/states.js';
-import { BrokenScreen } from '../screen/crash-guard.js';
+import { UnfetchedScreen } from '../screen/crash-guard.js';
 import { Screen } from '../screen/screen.js';
 
 const Inbox = onDemand(() => import('./inbox-screen.js'));
@@ -23,11 +24,22 @@ const People = onDemand(() => import('../admin/people-screen.js'));
 const Person = onDemand(() => import('../admin/person-screen.js'));
 const Hosts = onDemand(() => import('../admin/hosts-screen.js'));
 
-const STAND_INS = { whileLoading: <Loading />, onFailure: <BrokenScreen /> };
+const STAND_INS = { whileLoading: <Loading />, onFailure: <UnfetchedScreen /> };
 
 export function Screens(): ReactNode {
+  const { id: me, isAdmin, isMember } = useMe();
   return (
     <Switch>
+      {!isAdmin && (
+        <Route path={new RegExp(`^/(audit|hosts|people(?!/${me.replaceAll('.', '\\.')}$))(/|$)`)}>
+          <Closed to="admins" />
+        </Route>
+      )}
+      {!isMember && (
+        <Route path="/tasks/*?">
+          <Closed to="members" />
+        </Route>
+      )}
       <Route path="/" component={Home} />
       <Route path="/conversations/:id">{({ id }) => <ConversationScreen id={id} />}</Route>
       <Route path="/inbox">
@@ -67,10 +79,20 @@ export function Screens(): ReactNode {
       <Route>
         <Screen title="Not found">
           <Empty icon={SearchX} title="There is no such page">
-            <Link href="/">Go to the start</Link>
+            <Link href="/">Go home</Link>
           </Empty>
         </Screen>
       </Route>
     </Switch>
+  );
+}
+
+function Closed({ to }: { to: string }): ReactNode {
+  return (
+    <Screen title="No access">
+      <Empty icon={Lock} title={`This page is for ${to}`}>
+        <Link href="/">Go home</Link>
+      </Empty>
+    </Screen>
   );
 }

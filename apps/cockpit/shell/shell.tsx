@@ -3,7 +3,9 @@ import { WifiOff } from 'lucide-react';
 import { useMemo, type ReactNode } from 'react';
 import { Dialog, Modal, ModalOverlay } from 'react-aria-components';
 import { useLocation } from 'wouter';
-import { contact$ } from '../api/client.js';
+import { concat, map, of, switchMap, timer } from 'rxjs';
+import { useMarks } from '../search/marks.js';
+import { client, contact$, RETRY_MS } from '../api/client.js';
 import { useCurrent } from '../api/use-current.js';
 import { useObserved } from '../api/use-observed.js';
 import { Inbox } from '../inbox/inbox.js';
@@ -17,24 +19,32 @@ import { Sidebar } from './sidebar.js';
 
 const close = (): void => overlay$.next(null);
 
+/** Why the server turns a socket away. The socket keeps trying, so it is over when it is not said again. */
+const outage$ = client.outages$.pipe(
+  switchMap((error) => concat(of(error), timer(2 * RETRY_MS).pipe(map(() => undefined)))),
+);
+
 export function Shell(): ReactNode {
   const { value, error } = useObserved(conversations$);
   const conversations = useMemo(() => ({ value, error }), [value, error]);
   const inbox = useInbox();
   const overlay = useCurrent(overlay$);
-  const isOffline = useCurrent(contact$) === 'offline';
   const [path] = useLocation();
+  useMarks();
   return (
     <Conversations value={conversations}>
       <Inbox value={inbox}>
         <div className="shell">
+          <button
+            type="button"
+            className="button skip-link"
+            onClick={() => document.querySelector('main')?.focus()}
+          >
+            Skip to the content
+          </button>
           <Sidebar />
-          <main>
-            {isOffline && (
-              <p className="offline" role="alert">
-                <WifiOff aria-hidden /> The server is out of reach. Reconnecting…
-              </p>
-            )}
+          <main tabIndex={-1}>
+            <Trouble />
             <CrashGuard key={path}>
               <Screens />
             </CrashGuard>
@@ -50,5 +60,19 @@ export function Shell(): ReactNode {
         {overlay === 'new-conversation' && <NewConversation onClose={close} />}
       </Inbox>
     </Conversations>
+  );
+}
+
+function Trouble(): ReactNode {
+  const isOffline = useCurrent(contact$) === 'offline';
+  const outage = useObserved(outage$).value;
+  if (!isOffline && !outage) return null;
+  return (
+    <p className="offline" role="alert">
+      <WifiOff aria-hidden />
+      {isOffline
+        ? 'The server is out of reach. Reconnecting…'
+        : `${outage?.message} ${outage?.suggestion ?? ''}`}
+    </p>
   );
 }

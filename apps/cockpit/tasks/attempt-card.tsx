@@ -39,13 +39,21 @@ export function AttemptCard({ attempt, number }: { attempt: Attempt; number: num
         )}
       </p>
       {result?.error && <Callout tone="bad">{result.error.message}</Callout>}
-      {result?.summary && <strong>{result.summary}</strong>}
-      {result?.detail && <Markdown text={result.detail} />}
       <Unfolded value={isSought}>
         {checks.map((check, index) => (
           <CheckResult key={index} {...check} />
         ))}
       </Unfolded>
+      {(result?.summary || result?.detail) && (
+        <figure className="claim">
+          <figcaption className="muted">
+            The agent’s own account
+            {checks.some(({ exit }) => exit !== 0) && ', which the checks do not bear out'}
+          </figcaption>
+          {result.summary && <strong>{result.summary}</strong>}
+          {result.detail && <Markdown text={result.detail} />}
+        </figure>
+      )}
       <div className="button-row">
         {conversation === null ? null : conversations?.items.has(conversation) ? (
           <>
@@ -80,7 +88,7 @@ function CheckResult({ command, exit, output }: Check): ReactNode {
   );
   return (
     <Fold className="card tool" summary={summary} startsOpen={exit !== 0}>
-      <div className="tool-output" tabIndex={0} role="group" aria-label="Output">
+      <div className="tool-output check-output" tabIndex={0} role="group" aria-label="Output">
         <pre>{output || 'It printed nothing.'}</pre>
       </div>
     </Fold>

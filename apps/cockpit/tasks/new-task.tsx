@@ -1,11 +1,10 @@
 import { useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { client } from '../api/client.js';
-import { loadInventory } from '../api/inventory.js';
-import { useAnswer } from '../api/use-answer.js';
+import { useInventory } from '../api/inventory.js';
 import {
   chosenIsolation,
-  SeatField,
+  PlacementFields,
   whyNoPlacement,
   WorkspaceField,
 } from '../conversation-list/placement-fields.js';
@@ -17,7 +16,7 @@ import { Loaded } from '../ui/states.js';
 const FORM = 'new-task';
 
 export function NewTask({ onClose }: { onClose: () => void }): ReactNode {
-  const inventory = useAnswer(loadInventory);
+  const inventory = useInventory();
   const [kind, setKind] = useState<'cli' | 'api'>(() => (keptFields(FORM).kind === 'api' ? 'api' : 'cli'));
   const [, navigate] = useLocation();
 
@@ -60,46 +59,42 @@ export function NewTask({ onClose }: { onClose: () => void }): ReactNode {
       <Field
         label="Checks"
         name="checks"
-        rows={4}
+        rows={2}
         isCode
         placeholder="npm test"
         hint="One command a line. The task is completed only if each exits with 0."
       />
+      <Select
+        label="Run by"
+        name="kind"
+        value={kind}
+        onChange={({ target }) => setKind(target.value as typeof kind)}
+      >
+        <option value="cli">An agent</option>
+        <option value="api">One model call</option>
+      </Select>
       <Loaded from={inventory}>
-        {(offers) => (
-          <>
-            <div className="field-pair">
-              <Select
-                label="Run by"
-                name="kind"
-                value={kind}
-                onChange={({ target }) => setKind(target.value as typeof kind)}
-              >
-                <option value="cli">An agent</option>
-                <option value="api">One model call</option>
-              </Select>
-              <WorkspaceField {...offers} isolation={kind === 'cli' ? 'worktree' : undefined} />
-            </div>
-            {kind === 'cli' && <SeatField {...offers} />}
-          </>
-        )}
+        {(offers) =>
+          kind === 'cli' ? <PlacementFields {...offers} /> : <WorkspaceField workspaces={offers.workspaces} />
+        }
       </Loaded>
       <div className="field-pair">
-        <Field
-          label="Minutes allowed"
-          name="minutes"
-          inputMode="numeric"
-          pattern="\d+"
-          placeholder="Default"
-        />
-        <Field
-          label="Attempts at most"
-          name="attempts"
-          inputMode="numeric"
-          pattern="\d+"
-          placeholder="Default"
-        />
+        <Limit label="Minutes allowed" name="minutes" most={24 * 60} />
+        <Limit label="Attempts at most" name="attempts" most={10} />
       </div>
     </FormDialog>
+  );
+}
+
+function Limit({ most, ...field }: { label: string; name: string; most: number }): ReactNode {
+  const fits = (text: string): boolean =>
+    text === '' || (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= most);
+  return (
+    <Field
+      {...field}
+      inputMode="numeric"
+      placeholder="Default"
+      validate={(text) => (fits(text) ? null : `Give a whole number from 1 to ${most}.`)}
+    />
   );
 }

@@ -1,20 +1,19 @@
-import './tasks.css';
-import { useMemo, useState, type ReactNode } from 'react';
+import { useMemo, type ReactNode } from 'react';
 import type { Task } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { liveItem } from '../api/live-items.js';
 import { useObserved } from '../api/use-observed.js';
 import { Screen } from '../screen/screen.js';
 import { Badge } from '../ui/badge.js';
-import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
-import { FormDialog } from '../ui/dialog.js';
+import { Confirm } from '../ui/dialog.js';
 import { Facts } from '../ui/facts.js';
 import { duration } from '../ui/quantities.js';
 import { Loaded } from '../ui/states.js';
 import { Ago, dateAndTime } from '../ui/time.js';
 import { AttemptCard } from './attempt-card.js';
 import { TASK_STATES } from './task-states.js';
+import './tasks.css';
 
 export default function TaskScreen({ id }: { id: string }): ReactNode {
   const live = useObserved(
@@ -81,27 +80,18 @@ export default function TaskScreen({ id }: { id: string }): ReactNode {
 }
 
 function Cancel({ task }: { task: Task }): ReactNode {
-  const [isAsking, setAsking] = useState(false);
   return (
-    <>
-      <Button
-        blocked={task.cancelRequested ? 'It has been asked to stop already.' : null}
-        onPress={() => setAsking(true)}
-      >
-        Cancel…
-      </Button>
-      {isAsking && (
-        <FormDialog
-          title="Cancel this task?"
-          submitLabel="Cancel task"
-          dismissLabel="Let it run"
-          isDrastic
-          onClose={() => setAsking(false)}
-          submit={() => client.cancelTask(task.id)}
-        >
-          <p>A running attempt’s agent is force-stopped, and no other attempt follows.</p>
-        </FormDialog>
-      )}
-    </>
+    <Confirm
+      button={{
+        children: 'Cancel…',
+        blocked: task.cancelRequested ? 'It has been asked to stop already.' : null,
+      }}
+      title="Cancel this task?"
+      submitLabel="Cancel task"
+      dismissLabel="Let it run"
+      submit={() => client.cancelTask(task.id)}
+    >
+      <p>A running attempt’s agent is force-stopped, and no other attempt follows.</p>
+    </Confirm>
   );
 }

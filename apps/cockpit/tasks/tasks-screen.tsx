@@ -1,21 +1,21 @@
 import { ListChecks, Plus } from 'lucide-react';
 import { useCallback, useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { TaskState } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { Screen } from '../screen/screen.js';
+import { useChoice } from '../ui/address.js';
 import { Badge } from '../ui/badge.js';
 import { Button } from '../ui/button.js';
+import { Filter } from '../ui/fields.js';
 import { PagedList } from '../ui/paged-list.js';
 import { count } from '../ui/quantities.js';
-import { StateFilter } from '../ui/state-filter.js';
 import { Empty } from '../ui/states.js';
 import { Ago } from '../ui/time.js';
 import { NewTask } from './new-task.js';
 import { TASK_STATES } from './task-states.js';
 
 export default function TasksScreen(): ReactNode {
-  const [state, setState] = useState<TaskState>();
+  const state = useChoice('state', TASK_STATES);
   const [isSubmitting, setSubmitting] = useState(false);
   const load = useCallback((cursor?: string) => client.listTasks({ state, cursor, limit: 30 }), [state]);
   const empty = (
@@ -30,14 +30,14 @@ export default function TasksScreen(): ReactNode {
       title="Tasks"
       actions={
         <>
-          <StateFilter states={TASK_STATES} onChange={setState} />
+          <Filter label="State" name="state" value={state} options={TASK_STATES} all="All" />
           <Button tone="primary" icon={Plus} iconOnly="on-phone" onPress={() => setSubmitting(true)}>
             New task
           </Button>
         </>
       }
     >
-      <PagedList key={state} load={load} empty={empty}>
+      <PagedList load={load} empty={empty}>
         {(task) => (
           <li key={task.id}>
             <Link href={`/tasks/${task.id}`} className="row">

@@ -1,7 +1,7 @@
 import { Check, FilePen, FileText, SquareTerminal, Wrench, X } from 'lucide-react';
-import { memo, useMemo, type ReactNode } from 'react';
+import { memo, use, useMemo, type ReactNode } from 'react';
 import type { Message } from '../../../libs/client/index.js';
-import { Fold } from '../ui/fold.js';
+import { Fold, Unfolded } from '../ui/fold.js';
 import { Revealed } from '../ui/revealed.js';
 import { Spinner } from '../ui/states.js';
 import { CallDetails } from './call-details.js';
@@ -27,6 +27,7 @@ export const ToolCard = memo(function ToolCard({
 }: ToolCardProps): ReactNode {
   const call = useMemo(() => readToolCall(name, argumentsText), [name, argumentsText]);
   const result = outcome?.blocks.find((block) => block.type === 'tool-result');
+  const isSought = use(Unfolded);
   const isRunning = outcome?.state === 'streaming';
   const isShortEdit = call.edits.length > 0 && argumentsText.length <= MAX_UNFOLDED_CHARACTERS;
   // A path is clipped at its start, since its end says more.
@@ -68,7 +69,7 @@ export const ToolCard = memo(function ToolCard({
       startsOpen={!isAsked && (isShortEdit || (isRunning && Boolean(result?.text)))}
     >
       <CallDetails call={call.edits.length > 0 ? { ...call, path: undefined } : call} />
-      {result?.text && (result.isError || call.edits.length === 0) && (
+      {result?.text && (result.isError || call.edits.length === 0 || isSought) && (
         <div
           className="tool-output"
           tabIndex={0}

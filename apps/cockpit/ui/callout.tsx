@@ -1,4 +1,4 @@
-import { CircleAlert, CircleCheck, Info, TriangleAlert } from 'lucide-react';
+import { CircleAlert, CircleCheck, Info, TriangleAlert, X } from 'lucide-react';
 import type { ReactNode } from 'react';
 
 const ICONS = { neutral: Info, good: CircleCheck, warning: TriangleAlert, bad: CircleAlert };
@@ -7,10 +7,11 @@ interface CalloutProps {
   tone?: keyof typeof ICONS;
   title?: string;
   role?: 'alert' | 'status';
+  onDismiss?: () => void;
   children?: ReactNode;
 }
 
-export function Callout({ tone = 'neutral', title, role, children }: CalloutProps): ReactNode {
+export function Callout({ tone = 'neutral', title, role, onDismiss, children }: CalloutProps): ReactNode {
   const Icon = ICONS[tone];
   return (
     <div className="callout" data-tone={tone} role={role}>
@@ -19,6 +20,11 @@ export function Callout({ tone = 'neutral', title, role, children }: CalloutProp
         {title && <strong>{title}</strong>}
         {children}
       </div>
+      {onDismiss && (
+        <button type="button" aria-label="Dismiss" onClick={onDismiss}>
+          <X aria-hidden />
+        </button>
+      )}
     </div>
   );
 }

@@ -1,9 +1,10 @@
 import { X } from 'lucide-react';
-import { useState, type ReactNode, type SyntheticEvent } from 'react';
+import { useEffect, useState, type ReactNode, type SyntheticEvent } from 'react';
 import { Dialog as AriaDialog, Form, Heading, Modal, ModalOverlay } from 'react-aria-components';
 import { forget, keep, newKey } from './own-storage.js';
 import { useAction } from '../api/use-action.js';
-import { Button } from './button.js';
+import { Button, type ButtonProps } from './button.js';
+import { notify, offerUndo } from './toasts.js';
 import { Callout } from './callout.js';
 import { KeptForm, keptFields } from './kept-form.js';
 
@@ -13,8 +14,36 @@ interface DialogProps {
   children: ReactNode;
 }
 
+/** How long a dialog's work may take to remove the button that opened it. */
+const AFTERMATH_MS = 3000;
+
+/** The focus goes back to what opened a dialog. Where that is gone, as a menu or a removed row is, it stays near. */
+function useFocusAfterwards(): void {
+  const [opener] = useState(() => {
+    const menu = document.activeElement?.closest('[role=menu]');
+    return menu
+      ? document.getElementById(menu.getAttribute('aria-labelledby') ?? '')
+      : document.activeElement;
+  });
+  useEffect(
+    () => () => {
+      const rescue = (): void => {
+        if (document.activeElement !== document.body) return;
+        if (opener instanceof HTMLElement) opener.focus({ preventScroll: true });
+        if (document.activeElement === document.body) document.querySelector('main')?.focus();
+      };
+      const changes = new MutationObserver(() => requestAnimationFrame(rescue));
+      changes.observe(document.body, { childList: true, subtree: true });
+      requestAnimationFrame(rescue);
+      setTimeout(() => changes.disconnect(), AFTERMATH_MS);
+    },
+    [opener],
+  );
+}
+
 /** Open for as long as it is rendered. */
 export function Dialog({ title, onClose, children }: DialogProps): ReactNode {
+  useFocusAfterwards();
   return (
     <ModalOverlay className="backdrop" isOpen onOpenChange={onClose}>
       <Modal className="modal">
@@ -68,6 +97,15 @@ export function FormDialog({
     if (keepAs !== undefined) forget(keepAs);
     close();
   };
+  const discard = (): void => {
+    const fields = keptFields(keepAs);
+    finish();
+    if (keepAs === undefined || !isKept) return;
+    offerUndo('What you had entered is discarded.', () => {
+      keep(keepAs, fields);
+      notify('It is back. Open the form again to go on.');
+    });
+  };
   return (
     <Dialog {...dialog}>
       <div onChange={keepChange}>
@@ -81,13 +119,13 @@ export function FormDialog({
           }}
         >
           <KeptForm value={keepAs}>{children}</KeptForm>
-          {error && (
-            <Callout tone="bad" role="alert">
-              {error.message} {error.suggestion}
-            </Callout>
-          )}
           <div className="dialog-actions">
-            <Button onPress={finish}>{isKept ? 'Discard' : dismissLabel}</Button>
+            {error && (
+              <Callout tone="bad" role="alert">
+                {error.message} {error.suggestion}
+              </Callout>
+            )}
+            <Button onPress={discard}>{isKept ? 'Discard' : dismissLabel}</Button>
             <Button
               type="submit"
               tone={isDrastic ? 'danger' : 'primary'}
@@ -100,5 +138,20 @@ export function FormDialog({
         </Form>
       </div>
     </Dialog>
+  );
+}
+
+interface ConfirmProps extends Omit<FormDialogProps, 'onClose'> {
+  button: ButtonProps;
+}
+
+/** A button for what cannot be undone. It says what will happen, and asks first. */
+export function Confirm({ button, ...dialog }: ConfirmProps): ReactNode {
+  const [isAsking, setAsking] = useState(false);
+  return (
+    <>
+      <Button {...button} onPress={() => setAsking(true)} />
+      {isAsking && <FormDialog isDrastic {...dialog} onClose={() => setAsking(false)} />}
+    </>
   );
 }

@@ -8,6 +8,7 @@ import {
   TextField,
   type TextFieldProps,
 } from 'react-aria-components';
+import { choose } from './address.js';
 import { useKept } from './kept-form.js';
 
 interface FieldProps extends TextFieldProps {
@@ -50,5 +51,33 @@ export function Select({ label, ...select }: ComponentProps<'select'> & { label:
         defaultValue={select.defaultValue && (kept ?? select.defaultValue)}
       />
     </div>
+  );
+}
+
+interface FilterProps {
+  label: string;
+  /** Of the parameter in the address. */
+  name: string;
+  value: string | undefined;
+  options: Record<string, { label: string }>;
+  /** The label for choosing none of them. */
+  all?: string;
+}
+
+export function Filter({ label, name, value = '', options, all }: FilterProps): ReactNode {
+  return (
+    <select
+      className="input filter"
+      aria-label={label}
+      value={value}
+      onChange={({ target }) => choose({ [name]: target.value })}
+    >
+      {all && <option value="">{all}</option>}
+      {Object.entries(options).map(([key, option]) => (
+        <option key={key} value={key}>
+          {option.label}
+        </option>
+      ))}
+    </select>
   );
 }

@@ -19,8 +19,8 @@ interface FoldProps {
 
 /** Renders its content only while it is open. */
 export function Fold({ id, className = '', summary, startsOpen = false, children }: FoldProps): ReactNode {
-  const [choice, setChoice] = useState(id === undefined ? undefined : chosen.get(id));
   const isUnfolded = use(Unfolded);
+  const [choice, setChoice] = useState(id === undefined || isUnfolded ? undefined : chosen.get(id));
   const isOpen = choice ?? (startsOpen || isUnfolded);
   const toggle = (): void => {
     if (id !== undefined) chosen.set(id, !isOpen);

@@ -1,9 +1,9 @@
-import { useCallback, useEffect, useState, type ReactNode } from 'react';
-import { useAnswer } from '../api/use-answer.js';
+import { useCallback, type ReactNode } from 'react';
+import { navigate, useHistoryState } from 'wouter/use-browser-location';
+import { useLive } from '../api/use-answer.js';
+import { addressWith, useAddress } from './address.js';
 import { Button } from './button.js';
 import { Loaded } from './states.js';
-
-const REFRESH_MS = 2000;
 
 interface PagedListProps<Item> {
   /** Memoised. */
@@ -13,32 +13,39 @@ interface PagedListProps<Item> {
   children: (item: Item) => ReactNode;
 }
 
-/** Keeps one page fresh. A projection's feed would first replay every item there has ever been. */
-export function PagedList<Item>({
-  load,
-  empty,
-  refreshMs = REFRESH_MS,
-  children,
-}: PagedListProps<Item>): ReactNode {
-  const [cursors, setCursors] = useState<string[]>([]);
-  const page = useAnswer(useCallback(() => load(cursors.at(-1)), [load, cursors]));
-  const { reload, value, error } = page;
-  useEffect(() => {
-    if (!value && !error) return;
-    const timer = setTimeout(reload, refreshMs);
-    return () => clearTimeout(timer);
-  }, [reload, value, error, refreshMs]);
+/** Keeps one page fresh. Its cursor is in the address, and those of the newer pages are in the tab's history. */
+export function PagedList<Item>({ load, empty, refreshMs, children }: PagedListProps<Item>): ReactNode {
+  const cursor = useAddress().get('page') ?? undefined;
+  const newer = useHistoryState<string[] | null>() ?? [];
+  const answer = useLive(
+    useCallback(async () => ({ ...(await load(cursor)), cursor, load }), [load, cursor]),
+    refreshMs,
+  );
+  const page = answer.value?.cursor === cursor && answer.value?.load === load ? answer.value : undefined;
+  const turn = (to: string | undefined, state: string[]): void =>
+    navigate(addressWith({ page: to }), { state });
+  const older = page?.nextCursor ?? undefined;
   return (
     <>
-      <Loaded from={page}>
+      <Loaded from={{ ...answer, value: page }}>
         {({ items }) => (items.length === 0 ? empty : <ul className="card rows">{items.map(children)}</ul>)}
       </Loaded>
-      <div className="pager">
-        {cursors.length > 0 && <Button onPress={() => setCursors(cursors.slice(0, -1))}>Newer</Button>}
-        {value?.nextCursor && (
-          <Button onPress={() => setCursors([...cursors, value.nextCursor ?? ''])}>Older</Button>
-        )}
-      </div>
+      {(cursor ?? older) && (
+        <div className="pager">
+          <Button
+            blocked={cursor ? null : 'These are the newest.'}
+            onPress={() => turn(newer.at(-1), newer.slice(0, -1))}
+          >
+            {cursor && newer.length === 0 ? 'Newest' : 'Newer'}
+          </Button>
+          <Button
+            blocked={older ? null : 'There are no older ones.'}
+            onPress={() => turn(older, [...newer, cursor ?? ''])}
+          >
+            Older
+          </Button>
+        </div>
+      )}
     </>
   );
 }

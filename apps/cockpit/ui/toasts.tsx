@@ -6,12 +6,17 @@ import { useCurrent } from '../api/use-current.js';
 interface Toast {
   text: string;
   isFailure: boolean;
+  undo?: () => void;
 }
 
 const toasts$ = new BehaviorSubject<Toast[]>([]);
 
 export function notify(text: string): void {
   show({ text, isFailure: false }, 4000);
+}
+
+export function offerUndo(text: string, undo: () => void): void {
+  show({ text, isFailure: false, undo }, 9000);
 }
 
 /** An `AbortError` ends work for a reason that the person already knows. */
@@ -23,15 +28,30 @@ export function notifyFailure(error: unknown): void {
 
 function show(toast: Toast, durationMs: number): void {
   toasts$.next([...toasts$.value.filter(({ text }) => text !== toast.text).slice(-2), toast]);
-  setTimeout(() => toasts$.next(toasts$.value.filter((other) => other !== toast)), durationMs);
+  setTimeout(() => hide(toast), durationMs);
+}
+
+function hide(toast: Toast): void {
+  toasts$.next(toasts$.value.filter((other) => other !== toast));
 }
 
 export function Toasts(): ReactNode {
   return (
     <div className="toasts" role="status" data-react-aria-top-layer>
-      {useCurrent(toasts$).map(({ text, isFailure }) => (
-        <p key={text} className="toast" data-failure={isFailure || undefined}>
-          {text}
+      {useCurrent(toasts$).map((toast) => (
+        <p key={toast.text} className="toast" data-failure={toast.isFailure || undefined}>
+          {toast.text}
+          {toast.undo && (
+            <button
+              type="button"
+              onClick={() => {
+                hide(toast);
+                toast.undo?.();
+              }}
+            >
+              Undo
+            </button>
+          )}
         </p>
       ))}
     </div>

@@ -1,53 +1,43 @@
-import './usage.css';
 import { ChartColumn } from 'lucide-react';
-import { useCallback, useState, type ReactNode } from 'react';
+import { useCallback, type ReactNode } from 'react';
 import { localTimeZone, type UsageQuery, type UsageReport } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { useAnswer } from '../api/use-answer.js';
+import { useLive } from '../api/use-answer.js';
 import { titleOf } from '../conversation-list/conversations.js';
 import { Screen } from '../screen/screen.js';
+import { useChoice } from '../ui/address.js';
+import { Filter } from '../ui/fields.js';
 import { count, roughly } from '../ui/quantities.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { DayChart } from './day-chart.js';
 import { COST, priceOf, TOKENS, type Measure } from './measures.js';
 import { Ranking } from './ranking.js';
+import './usage.css';
+
+const REFRESH_MS = 10_000;
+const MEASURES = { cost: COST, tokens: TOKENS };
+const PERIODS = { '7': { label: '7 days' }, '30': { label: '30 days' }, '90': { label: '90 days' } };
 
 export default function UsageScreen(): ReactNode {
-  const [days, setDays] = useState(30);
-  const [chosen, setChosen] = useState<Measure>();
-  const answer = useAnswer(useCallback(() => client.getUsageReport(lastDays(days)), [days]));
+  const period = useChoice('days', PERIODS) ?? '30';
+  const answer = useLive(
+    useCallback(() => client.getUsageReport(lastDays(Number(period))), [period]),
+    REFRESH_MS,
+  );
   const total = answer.value?.total;
-  const measure = chosen ?? (total?.costUsd === 0 && TOKENS.of(total) > 0 ? TOKENS : COST);
+  const measure =
+    useChoice('measure', MEASURES) ?? (total?.costUsd === 0 && TOKENS.of(total) > 0 ? 'tokens' : 'cost');
   return (
     <Screen
       title="Usage"
       actions={
         <>
-          <select
-            className="input filter"
-            aria-label="Measure"
-            value={measure.label}
-            onChange={({ target }) => setChosen(target.value === COST.label ? COST : TOKENS)}
-          >
-            <option>{COST.label}</option>
-            <option>{TOKENS.label}</option>
-          </select>
-          <select
-            className="input filter"
-            aria-label="Period"
-            value={days}
-            onChange={({ target }) => setDays(Number(target.value))}
-          >
-            {[7, 30, 90].map((length) => (
-              <option key={length} value={length}>
-                {length} days
-              </option>
-            ))}
-          </select>
+          <Filter label="Measure" name="measure" value={measure} options={MEASURES} />
+          <Filter label="Period" name="days" value={period} options={PERIODS} />
         </>
       }
     >
-      <Loaded from={answer}>{(report) => <Report report={report} measure={measure} />}</Loaded>
+      <Loaded from={answer}>{(report) => <Report report={report} measure={MEASURES[measure]} />}</Loaded>
     </Screen>
   );
 }

@@ -61,7 +61,7 @@ export class SearchEngine {
       if (!subject || !passage || !snippet) continue;
       if (hits.length === limit) return { hits, next: candidate.id };
       const { message = null, branch = null, label, at } = passage;
-      const link = `/cockpit${sources[kind].linkTo(id, passage)}`;
+      const link = marking(`/cockpit${sources[kind].linkTo(id, passage)}`, snippet);
       const { title } = subject;
       hits.push({ source: kind, id, title, sequence, message, branch, label, at, snippet, link });
     }
@@ -72,6 +72,13 @@ export class SearchEngine {
     this.index.close();
     this.readModels.close();
   }
+}
+
+/** The cockpit marks the words as the text spells them, so it needs none of the rules by which they matched. */
+function marking(link: string, snippet: SearchHit['snippet']): string {
+  const words = new Set(snippet.filter(({ isMatch }) => isMatch).map(({ text }) => text));
+  const marks = new URLSearchParams([...words].map((word): [string, string] => ['mark', word]));
+  return `${link}${link.includes('?') ? '&' : '?'}${marks.toString()}`;
 }
 
 /** Each scope costs FTS5 an iterator. */

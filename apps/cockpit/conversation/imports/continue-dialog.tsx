@@ -1,13 +1,11 @@
 import type { ReactNode } from 'react';
 import type { CatalogueItem } from '../../../../libs/client/index.js';
 import { client } from '../../api/client.js';
-import { HARNESS_NAMES, loadInventory } from '../../api/inventory.js';
-import { useAnswer } from '../../api/use-answer.js';
+import { HARNESS_NAMES, useInventory } from '../../api/inventory.js';
 import {
   chosenIsolation,
-  SeatField,
+  PlacementFields,
   whyNoPlacement,
-  WorkspaceField,
 } from '../../conversation-list/placement-fields.js';
 import { useSession } from '../../session/use-session.js';
 import { FormDialog } from '../../ui/dialog.js';
@@ -25,7 +23,7 @@ export function ContinueDialog({
   onClose,
 }: ContinueProps): ReactNode {
   const { session } = useSession();
-  const inventory = useAnswer(loadInventory);
+  const inventory = useInventory();
   const offers = inventory.value && {
     ...inventory.value,
     seats: inventory.value.seats.filter((seat) => seat.harness === harness),
@@ -57,12 +55,8 @@ export function ContinueDialog({
         is.
       </p>
       <Loaded from={{ ...inventory, value: offers }}>
-        {(fitting) => (
-          <>
-            <SeatField {...fitting} />
-            <WorkspaceField {...fitting} isolation="shared" />
-          </>
-        )}
+        {/* The work so far is in the folder, and a worktree would start without what is not committed. */}
+        {(fitting) => <PlacementFields {...fitting} startsIn="shared" />}
       </Loaded>
     </FormDialog>
   );
