@@ -74,7 +74,7 @@ export { DecklogClient } from './decklog-client.js';
 export type { ExecutionQuery } from './http/http-api.js';
 export type { Failure, Reporter, ReportOptions } from './executions/reporter.js';
 export type { Spool } from './executions/delivery.js';
-export type { ClientOptions, Frame } from './options.js';
+export { isRetryable, type ClientOptions, type Frame } from './options.js';
 export type { AttachOptions } from './session/conversation-feed.js';
 export type { FileToUpload, PromptOptions, SentPrompt, UploadOptions } from './session/prompts.js';
 export { RejectedError } from './session/requests.js';

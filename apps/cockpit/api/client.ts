@@ -1,6 +1,5 @@
 import { BehaviorSubject, filter, fromEvent, startWith, switchMap, take, timer, type Observable } from 'rxjs';
-import { DecklogClient, DecklogError } from '../../../libs/client/index.js';
-import { isRetryable } from '../../../libs/client/options.js';
+import { DecklogClient, DecklogError, isRetryable } from '../../../libs/client/index.js';
 
 /** The outcome of the latest exchange with the server. `signed-out` lasts until the page is loaded again. */
 export const contact$ = new BehaviorSubject<'online' | 'offline' | 'signed-out'>('online');
