@@ -84,10 +84,12 @@ export const Seat = closed({
   model: Type.String(),
   equipment: SeatEquipment,
   policy: ConversationPolicy.properties.mode,
-  worktreePolicy: Type.Optional({
-    ...ConversationPolicy.properties.mode,
-    description: 'The mode in which a conversation starts in a worktree, where that is not `policy`.',
-  }),
+  worktreePolicy: Type.Optional(
+    Type.Unsafe<PolicyMode>({
+      ...ConversationPolicy.properties.mode,
+      description: 'The mode in which a conversation starts in a worktree, where that is not `policy`.',
+    }),
+  ),
   policyModes: ConversationPolicy.properties.modes,
   containment: oneOf('cgroup', 'pid-namespace', 'subreaper', 'none'),
   isolation: oneOf('sandbox', 'mount-namespace', 'other-user', 'unisolated'),

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { Subject } from 'rxjs';
 import { DecklogError } from '../contracts/index.js';
-import { callerOf } from '../contracts/link/call-table.js';
+import { callerOf } from '../contracts/link/call-ends.js';
 import { HOST_CALLS, type HolderCalls, type HostCalls } from '../contracts/link/host-calls.js';
 import { isOutage } from '../contracts/outages.js';
 import {

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { pino } from 'pino';
 import { CallSocket, dial } from '../../libs/agent-host/uplink/call-socket.js';
 import type { Session } from '../../libs/client/index.js';
-import { callerOf } from '../../libs/contracts/link/call-table.js';
+import { callerOf } from '../../libs/contracts/link/call-ends.js';
 import { HOST_LINK_VERSION, SERVER_CALLS } from '../../libs/contracts/link/server-calls.js';
 import { harnessPids, isAlive } from '../e2e/harness-processes.js';
 import {

@@ -13,9 +13,9 @@ import {
   taggedBy,
   type ErrorCode,
 } from '../../contracts/index.js';
-import type { Send } from '../../contracts/link/call-table.js';
-import { HOST_LINK_PATH, MAX_LINK_FRAME_BYTES } from '../../contracts/link/server-calls.js';
+import type { Send } from '../../contracts/link/call-ends.js';
 import { variant } from '../../contracts/link/effects.js';
+import { HOST_LINK_PATH, MAX_LINK_FRAME_BYTES } from '../../contracts/link/server-calls.js';
 import { requireValid } from '../../contracts/validation.js';
 
 /** Together under the 10 s that a stop waits for its proof, so that a silent cut is known for one by then. */

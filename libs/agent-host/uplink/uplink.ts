@@ -12,7 +12,7 @@ import {
   type NumberedObservation,
   type StartEffect,
 } from '../../contracts/index.js';
-import { answerCall, callerOf, type Send } from '../../contracts/link/call-table.js';
+import { answerCall, callerOf, type Send } from '../../contracts/link/call-ends.js';
 import { HOLDER_CALLS } from '../../contracts/link/host-calls.js';
 import { HOST_LINK_VERSION, SERVER_CALLS, type ServerCalls } from '../../contracts/link/server-calls.js';
 import { CallSocket, dial, LinkLost } from './call-socket.js';

@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { WebSocket } from 'ws';
 import { CallSocket, LinkLost } from '../../agent-host/uplink/call-socket.js';
 import { DecklogError, type Effect, type RunAddress } from '../../contracts/index.js';
-import { answerCall, callerOf } from '../../contracts/link/call-table.js';
+import { answerCall, callerOf } from '../../contracts/link/call-ends.js';
 import { HOST_CALLS, type HolderCalls } from '../../contracts/link/host-calls.js';
 import { NumberedObservationSchema } from '../../contracts/link/observations.js';
 import {

@@ -7,7 +7,7 @@ import {
   type SeatOffer,
   type WorkspaceOffer,
 } from '../../contracts/index.js';
-import { answerCall } from '../../contracts/link/call-table.js';
+import { answerCall } from '../../contracts/link/call-ends.js';
 import { HOST_CALLS } from '../../contracts/link/host-calls.js';
 import { requireValid } from '../../contracts/validation.js';
 import { Projector } from '../../event-sourcing/index.js';
