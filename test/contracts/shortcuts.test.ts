@@ -34,5 +34,5 @@ it('counts the length of a text in characters, as JSON Schema does', () => {
   const Short = Type.String({ maxLength: 3 });
   for (const text of ['abc', '😀😀😀', 'a😀b']) expect(requireValid(Short, text, 'A name')).toBe(text);
   for (const text of ['abcd', '😀😀😀😀', '😀abc'])
-    expect(() => requireValid(Short, text, 'A name')).toThrow('more than 3 characters');
+    expect(() => requireValid(Short, text, 'A name')).toThrow('at most 3 characters');
 });

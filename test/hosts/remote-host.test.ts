@@ -179,7 +179,7 @@ it('lets a host speak for no binding but its own', async () => {
   const observation = { type: 'harness-lost', problem: 'Forged.' };
   expect(
     await server.observe([{ conversation, execution, incarnation, number: 1e6, observation }, {}]),
-  ).toEqual([expect.stringContaining('no conversation'), expect.stringContaining('required property')]);
+  ).toEqual([expect.stringContaining('no conversation'), expect.stringContaining('is missing')]);
   const { privateBlobRef: blob } = await session.upload(textFile('private.txt', 'Not for that host'));
   await expect(server.readAttachment(blob)).rejects.toMatchObject({ code: 'not_found' });
   expect(await loggedEvents(stage, conversation, 'stop-requested')).toEqual([]);

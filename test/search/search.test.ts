@@ -77,7 +77,7 @@ it('finds messages, tool calls, log lines and results, newest first, each with i
   expect(await places(owner, 'walrus', { source: 'task' })).toEqual(['task result']);
   expect(await places(owner, 'walrus', { in: build })).toEqual(['execution stderr']);
   for (const query of ['unsent', '', ' ', '\u0000', '" OR *']) expect(await places(owner, query)).toEqual([]);
-  await expect(owner.search('a'.repeat(1001))).rejects.toThrow('q must be text of 0 to 1000');
+  await expect(owner.search('a'.repeat(1001))).rejects.toThrow('q must be text of at most 1000 characters');
   await expect(owner.search('错'.repeat(1000))).resolves.toMatchObject({ items: [] });
 });
 
