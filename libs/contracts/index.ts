@@ -18,5 +18,7 @@ export * from './frames.js';
 export type * from './host-link.js';
 export * from './reason-codes.js';
 export * from './resources.js';
+export * from './status-labels.js';
+export * from './status.js';
 export * from './titles.js';
 export * from './withholdings.js';

@@ -1,0 +1,55 @@
+// Apart from the schema, so that the command and the cockpit can use the words without loading TypeBox.
+
+/** The states of conversations, tasks and executions, in the words that people read everywhere. */
+export const STATUS_LABELS = {
+  queued: 'Queued',
+  working: 'Working',
+  'needs-you': 'Needs you',
+  idle: 'Idle',
+  stopping: 'Stopping',
+  stopped: 'Stopped',
+  uncertain: 'Uncertain',
+  finished: 'Finished',
+  failed: 'Failed',
+  cancelled: 'Cancelled',
+} as const;
+export type StatusState = keyof typeof STATUS_LABELS;
+
+/** What can be done next. */
+export const NEXT_STEP_LABELS = {
+  'answer-approval': 'Answer the approval',
+  'open-conversation': 'Open the conversation',
+  'read-result': 'Read the result',
+  'read-log': 'Read the log',
+  'submit-again': 'Submit it again',
+  cancel: 'Cancel',
+} as const;
+export type NextStep = keyof typeof NEXT_STEP_LABELS;
+
+/** Tasks, their results, executions and the inbox each have their own values on the wire. */
+const SAME_AS: Partial<Record<string, StatusState>> = {
+  running: 'working',
+  approval: 'needs-you',
+  cancelling: 'stopping',
+  completed: 'finished',
+  succeeded: 'finished',
+  refused: 'failed',
+  incomplete: 'failed',
+  timed_out: 'failed',
+  provider_error: 'failed',
+  invalid_output: 'failed',
+  lapsed: 'failed',
+  resumed: 'stopped',
+};
+
+/** The state that a `state`, a result's `status` or an inbox item's `kind` stands for, if it stands for one. */
+export function statusStateOf(value: string): StatusState | undefined {
+  if (Object.hasOwn(STATUS_LABELS, value)) return value as StatusState;
+  return Object.hasOwn(SAME_AS, value) ? SAME_AS[value] : undefined;
+}
+
+/** The same in words. Any other value, such as the outcome `exit 1` in the audit log, is given back as it is. */
+export function statusLabelOf(value: string): string {
+  const state = statusStateOf(value);
+  return state ? STATUS_LABELS[state] : value;
+}
