@@ -63,7 +63,7 @@ export async function fillReadModels(file: string, entries: number): Promise<num
       return { event: { ...heading, content, createdAt: new Date().toISOString() }, links: {} };
     });
     const head = { revision: 0, hash: '' };
-    events.write({ id, announced, transcript: {} }, [], head);
+    events.write({ feed: {}, announced }, { id }, [], head);
     saveSnapshot.run(
       `conversation-${id}`,
       JSON.stringify({ state: { title: `Conversation ${number}`, creator }, head }),

@@ -1,9 +1,10 @@
+import { EMPTY_FEED, feedAfter } from '../../libs/conversations/projections/feed/feed.js';
 import { sha256 } from '../../libs/contracts/digest.js';
 import { recordSchemas, type Command, type Observation } from '../../libs/contracts/index.js';
 import { requireValid } from '../../libs/contracts/validation.js';
-import { targetOf } from '../../libs/conversations/domain/state/conversation.js';
-import { withRequestedStops } from '../../libs/conversations/projections/feed/records.js';
+import { targetOf } from '../../libs/conversations/domain/state/queries.js';
 import type { Conversation, ConversationEvent } from '../../libs/conversations/index.js';
+import { withRequestedStops } from '../../libs/conversations/projections/feed/records.js';
 import { applyEvents } from '../../libs/event-sourcing/index.js';
 import type { CommandContext } from '../../libs/event-sourcing/streams/decider.js';
 import * as conversations from './rules.js';
@@ -15,11 +16,12 @@ export type Device = string;
 
 export const actorOf = (device: Device) => device.split('/')[0];
 
-const MAX_DUTIES_IN_A_ROW = 1000;
+const MAX_COMMANDS_IN_A_ROW = 1000;
 
 /** One conversation's deciders with a clock, as a server drives them. All that it emits is checked against the contract. */
 export class Scenario {
   state: Conversation = null;
+  feed = EMPTY_FEED;
   now = Date.parse('2030-01-01T00:00:00Z');
   host = { id: 'host', incarnation: 'start-0' };
   seat = {
@@ -108,22 +110,18 @@ export class Scenario {
     const events = decider(this.state, context);
     if (events.length === 0) return events;
     if (content !== undefined) this.blobs.set(context.id, content);
-    const { before, after, state } = applyEvents(
-      this.rules.conversationStreams,
-      this.state,
-      events,
-      context.at,
-    );
-    this.state = state;
+    const step = applyEvents(this.rules.conversationStreams, this.state, events, context.at);
+    const { feed, announced, records } = feedAfter(this.feed, step, context.at);
+    [this.state, this.feed] = [step.state, feed];
     this.log.push({ at: context.at, events });
 
-    const addressed = withRequestedStops(this.rules.changedRecords(before, after));
+    const addressed = withRequestedStops(records);
     for (const { record: held } of addressed) {
       const record = valid(this.withContent(held));
       this.history.push(record);
       this.records.set(record.kind, (this.records.get(record.kind) ?? new Map()).set(record.id, record));
     }
-    const chatEvents = after.announced.map(({ event }) => valid(event));
+    const chatEvents = announced.map(({ event }) => valid(event));
     this.events.push(...chatEvents);
     this.onDecision?.(addressed, chatEvents);
     return events;
@@ -178,9 +176,9 @@ export class Scenario {
     );
   }
 
-  performDuties() {
+  runDueCommands() {
     for (let done = 0; this.rules.nextCommandAt(this.state, this.cluster) <= this.now; done += 1) {
-      if (done === MAX_DUTIES_IN_A_ROW) throw new Error('A duty stays due however often it is performed.');
+      if (done === MAX_COMMANDS_IN_A_ROW) throw new Error('A command stays due however often it is run.');
       this.decide((state, context) => this.rules.decideDueCommand(state, this.cluster, context));
     }
   }
@@ -196,7 +194,7 @@ export class Scenario {
   }
 
   listed(actor: string) {
-    return valid(this.rules.catalogueItem(this.state, { actor, revision: this.log.length, at: this.at }));
+    return valid(this.rules.listItem(this.state, { actor, revision: this.log.length, at: this.at }));
   }
 
   private withContent(held) {

@@ -62,13 +62,13 @@ export const attests = (actor): Step =>
 export const sessionReset: Step = decided((rules, state) => rules.resetNativeSession(state));
 export const sessionLost: Step = (scenario) => void (scenario.nativeSessionExists = false);
 
-export const duties: Step = (scenario) => scenario.performDuties();
+export const dueCommands: Step = (scenario) => scenario.runDueCommands();
 /** Moves the clock, but no timer has fired yet. */
 export const clockMoves =
   (seconds): Step =>
   (scenario) =>
     void (scenario.now += seconds * 1000);
-export const after = (seconds): Step => [clockMoves(seconds), duties];
+export const after = (seconds): Step => [clockMoves(seconds), dueCommands];
 export const serverRestarts: Step = (scenario) => scenario.restart();
 
 export const reports =
@@ -87,7 +87,7 @@ const stopReports =
     scenario.observe({ type, stop: scenario.latest('stop').id, ...fields });
 
 export const GONE = { pid: 7, boot: 'boot', startTicks: 1, terminatedAt: '2030-01-01T00:00:00Z' };
-export const cohortEnds = (fields = {}): Step =>
+export const processesEnd = (fields = {}): Step =>
   stopReports('cohort-ended', { basis: 'cgroup', membershipComplete: true, members: [GONE], ...fields });
 export const turnChecked = (turnState, fields = {}): Step =>
   stopReports('turn-checked', { turnState, nativePending: [], ...fields });
@@ -108,7 +108,7 @@ export const active: Step = [reports('harness-ready'), attaches('owner')];
 export const controlled: Step = [active, asks('owner', 'takeover')];
 export const drafted = (device, text): Step => asks(device, 'create-draft', { text });
 export const queued = (device, text): Step => [drafted(device, text), asks(device, 'prompt')];
-export const dispatched = (device = 'owner'): Step => [queued(device, 'first'), duties];
+export const dispatched = (device = 'owner'): Step => [queued(device, 'first'), dueCommands];
 export const working = (device = 'owner'): Step => [dispatched(device), turnReports('turn-started')];
 
 export const uploaded = (device): Step => [
@@ -133,5 +133,5 @@ export const confirms = (device, operationToConfirm): Step => [
   asks(device, 'answer-confirmation'),
 ];
 export const confirmed = (device, operation): Step => [confirms(device, operation), asks(device, operation)];
-export const forceStopping: Step = [confirmed('owner', 'force-stop'), duties];
-export const stopped: Step = [forceStopping, cohortEnds()];
+export const forceStopping: Step = [confirmed('owner', 'force-stop'), dueCommands];
+export const stopped: Step = [forceStopping, processesEnd()];

@@ -66,8 +66,8 @@ function callNotes(event: ConversationEvent, step: ConversationStep): Note[] {
   switch (event.type) {
     case 'decision-answered': {
       const answer = { ...askedCall(event.decision, step), actor: event.by, rule: event.rule };
-      const { toolCall } = byId(step.after.decisions, event.decision);
-      return [{ ...answer, action: event.allow ? 'approved' : 'denied', subject: toolCall }];
+      const { call } = byId(step.after.questions, event.decision);
+      return [{ ...answer, action: event.allow ? 'approved' : 'denied', subject: call }];
     }
     case 'decision-closed':
       return [{ ...askedCall(event.decision, step), action: 'unanswered', outcome: event.state }];
@@ -137,19 +137,23 @@ function runNotes(event: ConversationEvent, { after }: ConversationStep): Note[]
   }
 }
 
-function stopNotes(event: ConversationEvent, { after }: ConversationStep): Note[] {
+function stopNotes(event: ConversationEvent, { before }: ConversationStep): Note[] {
   switch (event.type) {
     case 'stop-requested': {
-      const { supersedes } = byId(after.stops, event.stop);
+      const supersedes = before?.binding.stop ?? null;
       return [
         ...(supersedes === null ? [] : [{ ends: supersedes, outcome: 'superseded' }]),
         { action: 'stop', detail: `${event.mode} (${event.cause})`, subject: event.stop },
       ];
     }
-    case 'admission-reopened':
+    case 'admission-reopened': {
+      const outcome = before?.run.stopping?.mode === 'interrupt' ? 'turn-interrupted' : 'control-reconciled';
+      return [{ ends: event.stop, outcome }];
+    }
     case 'run-stopped':
+      return [{ ends: event.stop, outcome: 'stopped' }];
     case 'stop-unproved':
-      return [{ ends: event.stop, outcome: byId(after.stops, event.stop).state }];
+      return [{ ends: event.stop, outcome: 'uncertain' }];
     case 'run-deemed-stopped': {
       const ending = { ends: event.stop, outcome: `stopped (${event.grounds})` };
       return event.statement === null

@@ -5,8 +5,17 @@ import {
   type Replay,
   type ReplayedMessage,
 } from '../../contracts/index.js';
-import { openRecords, readText, withContent, type Conversation } from '../../conversations/index.js';
-import type { BlobStore } from '../../event-sourcing/index.js';
+import {
+  EMPTY_FEED,
+  feedAfter,
+  openRecords,
+  readText,
+  withContent,
+  type Conversation,
+  type ConversationEvent,
+  type Feed,
+} from '../../conversations/index.js';
+import type { BlobStore, Transition } from '../../event-sourcing/index.js';
 import type { Mask } from '../../withholding/index.js';
 import { shortened } from '../shortened.js';
 
@@ -15,12 +24,15 @@ const MAX_MESSAGE_LENGTH = 4000;
 
 export type ReplayView = Pick<Replay, 'summary' | 'messages' | 'state'>;
 
-/** A state forgets each message as it ends, so they are gathered on the way. */
-export class LatestMessages {
+/** Folds the chat feed beside the state. Neither keeps a message that has ended, so those are gathered on the way. */
+export class ReplayedFeed {
+  feed = EMPTY_FEED;
   private readonly parts = new Map<string, ChatEvent[]>();
 
-  note(conversation: Conversation | null): void {
-    for (const { event } of conversation?.announced ?? []) {
+  note(step: Transition<Conversation | null, ConversationEvent>, at: string): void {
+    const { feed, announced } = feedAfter(this.feed, step, at);
+    this.feed = feed;
+    for (const { event } of announced) {
       if (event.type !== 'message-end' || event.message === null) continue;
       this.parts.set(event.message, [...(this.parts.get(event.message) ?? []), event]);
       const [oldest = ''] = this.parts.keys();
@@ -28,7 +40,7 @@ export class LatestMessages {
     }
   }
 
-  at({ transcript: { open } }: Conversation, mask: Mask): ReplayedMessage[] {
+  messagesOf({ openMessages: open }: Conversation, mask: Mask): ReplayedMessage[] {
     const ended = Array.from(this.parts, ([id, parts]) => ({
       id,
       role: parts[0]?.role ?? 'notice',
@@ -62,10 +74,11 @@ function wordsOf(block: ContentBlock): string {
 /** The records that every observer could see, and the grants. Drafts and waiting prompts' texts are left out. */
 export async function conversationView(
   conversation: Conversation,
+  feed: Feed,
   blobs: BlobStore,
 ): Promise<Omit<ReplayView, 'messages'>> {
-  const { title, archived, usage, binding, run, connections, grants, queue, questions, stops } = conversation;
-  const shared = openRecords(conversation).filter(
+  const { title, archived, binding, run, connections, grants, queue, questions } = conversation;
+  const shared = openRecords(conversation, feed).filter(
     ({ owner, record }) => owner === null || record.kind === 'grant',
   );
   const records = await Promise.all(shared.map(({ record }) => withContent(blobs, record)));
@@ -81,7 +94,7 @@ export async function conversationView(
     Grants: grants.map(({ actor }) => actor).join(', '),
     Prompts: queue.map(({ actor, state }) => `${state} (${actor})`).join(', '),
     'Awaiting approval': intents.join('\n'),
-    Stop: stops.map(({ mode, state }) => `${mode}: ${state}`).join(', '),
+    Stop: feed.records.flatMap((one) => (one.kind === 'stop' ? `${one.mode}: ${one.state}` : [])).join(', '),
   };
-  return { summary, state: { title, archived, policy: run.policy.mode, usage, records } };
+  return { summary, state: { title, archived, policy: run.policy.mode, usage: feed.usage, records } };
 }

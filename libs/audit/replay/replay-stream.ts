@@ -10,12 +10,13 @@ import {
   type Decider,
   type DomainEvent,
   type StoredDecision,
+  type Transition,
 } from '../../event-sourcing/index.js';
 import { executionStreams } from '../../executions/index.js';
 import { taskStreams, viewOf } from '../../tasks/index.js';
 import { withholdingStreams, withoutSecret, type Mask } from '../../withholding/index.js';
 import { withoutDigests } from '../disclosed-stream.js';
-import { conversationView, LatestMessages, type ReplayView } from './conversation-view.js';
+import { conversationView, ReplayedFeed, type ReplayView } from './conversation-view.js';
 
 /** A replay holds the protocol's records, in which a digest must look like one. */
 const BLANK_DIGEST = '0'.repeat(64);
@@ -91,12 +92,12 @@ export async function lastRevisionOf(log: EventLog, stream: string): Promise<num
 
 async function replayConversation(request: ReplayRequest): ReturnType<Replayer> {
   const { log, mask } = request;
-  const latest = new LatestMessages();
-  const { state: conversation, decision } = await foldUntil(conversationStreams, request, (after) =>
-    latest.note(after),
+  const replayed = new ReplayedFeed();
+  const { state: conversation, decision } = await foldUntil(conversationStreams, request, (step, at) =>
+    replayed.note(step, at),
   );
-  const view = await conversationView(conversation, new BlobStore(log));
-  return { ...view, messages: latest.at(conversation, mask), decision };
+  const view = await conversationView(conversation, replayed.feed, new BlobStore(log));
+  return { ...view, messages: replayed.messagesOf(conversation, mask), decision };
 }
 
 function replayer<State, F extends DomainEvent>(
@@ -114,7 +115,7 @@ function replayer<State, F extends DomainEvent>(
 async function foldUntil<State, F extends DomainEvent>(
   kind: Decider<State, F>,
   { log, stream, point: { revision = Infinity, time = Infinity } }: ReplayRequest,
-  onStep?: (after: State) => void,
+  onStep?: (step: Transition<State, F>, at: string) => void,
 ): Promise<{ state: NonNullable<State>; decision: StoredDecision }> {
   const assembler = new DecisionAssembler();
   let reached: { state: NonNullable<State>; decision: StoredDecision } | undefined;
@@ -124,9 +125,10 @@ async function foldUntil<State, F extends DomainEvent>(
     if (Date.parse(event.metadata.at) > time) break;
     const decision = assembler.add(event);
     if (!decision) continue;
-    const { after, state } = applyDecision(kind, reached ? reached.state : kind.initial, decision);
+    const step = applyDecision(kind, reached ? reached.state : kind.initial, decision);
+    const { state } = step;
     if (!state) throw new Error(`${stream} does not begin with its creation.`);
-    onStep?.(after);
+    onStep?.(step, event.metadata.at);
     reached = { state, decision };
     if (event.revision >= revision) break;
   }

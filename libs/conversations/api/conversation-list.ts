@@ -13,11 +13,12 @@ import type { AnswerOf, BodyOf, QueryOf } from '../../contracts/routes/index.js'
 import { BlobStore, listCursor } from '../../event-sourcing/index.js';
 import { Placements } from '../../hosts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
-import { catalogueItem, createConversation } from '../domain/lifecycle/lifecycle.js';
 import { noSuchConversation } from '../domain/access/grants.js';
+import { createConversation } from '../domain/lifecycle/lifecycle.js';
 import { Conversations } from '../projections/conversations.js';
-import { readDraftListing } from '../projections/pages.js';
 import { Listings, type Listing } from '../projections/listings.js';
+import { readDraftListing } from '../projections/pages.js';
+import { listItem } from '../projections/views.js';
 
 /** Starts conversations, and lists them as each actor may see them. */
 @Injectable()
@@ -58,7 +59,7 @@ export class ConversationList {
   item(id: string, actor: string): CatalogueItem {
     const latest = this.conversations.revised(id);
     if (!latest) throw noSuchConversation();
-    return catalogueItem(latest.conversation, {
+    return listItem(latest.conversation, {
       actor,
       revision: latest.revision,
       at: new Date().toISOString(),

@@ -58,7 +58,8 @@ export class ConversationRoutes {
       const paging = { actor: caller.id, cursor: cursor || null, limit, branch: branch || undefined };
       return readPage(this.feed, this.conversations.observedBy(caller, id), paging).page;
     },
-    'GET conversations/:id/usage': ({ caller, id }) => this.conversations.observedBy(caller, id).usage,
+    'GET conversations/:id/usage': ({ caller, id }) =>
+      this.feed.of(this.conversations.observedBy(caller, id).id).usage,
     'GET conversations/:id/records/:kind/:record': ({ caller, id, kind, record }) => {
       const found = this.visibleRecord(caller, id, kind, record);
       if (!found)

@@ -1,8 +1,9 @@
 import { Routes, type Caller, type Handlers } from '../../api/index.js';
 import { ImportOutline } from '../../contracts/imports.js';
-import { requireImport, sourceEpochOf } from '../domain/lifecycle/imports.js';
+import { requireImport } from '../domain/lifecycle/imports.js';
 import { ChatFeed } from '../projections/chat-feed.js';
 import { Conversations } from '../projections/conversations.js';
+import { sourceEpochOf } from '../projections/pages.js';
 import { Continuations } from './continuations.js';
 import { ConversationList } from './conversation-list.js';
 import { ImportIntake } from './import-intake.js';
@@ -35,7 +36,7 @@ export class ImportRoutes {
       return item ? [{ conversation: item.conversation, title: item.title }] : [];
     };
     return {
-      sourceEpoch: sourceEpochOf(conversation),
+      sourceEpoch: sourceEpochOf(conversation, this.feed.of(id)),
       continued: requireImport(conversation).continued,
       branches: imports.branchesOf(id),
       parent: visible(imports.parentOf(id))[0] ?? null,

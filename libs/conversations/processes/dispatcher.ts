@@ -62,7 +62,7 @@ export class Dispatcher {
    */
   async stopInEmergency(conversation: Conversation, metadata: Metadata): Promise<boolean> {
     const { id, binding } = conversation;
-    const asked = { execution: binding.execution, actor: metadata.actor, at: new Date().toISOString() };
+    const asked = { run: binding.execution, actor: metadata.actor, at: new Date().toISOString() };
     const record = (): Promise<boolean> =>
       this.commands
         .execute(id, metadata, (state, context) => recordEmergencyStop(state, asked, context))

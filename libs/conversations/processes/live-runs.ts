@@ -70,6 +70,6 @@ function loadOf(conversation: Conversation): RunLoad {
   return {
     runningTurns: (runningPrompt(conversation) ?? runningCompaction(conversation)) ? 1 : 0,
     queuedPrompts: waitingPrompts(conversation).length,
-    pendingApprovals: conversation.approvals.filter(({ state }) => state === 'pending').length,
+    pendingApprovals: conversation.questions.length,
   };
 }

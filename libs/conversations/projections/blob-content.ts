@@ -2,6 +2,7 @@ import { digestOf } from '../../contracts/digest.js';
 import type { ChatRecord, Command, CommandOf } from '../../contracts/index.js';
 import type { BlobStore, Metadata } from '../../event-sourcing/index.js';
 import type { Conversation } from '../domain/state/conversation.js';
+import type { HeldCommand } from '../domain/state/shapes.js';
 import {
   asEdit,
   joinPieces,
@@ -9,7 +10,7 @@ import {
   type StoredText,
   type TextToStore,
 } from '../domain/state/stored-text.js';
-import type { HeldCommand, HeldRecord } from './feed/records.js';
+import type { HeldRecord } from './feed/records.js';
 
 /** Writes the blob that `storedText(text, blob)` refers to, if the text is long enough to need one. */
 export async function writeText(

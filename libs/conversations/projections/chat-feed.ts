@@ -1,8 +1,17 @@
+import { LRUCache } from 'lru-cache';
 import { Observable, type Subscriber } from 'rxjs';
-import { onEvery, Projection, ProjectionStatus, ReadModel } from '../../event-sourcing/index.js';
+import {
+  CACHED_STREAMS,
+  onEvery,
+  Projection,
+  ProjectionStatus,
+  ReadModel,
+} from '../../event-sourcing/index.js';
 import { conversationStreams } from '../domain/decider.js';
-import { changedRecords, withRequestedStops, type AddressedRecord } from './feed/records.js';
 import type { ConversationStep, Revised } from './conversations.js';
+import type { Feed } from './feed/feed-writer.js';
+import { EMPTY_FEED, feedAfter } from './feed/feed.js';
+import type { AddressedRecord } from './feed/records.js';
 import { EventTable, type SerialisedEvent } from './tables/event-table.js';
 import { ImportTables } from './tables/import-tables.js';
 import { RecordTable } from './tables/record-table.js';
@@ -17,8 +26,9 @@ export interface ConversationChange extends Revised {
 /** CHAT-01's view of each conversation: its chat events, from which pages are read, and its records. */
 @Projection({
   name: 'chat-feed',
-  version: 1,
-  tables: RecordTable.SQL + EventTable.SQL + ImportTables.SQL,
+  version: 2,
+  tables: `${RecordTable.SQL}${EventTable.SQL}${ImportTables.SQL}
+    CREATE TABLE conversation_feeds (conversation TEXT PRIMARY KEY, json TEXT NOT NULL);`,
   stopsStreams: true,
 })
 export class ChatFeed extends ReadModel<ConversationChange> {
@@ -27,6 +37,8 @@ export class ChatFeed extends ReadModel<ConversationChange> {
   readonly imports = new ImportTables(this.sql);
   readonly reads = [onEvery(conversationStreams, (step) => this.write(step))];
   private readonly watchers = new Map<string, Set<Subscriber<ConversationChange>>>();
+  /** Spares streamed text a read. The revision tells of one that a failed transaction left. */
+  private readonly recent = new LRUCache<string, { revision: number; feed: Feed }>({ max: CACHED_STREAMS });
 
   constructor(status: ProjectionStatus) {
     super(status);
@@ -35,9 +47,17 @@ export class ChatFeed extends ReadModel<ConversationChange> {
     });
   }
 
+  /** Streamed text changes only the sequence, so it stores no feed. */
+  of(id: string): Feed {
+    const sql = `SELECT json, (SELECT coalesce(max(sequence), 0) FROM conversation_events WHERE conversation = :id) AS sequence
+      FROM conversation_feeds WHERE conversation = :id`;
+    const row = this.sql.get<{ json: string; sequence: number }>(sql, { id });
+    return row ? { ...(JSON.parse(row.json) as Feed), sequence: row.sequence } : EMPTY_FEED;
+  }
+
   /** The whole text of the tool result at a place in an import. */
   importedResult(id: string, place: number): string | undefined {
-    const last = this.imports.sequenceAt(id, place);
+    const last = this.imports.messageAt(id, place)?.sequence;
     if (last === undefined) return undefined;
     let text = '';
     for (const { content, part } of this.events.before(id, last + 1)) {
@@ -59,12 +79,18 @@ export class ChatFeed extends ReadModel<ConversationChange> {
     });
   }
 
-  private write({ id, before, after, state, events: decided, head, isMinor: minor }: ConversationStep): void {
+  private write(step: ConversationStep): void {
+    const { id, state: conversation, head, isMinor: minor } = step;
     const { revision } = head;
-    const records = minor ? [] : changedRecords(before, after);
-    this.records.write(id, revision, decided, records);
-    const events = this.events.write(after, decided, head);
-    if (after.imported) this.imports.write(after, decided);
-    this.publish({ conversation: state, revision, records: withRequestedStops(records), events, minor });
+    const recent = this.recent.get(id);
+    const earlier = recent?.revision === revision - step.events.length ? recent.feed : this.of(id);
+    const written = feedAfter(earlier, step, step.at);
+    const { feed, records } = written;
+    this.recent.set(id, { revision, feed });
+    if (!minor) this.sql.run('REPLACE INTO conversation_feeds VALUES (?, ?)', id, JSON.stringify(feed));
+    this.records.write(id, revision, records);
+    const events = this.events.write(written, conversation, step.events, head);
+    if (conversation.imported) this.imports.write(id, step.events, feed.sequence);
+    this.publish({ conversation, revision, records, events, minor });
   }
 }

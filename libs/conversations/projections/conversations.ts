@@ -1,11 +1,11 @@
 import { Grant } from '../../contracts/index.js';
 import { Projection, States, type ProjectedStep } from '../../event-sourcing/index.js';
+import { noSuchConversation, requireObserver } from '../domain/access/grants.js';
 import { conversationStreams } from '../domain/decider.js';
-import type { Conversation } from '../domain/state/conversation.js';
-import type { ConversationEvent } from '../domain/state/events.js';
-import { activeGrant, noSuchConversation, requireObserver } from '../domain/access/grants.js';
-import { isStreamedText } from '../domain/turns/messages.js';
 import { isDormant } from '../domain/runs/due-commands.js';
+import type { Conversation } from '../domain/state/conversation.js';
+import { isStreamedText, type ConversationEvent } from '../domain/state/events.js';
+import { activeGrant } from '../domain/state/queries.js';
 
 /** A conversation at one revision of its stream. */
 export interface Revised {
@@ -15,7 +15,7 @@ export interface Revised {
 
 export type ConversationStep = ProjectedStep<Conversation | null, ConversationEvent>;
 
-@Projection({ name: 'conversations', version: 1 })
+@Projection({ name: 'conversations', version: 2 })
 export class Conversations extends States<Conversation | null, ConversationEvent> {
   readonly decider = conversationStreams;
   override isMinor = isStreamedText;

@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Position } from '../../event-log/index.js';
 import { on, Projection, ReadModel } from '../../event-sourcing/index.js';
 import { conversationStreams } from '../domain/decider.js';
-import { changedRecords, type AddressedRecord } from './feed/records.js';
+import type { Conversation } from '../domain/state/conversation.js';
 import type { ConversationStep } from './conversations.js';
+import { changedIn } from './feed/records.js';
 
 export type Listing = 'catalogue' | 'drafts';
 
@@ -17,7 +19,7 @@ export interface ListingChange {
 /** For each actor, which conversations are in their list or hold their drafts, and when each last changed. */
 @Projection({
   name: 'conversation-listings',
-  version: 1,
+  version: 2,
   tables: `
     CREATE TABLE conversation_listings (
       listing TEXT, actor TEXT, conversation TEXT, first_position INTEGER NOT NULL, position INTEGER NOT NULL,
@@ -62,9 +64,9 @@ export class Listings extends ReadModel<ListingChange> {
 
   private write(step: ConversationStep): void {
     const { id, state, head, position } = step;
-    const records = changedRecords(step.before, step.after);
+
     for (const listing of ['catalogue', 'drafts'] as const) {
-      for (const actor of new Set(affectedActors(listing, step, records))) {
+      for (const actor of new Set(affectedActors(listing, step))) {
         const granted = Number(state.grants.some((grant) => grant.actor === actor));
         this.sql.run(
           `INSERT INTO conversation_listings VALUES (:listing, :actor, :id, :position, :position, :revision, :granted, :archived)
@@ -85,22 +87,22 @@ export class Listings extends ReadModel<ListingChange> {
   }
 }
 
-function affectedActors(
-  listing: Listing,
-  { before, after }: ConversationStep,
-  records: AddressedRecord[],
-): string[] {
-  const regranted = records.flatMap(({ record }) => (record.kind === 'grant' ? [record.actor] : []));
+function affectedActors(listing: Listing, { before, after, state }: ConversationStep): string[] {
+  const regranted = changedIn(before?.grants, after.grants).map(({ actor }) => actor);
   if (listing === 'drafts') {
-    const authors = records.flatMap(({ record }) =>
-      record.kind === 'draft' || record.kind === 'upload' ? [record.actor] : [],
-    );
-    return [...authors, ...regranted.filter((actor) => after.drafts.some((draft) => draft.actor === actor))];
+    const changed = [
+      ...changedIn(before?.drafts, after.drafts),
+      ...changedIn(before?.uploads, after.uploads),
+    ];
+    const keepers = regranted.filter((actor) => after.drafts.some((draft) => draft.actor === actor));
+    return [...changed.map(({ actor }) => actor), ...keepers];
   }
-  const changedForAll =
-    after.announced.length > 0 ||
-    before?.binding !== after.binding ||
-    before.title !== after.title ||
-    before.archived !== after.archived;
-  return changedForAll ? after.grants.map(({ actor }) => actor) : regranted;
+  const isAsItWas = before && isDeepStrictEqual(listedPartsOf(before), listedPartsOf(state));
+  return isAsItWas ? regranted : after.grants.map(({ actor }) => actor);
+}
+
+/** What an item of the list shows to everyone, or depends on. */
+function listedPartsOf(conversation: Conversation): unknown[] {
+  const { title, archived, lastActivityAt, hasHistory, binding, run, queue, questions } = conversation;
+  return [title, archived, lastActivityAt, hasHistory, binding, run.hostAway, queue, questions.length];
 }

@@ -1,4 +1,5 @@
 import Database from 'better-sqlite3';
+import { Subject } from 'rxjs';
 import { valid } from '../../../test/conversations/scenario.js';
 import { active, drafted, given, joins, reports, times } from '../../../test/conversations/steps.js';
 import { sha256 } from '../../contracts/digest.js';
@@ -6,32 +7,28 @@ import { splitIntoParts } from '../../contracts/index.js';
 import { applyEvents, CURSOR_LIFETIME_MS } from '../../event-sourcing/index.js';
 import { PROJECTIONS } from '../../event-sourcing/projections/projection.js';
 import { conversationStreams } from '../domain/decider.js';
+import { ChatFeed } from './chat-feed.js';
 import { Listings } from './listings.js';
 import { readDraftListing, readPage } from './pages.js';
-import { EventTable } from './tables/event-table.js';
-import { ImportTables } from './tables/import-tables.js';
 
 function projected(...steps) {
-  const database = new Database(':memory:').exec(
-    EventTable.SQL + PROJECTIONS.get(Listings).tables + ImportTables.SQL,
-  );
-  const [table, listings] = [
-    new EventTable(database),
-    new Listings({ store: { database, afterCommit: [] } }),
-  ];
-  let state = null;
-  given(active, steps).scenario.log.forEach(({ events, at }, revision) => {
+  const database = new Database(':memory:');
+  const [feed, listings] = [ChatFeed, Listings].map((Model) => {
+    database.exec(PROJECTIONS.get(Model).tables);
+    return new Model({ store: { database, afterCommit: [] }, changes: new Subject() });
+  });
+  let [state, revision] = [null, -1];
+  given(active, steps).scenario.log.forEach(({ events, at }) => {
     const step = applyEvents(conversationStreams, state, events, at);
-    table.write(step.after, events, { revision, hash: sha256(`${revision}`) });
-    listings.reads[0].read({ ...step, id: step.after.id, head: { revision }, position: revision });
+    revision += events.length;
+    const head = { revision, hash: sha256(`${revision}`) };
+    for (const { reads } of [feed, listings])
+      reads[0].read({ ...step, id: step.after.id, at, head, position: revision });
     state = step.state;
   });
   return {
     page: (cursor = null, actor = 'owner', limit = 2) =>
-      valid(
-        readPage({ events: table, imports: new ImportTables(database) }, state, { actor, cursor, limit })
-          .page,
-      ),
+      valid(readPage(feed, state, { actor, cursor, limit }).page),
     drafts: async (cursor = null) =>
       valid(await readDraftListing(listings, null, state, { actor: 'owner', cursor, limit: 2 })),
   };

@@ -9,12 +9,12 @@ import {
   type BlobStore,
 } from '../../event-sourcing/index.js';
 import { conversationStreams } from '../domain/decider.js';
-import { isReadOnlyImport, sourceEpochOf } from '../domain/lifecycle/imports.js';
 import type { Conversation } from '../domain/state/conversation.js';
+import { isReadOnlyImport } from '../domain/state/queries.js';
 import { readText } from './blob-content.js';
+import { ChatFeed } from './chat-feed.js';
+import type { Feed } from './feed/feed-writer.js';
 import { Listings } from './listings.js';
-import type { EventTable } from './tables/event-table.js';
-import type { ImportTables } from './tables/import-tables.js';
 
 export interface Paging {
   actor: string;
@@ -23,29 +23,28 @@ export interface Paging {
   branch?: string;
 }
 
-interface PageTables {
-  events: EventTable;
-  imports: ImportTables;
-}
-
 /** With no cursor, the newest entries up to the last point at which no message was open. */
 export function readPage(
-  tables: PageTables,
+  tables: ChatFeed,
   conversation: Conversation,
   { actor, cursor, limit, branch: named }: Paging,
 ): { page: Page; next: Cursor | null } {
   const { events, imports } = tables;
-  const { id, binding, transcript } = conversation;
+  const { id, binding } = conversation;
+  const feed = tables.of(id);
   const owner = { actor, purpose: 'history', stream: streamName(conversationStreams, id) } as const;
-  const newest = transcript.quietSequence;
+  const newest = feed.quietSequence;
   const { snapshot, offset } =
     cursor === null ? { snapshot: newest, offset: newest } : decodeCursor(cursor, owner, newest);
   const snapshotDigest = snapshot === 0 ? sha256('') : events.placeOf(id, snapshot)?.hash;
   if (!snapshotDigest || offset > snapshot) throw cursorError('cursor-invalid');
 
+  if (cursor !== null && conversation.imported && offset <= feed.importStart)
+    throw cursorError('cursor-expired');
   const branch =
     cursor === null ? (named ?? binding.branch) : branchOfCursor(tables, conversation, offset, named);
-  const { entries, older } = events.entriesThrough(id, imports.lineage(conversation, branch), offset, limit);
+  const lineage = imports.lineage(conversation, branch, feed.importStart);
+  const { entries, older } = events.entriesThrough(id, lineage, offset, limit);
   const now = Date.now();
   const nextCursor = older === undefined ? null : encodeCursor(owner, { snapshot, offset: older }, now);
   const source = {
@@ -53,7 +52,7 @@ export function readPage(
     conversation: id,
     branch,
     snapshotDigest,
-    sourceEpoch: sourceEpochOf(conversation),
+    sourceEpoch: sourceEpochOf(conversation, feed),
   } as const;
   const expiresAt = new Date(now + CURSOR_LIFETIME_MS).toISOString();
   return {
@@ -64,7 +63,7 @@ export function readPage(
       nextCursor,
       hasMore: nextCursor !== null,
       readOnly: conversation.archived || isReadOnlyImport(conversation),
-      streamEpoch: transcript.streamEpoch,
+      streamEpoch: feed.streamEpoch,
       throughSequence: snapshot,
     },
     next:
@@ -82,17 +81,21 @@ export function readPage(
   };
 }
 
+export function sourceEpochOf({ imported }: Conversation, { streamEpoch }: Feed): string {
+  return imported ? `${streamEpoch}.${imported.epoch}` : streamEpoch;
+}
+
 /** A cursor points at an entry, and what lies before an entry is the same in each branch that has it. */
 function branchOfCursor(
-  { events, imports }: PageTables,
+  { events, imports }: ChatFeed,
   conversation: Conversation,
   sequence: number,
   named: string | undefined,
 ): string {
   const { id, binding, imported } = conversation;
   if (!imported) return named ?? binding.branch;
-  if (sequence <= imported.epochStart) throw cursorError('cursor-expired');
-  const own = events.branchAt(id, sequence);
+
+  const own = events.placeOf(id, sequence)?.branch;
   const wanted = named ?? binding.branch;
   if (
     imports.lineage(conversation, wanted).some(({ branch, through }) => branch === own && sequence <= through)

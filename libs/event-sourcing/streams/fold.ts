@@ -22,6 +22,8 @@ export interface Folded<State> {
 export interface Transition<State, E> {
   before: State;
   events: E[];
+  /** The state after each of the events. */
+  through: State[];
   after: State;
   state: State;
 }
@@ -44,8 +46,9 @@ export function applyEvents<State, E extends DomainEvent>(
   events: E[],
   at: string,
 ): Transition<State, E> {
-  const after = events.reduce((state, event) => decider.evolve(state, event, at), before);
-  return { before, events, after, state: decider.forgetClosed?.(after, events) ?? after };
+  let after = before;
+  const through = events.map((event) => (after = decider.evolve(after, event, at)));
+  return { before, events, through, after, state: decider.forgetClosed?.(after, events) ?? after };
 }
 
 export function applyDecision<State, E extends DomainEvent>(
@@ -54,19 +57,21 @@ export function applyDecision<State, E extends DomainEvent>(
   { stored, last }: StoredDecision,
 ): Step<State, E> {
   const events: E[] = [];
+  const through: State[] = [];
   let after = before;
   for (const one of stored) {
     try {
       const event = decodeEvent(decider, one);
       after = decider.evolve(after, event, last.metadata.at);
       events.push(event);
+      through.push(after);
     } catch (error) {
       if (error instanceof UnreadableEvent || error instanceof NewerLog) throw error;
       throw new UnreadableEvent(one, `holds an event (${one.type}) that cannot be folded`, error);
     }
   }
   const state = decider.forgetClosed?.(after, events) ?? after;
-  return { before, events, after, state, head: headAt(last), position: last.position };
+  return { before, events, through, after, state, head: headAt(last), position: last.position };
 }
 
 /** Holds events back until their decision is whole. */

@@ -1,5 +1,10 @@
 import { ATTENTION_KINDS, type AttentionKind, type Capability } from '../../contracts/index.js';
-import type { Conversation, ConversationEvent, ConversationStep } from '../../conversations/index.js';
+import type {
+  AskedQuestion,
+  Conversation,
+  ConversationEvent,
+  ConversationStep,
+} from '../../conversations/index.js';
 import type { Execution, ExecutionStreamEvent } from '../../executions/index.js';
 import type { HeldTask, TaskEvent } from '../../tasks/index.js';
 
@@ -117,8 +122,8 @@ function settledKinds(before: Conversation, after: Conversation): AttentionKind[
   return ATTENTION_KINDS.filter((kind) => isOver[kind] || wasPutAway);
 }
 
-function pendingApproval({ approvals }: Conversation): Conversation['approvals'][number] | undefined {
-  return approvals.findLast(({ state }) => state === 'pending');
+function pendingApproval({ questions }: Conversation): AskedQuestion | undefined {
+  return questions.findLast(({ state }) => state === 'shown');
 }
 
 function holdersOf({ grants }: Conversation, capability: Capability): string[] {

@@ -9,7 +9,6 @@ import {
   ConversationList,
   Conversations,
   createConversation,
-  currentStop,
   forceStopUnasked,
   revokeGrant,
 } from '../../conversations/index.js';
@@ -70,7 +69,7 @@ export class AttemptConversations {
     // If it was authorised but does not exist yet, a slow request could still start it after the task had moved on.
     const id = await this.create(task, attempt, metadata);
     await this.conversations.execute(id, metadata, (conversation, context) =>
-      currentStop(conversation)?.mode === 'force-stop'
+      conversation.run.stopping?.mode === 'force-stop'
         ? []
         : forceStopUnasked(conversation, 'attempt-ended', context),
     );

@@ -97,7 +97,7 @@ const BROKEN_RULES = [
   ],
   [
     'no prompt delivered twice',
-    'a restarted host is owed the old prompt',
+    'a restarted host is given the old prompt',
     {
       pendingEffects: (conversation, incarnation) => [
         ...rules

@@ -71,7 +71,7 @@ const SEQUELS = {
   'hears nothing yet': [3, startEffects],
   'crashes before the effect': [
     1,
-    (world) => (world.scenario.performDuties(), world.crash({ reboot: false })),
+    (world) => (world.scenario.runDueCommands(), world.crash({ reboot: false })),
   ],
   'crashes after the effect': [
     1,
@@ -109,7 +109,7 @@ export function play(world: World, { move, device, dice, server }) {
 }
 
 function startEffects(world: World) {
-  world.scenario.performDuties();
+  world.scenario.runDueCommands();
   world.handOverEffects();
 }
 

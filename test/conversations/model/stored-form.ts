@@ -1,3 +1,4 @@
+import { EMPTY_FEED, feedAfter } from '../../../libs/conversations/projections/feed/feed.js';
 import { isDeepStrictEqual } from 'node:util';
 import { LOG_FORMAT } from '../../../libs/event-log/index.js';
 import { applyDecision } from '../../../libs/event-sourcing/index.js';
@@ -12,17 +13,18 @@ export const throughSnapshot = (state) => JSON.parse(JSON.stringify(state));
 export function replay({ rules, log, state: live, events: announced }: Scenario, snapshotEvery: number) {
   const kind = rules.conversationStreams;
   const replayed = [];
-  let state = kind.initial;
+  let [state, feed] = [kind.initial, EMPTY_FEED];
   log.forEach(({ at, events }, place) => {
     const stored = events.map((event) => {
       const { type, schemaVersion, data } = encodeEvent(kind, event);
       return JSON.parse(JSON.stringify({ type, data, metadata: { format: LOG_FORMAT, schemaVersion, at } }));
     });
     const step = applyDecision(kind, state, { stored, last: stored.at(-1) });
-    replayed.push(...step.after.announced.map(({ event }) => event));
-    state = step.state;
+    const written = feedAfter(feed, step, at);
+    replayed.push(...written.announced.map(({ event }) => event));
+    [state, feed] = [step.state, written.feed];
     if (place % snapshotEvery !== 0) return;
-    state = throughSnapshot(state);
+    [state, feed] = throughSnapshot([state, feed]);
   });
   hold('replay equals live state', isDeepStrictEqual(state, live), { state, live });
   hold('replay equals live state', isDeepStrictEqual(replayed, announced), 'The events differ.');

@@ -95,7 +95,7 @@ export class World {
   settle() {
     do {
       this.handOverEffects();
-      this.scenario.performDuties();
+      this.scenario.runDueCommands();
       this.handOverEffects();
       this.ledger.check();
     } while (this.host.flush());
@@ -106,5 +106,6 @@ export class World {
     this.attached.clear();
     this.scenario.restart();
     this.scenario.state = throughSnapshot(this.scenario.state);
+    this.scenario.feed = throughSnapshot(this.scenario.feed);
   }
 }

@@ -20,14 +20,14 @@ import {
 } from '../../../event-sourcing/index.js';
 import { Placements } from '../../../hosts/index.js';
 import { ConversationCommands } from '../../conversation-commands.js';
-import { admit, newReceipt, receiptId, recordRefusal } from '../../domain/requests/admission.js';
+import { admit, recordRefusal } from '../../domain/requests/admission.js';
 import type { Conversation } from '../../domain/state/conversation.js';
 import type { ConversationEvent } from '../../domain/state/events.js';
 import { Refusal, type Lookups } from '../../domain/state/request.js';
 import { draftText, isSentUnasked, withContent, writeTextBlob } from '../../projections/blob-content.js';
 import { ChatFeed } from '../../projections/chat-feed.js';
 import { Conversations } from '../../projections/conversations.js';
-import { changedRecords, visibleTo, type AddressedRecord } from '../../projections/feed/records.js';
+import { newReceipt, receiptId, visibleTo, type AddressedRecord } from '../../projections/feed/records.js';
 import { Listings } from '../../projections/listings.js';
 import { readDraftListing, readPage } from '../../projections/pages.js';
 import type { EarlierRequest } from '../../projections/tables/record-table.js';
@@ -71,15 +71,21 @@ export class ClientRequests {
 
   private async admitAndReply(request: ClientRequest, sender: Sender): Promise<Reply> {
     const { actor } = sender.metadata;
-    const { before, after, events } = await this.commands.executeWithLookups(
-      request.target.conversation,
-      sender.metadata,
-      (durable, context) => this.decide(request, sender, durable, context),
-    );
-
+    const { conversation: id } = request.target;
+    // The tables may have moved on by the time of the reply, which has the records as its own decision left them.
+    const changed = new Map<number, AddressedRecord[]>();
+    const watching = this.feed
+      .changesOf(id)
+      .subscribe(({ revision, records }) => changed.set(revision, records));
+    const { after, events, head } = await this.commands
+      .executeWithLookups(id, sender.metadata, (durable, context) =>
+        this.decide(request, sender, durable, context),
+      )
+      .finally(() => watching.unsubscribe());
     const [first] = events;
-    if (first?.type === 'request-admitted')
-      return this.replyWith(request, actor, first.request, changedRecords(before, after));
+    const records = changed.get(head.revision);
+    if (first?.type === 'request-admitted' && records)
+      return this.replyWith(request, actor, first.request, records);
     const earlier = this.earlier(request, actor);
     if (earlier) return this.replyWith(request, actor, earlier.request, earlier.records);
     return { ...unstoredReply(request, 'finished', null), records: await this.read(request, actor, after) };

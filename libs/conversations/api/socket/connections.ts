@@ -4,9 +4,10 @@ import type { Peer } from '../../../api/index.js';
 import { DecklogError, type Attach, type ClientRequest } from '../../../contracts/index.js';
 import { BlobStore, Projector, streamName } from '../../../event-sourcing/index.js';
 import { ConversationCommands } from '../../conversation-commands.js';
-import { connect, disconnect, type Channel } from '../../domain/access/connections.js';
+import { connect, disconnect } from '../../domain/access/connections.js';
 import { noSuchConversation } from '../../domain/access/grants.js';
 import { conversationStreams } from '../../domain/decider.js';
+import type { Channel } from '../../domain/state/shapes.js';
 import { ChatFeed } from '../../projections/chat-feed.js';
 import { Conversations } from '../../projections/conversations.js';
 import { ClientRequests, unstoredReply } from './client-requests.js';
@@ -49,9 +50,11 @@ export class Connections {
       throw new DecklogError('refused', message, 'Detach from one, or open another socket.');
     }
 
+    // The client may have been served by another server, which was further on.
+    if (after !== undefined || attach.streamEpoch !== undefined) await projector.reachHead();
     const { events } = await commands.execute(id, this.peer.metadata(), (conversation, context) => {
       const connecting = connect(conversation, { actor, channel: this.channel, resumes }, context);
-      requireResumable(conversation, attach);
+      requireResumable(this.services.feed.of(id), attach);
       return connecting;
     });
 

@@ -10,14 +10,14 @@ import {
 } from '../../../contracts/index.js';
 import { cursorError, LiveFeed, type BlobStore } from '../../../event-sourcing/index.js';
 import { findConnection } from '../../domain/access/connections.js';
-import { activeGrant } from '../../domain/access/grants.js';
 import type { Conversation } from '../../domain/state/conversation.js';
+import { activeGrant } from '../../domain/state/queries.js';
 import { isSentUnasked, withContent } from '../../projections/blob-content.js';
-import { ChatFeed } from '../../projections/chat-feed.js';
+import { ChatFeed, type ConversationChange } from '../../projections/chat-feed.js';
 import { Conversations, type Revised } from '../../projections/conversations.js';
-import { openRecords, visibleTo, type AddressedRecord } from '../../projections/feed/records.js';
+import type { Feed } from '../../projections/feed/feed-writer.js';
+import { openRecords, visibleTo, withRequestedStops } from '../../projections/feed/records.js';
 import { readPage } from '../../projections/pages.js';
-import type { SerialisedEvent } from '../../projections/tables/event-table.js';
 import { placeAfter, type RecordPlace } from '../../projections/tables/record-table.js';
 import { clientView } from '../../projections/views.js';
 
@@ -83,7 +83,8 @@ export class ConversationFeed {
       else this.observer.onDetached(reason);
       return;
     }
-    for (const record of visibleTo(this.observer.actor, batch.records)) {
+    const records = batch.missed || batch.minor ? batch.records : withRequestedStops(batch.records);
+    for (const record of visibleTo(this.observer.actor, records)) {
       if (isSentUnasked(record)) await this.send(await withContent(this.sources.blobs, record));
     }
     if (mayChangeView(batch)) await this.sendViewIfChanged(batch);
@@ -147,23 +148,19 @@ function* earlierDeltas(
 }
 
 /** What an observer is sent in one go: a live decision, or a stretch of what it has missed. */
-export interface Batch extends Revised {
-  records: AddressedRecord[];
-  events: SerialisedEvent[];
-  minor: boolean;
+interface Batch extends ConversationChange {
   page?: Page;
   /** Not set on a live decision, whose records are all that changed through its revision. */
   missed?: true;
 }
 
-export function requireResumable({ transcript }: Conversation, { streamEpoch, after = 0 }: Attach): void {
-  if (streamEpoch !== undefined && streamEpoch !== transcript.streamEpoch)
-    throw cursorError('cursor-foreign');
-  if (after > transcript.sequence) throw cursorError('cursor-future');
+export function requireResumable(feed: Feed, { streamEpoch, after = 0 }: Attach): void {
+  if (streamEpoch !== undefined && streamEpoch !== feed.streamEpoch) throw cursorError('cursor-foreign');
+  if (after > feed.sequence) throw cursorError('cursor-future');
 }
 
 /** How far one observer has been served, and what the read models hold beyond that. */
-export class Backlog {
+class Backlog {
   private opening: Batch | undefined;
   private place: RecordPlace;
   private sequence: number;
@@ -176,7 +173,7 @@ export class Backlog {
     after: number | undefined,
   ) {
     const { conversation, revision } = start;
-    const open = openRecords(conversation);
+    const open = openRecords(conversation, readModel.of(conversation.id));
     if (after === undefined) {
       const { page } = readPage(readModel, conversation, {
         actor,

@@ -1,10 +1,9 @@
 import { DecklogError, type Connection } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
-import { announce } from '../../projections/feed/feed.js';
-import { moveReceipt } from '../requests/admission.js';
-import type { ClusterView } from '../runs/due-commands.js';
-import { byId, type Conversation, type Evolvers } from '../state/conversation.js';
-import type { ConversationEvent } from '../state/events.js';
+import type { Conversation, Evolvers } from '../state/conversation.js';
+import type { ControlEvent, ConversationEvent } from '../state/events.js';
+import { byId } from '../state/queries.js';
+import type { Channel } from '../state/shapes.js';
 import { requireObserver } from './grants.js';
 
 export const MAX_CONNECTIONS = 2000;
@@ -85,31 +84,6 @@ export function channelRef(server: string, incarnation: string, socket: number):
   return `${server}:${incarnation}:${socket}`;
 }
 
-export function orphanedConnections(
-  conversation: Conversation,
-  isServerUp: ClusterView['isServerUp'],
-): string[] {
-  return conversation.connections
-    .filter(({ state, authenticatedChannelRef }) => {
-      if (state !== 'connected') return false;
-      const [id = '', incarnation = ''] = authenticatedChannelRef.split(':');
-      return !isServerUp({ id, incarnation });
-    })
-    .map(({ id }) => id);
-}
-
-export interface Channel {
-  /** Names the server process and the socket. */
-  ref: string;
-  transport: Connection['transport'];
-}
-
-export type ControlEvent =
-  | { type: 'connection-opened'; connection: string; grant: string; channel: Channel }
-  | { type: 'connection-resumed'; connection: string; channel: Channel }
-  | { type: 'connection-dropped' | 'connection-expired'; connection: string }
-  | { type: 'control-transferred'; to: string | null; generation: number; request: string | null };
-
 export const controlEvolvers: Evolvers<ControlEvent> = {
   'connection-opened'(conversation, event, at) {
     const grant = byId(conversation.grants, event.grant);
@@ -147,13 +121,11 @@ export const controlEvolvers: Evolvers<ControlEvent> = {
   'connection-expired'(conversation, { connection }) {
     byId(conversation.connections, connection).state = 'revoked';
   },
-
-  'control-transferred'(conversation, { to, generation, request }, at) {
+  'control-transferred'(conversation, { to, generation }, at) {
     conversation.binding.controllerConnection = to;
     conversation.binding.controllerGeneration = generation;
     for (const connection of conversation.connections)
       connection.mode = connection.id === to ? 'controller' : 'observer';
-    const event = announce(conversation, 'control-transferred', at, { request });
-    moveReceipt(conversation, request, 'finished', { event });
+    conversation.lastActivityAt = at;
   },
 };

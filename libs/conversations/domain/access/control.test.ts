@@ -6,7 +6,7 @@ import {
   confirmed,
   controlled,
   drops,
-  duties,
+  dueCommands,
   given,
   granted,
   joins,
@@ -67,7 +67,7 @@ describe('a connection', () => {
 
   it('leaves admitted work going when it drops', () => {
     given(controlled, queued('owner', 'go'))
-      .when(drops('owner'), duties)
+      .when(drops('owner'), dueCommands)
       .expectPending({ type: 'prompt', text: 'go' });
   });
 
@@ -110,6 +110,6 @@ describe('a connection', () => {
   });
 
   it('is dropped by the server that starts after a crash', () => {
-    given(active).when(serverRestarts, duties).expectStates('connection', ['disconnected']);
+    given(active).when(serverRestarts, dueCommands).expectStates('connection', ['disconnected']);
   });
 });

@@ -4,7 +4,7 @@ import {
   asks,
   attaches,
   controlled,
-  duties,
+  dueCommands,
   given,
   granted,
   harnessAsks,
@@ -25,8 +25,8 @@ const guestAtWork = [
 ];
 
 it.each([
-  ['revoked', [revoked('guest'), duties]],
-  ['replaced', [granted('guest'), duties]],
+  ['revoked', [revoked('guest'), dueCommands]],
+  ['replaced', [granted('guest'), dueCommands]],
   ['expired', after(100)],
 ])("clears control, returns the queue and reconciles when the controller's grant is %s", (_how, ending) => {
   given(guestAtWork)
@@ -41,13 +41,13 @@ it.each([
 });
 
 it('leaves a revocation uncertain after 10 s without proof', () => {
-  given(guestAtWork, revoked('guest'), duties)
+  given(guestAtWork, revoked('guest'), dueCommands)
     .when(after(10))
     .expectLatest('binding', { state: 'uncertain', admission: 'closed' });
 });
 
 it('reports what became of the questions and tools of a turn that goes on', () => {
-  given(guestAtWork, harnessAsks('kept'), harnessAsks('withdrawn'), revoked('guest'), duties)
+  given(guestAtWork, harnessAsks('kept'), harnessAsks('withdrawn'), revoked('guest'), dueCommands)
     .when(reports('decision-withdrawn', { nativeRequest: 'ask-withdrawn' }), turnChecked('input-reconciled'))
     .expectLatest('turnProof', {
       approvalDisposition: 'pending-reprojected',

@@ -1,7 +1,14 @@
-import { DecklogError, type Actor, type Capability, type Grant } from '../../../contracts/index.js';
+import {
+  DecklogError,
+  type Actor,
+  type Capability,
+  type DefaultGrant,
+  type Grant,
+} from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
-import { byId, hasPassed, type Conversation, type Evolvers } from '../state/conversation.js';
-import type { ConversationEvent } from '../state/events.js';
+import type { Conversation, Evolvers } from '../state/conversation.js';
+import type { ConversationEvent, GrantEvent } from '../state/events.js';
+import { activeGrant, byId, controllerOf } from '../state/queries.js';
 import { beginStop } from '../stops/begin-stop.js';
 import { reprojectApprovals } from '../turns/approvals.js';
 
@@ -11,13 +18,6 @@ export interface GrantTerms {
   actor: string;
   capabilities: Capability[];
   expiresAt: string;
-}
-
-/** Goes by the clock as well as by the log, so a grant is over before the event of its expiry is stored. */
-export function activeGrant(conversation: Conversation, actor: string, at: string): Grant | undefined {
-  return conversation.grants.find(
-    (grant) => grant.actor === actor && grant.state === 'active' && !hasPassed(grant.expiresAt, at),
-  );
 }
 
 export function noSuchConversation(): DecklogError {
@@ -85,8 +85,8 @@ export function endGrant(
   type: 'grant-revoked' | 'grant-expired',
   context: CommandContext,
 ): ConversationEvent[] {
-  const { controllerConnection, controllerGeneration, admission } = conversation.binding;
-  const controller = conversation.connections.find(({ id }) => id === controllerConnection);
+  const { controllerGeneration, admission } = conversation.binding;
+  const controller = controllerOf(conversation);
   const ended: ConversationEvent = { type, grant: grant.id };
   if (controller?.grant !== grant.id) return [ended];
   return [
@@ -111,10 +111,6 @@ function requireNotCreator(conversation: Conversation, actor: string): void {
     "To shut the creator out, revoke that actor's tokens.",
   );
 }
-
-export type GrantEvent =
-  | { type: 'grant-issued'; grant: string; actor: string; capabilities: Capability[]; expiresAt: string }
-  | { type: 'grant-revoked' | 'grant-expired'; grant: string };
 
 export const grantEvolvers: Evolvers<GrantEvent> = {
   'grant-issued'(conversation, { grant: id, actor, capabilities, expiresAt }) {
@@ -142,4 +138,9 @@ function markRevoked(conversation: Conversation, event: { grant: string }): void
   for (const connection of conversation.connections) {
     if (connection.grant === grant.id) connection.state = 'revoked';
   }
+}
+
+/** For whoever is given a grant as the conversation begins. */
+export function lastingGrant(grant: string, { actor, capabilities }: DefaultGrant): ConversationEvent {
+  return { type: 'grant-issued', grant, actor, capabilities, expiresAt: NEVER };
 }

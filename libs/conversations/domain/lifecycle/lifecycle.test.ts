@@ -3,11 +3,11 @@ import {
   after,
   amended,
   asks,
-  cohortEnds,
+  processesEnd,
   confirmed,
   controlled,
   drafted,
-  duties,
+  dueCommands,
   forceStopping,
   given,
   reports,
@@ -20,7 +20,7 @@ it.each([
   ['available', 'controller', controlled],
   ['unverified', 'controller', [controlled, forceStopping, after(10)]],
   ['offline', 'controller', [controlled, stopped]],
-  ['error', 'observer', [reports('harness-lost', { problem: 'It died.' }), duties, cohortEnds()]],
+  ['error', 'observer', [reports('harness-lost', { problem: 'It died.' }), dueCommands, processesEnd()]],
 ])('lists a conversation as %s to its %s', (availability, controlMode, steps) => {
   given(steps).expectThat((scenario) => scenario.listed('owner'), { availability, controlMode });
 });
@@ -34,7 +34,7 @@ it('lists it as denied to one who has no grant', () => {
 });
 
 it('stops an archived conversation, and keeps it read-only until it is restored', () => {
-  given(controlled, working(), amended({ archived: true }), duties, cohortEnds())
+  given(controlled, working(), amended({ archived: true }), dueCommands, processesEnd())
     .expectThat((scenario) => scenario.listed('owner'), { readOnly: true, availability: 'offline' })
     .when(drafted('owner', 'more'))
     .expectRefusal('archived')

@@ -1,20 +1,14 @@
 import { sha256 } from '../../../contracts/digest.js';
-import {
-  CAPABILITIES,
-  type CatalogueItem,
-  type DefaultGrant,
-  type Isolation,
-  type Scope,
-} from '../../../contracts/index.js';
+import { CAPABILITIES, type DefaultGrant, type Isolation } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
-import { clientView, type Viewer } from '../../projections/views.js';
-import { activeGrant, NEVER } from '../access/grants.js';
-import { reservation, reservedBinding, reservedRun, type Placement, type Reservation } from '../runs/runs.js';
+import type { Placement } from '../../../hosts/index.js';
+import { lastingGrant } from '../access/grants.js';
+import { reservation, reservedBinding, reservedRun, scopeOf } from '../runs/runs.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
-import type { ConversationEvent } from '../state/events.js';
+import type { ConversationCreated, ConversationEvent, LifecycleEvent } from '../state/events.js';
+import { isReadOnlyImport } from '../state/queries.js';
 import { forceStopUnasked } from '../stops/begin-stop.js';
 import { notice } from '../turns/messages.js';
-import { isReadOnlyImport } from './imports.js';
 
 export interface NewConversation {
   id: string;
@@ -30,13 +24,13 @@ export function createConversation(
   { id, creator, title, isolation, placement, grants = [] }: NewConversation,
   context: CommandContext,
 ): ConversationEvent[] {
-  const { host, seat, workspace } = placement;
+  const { seat, workspace } = placement;
   const others = new Map([...(workspace.grants ?? []), ...grants].map((grant) => [grant.actor, grant]));
   others.delete(creator);
   return [
     {
       type: 'conversation-created',
-      scope: { host, seat: seat.id, project: workspace.id, workspace: workspace.id, conversation: id },
+      scope: scopeOf(placement, id),
       creator,
       title: title ?? `${seat.id} in ${workspace.id}`,
       ...(isolation && { isolation }),
@@ -48,20 +42,8 @@ export function createConversation(
         isolation,
       }),
     },
-    {
-      type: 'grant-issued',
-      grant: `${context.id}.grant`,
-      actor: creator,
-      capabilities: [...CAPABILITIES],
-      expiresAt: NEVER,
-    },
-    ...[...others.values()].map(({ actor, capabilities }, index): ConversationEvent => ({
-      type: 'grant-issued',
-      grant: `${context.id}.grant.${index + 1}`,
-      actor,
-      capabilities,
-      expiresAt: NEVER,
-    })),
+    lastingGrant(`${context.id}.grant`, { actor: creator, capabilities: [...CAPABILITIES] }),
+    ...[...others.values()].map((grant, index) => lastingGrant(`${context.id}.grant.${index + 1}`, grant)),
   ];
 }
 
@@ -80,77 +62,19 @@ export function amendConversation(
   return events;
 }
 
-/** In a list, the caller's connection is the one that has control, if any of theirs does. */
-export function catalogueItem(
-  conversation: Conversation,
-  { actor, revision, at }: Omit<Viewer, 'connection'>,
-): CatalogueItem {
-  const { binding, run } = conversation;
-  const controller = conversation.connections.find(({ id }) => id === binding.controllerConnection);
-  const currentView = clientView(conversation, {
-    actor,
-    revision,
-    at,
-    connection: controller?.actor === actor ? controller.id : null,
-  });
-  const granted = activeGrant(conversation, actor, at) !== undefined;
-  return {
-    version: 2,
-    kind: 'catalogueItem',
-    conversation: conversation.id,
-    scope: binding.scope,
-    title: conversation.title,
-    harness: binding.harness,
-    branch: binding.branch,
-    history: conversation.transcript.lastEntry !== null,
-    readOnly: conversation.archived || isReadOnlyImport(conversation),
-    conversationCreatedAt: conversation.createdAt,
-    engineStartedAt: run.readyAt,
-    lastActivityAt: conversation.lastActivityAt,
-    controlMode: granted ? currentView.controlMode : 'unavailable',
-    availability: granted ? availabilityOf(conversation) : 'denied',
-    currentView,
-  };
-}
-
-function availabilityOf(conversation: Conversation): CatalogueItem['availability'] {
-  const { binding, run, archived } = conversation;
-  if (isReadOnlyImport(conversation) && !archived) return 'available';
-  if (binding.state === 'active') return 'available';
-  if (run.stopping?.cause === 'harness-lost' || run.stopping?.cause === 'start-timed-out') return 'error';
-  return binding.state === 'stopped' ? 'offline' : 'unverified';
-}
-
-const NOTICE =
+const LOST_HISTORY =
   'The log was put back from an older copy. Whatever happened here after that copy was made is missing, though the agent may remember it and its changes to files remain.';
 
 /** The sequences of the lost events will be used again, so a new epoch makes every client start afresh. */
 export function noteLostHistory(conversation: Conversation, context: CommandContext): ConversationEvent[] {
   return [
     { type: 'history-lost', streamEpoch: `${context.id}.epoch` },
-    ...(isReadOnlyImport(conversation) ? [] : notice(NOTICE, context)),
+    ...(isReadOnlyImport(conversation) ? [] : notice(LOST_HISTORY, context)),
   ];
 }
 
-export interface ConversationCreated {
-  type: 'conversation-created';
-  scope: Scope;
-  creator: string;
-  title: string;
-  /** Absent means `shared`. */
-  isolation?: Isolation;
-  streamEpoch: string;
-  reservation: Reservation;
-}
-
-export type CatalogueEvent =
-  | { type: 'conversation-renamed'; title: string }
-  | { type: 'conversation-archived' }
-  | { type: 'conversation-restored' }
-  | { type: 'history-lost'; streamEpoch: string };
-
 export function newConversation(
-  { scope, creator, title, isolation = 'shared', streamEpoch, reservation }: ConversationCreated,
+  { scope, creator, title, isolation = 'shared', reservation }: ConversationCreated,
   at: string,
 ): Conversation {
   return {
@@ -160,7 +84,7 @@ export function newConversation(
     archived: false,
     createdAt: at,
     lastActivityAt: at,
-    usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, costUsd: 0 },
+
     isolation,
     worktreeBranch: null,
     binding: reservedBinding(
@@ -169,31 +93,26 @@ export function newConversation(
       at,
     ),
     run: reservedRun(reservation),
+    hasHistory: false,
     nativeHistory: 'none',
     grants: [],
     connections: [],
     absences: [],
     confirmations: [],
-    requests: [],
-    receipts: [],
     refusals: [],
-    drafts: [],
+    request: null,
     uploads: [],
+    drafts: [],
     payloads: [],
     queue: [],
-    decisions: [],
+    openMessages: [],
     questions: [],
-    approvals: [],
     answers: [],
     calls: [],
-    stops: [],
-    evidence: [],
-    transcript: { streamEpoch, sequence: 0, quietSequence: 0, lastEntry: null, open: [] },
-    announced: [],
   };
 }
 
-export const catalogueEvolvers: Evolvers<CatalogueEvent> = {
+export const lifecycleEvolvers: Evolvers<LifecycleEvent> = {
   'conversation-renamed'(conversation, { title }) {
     conversation.title = title;
   },
@@ -203,7 +122,6 @@ export const catalogueEvolvers: Evolvers<CatalogueEvent> = {
   'conversation-restored'(conversation) {
     conversation.archived = false;
   },
-  'history-lost'(conversation, { streamEpoch }) {
-    conversation.transcript.streamEpoch = streamEpoch;
-  },
+  // Only the numbering of chat events depends on it.
+  'history-lost': () => undefined,
 };

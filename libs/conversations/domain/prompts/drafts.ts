@@ -1,12 +1,16 @@
-import type { HeldDraft } from '../../projections/feed/records.js';
-import { byId, type Conversation, type Evolvers } from '../state/conversation.js';
-import type { ConversationEvent } from '../state/events.js';
-import { Refusal, type Admitted } from '../state/request.js';
+import { Draft } from '../../../contracts/index.js';
+import type { Conversation, Evolvers } from '../state/conversation.js';
+import type { ConversationEvent, DraftEvent } from '../state/events.js';
+import { byId } from '../state/queries.js';
+import { admittedRequest, Refusal, type Admitted } from '../state/request.js';
+import type { WithStoredText } from '../state/shapes.js';
 import type { StoredText } from '../state/stored-text.js';
 import { requireOwnUpload } from './uploads.js';
 
 /** Twice the queue, so that a full queue can come back beside the drafts that a person already has. */
 export const MAX_UNSENT_DRAFTS = 200;
+
+type HeldDraft = WithStoredText<Draft>;
 
 export function roomForDrafts(conversation: Conversation, actor: string): number {
   return MAX_UNSENT_DRAFTS - conversation.drafts.filter((draft) => draft.actor === actor).length;
@@ -48,26 +52,13 @@ export function requireOwnDraft(
   return draft;
 }
 
-/** The text is not repeated here: it is in the request, which the same decision stored. */
-export type DraftEvent =
-  | { type: 'draft-created'; draft: string; request: string }
-  | { type: 'draft-updated'; draft: string; request: string; attachments: string[] }
-  | { type: 'draft-discarded'; draft: string };
-
 export const draftEvolvers: Evolvers<DraftEvent> = {
-  'draft-created'(conversation, { draft, request }, at) {
-    const { actor } = byId(conversation.requests, request);
-    addDraft(conversation, {
-      id: draft,
-      actor,
-      text: textOfRequest(conversation, request),
-      attachments: [],
-      recoveredFrom: null,
-      createdAt: at,
-    });
+  'draft-created'(conversation, { draft }, at) {
+    const [{ actor }, text] = [admittedRequest(conversation), requestedText(conversation)];
+    addDraft(conversation, { id: draft, actor, text, attachments: [], recoveredFrom: null, createdAt: at });
   },
-  'draft-updated'(conversation, { draft, request, attachments }) {
-    reviseDraft(conversation, draft, { text: textOfRequest(conversation, request), attachments });
+  'draft-updated'(conversation, { draft, attachments }) {
+    reviseDraft(conversation, draft, { text: requestedText(conversation), attachments });
   },
   'draft-discarded'(conversation, { draft }) {
     reviseDraft(conversation, draft, { state: 'discarded' });
@@ -95,8 +86,8 @@ export function reviseDraft(conversation: Conversation, id: string, changes: Par
   Object.assign(draft, changes, { revision: draft.revision + 1 });
 }
 
-function textOfRequest(conversation: Conversation, request: string): StoredText {
-  const { command } = byId(conversation.requests, request);
-  if (!('text' in command)) throw new Error(`The request ${request} holds no text.`);
+function requestedText(conversation: Conversation): StoredText {
+  const { command } = admittedRequest(conversation);
+  if (!('text' in command)) throw new Error(`A ${command.operation} request holds no text.`);
   return command.text;
 }

@@ -3,12 +3,12 @@ import {
   active,
   after,
   asks,
-  cohortEnds,
+  processesEnd,
   confirmed,
   controlled,
   dispatched,
   drafted,
-  duties,
+  dueCommands,
   given,
   joins,
   queued,
@@ -35,9 +35,9 @@ it('takes a prompt and its receipt through each state', () => {
 });
 
 it('gives the harness one prompt at a time, in order', () => {
-  given(controlled, working(), queued('owner', 'second'), queued('owner', 'third'), duties)
+  given(controlled, working(), queued('owner', 'second'), queued('owner', 'third'), dueCommands)
     .expectPending()
-    .when(turnSettles(), duties)
+    .when(turnSettles(), dueCommands)
     .expectStates('queueItem', ['finished', 'dispatched', 'queued'])
     .expectPending({ text: 'second' });
 });
@@ -50,7 +50,7 @@ it('edits a waiting prompt in its place', () => {
   given(controlled, queued('owner', 'tpyo'), drafted('owner', 'typo'))
     .when(asks('owner', 'edit-queued', { revision: 9 }))
     .expectRefusal('stale-revision')
-    .when(asks('owner', 'edit-queued'), duties)
+    .when(asks('owner', 'edit-queued'), dueCommands)
     .expectPending({ text: 'typo' });
 });
 
@@ -59,21 +59,28 @@ describe('a prompt that is held for an edit', () => {
     act((scenario) =>
       scenario.decide((state) => scenario.rules.holdPrompt(state, scenario.all('queueItem')[1].id, isHeld)),
     );
-  const outlastsTheTurn = [controlled, working(), queued('owner', 'tpyo'), held(true), turnSettles(), duties];
+  const outlastsTheTurn = [
+    controlled,
+    working(),
+    queued('owner', 'tpyo'),
+    held(true),
+    turnSettles(),
+    dueCommands,
+  ];
 
   it('starts only once it is edited', () => {
     given(outlastsTheTurn)
       .expectLatest('queueItem', { state: 'queued', failureReason: 'being-edited' })
-      .when(drafted('owner', 'typo'), asks('owner', 'edit-queued'), duties)
+      .when(drafted('owner', 'typo'), asks('owner', 'edit-queued'), dueCommands)
       .expectPending({ text: 'typo' })
       .when(held(true))
       .expectRefusal('refused');
   });
 
   it('keeps those behind it waiting until it is released', () => {
-    given(outlastsTheTurn, queued('owner', 'behind'), duties)
+    given(outlastsTheTurn, queued('owner', 'behind'), dueCommands)
       .expectPending()
-      .when(held(false), duties)
+      .when(held(false), dueCommands)
       .expectPending({ text: 'tpyo' });
   });
 
@@ -127,7 +134,7 @@ describe('a prompt that does not run', () => {
       .when(turnReports('prompt-refused', { problem: 'No room.' }))
       .expectLatest('receipt', { state: 'dispatch-refused', reasonCode: 'host-refused' })
       .expectThat(heldTexts, ['first'])
-      .when(queued('owner', 'later'), duties, turnSettles())
+      .when(queued('owner', 'later'), dueCommands, turnSettles())
       .expectThat(heldTexts, [])
       .expectDrafts('owner', ['first']);
   });
@@ -142,7 +149,7 @@ describe('a prompt that does not run', () => {
   it('stays open only while it is among the latest 100 that never ran', () => {
     const refused = (text) => [
       queued('owner', text),
-      duties,
+      dueCommands,
       turnReports('prompt-refused', { problem: 'No.' }),
     ];
     const later = Array.from({ length: 100 }, (_, place) => `later ${place}`);
@@ -156,12 +163,12 @@ describe('a prompt that does not run', () => {
       .when(serverRestarts)
       .expectPending()
       .when(
-        duties,
-        cohortEnds(),
+        dueCommands,
+        processesEnd(),
         resumes('owner'),
         confirmed('owner', 'recover'),
         reports('harness-ready'),
-        duties,
+        dueCommands,
       )
       .expectStates('queueItem', ['delivery-unknown'])
       .expectPending()

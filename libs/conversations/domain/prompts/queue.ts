@@ -1,12 +1,11 @@
 import { BEING_EDITED, isBeingEdited } from '../../../contracts/being-edited.js';
 import { digestOf } from '../../../contracts/digest.js';
 import { DecklogError, MAX_MESSAGE_BYTES, type QueueItem, type Upload } from '../../../contracts/index.js';
-import { announce } from '../../projections/feed/feed.js';
-import { moveReceipt } from '../requests/admission.js';
-import { byId, targetOf, type Conversation, type Evolvers } from '../state/conversation.js';
-import type { ConversationEvent } from '../state/events.js';
-import { neverRan, waitingPrompts, type UnrunState } from '../state/queries.js';
-import { Refusal, type Admitted } from '../state/request.js';
+import type { Conversation, Evolvers } from '../state/conversation.js';
+import type { ConversationEvent, QueueEvent } from '../state/events.js';
+import { byId, neverRan, targetOf, waitingPrompts } from '../state/queries.js';
+import { admittedRequest, Refusal, type Admitted } from '../state/request.js';
+import type { Freezing } from '../state/shapes.js';
 import { digestOfText } from '../state/stored-text.js';
 import { addDraft, requireOwnDraft, reviseDraft, roomForDrafts } from './drafts.js';
 import { promptCarrying, requireOwnUpload, reviseUpload } from './uploads.js';
@@ -81,7 +80,7 @@ function requireSendable(conversation: Conversation, actor: string, id: string, 
   return upload;
 }
 
-export type Returned = Extract<ConversationEvent, { type: 'prompt-returned' | 'prompt-abandoned' }>;
+type Returned = Extract<ConversationEvent, { type: 'prompt-returned' | 'prompt-abandoned' }>;
 
 /** Every waiting prompt is the controller's, since the queue is returned whenever control moves. */
 export function returnQueueAsDrafts(conversation: Conversation, reason: string): Returned[] {
@@ -90,32 +89,14 @@ export function returnQueueAsDrafts(conversation: Conversation, reason: string):
   );
 }
 
-export function returnPrompt({ id }: QueueItem, reason: string, hasRoom: boolean): Returned {
+function returnPrompt({ id }: QueueItem, reason: string, hasRoom: boolean): Returned {
   if (hasRoom) return { type: 'prompt-returned', item: id, reason };
   return { type: 'prompt-abandoned', item: id, state: 'recovery-failed', reason: 'too-many-drafts' };
 }
 
-/** Turns a draft into a payload. The text and uploads are the draft's, and are not stored again. */
-export interface Freezing {
-  item: string;
-  request: string;
-  draft: string;
-  payloadDigest: string;
-}
-
-export type QueueEvent =
-  | ({ type: 'prompt-queued' | 'prompt-edited' } & Freezing)
-  | { type: 'prompt-held' | 'prompt-released'; item: string }
-  | { type: 'prompt-returned'; item: string; reason: string }
-  | { type: 'prompt-abandoned'; item: string; state: UnrunState; reason: string }
-  | { type: 'prompt-dispatched'; item: string; nativeRequest: string }
-  | { type: 'attachments-delivered' | 'prompt-acknowledged' | 'turn-started'; item: string }
-  | { type: 'turn-settled'; item: string; failure: string | null }
-  | { type: 'turn-cut-off'; item: string; reason: string };
-
 export const queueEvolvers: Evolvers<QueueEvent> = {
   'prompt-queued'(conversation, event, at) {
-    const { actor, grantRevision } = byId(conversation.requests, event.request);
+    const { actor, grantRevision } = admittedRequest(conversation);
     // A prompt that never ran has now been sent again.
     conversation.queue = conversation.queue.filter(
       (item) => !(neverRan(item.state) && item.actor === actor && item.payloadDigest === event.payloadDigest),
@@ -137,23 +118,18 @@ export const queueEvolvers: Evolvers<QueueEvent> = {
       grantRevision,
       failureReason: null,
     });
-    moveItem(conversation, event.item, { state: 'queued' }, at);
+    moveItem(conversation, event.item, {}, at);
   },
 
   'prompt-edited'(conversation, event, at) {
-    moveItem(
-      conversation,
-      event.item,
-      { state: 'queued', failureReason: null, ...freeze(conversation, event, at) },
-      at,
-    );
+    moveItem(conversation, event.item, { failureReason: null, ...freeze(conversation, event, at) }, at);
   },
 
   'prompt-held': (conversation, { item }, at) =>
-    moveItem(conversation, item, { state: 'queued', failureReason: BEING_EDITED }, at),
+    moveItem(conversation, item, { failureReason: BEING_EDITED }, at),
 
   'prompt-released': (conversation, { item }, at) =>
-    moveItem(conversation, item, { state: 'queued', failureReason: null }, at),
+    moveItem(conversation, item, { failureReason: null }, at),
 
   'prompt-returned'(conversation, { item, reason }, at) {
     // Clients send returned prompts again all at once, and one that was cancelled is not wanted.
@@ -244,21 +220,15 @@ function freeze(
     digest: payloadDigest,
     createdAt: at,
   });
-  byId(conversation.requests, request).frozenPayload = frozenPayload;
+
   reviseDraft(conversation, draft, { state: 'submitted' });
   return { draft, frozenPayload, payloadDigest };
 }
 
-function moveItem(
-  conversation: Conversation,
-  id: string,
-  changes: Partial<QueueItem> & Pick<QueueItem, 'state'>,
-  at: string,
-): void {
+function moveItem(conversation: Conversation, id: string, changes: Partial<QueueItem>, at: string): void {
   const item = byId(conversation.queue, id);
   Object.assign(item, changes, { revision: item.revision + 1 });
-  const event = announce(conversation, 'queue-changed', at, { request: item.request });
-  moveReceipt(conversation, item.request, item.state, { event, reason: item.failureReason });
+  conversation.lastActivityAt = at;
 }
 
 function moveUploads(conversation: Conversation, item: string, changes: Partial<Upload>): void {
@@ -268,11 +238,6 @@ function moveUploads(conversation: Conversation, item: string, changes: Partial<
 
 function endTurn(conversation: Conversation, item: string, failure: string | null, at: string): void {
   conversation.answers = [];
-  moveItem(
-    conversation,
-    item,
-    { state: failure === null ? 'finished' : 'failed', failureReason: failure },
-    at,
-  );
-  announce(conversation, 'run-settled', at, { request: byId(conversation.queue, item).request });
+  const state = failure === null ? 'finished' : 'failed';
+  moveItem(conversation, item, { state, failureReason: failure }, at);
 }

@@ -6,7 +6,7 @@ import {
   attachesFiles,
   controlled,
   drafted,
-  duties,
+  dueCommands,
   given,
   joins,
   resumes,
@@ -55,14 +55,14 @@ it('is not there for another actor', () => {
 });
 
 it("is delivered on the host's word, and sent with its prompt", () => {
-  given(controlled, draftWithFile, asks('owner', 'prompt'), duties)
+  given(controlled, draftWithFile, asks('owner', 'prompt'), dueCommands)
     .expectPending({ type: 'prompt', attachments: [FILE] })
     .when(turnReports('attachments-delivered'), turnReports('prompt-acknowledged'))
     .expectPath('upload', ['receiving', 'staged', 'transferring', 'delivered', 'sent']);
 });
 
 it('is staged again when its prompt may not have arrived', () => {
-  given(controlled, draftWithFile, asks('owner', 'prompt'), duties, turnReports('attachments-delivered'))
+  given(controlled, draftWithFile, asks('owner', 'prompt'), dueCommands, turnReports('attachments-delivered'))
     .when(stopped)
     .expectLatest('upload', { state: 'staged', transferAck: null });
 });

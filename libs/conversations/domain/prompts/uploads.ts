@@ -1,8 +1,9 @@
 import type { CommandOf, Upload } from '../../../contracts/index.js';
-import { byId, type Conversation, type Evolvers } from '../state/conversation.js';
-import type { ConversationEvent } from '../state/events.js';
-import { isUnderWay } from '../state/queries.js';
+import type { Conversation, Evolvers } from '../state/conversation.js';
+import type { ConversationEvent, UploadEvent } from '../state/events.js';
+import { byId, isUnderWay } from '../state/queries.js';
 import { Refusal, type Admitted } from '../state/request.js';
+import type { FileDescription } from '../state/shapes.js';
 
 export const MAX_UNSENT_UPLOADS = 100;
 
@@ -81,31 +82,13 @@ function requireReceiving(
   return upload;
 }
 
-export type FileDescription = Pick<Upload, 'filename' | 'mimeType' | 'size' | 'digest'>;
-
-/** The bytes are in the stream `blob-<upload>`. */
-export type UploadEvent =
-  | { type: 'upload-begun'; upload: string; actor: string; file: FileDescription }
-  | { type: 'upload-extended'; upload: string; receivedBytes: number }
-  | { type: 'upload-staged' | 'upload-rejected' | 'upload-discarded'; upload: string };
-
 export const uploadEvolvers: Evolvers<UploadEvent> = {
   'upload-begun'(conversation, { upload: id, actor, file }, at) {
-    conversation.uploads.push({
-      version: 2,
-      kind: 'upload',
-      id,
-      actor,
-      conversation: conversation.id,
-      revision: 1,
-      ...file,
-      state: 'receiving',
-      privateBlobRef: id,
-      recipientScope: conversation.binding.scope,
-      transferAck: null,
-      createdAt: at,
-      receivedBytes: 0,
-    });
+    addUpload(
+      conversation,
+      { id, actor, ...file, state: 'receiving', privateBlobRef: id, receivedBytes: 0 },
+      at,
+    );
   },
   'upload-extended': (conversation, { upload, receivedBytes }) =>
     reviseUpload(conversation, upload, { receivedBytes }),
@@ -118,4 +101,21 @@ export const uploadEvolvers: Evolvers<UploadEvent> = {
 export function reviseUpload(conversation: Conversation, id: string, changes: Partial<Upload>): void {
   const upload = byId(conversation.uploads, id);
   Object.assign(upload, changes, { revision: upload.revision + 1 });
+}
+
+export function addUpload(
+  conversation: Conversation,
+  fields: FileDescription & Pick<Upload, 'id' | 'actor' | 'state' | 'privateBlobRef' | 'receivedBytes'>,
+  at: string,
+): void {
+  conversation.uploads.push({
+    version: 2,
+    kind: 'upload',
+    ...fields,
+    conversation: conversation.id,
+    revision: 1,
+    recipientScope: conversation.binding.scope,
+    transferAck: null,
+    createdAt: at,
+  });
 }

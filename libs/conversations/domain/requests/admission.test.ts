@@ -6,7 +6,7 @@ import {
   clockMoves,
   controlled,
   drops,
-  duties,
+  dueCommands,
   given,
   joins,
   serverRestarts,
@@ -67,7 +67,7 @@ describe('a repeat', () => {
   const once = asks('owner', 'create-draft', { text: 'hello' }, { id: 'once' });
 
   it('does nothing, across a reconnect and a restart', () => {
-    given(active, once, serverRestarts, duties, attaches('owner')).when(once).expectNothingStored();
+    given(active, once, serverRestarts, dueCommands, attaches('owner')).when(once).expectNothingStored();
   });
 
   it("is not another actor's request with the same id", () => {

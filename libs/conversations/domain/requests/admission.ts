@@ -6,20 +6,18 @@ import type {
   Grant,
   Operation,
   ReasonCode,
-  Receipt,
-  Target,
 } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
-import type { HeldCommand } from '../../projections/feed/records.js';
 import { acquireRecoveryControl, takeOver } from '../access/control.js';
-import { activeGrant } from '../access/grants.js';
 import { createDraft, discardDraft, updateDraft } from '../prompts/drafts.js';
 import { cancelQueued, editQueued, queuePrompt } from '../prompts/queue.js';
 import { appendUpload, beginUpload, chunkBytes, completeUpload, discardUpload } from '../prompts/uploads.js';
 import { recover } from '../runs/runs.js';
-import { byId, hasPassed, timeAfter, type Conversation, type Evolvers } from '../state/conversation.js';
-import type { ConversationEvent } from '../state/events.js';
+import type { Conversation, Evolvers } from '../state/conversation.js';
+import type { ConversationEvent, RequestEvent } from '../state/events.js';
+import { activeGrant, byId, hasPassed, timeAfter } from '../state/queries.js';
 import { Refusal, type Admitted, type Lookups } from '../state/request.js';
+import type { HeldCommand } from '../state/shapes.js';
 import { storedText } from '../state/stored-text.js';
 import { forceStop, interrupt } from '../stops/begin-stop.js';
 import { answerConfirmation, issueConfirmation } from '../stops/confirmations.js';
@@ -61,8 +59,8 @@ const DECIDERS: { [O in Change]: (conversation: Conversation, request: Admitted<
     recover,
   };
 
-/** Their receipts are moved on by the events that they lead to, each of which has an event. */
-const ANNOUNCED: Operation[] = [
+/** These are not over when they are admitted. Later events say how they end. */
+const ENDING_LATER: Operation[] = [
   'takeover',
   'acquire-recovery-control',
   'prompt',
@@ -105,7 +103,7 @@ export function admit(
       target,
       operationDigest,
       command: heldCommand(command, context.id, lookups),
-      receipt: ANNOUNCED.includes(command.operation) ? 'admitted' : 'finished',
+      receipt: ENDING_LATER.includes(command.operation) ? 'admitted' : 'finished',
     },
     ...decide(conversation, { ...context, command, connection, grant, lookups }),
   ];
@@ -163,64 +161,10 @@ function heldCommand(command: Command, request: string, lookups: Lookups): HeldC
 
 const REFUSAL_WINDOW_MS = 60_000;
 
-export interface RefusalWindow {
-  actor: string;
-  endsAt: string;
-  count: number;
-}
-
-export type RequestEvent =
-  | {
-      type: 'request-admitted';
-      request: string;
-      clientRequest: string;
-      connection: string;
-      target: Target;
-      operationDigest: string;
-      command: HeldCommand;
-      /** `admitted` where other events will say how it ends. */
-      receipt: 'admitted' | 'finished';
-    }
-  | {
-      type: 'request-refused';
-      actor: string;
-      clientRequest: string;
-      operation: Operation;
-      reason: ReasonCode;
-    };
-
 export const requestEvolvers: Evolvers<RequestEvent> = {
-  'request-admitted'(
-    conversation,
-    { request, clientRequest, connection, target, operationDigest, command, receipt },
-    at,
-  ) {
-    const { actor, grant, grantRevision } = byId(conversation.connections, connection);
-    conversation.requests.push({
-      version: 2,
-      kind: 'request',
-      id: request,
-      clientRequest,
-      connection,
-      actor,
-      grant,
-      grantRevision,
-      target,
-      operationDigest,
-      command,
-      admittedAt: at,
-      frozenPayload: null,
-    });
-    conversation.receipts.push(
-      newReceipt({
-        id: receiptId(request),
-        request,
-        target,
-        state: receipt,
-        reasonCode: null,
-        createdAt: at,
-      }),
-    );
+  'request-admitted'(conversation, { connection, command }) {
+    const { actor, grantRevision } = byId(conversation.connections, connection);
+    conversation.request = { actor, grantRevision, command };
   },
 
   'request-refused'(conversation, { actor }, at) {
@@ -230,22 +174,3 @@ export const requestEvolvers: Evolvers<RequestEvent> = {
     else conversation.refusals.push({ actor, endsAt: timeAfter(at, REFUSAL_WINDOW_MS), count: 1 });
   },
 };
-
-export function receiptId(request: string): string {
-  return `${request}.receipt`;
-}
-
-export function newReceipt(fields: Omit<Receipt, 'version' | 'kind' | 'revision' | 'event'>): Receipt {
-  return { version: 2, kind: 'receipt', ...fields, revision: 1, event: null };
-}
-
-/** A receipt that has ended is no longer in the state, so it cannot move again. */
-export function moveReceipt(
-  conversation: Conversation,
-  request: string | null,
-  state: Receipt['state'],
-  { event, reason = null }: { event: string; reason?: string | null },
-): void {
-  const receipt = conversation.receipts.find((candidate) => candidate.request === request);
-  if (receipt) Object.assign(receipt, { state, event, reasonCode: reason, revision: receipt.revision + 1 });
-}

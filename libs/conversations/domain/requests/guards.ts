@@ -1,11 +1,14 @@
 import type { Capability, Grant, Operation, ReasonCode, Target } from '../../../contracts/index.js';
-import { MAX_CONFIRMATIONS_PER_ACTOR } from '../stops/confirmations.js';
-import type { Conversation } from '../state/conversation.js';
 import { roomForDrafts } from '../prompts/drafts.js';
-import { isReadOnlyImport } from '../lifecycle/imports.js';
-import { MAX_QUEUED_PROMPTS, waitingPrompts } from '../state/queries.js';
-import { isBeingForceStopped } from '../stops/begin-stop.js';
 import { MAX_UNSENT_UPLOADS } from '../prompts/uploads.js';
+import type { Conversation } from '../state/conversation.js';
+import {
+  isBeingForceStopped,
+  isReadOnlyImport,
+  MAX_QUEUED_PROMPTS,
+  waitingPrompts,
+} from '../state/queries.js';
+import { MAX_CONFIRMATIONS_PER_ACTOR } from '../stops/confirmations.js';
 
 export interface Requester {
   grant: Grant;
@@ -37,7 +40,7 @@ const noForceStop: Guard = (conversation) => isBeingForceStopped(conversation) &
 const roomInQueue: Guard = (conversation) =>
   waitingPrompts(conversation).length >= MAX_QUEUED_PROMPTS && 'queue-full';
 const somethingQueued: Guard = (conversation) => waitingPrompts(conversation).length === 0 && 'not-queued';
-const approvalPending: Guard = ({ approvals }) => approvals.length === 0 && 'approval-not-pending';
+const approvalPending: Guard = ({ questions }) => questions.length === 0 && 'approval-not-pending';
 const hostConnected: Guard = ({ run }) => run.hostAway && 'host-away';
 const roomForDraft: Guard = (conversation, { grant }) =>
   roomForDrafts(conversation, grant.actor) <= 0 && 'too-many-drafts';

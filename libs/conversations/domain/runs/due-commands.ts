@@ -1,20 +1,19 @@
-import type { Stop } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
-import { ABSENT_OBSERVER_LIFETIME_MS, orphanedConnections } from '../access/connections.js';
+import { ABSENT_OBSERVER_LIFETIME_MS } from '../access/connections.js';
 import { endGrant, NEVER } from '../access/grants.js';
 import type { Conversation } from '../state/conversation.js';
 import type { ConversationEvent } from '../state/events.js';
 import { runningPrompt } from '../state/queries.js';
-import { beginStop, currentStop, forceStopUnasked } from '../stops/begin-stop.js';
-import { effectReport, leaveUnproved } from '../stops/conclude-stop.js';
-import { closePendingDecisions } from '../turns/approvals.js';
+import { beginStop, forceStopUnasked } from '../stops/begin-stop.js';
+import { leaveUnproved, strandStop } from '../stops/conclude-stop.js';
 import { runningCompaction } from '../turns/compaction.js';
 import { notice } from '../turns/messages.js';
 import { dispatch, nextToDispatch } from '../turns/turns.js';
 import { startAllowanceMs, startDeadline } from './runs.js';
 
 export const PROOF_TIMEOUT_MS = 10_000;
-const NOW = 0;
+const HOST_AWAY =
+  "The agent's host is not connected. Until it is back, prompts wait and no tool call is approved.";
 
 /** A host is `held` by the one server that may act for it, and is `elsewhere` to the others. */
 export type HostReach = { state: 'held'; incarnation: string } | { state: 'elsewhere' | 'away' };
@@ -38,21 +37,17 @@ export function nextCommandAt(conversation: Conversation, cluster: ClusterView):
   return Math.min(...dueCommandsOf(conversation, cluster).map(({ dueAt }) => dueAt));
 }
 
-/** One duty to a decision, so that each sees what the last one did. */
+/** One command to a decision, so that each sees what the last one did. */
 export function decideDueCommand(
   conversation: Conversation,
   cluster: ClusterView,
   context: CommandContext,
 ): ConversationEvent[] {
-  const now = Date.parse(context.at);
-  return (
-    dueCommandsOf(conversation, cluster)
-      .find(({ dueAt }) => dueAt <= now)
-      ?.perform(context) ?? []
-  );
+  const due = dueCommandsOf(conversation, cluster).find(({ dueAt }) => dueAt <= Date.parse(context.at));
+  return due?.perform(context) ?? [];
 }
 
-/** Whether a server that starts can leave the conversation unread: no duty could fall due in it, for any host. */
+/** Whether a server that starts can leave the conversation unread: no command could fall due in it, for any host. */
 export function isDormant(conversation: Conversation): boolean {
   const connected = conversation.connections.some(({ state }) => state === 'connected');
   return conversation.binding.state === 'stopped' && !connected && expiries(conversation).length === 0;
@@ -62,8 +57,14 @@ function dueCommandsOf(conversation: Conversation, cluster: ClusterView): DueCom
   return [
     ...runCommands(conversation, cluster),
     ...expiries(conversation),
-    ...orphans(conversation, cluster),
+    ...orphanedConnections(conversation, cluster.isServerUp).flatMap((connection) =>
+      now(() => [{ type: 'connection-dropped', connection }]),
+    ),
   ];
+}
+
+function now(perform: DueCommand['perform']): DueCommand[] {
+  return [{ dueAt: 0, perform }];
 }
 
 function runCommands(conversation: Conversation, cluster: ClusterView): DueCommand[] {
@@ -76,35 +77,30 @@ function runCommands(conversation: Conversation, cluster: ClusterView): DueComma
 
 /** Nothing is dispatched, and nothing is stopped for idleness. */
 function absenceCommands(conversation: Conversation): DueCommand[] {
-  if (!conversation.run.hostAway) return [{ dueAt: NOW, perform: noteHostAway }];
-  const stop = currentStop(conversation);
-  if (!stop) return conversation.binding.state === 'reserved' ? [startTimeout(conversation)] : [];
-  return stop.state === 'uncertain'
-    ? []
-    : [{ dueAt: NOW, perform: (context) => strandStop(conversation, stop, context) }];
+  const { run, binding } = conversation;
+  const stop = run.stopping;
+  if (!run.hostAway) return now((context) => [{ type: 'host-disconnected' }, ...notice(HOST_AWAY, context)]);
+  if (!stop) return binding.state === 'reserved' ? [startTimeout(conversation)] : [];
+  return binding.state === 'uncertain' ? [] : now((context) => strandStop(conversation, stop, context));
 }
 
 function holderCommands(conversation: Conversation, incarnation: string, cluster: ClusterView): DueCommand[] {
   const { run, binding } = conversation;
-  const stop = currentStop(conversation);
-  const begun = run.stopping?.begun;
+  const stop = run.stopping;
+  const begun = stop?.begun;
   const hasRestarted = (begun?.incarnation ?? run.incarnation) !== incarnation;
-  const mustBegin = stop && !begun && (stop.mode === 'force-stop' || !hasRestarted);
-
-  if (run.hostAway && !hasRestarted) return [{ dueAt: NOW, perform: noteHostBack }];
-  if (mustBegin) return [{ dueAt: NOW, perform: () => [{ type: 'stop-begun', stop: stop.id, incarnation }] }];
-  if (hasRestarted) {
-    return [
-      {
-        dueAt: NOW,
-        perform: (context) =>
-          beginStop(conversation, { mode: 'force-stop', cause: 'host-restarted' }, context),
-      },
-    ];
-  }
+  // What the agent did while its host was away is in the log by now.
+  if (run.hostAway && !hasRestarted)
+    return now((context) => [...notice("The agent's host is back.", context), { type: 'host-reconnected' }]);
+  if (stop && !begun && (stop.mode === 'force-stop' || !hasRestarted))
+    return now(() => [{ type: 'stop-begun', stop: stop.id, incarnation }]);
+  if (hasRestarted)
+    return now((context) =>
+      beginStop(conversation, { mode: 'force-stop', cause: 'host-restarted' }, context),
+    );
   if (stop && begun) {
     const dueAt = Date.parse(begun.at) + PROOF_TIMEOUT_MS;
-    return stop.state === 'uncertain'
+    return binding.state === 'uncertain'
       ? []
       : [{ dueAt, perform: (context) => leaveUnproved(conversation, stop, null, context) }];
   }
@@ -127,12 +123,11 @@ function startTimeout(conversation: Conversation): DueCommand {
 function workCommands(conversation: Conversation, { holdsPromptsOf }: ClusterView): DueCommand[] {
   if (runningCompaction(conversation)) return [];
   const next = nextToDispatch(conversation);
-  if (next && !holdsPromptsOf(conversation))
-    return [{ dueAt: NOW, perform: (context) => dispatch(conversation, next, context) }];
+  if (next && !holdsPromptsOf(conversation)) return now((context) => dispatch(conversation, next, context));
 
   const { idleStopSeconds } = conversation.run;
   // A prompt whose edit was left open keeps no agent alive, and comes back with the stop.
-  const busy = conversation.decisions.length > 0 || next || runningPrompt(conversation);
+  const busy = conversation.questions.length > 0 || next || runningPrompt(conversation);
   if (busy || idleStopSeconds === null) return [];
   const dueAt = Date.parse(conversation.lastActivityAt) + idleStopSeconds * 1000;
   return [{ dueAt, perform: (context) => forceStopUnasked(conversation, 'idle', context) }];
@@ -160,32 +155,12 @@ function expiries(conversation: Conversation): DueCommand[] {
   ];
 }
 
-function orphans(conversation: Conversation, { isServerUp }: ClusterView): DueCommand[] {
-  return orphanedConnections(conversation, isServerUp).map((connection) => ({
-    dueAt: NOW,
-    perform: () => [{ type: 'connection-dropped', connection }],
-  }));
-}
-
-export function noteHostAway(context: CommandContext): ConversationEvent[] {
-  const text =
-    "The agent's host is not connected. Until it is back, prompts wait and no tool call is approved.";
-  return [{ type: 'host-disconnected' }, ...notice(text, context)];
-}
-
-/** What the agent did meanwhile is in the log by now. */
-export function noteHostBack(context: CommandContext): ConversationEvent[] {
-  return [...notice("The agent's host is back.", context), { type: 'host-reconnected' }];
-}
-
-/** The agent may be working still, so its turn stays open for what the host has yet to report. */
-export function strandStop(
-  conversation: Conversation,
-  stop: Stop,
-  context: CommandContext,
-): ConversationEvent[] {
-  return [
-    ...(stop.mode === 'force-stop' ? closePendingDecisions(conversation, 'unknown', context) : []),
-    { type: 'stop-stranded', stop: stop.id, effects: effectReport(conversation, stop, context) },
-  ];
+function orphanedConnections(conversation: Conversation, isServerUp: ClusterView['isServerUp']): string[] {
+  return conversation.connections
+    .filter(({ state, authenticatedChannelRef }) => {
+      if (state !== 'connected') return false;
+      const [id = '', incarnation = ''] = authenticatedChannelRef.split(':');
+      return !isServerUp({ id, incarnation });
+    })
+    .map(({ id }) => id);
 }

@@ -1,10 +1,9 @@
-import type { EffectBody, QueueItem, Stop } from '../../../contracts/index.js';
+import { Binding, type EffectBody, type QueueItem } from '../../../contracts/index.js';
+import type { Conversation, Stopping } from '../state/conversation.js';
+import { byId, runningPrompt } from '../state/queries.js';
+import type { StoredText } from '../state/stored-text.js';
 import { explanationOf } from '../turns/approvals.js';
 import { runningCompaction } from '../turns/compaction.js';
-import { byId, type Conversation } from '../state/conversation.js';
-import { runningPrompt } from '../state/queries.js';
-import type { StoredText } from '../state/stored-text.js';
-import { currentStop } from '../stops/begin-stop.js';
 import { startDeadline } from './runs.js';
 
 type PromptBody = Extract<EffectBody, { type: 'prompt' }>;
@@ -14,16 +13,14 @@ export type PendingEffect = { id: string } & (
 );
 
 /**
- * What the log says that this incarnation of the host should be doing, in order. Effects follow from the
- * present state and not from events, so replaying a stream repeats none, and a new incarnation is owed no old one.
+ * What the log says that this instance of the host should be doing, in order. Effects follow from the
+ * present state and not from events, so replaying a stream repeats none, and a new instance is given no old one.
  */
 export function pendingEffects(conversation: Conversation, incarnation: string): PendingEffect[] {
   const { binding, run } = conversation;
-  const stop = currentStop(conversation);
-  const stopping =
-    stop && run.stopping?.begun?.incarnation === incarnation && stop.state !== 'stopped'
-      ? [stopEffect(stop)]
-      : [];
+  const stop = run.stopping;
+  const isHandedOver = stop?.begun?.incarnation === incarnation && binding.state !== 'stopped';
+  const stopping = isHandedOver ? [stopEffect(stop, binding)] : [];
   if (run.incarnation !== incarnation || stop?.mode === 'force-stop') return stopping;
   if (binding.state === 'reserved') return [startEffect(conversation)];
 
@@ -79,7 +76,7 @@ function promptEffect(
   return { id, type: 'prompt', item: id, nativeRequest: nativeRequest ?? id, text, attachments };
 }
 
-function stopEffect({ id, mode, cohortRef }: Stop): PendingEffect {
+function stopEffect({ id, mode }: Stopping, { cohortRef }: Binding): PendingEffect {
   if (mode === 'force-stop') return { id, type: 'force-stop', stop: id, cohortRef };
   return { id, type: mode === 'interrupt' ? 'interrupt' : 'reconcile', stop: id };
 }

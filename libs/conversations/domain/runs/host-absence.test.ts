@@ -2,10 +2,10 @@ import {
   after,
   asks,
   attests,
-  cohortEnds,
+  processesEnd,
   confirmed,
   controlled,
-  duties,
+  dueCommands,
   given,
   harnessAsks,
   queued,
@@ -15,7 +15,7 @@ import {
   working,
 } from '../../../../test/conversations/steps.js';
 
-const reach = (state) => [(scenario) => void (scenario.reach = state), duties];
+const reach = (state) => [(scenario) => void (scenario.reach = state), dueCommands];
 const [hostLeaves, hostMoves, hostReturns] = ['away', 'elsewhere', 'held'].map(reach);
 const NOTICE = ['message-start', 'message-end'];
 
@@ -24,7 +24,7 @@ describe('while a host is away', () => {
     given(controlled)
       .when(hostLeaves, after(1))
       .expectEvents(['disconnected', ...NOTICE])
-      .when(queued('owner', 'next'), duties)
+      .when(queued('owner', 'next'), dueCommands)
       .expectStates('queueItem', ['queued'])
       .when(hostReturns)
       .expectThat(({ events }) => events.filter(({ type }) => type === 'reconciled').length, 1)
@@ -45,7 +45,7 @@ describe('while a host is away', () => {
 
   it('leaves an interrupt uncertain, and hands it over without a permission that it overtook', () => {
     given(controlled, working(), harnessAsks(), asks('owner', 'approval'), hostLeaves)
-      .when(asks('owner', 'interrupt'), duties)
+      .when(asks('owner', 'interrupt'), dueCommands)
       .expectLatest('stop', { state: 'uncertain' })
       .when(hostReturns)
       .expectPending({ type: 'interrupt' })
@@ -53,14 +53,14 @@ describe('while a host is away', () => {
       .expectPath('stop', ['requested', 'fenced', 'uncertain', 'turn-interrupted']);
   });
 
-  const stranded = [controlled, working(), hostLeaves, confirmed('owner', 'force-stop'), duties];
+  const stranded = [controlled, working(), hostLeaves, confirmed('owner', 'force-stop'), dueCommands];
 
   it('leaves a force-stop uncertain, and keeps what the agent did before it came through', () => {
     given(stranded)
       .expectLatest('binding', { state: 'uncertain' })
       .when(turnSettles(), hostReturns)
       .expectPending({ type: 'force-stop' })
-      .when(cohortEnds())
+      .when(processesEnd())
       .expectLatest('binding', { state: 'stopped' })
       .expectStates('queueItem', ['finished']);
   });
@@ -77,6 +77,6 @@ describe('while a host is away', () => {
   });
 });
 
-it("leaves a run's duties to the server that holds its host", () => {
+it("leaves a run's due commands to the server that holds its host", () => {
   given(controlled, queued('owner', 'next')).when(hostMoves, after(10_000)).expectNothingStored();
 });

@@ -1,10 +1,4 @@
-import {
-  MAX_PART_CODE_UNITS,
-  type CheckoutObservation,
-  type NumberedObservation,
-  type Observation,
-  type StopObservation,
-} from '../../../contracts/index.js';
+import { MAX_PART_CODE_UNITS, type NumberedObservation, type Observation } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Conversation } from '../state/conversation.js';
 import type { ConversationEvent } from '../state/events.js';
@@ -24,30 +18,22 @@ export function observe(
 ): ConversationEvent[] {
   const { binding, run } = conversation;
   if (execution !== binding.execution) return [];
-  // A later incarnation can report nothing of this run but its end.
+  // A later instance of the host can report nothing of this run but its end.
   if (incarnation !== run.incarnation)
     return observation.type === 'cohort-ended' ? observeStop(conversation, observation, context) : [];
   if (number <= run.observed) return [];
-  const events = isOfStop(observation)
-    ? observeStop(conversation, observation, context)
-    : observeRun(conversation, observation, context);
+  const events = observeRun(conversation, observation, context);
   return events.map((event, index) => (index === events.length - 1 ? { observed: number, ...event } : event));
-}
-
-function isOfStop(observation: Observation): observation is StopObservation {
-  return 'stop' in observation;
-}
-
-function isOfCheckout(observation: Observation): observation is CheckoutObservation {
-  return 'edge' in observation || observation.type === 'worktree-opened';
 }
 
 function observeRun(
   conversation: Conversation,
-  observation: Exclude<Observation, StopObservation>,
+  observation: Observation,
   context: CommandContext,
 ): ConversationEvent[] {
-  if (isOfCheckout(observation)) return observeCheckout(conversation, observation);
+  if ('stop' in observation) return observeStop(conversation, observation, context);
+  if ('edge' in observation || observation.type === 'worktree-opened')
+    return observeCheckout(conversation, observation);
   if (conversation.run.writtenOff) return [];
   switch (observation.type) {
     case 'harness-ready':

@@ -2,12 +2,12 @@ import {
   active,
   after,
   asks,
-  cohortEnds,
+  processesEnd,
   confirmed,
   confirms,
   controlled,
   dispatched,
-  duties,
+  dueCommands,
   given,
   queued,
   reports,
@@ -41,7 +41,7 @@ describe('a run', () => {
     ['the host restarts', serverRestarts],
   ])('leaves nothing working when %s', (_when, fault) => {
     given(controlled, working(), queued('owner', 'next'))
-      .when(fault, duties, cohortEnds())
+      .when(fault, dueCommands, processesEnd())
       .expectLatest('stop', { ...unasked, state: 'stopped' })
       .expectStates('queueItem', ['failed', 'recovered-as-draft']);
   });
@@ -129,7 +129,7 @@ describe('recover', () => {
       .expectPending({ resume: true })
       .when(reports('harness-lost', { problem: 'Unreadable.' }))
       .expectLatest('receipt', { state: 'failed', reasonCode: 'start-failed' })
-      .when(duties, cohortEnds(), recovers)
+      .when(dueCommands, processesEnd(), recovers)
       .expectPending({ resume: false });
   });
 });

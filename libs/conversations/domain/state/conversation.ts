@@ -1,29 +1,23 @@
-import type {
+import type { Connection } from '../../../contracts/index.js';
+import { ImportProgress } from '../../../contracts/imports.js';
+import {
   Binding,
-  CohortProof,
   Confirmation,
-  Connection,
-  EffectReport,
+  Draft,
+  FrozenPayload,
   Grant,
   Isolation,
-  NativeDecision,
+  MessageRole,
   QueueItem,
-  Receipt,
   Stop,
-  Target,
   TurnProof,
   Upload,
-  Usage,
+  type Attachment,
+  type ToolOutcome,
 } from '../../../contracts/index.js';
-import type { Answer, Question } from '../turns/approvals.js';
-import type { ImportState } from '../lifecycle/imports.js';
-import type { Announcement, Transcript } from '../../projections/feed/feed.js';
-import type { HeldApproval, HeldDraft, HeldPayload, HeldRequest } from '../../projections/feed/records.js';
-import type { RefusalWindow } from '../requests/admission.js';
-import type { Run } from '../runs/runs.js';
-import type { ToolCall } from '../stops/conclude-stop.js';
+import type { HeldCommand, Question, RunTerms, StopCause, StreamedBlock, WithStoredText } from './shapes.js';
 
-/** What is open in a conversation. Its history is in the log, and is never held here. */
+/** What the rules need to know of a conversation. Its history is in the log, and is never held here. */
 export interface Conversation {
   id: string;
   creator: string;
@@ -31,17 +25,16 @@ export interface Conversation {
   archived: boolean;
   createdAt: string;
   lastActivityAt: string;
-  usage: Usage;
-
   isolation: Isolation;
   /** Null while it has no worktree. */
   worktreeBranch: string | null;
-
   /** Only if it began as an import. */
   imported?: ImportState;
 
   binding: Binding;
   run: Run;
+  /** Whether any message has ended. */
+  hasHistory: boolean;
   /** Whether the native session holds a settled turn, or was given up by a logged reset. */
   nativeHistory: 'none' | 'settled' | 'reset';
 
@@ -49,51 +42,91 @@ export interface Conversation {
   connections: Connection[];
   absences: { connection: string; since: string }[];
   confirmations: Confirmation[];
-  requests: HeldRequest[];
-  receipts: Receipt[];
-  refusals: RefusalWindow[];
+  refusals: { actor: string; endsAt: string; count: number }[];
+  /** Set from a `request-admitted` to the end of its decision, whose other events do not repeat these. */
+  request: { actor: string; grantRevision: string; command: HeldCommand } | null;
 
-  drafts: HeldDraft[];
   uploads: Upload[];
-  payloads: HeldPayload[];
+  drafts: WithStoredText<Draft>[];
+  payloads: WithStoredText<FrozenPayload>[];
   queue: QueueItem[];
 
-  decisions: NativeDecision[];
-  questions: Question[];
-  approvals: HeldApproval[];
+  openMessages: OpenMessage[];
+  questions: AskedQuestion[];
   answers: Answer[];
   /** Those of the latest turn. */
   calls: ToolCall[];
+}
 
-  stops: Stop[];
-  evidence: (CohortProof | EffectReport | TurnProof)[];
+/** One start of the agent's process. This is what its binding has no place for. */
+export interface Run extends RunTerms {
+  /** The latest one that was asked for. Those that a harness makes by itself are only messages. */
+  compaction: { id: string; ended: boolean; problem: string | null } | null;
+  readyAt: string | null;
+  /** The number of the last observation that gave an event. */
+  observed: number;
+  /** From when clients are told that the host is not connected, until it is back. */
+  hostAway: boolean;
+  stopping: Stopping | null;
+  /** Once a force-stop has concluded, even as unproved, the run's turn and messages are closed for good. */
+  writtenOff: boolean;
+}
 
-  transcript: Transcript;
-  /** The events of the decision being applied. */
-  announced: Announcement[];
+/** The binding's current stop. Whether it is uncertain or over is the binding's state. */
+export interface Stopping extends Pick<Stop, 'id' | 'mode'> {
+  cause: StopCause;
+  /** When, and to which instance of the host, the stop was handed. */
+  begun: { at: string; incarnation: string } | null;
+  /** Whether a question was open when the stop was requested, and those that the harness has given up since. */
+  hadQuestions: boolean;
+  withdrawn: TurnProof['decisionOutcomes'];
+  /** Whether the host's list of processes is stored, though it proved nothing. */
+  hasProcessList: boolean;
+}
+
+export interface OpenMessage {
+  id: string;
+  role: MessageRole;
+  /** The tool call whose result this is. */
+  call: string | null;
+  streamed: StreamedBlock[];
+  endedParts: number;
+}
+
+export interface AskedQuestion extends Question {
+  nativeRequest: string;
+  call: string;
+  intentDigest: string;
+  /** Between decisions, every question is `shown`: the others were answered at once. */
+  state: 'asked' | 'shown' | 'closed';
+}
+
+/** A decision that the harness is to be told of, kept until its tool call or turn has ended. */
+export interface Answer {
+  decision: string;
+  call: string;
+  nativeRequest: string;
+  allow: boolean;
+  by: string;
+}
+
+export interface ToolCall {
+  id: string;
+  /** Whether Decklog's gate ever opened for it. */
+  allowed: boolean;
+  /** The harness's word on it, and the message that holds that. */
+  ended: { outcome: ToolOutcome; evidence: string } | null;
+}
+
+/** How much of a history file a conversation holds. */
+export interface ImportState extends Omit<ImportProgress, 'conversation' | 'branch'> {
+  /** As the file gave it. While the conversation has another, somebody has renamed it. */
+  title: string;
+  /** What each run is given to start from, until one has become ready on it. */
+  history?: Attachment;
 }
 
 /** One function for each type of event. They write to an Immer draft, so the state they are given never changes. */
-export type Evolvers<F extends { type: string }> = {
-  [Type in F['type']]: (conversation: Conversation, event: F & { type: Type }, at: string) => void;
+export type Evolvers<E extends { type: string }> = {
+  [Type in E['type']]: (conversation: Conversation, event: E & { type: Type }, at: string) => void;
 };
-
-export function targetOf({ id, binding }: Conversation): Target {
-  const { branch, execution, controllerGeneration } = binding;
-  return { conversation: id, branch, execution, controllerGeneration };
-}
-
-/** For ids that come from events or from the state, where a miss is a bug and not a bad request. */
-export function byId<Item extends { id: string }>(items: Item[], id: string): Item {
-  const item = items.find((candidate) => candidate.id === id);
-  if (!item) throw new Error(`The conversation holds nothing with the id ${id}.`);
-  return item;
-}
-
-export function timeAfter(at: string, milliseconds: number): string {
-  return new Date(Date.parse(at) + milliseconds).toISOString();
-}
-
-export function hasPassed(time: string, now: string): boolean {
-  return Date.parse(time) <= Date.parse(now);
-}

@@ -1,23 +1,227 @@
-import type { ApprovalEvent } from '../turns/approvals.js';
-import type { CatalogueEvent, ConversationCreated } from '../lifecycle/lifecycle.js';
-import type { CheckoutEvent } from '../turns/checkout.js';
-import type { CompactionEvent } from '../turns/compaction.js';
-import type { ConfirmationEvent } from '../stops/confirmations.js';
-import type { ControlEvent } from '../access/connections.js';
-import type { DraftEvent } from '../prompts/drafts.js';
-import type { GrantEvent } from '../access/grants.js';
-import type { ImportEvent } from '../lifecycle/imports.js';
-import type { MessageEvent } from '../turns/messages.js';
-import type { PolicyEvent } from '../turns/policy.js';
-import type { QueueEvent } from '../prompts/queue.js';
-import type { RequestEvent } from '../requests/admission.js';
-import type { RunEvent } from '../runs/runs.js';
-import type { StopEvent } from '../stops/begin-stop.js';
-import type { UploadEvent } from '../prompts/uploads.js';
+import type { Scope } from '../../../contracts/index.js';
+// Every event of a `conversation-<id>` stream.
+import { ImportedEntry, RowsRead } from '../../../contracts/imports.js';
+import {
+  CohortProof,
+  ConfirmableOperation,
+  EffectReport,
+  Isolation,
+  MessageRole,
+  NativeDecision,
+  Stop,
+  Target,
+  TurnProof,
+  Usage,
+  type Attachment,
+  type Capability,
+  type CheckoutObservation,
+  type Operation,
+  type PolicyMode,
+  type ReasonCode,
+  type ToolOutcome,
+} from '../../../contracts/index.js';
+import type {
+  Channel,
+  FileDescription,
+  Freezing,
+  HeldCommand,
+  Question,
+  Reservation,
+  StopCause,
+  StoredBlock,
+  StreamedBlock,
+  UnrunState,
+} from './shapes.js';
+
+export interface ConversationCreated {
+  type: 'conversation-created';
+  scope: Scope;
+  creator: string;
+  title: string;
+  /** Absent means `shared`. */
+  isolation?: Isolation;
+  streamEpoch: string;
+  reservation: Reservation;
+}
+
+export type LifecycleEvent =
+  | { type: 'conversation-renamed'; title: string }
+  | { type: 'conversation-archived' }
+  | { type: 'conversation-restored' }
+  | { type: 'history-lost'; streamEpoch: string };
+
+export type ImportEvent =
+  | { type: 'import-begun'; startedAt: string; parent: string | null; read: RowsRead }
+  | { type: 'source-rewritten'; read: RowsRead }
+  | {
+      /** Many entries to an event, since a history can have millions. */
+      type: 'entries-imported';
+      entries: ImportedEntry[];
+      /** The bytes of each are in the blob that `importBlob` names. */
+      files: FileDescription[];
+      read: RowsRead;
+      branch: string;
+      title: string;
+    }
+  | { type: 'native-rows-copied'; blob: string; rows: number }
+  | {
+      type: 'import-continued';
+      scope: Scope;
+      isolation: Isolation;
+      branch: string;
+      lastEntry: string;
+      history: Attachment;
+    };
+
+export type GrantEvent =
+  | { type: 'grant-issued'; grant: string; actor: string; capabilities: Capability[]; expiresAt: string }
+  | { type: 'grant-revoked' | 'grant-expired'; grant: string };
+
+export type ControlEvent =
+  | { type: 'connection-opened'; connection: string; grant: string; channel: Channel }
+  | { type: 'connection-resumed'; connection: string; channel: Channel }
+  | { type: 'connection-dropped' | 'connection-expired'; connection: string }
+  | { type: 'control-transferred'; to: string | null; generation: number; request: string | null };
+
+export type RequestEvent =
+  | {
+      type: 'request-admitted';
+      request: string;
+      clientRequest: string;
+      connection: string;
+      target: Target;
+      operationDigest: string;
+      command: HeldCommand;
+      /** `admitted` where other events will say how it ends. */
+      receipt: 'admitted' | 'finished';
+    }
+  | {
+      type: 'request-refused';
+      actor: string;
+      clientRequest: string;
+      operation: Operation;
+      reason: ReasonCode;
+    };
+
+/** The bytes are in the stream `blob-<upload>`. */
+export type UploadEvent =
+  | { type: 'upload-begun'; upload: string; actor: string; file: FileDescription }
+  | { type: 'upload-extended'; upload: string; receivedBytes: number }
+  | { type: 'upload-staged' | 'upload-rejected' | 'upload-discarded'; upload: string };
+
+/** The text is not repeated here: it is in the request, which the same decision stored. */
+export type DraftEvent =
+  | { type: 'draft-created'; draft: string; request: string }
+  | { type: 'draft-updated'; draft: string; request: string; attachments: string[] }
+  | { type: 'draft-discarded'; draft: string };
+
+export type QueueEvent =
+  | ({ type: 'prompt-queued' | 'prompt-edited' } & Freezing)
+  | { type: 'prompt-held' | 'prompt-released'; item: string }
+  | { type: 'prompt-returned'; item: string; reason: string }
+  | { type: 'prompt-abandoned'; item: string; state: UnrunState; reason: string }
+  | { type: 'prompt-dispatched'; item: string; nativeRequest: string }
+  | { type: 'attachments-delivered' | 'prompt-acknowledged' | 'turn-started'; item: string }
+  | { type: 'turn-settled'; item: string; failure: string | null }
+  | { type: 'turn-cut-off'; item: string; reason: string };
+
+export type TranscriptEvent =
+  | { type: 'message-started'; message: string; role: MessageRole }
+  | ({ type: 'text-streamed'; message: string } & StreamedBlock)
+  | { type: 'tool-started'; message: string; call: string; name: string }
+  | { type: 'tool-output-streamed'; message: string; call: string; text: string; mode: 'append' | 'replace' }
+  | { type: 'tool-ended'; message: string; call: string; outcome: ToolOutcome }
+  | {
+      type: 'message-ended';
+      message: string;
+      nativeEntry: string;
+      content: StoredBlock[];
+      lastPart: boolean;
+    };
+
+export type ApprovalEvent =
+  | {
+      type: 'decision-requested';
+      question: Question;
+      nativeRequest: string;
+      call: string;
+      intentDigest: string;
+    }
+  | { type: 'approval-projected'; decision: string }
+  /** `by` is an actor, or one of Decklog's own, such as `decklog:policy` with the rule that it followed. */
+  | {
+      type: 'decision-answered';
+      decision: string;
+      allow: boolean;
+      by: string;
+      request: string | null;
+      rule: string | null;
+    }
+  | {
+      type: 'decision-closed';
+      decision: string;
+      state: Exclude<NativeDecision['state'], 'pending' | 'resolved'>;
+      evidence: string | null;
+    };
+
+export type PolicyEvent = { type: 'policy-switched'; mode: PolicyMode };
+
+export type CompactionEvent =
+  | { type: 'compaction-requested'; compaction: string }
+  | { type: 'compaction-ended'; compaction: string; problem: string | null };
+
+export type CheckoutEvent =
+  CheckoutObservation | { type: 'worktree-removal-requested' } | { type: 'worktree-removed' };
+
+export type RunEvent =
+  | { type: 'run-reserved'; reservation: Reservation }
+  | { type: 'run-activated' }
+  | { type: 'host-disconnected' }
+  | { type: 'host-reconnected' }
+  | { type: 'native-session-reset' }
+  | { type: 'native-entries-found'; entries: { minted: string; native: string }[] }
+  | { type: 'usage-measured'; model: string; usage: Usage };
+
+export type ConfirmationEvent =
+  | {
+      type: 'confirmation-issued';
+      confirmation: string;
+      connection: string;
+      operation: ConfirmableOperation;
+      intentDigest: string;
+      expiresAt: string;
+    }
+  | { type: 'confirmation-answered'; confirmation: string; answer: 'confirm' | 'cancel' }
+  | { type: 'confirmation-consumed' | 'confirmation-expired'; confirmation: string };
+
+export type StopEvent =
+  | {
+      type: 'stop-requested';
+      stop: string;
+      mode: Stop['mode'];
+      cause: StopCause;
+      request: string | null;
+      revokedConnection: string | null;
+    }
+  | { type: 'stop-fenced'; stop: string; queueDrafts: string[]; queueFailures: string[] }
+  | { type: 'stop-begun'; stop: string; incarnation: string }
+  | { type: 'stop-unproved'; stop: string; effects: EffectReport; proof: CohortProof | TurnProof | null }
+  /** Uncertain because the host is away. It is handed over once that is back. */
+  | { type: 'stop-stranded'; stop: string; effects: EffectReport }
+  | { type: 'admission-reopened'; stop: string; effects: EffectReport; proof: TurnProof }
+  | { type: 'run-stopped'; stop: string; effects: EffectReport; proof: CohortProof }
+  /** Stopped on other grounds than a proof. An attestation has the controller's own statement. */
+  | {
+      type: 'run-deemed-stopped';
+      stop: string;
+      effects: EffectReport;
+      grounds: 'boot-changed' | 'controller-attestation';
+      statement: string | null;
+    };
 
 export type LaterEvent =
   | ApprovalEvent
-  | CatalogueEvent
+  | LifecycleEvent
   | CheckoutEvent
   | CompactionEvent
   | ConfirmationEvent
@@ -25,7 +229,7 @@ export type LaterEvent =
   | DraftEvent
   | GrantEvent
   | ImportEvent
-  | MessageEvent
+  | TranscriptEvent
   | PolicyEvent
   | QueueEvent
   | RequestEvent
@@ -35,3 +239,7 @@ export type LaterEvent =
 
 /** `observed` is the number of the host's observation that an event came from, by which a repeat of it is known. */
 export type ConversationEvent = (ConversationCreated | LaterEvent) & { observed?: number };
+
+export function isStreamedText({ type }: { type: string }): boolean {
+  return type === 'text-streamed' || type === 'tool-output-streamed';
+}

@@ -1,11 +1,11 @@
-import type { QueueItem, Receipt } from '../../../contracts/index.js';
+import type { Connection } from '../../../contracts/index.js';
+import { Grant, Target, type QueueItem, type Receipt } from '../../../contracts/index.js';
 import type { Conversation } from './conversation.js';
+import type { UnrunState } from './shapes.js';
 
 export const MAX_QUEUED_PROMPTS = 100;
 /** Older ones leave the open records. The read model and the log still have them. */
 export const MAX_UNRUN_PROMPTS = 100;
-
-export type UnrunState = 'delivery-unknown' | 'dispatch-refused' | 'recovery-failed';
 
 export function isRunning(state: Receipt['state']): boolean {
   return state === 'dispatched' || state === 'acknowledged' || state === 'working';
@@ -27,4 +27,48 @@ export function waitingPrompts({ queue }: Conversation): QueueItem[] {
 /** The harness is given one prompt at a time. */
 export function runningPrompt({ queue }: Conversation): QueueItem | undefined {
   return queue.find(({ state }) => isRunning(state));
+}
+
+export function targetOf({ id, binding }: Conversation): Target {
+  const { branch, execution, controllerGeneration } = binding;
+  return { conversation: id, branch, execution, controllerGeneration };
+}
+
+/** For ids that come from events or from the state, where a miss is a bug and not a bad request. */
+export function byId<Item extends { id: string }>(items: Item[], id: string): Item {
+  const item = items.find((candidate) => candidate.id === id);
+  if (!item) throw new Error(`The conversation holds nothing with the id ${id}.`);
+  return item;
+}
+
+export function timeAfter(at: string, milliseconds: number): string {
+  return new Date(Date.parse(at) + milliseconds).toISOString();
+}
+
+export function hasPassed(time: string, now: string): boolean {
+  return Date.parse(time) <= Date.parse(now);
+}
+
+/** Goes by the clock as well as by the log, so a grant is over before the event of its expiry is stored. */
+export function activeGrant(conversation: Conversation, actor: string, at: string): Grant | undefined {
+  return conversation.grants.find(
+    (grant) => grant.actor === actor && grant.state === 'active' && !hasPassed(grant.expiresAt, at),
+  );
+}
+
+export function controllerOf({ connections, binding }: Conversation): Connection | undefined {
+  return connections.find(({ id }) => id === binding.controllerConnection);
+}
+
+export function isReadOnlyImport({ imported }: Conversation): boolean {
+  return imported?.continued === false;
+}
+
+export function isBeingForceStopped({ binding }: Conversation): boolean {
+  return binding.state === 'stopping';
+}
+
+/** A revocation closes admission too, but lets the turn go on. */
+export function isTurnBeingStopped({ run }: Conversation): boolean {
+  return run.stopping !== null && run.stopping.mode !== 'revocation';
 }

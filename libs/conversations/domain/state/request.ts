@@ -7,8 +7,9 @@ import {
   type ReasonCode,
 } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
+import type { Placement } from '../../../hosts/index.js';
+import type { Conversation } from './conversation.js';
 import type { TextToStore } from './stored-text.js';
-import type { Placement } from '../runs/runs.js';
 
 /** What a decider cannot find out by itself, fetched for the one operation that needs it. */
 export interface Lookups {
@@ -34,4 +35,10 @@ export class Refusal extends Error {
   constructor(readonly reason: ReasonCode) {
     super(REASONS[reason]);
   }
+}
+
+/** The request whose decision is being applied. */
+export function admittedRequest({ request }: Conversation): NonNullable<Conversation['request']> {
+  if (!request) throw new Error('No request was admitted in this decision.');
+  return request;
 }

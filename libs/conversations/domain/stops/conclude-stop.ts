@@ -4,18 +4,15 @@ import {
   MAX_PROOF_ITEMS,
   type CohortProof,
   type EffectReport,
-  type Stop,
   type StopObservation,
-  type ToolOutcome,
   type TurnProof,
 } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
-import type { Conversation } from '../state/conversation.js';
+import type { Conversation, Stopping, ToolCall } from '../state/conversation.js';
 import type { ConversationEvent } from '../state/events.js';
 import { closePendingDecisions } from '../turns/approvals.js';
 import { notice } from '../turns/messages.js';
 import { cutOffTurn } from '../turns/turns.js';
-import { currentStop } from './begin-stop.js';
 
 const MAX_DECISION_OUTCOMES = 32;
 const MAX_NATIVE_PENDING = 100;
@@ -28,21 +25,21 @@ export function observeStop(
   observation: StopObservation,
   context: CommandContext,
 ): ConversationEvent[] {
-  const stop = currentStop(conversation);
-  if (stop?.id !== observation.stop || stop.state === 'stopped') return [];
+  const stop = conversation.run.stopping;
+  if (stop?.id !== observation.stop || conversation.binding.state === 'stopped') return [];
   if (observation.type === 'turn-checked')
     return stop.mode === 'force-stop' ? [] : turnChecked(conversation, stop, observation, context);
-  return stop.mode === 'force-stop' ? cohortEnded(conversation, stop, observation, context) : [];
+  return stop.mode === 'force-stop' ? processesEnded(conversation, stop, observation, context) : [];
 }
 
 export function leaveUnproved(
   conversation: Conversation,
-  stop: Stop,
+  stop: Stopping,
   proof: CohortProof | TurnProof | null,
   context: CommandContext,
 ): ConversationEvent[] {
   // After an interrupt or a revocation the harness is still there, and may yet settle the turn itself.
-  const closing = stop.mode === 'force-stop' ? endWork(conversation, 'unknown', context) : [];
+  const closing = stop.mode === 'force-stop' ? endWork(conversation, stop, 'unknown', context) : [];
   return [
     ...closing,
     { type: 'stop-unproved', stop: stop.id, effects: effectReport(conversation, stop, context), proof },
@@ -55,8 +52,8 @@ export function attestStopped(
   statement: string,
   context: CommandContext,
 ): ConversationEvent[] {
-  const stop = currentStop(conversation);
-  if (stop?.mode !== 'force-stop' || stop.state !== 'uncertain') {
+  const stop = conversation.run.stopping;
+  if (stop?.mode !== 'force-stop' || conversation.binding.state !== 'uncertain') {
     throw new DecklogError(
       'refused',
       'Only a force-stop that ended as uncertain can be attested.',
@@ -65,7 +62,7 @@ export function attestStopped(
   }
   const effects = effectReport(conversation, stop, context);
   return [
-    ...endWork(conversation, 'unknown', context),
+    ...endWork(conversation, stop, 'unknown', context),
     ...notice(
       `The person in control attests that the agent's processes are gone. This is not a proof. Their statement: ${statement}`,
       context,
@@ -74,14 +71,14 @@ export function attestStopped(
   ];
 }
 
-function cohortEnded(
+function processesEnded(
   conversation: Conversation,
-  stop: Stop,
+  stop: Stopping,
   { basis, members, ...reported }: Observed<'cohort-ended'>,
   context: CommandContext,
 ): ConversationEvent[] {
   const effects = effectReport(conversation, stop, context);
-  const closing = endWork(conversation, 'ended', context);
+  const closing = endWork(conversation, stop, 'ended', context);
   if (basis === 'rebooted') {
     return [
       ...closing,
@@ -99,13 +96,13 @@ function cohortEnded(
   } as const);
   const proved = membershipComplete && members.every(({ terminatedAt }) => terminatedAt !== null);
   if (proved) return [...closing, { type: 'run-stopped', stop: stop.id, effects, proof }];
-  // What a later incarnation reports is not counted, so its repeats are known by this.
-  return stop.supervisorEvidence === null ? leaveUnproved(conversation, stop, proof, context) : [];
+  // What a later instance of the host reports is not counted, so its repeats are known by this.
+  return stop.hasProcessList ? [] : leaveUnproved(conversation, stop, proof, context);
 }
 
 function turnChecked(
   conversation: Conversation,
-  stop: Stop,
+  stop: Stopping,
   { turnState, nativePending }: Observed<'turn-checked'>,
   context: CommandContext,
 ): ConversationEvent[] {
@@ -113,7 +110,7 @@ function turnChecked(
   const proved =
     nativePending.length === 0 && turnState === (interrupting ? 'interrupted' : 'input-reconciled');
   const effects = effectReport(conversation, stop, context);
-  const withdrawn = conversation.run.stopping?.withdrawn ?? [];
+
   const proof: TurnProof = evidenceFor(conversation, stop, context, {
     kind: 'turnProof' as const,
     turnState,
@@ -121,69 +118,48 @@ function turnChecked(
     nativePending: nativePending.slice(0, MAX_NATIVE_PENDING),
     approvalDisposition: proved ? approvalDispositionOf(conversation, stop) : ('uncertain' as const),
     effectsEvidence: effects.id,
-    decisionOutcomes: withdrawn.slice(0, MAX_DECISION_OUTCOMES),
+    decisionOutcomes: stop.withdrawn.slice(0, MAX_DECISION_OUTCOMES),
   });
   if (!proved) return leaveUnproved(conversation, stop, proof, context);
   return [
-    ...(interrupting ? endWork(conversation, 'ended', context) : []),
+    ...(interrupting ? endWork(conversation, stop, 'ended', context) : []),
     { type: 'admission-reopened', stop: stop.id, effects, proof },
   ];
 }
 
-function approvalDispositionOf({ decisions }: Conversation, stop: Stop): TurnProof['approvalDisposition'] {
-  if (stop.mode === 'revocation') return decisions.length > 0 ? 'pending-reprojected' : 'resolved';
-  return stop.approvalDisposition === 'resolved' ? 'resolved' : 'cancelled';
+function approvalDispositionOf(
+  { questions }: Conversation,
+  stop: Stopping,
+): TurnProof['approvalDisposition'] {
+  if (stop.mode === 'revocation') return questions.length > 0 ? 'pending-reprojected' : 'resolved';
+  return stop.hadQuestions ? 'cancelled' : 'resolved';
 }
 
 function endWork(
   conversation: Conversation,
+  { mode, cause }: Stopping,
   turn: 'ended' | 'unknown',
   context: CommandContext,
 ): ConversationEvent[] {
-  const cause = conversation.run.stopping?.cause ?? 'requested';
-  const reason =
-    cause === 'requested'
-      ? currentStop(conversation)?.mode === 'interrupt'
-        ? 'interrupted'
-        : 'force-stopped'
-      : cause;
-  return [...closePendingDecisions(conversation, turn, context), ...cutOffTurn(conversation, reason)];
-}
-
-export interface ToolCall {
-  id: string;
-  /** Whether Decklog's gate ever opened for it. */
-  allowed: boolean;
-  /** The harness's word on it, and the message that holds that. */
-  ended: { outcome: ToolOutcome; evidence: string } | null;
+  const asked = mode === 'interrupt' ? 'interrupted' : 'force-stopped';
+  return [
+    ...closePendingDecisions(conversation, turn, context),
+    ...cutOffTurn(conversation, cause === 'requested' ? asked : cause),
+  ];
 }
 
 type Invocation = EffectReport['invocations'][number];
 type EvidenceFields = Omit<EffectReport, 'kind' | 'invocations'>;
 
-export function noteCall(conversation: Conversation, id: string): ToolCall {
-  const known = conversation.calls.find((call) => call.id === id);
-  if (known) return known;
-  const call = { id, allowed: false, ended: null };
-  conversation.calls.push(call);
-  return call;
-}
-
-export function effectReport(conversation: Conversation, stop: Stop, context: CommandContext): EffectReport {
+function effectReport(conversation: Conversation, stop: Stopping, context: CommandContext): EffectReport {
   const invocations = conversation.calls.slice(-MAX_PROOF_ITEMS).map((call) => invocationOf(call, stop));
   return evidenceFor(conversation, stop, context, { kind: 'effectReport', invocations } as const);
 }
 
-export function externalEffectsOf({ invocations }: EffectReport): Stop['externalEffects'] {
-  const dispositions = new Set(invocations.map(({ disposition }) => disposition));
-  if (dispositions.has('uncertain') || dispositions.has('pending')) return 'uncertain';
-  return dispositions.has('completed') ? 'completed' : 'none';
-}
-
 /** `verificationDigest` is the digest of the record without that field, so anyone can check it. */
-export function evidenceFor<Body extends { kind: string }>(
+function evidenceFor<Body extends { kind: string }>(
   { id, binding }: Conversation,
-  stop: Stop,
+  stop: Stopping,
   context: CommandContext,
   body: Body,
 ): Body & EvidenceFields {
@@ -201,7 +177,7 @@ export function evidenceFor<Body extends { kind: string }>(
   return { ...record, verificationDigest: digestOf(record) };
 }
 
-function invocationOf({ id, allowed, ended }: ToolCall, { mode }: Stop): Invocation {
+function invocationOf({ id, allowed, ended }: ToolCall, { mode }: Stopping): Invocation {
   if (ended && (allowed || ended.outcome !== 'uncertain'))
     return { id, disposition: ended.outcome, evidence: ended.evidence };
   // A revocation leaves the turn running, so what has not ended yet still may.
@@ -209,4 +185,16 @@ function invocationOf({ id, allowed, ended }: ToolCall, { mode }: Stop): Invocat
   return allowed
     ? { id, disposition: 'uncertain', evidence: null }
     : { id, disposition: 'not-started', evidence: 'gate-never-opened' };
+}
+
+/** The agent may be working still, so its turn stays open for what the host has yet to report. */
+export function strandStop(
+  conversation: Conversation,
+  stop: Stopping,
+  context: CommandContext,
+): ConversationEvent[] {
+  return [
+    ...(stop.mode === 'force-stop' ? closePendingDecisions(conversation, 'unknown', context) : []),
+    { type: 'stop-stranded', stop: stop.id, effects: effectReport(conversation, stop, context) },
+  ];
 }

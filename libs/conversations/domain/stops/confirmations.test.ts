@@ -5,7 +5,7 @@ import {
   clockMoves,
   confirms,
   controlled,
-  duties,
+  dueCommands,
   forceStopping,
   given,
   joins,
@@ -30,7 +30,7 @@ it('lasts 60 s', () => {
   given(controlled, consent)
     .when(clockMoves(60), forceStop)
     .expectRefusal('confirmation-required')
-    .when(duties)
+    .when(dueCommands)
     .expectStates('confirmation', ['expired']);
 });
 

@@ -1,14 +1,8 @@
 import { digestOf } from '../../../contracts/digest.js';
 import type { ConfirmableOperation, Confirmation, Connection } from '../../../contracts/index.js';
-import {
-  byId,
-  hasPassed,
-  targetOf,
-  timeAfter,
-  type Conversation,
-  type Evolvers,
-} from '../state/conversation.js';
-import type { ConversationEvent } from '../state/events.js';
+import type { Conversation, Evolvers } from '../state/conversation.js';
+import type { ConfirmationEvent, ConversationEvent } from '../state/events.js';
+import { byId, hasPassed, targetOf, timeAfter } from '../state/queries.js';
 import { Refusal, type Admitted } from '../state/request.js';
 
 export const CONFIRMATION_LIFETIME_MS = 60_000;
@@ -80,18 +74,6 @@ function intentOf(
     stop: conversation.binding.stop,
   });
 }
-
-export type ConfirmationEvent =
-  | {
-      type: 'confirmation-issued';
-      confirmation: string;
-      connection: string;
-      operation: ConfirmableOperation;
-      intentDigest: string;
-      expiresAt: string;
-    }
-  | { type: 'confirmation-answered'; confirmation: string; answer: 'confirm' | 'cancel' }
-  | { type: 'confirmation-consumed' | 'confirmation-expired'; confirmation: string };
 
 export const confirmationEvolvers: Evolvers<ConfirmationEvent> = {
   'confirmation-issued'(conversation, event) {

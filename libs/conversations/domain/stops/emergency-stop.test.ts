@@ -1,5 +1,6 @@
 import { controlled, given, joins, stopped } from '../../../../test/conversations/steps.js';
-import { recordEmergencyStop, requireRightToStop } from './begin-stop.js';
+import { requireRightToStop } from '../access/control.js';
+import { recordEmergencyStop } from './begin-stop.js';
 
 const at = '2030-01-01T00:00:00.000Z';
 
@@ -18,8 +19,8 @@ it('is for those who could take control, and takes it from another only when tol
 });
 
 it('stops no later run, and none that has stopped', () => {
-  const record = ({ scenario: { state } }, execution = state.binding.execution) =>
-    recordEmergencyStop(state, { execution, actor: 'owner', at }, { id: 'late', at });
+  const record = ({ scenario: { state } }, run = state.binding.execution) =>
+    recordEmergencyStop(state, { run, actor: 'owner', at }, { id: 'late', at });
   expect(record(given(controlled))).toContainEqual(expect.objectContaining({ type: 'stop-requested' }));
   expect([record(given(controlled), 'earlier'), record(given(controlled, stopped))]).toEqual([[], []]);
 });

@@ -3,10 +3,10 @@ import {
   after,
   asks,
   attests,
-  cohortEnds,
+  processesEnd,
   confirmed,
   controlled,
-  duties,
+  dueCommands,
   forceStopping,
   given,
   GONE,
@@ -20,7 +20,7 @@ import {
   working,
 } from '../../../../test/conversations/steps.js';
 
-const interrupting = [asks('owner', 'interrupt'), duties];
+const interrupting = [asks('owner', 'interrupt'), dueCommands];
 
 describe('an interrupt', () => {
   it('closes admission and returns the queue in one append, and reopens on a proof', () => {
@@ -28,7 +28,7 @@ describe('an interrupt', () => {
       .when(asks('owner', 'interrupt'))
       .expectLatest('binding', { admission: 'closed' })
       .expectDrafts('owner', ['next'])
-      .when(duties)
+      .when(dueCommands)
       .expectPending({ type: 'interrupt' })
       .when(turnChecked('interrupted'))
       .expectPath('stop', ['requested', 'fenced', 'cancelling', 'turn-interrupted'])
@@ -82,7 +82,7 @@ describe('a force-stop', () => {
       .expectPending({ type: 'force-stop' })
       .when(confirmed('owner', 'force-stop'))
       .expectRefusal('stop-in-progress')
-      .when(cohortEnds())
+      .when(processesEnd())
       .expectPath('stop', ['requested', 'fenced', 'stopping', 'stopped'])
       .expectThat(checks, true)
       .expectPending()
@@ -106,7 +106,7 @@ describe('a force-stop', () => {
       allowed('killed'),
       harnessAsks('waiting'),
     )
-      .when(forceStopping, ends('killed', true), cohortEnds())
+      .when(forceStopping, ends('killed', true), processesEnd())
       .expectThat(
         (scenario) => scenario.latest('effectReport').invocations.map(({ disposition }) => disposition),
         ['completed', 'uncertain', 'uncertain', 'not-started'],
@@ -116,8 +116,8 @@ describe('a force-stop', () => {
 
   it.each([
     ['no evidence in 10 s', after(10)],
-    ['incomplete membership', cohortEnds({ membershipComplete: false })],
-    ['a member not seen gone', cohortEnds({ members: [GONE, { ...GONE, pid: 8, terminatedAt: null }] })],
+    ['incomplete membership', processesEnd({ membershipComplete: false })],
+    ['a member not seen gone', processesEnd({ members: [GONE, { ...GONE, pid: 8, terminatedAt: null }] })],
   ])('is uncertain with %s, and can be tried again', (_what, evidence) => {
     given(controlled, working(), forceStopping)
       .when(evidence)
@@ -131,9 +131,9 @@ describe('a force-stop', () => {
 
   it('takes late evidence, but none for an earlier stop', () => {
     given(controlled, forceStopping, after(10), forceStopping, after(10))
-      .when((scenario) => cohortEnds({ stop: scenario.all('stop')[0].id })(scenario))
+      .when((scenario) => processesEnd({ stop: scenario.all('stop')[0].id })(scenario))
       .expectNothingStored()
-      .when(cohortEnds())
+      .when(processesEnd())
       .expectLatest('binding', { state: 'stopped' });
   });
 
@@ -158,13 +158,13 @@ describe('a force-stop', () => {
   });
 
   it('stores incomplete evidence once when a restarted host repeats it', () => {
-    const incomplete = cohortEnds({ membershipComplete: false });
-    given(controlled, serverRestarts, duties, incomplete).when(incomplete).expectNothingStored();
+    const incomplete = processesEnd({ membershipComplete: false });
+    given(controlled, serverRestarts, dueCommands, incomplete).when(incomplete).expectNothingStored();
   });
 
   it('names a changed boot id, and shows no proof', () => {
     given(controlled, forceStopping, after(10))
-      .when(serverRestarts, duties, cohortEnds({ basis: 'rebooted', members: [] }))
+      .when(serverRestarts, dueCommands, processesEnd({ basis: 'rebooted', members: [] }))
       .expectLatest('stop', { state: 'stopped', supervisorEvidence: 'boot-changed' })
       .expectStates('cohortProof', []);
   });

@@ -2,9 +2,9 @@ import { sha256 } from '../../../contracts/digest.js';
 import {
   after,
   asks,
-  cohortEnds,
+  processesEnd,
   controlled,
-  duties,
+  dueCommands,
   forceStopping,
   given,
   harnessAsks,
@@ -97,9 +97,17 @@ it.each(['confirm', 'select', 'input', 'editor'])(
 
 it.each([
   ['expired', 'its turn fails', turnSettles('model-error')],
-  ['expired', 'the harness dies', [reports('harness-lost', { problem: 'It died.' }), duties, cohortEnds()]],
-  ['expired', 'the server restarts', [serverRestarts, duties, cohortEnds(), resumes('owner')]],
-  ['cancelled', 'its turn is interrupted', [asks('owner', 'interrupt'), duties, turnChecked('interrupted')]],
+  [
+    'expired',
+    'the harness dies',
+    [reports('harness-lost', { problem: 'It died.' }), dueCommands, processesEnd()],
+  ],
+  ['expired', 'the server restarts', [serverRestarts, dueCommands, processesEnd(), resumes('owner')]],
+  [
+    'cancelled',
+    'its turn is interrupted',
+    [asks('owner', 'interrupt'), dueCommands, turnChecked('interrupted')],
+  ],
   ['cancelled', 'the run is force-stopped', stopped],
   ['uncertain', 'a force-stop has no proof', [forceStopping, after(10)]],
   [

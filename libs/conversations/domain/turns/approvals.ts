@@ -2,21 +2,17 @@ import { sha256 } from '../../../contracts/digest.js';
 import {
   MAX_TEXT_CHARACTERS,
   splitText,
-  type Approval,
   type ApprovalChoice,
   type GateObservation,
-  type NativeDecision,
 } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
-import { announce } from '../../projections/feed/feed.js';
-import { moveReceipt } from '../requests/admission.js';
-import { byId, targetOf, type Conversation, type Evolvers } from '../state/conversation.js';
-import type { ConversationEvent } from '../state/events.js';
-import { runningPrompt } from '../state/queries.js';
+import type { Answer, AskedQuestion, Conversation, Evolvers } from '../state/conversation.js';
+import type { ApprovalEvent, ConversationEvent } from '../state/events.js';
+import { byId, isTurnBeingStopped } from '../state/queries.js';
 import { Refusal, type Admitted } from '../state/request.js';
-import { storedText, type StoredText } from '../state/stored-text.js';
-import { isTurnBeingStopped } from '../stops/begin-stop.js';
-import { noteCall } from '../stops/conclude-stop.js';
+import type { Question } from '../state/shapes.js';
+import { storedText } from '../state/stored-text.js';
+import { noteCall } from './messages.js';
 
 type DecisionRequested = Extract<GateObservation, { type: 'decision-requested' }>;
 
@@ -30,26 +26,26 @@ export function answerApproval(
   conversation: Conversation,
   { id, grant, command }: Admitted<'approval'>,
 ): ConversationEvent[] {
-  const approval = conversation.approvals.find((candidate) => candidate.id === command.approval);
-  if (!approval) throw new Refusal('approval-not-pending');
-  if (command.intentDigest !== approval.intentDigest) throw new Refusal('intent-mismatch');
-  const choice = approval.choices.find((candidate) => candidate.id === command.choice);
+  const question = conversation.questions.find(
+    (one) => approvalId(conversation, one.id) === command.approval,
+  );
+  if (!question) throw new Refusal('approval-not-pending');
+  if (command.intentDigest !== question.intentDigest) throw new Refusal('intent-mismatch');
+  const choice = choicesFor(question).find((candidate) => candidate.id === command.choice);
   if (!choice?.enabled) throw new Refusal('choice-unavailable');
   const allow = choice.effect === 'allow-once';
   return [
-    {
-      type: 'decision-answered',
-      decision: approval.decision,
-      allow,
-      by: grant.actor,
-      request: id,
-      rule: null,
-    },
+    { type: 'decision-answered', decision: question.id, allow, by: grant.actor, request: id, rule: null },
   ];
 }
 
-export function reprojectApprovals({ decisions }: Conversation): ConversationEvent[] {
-  return decisions.map(({ id }) => ({ type: 'approval-projected', decision: id }));
+/** Each controller is shown a question anew, so that the answer of an earlier one cannot count. */
+export function approvalId({ binding }: Conversation, question: string): string {
+  return `${question}.${binding.controllerGeneration}`;
+}
+
+export function reprojectApprovals({ questions }: Conversation): ConversationEvent[] {
+  return questions.map(({ id }) => ({ type: 'approval-projected', decision: id }));
 }
 
 export function observeGate(
@@ -59,7 +55,7 @@ export function observeGate(
 ): ConversationEvent[] {
   if (observation.type === 'decision-requested') return requestDecision(conversation, observation, context);
   const state = isTurnBeingStopped(conversation) ? 'cancelled' : 'resolved-natively';
-  return conversation.decisions
+  return conversation.questions
     .filter(({ nativeRequest }) => nativeRequest === observation.nativeRequest)
     .map(({ id }) => ({ type: 'decision-closed', decision: id, state, evidence: context.id }));
 }
@@ -72,7 +68,7 @@ export function closePendingDecisions(
 ): ConversationEvent[] {
   const askedToStop = isTurnBeingStopped(conversation) && conversation.run.stopping?.cause === 'requested';
   const ending = askedToStop ? 'cancelled' : 'expired';
-  return conversation.decisions.map(({ id }) =>
+  return conversation.questions.map(({ id }) =>
     turn === 'ended'
       ? { type: 'decision-closed', decision: id, state: ending, evidence: context.id }
       : { type: 'decision-closed', decision: id, state: 'uncertain', evidence: null },
@@ -170,139 +166,29 @@ function choice(
   };
 }
 
-/** What is shown of a decision, each time it is put to a controller. Its id is the decision's. */
-export interface Question {
-  id: string;
-  tool: string;
-  dialogForm: Approval['dialogForm'];
-  intent: StoredText;
-  /** False when `intent` is only the start of what would run. */
-  complete: boolean;
-  permissionChanges: string[];
-}
-
-/** A decision that the harness is to be told of, kept until its tool call or turn has ended. */
-export interface Answer {
-  decision: string;
-  call: string;
-  nativeRequest: string;
-  allow: boolean;
-  by: string;
-}
-
-export type UnansweredState = Exclude<NativeDecision['state'], 'pending' | 'resolved'>;
-
-export type ApprovalEvent =
-  | {
-      type: 'decision-requested';
-      question: Question;
-      nativeRequest: string;
-      call: string;
-      intentDigest: string;
-    }
-  | { type: 'approval-projected'; decision: string }
-  /** `by` is an actor, or one of Decklog's own, such as `decklog:policy` with the rule that it followed. */
-  | {
-      type: 'decision-answered';
-      decision: string;
-      allow: boolean;
-      by: string;
-      request: string | null;
-      rule: string | null;
-    }
-  | { type: 'decision-closed'; decision: string; state: UnansweredState; evidence: string | null };
-
 export const approvalEvolvers: Evolvers<ApprovalEvent> = {
   'decision-requested'(conversation, { question, nativeRequest, call, intentDigest }) {
-    const { branch, execution, policyRevision } = conversation.binding;
     if (question.dialogForm === 'permission') noteCall(conversation, call);
-    conversation.questions.push(question);
-    conversation.decisions.push({
-      version: 2,
-      kind: 'nativeDecision',
-      id: question.id,
-      conversation: conversation.id,
-      branch,
-      execution,
-      nativeRequest,
-      toolCall: call,
-      intentDigest,
-      policyRevision,
-      state: 'pending',
-      chosen: null,
-      resolvedBy: null,
-      nativeEvidence: null,
-    });
+    conversation.questions.push({ ...question, nativeRequest, call, intentDigest, state: 'asked' });
   },
-
   'approval-projected'(conversation, { decision }, at) {
-    const { nativeRequest, toolCall, intentDigest, policyRevision } = byId(conversation.decisions, decision);
-    const question = byId(conversation.questions, decision);
-    const target = targetOf(conversation);
-    for (const earlier of pendingApprovals(conversation, decision)) earlier.state = 'superseded';
-    conversation.approvals.push({
-      version: 2,
-      kind: 'approval',
-      id: `${decision}.${target.controllerGeneration}`,
-      target,
-      decision,
-      nativeRequest,
-      toolCall,
-      tool: question.tool,
-      intentDigest,
-      policyRevision,
-      dialogForm: question.dialogForm,
-      intentDisplay: { text: question.intent, visibility: 'available', complete: question.complete },
-      choices: choicesFor(question),
-      unsupportedReason: unsupportedReasonOf(question),
-      state: 'pending',
-      deadline: null,
-      chosen: null,
-      resolvedBy: null,
-      createdAt: at,
-    });
-    announce(conversation, 'approval-pending', at, { request: runningPrompt(conversation)?.request ?? null });
+    byId(conversation.questions, decision).state = 'shown';
+    conversation.lastActivityAt = at;
   },
-
-  'decision-answered'(conversation, { decision, allow, by, request }, at) {
-    const { toolCall: call, nativeRequest } = byId(conversation.decisions, decision);
+  'decision-answered'(conversation, { decision, allow, by }, at) {
+    const { call, nativeRequest } = close(conversation, decision, at);
     if (allow) noteCall(conversation, call).allowed = true;
     conversation.answers.push({ decision, call, nativeRequest, allow, by });
-    const event = settle(
-      conversation,
-      decision,
-      { state: 'resolved', chosen: allow ? 'allow' : 'deny', resolvedBy: by },
-      at,
-    );
-    if (event) moveReceipt(conversation, request, 'finished', { event });
   },
-
   'decision-closed'(conversation, { decision, state, evidence }, at) {
-    byId(conversation.decisions, decision).nativeEvidence = evidence;
+    close(conversation, decision, at);
     if ((state === 'cancelled' || state === 'resolved-natively') && evidence !== null)
       conversation.run.stopping?.withdrawn.push({ decision, state, chosen: null, nativeEvidence: evidence });
-    settle(conversation, decision, { state, chosen: null, resolvedBy: null }, at);
   },
 };
 
-function pendingApprovals(conversation: Conversation, decision: string): Conversation['approvals'] {
-  return conversation.approvals.filter(
-    (approval) => approval.decision === decision && approval.state === 'pending',
-  );
-}
-
-/** Returns the event's id. A decision that no person was shown has no approval, and so no event. */
-function settle(
-  conversation: Conversation,
-  decision: string,
-  outcome: Pick<NativeDecision, 'state' | 'chosen' | 'resolvedBy'>,
-  at: string,
-): string | undefined {
-  Object.assign(byId(conversation.decisions, decision), outcome);
-  const [approval] = pendingApprovals(conversation, decision);
-  if (!approval) return undefined;
-  Object.assign(approval, outcome);
-  return announce(conversation, 'approval-resolved', at, {
-    request: runningPrompt(conversation)?.request ?? null,
-  });
+function close(conversation: Conversation, id: string, at: string): AskedQuestion {
+  const question = byId(conversation.questions, id);
+  if (question.state === 'shown') conversation.lastActivityAt = at;
+  return Object.assign(question, { state: 'closed' });
 }

@@ -1,6 +1,6 @@
 import { DecklogError, type CheckoutObservation, type CheckoutRef } from '../../../contracts/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
-import type { ConversationEvent } from '../state/events.js';
+import type { CheckoutEvent, ConversationEvent } from '../state/events.js';
 
 export function checkoutRefOf({ id, binding, isolation }: Conversation): CheckoutRef {
   return { conversation: id, workspace: binding.scope.workspace, worktree: isolation === 'worktree' };
@@ -39,13 +39,10 @@ export function requestWorktreeRemoval({ worktreeBranch, binding }: Conversation
 /** A run that has started since the removal has made the worktree anew. */
 export function noteWorktreeRemoved(
   { worktreeBranch, binding }: Conversation,
-  execution: string,
+  run: string,
 ): ConversationEvent[] {
-  return worktreeBranch !== null && binding.execution === execution ? [{ type: 'worktree-removed' }] : [];
+  return worktreeBranch !== null && binding.execution === run ? [{ type: 'worktree-removed' }] : [];
 }
-
-export type CheckoutEvent =
-  CheckoutObservation | { type: 'worktree-removal-requested' } | { type: 'worktree-removed' };
 
 export const checkoutEvolvers: Evolvers<CheckoutEvent> = {
   'worktree-opened'(conversation, { branch }) {
@@ -54,7 +51,7 @@ export const checkoutEvolvers: Evolvers<CheckoutEvent> = {
   'worktree-removed'(conversation) {
     conversation.worktreeBranch = null;
   },
-  // No rule depends on these. The snapshots are history, which the checkout table keeps.
+  // No rule depends on these. The snapshots are history, which the checkouts projection keeps.
   'worktree-removal-requested': () => undefined,
   'snapshot-taken': () => undefined,
   'snapshot-failed': () => undefined,

@@ -3,7 +3,7 @@ import {
   after,
   asks,
   controlled,
-  duties,
+  dueCommands,
   given,
   queued,
   stopped,
@@ -18,10 +18,10 @@ const ends = (problem) => (scenario) =>
   scenario.observe({ type: 'compaction-ended', compaction: runningCompaction(scenario.state), problem });
 const outcome = act(({ state }) => requireCompacted(state));
 
-it('is owed once, and holds back the queue and the idle stop until it ends', () => {
-  given(controlled, requested, requested, after(7200), queued('owner', 'next'), duties)
+it('is handed over once, and holds back the queue and the idle stop until it ends', () => {
+  given(controlled, requested, requested, after(7200), queued('owner', 'next'), dueCommands)
     .expectPending({ type: 'compact' })
-    .when(ends(null), duties, outcome)
+    .when(ends(null), dueCommands, outcome)
     .expectPending({ type: 'prompt' });
 });
 
@@ -31,7 +31,7 @@ it('needs an agent that is running and idle', () => {
 });
 
 it('reaches the host before an interrupt does', () => {
-  given(controlled, requested, asks('owner', 'interrupt'), duties).expectPending(
+  given(controlled, requested, asks('owner', 'interrupt'), dueCommands).expectPending(
     { type: 'compact' },
     { type: 'interrupt' },
   );

@@ -1,7 +1,7 @@
 import { DecklogError, REASONS, type Observation } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
-import type { ConversationEvent } from '../state/events.js';
+import type { CompactionEvent, ConversationEvent } from '../state/events.js';
 import { isUnderWay } from '../state/queries.js';
 import { notice } from './messages.js';
 
@@ -42,17 +42,6 @@ export function requireCompacted({ run: { compaction } }: Conversation): void {
   const problem = compaction?.ended ? compaction.problem : 'The agent was stopped first.';
   if (problem !== null) throw new DecklogError('refused', `The context was not compacted. ${problem}`);
 }
-
-/** The latest one that was asked for in a run. Those that a harness makes by itself are only messages. */
-export interface Compaction {
-  id: string;
-  ended: boolean;
-  problem: string | null;
-}
-
-export type CompactionEvent =
-  | { type: 'compaction-requested'; compaction: string }
-  | { type: 'compaction-ended'; compaction: string; problem: string | null };
 
 export const compactionEvolvers: Evolvers<CompactionEvent> = {
   'compaction-requested'(conversation, { compaction }, at) {

@@ -1,12 +1,10 @@
 import { valid } from '../../../../test/conversations/scenario.js';
-import { MAX_PART_CODE_UNITS, splitIntoParts, splitText } from '../../../contracts/index.js';
-import { entryOf } from '../../projections/feed/feed.js';
 import {
   asks,
-  cohortEnds,
+  processesEnd,
   confirmed,
   controlled,
-  duties,
+  dueCommands,
   given,
   reports,
   serverRestarts,
@@ -15,6 +13,8 @@ import {
   turnSettles,
   working,
 } from '../../../../test/conversations/steps.js';
+import { MAX_PART_CODE_UNITS, splitIntoParts, splitText } from '../../../contracts/index.js';
+import { entryOf } from '../../projections/feed/chat-events.js';
 
 const streaming = (text) => [
   controlled,
@@ -34,13 +34,13 @@ const BEFORE_BOUNDARY = 'a'.repeat(MAX_PART_CODE_UNITS - 1);
 it.each([
   ['a retry', reports('model-retrying', { problem: 'Overloaded.' })],
   ['a settled run', turnSettles()],
-  ['an interrupt', [asks('owner', 'interrupt'), duties, turnChecked('interrupted')]],
+  ['an interrupt', [asks('owner', 'interrupt'), dueCommands, turnChecked('interrupted')]],
   ['a force-stop', stopped],
 ])('closes an open message with what it has at %s', (_what, closing) => {
   given(streaming('half an ans'))
     .when(closing)
     .expectThat(fragments, ['half an ans'])
-    .expectThat(({ state }) => state.transcript.sequence - state.transcript.quietSequence, 0);
+    .expectThat(({ feed }) => feed.sequence - feed.quietSequence, 0);
 });
 
 it('keeps an emoji on a fragment boundary whole, and a lone surrogate as it is', () => {
@@ -52,7 +52,7 @@ it('keeps an emoji on a fragment boundary whole, and a lone surrogate as it is',
 it('keeps the rest of a long message when a crash falls between its parts', () => {
   const text = `${BEFORE_BOUNDARY}😀 and the rest`;
   given(streaming(text), ends(splitIntoParts([{ type: 'text', text }])[0], false))
-    .when(serverRestarts, duties, cohortEnds())
+    .when(serverRestarts, dueCommands, processesEnd())
     .expectThat(fragments, [BEFORE_BOUNDARY, '😀 and the rest']);
 });
 

@@ -2,7 +2,7 @@ import {
   act,
   confirmed,
   controlled,
-  duties,
+  dueCommands,
   given,
   harnessAsks,
   queued,
@@ -23,7 +23,7 @@ it('keeps waiting prompts in the queue, and then runs them', () => {
   given(controlled, working(), queued('owner', 'second'))
     .when(switched('auto-edit'))
     .expectStates('queueItem', ['working', 'queued'])
-    .when(turnSettles(), duties)
+    .when(turnSettles(), dueCommands)
     .expectStates('queueItem', ['finished', 'dispatched']);
 });
 

@@ -8,8 +8,9 @@ import {
 } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
-import type { ConversationEvent } from '../state/events.js';
+import type { ConversationEvent, PolicyEvent } from '../state/events.js';
 import { waitingPrompts } from '../state/queries.js';
+import type { RunPolicy } from '../state/shapes.js';
 import { notice } from './messages.js';
 
 export function policyOf({ run }: Conversation): ConversationPolicy {
@@ -59,15 +60,6 @@ export function noticeOfImposedPolicy(
   // The same decision may give another notice.
   return notice(text, { ...context, id: `${context.id}.policy` });
 }
-
-export interface RunPolicy extends ConversationPolicy {
-  /** The revision of the seat's own settings, which a switch does not change. */
-  rules: string;
-  /** Whether a controller chose the mode. If not, the next run takes the seat's. */
-  chosen: boolean;
-}
-
-export type PolicyEvent = { type: 'policy-switched'; mode: PolicyMode };
 
 export const policyEvolvers: Evolvers<PolicyEvent> = {
   'policy-switched'(conversation, { mode }) {

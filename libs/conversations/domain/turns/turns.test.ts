@@ -1,7 +1,7 @@
 import {
   controlled,
   dispatched,
-  duties,
+  dueCommands,
   given,
   queued,
   turnReports,
@@ -15,7 +15,7 @@ it.each([
   ['cannot be delivered', dispatched(), turnReports('prompt-refused', { problem: 'No.' })],
 ])('gives the queue back when the prompt before it %s', (_, begins, ends) => {
   given(controlled, begins, queued('owner', 'second'), queued('owner', 'third'))
-    .when(ends, duties)
+    .when(ends, dueCommands)
     .expectPending()
     .expectDrafts('owner', ['second', 'third']);
 });

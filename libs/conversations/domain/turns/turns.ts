@@ -1,13 +1,12 @@
 import { isBeingEdited } from '../../../contracts/being-edited.js';
 import type { QueueItem, TurnObservation } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
-import { closePendingDecisions } from './approvals.js';
+import { returnQueueAsDrafts } from '../prompts/queue.js';
 import type { Conversation } from '../state/conversation.js';
 import type { ConversationEvent } from '../state/events.js';
-import { activeGrant } from '../access/grants.js';
+import { activeGrant, runningPrompt, waitingPrompts } from '../state/queries.js';
+import { closePendingDecisions } from './approvals.js';
 import { closeOpenMessages, notice } from './messages.js';
-import { runningPrompt, waitingPrompts } from '../state/queries.js';
-import { returnQueueAsDrafts } from '../prompts/queue.js';
 
 /** A waiting prompt was written on the assumption that the one before it would be done. */
 const EARLIER_FAILED = 'earlier-prompt-failed';

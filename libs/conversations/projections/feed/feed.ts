@@ -1,113 +1,62 @@
-import type { ChatEvent, Entry, MessageRole } from '../../../contracts/index.js';
-import { targetOf, type Conversation } from '../../domain/state/conversation.js';
+import type { Transition } from '../../../event-sourcing/index.js';
+import type { Conversation } from '../../domain/state/conversation.js';
+import { isStreamedText, type ConversationEvent } from '../../domain/state/events.js';
+import { byId, isUnderWay } from '../../domain/state/queries.js';
+import { FeedWriter, type Announcement, type Feed } from './feed-writer.js';
+import { messageReaders } from './messages.js';
+import { changedRecords, receiptId, type AddressedRecord, type FeedRecord } from './records.js';
+import { requestReaders } from './requests.js';
+import { stopReaders } from './stops.js';
 
-export interface StreamedBlock {
-  block: number;
-  kind: 'text' | 'thinking';
-  text: string;
+/** What clients are sent of one decision, and the feed after it. */
+export interface FeedStep {
+  feed: Feed;
+  announced: Announcement[];
+  records: AddressedRecord[];
 }
 
-export interface OpenMessage {
-  id: string;
-  role: MessageRole;
-  request: string | null;
-  /** The tool call whose result this is. */
-  call: string | null;
-  /** The sequence of the event that opened it. */
-  openedAt: number;
-  streamed: StreamedBlock[];
-  endedParts: number;
-}
+type Reader = (writer: FeedWriter, event: ConversationEvent) => void;
 
-export interface Transcript {
-  streamEpoch: string;
-  sequence: number;
-  /** The last sequence at which no message was open. A page goes this far. */
-  quietSequence: number;
-  lastEntry: string | null;
-  open: OpenMessage[];
-}
+const READERS = { ...messageReaders, ...requestReaders, ...stopReaders } as Partial<Record<string, Reader>>;
 
-/** What an entry has that its `message-end` event has not. */
-export type EntryLinks = Pick<Entry, 'parent' | 'nativeEntry'>;
+export const EMPTY_FEED: Feed = {
+  streamEpoch: '',
+  sequence: 0,
+  quietSequence: 0,
+  importStart: 0,
+  lastEntry: null,
+  openings: [],
+  records: [],
+  usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, costUsd: 0 },
+};
 
-export interface Announcement {
-  event: ChatEvent;
-  links: EntryLinks | null;
-}
-
-/**
- * Adds the conversation's next event and returns its id. Clients keep sequences, so which events announce,
- * and how often, is part of the stored format.
- */
-export function announce(
-  conversation: Conversation,
-  type: ChatEvent['type'],
+/** Turns a decision into CHAT-01's chat events and records. It is pure, so the audit's replay folds it too. */
+export function feedAfter(
+  earlier: Feed,
+  { before, events, through }: Transition<Conversation | null, ConversationEvent>,
   at: string,
-  fields: Partial<ChatEvent>,
-  links: EntryLinks | null = null,
-): string {
-  const { transcript } = conversation;
-  transcript.sequence += 1;
-  if (transcript.open.length === 0) transcript.quietSequence = transcript.sequence;
-  conversation.lastActivityAt = at;
-  const event = newEvent(transcript, targetOf(conversation), type, at, fields);
-  conversation.announced.push({ event, links });
-  return event.id;
+): FeedStep {
+  const states = through as [Conversation, ...Conversation[]];
+  const writer = new FeedWriter(earlier, before ?? states[0], at);
+  events.forEach((event, index) => {
+    [writer.before, writer.conversation] = [writer.conversation, states[index] as Conversation];
+    READERS[event.type]?.(writer, event);
+  });
+  const { feed, announced, conversation } = writer;
+  if (events.every(isStreamedText)) return { feed, announced, records: [] };
+  const records = changedRecords(
+    { conversation: before, records: earlier.records },
+    { conversation, records: feed.records },
+  );
+  return { feed: { ...feed, records: stillOpen(feed.records, conversation) }, announced, records };
 }
 
-export function newEvent(
-  { streamEpoch, sequence }: Pick<Transcript, 'streamEpoch' | 'sequence'>,
-  target: ChatEvent['target'],
-  type: ChatEvent['type'],
-  at: string,
-  fields: Partial<ChatEvent>,
-): ChatEvent {
-  return {
-    version: 2,
-    kind: 'event',
-    id: `${streamEpoch}.${sequence}`,
-    target,
-    sequence,
-    streamEpoch,
-    type,
-    request: null,
-    entry: null,
-    contentIndex: null,
-    updateMode: 'none',
-    content: [],
-    visibility: 'permitted-visible',
-    createdAt: at,
-    stop: null,
-    message: null,
-    part: null,
-    lastPart: null,
-    role: null,
-    ...fields,
+function stillOpen(records: FeedRecord[], { binding }: Conversation): FeedRecord[] {
+  const isOpen = (record: FeedRecord): boolean => {
+    if (record.kind === 'request') return isOpen(byId(records, receiptId(record.id)));
+    if (record.kind === 'receipt') return record.state === 'admitted' || isUnderWay(record.state);
+    if (record.kind === 'stop') return record.id === binding.stop;
+    return 'stop' in record ? record.stop === binding.stop : record.state === 'pending';
   };
-}
-
-export function entryOf(event: ChatEvent, { parent, nativeEntry }: EntryLinks): Entry {
-  const { entry: id, target, role, request, content, part, lastPart, createdAt, message } = event;
-  if (id === null || role === null || part === null || lastPart === null || message === null) {
-    throw new Error(`The event ${event.id} does not end a message.`);
-  }
-  const { conversation, branch, execution } = target;
-  return {
-    version: 2,
-    kind: 'entry',
-    id,
-    conversation,
-    branch,
-    parent,
-    execution,
-    nativeEntry,
-    role,
-    request,
-    content,
-    part,
-    lastPart,
-    createdAt,
-    message,
-  };
+  return records.filter(isOpen);
 }

@@ -1,48 +1,22 @@
-import type {
-  AdmittedRequest,
-  Approval,
-  Command,
-  CommandOf,
-  Draft,
-  FrozenPayload,
-  RecordOf,
-} from '../../../contracts/index.js';
-import { byId, type Conversation } from '../../domain/state/conversation.js';
-import type { StoredText } from '../../domain/state/stored-text.js';
+import type { Receipt } from '../../../contracts/index.js';
+import { isDeepStrictEqual } from 'node:util';
+import { AdmittedRequest, Approval, Binding, type RecordOf } from '../../../contracts/index.js';
+import type { Conversation } from '../../domain/state/conversation.js';
+import { byId } from '../../domain/state/queries.js';
+import type { HeldCommand, WithStoredText } from '../../domain/state/shapes.js';
 
-type WithStoredText<T> = T extends { text: string } ? Omit<T, 'text'> & { text: StoredText } : T;
-
-export type HeldCommand =
-  | WithStoredText<Exclude<Command, { operation: 'append-upload' }>>
-  | (Omit<CommandOf<'append-upload'>, 'dataBase64'> & { bytes: number });
-
-export type HeldDraft = WithStoredText<Draft>;
-export type HeldPayload = WithStoredText<FrozenPayload>;
-export type HeldRequest = Omit<AdmittedRequest, 'command'> & { command: HeldCommand };
 export type HeldApproval = Omit<Approval, 'intentDisplay'> & {
   intentDisplay: WithStoredText<Approval['intentDisplay']>;
 };
 
-/** A record as the state holds it: the contract's shape, but with large content left in its blob. */
-export type HeldRecord =
-  | HeldDraft
-  | HeldPayload
-  | HeldRequest
+/** The records that no rule reads, and that the feed makes by itself. */
+export type FeedRecord =
+  | (Omit<AdmittedRequest, 'command'> & { command: HeldCommand })
   | HeldApproval
-  | RecordOf<
-      | 'binding'
-      | 'grant'
-      | 'connection'
-      | 'confirmation'
-      | 'receipt'
-      | 'upload'
-      | 'queueItem'
-      | 'nativeDecision'
-      | 'stop'
-      | 'cohortProof'
-      | 'effectReport'
-      | 'turnProof'
-    >;
+  | RecordOf<'receipt' | 'nativeDecision' | 'stop' | 'cohortProof' | 'effectReport' | 'turnProof'>;
+
+/** A record in the contract's shape, but with large content left in its blob. */
+export type HeldRecord = FeedRecord | Binding | Conversation[(typeof STATE_LISTS)[number]][number];
 
 export interface AddressedRecord {
   record: HeldRecord;
@@ -50,34 +24,69 @@ export interface AddressedRecord {
   owner: string | null;
 }
 
-/** In the order of sending: a record comes after those that it names, and a receipt after what it reports. */
-const LISTS = [
+/** The records that rules read are in the state, and are sent as they are there. */
+const STATE_LISTS = [
   'grants',
   'connections',
-  'requests',
   'confirmations',
   'uploads',
   'drafts',
   'payloads',
   'queue',
-  'decisions',
-  'approvals',
-  'evidence',
-  'stops',
 ] as const;
 
-export function openRecords(conversation: Conversation): AddressedRecord[] {
-  return changedRecords(null, conversation);
+/** A record is sent after those that it names, and a receipt after what it reports. */
+const ORDER: HeldRecord['kind'][] = [
+  'grant',
+  'connection',
+  'request',
+  'confirmation',
+  'upload',
+  'draft',
+  'frozenPayload',
+  'queueItem',
+  'nativeDecision',
+  'approval',
+  'effectReport',
+  'cohortProof',
+  'turnProof',
+  'stop',
+  'binding',
+  'receipt',
+];
+
+/** A conversation's open records at one time. */
+interface Open {
+  conversation: Conversation | null;
+  records: FeedRecord[];
 }
 
-/** Evolving shares all that it leaves alone, so a changed record is one that is not the same object as before. */
-export function changedRecords(before: Conversation | null, after: Conversation): AddressedRecord[] {
-  const records = [
-    ...LISTS.flatMap((list) => added(before?.[list], after[list])),
-    ...(before?.binding === after.binding ? [] : [after.binding]),
-    ...added(before?.receipts, after.receipts),
-  ];
-  return records.map((record) => ({ record, owner: ownerOf(after, record) }));
+export function openRecords(
+  conversation: Conversation,
+  { records }: Pick<Open, 'records'>,
+): AddressedRecord[] {
+  return changedRecords({ conversation: null, records: [] }, { conversation, records });
+}
+
+export function changedRecords(
+  before: Open,
+  after: Open & { conversation: Conversation },
+): AddressedRecord[] {
+  const [earlier, later] = [before.conversation, after.conversation];
+  return [
+    ...STATE_LISTS.flatMap((list) => changedIn<HeldRecord>(earlier?.[list], later[list])),
+    ...changedIn(earlier ? [earlier.binding] : [], [later.binding]),
+    ...changedIn(before.records, after.records),
+  ]
+    .sort((one, other) => ORDER.indexOf(one.kind) - ORDER.indexOf(other.kind))
+    .map((record) => ({ record, owner: ownerOf(record, after.records) }));
+}
+
+/** Those that are new, or differ from what they were. */
+export function changedIn<Item extends { id: string }>(before: Item[] | undefined, after: Item[]): Item[] {
+  if (before === after) return [];
+  const earlier = new Map(before?.map((item) => [item.id, item]));
+  return after.filter((item) => !isDeepStrictEqual(earlier.get(item.id), item));
 }
 
 /** One append both requests a stop and fences it. Whoever watches live is shown each step. */
@@ -96,25 +105,19 @@ export function visibleTo(actor: string, records: AddressedRecord[]): HeldRecord
   return records.filter(({ owner }) => owner === null || owner === actor).map(({ record }) => record);
 }
 
-function added(before: HeldRecord[] | undefined, after: HeldRecord[]): HeldRecord[] {
-  if (before === after) return [];
-  const unchanged = new Set(before);
-  return after.filter((record) => !unchanged.has(record));
+function ownerOf(record: HeldRecord, others: FeedRecord[]): string | null {
+  if (record.kind === 'receipt') return ownerOf(byId(others, record.request), others);
+  const isShared =
+    record.kind === 'connection' ||
+    record.kind === 'queueItem' ||
+    (record.kind === 'upload' && record.state === 'sent');
+  return 'actor' in record && !isShared ? record.actor : null;
 }
 
-function ownerOf(conversation: Conversation, record: HeldRecord): string | null {
-  switch (record.kind) {
-    case 'grant':
-    case 'request':
-    case 'confirmation':
-    case 'draft':
-    case 'frozenPayload':
-      return record.actor;
-    case 'upload':
-      return record.state === 'sent' ? null : record.actor;
-    case 'receipt':
-      return byId(conversation.requests, record.request).actor;
-    default:
-      return null;
-  }
+export function receiptId(request: string): string {
+  return `${request}.receipt`;
+}
+
+export function newReceipt(fields: Omit<Receipt, 'version' | 'kind' | 'revision' | 'event'>): Receipt {
+  return { version: 2, kind: 'receipt', ...fields, revision: 1, event: null };
 }

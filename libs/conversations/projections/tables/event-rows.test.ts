@@ -1,10 +1,11 @@
 import Database from 'better-sqlite3';
 import { sha256 } from '../../../contracts/digest.js';
 import { splitIntoParts } from '../../../contracts/index.js';
-import { applyEvents } from '../../../event-sourcing/index.js';
+import { applyEvents, Sql } from '../../../event-sourcing/index.js';
 import { conversationStreams } from '../../domain/decider.js';
 import { beginImport, importBatch, replaceEpoch } from '../../domain/lifecycle/imports.js';
-import { entryOf } from '../feed/feed.js';
+import { entryOf } from '../feed/chat-events.js';
+import { EMPTY_FEED, feedAfter } from '../feed/feed.js';
 import { EventTable } from './event-table.js';
 
 const id = '00000000-0000-4000-8000-000000000000';
@@ -30,15 +31,16 @@ function imports(...messages) {
 }
 
 function projected(...decisions) {
-  const events = new EventTable(new Database(':memory:').exec(EventTable.SQL));
+  const events = new EventTable(new Sql(new Database(':memory:').exec(EventTable.SQL)));
   const begin = () => beginImport({ id, creator: 'owner', source, parent: null }, { id, at });
   const announced = [];
-  let state = null;
+  let [state, feed] = [null, EMPTY_FEED];
   [begin, ...decisions].forEach((decide, revision) => {
     const step = applyEvents(conversationStreams, state, decide(state), at);
-    events.write(step.after, step.events, { revision, hash: sha256(`${revision}`) });
-    announced.push(...step.after.announced);
-    state = step.state;
+    const written = feedAfter(feed, step, at);
+    events.write(written, step.state, step.events, { revision, hash: sha256(`${revision}`) });
+    announced.push(...written.announced);
+    [state, feed] = [step.state, written.feed];
   });
   return { events, announced };
 }

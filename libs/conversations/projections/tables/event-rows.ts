@@ -1,10 +1,10 @@
 import type { ImportedEntry } from '../../../contracts/imports.js';
 import type { ChatEvent } from '../../../contracts/index.js';
 import { jsonOfEach } from '../../../event-log/index.js';
-import { importedEventFields } from '../../domain/lifecycle/imports.js';
 import type { Conversation } from '../../domain/state/conversation.js';
 import type { ConversationEvent } from '../../domain/state/events.js';
-import { newEvent } from '../feed/feed.js';
+import { importedEventFields, newEvent } from '../feed/chat-events.js';
+import type { FeedStep } from '../feed/feed.js';
 
 /**
  * Most events are deltas, and nearly all of a delta repeats the event that opened its message.
@@ -18,10 +18,6 @@ type ShortDelta = [
   content: ChatEvent['content'],
   createdAt: string,
 ];
-
-export function isDelta({ type }: ChatEvent): boolean {
-  return type === 'text-delta' || type === 'thinking-delta' || type === 'tool-update';
-}
 
 export function shorten({ type, target, contentIndex, updateMode, content, createdAt }: ChatEvent): string {
   const short: ShortDelta = [type, target.controllerGeneration, contentIndex, updateMode, content, createdAt];
@@ -55,13 +51,14 @@ export interface WholeRow {
 
 /** For a decision that announces imported entries and nothing else, so that each has the index of its event. */
 export function importedRows(
-  { announced, transcript, binding, imported }: Conversation,
+  { feed, announced }: FeedStep,
+  { binding, imported }: Conversation,
   [event]: ConversationEvent[],
 ): { setting: string; entries: Buffer[] } | undefined {
   if (!imported || event?.type !== 'entries-imported' || event.entries.length !== announced.length)
     return undefined;
   const setting: Setting = [
-    transcript.streamEpoch,
+    feed.streamEpoch,
     binding.execution,
     binding.controllerGeneration,
     imported.epoch,

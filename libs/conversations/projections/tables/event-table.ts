@@ -1,18 +1,10 @@
-import type { Statement } from 'better-sqlite3';
 import type { ChatEvent, Entry } from '../../../contracts/index.js';
 import { Sql } from '../../../event-sourcing/index.js';
 import type { Conversation } from '../../domain/state/conversation.js';
 import type { ConversationEvent } from '../../domain/state/events.js';
-import { entryOf, type EntryLinks } from '../feed/feed.js';
-import {
-  eventBytesIn,
-  eventInRow,
-  importedRows,
-  isDelta,
-  restore,
-  shorten,
-  type WholeRow,
-} from './event-rows.js';
+import { entryOf, type EntryLinks } from '../feed/chat-events.js';
+import type { FeedStep } from '../feed/feed.js';
+import { eventBytesIn, eventInRow, importedRows, restore, shorten, type WholeRow } from './event-rows.js';
 
 const MAX_BYTES_PER_READ = 1024 * 1024;
 const MAX_EVENTS_PER_READ = 500;
@@ -54,6 +46,11 @@ interface EventPlace {
   hash: string | null;
 }
 
+const ROWS = `SELECT own.sequence, own.json, own.setting, opening.json AS opening FROM conversation_events own
+  LEFT JOIN conversation_events opening ON opening.conversation = own.conversation AND opening.sequence = own.opening
+  WHERE own.conversation = ?`;
+
+/** Every chat event. Those that end a message are also the entries of pages. */
 export class EventTable {
   static readonly SQL = `
     CREATE TABLE conversation_events (
@@ -62,67 +59,25 @@ export class EventTable {
     );
     CREATE INDEX conversation_entries ON conversation_events (conversation, branch, sequence) WHERE links IS NOT NULL;`;
 
-  private readonly insert: Statement<
-    [
-      string,
-      number,
-      number,
-      string | null,
-      string | null,
-      string,
-      number | null,
-      string | null,
-      string | Buffer,
-    ]
-  >;
-  private readonly selectPlace: Statement<[string, number], EventPlace>;
-  private readonly selectAfter: Statement<[string, number], EventRow>;
-  private readonly selectBefore: Statement<[string, number], EventRow>;
-  private readonly selectEntries: Statement<[string, string, number, number], EntryRow>;
-  private readonly selectBranch: Statement<[string, number], string>;
-
-  constructor(database: Sql) {
-    this.insert = database.prepare(
-      'INSERT INTO conversation_events VALUES (?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT))',
-    );
-    this.selectBranch = database
-      .prepare<[string, number], string>(
-        'SELECT branch FROM conversation_events WHERE conversation = ? AND sequence = ?',
-      )
-      .pluck();
-    this.selectPlace = database.prepare(
-      'SELECT revision, hash FROM conversation_events WHERE conversation = ? AND sequence = ?',
-    );
-    const rows = `
-      SELECT own.sequence, own.json, own.setting, opening.json AS opening FROM conversation_events own
-      LEFT JOIN conversation_events opening ON opening.conversation = own.conversation AND opening.sequence = own.opening
-      WHERE own.conversation = ?`;
-    this.selectAfter = database.prepare(`${rows} AND own.sequence > ? ORDER BY own.sequence`);
-    this.selectBefore = database.prepare(`${rows} AND own.sequence < ? ORDER BY own.sequence DESC`);
-    this.selectEntries = database.prepare(`
-      SELECT sequence, json, setting, links FROM conversation_events INDEXED BY conversation_entries
-      WHERE conversation = ? AND branch = ? AND sequence > ? AND sequence <= ? AND links IS NOT NULL ORDER BY sequence DESC`);
-  }
+  constructor(private readonly sql: Sql) {}
 
   write(
+    step: FeedStep,
     conversation: Conversation,
     events: ConversationEvent[],
     { revision, hash }: EventPlace,
   ): SerialisedEvent[] {
-    const { id, announced, transcript } = conversation;
-    const imported = importedRows(conversation, events);
-    return announced.map(({ event, links }, index) => {
+    const imported = importedRows(step, conversation, events);
+    return step.announced.map(({ event, links, opening }, index) => {
       const { sequence } = event;
       const serialised = new LazilySerialised(event);
-      const opening = isDelta(event)
-        ? transcript.open.find((open) => open.id === event.message)?.openedAt
-        : undefined;
-      this.insert.run(
-        id,
+      this.sql.run(
+        'INSERT INTO conversation_events VALUES (?, ?, ?, ?, ?, ?, ?, ?, CAST(? AS TEXT))',
+        conversation.id,
         sequence,
         revision,
-        sequence === transcript.quietSequence ? hash : null,
-        links && JSON.stringify(links),
+        sequence === step.feed.quietSequence ? hash : null,
+        links ? JSON.stringify(links) : null,
         event.target.branch,
         opening ?? null,
         imported?.setting ?? null,
@@ -132,16 +87,19 @@ export class EventTable {
     });
   }
 
-  placeOf(conversation: string, sequence: number): EventPlace | undefined {
-    return this.selectPlace.get(conversation, sequence);
-  }
-
-  branchAt(conversation: string, sequence: number): string | undefined {
-    return this.selectBranch.get(conversation, sequence);
+  placeOf(conversation: string, sequence: number): (EventPlace & { branch: string }) | undefined {
+    const sql =
+      'SELECT revision, hash, branch FROM conversation_events WHERE conversation = ? AND sequence = ?';
+    return this.sql.get(sql, conversation, sequence);
   }
 
   after(conversation: string, sequence: number): SerialisedEvent[] {
-    const { taken } = takeBounded(this.selectAfter.iterate(conversation, sequence), MAX_EVENTS_PER_READ);
+    const rows = this.sql.iterate<EventRow>(
+      `${ROWS} AND own.sequence > ? ORDER BY own.sequence`,
+      conversation,
+      sequence,
+    );
+    const { taken } = takeBounded(rows, MAX_EVENTS_PER_READ);
     return taken.map((row) =>
       row.opening === null && row.setting === null
         ? row
@@ -151,7 +109,9 @@ export class EventTable {
 
   /** Newest first. */
   *before(conversation: string, sequence: number): Generator<ChatEvent> {
-    for (const row of this.selectBefore.iterate(conversation, sequence)) yield eventOf(conversation, row);
+    const sql = `${ROWS} AND own.sequence < ? ORDER BY own.sequence DESC`;
+    for (const row of this.sql.iterate<EventRow>(sql, conversation, sequence))
+      yield eventOf(conversation, row);
   }
 
   /** The newest entries of a lineage through a sequence, oldest first, and the sequence of the next older one. */
@@ -169,8 +129,10 @@ export class EventTable {
   }
 
   private *newestFirst(conversation: string, lineage: Stretch[], sequence: number): Generator<EntryRow> {
+    const sql = `SELECT sequence, json, setting, links FROM conversation_events INDEXED BY conversation_entries
+      WHERE conversation = ? AND branch = ? AND sequence > ? AND sequence <= ? AND links IS NOT NULL ORDER BY sequence DESC`;
     for (const { branch, after, through } of lineage)
-      yield* this.selectEntries.iterate(conversation, branch, after, Math.min(through, sequence));
+      yield* this.sql.iterate<EntryRow>(sql, conversation, branch, after, Math.min(through, sequence));
   }
 }
 

@@ -1,4 +1,3 @@
-import type { Statement } from 'better-sqlite3';
 import type { Branch, ImportedEntry } from '../../../contracts/imports.js';
 import { DecklogError, textOf, titleFrom } from '../../../contracts/index.js';
 import { Sql } from '../../../event-sourcing/index.js';
@@ -36,84 +35,70 @@ export class ImportTables {
     );
     CREATE TABLE import_copies (conversation TEXT, rows INTEGER, blob TEXT NOT NULL, PRIMARY KEY (conversation, rows)) WITHOUT ROWID;`;
 
-  private readonly insertParent: Statement<[string, string]>;
-  private readonly insertMessage: Statement<[string, number, string, number]>;
-  private readonly insertCopy: Statement<[string, number, string]>;
-  private readonly saveBranch: Statement<[string, StoredBranch]>;
-  private readonly deletions: Statement<[string]>[];
-  private readonly selectParent: Statement<[string], string>;
-  private readonly selectSubagents: Statement<[string], string>;
-  private readonly selectMessage: Statement<[string, number], { branch: string; sequence: number }>;
-  private readonly selectCopies: Statement<[string], string>;
-  private readonly selectBranch: Statement<[string, string], StoredBranch>;
-  private readonly selectBranches: Statement<[string], Branch>;
+  constructor(private readonly sql: Sql) {}
 
-  constructor(database: Sql) {
-    const column = (sql: string): Statement<[string], string> =>
-      database.prepare<[string], string>(sql).pluck();
-    this.insertParent = database.prepare('INSERT INTO import_parents VALUES (?, ?)');
-    this.insertMessage = database.prepare('REPLACE INTO import_messages VALUES (?, ?, ?, ?)');
-    this.insertCopy = database.prepare('INSERT INTO import_copies VALUES (?, ?, ?)');
-    this.saveBranch = database.prepare(`
-      INSERT INTO import_branches VALUES (?, :id, :parent, :title, :entries, :lastActivityAt, :forkPlace, :forkSequence, :lastPlace)
-      ON CONFLICT DO UPDATE SET entries = :entries, lastActivityAt = :lastActivityAt, lastPlace = :lastPlace`);
-    this.deletions = ['import_messages', 'import_branches', 'import_copies'].map((table) =>
-      database.prepare(`DELETE FROM ${table} WHERE conversation = ?`),
-    );
-    this.selectParent = column('SELECT parent FROM import_parents WHERE conversation = ?');
-    this.selectSubagents = column('SELECT conversation FROM import_parents WHERE parent = ? ORDER BY rowid');
-    this.selectCopies = column('SELECT blob FROM import_copies WHERE conversation = ? ORDER BY rows');
-    this.selectMessage = database.prepare(
-      'SELECT branch, sequence FROM import_messages WHERE conversation = ? AND place = ?',
-    );
-    this.selectBranch = database.prepare('SELECT * FROM import_branches WHERE conversation = ? AND id = ?');
-    this.selectBranches = database.prepare(
-      'SELECT id, parent, title, entries, lastActivityAt FROM import_branches WHERE conversation = ? ORDER BY rowid',
-    );
-  }
-
-  write({ id, transcript }: Conversation, events: ConversationEvent[]): void {
+  /** `sequence` is that of the decision's last chat event. */
+  write(id: string, events: ConversationEvent[], sequence: number): void {
     for (const event of events) {
-      if (event.type === 'import-begun' && event.parent !== null) this.insertParent.run(id, event.parent);
-      if (event.type === 'source-rewritten') for (const deletion of this.deletions) deletion.run(id);
-      if (event.type === 'native-rows-copied') this.insertCopy.run(id, event.rows, event.blob);
+      if (event.type === 'import-begun' && event.parent !== null)
+        this.sql.run('INSERT INTO import_parents VALUES (?, ?)', id, event.parent);
+      if (event.type === 'source-rewritten')
+        for (const table of ['import_messages', 'import_branches', 'import_copies'])
+          this.sql.run(`DELETE FROM ${table} WHERE conversation = ?`, id);
+      if (event.type === 'native-rows-copied')
+        this.sql.run('INSERT INTO import_copies VALUES (?, ?, ?)', id, event.rows, event.blob);
       if (event.type === 'entries-imported')
-        this.writeEntries(id, event.entries, transcript.sequence - event.entries.length + 1);
+        this.writeEntries(id, event.entries, sequence - event.entries.length + 1);
     }
   }
 
   parentOf(conversation: string): string | undefined {
-    return this.selectParent.get(conversation);
+    return this.sql.column<string>(
+      'SELECT parent FROM import_parents WHERE conversation = ?',
+      conversation,
+    )[0];
   }
 
   subagentsOf(conversation: string): string[] {
-    return this.selectSubagents.all(conversation);
+    return this.sql.column(
+      'SELECT conversation FROM import_parents WHERE parent = ? ORDER BY rowid',
+      conversation,
+    );
   }
 
   /** The blobs of the native copy, in order. */
   copiesOf(conversation: string): string[] {
-    return this.selectCopies.all(conversation);
+    return this.sql.column(
+      'SELECT blob FROM import_copies WHERE conversation = ? ORDER BY rows',
+      conversation,
+    );
   }
 
-  /** That of the message's last entry. */
-  sequenceAt(conversation: string, place: number): number | undefined {
-    return this.selectMessage.get(conversation, place)?.sequence;
+  /** The sequence is that of the message's last entry. */
+  messageAt(conversation: string, place: number): { branch: string; sequence: number } | undefined {
+    return this.sql.get(
+      'SELECT * FROM import_messages WHERE conversation = ? AND place = ?',
+      conversation,
+      place,
+    );
   }
 
   branchesOf(conversation: string): Branch[] {
-    return this.selectBranches.all(conversation);
+    const sql =
+      'SELECT id, parent, title, entries, lastActivityAt FROM import_branches WHERE conversation = ? ORDER BY rowid';
+    return this.sql.all(sql, conversation);
   }
 
   branch(conversation: string, id: string): StoredBranch | undefined {
-    return this.selectBranch.get(conversation, id);
+    return this.sql.get('SELECT * FROM import_branches WHERE conversation = ? AND id = ?', conversation, id);
   }
 
   /** A branch's own entries, and then what it shares with each of those above it. */
-  lineage({ id, binding, imported }: Conversation, branch: string): ImportStretch[] {
+  lineage({ id, binding, imported }: Conversation, branch: string, after = 0): ImportStretch[] {
     let stored = imported && this.branch(id, branch);
     if (!stored && branch !== binding.branch)
       throw new DecklogError('not_found', `The conversation has no branch ${branch}.`);
-    const after = imported?.epochStart ?? 0;
+
     const stretches = [{ branch, after, through: END, throughPlace: END }];
     for (; stored?.parent; stored = this.branch(id, stored.parent))
       stretches.push({
@@ -134,16 +119,24 @@ export class ImportTables {
       branch.lastActivityAt = createdAt;
       branch.lastPlace = place;
       touched.set(id, branch);
-      this.insertMessage.run(conversation, place, id, firstSequence + offset);
+      this.sql.run(
+        'REPLACE INTO import_messages VALUES (?, ?, ?, ?)',
+        conversation,
+        place,
+        id,
+        firstSequence + offset,
+      );
     });
-    for (const branch of touched.values()) this.saveBranch.run(conversation, branch);
+    const save = `INSERT INTO import_branches VALUES (?, :id, :parent, :title, :entries, :lastActivityAt, :forkPlace, :forkSequence, :lastPlace)
+      ON CONFLICT DO UPDATE SET entries = :entries, lastActivityAt = :lastActivityAt, lastPlace = :lastPlace`;
+    for (const branch of touched.values()) this.sql.run(save, conversation, branch);
   }
 
   private newBranch(
     conversation: string,
     { branch, after, place, content, createdAt }: ImportedEntry,
   ): StoredBranch {
-    const fork = this.selectMessage.get(conversation, after);
+    const fork = this.messageAt(conversation, after);
     return {
       id: branch,
       parent: fork?.branch ?? null,

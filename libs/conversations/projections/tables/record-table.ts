@@ -1,9 +1,8 @@
-import type { Statement } from 'better-sqlite3';
 import { Sql } from '../../../event-sourcing/index.js';
-import type { ConversationEvent } from '../../domain/state/events.js';
 import type { AddressedRecord, HeldRecord } from '../feed/records.js';
 
 const RECORDS_PER_READ = 32;
+const ROWS = 'SELECT revision, rowid AS row, owner, json FROM conversation_records WHERE conversation = ?';
 
 /** A place among a conversation's records, which are ordered by their last change. */
 export interface RecordPlace {
@@ -42,52 +41,30 @@ export class RecordTable {
       UNIQUE (conversation, actor, client_request)
     );`;
 
-  private readonly replaceRecord: Statement<[string, string, string, number, string | null, string]>;
-  private readonly insertRequest: Statement<[string, string | null, string, string, string, string]>;
-  private readonly selectRecord: Statement<[string, string, string], RecordRow>;
-  private readonly selectChanged: Statement<[string, number, number, string], RecordRow>;
-  private readonly selectRequest: Statement<
-    [string, string, string],
-    { request: string; digest: string; record_keys: string }
-  >;
+  constructor(private readonly sql: Sql) {}
 
-  constructor(database: Sql) {
-    const rows =
-      'SELECT revision, rowid AS row, owner, json FROM conversation_records WHERE conversation = ?';
-    this.replaceRecord = database.prepare('REPLACE INTO conversation_records VALUES (?, ?, ?, ?, ?, ?)');
-    this.insertRequest = database.prepare('INSERT INTO conversation_requests VALUES (?, ?, ?, ?, ?, ?)');
-    this.selectRecord = database.prepare(`${rows} AND kind = ? AND id = ?`);
-    this.selectChanged = database.prepare(
-      `${rows} AND (revision, rowid) > (?, ?) AND (owner IS NULL OR owner = ?) ORDER BY revision, rowid LIMIT ${RECORDS_PER_READ}`,
-    );
-    this.selectRequest = database.prepare(
-      'SELECT * FROM conversation_requests WHERE conversation = ? AND actor = ? AND client_request = ?',
-    );
-  }
-
-  write(
-    conversation: string,
-    revision: number,
-    [first]: ConversationEvent[],
-    records: AddressedRecord[],
-  ): void {
+  write(conversation: string, revision: number, records: AddressedRecord[]): void {
+    const replace = 'REPLACE INTO conversation_records VALUES (?, ?, ?, ?, ?, ?)';
     for (const { record, owner } of records) {
-      this.replaceRecord.run(conversation, record.kind, record.id, revision, owner, JSON.stringify(record));
-      if (first?.type !== 'request-admitted' || record.id !== first.request) continue;
-      const keys = records.map(({ record: { kind, id } }): RecordKey => [kind, id]);
-      this.insertRequest.run(
+      this.sql.run(replace, conversation, record.kind, record.id, revision, owner, JSON.stringify(record));
+      // A request changes only in the decision that admits it.
+      if (record.kind !== 'request') continue;
+      const keys = JSON.stringify(records.map(({ record: { kind, id } }): RecordKey => [kind, id]));
+      const insert = 'INSERT INTO conversation_requests VALUES (?, ?, ?, ?, ?, ?)';
+      this.sql.run(
+        insert,
         conversation,
         owner,
-        first.clientRequest,
-        first.request,
-        first.operationDigest,
-        JSON.stringify(keys),
+        record.clientRequest,
+        record.id,
+        record.operationDigest,
+        keys,
       );
     }
   }
 
   find(conversation: string, kind: string, id: string): (AddressedRecord & RecordPlace) | undefined {
-    const row = this.selectRecord.get(conversation, kind, id);
+    const row = this.sql.get<RecordRow>(`${ROWS} AND kind = ? AND id = ?`, conversation, kind, id);
     return row && parseRow(row);
   }
 
@@ -96,11 +73,19 @@ export class RecordTable {
     actor: string,
     { revision, row }: RecordPlace,
   ): (AddressedRecord & RecordPlace)[] {
-    return this.selectChanged.all(conversation, revision, row, actor).map(parseRow);
+    const sql = `${ROWS} AND (revision, rowid) > (?, ?) AND (owner IS NULL OR owner = ?) ORDER BY revision, rowid LIMIT ${RECORDS_PER_READ}`;
+    return this.sql.all<RecordRow>(sql, conversation, revision, row, actor).map(parseRow);
   }
 
   earlierRequest(conversation: string, actor: string, clientRequest: string): EarlierRequest | undefined {
-    const row = this.selectRequest.get(conversation, actor, clientRequest);
+    const sql =
+      'SELECT * FROM conversation_requests WHERE conversation = ? AND actor = ? AND client_request = ?';
+    const row = this.sql.get<{ request: string; digest: string; record_keys: string }>(
+      sql,
+      conversation,
+      actor,
+      clientRequest,
+    );
     if (!row) return undefined;
     const records = (JSON.parse(row.record_keys) as RecordKey[]).flatMap(
       ([kind, id]) => this.find(conversation, kind, id) ?? [],

@@ -1,0 +1,100 @@
+import type { Receipt } from '../../../contracts/index.js';
+import { ChatEvent, MessageRole, Usage } from '../../../contracts/index.js';
+import type { Conversation } from '../../domain/state/conversation.js';
+import type { ConversationEvent } from '../../domain/state/events.js';
+import { runningPrompt, targetOf } from '../../domain/state/queries.js';
+import { newEvent, type EntryLinks } from './chat-events.js';
+import type { FeedRecord } from './records.js';
+
+/** What the feed must remember of a conversation from one decision to the next. */
+export interface Feed {
+  streamEpoch: string;
+  /** That of the latest chat event. */
+  sequence: number;
+  /** The last sequence at which no message was open. A page goes this far. */
+  quietSequence: number;
+  /** Pages hold only the entries after this sequence. Those before it are of an import that has been rewritten. */
+  importStart: number;
+  lastEntry: string | null;
+  /** For each open message, the request of its turn, and the sequence of the chat event that opened it. */
+  openings: { id: string; role: MessageRole; request: string | null; sequence: number }[];
+  /** Those that are still open. */
+  records: FeedRecord[];
+  usage: Usage;
+}
+
+export interface Announcement {
+  event: ChatEvent;
+  /** Set on a `message-end`. */
+  links?: EntryLinks;
+  /** Set on a delta: the sequence of the chat event that opened its message. */
+  opening?: number;
+}
+
+type Kept<Kind> = Extract<FeedRecord, { kind: Kind }>;
+
+/** What each type of event adds to the feed. Those that are left out add nothing. */
+export type FeedReaders = {
+  [Type in ConversationEvent['type']]?: (
+    writer: FeedWriter,
+    event: ConversationEvent & { type: Type },
+  ) => void;
+};
+
+/** Gathers what one decision adds to the feed. It replaces what it changes, so the feed that it is given stays as it is. */
+export class FeedWriter {
+  readonly feed: Feed;
+  readonly announced: Announcement[] = [];
+  /** The conversation before and after the event that is being read. */
+  before: Conversation;
+
+  constructor(
+    feed: Feed,
+    public conversation: Conversation,
+    readonly at: string,
+  ) {
+    this.feed = { ...feed };
+    this.before = conversation;
+  }
+
+  /** Gives the id. Clients keep sequences, so which events announce, and how often, is part of the stored format. */
+  announce(
+    type: ChatEvent['type'],
+    fields: Partial<ChatEvent> = {},
+    more?: Omit<Announcement, 'event'>,
+  ): string {
+    const { feed } = this;
+    feed.sequence += 1;
+    if (feed.openings.length === 0) feed.quietSequence = feed.sequence;
+    const event = newEvent(feed, targetOf(this.conversation), type, this.at, fields);
+    this.announced.push({ event, ...more });
+    return event.id;
+  }
+
+  get runningRequest(): string | null {
+    return runningPrompt(this.conversation)?.request ?? null;
+  }
+
+  add(...records: FeedRecord[]): void {
+    this.feed.records = [...this.feed.records, ...records];
+  }
+
+  all<Kind extends FeedRecord['kind']>(kind: Kind): Kept<Kind>[] {
+    return this.feed.records.filter((record): record is Kept<Kind> => record.kind === kind);
+  }
+
+  revise<Record extends FeedRecord>(record: Record, changes: Partial<Record>): void {
+    this.feed.records = this.feed.records.map((one) => (one === record ? { ...record, ...changes } : one));
+  }
+
+  /** A receipt that has ended is no longer open, so it cannot move again. */
+  moveReceipt(
+    request: string | null,
+    state: Receipt['state'],
+    event: string,
+    reasonCode: string | null = null,
+  ): void {
+    const receipt = this.all('receipt').find((one) => one.request === request);
+    if (receipt) this.revise(receipt, { state, event, reasonCode, revision: receipt.revision + 1 });
+  }
+}
