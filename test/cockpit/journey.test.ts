@@ -163,6 +163,7 @@ describeInChromium('two people and an agent', () => {
       await operator.sees('Then add a test', operator.labelled('Messages'));
       await owner.press('Share');
       await owner.press('Revoke');
+      await owner.press('Revoke');
       await operator.sees('Your access has ended');
       await operator.inspect('revoked');
     },

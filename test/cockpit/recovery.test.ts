@@ -1,15 +1,32 @@
+import { HostProcess } from '../hosts/host-process.js';
+import { DUMMY_KEY } from '../support/harnesses.js';
 import { Stage } from '../support/stage.js';
 import { Browsers, describeInChromium } from './visitor.js';
 
 describeInChromium('the screens', () => {
-  const stage = new Stage();
+  const stage = new Stage({ env: { ANTHROPIC_API_KEY: '' } });
   const browsers = new Browsers();
 
   it('say what is not available, and recover by themselves, also when first opened in an outage', async () => {
     const visitor = await browsers.signIn(stage.admin);
     const { page } = visitor;
     const open = (name: string) => page.getByRole('navigation').getByRole('link', { name }).click();
-    await visitor.sees('Welcome to Decklog');
+    await visitor.sees('Not ready');
+    await stage.server.restart({ ANTHROPIC_API_KEY: DUMMY_KEY });
+    await visitor.button('Start claude-code in main').waitFor();
+
+    const host = await HostProcess.start(stage.admin, [stage.server.url], stage.model.url);
+    try {
+      await open('Hosts');
+      await visitor.sees(host.name);
+    } finally {
+      await host.dispose();
+    }
+    await visitor.sees('Not connected');
+    await visitor.inspect('host-away');
+    await visitor.press('Forget…');
+    await visitor.press('Forget');
+    await page.getByRole('heading', { name: host.name, exact: true }).waitFor({ state: 'detached' });
 
     await stage.server.stop();
     await open('Executions');
@@ -41,7 +58,7 @@ describeInChromium('the screens', () => {
   });
 
   it('keep their filters, the focus and what was discarded, and a member out of an admin’s', async () => {
-    const { id, owner } = await stage.conversation('claude-code');
+    const { id, owner, session } = await stage.conversation('claude-code');
     await owner.updateConversation(id, { title: 'Résumé retry bug' });
     const visitor = await browsers.signIn(owner, '/tasks');
     const { page } = visitor;
@@ -60,7 +77,14 @@ describeInChromium('the screens', () => {
     await visitor.press('New task');
     expect(await visitor.labelled('Prompt').inputValue()).toBe('A long brief');
 
+    await session.createDraft('Second thoughts');
+    await session.createDraft('In the composer');
     await visitor.go(`/conversations/${id}`);
+    await visitor.press('Discard');
+    await visitor.sees('cannot be brought back');
+    expect(session.state.drafts).toHaveLength(2);
+    await visitor.press('Discard');
+    await session.until(({ drafts }) => drafts.length === 1);
     await visitor.choose('More', 'Rename');
     await visitor.press('Close');
     await visitor.button('More').and(page.locator(':focus')).waitFor();

@@ -6,7 +6,7 @@ import { isPerson } from '../api/me.js';
 import { useLive } from '../api/use-answer.js';
 import { Avatar } from '../ui/avatar.js';
 import { Button } from '../ui/button.js';
-import { Dialog } from '../ui/dialog.js';
+import { Confirm, Dialog } from '../ui/dialog.js';
 import { Select } from '../ui/fields.js';
 import { Loaded } from '../ui/states.js';
 import { dateAndTime } from '../ui/time.js';
@@ -132,9 +132,14 @@ function GrantRow({ grant, isCreator, onRevoked }: GrantRowProps): ReactNode {
         </span>
       </div>
       {!isCreator && (
-        <Button small action={() => client.revokeGrant(grant.scope.conversation, grant.id).then(onRevoked)}>
-          Revoke
-        </Button>
+        <Confirm
+          button={{ children: 'Revoke', small: true }}
+          title={`End ${grant.actor}’s access?`}
+          submitLabel="Revoke"
+          submit={() => client.revokeGrant(grant.scope.conversation, grant.id).then(onRevoked)}
+        >
+          <p>The conversation closes for them at once. If they have control, they lose it.</p>
+        </Confirm>
       )}
     </li>
   );
