@@ -9,8 +9,9 @@ export interface ServerAddress {
   token: string;
 }
 
+/** By path, since the bundler puts the index's other exports in a chunk with the worker's validators. */
 export async function connect(server: ServerAddress = findServer()): Promise<DecklogClient> {
-  const { DecklogClient } = await import('../../libs/client/index.js');
+  const { DecklogClient } = await import('../../libs/client/decklog-client.js');
   return new DecklogClient(server);
 }
 

@@ -1,7 +1,7 @@
 import { text } from 'node:stream/consumers';
 import { filter, firstValueFrom, map, NEVER, race, switchMap, timer } from 'rxjs';
 import { allItems } from '../../../libs/client/http/paging.js';
-import { DecklogError } from '../../../libs/client/index.js';
+import { DecklogError } from '../../../libs/contracts/errors.js';
 import { MAX_PAGE_ITEMS, MAX_TITLE_CHARACTERS, titleFrom } from '../../../libs/contracts/index.js';
 import {
   asOneLine,
