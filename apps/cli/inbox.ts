@@ -20,7 +20,10 @@ const COLUMNS: Columns<AttentionItem> = {
   // Each is the id that the subject's own commands take.
   ID: ({ subject }) => (subject.type === 'conversation' ? shortId(subject.id) : subject.id),
   TYPE: ({ subject }) => subject.type,
-  WHAT: ({ kind, tool, reason }) => ((tool ?? reason) ? `${kind} (${tool ?? reason})` : kind),
+  WHAT: ({ kind, tool, destination, reason }) => {
+    const detail = destination ? `connect to ${destination}` : (tool ?? reason);
+    return detail ? `${kind} (${detail})` : kind;
+  },
   WHEN: ({ at }) => ago(at),
   TITLE: 'title',
 };

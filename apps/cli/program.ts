@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { DecklogError } from '../../libs/contracts/errors.js';
 import { addAuditCommands } from './audit/commands.js';
+import { addAllowedCommands } from './conversations/allowed.js';
 import { addChangeCommands } from './conversations/changes.js';
 import { addConversationCommands } from './conversations/commands.js';
 import { addPromptCommands } from './conversations/prompts.js';
@@ -29,7 +30,13 @@ export function decklogProgram(): Command {
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT.usage));
   const groups = {
     'Servers and hosts:': [addServerCommands, addHostCommands],
-    'Conversations:': [addConversationCommands, addPromptCommands, addStopCommand, addChangeCommands],
+    'Conversations:': [
+      addConversationCommands,
+      addPromptCommands,
+      addStopCommand,
+      addChangeCommands,
+      addAllowedCommands,
+    ],
     'Imported histories:': [addImportCommands],
     'Tasks and executions:': [addTaskCommands, addExecutionCommands],
     'Keeping track:': [addInboxCommands, addReportCommands, addAuditCommands],

@@ -49,6 +49,8 @@ export type {
   Usage,
   Workspace,
 } from '../contracts/resources.js';
+export type { AllowRule, AllowScope } from '../contracts/allow-rules.js';
+export { allowableIn, destinationIn, replacesFile } from '../contracts/intents.js';
 export type { Withholding } from '../contracts/withholdings.js';
 export { AUDIT_ACTIONS } from '../contracts/audit-actions.js';
 export { isBeingEdited } from '../contracts/being-edited.js';

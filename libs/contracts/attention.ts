@@ -16,6 +16,9 @@ export const AttentionItem = closed({
   title: Type.String(),
   reason: nullable(Type.String({ description: 'A code, for what failed or is uncertain.' })),
   tool: nullable(Type.String({ description: 'What an approval is for.' })),
+  destination: nullable(
+    Type.String({ description: 'The host and port, if an approval is for a connection.' }),
+  ),
   at: Time,
 });
 export type AttentionItem = Static<typeof AttentionItem>;

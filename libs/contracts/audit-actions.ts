@@ -6,6 +6,8 @@ export const AUDIT_ACTIONS = [
   'unanswered',
   'takeover',
   'policy-switched',
+  'always-allowed',
+  'rule-revoked',
   'grant-issued',
   'grant-ended',
   'stop',

@@ -1,4 +1,5 @@
 // `digest.ts` and `validation.ts` are imported by path: a browser bundle needs neither node:crypto nor ajv.
+export * from './allow-rules.js';
 export * from './attention.js';
 export * from './audit-actions.js';
 export * from './audit.js';

@@ -1,5 +1,6 @@
 import { SubjectModule } from '../event-sourcing/index.js';
 import { Agents } from '../hosts/index.js';
+import { AllowRuleRoutes } from './api/allow-rule.routes.js';
 import { CheckoutRoutes } from './api/checkout.routes.js';
 import { Continuations } from './api/continuations.js';
 import { ControlRoutes } from './api/control.routes.js';
@@ -12,6 +13,7 @@ import { ClientRequests } from './api/socket/client-requests.js';
 import { SocketConnections } from './api/socket/connections.js';
 import { Worktrees } from './api/worktrees.js';
 import { ConversationCommands } from './conversation-commands.js';
+import { AlwaysAllow } from './processes/always-allow.js';
 import { Dispatcher } from './processes/dispatcher.js';
 import { DueCommands } from './processes/due-commands.js';
 import { HostedAgents } from './processes/hosted-agents.js';
@@ -22,6 +24,7 @@ import { ObservationIntake } from './processes/observation-intake.js';
   ConversationCommands,
   LiveRuns,
   DueCommands,
+  AlwaysAllow,
   Dispatcher,
   ObservationIntake,
   { provide: Agents, useClass: HostedAgents },
@@ -34,6 +37,7 @@ import { ObservationIntake } from './processes/observation-intake.js';
   Continuations,
   ConversationRoutes,
   ControlRoutes,
+  AllowRuleRoutes,
   CheckoutRoutes,
   ImportRoutes,
 )

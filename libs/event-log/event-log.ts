@@ -17,6 +17,7 @@ export const CATEGORIES = [
   'withholding',
   'webhook',
   'loss',
+  'allow',
 ] as const;
 export type Category = (typeof CATEGORIES)[number];
 

@@ -46,6 +46,7 @@ describe('one server', () => {
       timestamp: expect.stringMatching(/Z$/),
       data: {
         ...{ kind: 'failed', subject: { type: 'execution', id }, title: null, reason: null, tool: null },
+        destination: null,
         ...{ actors: ['admin'], url: `${server.url}/cockpit/executions/${id}` },
       },
     });

@@ -1,3 +1,4 @@
+import { destinationIn } from '../../../libs/contracts/intents.js';
 import { text as readText } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { Option, type Command } from 'commander';
@@ -140,9 +141,9 @@ function describeEntries(entries: AuditEntry[]): string {
     WORKSPACE: 'workspace',
     STREAM: ({ stream }) => stream.replace(/^conversation-(.{8}).*/, '$1'),
     REV: 'revision',
-    DETAIL: ({ detail, rule, prompt, promptedBy }) =>
+    DETAIL: ({ action, detail, rule, prompt, promptedBy }) =>
       [
-        clipped(detail, MAX_DETAIL_LENGTH),
+        clipped(callInWords(action, detail), MAX_DETAIL_LENGTH),
         rule && `rule: ${rule}`,
         prompt !== null && `${promptedBy ?? ''} asked: ${clipped(prompt, MAX_PROMPT_LENGTH)}`,
       ]
@@ -200,4 +201,10 @@ async function withholdSecret(audit: DecklogClient['audit'], flags: WithholdFlag
   remark(`It matched ${complete ? '' : 'at least '}${counted(places, 'place')}.`);
   if (places === 0) remark('Check that it is exactly what was pasted.');
   remark('It is hidden from every reader, but its bytes stay in the store. Revoke it where it was issued.');
+}
+
+/** A prompt can be made to look like an intent, so the action decides. */
+function callInWords(action: string, detail: string): string {
+  const destination = ['approved', 'denied', 'unanswered'].includes(action) ? destinationIn(detail) : null;
+  return destination === null ? detail : `connect to ${destination}`;
 }

@@ -1,3 +1,4 @@
+import { destinationIn } from '../../../libs/contracts/intents.js';
 import { randomInt } from 'node:crypto';
 import { readFile, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
@@ -185,10 +186,17 @@ function explainWaits(session: Session): void {
   if (ahead > 0) remark(`Waiting behind ${counted(ahead, 'prompt')}.`);
   const announced = new Set<string>();
   session.watch('approvals').subscribe((approvals) => {
-    for (const { decision, tool } of approvals.filter(({ decision }) => !announced.has(decision))) {
+    for (const { decision, tool, intentDisplay } of approvals.filter(
+      ({ decision }) => !announced.has(decision),
+    )) {
       announced.add(decision);
       const where = `the cockpit, or with: decklog attach ${shortId(session.conversation)}`;
-      remark(`Waiting for an approval of ${tool}. Answer it in ${where}`);
+      const destination = destinationIn(intentDisplay.text);
+      const wait =
+        destination === null
+          ? `Waiting for an approval of ${tool}`
+          : `The agent wants to connect to ${destination}`;
+      remark(`${wait}. Answer it in ${where}`);
     }
   });
   session.watch('status').subscribe((status) => {

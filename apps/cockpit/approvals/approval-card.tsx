@@ -1,6 +1,6 @@
 import { ShieldQuestion } from 'lucide-react';
 import { useEffect, useRef, useState, type KeyboardEvent, type ReactNode } from 'react';
-import type { Approval } from '../../../libs/client/index.js';
+import { allowableIn, destinationIn, type Approval } from '../../../libs/client/index.js';
 import { useAction } from '../api/use-action.js';
 import { focusComposer } from '../session/focus-composer.js';
 import { useSession } from '../session/use-session.js';
@@ -8,6 +8,8 @@ import { whyNot } from '../session/why-not.js';
 import { Button } from '../ui/button.js';
 import { Chord, chordOf } from '../ui/chord.js';
 import { notify, notifyFailure } from '../ui/toasts.js';
+import { Revealed } from '../ui/revealed.js';
+import { AlwaysAllowDialog } from './always-allow-dialog.js';
 import { Intent } from './intent.js';
 
 /** A card can appear under a pointer or a finger that was aiming at something else. */
@@ -33,9 +35,13 @@ export function ApprovalCard({ approval, waiting, onExplain }: ApprovalCardProps
   const { session, state } = useSession();
   const card = useRef<HTMLElement>(null);
   const [isArmed, setArmed] = useState(false);
+  const [isAllowingAlways, setAllowingAlways] = useState(false);
   const answer = useAction(notifyFailure);
+  const allowable = allowableIn(approval.intentDisplay.text);
+  const destination = destinationIn(approval.intentDisplay.text);
 
   useEffect(() => {
+    card.current?.scrollIntoView({ block: 'nearest' });
     const arming = setTimeout(() => setArmed(true), ARMING_MS);
     const focusOnChord = (event: globalThis.KeyboardEvent): void => {
       if (chordOf(event) !== '.') return;
@@ -84,7 +90,18 @@ export function ApprovalCard({ approval, waiting, onExplain }: ApprovalCardProps
       <div className="approval-head">
         <ShieldQuestion aria-hidden />
         <h2>
-          Allow <code>{approval.tool}</code>?
+          {destination === null ? (
+            <>
+              Allow <code>{approval.tool}</code>?
+            </>
+          ) : (
+            <>
+              The agent wants to connect to{' '}
+              <code className="exact">
+                <Revealed text={destination} />
+              </code>
+            </>
+          )}
         </h2>
         {waiting > 0 && <span className="muted">{waiting} more after this</span>}
       </div>
@@ -110,10 +127,18 @@ export function ApprovalCard({ approval, waiting, onExplain }: ApprovalCardProps
         <Button blocked={cannotDeny} onPress={deny}>
           Deny
         </Button>
+        {allowable && (
+          <Button blocked={cannotAllow} onPress={() => setAllowingAlways(true)}>
+            Always allow…
+          </Button>
+        )}
         <Button tone="primary" blocked={cannotAllow} isPending={answer.isPending} onPress={allow}>
           Allow once
         </Button>
       </div>
+      {allowable && isAllowingAlways && (
+        <AlwaysAllowDialog approval={approval} {...allowable} onClose={() => setAllowingAlways(false)} />
+      )}
     </section>
   );
 }

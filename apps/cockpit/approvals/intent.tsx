@@ -1,5 +1,5 @@
 import { useMemo, useRef, type ReactNode } from 'react';
-import type { Approval } from '../../../libs/client/index.js';
+import { destinationIn, replacesFile, type Approval } from '../../../libs/client/index.js';
 import { CallDetails } from '../tools/call-details.js';
 import { parseObject, readToolCall, type ToolCall } from '../tools/tool-call.js';
 import { Callout } from '../ui/callout.js';
@@ -27,9 +27,20 @@ export function Intent({ approval, children }: { approval: Approval; children: R
           It holds {count(hidden, 'hidden character')}, marked below. They can disguise what runs.
         </Callout>
       )}
-      <div ref={scroller} className="intent" tabIndex={0} role="group" aria-label="What will run">
-        <CallDetails call={call} />
-      </div>
+      {replacesFile(intentDisplay.text) && (
+        <Callout tone="warning">
+          This file exists. All that it holds now is replaced by what is below.
+        </Callout>
+      )}
+      {destinationIn(intentDisplay.text) === null ? (
+        <div ref={scroller} className="intent" tabIndex={0} role="group" aria-label="What will run">
+          <CallDetails call={call} />
+        </div>
+      ) : (
+        <p className="muted">
+          A program in its sandbox waits. “Allow once” opens this host and port until the agent is stopped.
+        </p>
+      )}
       {overflows && (
         <p className="muted">
           {count(lines, 'line')} and {count(characters, 'character')} in all. Scroll to read the rest.

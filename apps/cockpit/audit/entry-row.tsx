@@ -1,3 +1,4 @@
+import { destinationIn } from '../../../libs/contracts/intents.js';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { AuditAction, AuditEntry } from '../../../libs/client/index.js';
@@ -15,6 +16,7 @@ const TONES: Partial<Record<AuditAction, Tone>> = {
   denied: 'bad',
   refusal: 'bad',
   unanswered: 'warning',
+  'always-allowed': 'warning',
   stop: 'warning',
   attestation: 'warning',
 };
@@ -62,6 +64,8 @@ export function EntryRow({ entry }: { entry: AuditEntry }): ReactNode {
 }
 
 function gistOf(intent: string): string {
+  const destination = destinationIn(intent);
+  if (destination !== null) return `connect to ${destination}`;
   const { tool, arguments: given } = parseObject(intent) ?? {};
   if (typeof tool !== 'string') return intent.slice(0, SUMMARY_LENGTH);
   return `${tool} ${subjectOf(readToolCall(tool, JSON.stringify(given)))}`;

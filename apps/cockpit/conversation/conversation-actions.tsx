@@ -8,6 +8,7 @@ import {
   Pencil,
   ScrollText,
   Search,
+  ShieldCheck,
   UserPlus,
 } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
@@ -75,6 +76,9 @@ export function ConversationActions({ item }: { item: CatalogueItem }): ReactNod
           onAction={() => void client.compact(item.conversation).catch(notifyFailure)}
         >
           Compact context
+        </Item>
+        <Item icon={ShieldCheck} onAction={() => navigate(`/allowed/${item.conversation}`)}>
+          Always allowed
         </Item>
         {isAdmin && (
           <Item icon={History} onAction={() => navigate(`/audit/replay/conversation-${item.conversation}`)}>

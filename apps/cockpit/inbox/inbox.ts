@@ -55,7 +55,8 @@ export function titleOf({ title }: AttentionItem): string {
   return title.trim() || 'Untitled';
 }
 
-export function detailOf({ subject, tool, reason }: AttentionItem): string {
+export function detailOf({ subject, tool, destination, reason }: AttentionItem): string {
+  if (destination !== null) return `The agent wants to connect to ${destination}`;
   if (tool !== null) return `The agent wants to use ${tool}`;
   return reason === null ? SUBJECTS[subject.type] : (REASONS[reason] ?? reason);
 }

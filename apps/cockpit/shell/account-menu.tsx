@@ -1,4 +1,4 @@
-import { ChevronsUpDown, KeyRound, LogOut, Monitor, Moon, Sun } from 'lucide-react';
+import { ChevronsUpDown, KeyRound, LogOut, Monitor, Moon, ShieldCheck, Sun } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Button, MenuSection, Separator } from 'react-aria-components';
 import { useLocation } from 'wouter';
@@ -22,9 +22,9 @@ export function AccountMenu(): ReactNode {
   const { id, role } = useMe();
   const theme = useCurrent(theme$);
   const [, navigate] = useLocation();
-  const openTokens = (): void => {
+  const open = (path: string): void => {
     overlay$.next(null);
-    navigate(`/people/${id}`);
+    navigate(path);
   };
   const trigger = (
     <Button className="place account">
@@ -54,8 +54,11 @@ export function AccountMenu(): ReactNode {
         </Item>
       </MenuSection>
       <Separator />
-      <Item icon={KeyRound} onAction={openTokens}>
+      <Item icon={KeyRound} onAction={() => open(`/people/${id}`)}>
         Tokens and devices
+      </Item>
+      <Item icon={ShieldCheck} onAction={() => open('/allowed')}>
+        Always allowed
       </Item>
       <Item icon={LogOut} onAction={() => void signOut().catch(notifyFailure)}>
         Sign out

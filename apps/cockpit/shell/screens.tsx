@@ -11,6 +11,7 @@ import { Screen } from '../screen/screen.js';
 
 const Inbox = onDemand(() => import('./inbox-screen.js'));
 const Changes = onDemand(() => import('../changes/changes-screen.js'));
+const Allowed = onDemand(() => import('../approvals/allowed-screen.js'));
 const Executions = onDemand(() => import('../executions/executions-screen.js'));
 const Execution = onDemand(() => import('../executions/execution-screen.js'));
 const Tasks = onDemand(() => import('../tasks/tasks-screen.js'));
@@ -46,6 +47,7 @@ export function Screens(): ReactNode {
         <Inbox {...STAND_INS} />
       </Route>
       <Route path="/conversations/:id/changes">{({ id }) => <Changes id={id} {...STAND_INS} />}</Route>
+      <Route path="/allowed/:id?">{({ id }) => <Allowed key={id} conversation={id} {...STAND_INS} />}</Route>
       <Route path="/executions">
         <Executions {...STAND_INS} />
       </Route>

@@ -32,6 +32,8 @@ export interface FileTool {
   does: 'read' | 'search' | 'edit';
   pathKey: string;
   globKey?: string;
+  /** It puts new content in place of all that the file held. */
+  writesWhole?: true;
 }
 
 /** What the policy needs to know of a tool. A key is the name of an argument. */

@@ -20,6 +20,11 @@ export interface Question {
   reply: (answer: GateAnswer) => void;
 }
 
+export interface Judgement {
+  verdicts?: PolicyVerdicts;
+  replacesFile?: boolean;
+}
+
 interface HeldQuestion {
   id: string;
   /** Null for a dialog, which no answer can turn into a permission. */
@@ -35,7 +40,7 @@ export class Gate {
     private readonly emit: (observation: Observation) => void,
     private readonly transcript: Transcript,
     private readonly mask: SecretMask,
-    private readonly judge: (tool: string, input: unknown) => Promise<PolicyVerdicts>,
+    private readonly judge: (tool: string, input: unknown) => Promise<Judgement>,
   ) {}
 
   async ask(question: Question): Promise<void> {
@@ -45,7 +50,7 @@ export class Gate {
       call.asked = true;
       this.transcript.startTool(call);
     }
-    const verdicts = call ? await this.judge(native.name, input) : {};
+    const { verdicts = {}, replacesFile } = call ? await this.judge(native.name, input) : {};
     const nativeRequest = mintId('question');
     this.held.set(nativeRequest, { id, call, reply });
     this.emit({
@@ -54,7 +59,9 @@ export class Gate {
       call: call?.id ?? mintId('dialog'),
       tool: toolId(this.mask.text(native.name)),
       dialogForm: form,
-      intent: canonicalJson(this.mask.json({ tool: native.name, arguments: input })),
+      intent: canonicalJson(
+        this.mask.json({ tool: native.name, arguments: input, ...(replacesFile && { replacesFile }) }),
+      ),
       permissionChanges,
       verdicts,
     });

@@ -1,4 +1,4 @@
-export const MASK = '[masked]';
+import { MASK } from '../../contracts/intents.js';
 
 /** A shorter value would be found in ordinary text. */
 const MIN_SECRET_LENGTH = 8;

@@ -1,9 +1,10 @@
-import { lstat } from 'node:fs/promises';
-import { basename, isAbsolute, join } from 'node:path';
+import { lstat, realpath } from 'node:fs/promises';
+import { basename, isAbsolute, join, resolve } from 'node:path';
 import type { Harness, PolicyVerdict, PolicyVerdicts } from '../../contracts/index.js';
 import type { Equipment, Tool } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import { fieldsOf } from '../harnesses/history-format.js';
+import { isInside } from '../paths.js';
 import { judgeCommand } from './command-rules.js';
 import { isWithinWorkspace } from './file-access.js';
 import type { PolicyConfig, SeatPolicy } from './seat-policy.js';
@@ -58,6 +59,26 @@ export async function judge(
   }
   if (!tool || !('pathKey' in tool) || (tool.does === 'edit' && policy.mode === 'ask')) return null;
   return (await isWithinWorkspace(ADAPTERS[call.harness], workspace, tool, args)) ? allowed : null;
+}
+
+/** Whether a call would write over a file that is there now. Of what a sandbox hides, nothing is told. */
+export async function wouldReplaceFile(
+  call: ToolCall,
+  workspace: string,
+  inSandbox: boolean,
+): Promise<boolean> {
+  const tool = toolOf(call);
+  const given = tool?.does === 'edit' && tool.writesWhole && fieldsOf(call.arguments)[tool.pathKey];
+  if (typeof given !== 'string') return false;
+  try {
+    const folder = await realpath(workspace);
+    const path = await realpath(
+      ADAPTERS[call.harness].possiblePaths(folder, given)?.[0] ?? resolve(folder, given),
+    );
+    return !inSandbox || isInside(folder, path);
+  } catch {
+    return false;
+  }
 }
 
 function toolOf({ harness, tool }: ToolCall): Tool | undefined {

@@ -16,6 +16,8 @@ interface Question extends Destination {
 /** Puts each host that a run's programs want to the server, once, as the call of a tool named `network`. */
 export class Connections {
   private readonly decided = new Map<string, boolean>();
+  /** By the question that admitted them, whose answer the server may take back. */
+  private readonly admitted = new Map<string, { nativeRequest: string; sockets: Set<Duplex> }>();
   private readonly questions = new Map<string, Question>();
 
   constructor(
@@ -32,6 +34,7 @@ export class Connections {
       this.decided.set(name, true);
     }
     const decision = this.decided.get(name);
+    if (decision) this.track(name, socket);
     if (decision !== undefined) return decision;
     if (!this.questions.has(name) && this.questions.size < MAX_QUESTIONS)
       this.questions.set(name, { host, port, nativeRequest: this.ask({ host, port }), waiting: new Map() });
@@ -45,8 +48,11 @@ export class Connections {
     for (const [name, question] of this.questions) {
       if (question.nativeRequest !== nativeRequest) continue;
       this.decided.set(name, allow);
+      if (allow) this.admitted.set(name, { nativeRequest, sockets: new Set() });
+      for (const socket of question.waiting.keys()) this.track(name, socket);
       this.close(name, allow);
     }
+    if (!allow) this.revoke(nativeRequest);
   }
 
   /** A person who denied a host may want it with their next prompt. */
@@ -67,6 +73,21 @@ export class Connections {
       this.emit({ type: 'decision-withdrawn', nativeRequest });
       this.close(name, false);
     }
+  }
+
+  /** What is open is cut, and the next connection asks again. */
+  private revoke(question: string): void {
+    for (const [name, { nativeRequest, sockets }] of this.admitted) {
+      if (nativeRequest !== question) continue;
+      this.admitted.delete(name);
+      this.decided.delete(name);
+      for (const socket of sockets) socket.destroy();
+    }
+  }
+
+  private track(name: string, socket: Duplex): void {
+    const sockets = this.admitted.get(name)?.sockets;
+    if (sockets?.has(socket) === false) sockets.add(socket.once('close', () => sockets.delete(socket)));
   }
 
   private close(name: string, isAdmitted: boolean): void {

@@ -2,7 +2,6 @@ import {
   DecklogError,
   type CohortEvidence,
   type HostServer,
-  type PolicyVerdicts,
   type StartEffect,
 } from '../../contracts/index.js';
 import type { Checkouts } from '../checkouts/checkouts.js';
@@ -13,11 +12,11 @@ import type { Adapter, Engine, RunFolders } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import type { Driver } from '../harnesses/driver.js';
 import type { HostContext } from '../host-context.js';
-import { Gate } from '../observations/gate.js';
+import { Gate, type Judgement } from '../observations/gate.js';
 import type { Outbox } from '../observations/outbox.js';
 import { causeOf, withoutPathsOrSecrets } from '../observations/problems.js';
 import { Transcript } from '../observations/transcript.js';
-import { judgeUnderEachMode } from '../policy/judge.js';
+import { judgeUnderEachMode, wouldReplaceFile } from '../policy/judge.js';
 import { policyOn } from '../policy/seat-policy.js';
 import { ModelRelay } from '../sandbox/model-relay.js';
 import type { Connection } from '../sandbox/proxy.js';
@@ -219,14 +218,17 @@ export class Run {
     return driver;
   }
 
-  private judge(tool: string, input: unknown): Promise<PolicyVerdicts> {
+  private async judge(tool: string, input: unknown): Promise<Judgement> {
     const { harness, skills, mcpServers } = this.seat;
-    const policy = policyOn(this.context.supervisor.isolation, this.seat.policy);
+    const { isolation } = this.context.supervisor;
+    const policy = policyOn(isolation, this.seat.policy);
     const lent = { workspace: this.checkout.folder, attachments: this.attachmentsFolder, skills, mcpServers };
-    return judgeUnderEachMode(policy, lent, { harness, tool, arguments: input }).catch((err: unknown) => {
+    const call = { harness, tool, arguments: input };
+    const verdicts = await judgeUnderEachMode(policy, lent, call).catch((err: unknown) => {
       this.context.log.error({ err }, 'The policy could not judge a call, so a person must');
       return {};
     });
+    return { verdicts, replacesFile: await wouldReplaceFile(call, lent.workspace, isolation === 'sandbox') };
   }
 
   private async reportExit(process: HarnessProcess, how: string): Promise<void> {

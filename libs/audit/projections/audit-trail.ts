@@ -1,6 +1,6 @@
 import { actorStreams } from '../../access/index.js';
 import { AuditEntry, type AuditFilter } from '../../contracts/index.js';
-import { conversationStreams, type StoredText } from '../../conversations/index.js';
+import { allowRuleStreams, conversationStreams, type StoredText } from '../../conversations/index.js';
 import type { Position, StoredEvent } from '../../event-log/index.js';
 import { lossStreams, on, Projection, ReadModel, Sql } from '../../event-sourcing/index.js';
 import { executionStreams } from '../../executions/index.js';
@@ -8,6 +8,7 @@ import { taskStreams } from '../../tasks/index.js';
 import { withholdingStreams } from '../../withholding/index.js';
 import {
   actorNotes,
+  allowRuleNotes,
   conversationNotes,
   executionNotes,
   lossNotes,
@@ -56,6 +57,13 @@ export class AuditTrail extends ReadModel {
     ),
     on(executionStreams, (step) => this.write(step, executionNotes, step.state.repository.name)),
     on(actorStreams, (step) => this.write(step, (event) => actorNotes(event, step.id))),
+    on(allowRuleStreams, (step) =>
+      this.write(
+        step,
+        (event) => allowRuleNotes(event, step.before),
+        [...step.before, ...step.after][0]?.workspace,
+      ),
+    ),
     on(lossStreams, (step) => this.write(step, lossNotes)),
     on(withholdingStreams, (step) => this.write(step, withholdingNotes)),
   ];

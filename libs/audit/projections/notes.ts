@@ -2,9 +2,12 @@ import type { ActorEvent } from '../../access/index.js';
 import type { AuditAction } from '../../contracts/index.js';
 import {
   byId,
+  ruleInWords,
   runningPrompt,
+  type AllowRuleEvent,
   type ConversationEvent,
   type ConversationStep,
+  type HeldRule,
   type StoredText,
 } from '../../conversations/index.js';
 import type { LossEvent } from '../../event-sourcing/index.js';
@@ -214,6 +217,13 @@ export function withholdingNotes(event: WithholdingEvent): Note[] {
     return [{ action: 'withholding', detail: `lifted ${event.withholding}` }];
   const detail = [`made ${event.withholding}`, event.reason].filter(Boolean).join(': ');
   return [{ action: 'withholding', detail }];
+}
+
+export function allowRuleNotes(event: AllowRuleEvent, before: HeldRule[]): Note[] {
+  const isMade = event.type === 'allow-rule-made';
+  const rule = isMade ? event.rule : byId(before, event.rule);
+  const detail = `the ${rule.covers} ${rule.text}`;
+  return [{ action: isMade ? 'always-allowed' : 'rule-revoked', detail, rule: ruleInWords(rule) }];
 }
 
 export function lossNotes({ streams, auditEntries }: LossEvent): Note[] {

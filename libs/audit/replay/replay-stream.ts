@@ -1,6 +1,6 @@
 import { actorStreams } from '../../access/index.js';
 import { DecklogError, type Replay } from '../../contracts/index.js';
-import { conversationStreams } from '../../conversations/index.js';
+import { allowRuleStreams, conversationStreams } from '../../conversations/index.js';
 import { NO_STREAM, type EventLog } from '../../event-log/index.js';
 import {
   applyDecision,
@@ -56,6 +56,10 @@ const REPLAYERS = new Map<string, Replayer>([
   replayer(actorStreams, ({ role, tokens }) => ({
     state: { role, tokens: tokens.map(({ hash, maker, ...token }) => token) },
     summary: { Role: role ?? '', Tokens: tokens.map(({ id, use }) => `${id} (${use})`).join('\n') },
+  })),
+  replayer(allowRuleStreams, (rules) => ({
+    state: rules,
+    summary: { 'In force': rules.map(({ text, by }) => `${text} (${by})`).join('\n') || 'none' },
   })),
   replayer(withholdingStreams, (inForce) => ({
     state: inForce.map(withoutSecret),

@@ -2,6 +2,8 @@
 import { SILENCE_HEADER, WORKSPACE_HEADER } from '../../contracts/executions/protocol.js';
 import type {
   Actor,
+  AllowScope,
+  Approval,
   AuditFilter,
   Capability,
   ExportedEvent,
@@ -110,6 +112,15 @@ export class HttpApi {
   /** For the controller. It holds from the next tool call, and waiting prompts stay queued. */
   switchPolicy = (id: string, mode: PolicyMode) =>
     this.request('PUT conversations/:id/policy', { params: { id }, body: { mode } });
+  /** For the controller. It answers the approval, and every later one of the very same command or host. */
+  alwaysAllow = ({ id: approval, intentDigest, target }: Approval, scope: AllowScope) =>
+    this.request('POST conversations/:id/allow-rules', {
+      params: { id: target.conversation },
+      body: { approval, intentDigest, scope },
+    });
+  listAllowRules = (query: Query<'GET allow-rules'> = {}) =>
+    this.request('GET allow-rules', { query }).then(items);
+  revokeAllowRule = (id: string) => this.request('DELETE allow-rules/:id', { params: { id } });
   /** For the controller. See `holdQueued` and `releaseQueued` of a session. */
   setQueuedHeld = (id: string, item: string, isHeld: boolean) =>
     this.request(`${isHeld ? 'PUT' : 'DELETE'} conversations/:id/queue/:item/hold`, { params: { id, item } });

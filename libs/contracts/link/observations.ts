@@ -76,7 +76,7 @@ export const GATE = [
     call: OwnId,
     tool: Id,
     dialogForm: Approval.properties.dialogForm,
-    /** Canonical JSON of `{tool, arguments}`, whole. Its SHA-256 is the `intentDigest`. */
+    /** Canonical JSON of `{tool, arguments, replacesFile?}`, whole. Its SHA-256 is the `intentDigest`. */
     intent: Type.String(),
     /** Labels of the harness's offers to change its permissions, which are shown disabled. */
     permissionChanges: Type.Array(Type.String()),

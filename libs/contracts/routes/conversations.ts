@@ -1,7 +1,17 @@
 import { Type } from '@sinclair/typebox';
+import { AllowRule, AllowScope } from '../allow-rules.js';
 import { Binding, CAPABILITIES, CatalogueItem, Grant } from '../chat/control.js';
 import { Page } from '../chat/history.js';
-import { closed, Id, integer, label, MAX_TITLE_CHARACTERS, oneOf, OptionalId } from '../chat/primitives.js';
+import {
+  closed,
+  Digest,
+  Id,
+  integer,
+  label,
+  MAX_TITLE_CHARACTERS,
+  oneOf,
+  OptionalId,
+} from '../chat/primitives.js';
 import { QueueItem } from '../chat/prompts.js';
 import { Checkout, Diff, Isolation, WorktreePage } from '../checkouts.js';
 import {
@@ -94,6 +104,27 @@ export const CONVERSATION_ROUTES = {
       answer: QueueItem,
     },
   }),
+  ...tagged('Always allow', {
+    'POST conversations/:id/allow-rules': {
+      roles: GRANTEES,
+      summary: "Allow an approval's command or host, now and from now on, as the controller",
+      body: closed({ approval: Id, intentDigest: Digest, scope: AllowScope }, { title: 'AllowRuleToMake' }),
+      answer: AllowRule,
+    },
+    'GET allow-rules': {
+      roles: GRANTEES,
+      summary:
+        'List the rules of your conversations and workspaces, or of one conversation and its workspace',
+      query: optional({ conversation: Id }),
+      answer: itemsOf(AllowRule),
+    },
+    'DELETE allow-rules/:id': {
+      roles: GRANTEES,
+      summary: 'Revoke a rule. Connections that it let through are closed',
+      answer: AllowRule,
+    },
+  }),
+
   ...tagged('Grants', {
     'POST conversations/:id/grants': {
       roles: GRANTEES,

@@ -6,11 +6,13 @@ import { BlobStore, Logger, Projector, streamName, type Metadata } from '../../e
 import { Hosts, type Hold } from '../../hosts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
 import { conversationStreams } from '../domain/decider.js';
-import type { Conversation } from '../domain/state/conversation.js';
 import { pendingEffects, type PendingEffect } from '../domain/runs/effects.js';
+import type { Conversation } from '../domain/state/conversation.js';
 import { recordEmergencyStop } from '../domain/stops/begin-stop.js';
+import { AllowRules } from '../projections/allow-rules.js';
 import { readText } from '../projections/blob-content.js';
 import { Conversations } from '../projections/conversations.js';
+import { AlwaysAllow } from './always-allow.js';
 import { LiveRuns } from './live-runs.js';
 
 const EMERGENCY_PATIENCE_MS = 500;
@@ -34,6 +36,8 @@ export class Dispatcher {
     private readonly projector: Projector,
     private readonly hosts: Hosts,
     private readonly runs: LiveRuns,
+    private readonly rules: AllowRules,
+    private readonly alwaysAllow: AlwaysAllow,
     private readonly blobs: BlobStore,
     private readonly log: Logger,
   ) {}
@@ -43,6 +47,9 @@ export class Dispatcher {
       isMinor ? undefined : this.dispatch(state),
     );
     this.hosts.changes.subscribe((host) => this.runs.on(host).forEach((one) => this.dispatch(one)));
+    this.rules.changes.subscribe(() =>
+      this.conversations.withPendingWork().forEach((id) => this.dispatch(this.conversations.find(id))),
+    );
     // A stopped stream can take no request, so nobody else could end its agent. Nor can it take the proof.
     this.projector.stops.subscribe(({ stream }) => {
       const prefix = streamName(conversationStreams, '');
@@ -78,12 +85,14 @@ export class Dispatcher {
     return false;
   }
 
-  private dispatch(conversation: Conversation): void {
-    const hold = this.hosts.held(conversation.binding.scope.host);
+  private dispatch(conversation: Conversation | undefined): void {
+    const hold = conversation && this.hosts.held(conversation.binding.scope.host);
     if (!hold || this.stopped.signal.aborted) return;
     const deliveries = this.deliveries.get(hold) ?? new Map<string, Deliveries>();
     this.deliveries.set(hold, deliveries);
     const pending = pendingEffects(conversation, hold.incarnation);
+    if (conversation.binding.state === 'active')
+      pending.push(...this.alwaysAllow.revocationsFor(conversation));
     const earlier = deliveries.get(conversation.id);
     let last = earlier?.last ?? Promise.resolve();
     for (const effect of pending.filter(({ id }) => !earlier?.handedOver.has(id))) {

@@ -4,9 +4,12 @@ import type { NumberedObservation } from '../../contracts/index.js';
 import { isOutage, outlastOutage } from '../../contracts/outages.js';
 import { BlobStore, Logger, type Metadata } from '../../event-sourcing/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
-import { shownIntent } from '../domain/turns/approvals.js';
 import { groupText, observeGroup } from '../domain/runs/observations.js';
+import type { HeldRule } from '../domain/state/allow-rules.js';
+import { inPlaceOfApproval } from '../domain/turns/answers-by-rule.js';
+import { shownIntent } from '../domain/turns/approvals.js';
 import { writeText } from '../projections/blob-content.js';
+import { AlwaysAllow } from './always-allow.js';
 
 interface Arrived {
   host: string;
@@ -24,6 +27,7 @@ export class ObservationIntake {
 
   constructor(
     private readonly commands: ConversationCommands,
+    private readonly alwaysAllow: AlwaysAllow,
     private readonly blobs: BlobStore,
 
     private readonly log: Logger,
@@ -61,10 +65,12 @@ export class ObservationIntake {
   }
 
   private async store(batch: Arrived[]): Promise<void> {
+    const rules = new Map<string, HeldRule | undefined>();
     for (const { host, numbered, id } of batch) {
       const { observation } = numbered;
-      if (observation.type === 'decision-requested')
-        await writeText(this.blobs, id, shownIntent(observation.intent), metadataOf(host, numbered));
+      if (observation.type !== 'decision-requested') continue;
+      await writeText(this.blobs, id, shownIntent(observation.intent), metadataOf(host, numbered));
+      rules.set(id, await this.alwaysAllow.ruleForNew(numbered));
     }
     const outcomes = await Promise.allSettled(
       groupText(batch).map((group) => {
@@ -72,7 +78,10 @@ export class ObservationIntake {
         return this.commands.append(
           numbered.conversation,
           metadataOf(host, numbered),
-          (conversation, { at }) => observeGroup(conversation, group, { id, at }),
+          (conversation, { at }) => {
+            const [events, rule] = [observeGroup(conversation, group, { id, at }), rules.get(id)];
+            return rule ? inPlaceOfApproval(events, rule, { id, at }) : events;
+          },
         );
       }),
     );

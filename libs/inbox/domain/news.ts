@@ -1,3 +1,4 @@
+import { destinationIn } from '../../contracts/intents.js';
 import { ATTENTION_KINDS, type AttentionKind, type Capability } from '../../contracts/index.js';
 import type {
   AskedQuestion,
@@ -13,6 +14,7 @@ export interface Notice {
   kind: AttentionKind;
   reason: string | null;
   tool: string | null;
+  destination?: string | null;
   actors: string[];
 }
 
@@ -61,8 +63,9 @@ function approvalNews({ after, events }: Step): News | undefined {
   const approvers = holdersOf(after, 'approve').filter((actor) => observers.includes(actor));
   const involved = approvers.filter((actor) => actor === running?.actor || actor === controllerOf(after));
   const actors = involved.length > 0 ? involved : approvers;
+  const destination = typeof approval.intent === 'string' ? destinationIn(approval.intent) : null;
   return {
-    raised: { kind: 'approval', reason: null, tool: approval.tool, actors },
+    raised: { kind: 'approval', reason: null, tool: approval.tool, destination, actors },
     isRepeat: !events.some(({ type }) => type === 'decision-requested'),
   };
 }

@@ -28,7 +28,8 @@ export interface MessageFilter {
   actors: string[] | null;
 }
 
-const ITEMS = 'SELECT id, revision, kind, reason, tool, at, raised_position AS raisedAt FROM inbox_items';
+const ITEMS =
+  'SELECT id, revision, kind, reason, tool, destination, at, raised_position AS raisedAt FROM inbox_items';
 const WANTED_MESSAGES = `
   inbox_messages WHERE position > :after AND kind IN (SELECT value FROM json_each(:kinds))
   AND (:actors IS NULL OR EXISTS (
@@ -54,8 +55,8 @@ export class WebhookStates extends States<WebhookState | null, WebhookEvent> {
   version: 1,
   tables: `
     CREATE TABLE inbox_items (
-      id TEXT, actor TEXT, revision INTEGER NOT NULL, kind TEXT NOT NULL, reason TEXT, tool TEXT, at TEXT NOT NULL,
-      raised_position INTEGER NOT NULL, position INTEGER NOT NULL, waits INTEGER NOT NULL, PRIMARY KEY (id, actor)
+      id TEXT, actor TEXT, revision INTEGER NOT NULL, kind TEXT NOT NULL, reason TEXT, tool TEXT, destination TEXT,
+      at TEXT NOT NULL, raised_position INTEGER NOT NULL, position INTEGER NOT NULL, waits INTEGER NOT NULL, PRIMARY KEY (id, actor)
     ) WITHOUT ROWID;
     CREATE INDEX inbox_items_by_change ON inbox_items (actor, position);
     CREATE INDEX waiting_inbox_items ON inbox_items (actor, raised_position) WHERE waits;
@@ -129,8 +130,8 @@ export class Inbox extends ReadModel<ItemChange> {
     for (const actor of raised?.actors ?? []) {
       if (isRepeat && this.find(actor, id)?.kind === raised?.kind) continue;
       this.sql.run(
-        'REPLACE INTO inbox_items VALUES (:id, :actor, :revision, :kind, :reason, :tool, :at, :position, :position, 1)',
-        { id, actor, revision, at, position, ...raised },
+        'REPLACE INTO inbox_items VALUES (:id, :actor, :revision, :kind, :reason, :tool, :destination, :at, :position, :position, 1)',
+        { id, actor, revision, at, position, destination: null, ...raised },
       );
       told.push(actor);
     }

@@ -1,10 +1,13 @@
 import { Actors, actorStreams, revokeToken } from '../../access/index.js';
 import {
+  AllowRules,
+  allowRuleStreams,
   Conversations,
   conversationStreams,
   forceStopUnasked,
   noteLostHistory,
   revokeGrant,
+  revokeRule,
 } from '../../conversations/index.js';
 import type { EventLog } from '../../event-log/index.js';
 import {
@@ -28,6 +31,7 @@ export type RepairAction =
   | 'revoke-token'
   | 'stop-agent'
   | 'revoke-grant'
+  | 'revoke-rule'
   | 'mark-conversation'
   | 'cancel-task'
   | 'fail-execution';
@@ -52,6 +56,7 @@ export function planRepairs(earlier: EarlierHistory, present: Projector, cutStre
   return [
     ...withholdings(earlier, present),
     ...cut(actorStreams).flatMap((id) => revocations(earlier, present, id)),
+    ...cut(allowRuleStreams).flatMap((id) => revokedRules(earlier, present, id)),
     ...[...conversations].flatMap((id) => conversationRepairs(earlier, present, id, isCut.has(id))),
     ...cut(taskStreams).flatMap((id) => cancellation(earlier, present, id)),
     ...failures(earlier, present),
@@ -83,6 +88,14 @@ function revocations(earlier: EarlierHistory, present: Projector, actor: string)
         id,
       ),
     );
+}
+
+function revokedRules(earlier: EarlierHistory, present: Projector, stream: string): Repair[] {
+  const rules = present.get(AllowRules);
+  const kept = earlier.stateOf(allowRuleStreams, stream).map(({ id }) => id);
+  return (rules.find(stream) ?? [])
+    .filter(({ id }) => !kept.includes(id))
+    .map(({ id }) => repairsOf(rules, stream)('revoke-rule', (state) => revokeRule(state, id), id));
 }
 
 function conversationRepairs(

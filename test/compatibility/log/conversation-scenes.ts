@@ -92,6 +92,10 @@ export async function mishaps(scene: Scene, guest: string): Promise<void> {
   await session.send('Go on for ever.');
   await agent.beginTurn();
   agent.ask('denied', { allow: false, rule: 'deny ls' });
+  agent.ask('always');
+  const rule = await admin.alwaysAllow(await session.until(({ approvals }) => approvals[0]), 'workspace');
+  await admin.revokeAllowRule(rule.id);
+  await session.until(({ approvals }) => approvals.length === 0);
   agent.ask('unanswered');
   await session.until(({ approvals }) => approvals[0]);
   const interrupted = session.interrupt();

@@ -1,6 +1,7 @@
 import type { Approval, DecklogClient, PolicyMode, Session } from '../../../../libs/client/index.js';
 import { controllerOf } from '../../../../libs/client/session/state.js';
 import { DecklogError } from '../../../../libs/contracts/errors.js';
+import { shortId } from '../../terminal/output.js';
 import { holderOfControl, takeControl } from '../open-conversation.js';
 import { policyInWords } from '../wording.js';
 import { ownUndelivered } from './status-lines.js';
@@ -12,6 +13,8 @@ y, n          allow or deny the approval shown, with Enter
 Ctrl-C        interrupt the turn, else clear the line, else leave
 Ctrl-D        leave; the agent goes on (also /quit)
 /deny WHY     deny, end the turn, and tell the agent why
+/always       allow this command or host from now on, in this conversation;
+              with "workspace" after it, in the whole workspace
 /takeover     take control
 /policy MODE  switch what the agent may do unasked; alone, show it
 /compact      replace the agent's older context with a summary
@@ -29,7 +32,8 @@ export interface Surroundings {
   tell: (text: string) => void;
 }
 
-const WITH_ARGUMENT = ['deny', 'policy'];
+const NOT_AN_ANSWER = 'That was not typed in answer to an open question, so it was ignored.';
+const WITH_ARGUMENT = ['always', 'deny', 'policy'];
 
 export function isVerdict(line: string): boolean {
   return /^(y|yes|n|no)$/i.test(line.trim());
@@ -49,6 +53,8 @@ export async function act(session: Session, line: string, around: Surroundings):
       return send(session, line);
     case 'deny':
       return answer(session, 'deny', around, argument);
+    case 'always':
+      return allowAlways(session, argument || 'conversation', around);
     case 'takeover':
       if (state.binding?.state === 'stopped')
         throw new DecklogError('refused', 'The agent is stopped.', 'Use /resume.');
@@ -114,13 +120,23 @@ async function answer(
   explanation = '',
 ): Promise<void> {
   await claimControl(session);
-  if (!approval) {
-    tell('That was not typed in answer to an open question, so it was ignored.');
-    return;
-  }
+  if (!approval) return tell(NOT_AN_ANSWER);
   if (explanation === '') await session[verdict](approval);
   else await session.denyAndExplain(approval, await session.createDraft(explanation));
   tell(verdict === 'approve' ? 'Allowed.' : 'Denied.');
+}
+
+async function allowAlways(
+  session: Session,
+  scope: string,
+  { client, approval, tell }: Surroundings,
+): Promise<void> {
+  if (scope !== 'conversation' && scope !== 'workspace')
+    throw new DecklogError('invalid_input', 'Type /always for this conversation, or /always workspace.');
+  await claimControl(session);
+  if (!approval) return tell(NOT_AN_ANSWER);
+  const { id } = await client.alwaysAllow(approval, scope);
+  tell(`Allowed from now on. To revoke it: decklog allowed revoke ${shortId(id)}`);
 }
 
 async function claimControl(session: Session): Promise<void> {

@@ -1,3 +1,4 @@
+import { destinationIn, replacesFile } from '../../../../libs/contracts/intents.js';
 import type { Approval, SessionState } from '../../../../libs/client/index.js';
 import { holderOfControl } from '../open-conversation.js';
 import { parsedObject } from '../wording.js';
@@ -52,7 +53,15 @@ function approvalCard(approval: Approval, { width, height }: Size): string[] {
   const { text, complete } = approval.intentDisplay;
   const intent = complete ? parsedObject(text) : undefined;
   const tool = typeof intent?.tool === 'string' ? intent.tool : approval.tool;
-  const lines = intent ? fieldLines('', intent.arguments ?? intent) : [visible(text)];
+  const destination = destinationIn(text);
+  const fields = intent ? fieldLines('', intent.arguments ?? intent) : [visible(text)];
+  const lines =
+    destination === null
+      ? fields
+      : [
+          `The agent wants to connect to ${visible(destination)}`,
+          'Allowing it holds until the agent is stopped.',
+        ];
   const rows = lines.flatMap((line) =>
     cut(line, width - 2).map((row, index) => styled('yellow', index === 0 ? '│ ' : '↪ ') + row),
   );
@@ -60,6 +69,7 @@ function approvalCard(approval: Approval, { width, height }: Size): string[] {
     ...(rows.length > height - ROWS_BELOW
       ? [`This has ${rows.length} rows. Scroll up to read all of it.`]
       : []),
+    ...(replacesFile(text) ? ['This file exists. All that it holds now is replaced.'] : []),
     ...(complete ? [] : ['This call is too large to show whole, so it can only be denied.']),
     ...(lines.some((line) => line.includes('⟨U+')) ? ['It has hidden characters, shown as ⟨U+…⟩.'] : []),
   ];

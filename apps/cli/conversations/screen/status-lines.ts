@@ -1,11 +1,12 @@
 import type { Approval, QueueItem, SessionState } from '../../../../libs/client/index.js';
 import { controllerOf } from '../../../../libs/client/session/state.js';
 import { isBeingEdited } from '../../../../libs/contracts/being-edited.js';
+import { allowableIn } from '../../../../libs/contracts/intents.js';
 import { isImported } from '../../../../libs/contracts/read-only.js';
 import { counted } from '../../terminal/output.js';
 import { holderOfControl } from '../open-conversation.js';
 import { canAllow } from './approval.js';
-import type { Line } from './terminal.js';
+import { linesOf, type Line } from './terminal.js';
 import type { Lookups } from './transcript-printer.js';
 
 const QUEUE_LINES = 3;
@@ -35,13 +36,18 @@ export function statusLines(state: SessionState, asked: Approval | undefined, lo
   return [
     ...queue.map((text): Line => ({ text, mark: '  ', style: 'dim', brief: true })),
     { text: summary, mark: '─ ', style: state.status === 'live' ? 'dim' : 'yellow' },
-    ...(asked ? [{ text: questionOf(asked), style: 'yellow' } as const] : []),
+    ...(asked ? linesOf(questionOf(asked), { style: 'yellow' }) : []),
   ];
 }
 
 function questionOf(approval: Approval): string {
   const denial = 'n denies, /deny WHY explains';
-  return canAllow(approval) ? `Allow ${approval.tool}? y allows, ${denial}` : `${approval.tool}: ${denial}`;
+  if (!canAllow(approval)) return `${approval.tool}: ${denial}`;
+  const allowable = allowableIn(approval.intentDisplay.text);
+  const always = allowable
+    ? `\n/always allows this ${allowable.covers} from now on, /always workspace for everyone`
+    : '';
+  return `Allow ${allowable?.covers === 'host' ? 'the connection' : approval.tool}? y allows, ${denial}${always}`;
 }
 
 function activityOf({ status, binding, approvals, queue }: SessionState): string {

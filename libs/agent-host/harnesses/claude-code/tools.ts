@@ -16,7 +16,7 @@ export const TOOLS: Record<string, Tool> = {
   Bash: { does: 'run', commandKey: 'command' },
   Read: { does: 'read', pathKey: 'file_path' },
   Edit: { does: 'edit', pathKey: 'file_path' },
-  Write: { does: 'edit', pathKey: 'file_path' },
+  Write: { does: 'edit', pathKey: 'file_path', writesWhole: true },
   Glob: { does: 'search', pathKey: 'path', globKey: 'pattern' },
   Grep: { does: 'search', pathKey: 'path', globKey: 'glob' },
   NotebookEdit: { does: 'edit', pathKey: 'notebook_path' },

@@ -28,7 +28,7 @@ export const pi: Adapter = {
     bash: { does: 'run', commandKey: 'command' },
     read: { does: 'read', pathKey: 'path' },
     edit: { does: 'edit', pathKey: 'path' },
-    write: { does: 'edit', pathKey: 'path' },
+    write: { does: 'edit', pathKey: 'path', writesWhole: true },
     grep: { does: 'search', pathKey: 'path', globKey: 'glob' },
     find: { does: 'search', pathKey: 'path', globKey: 'pattern' },
     ls: { does: 'search', pathKey: 'path' },

@@ -70,6 +70,8 @@ export interface Run extends RunTerms {
   stopping: Stopping | null;
   /** Once a force-stop has concluded, even as unproved, the run's turn and messages are closed for good. */
   writtenOff: boolean;
+  /** The questions about a host that an always-allow rule has answered. */
+  hostsByRule?: { nativeRequest: string; rule: string }[];
 }
 
 /** The binding's current stop. Whether it is uncertain or over is the binding's state. */

@@ -156,6 +156,8 @@ export type ApprovalEvent =
       by: string;
       request: string | null;
       rule: string | null;
+      /** The id of the always-allow rule, if it was one. */
+      allowRule?: string;
     }
   | {
       type: 'decision-closed';

@@ -1,3 +1,4 @@
+import { NETWORK_TOOL } from '../../../contracts/intents.js';
 import { sha256 } from '../../../contracts/digest.js';
 import {
   MAX_TEXT_CHARACTERS,
@@ -168,16 +169,18 @@ function choice(
 
 export const approvalEvolvers: Evolvers<ApprovalEvent> = {
   'decision-requested'(conversation, { question, nativeRequest, call, intentDigest }) {
-    if (question.dialogForm === 'permission') noteCall(conversation, call);
+    // A connection is no tool call, and a stop has no effect of its to report.
+    if (question.dialogForm === 'permission' && question.tool !== NETWORK_TOOL) noteCall(conversation, call);
     conversation.questions.push({ ...question, nativeRequest, call, intentDigest, state: 'asked' });
   },
   'approval-projected'(conversation, { decision }, at) {
     byId(conversation.questions, decision).state = 'shown';
     conversation.lastActivityAt = at;
   },
-  'decision-answered'(conversation, { decision, allow, by }, at) {
-    const { call, nativeRequest } = close(conversation, decision, at);
-    if (allow) noteCall(conversation, call).allowed = true;
+  'decision-answered'(conversation, { decision, allow, by, allowRule }, at) {
+    const { call, nativeRequest, tool } = close(conversation, decision, at);
+    if (allow && tool !== NETWORK_TOOL) noteCall(conversation, call).allowed = true;
+    else if (allowRule) (conversation.run.hostsByRule ??= []).push({ nativeRequest, rule: allowRule });
     conversation.answers.push({ decision, call, nativeRequest, allow, by });
   },
   'decision-closed'(conversation, { decision, state, evidence }, at) {
