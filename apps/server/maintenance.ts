@@ -1,5 +1,5 @@
 // The commands that run the projections with no server. Loading the root module registers them all.
+import { acceptLog, rebuildReadModels } from '../../libs/operations/index.js';
 import './app.module.js';
 
-export { acceptLog } from '../../libs/operations/losses/accept-log.js';
-export { rebuildReadModels } from '../../libs/operations/storage/open-storage.js';
+export { acceptLog, rebuildReadModels };

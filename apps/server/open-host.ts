@@ -2,10 +2,15 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Logger } from 'pino';
-import { loadHostConfig } from '../../libs/agent-host/config/load-host-config.js';
-import { diagnose, type Finding } from '../../libs/agent-host/doctor/diagnose.js';
-import { openHost, type HostConfig } from '../../libs/agent-host/index.js';
-import { Uplink, type UplinkOptions } from '../../libs/agent-host/uplink/uplink.js';
+import {
+  diagnose,
+  loadHostConfig,
+  openHost,
+  Uplink,
+  type Finding,
+  type HostConfig,
+  type UplinkOptions,
+} from '../../libs/agent-host/index.js';
 import type { Host, Inventory } from '../../libs/contracts/index.js';
 import { createLogger, DataFolder, USER_FOLDERS, type Settings } from '../../libs/settings/index.js';
 

@@ -20,7 +20,17 @@ import { NativeSessions } from './runs/native-sessions.js';
 import { RunEffects } from './runs/run-effects.js';
 import { removeUnusedCaches } from './sandbox/toolchains.js';
 
+export { FileSection } from './config/config-sections.js';
+export { findFile } from './config/load-host-config.js';
+export { isInside, physicalPath } from './paths.js';
+export { hasCode } from './process-tree/process-table.js';
 export type { HostConfig, SeatConfig, WorkspaceConfig } from './config/host-config.js';
+export { loadHostConfig } from './config/load-host-config.js';
+export { diagnose, type Finding } from './doctor/diagnose.js';
+export { withGapsFilled } from './history/gaps.js';
+export { readJsonLines } from './json-lines.js';
+export { CallSocket, errorOf, Failure, LinkLost } from './uplink/call-socket.js';
+export { Uplink, type UplinkOptions } from './uplink/uplink.js';
 
 /** A stopped run is remembered for a late start or another force-stop. `notAfter` covers a later start. */
 const MAX_STOPPED_RUNS = 2000;

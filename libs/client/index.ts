@@ -74,7 +74,7 @@ export { DIFF_OMISSIONS, PROTECTED_REASON } from '../contracts/unified-diff.js';
 export type { UsageQuery, UsageReport, UsageTotal } from '../contracts/usage-report.js';
 export { DecklogClient } from './decklog-client.js';
 export type { ExecutionQuery } from './http/http-api.js';
-export type { Failure, Reporter, ReportOptions } from './executions/reporter.js';
+export { Reporter, type Failure, type ReportOptions } from './executions/reporter.js';
 export type { Spool } from './executions/delivery.js';
 export { isRetryable, type ClientOptions, type Frame } from './options.js';
 export type { AttachOptions } from './session/conversation-feed.js';

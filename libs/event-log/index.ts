@@ -1,4 +1,4 @@
-// `EventStoreLog` is imported by path, since exporting it here would load gRPC into every process.
+// `EventStoreLog` is reached through `connectEventStore`, since exporting it here would load gRPC into every process.
 export * from './copying.js';
 export * from './end-of-turn.js';
 export * from './event-log.js';

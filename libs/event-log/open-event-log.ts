@@ -1,5 +1,6 @@
 import { DecklogError } from '../contracts/index.js';
 import type { EventLog } from './event-log.js';
+import type { EventStoreLog } from './eventstore/event-store-log.js';
 import { SqliteEventLog } from './sqlite/sqlite-event-log.js';
 
 export interface EventLogLocation {
@@ -10,9 +11,7 @@ export interface EventLogLocation {
 
 export async function openEventLog({ eventStoreUrl, file }: EventLogLocation): Promise<EventLog> {
   if (!eventStoreUrl) return new SqliteEventLog(file);
-  // Loaded only now, so that a server on SQLite does not keep gRPC and protobuf in memory.
-  const { EventStoreLog } = await import('./eventstore/event-store-log.js');
-  const log = await EventStoreLog.connect(eventStoreUrl);
+  const log = await connectEventStore(eventStoreUrl);
   if (log.copy?.through !== null) return log;
   await log.close();
   throw new DecklogError(
@@ -20,4 +19,10 @@ export async function openEventLog({ eventStoreUrl, file }: EventLogLocation): P
     `EventStoreDB at ${log.address} holds only a part of a log that was being copied to it.`,
     'Run the same "decklog migrate" or "decklog restore" again. It goes on where it stopped.',
   );
+}
+
+/** Its client is loaded only now, so that a server on SQLite does not keep gRPC and protobuf in memory. */
+export async function connectEventStore(url: string): Promise<EventStoreLog> {
+  const loaded = await import('./eventstore/event-store-log.js');
+  return loaded.EventStoreLog.connect(url);
 }

@@ -1,7 +1,7 @@
 import { Type, type Static } from '@sinclair/typebox';
 import { closed, DecklogError, Id, Time } from '../contracts/index.js';
 import { requireValid } from '../contracts/validation.js';
-import { errorOf, Failure } from '../agent-host/uplink/call-socket.js';
+import { errorOf, Failure } from '../agent-host/index.js';
 
 /** One server's request that another ask a host which it holds. `to` is the incarnation that may act on it. */
 export const Relayed = closed({

@@ -1,7 +1,7 @@
 import { ExportedEvent, SignedCheckpoint } from '../../contracts/audit.js';
 import { canonicalJson, digestOf } from '../../contracts/digest.js';
 import { requireValid } from '../../contracts/validation.js';
-import { EMPTY_CHAIN, hashOf, payloadDigestOf, type ChainHead } from '../../event-log/hash-chain.js';
+import { EMPTY_CHAIN, hashOf, payloadDigestOf, type ChainHead } from '../../event-log/index.js';
 import { checkpointFault } from './signed-export.js';
 
 export interface ExportFault {

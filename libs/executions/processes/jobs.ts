@@ -1,7 +1,7 @@
 import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import type { TSchema } from '@sinclair/typebox';
 import type { Caller } from '../../api/index.js';
-import { Reporter } from '../../client/executions/reporter.js';
+import type { Reporter } from '../../client/index.js';
 import {
   DecklogError,
   EXECUTION_PROTOCOL,
@@ -101,7 +101,9 @@ export class Jobs extends Process implements OnApplicationBootstrap {
 
   private async run(job: Job, id: string, input: unknown, reporting: Reporting): Promise<void> {
     const { capability, title } = job;
-    const reporter = new Reporter(
+    // Loaded only now, since most servers never run a job.
+    const client = await import('../../client/index.js');
+    const reporter = new client.Reporter(
       { id, capability, title, input, cancellable: true, patienceMs: LAST_REPORT_PATIENCE_MS },
       {
         // The reporter counts from `created` to `started`, and knows nothing of the `queued` between them.

@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { WebSocket } from 'ws';
-import { CallSocket, LinkLost } from '../../agent-host/uplink/call-socket.js';
+import { CallSocket, LinkLost } from '../../agent-host/index.js';
 import { DecklogError, type Effect, type RunAddress } from '../../contracts/index.js';
 import { answerCall, callerOf } from '../../contracts/link/call-ends.js';
 import { HOST_CALLS, type HolderCalls } from '../../contracts/link/host-calls.js';

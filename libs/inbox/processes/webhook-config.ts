@@ -1,6 +1,5 @@
 import { ArrayNotEmpty, isBase64, IsBoolean, IsIn, IsString, Matches, ValidateIf } from 'class-validator';
-import { FileSection } from '../../agent-host/config/config-sections.js';
-import { findFile } from '../../agent-host/config/load-host-config.js';
+import { FileSection, findFile } from '../../agent-host/index.js';
 import { ACTOR_ID_PATTERN, ATTENTION_KINDS, type AttentionKind } from '../../contracts/index.js';
 import type { Settings } from '../../settings/index.js';
 import type { MessageFilter } from '../projections/inbox.js';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { chmod, mkdir, readdir, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { isInside, physicalPath } from '../../agent-host/paths.js';
+import { isInside, physicalPath } from '../../agent-host/index.js';
 import { DecklogError } from '../../contracts/index.js';
 import { copyLogFile, copyToFile } from '../../event-log/index.js';
 import { DataFolder, type Settings } from '../../settings/index.js';

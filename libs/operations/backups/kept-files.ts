@@ -2,7 +2,7 @@ import { constants, createWriteStream, existsSync } from 'node:fs';
 import { mkdir, open, readdir, realpath, type FileHandle } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { hasCode } from '../../agent-host/process-tree/process-table.js';
+import { hasCode } from '../../agent-host/index.js';
 import { DecklogError } from '../../contracts/index.js';
 
 /** These may be links that an admin made. */

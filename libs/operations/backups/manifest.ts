@@ -4,7 +4,7 @@ import { open, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { Type, type Static } from '@sinclair/typebox';
-import { isInside } from '../../agent-host/paths.js';
+import { isInside } from '../../agent-host/index.js';
 import { closed, DecklogError, integer, nullable, Time } from '../../contracts/index.js';
 import { requireValid } from '../../contracts/validation.js';
 

@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { open, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { isInside, physicalPath } from '../../agent-host/paths.js';
+import { isInside, physicalPath } from '../../agent-host/index.js';
 import { DecklogError } from '../../contracts/index.js';
 import { SqliteEventLog, type OnProgress } from '../../event-log/index.js';
 import { DataFolder, type Settings } from '../../settings/index.js';
+import { moveLog } from '../storage/migrate.js';
 import { noteLog } from '../storage/which-log.js';
 import { copyInto, fileFailure } from './kept-files.js';
 import {
@@ -54,7 +55,6 @@ async function fill(
   };
   const goesToDatabase = eventStoreUrl !== undefined && LOG_PATH in manifest.files;
   if (goesToDatabase) {
-    const { moveLog } = await import('../storage/migrate.js');
     // SQLite writes beside a file that it opens, and the backup may be read-only.
     const scratch = `${folder.log}.restored`;
     await put(LOG_PATH, scratch);

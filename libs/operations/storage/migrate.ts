@@ -1,7 +1,12 @@
 import { existsSync } from 'node:fs';
 import { DecklogError } from '../../contracts/index.js';
-import { EventStoreLog } from '../../event-log/eventstore/event-store-log.js';
-import { copyToEventStore, SqliteEventLog, type Copied, type OnProgress } from '../../event-log/index.js';
+import {
+  connectEventStore,
+  copyToEventStore,
+  SqliteEventLog,
+  type Copied,
+  type OnProgress,
+} from '../../event-log/index.js';
 import { DataFolder, type Settings } from '../../settings/index.js';
 import { noteLog } from './which-log.js';
 
@@ -32,7 +37,7 @@ export async function moveLog(
   eventStoreUrl: string,
   onProgress: OnProgress,
 ): Promise<Copied> {
-  const target = await EventStoreLog.connect(eventStoreUrl);
+  const target = await connectEventStore(eventStoreUrl);
   const source = new SqliteEventLog(file);
   try {
     const copied = await copyToEventStore(source, target, onProgress);
