@@ -5,7 +5,7 @@ import { addAllowedCommands } from './conversations/allowed.js';
 import { addChangeCommands } from './conversations/changes.js';
 import { addConversationCommands } from './conversations/commands.js';
 import { addPromptCommands } from './conversations/prompts.js';
-import { addStopCommand } from './conversations/stop.js';
+import { addStopCommands } from './conversations/stop.js';
 import { addExecutionCommands } from './executions/commands.js';
 import { addHostCommands } from './hosts.js';
 import { addImportCommands } from './import/commands.js';
@@ -26,6 +26,7 @@ export function decklogProgram(): Command {
     .version(manifest.version)
     // So that `--version` after a command's name is that command's to take or refuse.
     .enablePositionalOptions()
+    .configureOutput({ outputError: (error, write) => write(error + adviceOn(error)) })
     // Commander's own code for a usage error is 1.
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT.usage));
   const groups = {
@@ -33,7 +34,7 @@ export function decklogProgram(): Command {
     'Conversations:': [
       addConversationCommands,
       addPromptCommands,
-      addStopCommand,
+      addStopCommands,
       addChangeCommands,
       addAllowedCommands,
     ],
@@ -64,4 +65,10 @@ export async function runProgram(): Promise<void> {
     remark([`decklog: ${error.message}`, error.suggestion].filter(Boolean).join('\n'));
     process.exit(EXIT_BY_ERROR[error.code] ?? EXIT.failed);
   }
+}
+
+/** A text such as "- item" is taken for an option, though no option could be spelt so. */
+function adviceOn(error: string): string {
+  const isText = /^error: unknown option '(?!--?[a-z][\w-]*['=])/i.test(error);
+  return isText ? 'To give a text that starts with "-", put "--" before it, after any options.\n' : '';
 }

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fail, hold, say, shell, think } from '../support/scripted-model.js';
@@ -34,6 +35,10 @@ describe('the conversation commands', () => {
       [['send', id, 'hello', '--file', 'absent.txt'], 2, 'absent.txt cannot be attached'],
       [['stop', id, '--force'], 2, 'Add --yes'],
       [['login', 'example.test'], 2, 'not a server address'],
+      [['send', id, '- item'], 2, 'put "--" before it'],
+      [['archive', id], 2, 'Add --yes'],
+      [['task', 'show', 'zz'], 4, 'No task starts with "zz"'],
+      [['diff', 'zz'], 4, 'and no task, starts with "zz"'],
       [['send', 'zz', 'hello'], 4, 'starts with "zz"'],
     ];
     for (const [args, code, cause] of mistakes)
@@ -135,6 +140,30 @@ describe('the conversation commands', () => {
     });
     const reset = await decklog(env, ['resume', id, '--reset', '--json']);
     expect(JSON.parse(reset.stdout)).toMatchObject({ binding: { state: 'active' }, turn: null });
+  });
+
+  it('archives and restores', async () => {
+    expect(await decklog(env, ['archive', id, '--yes'])).toMatchObject({ code: 0 });
+    expect((await decklog(env, ['ls', '--archived'])).stdout).toContain(id.slice(0, 8));
+    await decklog(env, ['archive', id, '--restore']);
+    expect((await decklog(env, ['ls'])).stdout).toContain(id.slice(0, 8));
+  });
+
+  it("takes the start of a task's id, also for its diff", async () => {
+    execFileSync('git', ['init', '--quiet', stage.server.workspace]);
+    const task = await stage.admin.submitTask({
+      maxAttempts: 1,
+      title: 'Idle',
+      prompt: stage.model.prompt(say('Nothing to do.')),
+    });
+    const start = task.id.slice(0, 12).toLowerCase();
+    const ended = await decklog(env, ['task', 'wait', start, '--json']);
+    expect(JSON.parse(ended.stdout)).toMatchObject({ id: task.id });
+    const { conversation } = JSON.parse(ended.stdout).attempts[0];
+    const [ofTask, ofConversation] = await Promise.all(
+      [start, conversation].map((name) => decklog(env, ['diff', name, '--json'])),
+    );
+    expect(ofTask).toEqual({ ...ofConversation, code: 0 });
   });
 
   it('checks a token, saves it privately, and uses it for its own server alone', async () => {

@@ -4,6 +4,7 @@ import type { DecklogClient, Diff, Worktree } from '../../../libs/client/index.j
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { INCOMPLETE_LINE, unifiedDiff } from '../../../libs/contracts/unified-diff.js';
 import { connect } from '../connection.js';
+import { findTask } from '../tasks/find-task.js';
 import { jsonCommand, wholeNumber } from '../terminal/flags.js';
 import { counted, neutralise, print, remark, table, type OutputFlags } from '../terminal/output.js';
 import { CONVERSATION_ARGUMENT, findConversation } from './open-conversation.js';
@@ -11,8 +12,8 @@ import { CONVERSATION_ARGUMENT, findConversation } from './open-conversation.js'
 const WHOLE_ID = /^[\da-f-]{36}$/;
 
 export function addChangeCommands(program: Command): void {
-  jsonCommand(program, 'diff', "print what a conversation's agent changed, as a unified diff")
-    .argument(...CONVERSATION_ARGUMENT)
+  jsonCommand(program, 'diff', 'print what the agent of a conversation or task changed, as a unified diff')
+    .argument('<conversation>', "its id or its task's, or a unique start of either")
     .option('--turn <number>', 'only this turn, counting from 1', wholeNumber(1, 999_999))
     .option('--files', 'only list the files')
     .action(showDiff);
@@ -30,7 +31,7 @@ async function showDiff(
 ): Promise<void> {
   const { turn, files, json } = flags;
   const client = await connect();
-  const { conversation } = await findConversation(client, name);
+  const conversation = await conversationOrTask(client, name);
   if (json || files) {
     print({ json }, await client.checkouts.changes(conversation, turn), listFiles);
     return;
@@ -41,6 +42,25 @@ async function showDiff(
     : await client.checkouts.diff(conversation, turn);
   if (diff === '') remark('Nothing has changed.');
   process.stdout.write(diff);
+}
+
+/** A task stands for the conversation of its latest attempt that had one. */
+async function conversationOrTask(client: DecklogClient, name: string): Promise<string> {
+  const found = await findConversation(client, name).catch(unlessMissing);
+  if (found) return found.conversation;
+  const task = await findTask(client, name).catch(unlessMissing);
+  if (!task) {
+    const problem = `No conversation of yours, and no task, starts with "${name}".`;
+    throw new DecklogError('not_found', problem, 'See "decklog ls" and "decklog task list".');
+  }
+  const conversation = task.attempts.findLast((attempt) => attempt.conversation)?.conversation;
+  if (conversation) return conversation;
+  throw new DecklogError('not_found', `No agent has worked on task ${task.id}, so it has no changes.`);
+}
+
+/** A guest may not list tasks. */
+function unlessMissing(error: unknown): undefined {
+  if (!(error instanceof DecklogError && ['not_found', 'forbidden'].includes(error.code))) throw error;
 }
 
 function listFiles({ files, unlistedFiles }: Diff): string {

@@ -1,12 +1,14 @@
 import type { Command } from 'commander';
 import type { CatalogueItem, DecklogClient, Session } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
+import { connect } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { jsonCommand } from '../terminal/flags.js';
 import { print, remark, shortId } from '../terminal/output.js';
 import { confirmed } from '../terminal/questions.js';
 import {
   CONVERSATION_ARGUMENT,
+  findConversation,
   requireRightToControl,
   TAKE_OVER_FLAG,
   takeControl,
@@ -26,7 +28,7 @@ interface StopOrder extends StopFlags {
 
 const NO_EVIDENCE = { stop: null, turnProof: null, cohortProof: null, effectReport: null };
 
-export function addStopCommand(program: Command): void {
+export function addStopCommands(program: Command): void {
   jsonCommand(program, 'stop', 'interrupt the running turn, or end the agent with proof')
     .argument(...CONVERSATION_ARGUMENT)
     .option('--force', 'end the agent and every process that it started')
@@ -43,6 +45,23 @@ export function addStopCommand(program: Command): void {
         (...found) => stopInOutage(...found, order),
       );
     });
+  jsonCommand(program, 'archive', 'force-stop the agent, and move the conversation to the archive')
+    .argument(...CONVERSATION_ARGUMENT)
+    .option('--restore', 'bring it back from the archive instead')
+    .option('-y, --yes', 'do not ask before a force-stop')
+    .action(archive);
+}
+
+async function archive(
+  name: string,
+  { restore, yes, json }: StopFlags & { restore?: boolean },
+): Promise<void> {
+  const client = await connect();
+  const { conversation, availability } = await findConversation(client, name);
+  if (!restore && !yes && availability === 'available') await confirm();
+  print({ json }, await client.updateConversation(conversation, { archived: !restore }), () =>
+    restore ? 'Restored.' : `Archived. To bring it back: decklog archive ${shortId(conversation)} --restore`,
+  );
 }
 
 async function stop(open: OpenConversation, flags: StopOrder): Promise<void> {

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { choice, jsonCommand, repeated, wholeNumber } from '../terminal/flags.js';
 import { unattended } from '../terminal/long-running.js';
+import { TASK_ARGUMENT } from './find-task.js';
 import type { WorkerFlags } from './run-worker.js';
 import type * as Actions from './task-actions.js';
 
@@ -22,15 +23,21 @@ export function addTaskCommands(program: Command): void {
     .option('--wait', 'wait for the end, as "task wait" does')
     .action(lazily('submit'));
   jsonCommand(task, 'list', 'list tasks, newest first')
+    .alias('ls')
     .option('--state <state>', 'queued, running, stopping, completed, failed or cancelled')
     .option('--limit <number>', '(default: 50)', wholeNumber(1, 999_999))
     .action(lazily('list'));
-  jsonCommand(task, 'show <id>', 'show a task with its attempts').action(lazily('show'));
+  jsonCommand(task, 'show', 'show a task with its attempts')
+    .argument(...TASK_ARGUMENT)
+    .action(lazily('show'));
   const exits = 'exits with 0 if completed, 1 if failed, 6 if cancelled, 124 on --timeout';
-  jsonCommand(task, 'wait <id>', `wait for the end; ${exits}`)
+  jsonCommand(task, 'wait', `wait for the end; ${exits}`)
+    .argument(...TASK_ARGUMENT)
     .option('--timeout <seconds>', 'stop waiting after this long', wholeNumber(1, 999_999))
     .action(lazily('wait'));
-  jsonCommand(task, 'cancel <id>', 'cancel a task, and force-stop its agent').action(lazily('cancel'));
+  jsonCommand(task, 'cancel', 'cancel a task, and force-stop its agent')
+    .argument(...TASK_ARGUMENT)
+    .action(lazily('cancel'));
 
   const kinds = 'cli runs agents on the server; api asks a model provider';
   unattended(jsonCommand(program, 'worker', 'work on tasks, one at a time, until stopped'))

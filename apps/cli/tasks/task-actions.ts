@@ -15,6 +15,7 @@ import {
 import { connect } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { fields, print, remark, table, type OutputFlags } from '../terminal/output.js';
+import { findTask } from './find-task.js';
 
 /** At three bytes each, this many fit a title. */
 const DEFAULT_TITLE_CODE_UNITS = 66;
@@ -57,14 +58,15 @@ export async function list(flags: OutputFlags & { state?: TaskState; limit?: num
   print(flags, { items }, () => describeTasks(items));
 }
 
-export async function show(id: string, flags: OutputFlags): Promise<void> {
-  print(flags, await (await connect()).getTask(id), describeTask);
+export async function show(name: string, flags: OutputFlags): Promise<void> {
+  print(flags, await findTask(await connect(), name), describeTask);
 }
 
 /** Outlasts a restart of the server, since the subscription reconnects by itself. */
-export async function wait(id: string, flags: OutputFlags & { timeout?: number }): Promise<void> {
+export async function wait(name: string, flags: OutputFlags & { timeout?: number }): Promise<void> {
   const client = await connect();
-  const present = await client.getTask(id);
+  const present = await findTask(client, name);
+  const { id } = present;
   const ended = client.subscribe('tasks', id).pipe(
     map(({ value }) => value),
     filter((task) => task !== null),
@@ -76,8 +78,10 @@ export async function wait(id: string, flags: OutputFlags & { timeout?: number }
   process.exitCode = EXIT_BY_STATE[task.state] ?? EXIT.timedOut;
 }
 
-export async function cancel(id: string, flags: OutputFlags): Promise<void> {
-  const task = await (await connect()).cancelTask(id);
+export async function cancel(name: string, flags: OutputFlags): Promise<void> {
+  const client = await connect();
+  const { id } = await findTask(client, name);
+  const task = await client.cancelTask(id);
   const tooLate = task.state === 'completed' || task.state === 'failed';
   const progress = task.state === 'cancelled' ? 'is cancelled' : 'is being cancelled';
   print(flags, task, () => `Task ${id} ${tooLate ? `had already ${task.state}` : progress}.`);
