@@ -25,6 +25,7 @@ const drills = [
   'hosts/older-log',
   'limits/sizes',
   'operations/outage',
+  'sandbox/real-tools',
   'server/feeds',
   'tasks/leases',
   'worktrees/unusual-repositories',

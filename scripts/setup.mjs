@@ -69,6 +69,25 @@ function fetchNodeForPi() {
   say(`Warning: pi needs Node ${OLDEST_NODE_FOR_PI} or later. Use one, or name one in DECKLOG_PI_NODE.`);
 }
 
+/** Root installs them, and anyone else gets a copy that only Decklog uses. macOS has a sandbox of its own. */
+function fetchSandbox() {
+  const prefix = join(process.cwd(), TOOLS, 'sandbox');
+  const has = (program) => isOnPath(program) || existsSync(join(prefix, 'bin', program));
+  if (process.platform !== 'linux' || (has('bwrap') && has('socat'))) return;
+  const packages = ['bubblewrap', 'socat'];
+  if (process.getuid() === 0 && isOnPath('apt-get')) {
+    say('Installing bubblewrap and socat, for the sandbox.');
+    // One source that is out of reach fails the update, and need not be the one that matters.
+    succeeds('apt-get', '-qq', 'update');
+    if (succeeds('apt-get', '-qq', 'install', '--no-install-recommends', ...packages)) return;
+  }
+  if (isOnPath('micromamba')) {
+    say(`Fetching bubblewrap and socat, for the sandbox, from conda-forge into ${TOOLS}.`);
+    if (succeeds('micromamba', 'create', '-q', '-y', '-p', prefix, '-c', 'conda-forge', ...packages)) return;
+  }
+  say('Warning: agents have no sandbox until you run "sudo apt-get install bubblewrap socat", or the like.');
+}
+
 function buildIsFresh() {
   // This file is written by the build's last step.
   const builtAt = statSync('dist/libs/client/index.js', { throwIfNoEntry: false })?.mtimeMs ?? 0;
@@ -102,5 +121,6 @@ if (process.argv.includes('--prepare')) {
 } else {
   installPackages();
   fetchNodeForPi();
+  fetchSandbox();
   build();
 }

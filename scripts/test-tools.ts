@@ -9,8 +9,13 @@ const BIN = resolve('node_modules/.bin');
 const CACHE = resolve('node_modules/.cache/test-tools');
 const UNPACKED = join(CACHE, 'root');
 
-/** Each is in the Debian package of its name. */
-const PROGRAMS: Record<string, string[]> = { tini: ['-s', 'true'], 'git-lfs': ['version'] };
+const PROGRAMS: Record<string, string[]> = {
+  tini: ['-s', 'true'],
+  'git-lfs': ['version'],
+  bwrap: ['--version'],
+  socat: ['-V'],
+};
+const packageOf = (program: string): string => (program === 'bwrap' ? 'bubblewrap' : program);
 
 const say = (message: string): void => console.error(`setup: ${message}`);
 const works = (program: string, args: string[]): boolean => spawnSync(program, args).status === 0;
@@ -76,7 +81,7 @@ const programs = missingPrograms();
 const browser = findChromium() ? [] : ['chromium', 'fonts-dejavu-core'];
 if (programs.length + browser.length > 0) {
   if (works('apt-get', ['--version'])) {
-    unpackFromApt([...programs, ...browser]);
+    unpackFromApt([...programs.map(packageOf), ...browser]);
     for (const program of programs) putOnPath(program, `usr/bin/${program}`);
     writeChromiumLauncher();
     if (browser.length > 0) putOnPath('chromium', 'chromium');

@@ -26,7 +26,9 @@ jobs:
         with:
           node-version: 22
           cache: npm
-      - run: sudo apt-get update && sudo apt-get install -y tini
+      - run: sudo apt-get update && sudo apt-get install -y tini bubblewrap socat
+      - name: Let the sandbox make user namespaces
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Pull the image, so that no test spends its time limit on that
         run: docker compose pull eventstore
       - run: npm ci

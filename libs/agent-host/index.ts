@@ -49,7 +49,8 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
   const supervisor = await openSupervisor({
     stateDir: join(dataDir, 'cohorts'),
     hidden: [...hidden, dataDir],
-    private: [config.worktrees, ...(config.file ? [config.file] : [])],
+    private: [config.worktrees],
+    settings: config.file ? [config.file] : [],
     workspaces: config.workspaces.map(({ path }) => path),
     ...wishesOf(config, env),
   });

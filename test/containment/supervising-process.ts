@@ -18,7 +18,15 @@ if (script) {
     TMPDIR: ownFolders[0],
     HOST_PID: String(process.pid),
   };
-  const spec = { cohortRef: 'run', command: '/bin/sh', args: ['-c', script], cwd: '/', env, ownFolders };
+  const spec = {
+    cohortRef: 'run',
+    command: '/bin/sh',
+    args: ['-c', script],
+    cwd: '/',
+    env,
+    ownFolders,
+    sandbox: {},
+  };
   const { stdout, stderr, exited } = await supervisor.launch(spec);
   const [output, , exit] = await Promise.all([text(stdout), text(stderr), exited]);
   Object.assign(result, { output, exit });

@@ -115,28 +115,28 @@ describe.each([
     },
   );
 
-  when(machineAllows[containment] && machineAllows['pid-namespace'], 'namespaces')(
-    'hides all but its own folder',
-    async () => {
-      expect(await inOwnProcess({ ...step, script: TRY_TO_LOOK(data), end: true }).result).toMatchObject({
-        isolation: 'mount-namespace',
-        output: `.git\n${uid ?? process.getuid()}\n`,
-        exit: 'exit code 3',
-      });
-    },
-  );
+  for (const [isolation, sandbox] of [['sandbox'], ['mount-namespace', 'off']])
+    when(machineAllows[containment] && machineAllows['pid-namespace'], 'namespaces')(
+      `hides all but its own folder in a ${isolation}`,
+      async () => {
+        const look = { uid, options: { containment, sandbox }, script: TRY_TO_LOOK(data), end: true };
+        expect(await inOwnProcess(look).result).toMatchObject({
+          isolation,
+          output: `.git\n${uid ?? process.getuid()}\n`,
+          exit: 'exit code 3',
+        });
+      },
+    );
 });
 
 describe.each([
-  ['with', []],
-  ['without', ['setpriv', '--bounding-set=-sys_admin']],
-])('runAs, %s a mount namespace', (_name, prefix) => {
+  ['with a sandbox', 'sandbox', undefined, []],
+  ['with a mount namespace', 'other-user', 'off', []],
+  ['with neither', 'other-user', undefined, ['setpriv', '--bounding-set=-sys_admin']],
+])('runAs, %s', (_name, isolation, sandbox, prefix) => {
   when(isRoot, 'root')('hides all but its own folder', async () => {
-    const step = { options: { runAs: 'nobody' }, script: TRY_TO_LOOK(data), end: true };
-    expect(await inOwnProcess(step, prefix).result).toMatchObject({
-      isolation: 'other-user',
-      output: `.git\n${NOBODY}\n`,
-    });
+    const step = { options: { runAs: 'nobody', sandbox }, script: TRY_TO_LOOK(data), end: true };
+    expect(await inOwnProcess(step, prefix).result).toMatchObject({ isolation, output: `.git\n${NOBODY}\n` });
   });
 });
 

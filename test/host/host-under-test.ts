@@ -15,7 +15,7 @@ import {
   type NumberedObservation,
   type Observation,
 } from '../../libs/contracts/index.js';
-import { openHost, type SeatConfig } from '../../libs/agent-host/index.js';
+import { openHost, type HostConfig, type SeatConfig } from '../../libs/agent-host/index.js';
 import { scrubbedEnv } from '../support/harnesses.js';
 import { linkViolations } from './link-rules.js';
 
@@ -68,11 +68,15 @@ export class HostUnderTest {
   }
 
   /** A second call is a restart. */
-  async open(seats: SeatConfig[], env: NodeJS.ProcessEnv = {}): Promise<this> {
+  async open(
+    seats: SeatConfig[],
+    env: NodeJS.ProcessEnv = {},
+    more: Partial<HostConfig> = {},
+  ): Promise<this> {
     await this.host?.close();
     const workspaces = ['workspace', 'missing'].map((id) => ({ id, path: join(this.root, id), users: null }));
     this.host = await openHost({
-      config: { seats, workspaces, worktrees: join(this.root, 'worktrees') },
+      config: { seats, workspaces, worktrees: join(this.root, 'worktrees'), ...more },
       dataDir: join(this.data, 'host'),
       env: { ...scrubbedEnv(this.modelUrl, this.root), ...env },
       hidden: [this.data],

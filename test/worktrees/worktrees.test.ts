@@ -270,8 +270,8 @@ describe('a repository with no commit', () => {
 
   it("hides a seat's secret and withheld text", async () => {
     const pasted = 'pasted-first-line\npasted-second-line';
-    fresh.write({ '../pasted': `${pasted}\n`, '../key': `key=${DUMMY_KEY}\n` });
-    await (await control(id)).turn('cp ../key key.env; cp ../pasted pasted.txt');
+    fresh.write({ '.git/pasted': `${pasted}\n`, '.git/key': `key=${DUMMY_KEY}\n` });
+    await (await control(id)).turn('cp .git/key key.env; cp .git/pasted pasted.txt');
     await stage.admin.audit.withhold(pasted);
     const diff = await owner.checkouts.diff(id, 2);
     expect(changedLines(diff)).toEqual(['+key=[masked]', '+[withheld]', '+[withheld]']);

@@ -23,6 +23,8 @@ export interface SupervisorOptions extends ConfinementWishes {
   private?: string[];
   /** The sandbox hides each from the programs of the others. */
   workspaces?: string[];
+  /** Decklog's own, which may lie in a workspace. */
+  settings?: string[];
 }
 
 /** Also ends the process trees that a dead host left behind, and keeps their evidence for `end`. */
@@ -33,11 +35,17 @@ export async function openSupervisor(options: SupervisorOptions): Promise<Superv
 }
 
 export async function openLaunchSite(options: SupervisorOptions): Promise<LaunchSite> {
-  const { env, workspaces = [] } = options;
+  const { env, workspaces = [], settings = [] } = options;
   const folder = resolve(options.stateDir);
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const hidden = [...options.hidden, folder].map((path) => resolve(path));
-  const files = { env, home: accountHome(env), hidden: [...hidden, ...(options.private ?? [])], workspaces };
+  const files = {
+    env,
+    home: accountHome(env),
+    hidden: [...hidden, ...(options.private ?? [])],
+    workspaces,
+    settings,
+  };
   return { notes: new TreeNotes(folder), space: currentProcessSpace(), hidden, files };
 }
 

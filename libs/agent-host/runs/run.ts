@@ -8,7 +8,7 @@ import type { Checkouts } from '../checkouts/checkouts.js';
 import type { CheckRunner } from '../checks/check-runner.js';
 import { requireFolder, type SeatConfig, type WorkspaceConfig } from '../config/host-config.js';
 import { modelOf, seatEnvironment } from '../config/seat-environment.js';
-import type { Adapter, Engine, RunFolders } from '../harnesses/adapter.js';
+import type { Adapter, RunFolders } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import type { Driver } from '../harnesses/driver.js';
 import type { HostContext } from '../host-context.js';
@@ -18,17 +18,14 @@ import { causeOf, withoutPathsOrSecrets } from '../observations/problems.js';
 import { Transcript } from '../observations/transcript.js';
 import { judgeUnderEachMode, wouldReplaceFile } from '../policy/judge.js';
 import { policyOn } from '../policy/seat-policy.js';
-import { ModelRelay } from '../sandbox/model-relay.js';
-import type { Connection } from '../sandbox/proxy.js';
-import { Sandbox, type SandboxSpec } from '../sandbox/sandbox.js';
-import { combine } from '../sandbox/settings.js';
-import { accountHome, cacheFolder, furnishHome } from '../sandbox/toolchains.js';
+import { Sandbox } from '../sandbox/sandbox.js';
+import { cacheFolder, furnishHome } from '../sandbox/toolchains.js';
 import { adoptHistory, withAttachments } from './attachments.js';
 import { Connections } from './connections.js';
 import { FrameGuard, HarnessProcess } from './harness-process.js';
 import { removeRunFolders, type NativeSessions } from './native-sessions.js';
 import { RunCheckout } from './run-checkout.js';
-import { programsOf, relayOf, serverHostsOf } from './seat-sandbox.js';
+import { seatSandbox } from './seat-sandbox.js';
 import { Turns } from './turns.js';
 
 export interface RunContext extends HostContext {
@@ -117,7 +114,7 @@ export class Run {
 
   private async launch(): Promise<HarnessProcess> {
     const { adapter, seat, context } = this;
-    const { nativeSession, resume, history, cohortRef } = this.start;
+    const { conversation, worktree, nativeSession, resume, history, cohortRef } = this.start;
     const engine = await adapter.findEngine(seat.executable, context.env);
     const env = seatEnvironment(seat, context.env);
     context.supervisor.requireIsolation();
@@ -127,7 +124,7 @@ export class Run {
     const folders = await context.sessions.prepareRun(nativeSession, adapter.history, resume && !history);
     this.folders = folders;
     await context.checkouts.passOnGitSettings(this.workspace.id, folders.home);
-    const cache = cacheFolder(context.dataDir, this.start.conversation);
+    const cache = cacheFolder(context.dataDir, conversation);
     await furnishHome(folders.home, cache, context.env);
     const workspace = this.checkout.folder;
     if (history)
@@ -136,8 +133,10 @@ export class Run {
         cwd: workspace,
       });
     const { trustWorkspace } = seat;
-    const relay = context.supervisor.isolation === 'sandbox' ? await relayOf(seat, env) : undefined;
-    const sandbox = await this.planSandbox(engine, env, relay);
+    const checkout = await context.checkouts.accessOf(this.workspace.id, worktree ? conversation : undefined);
+    const lent = [checkout, this.workspace.sandbox, { readOnly: [folders.attachments] }];
+    const sandbox = await seatSandbox(seat, engine, env, lent, this.connections, context);
+    const relay = sandbox?.network?.model;
     const own = await adapter.prepare({
       model: modelOf(seat),
       modelUrl: relay?.url,
@@ -164,26 +163,6 @@ export class Run {
     this.process = process;
     void launched.exited.then((how) => this.reportExit(process, how));
     return process;
-  }
-
-  private async planSandbox(
-    engine: Engine,
-    env: Record<string, string>,
-    model?: ModelRelay,
-  ): Promise<SandboxSpec> {
-    const { seat, workspace, context } = this;
-    const { conversation, worktree } = this.start;
-    const { hosts, ...files } = combine(
-      await context.checkouts.accessOf(workspace.id, worktree ? conversation : undefined),
-      { read: await programsOf(seat, engine, accountHome(context.env)), readOnly: [this.attachmentsFolder] },
-      seat.sandbox,
-      workspace.sandbox,
-    );
-    const servers = serverHostsOf(seat, env);
-    // The harness reaches its MCP servers by itself, and each call of their tools is logged.
-    const admit = (connection: Connection): boolean | Promise<boolean> =>
-      servers.includes(connection.listedAs ?? '') || this.connections.admit(connection);
-    return { ...files, network: { hosts: [...servers, ...hosts], model, admit } };
   }
 
   private explain(output: string): string {

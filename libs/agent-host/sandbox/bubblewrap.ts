@@ -4,6 +4,18 @@ import { ruleFor, type FileRule } from './file-rules.js';
 
 /** What lets root work on files of any owner. The rest, such as mounting, tracing and changing uid, is dropped. */
 export const FILE_CAPABILITIES = ['chown', 'dac_override', 'fowner', 'fsetid'];
+/** These ask only for root's uid, and no capability. Through `sys`, root could have the kernel run a program outside. */
+const KERNEL_SETTINGS = [
+  'sys',
+  'sysrq-trigger',
+  'irq',
+  'bus',
+  'fs',
+  'acpi',
+  'scsi',
+  'driver',
+  'dynamic_debug',
+];
 const PROXY_SOCKET = '/run/decklog/proxy';
 
 export interface Bubble {
@@ -29,6 +41,11 @@ export function bubblewrapOptions({ files, shortPaths, cwd, capabilities, proxyS
     ...['--new-session', '--unshare-pid', '--unshare-net', '--unshare-ipc', '--cap-drop', 'ALL'],
     ...(capabilities?.flatMap((name) => ['--cap-add', `CAP_${name.toUpperCase()}`]) ?? user),
     ...['--proc', '/proc', '--dev', '/dev', ...['/dev/shm', '/tmp', '/var/tmp'].flatMap(scratch)],
+    ...(process.getuid?.() === 0 ? KERNEL_SETTINGS : []).flatMap((name) => [
+      '--ro-bind-try',
+      `/proc/${name}`,
+      `/proc/${name}`,
+    ]),
     ...mounts.flatMap(mountOf),
     ...linksOf(files).flatMap(({ path, named }) => ['--symlink', path, named]),
     ...shortPaths.flatMap(({ own, short }) => ['--bind', own, short]),

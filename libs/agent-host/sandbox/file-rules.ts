@@ -23,6 +23,8 @@ export interface FileSite {
   hidden: string[];
   /** Hidden unless a program is given them, or a folder around them. */
   workspaces: string[];
+  /** Likewise, and never writable. */
+  settings: string[];
 }
 
 export type Access = 'write' | 'read' | 'hide';
@@ -53,10 +55,10 @@ export async function planFiles(site: FileSite, given: FileAccess): Promise<File
     rules('hide', [site.home]),
     rules('read', SYSTEM),
     rules('read', programs),
-    rules('hide', site.workspaces),
+    rules('hide', [...site.workspaces, ...site.settings]),
     rules('read', given.read),
     rules('write', given.write),
-    rules('read', given.readOnly),
+    rules('read', [...(given.readOnly ?? []), ...site.settings]),
     rules('hide', [...site.hidden, ...(given.hidden ?? []), ...credentials, ...systemSecrets]),
   ]);
   const spansHome = ({ path }: FileRule): boolean => home.some((rule) => isInside(path, rule.path));
@@ -77,7 +79,7 @@ export async function planFiles(site: FileSite, given: FileAccess): Promise<File
     ...toolchains.filter((rule) => !spansHome(rule) && !liesIn(offLimits, rule)),
     ...inHome.flat(),
     ...granted.filter(({ path }) => path !== home[0]?.path),
-    ...readOnly.filter(({ path }) => covers(write, path)),
+    ...readOnly.filter(({ path }) => covers([...writable, ...inHome.flat()], path)),
     ...hidden,
   ];
   return lastWins.sort((one, other) => one.path.length - other.path.length);

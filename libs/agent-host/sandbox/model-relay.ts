@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import * as http from 'node:http';
-import * as https from 'node:https';
+import { once } from 'node:events';
 import { isIP } from 'node:net';
 import { pipeline, type Duplex } from 'node:stream';
 import { text } from 'node:stream/consumers';
@@ -12,6 +11,9 @@ import {
   stripHopByHop,
   type ResolvedParentProxy,
 } from '@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js';
+import { DecklogError } from '../../contracts/index.js';
+import * as http from 'node:http';
+import * as https from 'node:https';
 
 /** A key goes into no other header, since a provider may quote one that it does not understand. */
 const KEY_HEADERS = ['authorization', 'x-api-key', 'api-key', 'x-goog-api-key', 'cf-aig-authorization'];
@@ -36,6 +38,12 @@ export class ModelRelay {
     /** Where the sandbox finds its proxy. */
     readonly port: number,
   ) {
+    if (!/^https?:/.test(url) || !URL.canParse(url))
+      throw new DecklogError(
+        'invalid_input',
+        "The model's address is not an http or https URL.",
+        'Correct its variable.',
+      );
     this.provider = new URL(url);
     this.transport = this.provider.protocol === 'https:' ? https : http;
     this.agent = new this.transport.Agent({ keepAlive: true, timeout: IDLE_MS });
@@ -69,6 +77,20 @@ export class ModelRelay {
   }
 
   serve(request: http.IncomingMessage, response: http.ServerResponse): void {
+    this.passOn(request, response).catch((error: unknown) => {
+      if (response.headersSent) return void response.destroy();
+      const { message: cause, code } = error as NodeJS.ErrnoException;
+      const message = `The model at ${this.provider.host} cannot be reached: ${cause || code}`;
+      response.writeHead(502, { 'content-type': 'application/json' });
+      response.end(JSON.stringify({ type: 'error', error: { type: 'api_error', message } }));
+    });
+  }
+
+  close(): void {
+    this.agent.destroy();
+  }
+
+  private async passOn(request: http.IncomingMessage, response: http.ServerResponse): Promise<void> {
     const { href, pathname, search } = new URL(`http://127.0.0.1:${this.port}${request.url}`);
     if (!href.startsWith(`${this.url}/`)) return void response.writeHead(404).end();
     const { host } = this.provider;
@@ -87,19 +109,11 @@ export class ModelRelay {
       headers,
       agent: this.agent,
     });
-    onward.on('response', (answer) => this.passBack(answer, response).catch(() => response.destroy()));
-    onward.on('error', (error: NodeJS.ErrnoException) => {
-      if (response.headersSent) return void response.destroy();
-      const message = `The model at ${host} cannot be reached: ${error.message || error.code}`;
-      response.writeHead(502, { 'content-type': 'application/json' });
-      response.end(JSON.stringify({ type: 'error', error: { type: 'api_error', message } }));
-    });
     response.on('close', () => onward.destroy());
-    request.pipe(onward);
-  }
-
-  close(): void {
-    this.agent.destroy();
+    // An error that comes later also ends the answer.
+    request.pipe(onward.on('error', () => undefined));
+    const [answer] = (await once(onward, 'response')) as [http.IncomingMessage];
+    await this.passBack(answer, response);
   }
 
   private async passBack(answer: http.IncomingMessage, response: http.ServerResponse): Promise<void> {

@@ -41,6 +41,8 @@ const hasOwnLoopback = process.platform === 'linux';
 /** No server is likely to want this one. */
 const USUAL_PORT = 31281;
 const MAX_REFUSALS = 20;
+/** Each takes descriptors of the host's. */
+const MAX_CONNECTIONS = 1000;
 
 export function nameOf({ host, port }: Destination): string {
   return formatAuthority(host, port, 0);
@@ -80,6 +82,7 @@ export class Proxy {
     if (this.parentProxy) model?.goThrough(this.parentProxy);
     this.guard = createResolvedAddressGuard({ allowedDomains: hosts });
 
+    this.server.maxConnections = MAX_CONNECTIONS;
     this.server.on('connection', (socket) => {
       this.sockets.add(socket.on('error', () => undefined).on('close', () => this.sockets.delete(socket)));
     });

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { bridgeScript, bubblewrapOptions, FILE_CAPABILITIES, type Bubble } from './bubblewrap.js';
 import { planFiles, ruleFor, type FileAccess, type FileRule, type FileSite } from './file-rules.js';
 import { chooseProxyPort, Proxy, type NetworkAccess } from './proxy.js';
+import { filesOfProgram } from './toolchains.js';
 
 export interface Limits {
   memoryMb?: number;
@@ -48,7 +49,10 @@ export class Sandbox {
 
   static async open(site: FileSite, spec: SandboxSpec, setting: SandboxSetting): Promise<Sandbox> {
     const { network } = spec;
-    const files = await planFiles(site, spec);
+    // Set-up may have fetched it into Decklog's own folder.
+    const bridge =
+      network && process.platform === 'linux' ? await filesOfProgram(setting.tool('socat'), site.home) : [];
+    const files = await planFiles(site, { ...spec, read: [...(spec.read ?? []), ...bridge] });
     const proxy = network && new Proxy(network, network.model?.port ?? (await chooseProxyPort()), site.env);
     const socket = join(setting.folder, 'proxy');
     const command = await (process.platform === 'darwin' ? onMacOs : onLinux)(files, setting, proxy, socket);
