@@ -23,6 +23,7 @@ export const AuditEntry = closed({
   outcome: optionalText('How it ended, once it has.'),
   promptedBy: optionalText('For a tool call: whose prompt the agent was working on.'),
   prompt: optionalText('For a tool call: the start of that prompt.'),
+  title: optionalText('The present title of the conversation, task or execution that it is about.'),
   stream: StreamName,
   revision: integer(0),
 });
@@ -36,6 +37,7 @@ export interface AuditFilter {
   actor?: string;
   workspace?: string;
   action?: AuditAction;
+  /** A stream's name or a conversation's id, or a unique start of either. */
   stream?: string;
   since?: string;
   until?: string;

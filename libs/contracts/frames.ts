@@ -23,7 +23,7 @@ export const Attach = closed({
 export type Attach = Static<typeof Attach>;
 
 export const Subscribe = closed({
-  projection: oneOf('catalogue', 'drafts', 'executions', 'tasks', 'attention'),
+  projection: oneOf('catalogue', 'drafts', 'executions', 'tasks', 'attention', 'hosts'),
   id: Type.Optional(Id),
   after: Type.Optional(Type.String({ pattern: '^\\d{1,16}$' })),
 });

@@ -19,6 +19,7 @@ export * from './frames.js';
 export type * from './host-link.js';
 export * from './reason-codes.js';
 export * from './resources.js';
+export * from './roles.js';
 export * from './status-labels.js';
 export * from './status.js';
 export * from './titles.js';

@@ -1,18 +1,6 @@
 import { Type, type Static, type TArray, type TObject, type TSchema } from '@sinclair/typebox';
 import { closed, Harness, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
-
-export const ROLES = ['admin', 'member', 'guest', 'service', 'host'] as const;
-export type Role = (typeof ROLES)[number];
-
-export const PERSON_ROLES = ['admin', 'member', 'guest'] as const;
-
-export const ADMINS: readonly Role[] = ['admin'];
-export const MEMBERS: readonly Role[] = ['admin', 'member'];
-/** Those who can hold a grant. What they may do in a conversation is for the grant alone to say. */
-export const GRANTEES: readonly Role[] = ['admin', 'member', 'guest', 'service'];
-/** Those who report executions and read tasks. A worker can claim any task, so nothing is gained by hiding one from it. */
-export const MEMBERS_AND_SERVICES: readonly Role[] = ['admin', 'member', 'service'];
-export const ADMINS_AND_SERVICES: readonly Role[] = ['admin', 'service'];
+import { ROLES } from './roles.js';
 
 export const ACTOR_ID_PATTERN = /^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$/;
 
@@ -35,6 +23,10 @@ export const TokenInfo = closed({
   label: Type.String(),
   createdAt: Time,
   expiresAt: nullable(Time),
+  lastUsedAt: nullable({
+    ...Time,
+    description: 'Up to an hour early after a restart, or if another server was asked.',
+  }),
   madeBy: Type.String({ description: 'Who made it or, for a browser, the link that signed it in.' }),
   current: Type.Boolean({ description: 'Whether this request was made with it.' }),
 });
@@ -124,6 +116,14 @@ export const HostInfo = closed({
   workspaces: Type.Array(Workspace),
 });
 export type HostInfo = Static<typeof HostInfo>;
+
+/** The one item of the list `hosts`: what `GET hosts`, `GET seats` and `GET workspaces` would answer. */
+export interface HostsOverview {
+  /** Empty for anyone but an admin. */
+  hosts: HostInfo[];
+  seats: Seat[];
+  workspaces: Workspace[];
+}
 
 export const Usage = closed({
   inputTokens: integer(0),

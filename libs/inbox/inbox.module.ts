@@ -1,7 +1,7 @@
 import { SubjectModule } from '../event-sourcing/index.js';
 import { InboxRoutes } from './api/inbox.routes.js';
 import { Webhooks } from './processes/webhooks.js';
-import { Titles } from './subjects.js';
+import { Subjects } from './subjects.js';
 
-@SubjectModule(Titles, Webhooks, InboxRoutes)
+@SubjectModule(Subjects, Webhooks, InboxRoutes)
 export class InboxModule {}

@@ -2,7 +2,7 @@ import * as contract from '../../libs/contracts/index.js';
 import type { DocumentSource } from './schema-document.js';
 
 const GENERATED = 'Generated from libs/contracts by `npm run schemas`.';
-const { ExecutionDiagnostic, ExecutionError, ExecutionEvent, ExecutionView } = contract;
+const { ExecutionDiagnostic, ExecutionError, ExecutionEvent, ReportedView: ExecutionView } = contract;
 const shared = { ExecutionDiagnostic, ExecutionError, ProgressView: contract.ExecutionProgress };
 
 export const reportInput: DocumentSource = {

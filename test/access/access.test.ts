@@ -80,7 +80,8 @@ describe('/ws', () => {
       expect([event, verdict]).toEqual([event, FRAMES[event][caller]]);
     }
     for (const [projection, readers] of Object.entries(PROJECTIONS)) {
-      const item = { executions: cast.execution, tasks: cast.task }[projection] ?? conversation;
+      const item =
+        { executions: cast.execution, tasks: cast.task, hosts: '"seats"' }[projection] ?? conversation;
       const sent = JSON.stringify(await answersTo(socket, 'subscribe', { projection }));
       expect([projection, sent.includes(item)]).toEqual([projection, readers.includes(caller)]);
     }

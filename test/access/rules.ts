@@ -102,6 +102,7 @@ export const ROUTES: Record<string, Rule> = {
   'GET executions': allButHosts,
   'GET executions/get': executionReaders,
   'GET executions/events': executionReaders,
+  'GET executions/log': executionReaders,
   'GET executions/protocol': allButHosts,
   'POST executions/report': membersAndServices,
   'POST executions/cancel': only(MEMBERS, ['service']),
@@ -113,6 +114,7 @@ export const ROUTES: Record<string, Rule> = {
   'GET tasks': membersAndServices,
   'POST tasks': members,
   'GET tasks/:id': membersAndServices,
+  'GET conversations/:id/links': grantees,
   'POST tasks/:id/cancel': members,
   'POST tasks/claim': workers,
   'POST tasks/:id/heartbeat': workers,
@@ -159,6 +161,7 @@ export const PROJECTIONS: Record<string, Caller[]> = {
   attention: ['owner'],
   executions: MEMBERS,
   tasks: [...MEMBERS, 'service'],
+  hosts: MEMBERS,
 };
 
 /** The capability that each operation of a `request` frame needs, and arguments that are well formed. */

@@ -53,6 +53,7 @@ export function aim(route: string, cast: Cast): { method: string; path: string; 
   const queries = {
     search: `?q=${PRIVATE}`,
     'executions/get': `?id=${cast.execution}`,
+    'executions/log': `?id=${cast.execution}`,
     'executions/events': `?id=${cast.execution}`,
   };
   const bodies = {

@@ -182,7 +182,11 @@ it('cancels by asking, and only what is cancellable', async () => {
   });
   expect((await queued.send()).cancel_requested).toBe(true);
   expect(await running.cancel()).toMatchObject({ outcome: 'requested', execution: { state: 'cancelling' } });
-  expect((await running.cancel()).outcome).toBe('already_requested');
+  const member = await stage.person();
+  expect(await member.cancelExecution(running.id)).toMatchObject({
+    outcome: 'already_requested',
+    execution: { started_by: 'admin', cancelled_by: 'admin' },
+  });
   expect(await running.send(3, [body('cancelling', { by: 'me' }), body('cancelled')])).toMatchObject({
     applied: 1,
     through: 4,
@@ -191,6 +195,19 @@ it('cancels by asking, and only what is cancellable', async () => {
   expect((await running.cancel()).outcome).toBe('already_finished');
   expect((await fixed.cancel()).status).toBe(422);
   expect(await fixed.send()).toMatchObject({ cancel_requested: false, execution: { state: 'running' } });
+});
+
+it('gives a log whole as a file, without what is withheld', async () => {
+  const secret = 'key-Hq83LmZp0TxR5vNc71WdKsYb94GfJe62';
+  const lines = Array.from({ length: 1200 }, (_, number) => `Line ${number}: "é"`);
+  const one = run();
+  for (let from = 0; from < lines.length; from += 400) await one.send(from + 2, lines.slice(from, from + 400).map(line));
+  await one.send(1202, [progress, line(`Cut at ${secret.slice(0, 10)}`), line(secret.slice(10))]);
+  const withholding = await stage.admin.audit.withhold(secret);
+  const file = await stage.admin.requestRaw('GET executions/log', { query: { id: one.id } });
+  expect(file.headers.get('content-disposition')).toBe(`attachment; filename="${one.id}.log"`);
+  expect((await file.text()).split('\n')).toEqual([...lines, 'Cut at [withheld]', '[withheld]', '']);
+  await stage.admin.audit.liftWithholding(withholding.id);
 });
 
 it('fails a silent execution by timer, and stores few heartbeats', async () => {

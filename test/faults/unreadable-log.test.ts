@@ -51,12 +51,16 @@ describe.each(usualOrAll('sqlite', LOG_ADAPTERS))('on %s', (log) => {
     const { conversation } = await admin.createConversation({ seat: 'claude-code', workspace: 'main' });
     const session = await admin.attach(conversation);
     const agent = await until(() => harnessPids(faulty, session)[0]);
+    await session.takeOver();
+    await (await session.send('A narwhal')).ended;
+    await until(async () => (await admin.search('narwhal')).items.length > 0);
     const { name } = await faulty.append(`conversation-${conversation}`, 'agent-ascended');
     await admin.listConversations();
 
     await until(() => session.state.status === 'failed');
     expect(session.state.error).toMatchObject(naming(name));
     await until(() => !isAlive(agent));
+    expect((await admin.search('narwhal')).items).toEqual([]);
   });
 
   it("bad JSON stops a conversation, actors and the server's own stream, and the server starts", async () => {

@@ -105,6 +105,25 @@ it('approves nothing, and dispatches nothing, until the host is back', async () 
   expect(await Promise.all([first.ended, second.ended])).toMatchObject(Array(2).fill({ state: 'finished' }));
 });
 
+it('tells subscribers as it goes and comes, and a member only of its seats', async () => {
+  const seen = {};
+  const feeds = [stage.admin, owner].map((person) =>
+    person.subscribe('hosts').subscribe(({ value }) => (seen[person.id] = value)),
+  );
+  const shows = (ready: boolean) =>
+    until(() => seen.admin?.hosts[0].connected === ready && seen[owner.id]?.seats[0].ready === ready);
+  await shows(true);
+  await whileAway(() => shows(false));
+  await shows(true);
+  expect(seen[owner.id]).toEqual({ hosts: [], seats: await owner.listSeats(), workspaces: await owner.listWorkspaces() });
+
+  const { conversation } = await owner.createConversation({ seat: 'pi', workspace: host.name });
+  await until(() => seen.admin.hosts[0].agents === 2);
+  await owner.updateConversation(conversation, { archived: true });
+  await until(() => seen.admin.hosts[0].agents === 1);
+  for (const feed of feeds) feed.unsubscribe();
+});
+
 it('is ready only while it has joined', async () => {
   const status = async () => (await fetch(`http://127.0.0.1:${host.healthPort}/readyz`)).status;
   expect(await status()).toBe(200);

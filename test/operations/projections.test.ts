@@ -69,3 +69,18 @@ it.each(['usage', 'chat-feed', 'conversations'])(
     expect((await stage.admin.search('Two')).indexing).toBeDefined();
   },
 );
+
+it('search refuses while a projection that it reads is stopped, and then finds what that missed, in order', async () => {
+  const found = async () => (await stage.admin.search('narwhal')).items.map(({ source }) => source);
+  expect(await found()).toEqual([]);
+  inReadModels("CREATE TRIGGER bug BEFORE INSERT ON task_texts BEGIN SELECT RAISE(ABORT, 'a bug'); END");
+  await stage.admin.submitTask({ title: 'A narwhal', prompt: 'First.', kind: 'api' });
+  await stage.admin.report({ capability: 'build', title: 'A later narwhal' }).complete(null);
+  await expect(found()).rejects.toThrow('The task-texts projection has stopped');
+
+  await stage.server.stop();
+  inReadModels('DROP TRIGGER bug');
+  await stage.server.restart();
+  await caughtUp();
+  expect(await found()).toEqual(['execution', 'task']);
+});

@@ -1,12 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { DecklogClient, WorkerApi } from '../../libs/client/index.js';
+import { DecklogClient, isPerson, WorkerApi } from '../../libs/client/index.js';
 import { CAPABILITIES, CLOSE_CODES } from '../../libs/contracts/index.js';
 import { keptFile, readKept } from '../compatibility/kept.js';
 import { serverOn, type Readings } from '../compatibility/log/readings.js';
 import { expectRefusal } from '../e2e/scenes.js';
 import { ServerProcess } from '../support/server-process.js';
 import { Stage, type Person } from '../support/stage.js';
+import { until } from '../support/until.js';
 import { RawSocket, validatedClient } from '../support/validated-client.js';
 import { decklog, environmentOf } from '../terminal/command-line.js';
 import { scanTerminal } from './scan.js';
@@ -199,6 +200,42 @@ it('ends a link that the admin token made when that token is replaced, and no ot
     await server.restart({ DECKLOG_ADMIN_TOKEN: 'another-admin-token-that-is-long-enough' });
     await expect(other.lookUpInvitation(first!)).rejects.toMatchObject({ code: 'unauthenticated' });
     expect(await other.lookUpInvitation(second!)).toMatchObject({ id: 'second' });
+  } finally {
+    await server.dispose();
+  }
+});
+
+it('tells two browsers of one make apart, by name and by when each was last used', async () => {
+  const person = await stage.person();
+  await accept((await person.inviteDevice(person.id)).url);
+  const cookie = await accept((await person.inviteDevice(person.id)).url);
+  const before = new Date().toISOString();
+  await me({ cookie });
+  const browsers = (await person.listTokens(person.id)).filter(({ type }) => type === 'browser');
+  expect(browsers).toMatchObject([{ label: 'Safari on iOS', lastUsedAt: null }, { label: 'Safari on iOS (2)' }]);
+  expect(browsers[1].lastUsedAt >= before).toBe(true);
+  expect((await stage.admin.listActors()).filter(isPerson)).toContainEqual({ id: person.id, role: 'member' });
+  expect(isPerson({ role: 'service' })).toBe(false);
+});
+
+it("keeps a token's last use through a crash, with one event for many requests", async () => {
+  const server = await serverOn(keptFile('0.1.0', 'log.db'));
+  try {
+    const as = (token: string) => new DecklogClient({ url: server.url, token });
+    const uses = async () => {
+      const found = [];
+      for await (const { type, data } of as(server.adminToken).readStream('actor-guest'))
+        if (type === 'token-used') found.push(data);
+      return found;
+    };
+    const guest = as(readKept<Readings>('0.1.0', 'readings').guestToken);
+    for (let count = 0; count < 20; count += 1) await guest.me();
+    await until(async () => (await uses()).length > 0);
+    await server.kill();
+    await server.restart();
+    const [{ token: id, usedAt: lastUsedAt }, ...more] = await uses();
+    expect(more).toEqual([]);
+    expect(await as(server.adminToken).listTokens('guest')).toMatchObject([{ id, lastUsedAt }]);
   } finally {
     await server.dispose();
   }

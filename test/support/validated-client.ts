@@ -59,7 +59,7 @@ function violationsOf(record: unknown): string[] {
 function recordsIn({ event, data }: Frame): unknown[] {
   if (event === 'record') return [data];
   if (event === 'reply') return [data.receipt, ...data.records];
-  return event === 'projection' && data.value !== null ? [data.value] : [];
+  return event === 'projection' && data.projection !== 'hosts' && data.value !== null ? [data.value] : [];
 }
 
 /** The frames that a client or socket has seen, in order. */

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Session } from '../../libs/client/index.js';
+import { statusLabelOf, type Session } from '../../libs/client/index.js';
 import { describeOnHarness } from '../support/harnesses.js';
 import { fail, hold, say, shell } from '../support/scripted-model.js';
-import type { Person } from '../support/stage.js';
+import { FAR_FUTURE, type Person } from '../support/stage.js';
 import { until } from '../support/until.js';
 import { payload, TaskStage } from './task-stage.js';
 
@@ -53,6 +53,15 @@ describeOnHarness('claude-code', "the server's own worker", (seat) => {
       return view?.state === 'succeeded' && view;
     });
     expect(execution.steps!.map(({ name }) => name)).toEqual(['start', 'agent', 'check-1']);
+    const { conversation } = attempts[0]!;
+    expect(execution).toMatchObject({ task: id, conversation });
+    const linksFor = (person: Person) => person.request('GET conversations/:id/links', { params: { id: conversation } });
+    const links = await linksFor(submitter);
+    expect(links).toMatchObject({ task: id, execution: execution.id });
+    expect(await submitter.getExecution(links.run)).toMatchObject({ conversation });
+    const guest = await stage.person('guest');
+    await submitter.createGrant(conversation, { actor: guest.id, capabilities: ['observe'], expiresAt: FAR_FUTURE });
+    expect(await linksFor(guest)).toEqual({ task: null, execution: null, run: links.run });
     expect(JSON.stringify(await submitter.listExecutionEvents(execution.id))).toMatch(
       /The agent calls bash/i,
     );
@@ -61,15 +70,25 @@ describeOnHarness('claude-code', "the server's own worker", (seat) => {
   it('goes on through a takeover, and ends at the first turn with a payload', async () => {
     const prompt = stage.model.prompt(shell(`echo yes > ${seat}.approved`), say('What next?'));
     const { id } = await stage.submit({ seat, prompt, checks: [`test -s ${seat}.approved`] }, submitter);
+    const labels: string[] = [];
+    const following = submitter.subscribe('tasks', id).subscribe(({ value }) => labels.push(value.status.label));
     const session = await watch(id);
-    await session.until(({ approvals }) => approvals[0]);
+    const asked = await session.until(({ approvals }) => approvals[0]);
+    await until(() => labels.at(-1) === 'Needs you');
+    expect(await submitter.getTask(id)).toMatchObject({
+      state: 'running',
+      status: { state: 'needs-you', since: asked.createdAt, next: ['answer-approval', 'cancel'] },
+    });
     await session.takeOver();
     await session.approve(await session.until(({ approvals }) => approvals[0]));
     await session.until(({ queue }) => queue.length === 0);
+    await until(() => labels.at(-1) === 'Working');
+    following.unsubscribe();
     await session.send(stage.model.prompt(say(payload({ summary: 'Steered.' }))));
 
     expect(await stage.ended(id)).toMatchObject({
       state: 'completed',
+      status: { label: 'Finished' },
       fence: 1,
       result: { summary: 'Steered.' },
     });
@@ -82,7 +101,9 @@ describe('an agent', () => {
   it('that claims success while a check fails does not complete its task', async () => {
     const prompt = stage.model.prompt(say(payload({ summary: 'All tests pass.' })));
     const { id } = await stage.submit({ seat, prompt, checks: ['echo 1 failed; exit 2', 'true'] });
-    const { state, fence, result } = await stage.ended(id);
+    const { state, status, fence, result } = await stage.ended(id);
+    expect(status).toMatchObject({ label: 'Failed', reason: 'A check failed, with exit code 2.' });
+    expect([state, result!.status].map(statusLabelOf)).toEqual(['Failed', 'Failed']);
     expect([state, fence]).toEqual(['failed', 1]);
     expect(result).toMatchObject({
       status: 'incomplete',

@@ -1,5 +1,6 @@
 import type { OnApplicationShutdown } from '@nestjs/common';
 import { WebSocketGateway, type OnGatewayConnection } from '@nestjs/websockets';
+import { filter, merge } from 'rxjs';
 import type { WebSocket } from 'ws';
 import {
   Authenticator,
@@ -13,14 +14,16 @@ import { GRANTEES } from '../../../libs/contracts/index.js';
 import {
   channelRef,
   ConversationList,
+  Conversations,
   SocketConnections,
   type Channel,
 } from '../../../libs/conversations/index.js';
 import { CursorHorizon, Logger, Projector } from '../../../libs/event-sourcing/index.js';
 import { ExecutionRoutes } from '../../../libs/executions/index.js';
+import { HostRoutes } from '../../../libs/hosts/index.js';
 import { InboxRoutes } from '../../../libs/inbox/index.js';
 import { ThisServer } from '../../../libs/servers/index.js';
-import { TaskRoutes } from '../../../libs/tasks/index.js';
+import { TaskList, TaskRoutes } from '../../../libs/tasks/index.js';
 import { OutgoingMask, WithheldSecrets } from '../../../libs/withholding/index.js';
 import { SocketSession, type SessionServices } from './socket-session.js';
 
@@ -36,6 +39,7 @@ export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicat
     executions: ExecutionRoutes,
     tasks: TaskRoutes,
     inbox: InboxRoutes,
+    hosts: HostRoutes,
     projector: Projector,
     horizon: CursorHorizon,
     withheld: WithheldSecrets,
@@ -46,12 +50,14 @@ export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicat
     private readonly server: ThisServer,
     log: Logger,
   ) {
+    const turns = projector.get(Conversations).changes.pipe(filter(({ isMinor }) => !isMinor));
     const sources: SessionServices['sources'] = {
       catalogue: ({ id }) => conversations.source('catalogue', id),
       drafts: ({ id }) => conversations.source('drafts', id),
       executions: (viewer) => executions.source(viewer),
       tasks: ({ role }) => tasks.source(role),
       attention: ({ id }) => inbox.source(id),
+      hosts: (viewer) => hosts.source(viewer, merge(turns, projector.get(TaskList).changes)),
     };
     this.services = { connections, sources, projector, horizon, withheld, mask, rates, log };
   }

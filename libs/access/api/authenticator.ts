@@ -10,6 +10,7 @@ import { liveTokens, type ActorEvent } from '../domain/actor.js';
 import { FailedSignIns } from '../limits/rates.js';
 import { Actors, TokenOwners } from '../projections/actors.js';
 import { ADMIN, AdminToken } from './credentials.js';
+import { TokenUses } from './token-uses.js';
 
 export const SESSION_COOKIE = 'decklog_session';
 /** Decklog's own secrets are longer. Only an admin token that the operator chose can be shorter. */
@@ -34,6 +35,7 @@ export class Authenticator {
     private readonly freshness: Freshness,
     private readonly origins: Origins,
     private readonly failedSignIns: FailedSignIns,
+    private readonly uses: TokenUses,
   ) {
     this.adminTokenHash = sha256(adminToken.secret);
     actors.changes.subscribe(({ events }) => {
@@ -71,6 +73,7 @@ export class Authenticator {
         'The token is unknown, revoked or expired.',
         'Ask an admin for a new one.',
       );
+    this.noteUse(holder);
     if (!roles.includes(holder.role))
       throw new DecklogError('forbidden', `This is for these roles: ${roles.join(', ')}.`);
     return { via: bearer === undefined ? 'cookie' : 'bearer', ...holder };
@@ -81,6 +84,10 @@ export class Authenticator {
     if (answer.destroyed) return;
     this.openAnswers.set(answer, token);
     answer.on('close', () => this.openAnswers.delete(answer));
+  }
+
+  noteUse({ id, token }: Pick<Identity, 'id' | 'token'>): void {
+    if (token !== null) this.uses.note(id, token);
   }
 
   isStillValid({ id, token }: Identity): boolean {

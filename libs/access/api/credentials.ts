@@ -22,6 +22,7 @@ import {
   type Token,
 } from '../domain/actor.js';
 import { Actors, TokenOwners } from '../projections/actors.js';
+import { TokenUses } from './token-uses.js';
 
 export const ADMIN: Actor = { id: 'admin', role: 'admin' };
 export const SESSION_LIFETIME_MS = 30 * 24 * 60 * 60 * 1000;
@@ -68,6 +69,7 @@ export class Credentials implements OnApplicationBootstrap {
     private readonly adminToken: AdminToken,
     private readonly freshness: Freshness,
     private readonly origins: Origins,
+    private readonly uses: TokenUses,
   ) {}
 
   async onApplicationBootstrap(): Promise<void> {
@@ -97,7 +99,7 @@ export class Credentials implements OnApplicationBootstrap {
   async issueToken(id: string, label: string, asker: Asker): Promise<NewToken> {
     const { secret, token } = mintToken('api', label, asker);
     await this.commands.append(this.actors, id, asker.metadata, (actor) => issueToken(actor, token));
-    return { ...infoOf(token, asker.metadata.actor), token: secret };
+    return { ...this.infoOf(token, asker.metadata.actor), token: secret };
   }
 
   async revokeToken(id: string, token: string, metadata: Metadata): Promise<TokenInfo> {
@@ -147,7 +149,7 @@ export class Credentials implements OnApplicationBootstrap {
     const metadata = { actor, causation: correlation, correlation };
     const { secret, token } = mintToken('session', device, { metadata, token: null });
     await this.commands.append(this.actors, actor, metadata, (state) =>
-      redeemLink(requireLink(this.credentialsIn(state), use, hash), token),
+      redeemLink(state, requireLink(this.credentialsIn(state), use, hash), token),
     );
     return secret;
   }
@@ -161,7 +163,15 @@ export class Credentials implements OnApplicationBootstrap {
     if (tokens.some(({ maker }) => maker === null))
       for await (const { type, data, metadata } of this.eventLog.read(streamName(actorStreams, id)))
         if (type === 'token-issued') issuers.set((data as { token: Token }).token.id, metadata.actor);
-    return tokens.map((token) => infoOf(token, token.maker?.actor ?? issuers.get(token.id) ?? id, current));
+    return tokens.map((token) =>
+      this.infoOf(token, token.maker?.actor ?? issuers.get(token.id) ?? id, current),
+    );
+  }
+
+  private infoOf(token: Token, madeBy: string, current: string | null = null): TokenInfo {
+    const { id, use, label, createdAt, expiresAt } = token;
+    const lastUsedAt = this.uses.lastOf(token);
+    return { id, type: TYPES[use], label, createdAt, expiresAt, lastUsedAt, madeBy, current: id === current };
   }
 
   /** The admin token has no id in the log. A link that it makes is hashed with it, and so ends when it is replaced. */
@@ -204,12 +214,4 @@ function mintToken(
       maker: { actor, token: madeWith },
     },
   };
-}
-
-function infoOf(
-  { id, use, label, createdAt, expiresAt }: Token,
-  madeBy: string,
-  current: string | null = null,
-): TokenInfo {
-  return { id, type: TYPES[use], label, createdAt, expiresAt, madeBy, current: id === current };
 }

@@ -37,7 +37,10 @@ export function keepWatch(socket: WebSocket, identity: Identity, authenticator: 
   }, PING_INTERVAL_MS);
   const revocation = authenticator.revocationOf(identity).subscribe(checkToken);
 
-  socket.on('pong', () => (unanswered = 0));
+  socket.on('pong', () => {
+    unanswered = 0;
+    authenticator.noteUse(identity);
+  });
   socket.once('close', () => {
     clearInterval(pinging);
     revocation.unsubscribe();

@@ -24,6 +24,8 @@ export interface Token {
   expiresAt: string | null;
   /** Null in the first version of the event, where only its event says who. */
   maker: Maker | null;
+  /** As far as the log knows. */
+  lastUsedAt?: string;
 }
 
 export interface ActorState {
@@ -37,6 +39,7 @@ export type ActorEvent =
   | { type: 'actor-created'; role: Role }
   | { type: 'token-issued'; token: Token }
   | { type: 'token-revoked' | 'link-redeemed'; token: string }
+  | { type: 'token-used'; token: string; usedAt: string }
   | { type: 'raw-stream-read'; stream: string; after: number }
   /** A replay of this stream, or with null the audit log. */
   | { type: 'audit-read'; stream: string | null };
@@ -48,6 +51,7 @@ export const actorStreams: Decider<ActorState, ActorEvent> = {
     'token-issued': true,
     'token-revoked': true,
     'link-redeemed': true,
+    'token-used': true,
     'raw-stream-read': true,
     'audit-read': true,
   },
@@ -64,6 +68,13 @@ export const actorStreams: Decider<ActorState, ActorEvent> = {
       case 'token-revoked':
       case 'link-redeemed':
         return { ...actor, tokens: actor.tokens.filter(({ id }) => id !== event.token) };
+      case 'token-used': {
+        const { token, usedAt: lastUsedAt } = event;
+        return {
+          ...actor,
+          tokens: actor.tokens.map((one) => (one.id === token ? { ...one, lastUsedAt } : one)),
+        };
+      }
       case 'raw-stream-read':
       case 'audit-read':
         return actor;
@@ -119,6 +130,11 @@ export function revokeToken(actor: ActorState, token: string): ActorEvent[] {
   return [{ type: 'token-revoked', token }];
 }
 
+export function noteUse({ tokens }: ActorState, token: string, usedAt: string): ActorEvent[] {
+  const isNews = tokens.some(({ id, lastUsedAt = '' }) => id === token && lastUsedAt < usedAt);
+  return isNews ? [{ type: 'token-used', token, usedAt }] : [];
+}
+
 export function inviteDevice(actor: ActorState, invitation: Token): ActorEvent[] {
   if (actor.role === 'host')
     throw new DecklogError('refused', 'A host cannot sign in to a browser.', 'Issue it a token instead.');
@@ -132,10 +148,14 @@ export function requireLink(credentials: Token[], use: OneTimeUse, hash: string)
 }
 
 /** Whoever made the link could have opened it, so the session counts as made by them. */
-export function redeemLink(link: Token, session: Token): ActorEvent[] {
+export function redeemLink({ tokens }: ActorState, link: Token, session: Token): ActorEvent[] {
+  // A second browser of one make is numbered, so that the two can be told apart.
+  let { label } = session;
+  for (let number = 2; tokens.some((token) => token.label === label); number += 1)
+    label = `${session.label} (${number})`;
   return [
     { type: 'link-redeemed', token: link.id },
-    { type: 'token-issued', token: { ...session, maker: link.maker ?? session.maker } },
+    { type: 'token-issued', token: { ...session, label, maker: link.maker ?? session.maker } },
   ];
 }
 

@@ -8,6 +8,7 @@ import {
 } from '../../contracts/index.js';
 import { readText, type StoredText } from '../../conversations/index.js';
 import { BlobStore } from '../../event-sourcing/index.js';
+import { Subjects } from '../../inbox/index.js';
 import { WithheldSecrets } from '../../withholding/index.js';
 import { AuditTrail } from '../projections/audit-trail.js';
 import { shortened } from '../shortened.js';
@@ -17,7 +18,9 @@ const PROMPT_EXCERPT_LENGTH = 500;
 const MAX_PAGE_CODE_UNITS = 1024 * 1024;
 /** Excel holds 32,767. It spills a longer cell into the next row, where the rest could begin with a formula. */
 const MAX_CELL_LENGTH = 32_000;
-const COLUMNS = 'at actor action workspace detail rule outcome promptedBy prompt stream revision'.split(' ');
+const COLUMNS = 'at actor action workspace detail rule outcome promptedBy prompt stream revision title'.split(
+  ' ',
+);
 
 /** Reads the audit log as it is shown: with its long texts whole, and without the withheld secrets. */
 @Injectable()
@@ -26,6 +29,7 @@ export class AuditPages {
     private readonly trail: AuditTrail,
     private readonly blobs: BlobStore,
     private readonly withheld: WithheldSecrets,
+    private readonly subjects: Subjects,
   ) {}
 
   /** The cursor is the position of the last entry of the page before. */
@@ -40,7 +44,7 @@ export class AuditPages {
       const detail = await shown(entry.detail);
       const prompt =
         entry.prompt === null ? null : shortened(await shown(entry.prompt), PROMPT_EXCERPT_LENGTH);
-      items.push({ ...entry, detail, prompt });
+      items.push({ ...entry, detail, prompt, title: this.subjects.titleOf(entry.stream) ?? null });
       size += detail.length;
       reached = position;
     }

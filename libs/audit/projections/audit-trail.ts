@@ -18,7 +18,7 @@ import {
 } from './notes.js';
 
 /** An entry with its long texts still in their blobs, and nothing masked. */
-export interface HeldEntry extends Omit<AuditEntry, 'detail' | 'prompt'> {
+export interface HeldEntry extends Omit<AuditEntry, 'detail' | 'prompt' | 'title'> {
   position: Position;
   detail: StoredText;
   prompt: StoredText | null;

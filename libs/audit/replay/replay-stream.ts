@@ -1,5 +1,5 @@
 import { actorStreams } from '../../access/index.js';
-import { DecklogError, type Replay } from '../../contracts/index.js';
+import { DecklogError, statusLabelOf, type Replay } from '../../contracts/index.js';
 import { allowRuleStreams, conversationStreams } from '../../conversations/index.js';
 import { NO_STREAM, type EventLog } from '../../event-log/index.js';
 import {
@@ -43,14 +43,14 @@ const REPLAYERS = new Map<string, Replayer>([
     const Attempts = task.attempts.map(({ worker, state }) => `${state} (${worker})`).join(', ');
     return {
       state: task,
-      summary: { Title: task.title, State: task.state, Submitter: task.submitter, Attempts },
+      summary: { Title: task.title, State: task.status.label, Submitter: task.submitter, Attempts },
     };
   }),
   replayer(
     executionStreams,
     ({ title, capability, state, cancelRequested, createdAt, startedAt, finishedAt }) => ({
       state: { title, capability, state, cancelRequested, createdAt, startedAt, finishedAt },
-      summary: { Title: title, Capability: capability, State: state },
+      summary: { Title: title, Capability: capability, State: statusLabelOf(state) },
     }),
   ),
   replayer(actorStreams, ({ role, tokens }) => ({

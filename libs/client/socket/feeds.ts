@@ -7,12 +7,13 @@ import type {
   DraftListing,
   ExecutionEvent,
   ExecutionView,
+  HostsOverview,
   ProjectionChange,
   ProjectionName,
   StreamControl,
 } from '../../contracts/index.js';
 import type { Task } from '../../contracts/tasks/index.js';
-import { request, errorOf } from '../http/transport.js';
+import { errorOf, request } from '../http/transport.js';
 import { isRetryable, type ClientOptions } from '../options.js';
 import { ReconnectingSocket, type SocketListener } from './reconnecting-socket.js';
 
@@ -22,6 +23,7 @@ export interface ProjectionValues {
   executions: ExecutionView;
   tasks: Task;
   attention: AttentionItem;
+  hosts: HostsOverview;
 }
 
 export function followProjection<P extends ProjectionName>(

@@ -1,7 +1,7 @@
 import { Type, type Static } from '@sinclair/typebox';
 import { closed, Id, label, MAX_TITLE_CHARACTERS, nullable, oneOf } from '../chat/primitives.js';
 import { ExecutionEvent } from './events.js';
-import { Count, ExecutionState, ExecutionView, Pid } from './view.js';
+import { Count, ExecutionState, ExecutionView, Pid, ReportedView } from './view.js';
 
 export const ReportInput = closed({
   id: Type.String({ description: 'Minted by the reporter: x-20260131T093000Z-0a1b2c3d.' }),
@@ -20,7 +20,7 @@ export const ReportAnswer = Type.Object({
   applied: Count,
   through: Type.Integer({ minimum: 0, description: "The reporter's last event that is stored." }),
   cancel_requested: Type.Boolean(),
-  execution: ExecutionView,
+  execution: ReportedView,
 });
 export type ReportAnswer = Static<typeof ReportAnswer>;
 

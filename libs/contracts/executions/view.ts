@@ -1,5 +1,5 @@
 import { Type, type Static, type TNull, type TOptional, type TSchema, type TUnion } from '@sinclair/typebox';
-import { nullable, oneOf } from '../chat/primitives.js';
+import { Id, nullable, oneOf } from '../chat/primitives.js';
 
 /** A reporter may send null for such a field. Decklog leaves it out. */
 export function omissible<S extends TSchema>(schema: S): TOptional<TUnion<[S, TNull]>> {
@@ -78,7 +78,8 @@ export const ExecutionLinks = Type.Object({
 });
 export type ExecutionLinks = Static<typeof ExecutionLinks>;
 
-export const ExecutionView = Type.Object(
+/** As the protocol for reporters has it. */
+export const ReportedView = Type.Object(
   {
     id: Type.String(),
     capability: Type.String(),
@@ -104,5 +105,19 @@ export const ExecutionView = Type.Object(
     links: ExecutionLinks,
   },
   { description: 'One long piece of work as it stands now.' },
+);
+export const ExecutionView = Type.Object(
+  {
+    ...ReportedView.properties,
+    started_by: Type.Optional(
+      Type.String({ description: 'The actor who reports it, or who started the job or agent.' }),
+    ),
+    cancelled_by: Type.Optional(
+      Type.String({ description: 'The actor who first asked Decklog to cancel it.' }),
+    ),
+    task: Type.Optional({ ...Id, description: 'The task of which it is an attempt.' }),
+    conversation: Type.Optional({ ...Id, description: "That of the attempt, or of the agent's run." }),
+  },
+  { description: ReportedView.description },
 );
 export type ExecutionView = Static<typeof ExecutionView>;

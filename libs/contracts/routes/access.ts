@@ -1,18 +1,7 @@
 import { Type } from '@sinclair/typebox';
 import { closed, label, oneOf, Time } from '../chat/primitives.js';
-import {
-  Actor,
-  ADMINS,
-  GRANTEES,
-  Invitation,
-  itemsOf,
-  MEMBERS,
-  NewActor,
-  NewToken,
-  PERSON_ROLES,
-  ROLES,
-  TokenInfo,
-} from '../resources.js';
+import { Actor, Invitation, itemsOf, NewActor, NewToken, TokenInfo } from '../resources.js';
+import { ADMINS, GRANTEES, MEMBERS, PERSON_ROLES, ROLES } from '../roles.js';
 import { ActorId, Nothing, optional, tagged, text } from './route.js';
 
 const Code = closed({ code: label(200) }, { title: 'InvitationCode' });

@@ -23,15 +23,8 @@ import {
   ImportProgress,
   ImportSource,
 } from '../imports.js';
-import {
-  ConversationPolicy,
-  EmergencyStop,
-  GRANTEES,
-  itemsOf,
-  MEMBERS,
-  POLICY_MODES,
-  Usage,
-} from '../resources.js';
+import { ConversationPolicy, EmergencyStop, itemsOf, POLICY_MODES, Usage } from '../resources.js';
+import { GRANTEES, MEMBERS } from '../roles.js';
 import { ActorId, Flag, Nothing, optional, paging, tagged, text } from './route.js';
 
 const title = Type.Optional(text(MAX_TITLE_CHARACTERS));

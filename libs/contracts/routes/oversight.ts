@@ -3,16 +3,8 @@ import { AttentionPage, WebhookStatus } from '../attention.js';
 import { AUDIT_ACTIONS } from '../audit-actions.js';
 import { AuditKey, AuditPage, MAX_AUDIT_ENTRIES, Replay } from '../audit.js';
 import { closed, integer, label, oneOf } from '../chat/primitives.js';
-import {
-  ADMINS,
-  ADMINS_AND_SERVICES,
-  GRANTEES,
-  HostInfo,
-  itemsOf,
-  MEMBERS,
-  Seat,
-  Workspace,
-} from '../resources.js';
+import { HostInfo, itemsOf, Seat, Workspace } from '../resources.js';
+import { ADMINS, ADMINS_AND_SERVICES, GRANTEES, MEMBERS } from '../roles.js';
 import { SEARCH_KINDS, SearchPage } from '../search.js';
 import { UsageReport } from '../usage-report.js';
 import { MAX_SECRET_LENGTH, NewWithholding, Withholding } from '../withholdings.js';

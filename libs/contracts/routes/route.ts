@@ -3,12 +3,13 @@ import {
   type ObjectOptions,
   type TObject,
   type TPartial,
-  type TString,
   type TProperties,
   type TSchema,
+  type TString,
 } from '@sinclair/typebox';
 import { closed, integer, MAX_PAGE_ITEMS } from '../chat/primitives.js';
-import { ACTOR_ID_PATTERN, type Role } from '../resources.js';
+import { ACTOR_ID_PATTERN } from '../resources.js';
+import type { Role } from '../roles.js';
 
 /** All that is known of a route but what it does. The server's checks, OpenAPI and the client's types come from this. */
 export interface Route {

@@ -15,10 +15,10 @@ import {
 } from '../executions/routes.js';
 import { MAX_LINE_CHARACTERS } from '../executions/text.js';
 import { EXECUTION_STATES, ExecutionView } from '../executions/view.js';
-import { ADMINS, ADMINS_AND_SERVICES, GRANTEES, MEMBERS, MEMBERS_AND_SERVICES } from '../resources.js';
+import { ADMINS, ADMINS_AND_SERVICES, GRANTEES, MEMBERS, MEMBERS_AND_SERVICES } from '../roles.js';
 import { CheckRequest, Claim, ClaimRef, ClaimRequest, Lease, ResumeRequest } from '../tasks/claim.js';
 import { Check, Result } from '../tasks/result.js';
-import { Submission, Task, TASK_STATES, TaskPage } from '../tasks/task.js';
+import { ConversationLinks, Submission, Task, TASK_STATES, TaskPage } from '../tasks/task.js';
 import { optional, paging, tagged, text } from './route.js';
 
 const id = Type.String({ pattern: EXECUTION_ID.source });
@@ -60,6 +60,12 @@ export const WORK_ROUTES = {
       query: closed({ id, after: Type.Optional(integer(0)), limit: Type.Optional(integer(1)) }),
       answer: ExecutionHistory,
       openToLoopback: true,
+    },
+    'GET executions/log': {
+      roles: GRANTEES,
+      summary: 'Download every line that an execution has logged so far, as text',
+      query: closed({ id }),
+      produces: 'text/plain; charset=utf-8',
     },
     'POST executions/cancel': {
       roles: MEMBERS_AND_SERVICES,
@@ -115,6 +121,11 @@ export const WORK_ROUTES = {
       roles: MEMBERS_AND_SERVICES,
       summary: 'Get a task, with its attempts and their results',
       answer: Task,
+    },
+    'GET conversations/:id/links': {
+      roles: GRANTEES,
+      summary: 'Get the task and the executions that a conversation belongs to',
+      answer: ConversationLinks,
     },
     'POST tasks/:id/cancel': {
       roles: MEMBERS,

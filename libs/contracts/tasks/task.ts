@@ -10,6 +10,7 @@ import {
   Time,
 } from '../chat/primitives.js';
 import { Isolation } from '../checkouts.js';
+import { Status } from '../status.js';
 import { Check, Result, RESULT_LIMITS, Ulid, WorkerKind, WorkerName } from './result.js';
 
 /** The check of a task that names none. The worker makes it without running anything. */
@@ -70,6 +71,7 @@ export const Task = closed({
   id: Ulid,
   ...TaskSpec.properties,
   state: oneOf(...TASK_STATES),
+  status: Status,
   submitter: Id,
   submittedAt: Time,
   /** What stood in the task's way when it was submitted. */
@@ -88,6 +90,14 @@ export type Task = Static<typeof Task>;
 
 export const TaskPage = closed({ items: Type.Array(Task), nextCursor: nullable(Id) });
 export type TaskPage = Static<typeof TaskPage>;
+
+/** Each is null if there is none, or if the caller may not see it. */
+export const ConversationLinks = closed({
+  task: nullable(Ulid),
+  execution: nullable({ ...Id, description: "That of the task's attempt, with its checks' output." }),
+  run: nullable({ ...Id, description: "The execution that stands for the agent's latest run." }),
+});
+export type ConversationLinks = Static<typeof ConversationLinks>;
 
 export function hasEnded({ state }: { state: TaskState }): boolean {
   return state === 'completed' || state === 'failed' || state === 'cancelled';

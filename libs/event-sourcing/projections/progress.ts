@@ -1,5 +1,14 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { BehaviorSubject, filter, firstValueFrom, fromEvent, NEVER, takeUntil, throwError, timeout } from 'rxjs';
+import {
+  BehaviorSubject,
+  filter,
+  firstValueFrom,
+  fromEvent,
+  NEVER,
+  takeUntil,
+  throwError,
+  timeout,
+} from 'rxjs';
 import { DecklogError } from '../../contracts/index.js';
 import { BEFORE_FIRST_EVENT, EventLog, type Position } from '../../event-log/index.js';
 
@@ -14,6 +23,10 @@ export abstract class Progress {
   private lastLook: Promise<unknown> = Promise.resolve();
 
   constructor(protected readonly eventLog: EventLog) {}
+
+  get reached(): Position {
+    return this.position.value;
+  }
 
   /** Unlike `reach`, it waits for as long as it takes. */
   async whenAt(target: Position, signal?: AbortSignal): Promise<void> {

@@ -1,4 +1,6 @@
 import { unescape } from 'node:querystring';
+import { Readable } from 'node:stream';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { filter } from 'rxjs';
 import { MAX_BODY_BYTES, Routes, type Handlers, type ProjectionSource } from '../../api/index.js';
 import {
@@ -24,7 +26,9 @@ import {
 } from '../../contracts/index.js';
 import { eachRoute, type QueryOf } from '../../contracts/routes/index.js';
 import { CommandBus, listCursor } from '../../event-sourcing/index.js';
+import { WithheldSecrets } from '../../withholding/index.js';
 import { registerCapability } from '../domain/capability.js';
+import type { Execution } from '../domain/execution.js';
 import { ExecutionCommands } from '../execution-commands.js';
 import { Jobs, MAX_RUNNING_JOBS } from '../processes/jobs.js';
 import { Executions } from '../projections/executions.js';
@@ -41,6 +45,8 @@ const MAX_PAGE_CHARACTERS = 8 * 1024 * 1024;
 
 @Routes()
 export class ExecutionRoutes {
+  /** What an execution belongs to, if it is a task's attempt. The tasks supply it. */
+  attemptOf?: (execution: string) => Pick<ExecutionView, 'task' | 'conversation'> | undefined;
   constructor(
     private readonly commands: ExecutionCommands,
     private readonly executions: Executions,
@@ -48,6 +54,7 @@ export class ExecutionRoutes {
     private readonly jobs: Jobs,
     private readonly bus: CommandBus,
     private readonly capabilities: Capabilities,
+    private readonly withheld: WithheldSecrets,
   ) {}
 
   readonly handlers: Handlers = {
@@ -63,12 +70,20 @@ export class ExecutionRoutes {
     },
     'GET executions': ({ caller, query }) => this.list(caller, query),
     'GET executions/get': ({ caller, query: { id } }) =>
-      this.executions.view(id, this.executions.requireFor(caller, id)),
+      this.view(id, this.executions.requireFor(caller, id)),
     'GET executions/events': ({ caller, query: { id, after = 0, limit = Infinity }, reply }) => {
       const json = this.history(caller, id, after, Math.min(limit, MAX_REPORT_EVENTS));
       return reply.type('application/json; charset=utf-8').send(json);
     },
-    'POST executions/cancel': ({ caller, body }) => this.commands.cancel(caller, body.id),
+    'GET executions/log': ({ caller, query: { id }, reply }) => {
+      const { lastSequence } = this.executions.requireFor(caller, id);
+      reply.header('content-disposition', `attachment; filename="${id}.log"`);
+      return Readable.from(this.logText(id, lastSequence), { objectMode: false });
+    },
+    'POST executions/cancel': async ({ caller, body: { id } }) => {
+      const answer = await this.commands.cancel(caller, id);
+      return { ...answer, execution: { ...answer.execution, ...this.attemptOf?.(id) } };
+    },
     'POST executions/start': ({ caller, body }) => this.jobs.start(caller, body.capability, body.input ?? {}),
     'GET executions/protocol': () => PROTOCOL_DESCRIPTION,
     'ALL executions/:action': ({ action }) => {
@@ -97,6 +112,10 @@ export class ExecutionRoutes {
     'GET capabilities/:id': ({ id }) => ({ id, ...this.capabilities.require(id) }),
   };
 
+  private view(id: string, execution: Execution): ExecutionView {
+    return Object.assign(this.executions.view(id, execution), this.attemptOf?.(id));
+  }
+
   /** The JSON of an `ExecutionHistory`. */
   private history(viewer: Actor, id: string, after: number, limit: number): string {
     const { state, lastSequence } = this.executions.requireFor(viewer, id);
@@ -114,6 +133,15 @@ export class ExecutionRoutes {
     return `${JSON.stringify(rest).slice(0, -1)},"events":[${listed}]}`;
   }
 
+  /** Each line is masked by itself, as it is in an event, since its end may have cut a secret. */
+  private async *logText(id: string, through: number): AsyncGenerator<string> {
+    for (const lines of this.executions.history.lines(id, through)) {
+      yield lines.map((line) => `${this.withheld.mask.text(line)}\n`).join('');
+      // A reader that keeps up would otherwise hold the event loop for the whole log.
+      await nextTurn();
+    }
+  }
+
   private list(viewer: Actor, query: QueryOf<'GET executions'>): ExecutionList {
     const { executions } = this;
     const limit = Math.min(query.limit ?? Infinity, MAX_LISTED_EXECUTIONS);
@@ -122,7 +150,7 @@ export class ExecutionRoutes {
     const views: ExecutionView[] = [];
     let characters = 0;
     for (const { id, execution } of rows.slice(0, limit)) {
-      views.push(executions.view(id, execution));
+      views.push(this.view(id, execution));
       characters += JSON.stringify(views.at(-1)).length;
       if (characters > MAX_PAGE_CHARACTERS) break;
     }
@@ -153,7 +181,7 @@ export class ExecutionRoutes {
         const execution = executions.findFor(viewer, id);
         if (execution?.runner.kind === 'conversation') shownByGrant.add(id);
         else shownByGrant.delete(id);
-        return execution ? executions.view(id, execution) : null;
+        return execution ? this.view(id, execution) : null;
       },
     };
   }

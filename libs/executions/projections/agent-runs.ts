@@ -47,7 +47,7 @@ export function agentRunAfter(
   return { id, execution: { ...execution, title: sanitiseLine(after.title) }, events };
 }
 
-function executionIdOf({ id, createdAt }: Binding): string {
+export function executionIdOf({ id, createdAt }: Binding): string {
   return `x-${createdAt.replace(/[-:]|\.\d+/g, '')}-${sha256(id).slice(0, 8)}`;
 }
 

@@ -14,7 +14,7 @@ const CACHED_CHARACTERS = 4 * 1024 * 1024;
 /** Counted for each cached execution, so that their number is bounded too. */
 const CACHE_ENTRY_CHARACTERS = 512;
 
-type Field = 'input' | 'output' | 'error' | 'progress';
+type Field = 'input' | 'output' | 'error' | 'progress' | 'started_by' | 'cancelled_by';
 type Detailed = Pick<ExecutionView, Field | 'steps' | 'diagnostics'>;
 
 /** Selects the latest items of a list as one JSON array, or nothing if there are none. */
@@ -43,10 +43,15 @@ export class Details {
 
   constructor(private readonly sql: Sql) {}
 
+  set(id: string, field: Field, value: unknown): void {
+    this.cache.delete(id);
+    this.sql.run('REPLACE INTO execution_fields VALUES (?, ?, ?)', id, field, JSON.stringify(value));
+  }
+
   write(id: string, event: PackedEvent): void {
-    if (event.type !== 'execution.log') this.cache.delete(id);
-    const set = (field: Field, value: unknown): void =>
-      void this.sql.run('REPLACE INTO execution_fields VALUES (?, ?, ?)', id, field, JSON.stringify(value));
+    if (event.type === 'execution.log') return;
+    this.cache.delete(id);
+    const set = (field: Field, value: unknown): void => this.set(id, field, value);
     switch (event.type) {
       case 'execution.created':
         return set('input', event.data.input);
@@ -124,7 +129,7 @@ export class Details {
 }
 
 export function viewOf(id: string, execution: Execution, details: Detailed): ExecutionView {
-  const { capability, title, state, createdAt, startedAt, finishedAt, lastSequence } = execution;
+  const { capability, title, state, createdAt, startedAt, finishedAt, lastSequence, runner } = execution;
   const elapsed = Date.parse(finishedAt ?? '') - Date.parse(startedAt ?? '');
   return {
     id,
@@ -135,12 +140,14 @@ export function viewOf(id: string, execution: Execution, details: Detailed): Exe
     started_at: startedAt,
     finished_at: finishedAt,
     duration_ms: Number.isNaN(elapsed) ? undefined : Math.max(0, elapsed),
+    started_by: runner.kind === 'conversation' ? undefined : runner.actor,
+    conversation: runner.kind === 'conversation' ? runner.conversation : undefined,
     ...details,
     last_sequence: lastSequence,
     event_count: lastSequence,
     events_truncated: false,
     cancellable: execution.cancellable,
-    actor: actorOf(execution.runner),
+    actor: actorOf(runner),
     repository: execution.repository,
     correlation_id: id,
     links: linksOf(id),

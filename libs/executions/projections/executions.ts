@@ -46,7 +46,7 @@ export interface Listed {
 /** Every execution, whether it has a stream of its own or is the run of an agent, and who may see it. */
 @Projection({
   name: 'executions',
-  version: 1,
+  version: 2,
   tables: `
     CREATE TABLE executions (
       id TEXT PRIMARY KEY, listed_at INTEGER NOT NULL, position INTEGER NOT NULL, state TEXT NOT NULL,
@@ -65,14 +65,21 @@ export class Executions extends ReadModel<ExecutionChange> {
   private readonly details = new Details(this.sql);
 
   readonly reads = [
-    onEvery(executionStreams, ({ id, state, events: decided, position }) => {
+    onEvery(executionStreams, ({ id, state, events: decided, position, last }) => {
+      if (decided[0]?.type === 'cancel-requested') this.details.set(id, 'cancelled_by', last.metadata.actor);
       const events = decided.flatMap((event) => event.events);
       this.write(id, state, events, position);
     }),
     on(conversationStreams, (step) => {
       if (step.before?.grants !== step.after.grants) this.setObservers(step.id, step.after.grants);
       const run = agentRunAfter(step, (id) => this.find(id));
-      if (run) this.write(run.id, run.execution, run.events, step.position);
+      if (!run) return;
+      for (const { type } of run.events) {
+        if (type === 'execution.created') this.details.set(run.id, 'started_by', step.last.metadata.actor);
+        if (type === 'execution.cancelling')
+          this.details.set(run.id, 'cancelled_by', step.last.metadata.actor);
+      }
+      this.write(run.id, run.execution, run.events, step.position);
     }),
   ];
 

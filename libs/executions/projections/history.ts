@@ -5,6 +5,14 @@ import type { PackedEvent } from '../domain/packed-events.js';
 /** A page closes with the row that takes it past this much stored text. */
 const MAX_PAGE_CHARACTERS = 2 * 1024 * 1024;
 
+const ROWS_AFTER = `SELECT last_sequence AS last, events AS stored FROM execution_history
+  WHERE execution = ? AND last_sequence > ? ORDER BY last_sequence`;
+
+interface Row {
+  last: number;
+  stored: string;
+}
+
 /** A row for each decision, found by its last sequence, so that a read costs the same anywhere in a history. */
 export class History {
   static readonly TABLES = `
@@ -23,17 +31,23 @@ export class History {
       );
   }
 
+  /** The logged lines up to a sequence, a row at a time. No query stays open while the reader waits. */
+  *lines(id: string, through: number): Generator<string[]> {
+    for (let after = 0; after < through;) {
+      const row = this.sql.get<Row>(ROWS_AFTER, id, after);
+      if (!row) return;
+      yield (JSON.parse(row.stored) as PackedEvent[]).flatMap((event) =>
+        event.type === 'execution.log' ? event.lines : [],
+      );
+      after = row.last;
+    }
+  }
+
   /** The JSON of each event. Their sequences follow `after` without a gap. */
   read(id: string, after: number, limit: number): string[] {
     const page: string[] = [];
     let characters = 0;
-    const rows = this.sql.iterate<{ last: number; stored: string }>(
-      `SELECT last_sequence AS last, events AS stored FROM execution_history
-      WHERE execution = ? AND last_sequence > ? ORDER BY last_sequence`,
-      id,
-      after,
-    );
-    for (const { last, stored } of rows) {
+    for (const { last, stored } of this.sql.iterate<Row>(ROWS_AFTER, id, after)) {
       const bodies = bodiesOf(JSON.parse(stored) as PackedEvent[]);
       let sequence = last - bodies.length;
       for (const body of bodies) {

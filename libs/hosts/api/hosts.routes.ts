@@ -1,23 +1,30 @@
-import { Routes, type Caller, type Handlers } from '../../api/index.js';
+import { auditTime, EMPTY, map, merge, tap, type Observable } from 'rxjs';
+import { Routes, type Caller, type Handlers, type ProjectionSource } from '../../api/index.js';
 import {
+  Actor,
   DecklogError,
   HostInfo,
+  MEMBERS,
   Seat,
   Workspace,
+  type HostsOverview,
   type SeatOffer,
   type WorkspaceOffer,
 } from '../../contracts/index.js';
 import { answerCall } from '../../contracts/link/call-ends.js';
 import { HOST_CALLS } from '../../contracts/link/host-calls.js';
 import { requireValid } from '../../contracts/validation.js';
+import type { Position } from '../../event-log/index.js';
 import { Projector } from '../../event-sourcing/index.js';
 import { Servers } from '../../servers/index.js';
 import { Agents } from '../agents.js';
 import type { KnownHost } from '../domain/host.js';
-import { Hosts } from '../hosts.js';
+import { Hosts, KnownHosts } from '../hosts.js';
 import { Placements } from '../placements.js';
 import { Relayed } from '../relay.js';
 
+/** A busy server's counts change many times a second. */
+const OVERVIEW_INTERVAL_MS = 250;
 const DRAIN_BEGUN =
   "This agent's host is about to restart. A running turn goes on, and further prompts wait.";
 const DRAIN_CANCELLED = "The restart of this agent's host is called off.";
@@ -26,6 +33,7 @@ const DRAIN_CANCELLED = "The restart of this agent's host is called off.";
 export class HostRoutes {
   constructor(
     private readonly hosts: Hosts,
+    private readonly roster: KnownHosts,
     private readonly servers: Servers,
     private readonly agents: Agents,
     private readonly placements: Placements,
@@ -33,12 +41,8 @@ export class HostRoutes {
   ) {}
 
   readonly handlers: Handlers = {
-    'GET seats': async ({ caller }) => ({
-      items: (await this.placements.inventoryFor(caller)).seats.map(listedSeat),
-    }),
-    'GET workspaces': async ({ caller }) => ({
-      items: (await this.placements.inventoryFor(caller)).workspaces.map(listedWorkspace),
-    }),
+    'GET seats': async ({ caller }) => ({ items: (await this.offersFor(caller)).seats }),
+    'GET workspaces': async ({ caller }) => ({ items: (await this.offersFor(caller)).workspaces }),
     'GET hosts': async ({ caller }) => ({ items: await this.list(caller) }),
     'DELETE hosts/:id': async ({ caller, id }) => {
       const host = await this.find(caller, id);
@@ -52,7 +56,35 @@ export class HostRoutes {
     'POST /peer': ({ body }) => this.answerPeer(requireValid(Relayed, body, 'body')),
   };
 
-  private async list(caller: Caller): Promise<HostInfo[]> {
+  /**
+   * The `hosts` of `/ws`. It is one item, since one event can change many hosts, and a seat is pooled from them all.
+   * `work` tells of what may have changed the number of agents and turns.
+   */
+  source(viewer: Actor, work: Observable<{ position: Position }>): ProjectionSource {
+    if (!MEMBERS.includes(viewer.role))
+      throw new DecklogError('forbidden', `Hosts are for these roles: ${MEMBERS.join(', ')}.`);
+    const isAdmin = viewer.role === 'admin';
+    const latest = { id: 'all', position: this.projector.reached };
+    return {
+      changes: merge(this.roster.changes, this.servers.changes, isAdmin ? work : EMPTY).pipe(
+        tap(({ position }) => (latest.position = Math.max(latest.position, position))),
+        auditTime(OVERVIEW_INTERVAL_MS),
+        map(() => ({ ...latest })),
+      ),
+      nextChange: (after) => (after < latest.position ? { ...latest } : undefined),
+      presentValue: async (): Promise<HostsOverview> => ({
+        hosts: isAdmin ? await this.list(viewer) : [],
+        ...(await this.offersFor(viewer)),
+      }),
+    };
+  }
+
+  private async offersFor(viewer: Actor): Promise<Omit<HostsOverview, 'hosts'>> {
+    const { seats, workspaces } = await this.placements.inventoryFor(viewer);
+    return { seats: seats.map(listedSeat), workspaces: workspaces.map(listedWorkspace) };
+  }
+
+  private async list(caller: Actor): Promise<HostInfo[]> {
     return (await this.placements.offeringsFor(caller)).map(({ host: id, name, connected, inventory }) => {
       const host = this.hosts.known.get(id) as KnownHost;
       const leftWithServer = !connected && host.standing === 'joined';

@@ -5,9 +5,8 @@ import { Conversations } from '../../conversations/index.js';
 import { CommandBus, listCursor } from '../../event-sourcing/index.js';
 import { dismiss, markSeen, type InboxEvent } from '../domain/inbox.js';
 import { Webhooks } from '../processes/webhooks.js';
-import { Inbox, InboxStates } from '../projections/inbox.js';
-import type { HeldItem } from '../projections/inbox.js';
-import { subjectOf, Titles } from '../subjects.js';
+import { Inbox, InboxStates, type HeldItem } from '../projections/inbox.js';
+import { subjectOf, Subjects } from '../subjects.js';
 
 @Routes()
 export class InboxRoutes {
@@ -16,7 +15,7 @@ export class InboxRoutes {
     private readonly states: InboxStates,
     private readonly inbox: Inbox,
     private readonly conversations: Conversations,
-    private readonly titles: Titles,
+    private readonly subjects: Subjects,
     private readonly webhooks: Webhooks,
   ) {}
 
@@ -58,6 +57,6 @@ export class InboxRoutes {
     const subject = subjectOf(item.id);
     // A grant is over by the clock, before the event of its expiry ends the item.
     if (subject.type === 'conversation' && !this.conversations.grantOf(actor, subject.id)) return null;
-    return { ...item, subject, title: this.titles.of(subject) };
+    return { ...item, subject, title: this.subjects.titleOf(item.id) ?? '' };
   }
 }

@@ -25,7 +25,7 @@ import {
   type WebhookState,
 } from '../domain/webhook.js';
 import { Inbox, WebhookStates, type HeldMessage } from '../projections/inbox.js';
-import { subjectOf, Titles } from '../subjects.js';
+import { subjectOf, Subjects } from '../subjects.js';
 import type { WebhookConfig } from './webhook-config.js';
 
 export const WEBHOOKS = Symbol('webhooks');
@@ -49,7 +49,7 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
     private readonly commands: CommandBus,
     private readonly states: WebhookStates,
     private readonly inbox: Inbox,
-    private readonly titles: Titles,
+    private readonly subjects: Subjects,
     private readonly withheld: WithheldSecrets,
     private readonly origins: Origins,
     log: Logger,
@@ -138,7 +138,7 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
   ): object {
     const subject = subjectOf(stream);
     const url = `${this.origins.browserUrl()}/cockpit/${subject.type}s/${subject.id}`;
-    const title = titles ? this.withheld.mask.value(this.titles.of(subject)) : null;
+    const title = titles ? this.withheld.mask.value(this.subjects.titleOf(stream) ?? '') : null;
     return {
       type: `${subject.type}.${kind}`,
       timestamp: at,

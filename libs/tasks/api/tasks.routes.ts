@@ -13,11 +13,14 @@ import type { QueryOf } from '../../contracts/routes/index.js';
 import type { Result, Submission, Task, TaskPage } from '../../contracts/tasks/index.js';
 import { parseResult } from '../../contracts/tasks/parse-result.js';
 import { requireValid } from '../../contracts/validation.js';
+import { Conversations } from '../../conversations/index.js';
 import { CommandBus, listCursor, Logger } from '../../event-sourcing/index.js';
+import { executionIdOf, ExecutionRoutes, Executions } from '../../executions/index.js';
 import { Placements } from '../../hosts/index.js';
 import { judgeResult } from '../domain/attempts.js';
 import { cancel, submit } from '../domain/submissions.js';
-import { viewOf } from '../domain/task.js';
+import type { HeldTask } from '../domain/task.js';
+import { viewOf } from '../domain/view.js';
 import { AttemptChecks } from '../processes/attempt-checks.js';
 import { AttemptConversations } from '../processes/attempt-conversations.js';
 import { TaskList, Tasks } from '../projections/tasks.js';
@@ -38,8 +41,17 @@ export class TaskRoutes {
     private readonly desk: ClaimDesk,
     private readonly conversations: AttemptConversations,
     private readonly checks: AttemptChecks,
+    private readonly states: Conversations,
+    private readonly executions: Executions,
+    executionRoutes: ExecutionRoutes,
     private readonly log: Logger,
-  ) {}
+  ) {
+    // An execution is worth reading without its links while the list is rebuilt.
+    executionRoutes.attemptOf = (id) => {
+      const attempt = list.status.state === 'caught-up' ? list.attemptWith('execution', id) : undefined;
+      return attempt && { task: attempt.task, conversation: attempt.conversation ?? undefined };
+    };
+  }
 
   readonly handlers: Handlers = {
     'POST tasks': ({ caller, body, request }) =>
@@ -47,7 +59,16 @@ export class TaskRoutes {
     'GET tasks': ({ caller, query }) => this.page(caller.id, query),
     'GET tasks/:id': ({ id }) => this.get(id),
     'POST tasks/:id/cancel': async ({ caller, id }) =>
-      viewOf(await this.commands.execute(id, caller.metadata, cancel)),
+      this.view(await this.commands.execute(id, caller.metadata, cancel)),
+    'GET conversations/:id/links': ({ caller, id }) => {
+      const run = executionIdOf(this.states.observedBy(caller, id).binding);
+      const attempt = MEMBERS_AND_SERVICES.includes(caller.role)
+        ? this.list.attemptWith('conversation', id)
+        : undefined;
+      const ifVisible = (execution?: string): string | null =>
+        execution && this.executions.findFor(caller, execution) ? execution : null;
+      return { task: attempt?.task ?? null, execution: ifVisible(attempt?.execution), run: ifVisible(run) };
+    },
     'POST tasks/claim': ({ caller, body, reply }) => this.desk.claim(caller, body, hangUpOf(reply)),
     'POST tasks/:id/heartbeat': ({ caller, id, body }) => this.desk.heartbeat(id, caller, body),
     'POST tasks/:id/resume': ({ caller, id, body }) => this.desk.resume(id, caller, body),
@@ -72,11 +93,15 @@ export class TaskRoutes {
     const { state } = await this.bus.execute(this.tasks, id, caller.metadata, (task) =>
       submit(task, command),
     );
-    return viewOf(this.tasks.existing(state));
+    return this.view(this.tasks.existing(state));
+  }
+
+  private view(task: HeldTask): Task {
+    return viewOf(task, this.list.hindranceOf(task));
   }
 
   private get(id: string): Task {
-    return viewOf(this.tasks.require(id));
+    return this.view(this.tasks.require(id));
   }
 
   /** A page ends early once it is large, so that a few long results cannot make it huge. */
@@ -115,7 +140,7 @@ export class TaskRoutes {
       reason = verdict.refusal;
       return verdict.events;
     });
-    if (reason === undefined) return viewOf(task);
+    if (reason === undefined) return this.view(task);
     const { worker, fence, attempt } = result;
     this.log.warn({ task: id, actor: caller.id, worker, fence, attempt, reason }, 'A result was refused');
     throw new DecklogError('conflict', `The result was refused: ${reason}.`);

@@ -1,6 +1,6 @@
 import { produce } from 'immer';
 import type { SeatOffer, WorkspaceOffer } from '../../contracts/index.js';
-import type { Attempt, Check, Result, Task, TaskSpec, TaskState } from '../../contracts/tasks/index.js';
+import type { Attempt, Check, Result, TaskSpec, TaskState } from '../../contracts/tasks/index.js';
 import type { Decider } from '../../event-sourcing/index.js';
 
 export type Ending = Extract<TaskState, 'completed' | 'failed' | 'cancelled'>;
@@ -64,28 +64,6 @@ export function stateOf(task: HeldTask): TaskState {
   if (runningAttempt(task)) return 'running';
   if (task.ending === 'completed' || task.ending === 'failed') return task.ending;
   return attemptsToStop(task).length > 0 ? 'stopping' : (task.ending ?? 'queued');
-}
-
-export function viewOf(task: HeldTask): Task {
-  const { id, spec, submitter, submittedAt, warnings, retryAt, attempts, ending } = task;
-  const lastResult = attempts.at(-1)?.result ?? null;
-  const endedByResult = ending === 'cancelled' ? lastResult?.status === 'cancelled' : ending !== null;
-  return {
-    id,
-    state: stateOf(task),
-    ...spec,
-    submitter,
-    submittedAt,
-    warnings,
-    cancelRequested: task.cancelRequestedAt !== null,
-    fence: fenceOf(task),
-    retryAt,
-    attempts: attempts.map(({ liveConversation, liveCheck, hasAbandonedCheck, ...attempt }) => ({
-      ...attempt,
-      checks: attempt.result?.checks ?? attempt.checks,
-    })),
-    result: endedByResult ? lastResult : null,
-  };
 }
 
 export function secondsAfter(time: string, seconds: number): string {

@@ -102,7 +102,7 @@ async function carryOn(scene: Scene, { tokens, stranded }: Remains): Promise<voi
   await executions(scene);
   await administer(scene);
 
-  await scene.holds('inventory-changed', 'delivery-succeeded');
+  await scene.holds('inventory-changed', 'delivery-succeeded', 'token-used');
   await admin.drainHost(host.id);
   await admin.cancelDrain(host.id);
   await host.leave();

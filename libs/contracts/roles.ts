@@ -1,0 +1,18 @@
+// Apart from the schemas, so that the command and the cockpit can use them without loading TypeBox.
+
+export const ROLES = ['admin', 'member', 'guest', 'service', 'host'] as const;
+export type Role = (typeof ROLES)[number];
+export const PERSON_ROLES = ['admin', 'member', 'guest'] as const;
+
+export const ADMINS: readonly Role[] = ['admin'];
+export const MEMBERS: readonly Role[] = ['admin', 'member'];
+/** Those who can hold a grant. What they may do in a conversation is for the grant alone to say. */
+export const GRANTEES: readonly Role[] = ['admin', 'member', 'guest', 'service'];
+/** Those who report executions and read tasks. A worker can claim any task, so nothing is gained by hiding one from it. */
+export const MEMBERS_AND_SERVICES: readonly Role[] = ['admin', 'member', 'service'];
+export const ADMINS_AND_SERVICES: readonly Role[] = ['admin', 'service'];
+
+/** False for a worker, a script or a host. */
+export function isPerson({ role }: { role: Role }): boolean {
+  return PERSON_ROLES.some((one) => one === role);
+}
