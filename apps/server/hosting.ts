@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
-import { setTimeout as delay } from 'node:timers/promises';
 import { Inject, Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import type { Host } from '../../libs/contracts/index.js';
+import { within } from '../../libs/contracts/outages.js';
 import { Dispatcher, DueCommands, ObservationIntake } from '../../libs/conversations/index.js';
 import { passOverUnreadable } from '../../libs/event-log/index.js';
 import { BlobStore, Logger } from '../../libs/event-sourcing/index.js';
@@ -67,8 +67,4 @@ export class Hosting implements OnApplicationBootstrap, OnModuleDestroy {
       this.log.error("Another process has joined as this server's host. Was the data folder copied?");
     this.hosts.resume(await this.hosts.join(id, arrival, { calls: host, onSuperseded }));
   }
-}
-
-function within(patienceMs: number, work: Promise<void>): Promise<void> {
-  return Promise.race([work, delay(patienceMs, undefined, { ref: false })]);
 }

@@ -20,7 +20,7 @@ import { NativeSessions } from './runs/native-sessions.js';
 import { RunEffects } from './runs/run-effects.js';
 import { removeUnusedCaches } from './sandbox/toolchains.js';
 
-export { FileSection } from './config/config-sections.js';
+export { FileSection, setting } from './config/config-sections.js';
 export { findFile } from './config/load-host-config.js';
 export { isInside, physicalPath } from './paths.js';
 export { hasCode } from './process-tree/process-table.js';

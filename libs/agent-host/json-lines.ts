@@ -1,3 +1,5 @@
+import { isObject, parsedJson } from '../contracts/json-values.js';
+
 const MAX_LINE_BYTES = 64 * 1024 * 1024;
 
 const LINE_FEED = 0x0a;
@@ -44,11 +46,7 @@ export async function* readJsonLines(
 }
 
 function parse(text: string, number: number): JsonLine {
-  try {
-    const value: unknown = JSON.parse(text);
-    if (typeof value === 'object' && value !== null && !Array.isArray(value)) return { number, value, text };
-    return { number, problem: 'is not a JSON object', text };
-  } catch {
-    return { number, problem: 'is not JSON', text };
-  }
+  const value = parsedJson(text);
+  if (isObject(value)) return { number, value, text };
+  return { number, problem: value === undefined ? 'is not JSON' : 'is not a JSON object', text };
 }

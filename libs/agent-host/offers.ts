@@ -1,10 +1,8 @@
-import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { LRUCache } from 'lru-cache';
-import { digestOf } from '../contracts/digest.js';
+import { digestOf, sha256Of } from '../contracts/digest.js';
 import {
   DecklogError,
   type SeatEquipment,
@@ -26,11 +24,7 @@ const READY: Readiness = { ready: true, problem: null, remedy: null };
 /** A seat's own executable can be hundreds of megabytes, so it is hashed again only when it has changed. */
 const fileDigests = new LRUCache<string, string, string>({
   max: 100,
-  async fetchMethod(_version, _stale, { context: path }) {
-    const hash = createHash('sha256');
-    await pipeline(createReadStream(path), hash);
-    return hash.digest('hex');
-  },
+  fetchMethod: (_version, _stale, { context: path }) => sha256Of(createReadStream(path)),
 });
 
 export async function offerSeat(

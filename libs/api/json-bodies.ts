@@ -1,6 +1,6 @@
 import type { FastifyInstance } from 'fastify';
 import { DecklogError } from '../contracts/index.js';
-import { isDeeperThan } from '../contracts/nesting.js';
+import { isDeeperThan, isObject } from '../contracts/json-values.js';
 
 export const MAX_BODY_BYTES = 1024 * 1024;
 const MAX_BODY_VALUES = 200_000;
@@ -36,8 +36,7 @@ export function bodyTextOf(bytes: Buffer | undefined): string {
 
 function parseObject(text: string): object {
   const body: unknown = JSON.parse(text);
-  if (typeof body !== 'object' || body === null || Array.isArray(body))
-    throw new Error('it is another kind of value');
+  if (!isObject(body)) throw new Error('it is another kind of value');
   if (isDeeperThan(MAX_NESTING_DEPTH, body))
     throw new Error(`it is nested more than ${MAX_NESTING_DEPTH} levels deep`);
   return body;

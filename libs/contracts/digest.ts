@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { createHash, hash } from 'node:crypto';
 import canonicalizeModule from 'canonicalize';
 
 // The package is CommonJS, but its types describe an ES module with a default export.
@@ -38,4 +38,10 @@ export function sha256(content: string | Uint8Array): string {
 
 export function digestOf(value: unknown): string {
   return sha256(canonicalJson(value));
+}
+
+export async function sha256Of(chunks: AsyncIterable<Uint8Array>): Promise<string> {
+  const sum = createHash('sha256');
+  for await (const chunk of chunks) sum.update(chunk);
+  return sum.digest('hex');
 }

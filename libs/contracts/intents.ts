@@ -1,4 +1,5 @@
 // Apart from the schemas, so that the command and the cockpit can read an intent without loading TypeBox.
+import { parsedJson } from './json-values.js';
 
 /** The tool of an approval that asks for a connection. It belongs to no tool call, and needs no turn. */
 export const NETWORK_TOOL = 'network';
@@ -48,9 +49,5 @@ export function replacesFile(intent: string): boolean {
 }
 
 function parse(intent: string): Intent {
-  try {
-    return (JSON.parse(intent) as Intent | null) ?? {};
-  } catch {
-    return {};
-  }
+  return parsedJson(intent) ?? {};
 }

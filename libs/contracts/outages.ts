@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import pRetry from 'p-retry';
 import { DecklogError, ERROR_STATUS } from './errors.js';
 
@@ -19,4 +20,12 @@ export function outlastOutage<Result>(
     minTimeout: RETRY_DELAY_MS,
     shouldRetry: ({ error }) => willPass(error) && !signal.aborted,
   });
+}
+
+/** Stops waiting after this long, and then gives nothing. The work goes on, and the wait keeps no process alive. */
+export function within<Result>(
+  patienceMs: number,
+  work: Result | Promise<Result>,
+): Promise<Result | undefined> {
+  return Promise.race([work, delay(patienceMs, undefined, { ref: false })]);
 }

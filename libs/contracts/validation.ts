@@ -57,6 +57,10 @@ export function requireValid<S extends TSchema>(schema: S, value: unknown, subje
   throw new DecklogError('invalid_input', sentenceOf(subject, validate.errors?.[0] as ErrorObject));
 }
 
+export function isValid(schema: TSchema, value: unknown): boolean {
+  return ajv.validate(schema, value);
+}
+
 /** In a query every value arrives as text. Those that should be numbers are made so. */
 export function requireValidQuery<S extends TSchema>(schema: S, query: object): Static<S> {
   const validate = (ajvForQueries ??= new Ajv2020({ ...OPTIONS, coerceTypes: true })).compile<Static<S>>(

@@ -1,4 +1,5 @@
 import { DecklogError } from '../contracts/index.js';
+import { isObject, parsedJson } from '../contracts/json-values.js';
 import type { EventMetadata, StoredEvent } from './event-log.js';
 import { serialisedAs } from './serialised.js';
 
@@ -57,9 +58,9 @@ export function storedEventOf(
   payload: string | Buffer,
   metadata: unknown,
 ): StoredEvent {
-  const data = parsed(payload.toString());
+  const data = parsedJson(payload.toString());
   const hasEnvelope = isEnvelope(metadata) && metadata.format !== NO_ENVELOPE.format;
-  if (hasEnvelope && isJsonObject(data)) {
+  if (hasEnvelope && isObject(data)) {
     // Bytes that are at hand spare the read models from serialising it again to learn its size.
     if (typeof payload !== 'string') serialisedAs(data, payload);
     return { id, type, data, metadata, stream, revision, position };
@@ -68,14 +69,6 @@ export function storedEventOf(
   return hasEnvelope
     ? { ...stub, metadata, unreadable: 'has a payload that is not a JSON object' }
     : { ...stub, metadata: NO_ENVELOPE, unreadable: 'has no valid metadata' };
-}
-
-export function parsed(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
 }
 
 export function requireReadable(event: StoredEvent): StoredEvent {
@@ -87,10 +80,6 @@ export function requireReadable(event: StoredEvent): StoredEvent {
 export function isEnvelope(metadata: unknown): metadata is EventMetadata {
   const { format, hash, payloadDigest } = (metadata ?? {}) as Partial<EventMetadata>;
   return typeof format === 'number' && typeof hash === 'string' && typeof payloadDigest === 'string';
-}
-
-function isJsonObject(value: unknown): value is object {
-  return typeof value === 'object' && value !== null && !Array.isArray(value) && !ArrayBuffer.isView(value);
 }
 
 /** For a step of the start that a server can do without. The stopped stream has been named in its log. */

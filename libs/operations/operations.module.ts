@@ -1,7 +1,7 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { prometheusContentType } from 'prom-client';
 import { Routes, type Handlers } from '../api/index.js';
 import { DecklogError } from '../contracts/index.js';
+import { within } from '../contracts/outages.js';
 import { LogDiverged } from '../event-log/index.js';
 import { Projector, SubjectModule } from '../event-sourcing/index.js';
 import { Metrics } from './metrics.js';
@@ -24,10 +24,8 @@ class OperationRoutes {
 
   /** A projection that is not caught up refuses its own readers. The server is ready for the rest. */
   private async readiness(): Promise<object> {
-    const outcome = await Promise.race([
-      this.projector.reachHead().catch((error: unknown) => error),
-      delay(READINESS_PATIENCE_MS, undefined, { ref: false }),
-    ]);
+    const reached = this.projector.reachHead().catch((error: unknown) => error);
+    const outcome = await within(READINESS_PATIENCE_MS, reached);
     // Other causes name addresses and files, and anyone may ask.
     if (outcome instanceof LogDiverged) throw outcome;
     if (typeof outcome !== 'number')

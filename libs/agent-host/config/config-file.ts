@@ -1,7 +1,9 @@
 import { readFile } from 'node:fs/promises';
-import { isObject, validateSync } from 'class-validator';
+import type { Static, TObject } from '@sinclair/typebox';
 import { parse } from 'yaml';
 import { DecklogError, ID_PATTERN } from '../../contracts/index.js';
+import { isObject } from '../../contracts/json-values.js';
+import { isValid } from '../../contracts/validation.js';
 
 export const NAME_RULE =
   'Use up to 128 letters, digits, dots, colons, dashes and underscores, starting with a letter or digit.';
@@ -35,9 +37,8 @@ export class ConfigFile {
   }
 
   /** `key` is the dotted place of `value`, empty for the whole file. */
-  section<S extends object>(Section: new () => S, key: string, value: unknown): S {
-    const section = new Section();
-    const known = Object.keys(section);
+  section<S extends TObject>({ properties, required }: S, key: string, value: unknown): Static<S> {
+    const known = Object.keys(properties);
     const keysHint = `The keys here are ${known.join(', ')}.`;
     const prefix = key && `${key}.`;
     if (!isObject(value)) throw this.fault(key || 'the top level', 'must be a mapping', keysHint);
@@ -45,13 +46,17 @@ export class ConfigFile {
     const unknown = Object.keys(value).find((name) => !known.includes(name));
     if (unknown !== undefined) throw this.fault(prefix + unknown, 'is not a setting', keysHint);
 
-    const optional = known.filter((name) => section[name as keyof S] === null);
-    const invalid = validateSync(Object.assign(section, value)).find(
-      (error) => error.value !== null || !optional.includes(error.property),
-    );
-    if (!invalid) return section;
-    const [problem = 'is not valid'] = Object.values(invalid.constraints ?? {});
-    throw this.fault(prefix + invalid.property, problem, 'Correct it; docs/policies.md has an example.');
+    const section: Record<string, unknown> = {};
+    for (const [name, schema] of Object.entries(properties)) {
+      section[name] = name in value ? value[name] : structuredClone(schema.default);
+      if (section[name] === undefined ? required?.includes(name) : !isValid(schema, section[name]))
+        throw this.fault(
+          prefix + name,
+          schema.rule as string,
+          'Correct it; docs/policies.md has an example.',
+        );
+    }
+    return section;
   }
 
   named(key: string, entries: Record<string, unknown> | null | undefined): [string, unknown][] {

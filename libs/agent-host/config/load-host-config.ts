@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { isObject } from 'class-validator';
+import { isObject } from '../../contracts/json-values.js';
 import {
   CAPABILITIES,
   DecklogError,

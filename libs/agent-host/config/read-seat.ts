@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { isObject } from 'class-validator';
-import { POLICY_MODES, type Seat } from '../../contracts/index.js';
+import { POLICY_MODES } from '../../contracts/index.js';
+import { isObject } from '../../contracts/json-values.js';
 import type { Equipment, McpServerConfig } from '../harnesses/adapter.js';
 import { ADAPTERS, HARNESSES } from '../harnesses/adapters.js';
 import { isInside, physicalPath, resolvePath } from '../paths.js';
@@ -27,7 +27,7 @@ export function readSeat(file: ConfigFile, id: string, value: unknown): SeatConf
   const seat = file.section(SeatSection, key, namedAfterHarness ? { harness: id, ...given } : given);
   return {
     id,
-    harness: seat.harness as Seat['harness'],
+    harness: seat.harness,
     ...(seat.model && { model: seat.model }),
     ...(seat.executable && { executable: resolvePath(dirname(file.path), seat.executable) }),
     policy: readPolicy(file, `${key}.policy`, seat.policy),
@@ -78,7 +78,7 @@ function readPolicy(file: ConfigFile, key: string, value: unknown): SeatPolicy {
 /** A harness passes over what it does not know in silence, so each mistake is caught here. */
 function readEquipment(file: ConfigFile, key: string, seat: SeatSection): Equipment {
   const { thinking, tools, mcpServers } = seat;
-  const { title, tools: known } = ADAPTERS[seat.harness as Seat['harness']];
+  const { title, tools: known } = ADAPTERS[seat.harness];
   const builtInTools = Object.keys(known).filter((name) => known[name]?.does !== 'load-skill');
   const unknown = tools?.find((tool) => !builtInTools.includes(tool));
   if (unknown !== undefined) {
@@ -132,7 +132,7 @@ function readMcpServer(
       : file.section(StdioServerSection, place, value);
   const used = JSON.stringify(server).match(/(?<=\$\{)\w+(?=\})/g);
   const missing = used?.find((variable) => !passed.includes(variable));
-  if (missing === undefined) return structuredClone(server);
+  if (missing === undefined) return server;
   throw file.fault(place, `uses ${missing}, which the seat does not pass on`, 'Add it to env or secrets.');
 }
 

@@ -1,4 +1,5 @@
 import type { CopiedRow, Gap } from '../../contracts/imports.js';
+import { ownField } from '../../contracts/json-values.js';
 import type { Fields, NativeMessage } from '../harnesses/history-format.js';
 
 /** A shorter text takes less room than its gap. */
@@ -40,10 +41,4 @@ function takeOut(holder: Fields, text: string): string[] | undefined {
     if (path) return [key, ...path];
   }
   return undefined;
-}
-
-function ownField(holder: unknown, key: string): unknown {
-  return typeof holder === 'object' && holder !== null && Object.hasOwn(holder, key)
-    ? (holder as Fields)[key]
-    : undefined;
 }

@@ -1,3 +1,4 @@
+import { parsedJson } from '../../contracts/json-values.js';
 import type { Fields, HistoryFormat } from '../harnesses/history-format.js';
 import { readJsonLines } from '../json-lines.js';
 
@@ -41,7 +42,7 @@ function salvage(text: string, formats: HistoryFormat[]): { records: Fields[]; r
   for (let found = openings.exec(text); found && failures < MAX_FAILED_TRIES; found = openings.exec(text)) {
     const start = found.index;
     const end = endOfObject(text, start);
-    const fields = end === undefined ? undefined : parsed(text.slice(start, end));
+    const fields = end === undefined ? undefined : (parsedJson(text.slice(start, end)) as Fields | undefined);
     if (end === undefined || !fields) {
       failures += 1;
       continue;
@@ -67,14 +68,6 @@ function endOfObject(text: string, start: number): number | undefined {
     else if (character === '}' && --depth === 0) return index + 1;
   }
   return undefined;
-}
-
-function parsed(json: string): Fields | undefined {
-  try {
-    return JSON.parse(json) as Fields;
-  } catch {
-    return undefined;
-  }
 }
 
 const MAX_LINES_PER_PROBLEM = 100;

@@ -2,7 +2,7 @@ import { finished } from 'node:stream/promises';
 import type { Logger } from 'pino';
 import type { Observation } from '../../contracts/index.js';
 import { ObservationSchema } from '../../contracts/link/observations.js';
-import { isDeeperThan } from '../../contracts/nesting.js';
+import { isDeeperThan } from '../../contracts/json-values.js';
 import { requireValid } from '../../contracts/validation.js';
 import type { Driver } from '../harnesses/driver.js';
 import { readJsonLines } from '../json-lines.js';

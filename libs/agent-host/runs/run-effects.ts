@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { CohortEvidence, Effect, ObservationOf, StartEffect } from '../../contracts/index.js';
+import { within } from '../../contracts/outages.js';
 import type { HostConfig } from '../config/host-config.js';
 import { MAX_NATIVE_PENDING } from '../harnesses/driver.js';
 import type { Outbox } from '../observations/outbox.js';
@@ -112,7 +112,7 @@ export class RunEffects {
     const evidence = await (run ? run.stop(endProcesses) : endProcesses());
     this.run = null;
     const closing = run?.checkout.endTurn();
-    await Promise.race([closing, sleep(SNAPSHOT_GRACE_MS, null, { ref: false })]);
+    await within(SNAPSHOT_GRACE_MS, closing);
     if (stop) this.outbox.emit({ type: 'cohort-ended', stop, ...evidence });
     await closing;
     if (evidence.membershipComplete) await run?.removeFolders();

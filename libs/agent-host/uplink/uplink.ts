@@ -15,6 +15,7 @@ import {
 import { answerCall, callerOf, type Send } from '../../contracts/link/call-ends.js';
 import { HOLDER_CALLS } from '../../contracts/link/host-calls.js';
 import { HOST_LINK_VERSION, SERVER_CALLS, type ServerCalls } from '../../contracts/link/server-calls.js';
+import { within } from '../../contracts/outages.js';
 import { CallSocket, dial, LinkLost } from './call-socket.js';
 import { Spool } from './spool.js';
 
@@ -97,8 +98,7 @@ export class Uplink implements HostServer {
 
   /** With a server at hand the stops are logged with their proofs. Without one, the next start does that. */
   async close(): Promise<void> {
-    if (this.server)
-      await Promise.race([this.leave(this.server), delay(LEAVE_PATIENCE_MS, undefined, { ref: false })]);
+    if (this.server) await within(LEAVE_PATIENCE_MS, this.leave(this.server));
     this.closing.abort();
     this.socket?.close();
     this.spool.liftLimit();

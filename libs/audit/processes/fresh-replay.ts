@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import Database from 'better-sqlite3';
 import { digestOf } from '../../contracts/digest.js';
+import { parsedJson } from '../../contracts/json-values.js';
 import { EventLog, type Position } from '../../event-log/index.js';
 import { Checkpoint, Logger, Projector, Sql, withReplayThrough } from '../../event-sourcing/index.js';
 
@@ -67,10 +68,5 @@ async function tableDigests(sql: Sql, signal: AbortSignal): Promise<Map<string, 
 
 /** A state that has been through a snapshot can have its keys in another order than one that has not. */
 function meaningOf(cell: unknown): unknown {
-  if (typeof cell !== 'string' || !cell.startsWith('{')) return cell;
-  try {
-    return JSON.parse(cell);
-  } catch {
-    return cell;
-  }
+  return typeof cell === 'string' && cell.startsWith('{') ? (parsedJson(cell) ?? cell) : cell;
 }

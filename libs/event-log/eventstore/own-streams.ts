@@ -1,6 +1,7 @@
 import { DecklogError } from '../../contracts/index.js';
+import { parsedJson } from '../../contracts/json-values.js';
 import { BEFORE_FIRST_EVENT, CATEGORIES, type Position, type StoredEvent } from '../event-log.js';
-import { isEnvelope, parsed, storedEventOf } from '../unreadable.js';
+import { isEnvelope, storedEventOf } from '../unreadable.js';
 import type { Recorded } from './messages.js';
 
 /** Tells one installation's streams and events from whatever else the database holds. */
@@ -29,7 +30,7 @@ export class OwnStreams {
 
   /** Gives nothing for an event that another program wrote, whatever its stream is called. */
   eventOf({ id, type, stream: name, revision, offset, data, metadata }: Recorded): StoredEvent | undefined {
-    const kept = this.has(name) ? parsed(metadata.toString()) : undefined;
+    const kept = this.has(name) ? parsedJson(metadata.toString()) : undefined;
     if (!isEnvelope(kept)) return undefined;
     const stream = name.slice(this.namespace.length);
     if (!('copiedPosition' in kept))

@@ -1,4 +1,5 @@
 import type { Database } from 'better-sqlite3';
+import { parsedJson } from '../../contracts/json-values.js';
 import {
   BEFORE_FIRST_EVENT,
   LogDiverged,
@@ -10,7 +11,7 @@ import {
 } from '../event-log.js';
 import { BATCH_BYTES, BATCH_EVENTS } from '../limits.js';
 import { jsonOf } from '../serialised.js';
-import { parsed, storedEventOf } from '../unreadable.js';
+import { storedEventOf } from '../unreadable.js';
 
 export interface Append {
   stream: string;
@@ -120,7 +121,7 @@ function takeBatch(rows: Iterable<Row>, limit: number): StoredEvent[] {
   const batch: StoredEvent[] = [];
   let bytes = 0;
   for (const row of rows) {
-    batch.push(storedEventOf(row, row.data, parsed(row.metadata)));
+    batch.push(storedEventOf(row, row.data, parsedJson(row.metadata)));
     bytes += Buffer.byteLength(row.data) + Buffer.byteLength(row.metadata);
     if (batch.length >= limit || bytes >= BATCH_BYTES) break;
   }

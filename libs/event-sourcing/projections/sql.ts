@@ -44,16 +44,6 @@ export class Sql {
     return Object.assign(rows, { next: () => this.watched(next) });
   }
 
-  /** TEMPORARY: goes once no table prepares its own statements. */
-  readonly prepare = ((sql: string): Statement => {
-    const statement = this.database.prepare(sql);
-    const [get, all, run, iterate] = (['get', 'all', 'run', 'iterate'] as const).map((name) => {
-      const call = (statement[name] as (...values: unknown[]) => unknown).bind(statement);
-      return (...values: unknown[]) => this.watched(() => call(...values));
-    });
-    return Object.assign(statement, { get, all, run, iterate });
-  }) as Database['prepare'];
-
   private statement(sql: string, firstColumn = false): Statement {
     const prepared = firstColumn ? this.firstColumns : this.statements;
     let statement = prepared.get(sql);

@@ -1,5 +1,5 @@
-import { createHash } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
+import { sha256Of } from '../../contracts/digest.js';
 import {
   EMPTY_CHAIN,
   headAt,
@@ -8,8 +8,7 @@ import {
   type ChainHead,
   type EventLog,
 } from '../../event-log/index.js';
-import { streamName } from './decider.js';
-import type { Metadata } from './decider.js';
+import { streamName, type Metadata } from './decider.js';
 
 const BLOBS = { category: 'blob' };
 const CHUNK_BYTES = 512 * 1024;
@@ -49,10 +48,8 @@ export class BlobStore {
     return buffer(this.read(blob));
   }
 
-  async digest(blob: string): Promise<string> {
-    const hash = createHash('sha256');
-    for await (const bytes of this.read(blob)) hash.update(bytes);
-    return hash.digest('hex');
+  digest(blob: string): Promise<string> {
+    return sha256Of(this.read(blob));
   }
 
   private async append(stream: string, data: Chunk, metadata: Metadata): Promise<void> {

@@ -1,6 +1,7 @@
 import { DecklogError, type CapabilityInput } from '../../contracts/index.js';
+import { isObject } from '../../contracts/json-values.js';
 import type { Decider } from '../../event-sourcing/index.js';
-import { isObject, partsOf, requireStorable, resolveReference } from './redact.js';
+import { partsOf, requireStorable, resolveReference } from './redact.js';
 
 export type CapabilityEvent = { type: 'capability-registered' } & CapabilityInput;
 

@@ -1,4 +1,5 @@
 import { DecklogError } from '../../contracts/index.js';
+import { isObject, ownField } from '../../contracts/json-values.js';
 
 const REDACTED = '«redacted»';
 /** Shorter text turns up by chance, and masking it would both garble the output and give the value away. */
@@ -56,7 +57,7 @@ export function resolveReference(root: object, reference: string): unknown {
   const keys = decodeURIComponent(reference).split('/').slice(1);
   return keys
     .map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'))
-    .reduce<unknown>((schema, key) => own(schema, key), root);
+    .reduce<unknown>((schema, key) => ownField(schema, key), root);
 }
 
 /** Every schema that may describe the same value as these. No branch is ruled out, so none can hide a marker. */
@@ -77,7 +78,7 @@ function applicable(root: object, schemas: unknown[]): Schema[] {
 function schemasOfProperty(schema: Schema, key: string): unknown[] {
   const patterns = Object.entries(isObject(schema.patternProperties) ? schema.patternProperties : {});
   const matching = patterns.filter(([pattern]) => new RegExp(pattern, 'u').test(key)).map(([, one]) => one);
-  const named = [own(schema.properties, key), ...matching].filter((one) => one !== undefined);
+  const named = [ownField(schema.properties, key), ...matching].filter((one) => one !== undefined);
   return named.length > 0 ? named : [schema.additionalProperties, schema.unevaluatedProperties];
 }
 
@@ -85,20 +86,11 @@ function schemasOfItem(schema: Schema, index: number): unknown[] {
   const { prefixItems, items, additionalItems, unevaluatedItems, contains } = schema;
   // Before draft 2020-12, a tuple was an array under `items`.
   const [tuple, rest] = Array.isArray(items) ? [items, additionalItems] : [prefixItems, items];
-  return [own(tuple, String(index)) ?? rest ?? unevaluatedItems, contains];
-}
-
-function own(holder: unknown, key: string): unknown {
-  const holds = typeof holder === 'object' && holder !== null && Object.hasOwn(holder, key);
-  return holds ? (holder as Schema)[key] : undefined;
+  return [ownField(tuple, String(index)) ?? rest ?? unevaluatedItems, contains];
 }
 
 /** Far below the depth at which hashing or serialising a value would run out of stack. */
 const MAX_DEPTH = 128;
-
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
 
 /** A copy with each string and key changed. It refuses a value that the log could not hold. */
 export function mapStrings(

@@ -1,5 +1,4 @@
 import type { Socket } from 'node:net';
-import { setTimeout as delay } from 'node:timers/promises';
 import type { WebSocket } from 'ws';
 import { CallSocket, LinkLost } from '../../agent-host/index.js';
 import { DecklogError, type Effect, type RunAddress } from '../../contracts/index.js';
@@ -12,7 +11,7 @@ import {
   SERVER_CALLS,
   type ServerCalls,
 } from '../../contracts/link/server-calls.js';
-import { outlastOutage } from '../../contracts/outages.js';
+import { outlastOutage, within } from '../../contracts/outages.js';
 import { requireValid } from '../../contracts/validation.js';
 import { Logger, type BlobStore } from '../../event-sourcing/index.js';
 import { Agents } from '../agents.js';
@@ -119,7 +118,7 @@ export class HostSession implements ServerCalls {
       .ask(id)
       .inventory()
       .catch(() => null);
-    if (!(await Promise.race([answer, delay(ANSWER_PATIENCE_MS, null, { ref: false })]))) return;
+    if (!(await within(ANSWER_PATIENCE_MS, answer))) return;
     const remedy = 'Stop it first, or use a data folder that is not a copy of its own.';
     throw new DecklogError('conflict', `This host is already running, as ${known.name}.`, remedy);
   }

@@ -1,13 +1,13 @@
-import { ArrayNotEmpty, isBase64, IsBoolean, IsIn, IsString, Matches, ValidateIf } from 'class-validator';
-import { FileSection, findFile } from '../../agent-host/index.js';
-import { ACTOR_ID_PATTERN, ATTENTION_KINDS, type AttentionKind } from '../../contracts/index.js';
+import { Type } from '@sinclair/typebox';
+import { isBase64 } from 'class-validator';
+import { FileSection, findFile, setting } from '../../agent-host/index.js';
+import { ATTENTION_KINDS, oneOf } from '../../contracts/index.js';
+import { ActorId } from '../../contracts/routes/route.js';
 import type { Settings } from '../../settings/index.js';
 import type { MessageFilter } from '../projections/inbox.js';
 
 /** The least that the Standard Webhooks specification allows. */
 const MIN_SECRET_BYTES = 24;
-const KINDS = { message: `must be a list of some of ${ATTENTION_KINDS.join(', ')}` };
-const ACTORS = { message: 'must be a list of actor ids, or left out for everybody' };
 
 export interface WebhookConfig extends MessageFilter {
   id: string;
@@ -16,26 +16,23 @@ export interface WebhookConfig extends MessageFilter {
   titles: boolean;
 }
 
-export class WebhookSection {
-  @IsString({ message: 'must be an http or https address' })
-  url: string = '';
-
+export const WebhookSection = Type.Object({
+  url: setting(Type.String(), 'must be an http or https address', ''),
   // No seat can pass a variable with this prefix on to an agent.
-  @Matches(/^DECKLOG_\w+$/, { message: 'must name an environment variable that starts with DECKLOG_' })
-  secretEnv: string = '';
-
-  @IsIn(ATTENTION_KINDS, { each: true, ...KINDS })
-  @ArrayNotEmpty(KINDS)
-  kinds: readonly AttentionKind[] = ATTENTION_KINDS;
-
-  @ValidateIf((_section, actors) => actors !== undefined)
-  @Matches(ACTOR_ID_PATTERN, { each: true, ...ACTORS })
-  @ArrayNotEmpty(ACTORS)
-  actors?: string[] = undefined;
-
-  @IsBoolean({ message: 'must be true or false' })
-  titles: boolean = false;
-}
+  secretEnv: setting(
+    Type.String({ pattern: '^DECKLOG_\\w+$' }),
+    'must name an environment variable that starts with DECKLOG_',
+  ),
+  kinds: setting(
+    Type.Array(oneOf(...ATTENTION_KINDS), { minItems: 1 }),
+    `must be a list of some of ${ATTENTION_KINDS.join(', ')}`,
+    [...ATTENTION_KINDS],
+  ),
+  actors: Type.Optional(
+    setting(Type.Array(ActorId, { minItems: 1 }), 'must be a list of actor ids, or left out for everybody'),
+  ),
+  titles: setting(Type.Boolean(), 'must be true or false', false),
+});
 
 /** No message quotes the address or the secret: either may be all that it takes to post. */
 export async function loadWebhooks(

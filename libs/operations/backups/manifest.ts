@@ -1,10 +1,9 @@
-import { createHash } from 'node:crypto';
 import { createReadStream, existsSync } from 'node:fs';
 import { open, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { Type, type Static } from '@sinclair/typebox';
 import { isInside } from '../../agent-host/index.js';
+import { sha256Of } from '../../contracts/digest.js';
 import { closed, DecklogError, integer, nullable, Time } from '../../contracts/index.js';
 import { requireValid } from '../../contracts/validation.js';
 
@@ -74,10 +73,8 @@ export async function readVerifiedManifest(backup: string): Promise<Manifest> {
   return manifest;
 }
 
-export async function digestOfFile(file: string): Promise<string> {
-  const hash = createHash('sha256');
-  await pipeline(createReadStream(file), hash);
-  return hash.digest('hex');
+export function digestOfFile(file: string): Promise<string> {
+  return sha256Of(createReadStream(file));
 }
 
 async function readManifest(backup: string): Promise<Manifest> {

@@ -13,9 +13,9 @@ export function commandSurface(): Surface {
   noteCommand(surface, 'decklog', decklogProgram());
   for (const [meaning, code] of Object.entries(EXIT)) note(surface, `exit code ${code}`, `means ${meaning}`);
   for (const variable of Object.values(VARIABLES)) note(surface, `$${variable}`);
-  for (const Section of [...Object.values(sections), WebhookSection]) {
-    if (typeof Section !== 'function') continue;
-    for (const key of Object.keys(new Section())) note(surface, `decklog.yaml ${Section.name}.${key}`);
+  for (const [name, section] of Object.entries({ ...sections, WebhookSection })) {
+    if (!('properties' in section)) continue;
+    for (const key of Object.keys(section.properties)) note(surface, `decklog.yaml ${name}.${key}`);
   }
   return surface;
 }
