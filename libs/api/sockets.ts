@@ -1,7 +1,7 @@
 import type { Writable } from 'node:stream';
 import type { Observable } from 'rxjs';
 import type { WebSocket } from 'ws';
-import { ChatEvent, type Role, type ServerFrame } from '../contracts/index.js';
+import { ChatEvent, ConversationStatus, type Role, type ServerFrame } from '../contracts/index.js';
 import type { Position } from '../event-log/index.js';
 import type { Metadata } from '../event-sourcing/index.js';
 
@@ -92,4 +92,6 @@ export interface ProjectionSource {
   nextChange(after: Position): ListChange | undefined;
   /** Its present value, or null if the actor may not see it. It may be a promise. */
   presentValue(id: string): unknown;
+  /** For values whose own shape has no place for a status. */
+  statusOf?(id: string): ConversationStatus | undefined;
 }

@@ -24,6 +24,8 @@ export type { ChatRecord, RecordOf } from '../contracts/chat/records.js';
 export type { Command, Operation, Receipt } from '../contracts/chat/requests.js';
 export type { CohortProof, EffectReport, Stop, TurnProof } from '../contracts/chat/stops.js';
 export type { Checkout, Diff, FileChange, Isolation, Turn, Worktree } from '../contracts/checkouts.js';
+export { CONVERSATION_REASONS, type ConversationReason } from '../contracts/conversation-reasons.js';
+export type { CallMark, ConversationStatus, Mark, StopMark } from '../contracts/conversation-status.js';
 export type { ExecutionEvent, LogStream } from '../contracts/executions/events.js';
 export type { CancelAnswer, ExecutionHistory, ExecutionList } from '../contracts/executions/routes.js';
 export type {
@@ -80,6 +82,15 @@ export type {
   Task,
   TaskState,
 } from '../contracts/tasks/index.js';
+export type { Status } from '../contracts/status.js';
+export {
+  CALL_LABELS,
+  NEXT_STEP_LABELS,
+  STATUS_LABELS,
+  type CallState,
+  type NextStep,
+  type StatusState,
+} from '../contracts/status-labels.js';
 export { totalTokens } from '../contracts/token-count.js';
 export { DIFF_OMISSIONS, PROTECTED_REASON } from '../contracts/unified-diff.js';
 export type { UsageQuery, UsageReport, UsageTotal } from '../contracts/usage-report.js';

@@ -2,6 +2,7 @@ import { Type, type Static } from '@sinclair/typebox';
 import { closed, Id, integer, oneOf } from './chat/primitives.js';
 import type { ChatRecord } from './chat/records.js';
 import type { ClientRequest, Receipt } from './chat/requests.js';
+import { ConversationStatus, Mark } from './conversation-status.js';
 import type { ErrorDetail } from './errors.js';
 
 /** The longest draft, with every character escaped as a surrogate pair, is 3 MiB of JSON. */
@@ -51,6 +52,8 @@ export interface ProjectionChange<Value = unknown> {
   position: string;
   /** Null when the caller may no longer see the item. */
   value: Value | null;
+  /** Beside each value of `catalogue`. */
+  status?: ConversationStatus;
 }
 
 export interface FrameError extends ErrorDetail {
@@ -67,6 +70,10 @@ export type ServerFrame =
   | { event: 'record'; data: ChatRecord }
   | { event: 'attached'; data: { conversation: string; connection: string } }
   | { event: 'reply'; data: Reply }
+  /** Before `attached`, and then at each change. */
+  | { event: 'status'; data: { conversation: string; status: ConversationStatus } }
+  /** Those of the page or of the time away, and then each that is made or changed. */
+  | { event: 'marks'; data: { conversation: string; marks: Mark[] } }
   | { event: 'projection'; data: ProjectionChange }
   | { event: 'detached'; data: { conversation: string; reason: DetachReason } }
   /** The withheld secrets have changed. It is also a socket's first frame, once any secret has been withheld. */

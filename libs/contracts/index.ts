@@ -13,6 +13,8 @@ export * from './chat/records.js';
 export * from './chat/requests.js';
 export * from './chat/stops.js';
 export * from './checkouts.js';
+export * from './conversation-reasons.js';
+export * from './conversation-status.js';
 export * from './errors.js';
 export * from './executions/index.js';
 export * from './frames.js';

@@ -23,8 +23,31 @@ export const NEXT_STEP_LABELS = {
   'read-log': 'Read the log',
   'submit-again': 'Submit it again',
   cancel: 'Cancel',
+  send: 'Send a prompt',
+  'try-again': 'Try again',
+  'finish-edit': 'Finish the edit',
+  compact: 'Compact the context',
+  interrupt: 'Interrupt',
+  'force-stop': 'Force-stop',
+  attest: 'Attest that it has stopped',
+  resume: 'Resume',
+  continue: 'Continue it here',
+  restore: 'Restore',
 } as const;
 export type NextStep = keyof typeof NEXT_STEP_LABELS;
+
+/** The states of a tool call. */
+export const CALL_LABELS = {
+  queued: 'Queued',
+  waiting: 'Waiting for approval',
+  running: 'Running',
+  done: 'Done',
+  failed: 'Failed',
+  denied: 'Denied',
+  'never-started': 'Never started',
+  'cut-off': 'Cut off',
+} as const;
+export type CallState = keyof typeof CALL_LABELS;
 
 /** Tasks, their results, executions and the inbox each have their own values on the wire. */
 const SAME_AS: Partial<Record<string, StatusState>> = {

@@ -74,6 +74,8 @@ export const ROUTES: Record<string, Rule> = {
   'POST conversations/:id/grants': creatorOrAdmin,
   'DELETE conversations/:id/grants/:grant': creatorOrAdmin,
   'GET conversations/:id/page': grantees,
+  'GET conversations/:id/marks': grantees,
+  'GET conversations/:id/status': grantees,
   'GET conversations/:id/usage': grantees,
   'GET conversations/:id/records/:kind/:record': grantees,
   'GET conversations/:id/attachments/:upload': grantees,

@@ -61,6 +61,7 @@ function expectProof(evidence, basis, stubborn) {
   expect(evidence).toMatchObject({ basis, membershipComplete: true });
   for (const { pid, startTicks } of stubborn) {
     expect(evidence.members).toContainEqual({
+      command: expect.any(String),
       pid,
       startTicks,
       boot: expect.any(String),

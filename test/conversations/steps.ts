@@ -135,3 +135,12 @@ export const confirms = (device, operationToConfirm): Step => [
 export const confirmed = (device, operation): Step => [confirms(device, operation), asks(device, operation)];
 export const forceStopping: Step = [confirmed('owner', 'force-stop'), dueCommands];
 export const stopped: Step = [forceStopping, processesEnd()];
+
+export const retries = (attempt): Step =>
+  reports('model-retrying', {
+    problem: 'Overloaded.',
+    code: 'overloaded',
+    attempt,
+    maxAttempts: 3,
+    delayMs: 2000,
+  });

@@ -39,11 +39,12 @@ export class Subscriptions {
         served = position;
         if (only !== undefined && id !== only) return;
         const value: unknown = await source.presentValue(id);
+        const status = value === null ? undefined : source.statusOf?.(id);
         const goneBeforeFirstSeen = value === null && after === undefined && position <= head;
         if (!goneBeforeFirstSeen)
           await this.peer.outlet.send({
             event: 'projection',
-            data: { projection, id, position: horizon.forClients(position), value },
+            data: { projection, id, position: horizon.forClients(position), value, status },
           });
       },
       onFault: (error) => this.peer.fail(error),

@@ -120,7 +120,7 @@ describe('ids', () => {
       for (const attempt of ['first', 'second']) {
         transcript.streamText(0, 'text', attempt);
         transcript.startTool(transcript.calls.find(call.call));
-        transcript.retry('429');
+        transcript.retry('429', 1, 3, 0);
       }
     });
     expect(

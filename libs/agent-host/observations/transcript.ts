@@ -3,12 +3,14 @@ import {
   textOf,
   withText,
   type MessageRole,
+  type ModelProblem,
   type Observation,
   type ObservationOf,
   type ToolOutcome,
   type WholeBlock,
 } from '../../contracts/index.js';
 import { mintId } from '../ids.js';
+import { modelProblemIn, withoutJson } from './model-problems.js';
 import { OpenCalls, type NativeCall, type OpenCall } from './open-calls.js';
 import type { SecretMask } from './secret-mask.js';
 
@@ -38,6 +40,8 @@ export class Transcript {
   readonly calls = new OpenCalls();
   /** At first the harness's name for the seat's model, which may be an alias. Then the one that last answered. */
   model: string | undefined;
+  /** Why the turn failed, until it is settled. */
+  modelProblem: ModelProblem | undefined;
   private assistant: string | null = null;
   /** The end of the latest delta, kept until it is known not to begin a secret. */
   private held: TextDelta | null = null;
@@ -124,10 +128,18 @@ export class Transcript {
     this.endMessage(mintId('message'), 'notice', nativeEntry, [this.masked({ type: 'text', text })]);
   }
 
-  retry(problem: string): void {
+  /** The turn's `model-error` then has its code. */
+  addModelError(error: string, nativeEntry?: string): void {
+    this.modelProblem = modelProblemIn(error);
+    this.addNotice(withoutJson(error), nativeEntry);
+  }
+
+  retry(error: string, attempt: number, maxAttempts: number, delayMs: number): void {
     this.abandonOpenMessages();
-    const shown = this.mask.text(problem).slice(0, MAX_PROBLEM_CODE_UNITS).toWellFormed();
-    this.emit({ type: 'model-retrying', problem: shown });
+    const shown = this.mask.text(withoutJson(error)).slice(0, MAX_PROBLEM_CODE_UNITS).toWellFormed();
+    const problem = `${shown} (retry ${attempt} of ${maxAttempts})`;
+    const next = { attempt, maxAttempts, delayMs: Math.round(delayMs) };
+    this.emit({ type: 'model-retrying', problem, code: modelProblemIn(error), ...next });
   }
 
   /** Comes just before each observation on which the server closes the open messages. */

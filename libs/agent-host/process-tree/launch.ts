@@ -175,7 +175,12 @@ function describeTree(pid: number, space: ProcessSpace, { containment, cgroupHom
     launcher: { pid: launcher.pid, startTicks: launcher.startTicks },
     anchor: { pid: anchor.pid, startTicks: anchor.startTicks },
     cgroup: cgroupHome && nameCgroup(cgroupHome),
-    members: members.map(({ pid, startTicks }) => ({ pid, startTicks, terminatedAt: null })),
+    members: members.map(({ pid, startTicks, command }) => ({
+      pid,
+      startTicks,
+      command,
+      terminatedAt: null,
+    })),
     emptied: false,
   };
 }

@@ -7,6 +7,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 export interface ProcessId {
   pid: number;
   startTicks: number;
+  /** The program's name, where /proc gave it. */
+  command?: string;
 }
 
 export interface ProcessEntry extends ProcessId {
@@ -40,6 +42,7 @@ export function findProcess(pid: number): ProcessEntry | undefined {
   const threads = Number(fields[17]);
   return {
     pid,
+    command: stat.slice(stat.indexOf('(') + 1, stat.lastIndexOf(')')),
     parent: Number(fields[1]),
     group: Number(fields[2]),
     startTicks: Number(fields[19]),

@@ -19,7 +19,8 @@ export class RollCall {
   /** Returns those that were not yet listed. */
   add(found: ProcessId[]): ProcessId[] {
     const fresh = found.filter((id) => !this.known.has(keyOf(id)) && this.known.add(keyOf(id)));
-    for (const { pid, startTicks } of fresh) this.members.push({ pid, startTicks, terminatedAt: null });
+    for (const { pid, startTicks, command } of fresh)
+      this.members.push({ pid, startTicks, command, terminatedAt: null });
     return fresh;
   }
 

@@ -119,10 +119,13 @@ export class Turns implements TurnReports {
 
   settled(outcome: TurnOutcome): void {
     if (!this.turn || !this.isAcknowledged) return;
-    this.ports.gate.withdraw(() => true);
-    this.ports.transcript.abandonOpenMessages();
+    const { gate, transcript } = this.ports;
+    gate.withdraw(() => true);
+    transcript.abandonOpenMessages();
+    const code = outcome === 'model-error' ? transcript.modelProblem : undefined;
+    transcript.modelProblem = undefined;
     // Whoever hears that the turn is over may change the files, so its closing snapshot comes first.
-    this.heldEnd = { type: 'turn-settled', item: this.turn.prompt.item, outcome };
+    this.heldEnd = { type: 'turn-settled', item: this.turn.prompt.item, outcome, ...(code && { code }) };
     this.closing = this.ports.checkout.endTurn().then(() => this.reportEnd());
     this.change(null);
   }

@@ -97,6 +97,10 @@ export class HttpApi {
     this.request('DELETE conversations/:id/grants/:grant', { params: { id, grant } });
   getPage = (id: string, query?: Query<'GET conversations/:id/page'>) =>
     this.request('GET conversations/:id/page', { params: { id }, query });
+  /** Those of the page with the same query. */
+  getMarks = (id: string, query?: Query<'GET conversations/:id/marks'>) =>
+    this.request('GET conversations/:id/marks', { params: { id }, query });
+  getStatus = (id: string) => this.request('GET conversations/:id/status', { params: { id } });
   getUsage = (id: string) => this.request('GET conversations/:id/usage', { params: { id } });
   getAttachment = async (id: string, upload: string): Promise<Uint8Array> => {
     const file = await this.requestRaw('GET conversations/:id/attachments/:upload', {

@@ -1,4 +1,5 @@
 import { BehaviorSubject, filter, firstValueFrom, map, Subject } from 'rxjs';
+import { Mark } from '../../contracts/conversation-status.js';
 import { DecklogError } from '../../contracts/errors.js';
 import type {
   ChatEvent,
@@ -15,6 +16,7 @@ import type { HttpApi } from '../http/http-api.js';
 import { errorOf, unreachable } from '../http/transport.js';
 import { isPassing, isRetryable, type ClientOptions } from '../options.js';
 import { ReconnectingSocket } from '../socket/reconnecting-socket.js';
+import { NO_MARKS, withMarks } from './marks.js';
 import { Outbox, type OutgoingRequest } from './outbox.js';
 import { isUnderWay, RecordStore, type SessionState, type SessionStatus } from './state.js';
 import { emptyTranscript, transcriptOf, withEvent, withOlderPage } from './transcript.js';
@@ -47,7 +49,9 @@ export class ConversationFeed {
   ) {
     this.states = new BehaviorSubject<SessionState>({
       ...this.records.open(),
+      ...NO_MARKS,
       status: 'connecting',
+      conversationStatus: null,
       error: null,
       connection: attachOptions.connection ?? null,
       transcript: emptyTranscript,
@@ -87,8 +91,11 @@ export class ConversationFeed {
     return selected(this.state) || firstValueFrom(this.states.pipe(map(selected), filter(Boolean)));
   }
 
-  addOlderPage(page: Page): void {
-    this.update({ transcript: withOlderPage(this.state.transcript, page) });
+  addOlderPage(page: Page, marks: Mark[]): void {
+    this.update({
+      transcript: withOlderPage(this.state.transcript, page),
+      ...withMarks(this.state, marks, 'page'),
+    });
   }
 
   startFrom(page: Page): void {
@@ -130,6 +137,8 @@ export class ConversationFeed {
   private receive({ event, data }: ServerFrame): void {
     if (event === 'record') this.receiveRecord(data);
     else if (event === 'reply') this.receiveReply(data);
+    else if (event === 'status') this.update({ conversationStatus: data.status });
+    else if (event === 'marks') this.update(withMarks(this.state, data.marks, 'feed'));
     else if (event === 'attached') this.goLive(data.connection);
     else if (event === 'detached') this.detached(data.reason);
     else if (event === 'error' && data.event === 'request') this.outbox.fail(data);
@@ -222,7 +231,7 @@ export class ConversationFeed {
 
   private forgetAll(except?: 'receipt'): void {
     this.records.clear(except);
-    this.update({ transcript: emptyTranscript });
+    this.update({ transcript: emptyTranscript, ...NO_MARKS });
   }
 
   private update(changes: Partial<SessionState>): void {

@@ -73,8 +73,11 @@ export class Session {
   async loadOlder(limit?: number): Promise<boolean> {
     const cursor = this.state.transcript.olderCursor;
     if (cursor === null) return false;
-    const page = await this.http.getPage(this.conversation, { cursor, limit });
-    if (this.state.transcript.olderCursor === cursor) this.feed.addOlderPage(page);
+    const [page, marks] = await Promise.all([
+      this.http.getPage(this.conversation, { cursor, limit }),
+      this.state.conversationStatus && this.http.getMarks(this.conversation, { cursor, limit }),
+    ]);
+    if (this.state.transcript.olderCursor === cursor) this.feed.addOlderPage(page, marks?.items ?? []);
     return this.state.transcript.olderCursor !== null;
   }
 

@@ -1,3 +1,4 @@
+import { ConversationStatus } from '../../contracts/conversation-status.js';
 import type { DecklogError } from '../../contracts/errors.js';
 import type {
   Approval,
@@ -17,6 +18,7 @@ import type {
   TurnProof,
   Upload,
 } from '../../contracts/index.js';
+import type { Marks } from './marks.js';
 import type { Transcript } from './transcript.js';
 
 /** The last four are final. */
@@ -47,8 +49,10 @@ export interface OpenRecords {
 }
 
 /** Immutable. A field keeps its identity for as long as it does not change. */
-export interface SessionState extends OpenRecords {
+export interface SessionState extends OpenRecords, Marks {
   status: SessionStatus;
+  /** What is happening in the conversation. Null if the server cannot say. */
+  conversationStatus: ConversationStatus | null;
   /** Why the session ended. */
   error: DecklogError | null;
   /** The id of this session's connection. */

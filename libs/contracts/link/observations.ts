@@ -14,10 +14,12 @@ import {
   Text,
 } from '../chat/primitives.js';
 import { CohortMember } from '../chat/stops.js';
+import { MODEL_PROBLEMS, type ModelProblem } from '../conversation-reasons.js';
 import { Seat, Usage } from '../resources.js';
 import { RunAddressSchema, variant } from './effects.js';
 
 const problem = Type.String();
+const code = oneOf(...(Object.keys(MODEL_PROBLEMS) as ModelProblem[]));
 const edge = oneOf('before', 'after');
 /** `rule` names the mode or rule that decided, for the audit. */
 const verdict = Type.Optional(closed({ allow: Type.Boolean(), rule: Type.String() }));
@@ -30,7 +32,11 @@ export const TURN = [
   variant('prompt-refused', { item: Id, problem }),
   variant('prompt-acknowledged', { item: Id }),
   variant('turn-started', { item: Id }),
-  variant('turn-settled', { item: Id, outcome: oneOf('finished', 'model-error', 'interrupted') }),
+  variant('turn-settled', {
+    item: Id,
+    outcome: oneOf('finished', 'model-error', 'interrupted'),
+    code: Type.Optional(code),
+  }),
 ] as const;
 
 /** The snapshot after a turn comes before its `turn-settled`. It may follow the end of a run that is stopped or lost. */
@@ -66,7 +72,13 @@ export const MESSAGE = [
     lastPart: Type.Boolean(),
   }),
   // Closes the open messages with what they have, and adds a notice.
-  variant('model-retrying', { problem }),
+  variant('model-retrying', {
+    problem,
+    code,
+    attempt: integer(0),
+    maxAttempts: integer(0),
+    delayMs: integer(0),
+  }),
 ] as const;
 
 export const GATE = [
@@ -102,7 +114,11 @@ export const STOP = [
     /** `rebooted`: the machine's boot id has changed, so nothing of the process tree can be alive. */
     basis: Type.Union([Seat.properties.containment, oneOf('rebooted', 'never-spawned')]),
     membershipComplete: Type.Boolean(),
-    members: list(CohortMember, MAX_PROOF_ITEMS),
+    /** `command` is the program's name, without the arguments, which may hold secrets. */
+    members: list(
+      closed({ ...CohortMember.properties, command: Type.Optional(Type.String({ maxLength: 64 })) }),
+      MAX_PROOF_ITEMS,
+    ),
   }),
 ] as const;
 

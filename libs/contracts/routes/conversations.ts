@@ -14,6 +14,7 @@ import {
 } from '../chat/primitives.js';
 import { QueueItem } from '../chat/prompts.js';
 import { Checkout, Diff, Isolation, WorktreePage } from '../checkouts.js';
+import { ConversationStatus, Mark } from '../conversation-status.js';
 import {
   BlobChunk,
   BlobName,
@@ -28,6 +29,7 @@ import { GRANTEES, MEMBERS } from '../roles.js';
 import { ActorId, Flag, Nothing, optional, paging, tagged, text } from './route.js';
 
 const title = Type.Optional(text(MAX_TITLE_CHARACTERS));
+const PageQuery = optional({ ...paging, branch: text(128) });
 const TurnQuery = optional({ turn: integer(1) });
 
 export const CONVERSATION_ROUTES = {
@@ -46,7 +48,13 @@ export const CONVERSATION_ROUTES = {
       roles: GRANTEES,
       summary: 'List the conversations that you have a grant for, newest first',
       query: optional({ ...paging, archived: oneOf('true', 'false') }),
-      answer: closed({ items: Type.Array(CatalogueItem), nextCursor: OptionalId }),
+      answer: closed({
+        items: Type.Array(CatalogueItem),
+        statuses: Type.Record(Type.String(), ConversationStatus, {
+          description: "By each item's conversation.",
+        }),
+        nextCursor: OptionalId,
+      }),
     },
     'GET conversations/:id': { roles: GRANTEES, summary: 'Get one conversation', answer: CatalogueItem },
     'PATCH conversations/:id': {
@@ -58,8 +66,20 @@ export const CONVERSATION_ROUTES = {
     'GET conversations/:id/page': {
       roles: GRANTEES,
       summary: 'Read the newest entries, or older ones by cursor',
-      query: optional({ ...paging, branch: text(128) }),
+      query: PageQuery,
       answer: Page,
+    },
+    'GET conversations/:id/marks': {
+      roles: GRANTEES,
+      summary:
+        'Get what became of the tool calls, and the stops, retries and changes of control, for the page with the same query',
+      query: PageQuery,
+      answer: itemsOf(Mark),
+    },
+    'GET conversations/:id/status': {
+      roles: GRANTEES,
+      summary: 'Get what is happening, why, since when, and what can be done next',
+      answer: ConversationStatus,
     },
     'GET conversations/:id/usage': { roles: GRANTEES, summary: 'Total the tokens and cost', answer: Usage },
     'GET conversations/:id/records/:kind/:record': {

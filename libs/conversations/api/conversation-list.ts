@@ -4,6 +4,7 @@ import { filter } from 'rxjs';
 import type { Caller, ProjectionSource } from '../../api/index.js';
 import {
   CatalogueItem,
+  ConversationStatus,
   DEFAULT_PAGE_ENTRIES,
   DraftListing,
   MAX_PAGE_ITEMS,
@@ -18,6 +19,7 @@ import { createConversation } from '../domain/lifecycle/lifecycle.js';
 import { Conversations } from '../projections/conversations.js';
 import { Listings, type Listing } from '../projections/listings.js';
 import { readDraftListing } from '../projections/pages.js';
+import { Statuses } from '../projections/statuses.js';
 import { listItem } from '../projections/views.js';
 
 /** Starts conversations, and lists them as each actor may see them. */
@@ -27,6 +29,7 @@ export class ConversationList {
     private readonly commands: ConversationCommands,
     private readonly conversations: Conversations,
     private readonly listings: Listings,
+    private readonly statuses: Statuses,
     private readonly placements: Placements,
     private readonly blobs: BlobStore,
   ) {}
@@ -76,10 +79,13 @@ export class ConversationList {
   ): AnswerOf<'GET conversations'> {
     const { from, next } = listCursor(actor, archived === 'true' ? 'archive' : 'catalogue', cursor);
     const rows = this.listings.newest(actor, archived === 'true', from, limit + 1);
-    return {
-      items: rows.slice(0, limit).flatMap(({ id }) => this.grantedItem(id, actor) ?? []),
-      nextCursor: next(rows[limit]?.position),
-    };
+    const items = rows.slice(0, limit).flatMap(({ id }) => this.grantedItem(id, actor) ?? []);
+    const statuses: Record<string, ConversationStatus> = {};
+    for (const { conversation } of items) {
+      const status = this.statuses.find(conversation);
+      if (status) statuses[conversation] = status;
+    }
+    return { items, statuses, nextCursor: next(rows[limit]?.position) };
   }
 
   /** The `catalogue` or the `drafts` of `/ws`. */
@@ -90,6 +96,7 @@ export class ConversationList {
       ),
       nextChange: (after) => this.listings.nextChange(listing, actor, after),
       presentValue: (id) => (listing === 'drafts' ? this.drafts(id, actor) : this.grantedItem(id, actor)),
+      ...(listing === 'catalogue' && { statusOf: (id) => this.statuses.find(id) }),
     };
   }
 

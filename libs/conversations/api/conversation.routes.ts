@@ -2,24 +2,25 @@ import { Readable } from 'node:stream';
 import { create as contentDisposition } from 'content-disposition';
 import { Actors } from '../../access/index.js';
 import { Routes, type Call, type Caller, type Handlers } from '../../api/index.js';
-import { DecklogError, DEFAULT_PAGE_ENTRIES, Grant } from '../../contracts/index.js';
+import { DecklogError, DEFAULT_PAGE_ENTRIES, Grant, Page } from '../../contracts/index.js';
 import { BlobStore, type Decide } from '../../event-sourcing/index.js';
 import { MaskedBlobs } from '../../withholding/index.js';
 import { ConversationCommands, type ConversationOutcome } from '../conversation-commands.js';
-import { amendConversation } from '../domain/lifecycle/lifecycle.js';
-import type { Conversation } from '../domain/state/conversation.js';
-import type { ConversationEvent } from '../domain/state/events.js';
 import {
   issueGrant,
   noSuchConversation,
   requireCreatorOrAdmin,
   revokeGrant,
 } from '../domain/access/grants.js';
-import { visibleTo, type HeldRecord } from '../projections/feed/records.js';
+import { amendConversation } from '../domain/lifecycle/lifecycle.js';
+import type { Conversation } from '../domain/state/conversation.js';
+import type { ConversationEvent } from '../domain/state/events.js';
 import { isUploadChunk, withContent } from '../projections/blob-content.js';
 import { ChatFeed } from '../projections/chat-feed.js';
 import { Conversations } from '../projections/conversations.js';
+import { visibleTo, type HeldRecord } from '../projections/feed/records.js';
 import { readPage } from '../projections/pages.js';
+import { Statuses } from '../projections/statuses.js';
 import { ConversationList } from './conversation-list.js';
 
 /** Starting, finding, reading and sharing conversations. */
@@ -30,6 +31,7 @@ export class ConversationRoutes {
     private readonly conversations: Conversations,
     private readonly list: ConversationList,
     private readonly feed: ChatFeed,
+    private readonly statuses: Statuses,
     private readonly actors: Actors,
     private readonly blobs: BlobStore,
     private readonly maskedBlobs: MaskedBlobs,
@@ -50,14 +52,10 @@ export class ConversationRoutes {
       return this.list.item(id, caller.id);
     },
 
-    'GET conversations/:id/page': ({
-      caller,
-      id,
-      query: { cursor = '', limit = DEFAULT_PAGE_ENTRIES, branch = '' },
-    }) => {
-      const paging = { actor: caller.id, cursor: cursor || null, limit, branch: branch || undefined };
-      return readPage(this.feed, this.conversations.observedBy(caller, id), paging).page;
-    },
+    'GET conversations/:id/page': (call) => this.page(call),
+    'GET conversations/:id/marks': (call) => ({ items: this.statuses.marksOf(this.page(call)) }),
+    'GET conversations/:id/status': ({ caller, id }) =>
+      this.statuses.require(this.conversations.observedBy(caller, id).id),
     'GET conversations/:id/usage': ({ caller, id }) =>
       this.feed.of(this.conversations.observedBy(caller, id).id).usage,
     'GET conversations/:id/records/:kind/:record': ({ caller, id, kind, record }) => {
@@ -87,6 +85,12 @@ export class ConversationRoutes {
       return record;
     },
   };
+
+  private page({ caller, id, query }: Call<'GET conversations/:id/page'>): Page {
+    const { cursor = '', limit = DEFAULT_PAGE_ENTRIES, branch = '' } = query;
+    const paging = { actor: caller.id, cursor: cursor || null, limit, branch: branch || undefined };
+    return readPage(this.feed, this.conversations.observedBy(caller, id), paging).page;
+  }
 
   private asOwner(
     caller: Caller,

@@ -1,14 +1,7 @@
 import { LRUCache } from 'lru-cache';
-import { Observable, type Subscriber } from 'rxjs';
-import {
-  CACHED_STREAMS,
-  onEvery,
-  Projection,
-  ProjectionStatus,
-  ReadModel,
-} from '../../event-sourcing/index.js';
+import { CACHED_STREAMS, onEvery, Projection, ReadModel } from '../../event-sourcing/index.js';
 import { conversationStreams } from '../domain/decider.js';
-import type { ConversationStep, Revised } from './conversations.js';
+import { changesById, type ConversationStep, type Revised } from './conversations.js';
 import type { Feed } from './feed/feed-writer.js';
 import { EMPTY_FEED, feedAfter } from './feed/feed.js';
 import type { AddressedRecord } from './feed/records.js';
@@ -36,16 +29,9 @@ export class ChatFeed extends ReadModel<ConversationChange> {
   readonly events = new EventTable(this.sql);
   readonly imports = new ImportTables(this.sql);
   readonly reads = [onEvery(conversationStreams, (step) => this.write(step))];
-  private readonly watchers = new Map<string, Set<Subscriber<ConversationChange>>>();
+  readonly changesOf = changesById(this.changes, ({ conversation }) => conversation.id);
   /** Spares streamed text a read. The revision tells of one that a failed transaction left. */
   private readonly recent = new LRUCache<string, { revision: number; feed: Feed }>({ max: CACHED_STREAMS });
-
-  constructor(status: ProjectionStatus) {
-    super(status);
-    this.changes.subscribe((change) => {
-      for (const watcher of this.watchers.get(change.conversation.id) ?? []) watcher.next(change);
-    });
-  }
 
   /** Streamed text changes only the sequence, so it stores no feed. */
   of(id: string): Feed {
@@ -65,18 +51,6 @@ export class ChatFeed extends ReadModel<ConversationChange> {
       if (part === 0) break;
     }
     return text;
-  }
-
-  /** Costs nothing for a change to another conversation, as a filter on all changes would. */
-  changesOf(id: string): Observable<ConversationChange> {
-    return new Observable((subscriber) => {
-      const watchers = this.watchers.get(id) ?? new Set();
-      this.watchers.set(id, watchers.add(subscriber));
-      return () => {
-        watchers.delete(subscriber);
-        if (watchers.size === 0) this.watchers.delete(id);
-      };
-    });
   }
 
   private write(step: ConversationStep): void {

@@ -1,3 +1,4 @@
+import { Observable, type Subscriber } from 'rxjs';
 import { Grant } from '../../contracts/index.js';
 import { Projection, States, type ProjectedStep } from '../../event-sourcing/index.js';
 import { noSuchConversation, requireObserver } from '../domain/access/grants.js';
@@ -37,4 +38,25 @@ export class Conversations extends States<Conversation | null, ConversationEvent
     const conversation = this.find(id);
     return conversation && activeGrant(conversation, actor, new Date().toISOString());
   }
+}
+
+/** A watcher of one conversation costs nothing at a change to another, as a filter on all changes would. */
+export function changesById<Change>(
+  changes: Observable<Change>,
+  idOf: (change: Change) => string,
+): (id: string) => Observable<Change> {
+  const watchersOf = new Map<string, Set<Subscriber<Change>>>();
+  changes.subscribe({
+    next: (change) => watchersOf.get(idOf(change))?.forEach((watcher) => watcher.next(change)),
+    error: (error: unknown) => watchersOf.forEach((all) => all.forEach((watcher) => watcher.error(error))),
+  });
+  return (id) =>
+    new Observable((watcher) => {
+      const watchers = watchersOf.get(id) ?? new Set();
+      watchersOf.set(id, watchers.add(watcher));
+      return () => {
+        watchers.delete(watcher);
+        if (watchers.size === 0) watchersOf.delete(id);
+      };
+    });
 }

@@ -19,7 +19,7 @@ export interface ListingChange {
 /** For each actor, which conversations are in their list or hold their drafts, and when each last changed. */
 @Projection({
   name: 'conversation-listings',
-  version: 2,
+  version: 3,
   tables: `
     CREATE TABLE conversation_listings (
       listing TEXT, actor TEXT, conversation TEXT, first_position INTEGER NOT NULL, position INTEGER NOT NULL,
@@ -101,8 +101,18 @@ function affectedActors(listing: Listing, { before, after, state }: Conversation
   return isAsItWas ? regranted : after.grants.map(({ actor }) => actor);
 }
 
-/** What an item of the list shows to everyone, or depends on. */
+/** What an item of the list and its status depend on. */
 function listedPartsOf(conversation: Conversation): unknown[] {
   const { title, archived, lastActivityAt, hasHistory, binding, run, queue, questions } = conversation;
-  return [title, archived, lastActivityAt, hasHistory, binding, run.hostAway, queue, questions.length];
+  return [
+    title,
+    archived,
+    lastActivityAt,
+    hasHistory,
+    binding,
+    run.hostAway,
+    run.compaction,
+    queue,
+    questions.length,
+  ];
 }

@@ -46,6 +46,14 @@ export async function wholeTurn(scene: Scene, guest: string): Promise<void> {
   );
   agent.say('result', 'tool', { type: 'tool-result', call, text: '😀.txt', isError: false });
   agent.report(
+    {
+      type: 'model-retrying',
+      problem: '429 Slow down (retry 1 of 3)',
+      code: 'rate-limited',
+      attempt: 1,
+      maxAttempts: 3,
+      delayMs: 0,
+    },
     { type: 'message-started', message: 'answer', role: 'assistant' },
     { type: 'text-streamed', message: 'answer', block: 0, kind: 'text', text: ANSWER },
   );

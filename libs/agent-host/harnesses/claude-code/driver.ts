@@ -167,7 +167,7 @@ export class ClaudeDriver implements Driver {
     }
     await this.endAnswer();
     this.errorShown = true;
-    this.ports.transcript.addNotice(contentText(frame.message.content), frame.uuid);
+    this.ports.transcript.addModelError(contentText(frame.message.content), frame.uuid);
   }
 
   private async endAnswer(): Promise<void> {
@@ -200,7 +200,7 @@ export class ClaudeDriver implements Driver {
       const cause = frame.error_status
         ? `${frame.error_status} ${frame.error}`
         : 'The connection to the model failed';
-      this.ports.transcript.retry(`${cause} (retry ${frame.attempt} of ${frame.max_retries})`);
+      this.ports.transcript.retry(cause, frame.attempt, frame.max_retries, frame.retry_delay_ms);
     } else if (frame.subtype === 'session_state_changed' && frame.state === 'idle' && this.outcome) {
       this.ports.turn.settled(this.outcome);
       this.outcome = null;
@@ -214,7 +214,7 @@ export class ClaudeDriver implements Driver {
     this.outcome = is_error ? 'model-error' : 'finished';
     if (terminal_reason.startsWith('aborted')) this.outcome = 'interrupted';
     if (this.outcome === 'model-error' && !this.errorShown) {
-      this.ports.transcript.addNotice(errors?.join('\n') ?? `The turn failed: ${terminal_reason}`);
+      this.ports.transcript.addModelError(errors?.join('\n') ?? `The turn failed: ${terminal_reason}`);
     }
     this.errorShown = false;
   }

@@ -86,6 +86,7 @@ export type SystemFrame = { type: 'system'; uuid: string } & (
       subtype: 'api_retry';
       attempt: number;
       max_retries: number;
+      retry_delay_ms: number;
       error: string;
       error_status?: number | null;
     }

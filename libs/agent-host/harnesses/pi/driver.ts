@@ -104,7 +104,7 @@ export class PiDriver implements Driver {
         break;
       case 'auto_retry_start':
         this.modelError = null;
-        transcript.retry(`${frame.errorMessage} (retry ${frame.attempt} of ${frame.maxAttempts})`);
+        transcript.retry(frame.errorMessage, frame.attempt, frame.maxAttempts, frame.delayMs);
         break;
       case 'compaction_end':
         this.endCompaction(frame);
@@ -201,7 +201,8 @@ export class PiDriver implements Driver {
 
   private settle(aborted: boolean): void {
     const { transcript, turn } = this.ports;
-    if (this.modelError && !aborted) transcript.addNotice(this.modelError);
+    if (this.modelError && !aborted) transcript.addModelError(this.modelError);
+    if (this.isCutOff) transcript.modelProblem = 'output-limit';
     turn.settled(aborted ? 'interrupted' : this.modelError || this.isCutOff ? 'model-error' : 'finished');
     this.modelError = null;
     this.isCutOff = false;

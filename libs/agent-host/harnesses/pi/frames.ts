@@ -88,7 +88,7 @@ export type Frame =
   | { type: 'message_end'; message: Message }
   | (ToolFrame & { type: 'tool_execution_start' })
   | (ToolFrame & { type: 'tool_execution_update'; partialResult: { content?: NativeContent } })
-  | { type: 'auto_retry_start'; attempt: number; maxAttempts: number; errorMessage: string }
+  | { type: 'auto_retry_start'; attempt: number; maxAttempts: number; delayMs: number; errorMessage: string }
   | { type: 'extension_error'; event: string; error: string };
 
 export function blockOf(block: Block): AssistantBlock {

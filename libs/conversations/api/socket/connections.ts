@@ -10,6 +10,7 @@ import { conversationStreams } from '../../domain/decider.js';
 import type { Channel } from '../../domain/state/shapes.js';
 import { ChatFeed } from '../../projections/chat-feed.js';
 import { Conversations } from '../../projections/conversations.js';
+import { Statuses } from '../../projections/statuses.js';
 import { ClientRequests, unstoredReply } from './client-requests.js';
 import { ConversationFeed, requireResumable } from './conversation-feed.js';
 
@@ -23,6 +24,7 @@ export class SocketConnections {
     readonly requests: ClientRequests,
     readonly conversations: Conversations,
     readonly feed: ChatFeed,
+    readonly statuses: Statuses,
     readonly projector: Projector,
     readonly blobs: BlobStore,
   ) {}
@@ -40,8 +42,9 @@ export class Connections {
   ) {}
 
   async attach(attach: Attach): Promise<void> {
-    const { commands, conversations, projector } = this.services;
+    const { commands, conversations, statuses, projector } = this.services;
     this.services.feed.status.requireCaughtUp();
+    if (statuses.status.state === 'rebuilding') throw statuses.status.refusal();
     const { conversation: id, connection: resumes, after } = attach;
     const { actor, outlet } = this.peer;
     await this.detach(id);

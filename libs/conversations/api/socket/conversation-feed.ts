@@ -18,8 +18,10 @@ import { Conversations, type Revised } from '../../projections/conversations.js'
 import type { Feed } from '../../projections/feed/feed-writer.js';
 import { openRecords, visibleTo, withRequestedStops } from '../../projections/feed/records.js';
 import { readPage } from '../../projections/pages.js';
+import { Statuses, type StatusChange } from '../../projections/statuses.js';
 import { placeAfter, type RecordPlace } from '../../projections/tables/record-table.js';
 import { clientView } from '../../projections/views.js';
+import { statusFeed } from './status-feed.js';
 
 export interface Observer {
   actor: string;
@@ -36,6 +38,7 @@ export interface Observer {
 export class ConversationFeed {
   private readonly backlog: Backlog;
   private readonly feed: LiveFeed<Batch>;
+  private readonly statusFeed: LiveFeed<StatusChange> | undefined;
   private readonly watchingForStop: Subscription;
   private sentView = '';
   /** What the observer's right was last judged on, which streamed text leaves as it is. */
@@ -44,7 +47,12 @@ export class ConversationFeed {
   private readonly earlierDeltas: EarlierDeltas = (delta) => earlierDeltas(this.sources.feed, delta);
 
   constructor(
-    private readonly sources: { conversations: Conversations; feed: ChatFeed; blobs: BlobStore },
+    private readonly sources: {
+      conversations: Conversations;
+      feed: ChatFeed;
+      statuses: Statuses;
+      blobs: BlobStore;
+    },
     readonly observer: Observer,
     private readonly start: Revised,
     after: number | undefined,
@@ -55,6 +63,11 @@ export class ConversationFeed {
       deliver: (batch) => this.deliver(batch),
       onFault: (error) => observer.onFault(error),
     });
+    const { id } = start.conversation;
+    const maySee = (): boolean => !this.closed && !this.reasonToEnd();
+    this.statusFeed =
+      sources.statuses.find(id) &&
+      statusFeed(sources.statuses, id, this.backlog.known, { ...observer, maySee });
     // The client attaches again, and is then told why it cannot.
     this.watchingForStop = observer.stops.subscribe((error) => observer.onFault(error));
   }
@@ -62,12 +75,14 @@ export class ConversationFeed {
   /** Resolves once all that has happened so far is sent, to whether the feed is still open. */
   async flush(): Promise<boolean> {
     await this.feed.flush();
+    await this.statusFeed?.flush();
     return !this.closed;
   }
 
   close(): void {
     this.closed = true;
     this.feed.close();
+    this.statusFeed?.close();
     this.watchingForStop.unsubscribe();
   }
 
@@ -88,6 +103,8 @@ export class ConversationFeed {
       if (isSentUnasked(record)) await this.send(await withContent(this.sources.blobs, record));
     }
     if (mayChangeView(batch)) await this.sendViewIfChanged(batch);
+    // A client resumes from its last chat event, so it must by then have the marks that came before.
+    if (batch.missed ?? !batch.minor) await this.statusFeed?.flush();
     if (batch.page) await this.send(batch.page);
     for (const event of batch.events) await this.send(event, event.json);
     this.backlog.markServed(batch);
@@ -161,6 +178,8 @@ export function requireResumable(feed: Feed, { streamEpoch, after = 0 }: Attach)
 
 /** How far one observer has been served, and what the read models hold beyond that. */
 class Backlog {
+  /** The page that the observer starts from, if any, and the revision of the last chat event that it then has. */
+  readonly known: { page?: Page; served: number };
   private opening: Batch | undefined;
   private place: RecordPlace;
   private sequence: number;
@@ -183,6 +202,7 @@ class Backlog {
       this.opening = { ...start, records: open, page, events: [], minor: false };
       this.place = placeAfter(revision);
       this.sequence = page.throughSequence;
+      this.known = { page, served: readModel.events.placeOf(conversation.id, this.sequence)?.revision ?? -1 };
       return;
     }
     // A returning client also needs the records that closed while it was away. All that changed come in their order.
@@ -194,6 +214,7 @@ class Backlog {
     this.opening = { ...start, records: unchanged, events: [], minor: true };
     this.place = placeAfter(seen);
     this.sequence = after;
+    this.known = { served: seen };
   }
 
   /** Records go first, so that none comes later than the event that announces it. */

@@ -1,5 +1,3 @@
-import type { Scope } from '../../../contracts/index.js';
-// Every event of a `conversation-<id>` stream.
 import { ImportedEntry, RowsRead } from '../../../contracts/imports.js';
 import {
   CohortProof,
@@ -15,9 +13,11 @@ import {
   type Attachment,
   type Capability,
   type CheckoutObservation,
+  type ModelProblem,
   type Operation,
   type PolicyMode,
   type ReasonCode,
+  type Scope,
   type ToolOutcome,
 } from '../../../contracts/index.js';
 import type {
@@ -32,6 +32,8 @@ import type {
   StreamedBlock,
   UnrunState,
 } from './shapes.js';
+
+// Every event of a `conversation-<id>` stream.
 
 export interface ConversationCreated {
   type: 'conversation-created';
@@ -122,7 +124,8 @@ export type QueueEvent =
   | { type: 'prompt-abandoned'; item: string; state: UnrunState; reason: string }
   | { type: 'prompt-dispatched'; item: string; nativeRequest: string }
   | { type: 'attachments-delivered' | 'prompt-acknowledged' | 'turn-started'; item: string }
-  | { type: 'turn-settled'; item: string; failure: string | null }
+  /** `code` says more of a `model-error`. */
+  | { type: 'turn-settled'; item: string; failure: string | null; code?: ModelProblem }
   | { type: 'turn-cut-off'; item: string; reason: string };
 
 export type TranscriptEvent =
@@ -182,6 +185,14 @@ export type RunEvent =
   | { type: 'host-reconnected' }
   | { type: 'native-session-reset' }
   | { type: 'native-entries-found'; entries: { minted: string; native: string }[] }
+  /** It follows the notice that has the provider's words. */
+  | {
+      type: 'model-retry-scheduled';
+      code: ModelProblem;
+      attempt: number;
+      maxAttempts: number;
+      nextAt: string;
+    }
   | { type: 'usage-measured'; model: string; usage: Usage };
 
 export type ConfirmationEvent =
@@ -196,6 +207,9 @@ export type ConfirmationEvent =
   | { type: 'confirmation-answered'; confirmation: string; answer: 'confirm' | 'cancel' }
   | { type: 'confirmation-consumed' | 'confirmation-expired'; confirmation: string };
 
+/** The name of the program of each process in a proof, in its order. */
+type Commands = (string | null)[];
+
 export type StopEvent =
   | {
       type: 'stop-requested';
@@ -207,11 +221,17 @@ export type StopEvent =
     }
   | { type: 'stop-fenced'; stop: string; queueDrafts: string[]; queueFailures: string[] }
   | { type: 'stop-begun'; stop: string; incarnation: string }
-  | { type: 'stop-unproved'; stop: string; effects: EffectReport; proof: CohortProof | TurnProof | null }
+  | {
+      type: 'stop-unproved';
+      stop: string;
+      effects: EffectReport;
+      proof: CohortProof | TurnProof | null;
+      commands?: Commands;
+    }
   /** Uncertain because the host is away. It is handed over once that is back. */
   | { type: 'stop-stranded'; stop: string; effects: EffectReport }
   | { type: 'admission-reopened'; stop: string; effects: EffectReport; proof: TurnProof }
-  | { type: 'run-stopped'; stop: string; effects: EffectReport; proof: CohortProof }
+  | { type: 'run-stopped'; stop: string; effects: EffectReport; proof: CohortProof; commands?: Commands }
   /** Stopped on other grounds than a proof. An attestation has the controller's own statement. */
   | {
       type: 'run-deemed-stopped';

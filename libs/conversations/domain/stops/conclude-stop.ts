@@ -2,7 +2,6 @@ import { digestOf } from '../../../contracts/digest.js';
 import {
   DecklogError,
   MAX_PROOF_ITEMS,
-  type CohortProof,
   type EffectReport,
   type StopObservation,
   type TurnProof,
@@ -35,7 +34,7 @@ export function observeStop(
 export function leaveUnproved(
   conversation: Conversation,
   stop: Stopping,
-  proof: CohortProof | TurnProof | null,
+  proof: TurnProof | null,
   context: CommandContext,
 ): ConversationEvent[] {
   // After an interrupt or a revocation the harness is still there, and may yet settle the turn itself.
@@ -92,12 +91,17 @@ function processesEnded(
     kind: 'cohortProof',
     membershipEpoch: basis,
     membershipComplete,
-    members,
+    members: members.map(({ command, ...member }) => member),
   } as const);
+  const commands = members.map(({ command }) => command ?? null);
   const proved = membershipComplete && members.every(({ terminatedAt }) => terminatedAt !== null);
-  if (proved) return [...closing, { type: 'run-stopped', stop: stop.id, effects, proof }];
+  if (proved) return [...closing, { type: 'run-stopped', stop: stop.id, effects, proof, commands }];
   // What a later instance of the host reports is not counted, so its repeats are known by this.
-  return stop.hasProcessList ? [] : leaveUnproved(conversation, stop, proof, context);
+  if (stop.hasProcessList) return [];
+  return [
+    ...endWork(conversation, stop, 'unknown', context),
+    { type: 'stop-unproved', stop: stop.id, effects, proof, commands },
+  ];
 }
 
 function turnChecked(

@@ -7,6 +7,7 @@ import {
   dueCommands,
   given,
   reports,
+  retries,
   serverRestarts,
   stopped,
   turnChecked,
@@ -32,7 +33,7 @@ const fragments = (scenario) => endings(scenario).flatMap(({ content }) => conte
 const BEFORE_BOUNDARY = 'a'.repeat(MAX_PART_CODE_UNITS - 1);
 
 it.each([
-  ['a retry', reports('model-retrying', { problem: 'Overloaded.' })],
+  ['a retry', retries(1)],
   ['a settled run', turnSettles()],
   ['an interrupt', [asks('owner', 'interrupt'), dueCommands, turnChecked('interrupted')]],
   ['a force-stop', stopped],

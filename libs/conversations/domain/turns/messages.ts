@@ -9,7 +9,7 @@ import {
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Conversation, Evolvers, OpenMessage, ToolCall } from '../state/conversation.js';
 import type { ConversationEvent, TranscriptEvent } from '../state/events.js';
-import { byId, isBeingForceStopped, runningPrompt } from '../state/queries.js';
+import { byId, isBeingForceStopped, runningPrompt, timeAfter } from '../state/queries.js';
 import type { Quotation, StoredBlock, StreamedBlock } from '../state/shapes.js';
 
 export function observeMessage(
@@ -18,7 +18,12 @@ export function observeMessage(
   context: CommandContext,
 ): ConversationEvent[] {
   if (observation.type === 'model-retrying') {
-    return [...closeOpenMessages(conversation), ...notice(observation.problem, context)];
+    const { problem, code, attempt, maxAttempts, delayMs } = observation;
+    return [
+      ...closeOpenMessages(conversation),
+      ...notice(problem, context),
+      { type: 'model-retry-scheduled', code, attempt, maxAttempts, nextAt: timeAfter(context.at, delayMs) },
+    ];
   }
   const { message } = observation;
   const open = conversation.openMessages.find(({ id }) => id === message);

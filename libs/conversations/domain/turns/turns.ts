@@ -63,6 +63,7 @@ export function observeTurn(
           type: 'turn-settled',
           item: item.id,
           failure: observation.outcome === 'finished' ? null : observation.outcome,
+          ...(observation.code && { code: observation.code }),
         },
       ];
   }
