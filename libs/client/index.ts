@@ -61,16 +61,7 @@ export { isFinal } from '../contracts/executions/protocol.js';
 export type { Branch, ImportOutline } from '../contracts/imports.js';
 export { isArchived, isImported } from '../contracts/read-only.js';
 export { REASONS, type ReasonCode } from '../contracts/reason-codes.js';
-export type { Status } from '../contracts/status.js';
 export { isPerson } from '../contracts/roles.js';
-export {
-  NEXT_STEP_LABELS,
-  STATUS_LABELS,
-  statusLabelOf,
-  statusStateOf,
-  type NextStep,
-  type StatusState,
-} from '../contracts/status-labels.js';
 export type { SearchHit, SearchKind, SearchOptions, SearchPage } from '../contracts/search.js';
 export type {
   Attempt,
@@ -87,6 +78,8 @@ export {
   CALL_LABELS,
   NEXT_STEP_LABELS,
   STATUS_LABELS,
+  statusLabelOf,
+  statusStateOf,
   type CallState,
   type NextStep,
   type StatusState,
