@@ -34,17 +34,8 @@ export async function examineHost(settings: Settings): Promise<Finding[]> {
   }
 }
 
-export function hostConfigOf({
-  config: file,
-  data: dataDir,
-  workspace: workspaces,
-}: Settings): Promise<HostConfig> {
-  return loadHostConfig({ file, dataDir, workspaces, cwd: process.cwd() });
-}
-
-/** The user's usual folders are hidden too: another Decklog's admin token may be there. */
-function foldersToHide(settings: Settings): string[] {
-  return [settings.data, USER_FOLDERS.data, USER_FOLDERS.config];
+export function hostConfigOf({ config, data, workspace }: Settings): Promise<HostConfig> {
+  return loadHostConfig({ file: config, dataDir: data, workspaces: workspace, cwd: process.cwd() });
 }
 
 export function openLocalHost(settings: Settings, config: HostConfig, log: Logger): Promise<Host> {
@@ -52,7 +43,8 @@ export function openLocalHost(settings: Settings, config: HostConfig, log: Logge
     config,
     dataDir: new DataFolder(settings.data).host,
     env: process.env,
-    hidden: foldersToHide(settings),
+    // The user's usual folders are hidden too: another Decklog's admin token may be there.
+    hidden: [settings.data, USER_FOLDERS.data, USER_FOLDERS.config],
     log,
   });
 }

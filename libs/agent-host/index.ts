@@ -27,7 +27,7 @@ export { hasCode } from './process-tree/process-table.js';
 export type { HostConfig, SeatConfig, WorkspaceConfig } from './config/host-config.js';
 export { loadHostConfig } from './config/load-host-config.js';
 export { diagnose, type Finding } from './doctor/diagnose.js';
-export { withGapsFilled } from './history/gaps.js';
+export { withGapsFilled } from './history/history-reader.js';
 export { readJsonLines } from './json-lines.js';
 export { CallSocket, errorOf, Failure, LinkLost } from './uplink/call-socket.js';
 export { Uplink, type UplinkOptions } from './uplink/uplink.js';

@@ -1,8 +1,11 @@
+import { HttpException } from '@nestjs/common';
 import { DiscoveryService } from '@nestjs/core';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { Actor } from '../contracts/index.js';
+import { Actor, DecklogError, ERROR_STATUS, type ErrorCode, type ErrorDetail } from '../contracts/index.js';
 import type { AnswerOf, BodyOf, ParamsOf, QueryOf, RouteName } from '../contracts/routes/index.js';
-import type { Metadata } from '../event-sourcing/index.js';
+import { LogUnavailable, UnreadableEvent } from '../event-log/index.js';
+import { Logger, type Metadata } from '../event-sourcing/index.js';
+import { MAX_BODY_BYTES } from './json-bodies.js';
 
 /** Who made an HTTP request, and the metadata under which what it causes is stored. */
 export interface Caller extends Actor {
@@ -27,3 +30,35 @@ export type Handlers = {
 
 /** Marks a provider whose `handlers` serve entries of the table of routes. */
 export const Routes = DiscoveryService.createDecorator<void>();
+
+const FRAMEWORK_CODES: Partial<Record<number, ErrorCode>> = {
+  404: 'not_found',
+  405: 'method_not_allowed',
+};
+
+/** What a caller is told of an error. One that nobody meant to throw goes to the log, and only its id to the caller. */
+export function errorDetail(error: unknown, correlation_id: string, log: Logger): ErrorDetail {
+  if (error instanceof DecklogError) {
+    // The caller is told the cause, but it is whoever runs the server that can remove it.
+    if (error instanceof LogUnavailable || error instanceof UnreadableEvent)
+      log.warn({ correlation_id }, error.message);
+    const { code, message, suggestion } = error;
+    return { code, message, ...(suggestion !== undefined && { suggestion }), correlation_id };
+  }
+  const status =
+    error instanceof HttpException
+      ? error.getStatus()
+      : (error as { statusCode?: number } | null)?.statusCode;
+  if (status === ERROR_STATUS.too_large)
+    return { code: 'too_large', message: `A body can have ${MAX_BODY_BYTES} bytes.`, correlation_id };
+  if (error instanceof Error && status !== undefined && status < ERROR_STATUS.internal) {
+    return { code: FRAMEWORK_CODES[status] ?? 'invalid_input', message: error.message, correlation_id };
+  }
+  log.error({ err: error, correlation_id }, 'Unexpected failure');
+  return {
+    code: 'internal',
+    message: 'Decklog failed unexpectedly.',
+    suggestion: "Look for the correlation id in the server's log.",
+    correlation_id,
+  };
+}

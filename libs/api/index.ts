@@ -1,4 +1,3 @@
-export * from './error-detail.js';
 export * from './handlers.js';
 export * from './json-bodies.js';
 export * from './origins.js';

@@ -27,7 +27,6 @@ export const AttentionPage = closed({
   items: Type.Array(AttentionItem),
   nextCursor: nullable(Type.String()),
 });
-export type AttentionPage = Static<typeof AttentionPage>;
 
 export const WebhookStatus = closed({
   id: Id,

@@ -65,7 +65,6 @@ export const Replay = closed({
 export type Replay = Static<typeof Replay>;
 
 export const AuditKey = closed({ publicKey: Type.String({ pattern: '^[0-9a-f]{64}$' }) });
-export type AuditKey = Static<typeof AuditKey>;
 
 /** An event as an export has it. It is closed, so that a line can hold nothing that the chain leaves unchecked. */
 export const ExportedEvent = closed({

@@ -56,7 +56,6 @@ export const EmergencyStop = closed({
     description: 'If false, the stop and its proof follow once the log can be written.',
   }),
 });
-export type EmergencyStop = Static<typeof EmergencyStop>;
 
 export const THINKING_LEVELS = ['off', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
 export type ThinkingLevel = (typeof THINKING_LEVELS)[number];

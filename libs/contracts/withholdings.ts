@@ -24,4 +24,3 @@ const Matches = closed({
 export type Matches = Static<typeof Matches>;
 
 export const NewWithholding = closed({ ...Withholding.properties, ...Matches.properties });
-export type NewWithholding = Static<typeof NewWithholding>;

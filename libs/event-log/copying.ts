@@ -3,6 +3,7 @@ import Sqlite from 'better-sqlite3';
 import { canonicalJson } from '../contracts/digest.js';
 import { DecklogError } from '../contracts/index.js';
 import {
+  appendSize,
   BEFORE_FIRST_EVENT,
   LogClosed,
   MAX_APPEND_BYTES,
@@ -11,7 +12,6 @@ import {
   type StoredEvent,
 } from './event-log.js';
 import type { EventStoreLog } from './eventstore/event-store-log.js';
-import { appendSize } from './limits.js';
 import { storageFailure } from './sqlite/log-file.js';
 import { SqliteEventLog } from './sqlite/sqlite-event-log.js';
 import { storedEventOf } from './unreadable.js';

@@ -3,15 +3,8 @@ export * from './copying.js';
 export * from './end-of-turn.js';
 export * from './event-log.js';
 export * from './hash-chain.js';
-export { appendSize } from './limits.js';
 export * from './open-event-log.js';
 export * from './serialised.js';
 export { CHECKPOINT_PAGES } from './sqlite/log-file.js';
 export * from './sqlite/sqlite-event-log.js';
-export {
-  NewerLog,
-  passOverUnreadable,
-  requireReadable,
-  UnreadableEvent,
-  type EventPlace,
-} from './unreadable.js';
+export * from './unreadable.js';

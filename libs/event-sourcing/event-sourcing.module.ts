@@ -2,11 +2,10 @@ import { applyDecorators, Global, Module, type DynamicModule, type Provider } fr
 import { EventLog } from '../event-log/index.js';
 import { CommandBus } from './commands/command-bus.js';
 import { Logger } from './logger.js';
-import { LogWatch } from './processes/log-watch.js';
+import { LogWatch, WatchedLog } from './processes/log-watch.js';
 import { ReadModelRepair } from './processes/read-model-repair.js';
 import { Projector } from './projections/projector.js';
 import { BlobStore } from './streams/blob-store.js';
-import { WatchedLog } from './streams/watched-log.js';
 
 /** A module whose providers every later one may ask for. Modules start in the order listed, and stop in reverse. */
 export function SubjectModule(...providers: Provider[]): ClassDecorator {

@@ -5,20 +5,16 @@ import { DecklogError } from '../contracts/index.js';
 import { USER_FOLDERS } from './local-files.js';
 
 const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'];
-const LEASE_RULE = { message: 'must be a whole number of seconds from 1 to 3600' };
-const PORT_RULE = { message: 'must be a whole number from 0 to 65535' };
-const LIMIT_RULE = { message: 'must be a whole number, 1 or more' };
 
-function Limit(): PropertyDecorator {
-  const rules = [Type(() => Number), IsInt(LIMIT_RULE), Min(1, LIMIT_RULE)];
+function Whole(least: number, most: number, message: string): PropertyDecorator {
+  const rules = [Type(() => Number), IsInt({ message }), Min(least, { message }), Max(most, { message })];
   return (settings, name) => rules.forEach((rule) => rule(settings, name));
 }
 
+const Limit = (): PropertyDecorator => Whole(1, Infinity, 'must be a whole number, 1 or more');
+
 export class Settings {
-  @Type(() => Number)
-  @IsInt(PORT_RULE)
-  @Min(0, PORT_RULE)
-  @Max(65_535, PORT_RULE)
+  @Whole(0, 65_535, 'must be a whole number from 0 to 65535')
   port = 4770;
 
   @Matches(/^[\w.:-]+$/, { message: 'must be an address, such as 127.0.0.1 or 0.0.0.0' })
@@ -61,10 +57,7 @@ export class Settings {
   @IsIn(['on', 'off'], { message: 'must be on or off' })
   builtInHost = 'on';
 
-  @Type(() => Number)
-  @IsInt(LEASE_RULE)
-  @Min(1, LEASE_RULE)
-  @Max(3600, LEASE_RULE)
+  @Whole(1, 3600, 'must be a whole number of seconds from 1 to 3600')
   taskLeaseSeconds = 30;
 
   @Limit() maxSockets = 10_000;

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { BATCH_BYTES, BATCH_EVENTS } from '../../libs/event-log/limits.js';
+import { BATCH_BYTES, BATCH_EVENTS } from '../../libs/event-log/event-log.js';
 import {
   appendSize,
   AppendTooLarge,

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { LogDiverged } from '../../libs/event-log/index.js';
 import { SqliteEventLog } from '../../libs/event-log/sqlite/sqlite-event-log.js';
-import { CommandLoop } from '../../libs/event-sourcing/commands/command-loop.js';
+import { CommandLoop } from '../../libs/event-sourcing/commands/command-bus.js';
 import { onEvery, ReadModel } from '../../libs/event-sourcing/projections/projection.js';
 import { Projector } from '../../libs/event-sourcing/projections/projector.js';
 import { openReadModels } from '../../libs/event-sourcing/projections/read-model-database.js';

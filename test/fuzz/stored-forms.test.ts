@@ -8,7 +8,7 @@ import { requireValid } from '../../libs/contracts/validation.js';
 import { decodeCursor, encodeCursor } from '../../libs/event-sourcing/feeds/cursor.js';
 import { entriesOf, inReplies } from '../../libs/agent-host/history/entries.js';
 import { HistoryReader } from '../../libs/agent-host/history/history-reader.js';
-import { survey } from '../../libs/agent-host/history/survey.js';
+import { survey } from '../../libs/agent-host/history/records.js';
 import { History } from '../imports/histories.js';
 import { runs, withDamage, withOtherValues } from './mutations.js';
 

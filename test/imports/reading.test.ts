@@ -4,7 +4,7 @@ import { ImportedEntry } from '../../libs/contracts/imports.js';
 import { requireValid } from '../../libs/contracts/validation.js';
 import { entriesOf, inReplies } from '../../libs/agent-host/history/entries.js';
 import { HistoryReader, RowTally } from '../../libs/agent-host/history/history-reader.js';
-import { survey } from '../../libs/agent-host/history/survey.js';
+import { survey } from '../../libs/agent-host/history/records.js';
 import { History, START } from './histories.js';
 import { linesOf } from './read-back.js';
 

@@ -3,7 +3,7 @@ import { BatchSender } from '../../apps/cli/import/batch-sender.js';
 import { sendHistory } from '../../apps/cli/import/file-importer.js';
 import { entriesOf as entriesIn } from '../../libs/agent-host/history/entries.js';
 import { HistoryReader, RowTally } from '../../libs/agent-host/history/history-reader.js';
-import { survey } from '../../libs/agent-host/history/survey.js';
+import { survey } from '../../libs/agent-host/history/records.js';
 import { say } from '../support/scripted-model.js';
 import { Stage } from '../support/stage.js';
 import { History } from './histories.js';

@@ -1,4 +1,4 @@
-import { SpillingMap } from '../../libs/agent-host/history/row-index.js';
+import { SpillingMap } from '../../libs/agent-host/history/branches.js';
 
 it('gives the latest value of a key, whether it is held or was spilled', () => {
   const map = new SpillingMap(1000);

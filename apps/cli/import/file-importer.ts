@@ -6,7 +6,7 @@ import { ADAPTERS } from '../../../libs/agent-host/harnesses/adapters.js';
 import { entriesOf, inReplies } from '../../../libs/agent-host/history/entries.js';
 import { HistoryReader, RowTally } from '../../../libs/agent-host/history/history-reader.js';
 import type { Warning } from '../../../libs/agent-host/history/records.js';
-import { survey, type Survey } from '../../../libs/agent-host/history/survey.js';
+import { survey, type Survey } from '../../../libs/agent-host/history/records.js';
 import type { ImportsApi } from '../../../libs/client/http/http-api.js';
 import { sha256 } from '../../../libs/contracts/digest.js';
 import { DecklogError, type ErrorCode } from '../../../libs/contracts/errors.js';

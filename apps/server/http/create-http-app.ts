@@ -11,8 +11,7 @@ import { OutgoingMask } from '../../../libs/withholding/index.js';
 import { AuthenticatingWsAdapter } from '../sockets/authenticating-ws-adapter.js';
 import { serveAssets } from './cockpit.js';
 import { openApiDocument } from './openapi.js';
-import { Router } from './router.js';
-import { sendError } from './send-error.js';
+import { Router, sendError } from './router.js';
 
 const MAX_PATH_PARAMETER_LENGTH = 256;
 const MAX_HEADER_BYTES = 16 * 1024;

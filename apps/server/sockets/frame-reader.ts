@@ -11,6 +11,7 @@ import {
   type ClientFrame,
   type FrameError,
 } from '../../../libs/contracts/index.js';
+import { ownField } from '../../../libs/contracts/json-values.js';
 import { requireValid } from '../../../libs/contracts/validation.js';
 
 export const DATA_SCHEMAS = {
@@ -53,18 +54,14 @@ export function requireFrame(value: unknown): ClientFrame {
 
 /** As much as can be read of what a frame was about, however malformed, so that its sender can match the error to it. */
 export function addressOf(value: unknown): FrameAddress {
-  const data = fieldOf(value, 'data');
+  const data = ownField(value, 'data');
   const candidates = {
-    event: fieldOf(value, 'event'),
-    id: fieldOf(data, 'id'),
-    conversation: fieldOf(data, 'conversation') ?? fieldOf(fieldOf(data, 'target'), 'conversation'),
-    projection: fieldOf(data, 'projection'),
+    event: ownField(value, 'event'),
+    id: ownField(data, 'id'),
+    conversation: ownField(data, 'conversation') ?? ownField(ownField(data, 'target'), 'conversation'),
+    projection: ownField(data, 'projection'),
   };
   return Object.fromEntries(
     Object.entries(candidates).filter(([, field]) => typeof field === 'string' && ID_PATTERN.test(field)),
   );
-}
-
-function fieldOf(value: unknown, name: string): unknown {
-  return (value as Record<string, unknown> | null | undefined)?.[name];
 }

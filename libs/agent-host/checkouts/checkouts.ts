@@ -11,7 +11,7 @@ import {
 import { requireFolder, type HostConfig, type WorkspaceConfig } from '../config/host-config.js';
 import type { HostContext } from '../host-context.js';
 import { Locks } from '../locks.js';
-import { causeOf, withoutPathsOrSecrets } from '../observations/problems.js';
+import { causeOf, withoutPathsOrSecrets } from '../observations/secret-mask.js';
 import { physicalPath } from '../paths.js';
 import { ConfinedGit } from './confined-git.js';
 import { sharedAccess, worktreeAccess, type GitAccess } from './git-access.js';

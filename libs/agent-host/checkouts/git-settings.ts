@@ -6,7 +6,7 @@ import { promisify } from 'node:util';
 import { DecklogError } from '../../contracts/index.js';
 import { hasCode } from '../process-tree/process-table.js';
 import { isInside, physicalPath } from '../paths.js';
-import { causeOf } from '../observations/problems.js';
+import { causeOf } from '../observations/secret-mask.js';
 
 const run = promisify(execFile);
 const PATIENCE_MS = 10_000;

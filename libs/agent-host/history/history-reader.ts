@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
-import type { CopiedRow, RowsRead } from '../../contracts/imports.js';
+import type { CopiedRow, Gap, RowsRead } from '../../contracts/imports.js';
 import { textOf, titleFrom } from '../../contracts/index.js';
+import { ownField } from '../../contracts/json-values.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import {
   timeOf,
@@ -14,11 +15,8 @@ import {
   type Warn,
 } from '../harnesses/history-format.js';
 import { toolId } from '../ids.js';
-import { Branches } from './branches.js';
-import { leaveGaps } from './gaps.js';
-import { readRecords, Warnings } from './records.js';
-import { CallIds, fittingId, RowIndex } from './row-index.js';
-import type { Survey } from './survey.js';
+import { Branches, CallIds, fittingId, RowIndex } from './branches.js';
+import { readRecords, Warnings, type Survey } from './records.js';
 
 export interface PlacedMessage extends NativeMessage {
   branch: string;
@@ -160,4 +158,45 @@ function fingerprintOf({ messages }: NativeRow): number {
   for (const { blocks } of messages)
     for (const block of blocks) sum = crc32(block.type === 'file' ? block.base64 : textOf(block), sum);
   return sum;
+}
+
+/** A shorter text takes less room than its gap. */
+const MIN_GAP_CODE_UNITS = 128;
+
+/** Tool results are most of a history. This empties them in a row's copy, so that they are stored only once. */
+export function leaveGaps(copy: Fields, messages: NativeMessage[]): Gap[] {
+  const gaps: Gap[] = [];
+  messages.forEach(({ blocks: [result] }, index) => {
+    if (result?.type !== 'tool-result' || result.text.length < MIN_GAP_CODE_UNITS) return;
+    const path = takeOut(copy, result.text);
+    if (path) gaps.push({ path, back: messages.length - 1 - index });
+  });
+  return gaps;
+}
+
+/** Gives the row as it was, or nothing if a gap does not fit it. */
+export function withGapsFilled(
+  { row, place, gaps = [] }: CopiedRow,
+  resultAt: (place: number) => string | undefined,
+): object | undefined {
+  for (const { path, back } of gaps) {
+    const holder = path.slice(0, -1).reduce(ownField, row);
+    const [key = '', result] = [path.at(-1), resultAt(place - back)];
+    if (ownField(holder, key) !== '' || result === undefined) return undefined;
+    (holder as Fields)[key] = result;
+  }
+  return row;
+}
+
+function takeOut(holder: Fields, text: string): string[] | undefined {
+  for (const key of Object.keys(holder)) {
+    const value = holder[key];
+    if (value === text) {
+      holder[key] = '';
+      return [key];
+    }
+    const path = typeof value === 'object' && value !== null && takeOut(value as Fields, text);
+    if (path) return [key, ...path];
+  }
+  return undefined;
 }

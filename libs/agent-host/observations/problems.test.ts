@@ -1,5 +1,4 @@
-import { SecretMask } from './secret-mask.js';
-import { withoutPathsOrSecrets } from './problems.js';
+import { SecretMask, withoutPathsOrSecrets } from './secret-mask.js';
 
 const scrub = (text: string) => withoutPathsOrSecrets(text, new SecretMask(['secret-key']), ['/srv/my data']);
 

@@ -1,8 +1,7 @@
 import { basename } from 'node:path';
+import { forEachChild, parse, type SyntaxNode } from 'unbash';
 import type { PolicyVerdict } from '../../contracts/index.js';
-import { onlyReads } from './reading-commands.js';
 import type { PolicyConfig } from './seat-policy.js';
-import { readShell } from './shell-command.js';
 
 interface CommandRule {
   words: string[];
@@ -105,4 +104,112 @@ function inlineScripts([name = '', ...args]: string[]): string[] {
         .slice(flag + 1)
         .filter((word) => !word.startsWith('-'))
         .slice(0, 1);
+}
+
+const MAX_COMMAND_CODE_UNITS = 100_000;
+
+export interface ShellReading {
+  /** The words of every simple command, those inside substitutions and loops included. */
+  parts: string[][];
+  /** Nothing but literal words joined by `;`, `&&`, `||` and `|`, so `parts` is exactly what will run. */
+  plain: boolean;
+  /** It parsed without error, so no part was missed. */
+  whole: boolean;
+}
+
+const PLAIN_NODES = new Set<SyntaxNode['type']>([
+  'Script',
+  'Statement',
+  'AndOr',
+  'Pipeline',
+  'Command',
+  'Word',
+  'Literal',
+  'SingleQuoted',
+  'DoubleQuoted',
+]);
+
+export function readShell(source: string): ShellReading {
+  const unreadable: ShellReading = { parts: [], plain: false, whole: false };
+  if (source.length > MAX_COMMAND_CODE_UNITS) return unreadable;
+
+  // A shell drops NUL, and a control character can hide text from whoever reads the audit.
+  const reading: ShellReading = { parts: [], plain: !/[^\P{Cc}\n\t]/u.test(source), whole: true };
+  const visit = (node: SyntaxNode): void => {
+    if (node.type === 'Script' && node.errors?.length) reading.whole = false;
+    if (node.type === 'CommandExpansion' && !node.script) reading.whole = false;
+    if (!isPlain(node)) reading.plain = false;
+    if (node.type === 'Command' && node.name) {
+      reading.parts.push(
+        [node.name, ...node.args].map((word) => (word.type === 'Word' ? word.value : word.text)),
+      );
+    }
+    forEachChild(node, visit);
+  };
+  try {
+    visit(parse(source));
+  } catch {
+    return unreadable;
+  }
+  return { ...reading, plain: reading.plain && reading.whole };
+}
+
+function isPlain(node: SyntaxNode): boolean {
+  if (node.type === 'Statement') return !node.background;
+  // The parser leaves tilde expansion to the shell. It does not apply within a word, as in HEAD~1.
+  if (node.type === 'Word') return !/(^|[=:])~/.test(node.text);
+  return PLAIN_NODES.has(node.type);
+}
+
+type Harmless = (args: string[]) => boolean;
+
+/** No option of these writes a file or runs another program. */
+const READERS = new Set(
+  `ls cat head tail wc grep egrep fgrep cut tr nl tac od diff cmp comm stat du df sha256sum
+   cd pwd basename dirname realpath readlink which echo true`.split(/\s+/),
+);
+
+const GIT_READERS = new Set(
+  'status log diff show blame grep shortlog describe ls-files ls-tree cat-file rev-parse rev-list merge-base'.split(
+    ' ',
+  ),
+);
+
+const none =
+  (option: RegExp): Harmless =>
+  (args) =>
+    !args.some((arg) => option.test(arg));
+const only =
+  (option: RegExp): Harmless =>
+  (args) =>
+    args.every((arg) => option.test(arg));
+
+/** These can write or run something. Short options can be bundled, and long ones cut short. */
+const READERS_IF = new Map<string, Harmless>([
+  ['find', none(/^-(exec|ok|delete|fprint|fls)/)],
+  ['rg', none(/^--(pre|hostname-bin)/)],
+  ['sort', none(/^-[^-]*[oT]|^--(o|t|co)/)],
+  ['tree', none(/^-[^-]*[oR]/)],
+  // Its second file is written.
+  ['uniq', only(/^-[a-z]+$/)],
+  [
+    'sed',
+    ([flag, script = '', ...files]) =>
+      flag === '-n' && /^\d+(,(\d+|\$))?p$/.test(script) && none(/^-/)(files),
+  ],
+  ['git', (args) => gitOnlyReads(args[0] === '--no-pager' ? args.slice(1) : args)],
+]);
+
+/** Takes the words of each part of a plain command, which has no redirection, variable or pattern of names. */
+export function onlyReads(parts: string[][]): boolean {
+  const names = parts.map(([name]) => name);
+  // A subfolder can be laid out as a repository whose settings name a program for git to run.
+  if (names.includes('cd') && names.includes('git')) return false;
+  return parts.every(([name = '', ...args]) => READERS.has(name) || READERS_IF.get(name)?.(args));
+}
+
+function gitOnlyReads([command = '', ...args]: string[]): boolean {
+  if (command === 'branch' || command === 'remote')
+    return only(/^(-[arv]+|--all|--list|--show-current)$/)(args);
+  return GIT_READERS.has(command) && none(/^--(ou|op|help)|^-[^-]*O/)(args);
 }

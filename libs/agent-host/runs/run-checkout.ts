@@ -9,7 +9,7 @@ import { Checkouts } from '../checkouts/checkouts.js';
 import { branchOf } from '../checkouts/worktree-folders.js';
 import { CheckRunner } from '../checks/check-runner.js';
 import type { WorkspaceConfig } from '../config/host-config.js';
-import { causeOf } from '../observations/problems.js';
+import { causeOf } from '../observations/secret-mask.js';
 
 type Edge = Extract<CheckoutObservation, { type: 'snapshot-taken' }>['edge'];
 

@@ -1,7 +1,7 @@
 import type { EffectBody, Observation } from '../../contracts/index.js';
 import type { Driver, NativePrompt, TurnOutcome, TurnReports } from '../harnesses/driver.js';
 import type { Gate } from '../observations/gate.js';
-import { causeOf } from '../observations/problems.js';
+import { causeOf } from '../observations/secret-mask.js';
 import type { Transcript } from '../observations/transcript.js';
 import type { RunCheckout } from './run-checkout.js';
 

@@ -67,7 +67,6 @@ export const CohortMember = closed({
   startTicks: integer(1),
   terminatedAt: nullable(Time),
 });
-export type CohortMember = Static<typeof CohortMember>;
 
 export const CohortProof = record('cohortProof', 'Every process of a run, and when each was seen gone.', {
   ...evidence,

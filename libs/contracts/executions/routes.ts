@@ -63,4 +63,3 @@ export const CapabilityInput = closed({
 export type CapabilityInput = Static<typeof CapabilityInput>;
 
 export const RegisteredCapability = closed({ id: Id, ...CapabilityInput.properties });
-export type RegisteredCapability = Static<typeof RegisteredCapability>;

@@ -1,4 +1,4 @@
-import { Type, type Static } from '@sinclair/typebox';
+import { Type } from '@sinclair/typebox';
 import { closed, Id, integer, label } from '../chat/primitives.js';
 import type { CallsOf, CallTable } from './call-table.js';
 import { RunAddressSchema } from './effects.js';
@@ -17,7 +17,6 @@ export const Introduction = closed({
   name: label(255),
   inventory: InventorySchema,
 });
-export type Introduction = Static<typeof Introduction>;
 
 /** What a host on another machine can ask of its server, in the order of use. */
 export const SERVER_CALLS = {

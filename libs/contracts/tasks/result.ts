@@ -60,7 +60,6 @@ export const ResultError = closed({
   code: Type.String({ pattern: '^[a-z][a-z0-9_]{0,62}$' }),
   message: Type.String({ maxLength: RESULT_LIMITS.message }),
 });
-export type ResultError = Static<typeof ResultError>;
 
 /** What a model must answer. It has no length keywords, since providers do not take them in an output schema. */
 export const Payload = closed({

@@ -3,7 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { WrongExpectedVersionError } from '@eventstore/db-client';
 import { endOfTurn } from '../end-of-turn.js';
 import {
+  BATCH_BYTES,
+  BATCH_EVENTS,
+  isUserStream,
   NO_STREAM,
+  requireAppendable,
   RevisionConflict,
   type EventLog,
   type NewEvent,
@@ -11,13 +15,11 @@ import {
   type ReadOptions,
   type StoredEvent,
 } from '../event-log.js';
-import { BATCH_BYTES, BATCH_EVENTS, isUserStream, requireAppendable } from '../limits.js';
 import { requireReadable, UnreadableEvent } from '../unreadable.js';
 import { Connection, pauseMs, type Patience } from './connection.js';
-import { Frontier } from './frontier.js';
+import { COPY_STREAM, Frontier, offsetToFollowFrom, OwnStreams, type CopyNote } from './frontier.js';
 import type { Link } from './link.js';
 import { appendTo, readNewest, readStream, subscribeTo, type Proposed, type Recorded } from './messages.js';
-import { COPY_STREAM, offsetToFollowFrom, OwnStreams, type CopyNote } from './own-streams.js';
 import { parseServerUrl, type ServerUrl } from './server-url.js';
 import { batchesOf } from './subscription.js';
 

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { convertToCommandError } from '@eventstore/db-client';
 import type { ClientReadableStream } from '@grpc/grpc-js';
 import type { StoredEvent } from '../event-log.js';
-import { BATCH_BYTES, BATCH_EVENTS } from '../limits.js';
+import { BATCH_BYTES, BATCH_EVENTS } from '../event-log.js';
 import { NoAnswer } from './link.js';
 import { recordedIn, type ReadResponse, type Recorded } from './messages.js';
 

@@ -1,6 +1,8 @@
 import type { Database } from 'better-sqlite3';
 import { parsedJson } from '../../contracts/json-values.js';
 import {
+  BATCH_BYTES,
+  BATCH_EVENTS,
   BEFORE_FIRST_EVENT,
   LogDiverged,
   NO_STREAM,
@@ -9,7 +11,6 @@ import {
   type Position,
   type StoredEvent,
 } from '../event-log.js';
-import { BATCH_BYTES, BATCH_EVENTS } from '../limits.js';
 import { jsonOf } from '../serialised.js';
 import { storedEventOf } from '../unreadable.js';
 

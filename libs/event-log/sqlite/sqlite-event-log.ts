@@ -1,15 +1,18 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Database } from 'better-sqlite3';
 import {
+  appendSize,
+  BATCH_BYTES,
+  BATCH_EVENTS,
   LogClosed,
   LogDiverged,
+  requireAppendable,
   type EventLog,
   type NewEvent,
   type Position,
   type ReadOptions,
   type StoredEvent,
 } from '../event-log.js';
-import { appendSize, BATCH_BYTES, BATCH_EVENTS, requireAppendable } from '../limits.js';
 import { requireReadable } from '../unreadable.js';
 import { EventTable, type Append } from './event-table.js';
 import { FileWatch, openLogFile, storageFailure } from './log-file.js';

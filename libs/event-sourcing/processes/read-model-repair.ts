@@ -2,12 +2,11 @@ import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@
 import Database from 'better-sqlite3';
 import { Subject } from 'rxjs';
 import { DecklogError } from '../../contracts/index.js';
-import { EventLog } from '../../event-log/index.js';
+import { EventLog, type Position, type StoredEvent, type UnreadableEvent } from '../../event-log/index.js';
 import { Logger } from '../logger.js';
 import { Projector } from '../projections/projector.js';
-import { markDamaged, unmarkDamaged } from '../projections/read-model-database.js';
-import { isSound, ReadModelsDamaged } from '../projections/read-model-faults.js';
-import { withReplayThrough } from '../projections/replay-aside.js';
+import { createReadModels, markDamaged, unmarkDamaged } from '../projections/read-model-database.js';
+import { isSound, ReadModelsDamaged } from '../projections/sql.js';
 
 /**
  * Rebuilds damaged read models while the server runs, so that agents and sockets live on. The new ones are built
@@ -77,4 +76,53 @@ export class ReadModelRepair implements OnApplicationBootstrap, OnModuleDestroy 
       new DecklogError('unavailable', problem, 'Restart the server, which rebuilds them.'),
     );
   }
+}
+
+/** SQLite's name for a private file that is deleted when it is closed, or its process dies. */
+const TEMPORARY_FILE = '';
+
+interface Replay {
+  end: Position;
+  eventLog: EventLog;
+  log: Logger;
+  signal: AbortSignal;
+  /** Their streams stop at these even if they have been mended since. */
+  stops?: UnreadableEvent[];
+}
+
+/** Builds read models as far as a position, in a file of their own that lasts until `use` is done. */
+export async function withReplayThrough<Result>(
+  replay: Replay,
+  use: (replayed: Projector) => Promise<Result>,
+): Promise<Result> {
+  const database = createReadModels(TEMPORARY_FILE);
+  try {
+    const projector = new Projector(logAsItStood(replay), database, replay.log);
+    await projector.start();
+    await projector.stop();
+    return await use(projector);
+  } finally {
+    database.close();
+  }
+}
+
+/** For reading only. */
+function logAsItStood({ end, eventLog, signal: cancelled, stops = [] }: Replay): EventLog {
+  const asItWas = (event: StoredEvent): StoredEvent => {
+    const stop = stops.find(({ stream, revision }) => stream === event.stream && revision === event.revision);
+    return stop ? { ...event, unreadable: stop.problem } : event;
+  };
+  return {
+    read: (stream, options) => eventLog.read(stream, options),
+    head: () => Promise.resolve(end),
+    async *follow(after, signal) {
+      for await (const batch of eventLog.follow(after, AbortSignal.any([signal, cancelled]))) {
+        yield batch.filter(({ position }) => position <= end).map(asItWas);
+        if (batch.some(({ position }) => position >= end)) return;
+      }
+      cancelled.throwIfAborted();
+    },
+    append: () => Promise.reject(new Error('A replay must not write to the log.')),
+    close: () => Promise.resolve(),
+  };
 }

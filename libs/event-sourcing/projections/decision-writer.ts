@@ -8,17 +8,18 @@ import {
   type Position,
   type StoredEvent,
 } from '../../event-log/index.js';
-import { categoryOf, type DomainEvent } from '../streams/decider.js';
 import {
   applyDecision,
   catchUp,
+  categoryOf,
   foldedOf,
   initialOf,
+  type DomainEvent,
   type Folded,
   type StoredDecision,
-} from '../streams/fold.js';
+} from '../streams/decider.js';
 import { ReadModel, type ProjectedStep, type Store } from './projection.js';
-import { isStorageFault } from './read-model-faults.js';
+import { isStorageFault } from './sql.js';
 import { States } from './states.js';
 
 type AnyStates = States<unknown, DomainEvent>;

@@ -1,11 +1,9 @@
 import { Subject, type Observable } from 'rxjs';
 import { DecklogError } from '../../contracts/index.js';
 import { BEFORE_FIRST_EVENT, type Position } from '../../event-log/index.js';
-import type { Decider, DomainEvent } from '../streams/decider.js';
-import type { Step, StoredDecision } from '../streams/fold.js';
-import { ReadModelsDamaged } from './read-model-faults.js';
-import { Sql, type ReadModelDatabase } from './sql.js';
-import { StoppedStreams } from './stopped-streams.js';
+import type { Decider, DomainEvent, Step, StoredDecision } from '../streams/decider.js';
+import { StoppedStreams } from './checkpoint.js';
+import { ReadModelsDamaged, Sql, type ReadModelDatabase } from './sql.js';
 
 export interface ProjectionOptions {
   name: string;

@@ -10,17 +10,14 @@ import {
   type Position,
 } from '../../event-log/index.js';
 import { Logger } from '../logger.js';
-import type { DomainEvent } from '../streams/decider.js';
-import { DecisionAssembler, type StoredDecision } from '../streams/fold.js';
-import { Checkpoint } from './checkpoint.js';
+import { DecisionAssembler, type DomainEvent, type StoredDecision } from '../streams/decider.js';
+import { Checkpoint, StoppedStreams } from './checkpoint.js';
 import { DecisionWriter, type Lane } from './decision-writer.js';
 import { Progress } from './progress.js';
 import { PROJECTIONS, ProjectionStatus, ReadModel, type ProjectionClass, type Store } from './projection.js';
 import { installProjections, markDamaged } from './read-model-database.js';
-import { readModelFailure, ReadModelsDamaged } from './read-model-faults.js';
-import { Sql, type ReadModelDatabase } from './sql.js';
+import { readModelFailure, ReadModelsDamaged, Sql, type ReadModelDatabase } from './sql.js';
 import { CACHED_STREAMS, States } from './states.js';
-import { StoppedStreams } from './stopped-streams.js';
 
 const FOLLOW_AGAIN_MS = 1000;
 

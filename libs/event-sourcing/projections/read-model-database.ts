@@ -10,8 +10,14 @@ import {
 } from '../../event-log/index.js';
 import { Checkpoint } from './checkpoint.js';
 import type { ProjectionOptions } from './projection.js';
-import { isDamage, isSound, readModelFailure, ReadModelsDamaged } from './read-model-faults.js';
-import { Sql, type ReadModelDatabase } from './sql.js';
+import {
+  isDamage,
+  isSound,
+  readModelFailure,
+  ReadModelsDamaged,
+  Sql,
+  type ReadModelDatabase,
+} from './sql.js';
 
 /** Checking a larger file would hold up the start. Its damage is found by the query that meets it. */
 const MAX_BYTES_CHECKED_AT_START = 64 * 1024 * 1024;

@@ -1,8 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { filter, firstValueFrom, map, startWith } from 'rxjs';
 import { DecklogError } from '../../contracts/index.js';
-import { streamName, type Decider, type DomainEvent } from '../streams/decider.js';
-import { foldedOf, type Folded } from '../streams/fold.js';
+import { foldedOf, streamName, type Decider, type DomainEvent, type Folded } from '../streams/decider.js';
 import { onEvery, ReadModel, type ProjectedStep, type Reader } from './projection.js';
 import { Sql } from './sql.js';
 

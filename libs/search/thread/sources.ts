@@ -3,7 +3,7 @@ import { textOf, type ContentBlock } from '../../contracts/index.js';
 import type { SearchKind } from '../../contracts/search.js';
 import { eventInRow, type WholeRow } from '../../conversations/projections/tables/event-rows.js';
 import { Sql } from '../../event-sourcing/projections/sql.js';
-import { StoppedStreams } from '../../event-sourcing/projections/stopped-streams.js';
+import { StoppedStreams } from '../../event-sourcing/projections/checkpoint.js';
 import type { PackedEvent } from '../../executions/domain/packed-events.js';
 import type { Mask } from '../../withholding/domain/mask.js';
 import { Source, valuesOf, type Passage, type Row } from './source.js';

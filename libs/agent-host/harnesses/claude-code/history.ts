@@ -2,11 +2,14 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { plainLines } from '../../../contracts/executions/text.js';
 import { isUuid } from '../../ids.js';
-import { compaction, messagesOf, plainText, shownAs } from '../content.js';
 import {
+  compaction,
   fieldsOf,
   fittingSession,
+  messagesOf,
   notices,
+  plainText,
+  shownAs,
   SILENT,
   stringOf,
   unknownRow,

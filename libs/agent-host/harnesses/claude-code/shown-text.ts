@@ -1,6 +1,5 @@
 import { plainLines } from '../../../contracts/executions/text.js';
-import { prompts, type Showing } from '../content.js';
-import { notices, type NativeMessage } from '../history-format.js';
+import { notices, prompts, type NativeMessage, type Showing } from '../history-format.js';
 
 /** What Claude Code adds for the model, and does not show. */
 const UNSHOWN = `system-reminder local-command-caveat ide_opened_file ide_selection ide_diagnostics tick

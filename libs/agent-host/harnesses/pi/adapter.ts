@@ -1,15 +1,16 @@
+import { execFile } from 'node:child_process';
 import { constants } from 'node:fs';
-import { realpath, writeFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { readFile, realpath, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { DecklogError } from '../../../contracts/index.js';
 import { spellingsOf } from '../../paths.js';
-import type { Adapter, Engine, Equipment } from '../adapter.js';
-import { requireExecutable, requirePackageFile } from '../installed-files.js';
+import { anthropicProvider, type Adapter, type Engine, type Equipment, type Provider } from '../adapter.js';
+import { findInstalled, requireExecutable, requirePackageFile } from '../installed-files.js';
 import { PiDriver } from './driver.js';
 import { extensionSource, PROVIDER_EXTENSION } from './extension.js';
 import { followWorkspace, history, SESSION_FILE } from './history.js';
-import { findPiNode } from './pi-node.js';
-import { findProvider, providerOf, withProvider } from './providers.js';
 
 const PACKAGE = '@earendil-works/pi-coding-agent';
 const UNICODE_SPACES = /[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g;
@@ -115,4 +116,93 @@ async function equipmentArgs(
   }
   if (tools) args.push('--tools', [...tools, 'mcp__*'].join(','));
   return args;
+}
+
+const CATALOGUES = ['', '/pi-coding-agent/node_modules/@earendil-works'].map(
+  (nesting) => `node_modules/@earendil-works${nesting}/pi-ai/dist/providers/data`,
+);
+/** These sign each request, or trade a file for a token, so the harness needs the login itself. */
+const CLOUDS = ['amazon-bedrock', 'google-vertex'];
+/** A key's variable begins with the first word of its provider's name, except for these. */
+const KEY_PREFIXES: Partial<Record<string, string>> = {
+  google: 'GEMINI',
+  vercel: 'AI_GATEWAY',
+  moonshotai: 'MOONSHOT',
+  huggingface: 'HF',
+  github: 'COPILOT',
+};
+
+export function withProvider(model: string): string {
+  return model.includes('/') ? model : `anthropic/${model}`;
+}
+
+export function providerOf(model: string): string {
+  return withProvider(model).replace(/\/.*/, '');
+}
+
+export async function findProvider(model: string, env: Record<string, string>): Promise<Provider | null> {
+  const provider = providerOf(model);
+  if (provider === 'anthropic') return anthropicProvider(env, 'ANTHROPIC_OAUTH_TOKEN');
+  if (CLOUDS.includes(provider)) return null;
+  const listed =
+    provider === 'azure' ? azureUrl(env) : await listedUrl(provider, model.slice(provider.length + 1));
+  const url = listed?.replace(/\{(\w+)\}/g, (_, name: string) => env[name] ?? '');
+  const word = provider.replace(/-.*/, '');
+  const isKey = new RegExp(`^${KEY_PREFIXES[word] ?? word.toUpperCase()}_(\\w+_)?(API_KEY|TOKEN)$`);
+  return url ? { url, keys: Object.keys(env).filter((name) => isKey.test(name)) } : null;
+}
+
+async function listedUrl(provider: string, id: string): Promise<string | undefined> {
+  const [file] = CATALOGUES.flatMap((folder) => findInstalled(`${folder}/${provider}.json`) ?? []);
+  if (!file) return undefined;
+  const byApi = JSON.parse(await readFile(file, 'utf8')) as Record<
+    string,
+    Record<string, { id: string; baseUrl: string }>
+  >;
+  const models = Object.values(byApi).flatMap((each) => Object.values(each));
+  return (models.find((each) => each.id === id) ?? models.find((each) => each.id.includes(id)) ?? models[0])
+    ?.baseUrl;
+}
+
+/** pi completes the address of one of Azure's own hosts, which it would not know behind another. */
+function azureUrl({
+  AZURE_OPENAI_BASE_URL: url,
+  AZURE_OPENAI_RESOURCE_NAME: name,
+}: Record<string, string>): string | undefined {
+  const given = url ?? (name && `https://${name}.openai.azure.com`);
+  return given?.replace(/(?<=\.azure\.com)(\/openai(\/v1\/responses\b.*)?)?\/*$/, '/openai/v1');
+}
+
+const VERSION_TIMEOUT_MS = 10_000;
+
+const fitNodes = new Set<string>();
+
+/** pi 1.x crashes at import on a Node before 22.19, on which Decklog itself runs well. */
+export async function findPiNode({ DECKLOG_PI_NODE, PATH }: NodeJS.ProcessEnv): Promise<string> {
+  if (isFit(process.version)) return process.execPath;
+  const fetched = join(dirname(findInstalled('package.json') ?? '/'), '.tools/bin/node');
+  const node = await requireExecutable(DECKLOG_PI_NODE || fetched, PATH).catch(() => null);
+  if (node && (fitNodes.has(node) || isFit(await versionOf(node)))) {
+    fitNodes.add(node);
+    return node;
+  }
+  throw new DecklogError(
+    'unavailable',
+    DECKLOG_PI_NODE
+      ? 'pi needs Node 22.19 or later, and DECKLOG_PI_NODE does not name one.'
+      : `pi needs Node 22.19 or later, and Decklog runs on ${process.version}.`,
+    'Run Decklog on a newer Node, or set DECKLOG_PI_NODE to the path of one.',
+  );
+}
+
+function versionOf(node: string): Promise<string> {
+  return promisify(execFile)(node, ['--version'], { env: {}, timeout: VERSION_TIMEOUT_MS }).then(
+    ({ stdout }) => stdout,
+    () => '',
+  );
+}
+
+function isFit(version: string): boolean {
+  const [major = 0, minor = 0] = version.slice(1).split('.').map(Number);
+  return major > 22 || (major === 22 && minor >= 19);
 }

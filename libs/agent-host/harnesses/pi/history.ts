@@ -3,18 +3,23 @@ import { open, rename, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { readJsonLines } from '../../json-lines.js';
-import { compaction, messagesOf, prompts, shownAs, toolResult, type Showing } from '../content.js';
 import {
+  compaction,
   fieldsOf,
   fittingSession,
+  messagesOf,
   notices,
+  prompts,
+  shownAs,
   SILENT,
   stringOf,
+  toolResult,
   unknownRow,
   type Fields,
   type HistoryFormat,
   type NativeRow,
   type RowMeaning,
+  type Showing,
   type Warn,
 } from '../history-format.js';
 

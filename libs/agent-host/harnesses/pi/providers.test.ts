@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { findProvider } from './providers.js';
+import { findProvider } from './adapter.js';
 
 const PI = resolve('node_modules/@earendil-works/pi-ai/dist');
 
