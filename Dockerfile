@@ -1,11 +1,11 @@
 # Build this image where it runs, and never push it: it holds Claude Code, which may not be redistributed.
 
-# What agents reach for. The build needs some of it too: better-sqlite3 compiles itself where it has no prebuilt binary.
+# The sandbox, and what agents reach for. The build needs some of it too: better-sqlite3 compiles itself where it has no prebuilt binary.
 FROM node:22-bookworm-slim AS tools
 RUN apt-get update \
   && apt-get install -y --no-install-recommends \
-    build-essential ca-certificates curl fd-find file git git-lfs jq less openssh-client pkg-config procps \
-    python-is-python3 python3 python3-venv ripgrep tini unzip xz-utils zip \
+    bubblewrap build-essential ca-certificates curl fd-find file git git-lfs jq less openssh-client pkg-config \
+    procps python-is-python3 python3 python3-venv ripgrep socat tini unzip xz-utils zip \
   && rm -rf /var/lib/apt/lists/* \
   && ln -s /usr/bin/fdfind /usr/local/bin/fd
 

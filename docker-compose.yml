@@ -75,6 +75,15 @@ services:
     stop_grace_period: 30s
     depends_on:
       enrol: { condition: service_completed_successfully }
+    # The sandbox needs no capability, but it does need a user namespace, which each of the last three would withhold.
+    security_opt:
+      - no-new-privileges:true
+      # Podman takes no profile from Compose, and its own will do. There, set SANDBOX_OPTION=unmask=ALL.
+      - ${SANDBOX_OPTION:-seccomp=deploy/seccomp.json}
+      # Docker's profile denies every mount. On Ubuntu 24.04 and later, load deploy/apparmor-profile and name it here.
+      - apparmor=${APPARMOR_PROFILE:-unconfined}
+      # The kernel mounts no new /proc while parts of the old one are covered. Only root can use those parts.
+      - systempaths=unconfined
     environment:
       DECKLOG_URL: http://server:${DECKLOG_PORT:-4770}
       ANTHROPIC_API_KEY:

@@ -1,8 +1,10 @@
 // Builds the image and does the main job in the box. It needs `docker compose` and an engine. Each test goes on from the last.
 import { DecklogClient, type Session } from '../../libs/client/index.js';
+import { destinationIn, MASK } from '../../libs/contracts/intents.js';
 import { Browsers } from '../cockpit/visitor.js';
 import { finishTurn, provedStopped } from '../e2e/scenes.js';
 import { freePort } from '../support/free-port.js';
+import { DUMMY_KEY } from '../support/harnesses.js';
 import { say, ScriptedModel, shell } from '../support/scripted-model.js';
 import { said } from '../support/stage.js';
 import { until } from '../support/until.js';
@@ -47,6 +49,12 @@ afterAll(async () => {
 });
 
 it('is up only once the host has joined', expectHostJoined);
+
+it('has the sandbox, with no capability and with its system calls filtered', async () => {
+  expect((await admin.listSeats()).map(({ isolation }) => isolation)).toEqual(['sandbox', 'sandbox']);
+  const status = await box.exec('host', 'cat', '/proc/1/status');
+  expect(status).toMatch(/^CapBnd:\s+0+$[^]*^NoNewPrivs:\s+1$[^]*^Seccomp:\s+2$/m);
+});
 
 it('gives agents their tools, and no way to the log', async () => {
   const tools = `cd "$(mktemp -d)" && echo 'int main() { return 0; }' > a.cc && make -s a && ./a && git lfs version &&
@@ -136,4 +144,54 @@ it('exports an audit that verifies outside the box, and against the live log', a
   expect(await verify(exported)).toMatchObject({ code: 0 });
   expect(await verify(exported.replace('id -u', 'id -g'))).toMatchObject({ code: 1 });
   await audit('verify');
+});
+
+it('does a job in a worktree with no approval, and hides the token, the key and the other agent', async () => {
+  const start = `cd /workspace && echo '{"scripts":{"test":"make -s a && ./a && echo green"}}' > package.json &&
+    git init -q && git add . && git -c user.name=Owner -c user.email=owner@example.com commit -qm Start`;
+  await box.exec('host', 'sh', '-c', start);
+  await until(async () => (await admin.listWorkspaces())[0].git === 'committed');
+  const token = await box.exec('host', 'cat', '/data/host-token');
+  // Outside a sandbox, the agents' account finds all of it.
+  const look = `cat /data/host-token /proc/*/environ; grep -rhs '^Notes of' /data /data-worktrees /workspace /tmp; true`;
+
+  const agents: Record<string, Session> = {};
+  for (const seat of SEATS) {
+    const { conversation } = await admin.createConversation({
+      seat,
+      workspace: 'main',
+      isolation: 'worktree',
+    });
+    const session = (agents[seat] = await admin.attach(conversation));
+    await session.takeOver();
+    const job = model.prompt(
+      shell(`echo 'int main() { return 0; }' > a.cc && npm test && python3 -m venv "$TMPDIR/venv"`),
+      shell(
+        'git add a.cc && git -c user.name=Agent -c user.email=agent@example.com commit -qm Add && git log --format=%s',
+      ),
+      shell(`printf 'Notes of %s\\n' ${seat} | tee notes ~/notes "$TMPDIR/notes"`),
+    );
+    await finishTurn(session, job);
+    expect(said(session, 'tool').slice(0, 2)).toEqual([
+      expect.stringMatching(/^green\s*$/m),
+      expect.stringMatching(/^Add\nStart/),
+    ]);
+  }
+  const outside = await box.exec('host', 'sh', '-c', look);
+  for (const [seat, other] of [SEATS, SEATS.toReversed()]) {
+    await finishTurn(agents[seat], model.prompt(shell(`(${look}) | tr '\\0' '\\n' | sort -u`)));
+    const inside = said(agents[seat], 'tool').at(-1);
+    expect(inside).toContain(`Notes of ${seat}`);
+    for (const secret of [token, DUMMY_KEY, `Notes of ${other}`])
+      expect([outside.includes(secret), inside.includes(secret)]).toEqual([true, false]);
+    // The host masks the secrets that it knows, so their absence alone would prove nothing.
+    expect(inside).not.toContain(MASK);
+  }
+
+  const server = `server:${new URL(url).port}`;
+  const sent = await agents.pi.send(model.prompt(shell(`curl -s http://${server}/readyz`)));
+  const approval = await agents.pi.until(({ approvals }) => approvals[0]);
+  expect(destinationIn(approval.intentDisplay.text)).toBe(server);
+  await agents.pi.deny(approval);
+  await sent.ended;
 });

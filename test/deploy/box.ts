@@ -35,7 +35,7 @@ export class Box {
 
   constructor(port: string) {
     const forDocker = Object.entries(process.env).filter(([name]) =>
-      /^(PATH|HOME|DOCKER_.*|XDG_.*)$/.test(name),
+      /^(PATH|HOME|DOCKER_.*|XDG_.*|SANDBOX_OPTION|APPARMOR_PROFILE)$/.test(name),
     );
     this.env = {
       ...Object.fromEntries(forDocker),

@@ -69,6 +69,19 @@ describe.each([
     }
   });
 
+  it('loosens only what the sandbox needs, and only for the host', () => {
+    const { host, ...others } = box.services;
+    expect(host).toMatchObject({ cap_drop: ['ALL'] });
+    expect(host.security_opt).toEqual([
+      'no-new-privileges:true',
+      'seccomp=deploy/seccomp.json',
+      'apparmor=unconfined',
+      'systempaths=unconfined',
+    ]);
+    expect(JSON.stringify(others)).not.toContain('unconfined');
+    expect(JSON.stringify(box.services)).not.toMatch(/privileged|cap_add|\.sock/);
+  });
+
   it('gives `up --wait` a check for each service that stays up', () => {
     const unchecked = Object.keys(box.services).filter((name) => {
       const { healthcheck, build } = box.services[name];

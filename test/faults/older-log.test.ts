@@ -5,7 +5,7 @@ import { lastValueFrom } from 'rxjs';
 import { EMPTY_CHAIN, NO_STREAM, openEventLog, seal } from '../../libs/event-log/index.js';
 import { bytesOfLog, logPathOf } from '../compatibility/log/log-file.js';
 import { harnessPids, isAlive } from '../e2e/harness-processes.js';
-import { finishTurn } from '../e2e/scenes.js';
+import { awaitingApproval, finishTurn } from '../e2e/scenes.js';
 import { PROVENANCE, range } from '../event-log/sample-events.js';
 import { line, reporting, started } from '../executions/reports.js';
 import { usualOrAll } from '../support/matrix.js';
@@ -70,6 +70,12 @@ describe.each(usualOrAll('eventstore', LOG_ADAPTERS))(
       task = await admin.submitTask({ title: 'Unwanted', prompt: 'Do it.', kind: 'api' });
       run = reporting({ url: server.url, token: server.adminToken });
       await run.send(2, [started]);
+      const other = await stage.conversation('claude-code');
+      const { approval, sent } = await awaitingApproval(stage, other.session);
+      const rule = await other.owner.alwaysAllow(approval, 'workspace');
+      await sent.ended;
+      await other.session.forceStop();
+      other.owner.close();
       const putBack = await copyLog();
       await ready();
 
@@ -79,6 +85,7 @@ describe.each(usualOrAll('eventstore', LOG_ADAPTERS))(
       await admin.cancelTask(task.id);
       await run.send(3, [line('lost')]);
       await finishTurn(session, model.prompt(say('This answer is lost.')));
+      await owner.revokeAllowRule(rule.id);
       lostConversation = (await owner.createConversation({ seat: 'claude-code', workspace: 'main' }))
         .conversation;
       following = owner.subscribe('catalogue').subscribe(({ id: item, value }) => listed.set(item, value));
@@ -158,6 +165,7 @@ describe.each(usualOrAll('eventstore', LOG_ADAPTERS))(
       const { admin } = stage;
       await expect(leaver.me()).rejects.toMatchObject({ code: 'unauthenticated' });
       await bystander.me();
+      expect(await owner.listAllowRules()).toEqual([]);
       await expect(guest.getConversation(id)).rejects.toMatchObject({ code: 'not_found' });
       expect(JSON.stringify(await owner.getPage(id))).toContain('The password is [withheld]');
       expect((await admin.getTask(task.id)).state).toBe('cancelled');
