@@ -61,8 +61,16 @@ describeInChromium('a person with a desktop and a phone', () => {
     const { approval, sent } = await awaitingApproval(stage, session);
     await badgeIs('(2)');
     const waitingIcon = await icon();
-    const notification = ['Needs approval: Fix <b>the</b> build', 'The agent wants to use Bash'];
+    const notification = ['Needs you: Fix <b>the</b> build', 'The agent wants to use Bash'];
     expect(await shown()).toEqual([[...notification, undefined]]);
+    const group = (name: string) => phone.page.getByRole('region', { name });
+    for (const text of ['Fix <b>the</b> build', 'Nightly build']) await phone.sees(text, group('Needs you'));
+    const deploy = owner.report({ capability: 'deploy', title: 'Deploy to staging' });
+    await phone.sees('Deploy to staging', group('Running'));
+    await deploy.cancelled();
+    await phone.sees('Cancelled', group('Finished or idle'));
+    await phone.inspect('home');
+    await desk.sees('Needs you', desk.page.getByRole('navigation'));
     await phone.go('/inbox');
     await phone.sees('Fix <b>the</b> build');
     await phone.inspect('inbox');
@@ -82,6 +90,7 @@ describeInChromium('a person with a desktop and a phone', () => {
 
     await desk.go(`/people/${owner.id}`);
     await desk.sees('This device');
+    await desk.sees('last used');
     await desk.inspect('devices');
     await desk.press('Revoke');
     await desk.press('Revoke');

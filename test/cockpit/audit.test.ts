@@ -31,6 +31,9 @@ describeInChromium('audit in the cockpit', () => {
     await visitor.page.getByRole('button', { name: /touch '<b>'/ }).click();
     await visitor.sees('Prompted by');
     await visitor.inspect('audit');
+    await visitor.page.getByRole('link', { name: 'Only this conversation' }).click();
+    await visitor.sees('in claude-code in main');
+    expect(await visitor.labelled('Conversation').inputValue()).toMatch(/^conversation-/);
     await visitor.labelled('Action').selectOption('approved');
     await visitor.labelled('From').fill('2020-01-01');
     const [, row, end] = (await download(visitor, 'CSV')).split('\r\n');
@@ -46,6 +49,7 @@ describeInChromium('audit in the cockpit', () => {
     await visitor.labelled('Revision').fill('0');
     await visitor.sees('reserved');
     const { publicKey } = await stage.admin.audit.getKey();
+    await visitor.sees(`decklog audit verify FILE --key ${publicKey}`);
     expect(brokenRule(await download(visitor, 'Export'), publicKey)).toBeNull();
   });
 
@@ -73,6 +77,6 @@ describeInChromium('audit in the cockpit', () => {
     await visitor.sees('Nothing is withheld');
     await visitor.page.getByRole('main').getByRole('link', { name: 'Audit' }).click();
     await visitor.press('Verify the log');
-    await visitor.sees('Succeeded');
+    await visitor.sees('Finished');
   });
 });

@@ -47,7 +47,7 @@ describeInChromium('the screens', () => {
     await visitor.sees(error.message);
     expect(await page.getByText('out of reach').count()).toBe(0);
     await page.unrouteAll();
-    await visitor.sees('Succeeded');
+    await visitor.sees('Finished');
 
     await open('People');
     await visitor.sees((await stage.person()).id);
@@ -64,7 +64,7 @@ describeInChromium('the screens', () => {
     const { page } = visitor;
     await visitor.labelled('State').selectOption('Failed');
     await page.reload();
-    await visitor.sees('No failed tasks');
+    await visitor.sees('No task is in that state');
     await page.keyboard.press('Tab');
     await page.keyboard.press('Enter');
     await page.locator('main:focus').waitFor();

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { usualOrAll } from '../support/matrix.js';
-import { hold, say } from '../support/scripted-model.js';
+import { hold, say, shell } from '../support/scripted-model.js';
 import { Stage } from '../support/stage.js';
 import { DESKTOP, PHONE } from './chromium.js';
 import { Browsers, describeInChromium } from './visitor.js';
@@ -19,8 +20,8 @@ describeInChromium('long work in the cockpit', () => {
     async ({ size, device }) => {
       const member = await stage.person();
       const visitor = await browsers.signIn(member, '/executions', device);
-      await visitor.labelled('State').selectOption('Running');
-      await visitor.sees('No running executions');
+      await visitor.labelled('State').selectOption('Working');
+      await visitor.sees('No execution is in that state');
       await visitor.inspect('no-executions');
 
       const title = `Build the release for ${size}`;
@@ -62,13 +63,18 @@ describeInChromium('long work in the cockpit', () => {
       await build.cancelled();
       await visitor.sees('Cancelled');
       await visitor.sees('Unfinished');
+      await visitor.sees(`Started by${member.id}Cancelled by${member.id}`);
+      const download = visitor.page.waitForEvent('download');
+      await visitor.page.getByRole('link', { name: 'Download' }).click();
+      expect(readFileSync(await (await download).path(), 'utf8')).toContain('a line that comes later');
     },
   );
 
   it.each(usualOrAll(DEVICES[1], DEVICES))(
     'submits a task, and leads to its conversation and its log, on $size',
     async ({ device }) => {
-      const visitor = await browsers.signIn(await stage.person(), '/tasks', device);
+      const member = await stage.person();
+      const visitor = await browsers.signIn(member, '/tasks', device);
       const { page } = visitor;
       const midway = hold();
       const payload = {
@@ -80,7 +86,12 @@ describeInChromium('long work in the cockpit', () => {
       await visitor.labelled('Title').fill('Fix the retry loop');
       await visitor
         .labelled('Prompt')
-        .fill(stage.model.prompt(say('Looking into it.\n\n', midway, JSON.stringify(payload))));
+        .fill(
+          stage.model.prompt(
+            shell('touch made'),
+            say('Looking into it.\n\n', midway, JSON.stringify(payload)),
+          ),
+        );
       await visitor.labelled('Checks').fill('true\n\nseq 90; echo 2 tests failed; exit 3\n');
       await page.getByRole('radio', { name: /^claude-code/ }).check();
       await visitor.labelled('Minutes allowed').fill('2000');
@@ -93,12 +104,17 @@ describeInChromium('long work in the cockpit', () => {
       await visitor.inspect('new-task');
       await visitor.press('Submit');
 
-      await page.getByRole('link', { name: 'Conversation', exact: true }).click();
+      await visitor.sees('Needs you', page.getByRole('status'));
+      await visitor.inspect('task-waits');
+      await page.getByRole('link', { name: 'Answer the approval' }).click();
+      const session = await member.attach(page.url().split('/').at(-1));
+      await session.takeOver();
+      await session.approve(await session.until(({ approvals }) => approvals[0]));
       await visitor.sees('Looking into it.');
       await page.goBack();
       midway.release();
       const attempt = visitor.labelled('Attempt 1');
-      for (const text of ['Incomplete', 'The loop backs off.', 'Passed', 'Exit 3'])
+      for (const text of ['Failed', 'The loop backs off.', 'Passed', 'Exit 3'])
         await visitor.sees(text, attempt);
       await visitor.sees('2 tests failed', visitor.labelled('Output'));
       const hiddenBelow = (box) =>
@@ -108,6 +124,12 @@ describeInChromium('long work in the cockpit', () => {
       await visitor.inspect('task');
       await page.getByRole('link', { name: 'Steps and log' }).click();
       await page.getByRole('heading', { name: 'Steps' }).waitFor();
+      await page.getByRole('link', { name: 'Task', exact: true }).click();
+      await visitor.press('Submit it again');
+      expect(await visitor.labelled('Checks').inputValue()).toContain('exit 3');
+      await visitor.go('');
+      await visitor.sees('Fix the retry loop', page.getByRole('region', { name: 'Finished or idle' }));
+      expect(await page.getByRole('main').getByRole('link').count()).toBe(1);
       await visitor.go('/tasks');
       await visitor.sees('Fix the retry loop');
       await visitor.inspect('tasks');

@@ -2,8 +2,7 @@ import { Server } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { HostInfo } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { INVENTORY_REFRESH_MS } from '../api/inventory.js';
-import { useLive } from '../api/use-answer.js';
+import { useInventory } from '../api/inventory.js';
 import { SeatCard, WorkspaceList } from '../home/offers.js';
 import { Screen } from '../screen/screen.js';
 import { Badge } from '../ui/badge.js';
@@ -13,11 +12,11 @@ import { Empty, Loaded } from '../ui/states.js';
 import { dateAndTime } from '../ui/time.js';
 
 export default function HostsScreen(): ReactNode {
-  const answer = useLive(client.listHosts, INVENTORY_REFRESH_MS);
+  const answer = useInventory();
   return (
     <Screen title="Hosts" subtitle={<span className="clipped">Each is set up in its own decklog.yaml</span>}>
       <Loaded from={answer}>
-        {(hosts) =>
+        {({ hosts }) =>
           hosts.length === 0 ? (
             <Empty icon={Server} title="No host has joined">
               <p>
@@ -26,7 +25,7 @@ export default function HostsScreen(): ReactNode {
               </p>
             </Empty>
           ) : (
-            hosts.map((host) => <HostSection key={host.id} host={host} onForgotten={answer.reload} />)
+            hosts.map((host) => <HostSection key={host.id} host={host} />)
           )
         }
       </Loaded>
@@ -34,12 +33,12 @@ export default function HostsScreen(): ReactNode {
   );
 }
 
-function HostSection({ host, onForgotten }: { host: HostInfo; onForgotten: () => void }): ReactNode {
+function HostSection({ host }: { host: HostInfo }): ReactNode {
   const { id, name, actor, connected, draining, since, agents, seats, workspaces } = host;
   return (
     <section>
       <div className="section-head">
-        <h2 className="clipped">{name}</h2>
+        <h2 className="clipped row-main">{name}</h2>
         {connected ? <Badge tone="good" label="Connected" /> : <Badge tone="bad" label="Not connected" />}
         {draining && <Badge tone="warning" label="Draining" />}
         {!connected && (
@@ -47,7 +46,7 @@ function HostSection({ host, onForgotten }: { host: HostInfo; onForgotten: () =>
             button={{ children: 'Forget…', small: true }}
             title={`Forget ${name}?`}
             submitLabel="Forget"
-            submit={() => client.forgetHost(id).then(onForgotten)}
+            submit={() => client.forgetHost(id)}
           >
             <p>
               It leaves this list, with its seats and workspaces, until it joins again. Its token stays valid.

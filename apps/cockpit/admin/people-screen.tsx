@@ -1,9 +1,8 @@
 import { ChevronRight, Plus } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Actor } from '../../../libs/client/index.js';
+import { isPerson, type Actor } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { isPerson } from '../api/me.js';
 import { useLive } from '../api/use-answer.js';
 import { Screen } from '../screen/screen.js';
 import { Avatar } from '../ui/avatar.js';
@@ -25,7 +24,7 @@ const NAME = /^([A-Za-z0-9][\w.-]*)?$/;
 
 /** A person gets a link, and a program a token. */
 async function add(actor: Actor): Promise<Secret> {
-  if (isPerson(actor.role)) return client.invite(actor);
+  if (isPerson(actor)) return client.invite(actor);
   return { owner: actor.id, token: (await client.createActor(actor)).token };
 }
 

@@ -10,7 +10,7 @@ import { Confirm, FormDialog } from '../ui/dialog.js';
 import { Callout } from '../ui/callout.js';
 import { Field } from '../ui/fields.js';
 import { Empty, Loaded } from '../ui/states.js';
-import { dateAndTime } from '../ui/time.js';
+import { Ago, dateAndTime } from '../ui/time.js';
 import { SecretDialog, type Secret } from './secret-dialog.js';
 
 const ICONS: Record<TokenInfo['type'], ReactNode> = {
@@ -69,6 +69,12 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
                     </strong>
                     <span className="muted">
                       {lifeOf(token)} · made by {token.madeBy}
+                      {token.lastUsedAt && (
+                        <>
+                          {' '}
+                          · last used <Ago at={token.lastUsedAt} />
+                        </>
+                      )}
                     </span>
                   </span>
                   {token.current && <Badge tone="good" label="This device" />}

@@ -1,22 +1,17 @@
-import type { Seat, Workspace } from '../../../libs/client/index.js';
+import { mergeMap, shareReplay } from 'rxjs';
+import type { HostsOverview, Seat } from '../../../libs/client/index.js';
 import { client } from './client.js';
-import { useLive, type Answer } from './use-answer.js';
+import { useObserved, type Observed } from './use-observed.js';
 
-export interface Inventory {
-  seats: Seat[];
-  workspaces: Workspace[];
-}
+export type Inventory = Pick<HostsOverview, 'seats' | 'workspaces'>;
 
-async function loadInventory(): Promise<Inventory> {
-  const [seats, workspaces] = await Promise.all([client.listSeats(), client.listWorkspaces()]);
-  return { seats, workspaces };
-}
+const overview$ = client.subscribe('hosts').pipe(
+  mergeMap(({ value }) => (value ? [value] : [])),
+  shareReplay({ bufferSize: 1, refCount: true }),
+);
 
-/** Each asking makes the hosts look at their programs, keys and folders. */
-export const INVENTORY_REFRESH_MS = 4000;
-
-export function useInventory(): Answer<Inventory> {
-  return useLive(loadInventory, INVENTORY_REFRESH_MS);
+export function useInventory(): Observed<HostsOverview> {
+  return useObserved(overview$);
 }
 
 export const HARNESS_NAMES: Record<Seat['harness'], string> = { pi: 'pi', 'claude-code': 'Claude Code' };

@@ -7,7 +7,3 @@ export function useMe(): Actor & { isAdmin: boolean; isMember: boolean } {
   const me = use(Me);
   return { ...me, isAdmin: me.role === 'admin', isMember: me.role === 'admin' || me.role === 'member' };
 }
-
-export function isPerson(role: Actor['role']): boolean {
-  return role !== 'service' && role !== 'host';
-}

@@ -2,7 +2,7 @@ import { ShieldCheck } from 'lucide-react';
 import { useCallback, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import { client } from '../api/client.js';
-import { useAnswer } from '../api/use-answer.js';
+import { useLive } from '../api/use-answer.js';
 import { Screen } from '../screen/screen.js';
 import { Button } from '../ui/button.js';
 import { Revealed } from '../ui/revealed.js';
@@ -11,7 +11,7 @@ import { Moment } from '../ui/time.js';
 
 /** The rules of one conversation and its workspace, or all that this person may see. */
 export default function AllowedScreen({ conversation }: { conversation?: string }): ReactNode {
-  const rules = useAnswer(useCallback(() => client.listAllowRules({ conversation }), [conversation]));
+  const rules = useLive(useCallback(() => client.listAllowRules({ conversation }), [conversation]));
   return (
     <Screen
       title="Always allowed"

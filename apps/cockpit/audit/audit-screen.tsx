@@ -21,6 +21,15 @@ export default function AuditScreen(): ReactNode {
   const workspaces = useAnswer(client.listWorkspaces).value?.map(({ id }) => id) ?? [];
   const conversations = latestFirst(use(Conversations).value?.items.values() ?? []);
   const titles = new Map(conversations.map((item) => [`conversation-${item.conversation}`, titleOf(item)]));
+  const stream = search.get('stream') ?? '';
+  // An admin can audit a conversation that is not shared with them, and only its entries then name it.
+  const named = useAnswer(
+    useCallback(
+      async () => (stream ? (await client.audit.listEntries({ stream, limit: 1 })).items[0] : undefined),
+      [stream],
+    ),
+  ).value;
+  if (named?.title) titles.set(named.stream, named.title);
   const query = filterOf(search).toString();
   const load = useCallback(
     (cursor: string | undefined) =>

@@ -1,7 +1,7 @@
 import { destinationIn } from '../../../libs/contracts/intents.js';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { AuditAction, AuditEntry } from '../../../libs/client/index.js';
+import { statusLabelOf, type AuditAction, type AuditEntry } from '../../../libs/client/index.js';
 import { parseObject, readToolCall, subjectOf } from '../tools/tool-call.js';
 import { Badge, type Tone } from '../ui/badge.js';
 import { Facts } from '../ui/facts.js';
@@ -24,6 +24,7 @@ const TOOL_CALLS: AuditAction[] = ['approved', 'denied', 'unanswered'];
 
 export function EntryRow({ entry }: { entry: AuditEntry }): ReactNode {
   const { at, actor, action, workspace, detail, rule, outcome, prompt, promptedBy, stream, revision } = entry;
+  const [, kind, subject] = /^(conversation|task|execution)-(.+)/.exec(stream) ?? [];
   const isCall = TOOL_CALLS.includes(action);
   return (
     <li>
@@ -34,12 +35,15 @@ export function EntryRow({ entry }: { entry: AuditEntry }): ReactNode {
             <span className="byline">
               <Badge tone={TONES[action] ?? 'neutral'} label={action} />
               <strong className="clipped">{actor}</strong>
-              <span className="clipped">{outcome}</span>
+              {outcome && <span className="clipped">{statusLabelOf(outcome)}</span>}
               <Moment at={at} />
             </span>
             <span className={isCall ? 'clipped mono' : 'clipped'}>
               <Revealed text={isCall ? gistOf(detail) : detail.slice(0, SUMMARY_LENGTH)} />
             </span>
+            {entry.title !== null && (
+              <span className="clipped muted">in {entry.title.trim() || 'Untitled'}</span>
+            )}
           </span>
         }
       >
@@ -49,7 +53,7 @@ export function EntryRow({ entry }: { entry: AuditEntry }): ReactNode {
         <Facts
           of={{
             Rule: rule,
-            Outcome: outcome,
+            Outcome: outcome && statusLabelOf(outcome),
             'Prompted by': promptedBy,
             Prompt: prompt,
             Workspace: workspace,
@@ -57,7 +61,11 @@ export function EntryRow({ entry }: { entry: AuditEntry }): ReactNode {
             Event: `${stream}, revision ${revision}`,
           }}
         />
-        <Link href={`/audit/replay/${stream}?at=${revision}`}>Replay</Link>
+        <div className="audit-links">
+          <Link href={`/audit/replay/${stream}?at=${revision}`}>Replay</Link>
+          {kind && <Link href={`/audit?stream=${stream}`}>Only this {kind}</Link>}
+          {kind && <Link href={`/${kind}s/${subject}`}>Open the {kind}</Link>}
+        </div>
       </Fold>
     </li>
   );

@@ -1,14 +1,14 @@
-import './conversation-list.css';
-import { Archive, ArrowLeft } from 'lucide-react';
+import { Archive, ArrowLeft, MessageSquare } from 'lucide-react';
 import { use, useMemo, useState, type ReactNode } from 'react';
 import { VList } from 'virtua';
 import { Link, useLocation } from 'wouter';
-import { isArchived, isImported, type CatalogueItem } from '../../../libs/client/index.js';
-import { HARNESS_NAMES } from '../api/inventory.js';
+import { isArchived } from '../../../libs/client/index.js';
 import { Button } from '../ui/button.js';
 import { Loaded } from '../ui/states.js';
+import { StatusBadge } from '../ui/status.js';
 import { Ago } from '../ui/time.js';
-import { Conversations, latestFirst, statusOf, titleOf } from './conversations.js';
+import { Conversations, latestFirst, workOfConversation, type ListedConversation } from './conversations.js';
+import './conversation-list.css';
 
 /** The list is beside every address, so the tab keeps its view. */
 const VIEW_KEY = 'decklog.conversation-list';
@@ -96,21 +96,36 @@ export function ConversationList(): ReactNode {
   );
 }
 
-export function ConversationLink({ item }: { item: CatalogueItem }): ReactNode {
-  const href = `/conversations/${item.conversation}`;
+function ConversationLink({ item }: { item: ListedConversation }): ReactNode {
+  const { href, title, about } = workOfConversation(item);
+  const { status } = item;
   const [path] = useLocation();
-  const { tone, label } = statusOf(item);
   return (
-    <Link href={href} className="conversation-link" aria-current={path === href ? 'page' : undefined}>
-      <span className="dot" data-tone={tone} />
-      <span className="clipped">{titleOf(item)}</span>
+    <Link
+      href={href}
+      className="conversation-link"
+      title={status?.reason ?? undefined}
+      aria-current={path === href ? 'page' : undefined}
+    >
+      <span className="clipped">{title}</span>
       <span className="byline">
-        <span data-tone={tone === 'warning' ? tone : undefined}>{label}</span>
-        <span className="clipped">
-          {isImported(item) ? HARNESS_NAMES[item.harness] : item.scope.workspace}
-        </span>
+        {status && <StatusBadge status={status} />}
+        <span className="clipped">{about}</span>
         {item.lastActivityAt && <Ago at={item.lastActivityAt} />}
       </span>
     </Link>
+  );
+}
+
+/** Seeing a task or an execution does not give access to its conversation. */
+export function ConversationButton({ id }: { id: string }): ReactNode {
+  return use(Conversations).value?.items.has(id) ? (
+    <Link className="button" href={`/conversations/${id}`}>
+      <MessageSquare aria-hidden /> Conversation
+    </Link>
+  ) : (
+    <Button icon={MessageSquare} blocked="This conversation is not shared with you.">
+      Conversation
+    </Button>
   );
 }

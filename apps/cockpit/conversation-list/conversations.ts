@@ -1,19 +1,34 @@
 import { createContext } from 'react';
-import { isArchived, isImported, type CatalogueItem } from '../../../libs/client/index.js';
+import { map } from 'rxjs';
+import {
+  isArchived,
+  isImported,
+  type CatalogueItem,
+  type ConversationStatus,
+} from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { liveItems } from '../api/live-items.js';
 import type { Observed } from '../api/use-observed.js';
-import type { Status } from '../ui/badge.js';
+import type { Work } from '../ui/status.js';
+import { HARNESS_NAMES } from '../api/inventory.js';
 
-export const conversations$ = liveItems(
-  async () => (await client.listConversations()).items,
-  client.subscribe('catalogue'),
+/** The catalogue's record is closed, so its status comes beside it. It has none while that projection is stopped. */
+export type ListedConversation = CatalogueItem & { status?: ConversationStatus };
+
+export const conversations$ = liveItems<ListedConversation>(
+  async () => {
+    const { items, statuses } = await client.listConversations();
+    return items.map((item) => ({ ...item, status: statuses[item.conversation] }));
+  },
+  client
+    .subscribe('catalogue')
+    .pipe(map(({ value, status, ...change }) => ({ ...change, value: value && { ...value, status } }))),
   ({ conversation }) => conversation,
 );
 
-export const Conversations = createContext<Observed<{ items: ReadonlyMap<string, CatalogueItem> }>>({});
+export const Conversations = createContext<Observed<{ items: ReadonlyMap<string, ListedConversation> }>>({});
 
-export function latestFirst(items: Iterable<CatalogueItem>): CatalogueItem[] {
+export function latestFirst(items: Iterable<ListedConversation>): ListedConversation[] {
   return [...items].sort((first, second) => activityOf(second) - activityOf(first));
 }
 
@@ -25,16 +40,8 @@ export function titleOf({ title }: { title: string }): string {
   return title.trim() || 'Untitled';
 }
 
-export function statusOf(item: CatalogueItem): Status {
-  const { availability, currentView } = item;
-  if (isArchived(item)) return { tone: 'neutral', label: 'Archived' };
-  if (isImported(item)) return { tone: 'neutral', label: 'Imported' };
-  if (currentView.operations.some(({ operation, enabled }) => operation === 'approval' && enabled)) {
-    return { tone: 'warning', label: 'Needs you' };
-  }
-  if (availability === 'available') return { tone: 'good', label: 'Live' };
-  if (availability === 'error') return { tone: 'bad', label: 'Failed' };
-  return availability === 'unverified'
-    ? { tone: 'busy', label: 'Not ready' }
-    : { tone: 'neutral', label: 'Stopped' };
+export function workOfConversation(item: ListedConversation): Omit<Work, 'status'> {
+  const place = isImported(item) ? `Imported from ${HARNESS_NAMES[item.harness]}` : item.scope.workspace;
+  const about = isArchived(item) ? 'Archived' : place;
+  return { href: `/conversations/${item.conversation}`, title: titleOf(item), about };
 }

@@ -30,9 +30,9 @@ export function PlacementFields({ seats, workspaces, startsIn = 'worktree' }: Pl
           onChange={({ target }) => setWanted(target.value)}
         >
           <option value="worktree" disabled={!canIsolate}>
-            Its own worktree
+            A worktree
           </option>
-          <option value="shared">The shared folder</option>
+          <option value="shared">The folder</option>
         </Select>
         <p className="muted">
           {ISOLATION_MEANINGS[isolation]} {!canIsolate && 'A worktree needs a git repository with a commit.'}

@@ -6,8 +6,9 @@ import { openSession } from '../session/open-session.js';
 const KEY = 'last-placement';
 
 export const ISOLATION_MEANINGS: Record<Isolation, string> = {
-  worktree: 'It works in a copy, on its own branch from the last commit. Your files change when you merge.',
-  shared: 'It edits the workspace’s own files, as you and other agents may at the same time.',
+  worktree:
+    'The agent works in a copy, on its own branch from the last commit. Your files change when you merge.',
+  shared: 'The agent edits the workspace’s own files, which you and other agents share.',
 };
 
 export function bestIsolation(workspaces: Workspace[], workspace: string | undefined): Isolation {

@@ -1,19 +1,21 @@
+import { ListChecks } from 'lucide-react';
 import { useMemo, type ReactNode } from 'react';
+import { Link } from 'wouter';
 import { isFinal, type ExecutionView } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { liveItem } from '../api/live-items.js';
 import { useObserved } from '../api/use-observed.js';
+import { ConversationButton } from '../conversation-list/conversation-list.js';
 import { CodeBlock } from '../markdown/code-block.js';
 import { Screen } from '../screen/screen.js';
-import { Badge } from '../ui/badge.js';
 import { Callout } from '../ui/callout.js';
 import { Confirm } from '../ui/dialog.js';
 import { Facts } from '../ui/facts.js';
 import { Fold } from '../ui/fold.js';
 import { Meter } from '../ui/meter.js';
 import { Loaded } from '../ui/states.js';
+import { stateOf, StatusBadge } from '../ui/status.js';
 import { dateAndTime, Elapsed } from '../ui/time.js';
-import { EXECUTION_STATES } from './execution-states.js';
 import { Log } from './log.js';
 import { Timeline } from './timeline.js';
 import './executions.css';
@@ -39,7 +41,7 @@ export default function ExecutionScreen({ id }: { id: string }): ReactNode {
       subtitle={
         <>
           <span role="status">
-            <Badge {...EXECUTION_STATES[state]} />
+            <StatusBadge status={{ state: stateOf(state) }} />
           </span>
           {started_at && <Elapsed from={started_at} to={finished_at} />}
         </>
@@ -58,9 +60,19 @@ export default function ExecutionScreen({ id }: { id: string }): ReactNode {
 
 function Summary({ execution }: { execution: ExecutionView }): ReactNode {
   const { id, capability, repository, created_at, state, progress, error, input, output } = execution;
-  const { steps = [], diagnostics = [] } = execution;
+  const { steps = [], diagnostics = [], started_by, cancelled_by, task, conversation } = execution;
   return (
     <>
+      {(task ?? conversation) && (
+        <div className="button-row">
+          {task && (
+            <Link className="button" href={`/tasks/${task}`}>
+              <ListChecks aria-hidden /> Task
+            </Link>
+          )}
+          {conversation && <ConversationButton id={conversation} />}
+        </div>
+      )}
       {error && state === 'failed' && (
         <Callout tone="bad" title={error.message}>
           {error.suggestion}
@@ -100,6 +112,8 @@ function Summary({ execution }: { execution: ExecutionView }): ReactNode {
             Kind: capability,
             Workspace: repository.name,
             Created: dateAndTime(created_at),
+            'Started by': started_by,
+            'Cancelled by': cancelled_by,
             Id: <code>{id}</code>,
           }}
         />

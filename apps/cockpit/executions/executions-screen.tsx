@@ -1,18 +1,19 @@
 import { Activity } from 'lucide-react';
 import { useCallback, type ReactNode } from 'react';
-import { Link } from 'wouter';
 import type { ExecutionView } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { Screen } from '../screen/screen.js';
 import { useChoice } from '../ui/address.js';
-import { Badge } from '../ui/badge.js';
 import { Copyable } from '../ui/copy-button.js';
 import { Filter } from '../ui/fields.js';
 import { Meter } from '../ui/meter.js';
 import { PagedList } from '../ui/paged-list.js';
+import { duration } from '../ui/quantities.js';
 import { Empty } from '../ui/states.js';
-import { Ago, Elapsed } from '../ui/time.js';
-import { EXECUTION_STATES } from './execution-states.js';
+import { stateOptions, WorkLink } from '../ui/status.js';
+import { workOfExecution } from './execution-work.js';
+
+const EXECUTION_STATES = stateOptions('queued', 'running', 'cancelling', 'succeeded', 'failed', 'cancelled');
 
 export default function ExecutionsScreen(): ReactNode {
   const state = useChoice('state', EXECUTION_STATES);
@@ -24,7 +25,7 @@ export default function ExecutionsScreen(): ReactNode {
     [state],
   );
   const empty = (
-    <Empty icon={Activity} title={state ? `No ${state} executions` : 'No executions yet'}>
+    <Empty icon={Activity} title={state ? 'No execution is in that state' : 'No executions yet'}>
       <p>Builds, scripts, task attempts and agents’ runs appear here. Any command can be one:</p>
       <Copyable text="decklog run -- npm test" label="Copy command" />
     </Empty>
@@ -42,25 +43,18 @@ export default function ExecutionsScreen(): ReactNode {
 }
 
 function ExecutionRow({ execution }: { execution: ExecutionView }): ReactNode {
-  const { id, title, capability, state, progress, created_at, started_at, finished_at } = execution;
+  const { state, progress, duration_ms } = execution;
   return (
     <li>
-      <Link href={`/executions/${id}`} className="row">
-        <span className="row-main">
-          <strong className="clipped">{title || capability}</strong>
-          <span className="byline">
-            <span className="clipped">{capability}</span>
-            <Ago at={created_at} />
-            {started_at && <Elapsed from={started_at} to={finished_at} />}
-          </span>
-        </span>
-        {state === 'running' && progress?.total ? (
-          <span className="wide-only">
+      <WorkLink {...workOfExecution(execution)}>
+        <span className="wide-only muted figure">
+          {state === 'running' && progress?.total ? (
             <Meter label="Progress" done={progress.current} total={progress.total} />
-          </span>
-        ) : null}
-        <Badge {...EXECUTION_STATES[state]} />
-      </Link>
+          ) : (
+            duration_ms !== undefined && duration_ms !== null && `took ${duration(duration_ms)}`
+          )}
+        </span>
+      </WorkLink>
     </li>
   );
 }

@@ -1,4 +1,4 @@
-import { ArrowDown } from 'lucide-react';
+import { ArrowDown, Download } from 'lucide-react';
 import { useMemo, useRef, useState, type ReactNode } from 'react';
 import { concat, switchMap } from 'rxjs';
 import { Virtualizer } from 'virtua';
@@ -48,6 +48,18 @@ export function Log({ execution: { id, state, last_sequence } }: { execution: Ex
           !error && <Meter label="Loading earlier lines" done={readShare} total={1} />
         )}
         <LogFind lines={lines} length={length} />
+        <a
+          className="button"
+          data-tone="quiet"
+          data-small
+          data-icon-only="always"
+          title="Download"
+          download
+          href={`/api/v1/executions/log?id=${id}`}
+        >
+          <Download aria-hidden />
+          <span className="button-label">Download</span>
+        </a>
       </div>
       {error && <Failure error={error} />}
       {length === 0 && isWhole && (

@@ -4,7 +4,7 @@ import type { Status } from '../ui/badge.js';
 import { Elapsed } from '../ui/time.js';
 
 const STEP_STATES: Record<ExecutionStep['state'], Status> = {
-  running: { tone: 'busy', label: 'Running' },
+  running: { tone: 'busy', label: 'Working' },
   completed: { tone: 'good', label: '' },
   failed: { tone: 'bad', label: 'Failed' },
 };

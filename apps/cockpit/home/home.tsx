@@ -1,11 +1,9 @@
 import { MessagesSquare } from 'lucide-react';
 import { use, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
-import { isArchived } from '../../../libs/client/index.js';
 import { useInventory } from '../api/inventory.js';
 import { useMe } from '../api/me.js';
-import { ConversationLink } from '../conversation-list/conversation-list.js';
-import { Conversations, latestFirst } from '../conversation-list/conversations.js';
+import { Conversations } from '../conversation-list/conversations.js';
 import {
   bestIsolation,
   ISOLATION_MEANINGS,
@@ -17,46 +15,30 @@ import { Button } from '../ui/button.js';
 import { Copyable } from '../ui/copy-button.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { SeatCard, WorkspaceList } from './offers.js';
+import { Overview } from './overview.js';
 import './home.css';
-
-const RECENT = 5;
 
 export function Home(): ReactNode {
   const { isMember } = useMe();
+  const empty = isMember ? (
+    <div className="welcome">
+      <h2>Welcome to Decklog</h2>
+      <p>
+        A seat is a coding agent with a model and an approval policy. Start one in a workspace, and share the
+        conversation with whoever should watch or take over.
+      </p>
+    </div>
+  ) : (
+    <Empty icon={MessagesSquare} title="Nothing is shared with you yet">
+      <p>A conversation appears here as soon as someone shares it.</p>
+    </Empty>
+  );
   return (
     <Screen title="Home">
       <Loaded from={use(Conversations)}>
-        {({ items }) => {
-          const recent = latestFirst(items.values()).filter((item) => !isArchived(item));
-          return (
-            <>
-              {recent.length > 0 ? (
-                <section>
-                  <h2>Pick up where you left off</h2>
-                  <div className="card recent">
-                    {recent.slice(0, RECENT).map((item) => (
-                      <ConversationLink key={item.conversation} item={item} />
-                    ))}
-                  </div>
-                </section>
-              ) : isMember ? (
-                <div className="welcome">
-                  <h2>Welcome to Decklog</h2>
-                  <p>
-                    A seat is a coding agent with a model and an approval policy. Start one in a workspace,
-                    and share the conversation with whoever should watch or take over.
-                  </p>
-                </div>
-              ) : (
-                <Empty icon={MessagesSquare} title="Nothing is shared with you yet">
-                  <p>A conversation appears here as soon as someone shares it.</p>
-                </Empty>
-              )}
-              {isMember && <Offers />}
-            </>
-          );
-        }}
+        {({ items }) => <Overview conversations={[...items.values()]} empty={empty} />}
       </Loaded>
+      {isMember && <Offers />}
     </Screen>
   );
 }

@@ -1,28 +1,14 @@
 import { createContext } from 'react';
-import type { AttentionItem, AttentionKind } from '../../../libs/client/index.js';
+import {
+  CONVERSATION_REASONS,
+  type AttentionItem,
+  type ConversationReason,
+} from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { liveItems } from '../api/live-items.js';
 import type { Observed } from '../api/use-observed.js';
-import type { Status } from '../ui/badge.js';
+import { stateOf, type Work } from '../ui/status.js';
 
-export const KINDS: Record<AttentionKind, Status> = {
-  approval: { tone: 'warning', label: 'Needs approval' },
-  finished: { tone: 'good', label: 'Finished' },
-  failed: { tone: 'bad', label: 'Failed' },
-  uncertain: { tone: 'warning', label: 'Uncertain' },
-};
-
-const REASONS: Partial<Record<string, string>> = {
-  'model-error': 'The model gave an error',
-  'harness-lost': "The agent's process ended",
-  'host-restarted': "The agent's host restarted",
-  'server-stopping': 'The server was stopped',
-  'start-timed-out': 'The agent did not start',
-  'stop-unproved': 'The agent may still be running',
-  'delivery-unknown': 'A prompt may not have arrived',
-  'lease-lapsed': 'Its worker went silent',
-  'runner-lost': 'Its runner went silent',
-};
 const SUBJECTS = { conversation: 'Conversation', task: 'Task', execution: 'Execution' };
 
 /** The server's time of the newest item that waited when the page was loaded. Only later ones are news. */
@@ -51,12 +37,18 @@ export function pathOf({ subject }: AttentionItem): string {
   return `/${subject.type}s/${subject.id}`;
 }
 
-export function titleOf({ title }: AttentionItem): string {
-  return title.trim() || 'Untitled';
+export function workOfItem(item: AttentionItem): Work {
+  const status = { state: stateOf(item.kind), reason: detailOf(item), since: item.at };
+  return {
+    href: pathOf(item),
+    title: item.title.trim() || 'Untitled',
+    about: SUBJECTS[item.subject.type],
+    status,
+  };
 }
 
-export function detailOf({ subject, tool, destination, reason }: AttentionItem): string {
+function detailOf({ tool, destination, reason }: AttentionItem): string | null {
   if (destination !== null) return `The agent wants to connect to ${destination}`;
   if (tool !== null) return `The agent wants to use ${tool}`;
-  return reason === null ? SUBJECTS[subject.type] : (REASONS[reason] ?? reason);
+  return reason && (CONVERSATION_REASONS[reason as ConversationReason] ?? reason);
 }

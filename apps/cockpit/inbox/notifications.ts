@@ -1,7 +1,7 @@
 import { BehaviorSubject } from 'rxjs';
-import type { AttentionItem } from '../../../libs/client/index.js';
+import { STATUS_LABELS, type AttentionItem } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { detailOf, isNews, KINDS, titleOf } from './inbox.js';
+import { isNews, workOfItem } from './inbox.js';
 
 const MUTED_KEY = 'decklog.notifications-muted';
 
@@ -49,8 +49,11 @@ export function announce(
 /** The tag makes one notification of those that several tabs show. */
 function show(tag: string, item: AttentionItem, open: (item: AttentionItem) => void): Notification | null {
   try {
-    const title = `${KINDS[item.kind].label}: ${titleOf(item)}`;
-    const notification = new Notification(title, { body: detailOf(item), tag });
+    const { title, status, about } = workOfItem(item);
+    const notification = new Notification(`${STATUS_LABELS[status.state]}: ${title}`, {
+      body: status.reason ?? about,
+      tag,
+    });
     notification.onclick = () => {
       window.focus();
       open(item);

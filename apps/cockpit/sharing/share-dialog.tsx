@@ -1,8 +1,7 @@
 import './sharing.css';
 import { useCallback, useState, type ReactNode } from 'react';
-import type { Capability, Grant } from '../../../libs/client/index.js';
+import { isPerson, type Capability, type Grant } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { isPerson } from '../api/me.js';
 import { useLive } from '../api/use-answer.js';
 import { Avatar } from '../ui/avatar.js';
 import { Button } from '../ui/button.js';
@@ -40,7 +39,7 @@ export function ShareDialog({
     useCallback(async () => {
       const grants = await client.listGrants(conversation);
       const others = (await client.listActors()).filter(
-        ({ id, role }) => isPerson(role) && id !== grants[0]?.actor,
+        (actor) => isPerson(actor) && actor.id !== grants[0]?.actor,
       );
       return { grants, people: others.map(({ id }) => id) };
     }, [conversation]),

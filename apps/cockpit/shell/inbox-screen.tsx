@@ -1,20 +1,18 @@
 import { Bell, BellOff, CheckCheck, Inbox as InboxIcon, X } from 'lucide-react';
 import { use, type ReactNode } from 'react';
-import { Link } from 'wouter';
 import type { AttentionItem } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
 import { useLive } from '../api/use-answer.js';
 import { useCurrent } from '../api/use-current.js';
+import { Inbox, isOutcome, workOfItem } from '../inbox/inbox.js';
+import { notifications$, switchNotifications } from '../inbox/notifications.js';
 import { Screen } from '../screen/screen.js';
-import { Badge } from '../ui/badge.js';
 import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
 import { count } from '../ui/quantities.js';
 import { Empty, Loaded } from '../ui/states.js';
-import { Ago } from '../ui/time.js';
-import { detailOf, Inbox, isOutcome, KINDS, pathOf, titleOf } from '../inbox/inbox.js';
-import { notifications$, switchNotifications } from '../inbox/notifications.js';
+import { WorkLink } from '../ui/status.js';
 
 const MAX_ROWS = 200;
 const WHY_NO_NOTIFICATIONS = {
@@ -83,16 +81,7 @@ export default function InboxScreen(): ReactNode {
 function Row({ item }: { item: AttentionItem }): ReactNode {
   return (
     <li className="inbox-item">
-      <Link href={pathOf(item)} className="row">
-        <span className="row-main">
-          <strong className="clipped">{titleOf(item)}</strong>
-          <span className="byline">
-            <Badge {...KINDS[item.kind]} />
-            <span className="clipped">{detailOf(item)}</span>
-            <Ago at={item.at} />
-          </span>
-        </span>
-      </Link>
+      <WorkLink {...workOfItem(item)} />
       <Button tone="quiet" icon={X} iconOnly="always" action={() => client.dismissAttention(item)}>
         Dismiss
       </Button>

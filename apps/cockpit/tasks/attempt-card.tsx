@@ -1,23 +1,41 @@
-import { Activity, FileDiff, MessageSquare } from 'lucide-react';
+import { Activity, FileDiff } from 'lucide-react';
 import { use, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Attempt, Check } from '../../../libs/client/index.js';
+import type { Attempt, Check, ResultStatus, Task } from '../../../libs/client/index.js';
+import { ConversationButton } from '../conversation-list/conversation-list.js';
 import { Conversations } from '../conversation-list/conversations.js';
 import { Markdown } from '../markdown/markdown.js';
 import { useSought } from '../search/use-sought.js';
-import { Badge } from '../ui/badge.js';
-import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
 import { Fold, Unfolded } from '../ui/fold.js';
 import { count } from '../ui/quantities.js';
+import { stateOf, StatusBadge } from '../ui/status.js';
 import { Elapsed } from '../ui/time.js';
-import { statusOfAttempt } from './task-states.js';
+
+/** The task's status tells of its latest attempt alone. */
+const ENDINGS: Partial<Record<ResultStatus | Attempt['state'], string>> = {
+  resumed: 'resumed by the next',
+  lapsed: 'its worker fell silent',
+  refused: 'the agent refused',
+  timed_out: 'it ran out of time',
+  provider_error: 'the model gave an error',
+  invalid_output: 'its answer was not valid',
+};
 
 const bringIntoView = (card: Element | null): void => card?.scrollIntoView({ block: 'nearest' });
 
-export function AttemptCard({ attempt, number }: { attempt: Attempt; number: number }): ReactNode {
+export function AttemptCard({
+  task,
+  attempt,
+  number,
+}: {
+  task: Task;
+  attempt: Attempt;
+  number: number;
+}): ReactNode {
   const { worker, startedAt, endedAt, checks, result, conversation, execution } = attempt;
   const conversations = use(Conversations).value;
+  const ending = result?.status ?? attempt.state;
   const isSought = useSought('attempt') === String(number);
   return (
     <article
@@ -27,8 +45,11 @@ export function AttemptCard({ attempt, number }: { attempt: Attempt; number: num
       aria-label={`Attempt ${number}`}
     >
       <div className="section-head">
-        <h3>Attempt {number}</h3>
-        <Badge {...statusOfAttempt(attempt)} />
+        <h3>
+          Attempt {number}
+          {ENDINGS[ending] && <span className="muted">: {ENDINGS[ending]}</span>}
+        </h3>
+        <StatusBadge status={ending === 'running' ? task.status : { state: stateOf(ending) }} />
       </div>
       <p className="byline">
         <span className="clipped">{worker}</span>
@@ -55,19 +76,11 @@ export function AttemptCard({ attempt, number }: { attempt: Attempt; number: num
         </figure>
       )}
       <div className="button-row">
-        {conversation === null ? null : conversations?.items.has(conversation) ? (
-          <>
-            <Link className="button" href={`/conversations/${conversation}`}>
-              <MessageSquare aria-hidden /> Conversation
-            </Link>
-            <Link className="button" href={`/conversations/${conversation}/changes`}>
-              <FileDiff aria-hidden /> Changes
-            </Link>
-          </>
-        ) : (
-          <Button icon={MessageSquare} blocked="This conversation is not shared with you.">
-            Conversation
-          </Button>
+        {conversation !== null && <ConversationButton id={conversation} />}
+        {conversation !== null && conversations?.items.has(conversation) && (
+          <Link className="button" href={`/conversations/${conversation}/changes`}>
+            <FileDiff aria-hidden /> Changes
+          </Link>
         )}
         <Link className="button" href={`/executions/${execution}`}>
           <Activity aria-hidden /> Steps and log

@@ -11,13 +11,36 @@ import {
 import { FormDialog } from '../ui/dialog.js';
 import { Field, Select } from '../ui/fields.js';
 import { keptFields } from '../ui/kept-form.js';
+import type { Task } from '../../../libs/client/index.js';
+import { keep, newKey } from '../ui/own-storage.js';
 import { Loaded } from '../ui/states.js';
 
-const FORM = 'new-task';
+/** Gives the key under which the form is kept. For a task that is submitted again, it starts as that one was. */
+function formFor(like: Task | undefined): string {
+  if (!like) return 'new-task';
+  const key = `task-again/${like.id}`;
+  const { title, prompt, kind, seat, workspace, isolation } = like;
+  const limits = { minutes: String(Math.ceil(like.timeoutSeconds / 60)), attempts: String(like.maxAttempts) };
+  const checks = like.checks.join('\n');
+  keep(key, {
+    title,
+    prompt,
+    checks,
+    kind,
+    seat,
+    workspace,
+    isolation,
+    ...limits,
+    version: newKey(),
+    ...keptFields(key),
+  });
+  return key;
+}
 
-export function NewTask({ onClose }: { onClose: () => void }): ReactNode {
+export function NewTask({ like, onClose }: { like?: Task; onClose: () => void }): ReactNode {
+  const [form] = useState(() => formFor(like));
   const inventory = useInventory();
-  const [kind, setKind] = useState<'cli' | 'api'>(() => (keptFields(FORM).kind === 'api' ? 'api' : 'cli'));
+  const [kind, setKind] = useState<'cli' | 'api'>(() => (keptFields(form).kind === 'api' ? 'api' : 'cli'));
   const [, navigate] = useLocation();
 
   const submit = async (field: (name: string) => string): Promise<void> => {
@@ -40,7 +63,7 @@ export function NewTask({ onClose }: { onClose: () => void }): ReactNode {
         maxAttempts: number('attempts'),
       },
       // Submitting it again unchanged, after a lost answer or a reload, must not make a second task.
-      { idempotencyKey: keptFields(FORM).version },
+      { idempotencyKey: keptFields(form).version },
     );
     navigate(`/tasks/${task.id}`);
   };
@@ -49,7 +72,7 @@ export function NewTask({ onClose }: { onClose: () => void }): ReactNode {
     <FormDialog
       title="New task"
       submitLabel="Submit"
-      keepAs={FORM}
+      keepAs={form}
       blocked={kind === 'cli' ? whyNoPlacement(inventory.value) : null}
       onClose={onClose}
       submit={submit}

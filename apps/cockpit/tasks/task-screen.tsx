@@ -1,18 +1,20 @@
-import { useMemo, type ReactNode } from 'react';
-import type { Task } from '../../../libs/client/index.js';
+import { useMemo, useState, type ReactNode } from 'react';
+import { Link } from 'wouter';
+import { NEXT_STEP_LABELS, type Task } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { liveItem } from '../api/live-items.js';
 import { useObserved } from '../api/use-observed.js';
 import { Screen } from '../screen/screen.js';
-import { Badge } from '../ui/badge.js';
+import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
 import { Confirm } from '../ui/dialog.js';
 import { Facts } from '../ui/facts.js';
 import { duration } from '../ui/quantities.js';
 import { Loaded } from '../ui/states.js';
-import { Ago, dateAndTime } from '../ui/time.js';
+import { Since, STATUS_TONES, StatusBadge } from '../ui/status.js';
+import { dateAndTime } from '../ui/time.js';
 import { AttemptCard } from './attempt-card.js';
-import { TASK_STATES } from './task-states.js';
+import { NewTask } from './new-task.js';
 import './tasks.css';
 
 export default function TaskScreen({ id }: { id: string }): ReactNode {
@@ -33,13 +35,14 @@ export default function TaskScreen({ id }: { id: string }): ReactNode {
       subtitle={
         <>
           <span role="status">
-            <Badge {...TASK_STATES[task.state]} />
+            <StatusBadge status={task.status} />
           </span>
-          <Ago at={task.submittedAt} />
+          <Since status={task.status} />
         </>
       }
       actions={isOpen && <Cancel task={task} />}
     >
+      <WhatNext task={task} />
       <section>
         <h2>Attempts</h2>
         {isOpen &&
@@ -48,16 +51,14 @@ export default function TaskScreen({ id }: { id: string }): ReactNode {
               {warning}
             </Callout>
           ))}
-        {task.state === 'queued' && (
-          <Callout>
-            {task.retryAt
-              ? `The next attempt can start at ${dateAndTime(task.retryAt)}.`
-              : 'Waiting for a worker.'}
-          </Callout>
+        {task.attempts.length === 0 && <p className="muted">No worker has taken it.</p>}
+        {task.state === 'queued' && task.retryAt && (
+          <p className="muted">The next can start at {dateAndTime(task.retryAt)}.</p>
         )}
-        {!isOpen && task.attempts.length === 0 && <p className="muted">No worker ever took it.</p>}
         {task.attempts
-          .map((attempt, index) => <AttemptCard key={attempt.id} attempt={attempt} number={index + 1} />)
+          .map((attempt, index) => (
+            <AttemptCard key={attempt.id} task={task} attempt={attempt} number={index + 1} />
+          ))
           .reverse()}
       </section>
       <section>
@@ -76,6 +77,32 @@ export default function TaskScreen({ id }: { id: string }): ReactNode {
         </div>
       </section>
     </Screen>
+  );
+}
+
+/** The other steps that a status names are on the page already. */
+function WhatNext({ task }: { task: Task }): ReactNode {
+  const [isSubmitting, setSubmitting] = useState(false);
+  const { state, reason, next } = task.status;
+  const conversation = task.attempts.at(-1)?.conversation;
+  const step = next.find((one) => one === 'answer-approval' || one === 'open-conversation');
+  const tone = STATUS_TONES[state];
+  if (!reason) return null;
+  return (
+    <section aria-label="Status">
+      <Callout tone={tone === 'busy' ? 'neutral' : tone}>{reason}</Callout>
+      <div className="button-row">
+        {conversation && step && step === next[0] && state !== 'working' && (
+          <Link className="button" data-tone="primary" href={`/conversations/${conversation}`}>
+            {NEXT_STEP_LABELS[step]}
+          </Link>
+        )}
+        {next.includes('submit-again') && (
+          <Button onPress={() => setSubmitting(true)}>{NEXT_STEP_LABELS['submit-again']}</Button>
+        )}
+      </div>
+      {isSubmitting && <NewTask like={task} onClose={() => setSubmitting(false)} />}
+    </section>
   );
 }
 

@@ -1,25 +1,24 @@
 import { ListChecks, Plus } from 'lucide-react';
 import { useCallback, useState, type ReactNode } from 'react';
-import { Link } from 'wouter';
 import { client } from '../api/client.js';
 import { Screen } from '../screen/screen.js';
 import { useChoice } from '../ui/address.js';
-import { Badge } from '../ui/badge.js';
 import { Button } from '../ui/button.js';
 import { Filter } from '../ui/fields.js';
 import { PagedList } from '../ui/paged-list.js';
-import { count } from '../ui/quantities.js';
 import { Empty } from '../ui/states.js';
-import { Ago } from '../ui/time.js';
+import { stateOptions, WorkLink } from '../ui/status.js';
 import { NewTask } from './new-task.js';
-import { TASK_STATES } from './task-states.js';
+import { workOfTask } from './task-work.js';
+
+const TASK_STATES = stateOptions('queued', 'running', 'stopping', 'completed', 'failed', 'cancelled');
 
 export default function TasksScreen(): ReactNode {
   const state = useChoice('state', TASK_STATES);
   const [isSubmitting, setSubmitting] = useState(false);
   const load = useCallback((cursor?: string) => client.listTasks({ state, cursor, limit: 30 }), [state]);
   const empty = (
-    <Empty icon={ListChecks} title={state ? `No ${state} tasks` : 'No tasks yet'}>
+    <Empty icon={ListChecks} title={state ? 'No task is in that state' : 'No tasks yet'}>
       <p>
         A task is a prompt and the checks that must pass. A worker runs both, and you can watch or step in.
       </p>
@@ -40,17 +39,7 @@ export default function TasksScreen(): ReactNode {
       <PagedList load={load} empty={empty}>
         {(task) => (
           <li key={task.id}>
-            <Link href={`/tasks/${task.id}`} className="row">
-              <span className="row-main">
-                <strong className="clipped">{task.title}</strong>
-                <span className="byline">
-                  <span className="clipped">{task.submitter}</span>
-                  <Ago at={task.submittedAt} />
-                  {task.attempts.length > 1 && <span>{count(task.attempts.length, 'attempt')}</span>}
-                </span>
-              </span>
-              <Badge {...TASK_STATES[task.state]} />
-            </Link>
+            <WorkLink {...workOfTask(task)} />
           </li>
         )}
       </PagedList>

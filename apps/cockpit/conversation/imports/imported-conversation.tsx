@@ -5,7 +5,7 @@ import { isArchived, type CatalogueItem } from '../../../../libs/client/index.js
 import { client } from '../../api/client.js';
 import { HARNESS_NAMES } from '../../api/inventory.js';
 import { useAnswer } from '../../api/use-answer.js';
-import { statusOf, titleOf } from '../../conversation-list/conversations.js';
+import { titleOf } from '../../conversation-list/conversations.js';
 import { ControlBar } from '../control-bar.js';
 import { ConversationActions } from '../conversation-actions.js';
 import { Presence } from '../presence.js';
@@ -33,7 +33,7 @@ export function ImportedConversation({ item }: { item: CatalogueItem }): ReactNo
   const { branch } = transcript;
   const subtitle = (
     <>
-      <Badge {...statusOf(item)} />
+      <Badge tone="neutral" label={isArchived(item) ? 'Archived' : 'Imported'} />
       <span className="clipped">from {HARNESS_NAMES[harness]}</span>
     </>
   );

@@ -1,0 +1,123 @@
+import { use, useCallback, type ReactNode } from 'react';
+import { isArchived, type ExecutionView, type Task } from '../../../libs/client/index.js';
+import { client } from '../api/client.js';
+import { useMe } from '../api/me.js';
+import { useAnswer } from '../api/use-answer.js';
+import { workOfConversation, type ListedConversation } from '../conversation-list/conversations.js';
+import { workOfExecution } from '../executions/execution-work.js';
+import { Inbox, workOfItem } from '../inbox/inbox.js';
+import { workOfTask } from '../tasks/task-work.js';
+import { choose, useAddress } from '../ui/address.js';
+import { Button } from '../ui/button.js';
+import { Callout } from '../ui/callout.js';
+import { Loaded } from '../ui/states.js';
+import { isUnderWay, WorkLink, type Work } from '../ui/status.js';
+
+const REFRESH_MS = 5000;
+const FIRST_ROWS = 5;
+const MOST_ROWS = 50;
+const GROUPS = { 'needs-you': 'Needs you', running: 'Running', finished: 'Finished or idle' };
+type Group = keyof typeof GROUPS;
+
+interface OwnWork {
+  tasks: Task[];
+  executions: ExecutionView[];
+}
+
+/** What is under way, and the latest of the rest. An agent's run and an attempt stand for something that is listed itself. */
+async function loadWork(me: string, isMember: boolean): Promise<OwnWork> {
+  const [tasks, executions] = await Promise.all([
+    Promise.all(
+      isMember ? (['running', 'queued', undefined] as const).map((state) => client.listTasks({ state })) : [],
+    ),
+    Promise.all((['running', undefined] as const).map((state) => client.listExecutions({ state }))),
+  ]);
+  return {
+    tasks: tasks.flatMap(({ items }) => items).filter(({ submitter }) => submitter === me),
+    executions: executions
+      .flatMap((page) => page.executions)
+      .filter(({ started_by, task, conversation }) => started_by === me && !task && !conversation),
+  };
+}
+
+interface OverviewProps {
+  conversations: ListedConversation[];
+  /** For someone who has nothing yet. */
+  empty: ReactNode;
+}
+
+/** The conversations that a person can see, and their own tasks and executions. */
+export function Overview({ conversations, empty }: OverviewProps): ReactNode {
+  const { id: me, isMember } = useMe();
+  const inbox = use(Inbox).value ?? [];
+  const own = useAnswer(
+    useCallback(() => loadWork(me, isMember), [me, isMember]),
+    inbox.map(({ id, revision }) => `${id}@${revision}`).join(),
+    REFRESH_MS,
+  );
+  const expanded = useAddress().get('all');
+  if (!own.value && !own.error) return <Loaded from={own}>{() => null}</Loaded>;
+
+  const { tasks = [], executions = [] } = own.value ?? {};
+  const waiting = inbox.map(workOfItem);
+  const listed = conversations.flatMap((item) =>
+    item.status && !isArchived(item) ? [{ ...workOfConversation(item), status: item.status }] : [],
+  );
+  // By address, since each can be known in several ways. The last is the freshest.
+  const all = new Map(
+    [...tasks.map(workOfTask), ...executions.map(workOfExecution), ...waiting, ...listed].map((work) => [
+      work.href,
+      work,
+    ]),
+  );
+  for (const { conversation } of tasks.flatMap(({ attempts }) => attempts))
+    all.delete(`/conversations/${conversation}`);
+  const unseen = new Set(waiting.map(({ href }) => href));
+  const groupOf = ({ href, status }: Work): Group => {
+    if (['needs-you', 'uncertain'].includes(status.state) || (status.state === 'failed' && unseen.has(href)))
+      return 'needs-you';
+    return isUnderWay(status) ? 'running' : 'finished';
+  };
+  const latestFirst = [...all.values()].sort(
+    (one, other) => Date.parse(other.status.since) - Date.parse(one.status.since),
+  );
+  return (
+    <>
+      {own.error && <Loaded from={{ ...own, value: null }}>{() => null}</Loaded>}
+      {conversations.some(({ status }) => !status) && (
+        <Callout tone="warning">
+          The server cannot tell the status of some conversations now, so they are left out here.
+        </Callout>
+      )}
+      {all.size === 0
+        ? empty
+        : Object.entries(GROUPS).map(([group, title]) => {
+            const rows = latestFirst.filter((work) => groupOf(work) === group);
+            const shown = rows.slice(0, expanded === group ? MOST_ROWS : FIRST_ROWS);
+            return (
+              <section key={group} aria-label={title}>
+                <div className="section-head">
+                  <h2>
+                    {title} {group !== 'finished' && <span className="tally figure">{rows.length}</span>}
+                  </h2>
+                  {expanded !== group && rows.length > FIRST_ROWS && (
+                    <Button tone="quiet" small onPress={() => choose({ all: group })}>
+                      Show more
+                    </Button>
+                  )}
+                </div>
+                {rows.length > 0 && (
+                  <ul className="card rows">
+                    {shown.map((work) => (
+                      <li key={work.href}>
+                        <WorkLink {...work} />
+                      </li>
+                    ))}
+                  </ul>
+                )}
+              </section>
+            );
+          })}
+    </>
+  );
+}
