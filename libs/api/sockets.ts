@@ -1,7 +1,7 @@
 import type { Writable } from 'node:stream';
 import type { Observable } from 'rxjs';
 import type { WebSocket } from 'ws';
-import { ChatEvent, ConversationStatus, type Role, type ServerFrame } from '../contracts/index.js';
+import type { ChatEvent, ConversationStatus, Role, ServerFrame } from '../contracts/index.js';
 import type { Position } from '../event-log/index.js';
 import type { Metadata } from '../event-sourcing/index.js';
 

@@ -2,7 +2,7 @@ import { Type, type Static } from '@sinclair/typebox';
 import { closed, Id, integer, oneOf } from './chat/primitives.js';
 import type { ChatRecord } from './chat/records.js';
 import type { ClientRequest, Receipt } from './chat/requests.js';
-import { ConversationStatus, Mark } from './conversation-status.js';
+import type { ConversationStatus, Mark } from './conversation-status.js';
 import type { ErrorDetail } from './errors.js';
 
 /** The longest draft, with every character escaped as a surrogate pair, is 3 MiB of JSON. */

@@ -7,11 +7,9 @@ import { ControlRoutes } from './api/control.routes.js';
 import { ConversationList } from './api/conversation-list.js';
 import { ConversationRoutes } from './api/conversation.routes.js';
 import { Diffs } from './api/diffs.js';
-import { ImportIntake } from './api/import-intake.js';
 import { ImportRoutes } from './api/import.routes.js';
 import { ClientRequests } from './api/socket/client-requests.js';
 import { SocketConnections } from './api/socket/connections.js';
-import { Worktrees } from './api/worktrees.js';
 import { ConversationCommands } from './conversation-commands.js';
 import { AlwaysAllow } from './processes/always-allow.js';
 import { Dispatcher } from './processes/dispatcher.js';
@@ -32,8 +30,6 @@ import { ObservationIntake } from './processes/observation-intake.js';
   ClientRequests,
   SocketConnections,
   Diffs,
-  Worktrees,
-  ImportIntake,
   Continuations,
   ConversationRoutes,
   ControlRoutes,

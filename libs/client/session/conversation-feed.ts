@@ -1,5 +1,5 @@
 import { BehaviorSubject, filter, firstValueFrom, map, Subject } from 'rxjs';
-import { Mark } from '../../contracts/conversation-status.js';
+import type { Mark } from '../../contracts/conversation-status.js';
 import { DecklogError } from '../../contracts/errors.js';
 import type {
   ChatEvent,

@@ -1,4 +1,4 @@
-import { CallMark, Mark } from '../../contracts/conversation-status.js';
+import type { CallMark, Mark } from '../../contracts/conversation-status.js';
 
 export interface Marks {
   /** What became of each tool call, by its id. The calls of an imported history have none. */

@@ -1,4 +1,4 @@
-import { ConversationStatus } from '../../contracts/conversation-status.js';
+import type { ConversationStatus } from '../../contracts/conversation-status.js';
 import type { DecklogError } from '../../contracts/errors.js';
 import type {
   Approval,

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Routes, type Call, type Caller, type Handlers } from '../../api/index.js';
-import { AllowRule, DecklogError, MEMBERS } from '../../contracts/index.js';
+import { DecklogError, MEMBERS, type AllowRule } from '../../contracts/index.js';
 import { CommandBus } from '../../event-sourcing/index.js';
 import { Placements } from '../../hosts/index.js';
 import { requireController } from '../domain/access/control.js';

@@ -1,24 +1,103 @@
-import { Routes, type Handlers } from '../../api/index.js';
+import { Routes, type Caller, type Handlers } from '../../api/index.js';
+import {
+  DEFAULT_PAGE_ENTRIES,
+  type Checkout,
+  type Worktree,
+  type WorktreePage,
+} from '../../contracts/index.js';
+import type { QueryOf } from '../../contracts/routes/index.js';
+import { listCursor, Logger } from '../../event-sourcing/index.js';
+import { Hosts } from '../../hosts/index.js';
+import { ConversationCommands } from '../conversation-commands.js';
+import { requireCreatorOrAdmin } from '../domain/access/grants.js';
+import type { Conversation } from '../domain/state/conversation.js';
+import {
+  checkoutRefOf,
+  noteWorktreeRemoved,
+  requestWorktreeRemoval,
+  sharesFolder,
+} from '../domain/turns/checkout.js';
+import { CheckoutHistory } from '../projections/checkouts.js';
 import { Conversations } from '../projections/conversations.js';
 import { Diffs } from './diffs.js';
-import { Worktrees } from './worktrees.js';
 
+/** Says where agents work and what they changed, and removes the worktrees that hold nothing of worth. */
 @Routes()
 export class CheckoutRoutes {
   constructor(
+    private readonly commands: ConversationCommands,
     private readonly conversations: Conversations,
+    private readonly checkouts: CheckoutHistory,
     private readonly diffs: Diffs,
-    private readonly worktrees: Worktrees,
+    private readonly hosts: Hosts,
+    private readonly log: Logger,
   ) {}
 
   readonly handlers: Handlers = {
     'GET conversations/:id/checkout': ({ caller, id }) =>
-      this.worktrees.checkoutOf(this.conversations.observedBy(caller, id)),
+      this.checkoutOf(this.conversations.observedBy(caller, id)),
     'GET conversations/:id/changes': ({ caller, id, query }) =>
       this.diffs.read(this.conversations.observedBy(caller, id), query.turn),
     'GET conversations/:id/diff': ({ caller, id, query }) =>
       this.diffs.unified(this.conversations.observedBy(caller, id), query.turn),
-    'DELETE conversations/:id/worktree': ({ caller, id }) => this.worktrees.remove(id, caller),
-    'GET worktrees': ({ caller, query }) => this.worktrees.page(caller, query),
+    'DELETE conversations/:id/worktree': ({ caller, id }) => this.remove(id, caller),
+    'GET worktrees': ({ caller, query }) => this.page(caller, query),
   };
+
+  private checkoutOf(conversation: Conversation): Checkout {
+    const awake = this.conversations.withPendingWork().flatMap((id) => this.conversations.find(id) ?? []);
+    return {
+      isolation: conversation.isolation,
+      branch: conversation.worktreeBranch,
+      sharedWith: awake.filter((other) => sharesFolder(conversation, other)).length,
+      turns: this.checkouts.turns(conversation.id).map(({ turn, startedAt, before, after }) => ({
+        turn,
+        startedAt,
+        changed: before === null || after === null ? null : before !== after,
+      })),
+    };
+  }
+
+  private async page(
+    { id: actor, role }: Caller,
+    { cursor, limit = DEFAULT_PAGE_ENTRIES }: QueryOf<'GET worktrees'>,
+  ): Promise<WorktreePage> {
+    const { from, next } = listCursor(actor, 'worktrees', cursor);
+    const creator = role === 'admin' ? null : actor;
+    const rows = this.checkouts.worktrees(creator, from, limit + 1);
+    const items: Worktree[] = [];
+    // One at a time, since each is a run of git over a whole checkout.
+    for (const row of rows.slice(0, limit)) {
+      const conversation = this.conversations.find(row.conversation);
+      if (conversation?.worktreeBranch)
+        items.push(await this.inspect(conversation, conversation.worktreeBranch));
+    }
+    return { items, nextCursor: next(rows[limit]?.position) };
+  }
+
+  /** After a crash between the two events the worktree is still listed, and asking again finishes the job. */
+  private async remove(id: string, caller: Caller): Promise<Checkout> {
+    const { state: asked } = await this.commands.execute(id, caller.metadata, (conversation, { at }) =>
+      requestWorktreeRemoval(requireCreatorOrAdmin(conversation, caller, at)),
+    );
+    await this.hosts.ask(asked.binding.scope.host).removeWorktree(checkoutRefOf(asked));
+    const { state } = await this.commands.execute(id, caller.metadata, (conversation) =>
+      noteWorktreeRemoved(conversation, asked.binding.execution),
+    );
+
+    return this.checkoutOf(state);
+  }
+
+  private async inspect(conversation: Conversation, branch: string): Promise<Worktree> {
+    const { id, binding } = conversation;
+    const work = await this.hosts
+      .ask(binding.scope.host)
+      .inspectWorktree(checkoutRefOf(conversation))
+      .catch((err: unknown) => {
+        this.log.warn({ err, conversation: id }, 'A worktree could not be inspected');
+        return null;
+      });
+    const running = binding.state !== 'stopped';
+    return { conversation: id, workspace: binding.scope.workspace, branch, running, work };
+  }
 }

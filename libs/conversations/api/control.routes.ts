@@ -1,5 +1,5 @@
 import { Routes, type Caller, type Handlers } from '../../api/index.js';
-import { QueueItem } from '../../contracts/index.js';
+import type { QueueItem } from '../../contracts/index.js';
 import type { Decide } from '../../event-sourcing/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
 import { requireController, requireRightToStop } from '../domain/access/control.js';

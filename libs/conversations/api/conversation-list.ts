@@ -3,12 +3,12 @@ import { Injectable } from '@nestjs/common';
 import { filter } from 'rxjs';
 import type { Caller, ProjectionSource } from '../../api/index.js';
 import {
-  CatalogueItem,
-  ConversationStatus,
   DEFAULT_PAGE_ENTRIES,
-  DraftListing,
   MAX_PAGE_ITEMS,
   requireIsolable,
+  type CatalogueItem,
+  type ConversationStatus,
+  type DraftListing,
 } from '../../contracts/index.js';
 import type { AnswerOf, BodyOf, QueryOf } from '../../contracts/routes/index.js';
 import { BlobStore, listCursor } from '../../event-sourcing/index.js';

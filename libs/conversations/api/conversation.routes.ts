@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { create as contentDisposition } from 'content-disposition';
 import { Actors } from '../../access/index.js';
 import { Routes, type Call, type Caller, type Handlers } from '../../api/index.js';
-import { DecklogError, DEFAULT_PAGE_ENTRIES, Grant, Page } from '../../contracts/index.js';
+import { DecklogError, DEFAULT_PAGE_ENTRIES, type Grant, type Page } from '../../contracts/index.js';
 import { BlobStore, type Decide } from '../../event-sourcing/index.js';
 import { MaskedBlobs } from '../../withholding/index.js';
 import { ConversationCommands, type ConversationOutcome } from '../conversation-commands.js';

@@ -11,7 +11,7 @@ import { requestEvolvers } from './requests/admission.js';
 import { runEvolvers } from './runs/runs.js';
 import type { Conversation, Evolvers } from './state/conversation.js';
 import { isStreamedText, type ConversationEvent, type LaterEvent } from './state/events.js';
-import { isUnderWay, MAX_UNRUN_PROMPTS, neverRan } from './state/queries.js';
+import { isUnderWay, neverRan } from './state/queries.js';
 import { stopEvolvers } from './stops/begin-stop.js';
 import { confirmationEvolvers } from './stops/confirmations.js';
 import { approvalEvolvers } from './turns/approvals.js';
@@ -20,6 +20,10 @@ import { compactionEvolvers } from './turns/compaction.js';
 import { messageEvolvers } from './turns/messages.js';
 import { policyEvolvers } from './turns/policy.js';
 
+/** Older ones leave the open records. The chat feed and the log still have them. */
+const MAX_UNRUN_PROMPTS = 100;
+
+/** Each concept's file has its rules, which decide on events, and then its evolvers, which fold them into the state. */
 const evolvers: Evolvers<LaterEvent> = {
   ...approvalEvolvers,
   ...lifecycleEvolvers,

@@ -1,5 +1,5 @@
 import { Observable, type Subscriber } from 'rxjs';
-import { Grant } from '../../contracts/index.js';
+import type { Grant } from '../../contracts/index.js';
 import { Projection, States, type ProjectedStep } from '../../event-sourcing/index.js';
 import { noSuchConversation, requireObserver } from '../domain/access/grants.js';
 import { conversationStreams } from '../domain/decider.js';

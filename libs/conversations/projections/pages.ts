@@ -16,7 +16,7 @@ import { ChatFeed } from './chat-feed.js';
 import type { Feed } from './feed/feed-writer.js';
 import { Listings } from './listings.js';
 
-export interface Paging {
+interface Paging {
   actor: string;
   cursor: string | null;
   limit: number;

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ConversationStatus, Mark, Page } from '../../contracts/index.js';
+import type { ConversationStatus, Mark, Page } from '../../contracts/index.js';
 import { on, Projection, ReadModel } from '../../event-sourcing/index.js';
 import { conversationStreams } from '../domain/decider.js';
 import { runningPrompt } from '../domain/state/queries.js';

@@ -1,9 +1,9 @@
 import {
-  CatalogueItem,
   MAX_ATTACHMENTS,
   MAX_MESSAGE_BYTES,
   MAX_UPLOAD_BYTES,
   OPERATIONS,
+  type CatalogueItem,
   type ClientView,
 } from '../../contracts/index.js';
 import { obstacleTo } from '../domain/requests/guards.js';

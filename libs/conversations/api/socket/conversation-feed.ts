@@ -23,7 +23,7 @@ import { placeAfter, type RecordPlace } from '../../projections/tables/record-ta
 import { clientView } from '../../projections/views.js';
 import { statusFeed } from './status-feed.js';
 
-export interface Observer {
+interface Observer {
   actor: string;
   connection: string;
   channelRef: string;
@@ -122,9 +122,11 @@ export class ConversationFeed {
     const connection = findConnection(conversation, id);
     const grant = activeGrant(conversation, actor, new Date().toISOString());
     if (!connection || !grant) return 'revoked';
-    this.cleared = { connections, grants, until: Date.parse(grant.expiresAt) };
+
     if (connection.authenticatedChannelRef !== channelRef) return 'superseded';
-    return connection.state === 'disconnected' ? 'given-up' : undefined;
+    if (connection.state === 'disconnected') return 'given-up';
+    this.cleared = { connections, grants, until: Date.parse(grant.expiresAt) };
+    return undefined;
   }
 
   private async sendViewIfChanged({ conversation, revision }: Revised): Promise<void> {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Outlet } from '../../../api/index.js';
-import { ConversationStatus, Page } from '../../../contracts/index.js';
+import type { ConversationStatus, Page } from '../../../contracts/index.js';
 import { LiveFeed } from '../../../event-sourcing/index.js';
 import { Statuses, type StatusChange } from '../../projections/statuses.js';
 

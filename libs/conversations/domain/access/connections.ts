@@ -7,7 +7,7 @@ import type { Channel } from '../state/shapes.js';
 import { requireObserver } from './grants.js';
 
 export const MAX_CONNECTIONS = 2000;
-export const MAX_CONNECTIONS_PER_ACTOR = 1200;
+const MAX_CONNECTIONS_PER_ACTOR = 1200;
 export const ABSENT_OBSERVER_LIFETIME_MS = 15 * 60 * 1000;
 
 const indexes = new WeakMap<Connection[], Map<string, Connection>>();
@@ -20,7 +20,7 @@ export function findConnection({ connections }: Conversation, id: string): Conne
   return index.get(id);
 }
 
-export interface Arrival {
+interface Arrival {
   actor: string;
   channel: Channel;
   /** One of the actor's own connections, to take from whichever socket had it. */

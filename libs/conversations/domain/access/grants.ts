@@ -14,7 +14,7 @@ import { reprojectApprovals } from '../turns/approvals.js';
 
 export const NEVER = '9999-12-31T23:59:59.999Z';
 
-export interface GrantTerms {
+interface GrantTerms {
   actor: string;
   capabilities: Capability[];
   expiresAt: string;

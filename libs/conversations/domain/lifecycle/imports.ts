@@ -28,7 +28,7 @@ interface NewImport {
   parent: string | null;
 }
 
-export interface Continuation {
+interface Continuation {
   placement: Placement;
   isolation: Isolation;
   /** The import as it stood when `history` was taken from it. */

@@ -10,6 +10,9 @@ import { isReadOnlyImport } from '../state/queries.js';
 import { forceStopUnasked } from '../stops/begin-stop.js';
 import { notice } from '../turns/messages.js';
 
+const LOST_HISTORY =
+  'The log was put back from an older copy. Whatever happened here after that copy was made is missing, though the agent may remember it and its changes to files remain.';
+
 export interface NewConversation {
   id: string;
   creator: string;
@@ -62,9 +65,6 @@ export function amendConversation(
   return events;
 }
 
-const LOST_HISTORY =
-  'The log was put back from an older copy. Whatever happened here after that copy was made is missing, though the agent may remember it and its changes to files remain.';
-
 /** The sequences of the lost events will be used again, so a new epoch makes every client start afresh. */
 export function noteLostHistory(conversation: Conversation, context: CommandContext): ConversationEvent[] {
   return [
@@ -84,7 +84,6 @@ export function newConversation(
     archived: false,
     createdAt: at,
     lastActivityAt: at,
-
     isolation,
     worktreeBranch: null,
     binding: reservedBinding(

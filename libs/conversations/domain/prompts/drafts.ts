@@ -1,4 +1,4 @@
-import { Draft } from '../../../contracts/index.js';
+import type { Draft } from '../../../contracts/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
 import type { ConversationEvent, DraftEvent } from '../state/events.js';
 import { byId } from '../state/queries.js';
@@ -8,7 +8,7 @@ import type { StoredText } from '../state/stored-text.js';
 import { requireOwnUpload } from './uploads.js';
 
 /** Twice the queue, so that a full queue can come back beside the drafts that a person already has. */
-export const MAX_UNSENT_DRAFTS = 200;
+const MAX_UNSENT_DRAFTS = 200;
 
 type HeldDraft = WithStoredText<Draft>;
 

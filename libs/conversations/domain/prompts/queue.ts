@@ -94,6 +94,7 @@ function returnPrompt({ id }: QueueItem, reason: string, hasRoom: boolean): Retu
   return { type: 'prompt-abandoned', item: id, state: 'recovery-failed', reason: 'too-many-drafts' };
 }
 
+/** A prompt's whole life. The rules for its turn are in turns/turns.ts. */
 export const queueEvolvers: Evolvers<QueueEvent> = {
   'prompt-queued'(conversation, event, at) {
     const { actor, grantRevision } = admittedRequest(conversation);
@@ -134,12 +135,8 @@ export const queueEvolvers: Evolvers<QueueEvent> = {
   'prompt-returned'(conversation, { item, reason }, at) {
     // Clients send returned prompts again all at once, and one that was cancelled is not wanted.
     const draft = keepAsDraft(conversation, item, reason === 'cancelled' ? null : item, at);
-    moveItem(
-      conversation,
-      item,
-      { state: 'recovered-as-draft', recoveredDraft: draft, failureReason: reason },
-      at,
-    );
+    const returned = { recoveredDraft: draft, failureReason: reason };
+    moveItem(conversation, item, { state: 'recovered-as-draft', ...returned }, at);
   },
 
   'prompt-abandoned'(conversation, { item, state, reason }, at) {

@@ -24,7 +24,9 @@ import { answerConfirmation, issueConfirmation } from '../stops/confirmations.js
 import { answerApproval } from '../turns/approvals.js';
 import { isCapableOf, obstacleTo } from './guards.js';
 
-export const MAX_LOGGED_REFUSALS_PER_MINUTE = 20;
+const REFUSAL_WINDOW_MS = 60_000;
+
+const MAX_LOGGED_REFUSALS_PER_MINUTE = 20;
 
 export interface Submission {
   request: ClientRequest;
@@ -158,8 +160,6 @@ function heldCommand(command: Command, request: string, lookups: Lookups): HeldC
     ? { ...command, text: lookups.text?.stored ?? storedText(command.text, request) }
     : command;
 }
-
-const REFUSAL_WINDOW_MS = 60_000;
 
 export const requestEvolvers: Evolvers<RequestEvent> = {
   'request-admitted'(conversation, { connection, command }) {

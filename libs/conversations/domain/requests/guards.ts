@@ -2,15 +2,12 @@ import type { Capability, Grant, Operation, ReasonCode, Target } from '../../../
 import { roomForDrafts } from '../prompts/drafts.js';
 import { MAX_UNSENT_UPLOADS } from '../prompts/uploads.js';
 import type { Conversation } from '../state/conversation.js';
-import {
-  isBeingForceStopped,
-  isReadOnlyImport,
-  MAX_QUEUED_PROMPTS,
-  waitingPrompts,
-} from '../state/queries.js';
+import { isBeingForceStopped, isReadOnlyImport, waitingPrompts } from '../state/queries.js';
 import { MAX_CONFIRMATIONS_PER_ACTOR } from '../stops/confirmations.js';
 
-export interface Requester {
+const MAX_QUEUED_PROMPTS = 100;
+
+interface Requester {
   grant: Grant;
   connection: string | null;
   target: Target;

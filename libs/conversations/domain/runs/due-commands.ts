@@ -11,7 +11,7 @@ import { notice } from '../turns/messages.js';
 import { dispatch, nextToDispatch } from '../turns/turns.js';
 import { startAllowanceMs, startDeadline } from './runs.js';
 
-export const PROOF_TIMEOUT_MS = 10_000;
+const PROOF_TIMEOUT_MS = 10_000;
 const HOST_AWAY =
   "The agent's host is not connected. Until it is back, prompts wait and no tool call is approved.";
 
@@ -57,9 +57,7 @@ function dueCommandsOf(conversation: Conversation, cluster: ClusterView): DueCom
   return [
     ...runCommands(conversation, cluster),
     ...expiries(conversation),
-    ...orphanedConnections(conversation, cluster.isServerUp).flatMap((connection) =>
-      now(() => [{ type: 'connection-dropped', connection }]),
-    ),
+    ...orphans(conversation, cluster),
   ];
 }
 
@@ -155,12 +153,11 @@ function expiries(conversation: Conversation): DueCommand[] {
   ];
 }
 
-function orphanedConnections(conversation: Conversation, isServerUp: ClusterView['isServerUp']): string[] {
-  return conversation.connections
-    .filter(({ state, authenticatedChannelRef }) => {
-      if (state !== 'connected') return false;
-      const [id = '', incarnation = ''] = authenticatedChannelRef.split(':');
-      return !isServerUp({ id, incarnation });
-    })
-    .map(({ id }) => id);
+/** The connections that were on the sockets of a server that has gone. */
+function orphans({ connections }: Conversation, { isServerUp }: ClusterView): DueCommand[] {
+  return connections.flatMap(({ id: connection, state, authenticatedChannelRef }) => {
+    if (state !== 'connected') return [];
+    const [id = '', incarnation = ''] = authenticatedChannelRef.split(':');
+    return isServerUp({ id, incarnation }) ? [] : now(() => [{ type: 'connection-dropped', connection }]);
+  });
 }

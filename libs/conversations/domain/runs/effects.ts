@@ -1,4 +1,4 @@
-import { Binding, type EffectBody, type QueueItem } from '../../../contracts/index.js';
+import type { Binding, EffectBody, QueueItem } from '../../../contracts/index.js';
 import type { Conversation, Stopping } from '../state/conversation.js';
 import { byId, runningPrompt } from '../state/queries.js';
 import type { StoredText } from '../state/stored-text.js';

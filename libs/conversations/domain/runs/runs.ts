@@ -10,7 +10,7 @@ import { consumeConfirmation } from '../stops/confirmations.js';
 import { notice } from '../turns/messages.js';
 import { noticeOfImposedPolicy, policyOfNewRun, revisionOf } from '../turns/policy.js';
 
-export const START_TIMEOUT_MS = 60_000;
+const START_TIMEOUT_MS = 60_000;
 
 interface Lineage {
   snapshotDigest: string;

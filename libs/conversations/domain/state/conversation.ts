@@ -1,8 +1,9 @@
-import type { Connection } from '../../../contracts/index.js';
-import { ImportProgress } from '../../../contracts/imports.js';
-import {
+import type { ImportProgress } from '../../../contracts/imports.js';
+import type {
+  Attachment,
   Binding,
   Confirmation,
+  Connection,
   Draft,
   FrozenPayload,
   Grant,
@@ -10,10 +11,9 @@ import {
   MessageRole,
   QueueItem,
   Stop,
+  ToolOutcome,
   TurnProof,
   Upload,
-  type Attachment,
-  type ToolOutcome,
 } from '../../../contracts/index.js';
 import type { HeldCommand, Question, RunTerms, StopCause, StreamedBlock, WithStoredText } from './shapes.js';
 

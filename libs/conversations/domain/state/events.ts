@@ -1,24 +1,24 @@
-import { ImportedEntry, RowsRead } from '../../../contracts/imports.js';
-import {
+import type { ImportedEntry, RowsRead } from '../../../contracts/imports.js';
+import type {
+  Attachment,
+  Capability,
+  CheckoutObservation,
   CohortProof,
   ConfirmableOperation,
   EffectReport,
   Isolation,
   MessageRole,
+  ModelProblem,
   NativeDecision,
+  Operation,
+  PolicyMode,
+  ReasonCode,
+  Scope,
   Stop,
   Target,
+  ToolOutcome,
   TurnProof,
   Usage,
-  type Attachment,
-  type Capability,
-  type CheckoutObservation,
-  type ModelProblem,
-  type Operation,
-  type PolicyMode,
-  type ReasonCode,
-  type Scope,
-  type ToolOutcome,
 } from '../../../contracts/index.js';
 import type {
   Channel,

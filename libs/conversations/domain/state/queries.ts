@@ -1,13 +1,8 @@
-import type { Connection } from '../../../contracts/index.js';
-import { Grant, Target, type QueueItem, type Receipt } from '../../../contracts/index.js';
+import type { Connection, Grant, QueueItem, Receipt, Target } from '../../../contracts/index.js';
 import type { Conversation } from './conversation.js';
 import type { UnrunState } from './shapes.js';
 
-export const MAX_QUEUED_PROMPTS = 100;
-/** Older ones leave the open records. The read model and the log still have them. */
-export const MAX_UNRUN_PROMPTS = 100;
-
-export function isRunning(state: Receipt['state']): boolean {
+function isRunning(state: Receipt['state']): boolean {
   return state === 'dispatched' || state === 'acknowledged' || state === 'working';
 }
 

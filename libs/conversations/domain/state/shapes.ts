@@ -1,16 +1,17 @@
-import type { Connection } from '../../../contracts/index.js';
-// What events carry, and the state then holds.
-import {
+import type {
   Approval,
   Binding,
   Command,
+  CommandOf,
+  Connection,
   ContentBlock,
   ConversationPolicy,
   Seat,
   Upload,
-  type CommandOf,
 } from '../../../contracts/index.js';
 import type { StoredText } from './stored-text.js';
+
+// What events carry, and the state then holds.
 
 export type WithStoredText<T> = T extends { text: string } ? Omit<T, 'text'> & { text: StoredText } : T;
 

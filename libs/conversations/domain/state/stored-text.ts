@@ -7,7 +7,7 @@ export const MAX_INLINE_CODE_UNITS = 8192;
 export type Piece = string | { start: number; end: number; blob?: string };
 
 /** The blob holds the text as a JSON string, which keeps even a lone surrogate. */
-export interface TextInBlob {
+interface TextInBlob {
   blob: string;
   digest: string;
   /** Set where the text is an edit of the blob's: these, joined, are the text. */

@@ -1,4 +1,4 @@
-import { Binding, type Stop } from '../../../contracts/index.js';
+import type { Binding, Stop } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import { returnedDraftId, returnQueueAsDrafts } from '../prompts/queue.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';

@@ -5,7 +5,7 @@ import type { ConfirmationEvent, ConversationEvent } from '../state/events.js';
 import { byId, hasPassed, targetOf, timeAfter } from '../state/queries.js';
 import { Refusal, type Admitted } from '../state/request.js';
 
-export const CONFIRMATION_LIFETIME_MS = 60_000;
+const CONFIRMATION_LIFETIME_MS = 60_000;
 export const MAX_CONFIRMATIONS_PER_ACTOR = 50;
 
 export function issueConfirmation(

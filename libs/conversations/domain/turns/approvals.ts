@@ -15,6 +15,10 @@ import type { Question } from '../state/shapes.js';
 import { storedText } from '../state/stored-text.js';
 import { noteCall } from './messages.js';
 
+const MAX_LABEL_CHARACTERS = 500;
+
+const MAX_PERMISSION_CHANGES = 30;
+
 type DecisionRequested = Extract<GateObservation, { type: 'decision-requested' }>;
 
 const DENIALS = new Map([
@@ -124,9 +128,6 @@ function requestDecision(
   if (isTurnBeingStopped(conversation)) return [requested, answered(false, 'decklog:stop')];
   return [requested, verdict ? answered(verdict.allow, 'decklog:policy', verdict.rule) : projected];
 }
-
-const MAX_PERMISSION_CHANGES = 30;
-const MAX_LABEL_CHARACTERS = 500;
 
 export function unsupportedReasonOf({ dialogForm }: Question): string | null {
   return dialogForm === 'permission' ? null : 'dialog-unsupported';

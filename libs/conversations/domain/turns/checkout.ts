@@ -67,7 +67,7 @@ export interface SnapshottedTurn {
   problem: string | null;
 }
 
-export interface DiffSpan {
+interface DiffSpan {
   firstTurn: number;
   from: string;
   /** Null for the files as they are now. */

@@ -1,8 +1,8 @@
 import {
   DecklogError,
-  type Isolation,
   startingPolicy,
   type ConversationPolicy,
+  type Isolation,
   type PolicyMode,
   type SeatOffer,
 } from '../../../contracts/index.js';

@@ -1,5 +1,5 @@
-import { ImportedEntry } from '../../../contracts/imports.js';
-import { ChatEvent, Entry } from '../../../contracts/index.js';
+import type { ImportedEntry } from '../../../contracts/imports.js';
+import type { ChatEvent, Entry } from '../../../contracts/index.js';
 import { importedEntryId, importedMessageId } from '../../domain/lifecycle/imports.js';
 
 /** What an entry has that its `message-end` event has not. */

@@ -1,5 +1,4 @@
-import type { Receipt } from '../../../contracts/index.js';
-import { ChatEvent, MessageRole, Usage } from '../../../contracts/index.js';
+import type { ChatEvent, MessageRole, Receipt, Usage } from '../../../contracts/index.js';
 import type { Conversation } from '../../domain/state/conversation.js';
 import type { ConversationEvent } from '../../domain/state/events.js';
 import { runningPrompt, targetOf } from '../../domain/state/queries.js';

@@ -1,9 +1,9 @@
 import {
-  ChatEvent,
-  ContentBlock,
   MAX_BLOCKS,
-  MessageRole,
-  Usage,
+  type ChatEvent,
+  type ContentBlock,
+  type MessageRole,
+  type Usage,
   type WholeBlock,
 } from '../../../contracts/index.js';
 import { importedEntryId, requireImport } from '../../domain/lifecycle/imports.js';

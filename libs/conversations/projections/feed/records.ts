@@ -1,6 +1,5 @@
-import type { Receipt } from '../../../contracts/index.js';
 import { isDeepStrictEqual } from 'node:util';
-import { AdmittedRequest, Approval, Binding, type RecordOf } from '../../../contracts/index.js';
+import type { AdmittedRequest, Approval, Binding, Receipt, RecordOf } from '../../../contracts/index.js';
 import type { Conversation } from '../../domain/state/conversation.js';
 import { byId } from '../../domain/state/queries.js';
 import type { HeldCommand, WithStoredText } from '../../domain/state/shapes.js';

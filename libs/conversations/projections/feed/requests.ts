@@ -1,9 +1,11 @@
-import { NativeDecision } from '../../../contracts/index.js';
+import type { NativeDecision } from '../../../contracts/index.js';
 import { byId, targetOf } from '../../domain/state/queries.js';
 import type { Freezing } from '../../domain/state/shapes.js';
 import { approvalId, choicesFor, unsupportedReasonOf } from '../../domain/turns/approvals.js';
 import { FeedWriter, type FeedReaders } from './feed-writer.js';
 import { newReceipt, receiptId, type HeldApproval } from './records.js';
+
+const PENDING = { state: 'pending', chosen: null, resolvedBy: null } as const;
 
 /** Requests, the prompts and approvals that they lead to, and the receipts that follow them. */
 export const requestReaders: FeedReaders = {
@@ -91,8 +93,6 @@ export const requestReaders: FeedReaders = {
     settle(writer, decision, { state, chosen: null, resolvedBy: null });
   },
 };
-
-const PENDING = { state: 'pending', chosen: null, resolvedBy: null } as const;
 
 function frozen(writer: FeedWriter, event: Freezing): void {
   const { frozenPayload } = byId(writer.conversation.queue, event.item);

@@ -1,4 +1,4 @@
-import { CohortProof, EffectReport, Stop, TurnProof } from '../../../contracts/index.js';
+import type { CohortProof, EffectReport, Stop, TurnProof } from '../../../contracts/index.js';
 import { byId, targetOf } from '../../domain/state/queries.js';
 import { FeedWriter, type FeedReaders } from './feed-writer.js';
 

@@ -1,4 +1,4 @@
-import { EffectReport, StopMark } from '../../../contracts/index.js';
+import type { EffectReport, StopMark } from '../../../contracts/index.js';
 import type { Conversation } from '../../domain/state/conversation.js';
 import type { ConversationEvent } from '../../domain/state/events.js';
 import { byId, controllerOf } from '../../domain/state/queries.js';

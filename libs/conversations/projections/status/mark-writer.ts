@@ -1,4 +1,4 @@
-import { Mark, type ToolOutcome } from '../../../contracts/index.js';
+import type { Mark, ToolOutcome } from '../../../contracts/index.js';
 import type { ConversationEvent } from '../../domain/state/events.js';
 import type { ConversationStep } from '../conversations.js';
 

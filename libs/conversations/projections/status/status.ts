@@ -1,9 +1,9 @@
 import { isBeingEdited } from '../../../contracts/being-edited.js';
 import {
   CONVERSATION_REASONS,
-  ConversationStatus,
   status,
   type ConversationReason,
+  type ConversationStatus,
   type ModelProblem,
   type NextStep,
   type StatusState,
@@ -45,7 +45,8 @@ export function standingAfter(
   for (const event of step.events) Object.assign(standing, changesBy(event, step));
   const [state, code, ...next] = verdictOn(step.state, standing);
   const since = earlier.status?.state === state ? earlier.status.since : step.at;
-  const reason = code && reasonInWords(code, standing.stoppedBy);
+  // Whoever stopped the agent may not be who archived the conversation afterwards.
+  const reason = code && reasonInWords(code, code === 'archived' ? null : standing.stoppedBy);
   const retry = state === 'working' && standing.retry ? standing.retry.next : null;
   return { ...standing, status: { ...status(state, since, reason, ...next), code, retry } };
 }
@@ -74,7 +75,7 @@ function changesBy(event: ConversationEvent, step: ConversationStep): Partial<St
     case 'run-reserved':
     case 'prompt-dispatched':
     case 'compaction-requested':
-      return { setback: null, retry: null };
+      return { setback: null, stoppedBy: null, retry: null };
     case 'model-retry-scheduled': {
       const { code, attempt, maxAttempts, nextAt } = event;
       return { retry: { code, next: { attempt, maxAttempts, nextAt } } };
@@ -92,8 +93,7 @@ function changesBy(event: ConversationEvent, step: ConversationStep): Partial<St
       };
     case 'stop-requested':
       return { stoppedBy: askerOf(event, step), ...(ENDINGS.includes(event.cause) && { setback: null }) };
-    case 'conversation-archived':
-      return { stoppedBy: step.last.metadata.actor };
+
     default:
       return {};
   }

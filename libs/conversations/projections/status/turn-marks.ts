@@ -1,4 +1,4 @@
-import { CALL_LABELS, CallMark, MODEL_PROBLEMS, type CallState } from '../../../contracts/index.js';
+import { CALL_LABELS, MODEL_PROBLEMS, type CallMark, type CallState } from '../../../contracts/index.js';
 import { NETWORK_TOOL } from '../../../contracts/intents.js';
 import type { AskedQuestion, Conversation } from '../../domain/state/conversation.js';
 import type { ConversationEvent } from '../../domain/state/events.js';
