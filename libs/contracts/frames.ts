@@ -70,8 +70,8 @@ export type ServerFrame =
   | { event: 'record'; data: ChatRecord }
   | { event: 'attached'; data: { conversation: string; connection: string } }
   | { event: 'reply'; data: Reply }
-  /** Before `attached`, and then at each change. */
-  | { event: 'status'; data: { conversation: string; status: ConversationStatus } }
+  /** Before `attached`, and then at each change. Null if its projection has stopped on an error. */
+  | { event: 'status'; data: { conversation: string; status: ConversationStatus | null } }
   /** Those of the page or of the time away, and then each that is made or changed. */
   | { event: 'marks'; data: { conversation: string; marks: Mark[] } }
   | { event: 'projection'; data: ProjectionChange }

@@ -84,3 +84,14 @@ it('search refuses while a projection that it reads is stopped, and then finds w
   await caughtUp();
   expect(await found()).toEqual(['execution', 'task']);
 });
+
+it('a conversation and its list go on without a status while that projection throws', async () => {
+  const { id, owner, session } = await stage.conversation('claude-code');
+  inReadModels(
+    "CREATE TRIGGER bug BEFORE INSERT ON conversation_statuses BEGIN SELECT RAISE(ABORT, 'a bug'); END",
+  );
+  expect(await (await session.send('One')).ended).toMatchObject({ state: 'finished' });
+  await session.until(({ status, conversationStatus }) => status === 'live' && conversationStatus === null);
+  expect(await owner.listConversations()).toMatchObject({ items: [{ conversation: id }] });
+  await expect(owner.getStatus(id)).rejects.toMatchObject({ code: 'unavailable' });
+});

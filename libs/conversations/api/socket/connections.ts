@@ -86,6 +86,8 @@ export class Connections {
     );
     this.feeds.set(id, feed);
     this.revoked.delete(id);
+    if (statuses.status.state === 'stopped')
+      await outlet.send({ event: 'status', data: { conversation: id, status: null } });
     if (await feed.flush()) await outlet.send({ event: 'attached', data: { conversation: id, connection } });
   }
 
