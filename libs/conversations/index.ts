@@ -24,3 +24,4 @@ export * from './projections/conversations.js';
 export * from './projections/feed/feed-writer.js';
 export * from './projections/feed/feed.js';
 export * from './projections/feed/records.js';
+export * from './projections/status/status.js';

@@ -14,11 +14,17 @@ it('follows a conversation through an approval, a finish, a failure and an uncer
   const { id, owner, session } = await stage.conversation('claude-code');
   const { person: viewer } = await stage.join(id, ['observe']);
   const fed = [];
-  const feed = owner.subscribe('attention').subscribe(({ value }) => fed.push(value?.kind ?? null));
+  let fedStatus;
+  const feed = owner.subscribe('attention').subscribe(({ value }) => {
+    fed.push(value?.kind ?? null);
+    fedStatus = value?.status;
+  });
 
   const { approval, sent } = await awaitingApproval(stage, session);
   const [asking] = await inboxOf(owner);
   expect(asking).toMatchObject({ kind: 'approval', tool: 'Bash', subject: { type: 'conversation', id } });
+  expect(asking.status.label).toBe('Needs you');
+  expect(await owner.getStatus(id)).toMatchObject(asking.status);
   expect([await inboxOf(viewer), await inboxOf(stage.admin)]).toEqual([[], []]);
   expect([await owner.markAttentionSeen(asking), await viewer.dismissAttention(asking)]).toEqual([
     false,
@@ -44,11 +50,14 @@ it('follows a conversation through an approval, a finish, a failure and an uncer
     await session.send(stage.model.prompt(fail(400)))
   ).ended;
   expect(await inboxOf(owner)).toMatchObject([{ kind: 'failed', reason: 'model-error' }]);
+  await until(() => fedStatus?.label === 'Failed');
+  expect(await owner.getStatus(id)).toMatchObject(fedStatus);
 
   const other = await stage.join(id);
   await other.session.takeOver();
   await finishTurn(other.session, stage.model.prompt(say('Done.')));
   expect([await kindsOf(owner), await kindsOf(other.person)]).toEqual([['failed'], ['finished']]);
+  await until(() => fedStatus?.label === 'Idle');
 
   const last = await stage.join(id);
   await last.session.takeOver();
@@ -68,6 +77,7 @@ it("tells a task's submitter of its end, and not its worker", async () => {
   await worker.api.sendResult(resultFor(claim));
   const subject = { type: 'task', id: claim.task };
   expect(await inboxOf(member)).toMatchObject([{ kind: 'finished', title: 'Tidy up', subject }]);
+  expect((await inboxOf(member))[0].status).toEqual((await member.getTask(claim.task)).status);
   expect(await inboxOf(worker)).toEqual([]);
 });
 

@@ -47,6 +47,13 @@ describe('one server', () => {
       data: {
         ...{ kind: 'failed', subject: { type: 'execution', id }, title: null, reason: null, tool: null },
         destination: null,
+        status: {
+          state: 'failed',
+          label: 'Failed',
+          reason: 'It reported an error.',
+          since: message.timestamp,
+          next: ['read-log'],
+        },
         ...{ actors: ['admin'], url: `${server.url}/cockpit/executions/${id}` },
       },
     });

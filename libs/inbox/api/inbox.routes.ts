@@ -57,6 +57,11 @@ export class InboxRoutes {
     const subject = subjectOf(item.id);
     // A grant is over by the clock, before the event of its expiry ends the item.
     if (subject.type === 'conversation' && !this.conversations.grantOf(actor, subject.id)) return null;
-    return { ...item, subject, title: this.subjects.titleOf(item.id) ?? '' };
+    return {
+      ...item,
+      subject,
+      status: this.inbox.statusOf(item.id),
+      title: this.subjects.titleOf(item.id) ?? '',
+    };
   }
 }

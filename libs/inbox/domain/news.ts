@@ -1,5 +1,11 @@
+import {
+  ATTENTION_KINDS,
+  status,
+  Status,
+  type AttentionKind,
+  type Capability,
+} from '../../contracts/index.js';
 import { destinationIn } from '../../contracts/intents.js';
-import { ATTENTION_KINDS, type AttentionKind, type Capability } from '../../contracts/index.js';
 import type {
   AskedQuestion,
   Conversation,
@@ -28,7 +34,8 @@ export interface News {
   settled?: readonly AttentionKind[];
   /** The actors for whom nothing waits here any more. */
   released?: string[];
-  retitled?: boolean;
+  /** True when the subject's title or status has changed, which its items show. */
+  restated?: boolean;
 }
 
 /** Whoever ended a turn in one of these ways knows that it ended. */
@@ -51,7 +58,7 @@ export function conversationNews(step: Step, worker?: string): News {
     ...(approvalNews(step) ?? outcomeNews(step, worker)),
     settled: settledKinds(before, after),
     released: [...shutOut, ...carryingOn],
-    retitled: before.title !== after.title,
+    restated: before.title !== after.title,
   };
 }
 
@@ -161,4 +168,14 @@ export function executionNews({ state, runner }: Execution, events: ExecutionStr
 
 function outcome(kind: 'finished' | 'failed', reason: string | null, actor: string): News {
   return { raised: { kind, reason, tool: null, actors: [actor] } };
+}
+
+/** The status of an execution whose end raised this notice. */
+export function statusOfEnded({ kind, reason }: Notice, at: string): Status {
+  if (kind === 'finished') return status('finished', at, null, 'read-log');
+  const why =
+    reason === 'runner-lost'
+      ? 'Its runner went away, so how the work ended is unknown.'
+      : 'It reported an error.';
+  return status('failed', at, why, 'read-log');
 }

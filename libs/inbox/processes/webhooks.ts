@@ -134,7 +134,7 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
   /** A title is often the start of a prompt, so it is sent only where the operator asks for it. */
   private payloadOf(
     { titles }: WebhookConfig,
-    { stream, kind, reason, tool, destination = null, actors, at }: HeldMessage,
+    { stream, kind, status, reason, tool, destination = null, actors, at }: HeldMessage,
   ): object {
     const subject = subjectOf(stream);
     const url = `${this.origins.browserUrl()}/cockpit/${subject.type}s/${subject.id}`;
@@ -142,7 +142,7 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
     return {
       type: `${subject.type}.${kind}`,
       timestamp: at,
-      data: { kind, subject, title, reason, tool, destination, actors, url },
+      data: { kind, subject, title, status, reason, tool, destination, actors, url },
     };
   }
 

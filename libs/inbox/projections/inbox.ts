@@ -1,16 +1,24 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { ListChange } from '../../api/index.js';
-import { AttentionItem, type AttentionKind } from '../../contracts/index.js';
-import { conversationStreams } from '../../conversations/index.js';
+import { AttentionItem, Status, type AttentionKind } from '../../contracts/index.js';
+import { conversationStreams, standingAfter, type Standing } from '../../conversations/index.js';
 import type { Position, StoredEvent } from '../../event-log/index.js';
 import { on, onEvery, Projection, ReadModel, States } from '../../event-sourcing/index.js';
 import { executionStreams } from '../../executions/index.js';
-import { changesView, taskStreams } from '../../tasks/index.js';
+import { changesView, statusOfTask, taskStreams } from '../../tasks/index.js';
 import { inboxStreams, type InboxEvent } from '../domain/inbox.js';
-import { conversationNews, executionNews, taskNews, type News, type Notice } from '../domain/news.js';
+import {
+  conversationNews,
+  executionNews,
+  statusOfEnded,
+  taskNews,
+  type News,
+  type Notice,
+} from '../domain/news.js';
 import { webhookStreams, type EventRef, type WebhookEvent, type WebhookState } from '../domain/webhook.js';
 
-/** The title is not held: it is read when the item is, so that it is always the subject's present one. */
-export type HeldItem = Omit<AttentionItem, 'subject' | 'title'> & { raisedAt: Position };
+/** The title and status are read when the item is, so that they are always the subject's present ones. */
+export type HeldItem = Omit<AttentionItem, 'subject' | 'title' | 'status'> & { raisedAt: Position };
 
 interface ItemChange extends ListChange {
   actor: string;
@@ -20,6 +28,8 @@ interface ItemChange extends ListChange {
 export interface HeldMessage extends Notice, EventRef {
   id: string;
   at: string;
+  /** As it was then, so that a retry sends the same message. */
+  status: Status;
 }
 
 export interface MessageFilter {
@@ -52,7 +62,7 @@ export class WebhookStates extends States<WebhookState | null, WebhookEvent> {
  */
 @Projection({
   name: 'inbox',
-  version: 1,
+  version: 2,
   tables: `
     CREATE TABLE inbox_items (
       id TEXT, actor TEXT, revision INTEGER NOT NULL, kind TEXT NOT NULL, reason TEXT, tool TEXT, destination TEXT,
@@ -61,21 +71,33 @@ export class WebhookStates extends States<WebhookState | null, WebhookEvent> {
     CREATE INDEX inbox_items_by_change ON inbox_items (actor, position);
     CREATE INDEX waiting_inbox_items ON inbox_items (actor, raised_position) WHERE waits;
     CREATE TABLE inbox_messages (position INTEGER PRIMARY KEY, kind TEXT NOT NULL, message TEXT NOT NULL);
+    CREATE TABLE inbox_subjects (id TEXT PRIMARY KEY, standing TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE attempt_parts (id TEXT PRIMARY KEY, worker TEXT NOT NULL) WITHOUT ROWID;`,
 })
 export class Inbox extends ReadModel<ItemChange> {
   readonly reads = [
-    on(conversationStreams, (step) => this.write(conversationNews(step, this.workerOf(step.id)), step.last)),
+    on(conversationStreams, (step) => {
+      const earlier = this.standingOf(step.last.stream);
+      const standing = standingAfter(step, earlier);
+      if (!isDeepStrictEqual(standing, earlier)) this.keep(step.last.stream, standing);
+      const news = conversationNews(step, this.workerOf(step.id));
+      news.restated ||= !isDeepStrictEqual(standing.status, earlier?.status);
+      this.write(news, step.last);
+    }),
     on(taskStreams, ({ state: task, events, last }) => {
       if (!changesView(events)) return;
       const attempt = task.attempts.at(-1);
       for (const part of [attempt?.execution, attempt?.conversation])
         if (part) this.sql.run('INSERT OR IGNORE INTO attempt_parts VALUES (?, ?)', part, attempt?.actor);
+      if (task.ending) this.keep(last.stream, { status: statusOfTask(task) });
       this.write(taskNews(task, events), last);
     }),
-    onEvery(executionStreams, ({ id, before, state, events, last }) => {
+    onEvery(executionStreams, ({ id, before, state, events, last, at }) => {
       // How an attempt ends is for its task to tell.
-      if (before?.state !== state.state && !this.workerOf(id)) this.write(executionNews(state, events), last);
+      if (before?.state === state.state || this.workerOf(id)) return;
+      const news = executionNews(state, events);
+      if (news.raised) this.keep(last.stream, { status: statusOfEnded(news.raised, at) });
+      this.write(news, last);
     }),
     on(inboxStreams, ({ id: actor, events, position }) => {
       for (const { item: id, revision } of events) {
@@ -88,6 +110,12 @@ export class Inbox extends ReadModel<ItemChange> {
 
   find(actor: string, id: string): HeldItem | undefined {
     return this.sql.get(`${ITEMS} WHERE id = ? AND actor = ? AND waits`, id, actor);
+  }
+
+  /** Of the subject of an item. */
+  statusOf(id: string): Status {
+    const { state, label, reason, since, next } = this.standingOf(id)?.status as Status;
+    return { state, label, reason, since, next };
   }
 
   /** Those raised at or before a position, newest first. */
@@ -117,10 +145,20 @@ export class Inbox extends ReadModel<ItemChange> {
     return this.sql.column<string>('SELECT worker FROM attempt_parts WHERE id = ?', id)[0];
   }
 
-  private write({ raised, isRepeat, settled = [], released = [], retitled }: News, event: StoredEvent): void {
+  /** A projection reads no other, so this one follows each conversation's status itself, by the same rule. */
+  private standingOf(id: string): Standing | undefined {
+    const [json] = this.sql.column<string>('SELECT standing FROM inbox_subjects WHERE id = ?', id);
+    return json === undefined ? undefined : (JSON.parse(json) as Standing);
+  }
+
+  private keep(id: string, standing: { status: Status }): void {
+    this.sql.run('REPLACE INTO inbox_subjects VALUES (?, ?)', id, JSON.stringify(standing));
+  }
+
+  private write({ raised, isRepeat, settled = [], released = [], restated }: News, event: StoredEvent): void {
     const { stream: id, revision, position } = event;
     const { at } = event.metadata;
-    const told = retitled ? this.change('waits = 1', 'TRUE', { id, position }) : [];
+    const told = restated ? this.change('waits = 1', 'TRUE', { id, position }) : [];
     if (settled.length + released.length > 0) {
       const isOver =
         'kind IN (SELECT value FROM json_each(:kinds)) OR actor IN (SELECT value FROM json_each(:actors))';
@@ -136,7 +174,14 @@ export class Inbox extends ReadModel<ItemChange> {
       told.push(actor);
     }
     if (raised && !isRepeat) {
-      const message: HeldMessage = { id: event.id, stream: id, revision, at, ...raised };
+      const message: HeldMessage = {
+        id: event.id,
+        stream: id,
+        revision,
+        at,
+        status: this.statusOf(id),
+        ...raised,
+      };
       this.sql.run(
         'INSERT INTO inbox_messages VALUES (?, ?, ?)',
         position,

@@ -1,6 +1,7 @@
 import { judgeResult } from './attempts.js';
 import { claim, decideDueCommand, renewLease, resume } from './claims.js';
 import { cancel } from './submissions.js';
+import { status } from '../../contracts/index.js';
 import { statusOfTask } from './view.js';
 import {
   secondsAfter,
@@ -72,13 +73,16 @@ it('says why a lapsed task waits, and since when', () => {
   const working = after(claimed(), [authorised as TaskEvent], second(1));
   const lapsed = after(working, decideDueCommand(working, second(60)), second(60));
   expect(statusOfTask(lapsed)).toMatchObject({ label: 'Stopping', since: second(60) });
-  expect(statusOfTask(lapsed, { state: 'uncertain', since: second(70) })).toMatchObject({
+  expect(statusOfTask(lapsed, status('uncertain', second(70), 'Unproved.', 'attest'))).toMatchObject({
     label: 'Uncertain',
     since: second(70),
     next: ['open-conversation'],
   });
   const stopped = after(lapsed, [{ type: 'conversation-stopped', attempt: 'first' }], second(80));
-  expect(statusOfTask(stopped)).toMatchObject({ label: 'Queued', reason: expect.stringMatching(/silent.*tried again/) });
+  expect(statusOfTask(stopped)).toMatchObject({
+    label: 'Queued',
+    reason: expect.stringMatching(/silent.*tried again/),
+  });
   const cancelled = after(stopped, cancel(stopped), second(90));
   expect(statusOfTask(cancelled)).toMatchObject({ label: 'Cancelled', since: second(90) });
 });

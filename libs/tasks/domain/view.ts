@@ -3,12 +3,6 @@ import type { ResultStatus } from '../../contracts/tasks/result.js';
 import { Task } from '../../contracts/tasks/task.js';
 import { fenceOf, stateOf, type HeldAttempt, type HeldTask } from './task.js';
 
-/** What holds up the agent of an attempt, which only a person can end. */
-export interface Hindrance {
-  state: 'needs-you' | 'uncertain';
-  since: string;
-}
-
 const FAILURES: Partial<Record<ResultStatus, string>> = {
   refused: 'The model declined the task. Its result says why.',
   incomplete: 'The work was left unfinished. Its result says why.',
@@ -18,7 +12,7 @@ const FAILURES: Partial<Record<ResultStatus, string>> = {
   invalid_output: "The model's answer was not in the form that was asked for.",
 };
 
-export function viewOf(task: HeldTask, hindrance?: Hindrance): Task {
+export function viewOf(task: HeldTask, hindrance?: Status): Task {
   const { id, spec, submitter, submittedAt, warnings, retryAt, attempts, ending } = task;
   const lastResult = attempts.at(-1)?.result ?? null;
   const endedByResult = ending === 'cancelled' ? lastResult?.status === 'cancelled' : ending !== null;
@@ -41,8 +35,11 @@ export function viewOf(task: HeldTask, hindrance?: Hindrance): Task {
   };
 }
 
-/** Webhooks send the reason, so it holds nothing that a person or a model wrote. */
-export function statusOfTask(task: HeldTask, hindrance?: Hindrance): Status {
+/**
+ * The hindrance is the status of its agent's conversation, if that needs a person or is uncertain. Webhooks send the
+ * reason, so it holds nothing that a person or a model wrote.
+ */
+export function statusOfTask(task: HeldTask, hindrance?: Status): Status {
   const { submittedAt, cancelRequestedAt, spec } = task;
   const last = task.attempts.at(-1);
   const state = stateOf(task);
@@ -56,10 +53,7 @@ export function statusOfTask(task: HeldTask, hindrance?: Hindrance): Status {
     const latest = cancelRequestedAt !== null && cancelRequestedAt > since ? cancelRequestedAt : since;
     return status('cancelled', latest, null, 'submit-again');
   }
-  if (hindrance?.state === 'uncertain') {
-    const reason = 'Its agent may still be running, so it waits until a person confirms the stop.';
-    return status('uncertain', hindrance.since, reason, 'open-conversation');
-  }
+  if (hindrance?.state === 'uncertain') return { ...hindrance, next: ['open-conversation'] };
   if (cancelRequestedAt !== null) return status('stopping', cancelRequestedAt, 'It is being cancelled.');
   if (state === 'stopping')
     return status('stopping', since, 'What its last attempt left running is being stopped.', 'cancel');
@@ -70,14 +64,10 @@ export function statusOfTask(task: HeldTask, hindrance?: Hindrance): Status {
       last ? `${failureOf(last)} It will be tried again.` : 'It waits for a worker.',
       'cancel',
     );
-  if (hindrance)
-    return status(
-      'needs-you',
-      hindrance.since,
-      'Its agent waits for an approval.',
-      'answer-approval',
-      'cancel',
-    );
+  if (hindrance) {
+    const isApproval = hindrance.next.includes('answer-approval');
+    return { ...hindrance, next: [isApproval ? 'answer-approval' : 'open-conversation', 'cancel'] };
+  }
 
   const doing = [
     ...(fenceOf(task) > 1 ? [`This is try ${fenceOf(task)} of ${spec.maxAttempts}.`] : []),

@@ -1,13 +1,13 @@
 import { filter, firstValueFrom, fromEvent, merge, timer } from 'rxjs';
 import type { ListChange } from '../../api/index.js';
+import { status, Status } from '../../contracts/index.js';
 import { WorkerKind } from '../../contracts/tasks/result.js';
 import type { TaskState } from '../../contracts/tasks/task.js';
-import { conversationStreams, type Conversation } from '../../conversations/index.js';
+import { conversationStreams, standingAfter, type ConversationStep } from '../../conversations/index.js';
 import type { Position } from '../../event-log/index.js';
 import { on, Projection, ReadModel, States, StoppedStreams } from '../../event-sourcing/index.js';
 import { isClaimable, nextCommandAt } from '../domain/claims.js';
 import { attemptsToStop, stateOf, taskStreams, type HeldTask, type TaskEvent } from '../domain/task.js';
-import type { Hindrance } from '../domain/view.js';
 
 /** What ends a long poll that nothing else has. */
 export interface Patience {
@@ -50,7 +50,7 @@ interface AttemptParts {
 /** The tasks in the order of submission and of change, those that a worker can claim, and their attempts' parts. */
 @Projection({
   name: 'task-list',
-  version: 2,
+  version: 3,
   tables: `
     CREATE TABLE tasks (
       id TEXT PRIMARY KEY, submitted INTEGER NOT NULL, changed INTEGER NOT NULL, state TEXT NOT NULL, claimable_by TEXT
@@ -60,7 +60,7 @@ interface AttemptParts {
     CREATE INDEX tasks_by_change ON tasks (changed);
     CREATE INDEX claimable_tasks ON tasks (claimable_by, submitted) WHERE claimable_by IS NOT NULL;
     CREATE TABLE task_attempts (
-      execution TEXT PRIMARY KEY, task TEXT NOT NULL, conversation TEXT UNIQUE, hindrance TEXT, since TEXT
+      execution TEXT PRIMARY KEY, task TEXT NOT NULL, conversation TEXT UNIQUE, hindrance TEXT
     ) WITHOUT ROWID;`,
   stopsStreams: true,
 })
@@ -75,22 +75,22 @@ export class TaskList extends ReadModel<ListChange> {
       );
       for (const { execution, conversation } of task.attempts.slice(-1))
         this.sql.run(
-          'INSERT INTO task_attempts VALUES (?, ?, ?, NULL, NULL) ON CONFLICT (execution) DO UPDATE SET conversation = excluded.conversation',
+          'INSERT INTO task_attempts VALUES (?, ?, ?, NULL) ON CONFLICT (execution) DO UPDATE SET conversation = excluded.conversation',
           execution,
           id,
           conversation,
         );
       this.publish({ id, position });
     }),
-    on(conversationStreams, ({ id: conversation, before, state, at, position }) => {
-      const hindrance = hindranceIn(state);
-      if (hindrance === hindranceIn(before)) return;
-      const hinder =
-        'UPDATE task_attempts SET hindrance = ?, since = ? WHERE conversation = ? RETURNING task';
-      for (const id of this.sql.column<string>(hinder, hindrance, at, conversation)) {
-        this.sql.run('UPDATE tasks SET changed = ? WHERE id = ?', position, id);
-        this.publish({ id, position });
-      }
+    on(conversationStreams, (step) => {
+      const select = 'SELECT task, hindrance FROM task_attempts WHERE conversation = ?';
+      const attempt = this.sql.get<{ task: string; hindrance: string | null }>(select, step.id);
+      if (!attempt) return;
+      const hindrance = hindranceAfter(step, JSON.parse(attempt.hindrance ?? 'null') as Status | null);
+      if (hindrance === attempt.hindrance) return;
+      this.sql.run('UPDATE task_attempts SET hindrance = ? WHERE conversation = ?', hindrance, step.id);
+      this.sql.run('UPDATE tasks SET changed = ? WHERE id = ?', step.position, attempt.task);
+      this.publish({ id: attempt.task, position: step.position });
     }),
   ];
 
@@ -99,11 +99,11 @@ export class TaskList extends ReadModel<ListChange> {
   }
 
   /** An earlier attempt's agent comes first, since a later one cannot start until that has stopped. */
-  hindranceOf({ attempts }: HeldTask): Hindrance | undefined {
+  hindranceOf({ attempts }: HeldTask): Status | undefined {
     const live = attempts.find(({ liveConversation }) => liveConversation);
-    const select =
-      'SELECT hindrance AS state, since FROM task_attempts WHERE execution = ? AND hindrance NOT NULL';
-    return live && this.sql.get(select, live.execution);
+    const select = 'SELECT hindrance FROM task_attempts WHERE execution = ?';
+    const [json] = live ? this.sql.column<string | null>(select, live.execution) : [];
+    return json ? (JSON.parse(json) as Status) : undefined;
   }
 
   /** Those submitted at or before a position, newest first. */
@@ -134,7 +134,9 @@ export class TaskList extends ReadModel<ListChange> {
   }
 }
 
-function hindranceIn(conversation: Conversation | null): Hindrance['state'] | null {
-  if (conversation?.binding.state === 'uncertain') return 'uncertain';
-  return conversation?.questions.some(({ state }) => state === 'shown') ? 'needs-you' : null;
+/** The JSON of the conversation's status, if it holds its task up. A prompt that was lost only ends the attempt. */
+function hindranceAfter(step: ConversationStep, earlier: Status | null): string | null {
+  const { state, code, reason, next } = standingAfter(step).status;
+  if ((state !== 'needs-you' && state !== 'uncertain') || code === 'delivery-unknown') return null;
+  return JSON.stringify(status(state, earlier?.state === state ? earlier.since : step.at, reason, ...next));
 }
