@@ -161,6 +161,8 @@ describe('always allow', () => {
     await terminal.shows('To revoke it: decklog allowed revoke');
     await until(() => asker.answers(asked)[0]);
     expect((await people.bob.listAllowRules())[0]).toMatchObject({ text: 'registry.example:443' });
+    asker.ask({ tool: 'write', arguments: { path: 'notes.txt', content: 'new' }, replacesFile: true });
+    await terminal.shows('! This file exists.');
   });
 
   it('outlives a restart that rebuilds the read models', async () => {
