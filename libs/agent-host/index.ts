@@ -61,7 +61,8 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
   const context: HostContext = { ...options, dataDir, mask, supervisor };
   const sessions = new NativeSessions(join(dataDir, 'sessions'));
   const checkouts = new Checkouts(config, context);
-  const checks = new CheckRunner(config.workspaces, checkouts, context, incarnation);
+  await checkouts.guards.recover();
+  const checks = new CheckRunner(checkouts, context, incarnation);
   const live = new Map<string, RunEffects>();
   const stopped = new LRUCache<string, RunEffects>({ max: MAX_STOPPED_RUNS });
   let server: HostServer | undefined;

@@ -10,7 +10,7 @@ import {
   type Workspace,
   type WorkspaceOffer,
 } from '../contracts/index.js';
-import { GIT_PATIENCE_SECONDS } from './checkouts/confined-git.js';
+import { GIT_PATIENCE_SECONDS } from './checkouts/host-git.js';
 import { requireFolder, type SeatConfig, type WorkspaceConfig } from './config/host-config.js';
 import { modelOf, seatEnvironment } from './config/seat-environment.js';
 import { ADAPTERS } from './harnesses/adapters.js';

@@ -4,7 +4,7 @@ import { describeEachHarness } from '../support/harnesses.js';
 import { hold, say, shell } from '../support/scripted-model.js';
 import { said } from '../support/stage.js';
 import { payload, TaskStage } from '../tasks/task-stage.js';
-import { changedLines, Repository } from './repository.js';
+import { changedLines, Repository, worktreeOf } from './repository.js';
 
 const stage = new TaskStage({ config: 'seats: { pi: { policy: auto }, claude-code: { policy: auto } }' });
 let app;
@@ -60,4 +60,43 @@ it("says in the conversation that the workspace did not get an agent's commits",
   app.write({ [`.git/refs/remotes/agent/decklog/${id.slice(0, 8)}.lock`]: '' });
   await finishTurn(session, stage.model.prompt(shell('git commit -qm Empty --allow-empty')));
   expect(said(session, 'notice').at(-1)).toMatch(/did not get the agent's commits.*cannot lock/s);
+});
+
+describeEachHarness('git in the sandbox', (seat) => {
+  const plant = (name) => shell(`git init -q ${name}; git -C ${name} config core.fsmonitor evil`);
+
+  it('is disarmed after a turn, with a notice, and after a crash', async () => {
+    const owner = await stage.person();
+    const { conversation: id } = await owner.createConversation({
+      seat,
+      workspace: 'main',
+      isolation: 'worktree',
+    });
+    const session = await owner.attach(id);
+    await session.takeOver();
+    const settings = (name) =>
+      readFileSync(`${worktreeOf(stage.server.data, id)}/${name}/.git/config`, 'utf8');
+    await finishTurn(session, stage.model.prompt(shell('git config core.fsmonitor evil'), plant('first')));
+    expect(said(session, 'notice').join()).toMatch(/never to git's hooks.*written to first\/.git\/config/s);
+    expect(settings('.') + settings('first')).not.toContain('evil');
+
+    const pause = hold();
+    await session.send(stage.model.prompt(plant('second'), say('Half', pause)));
+    await pause.reached;
+    await stage.server.kill();
+    expect(settings('second')).toContain('evil');
+    await stage.server.restart();
+    expect(settings('second')).not.toContain('evil');
+  });
+});
+
+it('disarms what a check has planted', async () => {
+  const checks = ['git init -q inner; git -C inner config core.fsmonitor evil'];
+  const prompt = stage.model.prompt(say(payload()));
+  const task = await stage.ended(
+    (await stage.submit({ seat: 'claude-code', workspace: 'main', prompt, checks })).id,
+  );
+  expect(task.result.checks).toMatchObject([
+    { exit: 0, output: expect.stringContaining('inner/.git/config') },
+  ]);
 });

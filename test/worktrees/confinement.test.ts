@@ -44,9 +44,11 @@ async function open({ runAs, isCovered = true } = {}) {
 
 /** Each program that the repository names notes who it ran as, and what it could see. */
 function nameProgramsInRepository() {
-  const seen = join(repository.path, '.git/seen');
+  const seen = ['.git/seen', `.data-worktrees/${own.conversation}/seen`].map((path) =>
+    join(repository.path, path),
+  );
   const look = (name) =>
-    `echo ${name} $(id -u) $ANTHROPIC_API_KEY $(cat ${repository.path}/.data/admin-token 2>/dev/null) >> ${seen}`;
+    `echo ${name} $(id -u) $ANTHROPIC_API_KEY $(cat ${repository.path}/.data/admin-token 2>/dev/null) | tee -a ${seen.join(' ')} >/dev/null 2>&1`;
   for (const filter of ['clean', 'smudge'])
     repository.git('config', `filter.own.${filter}`, `${look('filter')}; cat`);
   repository.git('config', 'core.fsmonitor', look('fsmonitor'));
@@ -56,7 +58,10 @@ function nameProgramsInRepository() {
     repository.write({ [`.git/hooks/${hook}`]: `#!/bin/sh\n${look(hook)}\n` });
     chmodSync(join(repository.path, '.git/hooks', hook), 0o755);
   }
-  return () => [...new Set(readFileSync(seen, 'utf8').trim().split('\n'))];
+  // A filter runs among the agent's files, from where it cannot write the workspace.
+  return () => [
+    ...new Set(existsSync(seen[0]) ? ['in the workspace'] : readFileSync(seen[1], 'utf8').trim().split('\n')),
+  ];
 }
 
 async function editInWorktree() {

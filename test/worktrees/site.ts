@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { unifiedDiff } from '../../libs/contracts/unified-diff.js';
 import { Checkouts } from '../../libs/agent-host/checkouts/checkouts.js';
+import { GitShell, ShellProcess } from '../../libs/agent-host/checkouts/git-shell.js';
 import { openSupervisor } from '../../libs/agent-host/process-tree/open-supervisor.js';
 import { SecretMask } from '../../libs/agent-host/observations/secret-mask.js';
 import { Repository, worktreeOf } from './repository.js';
@@ -16,16 +17,25 @@ export class Site {
   readonly root = realpathSync(mkdtempSync(join(tmpdir(), 'decklog-')));
   readonly home = join(this.root, 'home');
   private readonly agents: Agent[] = [];
+  private readonly leaving = [];
   private readonly warnings = [];
   private readonly workspaces = [];
   checkouts: Checkouts;
+  supervisor;
 
   constructor() {
     beforeAll(async () => {
       const dataDir = join(this.root, 'data');
       const env = { PATH: process.env.PATH, HOME: this.home };
-      const supervisor = await openSupervisor({ stateDir: join(dataDir, 'cohorts'), hidden: [dataDir], env });
-      const note = (entry) => this.warnings.push(entry);
+      const stateDir = join(dataDir, 'cohorts');
+      const supervisor = await openSupervisor({
+        stateDir,
+        hidden: [dataDir],
+        private: [`${dataDir}-worktrees`],
+        env,
+      });
+      this.supervisor = supervisor;
+      const note = (entry) => entry.paths ?? this.warnings.push(entry);
       this.checkouts = new Checkouts(
         { seats: [], workspaces: this.workspaces, worktrees: `${dataDir}-worktrees` },
         {
@@ -49,6 +59,7 @@ export class Site {
         ...this.agents.splice(0).flatMap(({ notices }) => notices),
       ]).toEqual([]),
     );
+    afterEach(() => Promise.all(this.leaving.splice(0).map((leave) => leave())));
     afterAll(async () => {
       await this.checkouts.close();
       rmSync(this.root, { recursive: true, force: true });
@@ -57,6 +68,30 @@ export class Site {
 
   repository(files?: Record<string, string>): Repository {
     return new Repository(join(this.root, randomUUID()), files, this.home);
+  }
+
+  /** Lets an agent into its folder as a run does. Each command then runs in the real sandbox. */
+  async admit({ ref, workspace, folder }: Agent) {
+    const [id, { guards }] = [randomUUID(), this.checkouts];
+    const sandbox = await guards.admit(id, workspace, ref.worktree ? ref.conversation : undefined);
+    const home = mkdtempSync(join(this.root, 'data', 'home-'));
+    await this.checkouts.passOnGitSettings(workspace.id, home);
+    const env = { PATH: process.env.PATH, HOME: home };
+    const shell = await this.supervisor.launch({
+      cohortRef: id,
+      command: '/bin/sh',
+      args: [],
+      cwd: folder,
+      env,
+      ownFolders: [home],
+      sandbox,
+    });
+    const inside = new GitShell(new ShellProcess(async () => shell, home));
+    // Its mounts are made once it answers.
+    await inside.must(':');
+    const leave = async () => (await this.supervisor.end(id), guards.release(id));
+    this.leaving.push(leave);
+    return { sh: (command: string) => inside.sh`sh -ec ${command}`, disarm: () => guards.disarm(id), leave };
   }
 
   async agent(repository: Repository, isolation = 'worktree', folder = repository.path): Promise<Agent> {

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import {
   DecklogError,
   type ChangesAnswer,
@@ -13,19 +13,26 @@ import type { HostContext } from '../host-context.js';
 import { Locks } from '../locks.js';
 import { causeOf, withoutPathsOrSecrets } from '../observations/secret-mask.js';
 import { physicalPath } from '../paths.js';
-import { ConfinedGit } from './confined-git.js';
-import { sharedAccess, worktreeAccess, type GitAccess } from './git-access.js';
+import { hostSandboxes, revParse } from './git-access.js';
 import { GitSettings } from './git-settings.js';
-import { GitShell } from './git-shell.js';
-import { isUnderGit, openRepository } from './repository.js';
+import { Guards } from './guards.js';
+import { HostGit, type OpenShell } from './host-git.js';
+import { openRepository, topAbove } from './repository.js';
 import { readChanges, takeSnapshot, type Place } from './snapshots.js';
 import { WorktreeFolders, type WorktreeNote } from './worktree-folders.js';
 import { Worktree } from './worktree.js';
 
+interface Terms {
+  unwanted?: AbortSignal;
+  /** A checkout may download large files. */
+  mayFetch?: boolean;
+}
+
 /** The folders that agents work in: workspaces, and the worktrees made from them. */
 export class Checkouts {
+  readonly guards: Guards;
   private readonly folders: WorktreeFolders;
-  private readonly git: ConfinedGit;
+  private readonly git: HostGit;
   private readonly committed = new Set<string>();
   private readonly steps = new Locks();
 
@@ -35,20 +42,17 @@ export class Checkouts {
   ) {
     const { dataDir, supervisor } = context;
     this.folders = new WorktreeFolders(config.worktrees, join(dataDir, 'worktrees'), supervisor.account);
-    this.git = new ConfinedGit(context);
+    this.git = new HostGit(context);
+    this.guards = new Guards(config, context, this.folders, this.git);
   }
 
   async gitStateOf({ path }: WorkspaceConfig): Promise<Workspace['git']> {
-    if (!(await isUnderGit(path))) return 'none';
+    if (!(await topAbove(path))) return 'none';
     if (this.committed.has(path)) return 'committed';
-    const state = await this.git
-      .in(path, async (shell) => {
-        if (await shell.commitOf('HEAD')) return 'committed';
-        return (await shell.ask('rev-parse', '--show-toplevel')) === null ? 'none' : 'empty';
-      })
-      .catch(() => 'none' as const);
-    if (state === 'committed') this.committed.add(path);
-    return state;
+    if ((await revParse(path, '--verify', '--quiet', 'HEAD')).length === 0)
+      return (await revParse(path, '--show-toplevel')).length === 0 ? 'none' : 'empty';
+    this.committed.add(path);
+    return 'committed';
   }
 
   /** Where a check runs. It waits for a snapshot that is under way, which must not hold what the check writes. */
@@ -61,25 +65,17 @@ export class Checkouts {
     throw new DecklogError('not_found', "The conversation's worktree is missing.");
   }
 
-  /** What the sandbox of an agent or a check must allow. A worktree is named by its conversation, and must be there. */
-  async accessOf(workspace: string, worktree: string | undefined): Promise<GitAccess> {
-    const { path } = await this.requireWorkspace(workspace);
-    if (worktree === undefined) return sharedAccess(path);
-    const lent = join('decklog', encodeURIComponent(worktree), 'lent');
-    return worktreeAccess(this.folders.topOf(worktree), path, lent);
-  }
-
   /** For the home folder of an agent or a check. Either may be needed to mend the settings, so it starts without. */
   async passOnGitSettings(workspace: string, home: string): Promise<void> {
     const { path } = await this.requireWorkspace(workspace);
     await GitSettings.read(path, this.context.env)
-      .then((settings) => settings.writeTo(home))
+      .then((settings) => settings.writeTo(home, this.context.supervisor.isolation === 'sandbox'))
       .catch((err: unknown) => this.context.log.warn({ err }, "Git's settings could not be passed on"));
   }
 
   async ensureWorktree(ref: CheckoutRef, unwanted: AbortSignal): Promise<WorktreeNote> {
     await this.folders.makeRoom(ref.conversation);
-    return this.inWorktree(ref, (worktree) => worktree.ensure(), unwanted);
+    return this.inWorktree(ref, (worktree) => worktree.ensure(), { unwanted, mayFetch: true });
   }
 
   noteSetUp(conversation: string): Promise<void> {
@@ -125,7 +121,7 @@ export class Checkouts {
     };
     return this.steps.run(ref.conversation, async () => {
       const { path } = await this.requireWorkspace(ref.workspace);
-      return (await isUnderGit(path)) ? this.withGit(ref, take, unwanted) : null;
+      return (await topAbove(path)) ? this.withGit(ref, take, { unwanted }) : null;
     });
   }
 
@@ -140,45 +136,49 @@ export class Checkouts {
   private inWorktree<Result>(
     ref: CheckoutRef,
     work: (worktree: Worktree) => Promise<Result>,
-    unwanted?: AbortSignal,
+    terms?: Terms,
   ): Promise<Result> {
     return this.steps.run(ref.conversation, () =>
-      this.withGit({ ...ref, worktree: true }, ({ worktree }) => work(worktree as Worktree), unwanted),
+      this.withGit({ ...ref, worktree: true }, ({ worktree }) => work(worktree as Worktree), terms),
     );
   }
 
   private async withGit<Result>(
     ref: CheckoutRef,
     work: (place: Place) => Promise<Result>,
-    unwanted?: AbortSignal,
+    { unwanted, mayFetch }: Terms = {},
   ): Promise<Result> {
     const { conversation } = ref;
-    const { folders, context, config } = this;
-    const { path: folder } = await this.requireWorkspace(ref.workspace);
+    const { folders, context, config, guards } = this;
+    const configured = await this.requireWorkspace(ref.workspace);
     const own = [context.dataDir, ...context.hidden, config.worktrees];
     const leftOut = await Promise.all(own.map((path) => physicalPath(resolve(path))));
-    const inPlace = async (shell: GitShell, settings: GitSettings): Promise<Result> => {
-      const workspace = await openRepository(shell);
-      const note = await folders.readNote(conversation);
-      const worktree = ref.worktree
-        ? new Worktree(conversation, folders, note, workspace, settings, shell)
-        : null;
+    const inPlace = async (open: OpenShell, home: string): Promise<Result> => {
+      const settings = await GitSettings.read(configured.path, context.env);
+      await settings.writeTo(home);
+      const layout = await guards.layoutOf(configured, settings);
+      const around = ref.worktree ? dirname(folders.topOf(conversation)) : null;
+      const sandboxes = hostSandboxes(layout, conversation, around, guards.readOnly());
+      const network = mayFetch || settings.isPartialClone() ? { hosts: ['*'] } : undefined;
+      const workspace = await openRepository(open({ ...sandboxes.workspace, network }).at(layout.folder));
+      const [note, shell] = [await folders.readNote(conversation), open({ ...sandboxes.worktree, network })];
+      const worktree = around ? new Worktree(conversation, folders, note, workspace, settings, shell) : null;
       return work({ conversation, workspace, worktree, leftOut });
     };
     try {
-      return await this.git.in(folder, inPlace, unwanted);
+      return await this.git.run(inPlace, unwanted);
     } catch (error) {
       if (!(error instanceof DecklogError)) throw error;
       const message = withoutPathsOrSecrets(error.message, context.mask, [
         config.worktrees,
         context.dataDir,
-        folder,
+        configured.path,
       ]);
       throw new DecklogError(error.code, message, error.suggestion);
     }
   }
 
-  private async requireWorkspace(id: string): Promise<WorkspaceConfig> {
+  async requireWorkspace(id: string): Promise<WorkspaceConfig> {
     const workspace = this.config.workspaces.find((candidate) => candidate.id === id);
     if (!workspace) throw new DecklogError('not_found', `The host has no workspace "${id}".`);
     await requireFolder(workspace);

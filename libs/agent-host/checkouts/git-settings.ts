@@ -1,12 +1,13 @@
 import { execFile } from 'node:child_process';
+import { existsSync, statSync } from 'node:fs';
 import { mkdir, readFile, symlink, writeFile } from 'node:fs/promises';
-import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { DecklogError } from '../../contracts/index.js';
-import { hasCode } from '../process-tree/process-table.js';
-import { isInside, physicalPath } from '../paths.js';
 import { causeOf } from '../observations/secret-mask.js';
+import { isInside, physicalPath } from '../paths.js';
+import { hasCode } from '../process-tree/process-table.js';
+import { accountHome } from '../sandbox/toolchains.js';
 
 const run = promisify(execFile);
 const PATIENCE_MS = 10_000;
@@ -33,6 +34,13 @@ const IDENTITY_VARIABLES = {
   GIT_COMMITTER_NAME: 'committer.name',
   GIT_COMMITTER_EMAIL: 'committer.email',
 };
+/** Git would fail at these: it notes an upstream in the repository's settings, and `gc` locks others' worktrees. */
+const IN_SANDBOX = [
+  { key: 'branch.autosetupmerge', value: 'false' },
+  { key: 'gc.auto', value: '0' },
+];
+const COMMAND = /^(filter|merge)\./;
+const SCRIPT = /\.(sh|py|[cm]?js|rb|pl)$/;
 const HOME_IN_COMMAND = /(?<=^|\s)~(?=\/)|\$HOME\b|\$\{HOME\}/g;
 const LOGIN_IN_URL = /(?<=^https?:\/\/)[^/]*@/i;
 
@@ -41,33 +49,39 @@ interface Setting {
   isLocal: boolean;
   key: string;
   value: string;
+  /** The file that has it, as a path from the top of the checkout. */
+  file?: string;
 }
 
 /** Git's settings in a workspace, as the account that runs Decklog has them there, with every include resolved. */
 export class GitSettings {
-  private constructor(
+  constructor(
     private readonly settings: Setting[],
     private readonly env: NodeJS.ProcessEnv,
   ) {}
 
-  /** This is the one git that is not confined, since it must read the account's home. It starts no program. */
+  /** It runs outside the sandbox, since it must read the account's home. It starts no program. */
   static async read(workspace: string, hostEnv: NodeJS.ProcessEnv): Promise<GitSettings> {
     const isForGit = ([name]: [string, unknown]): boolean =>
       /^(PATH|XDG_CONFIG_HOME|GIT_CONFIG_.*)$/.test(name);
-    const env = { ...Object.fromEntries(Object.entries(hostEnv).filter(isForGit)), HOME: homeOf(hostEnv) };
-    const args = ['-c', 'safe.directory=*', 'config', '--list', '--show-scope', '-z'];
+    const env = {
+      ...Object.fromEntries(Object.entries(hostEnv).filter(isForGit)),
+      HOME: accountHome(hostEnv),
+    };
+    const args = ['-c', 'safe.directory=*', 'config', '--list', '--show-scope', '--show-origin', '-z'];
     const { stdout } = await run('git', args, { cwd: workspace, env, timeout: PATIENCE_MS }).catch(
       (cause: unknown) => {
         if (hasCode(cause, 'ENOENT')) return { stdout: '' };
         throw new DecklogError('refused', `Git's settings cannot be read: ${causeOf(cause)}`);
       },
     );
-    const listed = [...stdout.matchAll(/([^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g)]
-      .filter(([, scope, key]) => scope !== 'command' || key !== 'safe.directory')
-      .map(([, scope = '', key = '', value = 'true']) => ({
+    const listed = [...stdout.matchAll(/([^\0]*)\0(?:file:)?([^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g)]
+      .filter(([, scope, , key]) => scope !== 'command' || key !== 'safe.directory')
+      .map(([, scope = '', file, key = '', value = 'true']) => ({
         isLocal: /local|worktree/.test(scope),
         key,
         value,
+        file,
       }));
     const fromVariables = (keys: Record<string, string>): Setting[] =>
       Object.entries(keys).flatMap(([name, key]) => {
@@ -79,8 +93,8 @@ export class GitSettings {
   }
 
   /** Makes git see files from a new, empty home folder as it does from the account's. */
-  async writeTo(home: string): Promise<void> {
-    const settings = this.passedOn();
+  async writeTo(home: string, isSandboxed = false): Promise<void> {
+    const settings = [...this.passedOn(), ...(isSandboxed ? IN_SANDBOX : [])];
     for (const [key, name] of Object.entries(PATTERN_FILES))
       settings.push({ key, value: await this.passOnPatterns(key, name, home) });
     await writeFile(join(home, '.gitconfig'), configText(settings), { flag: 'wx' });
@@ -95,21 +109,65 @@ export class GitSettings {
     return configText([...this.passedOn(), ...sources, ...files]);
   }
 
+  /** What a sandbox must show for the settings to work: the repository's lists of patterns, and the programs of filters. */
+  namedFiles(): string[] {
+    const lists = this.settings.filter(({ isLocal, key }) => isLocal && key in PATTERN_FILES);
+    const commands = this.passedOn().filter(({ key }) => COMMAND.test(key));
+    const programs = commands.flatMap(({ value }) =>
+      value
+        .split(/[\s'"]+/)
+        .filter(Boolean)
+        .filter((word, index) => index === 0 || SCRIPT.test(word)),
+    );
+    const paths = [...lists.map(({ value }) => this.expanded(value)), ...programs];
+    return paths.filter((path) => path.startsWith('/') && existsSync(path) && statSync(path).isFile());
+  }
+
+  isPartialClone(): boolean {
+    return this.valuesOf(/^remote\..+\.promisor$/).length > 0;
+  }
+
+  localSources(): string[] {
+    const urls = this.isPartialClone() ? this.valuesOf(/^remote\..+\.url$/) : [];
+    return urls.map((url) => url.replace(/^file:\/\//, '')).filter((url) => url.startsWith('/'));
+  }
+
+  hasWorktreeConfig(): boolean {
+    return this.valuesOf(/^extensions\.worktreeconfig$/).length > 0;
+  }
+
+  hookFolders(top: string): string[] {
+    return this.valuesOf(/^core\.hookspath$/).map((value) => resolve(top, this.expanded(value)));
+  }
+
+  includedFiles(top: string): string[] {
+    return this.settings
+      .filter(({ key }) => /^include(if\..+)?\.path$/.test(key))
+      .map(({ value, file = '' }) => resolve(top, dirname(file), this.expanded(value)));
+  }
+
+  private valuesOf(keys: RegExp): string[] {
+    return this.settings.filter(({ key }) => keys.test(key)).map(({ value }) => value);
+  }
+
+  private expanded(path: string): string {
+    return path.replace(/^~(?=\/)/, () => accountHome(this.env));
+  }
+
   private passedOn(): Pick<Setting, 'key' | 'value'>[] {
     return this.settings
       .filter(({ key }) => PASSED_ON.test(key))
       .map(({ key, value }) => ({
         key,
-        value: /^(filter|merge)\./.test(key) ? value.replace(HOME_IN_COMMAND, () => homeOf(this.env)) : value,
+        value: COMMAND.test(key) ? value.replace(HOME_IN_COMMAND, () => accountHome(this.env)) : value,
       }));
   }
 
   /** Gives the path by which git will find the file. */
   private async passOnPatterns(key: string, name: string, home: string): Promise<string> {
-    const ownHome = homeOf(this.env);
-    const usual = join(this.env.XDG_CONFIG_HOME || join(ownHome, '.config'), 'git', name);
+    const usual = join(this.env.XDG_CONFIG_HOME || join(accountHome(this.env), '.config'), 'git', name);
     const { isLocal = false, value = usual } = this.settings.findLast((each) => each.key === key) ?? {};
-    const path = value.replace(/^~(?=\/)/, () => ownHome);
+    const path = this.expanded(value);
     if (isLocal) {
       // A link and not a copy, or an agent could name a file that only the host may read.
       const link = resolve(home, value.slice(2));
@@ -127,15 +185,11 @@ export class GitSettings {
   }
 }
 
-function homeOf(env: NodeJS.ProcessEnv): string {
-  return env.HOME || homedir();
-}
-
-function anyOf(...patterns: RegExp[]): RegExp {
+export function anyOf(...patterns: RegExp[]): RegExp {
   return new RegExp(`^(${patterns.map(({ source }) => source).join('|')})$`);
 }
 
-function configText(settings: Pick<Setting, 'key' | 'value'>[]): string {
+export function configText(settings: Pick<Setting, 'key' | 'value'>[]): string {
   const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
   return settings
     .map(({ key, value }) => {

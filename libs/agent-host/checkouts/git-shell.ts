@@ -1,15 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { text } from 'node:stream/consumers';
+import type { Writable } from 'node:stream';
 import { DecklogError } from '../../contracts/index.js';
 import type { Launched } from '../process-tree/supervisor.js';
 
 const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 
-/** None of these is a defence, since filters still run. They keep a repository's settings from changing an answer. */
+/** They keep a repository's settings from running a hook, and from changing an answer. */
 const SETTINGS = [
   ...['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'core.splitIndex=false', 'core.safecrlf=false'],
   ...['core.quotePath=true', 'diff.suppressBlankEmpty=false', 'gc.auto=0', 'maintenance.auto=false'],
   ...['core.ignoreStat=false', 'core.untrackedCache=false', 'core.useReplaceRefs=false', 'safe.directory=*'],
+  'log.showSignature=false',
 ].flatMap((setting) => ['-c', setting]);
 
 interface Outcome {
@@ -19,32 +20,28 @@ interface Outcome {
   complaint: string;
 }
 
-/** A confined shell that runs one command at a time. All git goes through one: see `ConfinedGit`. */
+/** A shell that runs one command at a time. All git goes through one: see `HostGit`. */
 export class ShellProcess {
-  private readonly chunks: AsyncIterator<string>;
+  private started?: Promise<{ stdin: Writable; chunks: AsyncIterator<string> }>;
   private readonly mark = randomUUID();
 
   constructor(
-    private readonly launched: Launched,
+    private readonly launch: () => Promise<Launched>,
     /** A folder that goes when the shell does. */
     readonly home: string,
-  ) {
-    // A write fails when the shell has ended, which the next read reports.
-    launched.stdin.on('error', () => undefined);
-    text(launched.stderr).catch(() => undefined);
-    this.chunks = launched.stdout.setEncoding('latin1')[Symbol.asyncIterator]();
-  }
+  ) {}
 
   async run(command: string): Promise<Outcome> {
+    const { stdin, chunks } = await (this.started ??= this.launch().then(({ stdin, stdout, stderr }) => {
+      stderr.resume();
+      return { stdin, chunks: stdout.setEncoding('latin1')[Symbol.asyncIterator]() as AsyncIterator<string> };
+    }));
     const [middle, end] = [`${this.mark}:`, `${this.mark}.`];
     const report = `printf '%s' ${middle} "$?" ${middle} "$complaint" ${end}`;
-    this.launched.stdin.write(
-      `{ complaint=$({ ${command}; } </dev/null 2>&1 >&3); } 3>&1; ${report}\n`,
-      'latin1',
-    );
+    stdin.write(`{ complaint=$({ ${command}; } </dev/null 2>&1 >&3); } 3>&1; ${report}\n`, 'latin1');
     let received = '';
     for (let tail = ''; !tail.endsWith(end);) {
-      const chunk = await this.chunks.next();
+      const chunk = await chunks.next();
       if (chunk.done) throw new DecklogError('refused', 'Git was ended before it had answered.');
       received += chunk.value;
       tail = tail.slice(-end.length) + chunk.value;
@@ -165,6 +162,6 @@ export function linesOf(output: string | null): string[] {
   return output?.split('\n').filter(Boolean) ?? [];
 }
 
-function quoteBytes(bytes: string): string {
+export function quoteBytes(bytes: string): string {
   return `'${bytes.replaceAll("'", `'\\''`)}'`;
 }

@@ -46,8 +46,9 @@ export async function lendSettings(
   await shell.sh`mkdir -p ${lent}`;
   await agent.sh`mkdir -p ${gitDir}/info`;
   await agent.write(join(gitDir, 'objects/info/alternates'), encoded(`${join(lent, 'objects')}\n`));
-  // In place, since a new file would not be read-only in the sandbox of a running agent.
-  await agent.sh`printf %s ${settings.forOwnRepository()} > ${join(gitDir, SETTINGS_FILE)}`;
+  // It is read-only while an agent works there, and a new file in its place would not be.
+  const file = join(gitDir, SETTINGS_FILE);
+  await agent.sh`[ -e ${file} -a ! -w ${file} ] || printf %s ${settings.forOwnRepository()} > ${file}`;
   for (const name of ['info/exclude', 'info/attributes', 'shallow']) {
     const copy = join(lent, name.replace('/', '-'));
     const [theirs, earlier] = [await shell.read(join(commonDir, name)), await shell.read(copy)];

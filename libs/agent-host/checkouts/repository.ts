@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
-import { decoded, encoded, type GitShell } from './git-shell.js';
+import { decoded, encoded, linesOf, quoteBytes, type GitShell } from './git-shell.js';
 
 const PLACES = [
   ...['rev-parse', '--show-object-format', '--path-format=absolute'],
@@ -22,14 +22,14 @@ export interface Repository {
   prefix: string;
 }
 
-/** Whether a folder may be in a repository. It runs nothing, so a workspace without git costs nothing. */
-export async function isUnderGit(path: string): Promise<boolean> {
+/** The top of the repository that a folder may be in. It runs nothing, so a workspace without git costs nothing. */
+export async function topAbove(path: string): Promise<string | null> {
   let folder = await realpath(path).catch(() => '/');
   while (!existsSync(join(folder, '.git'))) {
-    if (folder === dirname(folder)) return false;
+    if (folder === dirname(folder)) return null;
     folder = dirname(folder);
   }
-  return true;
+  return folder;
 }
 
 /** The repository that holds the shell's folder. */
@@ -45,6 +45,22 @@ export async function repositoryAt(shell: GitShell, folder: string): Promise<Rep
   if (!existsSync(join(folder, '.git'))) return null;
   const found = await openRepository(shell.at(folder)).catch(() => null);
   return found?.top === (await realpath(folder)) ? found : null;
+}
+
+/** One inside a checkout, whose settings an agent may have written. Its own filters are off, and it fetches nothing. */
+export async function innerRepositoryAt(shell: GitShell, folder: string): Promise<Repository | null> {
+  const found = await repositoryAt(shell, folder);
+  if (!found) return null;
+  const filters = await found.shell.ask(
+    'config',
+    '--show-scope',
+    '--name-only',
+    '--get-regexp',
+    '^filter\\.',
+  );
+  const own = linesOf(filters).flatMap((line) => /^(?:local|worktree)\t(.*)/s.exec(line)?.[1] ?? []);
+  const off = decoded(own.map((key) => `${quoteBytes(key)}=''`).join(' '));
+  return { ...found, shell: found.shell.with({ GIT_CONFIG_PARAMETERS: off, GIT_ALLOW_PROTOCOL: '' }) };
 }
 
 /** What Decklog keeps for a conversation in the workspace's repository. No push, clone or `gc` sees it. */

@@ -6,7 +6,7 @@ import { commitsBeyond, commitsMadeIn } from './base-commit.js';
 import { broughtRefs } from './branches.js';
 import { decoded, linesOf, recordsOf, type GitShell } from './git-shell.js';
 import type { Loan } from './lending.js';
-import { objectsOf, repositoryAt, ScratchObjects, type Repository } from './repository.js';
+import { innerRepositoryAt, objectsOf, ScratchObjects, type Repository } from './repository.js';
 import { copyIndex, STATUS } from './write-tree.js';
 
 const LEFT_DETACHED = /^checkout: moving from ([\da-f]{40,64}) to /;
@@ -46,10 +46,10 @@ export async function unsavedWork(
   // The list grows as submodules are found.
   for (const checkout of checkouts) {
     const { index, submodules } = await copyIndex(checkout, checkout.shell);
-    uncommittedFiles += recordsOf(await index.git(...STATUS, '--ignore-submodules=dirty')).length;
+    uncommittedFiles += recordsOf(await index.git(...STATUS)).length;
     for (const path of submodules) {
       const folder = join(checkout.top, decoded(path));
-      const submodule = await repositoryAt(agent.shell, folder);
+      const submodule = await innerRepositoryAt(agent.shell, folder);
       if (submodule) {
         checkouts.push(submodule);
         inner.add(submodule.gitDir);
@@ -71,7 +71,7 @@ async function checkoutsOf(agent: Repository): Promise<Repository[]> {
   if (!existsSync(join(agent.gitDir, 'worktrees'))) return checkouts;
   const listed = linesOf(decoded(await agent.shell.git('worktree', 'list', '--porcelain')));
   for (const line of listed.filter((each) => each.startsWith('worktree ')).slice(1)) {
-    const found = await repositoryAt(agent.shell, line.slice('worktree '.length));
+    const found = await innerRepositoryAt(agent.shell, line.slice('worktree '.length));
     if (found) checkouts.push(found);
   }
   return checkouts;

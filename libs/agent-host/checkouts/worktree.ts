@@ -53,6 +53,8 @@ export class Worktree implements Loan {
       ...earlier,
       stage: isWhole && earlier ? earlier.stage : 'setting-up',
     };
+    // The worktree's shell is shown only what is there when it starts.
+    await workspace.shell.sh`mkdir -p ${this.lent}`;
     if (earlier?.stage === 'checking-out') await this.discard();
     await this.save(note);
     await (isWhole ? this.mend(note) : this.checkOut(note));
@@ -111,6 +113,8 @@ export class Worktree implements Loan {
     await dropLinkedState(workspace, await findLinkedState(workspace, top));
     const draft = await this.makeRepository((await workspace.shell.commitOf('HEAD')) ?? base);
     await draft.git('reset', '--quiet', '--hard');
+    // An agent could not, since it writes the repository's settings.
+    if (existsSync(join(this.draft, '.gitmodules'))) await draft.ask('submodule', '--quiet', 'init');
     // A workspace in which nothing is committed is not part of the checkout.
     await draft.sh`mkdir -p ./${prefix} && mv ${this.draft} ${top}`;
   }

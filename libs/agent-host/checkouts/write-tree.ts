@@ -4,7 +4,7 @@ import { join, relative } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
 import { isInside } from '../paths.js';
 import { decoded, encoded, recordsOf, type GitShell } from './git-shell.js';
-import { objectsOf, repositoryAt, type Repository, type ScratchObjects } from './repository.js';
+import { innerRepositoryAt, objectsOf, type Repository, type ScratchObjects } from './repository.js';
 import {
   changedEntries,
   GITLINK,
@@ -18,7 +18,8 @@ import {
 
 const MAX_FILES = 10_000;
 const MAX_BYTES = 200 * 1024 * 1024;
-export const STATUS = ['status', '-z', '--no-renames', '--untracked-files=all'];
+/** It does not look into submodules, where git would obey their settings. */
+export const STATUS = ['status', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=dirty'];
 const CONFLICT = /^(U|.U|AA|DD)/;
 const UPDATE = ['update-index', '-z'];
 
@@ -53,13 +54,11 @@ export async function writeTree(
   }
   if (bytes > MAX_BYTES) throw tooMuch(`${MAX_BYTES / 2 ** 20} MiB of`);
 
-  const folders = new Set(files.filter(({ stats }) => stats?.isDirectory()).map(({ path }) => path));
+  const folders = files.filter(({ stats }) => stats?.isDirectory()).map(({ path }) => path);
   for (const path of new Set([...folders, ...submodules])) {
-    const inner = await repositoryAt(repository.shell, join(top, decoded(path)));
+    const inner = await innerRepositoryAt(repository.shell, join(top, decoded(path)));
     if (inner?.format !== format) continue;
-    // Those of a clean submodule too, which may have had edits at the last snapshot.
     await objects.add(objectsOf(inner));
-    if (!folders.has(path)) continue;
     const tree = await writeTree(inner, objects, leftOut);
     const head = submodules.includes(path) ? await inner.shell.commitOf('HEAD') : null;
     if (head && (await changedEntries(index, head, tree)).length === 0)
@@ -129,7 +128,7 @@ async function changedPaths(
   const pathspecs = (magic: string): string[] => excluded.map((folder) => `:(top,literal${magic})${folder}`);
   if (excluded.length > 0)
     await index.git('rm', '-rfq', '--cached', '--ignore-unmatch', '--', ...pathspecs(''));
-  const scope = ['--ignore-submodules=none', '--', under(prefix), ...pathspecs(',exclude')];
+  const scope = ['--', under(prefix), ...pathspecs(',exclude')];
   const present = new Set<string>();
   // No tree can be written while a conflict is open anywhere. Those under the prefix are added again.
   const deleted = prefix ? recordsOf(await index.git('ls-files', '-z', '--unmerged')).map(pathIn) : [];

@@ -31,7 +31,7 @@ export class CheckOutput {
 
   /** The host's own word on how the check ended, which follows the output. */
   note(sentence: string): void {
-    this.lastWord = sentence;
+    this.lastWord = `${this.lastWord}\n${sentence}`.trim();
   }
 
   /** For a check whose processes have been ended. */

@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { DecklogError, type CheckOrder, type CheckOutcome } from '../../contracts/index.js';
 import type { Checkouts } from '../checkouts/checkouts.js';
-import type { WorkspaceConfig } from '../config/host-config.js';
 import { basicEnvironment } from '../config/seat-environment.js';
 import type { HostContext } from '../host-context.js';
 import { nameOf, type Connection } from '../sandbox/proxy.js';
@@ -23,7 +22,6 @@ export class CheckRunner {
   private closed = false;
 
   constructor(
-    private readonly workspaces: WorkspaceConfig[],
     private readonly checkouts: Checkouts,
     private readonly context: Pick<HostContext, 'dataDir' | 'env' | 'mask' | 'supervisor' | 'log'>,
     private readonly incarnation: string,
@@ -64,6 +62,8 @@ export class CheckRunner {
     await this.tidy(order.id, home).catch((err: unknown) =>
       log.error({ err }, 'A check left something behind'),
     );
+    const notice = await this.checkouts.guards.release(this.treeOf(order.id));
+    if (notice) output.note(notice);
     this.running.delete(order.id);
     return { exit, output: await output.tail(exit) };
   }
@@ -113,9 +113,10 @@ export class CheckRunner {
     { id, workspace, worktree }: CheckOrder,
     openNetwork: boolean,
   ): Promise<SandboxSpec> {
+    const configured = await this.checkouts.requireWorkspace(workspace);
     const { hosts, ...files } = combine(
-      await this.checkouts.accessOf(workspace, worktree),
-      this.workspaces.find((each) => each.id === workspace)?.sandbox,
+      await this.checkouts.guards.admit(this.treeOf(id), configured, worktree),
+      configured.sandbox,
       { hosts: openNetwork ? ['*'] : [] },
     );
     const logged = new Set<string>();

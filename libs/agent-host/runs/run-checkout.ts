@@ -10,6 +10,7 @@ import { branchOf } from '../checkouts/worktree-folders.js';
 import { CheckRunner } from '../checks/check-runner.js';
 import type { WorkspaceConfig } from '../config/host-config.js';
 import { causeOf } from '../observations/secret-mask.js';
+import type { FileAccess } from '../sandbox/file-rules.js';
 
 type Edge = Extract<CheckoutObservation, { type: 'snapshot-taken' }>['edge'];
 
@@ -18,10 +19,11 @@ export class RunCheckout {
   /** Where the agent works, once `prepare` has resolved. */
   folder: string;
   private readonly ref: CheckoutRef;
-  private readonly setupId: string;
+  private readonly id: string;
   private readonly unwanted = new AbortController();
-  private preparing: Promise<void> = Promise.resolve();
+  private preparing: Promise<unknown> = Promise.resolve();
   private snapshots: Promise<unknown> = Promise.resolve();
+  private closing?: Promise<unknown>;
   private isSettingUp = false;
   private openTurn: string | null = null;
 
@@ -33,19 +35,29 @@ export class RunCheckout {
     private readonly tell: (notice: string) => void,
   ) {
     this.ref = { conversation, workspace: workspace.id, worktree };
-    this.setupId = `${cohortRef}.setup`;
+    this.id = cohortRef;
     this.folder = workspace.path;
   }
 
-  prepare(): Promise<void> {
-    if (this.ref.worktree) this.preparing = this.prepareWorktree();
-    return this.preparing;
+  async prepare(): Promise<void> {
+    if (this.ref.worktree) await (this.preparing = this.prepareWorktree());
+  }
+
+  /** Gives what the agent's sandbox must allow. */
+  admit(): Promise<FileAccess> {
+    const { conversation, worktree } = this.ref;
+    this.unwanted.signal.throwIfAborted();
+    return (this.preparing = this.context.checkouts.guards.admit(
+      this.id,
+      this.workspace,
+      worktree ? conversation : undefined,
+    ));
   }
 
   /** Resolves once no checkout and no set-up command runs. */
   async cancelPreparation(): Promise<void> {
     this.unwanted.abort(new DecklogError('refused', 'The agent was stopped.'));
-    const ending = this.isSettingUp ? this.context.checks.end(this.setupId) : undefined;
+    const ending = this.isSettingUp ? this.context.checks.end(`${this.id}.setup`) : undefined;
     await Promise.allSettled([ending, this.preparing]);
   }
 
@@ -58,7 +70,18 @@ export class RunCheckout {
   async endTurn(): Promise<void> {
     const item = this.openTurn;
     this.openTurn = null;
-    await (item === null ? this.snapshots : this.snapshot(item, 'after'));
+    if (item !== null)
+      this.closing = this.context.checkouts.guards.disarm(this.id).then((notice) => {
+        if (notice) this.tell(notice);
+        return this.snapshot(item, 'after');
+      });
+    await Promise.all([this.closing, this.snapshots]);
+  }
+
+  /** For a run whose processes have been ended. */
+  async close(): Promise<void> {
+    await this.context.checkouts.guards.release(this.id);
+    await this.endTurn();
   }
 
   private async prepareWorktree(): Promise<void> {
@@ -77,7 +100,7 @@ export class RunCheckout {
     if (!setup) return;
     this.unwanted.signal.throwIfAborted();
     this.isSettingUp = true;
-    const order = { id: this.setupId, workspace, worktree: this.ref.conversation, ...setup };
+    const order = { id: `${this.id}.setup`, workspace, worktree: this.ref.conversation, ...setup };
     const { exit, output } = await this.context.checks
       .run(order, { openNetwork: true })
       .finally(() => (this.isSettingUp = false));

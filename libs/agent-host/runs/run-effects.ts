@@ -111,7 +111,7 @@ export class RunEffects {
       });
     const evidence = await (run ? run.stop(endProcesses) : endProcesses());
     this.run = null;
-    const closing = run?.checkout.endTurn();
+    const closing = run?.checkout.close();
     await within(SNAPSHOT_GRACE_MS, closing);
     if (stop) this.outbox.emit({ type: 'cohort-ended', stop, ...evidence });
     await closing;

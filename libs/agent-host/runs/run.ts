@@ -113,7 +113,7 @@ export class Run {
 
   private async launch(): Promise<HarnessProcess> {
     const { adapter, seat, context } = this;
-    const { conversation, worktree, nativeSession, resume, history, cohortRef } = this.start;
+    const { conversation, nativeSession, resume, history, cohortRef } = this.start;
     const engine = await adapter.findEngine(seat.executable, context.env);
     const env = seatEnvironment(seat, context.env);
     context.supervisor.requireIsolation();
@@ -132,7 +132,7 @@ export class Run {
         cwd: workspace,
       });
     const { trustWorkspace } = seat;
-    const checkout = await context.checkouts.accessOf(this.workspace.id, worktree ? conversation : undefined);
+    const checkout = await this.checkout.admit();
     const lent = [checkout, this.workspace.sandbox, { readOnly: [folders.attachments] }];
     const sandbox = await seatSandbox(seat, engine, env, lent, this.connections, context);
     const relay = sandbox?.network?.model;

@@ -46,10 +46,11 @@ export function bubblewrapOptions({ files, shortPaths, cwd, capabilities, proxyS
       `/proc/${name}`,
       `/proc/${name}`,
     ]),
-    ...mounts.flatMap(mountOf),
+    // Left to itself, bwrap would make the folders above a mount for its own account alone.
+    ...mounts.flatMap((rule) => ['--dir', dirname(rule.path), ...mountOf(rule)]),
     ...linksOf(files).flatMap(({ path, named }) => ['--symlink', path, named]),
-    ...shortPaths.flatMap(({ own, short }) => ['--bind', own, short]),
-    ...(proxySocket ? ['--ro-bind', proxySocket, PROXY_SOCKET] : []),
+    ...shortPaths.flatMap(({ own, short }) => ['--dir', dirname(short), '--bind', own, short]),
+    ...(proxySocket ? ['--dir', dirname(PROXY_SOCKET), '--ro-bind', proxySocket, PROXY_SOCKET] : []),
     ...['/', ...covers.map(({ path }) => path)].flatMap((path) => ['--remount-ro', path]),
     ...['--chdir', cwd, '--'],
   ];
