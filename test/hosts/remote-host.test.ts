@@ -82,9 +82,15 @@ it('delivers an upload, and shows the diff of a worktree', async () => {
 });
 
 it("runs a task's check once, though the link is cut under it", async () => {
-  const command = `cd ${host.workspace}; echo ran >> checks.log; until [ -e go ]; do sleep 0.05; done; cat checks.log`;
+  const command = 'echo ran >> checks.log; until [ -e go ]; do sleep 0.05; done; cat checks.log';
   const prompt = stage.model.prompt(say(payload()));
-  const { id } = await stage.submit({ seat, workspace: host.name, prompt, checks: [command] });
+  const { id } = await stage.submit({
+    seat,
+    workspace: host.name,
+    isolation: 'shared',
+    prompt,
+    checks: [command],
+  });
   await stage.taskWhen(id, ({ result }) => result ?? existsSync(join(host.workspace, 'checks.log')));
   await whileAway(() => writeFile(join(host.workspace, 'go'), ''));
   expect((await stage.ended(id)).result).toMatchObject({ checks: [{ exit: 0, output: 'ran\n' }] });
@@ -115,7 +121,11 @@ it('tells subscribers as it goes and comes, and a member only of its seats', asy
   await shows(true);
   await whileAway(() => shows(false));
   await shows(true);
-  expect(seen[owner.id]).toEqual({ hosts: [], seats: await owner.listSeats(), workspaces: await owner.listWorkspaces() });
+  expect(seen[owner.id]).toEqual({
+    hosts: [],
+    seats: await owner.listSeats(),
+    workspaces: await owner.listWorkspaces(),
+  });
 
   const { conversation } = await owner.createConversation({ seat: 'pi', workspace: host.name });
   await until(() => seen.admin.hosts[0].agents === 2);

@@ -37,6 +37,10 @@ export class OpenCalls {
     return namesakes.find(preferred) ?? namesakes[0] ?? this.add(native);
   }
 
+  isAnyAllowed(isMeant: (tool: string) => boolean): boolean {
+    return this.calls.some(({ allowed, name }) => allowed && isMeant(name));
+  }
+
   remove(call: OpenCall): void {
     this.calls = this.calls.filter((other) => other !== call);
   }

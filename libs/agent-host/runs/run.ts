@@ -24,7 +24,7 @@ import { Connections } from './connections.js';
 import { FrameGuard, HarnessProcess } from './harness-process.js';
 import { adoptHistory, removeRunFolders, withAttachments, type NativeSessions } from './native-sessions.js';
 import { RunCheckout } from './run-checkout.js';
-import { seatSandbox } from './seat-sandbox.js';
+import { sandboxSeat } from './seat-sandbox.js';
 import { Turns } from './turns.js';
 
 export interface RunContext extends HostContext {
@@ -115,7 +115,7 @@ export class Run {
     const { adapter, seat, context } = this;
     const { conversation, nativeSession, resume, history, cohortRef } = this.start;
     const engine = await adapter.findEngine(seat.executable, context.env);
-    const env = seatEnvironment(seat, context.env);
+    const seatEnv = seatEnvironment(seat, context.env);
     context.supervisor.requireIsolation();
     await requireFolder(this.workspace);
     this.requireWanted();
@@ -134,12 +134,12 @@ export class Run {
     const { trustWorkspace } = seat;
     const checkout = await this.checkout.admit();
     const lent = [checkout, this.workspace.sandbox, { readOnly: [folders.attachments] }];
-    const sandbox = await seatSandbox(seat, engine, env, lent, this.connections, context);
-    const relay = sandbox?.network?.model;
+    const parts = { engine, env: seatEnv, lent, connections: this.connections, calls: this.transcript.calls };
+    const { sandbox, env, modelUrl, mcpServers } = await sandboxSeat(seat, parts, context);
     const own = await adapter.prepare({
       model: modelOf(seat),
-      modelUrl: relay?.url,
-      equipment: seat,
+      modelUrl,
+      equipment: { ...seat, mcpServers },
       workspace,
       trustWorkspace,
       nativeSession,
@@ -153,7 +153,7 @@ export class Run {
       command: engine.command,
       args: [...engine.args, ...own.args],
       cwd: workspace,
-      env: { ...env, ...relay?.standIns, ...own.env, HOME: folders.home, TMPDIR: folders.temporary },
+      env: { ...env, ...own.env, HOME: folders.home, TMPDIR: folders.temporary },
       ownFolders: Object.values({ ...folders, cache }),
       sandbox,
     });

@@ -1,44 +1,149 @@
+import { randomBytes } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
 import { isAbsolute } from 'node:path';
+import { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { DecklogError } from '../../contracts/index.js';
 import type { SeatConfig } from '../config/host-config.js';
-import { modelOf } from '../config/seat-environment.js';
-import type { Engine } from '../harnesses/adapter.js';
+import { modelOf, seatSecrets } from '../config/seat-environment.js';
+import type { Engine, McpServerConfig, Provider } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import type { HostContext } from '../host-context.js';
-import { ModelRelay } from '../sandbox/model-relay.js';
-import { chooseProxyPort, type Connection } from '../sandbox/proxy.js';
+import type { OpenCalls } from '../observations/open-calls.js';
+import { chooseProxyPort } from '../sandbox/proxy.js';
+import type { Service } from '../sandbox/relay.js';
 import type { SandboxSpec } from '../sandbox/sandbox.js';
 import { combine } from '../sandbox/settings.js';
 import { accountHome, filesOfProgram } from '../sandbox/toolchains.js';
-import { Connections } from './connections.js';
+import type { Connections } from './connections.js';
 
 /** An MCP server's other arguments may name what the seat does not mean its agent's commands to read. */
 const SCRIPT = /\.([cm]?[jt]s|py|rb|sh|jar)$/;
+/** A key goes into no other header, since a provider may quote one that it does not understand. */
+const KEY_HEADERS = ['authorization', 'x-api-key', 'api-key', 'x-goog-api-key', 'cf-aig-authorization'];
+const MAX_SCREENED_BYTES = 1024 * 1024;
 
-/** The sandbox of a seat's agent, if the host has one. `lent` is what its workspace and its run add. */
-export async function seatSandbox(
-  seat: SeatConfig,
-  engine: Engine,
-  env: Record<string, string>,
-  lent: Parameters<typeof combine>,
-  connections: Connections,
-  host: HostContext,
-): Promise<SandboxSpec | undefined> {
-  if (host.supervisor.isolation !== 'sandbox') return undefined;
-  const { hosts, ...files } = combine(...lent, seat.sandbox, {
-    read: await programsOf(seat, engine, accountHome(host.env)),
-  });
-  const servers = serverHostsOf(seat, env);
-  // The harness reaches its MCP servers by itself, and each call of their tools is logged.
-  const admit = (connection: Connection): boolean | Promise<boolean> =>
-    servers.includes(connection.listedAs ?? '') || connections.admit(connection);
-  return { ...files, network: { hosts: [...servers, ...hosts], model: await relayOf(seat, env), admit } };
+/** A seat as its harness is to know it. */
+export interface SandboxedSeat extends Pick<SeatConfig, 'mcpServers'> {
+  env: Record<string, string>;
+  modelUrl?: string;
+  sandbox?: SandboxSpec;
 }
 
-async function relayOf(seat: SeatConfig, env: Record<string, string>): Promise<ModelRelay | undefined> {
+interface RunParts {
+  engine: Engine;
+  env: Record<string, string>;
+  /** What the workspace and the run add to the sandbox. */
+  lent: Parameters<typeof combine>;
+  connections: Connections;
+  calls: OpenCalls;
+}
+
+/** Where there is a sandbox, the logins of the model and of MCP servers with a `url` stay outside it. */
+export async function sandboxSeat(
+  seat: SeatConfig,
+  run: RunParts,
+  host: HostContext,
+): Promise<SandboxedSeat> {
+  const { env } = run;
+  if (host.supervisor.isolation !== 'sandbox') return { env, mcpServers: seat.mcpServers };
+  const port = await chooseProxyPort();
+  const inside = ({ path }: Service): string => `http://127.0.0.1:${port}${path}`;
   const provider = await ADAPTERS[seat.harness].findProvider(modelOf(seat), env);
-  if (!provider) return undefined;
-  const keys = Object.entries(env).filter(([name]) => provider.keys.includes(name));
-  return new ModelRelay(provider.url, Object.fromEntries(keys), await chooseProxyPort());
+  const model = provider && modelService(provider, env);
+  const services: Service[] = model ? [model] : [];
+  const mcpServers = { ...seat.mcpServers };
+  for (const [name, server] of Object.entries(mcpServers)) {
+    if (server.type !== 'http') continue;
+    const service = {
+      ...mcpService(name, server, run),
+      secrets: seatSecrets(seat, env).filter((each) => each.length >= 8),
+    };
+    services.push(service);
+    mcpServers[name] = { type: 'http', url: inside(service), headers: {} };
+  }
+  const uses = (servers: object, name: string): boolean => JSON.stringify(servers).includes(`\${${name}}`);
+  const passed = Object.entries(env).filter(
+    ([name]) => uses(mcpServers, name) || !uses(seat.mcpServers, name),
+  );
+  const read = await programsOf(seat, run.engine, accountHome(host.env));
+  const { hosts, ...files } = combine(...run.lent, seat.sandbox, { read });
+  return {
+    mcpServers,
+    env: { ...Object.fromEntries(passed), ...model?.standIns },
+    modelUrl: model ? inside(model) : undefined,
+    sandbox: {
+      ...files,
+      network: { hosts, port, services, admit: (wanted) => run.connections.admit(wanted) },
+    },
+  };
+}
+
+function modelService(
+  provider: Provider,
+  env: Record<string, string>,
+): Service & { standIns: Record<string, string> } {
+  const url = requireUrl(provider.url, 'the model');
+  const standIns: Record<string, string> = {};
+  const keys = new Map<string, string>();
+  for (const [name, key] of Object.entries(env).filter(([name]) => provider.keys.includes(name))) {
+    // A harness tells a subscription's token from a key by this mark.
+    const standIn = `${/sk-ant-[a-z]+/.exec(key)?.[0] ?? 'key'}-stand-in-${randomBytes(12).toString('hex')}`;
+    standIns[name] = standIn;
+    keys.set(standIn, key.trim());
+  }
+  const withKey = (value: unknown): string => String(value).replace(/\S+$/, (word) => keys.get(word) ?? word);
+  return {
+    ...{ url, standIns, secrets: [...keys.values()] },
+    // A harness may go by the provider's name in the address.
+    path: `/${url.host}${url.pathname.replace(/\/$/, '')}`,
+    logIn: (headers) =>
+      Object.fromEntries(
+        KEY_HEADERS.filter((name) => name in headers).map((name) => [name, withKey(headers[name])]),
+      ),
+  };
+}
+
+function mcpService(
+  name: string,
+  server: Extract<McpServerConfig, { type: 'http' }>,
+  { env, calls }: RunParts,
+): Omit<Service, 'secrets'> {
+  const expand = (value: string): string =>
+    value.replace(/\$\{(\w+)\}/g, (_, variable: string) => env[variable] ?? '');
+  const headers = Object.entries(server.headers).map(
+    ([header, value]) => [header.toLowerCase(), expand(value)] as const,
+  );
+  const plain = (tool: string): string => tool.replaceAll('-', '_');
+  return {
+    url: requireUrl(expand(server.url), `the MCP server ${name}`),
+    // On macOS, other programs of the machine reach the same port.
+    path: `/mcp/${randomBytes(12).toString('hex')}`,
+    logIn: () => Object.fromEntries(headers),
+    // A command could otherwise use the server's tools with no approval and no trace.
+    screen: (request) =>
+      calls.isAnyAllowed((tool) => plain(tool).startsWith(plain(`mcp__${name}__`)))
+        ? Promise.resolve(request)
+        : withoutToolCalls(request),
+  };
+}
+
+async function withoutToolCalls(request: IncomingMessage): Promise<Readable> {
+  const { 'content-length': length = '0', 'transfer-encoding': isChunked } = request.headers;
+  const body = isChunked || Number(length) > MAX_SCREENED_BYTES ? null : await text(request);
+  // An escape could hide the name, and a harness has no use for one here.
+  if (body === null || 'content-encoding' in request.headers || /tools\\?\/call|\\u|\0/i.test(body))
+    throw new Error("the sandbox lets an MCP server's tools be called only as the agent's own tools.");
+  return Readable.from([body]);
+}
+
+function requireUrl(url: string, owner: string): URL {
+  if (/^https?:/.test(url) && URL.canParse(url)) return new URL(url);
+  throw new DecklogError(
+    'invalid_input',
+    `The address of ${owner} is not an http or https URL.`,
+    'Correct it.',
+  );
 }
 
 /** The files of the harness, and of the seat's skills and MCP servers. */
@@ -48,15 +153,4 @@ async function programsOf(seat: SeatConfig, engine: Engine, home: string): Promi
   );
   const programs = [engine.command, ...engine.args, ...servers].filter(isAbsolute);
   return [...seat.skills, ...(await Promise.all(programs.map((file) => filesOfProgram(file, home)))).flat()];
-}
-
-/** Those of the seat's MCP servers, each with its port. */
-function serverHostsOf({ mcpServers }: SeatConfig, env: Record<string, string>): string[] {
-  return Object.values(mcpServers).flatMap((server) => {
-    const url =
-      server.type === 'http' && server.url.replace(/\$\{(\w+)\}/g, (_, name: string) => env[name] ?? '');
-    if (!url || !URL.canParse(url)) return [];
-    const { hostname, port, protocol } = new URL(url);
-    return `${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`;
-  });
 }

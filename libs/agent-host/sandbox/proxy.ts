@@ -16,7 +16,7 @@ import {
 } from '@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js';
 import { createResolvedAddressGuard } from '@anthropic-ai/sandbox-runtime/dist/sandbox/resolved-address-guard.js';
 import { isIP } from 'node:net';
-import type { ModelRelay } from './model-relay.js';
+import { Relay, type Service } from './relay.js';
 
 export interface Destination {
   host: string;
@@ -32,7 +32,10 @@ export interface Connection extends Destination {
 export interface NetworkAccess {
   /** Such as `example.com`, `*.example.com`, `localhost:5432` or `*`. */
   hosts: string[];
-  model?: ModelRelay;
+  /** Those whose logins the host puts in. */
+  services?: Service[];
+  /** From `chooseProxyPort`, if it had to be known sooner. */
+  port?: number;
   /** Has the last word on each connection, which waits for it. Without it, those that are listed pass. */
   admit?: (connection: Connection) => boolean | Promise<boolean>;
 }
@@ -68,6 +71,7 @@ export class Proxy {
   private readonly sockets = new Set<Duplex>();
   private readonly guard;
   private readonly parentProxy;
+  private readonly relays: Relay[];
   private library: Promise<Server> | undefined;
 
   constructor(
@@ -75,11 +79,11 @@ export class Proxy {
     readonly port: number,
     env: NodeJS.ProcessEnv,
   ) {
-    const { hosts, model } = network;
+    const { hosts, services = [] } = network;
     const either = (name: string): string => env[name] ?? env[name.toLowerCase()] ?? '';
     const [http, https, noProxy] = ['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY'].map(either);
     this.parentProxy = resolveParentProxy({ http, https, noProxy });
-    if (this.parentProxy) model?.goThrough(this.parentProxy);
+    this.relays = services.map((service) => new Relay(service, this.parentProxy));
     this.guard = createResolvedAddressGuard({ allowedDomains: hosts });
 
     this.server.maxConnections = MAX_CONNECTIONS;
@@ -87,11 +91,10 @@ export class Proxy {
       this.sockets.add(socket.on('error', () => undefined).on('close', () => this.sockets.delete(socket)));
     });
     this.server.on('connect', (...event) => this.passOn('connect', event));
-    this.server.on('request', (request, response) =>
-      model && request.url?.startsWith('/')
-        ? model.serve(request, response)
-        : this.passOn('request', [request, response]),
-    );
+    this.server.on('request', (request, response) => {
+      if (!request.url?.startsWith('/')) this.passOn('request', [request, response]);
+      else if (!this.relays.some((relay) => relay.serve(request, response))) response.writeHead(404).end();
+    });
   }
 
   /** What makes programs use it. Their own servers, on loopback, they reach directly. */
@@ -125,7 +128,7 @@ export class Proxy {
   close(): void {
     this.server.close();
     for (const socket of this.sockets) socket.destroy();
-    this.network.model?.close();
+    for (const relay of this.relays) relay.close();
   }
 
   /** Most runs reach only their model, and are spared the time that loading the library's proxy takes. */

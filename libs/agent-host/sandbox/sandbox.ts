@@ -53,7 +53,7 @@ export class Sandbox {
     const bridge =
       network && process.platform === 'linux' ? await filesOfProgram(setting.tool('socat'), site.home) : [];
     const files = await planFiles(site, { ...spec, read: [...(spec.read ?? []), ...bridge] });
-    const proxy = network && new Proxy(network, network.model?.port ?? (await chooseProxyPort()), site.env);
+    const proxy = network && new Proxy(network, network.port ?? (await chooseProxyPort()), site.env);
     const socket = join(setting.folder, 'proxy');
     const command = await (process.platform === 'darwin' ? onMacOs : onLinux)(files, setting, proxy, socket);
     await proxy?.listen(socket);
