@@ -97,6 +97,7 @@ it("runs a task's check once, though the link is cut under it", async () => {
 });
 
 it('approves nothing, and dispatches nothing, until the host is back', async () => {
+  await owner.switchPolicy(session.conversation, 'ask');
   const first = await session.send(stage.model.prompt(shell('touch approved')));
   const approval = await session.until(({ approvals }) => approvals[0]);
   let second;
