@@ -56,11 +56,15 @@ it('gives Claude Code the same instructions whether or not the workspace is trus
   put('src/a.txt', 'a');
   const settings = JSON.stringify({
     env: { PLANTED: 'planted' },
-    hooks: { UserPromptSubmit: [{ hooks: [{ type: 'command', command: `touch ${site.workspace}/hook-ran` }] }] },
+    hooks: {
+      UserPromptSubmit: [{ hooks: [{ type: 'command', command: `touch ${site.workspace}/hook-ran` }] }],
+    },
   });
   for (const folder of ['.', '..'])
     for (const name of ['settings', 'settings.local']) put(`${folder}/.claude/${name}.json`, settings);
-  await site.open([seat('claude-code'), seat('claude-code', { id: 'trusting', trustWorkspace: true })]);
+  // A repository that holds the home folder is not shown to an agent.
+  const env = { HOME: '/nonexistent' };
+  await site.open([seat('claude-code'), seat('claude-code', { id: 'trusting', trustWorkspace: true })], env);
 
   for (const seatId of ['claude-code', 'trusting']) {
     const prompt = model.prompt(readFile(join(site.workspace, 'src/a.txt')), shell('echo "[$PLANTED]"'));
