@@ -74,6 +74,11 @@ it('follows a conversation through an approval, a finish, a failure and an uncer
 it("tells a task's submitter of its end, and not its worker", async () => {
   const [member, worker] = [await stage.person(), await stage.service()];
   const claim = await stage.claimed(worker.api, { title: 'Tidy up' }, member);
+  await expect(worker.api.sendResult(resultFor(claim, { fence: 2 }))).rejects.toThrow('fence');
+  expect((await stage.admin.audit.listEntries({ stream: `task-${claim.task}` })).items).toMatchObject([
+    { action: 'refusal', actor: worker.id, title: 'Tidy up' },
+    { action: 'task' },
+  ]);
   await worker.api.sendResult(resultFor(claim));
   const subject = { type: 'task', id: claim.task };
   expect(await inboxOf(member)).toMatchObject([{ kind: 'finished', title: 'Tidy up', subject }]);

@@ -1,7 +1,7 @@
 /* eslint-disable no-control-regex -- Finding control characters is this file's job. */
 
 export const MAX_LINE_CHARACTERS = 2000;
-export const MAX_PARAGRAPH_CHARACTERS = 16_000;
+const MAX_PARAGRAPH_CHARACTERS = 16_000;
 
 /** CSI, OSC up to its terminator, and any other ESC with the character after it. */
 const ESCAPES = /\x1b(?:\[[^@-~]*[@-~]?|\][^]*?(?:\x07|\x1b\\|$)|[^]?)/gu;

@@ -15,8 +15,8 @@ import { Check, Result, RESULT_LIMITS, Ulid, WorkerKind, WorkerName } from './re
 
 /** The check of a task that names none. The worker makes it without running anything. */
 export const PAYLOAD_CHECK = 'decklog:payload-valid';
-export const MAX_CHECKS = 20;
-export const MAX_PROMPT_CHARACTERS = 100_000;
+const MAX_CHECKS = 20;
+const MAX_PROMPT_CHARACTERS = 100_000;
 
 const spec = {
   title: label(MAX_TITLE_CHARACTERS),

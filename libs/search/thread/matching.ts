@@ -1,7 +1,7 @@
 import type { SearchHit } from '../../contracts/search.js';
 import { fold, humpsOf, isWord, normalised, placedTokensOf, tokensOf, type Token } from './tokens.js';
 
-export const MIN_PREFIX_LENGTH = 3;
+const MIN_PREFIX_LENGTH = 3;
 /** Quotes group only where they stand outside the words, so that those in code are looked for as they are. */
 const PHRASE_OR_CHUNK = /["“]([^"“”]+)["”](?=\s|$)|\S+/g;
 

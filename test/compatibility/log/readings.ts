@@ -34,7 +34,13 @@ export async function ask(server: ServerProcess, guestToken: string, question: s
   const text = await response.text();
   if (!response.ok) throw new Error(`${question} was answered with ${response.status}: ${text}`);
   if (!response.headers.get('content-type')?.startsWith('application/json')) return text;
-  return JSON.parse(text, (name, value) => (PASSING.includes(name) ? undefined : value));
+  const answer = JSON.parse(text, (name, value) => (PASSING.includes(name) ? undefined : value));
+  // Up to 0.1.1 the audit log left out a task's refused results, which its docs promised.
+  if (path.startsWith('audit/log'))
+    answer.items = answer.items.filter(
+      ({ action, stream }) => action !== 'refusal' || !stream.startsWith('task-'),
+    );
+  return answer;
 }
 
 function questionsAbout(log: string): string[] {
