@@ -43,6 +43,7 @@ export const CALL_LABELS = {
   running: 'Running',
   done: 'Done',
   failed: 'Failed',
+  blocked: 'Blocked by the sandbox',
   denied: 'Denied',
   'never-started': 'Never started',
   'cut-off': 'Cut off',

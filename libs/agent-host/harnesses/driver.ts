@@ -30,8 +30,8 @@ export interface DriverPorts {
   transcript: Transcript;
   gate: Gate;
   turn: TurnReports;
-  /** What the model should be told of the sandbox after a tool has printed this, if anything. */
-  explain: (output: string) => string;
+  /** What the model should be told of the sandbox after the call with this native id has printed this, if anything. */
+  explain: (call: string, output: string) => string;
 }
 
 /** Speaks to one running harness. A question that the harness does not live to answer never settles. */

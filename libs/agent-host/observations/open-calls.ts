@@ -14,6 +14,7 @@ export class OpenCall {
   output = new SlidingTail();
   asked = false;
   allowed = false;
+  metSandbox = false;
 
   constructor(
     readonly nativeId: string,
@@ -33,12 +34,16 @@ export class OpenCalls {
 
   /** A call that no message announced is added, so that its question or result is not lost. */
   find(native: NativeCall, preferred: (call: OpenCall) => boolean = () => true): OpenCall {
-    const namesakes = this.calls.filter(({ nativeId }) => nativeId === native.id);
+    const namesakes = this.named(native.id);
     return namesakes.find(preferred) ?? namesakes[0] ?? this.add(native);
   }
 
   isAnyAllowed(isMeant: (tool: string) => boolean): boolean {
     return this.calls.some(({ allowed, name }) => allowed && isMeant(name));
+  }
+
+  named(id: string): OpenCall[] {
+    return this.calls.filter(({ nativeId }) => nativeId === id);
   }
 
   remove(call: OpenCall): void {

@@ -114,7 +114,13 @@ export class Transcript {
   endTool(call: OpenCall, { text, isError, outcome, nativeEntry }: ToolResult): void {
     const message = this.startTool(call);
     this.calls.remove(call);
-    this.emit({ type: 'tool-ended', message, outcome, isError });
+    this.emit({
+      type: 'tool-ended',
+      message,
+      outcome,
+      isError,
+      ...(isError && call.metSandbox && { blocked: true }),
+    });
     const result = this.masked({ type: 'tool-result', call: call.id, text, isError });
     this.endMessage(message, 'tool', nativeEntry, [result]);
   }
@@ -126,6 +132,13 @@ export class Transcript {
 
   addNotice(text: string, nativeEntry = mintId('entry')): void {
     this.endMessage(mintId('message'), 'notice', nativeEntry, [this.masked({ type: 'text', text })]);
+  }
+
+  /** Should the call then fail, it counts as blocked. */
+  addSandboxNotice(nativeCall: string, reasons: string): void {
+    const call = this.calls.named(nativeCall)[0];
+    if (call) call.metSandbox = true;
+    this.addNotice(reasons);
   }
 
   /** The turn's `model-error` then has its code. */

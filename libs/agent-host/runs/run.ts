@@ -164,9 +164,9 @@ export class Run {
     return process;
   }
 
-  private explain(output: string): string {
+  private explain(call: string, output: string): string {
     const reasons = this.sandbox?.explain(output).join('\n') ?? '';
-    if (reasons) this.transcript.addNotice(reasons);
+    if (reasons) this.transcript.addSandboxNotice(call, reasons);
     return reasons;
   }
 
@@ -180,7 +180,7 @@ export class Run {
     const { guard, transcript, gate, turns: turn } = this;
     const { emit } = guard;
     const model = modelOf(this.seat);
-    const explain = (output: string): string => this.explain(output);
+    const explain = this.explain.bind(this);
     const driver = this.adapter.drive({ model, write: process.write, emit, transcript, gate, turn, explain });
     process
       .read((frame) => guard.pass(frame, driver))

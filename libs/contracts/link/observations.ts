@@ -62,6 +62,8 @@ export const MESSAGE = [
     message: OwnId,
     outcome: oneOf('completed', 'not-started', 'uncertain'),
     isError: Type.Boolean(),
+    /** It failed, and its output shows that the sandbox stood in its way. */
+    blocked: Type.Optional(Type.Literal(true)),
   }),
   // One part, from `splitIntoParts`. A message that was never started is started by its first part.
   variant('message-ended', {

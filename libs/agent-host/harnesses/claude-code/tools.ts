@@ -100,16 +100,26 @@ export const HOOKS = {
 
 interface HookInput {
   hook_event_name: string;
+  tool_use_id?: string;
   tool_input?: { file_path?: string };
   tool_response?: { stdout?: string; stderr?: string };
   error?: string;
 }
 
 export function answerHook({ request_id, request }: ControlRequest, { write, explain }: DriverPorts): void {
-  const { hook_event_name: hookEventName, tool_input, tool_response, error } = request.input as HookInput;
+  const {
+    hook_event_name: hookEventName,
+    tool_use_id = '',
+    tool_input,
+    tool_response,
+    error,
+  } = request.input as HookInput;
   // Its own tools do not name the file that they miss.
   const failure = error && `${tool_input?.file_path ?? ''} ${error}`;
-  const additionalContext = explain(failure ?? [tool_response?.stdout, tool_response?.stderr].join('\n'));
+  const additionalContext = explain(
+    tool_use_id,
+    failure ?? [tool_response?.stdout, tool_response?.stderr].join('\n'),
+  );
   const response = additionalContext ? { hookSpecificOutput: { hookEventName, additionalContext } } : {};
   write({ type: 'control_response', response: { subtype: 'success', request_id, response } });
 }

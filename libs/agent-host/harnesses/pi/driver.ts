@@ -146,7 +146,8 @@ export class PiDriver implements Driver {
         reply: (answer) => reply({ value: JSON.stringify(answer) }),
       });
     } else if (dialog.title?.startsWith(RESULT_TITLE)) {
-      reply({ value: this.ports.explain(dialog.title.slice(RESULT_TITLE.length)) });
+      const [call, output] = JSON.parse(dialog.title.slice(RESULT_TITLE.length)) as [string, string];
+      reply({ value: this.ports.explain(call, output) });
     } else if (method === 'notify' && dialog.message && dialog.notifyType !== 'info') {
       // Among these is an MCP server that could not start.
       transcript.addNotice(dialog.message);

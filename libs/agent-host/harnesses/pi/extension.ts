@@ -18,10 +18,10 @@ export default function (pi) {
     if (allow !== true) return { block: true, reason };
   });
 
-  pi.on('tool_result', async ({ toolName, content, isError }, { ui, signal }) => {
+  pi.on('tool_result', async ({ toolCallId, toolName, content, isError }, { ui, signal }) => {
     if (!isError && toolName !== 'bash') return;
     const output = content.map(({ text = '' }) => text).join('');
-    const text = await ui.input('${RESULT_TITLE}' + output, '', { signal });
+    const text = await ui.input('${RESULT_TITLE}' + JSON.stringify([toolCallId, output]), '', { signal });
     if (text) return { content: [...content, { type: 'text', text }] };
   });
 

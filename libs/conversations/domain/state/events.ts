@@ -133,7 +133,7 @@ export type TranscriptEvent =
   | ({ type: 'text-streamed'; message: string } & StreamedBlock)
   | { type: 'tool-started'; message: string; call: string; name: string }
   | { type: 'tool-output-streamed'; message: string; call: string; text: string; mode: 'append' | 'replace' }
-  | { type: 'tool-ended'; message: string; call: string; outcome: ToolOutcome }
+  | { type: 'tool-ended'; message: string; call: string; outcome: ToolOutcome; blocked?: true }
   | {
       type: 'message-ended';
       message: string;

@@ -42,7 +42,8 @@ export function observeMessage(
         observation.outcome === 'completed' && observation.isError && isBeingForceStopped(conversation)
           ? 'uncertain'
           : observation.outcome;
-      return call ? [{ type: 'tool-ended', message, call, outcome }] : [];
+      const { blocked } = observation;
+      return call ? [{ type: 'tool-ended', message, call, outcome, ...(blocked && { blocked }) }] : [];
     }
     case 'message-ended': {
       const { role, nativeEntry, lastPart } = observation;

@@ -6,7 +6,7 @@ import type { ConversationStep } from '../conversations.js';
 export interface MarkMemory {
   lastMessage: string | null;
   /** The calls that have not ended, each with the harness's word on it once there is one. */
-  openCalls: Record<string, ToolOutcome | null>;
+  openCalls: Record<string, ToolOutcome | 'blocked' | null>;
   /** An answer that ended while its turn was being stopped. It is whole if the turn finishes all the same. */
   doubtfulAnswer: string | null;
   /** The mark of the latest retries. */

@@ -24,7 +24,8 @@ export function markTurn(marks: MarkWriter, event: ConversationEvent, before: Co
       return moveCall(marks, byId(before.questions, event.decision).call, 'queued');
     case 'tool-ended':
       // Only its result, which comes next, says whether it went well.
-      if (Object.hasOwn(memory.openCalls, event.call)) memory.openCalls[event.call] = event.outcome;
+      if (Object.hasOwn(memory.openCalls, event.call))
+        memory.openCalls[event.call] = event.blocked ? 'blocked' : event.outcome;
       return;
     case 'model-retry-scheduled':
       return retry(marks, event);
@@ -66,8 +67,10 @@ function endMessage(
   for (const block of content) {
     if (block.type === 'tool-call') openCall(marks, block.call);
     if (block.type !== 'tool-result' || isAbandoned) continue;
-    const hasRunToItsEnd = memory.openCalls[block.call] === 'completed' && !(block.isError && isStopping);
-    const state = block.isError ? 'failed' : 'done';
+    const outcome = memory.openCalls[block.call];
+    const hasRunToItsEnd =
+      (outcome === 'completed' || outcome === 'blocked') && !(block.isError && isStopping);
+    const state = outcome === 'blocked' ? outcome : block.isError ? 'failed' : 'done';
     endCall(marks, block.call, hasRunToItsEnd ? state : undefined);
   }
 }
