@@ -20,12 +20,17 @@ const COLUMNS: Columns<AttentionItem> = {
   // Each is the id that the subject's own commands take.
   ID: ({ subject }) => (subject.type === 'conversation' ? shortId(subject.id) : subject.id),
   TYPE: ({ subject }) => subject.type,
-  WHAT: ({ kind, tool, destination, reason }) => {
-    const detail = destination ? `connect to ${destination}` : (tool ?? reason);
-    return detail ? `${kind} (${detail})` : kind;
-  },
+  STATUS: ({ status }) => status.label,
   WHEN: ({ at }) => ago(at),
   TITLE: 'title',
+  REASON: ({ kind, subject, status, tool, destination }) => {
+    if (destination) return `The agent wants to connect to ${destination}.`;
+    if (tool) return `The agent wants to use ${tool}.`;
+    return (
+      status.reason ??
+      (kind === 'finished' && subject.type === 'conversation' ? 'Its turn has finished.' : null)
+    );
+  },
 };
 
 export function addInboxCommands(program: Command): void {

@@ -100,3 +100,5 @@ export type { SessionState, SessionStatus } from './session/state.js';
 export { WorkerApi } from './http/worker-api.js';
 export type { Message, MessageBlock, Transcript } from './session/transcript.js';
 export { localTimeZone } from './time-zone.js';
+export { evidenceInWords, isWorthALine } from './session/marks.js';
+export { controllerOf } from './session/state.js';

@@ -12,8 +12,9 @@ export const MODEL_PROBLEMS = {
     "The model could not be reached. If this goes on, whoever runs the agent's host must check its network.",
   'context-full': "The conversation no longer fits in the model's context. Compact it, or start another.",
   'output-limit': "The answer was cut off at the model's limit on output. Ask the agent to go on.",
-  'request-refused': "The model's provider refused the request. The transcript has its reason.",
-  'model-error': 'The model gave an error. The transcript has it.',
+  'request-refused':
+    "The model's provider refused the request. Read its reason, then change the prompt or try again.",
+  'model-error': 'The model gave an error. Read it, then try again.',
 } as const;
 export type ModelProblem = keyof typeof MODEL_PROBLEMS;
 

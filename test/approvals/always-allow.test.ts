@@ -116,7 +116,7 @@ describe('always allow', () => {
     const item = (await ada.listAttention()).items.find(({ subject }) => subject.id === one.id);
     expect(item).toMatchObject({ kind: 'approval', tool: 'network', destination: 'example.com:443' });
     expect((await decklog(environmentOf(stage, ada), ['inbox'])).stdout).toContain(
-      'approval (connect to example.com:443)',
+      'The agent wants to connect to example.com:443.',
     );
     const rule = await ada.alwaysAllow(approval, 'workspace');
     const second = other.ask(connection('example.com'));
@@ -154,7 +154,7 @@ describe('always allow', () => {
   it('is typed in a terminal', async () => {
     const asker = await host.asker(people.ada);
     const terminal = open(environmentOf(stage, people.ada), ['attach', asker.id, '--take-over']);
-    await terminal.shows('ready · you have control');
+    await terminal.shows('Idle · you have control');
     const asked = asker.ask(connection('registry.example'));
     await terminal.shows(/The agent wants to connect to registry\.example:443[^]*\/always allows this host/);
     terminal.type('/always workspace', KEYS.enter);

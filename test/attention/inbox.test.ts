@@ -95,7 +95,7 @@ it('is paged, listed, followed and cleared from a terminal, and outlasts a crash
   try {
     await until(() => following.stdout.includes('First'));
     await run('Second\x1b[2J').fail(new Error('It broke.'));
-    await until(() => /failed .*Second\n/.test(following.stdout));
+    await until(() => /Failed .*Second .*\n/.test(following.stdout));
   } finally {
     following.child.kill();
   }

@@ -179,7 +179,7 @@ describe('the commands', () => {
       task('submit', 'x', '--max-attempts', 'many'),
     ]);
     expect([late.code, missing.code, misused.code]).toEqual([124, 4, 2]);
-    expect(listed.stdout).toMatch(new RegExp(`^ID .*\n${id} +queued .* Idle\n$`));
+    expect(listed.stdout).toMatch(new RegExp(`^ID .*\n${id} +Queued .* Idle .*\n$`));
 
     const [waited, cancelled] = await Promise.all([task('wait', id, '--json'), task('cancel', id)]);
     expect([cancelled.code, waited.code, JSON.parse(waited.stdout).state]).toEqual([0, 6, 'cancelled']);

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { hold, say, shell, think } from '../support/scripted-model.js';
-import { said, Stage } from '../support/stage.js';
+import { fail, hold, say, shell, think } from '../support/scripted-model.js';
+import { FAR_FUTURE, said, Stage } from '../support/stage.js';
 import { until } from '../support/until.js';
 import { CommandRun, environmentOf } from './command-line.js';
 import { KEYS, pseudoTerminals } from './pseudo-terminal.js';
@@ -22,7 +22,7 @@ describe('decklog attach', () => {
     });
     const env = environmentOf(stage, owner);
     const terminal = open(env, ['attach', id.slice(0, 6)]);
-    await terminal.shows('ready · you have control');
+    await terminal.shows('Idle · you have control');
     return { id, owner, env, terminal, watcher: await owner.attach(id) };
   }
 
@@ -42,11 +42,11 @@ describe('decklog attach', () => {
     first.release();
     await terminal.shows('Three');
     terminal.type('x');
-    await terminal.shows(/Three\n\n─ working.*\n› and 日本 text$/);
+    await terminal.shows(/Three\n\n─ Working.*\n› and 日本 text$/);
     terminal.type(enter);
     await terminal.shows('queued: and 日本 text');
     second.release();
-    await terminal.shows(`One two.\n${many}Three four.\n\n› and 日本 text\n\nDone.\n\n─ ready`);
+    await terminal.shows(`One two.\n${many}Three four.\n\n› and 日本 text\n\nDone.\n\n─ Idle`);
     expect([terminal.count('One'), terminal.count('─ ')]).toEqual([1, 1]);
 
     terminal.paste('first\n\tsecond\n');
@@ -54,7 +54,7 @@ describe('decklog attach', () => {
     await watcher.until(({ queue }) => said(watcher, 'user').length === 3 && queue.length === 0);
     expect(said(watcher, 'user')[2]).toBe('first\n\tsecond\nthird');
 
-    await terminal.shows(/third\n\nDone.\n\n─ ready/);
+    await terminal.shows(/third\n\nDone.\n\n─ Idle/);
     terminal.type(ctrlC);
     expect(await terminal.exitCode()).toBe(0);
     expect(terminal.text).toMatch(/Done\.\n\[modes restored\]$/);
@@ -96,7 +96,7 @@ describe('decklog attach', () => {
     await terminal.shows(/command: touch denied[^]*Allow Bash\?/);
     terminal.type('/deny not that file', enter);
     await terminal.shows(/› not that file\n\nDone\./);
-    expect(terminal.text).toMatch(/● Bash touch denied\n {2}✗ /);
+    expect(terminal.text).toMatch(/● Bash touch denied\n {2}! Never started/);
     expect(said(watcher, 'user')).not.toContain('y');
     expect(said(watcher, 'assistant')).not.toContain('Over.');
     expect([exists('allowed'), exists('denied')]).toEqual([true, false]);
@@ -113,11 +113,29 @@ describe('decklog attach', () => {
     first.release();
     await terminal.shows('safeer');
     second.release();
-    await terminal.shows(/end\n\n─ ready/);
+    await terminal.shows(/end\n\n─ Idle/);
 
     expect(terminal.text).toMatch(/^Title\n[^]*\+ note\.txt/);
     for (const escape of ['\x1b]', '\x07', '\x9b', '\x1b[2J', '\x1b[41m', '\rend'])
       expect(terminal.raw).not.toContain(escape);
+  });
+
+  it('shows retries in the footer, says what failed, tries again, and stays through a change of role', async () => {
+    const { id, owner, terminal } = await attached();
+    const { person } = await stage.join(id, ['observe']);
+    const viewer = open(environmentOf(stage, person), ['attach', id]);
+    const prompt = stage.model.prompt(fail(429, 2), fail(400));
+    terminal.type(prompt, enter);
+    await terminal.shows(/─ Failed.*\n.*refused the request[^]*Try again: \/again/);
+    expect([terminal.count('Retry 2 of'), terminal.count('Retry 1'), terminal.count('{')]).toEqual([1, 0, 0]);
+    stage.model.on(prompt, say('At last.'));
+    terminal.type('/again', enter);
+    await terminal.shows(/At last\.\n\n─ Idle/);
+
+    await viewer.shows(`${owner.id} took control.`);
+    const capabilities = ['observe', 'take-control'];
+    await stage.admin.createGrant(id, { actor: person.id, capabilities, expiresAt: FAR_FUTURE });
+    await viewer.shows(/Your access has changed[^]*\/takeover/);
   });
 
   it('leaves control with another until told, interrupts on Ctrl-C, and outlasts a restart', async () => {
@@ -133,17 +151,17 @@ describe('decklog attach', () => {
     terminal.type('/takeover', enter, up, up, enter, 'later', enter);
     await terminal.shows(/Endless[^]*queued: later/);
     terminal.type(ctrlC);
-    await terminal.shows(/Interrupted\.[^]*1 prompt .*\/again[^]*ready/);
+    await terminal.shows(/This answer was cut off[^]*interrupted the turn\.[^]*1 prompt .*\/again[^]*Idle/);
     terminal.type('/again', enter);
-    await terminal.shows(/› later\n\nDone\.\n\n─ ready/);
+    await terminal.shows(/› later\n\nDone\.\n\n─ Idle/);
 
     terminal.type('half a li');
     await stage.server.stop();
-    await terminal.shows('reconnecting');
+    await terminal.shows('Reconnecting');
     await stage.server.restart();
-    await terminal.shows(/Stopped\. Proof[^]*─ stopped/);
+    await terminal.shows(/Stopped because the server was shut down\. Proof[^]*─ Stopped/);
     terminal.type('ne', enter);
-    await terminal.shows(/› half a line\n\nDone\.\n\n─ ready/);
+    await terminal.shows(/› half a line\n\nDone\.\n\n─ Idle/);
     expect([terminal.count('Endless'), stage.model.deliveries(prompt)]).toEqual([1, 1]);
 
     terminal.type('parting words', enter, ctrlD);

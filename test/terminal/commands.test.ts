@@ -23,8 +23,12 @@ describe('the conversation commands', () => {
 
   it('starts on the only seat and workspace, and lists it', async () => {
     const [table, json] = await Promise.all([decklog(env, ['ls']), decklog(env, ['ls', '--json'])]);
-    expect(table.stdout).toMatch(new RegExp(`^ID .*\n${id.slice(0, 8)} +running +coder +main .* Fix it\n$`));
-    expect(JSON.parse(json.stdout)).toMatchObject([{ conversation: id, title: 'Fix\x1b[2J it' }]);
+    expect(table.stdout).toMatch(
+      new RegExp(`^ID .*\n${id.slice(0, 8)} +Idle +just now +coder +main +Fix it +-\n$`),
+    );
+    expect(JSON.parse(json.stdout)).toMatchObject([
+      { conversation: id, title: 'Fix\x1b[2J it', status: { state: 'idle' } },
+    ]);
   });
 
   it('names the cause of a mistake, with its exit code', async () => {
@@ -57,6 +61,7 @@ describe('the conversation commands', () => {
     const prompt = stage.model.prompt(
       think('Hm.'),
       say('First this.'),
+      shell('touch denied'),
       shell('touch made'),
       say('An\x1b[31mswer.'),
     );
@@ -64,9 +69,11 @@ describe('the conversation commands', () => {
     await until(() => run.stderr.includes('Waiting for an approval of Bash'));
     const session = await watch();
     await session.takeOver();
+    await session.deny(await session.until(({ approvals }) => approvals[0]));
     await session.approve(await session.until(({ approvals }) => approvals[0]));
 
     expect(await run.ended).toMatchObject({ code: 0, stdout: 'Answer.\n' });
+    expect(run.stderr).toContain('Denied by admin: Bash touch denied');
     expect(said(session, 'user').at(-1)).toBe(`${prompt}\nmore`);
     expect(stage.model.requestsFor(prompt)[0]?.prompt).toContain('notes.txt');
   });
@@ -82,13 +89,19 @@ describe('the conversation commands', () => {
   it('takes control from another person only when told to, and reports a failed turn', async () => {
     const { person, session } = await stage.join(id);
     await session.takeOver();
-    const prompt = stage.model.prompt(fail(400));
+    const prompt = stage.model.prompt(fail(429, 2), fail(400));
     const refused = await decklog(env, ['send', id, prompt]);
     expect(refused).toMatchObject({ code: 3, stderr: expect.stringContaining(`${person.id} has control`) });
 
     const failed = await decklog(env, ['send', id, prompt, '--take-over', '--json']);
     expect(failed).toMatchObject({ code: 1, stderr: expect.stringContaining('Scripted failure 400') });
-    expect(JSON.parse(failed.stdout)).toMatchObject({ state: 'failed', reasonCode: 'model-error' });
+    expect(JSON.parse(failed.stdout)).toMatchObject({
+      state: 'failed',
+      reasonCode: 'model-error',
+      status: { label: 'Failed' },
+    });
+    expect(failed.stderr).toMatch(/^Retry 1 of .*limiting the rate.*\n.*refused the request[^{]*$/);
+    expect((await decklog(env, ['ls'])).stdout).toMatch(/ Failed .* refused the request/);
   });
 
   it('interrupts a turn, whose sender prints no half answer', async () => {
@@ -97,7 +110,7 @@ describe('the conversation commands', () => {
     await pause.reached;
     expect(await decklog(env, ['stop', id])).toMatchObject({
       code: 0,
-      stdout: expect.stringMatching(/^Interrupted/),
+      stdout: expect.stringMatching(/^admin interrupted the turn/),
     });
     expect(await run.ended).toMatchObject({ code: 6, stdout: '' });
   });
@@ -114,7 +127,7 @@ describe('the conversation commands', () => {
     terminal.type('y', KEYS.enter);
     expect(await terminal.exitCode()).toBe(0);
     const effects = /1 tool call may have had.*\n {2}Bash touch begun; sleep 600/;
-    expect(terminal.text).toContain('Stopped. Proof: every process');
+    expect(terminal.text).toContain('admin force-stopped the agent. Proof: every process');
     expect(terminal.text).toMatch(effects);
 
     expect(await decklog(env, ['send', id, 'hello'])).toMatchObject({
@@ -159,6 +172,7 @@ describe('the conversation commands', () => {
     const start = task.id.slice(0, 12).toLowerCase();
     const ended = await decklog(env, ['task', 'wait', start, '--json']);
     expect(JSON.parse(ended.stdout)).toMatchObject({ id: task.id });
+    expect((await decklog(env, ['task', 'ls'])).stdout).toMatch(/ Failed .* Idle +[A-Z].*\.\n$/);
     const { conversation } = JSON.parse(ended.stdout).attempts[0];
     const [ofTask, ofConversation] = await Promise.all(
       [start, conversation].map((name) => decklog(env, ['diff', name, '--json'])),
@@ -206,10 +220,10 @@ describe('on a host with two seats that cannot prove a stop', () => {
     const uncertain = await decklog(env, ['stop', id, '--force', '--yes']);
     expect(uncertain).toMatchObject({
       code: 7,
-      stdout: expect.stringContaining('uncertain'),
+      stdout: expect.stringContaining('could not be proved'),
       stderr: expect.stringContaining('--attest'),
     });
     const attested = await decklog(env, ['stop', id, '--yes', '--attest', 'ps shows none']);
-    expect(attested).toMatchObject({ code: 0, stdout: expect.stringContaining('This is not a proof') });
+    expect(attested).toMatchObject({ code: 0, stdout: expect.stringContaining('attested, and not proved') });
   });
 });

@@ -14,7 +14,7 @@ async function attached() {
   session.close();
   await watcher.until(({ connections }) => connections.some(({ state }) => state === 'disconnected'));
   const terminal = open(environmentOf(stage, owner), ['attach', id]);
-  await terminal.shows('ready · you have control');
+  await terminal.shows('Idle · you have control');
   return { id, owner, terminal, watcher };
 }
 
@@ -64,7 +64,7 @@ describe('decklog attach', () => {
   it('keeps the line through the history and a move of control, and prints what is unsent on leaving', async () => {
     const { id, owner, terminal, watcher } = await attached();
     terminal.type('earlier', enter, 'half a thought', up, enter);
-    await terminal.shows(/(› earlier\n\nDone\.\n\n){2}─ ready.*\n› half a thought$/);
+    await terminal.shows(/(› earlier\n\nDone\.\n\n){2}─ Idle.*\n› half a thought$/);
     await owner.attach(id, { connection: watcher.state.binding.controllerConnection });
     await terminal.shows(/you have control elsewhere.*\n› half a thought$/);
     terminal.type(ctrlC, '/takeover', enter);
@@ -84,9 +84,9 @@ describe('decklog attach', () => {
     terminal.type('/cancel', enter, '/deny not that', enter);
     await terminal.shows('so it was ignored');
     terminal.type(ctrlC);
-    await terminal.shows(/1 prompt came back[^]*ready/);
+    await terminal.shows(/1 prompt came back[^]*Idle/);
     terminal.type('/discard that idea', enter, '/again', enter);
-    await terminal.shows(/There is no \/discard that takes words[^]*› wanted\n\nDone\.\n\n─ ready/);
+    await terminal.shows(/There is no \/discard that takes words[^]*› wanted\n\nDone\.\n\n─ Idle/);
     expect(said(watcher, 'user').slice(1)).toEqual(['wanted']);
   });
 
@@ -94,7 +94,7 @@ describe('decklog attach', () => {
     const { terminal } = await attached();
     const many = Array.from({ length: 40 }, (_, line) => `row ${line}\n`).join('');
     terminal.type(stage.model.prompt(say(`It is QZXKWVJ-PMGYTRB\n${many}End.`)), enter, 'typing on');
-    await terminal.shows(/End\.\n\n─ ready/);
+    await terminal.shows(/End\.\n\n─ Idle/);
 
     await stage.admin.audit.withhold('not-on-this-screen');
     terminal.type(enter);
@@ -103,7 +103,7 @@ describe('decklog attach', () => {
 
     terminal.type('and on');
     await stage.admin.audit.withhold('QZXKWVJ-PMGYTRB');
-    await terminal.shows(/were erased[^]*It is \[withheld\][^]*─ ready.*\n› and on$/);
+    await terminal.shows(/were erased[^]*It is \[withheld\][^]*─ Idle.*\n› and on$/);
     expect(terminal.text).not.toContain('QZXKWVJ');
   });
 });

@@ -24,14 +24,6 @@ import {
 } from './open-conversation.js';
 import { policyInWords } from './wording.js';
 
-const STATES: Record<CatalogueItem['availability'], string> = {
-  available: 'running',
-  offline: 'stopped',
-  error: 'failed',
-  unverified: 'unverified',
-  denied: 'denied',
-};
-
 export interface StartFlags extends OutputFlags {
   seat?: string;
   workspace?: string;
@@ -118,11 +110,12 @@ async function list({ archived = false, json }: OutputFlags & { archived?: boole
   const ifNone = archived ? 'Nothing is archived.' : 'You have no conversations. Start one with: decklog new';
   printList({ json }, await listConversations(await connect(), archived), ifNone, {
     ID: ({ conversation }) => shortId(conversation),
-    STATE: (item) => (isImported(item) ? 'imported' : STATES[item.availability]),
+    STATUS: ({ status }) => status?.label,
+    SINCE: ({ status }) => status && ago(status.since),
     SEAT: ({ scope }) => scope.seat,
     WORKSPACE: (item) => (isImported(item) ? null : item.scope.workspace),
-    ACTIVE: ({ lastActivityAt }) => lastActivityAt && ago(lastActivityAt),
     TITLE: 'title',
+    REASON: ({ status }) => status?.reason,
   });
 }
 

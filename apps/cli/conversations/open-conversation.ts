@@ -1,6 +1,7 @@
 import { allItems } from '../../../libs/client/http/paging.js';
 import type { CatalogueItem, DecklogClient, Session, SessionState } from '../../../libs/client/index.js';
 import { controllerOf } from '../../../libs/client/session/state.js';
+import { ConversationStatus } from '../../../libs/contracts/conversation-status.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { connect, onlyMatch } from '../connection.js';
 import { counted, remark, type OutputFlags } from '../terminal/output.js';
@@ -17,8 +18,17 @@ export interface OpenConversation {
   item: CatalogueItem;
 }
 
-export function listConversations(client: DecklogClient, archived: boolean): Promise<CatalogueItem[]> {
-  return allItems((cursor) => client.listConversations({ archived, cursor }));
+export function listConversations(
+  client: DecklogClient,
+  archived: boolean,
+): Promise<(CatalogueItem & { status: ConversationStatus | null })[]> {
+  return allItems(async (cursor) => {
+    const { items, statuses, nextCursor } = await client.listConversations({ archived, cursor });
+    return {
+      items: items.map((item) => ({ ...item, status: statuses[item.conversation] ?? null })),
+      nextCursor,
+    };
+  });
 }
 
 export async function withConversation(

@@ -1,4 +1,3 @@
-import { destinationIn } from '../../../libs/contracts/intents.js';
 import { randomInt } from 'node:crypto';
 import { readFile, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
@@ -7,10 +6,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import mime from 'mime';
 import type { Draft, FileToUpload, Receipt, Session, Upload } from '../../../libs/client/index.js';
+import { ConversationStatus } from '../../../libs/contracts/conversation-status.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { jsonCommand, repeated } from '../terminal/flags.js';
-import { counted, jsonLine, neutralise, remark, shortId } from '../terminal/output.js';
+import { jsonLine, neutralise, remark, shortId } from '../terminal/output.js';
+import { narrate } from './narration.js';
 import {
   CONVERSATION_ARGUMENT,
   holderOfControl,
@@ -22,7 +23,7 @@ import {
   type ControlFlags,
   type OpenConversation,
 } from './open-conversation.js';
-import { textIn, turnEnding, uncertainEffects } from './wording.js';
+import { latestStop, retryNotices, textIn, turnEnding, uncertainCalls } from './wording.js';
 
 const FILE_FLAG = ['--file <path>', 'attach a file; repeatable', repeated] as const;
 const EXIT_ON_SIGINT = 130;
@@ -37,6 +38,8 @@ interface TurnResult {
   reasonCode: string | null;
   /** The text of the agent's last message in the turn. */
   answer: string;
+  /** The conversation's, once the turn is over. */
+  status: ConversationStatus | null;
 }
 
 export function addPromptCommands(program: Command): void {
@@ -68,7 +71,11 @@ async function send(
     await session.until(({ binding }) => binding?.state !== 'reserved' && binding?.state !== 'stopping');
     if (session.state.binding?.admission !== 'open') {
       const remedy = `Start it again and send with: decklog resume ${shortId(session.conversation)} TEXT`;
-      throw new DecklogError('refused', 'The agent is not running.', remedy);
+      throw new DecklogError(
+        'refused',
+        `The agent is not running. ${session.state.conversationStatus?.reason ?? ''}`.trim(),
+        remedy,
+      );
     }
     requireRightToControl(session.state, takeOver);
     const draft = await session.createDraft(text, { attachments: await uploadFiles(session, file) });
@@ -109,7 +116,7 @@ async function recover({ client, session }: OpenConversation, { reset }: PromptF
       remedy,
     );
   }
-  uncertainEffects(session.state).forEach(remark);
+  uncertainCalls(latestStop(session.state), session.state.transcript.messages).forEach(remark);
   try {
     await session.recover();
   } catch (error) {
@@ -158,13 +165,15 @@ async function runPrompt(session: Session, draft: Draft, takeOver?: boolean): Pr
     remark(`The agent goes on. To interrupt it: decklog stop ${shortId(conversation)}`);
     process.exit(EXIT_ON_SIGINT);
   });
-  explainWaits(session);
+  narrate(session);
 
   const { request, state, reasonCode } = await sendInTurn(session, draft, takeOver);
   const { messages } = session.state.transcript;
   const turn = messages.filter((message) => message.request === request);
   if (state !== 'finished') {
-    for (const notice of turn.filter(({ role }) => role === 'notice')) remark(textIn(notice));
+    const told = retryNotices(session.state);
+    for (const notice of turn.filter(({ id, role }) => role === 'notice' && !told.has(id)))
+      remark(textIn(notice));
     remark(turnEnding(state, reasonCode));
     process.exitCode = exitCodeOfTurn(state, reasonCode);
   }
@@ -173,35 +182,13 @@ async function runPrompt(session: Session, draft: Draft, takeOver?: boolean): Pr
     request,
     state,
     reasonCode,
+    status: session.state.conversationStatus,
     answer: textIn(turn.findLast(({ role }) => role === 'assistant')),
   };
 }
 
 function printAnswer({ state, answer }: TurnResult): void {
   if (state === 'finished' && answer !== '') console.log(neutralise(answer).trimEnd());
-}
-
-function explainWaits(session: Session): void {
-  const ahead = session.state.queue.length;
-  if (ahead > 0) remark(`Waiting behind ${counted(ahead, 'prompt')}.`);
-  const announced = new Set<string>();
-  session.watch('approvals').subscribe((approvals) => {
-    for (const { decision, tool, intentDisplay } of approvals.filter(
-      ({ decision }) => !announced.has(decision),
-    )) {
-      announced.add(decision);
-      const where = `the cockpit, or with: decklog attach ${shortId(session.conversation)}`;
-      const destination = destinationIn(intentDisplay.text);
-      const wait =
-        destination === null
-          ? `Waiting for an approval of ${tool}`
-          : `The agent wants to connect to ${destination}`;
-      remark(`${wait}. Answer it in ${where}`);
-    }
-  });
-  session.watch('status').subscribe((status) => {
-    if (status === 'reconnecting') remark('The server is away. Reconnecting.');
-  });
 }
 
 function exitCodeOfTurn(state: Receipt['state'], reasonCode: string | null): number {

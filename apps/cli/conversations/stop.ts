@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import type { CatalogueItem, DecklogClient, Session } from '../../../libs/client/index.js';
+import type { CatalogueItem, DecklogClient, Session, SessionState } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { connect } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { jsonCommand } from '../terminal/flags.js';
-import { print, remark, shortId } from '../terminal/output.js';
+import { counted, print, remark, shortId } from '../terminal/output.js';
 import { confirmed } from '../terminal/questions.js';
 import {
   CONVERSATION_ARGUMENT,
@@ -16,7 +16,7 @@ import {
   type ControlFlags,
   type OpenConversation,
 } from './open-conversation.js';
-import { stopInWords } from './wording.js';
+import { latestStop, markInWords } from './wording.js';
 
 type StopFlags = ControlFlags & { force?: boolean; attest?: string; yes?: boolean };
 
@@ -26,7 +26,7 @@ interface StopOrder extends StopFlags {
   confirm: () => Promise<void>;
 }
 
-const NO_EVIDENCE = { stop: null, turnProof: null, cohortProof: null, effectReport: null };
+const NO_EVIDENCE = { stop: null, turnProof: null, cohortProof: null, effectReport: null, status: null };
 
 export function addStopCommands(program: Command): void {
   jsonCommand(program, 'stop', 'interrupt the running turn, or end the agent with proof')
@@ -66,16 +66,22 @@ async function archive(
 
 async function stop(open: OpenConversation, flags: StopOrder): Promise<void> {
   const { session } = open;
-  const { binding, queue } = session.state;
+  const { binding, queue, stop: earlier } = session.state;
   if (flags.isForced) await forceStop(open, flags);
   else if (binding?.state === 'active' && queue.length > 0) {
     await takeControl(session, flags.takeOver);
     await session.interrupt();
   } else if (binding?.state === 'active' || binding?.state === 'reserved') {
-    print(flags, NO_EVIDENCE, () => 'No turn is running. To end the agent itself, add --force.');
+    print(
+      flags,
+      { ...NO_EVIDENCE, status: session.state.conversationStatus },
+      () => 'No turn is running. To end the agent itself, add --force.',
+    );
     return;
   }
-  await session.until((state) => state.binding?.state !== 'stopping');
+  await session.until(
+    (state) => state.binding?.state !== 'stopping' && (state.stop === earlier || isMarked(state)),
+  );
   report(session, flags);
 }
 
@@ -113,9 +119,28 @@ async function confirm(): Promise<void> {
     throw new DecklogError('refused', 'Nothing was stopped.');
 }
 
+/** A stop's mark comes just after its record. A revocation has none, nor has a server that cannot tell the status. */
+function isMarked(state: SessionState): boolean {
+  const { stop, conversationStatus } = state;
+  if (!stop || !conversationStatus || stop.mode === 'revocation') return true;
+  const { outcome = 'under-way' } = latestStop(state) ?? {};
+  return outcome !== 'under-way' && (outcome === 'uncertain') === (stop.state === 'uncertain');
+}
+
+function stopInWords(state: SessionState): string {
+  const mark = latestStop(state);
+  const returned = state.stop?.queueDrafts.length ?? 0;
+  return [
+    ...(mark
+      ? markInWords(mark, state.transcript.messages)
+      : [state.conversationStatus?.reason ?? `The agent is ${state.binding?.state}.`]),
+    ...(returned > 0 ? [`${counted(returned, 'waiting prompt')} went back to drafts.`] : []),
+  ].join('\n');
+}
+
 function report({ state, conversation }: Session, { json }: StopFlags): void {
-  const { stop, turnProof, cohortProof, effectReport } = state;
-  print({ json }, { stop, turnProof, cohortProof, effectReport }, () => stopInWords(state).join('\n'));
+  const { stop, turnProof, cohortProof, effectReport, conversationStatus: status } = state;
+  print({ json }, { stop, turnProof, cohortProof, effectReport, status }, () => stopInWords(state));
   if (stop?.state !== 'uncertain') return;
   const command = `decklog stop ${shortId(conversation)}`;
   remark(

@@ -1,12 +1,15 @@
 import type {
-  CohortProof,
+  CallMark,
   ConversationPolicy,
+  Mark,
   Message,
   MessageBlock,
   Receipt,
   SessionState,
-  Stop,
+  StopMark,
 } from '../../../libs/client/index.js';
+import { evidenceInWords } from '../../../libs/client/session/marks.js';
+import { destinationIn } from '../../../libs/contracts/intents.js';
 import { counted } from '../terminal/output.js';
 
 type ToolCall = Extract<MessageBlock, { type: 'tool-call' }>;
@@ -54,57 +57,40 @@ export function policyInWords({ mode, modes }: ConversationPolicy): string {
   return `The policy is ${mode}. The seat permits ${modes.join(', ')}.`;
 }
 
-/** How the latest stop ended and on what evidence, a sentence a line. */
-export function stopInWords(state: SessionState): string[] {
-  const { stop, cohortProof } = state;
-  if (!stop) return [];
-  const returned = stop.queueDrafts.length;
-  return [
-    outcomeOf(stop, cohortProof),
-    ...uncertainEffects(state),
-    ...(returned > 0 ? [`${counted(returned, 'waiting prompt')} went back to drafts.`] : []),
-  ];
-}
-
-export function uncertainEffects({ effectReport, transcript }: SessionState): string[] {
-  const uncertain = effectReport?.invocations.filter(({ disposition }) => disposition === 'uncertain') ?? [];
-  if (uncertain.length === 0) return [];
-  return [
-    `${counted(uncertain.length, 'tool call')} may have had some, all or no effect. Check before you go on:`,
-    ...uncertain.map(({ id }) => `  ${callInBrief(transcript.messages, id)}`),
-  ];
-}
-
-function outcomeOf(stop: Stop, proof: CohortProof | null): string {
-  switch (stop.state) {
-    case 'turn-interrupted':
-      return 'Interrupted. The agent is ready for another prompt.';
-    case 'stopped':
-      return `Stopped. ${groundsOf(stop, proof)}`;
-    case 'uncertain':
-      return `The stop is uncertain. ${doubtAbout(stop, proof)}`;
-    case 'superseded':
-      return 'A later stop took the place of this one.';
-    case 'control-reconciled':
-      return "The controller's grant has ended, and nobody has control.";
+/** A mark in full, a sentence a line. */
+export function markInWords(mark: Mark, messages: readonly Message[]): string[] {
+  switch (mark.type) {
+    case 'call':
+      return [`${mark.text}: ${callInBrief(messages, mark.id)}`];
+    case 'denial': {
+      const destination = destinationIn(mark.intent ?? '');
+      return [destination === null ? mark.text : `${mark.text} It was to ${destination}.`];
+    }
+    case 'stop':
+      return [`${mark.text} ${evidenceInWords(mark)}`.trim(), ...uncertainCalls(mark, messages)];
     default:
-      return 'The agent is being stopped.';
+      return [mark.text];
   }
 }
 
-function groundsOf({ supervisorEvidence }: Stop, proof: CohortProof | null): string {
-  if (supervisorEvidence === 'controller-attestation')
-    return 'The person in control attests that its processes are gone. This is not a proof.';
-  if (supervisorEvidence === 'boot-changed') return 'Its machine has restarted, which no process outlives.';
-  const count = proof?.members.length ?? 0;
-  if (count === 0) return 'Proof: no process of the agent was left.';
-  return `Proof: every process of the agent was seen gone (${counted(count, 'process', 'processes')}).`;
+/** The calls that did not go as the agent meant, and were not simply failures. */
+export function isMishap({ state }: CallMark): boolean {
+  return ['denied', 'blocked', 'never-started', 'cut-off'].includes(state);
 }
 
-function doubtAbout({ mode }: Stop, proof: CohortProof | null): string {
-  if (mode !== 'force-stop') return 'The agent did not confirm that its turn is over.';
-  if (!proof) return 'Its host has not answered.';
-  const alive = proof.members.filter(({ terminatedAt }) => terminatedAt === null).map(({ pid }) => pid);
-  if (alive.length > 0) return `These processes were not seen gone: ${alive.join(', ')}.`;
-  return 'Every known process is gone, but its host cannot prove that there are no others.';
+/** The provider's words at each retry, which the retries' one mark stands for. */
+export function retryNotices({ marks }: SessionState): Set<string> {
+  return new Set(marks.flatMap((mark) => (mark.type === 'retry' ? mark.notices : [])));
+}
+
+export function latestStop({ marks, stop }: SessionState): StopMark | undefined {
+  return marks.find((mark): mark is StopMark => mark.type === 'stop' && mark.id === stop?.id);
+}
+
+export function uncertainCalls(stop: StopMark | undefined, messages: readonly Message[]): string[] {
+  if (!stop?.uncertainCalls.length) return [];
+  return [
+    `${counted(stop.uncertainCalls.length, 'tool call')} may have had some, all or no effect. Check before you go on:`,
+    ...stop.uncertainCalls.map((id) => `  ${callInBrief(messages, id)}`),
+  ];
 }

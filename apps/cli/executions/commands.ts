@@ -1,3 +1,4 @@
+import { statusLabelOf } from '../../../libs/contracts/status-labels.js';
 import type { Command } from 'commander';
 import type { ExecutionEvent, ExecutionQuery, ExecutionView } from '../../../libs/client/index.js';
 import {
@@ -53,7 +54,7 @@ async function list({ json, ...query }: ExecutionQuery & OutputFlags): Promise<v
   print({ json }, page, ({ executions }) =>
     table(executions, {
       ID: 'id',
-      STATE: 'state',
+      STATUS: ({ state }) => statusLabelOf(state),
       TOOK: durationOf,
       CAPABILITY: 'capability',
       TITLE: 'title',
@@ -101,7 +102,7 @@ async function cancel(id: string, flags: OutputFlags): Promise<void> {
 function describe(execution: ExecutionView): string {
   const { id, title, state, capability, progress, error, output, steps, diagnostics } = execution;
   const summary = fields({
-    ...{ id, title, state, capability },
+    ...{ id, title, status: statusLabelOf(state), capability },
     workspace: execution.repository.name,
     created: execution.created_at,
     took: durationOf(execution),

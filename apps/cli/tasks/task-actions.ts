@@ -3,6 +3,7 @@ import { filter, firstValueFrom, map, NEVER, race, switchMap, timer } from 'rxjs
 import { allItems } from '../../../libs/client/http/paging.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { MAX_PAGE_ITEMS, MAX_TITLE_CHARACTERS, titleFrom } from '../../../libs/contracts/index.js';
+import { statusLabelOf } from '../../../libs/contracts/status-labels.js';
 import {
   asOneLine,
   hasEnded,
@@ -14,7 +15,7 @@ import {
 } from '../../../libs/contracts/tasks/index.js';
 import { connect } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
-import { fields, print, remark, table, type OutputFlags } from '../terminal/output.js';
+import { ago, fields, print, remark, table, type OutputFlags } from '../terminal/output.js';
 import { findTask } from './find-task.js';
 
 /** At three bytes each, this many fit a title. */
@@ -84,7 +85,11 @@ export async function cancel(name: string, flags: OutputFlags): Promise<void> {
   const task = await client.cancelTask(id);
   const tooLate = task.state === 'completed' || task.state === 'failed';
   const progress = task.state === 'cancelled' ? 'is cancelled' : 'is being cancelled';
-  print(flags, task, () => `Task ${id} ${tooLate ? `had already ${task.state}` : progress}.`);
+  print(
+    flags,
+    task,
+    () => `Task ${id} ${tooLate ? `had already ${task.status.label.toLowerCase()}` : progress}.`,
+  );
   if (tooLate) process.exitCode = EXIT.failed;
 }
 
@@ -92,11 +97,13 @@ function describeTasks(tasks: Task[]): string {
   if (tasks.length === 0) return 'No tasks.';
   return table(tasks, {
     ID: 'id',
-    STATE: 'state',
+    STATUS: ({ status }) => status.label,
+    SINCE: ({ status }) => ago(status.since),
     KIND: 'kind',
     ATTEMPTS: ({ fence, maxAttempts }) => `${fence}/${maxAttempts}`,
     SUBMITTER: 'submitter',
     TITLE: 'title',
+    REASON: ({ status }) => status.reason,
   });
 }
 
@@ -104,7 +111,8 @@ function describeTask(task: Task): string {
   const heading = fields({
     Task: task.id,
     Title: task.title,
-    State: task.state,
+    Status: `${task.status.label}, ${ago(task.status.since)}`,
+    Reason: task.status.reason,
     Kind: task.kind,
     Seat: task.seat,
     Workspace: task.workspace,
@@ -118,7 +126,7 @@ function describeTask(task: Task): string {
 function describeAttempt({ id, state, worker, execution, conversation, checks, result }: Attempt): string {
   const heading = fields({
     Attempt: id,
-    Status: result?.status ?? state,
+    Status: statusLabelOf(result?.status ?? state),
     Worker: worker,
     Execution: execution,
     Conversation: conversation,

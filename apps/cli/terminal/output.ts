@@ -46,11 +46,26 @@ export function remark(text: string): void {
   console.error(neutralise(text));
 }
 
-/** A line for each item under a line of headings, as in `table(actors, { ID: 'id' })`. */
+/**
+ * A line for each item under a line of headings, as in `table(actors, { ID: 'id' })`.
+ * A `REASON` is a whole sentence, so on a terminal it goes below its item.
+ */
 export function table<Item>(items: readonly Item[], columns: Columns<Item>): string {
-  const cellsOf = (item: Item): Cell[] =>
-    Object.values(columns).map((cell) => (typeof cell === 'function' ? cell(item) : (item[cell] as Cell)));
-  return aligned([Object.keys(columns), ...items.map(cellsOf)]);
+  const cellOf = (item: Item, cell: Columns<Item>[string]): Cell =>
+    typeof cell === 'function' ? cell(item) : (item[cell] as Cell);
+  const { REASON, ...others } = columns;
+  if (REASON && process.stdout.isTTY) {
+    const reasons = [null, ...items.map((item) => cellOf(item, REASON))];
+    const below = (row: number): string => (reasons[row] ? `\n  ${plainLine(String(reasons[row]))}` : '');
+    return table(items, others)
+      .split('\n')
+      .map((line, row) => line + below(row))
+      .join('\n');
+  }
+  return aligned([
+    Object.keys(columns),
+    ...items.map((item) => Object.values(columns).map((cell) => cellOf(item, cell))),
+  ]);
 }
 
 /** A line for each field that has a value. */

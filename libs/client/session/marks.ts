@@ -1,4 +1,4 @@
-import type { CallMark, Mark } from '../../contracts/conversation-status.js';
+import type { CallMark, Mark, StopMark } from '../../contracts/conversation-status.js';
 
 export interface Marks {
   /** What became of each tool call, by its id. The calls of an imported history have none. */
@@ -22,4 +22,27 @@ export function withMarks(known: Marks, received: Mark[], from: 'feed' | 'page')
         ? [...merged(known.marks, others).values()].sort((one, other) => one.at.localeCompare(other.at))
         : known.marks,
   };
+}
+
+/** What a stop's outcome rests on. Only processes that were seen to end are ever called a proof. */
+export function evidenceInWords({ code, outcome, processes, attestation }: StopMark): string {
+  const alive = processes.filter(({ endedAt }) => endedAt === null).length;
+  if (attestation) return `${attestation.by} stated: "${attestation.statement}"`;
+  if (outcome === 'proved' && code === 'interrupted')
+    return 'The agent confirmed that its turn is over. What it started in the background may still run.';
+  if (outcome === 'proved' && processes.length === 0) return 'Proof: no process of the agent was left.';
+  if (outcome === 'proved')
+    return `Proof: every process of the agent was seen to end, ${processes.length} in all.`;
+  if (outcome !== 'uncertain') return '';
+  if (code === 'interrupted') return 'The agent did not confirm that its turn is over.';
+  if (processes.length === 0) return 'Its host has not answered.';
+  return alive > 0
+    ? `Of its ${processes.length} known processes, ${alive} may still run.`
+    : 'Every known process has ended, but its host cannot show that there were no others.';
+}
+
+/** A stop that is under way is told by the status. Control that moves between one person's devices is no news. */
+export function isWorthALine(mark: Mark): boolean {
+  if (mark.type === 'stop') return mark.outcome !== 'under-way';
+  return mark.type !== 'control' || mark.from !== mark.to;
 }

@@ -1,3 +1,5 @@
+import { MODEL_PROBLEMS } from '../../contracts/conversation-reasons.js';
+import { DecklogError } from '../../contracts/errors.js';
 import { Mutex } from 'async-mutex';
 import { defer, distinctUntilChanged, map, of, take, type Observable } from 'rxjs';
 import { isBeingEdited } from '../../contracts/being-edited.js';
@@ -129,6 +131,19 @@ export class Session {
     const sent: SentPrompt[] = [];
     for (const one of chosen) sent.push(await this.sendInOrder(() => this.draftOf(one)));
     return sent;
+  }
+
+  /** The next step `try-again`. An agent that had begun to act is asked to go on, so that it does nothing twice. */
+  async tryAgain(): Promise<SentPrompt> {
+    const { conversationStatus, undelivered, transcript, grant } = this.state;
+    if (Object.hasOwn(MODEL_PROBLEMS, conversationStatus?.code ?? '')) {
+      const last = transcript.messages.findLast(({ role }) => role === 'user' || role === 'tool');
+      const prompt = last?.role === 'user' && last.blocks.find((block) => block.type === 'text');
+      return this.send(prompt ? prompt.text : 'Go on from where you stopped.');
+    }
+    const own = undelivered.findLast(({ actor }) => actor === grant?.actor);
+    if (own) return this.sendInOrder(() => this.draftOf(own));
+    throw new DecklogError('refused', 'Only its author can send that prompt again.', 'Write a new one.');
   }
 
   /** Neither the prompt nor any behind it starts until it is edited, released, cancelled or returned. */

@@ -19,7 +19,8 @@ Ctrl-D        leave; the agent goes on (also /quit)
 /policy MODE  switch what the agent may do unasked; alone, show it
 /compact      replace the agent's older context with a summary
 /cancel       take back the last queued prompt
-/again        send the prompts that came back or may not have run
+/again        send the prompts that came back or may not have run,
+              or else try a failed turn again
 /discard      drop the prompts that came back unsent
 /resume       start a stopped agent, whoever had control`;
 
@@ -79,11 +80,7 @@ export async function act(session: Session, line: string, around: Surroundings):
       return;
     }
     case 'again':
-      await claimControl(session);
-      if (state.binding?.state === 'stopped') await session.recover();
-      for (const item of ownUndelivered(state)) await session.sendAgain(item);
-      await session.sendAgain();
-      return;
+      return again(session);
     case 'discard':
       for (const draft of state.drafts.filter(({ recoveredFrom }) => recoveredFrom))
         await session.discardDraft(draft);
@@ -111,6 +108,19 @@ async function send(session: Session, line: string): Promise<void> {
   await claimControl(session);
   if (session.state.binding?.state === 'stopped') await session.recover();
   await session.sendDraft(draft);
+}
+
+async function again(session: Session): Promise<void> {
+  const { state } = session;
+  await claimControl(session);
+  if (state.binding?.state === 'stopped') await session.recover();
+  const undelivered = ownUndelivered(state);
+  for (const item of undelivered) await session.sendAgain(item);
+  const returned = await session.sendAgain();
+  if (undelivered.length + returned.length > 0) return;
+  if (!state.conversationStatus?.next.includes('try-again'))
+    throw new DecklogError('refused', 'Nothing waits to be sent again.');
+  await session.tryAgain();
 }
 
 async function answer(

@@ -30,7 +30,15 @@ export async function attach(open: OpenConversation, takeOver: boolean): Promise
   screen.close();
   terminal.close();
 
-  const { error, queue } = session.state;
+  const { status, error, queue } = session.state;
+  // A change of role ends one grant and gives another, so access has ended only if attaching anew is refused.
+  const next =
+    status === 'revoked' &&
+    (await open.client.attach(session.conversation, { keepWatching: true }).catch(() => null));
+  if (next) {
+    remark('Your access has changed.');
+    return attach({ ...open, session: next }, false);
+  }
   if (error) throw error;
   if (queue.length > 0)
     remark(`The agent goes on. Come back with: decklog attach ${shortId(session.conversation)}`);

@@ -2,17 +2,16 @@ import type { Message, Session, SessionState } from '../../../../libs/client/ind
 import { WITHHELD } from '../../../../libs/contracts/index.js';
 import { shortId } from '../../terminal/output.js';
 import type { OpenConversation } from '../open-conversation.js';
-import { stopInWords } from '../wording.js';
 import { ApprovalQuestion } from './approval.js';
 import { Composer } from './composer.js';
+import { Lookups } from './lookups.js';
 import { statusLines } from './status-lines.js';
 import { BLANK, linesOf, rowsOf, type Footer, type Line, type Style, type Terminal } from './terminal.js';
-import { Lookups, TranscriptPrinter } from './transcript-printer.js';
+import { TranscriptPrinter } from './transcript-printer.js';
 
 const RECENT_MESSAGES = 30;
 const COMPOSER_ROWS = 8;
 const FRAME_MS = 16;
-const STOP_OUTCOMES = ['turn-interrupted', 'stopped', 'uncertain'];
 
 /** Draws a session's state: what is final once, and the rest as the footer. */
 export class Screen {
@@ -26,7 +25,11 @@ export class Screen {
   /** While the transcript is being loaded anew, none of it is printed. */
   private reloads = 0;
   private told: Line[] = [];
-  private reportedStop: string | undefined;
+  /** A wait shows its time. */
+  private readonly clock = setInterval(
+    () => this.open.session.state.conversationStatus?.state === 'working' && this.refresh(),
+    1000,
+  ).unref();
   private frame: NodeJS.Timeout | undefined;
   private isClosed = false;
 
@@ -34,11 +37,9 @@ export class Screen {
     private readonly open: OpenConversation,
     private readonly terminal: Terminal,
   ) {
-    const { state } = open.session;
     this.lookups = new Lookups(open, () => this.refresh());
     this.title = open.item.title;
     this.printer = this.begin();
-    if (state.binding?.state === 'active') this.reportedStop = stopOutcome(state);
   }
 
   /** The scrollback holds more than this command printed, so it is erased only if the secret is there. */
@@ -77,6 +78,7 @@ export class Screen {
 
   close(): void {
     this.isClosed = true;
+    clearInterval(this.clock);
     this.draw({ isLast: true });
   }
 
@@ -113,22 +115,15 @@ export class Screen {
     clearTimeout(this.frame);
     this.frame = undefined;
     const { state } = this.open.session;
-    const { finished, unfinished } = this.printer.advance(this.reloads > 0 ? [] : state.transcript.messages);
+    const { finished, unfinished } =
+      this.reloads > 0 ? { finished: [], unfinished: [] } : this.printer.advance(state);
     const lines = [
       ...this.told.splice(0),
       ...finished,
-      ...this.newStop(state),
       ...(isLast ? [...unfinished, ...this.leftOver()] : []),
     ];
     const card = this.question.advance(state, this.terminal);
     this.terminal.draw([...this.rows(lines), ...card], this.footer(state, unfinished));
-  }
-
-  private newStop(state: SessionState): Line[] {
-    const outcome = stopOutcome(state);
-    if (outcome === undefined || outcome === this.reportedStop) return [];
-    this.reportedStop = outcome;
-    return [BLANK, ...linesOf(stopInWords(state).join('\n'), { style: 'yellow' })];
   }
 
   /** A footer taller than the terminal could not be erased, so it gives up its top rows. */
@@ -160,14 +155,6 @@ export class Screen {
   private rows(lines: Line[]): string[] {
     return lines.flatMap((line) => rowsOf(line, this.terminal.width));
   }
-}
-
-/** The evidence comes in records of its own, and the report waits for them. */
-function stopOutcome({ stop, effectReport, cohortProof }: SessionState): string | undefined {
-  if (!stop || !STOP_OUTCOMES.includes(stop.state) || effectReport?.id !== stop.effectsEvidence)
-    return undefined;
-  const awaitsProof = stop.supervisorEvidence?.endsWith('cohortProof') && !cohortProof;
-  return awaitsProof ? undefined : `${stop.id} ${stop.state}`;
 }
 
 /**

@@ -2,14 +2,15 @@ import type { Approval, QueueItem, SessionState } from '../../../../libs/client/
 import { controllerOf } from '../../../../libs/client/session/state.js';
 import { isBeingEdited } from '../../../../libs/contracts/being-edited.js';
 import { allowableIn } from '../../../../libs/contracts/intents.js';
-import { isImported } from '../../../../libs/contracts/read-only.js';
-import { counted } from '../../terminal/output.js';
+import { NEXT_STEP_LABELS, type NextStep } from '../../../../libs/contracts/status-labels.js';
+import { counted, shortId } from '../../terminal/output.js';
 import { holderOfControl } from '../open-conversation.js';
 import { canAllow } from './approval.js';
+import type { Lookups } from './lookups.js';
 import { linesOf, type Line } from './terminal.js';
-import type { Lookups } from './transcript-printer.js';
 
 const QUEUE_LINES = 3;
+const LONG_WAIT_SECONDS = 10;
 
 /** Only its author can send a prompt again. */
 export function ownUndelivered({ undelivered, grant }: SessionState): QueueItem[] {
@@ -36,6 +37,7 @@ export function statusLines(state: SessionState, asked: Approval | undefined, lo
   return [
     ...queue.map((text): Line => ({ text, mark: '  ', style: 'dim', brief: true })),
     { text: summary, mark: '─ ', style: state.status === 'live' ? 'dim' : 'yellow' },
+    ...(state.status === 'live' && state.approvals.length === 0 ? reasonLines(state) : []),
     ...(asked ? linesOf(questionOf(asked), { style: 'yellow' }) : []),
   ];
 }
@@ -50,14 +52,34 @@ function questionOf(approval: Approval): string {
   return `Allow ${allowable?.covers === 'host' ? 'the connection' : approval.tool}? y allows, ${denial}${always}`;
 }
 
-function activityOf({ status, binding, approvals, queue }: SessionState): string {
-  if (status !== 'live') return 'reconnecting';
-  if (binding && isImported(binding)) return 'imported, read-only (see decklog continue)';
-  if (binding?.state === 'stopped') return 'stopped (a prompt resumes it)';
-  if (binding?.state === 'uncertain') return 'uncertain (see decklog stop --force)';
-  if (binding?.state !== 'active') return binding?.state === 'stopping' ? 'stopping' : 'starting';
-  if (approvals.length > 0) return `waiting for ${counted(approvals.length, 'approval')}`;
-  return queue.length > 0 ? 'working' : 'ready';
+function activityOf({ status: contact, conversationStatus: status }: SessionState): string {
+  if (contact !== 'live') return 'Reconnecting';
+  if (!status) return 'No status';
+  const seconds = Math.floor((Date.now() - Date.parse(status.since)) / 1000);
+  if (status.state !== 'working' || seconds < LONG_WAIT_SECONDS) return status.label;
+  return `${status.label} for ${seconds < 60 ? '' : `${Math.floor(seconds / 60)} min `}${seconds % 60} s`;
+}
+
+function reasonLines({ conversationStatus: status, view }: SessionState): Line[] {
+  if (!status?.reason || status.state === 'idle') return [];
+  const id = shortId(view?.target.conversation ?? '');
+  const ways: Partial<Record<NextStep, string>> = {
+    'try-again': '/again',
+    compact: '/compact',
+    resume: '/resume, or type a prompt',
+    restore: `decklog archive ${id} --restore`,
+    continue: `decklog continue ${id}`,
+    ...(status.state === 'uncertain' && { 'force-stop': `decklog stop ${id} --force` }),
+  };
+  const steps = status.next.flatMap((step) => (ways[step] ? `${NEXT_STEP_LABELS[step]}: ${ways[step]}` : []));
+  const retry = status.retry ? [`Retry ${status.retry.attempt} of ${status.retry.maxAttempts}.`] : [];
+  return [
+    {
+      text: [...retry, status.reason, ...steps].join(' '),
+      mark: '  ',
+      style: status.state === 'failed' ? 'red' : 'yellow',
+    },
+  ];
 }
 
 function controlOf(state: SessionState): string {

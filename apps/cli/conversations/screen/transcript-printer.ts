@@ -1,7 +1,15 @@
-import type { Message, MessageBlock, QueueItem } from '../../../../libs/client/index.js';
+import type {
+  CallMark,
+  ConversationStatus,
+  Mark,
+  Message,
+  MessageBlock,
+  SessionState,
+} from '../../../../libs/client/index.js';
+import { isWorthALine } from '../../../../libs/client/session/marks.js';
 import { counted } from '../../terminal/output.js';
-import type { OpenConversation } from '../open-conversation.js';
-import { callInBrief } from '../wording.js';
+import { callInBrief, isMishap, markInWords, retryNotices } from '../wording.js';
+import { Lookups } from './lookups.js';
 import { BLANK, linesOf, type Line } from './terminal.js';
 
 /** Decides what of the transcript is final, and gives each such line once. */
@@ -9,20 +17,28 @@ export class TranscriptPrinter {
   /** The id of the oldest message that it has been given to print. */
   first: string | undefined;
   private readonly done = new Set<string>();
+  private readonly skipped = new Set<string | null>();
+  /** By id and text, since a stop that was uncertain may be settled later. */
+  private readonly marked = new Set<string>();
   private readonly begun = new Map<string, Line[]>();
 
   constructor(private readonly lookups: Lookups) {}
 
   skip(messages: readonly Message[]): void {
-    for (const { id } of messages) this.done.add(id);
+    for (const { id } of messages) {
+      this.done.add(id);
+      this.skipped.add(id).add(null);
+    }
   }
 
   /**
    * Works from whole lines of the text so far, never from deltas, so an escape sequence that is split across
    * two of them is neutralised like any other.
    */
-  advance(messages: readonly Message[]): { finished: Line[]; unfinished: Line[] } {
-    const finished: Line[][] = [];
+  advance(state: SessionState): { finished: Line[]; unfinished: Line[] } {
+    const { messages } = state.transcript;
+    const hidden = retryNotices(state);
+    const finished = [this.dueMarks(state)];
     const unfinished: Line[][] = [];
     for (const message of messages.filter(({ id }) => !this.done.has(id))) {
       this.first ??= message.id;
@@ -30,15 +46,37 @@ export class TranscriptPrinter {
         block.type === 'attachment' ? [block.attachment] : [],
       );
       if (uploads.map((upload) => this.lookups.filename(upload)).includes(undefined)) break;
-      const lines = messageLines(message, {
-        upload: (id) => this.lookups.filename(id) ?? id,
-        call: (id) => callInBrief(messages, id),
-      });
+      const lines = hidden.has(message.id)
+        ? []
+        : messageLines(message, {
+            upload: (id) => this.lookups.filename(id) ?? id,
+            call: (id) => callInBrief(messages, id),
+            mark: (id) => state.calls.get(id),
+          });
       const final = finalLines(message, lines);
-      finished.push(this.notYetPrinted(message, final));
+      finished.push(this.notYetPrinted(message, final), this.dueMarks(state));
       unfinished.push(lines.slice(final.length));
     }
     return { finished: finished.flat(), unfinished: unfinished.flat() };
+  }
+
+  /** Those whose message has been printed. The footer shows retries for as long as they go on. */
+  private dueMarks({ marks, transcript, conversationStatus }: SessionState): Line[] {
+    const due = marks.filter(
+      (mark) =>
+        (mark.after === null || this.done.has(mark.after)) &&
+        !this.skipped.has(mark.after) &&
+        !this.marked.has(mark.id + mark.text) &&
+        isWorthALine(mark) &&
+        (mark.type !== 'retry' || isOver(mark, transcript.messages, conversationStatus)),
+    );
+    // That an answer was cut off belongs to the answer, though the stop that did it began earlier.
+    due.sort((one, other) => Number(other.type === 'cut-answer') - Number(one.type === 'cut-answer'));
+    return due.flatMap((mark) => {
+      this.marked.add(mark.id + mark.text);
+      const style = mark.type === 'failure' ? 'red' : mark.type === 'stop' ? 'yellow' : 'dim';
+      return [BLANK, ...linesOf(markInWords(mark, transcript.messages).join('\n'), { style })];
+    });
   }
 
   /** A message's end replaces what was streamed. Should the two differ, it is printed from where they do. */
@@ -53,6 +91,10 @@ export class TranscriptPrinter {
   }
 }
 
+function isOver({ after }: Mark, messages: readonly Message[], status: ConversationStatus | null): boolean {
+  return status?.state !== 'working' || messages.at(-1)?.id !== after;
+}
+
 function finalLines({ role, state }: Message, lines: Line[]): Line[] {
   if (state === 'complete') return lines;
   return state === 'streaming' && role === 'assistant' ? lines.slice(0, -1) : [];
@@ -64,6 +106,7 @@ const RESULT_LINES = 4;
 interface Names {
   upload: (id: string) => string;
   call: (id: string) => string;
+  mark: (call: string) => CallMark | undefined;
 }
 
 /** As an assistant's message streams, lines are only added to these, and only the last one grows. */
@@ -74,9 +117,17 @@ function messageLines(message: Message, names: Names): Line[] {
   if (message.role === 'user') return [BLANK, ...paragraphs.flat()];
   // A call is shown with its result, since calls that were made together end in any order.
   const call = message.role === 'tool' && message.blocks.find((block) => 'call' in block)?.call;
-  if (call)
-    return [BLANK, { text: names.call(call), mark: '● ', style: 'green', brief: true }, ...paragraphs.flat()];
-  return paragraphs.flatMap((lines) => [BLANK, ...lines]);
+  if (!call) return paragraphs.flatMap((lines) => [BLANK, ...lines]);
+  const mark = names.mark(call);
+  const heading: Line = { text: names.call(call), mark: '● ', style: 'green', brief: true };
+  if (!mark || !isMishap(mark)) return [BLANK, heading, ...paragraphs.flat()];
+  const hasRun = mark.state === 'blocked' || mark.state === 'cut-off';
+  return [
+    BLANK,
+    { ...heading, style: 'yellow' },
+    { text: mark.text, mark: '  ! ', style: 'yellow' },
+    ...(hasRun ? paragraphs.flat() : []),
+  ];
 }
 
 function blockLines(block: MessageBlock, { role, state }: Message, names: Names): Line[] {
@@ -115,49 +166,4 @@ function resultLines({ text, isError }: { text: string; isError: boolean }, isRu
 
 function marked(lines: Line[], mark: string): Line[] {
   return lines.map((line, index) => ({ ...line, mark: index === 0 ? mark : ' '.repeat(mark.length) }));
-}
-
-/** Text that records only refer to. Each gives `undefined` until it has been fetched. */
-export class Lookups {
-  private readonly known = new Map<string, string | undefined>();
-  private readonly fetchers = new Map<string, () => Promise<string>>();
-
-  constructor(
-    private readonly open: OpenConversation,
-    private readonly onFetched: () => void,
-  ) {}
-
-  filename(upload: string): string | undefined {
-    const { client, session } = this.open;
-    const fetch = async (): Promise<string> =>
-      (await client.getRecord(session.conversation, 'upload', upload)).filename;
-    return this.lookUp(upload, fetch, 'an attachment');
-  }
-
-  /** Only its author may read a prompt before it runs. */
-  promptText({ actor, frozenPayload }: QueueItem): string | undefined {
-    const { client, session } = this.open;
-    if (actor !== session.state.grant?.actor) return `a prompt from ${actor}`;
-    const fetch = async (): Promise<string> =>
-      (await client.getRecord(session.conversation, 'frozenPayload', frozenPayload)).text;
-    return this.lookUp(frozenPayload, fetch, 'a prompt of yours');
-  }
-
-  /** Asks for each again, and tells whether any is not as it was. */
-  async refresh(): Promise<boolean> {
-    const earlier = new Map(this.known);
-    for (const [id, fetch] of this.fetchers) this.known.set(id, await fetch());
-    return [...earlier].some(([id, text]) => text !== undefined && text !== this.known.get(id));
-  }
-
-  private lookUp(id: string, fetch: () => Promise<string>, fallback: string): string | undefined {
-    if (!this.fetchers.has(id)) {
-      const fetcher = (): Promise<string> => fetch().catch(() => fallback);
-      this.fetchers.set(id, fetcher);
-      void fetcher()
-        .then((text) => this.known.set(id, text))
-        .then(this.onFetched);
-    }
-    return this.known.get(id);
-  }
 }
