@@ -135,7 +135,7 @@ describeInChromium('two people and an agent', () => {
       await operator.composer.fill(long);
       await operator.inspect('offline');
       await server.restart();
-      await operator.sees('The stop was automatic');
+      await operator.sees('Stopped because the server was shut down.');
       await operator.press('Resume and send');
       await operator.press('Allow once');
       const pid = await until(() => existsSync(pidFile) && readFileSync(pidFile, 'utf8'));
@@ -146,11 +146,11 @@ describeInChromium('two people and an agent', () => {
       await operator.sees('Force-stop the agent?');
       await operator.inspect('force-stop');
       await operator.press('Force-stop');
-      await owner.sees(/Decklog saw every process of this run end: \d+ processes in all.$/);
-      await owner.sees('exec sleep 600', owner.labelled('Stop'));
+      await owner.sees(/every process of the agent was seen to end, \d+ in all.$/);
+      await owner.sees('exec sleep 600', owner.page.getByRole('note').last());
       expect(await owner.button('Latest').count()).toBe(0);
       await owner.press('The proof');
-      await owner.sees(/pid \d+: gone at/);
+      await owner.sees(/pid \d+\): gone at/);
       await owner.inspect('stopped');
 
       // The owner resumes, which takes control back, and ends the other's access.

@@ -9,7 +9,13 @@ import { Browsers, describeInChromium } from './visitor.js';
 describeInChromium("a conversation's policy and context in the cockpit", () => {
   const stage = new Stage({
     config: JSON.stringify({
-      seats: { 'claude-code': { thinking: 'high', skills: [resolve('test/seats/haiku')] } },
+      seats: {
+        'claude-code': {
+          policy: { modes: ['ask', 'auto-edit', 'sandboxed'] },
+          thinking: 'high',
+          skills: [resolve('test/seats/haiku')],
+        },
+      },
     }),
   });
   const browsers = new Browsers();
@@ -25,12 +31,13 @@ describeInChromium("a conversation's policy and context in the cockpit", () => {
     await watcher.sees('switched the policy from ask to auto-edit');
     await watcher.press('Policy: auto-edit');
     await watcher.sees('You do not have control.', watcher.page.getByRole('menu'));
+    await watcher.sees(/^sandboxed: .*shut in its workspace/, watcher.page.getByRole('menu'));
     await watcher.inspect('policy');
 
     const file = join(stage.server.workspace, 'unasked');
     await controller.send(stage.model.prompt(writeFile(file, ''), say(`Done with ${DUMMY_KEY}.`)));
     await controller.sees('Done with [masked].');
-    await controller.sees('Ready');
+    await controller.sees('Idle', controller.page.locator('.screen-head'));
     expect(existsSync(file)).toBe(true);
 
     await controller.choose('More', 'Compact context');

@@ -18,14 +18,16 @@ describeInChromium('on a host that cannot prove a stop', () => {
     await visitor.button('Continue here').waitFor({ state: 'detached' });
     await visitor.choose('More', 'Force-stop');
     await visitor.press('Force-stop');
-    await visitor.sees('The agent may still be running');
+    await visitor.sees('so it may still be running', visitor.labelled('Status'));
     await visitor.inspect('uncertain');
 
-    await visitor.press('I checked: it is gone');
+    await visitor.press('Attest that it has stopped');
     await visitor.labelled('How did you check?').fill('ps shows nothing');
     await visitor.press('Attest');
-    await visitor.sees('Stopped on a person’s word');
-    expect(await visitor.labelled('Stop').innerText()).not.toMatch(/with proof|The proof/);
+    await visitor.sees(`${owner.id} stated: "ps shows nothing"`);
+    expect(await visitor.labelled('Messages').innerText()).not.toMatch(/Proof|The proof/);
+
+    await visitor.sees('attested, and not proved');
 
     const { data } = stage.server;
     for (const name of readdirSync(data, { recursive: true, encoding: 'utf8' })) {

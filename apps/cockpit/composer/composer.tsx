@@ -1,23 +1,22 @@
-import './composer.css';
 import { ArrowUp, Paperclip, Square } from 'lucide-react';
 import { useEffect, useRef, type KeyboardEvent, type ReactNode } from 'react';
 import type { CatalogueItem } from '../../../libs/client/index.js';
 import { useCurrent } from '../api/use-current.js';
-import { isWorking } from '../session/activity.js';
-import { PolicyMenu } from './policy-menu.js';
-import { useSession } from '../session/use-session.js';
-import { whyNot } from '../session/why-not.js';
 import { UnsentPrompts } from '../queue/unsent-prompts.js';
+import type { DraftKeeper } from '../session/draft-keeper.js';
+import { COMPOSER_ID, focusComposer, hasKeyboard } from '../session/focus-composer.js';
+import { unsentWorkOf } from '../session/unsent-work.js';
+import { useSession } from '../session/use-session.js';
+import { hasRunningTurn, whyNot } from '../session/why-not.js';
+import { isBlank, isSaved } from '../session/writing.js';
 import { useResume } from '../stops/use-resume.js';
 import { Button } from '../ui/button.js';
 import { notify } from '../ui/toasts.js';
 import { AttachmentChips } from './attachment-chips.js';
-import type { DraftKeeper } from '../session/draft-keeper.js';
-import { COMPOSER_ID, focusComposer, hasKeyboard } from '../session/focus-composer.js';
 import { nameAfterPrompt } from './name-after-prompt.js';
-import { unsentWorkOf } from '../session/unsent-work.js';
+import { PolicyMenu } from './policy-menu.js';
 import { useFileDrop } from './use-file-drop.js';
-import { isBlank, isSaved } from '../session/writing.js';
+import './composer.css';
 
 export function Composer({ item }: { item: CatalogueItem }): ReactNode {
   const { session, state } = useSession();
@@ -66,7 +65,7 @@ export function Composer({ item }: { item: CatalogueItem }): ReactNode {
           placeholder={
             isDropping
               ? 'Drop to attach'
-              : isWorking(state)
+              : hasRunningTurn(state)
                 ? 'Queue a follow-up…'
                 : 'Tell the agent what to do…'
           }
@@ -105,13 +104,17 @@ export function Composer({ item }: { item: CatalogueItem }): ReactNode {
           <span className="draft-state clipped" data-tone={keeper.problem === null ? undefined : 'bad'}>
             {savingOf(keeper)}
           </span>
-          {isWorking(state) && (
-            <Button icon={Square} blocked={whyNot(state, 'interrupt')} action={() => session.interrupt()}>
+          {hasRunningTurn(state) && (
+            <Button
+              icon={Square}
+              blocked={whyNot(state, 'interrupt')}
+              action={() => session.interrupt().then(focusComposer)}
+            >
               Interrupt
             </Button>
           )}
           <Button tone="primary" icon={ArrowUp} blocked={blocked} onPress={send}>
-            {isStopped ? 'Resume and send' : isWorking(state) ? 'Queue' : 'Send'}
+            {isStopped ? 'Resume and send' : hasRunningTurn(state) ? 'Queue' : 'Send'}
           </Button>
         </div>
       </div>

@@ -4,6 +4,8 @@ import {
   FileDiff,
   FoldVertical,
   History,
+  ListChecks,
+  Logs,
   OctagonX,
   Pencil,
   ScrollText,
@@ -11,12 +13,15 @@ import {
   ShieldCheck,
   UserPlus,
 } from 'lucide-react';
-import { useState, type ReactNode } from 'react';
+import { useCallback, useState, type ReactNode } from 'react';
 import { Separator } from 'react-aria-components';
 import { useLocation } from 'wouter';
 import { isArchived, isImported, type CatalogueItem } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
+import { useAnswer } from '../api/use-answer.js';
+import { useSession } from '../session/use-session.js';
+import { hasRunningTurn, whyNot } from '../session/why-not.js';
 import { ShareDialog } from '../sharing/share-dialog.js';
 import { useWhyNotManage } from '../sharing/use-why-not-manage.js';
 import { ForceStopDialog } from '../stops/stop-dialogs.js';
@@ -25,9 +30,6 @@ import { FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
 import { Item, Menu } from '../ui/menu.js';
 import { notifyFailure } from '../ui/toasts.js';
-import { isWorking } from '../session/activity.js';
-import { useSession } from '../session/use-session.js';
-import { whyNot } from '../session/why-not.js';
 
 export function ConversationActions({ item }: { item: CatalogueItem }): ReactNode {
   const { state } = useSession();
@@ -35,9 +37,22 @@ export function ConversationActions({ item }: { item: CatalogueItem }): ReactNod
   const cannotManage = useWhyNotManage();
   const [dialog, setDialog] = useState<'share' | 'rename' | 'archive' | 'force-stop' | null>(null);
   const [, navigate] = useLocation();
+  const links = useAnswer(
+    useCallback(
+      () => client.request('GET conversations/:id/links', { params: { id: item.conversation } }),
+      [item.conversation],
+    ),
+    state.binding?.id,
+  ).value;
+  const log = links?.execution ?? links?.run;
   const close = (): void => setDialog(null);
   return (
     <>
+      {links?.task && (
+        <Button icon={ListChecks} iconOnly="on-phone" onPress={() => navigate(`/tasks/${links.task}`)}>
+          Task
+        </Button>
+      )}
       {!isImported(item) && (
         <Button
           icon={FileDiff}
@@ -72,11 +87,16 @@ export function ConversationActions({ item }: { item: CatalogueItem }): ReactNod
         </Item>
         <Item
           icon={FoldVertical}
-          blocked={whyNot(state, 'prompt') ?? (isWorking(state) ? 'The agent is working.' : null)}
+          blocked={whyNot(state, 'prompt') ?? (hasRunningTurn(state) ? 'The agent is working.' : null)}
           onAction={() => void client.compact(item.conversation).catch(notifyFailure)}
         >
           Compact context
         </Item>
+        {log && (
+          <Item icon={Logs} onAction={() => navigate(`/executions/${log}`)}>
+            Log
+          </Item>
+        )}
         <Item icon={ShieldCheck} onAction={() => navigate(`/allowed/${item.conversation}`)}>
           Always allowed
         </Item>

@@ -1,25 +1,23 @@
-import './conversation.css';
 import { Lock } from 'lucide-react';
 import { use, useEffect, type ReactNode } from 'react';
 import { isImported, type CatalogueItem } from '../../../libs/client/index.js';
 import { Approvals } from '../approvals/approvals.js';
-import { Conversations, titleOf } from '../conversation-list/conversations.js';
 import { SharedFolderWarning } from '../changes/shared-folder.js';
 import { Composer } from '../composer/composer.js';
-import { ImportedConversation } from './imports/imported-conversation.js';
-import { OtherBranch } from './imports/other-branch.js';
+import { Conversations, titleOf } from '../conversation-list/conversations.js';
 import { Queue } from '../queue/queue.js';
 import { Screen } from '../screen/screen.js';
-import { StopReport } from '../stops/stop-report.js';
+import { CurrentSession, useLiveSession, useSession } from '../session/use-session.js';
 import { Transcript } from '../transcript/transcript.js';
-import { Badge } from '../ui/badge.js';
 import { Empty, Failure, Loading } from '../ui/states.js';
-import { activityOf } from '../session/activity.js';
 import { ControlBar } from './control-bar.js';
 import { ConversationActions } from './conversation-actions.js';
+import { ImportedConversation } from './imports/imported-conversation.js';
+import { OtherBranch } from './imports/other-branch.js';
 import { Presence } from './presence.js';
+import { StatusAndTime, StatusBar } from './status-bar.js';
 import { UsageFigures } from './usage-figures.js';
-import { CurrentSession, useLiveSession, useSession } from '../session/use-session.js';
+import './conversation.css';
 
 export function ConversationScreen({ id }: { id: string }): ReactNode {
   const { value: live, error } = useLiveSession(id);
@@ -54,12 +52,11 @@ export function ConversationScreen({ id }: { id: string }): ReactNode {
 
 function Conversation({ item }: { item: CatalogueItem }): ReactNode {
   const { state } = useSession();
+  const status = state.conversationStatus;
   const subtitle = (
     <>
-      <span role="status">
-        <Badge {...activityOf(state)} />
-      </span>
-      <span className="clipped wide-only">
+      <StatusAndTime />
+      <span className="clipped">
         {item.scope.seat} in {item.scope.workspace}
       </span>
       <UsageFigures />
@@ -69,7 +66,7 @@ function Conversation({ item }: { item: CatalogueItem }): ReactNode {
     <Screen
       fills
       title={titleOf(item)}
-      alert={state.approvals.length > 0 ? '● Needs approval' : undefined}
+      alert={status?.state === 'needs-you' ? `● ${status.label}` : undefined}
       subtitle={subtitle}
       actions={
         <>
@@ -78,16 +75,16 @@ function Conversation({ item }: { item: CatalogueItem }): ReactNode {
         </>
       }
     >
+      <StatusBar />
       <Transcript key={state.transcript.branch} />
       <div className="dock">
         <OtherBranch />
         <div className="dock-cards">
           <SharedFolderWarning />
           <Approvals />
-          <StopReport isArchived={item.readOnly} />
           <Queue />
         </div>
-        <ControlBar isArchived={item.readOnly} />
+        {!item.readOnly && <ControlBar />}
         {!item.readOnly && state.grant?.capabilities.includes('draft') && <Composer item={item} />}
       </div>
     </Screen>

@@ -1,17 +1,20 @@
 import type { ReactNode } from 'react';
 import { Button, Dialog, DialogTrigger, Popover } from 'react-aria-components';
+import { controllerOf } from '../../../libs/client/index.js';
 import { useMe } from '../api/me.js';
+import { useSession } from '../session/use-session.js';
 import { Avatar } from '../ui/avatar.js';
 import { count } from '../ui/quantities.js';
-import { useSession } from '../session/use-session.js';
 
 const FACES = 3;
 
 export function Presence(): ReactNode {
-  const { connections, binding } = useSession().state;
+  const { state } = useSession();
   const me = useMe();
-  const controller = connections.find(({ id }) => id === binding?.controllerConnection);
-  const present = new Set(connections.filter(({ state }) => state === 'connected').map(({ actor }) => actor));
+  const controller = controllerOf(state);
+  const present = new Set(
+    state.connections.filter((one) => one.state === 'connected').map(({ actor }) => actor),
+  );
   const actors = [...new Set([...(controller ? [controller.actor] : []), ...present])];
   return (
     <DialogTrigger>

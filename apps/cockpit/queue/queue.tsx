@@ -1,7 +1,7 @@
-import './queue.css';
 import { Clock, Pencil, Play, X } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { isBeingEdited, type QueueItem, type RecordOf } from '../../../libs/client/index.js';
+import { focusComposer } from '../session/focus-composer.js';
 import { PromptDialog, useLeftTexts } from '../session/prompt-dialog.js';
 import { useSession } from '../session/use-session.js';
 import { whyNot } from '../session/why-not.js';
@@ -11,6 +11,7 @@ import { keptFields } from '../ui/kept-form.js';
 import { notifyFailure } from '../ui/toasts.js';
 import { PromptRow, usePayload } from './prompt-row.js';
 import { useLasting } from './use-lasting.js';
+import './queue.css';
 
 interface Edit {
   item: QueueItem;
@@ -82,7 +83,7 @@ function Waiting({ item, onEdit }: { item: QueueItem; onEdit: (edit: Edit) => vo
           icon={Play}
           iconOnly="on-phone"
           blocked={whyNot(state, 'edit-queued')}
-          action={() => session.releaseQueued(item)}
+          action={() => session.releaseQueued(item).then(focusComposer)}
         >
           Run unchanged
         </Button>
@@ -103,7 +104,7 @@ function Waiting({ item, onEdit }: { item: QueueItem; onEdit: (edit: Edit) => vo
         icon={X}
         iconOnly="always"
         blocked={whyNot(state, 'cancel-queued')}
-        action={() => session.cancelQueued(item)}
+        action={() => session.cancelQueued(item).then(focusComposer)}
       >
         Cancel
       </Button>

@@ -33,6 +33,7 @@ export function UnsentPrompts({ work }: { work: UnsentWork }): ReactNode {
       action={async () => {
         await resumeIfStopped();
         for (const prompt of prompts) await session.sendAgain(prompt);
+        focusComposer();
       }}
     >
       {label}

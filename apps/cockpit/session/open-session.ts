@@ -1,4 +1,4 @@
-import type { Session } from '../../../libs/client/index.js';
+import { controllerOf, type Session } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 
 const keyOf = (conversation: string): string => `decklog.connection.${conversation}`;
@@ -6,11 +6,19 @@ const keyOf = (conversation: string): string => `decklog.connection.${conversati
 /** One that is finishing its saves would take its connection back from the next. */
 const latest = new Map<string, Session>();
 
-/** Each tab goes on with the connection that it had, so that a reload keeps control. */
+/**
+ * Each tab goes on with the connection that it had, so that a reload keeps control.
+ * Control that was left with a tab or device of yours that has gone comes here, with its queue.
+ */
 export async function openSession(conversation: string): Promise<Session> {
   const connection = sessionStorage.getItem(keyOf(conversation)) ?? undefined;
   latest.get(conversation)?.close();
-  const session = await client.attach(conversation, { connection, keepWatching: true });
+  let session = await client.attach(conversation, { connection, keepWatching: true });
+  const controller = controllerOf(session.state);
+  if (controller?.state === 'disconnected' && controller.grant === session.state.grant?.id) {
+    session.close();
+    session = await client.attach(conversation, { connection: controller.id, keepWatching: true });
+  }
   latest.set(conversation, session);
   session.watch('connection').subscribe((held) => rememberConnection(conversation, held));
   return session;

@@ -1,4 +1,10 @@
-import { REASONS, type Capability, type Operation, type SessionState } from '../../../libs/client/index.js';
+import {
+  controllerOf,
+  REASONS,
+  type Capability,
+  type Operation,
+  type SessionState,
+} from '../../../libs/client/index.js';
 
 const NOT_GRANTED = 'Your access to this conversation does not include that.';
 
@@ -23,10 +29,13 @@ export function whyNot(state: SessionState, operation: Operation): string | null
 /** For a controller's acts that go by a route, of which `clientView` says nothing. */
 export function whyNotController(state: SessionState, capability: Capability): string | null {
   if (!state.grant?.capabilities.includes(capability)) return NOT_GRANTED;
-  const controller = state.connections.find(({ id }) => id === state.binding?.controllerConnection);
-  return controller?.actor === state.grant.actor ? null : REASONS['not-controller'];
+  return controllerOf(state)?.actor === state.grant.actor ? null : REASONS['not-controller'];
 }
 
 export function reasonFor({ view }: SessionState, operation: Operation): string | null {
   return view?.operations.find((offered) => offered.operation === operation)?.reason ?? null;
+}
+
+export function hasRunningTurn({ queue }: SessionState): boolean {
+  return queue.some(({ state }) => state !== 'queued');
 }

@@ -1,38 +1,53 @@
 import type { ReactNode } from 'react';
-import type { CohortProof, Message } from '../../../libs/client/index.js';
+import { evidenceInWords, type Message, type StopMark } from '../../../libs/client/index.js';
 import { useSession } from '../session/use-session.js';
 import { readToolCall, subjectOf } from '../tools/tool-call.js';
 import { Callout } from '../ui/callout.js';
 import { Fold } from '../ui/fold.js';
-import { count } from '../ui/quantities.js';
 import { Revealed } from '../ui/revealed.js';
 
-/** What became of the last turn's tool calls. Those that may be half done are named. */
-export function Effects(): ReactNode {
-  const { effectReport, transcript } = useSession().state;
-  const calls = (disposition: string): string[] =>
-    effectReport?.invocations.filter((call) => call.disposition === disposition).map(({ id }) => id) ?? [];
-  const [uncertain, completed, unstarted] = [calls('uncertain'), calls('completed'), calls('not-started')];
-  const certain = [
-    completed.length > 0 && `${count(completed.length, 'tool call')} finished`,
-    unstarted.length > 0 && `${count(unstarted.length, 'tool call')} never started`,
-  ].filter(Boolean);
+/** What a stop rests on, and the calls that it may have left half done. */
+export function Evidence({ stop }: { stop: StopMark }): ReactNode {
+  const { transcript, cohortProof } = useSession().state;
+  const { id, outcome, processes, uncertainCalls } = stop;
   return (
     <>
-      {uncertain.length > 0 && (
+      <p className="muted">{evidenceInWords(stop)}</p>
+      {uncertainCalls.length > 0 && (
         <Callout tone="warning" title="Cut off, and perhaps partly done. Check before you go on:">
           <ul>
-            {uncertain.map((id) => (
-              <li key={id}>
+            {uncertainCalls.map((call) => (
+              <li key={call}>
                 <code>
-                  <Revealed text={describe(id, transcript.messages)} />
+                  <Revealed text={describe(call, transcript.messages)} />
                 </code>
               </li>
             ))}
           </ul>
         </Callout>
       )}
-      {certain.length > 0 && <p className="muted">In the last turn, {certain.join(' and ')}.</p>}
+      {processes.length > 0 && (
+        <Fold
+          id={id}
+          className="aside"
+          summary={outcome === 'proved' ? 'The proof' : 'The processes that are known'}
+        >
+          <ul className="mono">
+            {processes.map(({ pid, command, endedAt }, index) => (
+              <li key={index}>
+                <Revealed text={command ?? 'A process'} /> (pid {pid}):{' '}
+                {endedAt === null ? 'not seen to end' : `gone at ${new Date(endedAt).toLocaleTimeString()}`}
+              </li>
+            ))}
+          </ul>
+          {cohortProof?.stop === id && (
+            <pre>
+              Containment: {cohortProof.membershipEpoch}
+              {'\n'}SHA-256 {cohortProof.verificationDigest}
+            </pre>
+          )}
+        </Fold>
+      )}
     </>
   );
 }
@@ -44,25 +59,4 @@ function describe(call: string, messages: readonly Message[]): string {
     }
   }
   return `A call further up (${call})`;
-}
-
-export function Processes({ proof, isProof }: { proof: CohortProof; isProof: boolean }): ReactNode {
-  return (
-    <Fold className="aside" summary={isProof ? 'The proof' : 'The processes that are known'}>
-      <ul className="mono">
-        {proof.members.map(({ pid, startTicks, terminatedAt }) => (
-          <li key={`${pid} ${startTicks}`}>
-            pid {pid}:{' '}
-            {terminatedAt === null
-              ? 'not seen to end'
-              : `gone at ${new Date(terminatedAt).toLocaleTimeString()}`}
-          </li>
-        ))}
-      </ul>
-      <pre>
-        Containment: {proof.membershipEpoch}
-        {'\n'}SHA-256 {proof.verificationDigest}
-      </pre>
-    </Fold>
-  );
 }

@@ -1,6 +1,19 @@
-import { Check, FilePen, FileText, SquareTerminal, Wrench, X } from 'lucide-react';
+import {
+  Ban,
+  Check,
+  CircleDashed,
+  FilePen,
+  FileText,
+  Scissors,
+  ShieldX,
+  SquareTerminal,
+  Wrench,
+  X,
+  type LucideIcon,
+} from 'lucide-react';
 import { memo, use, useMemo, type ReactNode } from 'react';
-import type { Message } from '../../../libs/client/index.js';
+import { CALL_LABELS, type CallMark, type CallState, type Message } from '../../../libs/client/index.js';
+import type { Tone } from '../ui/badge.js';
 import { Fold, Unfolded } from '../ui/fold.js';
 import { Revealed } from '../ui/revealed.js';
 import { Spinner } from '../ui/states.js';
@@ -10,12 +23,22 @@ import { readToolCall, subjectOf, type ToolCall } from './tool-call.js';
 /** A longer edit starts folded, so that it does not bury the conversation. */
 const MAX_UNFOLDED_CHARACTERS = 1500;
 
+/** Calls that did not go as the agent meant, each with its own look. */
+const MISHAPS: Partial<Record<CallState, [Tone, LucideIcon]>> = {
+  failed: ['bad', X],
+  denied: ['neutral', Ban],
+  'never-started': ['neutral', CircleDashed],
+  'cut-off': ['warning', Scissors],
+  blocked: ['warning', ShieldX],
+};
+
 interface ToolCardProps {
   id: string;
   name: string;
   argumentsText: string;
   outcome: Message | undefined;
-  isAsked?: boolean;
+  /** The calls of an imported history have none. */
+  mark: CallMark | undefined;
 }
 
 export const ToolCard = memo(function ToolCard({
@@ -23,12 +46,15 @@ export const ToolCard = memo(function ToolCard({
   name,
   argumentsText,
   outcome,
-  isAsked,
+  mark,
 }: ToolCardProps): ReactNode {
   const call = useMemo(() => readToolCall(name, argumentsText), [name, argumentsText]);
   const result = outcome?.blocks.find((block) => block.type === 'tool-result');
   const isSought = use(Unfolded);
-  const isRunning = outcome?.state === 'streaming';
+  const state = mark?.state ?? (result && (result.isError ? 'failed' : 'done'));
+  const isRunning = state === 'running';
+  // An open diff would pass for a change that was made.
+  const hasActed = isRunning || state === 'done' || state === 'failed';
   const isShortEdit = call.edits.length > 0 && argumentsText.length <= MAX_UNFOLDED_CHARACTERS;
   // A path is clipped at its start, since its end says more.
   const summary = (
@@ -40,25 +66,7 @@ export const ToolCard = memo(function ToolCard({
           <Revealed text={subjectOf(call)} />
         </bdo>
       </code>
-      {isAsked ? (
-        <span className="tool-state" data-tone="warning">
-          Waiting
-        </span>
-      ) : isRunning ? (
-        <span className="tool-state" role="img" aria-label="Running">
-          <Spinner />
-        </span>
-      ) : result?.isError ? (
-        <span className="tool-state" data-tone="bad">
-          <X aria-hidden /> Failed
-        </span>
-      ) : (
-        result && (
-          <span className="tool-state" data-tone="good" role="img" aria-label="Done">
-            <Check aria-hidden />
-          </span>
-        )
-      )}
+      {state && <Outcome state={state} text={mark?.text ?? CALL_LABELS[state]} />}
     </>
   );
   return (
@@ -66,7 +74,7 @@ export const ToolCard = memo(function ToolCard({
       id={id}
       className="card tool"
       summary={summary}
-      startsOpen={!isAsked && (isShortEdit || (isRunning && Boolean(result?.text)))}
+      startsOpen={hasActed && (isShortEdit || (isRunning && Boolean(result?.text)))}
     >
       <CallDetails call={call.edits.length > 0 ? { ...call, path: undefined } : call} />
       {result?.text && (result.isError || call.edits.length === 0 || isSought) && (
@@ -83,6 +91,27 @@ export const ToolCard = memo(function ToolCard({
     </Fold>
   );
 });
+
+function Outcome({ state, text }: { state: CallState; text: string }): ReactNode {
+  if (state === 'running' || state === 'done') {
+    return (
+      <span
+        className="tool-state"
+        data-tone={state === 'done' ? 'good' : 'busy'}
+        role="img"
+        aria-label={text}
+      >
+        {state === 'done' ? <Check aria-hidden /> : <Spinner />}
+      </span>
+    );
+  }
+  const [tone, Icon] = MISHAPS[state] ?? [state === 'waiting' ? 'warning' : 'neutral'];
+  return (
+    <span className="tool-state" data-tone={tone} data-state={state}>
+      {Icon && <Icon aria-hidden />} {text}
+    </span>
+  );
+}
 
 function iconOf({ command, path, edits }: ToolCall): ReactNode {
   if (command !== undefined) return <SquareTerminal aria-hidden />;

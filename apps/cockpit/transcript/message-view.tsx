@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { Message, MessageBlock } from '../../../libs/client/index.js';
+import type { Message, MessageBlock, SessionState } from '../../../libs/client/index.js';
 import { Markdown } from '../markdown/markdown.js';
 import { ToolCard } from '../tools/tool-card.js';
 import { Callout } from '../ui/callout.js';
@@ -7,7 +7,7 @@ import { Fold, Unfolded } from '../ui/fold.js';
 import { Moment } from '../ui/time.js';
 import { Attachment } from './attachment.js';
 import { Author } from './author.js';
-import type { Rows } from './rows.js';
+import { callOf, type Rows } from './rows.js';
 
 const SPEAKERS: Record<Message['role'], string> = {
   user: 'Prompt',
@@ -20,8 +20,7 @@ const SPEAKERS: Record<Message['role'], string> = {
 interface MessageProps extends Pick<Rows, 'outcomes'> {
   message: Message;
   conversation: string;
-  /** The calls that wait for approval. */
-  asked: ReadonlySet<string>;
+  calls: SessionState['calls'];
   isSought: boolean;
 }
 
@@ -37,7 +36,13 @@ export function MessageView(props: MessageProps): ReactNode {
       <Unfolded value={isSought}>
         {message.role === 'tool' ? (
           <>
-            <ToolCard id={message.id} name="Result" argumentsText="{}" outcome={message} />
+            <ToolCard
+              id={message.id}
+              name="Result"
+              argumentsText="{}"
+              outcome={message}
+              mark={props.calls.get(callOf(message) ?? '')}
+            />
             <ReturnedFiles conversation={props.conversation} outcome={message} />
           </>
         ) : (
@@ -61,7 +66,7 @@ function Block({
   message,
   conversation,
   outcomes,
-  asked,
+  calls,
 }: MessageProps & { block: MessageBlock }): ReactNode {
   const id = `${message.id} ${block.block}`;
   switch (block.type) {
@@ -105,7 +110,7 @@ function Block({
             name={block.name}
             argumentsText={block.argumentsText}
             outcome={outcomes.get(block.call)}
-            isAsked={asked.has(block.call)}
+            mark={calls.get(block.call)}
           />
           <ReturnedFiles conversation={conversation} outcome={outcomes.get(block.call)} />
         </>

@@ -1,16 +1,17 @@
-import './transcript.css';
 import { ArrowDown, MessageSquare } from 'lucide-react';
 import { useEffect, useMemo, useRef, type ReactNode } from 'react';
 import { Virtualizer } from 'virtua';
 import { useAction } from '../api/use-action.js';
-import { useSession } from '../session/use-session.js';
 import { useJump, useSought } from '../search/use-sought.js';
+import { useSession } from '../session/use-session.js';
 import { Button } from '../ui/button.js';
 import { Empty, Spinner } from '../ui/states.js';
 import { useFollowEnd } from '../ui/use-follow-end.js';
 import { useGrewAtStart } from '../ui/use-grew-at-start.js';
+import { MarkView, Waiting } from './mark-view.js';
 import { MessageView } from './message-view.js';
 import { rowShowing, rowsOf } from './rows.js';
+import './transcript.css';
 
 /** The height of `.transcript-start`, which lies above the virtual list. */
 const START_HEIGHT_PX = 36;
@@ -20,7 +21,7 @@ const PAGE_ENTRIES = 100;
 
 export function Transcript(): ReactNode {
   const { state } = useSession();
-  if (state.transcript.messages.length > 0) return <Messages />;
+  if (state.transcript.messages.length > 0 || state.queue.length > 0) return <Messages />;
   return (
     <div className="transcript">
       <Empty icon={MessageSquare} title="Nothing has been said yet">
@@ -33,7 +34,7 @@ export function Transcript(): ReactNode {
 function Messages(): ReactNode {
   const { session, state, continueAs } = useSession();
   const { messages, olderCursor } = state.transcript;
-  const { rows, outcomes } = useMemo(() => rowsOf(messages), [messages]);
+  const { rows, outcomes } = useMemo(() => rowsOf(messages, state.marks), [messages, state.marks]);
   const scroller = useRef<HTMLDivElement>(null);
   const { isFollowing, follow, leaveEnd } = useFollowEnd(scroller);
   const sought = useSought('message');
@@ -66,7 +67,6 @@ function Messages(): ReactNode {
     // Only a new first page brings a new cursor.
     if (older.error?.code.startsWith('cursor-')) continueAs(state.connection);
   };
-  const asked = new Set(state.approvals.map(({ toolCall }) => toolCall));
   return (
     <div className="transcript">
       <div ref={scroller} className="transcript-scroller" tabIndex={0} role="region" aria-label="Messages">
@@ -91,21 +91,23 @@ function Messages(): ReactNode {
           bufferSize={300}
           onScroll={loadOlderIfNear}
         >
-          {(message, index) => (
-            <MessageView
-              key={message.id}
-              message={message}
-              conversation={session.conversation}
-              outcomes={outcomes}
-              asked={asked}
-              isSought={index === soughtRow}
-            />
-          )}
+          {(row, index) =>
+            'details' in row ? (
+              <MarkView key={row.id} mark={row} isSought={index === soughtRow} />
+            ) : (
+              <MessageView
+                key={row.id}
+                message={row}
+                conversation={session.conversation}
+                outcomes={outcomes}
+                calls={state.calls}
+                isSought={index === soughtRow}
+              />
+            )
+          }
         </Virtualizer>
         <div className="transcript-end">
-          {state.queue.some((item) => item.state !== 'queued') && asked.size === 0 && (
-            <span className="typing" aria-hidden />
-          )}
+          <Waiting />
         </div>
       </div>
       {!isFollowing && (

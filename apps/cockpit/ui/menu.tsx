@@ -17,13 +17,14 @@ interface ItemProps {
   id?: string;
   icon: LucideIcon;
   children: string;
+  hint?: string;
   isDrastic?: boolean;
   /** Why it cannot be used now, which is shown under its label. */
   blocked?: string | null;
   onAction?: () => void;
 }
 
-export function Item({ icon: Icon, children, isDrastic, blocked, ...item }: ItemProps): ReactNode {
+export function Item({ icon: Icon, children, hint, isDrastic, blocked, ...item }: ItemProps): ReactNode {
   return (
     <MenuItem
       className="menu-item"
@@ -34,7 +35,7 @@ export function Item({ icon: Icon, children, isDrastic, blocked, ...item }: Item
     >
       <Icon aria-hidden />
       <Text slot="label">{children}</Text>
-      {blocked && <Text slot="description">{blocked}</Text>}
+      {(hint ?? blocked) && <Text slot="description">{[hint, blocked].filter(Boolean).join(' ')}</Text>}
     </MenuItem>
   );
 }

@@ -6,7 +6,7 @@ const clock = new Intl.DateTimeFormat(undefined, { timeStyle: 'short' });
 const moment = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'short' });
 
 /** Ticks at this interval, or never if it is null. */
-function useNow(intervalMs: number | null): number {
+export function useNow(intervalMs: number | null): number {
   const [now, setNow] = useState(Date.now);
   useEffect(() => {
     if (intervalMs === null) return;

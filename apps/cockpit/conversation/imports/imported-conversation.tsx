@@ -1,4 +1,3 @@
-import './imports.css';
 import { Import } from 'lucide-react';
 import { useCallback, useState, type ReactNode } from 'react';
 import { isArchived, type CatalogueItem } from '../../../../libs/client/index.js';
@@ -6,19 +5,19 @@ import { client } from '../../api/client.js';
 import { HARNESS_NAMES } from '../../api/inventory.js';
 import { useAnswer } from '../../api/use-answer.js';
 import { titleOf } from '../../conversation-list/conversations.js';
-import { ControlBar } from '../control-bar.js';
-import { ConversationActions } from '../conversation-actions.js';
-import { Presence } from '../presence.js';
+import { Screen } from '../../screen/screen.js';
 import { useSession } from '../../session/use-session.js';
 import { useWhyNotManage } from '../../sharing/use-why-not-manage.js';
-import { Screen } from '../../screen/screen.js';
 import { Transcript } from '../../transcript/transcript.js';
-import { Badge } from '../../ui/badge.js';
 import { Button } from '../../ui/button.js';
 import { Loading } from '../../ui/states.js';
+import { ConversationActions } from '../conversation-actions.js';
+import { Presence } from '../presence.js';
+import { StatusAndTime, StatusBar } from '../status-bar.js';
 import { ContinueDialog } from './continue-dialog.js';
 import { OutlineBar } from './outline-bar.js';
 import { useBranch } from './use-branch.js';
+import './imports.css';
 
 export function ImportedConversation({ item }: { item: CatalogueItem }): ReactNode {
   const { conversation, harness, lastActivityAt } = item;
@@ -33,8 +32,8 @@ export function ImportedConversation({ item }: { item: CatalogueItem }): ReactNo
   const { branch } = transcript;
   const subtitle = (
     <>
-      <Badge tone="neutral" label={isArchived(item) ? 'Archived' : 'Imported'} />
-      <span className="clipped">from {HARNESS_NAMES[harness]}</span>
+      <StatusAndTime />
+      <span className="clipped">Imported from {HARNESS_NAMES[harness]}</span>
     </>
   );
   const actions = (
@@ -45,14 +44,13 @@ export function ImportedConversation({ item }: { item: CatalogueItem }): ReactNo
   );
   return (
     <Screen fills title={titleOf(item)} subtitle={subtitle} actions={actions}>
+      {isArchived(item) && <StatusBar />}
       {branch === null ? <Loading /> : <Transcript key={branch} />}
       <div className="dock">
         {outline.value && branch !== null && (
           <OutlineBar outline={outline.value} shown={branch} onShow={showBranch} />
         )}
-        {isArchived(item) ? (
-          <ControlBar isArchived />
-        ) : (
+        {!isArchived(item) && (
           <div className="control-bar">
             <Import aria-hidden />
             <p>This history was imported, and is read-only.</p>
