@@ -20,7 +20,7 @@ const usage = { input: 1, output: 1, cacheRead: 0, cacheWrite: 0, cost: { total:
 const dialog = { type: 'extension_ui_request', id: 'q' };
 const PI = [
   { type: 'agent_start' },
-  { type: 'auto_retry_start', attempt: 1, maxAttempts: 3, errorMessage: 'Overloaded' },
+  { type: 'auto_retry_start', attempt: 1, maxAttempts: 3, delayMs: 2000, errorMessage: 'Overloaded' },
   {
     type: 'message_update',
     assistantMessageEvent: { type: 'text_delta', contentIndex: 0, delta: text.text },
@@ -54,6 +54,7 @@ const CLAUDE = [
   {
     type: 'system',
     subtype: 'api_retry',
+    retry_delay_ms: 500,
     attempt: 1,
     max_retries: 3,
     error: 'overloaded',
