@@ -1,11 +1,16 @@
+import { join } from 'node:path';
+import Database from 'better-sqlite3';
 import { HostProcess } from '../hosts/host-process.js';
 import { DUMMY_KEY } from '../support/harnesses.js';
+import { hold } from '../support/scripted-model.js';
 import { Stage } from '../support/stage.js';
 import { Browsers, describeInChromium } from './visitor.js';
 
 describeInChromium('the screens', () => {
   const stage = new Stage({ env: { ANTHROPIC_API_KEY: '' } });
   const browsers = new Browsers();
+  const inReadModels = (sql: string) =>
+    new Database(join(stage.server.data, 'store', 'read-models.db')).exec(sql).close();
 
   it('say what is not available, and recover by themselves, also when first opened in an outage', async () => {
     const visitor = await browsers.signIn(stage.admin);
@@ -35,19 +40,24 @@ describeInChromium('the screens', () => {
     await stage.server.restart();
     await visitor.sees('No executions yet');
 
-    // A rebuild of so short a log is over before a browser can ask, so its answers are given here.
-    const error = { code: 'unavailable', message: 'The executions projection is being rebuilt.' };
-    await page.route('**/api/v1/executions/**', (route) => route.fulfill({ status: 503, json: { error } }));
-    await page.route(/api\/v1\/executions(\?|$)/, (route) => route.fulfill({ status: 503, json: { error } }));
+    await open('Audit');
+    await visitor.sees('issued');
+    const stopping = ['inbox_items', 'audit_entries'];
+    for (const table of stopping)
+      inReadModels(
+        `CREATE TRIGGER ${table}_bug BEFORE INSERT ON ${table} BEGIN SELECT RAISE(ABORT, 'a bug'); END`,
+      );
+    await stage.person();
+    await stage.admin.report({ capability: 'build', title: 'Nightly build' }).fail({ message: 'It broke.' });
     await visitor.sees('This may be out of date');
+    await visitor.sees('The inbox projection has stopped');
     await visitor.inspect('out-of-date');
-    const build = stage.admin.report({ capability: 'build', title: 'Nightly build' });
-    await build.complete();
-    await visitor.go(`/executions/${build.id}`);
-    await visitor.sees(error.message);
-    expect(await page.getByText('out of reach').count()).toBe(0);
-    await page.unrouteAll();
-    await visitor.sees('Finished');
+    await visitor.go('/inbox');
+    await visitor.sees('has stopped on an error', page.getByRole('region', { name: 'Inbox' }));
+    for (const table of stopping) inReadModels(`DROP TRIGGER ${table}_bug`);
+    await stage.server.restart();
+    await visitor.sees('Nightly build');
+    await page.getByRole('alert').waitFor({ state: 'detached' });
 
     await open('People');
     await visitor.sees((await stage.person()).id);
@@ -55,6 +65,21 @@ describeInChromium('the screens', () => {
     await open('Audit');
     await page.waitForURL('**/audit');
     expect(await visitor.labelled('From').inputValue()).toBe('');
+    await visitor.labelled('From').pressSequentially('02312020');
+    await visitor.labelled('Actor').focus();
+    expect(
+      await visitor.labelled('From').evaluate((field) => [field.value, field.validity.badInput]),
+    ).toEqual(['', false]);
+
+    const slow = hold();
+    await page.route('**/api/v1/executions?*', (route) => slow.wait().then(() => route.continue()));
+    await open('Home');
+    await visitor.sees('Loading…');
+    slow.release();
+    await visitor.sees('Nightly build', page.getByRole('region', { name: 'Needs you' }));
+    await visitor.inspect('home');
+    await page.goto(`${stage.server.url}/sign-in`);
+    await visitor.inspect('broken-link');
   });
 
   it('keep their filters, the focus and what was discarded, and a member out of an admin’s', async () => {

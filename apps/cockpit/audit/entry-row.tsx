@@ -1,7 +1,8 @@
 import { destinationIn } from '../../../libs/contracts/intents.js';
-import type { ReactNode } from 'react';
+import { use, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import { statusLabelOf, type AuditAction, type AuditEntry } from '../../../libs/client/index.js';
+import { Conversations } from '../conversation-list/conversations.js';
 import { parseObject, readToolCall, subjectOf } from '../tools/tool-call.js';
 import { Badge, type Tone } from '../ui/badge.js';
 import { Facts } from '../ui/facts.js';
@@ -25,6 +26,7 @@ const TOOL_CALLS: AuditAction[] = ['approved', 'denied', 'unanswered'];
 export function EntryRow({ entry }: { entry: AuditEntry }): ReactNode {
   const { at, actor, action, workspace, detail, rule, outcome, prompt, promptedBy, stream, revision } = entry;
   const [, kind, subject] = /^(conversation|task|execution)-(.+)/.exec(stream) ?? [];
+  const canOpen = use(Conversations).value?.items.has(subject ?? '') || kind !== 'conversation';
   const isCall = TOOL_CALLS.includes(action);
   return (
     <li>
@@ -64,7 +66,7 @@ export function EntryRow({ entry }: { entry: AuditEntry }): ReactNode {
         <div className="audit-links">
           <Link href={`/audit/replay/${stream}?at=${revision}`}>Replay</Link>
           {kind && <Link href={`/audit?stream=${stream}`}>Only this {kind}</Link>}
-          {kind && <Link href={`/${kind}s/${subject}`}>Open the {kind}</Link>}
+          {kind && canOpen && <Link href={`/${kind}s/${subject}`}>Open the {kind}</Link>}
         </div>
       </Fold>
     </li>

@@ -36,9 +36,12 @@ export function Home(): ReactNode {
   return (
     <Screen title="Home">
       <Loaded from={use(Conversations)}>
-        {({ items }) => <Overview conversations={[...items.values()]} empty={empty} />}
+        {({ items }) => (
+          <Overview conversations={[...items.values()]} empty={empty}>
+            {isMember && <Offers />}
+          </Overview>
+        )}
       </Loaded>
-      {isMember && <Offers />}
     </Screen>
   );
 }

@@ -44,10 +44,12 @@ interface OverviewProps {
   conversations: ListedConversation[];
   /** For someone who has nothing yet. */
   empty: ReactNode;
+  /** What follows it. That waits for it, so that no button moves from under a finger. */
+  children: ReactNode;
 }
 
 /** The conversations that a person can see, and their own tasks and executions. */
-export function Overview({ conversations, empty }: OverviewProps): ReactNode {
+export function Overview({ conversations, empty, children }: OverviewProps): ReactNode {
   const { id: me, isMember } = useMe();
   const inbox = use(Inbox).value ?? [];
   const own = useAnswer(
@@ -65,7 +67,7 @@ export function Overview({ conversations, empty }: OverviewProps): ReactNode {
   );
   // By address, since each can be known in several ways. The last is the freshest.
   const all = new Map(
-    [...tasks.map(workOfTask), ...executions.map(workOfExecution), ...waiting, ...listed].map((work) => [
+    [...waiting, ...tasks.map(workOfTask), ...executions.map(workOfExecution), ...listed].map((work) => [
       work.href,
       work,
     ]),
@@ -118,6 +120,7 @@ export function Overview({ conversations, empty }: OverviewProps): ReactNode {
               </section>
             );
           })}
+      {children}
     </>
   );
 }

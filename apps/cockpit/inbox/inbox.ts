@@ -1,13 +1,9 @@
 import { createContext } from 'react';
-import {
-  CONVERSATION_REASONS,
-  type AttentionItem,
-  type ConversationReason,
-} from '../../../libs/client/index.js';
+import type { AttentionItem } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { liveItems } from '../api/live-items.js';
 import type { Observed } from '../api/use-observed.js';
-import { stateOf, type Work } from '../ui/status.js';
+import type { Work } from '../ui/status.js';
 
 const SUBJECTS = { conversation: 'Conversation', task: 'Task', execution: 'Execution' };
 
@@ -38,7 +34,7 @@ export function pathOf({ subject }: AttentionItem): string {
 }
 
 export function workOfItem(item: AttentionItem): Work {
-  const status = { state: stateOf(item.kind), reason: detailOf(item), since: item.at };
+  const status = { ...item.status, reason: questionOf(item) ?? item.status.reason };
   return {
     href: pathOf(item),
     title: item.title.trim() || 'Untitled',
@@ -47,8 +43,8 @@ export function workOfItem(item: AttentionItem): Work {
   };
 }
 
-function detailOf({ tool, destination, reason }: AttentionItem): string | null {
+/** A status holds none of the agent's words, and this says more. */
+function questionOf({ tool, destination }: AttentionItem): string | null {
   if (destination !== null) return `The agent wants to connect to ${destination}`;
-  if (tool !== null) return `The agent wants to use ${tool}`;
-  return reason && (CONVERSATION_REASONS[reason as ConversationReason] ?? reason);
+  return tool && `The agent wants to use ${tool}`;
 }

@@ -1,6 +1,7 @@
 import {
   Activity,
   ChartColumn,
+  House,
   Inbox,
   ListChecks,
   Search,
@@ -39,6 +40,7 @@ export function Sidebar(): ReactNode {
         New conversation
       </Button>
       <div className="places">
+        <Place href="/" icon={House} label="Home" />
         <Place href="/search" icon={Search} label="Search" />
         <Place href="/inbox" icon={Inbox} label="Inbox">
           <InboxCount />
@@ -66,7 +68,11 @@ interface PlaceProps {
 function Place({ href, icon: Icon, label, children }: PlaceProps): ReactNode {
   const [path] = useLocation();
   return (
-    <Link href={href} className="place" aria-current={path.startsWith(href) ? 'page' : undefined}>
+    <Link
+      href={href}
+      className="place"
+      aria-current={path === href || path.startsWith(`${href}/`) ? 'page' : undefined}
+    >
       <Icon aria-hidden /> {label} {children}
     </Link>
   );
