@@ -1,7 +1,11 @@
-import { destinationIn } from '../../../libs/contracts/intents.js';
 import { use, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import { statusLabelOf, type AuditAction, type AuditEntry } from '../../../libs/client/index.js';
+import {
+  destinationIn,
+  statusLabelOf,
+  type AuditAction,
+  type AuditEntry,
+} from '../../../libs/client/index.js';
 import { Conversations } from '../conversation-list/conversations.js';
 import { parseObject, readToolCall, subjectOf } from '../tools/tool-call.js';
 import { Badge, type Tone } from '../ui/badge.js';

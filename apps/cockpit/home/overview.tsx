@@ -100,7 +100,10 @@ export function Overview({ conversations, empty, children }: OverviewProps): Rea
               <section key={group} aria-label={title}>
                 <div className="section-head">
                   <h2>
-                    {title} {group !== 'finished' && <span className="tally figure">{rows.length}</span>}
+                    {title}{' '}
+                    {(group !== 'finished' || rows.length === 0) && (
+                      <span className="tally figure">{rows.length}</span>
+                    )}
                   </h2>
                   {expanded !== group && rows.length > FIRST_ROWS && (
                     <Button tone="quiet" small onPress={() => choose({ all: group })}>

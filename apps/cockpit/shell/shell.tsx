@@ -1,5 +1,5 @@
 import './shell.css';
-import { WifiOff } from 'lucide-react';
+import { TriangleAlert, WifiOff } from 'lucide-react';
 import { useMemo, type ReactNode } from 'react';
 import { Dialog, Modal, ModalOverlay } from 'react-aria-components';
 import { useLocation } from 'wouter';
@@ -69,7 +69,7 @@ function Trouble(): ReactNode {
   if (!isOffline && !outage) return null;
   return (
     <p className="offline" role="alert">
-      <WifiOff aria-hidden />
+      {isOffline ? <WifiOff aria-hidden /> : <TriangleAlert aria-hidden />}
       {isOffline
         ? 'The server is out of reach. Reconnecting…'
         : `${outage?.message} ${outage?.suggestion ?? ''}`}

@@ -69,7 +69,7 @@ function checkedInput(route: Route, request: FastifyRequest): object {
   return { body, query: route.query && requireValidQuery(route.query, request.query as object), ...params };
 }
 
-const STYLE = `:root { color-scheme: light dark; font: 1rem/1.5 system-ui, sans-serif; text-align: center }
+const STYLE = `:root { color-scheme: light dark; background: Canvas; font: 1rem/1.5 system-ui, sans-serif; text-align: center }
   main { max-width: 28rem; margin: 18vh auto; padding: 1rem; overflow-wrap: anywhere }
   h1 { font-size: 1.5rem } a { color: light-dark(#0f6b6b, #6cc9c3) }`;
 const POLICY = `default-src 'none'; style-src 'sha256-${createHash('sha256').update(STYLE).digest('base64')}'; frame-ancestors 'none'`;
