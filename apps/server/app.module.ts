@@ -18,6 +18,7 @@ import { Hosting } from './hosting.js';
 import { CockpitRoutes } from './http/cockpit.js';
 import { Router } from './http/router.js';
 import { SocketGateway } from './sockets/socket.gateway.js';
+import { Lists } from './sockets/subscriptions.js';
 
 @SubjectModule(Hosting)
 class HostingModule {}
@@ -40,6 +41,6 @@ class HostingModule {}
     AuditModule,
     OperationsModule,
   ],
-  providers: [Router, SocketGateway, BuiltInWorker, CockpitRoutes],
+  providers: [Router, Lists, SocketGateway, BuiltInWorker, CockpitRoutes],
 })
 export class AppModule {}

@@ -1,6 +1,6 @@
 import { createGunzip } from 'node:zlib';
 import { GZIPPED } from '../contracts/imports.js';
-import { WITHHELD } from '../contracts/index.js';
+import { splitText, WITHHELD } from '../contracts/index.js';
 import { readText, type StoredText } from '../conversations/index.js';
 import type { EventLog, StoredEvent } from '../event-log/index.js';
 import { BlobStore } from '../event-sourcing/index.js';
@@ -136,4 +136,9 @@ export class EventMask {
     const masked = this.mask.delta(text, [before]);
     return this.mask.value(masked === text ? data : { ...data, text: masked });
   }
+}
+
+/** Mask the text first: a few characters of a secret are not found. */
+export function shortened(text: string, maxLength: number): string {
+  return text.length <= maxLength ? text : `${splitText(text, maxLength)[0] ?? ''}…`;
 }

@@ -14,9 +14,8 @@ import {
 import { MAX_APPEND_BYTES } from '../event-log/index.js';
 import { CommandBus, systemMetadata, type Metadata } from '../event-sourcing/index.js';
 import { Placements } from '../hosts/index.js';
-import { cleanReport } from './domain/clean-report.js';
 import { cancelOutcome, loseRunner, requestCancel, type Execution, type Runner } from './domain/execution.js';
-import { addsOnlyLines, appliedBy, requireRunner, takeReport } from './domain/take-report.js';
+import { addsOnlyLines, appliedBy, cleanReport, requireRunner, takeReport } from './domain/take-report.js';
 import { Executions, type Listed } from './projections/executions.js';
 import { Capabilities, ExecutionStates } from './projections/states.js';
 

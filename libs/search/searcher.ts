@@ -1,7 +1,8 @@
+import { performance } from 'node:perf_hooks';
 import { Worker } from 'node:worker_threads';
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import { createBirpc, type BirpcReturn } from 'birpc';
-import type { Subscription } from 'rxjs';
+import { filter, interval, map, pairwise, type Observable, type Subscription } from 'rxjs';
 import { DecklogError } from '../contracts/index.js';
 import { ChatFeed } from '../conversations/index.js';
 import {
@@ -14,7 +15,6 @@ import {
 import { Executions } from '../executions/index.js';
 import { DataFolder, Settings } from '../settings/index.js';
 import { WithheldSecrets } from '../withholding/index.js';
-import { busyMoments } from './busy-moments.js';
 import { TaskTexts } from './task-texts.js';
 import { SearchEngine, type Search } from './thread/search-engine.js';
 import type { ThreadCalls } from './thread/search-thread.js';
@@ -128,4 +128,16 @@ export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
 
 function stopped(): DecklogError {
   return new DecklogError('unavailable', 'Search has stopped, and starts again.', 'Try again shortly.');
+}
+
+const WINDOW_MS = 250;
+const BUSY_SHARE = 0.8;
+
+/** Tells of each short while in which this thread had little or no time to spare. */
+export function busyMoments(): Observable<unknown> {
+  return interval(WINDOW_MS).pipe(
+    map(() => performance.eventLoopUtilization()),
+    pairwise(),
+    filter(([earlier, later]) => performance.eventLoopUtilization(later, earlier).utilization > BUSY_SHARE),
+  );
 }

@@ -1,5 +1,4 @@
 export * from './domain/mask.js';
 export * from './domain/withholdings.js';
-export * from './outgoing-mask.js';
 export * from './withheld-secrets.js';
 export * from './withholding.module.js';

@@ -1,5 +1,5 @@
 import { performance } from 'node:perf_hooks';
-import { busyMoments } from '../../libs/search/busy-moments.js';
+import { busyMoments } from '../../libs/search/searcher.js';
 
 afterEach(() => {
   jest.restoreAllMocks();

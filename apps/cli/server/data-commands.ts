@@ -54,7 +54,7 @@ async function backUp(folder: string, { json, ...flags }: DataFlags): Promise<vo
 
 async function restore(folder: string, { json, ...flags }: DataFlags): Promise<void> {
   const settings = await settingsFrom(flags);
-  const { restore } = await import('../../../libs/operations/backups/restore.js');
+  const { restore } = await import('../../../libs/operations/backups/back-up.js');
   const summary = { data: settings.data, ...(await restore(settings, folder, copyProgress())) };
   print({ json }, summary, ({ data }) => `Restored to ${data}\n${describeBackup(summary)}`);
 }

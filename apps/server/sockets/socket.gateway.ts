@@ -1,6 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import type { OnApplicationShutdown } from '@nestjs/common';
 import { WebSocketGateway, type OnGatewayConnection } from '@nestjs/websockets';
-import { filter, merge } from 'rxjs';
 import type { WebSocket } from 'ws';
 import {
   Authenticator,
@@ -10,57 +10,36 @@ import {
   type AuthenticatedUpgrade,
   type GatewayRules,
 } from '../../../libs/access/index.js';
-import { GRANTEES } from '../../../libs/contracts/index.js';
+import { errorDetail, Outlet, type Peer } from '../../../libs/api/index.js';
+import { CLOSE_CODES, GRANTEES, type ClientFrame, type Role } from '../../../libs/contracts/index.js';
 import {
   channelRef,
-  ConversationList,
-  Conversations,
+  Connections,
   SocketConnections,
   type Channel,
 } from '../../../libs/conversations/index.js';
-import { CursorHorizon, Logger, Projector } from '../../../libs/event-sourcing/index.js';
-import { ExecutionRoutes } from '../../../libs/executions/index.js';
-import { HostRoutes } from '../../../libs/hosts/index.js';
-import { InboxRoutes } from '../../../libs/inbox/index.js';
+import { Logger, type Metadata } from '../../../libs/event-sourcing/index.js';
 import { ThisServer } from '../../../libs/servers/index.js';
-import { TaskList, TaskRoutes } from '../../../libs/tasks/index.js';
 import { OutgoingMask, WithheldSecrets } from '../../../libs/withholding/index.js';
-import { SocketSession, type SessionServices } from './socket-session.js';
+import { addressOf, parseJson, requireFrame } from './frame-reader.js';
+import { Lists, Subscriptions } from './subscriptions.js';
 
 @WebSocketGateway<GatewayRules>({ path: '/ws', roles: GRANTEES })
 export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicationShutdown {
-  private readonly services: SessionServices;
   private readonly sessions = new Set<SocketSession>();
   private socketsOpened = 0;
 
   constructor(
-    connections: SocketConnections,
-    conversations: ConversationList,
-    executions: ExecutionRoutes,
-    tasks: TaskRoutes,
-    inbox: InboxRoutes,
-    hosts: HostRoutes,
-    projector: Projector,
-    horizon: CursorHorizon,
-    withheld: WithheldSecrets,
+    readonly connections: SocketConnections,
+    readonly lists: Lists,
+    readonly withheld: WithheldSecrets,
+    readonly mask: OutgoingMask,
+    readonly rates: RequestRates,
+    readonly log: Logger,
     private readonly sockets: OpenSockets,
-    mask: OutgoingMask,
-    rates: RequestRates,
     private readonly authenticator: Authenticator,
     private readonly server: ThisServer,
-    log: Logger,
-  ) {
-    const turns = projector.get(Conversations).changes.pipe(filter(({ isMinor }) => !isMinor));
-    const sources: SessionServices['sources'] = {
-      catalogue: ({ id }) => conversations.source('catalogue', id),
-      drafts: ({ id }) => conversations.source('drafts', id),
-      executions: (viewer) => executions.source(viewer),
-      tasks: ({ role }) => tasks.source(role),
-      attention: ({ id }) => inbox.source(id),
-      hosts: (viewer) => hosts.source(viewer, merge(turns, projector.get(TaskList).changes)),
-    };
-    this.services = { connections, sources, projector, horizon, withheld, mask, rates, log };
-  }
+  ) {}
 
   handleConnection(socket: WebSocket, upgrade: AuthenticatedUpgrade): void {
     const { identity } = upgrade;
@@ -69,7 +48,7 @@ export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicat
       ref: channelRef(this.server.id, this.server.incarnation, this.socketsOpened),
       transport: identity.via === 'cookie' ? 'local-browser' : 'local-terminal',
     };
-    const session = new SocketSession(socket, upgrade, channel, this.services);
+    const session = new SocketSession(socket, upgrade, channel, this);
     this.sockets.onWs = this.sessions.add(session).size;
     void session.ended.then(() => {
       this.sessions.delete(session);
@@ -81,5 +60,103 @@ export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicat
   /** The sockets are closed by now. The log must stay open until each has recorded that. */
   async onApplicationShutdown(): Promise<void> {
     await Promise.all([...this.sessions].map(({ ended }) => ended));
+  }
+}
+
+/** Past this many frames in hand the socket is not read, so a fast sender waits in its own buffers. */
+const MAX_WAITING_FRAMES = 8;
+
+/** One socket on `/ws`. Its frames are handled one at a time, in the order sent. */
+class SocketSession implements Peer {
+  readonly actor: string;
+  readonly role: Role;
+  readonly outlet: Outlet;
+  /** Resolves once the socket has closed, and its connections are marked as dropped. */
+  readonly ended: Promise<void>;
+  private readonly connections: Connections;
+  private readonly subscriptions: Subscriptions;
+  private correlation = randomUUID();
+  private handled = Promise.resolve();
+  private waiting = 0;
+
+  constructor(
+    private readonly socket: WebSocket,
+    { identity, socket: connection }: AuthenticatedUpgrade,
+    channel: Channel,
+    private readonly gateway: SocketGateway,
+  ) {
+    this.actor = identity.id;
+    this.role = identity.role;
+    this.outlet = new Outlet(socket, connection, gateway.mask);
+    this.connections = new Connections(gateway.connections, this, channel);
+    this.subscriptions = new Subscriptions(gateway.lists, this);
+    const withholding = gateway.withheld
+      .versions()
+      .subscribe((version) => void this.outlet.send({ event: 'withheld', data: { version } }));
+    socket.once('close', () => withholding.unsubscribe());
+    socket.on('message', (bytes: Buffer) => this.receive(bytes));
+    this.ended = new Promise((resolve) => socket.once('close', resolve)).then(() => this.end());
+  }
+
+  metadata(causation: string = this.correlation): Metadata {
+    return { actor: this.actor, causation, correlation: this.correlation };
+  }
+
+  fail(err: unknown): void {
+    this.gateway.log.warn({ err, actor: this.actor }, 'A live feed failed, so its socket is closed');
+    this.socket.close(CLOSE_CODES.fault, 'A feed failed. Reconnect and resume.');
+  }
+
+  private receive(bytes: Buffer): void {
+    this.waiting += 1;
+    if (this.waiting >= MAX_WAITING_FRAMES) this.socket.pause();
+    this.handled = this.handled.then(async () => {
+      if (this.socket.readyState === this.socket.OPEN) await this.answer(bytes);
+      this.waiting -= 1;
+      if (this.waiting < MAX_WAITING_FRAMES) this.socket.resume();
+    });
+  }
+
+  private async answer(bytes: Buffer): Promise<void> {
+    let value: unknown;
+    this.correlation = randomUUID();
+    try {
+      value = parseJson(bytes);
+      this.gateway.rates.count({ id: this.actor, role: this.role });
+      await this.handle(requireFrame(value));
+    } catch (error) {
+      await this.outlet.send({
+        event: 'error',
+        data: { ...errorDetail(error, this.correlation, this.gateway.log), ...addressOf(value) },
+      });
+    }
+  }
+
+  private async handle({ event, data }: ClientFrame): Promise<void> {
+    switch (event) {
+      case 'attach':
+        return this.connections.attach(data);
+      case 'detach':
+        return this.connections.detach(data.conversation);
+      case 'request':
+        return this.connections.request(data);
+      case 'subscribe':
+        return this.subscriptions.subscribe(data);
+      case 'unsubscribe':
+        this.subscriptions.unsubscribe(data);
+        return;
+      case 'ping':
+        return this.outlet.send({ event: 'pong', data: {} });
+    }
+  }
+
+  private async end(): Promise<void> {
+    await this.handled;
+    this.subscriptions.unsubscribeAll();
+    await this.connections
+      .detachAll()
+      .catch((err: unknown) =>
+        this.gateway.log.warn({ err, actor: this.actor }, 'A dropped connection could not be recorded'),
+      );
   }
 }

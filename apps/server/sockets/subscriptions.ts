@@ -1,14 +1,41 @@
+import { Injectable } from '@nestjs/common';
+import { filter, merge } from 'rxjs';
 import type { ListChange, Peer, ProjectionSource } from '../../../libs/api/index.js';
 import { Actor, DecklogError, type ProjectionName, type Subscribe } from '../../../libs/contracts/index.js';
+import { ConversationList, Conversations } from '../../../libs/conversations/index.js';
 import { BEFORE_FIRST_EVENT } from '../../../libs/event-log/index.js';
 import { cursorError, CursorHorizon, LiveFeed, Projector } from '../../../libs/event-sourcing/index.js';
+import { ExecutionRoutes } from '../../../libs/executions/index.js';
+import { HostRoutes } from '../../../libs/hosts/index.js';
+import { InboxRoutes } from '../../../libs/inbox/index.js';
+import { TaskList, TaskRoutes } from '../../../libs/tasks/index.js';
 
 const MAX_SUBSCRIPTIONS = 100;
 
-export interface SubscriptionServices {
-  sources: Record<ProjectionName, (viewer: Actor) => ProjectionSource>;
-  projector: Projector;
-  horizon: CursorHorizon;
+/** The lists that a socket can subscribe to. */
+@Injectable()
+export class Lists {
+  constructor(
+    readonly projector: Projector,
+    readonly horizon: CursorHorizon,
+    private readonly conversations: ConversationList,
+    private readonly executions: ExecutionRoutes,
+    private readonly tasks: TaskRoutes,
+    private readonly inbox: InboxRoutes,
+    private readonly hosts: HostRoutes,
+  ) {}
+
+  readonly sources: Record<ProjectionName, (viewer: Actor) => ProjectionSource> = {
+    catalogue: ({ id }) => this.conversations.source('catalogue', id),
+    drafts: ({ id }) => this.conversations.source('drafts', id),
+    executions: (viewer) => this.executions.source(viewer),
+    tasks: ({ role }) => this.tasks.source(role),
+    attention: ({ id }) => this.inbox.source(id),
+    hosts: (viewer) => {
+      const turns = this.projector.get(Conversations).changes.pipe(filter(({ isMinor }) => !isMinor));
+      return this.hosts.source(viewer, merge(turns, this.projector.get(TaskList).changes));
+    },
+  };
 }
 
 /** The projections that one socket follows. */
@@ -16,7 +43,7 @@ export class Subscriptions {
   private readonly feeds = new Map<string, LiveFeed<ListChange>>();
 
   constructor(
-    private readonly services: SubscriptionServices,
+    private readonly lists: Lists,
     private readonly peer: Peer,
   ) {}
 
@@ -25,7 +52,7 @@ export class Subscriptions {
     this.unsubscribe(subscription);
     if (this.feeds.size >= MAX_SUBSCRIPTIONS)
       throw new DecklogError('refused', `A socket can have ${MAX_SUBSCRIPTIONS} subscriptions.`);
-    const { sources, projector, horizon } = this.services;
+    const { sources, projector, horizon } = this.lists;
     const head = await projector.reachHead();
     let served = after === undefined ? BEFORE_FIRST_EVENT : horizon.fromClient(after);
     if (served > head) throw cursorError('cursor-future');

@@ -3,7 +3,7 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Origins, Routes, type Caller, type Handlers } from '../../api/index.js';
 import { DecklogError, GRANTEES, Invitation } from '../../contracts/index.js';
 import type { OneTimeUse } from '../domain/actor.js';
-import { FailedSignIns } from '../limits/rates.js';
+import { FailedSignIns } from '../limits.js';
 import { Actors } from '../projections/actors.js';
 import { Authenticator, SESSION_COOKIE } from './authenticator.js';
 import { Credentials, SESSION_LIFETIME_MS, type IssuedInvitation } from './credentials.js';

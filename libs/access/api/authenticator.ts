@@ -1,13 +1,14 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { Injectable } from '@nestjs/common';
+import { Injectable, type Type } from '@nestjs/common';
 import { parseCookie } from 'cookie';
 import { filter, type Observable } from 'rxjs';
+import type { WebSocket } from 'ws';
 import { Origins } from '../../api/index.js';
 import { sha256 } from '../../contracts/digest.js';
-import { DecklogError, type Actor, type Role } from '../../contracts/index.js';
+import { CLOSE_CODES, DecklogError, type Actor, type Role } from '../../contracts/index.js';
 import { Freshness } from '../../servers/index.js';
 import { liveTokens, type ActorEvent } from '../domain/actor.js';
-import { FailedSignIns } from '../limits/rates.js';
+import { FailedSignIns } from '../limits.js';
 import { Actors, TokenOwners } from '../projections/actors.js';
 import { ADMIN, AdminToken } from './credentials.js';
 import { TokenUses } from './token-uses.js';
@@ -117,4 +118,48 @@ export class Authenticator {
 
 function revokes(events: ActorEvent[], token: string | null): boolean {
   return events.some((event) => event.type === 'token-revoked' && event.token === token);
+}
+
+export type AuthenticatedUpgrade = IncomingMessage & { identity: Identity };
+
+/** For a gateway with more rules than roles. It authenticates the caller, or throws the refusal. */
+export interface UpgradeGate {
+  admit(request: IncomingMessage): Promise<Identity>;
+}
+
+/** What a gateway declares. One that names no roles lets nobody in. */
+export interface GatewayRules {
+  path: string;
+  roles?: readonly Role[];
+  gate?: () => Type<UpgradeGate>;
+  maxPayload?: number;
+}
+
+const PING_INTERVAL_MS = 20_000;
+const MAX_UNANSWERED_PINGS = 3;
+
+/** Closes a socket whose other end has gone silent, or whose token is no longer good. */
+export function keepWatch(socket: WebSocket, identity: Identity, authenticator: Authenticator): void {
+  const checkToken = (): void => {
+    if (!authenticator.isStillValid(identity))
+      socket.close(CLOSE_CODES.tokenRevoked, 'The token was revoked or has expired.');
+  };
+  let unanswered = 0;
+  const pinging = setInterval(() => {
+    checkToken();
+    if (unanswered >= MAX_UNANSWERED_PINGS) socket.terminate();
+    else if (socket.readyState === socket.OPEN) socket.ping();
+    unanswered += 1;
+  }, PING_INTERVAL_MS);
+  const revocation = authenticator.revocationOf(identity).subscribe(checkToken);
+
+  socket.on('pong', () => {
+    unanswered = 0;
+    authenticator.noteUse(identity);
+  });
+  socket.once('close', () => {
+    clearInterval(pinging);
+    revocation.unsubscribe();
+  });
+  checkToken();
 }

@@ -11,7 +11,7 @@ import { BlobStore } from '../../event-sourcing/index.js';
 import { Subjects } from '../../inbox/index.js';
 import { WithheldSecrets } from '../../withholding/index.js';
 import { AuditTrail } from '../projections/audit-trail.js';
-import { shortened } from '../shortened.js';
+import { shortened } from '../disclosed-stream.js';
 
 /** The whole prompt has an entry of its own. */
 const PROMPT_EXCERPT_LENGTH = 500;

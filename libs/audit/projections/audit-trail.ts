@@ -2,7 +2,17 @@ import { actorStreams } from '../../access/index.js';
 import { AuditEntry, type AuditFilter } from '../../contracts/index.js';
 import { allowRuleStreams, conversationStreams, type StoredText } from '../../conversations/index.js';
 import type { Position, StoredEvent } from '../../event-log/index.js';
-import { lossStreams, on, Projection, ReadModel, Sql } from '../../event-sourcing/index.js';
+import {
+  lossStreams,
+  on,
+  Projection,
+  ReadModel,
+  Sql,
+  type Decider,
+  type DomainEvent,
+  type ProjectedStep,
+  type Reader,
+} from '../../event-sourcing/index.js';
 import { executionStreams } from '../../executions/index.js';
 import { taskStreams } from '../../tasks/index.js';
 import { withholdingStreams } from '../../withholding/index.js';
@@ -15,6 +25,7 @@ import {
   taskNotes,
   withholdingNotes,
   type Note,
+  type Notes,
 } from './notes.js';
 
 /** An entry with its long texts still in their blobs, and nothing masked. */
@@ -49,23 +60,13 @@ const CONDITIONS: Record<keyof AuditFilter, string> = {
 })
 export class AuditTrail extends ReadModel {
   readonly reads = [
-    on(conversationStreams, (step) =>
-      this.write(step, (event) => conversationNotes(event, step), step.after.binding.scope.workspace),
-    ),
-    on(taskStreams, (step) =>
-      this.write(step, (event) => taskNotes(event, step.id), step.state.spec.workspace),
-    ),
-    on(executionStreams, (step) => this.write(step, executionNotes, step.state.repository.name)),
-    on(actorStreams, (step) => this.write(step, (event) => actorNotes(event, step.id))),
-    on(allowRuleStreams, (step) =>
-      this.write(
-        step,
-        (event) => allowRuleNotes(event, step.before),
-        [...step.before, ...step.after][0]?.workspace,
-      ),
-    ),
-    on(lossStreams, (step) => this.write(step, lossNotes)),
-    on(withholdingStreams, (step) => this.write(step, withholdingNotes)),
+    this.noting(conversationStreams, conversationNotes, ({ after }) => after.binding.scope.workspace),
+    this.noting(taskStreams, taskNotes, ({ state }) => state.spec.workspace),
+    this.noting(executionStreams, executionNotes, ({ state }) => state.repository.name),
+    this.noting(actorStreams, actorNotes),
+    this.noting(allowRuleStreams, allowRuleNotes, ({ before, after }) => (before[0] ?? after[0])?.workspace),
+    this.noting(lossStreams, lossNotes),
+    this.noting(withholdingStreams, withholdingNotes),
   ];
 
   before(position: Position, filter: AuditFilter, limit: number): HeldEntry[] {
@@ -78,29 +79,39 @@ export class AuditTrail extends ReadModel {
     return this.sql.column(select, { start });
   }
 
-  private write<E>(
-    { events, stored }: { events: E[]; stored: StoredEvent[] },
-    notesOf: (event: E) => Note[],
-    workspace: string | null = null,
+  private noting<State, E extends DomainEvent>(
+    decider: Decider<State, E>,
+    notes: Notes<State, E>,
+    workspaceOf?: (step: ProjectedStep<State, E>) => string | null | undefined,
+  ): Reader {
+    return on(decider, (step) =>
+      step.events.forEach((event, index) => {
+        for (const note of [notes[event.type as E['type']]?.(event, step) ?? []].flat())
+          this.write(note, step.stored[index] as StoredEvent, workspaceOf?.(step) ?? null);
+      }),
+    );
+  }
+
+  private write(
+    note: Note,
+    { position, stream, revision, metadata }: StoredEvent,
+    workspace: string | null,
   ): void {
-    for (const [index, { position, stream, revision, metadata }] of stored.entries())
-      for (const note of notesOf(events[index] as E)) {
-        if ('ends' in note) {
-          this.sql.run(
-            `UPDATE audit_entries SET outcome = @outcome
-            WHERE position = (SELECT max(position) FROM audit_entries WHERE stream = @stream AND subject = @ends)
-              AND (@replacing IS NULL OR outcome = @replacing)`,
-            { replacing: null, stream, ...note },
-          );
-          continue;
-        }
-        const { action, actor = metadata.actor, subject, turn, rule, outcome, detail } = note;
-        this.sql.run(
-          'INSERT INTO audit_entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
-          [position, metadata.at, actor, action, workspace, stream, revision],
-          [subject, turn, rule, outcome, JSON.stringify(detail)],
-        );
-      }
+    if ('ends' in note) {
+      this.sql.run(
+        `UPDATE audit_entries SET outcome = @outcome
+         WHERE position = (SELECT max(position) FROM audit_entries WHERE stream = @stream AND subject = @ends)
+           AND (@replacing IS NULL OR outcome = @replacing)`,
+        { replacing: null, stream, ...note },
+      );
+      return;
+    }
+    const { action, actor = metadata.actor, subject, turn, rule, outcome, detail } = note;
+    this.sql.run(
+      'INSERT INTO audit_entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)',
+      [position, metadata.at, actor, action, workspace, stream, revision],
+      [subject, turn, rule, outcome, JSON.stringify(detail)],
+    );
   }
 }
 

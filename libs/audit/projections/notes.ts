@@ -1,19 +1,20 @@
-import type { ActorEvent } from '../../access/index.js';
+import type { ActorEvent, ActorState } from '../../access/index.js';
 import type { AuditAction } from '../../contracts/index.js';
 import {
   byId,
   ruleInWords,
   runningPrompt,
   type AllowRuleEvent,
+  type Conversation,
   type ConversationEvent,
   type ConversationStep,
   type HeldRule,
   type StoredText,
 } from '../../conversations/index.js';
-import type { LossEvent } from '../../event-sourcing/index.js';
-import type { ExecutionStreamEvent } from '../../executions/index.js';
-import type { TaskEvent } from '../../tasks/index.js';
-import type { WithholdingEvent } from '../../withholding/index.js';
+import type { DomainEvent, Loss, LossEvent, ProjectedStep } from '../../event-sourcing/index.js';
+import type { Execution, ExecutionStreamEvent } from '../../executions/index.js';
+import type { HeldTask, TaskEvent } from '../../tasks/index.js';
+import type { HeldWithholding, WithholdingEvent } from '../../withholding/index.js';
 
 /** Something that belongs in the audit log. */
 interface Deed {
@@ -39,194 +40,146 @@ interface Ending {
 
 export type Note = Deed | Ending;
 
-/** What an event of a conversation adds to the audit log. */
-export function conversationNotes(event: ConversationEvent, step: ConversationStep): Note[] {
-  return [promptNotes, callNotes, authorityNotes, runNotes, stopNotes].flatMap((notesOf) =>
-    notesOf(event, step),
-  );
-}
+/** What each type of event adds to the audit log. Those that are left out add nothing. */
+export type Notes<State, E extends DomainEvent> = {
+  [Type in E['type']]?: (event: E & { type: Type }, step: ProjectedStep<State, E>) => Note | Note[];
+};
 
-/** A prompt counts once it is handed to the agent. Until then it can go back to being a private draft. */
-function promptNotes(event: ConversationEvent, { after }: ConversationStep): Note[] {
-  switch (event.type) {
-    case 'prompt-dispatched': {
-      const { actor, frozenPayload } = byId(after.queue, event.item);
-      const { text } = byId(after.payloads, frozenPayload);
-      return [{ action: 'prompt', actor, detail: text, subject: event.item }];
-    }
-    case 'turn-settled':
-      return [{ ends: event.item, outcome: event.failure ?? 'finished' }];
-    case 'turn-cut-off':
-      return [{ ends: event.item, outcome: event.reason }];
-    case 'prompt-abandoned':
-      return [{ ends: event.item, outcome: event.state }];
-    default:
-      return [];
-  }
-}
+export const conversationNotes: Notes<Conversation | null, ConversationEvent> = {
+  // A prompt counts once it is handed to the agent. Until then it can go back to being a private draft.
+  'prompt-dispatched'({ item }, { after }) {
+    const { actor, frozenPayload } = byId(after.queue, item);
+    return { action: 'prompt', actor, detail: byId(after.payloads, frozenPayload).text, subject: item };
+  },
+  'turn-settled': ({ item, failure }) => ({ ends: item, outcome: failure ?? 'finished' }),
+  'turn-cut-off': ({ item, reason }) => ({ ends: item, outcome: reason }),
+  'prompt-abandoned': ({ item, state }) => ({ ends: item, outcome: state }),
 
-function callNotes(event: ConversationEvent, step: ConversationStep): Note[] {
-  switch (event.type) {
-    case 'decision-answered': {
-      const answer = { ...askedCall(event.decision, step), actor: event.by, rule: event.rule };
-      const { call } = byId(step.after.questions, event.decision);
-      return [{ ...answer, action: event.allow ? 'approved' : 'denied', subject: call }];
-    }
-    case 'decision-closed':
-      return [{ ...askedCall(event.decision, step), action: 'unanswered', outcome: event.state }];
-    case 'tool-ended':
-      return [{ ends: event.call, outcome: event.outcome }];
-    case 'message-ended':
-      // Only its result says whether a call that ran to its end went well.
-      return event.content.flatMap((block) =>
-        block.type === 'tool-result' && block.isError
-          ? [{ ends: block.call, outcome: 'failed', replacing: 'completed' }]
-          : [],
-      );
-    default:
-      return [];
-  }
-}
+  'decision-answered'({ decision, by: actor, rule, allow }, step) {
+    const subject = byId(step.after.questions, decision).call;
+    return { ...askedCall(decision, step), action: allow ? 'approved' : 'denied', actor, rule, subject };
+  },
+  'decision-closed': ({ decision, state }, step) => ({
+    ...askedCall(decision, step),
+    action: 'unanswered',
+    outcome: state,
+  }),
+  'tool-ended': ({ call, outcome }) => ({ ends: call, outcome }),
+  // Only its result says whether a call that ran to its end went well.
+  'message-ended': ({ content }) =>
+    content.flatMap((block) =>
+      block.type === 'tool-result' && block.isError
+        ? { ends: block.call, outcome: 'failed', replacing: 'completed' }
+        : [],
+    ),
+
+  'control-transferred'({ to }, { before }) {
+    const loser = before?.connections.find(({ mode }) => mode === 'controller')?.actor;
+    return to === null ? [] : { action: 'takeover', detail: `from ${loser ?? 'nobody'}` };
+  },
+  'policy-switched': ({ mode }) => ({ action: 'policy-switched', detail: `to ${mode}` }),
+  'grant-issued': ({ actor, expiresAt, capabilities }) => ({
+    action: 'grant-issued',
+    detail: `to ${actor} until ${expiresAt}: ${capabilities.join(', ')}`,
+  }),
+  'grant-revoked': ({ grant }, step) => endedGrant(grant, 'revoked', step),
+  'grant-expired': ({ grant }, step) => endedGrant(grant, 'expired', step),
+  'request-refused': ({ actor, operation, reason }) => ({
+    action: 'refusal',
+    actor,
+    detail: operation,
+    outcome: reason,
+  }),
+
+  'conversation-created': ({ scope }) => milestone(`created on the seat ${scope.seat}`),
+  'import-begun': () => milestone('imported from a history file'),
+  'import-continued': ({ scope }) => milestone(`continued on the seat ${scope.seat}`),
+  'conversation-archived': () => milestone('archived'),
+  'conversation-restored': () => milestone('restored'),
+  'native-session-reset': () => milestone("reset the agent's own history"),
+  'worktree-removal-requested': () => milestone('asked to remove its worktree'),
+  'run-reserved': (_, { after }) => ({ action: 'resume', detail: `on the seat ${after.binding.scope.seat}` }),
+
+  'stop-requested': ({ stop, mode, cause }, { before }) => [
+    ...(before?.binding.stop ? [{ ends: before.binding.stop, outcome: 'superseded' }] : []),
+    { action: 'stop', detail: `${mode} (${cause})`, subject: stop },
+  ],
+  'admission-reopened': ({ stop }, { before }) => ({
+    ends: stop,
+    outcome: before?.run.stopping?.mode === 'interrupt' ? 'turn-interrupted' : 'control-reconciled',
+  }),
+  'run-stopped': ({ stop }) => ({ ends: stop, outcome: 'stopped' }),
+  'stop-unproved': ({ stop }) => ({ ends: stop, outcome: 'uncertain' }),
+  'run-deemed-stopped'({ stop, grounds, statement }) {
+    const ending = { ends: stop, outcome: `stopped (${grounds})` };
+    return statement === null ? ending : [ending, { action: 'attestation', detail: statement }];
+  },
+};
 
 function askedCall(decision: string, { before, after }: ConversationStep): Pick<Deed, 'detail' | 'turn'> {
   return { detail: byId(after.questions, decision).intent, turn: runningPrompt(before ?? after)?.id };
 }
 
-function authorityNotes(event: ConversationEvent, { before, after }: ConversationStep): Note[] {
-  switch (event.type) {
-    case 'control-transferred': {
-      if (event.to === null) return [];
-      const loser = before?.connections.find(({ mode }) => mode === 'controller')?.actor;
-      return [{ action: 'takeover', detail: `from ${loser ?? 'nobody'}` }];
-    }
-    case 'policy-switched':
-      return [{ action: 'policy-switched', detail: `to ${event.mode}` }];
-    case 'grant-issued': {
-      const detail = `to ${event.actor} until ${event.expiresAt}: ${event.capabilities.join(', ')}`;
-      return [{ action: 'grant-issued', detail }];
-    }
-    case 'grant-revoked':
-    case 'grant-expired': {
-      const outcome = event.type === 'grant-revoked' ? 'revoked' : 'expired';
-      return [{ action: 'grant-ended', detail: `of ${byId(after.grants, event.grant).actor}`, outcome }];
-    }
-    case 'request-refused':
-      return [{ action: 'refusal', actor: event.actor, detail: event.operation, outcome: event.reason }];
-    default:
-      return [];
-  }
+function endedGrant(grant: string, outcome: string, { after }: ConversationStep): Deed {
+  return { action: 'grant-ended', detail: `of ${byId(after.grants, grant).actor}`, outcome };
 }
 
-function runNotes(event: ConversationEvent, { after }: ConversationStep): Note[] {
-  switch (event.type) {
-    case 'conversation-created':
-      return [{ action: 'conversation', detail: `created on the seat ${event.scope.seat}` }];
-    case 'import-begun':
-      return [{ action: 'conversation', detail: 'imported from a history file' }];
-    case 'import-continued':
-      return [{ action: 'conversation', detail: `continued on the seat ${event.scope.seat}` }];
-    case 'conversation-archived':
-      return [{ action: 'conversation', detail: 'archived' }];
-    case 'conversation-restored':
-      return [{ action: 'conversation', detail: 'restored' }];
-    case 'native-session-reset':
-      return [{ action: 'conversation', detail: "reset the agent's own history" }];
-    case 'worktree-removal-requested':
-      return [{ action: 'conversation', detail: 'asked to remove its worktree' }];
-    case 'run-reserved':
-      return [{ action: 'resume', detail: `on the seat ${after.binding.scope.seat}` }];
-    default:
-      return [];
-  }
+function milestone(detail: string): Deed {
+  return { action: 'conversation', detail };
 }
 
-function stopNotes(event: ConversationEvent, { before }: ConversationStep): Note[] {
-  switch (event.type) {
-    case 'stop-requested': {
-      const supersedes = before?.binding.stop ?? null;
-      return [
-        ...(supersedes === null ? [] : [{ ends: supersedes, outcome: 'superseded' }]),
-        { action: 'stop', detail: `${event.mode} (${event.cause})`, subject: event.stop },
-      ];
-    }
-    case 'admission-reopened': {
-      const outcome = before?.run.stopping?.mode === 'interrupt' ? 'turn-interrupted' : 'control-reconciled';
-      return [{ ends: event.stop, outcome }];
-    }
-    case 'run-stopped':
-      return [{ ends: event.stop, outcome: 'stopped' }];
-    case 'stop-unproved':
-      return [{ ends: event.stop, outcome: 'uncertain' }];
-    case 'run-deemed-stopped': {
-      const ending = { ends: event.stop, outcome: `stopped (${event.grounds})` };
-      return event.statement === null
-        ? [ending]
-        : [ending, { action: 'attestation', detail: event.statement }];
-    }
-    default:
-      return [];
-  }
+export const taskNotes: Notes<HeldTask | null, TaskEvent> = {
+  'task-submitted': ({ spec }, { id }) => ({ action: 'task', detail: spec.title, subject: id }),
+  'task-ended': ({ ending }, { id }) => ({ ends: id, outcome: ending }),
+  'check-ordered': ({ check, attempt }) => ({ action: 'check', detail: check.command, subject: attempt }),
+  'check-finished': ({ check, attempt }) => ({ ends: attempt, outcome: `exit ${check.exit}` }),
+  'check-abandoned': ({ attempt }) => ({ ends: attempt, outcome: 'abandoned' }),
+  'cancel-requested': () => ({ action: 'cancel', detail: 'a task' }),
+  'result-refused': ({ result, reason }) => ({
+    action: 'refusal',
+    detail: `the result of ${result.worker}`,
+    outcome: reason,
+  }),
+};
+
+export const executionNotes: Notes<Execution | null, ExecutionStreamEvent> = {
+  'cancel-requested': () => ({ action: 'cancel', detail: 'an execution' }),
+};
+
+export const actorNotes: Notes<ActorState, ActorEvent> = {
+  'actor-created': ({ role }, { id }) => ({ action: 'actor', detail: `created ${id} as ${role}` }),
+  'token-issued': ({ token }, { id }) => ({
+    action: 'token',
+    detail: `issued ${token.id} (${token.use}) to ${id}`,
+  }),
+  'token-revoked': ({ token }, { id }) => ({ action: 'token', detail: `revoked ${token} of ${id}` }),
+  'raw-stream-read': ({ stream }) => ({ action: 'read', detail: `the raw stream ${stream}` }),
+  'audit-read': ({ stream }) => ({
+    action: 'read',
+    detail: stream === null ? 'the audit log' : `a replay of ${stream}`,
+  }),
+};
+
+export const withholdingNotes: Notes<HeldWithholding[], WithholdingEvent> = {
+  'secret-withheld': ({ withholding, reason }) => ({
+    action: 'withholding',
+    detail: [`made ${withholding}`, reason].filter(Boolean).join(': '),
+  }),
+  'withholding-lifted': ({ withholding }) => ({ action: 'withholding', detail: `lifted ${withholding}` }),
+};
+
+export const allowRuleNotes: Notes<HeldRule[], AllowRuleEvent> = {
+  'allow-rule-made': ({ rule }) => ruleDeed('always-allowed', rule),
+  'allow-rule-revoked': ({ rule }, { before }) => ruleDeed('rule-revoked', byId(before, rule)),
+};
+
+function ruleDeed(action: AuditAction, rule: Omit<HeldRule, 'at'>): Deed {
+  return { action, detail: `the ${rule.covers} ${rule.text}`, rule: ruleInWords(rule) };
 }
 
-export function taskNotes(event: TaskEvent, task: string): Note[] {
-  switch (event.type) {
-    case 'task-submitted':
-      return [{ action: 'task', detail: event.spec.title, subject: task }];
-    case 'task-ended':
-      return [{ ends: task, outcome: event.ending }];
-    case 'check-ordered':
-      return [{ action: 'check', detail: event.check.command, subject: event.attempt }];
-    case 'check-finished':
-      return [{ ends: event.attempt, outcome: `exit ${event.check.exit}` }];
-    case 'check-abandoned':
-      return [{ ends: event.attempt, outcome: 'abandoned' }];
-    case 'cancel-requested':
-      return [{ action: 'cancel', detail: 'a task' }];
-    case 'result-refused':
-      return [{ action: 'refusal', detail: `the result of ${event.result.worker}`, outcome: event.reason }];
-    default:
-      return [];
-  }
-}
-
-export function executionNotes({ type }: ExecutionStreamEvent): Note[] {
-  return type === 'cancel-requested' ? [{ action: 'cancel', detail: 'an execution' }] : [];
-}
-
-export function actorNotes(event: ActorEvent, actor: string): Note[] {
-  switch (event.type) {
-    case 'actor-created':
-      return [{ action: 'actor', detail: `created ${actor} as ${event.role}` }];
-    case 'token-issued':
-      return [{ action: 'token', detail: `issued ${event.token.id} (${event.token.use}) to ${actor}` }];
-    case 'token-revoked':
-      return [{ action: 'token', detail: `revoked ${event.token} of ${actor}` }];
-    case 'raw-stream-read':
-      return [{ action: 'read', detail: `the raw stream ${event.stream}` }];
-    case 'audit-read':
-      return [
-        { action: 'read', detail: event.stream === null ? 'the audit log' : `a replay of ${event.stream}` },
-      ];
-    default:
-      return [];
-  }
-}
-
-export function withholdingNotes(event: WithholdingEvent): Note[] {
-  if (event.type === 'withholding-lifted')
-    return [{ action: 'withholding', detail: `lifted ${event.withholding}` }];
-  const detail = [`made ${event.withholding}`, event.reason].filter(Boolean).join(': ');
-  return [{ action: 'withholding', detail }];
-}
-
-export function allowRuleNotes(event: AllowRuleEvent, before: HeldRule[]): Note[] {
-  const isMade = event.type === 'allow-rule-made';
-  const rule = isMade ? event.rule : byId(before, event.rule);
-  const detail = `the ${rule.covers} ${rule.text}`;
-  return [{ action: isMade ? 'always-allowed' : 'rule-revoked', detail, rule: ruleInWords(rule) }];
-}
-
-export function lossNotes({ streams, auditEntries }: LossEvent): Note[] {
-  const detail = `accepted an older log, which lacks ${auditEntries} audit entries and the end of ${streams} streams`;
-  return [{ action: 'loss', detail }];
-}
+export const lossNotes: Notes<Loss | null, LossEvent> = {
+  'loss-accepted': ({ streams, auditEntries }) => ({
+    action: 'loss',
+    detail: `accepted an older log, which lacks ${auditEntries} audit entries and the end of ${streams} streams`,
+  }),
+};

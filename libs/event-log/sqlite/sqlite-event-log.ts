@@ -14,8 +14,7 @@ import {
   type StoredEvent,
 } from '../event-log.js';
 import { requireReadable } from '../unreadable.js';
-import { EventTable, type Append } from './event-table.js';
-import { FileWatch, openLogFile, storageFailure } from './log-file.js';
+import { EventTable, FileWatch, openLogFile, storageFailure, type Append } from './log-file.js';
 
 interface WaitingAppend extends Append {
   resolve: (position: Position) => void;

@@ -80,6 +80,11 @@ export class Sql {
     return this.watched(() => this.statement(sql, true).all(...values) as Value[]);
   }
 
+  /** The same, for a column of JSON. */
+  json<Value>(sql: string, ...values: unknown[]): Value[] {
+    return this.column<string>(sql, ...values).map((json) => JSON.parse(json) as Value);
+  }
+
   iterate<Row>(sql: string, ...values: unknown[]): IterableIterator<Row> {
     const rows = this.watched(() => this.statement(sql).iterate(...values) as IterableIterator<Row>);
     const next = rows.next.bind(rows);

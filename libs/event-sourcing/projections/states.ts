@@ -151,6 +151,5 @@ export abstract class Roster<State, E extends DomainEvent> extends States<State,
 }
 
 export function loadSnapshot<State>(sql: Sql, stream: string): Folded<State> | undefined {
-  const [json] = sql.column<string>('SELECT folded FROM snapshots WHERE stream = ?', stream);
-  return json === undefined ? undefined : (JSON.parse(json) as Folded<State>);
+  return sql.json<Folded<State>>('SELECT folded FROM snapshots WHERE stream = ?', stream)[0];
 }

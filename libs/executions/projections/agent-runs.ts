@@ -6,9 +6,7 @@ import {
   type ConversationEvent,
   type ConversationStep,
 } from '../../conversations/index.js';
-import type { Execution } from '../domain/execution.js';
-import { advance, begin, stateAfter } from '../domain/execution.js';
-import type { PackedEvent } from '../domain/packed-events.js';
+import { advance, begin, stateAfter, type Execution, type PackedEvent } from '../domain/execution.js';
 
 const CAPABILITY = 'conversation.run';
 /** Why a run stopped, for the causes that make it a failure. */

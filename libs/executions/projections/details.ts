@@ -7,8 +7,7 @@ import {
   type ExecutionView,
 } from '../../contracts/index.js';
 import { Sql } from '../../event-sourcing/index.js';
-import type { Execution, Runner } from '../domain/execution.js';
-import type { PackedEvent } from '../domain/packed-events.js';
+import type { Execution, PackedEvent, Runner } from '../domain/execution.js';
 
 const CACHED_CHARACTERS = 4 * 1024 * 1024;
 /** Counted for each cached execution, so that their number is bounded too. */

@@ -19,8 +19,7 @@ import {
   StoppedStreams,
   streamName,
 } from '../../event-sourcing/index.js';
-import { executionStreams, type Execution } from '../domain/execution.js';
-import { countOf, type PackedEvent } from '../domain/packed-events.js';
+import { countOf, executionStreams, type Execution, type PackedEvent } from '../domain/execution.js';
 import { agentRunAfter } from './agent-runs.js';
 import { Details, viewOf } from './details.js';
 import { History } from './history.js';
@@ -85,11 +84,11 @@ export class Executions extends ReadModel<ExecutionChange> {
 
   /** Does not check access. */
   find(id: string): Execution | undefined {
-    return parsed(this.sql.column('SELECT execution FROM executions WHERE id = ?', id));
+    return this.sql.json<Execution>('SELECT execution FROM executions WHERE id = ?', id)[0];
   }
 
   findFor(viewer: Actor, id: string): Execution | undefined {
-    return parsed(this.sql.column(FIND_VISIBLE, { id, ...sightOf(viewer) }));
+    return this.sql.json<Execution>(FIND_VISIBLE, { id, ...sightOf(viewer) })[0];
   }
 
   requireFor(viewer: Actor, id: string): Execution {
@@ -179,8 +178,4 @@ export class Executions extends ReadModel<ExecutionChange> {
 
 function sightOf({ id, role }: Actor): object {
   return { actor: id, isMember: Number(MEMBERS.includes(role)), now: Date.now() };
-}
-
-function parsed([json]: string[]): Execution | undefined {
-  return json === undefined ? undefined : (JSON.parse(json) as Execution);
 }

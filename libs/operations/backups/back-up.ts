@@ -1,13 +1,24 @@
 import { existsSync } from 'node:fs';
-import { chmod, mkdir, readdir, rm } from 'node:fs/promises';
+import { chmod, mkdir, open, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { isInside, physicalPath } from '../../agent-host/index.js';
 import { DecklogError } from '../../contracts/index.js';
-import { copyLogFile, copyToFile } from '../../event-log/index.js';
+import { copyLogFile, copyToFile, SqliteEventLog, type OnProgress } from '../../event-log/index.js';
 import { DataFolder, type Settings } from '../../settings/index.js';
-import { openLogOf, requireSameStore } from '../storage/which-log.js';
-import { copyKeptFiles, fileFailure } from './kept-files.js';
-import { LOG_PATH, summaryOf, writeManifest, type BackupSummary } from './manifest.js';
+import { moveLog } from '../storage/migrate.js';
+import { noteLog, openLogOf, requireSameStore } from '../storage/which-log.js';
+import {
+  copyInto,
+  copyKeptFiles,
+  digestOfFile,
+  fileFailure,
+  LOG_PATH,
+  readVerifiedManifest,
+  summaryOf,
+  writeManifest,
+  type BackupSummary,
+  type Manifest,
+} from './manifest.js';
 
 /** It takes no lock and writes nothing to the log, so the server or host can go on running. */
 export async function backUp({ data, eventStoreUrl }: Settings, backup: string): Promise<BackupSummary> {
@@ -53,4 +64,70 @@ async function copyLog(folder: DataFolder, eventStoreUrl: string | undefined, fi
   if (!eventStoreUrl) return copyLogFile(folder.log, file);
   const log = await openLogOf(folder, eventStoreUrl);
   return copyToFile(log, file).finally(() => log.close());
+}
+
+/** It replaces nothing, and can be run again if it is cut off. */
+export async function restore(
+  settings: Settings,
+  backup: string,
+  onProgress: OnProgress,
+): Promise<BackupSummary> {
+  const folder = new DataFolder(settings.data);
+  try {
+    const manifest = await readVerifiedManifest(backup);
+    if (isInside(await physicalPath(backup), await physicalPath(folder.path)))
+      throw new DecklogError(
+        'invalid_input',
+        'The data folder is inside the backup.',
+        'Name another with --data DIR.',
+      );
+    const lock = folder.lock({ restoring: true });
+    await fill(folder, settings.eventStoreUrl, backup, manifest, onProgress).finally(() => lock.release());
+    return summaryOf(manifest);
+  } catch (error) {
+    throw fileFailure('The restore', error);
+  }
+}
+
+async function fill(
+  folder: DataFolder,
+  eventStoreUrl: string | undefined,
+  backup: string,
+  manifest: Manifest,
+  onProgress: OnProgress,
+): Promise<void> {
+  await requireRoom(folder, manifest);
+  await writeFile(folder.restoring, '', { flush: true });
+  const put = async (path: string, target = join(folder.path, path)): Promise<void> => {
+    await copyInto(await open(join(backup, path)), `${target}.partial`);
+    await rename(`${target}.partial`, target);
+  };
+  const goesToDatabase = eventStoreUrl !== undefined && LOG_PATH in manifest.files;
+  if (goesToDatabase) {
+    // SQLite writes beside a file that it opens, and the backup may be read-only.
+    const scratch = `${folder.log}.restored`;
+    await put(LOG_PATH, scratch);
+    await moveLog(scratch, folder, eventStoreUrl, onProgress).finally(() => rm(scratch));
+  }
+  for (const path of Object.keys(manifest.files)) if (!goesToDatabase || path !== LOG_PATH) await put(path);
+  await rm(folder.restoring);
+  if (!goesToDatabase && LOG_PATH in manifest.files) {
+    const log = new SqliteEventLog(folder.log);
+    await noteLog(folder, log, undefined).finally(() => log.close());
+  }
+}
+
+/** A file that is the same as the backup's is from an earlier try. */
+async function requireRoom(folder: DataFolder, { files }: Manifest): Promise<void> {
+  const taken = (what: string): DecklogError =>
+    new DecklogError(
+      'conflict',
+      `The data folder ${folder.path} already has ${what}.`,
+      'Restore to an empty folder, named with --data DIR.',
+    );
+  if (existsSync(folder.readModels) || existsSync(folder.spool)) throw taken('been used');
+  for (const [path, digest] of Object.entries(files)) {
+    const file = join(folder.path, path);
+    if (existsSync(file) && (await digestOfFile(file)) !== digest) throw taken(`another ${path}`);
+  }
 }

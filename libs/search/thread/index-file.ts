@@ -4,7 +4,7 @@ import type { SearchKind } from '../../contracts/search.js';
 import { Sql } from '../../event-sourcing/projections/sql.js';
 import type { Phrase } from './matching.js';
 import type { PassageKey, RowKey } from './source.js';
-import { foldAll, humpsOf, normalised, tokensOf } from './tokens.js';
+import { foldAll, humpsOf, normalised, tokensOf } from './matching.js';
 
 /** Raise it when the tables change, or the terms that a text gives. */
 const VERSION = 2;
@@ -68,7 +68,7 @@ export class IndexFile {
   }
 
   progress(): Progress {
-    return JSON.parse(this.sql.column('SELECT json FROM progress')[0] as string) as Progress;
+    return this.sql.json('SELECT json FROM progress')[0] as Progress;
   }
 
   saveProgress(progress: Progress): void {

@@ -17,7 +17,7 @@ import { Conversations } from '../../conversations/index.js';
 import { CommandBus, listCursor, Logger } from '../../event-sourcing/index.js';
 import { executionIdOf, ExecutionRoutes, Executions } from '../../executions/index.js';
 import { Placements } from '../../hosts/index.js';
-import { judgeResult } from '../domain/attempts.js';
+import { judgeResult } from '../domain/claims.js';
 import { cancel, submit } from '../domain/submissions.js';
 import type { HeldTask } from '../domain/task.js';
 import { viewOf } from '../domain/view.js';

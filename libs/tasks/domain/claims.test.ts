@@ -1,5 +1,4 @@
-import { judgeResult } from './attempts.js';
-import { claim, decideDueCommand, renewLease, resume } from './claims.js';
+import { claim, decideDueCommand, judgeResult, renewLease, resume } from './claims.js';
 import { cancel } from './submissions.js';
 import { status } from '../../contracts/index.js';
 import { statusOfTask } from './view.js';
@@ -11,6 +10,7 @@ import {
   type HeldTask,
   type TaskEvent,
 } from './task.js';
+import { statusOfTask } from './view.js';
 
 const LEASE_SECONDS = 60;
 const holder = { actor: 'service', worker: 'a.b.c', fence: 1 };

@@ -93,32 +93,47 @@ type LaterEvent =
 
 export type TaskEvent = ({ type: 'task-submitted' } & Submitted) | LaterEvent;
 
+type Evolver<Event = LaterEvent> = (task: HeldTask, event: Event, at: string) => void;
+
+/** They write to an Immer draft, so the state that they are given never changes. */
+const evolvers: { [Type in LaterEvent['type']]: Evolver<LaterEvent & { type: Type }> } = {
+  'task-claimed': beginAttempt,
+  'task-resumed': beginAttempt,
+  'claim-withdrawn'(task) {
+    task.attempts.pop();
+    task.leaseExpiresAt = null;
+  },
+  'lease-renewed': (task, { leaseExpiresAt }) => (task.leaseExpiresAt = leaseExpiresAt),
+  'lease-lapsed': (task, { attempt }, endedAt) => endAttempt(task, attempt, { state: 'lapsed', endedAt }),
+  'conversation-authorised': (task, { attempt, conversation, placement }) =>
+    change(task, attempt, { conversation, liveConversation: { conversation, placement } }),
+  'conversation-stopped': (task, { attempt }) => change(task, attempt, { liveConversation: null }),
+  'check-ordered': (task, { attempt, check }) => change(task, attempt, { liveCheck: check }),
+  'check-finished'(task, { attempt, check }) {
+    attemptOf(task, attempt).checks.push(check);
+    change(task, attempt, { liveCheck: null });
+  },
+  'check-abandoned': (task, { attempt }) =>
+    change(task, attempt, { liveCheck: null, hasAbandonedCheck: true }),
+  'result-accepted': (task, { result }, endedAt) =>
+    endAttempt(task, result.attempt, { state: 'reported', endedAt, result }),
+  'result-refused': (task) => (task.storedRefusals += 1),
+  'retry-scheduled': (task, { retryAt }) => (task.retryAt = retryAt),
+  'retry-released': (task) => (task.retryAt = null),
+  'cancel-requested': (task, _event, at) => (task.cancelRequestedAt = at),
+  'task-ended': (task, { ending }) => Object.assign(task, { ending, retryAt: null }),
+};
+
 export const taskStreams: Decider<HeldTask | null, TaskEvent> = {
   category: 'task',
-  types: {
-    'task-submitted': true,
-    'task-claimed': true,
-    'task-resumed': true,
-    'claim-withdrawn': true,
-    'lease-renewed': true,
-    'lease-lapsed': true,
-    'conversation-authorised': true,
-    'conversation-stopped': true,
-    'check-ordered': true,
-    'check-finished': true,
-    'check-abandoned': true,
-    'result-accepted': true,
-    'result-refused': true,
-    'retry-scheduled': true,
-    'retry-released': true,
-    'cancel-requested': true,
-    'task-ended': true,
-  },
+  types: { ...evolvers, 'task-submitted': true },
   initial: null,
   evolve(task, event, at) {
     if (event.type === 'task-submitted') return submitted(event, at);
     if (!task) throw new Error(`A task's stream begins with ${event.type}, not with its submission.`);
-    return produce(task, (draft) => apply(draft, event, at));
+    return produce(task, (draft) => {
+      (evolvers[event.type] as Evolver)(draft, event, at);
+    });
   },
 };
 
@@ -135,72 +150,16 @@ function submitted({ id, spec, submitter, submissionDigest, warnings }: Submitte
   };
 }
 
-function apply(task: HeldTask, event: LaterEvent, at: string): void {
-  const change = (id: string, changes: Partial<HeldAttempt>): void =>
-    void Object.assign(attemptOf(task, id), changes);
-  switch (event.type) {
-    case 'task-claimed':
-    case 'task-resumed':
-      for (const { id, state } of task.attempts)
-        if (state === 'running') change(id, { state: 'resumed', endedAt: at });
-      task.attempts.push(begun(event.attempt, at));
-      task.leaseExpiresAt = event.leaseExpiresAt;
-      break;
-    case 'claim-withdrawn':
-      task.attempts.pop();
-      task.leaseExpiresAt = null;
-      break;
-    case 'lease-renewed':
-      task.leaseExpiresAt = event.leaseExpiresAt;
-      break;
-    case 'lease-lapsed':
-      change(event.attempt, { state: 'lapsed', endedAt: at });
-      task.leaseExpiresAt = null;
-      break;
-    case 'conversation-authorised': {
-      const { conversation, placement } = event;
-      change(event.attempt, { conversation, liveConversation: { conversation, placement } });
-      break;
-    }
-    case 'conversation-stopped':
-      change(event.attempt, { liveConversation: null });
-      break;
-    case 'check-ordered':
-      change(event.attempt, { liveCheck: event.check });
-      break;
-    case 'check-finished':
-      attemptOf(task, event.attempt).checks.push(event.check);
-      change(event.attempt, { liveCheck: null });
-      break;
-    case 'check-abandoned':
-      change(event.attempt, { liveCheck: null, hasAbandonedCheck: true });
-      break;
-    case 'result-accepted':
-      change(event.result.attempt, { state: 'reported', endedAt: at, result: event.result });
-      task.leaseExpiresAt = null;
-      break;
-    case 'result-refused':
-      task.storedRefusals += 1;
-      break;
-    case 'retry-scheduled':
-      task.retryAt = event.retryAt;
-      break;
-    case 'retry-released':
-      task.retryAt = null;
-      break;
-    case 'cancel-requested':
-      task.cancelRequestedAt = at;
-      break;
-    case 'task-ended':
-      task.ending = event.ending;
-      task.retryAt = null;
-      break;
-  }
-}
-
-function begun(attempt: NewAttempt, at: string): HeldAttempt {
-  return {
-    ...attempt,
+function beginAttempt(
+  task: HeldTask,
+  event: LaterEvent & { type: 'task-claimed' | 'task-resumed' },
+  at: string,
+): void {
+  const running = runningAttempt(task);
+  if (running) change(task, running.id, { state: 'resumed', endedAt: at });
+  task.leaseExpiresAt = event.leaseExpiresAt;
+  task.attempts.push({
+    ...event.attempt,
     conversation: null,
     state: 'running',
     startedAt: at,
@@ -210,7 +169,16 @@ function begun(attempt: NewAttempt, at: string): HeldAttempt {
     liveConversation: null,
     liveCheck: null,
     hasAbandonedCheck: false,
-  };
+  });
+}
+
+function endAttempt(task: HeldTask, id: string, ending: Partial<HeldAttempt>): void {
+  change(task, id, ending);
+  task.leaseExpiresAt = null;
+}
+
+function change(task: HeldTask, attempt: string, changes: Partial<HeldAttempt>): void {
+  Object.assign(attemptOf(task, attempt), changes);
 }
 
 /** For ids that come from events or from the state, where a miss is a bug and not a bad request. */

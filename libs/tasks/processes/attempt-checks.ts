@@ -5,7 +5,7 @@ import { DecklogError } from '../../contracts/index.js';
 import type { Check, CheckRequest } from '../../contracts/tasks/index.js';
 import { systemMetadata } from '../../event-sourcing/index.js';
 import { Hosts, Placements } from '../../hosts/index.js';
-import { abandonCheck, finishCheck, orderCheck } from '../domain/attempts.js';
+import { abandonCheck, finishCheck, orderCheck } from '../domain/claims.js';
 import { attemptOf, type HeldTask, type OrderedCheck } from '../domain/task.js';
 import { Tasks } from '../projections/tasks.js';
 import { TaskCommands } from '../task-commands.js';
@@ -71,7 +71,8 @@ export class AttemptChecks {
       id,
       command,
       workspace: workspace as string,
-      ...(conversation !== null && (isolation === 'worktree' ? { worktree: conversation } : { conversation })),
+      ...(conversation !== null &&
+        (isolation === 'worktree' ? { worktree: conversation } : { conversation })),
       timeoutSeconds,
     });
     await this.commands.execute(task.id, systemMetadata('reactor'), (held) =>

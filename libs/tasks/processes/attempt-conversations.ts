@@ -14,7 +14,7 @@ import {
 } from '../../conversations/index.js';
 import { systemMetadata, type Metadata } from '../../event-sourcing/index.js';
 import { Placements } from '../../hosts/index.js';
-import { authoriseConversation, noteConversationStopped } from '../domain/attempts.js';
+import { authoriseConversation, noteConversationStopped } from '../domain/claims.js';
 import { attemptOf, type Authorisation, type HeldAttempt, type HeldTask } from '../domain/task.js';
 import { Tasks } from '../projections/tasks.js';
 import { TaskCommands } from '../task-commands.js';
