@@ -1,5 +1,5 @@
 import { Type, type Static } from '@sinclair/typebox';
-import { closed, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
+import { closed, described, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
 import { Status } from './status.js';
 
 export const ATTENTION_KINDS = ['approval', 'finished', 'failed', 'uncertain'] as const;
@@ -15,7 +15,7 @@ export const AttentionItem = closed({
   kind: oneOf(...ATTENTION_KINDS),
   subject: AttentionSubject,
   title: Type.String(),
-  status: { ...Status, description: "The subject's present status. `kind` says why the item was raised." },
+  status: described(Status, "The subject's present status. `kind` says why the item was raised."),
   reason: nullable(Type.String({ description: 'A code, for what failed or is uncertain.' })),
   tool: nullable(Type.String({ description: 'What an approval is for.' })),
   destination: nullable(

@@ -1,5 +1,5 @@
 import { Type, type Static, type TArray, type TObject, type TSchema } from '@sinclair/typebox';
-import { closed, Harness, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
+import { closed, described, Harness, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
 import { ROLES } from './roles.js';
 
 export const ACTOR_ID_PATTERN = /^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$/;
@@ -23,10 +23,9 @@ export const TokenInfo = closed({
   label: Type.String(),
   createdAt: Time,
   expiresAt: nullable(Time),
-  lastUsedAt: nullable({
-    ...Time,
-    description: 'Up to an hour early after a restart, or if another server was asked.',
-  }),
+  lastUsedAt: nullable(
+    described(Time, 'Up to an hour early after a restart, or if another server was asked.'),
+  ),
   madeBy: Type.String({ description: 'Who made it or, for a browser, the link that signed it in.' }),
   current: Type.Boolean({ description: 'Whether this request was made with it.' }),
 });

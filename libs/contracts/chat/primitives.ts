@@ -55,6 +55,10 @@ export function taggedBy<V extends TSchema[]>(tag: string, variants: [...V]): TU
   });
 }
 
+export function described<S extends TSchema>(schema: S, description: string): S {
+  return { ...schema, description };
+}
+
 export function nullable<S extends TSchema>(schema: S): TUnion<[S, TNull]> {
   return Type.Union([schema, Type.Null()]);
 }

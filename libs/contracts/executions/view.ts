@@ -1,5 +1,5 @@
 import { Type, type Static, type TNull, type TOptional, type TSchema, type TUnion } from '@sinclair/typebox';
-import { Id, nullable, oneOf } from '../chat/primitives.js';
+import { described, Id, nullable, oneOf } from '../chat/primitives.js';
 
 /** A reporter may send null for such a field. Decklog leaves it out. */
 export function omissible<S extends TSchema>(schema: S): TOptional<TUnion<[S, TNull]>> {
@@ -115,8 +115,8 @@ export const ExecutionView = Type.Object(
     cancelled_by: Type.Optional(
       Type.String({ description: 'The actor who first asked Decklog to cancel it.' }),
     ),
-    task: Type.Optional({ ...Id, description: 'The task of which it is an attempt.' }),
-    conversation: Type.Optional({ ...Id, description: "That of the attempt, or of the agent's run." }),
+    task: Type.Optional(described(Id, 'The task of which it is an attempt.')),
+    conversation: Type.Optional(described(Id, "That of the attempt, or of the agent's run.")),
   },
   { description: ReportedView.description },
 );

@@ -1,6 +1,7 @@
 import { Type, type Static } from '@sinclair/typebox';
 import {
   closed,
+  described,
   Id,
   integer,
   label,
@@ -94,8 +95,8 @@ export type TaskPage = Static<typeof TaskPage>;
 /** Each is null if there is none, or if the caller may not see it. */
 export const ConversationLinks = closed({
   task: nullable(Ulid),
-  execution: nullable({ ...Id, description: "That of the task's attempt, with its checks' output." }),
-  run: nullable({ ...Id, description: "The execution that stands for the agent's latest run." }),
+  execution: nullable(described(Id, "That of the task's attempt, with its checks' output.")),
+  run: nullable(described(Id, "The execution that stands for the agent's latest run.")),
 });
 export type ConversationLinks = Static<typeof ConversationLinks>;
 

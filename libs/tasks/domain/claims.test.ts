@@ -1,7 +1,6 @@
+import { status } from '../../contracts/index.js';
 import { claim, decideDueCommand, judgeResult, renewLease, resume } from './claims.js';
 import { cancel } from './submissions.js';
-import { status } from '../../contracts/index.js';
-import { statusOfTask } from './view.js';
 import {
   secondsAfter,
   stateOf,
