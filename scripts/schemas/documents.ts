@@ -36,7 +36,7 @@ export const resultV1: DocumentSource = {
   title: 'Task result, version 1',
   description:
     'How one attempt at a task ended. #/$defs/payload is what a model must answer. The server also checks what ' +
-    'docs/tasks.md lists under "Results". Generated from libs/contracts by `npm run schemas`.',
+    'docs/work-protocols.md lists under "Results". Generated from libs/contracts by `npm run schemas`.',
   root: tasks.Result,
   definitions: {
     ulid: tasks.Ulid,

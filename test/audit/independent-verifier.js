@@ -1,4 +1,4 @@
-// Follows "The export format" in docs/audit.md, and shares no code or library with Decklog. Its numbers are that page's rules.
+// Follows "The export format" in docs/event-log.md, and shares no code or library with Decklog. Its numbers are that page's rules.
 import { createHash, createPublicKey, verify } from 'node:crypto';
 
 /** What stands before the 32 bytes of an Ed25519 key in DER (RFC 8410). */

@@ -30,7 +30,7 @@ const untilNoAgentRuns = () => until(async () => (await stage.admin.listHosts())
 const naming = (setting: string) => ({ suggestion: expect.stringContaining(setting) });
 
 it('documents each setting with its default, and names one that is not a number', () => {
-  const rows = readFileSync('docs/limits.md', 'utf8').split('\n');
+  const rows = readFileSync('docs/configuration.md', 'utf8').split('\n');
   const defaults = readSettings({}, {});
   const limits = Object.entries(VARIABLES).filter(([name]) => name.startsWith('max'));
   expect(limits).not.toEqual([]);

@@ -56,5 +56,6 @@ it('lists every reason code, error code and close code', () => {
     ...Object.keys({ ...REASONS, ...ERROR_STATUS }).map((code) => `\`${code}\``),
     ...Object.values(CLOSE_CODES).map((code) => `| ${code} `),
   ];
-  expect(expected.filter((code) => !page.includes(code))).toEqual([]);
+  const pages = page + readFileSync('docs/routes.md', 'utf8');
+  expect(expected.filter((code) => !pages.includes(code))).toEqual([]);
 });

@@ -53,7 +53,7 @@ export class ConfigFile {
         throw this.fault(
           prefix + name,
           schema.rule as string,
-          'Correct it; docs/policies.md has an example.',
+          'Correct it; docs/configuration.md has an example.',
         );
     }
     return section;

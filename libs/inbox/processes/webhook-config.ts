@@ -46,7 +46,7 @@ export async function loadWebhooks(
     const { url: address, secretEnv, kinds, actors, titles } = file.section(WebhookSection, key, value);
     const url = URL.parse(address);
     if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
-      const remedy = 'Correct it; docs/attention.md has an example.';
+      const remedy = 'Correct it; docs/inbox.md has an example.';
       throw file.fault(`${key}.url`, 'must be an http or https address with no user or password', remedy);
     }
     const secret = env[secretEnv]?.trim() ?? '';
