@@ -12,7 +12,7 @@ import { canRunPi, scrubbedEnv } from '../test/support/harnesses.js';
 import { median, timed } from './support/figures.js';
 
 const STARTS = 15;
-const BUILDS = 7;
+const BUILDS = 9;
 const root = mkdtempSync(join(tmpdir(), 'decklog-bench-'));
 const workspace = join(root, 'workspace');
 let onObservation: (observation: Observation) => void;
@@ -78,7 +78,7 @@ function build(host: Host): Promise<number> {
 }
 
 mkdirSync(workspace);
-cpSync('libs', join(workspace, 'libs'), { recursive: true });
+cpSync('libs/agent-host', join(workspace, 'libs'), { recursive: true });
 const hosts = [await open('off', 'off'), await open('on')];
 const works: [string, number, (host: Host) => Promise<number>][] = [
   ['Start of Claude Code', STARTS, (host) => start(host, 'claude-code')],

@@ -18,7 +18,7 @@ import { openSupervisor } from './process-tree/open-supervisor.js';
 import { wishesOf } from './process-tree/probe.js';
 import { NativeSessions } from './runs/native-sessions.js';
 import { RunEffects } from './runs/run-effects.js';
-import { removeUnusedCaches } from './sandbox/toolchains.js';
+import { cacheFolder, removeCache, removeUnusedCaches } from './sandbox/toolchains.js';
 
 export { FileSection, setting } from './config/config-sections.js';
 export { findFile } from './config/load-host-config.js';
@@ -107,10 +107,13 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
     endCheck: (check) => checks.end(check),
     readChanges: (order) => checkouts.readChanges(order),
     inspectWorktree: (checkout) => checkouts.inspectWorktree(checkout),
-    removeWorktree: (checkout) =>
-      checkouts.removeWorktree(checkout, () =>
-        [...live.values()].some((run) => run.isRunning(checkout.conversation)),
-      ),
+    async removeWorktree(checkout) {
+      const { conversation } = checkout;
+      await checkouts.removeWorktree(checkout, () =>
+        [...live.values()].some((run) => run.isRunning(conversation)),
+      );
+      await removeCache(cacheFolder(dataDir, conversation));
+    },
     async close() {
       isClosed = true;
       clearInterval(tidying);

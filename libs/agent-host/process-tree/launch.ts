@@ -77,10 +77,10 @@ export async function launchTree(
 function openSandbox(
   site: LaunchSite,
   { isSandboxed, namespaces, account, tool }: Confinement,
-  { sandbox, ownFolders, cwd }: LaunchSpec,
+  { sandbox = {}, ownFolders, cwd }: LaunchSpec,
   { folder, links: shortPaths }: ShortPaths,
 ): Promise<Sandbox> | undefined {
-  if (!isSandboxed || !sandbox) return undefined;
+  if (!isSandboxed) return undefined;
   return Sandbox.open(
     site.files,
     { ...sandbox, write: [...(sandbox.write ?? []), ...ownFolders] },

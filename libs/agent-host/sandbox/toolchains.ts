@@ -1,3 +1,4 @@
+import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, realpath, rm, stat, symlink, utimes } from 'node:fs/promises';
 import { homedir } from 'node:os';
@@ -85,12 +86,18 @@ export function cacheFolder(dataDir: string, conversation: string): string {
   return join(dataDir, 'caches', encodeURIComponent(conversation));
 }
 
+/** Go leaves its folders read-only, and nothing in such a folder can be removed. */
+export async function removeCache(folder: string): Promise<void> {
+  await new Promise((done) => execFile('/bin/chmod', ['-R', 'u+w', folder], done));
+  await rm(folder, { recursive: true, force: true }).catch(() => undefined);
+}
+
 export async function removeUnusedCaches(dataDir: string): Promise<void> {
   const root = join(dataDir, 'caches');
   await Promise.allSettled(
     (await readdir(root).catch(() => [])).map(async (name) => {
       const { mtimeMs } = await stat(join(root, name));
-      if (Date.now() - mtimeMs > KEEP_CACHE_MS) await rm(join(root, name), { recursive: true });
+      if (Date.now() - mtimeMs > KEEP_CACHE_MS) await removeCache(join(root, name));
     }),
   );
 }
