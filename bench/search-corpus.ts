@@ -7,7 +7,7 @@ import { openReadModels } from '../libs/event-sourcing/index.js';
 import { Projector } from '../libs/event-sourcing/projections/projector.js';
 import { Executions } from '../libs/executions/projections/executions.js';
 
-import '../libs/search/task-texts.js';
+import '../libs/search/searcher.js';
 
 export const NEEDLE = 'quetzalcoatlus';
 const ENTRIES_PER_CONVERSATION = 500;

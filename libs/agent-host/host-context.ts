@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import type { SecretMask } from './observations/secret-mask.js';
-import type { Supervisor } from './process-tree/supervisor.js';
+import type { Supervisor } from './process-tree/open-supervisor.js';
 
 /** What the runs, checks and git commands of one host share. */
 export interface HostContext {

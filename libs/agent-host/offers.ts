@@ -15,7 +15,7 @@ import { requireFolder, type SeatConfig, type WorkspaceConfig } from './config/h
 import { modelOf, seatEnvironment } from './config/seat-environment.js';
 import { ADAPTERS } from './harnesses/adapters.js';
 import { policyOn } from './policy/seat-policy.js';
-import type { Supervisor } from './process-tree/supervisor.js';
+import type { Supervisor } from './process-tree/open-supervisor.js';
 
 type Readiness = Pick<Workspace, 'ready' | 'problem' | 'remedy'>;
 

@@ -13,6 +13,12 @@ import { Conversations } from './projections/conversations.js';
 
 export type ConversationOutcome = Changed<Conversation, ConversationEvent>;
 
+type Command<Decision> = (id: string, metadata: Metadata, decide: Decision) => Promise<ConversationOutcome>;
+type DecideWithLookups = (
+  folded: Folded<Conversation>,
+  context: CommandContext,
+) => ConversationEvent[] | Promise<ConversationEvent[]>;
+
 /** The command bus, for conversations. */
 @Injectable()
 export class ConversationCommands {
@@ -32,34 +38,15 @@ export class ConversationCommands {
     );
   }
 
-  execute(
-    id: string,
-    metadata: Metadata,
-    decide: Decide<Conversation, ConversationEvent>,
-  ): Promise<ConversationOutcome> {
-    return this.bus.change(this.conversations, id, metadata, decide);
-  }
+  execute: Command<Decide<Conversation, ConversationEvent>> = (...command) =>
+    this.bus.change(this.conversations, ...command);
 
   /** Does not wait for the projections. */
-  append(
-    id: string,
-    metadata: Metadata,
-    decide: Decide<Conversation, ConversationEvent>,
-  ): Promise<ConversationOutcome> {
-    const { bus, conversations } = this;
-    return bus.append(conversations, id, metadata, (state, context) =>
-      decide(conversations.existing(state), context),
+  append: Command<Decide<Conversation, ConversationEvent>> = (id, metadata, decide) =>
+    this.bus.append(this.conversations, id, metadata, (state, context) =>
+      decide(this.conversations.existing(state), context),
     ) as Promise<ConversationOutcome>;
-  }
 
-  executeWithLookups(
-    id: string,
-    metadata: Metadata,
-    decide: (
-      folded: Folded<Conversation>,
-      context: CommandContext,
-    ) => ConversationEvent[] | Promise<ConversationEvent[]>,
-  ): Promise<ConversationOutcome> {
-    return this.bus.changeWithLookups(this.conversations, id, metadata, decide);
-  }
+  executeWithLookups: Command<DecideWithLookups> = (...command) =>
+    this.bus.changeWithLookups(this.conversations, ...command);
 }

@@ -1,12 +1,11 @@
 import { SubjectModule } from '../event-sourcing/index.js';
 import { Agents } from '../hosts/index.js';
 import { AllowRuleRoutes } from './api/allow-rule.routes.js';
-import { CheckoutRoutes } from './api/checkout.routes.js';
+import { CheckoutRoutes, Diffs } from './api/checkout.routes.js';
 import { Continuations } from './api/continuations.js';
 import { ControlRoutes } from './api/control.routes.js';
 import { ConversationList } from './api/conversation-list.js';
 import { ConversationRoutes } from './api/conversation.routes.js';
-import { Diffs } from './api/diffs.js';
 import { ImportRoutes } from './api/import.routes.js';
 import { ClientRequests } from './api/socket/client-requests.js';
 import { SocketConnections } from './api/socket/connections.js';
@@ -14,9 +13,8 @@ import { ConversationCommands } from './conversation-commands.js';
 import { AlwaysAllow } from './processes/always-allow.js';
 import { Dispatcher } from './processes/dispatcher.js';
 import { DueCommands } from './processes/due-commands.js';
-import { HostedAgents } from './processes/hosted-agents.js';
+import { HostedAgents, ObservationIntake } from './processes/hosted-agents.js';
 import { LiveRuns } from './processes/live-runs.js';
-import { ObservationIntake } from './processes/observation-intake.js';
 
 @SubjectModule(
   ConversationCommands,

@@ -15,13 +15,11 @@ import {
 } from '../event-sourcing/index.js';
 import { Servers } from '../servers/index.js';
 import {
-  forgetHost,
   hostStreams,
   isInEpoch,
   joinHost,
   leaveHost,
   offerInventory,
-  setDraining,
   type HostArrival,
   type HostEvent,
   type KnownHost,
@@ -138,14 +136,6 @@ export class Hosts extends Process {
     await this.record(hold.id, systemMetadata('server'), (host) => leaveHost(host, hold.epoch));
   }
 
-  async forget(id: string, metadata: Metadata): Promise<void> {
-    await this.record(id, metadata, (host) => forgetHost(host, this.servers.isUp));
-  }
-
-  async setDraining(id: string, draining: boolean, metadata: Metadata): Promise<void> {
-    await this.record(id, metadata, (host) => setDraining(host, draining));
-  }
-
   reachOf(id: string): { state: 'held'; incarnation: string } | { state: 'elsewhere' | 'away' } {
     if (!this.isConnected(id)) return { state: 'away' };
     const hold = this.holds.get(id);
@@ -207,7 +197,7 @@ export class Hosts extends Process {
     );
   }
 
-  private async record(
+  async record(
     id: string,
     metadata: Metadata,
     decide: (host: KnownHost | null) => HostEvent[],

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { SNAPSHOT_QUOTA_BYTES } from '../../libs/agent-host/checkouts/snapshot-store.js';
+import { SNAPSHOT_QUOTA_BYTES } from '../../libs/agent-host/checkouts/snapshots.js';
 import { changedLines } from './repository.js';
 import { commit, FORGET_ALL, Site } from './site.js';
 

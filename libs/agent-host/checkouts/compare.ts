@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { ChangesAnswer, FileChange } from '../../contracts/index.js';
 import type { SecretMask } from '../observations/secret-mask.js';
-import { hasProtectedName } from '../policy/file-access.js';
+import { hasProtectedName } from '../policy/judge.js';
 import { decoded, gitCommand, recordsOf, type GitShell } from './git-shell.js';
 import {
   blobsOf,

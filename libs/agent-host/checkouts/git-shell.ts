@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Writable } from 'node:stream';
 import { DecklogError } from '../../contracts/index.js';
-import type { Launched } from '../process-tree/supervisor.js';
+import type { Launched } from '../process-tree/launch.js';
 
 const MAX_OUTPUT_BYTES = 64 * 1024 * 1024;
 

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
 import { basicEnvironment } from '../config/seat-environment.js';
 import type { HostContext } from '../host-context.js';
-import type { Launched } from '../process-tree/supervisor.js';
+import type { Launched } from '../process-tree/launch.js';
 import type { SandboxSpec } from '../sandbox/sandbox.js';
 import { GitShell, ShellProcess } from './git-shell.js';
 

@@ -1,13 +1,120 @@
+import { join } from 'node:path';
 import { DecklogError, type ChangesAnswer, type ChangesOrder } from '../../contracts/index.js';
 import type { SecretMask } from '../observations/secret-mask.js';
-import { mergeBase, sharedBase } from './base-commit.js';
+import { mergeBase, sharedBase, type Base } from './base-commit.js';
 import { describeChanges } from './compare.js';
-import { recordsOf } from './git-shell.js';
-import { objectsOf, type Repository } from './repository.js';
-import { SnapshotStore, within, type Snapshot } from './snapshot-store.js';
-import { changedFiles, sizesOf, type TreeChange } from './trees.js';
+import { encoded, linesOf, recordsOf, type GitShell } from './git-shell.js';
+import { keptFolder, objectsOf, ScratchObjects, type Repository } from './repository.js';
+import {
+  blobsOf,
+  changedEntries,
+  changedFiles,
+  HUGE_FILE_BYTES,
+  sizesOf,
+  treeWith,
+  type TreeChange,
+} from './trees.js';
 import { Worktree } from './worktree.js';
 import { carryForward, writeTree } from './write-tree.js';
+
+export const SNAPSHOT_QUOTA_BYTES = 200 * 1024 * 1024;
+/** A file may take this part of the room that is left. So large files stop being kept long before source files do. */
+const SHARE_OF_ROOM = 1 / 100;
+
+/** A line that a full disk has cut short is passed over. */
+const LISTED = /^(?:\w{40}|\w{64})(?: (?:\w{40}|\w{64}))*$/gm;
+
+export type Snapshot = Base & { tree: string };
+
+/**
+ * The snapshots of one conversation. It holds their trees, and both sides of each file that changed, so its diffs
+ * need nothing that the repository could lose. A list of them, oldest first, has the base of each.
+ */
+export class SnapshotStore {
+  private constructor(
+    /** Reads the store's objects and the workspace's. */
+    readonly shell: GitShell,
+    private readonly folder: string,
+    readonly objects: ScratchObjects,
+    readonly snapshots: Snapshot[],
+  ) {}
+
+  static async open(workspace: Repository, conversation: string): Promise<SnapshotStore> {
+    const folder = keptFolder(workspace.commonDir, conversation, 'snapshots');
+    const objects = await ScratchObjects.open(workspace.shell, [folder, objectsOf(workspace)]);
+    const list = await workspace.shell.read(join(folder, 'list'));
+    const snapshots = (list.match(LISTED) ?? []).map((line) => {
+      const [tree = '', base = null, ...tips] = line.split(' ');
+      return { tree, base, tips };
+    });
+    return new SnapshotStore(objects.shellOf(workspace), folder, objects, snapshots);
+  }
+
+  /** Only the files under the prefix matter. */
+  async keep(snapshot: Snapshot, prefix: string): Promise<void> {
+    const { shell, folder, snapshots } = this;
+    const [first = snapshot, previous] = [snapshots[0], snapshots.at(-1)];
+    if (previous && lineOf(previous) === lineOf(snapshot)) return;
+    const roots = [snapshot.tree, ...(snapshot.base ? [snapshot.base] : [])];
+    // Those of uncommitted files, which exist nowhere else once they change.
+    const written = await shell.at(this.objects.folder).sh`find . -path './??/*' -type f`;
+    const ids = linesOf(written.replaceAll(/[./]/g, ''));
+    for (const from of new Set([previous?.tree ?? snapshot.tree, await this.startOf(first, snapshot)])) {
+      const changes = await changedFiles(shell, from, snapshot.tree, roots);
+      for (const id of blobsOf(within(prefix, changes))) ids.push(id);
+    }
+    const walk = ['rev-list', '--objects', '--no-walk', '--no-object-names', '--filter=blob:none', '--stdin'];
+    const trees = linesOf(await shell.feed(roots, ...walk, '--missing=allow-any'));
+
+    await shell.sh`mkdir -p ${folder}/pack`;
+    const held = await sizesOf(shell.with({ GIT_OBJECT_DIRECTORY: folder }), [...trees, ...ids]);
+    const isNew = (id: string): boolean => !held.has(id);
+    const kept = [...trees.filter(isNew), ...(await this.withinQuota(ids.filter(isNew)))];
+    // Git moves the pack into place, which works only within one file system.
+    const packer = shell.with({
+      GIT_OBJECT_DIRECTORY: folder,
+      GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(this.objects.folder),
+    });
+    await packer.feed([...new Set(kept)], 'pack-objects', '-q', '--window=0', join(folder, 'pack/pack'));
+    await shell.sh`echo ${lineOf(snapshot)} >> ${folder}/list`;
+  }
+
+  /**
+   * What the whole change is measured from. Once the agent has taken in others' commits, that is the newest of them,
+   * along with whatever was uncommitted before its first turn.
+   */
+  async startOf(first: Snapshot, { base }: Snapshot): Promise<string> {
+    if (!base || !first.base || base === first.base) return first.tree;
+    const theirs = new Set((await changedEntries(this.shell, first.base, base)).map(({ path }) => path));
+    const early = await changedEntries(this.shell, first.base, first.tree);
+    const kept = early
+      .filter(({ path }) => !theirs.has(path))
+      .map(({ path, after }) => [path, after] as const);
+    return treeWith(this.shell, base, kept);
+  }
+
+  private async withinQuota(ids: string[]): Promise<string[]> {
+    if (ids.length === 0) return [];
+    const kibibytes = parseInt(await this.shell.sh`du -sk ${this.folder}`);
+    let room = SNAPSHOT_QUOTA_BYTES - kibibytes * 1024;
+    const fitting: string[] = [];
+    for (const [id, size] of [...(await sizesOf(this.shell, ids))].sort(([, a], [, b]) => a - b)) {
+      if (size > Math.min(HUGE_FILE_BYTES, room * SHARE_OF_ROOM)) break;
+      fitting.push(id);
+      room -= size;
+    }
+    return fitting;
+  }
+}
+
+function lineOf({ tree, base, tips = [] }: Snapshot): string {
+  return [tree, base, ...tips].join(' ').trim();
+}
+
+export function within(prefix: string, changes: TreeChange[]): TreeChange[] {
+  const start = encoded(prefix);
+  return changes.filter(({ path }) => path.startsWith(start));
+}
 
 /** Where a conversation's agent works. */
 export interface Place {

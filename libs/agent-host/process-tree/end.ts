@@ -2,7 +2,7 @@ import { MAX_PROOF_ITEMS, type CohortEvidence } from '../../contracts/index.js';
 import { endCgroup } from './cgroup.js';
 import type { TreeNote, TreeNotes } from './notes.js';
 import { removeShortPaths } from './own-folders.js';
-import { fateOf, type ProcessSpace } from './process-space.js';
+import { fateOf, type ProcessSpace } from './notes.js';
 import {
   isRunning,
   isSame,

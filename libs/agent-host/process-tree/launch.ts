@@ -2,10 +2,10 @@ import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import { createInterface } from 'node:readline';
-import type { Duplex } from 'node:stream';
+import type { Duplex, Readable, Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import type { FileSite } from '../sandbox/file-rules.js';
-import { Sandbox, type Limits } from '../sandbox/sandbox.js';
+import { Sandbox, type Limits, type SandboxSpec } from '../sandbox/sandbox.js';
 import { createCgroup, limitCgroup, nameCgroup } from './cgroup.js';
 import {
   becomeAccount,
@@ -14,7 +14,7 @@ import {
   SUBREAPER_GATE,
   type Confinement,
 } from './launch-command.js';
-import type { TreeNote, TreeNotes } from './notes.js';
+import type { ProcessSpace, TreeNote, TreeNotes } from './notes.js';
 import {
   closeAllButPassages,
   handOver,
@@ -23,9 +23,32 @@ import {
   removeShortPaths,
   type ShortPaths,
 } from './own-folders.js';
-import type { ProcessSpace } from './process-space.js';
 import { findProcess, listProcesses, withDescendants } from './process-table.js';
-import type { Launched, LaunchSpec } from './supervisor.js';
+
+export interface LaunchSpec {
+  cohortRef: string;
+  /** An absolute path. */
+  command: string;
+  args: string[];
+  cwd: string;
+  /** The whole environment: nothing is inherited. A `HOME` or `TMPDIR` among `ownFolders` gets a shorter path. */
+  env: Record<string, string>;
+  /** Folders that the process must be able to read and write, even if they lie inside a hidden one. */
+  ownFolders: string[];
+  /** What else it can reach, on a host that has the sandbox. */
+  sandbox?: SandboxSpec;
+}
+
+export interface Launched {
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  /** Resolves when the launched program itself ends, whatever its descendants do, to words such as "exit code 1". */
+  exited: Promise<string>;
+  /** The same end as a shell's status, or null if the program was killed with its process tree. */
+  exitCode: Promise<number | null>;
+  sandbox: Sandbox | undefined;
+}
 
 const PREPARATION_PATIENCE_MS = 30_000;
 

@@ -4,13 +4,11 @@ import { DecklogError, type CohortEvidence, type Seat } from '../../contracts/in
 import { Locks } from '../locks.js';
 import { accountHome } from '../sandbox/toolchains.js';
 import { endTree } from './end.js';
-import { launchTree, type LaunchSite } from './launch.js';
-import { TreeNotes } from './notes.js';
+import { launchTree, type Launched, type LaunchSite, type LaunchSpec } from './launch.js';
+import { currentProcessSpace, fateOf, TreeNotes } from './notes.js';
 import type { Account } from './own-folders.js';
 import { probeConfinement, sandboxRemedy, type ConfinementWishes, type ProbeResult } from './probe.js';
-import { currentProcessSpace, fateOf } from './process-space.js';
 import { isRunning } from './process-table.js';
-import type { Launched, LaunchSpec, Supervisor } from './supervisor.js';
 
 const KEEP_EVIDENCE_MS = 30 * 24 * 60 * 60 * 1000;
 
@@ -31,7 +29,7 @@ export interface SupervisorOptions extends ConfinementWishes {
 export async function openSupervisor(options: SupervisorOptions): Promise<Supervisor> {
   const site = await openLaunchSite(options);
   await Promise.allSettled((await site.notes.list()).map((cohortRef) => tidy(site, cohortRef)));
-  return new NotingSupervisor(site, await probeConfinement(site, options));
+  return new Supervisor(site, await probeConfinement(site, options));
 }
 
 export async function openLaunchSite(options: SupervisorOptions): Promise<LaunchSite> {
@@ -60,9 +58,11 @@ async function tidy({ notes, space }: LaunchSite, cohortRef: string): Promise<vo
   }
 }
 
-class NotingSupervisor implements Supervisor {
+/** Starts programs so that all their descendants can later be found, ended, and shown to be gone. */
+export class Supervisor {
   readonly containment: Seat['containment'];
   readonly isolation: Seat['isolation'];
+  /** Set when programs run under another account than the host's. */
   readonly account: Account | null;
   /** Steps on one process tree run one after another, so an end never sees half a launch. */
   private readonly steps = new Locks();
@@ -77,6 +77,7 @@ class NotingSupervisor implements Supervisor {
     this.account = probed.confinement.account;
   }
 
+  /** Throws, with the remedy, if an agent could read Decklog's data here and the operator has not accepted that. */
   requireIsolation(): void {
     const { isolation, sandboxProblem } = this.probed;
     if (isolation !== 'unisolated' || sandboxProblem === null) return;
@@ -86,6 +87,7 @@ class NotingSupervisor implements Supervisor {
     throw new DecklogError('unavailable', problem, remedy);
   }
 
+  /** The process tree is noted on disk before anything runs, so that a later supervisor can end it. */
   launch(spec: LaunchSpec): Promise<Launched> {
     return this.steps.run(spec.cohortRef, async () => {
       if (await this.site.notes.read(spec.cohortRef)) {
@@ -107,6 +109,7 @@ class NotingSupervisor implements Supervisor {
     });
   }
 
+  /** Ends a process tree of this or an earlier supervisor. Safe to repeat: it reports what is known by then. */
   end(cohortRef: string): Promise<CohortEvidence> {
     return this.steps.run(cohortRef, () =>
       endTree(this.site.notes, cohortRef, this.site.space).finally(() => {
@@ -116,6 +119,7 @@ class NotingSupervisor implements Supervisor {
     );
   }
 
+  /** Drops the evidence of an ended process tree that nobody will ask about. */
   forget(cohortRef: string): Promise<void> {
     return this.site.notes.remove(cohortRef);
   }

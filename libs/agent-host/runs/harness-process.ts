@@ -8,7 +8,7 @@ import type { Driver } from '../harnesses/driver.js';
 import { readJsonLines } from '../json-lines.js';
 import type { Outbox } from '../observations/outbox.js';
 import type { SecretMask } from '../observations/secret-mask.js';
-import type { Launched } from '../process-tree/supervisor.js';
+import type { Launched } from '../process-tree/launch.js';
 
 const STDERR_TAIL_CODE_UNITS = 8192;
 const LOGGED_LINE_CODE_UNITS = 200;

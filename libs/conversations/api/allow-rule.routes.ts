@@ -13,8 +13,7 @@ import {
 } from '../domain/state/allow-rules.js';
 import { requireAllowable } from '../domain/turns/answers-by-rule.js';
 import { AlwaysAllow } from '../processes/always-allow.js';
-import { AllowRules } from '../projections/allow-rules.js';
-import { Conversations } from '../projections/conversations.js';
+import { AllowRules, Conversations } from '../projections/conversations.js';
 
 /** CHAT-01 lets no approval offer more than "Allow once", so a rule is made here, and then answers the approval. */
 @Routes()

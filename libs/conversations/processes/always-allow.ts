@@ -9,8 +9,7 @@ import type { PendingEffect } from '../domain/runs/effects.js';
 import type { HeldRule } from '../domain/state/allow-rules.js';
 import type { Conversation } from '../domain/state/conversation.js';
 import { allowableOf, answerByRule, takesAnswers } from '../domain/turns/answers-by-rule.js';
-import { AllowRules } from '../projections/allow-rules.js';
-import { Conversations } from '../projections/conversations.js';
+import { AllowRules, Conversations } from '../projections/conversations.js';
 import { LiveRuns } from './live-runs.js';
 
 /** Says which always-allow rules hold in a conversation, and answers the waiting approvals that they cover. */

@@ -9,9 +9,8 @@ import { conversationStreams } from '../domain/decider.js';
 import { pendingEffects, type PendingEffect } from '../domain/runs/effects.js';
 import type { Conversation } from '../domain/state/conversation.js';
 import { recordEmergencyStop } from '../domain/stops/begin-stop.js';
-import { AllowRules } from '../projections/allow-rules.js';
 import { readText } from '../projections/blob-content.js';
-import { Conversations } from '../projections/conversations.js';
+import { AllowRules, Conversations } from '../projections/conversations.js';
 import { AlwaysAllow } from './always-allow.js';
 import { LiveRuns } from './live-runs.js';
 

@@ -1,17 +1,109 @@
+import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import type { NumberedObservation } from '../../contracts/index.js';
+import { isOutage, outlastOutage } from '../../contracts/outages.js';
 import { passOverUnreadable } from '../../event-log/index.js';
-import { systemMetadata, type Metadata } from '../../event-sourcing/index.js';
+import { BlobStore, Logger, systemMetadata, type Metadata } from '../../event-sourcing/index.js';
 import { Agents } from '../../hosts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
-import type { Conversation } from '../domain/state/conversation.js';
-import { notice } from '../domain/turns/messages.js';
 import { pendingEffects } from '../domain/runs/effects.js';
+import { groupText, observeGroup } from '../domain/runs/observations.js';
+import type { HeldRule } from '../domain/state/allow-rules.js';
+import type { Conversation } from '../domain/state/conversation.js';
 import { forceStopUnasked } from '../domain/stops/begin-stop.js';
+import { inPlaceOfApproval } from '../domain/turns/answers-by-rule.js';
+import { shownIntent } from '../domain/turns/approvals.js';
+import { notice } from '../domain/turns/messages.js';
+import { writeText } from '../projections/blob-content.js';
 import { Conversations } from '../projections/conversations.js';
+import { AlwaysAllow } from './always-allow.js';
 import { DueCommands } from './due-commands.js';
 import { LiveRuns } from './live-runs.js';
-import { ObservationIntake } from './observation-intake.js';
+
+interface Arrived {
+  host: string;
+  numbered: NumberedObservation;
+  /** Minted on arrival, since a blob may be written under it before the decision is made. */
+  id: string;
+  acknowledge: () => void;
+}
+
+/** The server's end of the host link: it stores each conversation's observations in order, once. */
+@Injectable()
+export class ObservationIntake {
+  private readonly lines = new Map<string, Arrived[]>();
+  private readonly givingUp = new AbortController();
+
+  constructor(
+    private readonly commands: ConversationCommands,
+    private readonly alwaysAllow: AlwaysAllow,
+    private readonly blobs: BlobStore,
+
+    private readonly log: Logger,
+  ) {}
+
+  observe(host: string, numbered: NumberedObservation): Promise<void> {
+    return new Promise((acknowledge) => {
+      const { conversation } = numbered;
+      const line = this.lines.get(conversation) ?? [];
+      line.push({ host, numbered, id: randomUUID(), acknowledge });
+      if (this.lines.has(conversation)) return;
+      this.lines.set(conversation, line);
+      // The rest of what came with it then joins the first batch.
+      queueMicrotask(() => void this.drain(conversation, line));
+    });
+  }
+
+  /** A server that is stopping cannot wait for a log that is away. */
+  stopWaitingForLog(): void {
+    this.givingUp.abort();
+  }
+
+  /** A batch is stored whole before the next is begun, so a retry can never let a later observation pass it. */
+  private async drain(conversation: string, line: Arrived[]): Promise<void> {
+    while (line.length > 0) {
+      const batch = line.splice(0);
+      await outlastOutage(() => this.store(batch), this.givingUp.signal).catch((err: unknown) => {
+        this.log.error({ err, conversation }, 'An observation from the host could not be stored');
+        // A host will send these to another server, which would take them for repeats if a later one were stored.
+        if (isOutage(err)) batch.push(...line.splice(0));
+      });
+      for (const { acknowledge } of batch) acknowledge();
+    }
+    this.lines.delete(conversation);
+  }
+
+  private async store(batch: Arrived[]): Promise<void> {
+    const rules = new Map<string, HeldRule | undefined>();
+    for (const { host, numbered, id } of batch) {
+      const { observation } = numbered;
+      if (observation.type !== 'decision-requested') continue;
+      await writeText(this.blobs, id, shownIntent(observation.intent), metadataOf(host, numbered));
+      rules.set(id, await this.alwaysAllow.ruleForNew(numbered));
+    }
+    const outcomes = await Promise.allSettled(
+      groupText(batch).map((group) => {
+        const [{ host, numbered, id }] = group;
+        return this.commands.append(
+          numbered.conversation,
+          metadataOf(host, numbered),
+          (conversation, { at }) => {
+            const [events, rule] = [observeGroup(conversation, group, { id, at }), rules.get(id)];
+            return rule ? inPlaceOfApproval(events, rule, { id, at }) : events;
+          },
+        );
+      }),
+    );
+    const failures = outcomes.flatMap((outcome): unknown[] =>
+      outcome.status === 'rejected' ? [outcome.reason] : [],
+    );
+    if (failures.length > 0) throw failures.find(isOutage) ?? failures[0];
+  }
+}
+
+function metadataOf(host: string, { execution, incarnation, number }: NumberedObservation): Metadata {
+  return { actor: `host:${host}`, causation: `${incarnation}:${number}`, correlation: execution };
+}
 
 /** Conversations, as their hosts see them. */
 @Injectable()

@@ -1,9 +1,15 @@
 import { Observable, type Subscriber } from 'rxjs';
 import type { Grant } from '../../contracts/index.js';
-import { Projection, States, type ProjectedStep } from '../../event-sourcing/index.js';
+import { Projection, Roster, States, type ProjectedStep } from '../../event-sourcing/index.js';
 import { noSuchConversation, requireObserver } from '../domain/access/grants.js';
 import { conversationStreams } from '../domain/decider.js';
 import { isDormant } from '../domain/runs/due-commands.js';
+import {
+  allowRuleStreams,
+  ruleStreamOf,
+  type AllowRuleEvent,
+  type HeldRule,
+} from '../domain/state/allow-rules.js';
 import type { Conversation } from '../domain/state/conversation.js';
 import { isStreamedText, type ConversationEvent } from '../domain/state/events.js';
 import { activeGrant } from '../domain/state/queries.js';
@@ -59,4 +65,16 @@ export function changesById<Change>(
         if (watchers.size === 0) watchersOf.delete(id);
       };
     });
+}
+
+@Projection({ name: 'allow-rules', version: 1 })
+export class AllowRules extends Roster<HeldRule[], AllowRuleEvent> {
+  readonly decider = allowRuleStreams;
+
+  /** Its own, then its workspace's. A stream that cannot be read allows nothing. */
+  of({ id, binding: { scope } }: Conversation): HeldRule[] {
+    return [id, null].flatMap(
+      (conversation) => this.find(ruleStreamOf({ workspace: scope.workspace, conversation })) ?? [],
+    );
+  }
 }

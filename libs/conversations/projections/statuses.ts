@@ -56,10 +56,7 @@ export class Statuses extends ReadModel<StatusChange> {
     const messages = [...entries.map(({ message }) => message), ...(hasMore ? [] : [''])];
     const sql = `SELECT json FROM conversation_marks INDEXED BY conversation_marks_by_message
       WHERE conversation = ? AND message IN (SELECT value FROM json_each(?)) ORDER BY revision DESC, rowid DESC LIMIT ?`;
-    return this.sql
-      .column<string>(sql, conversation, JSON.stringify(messages), MAX_MARKS_PER_PAGE)
-      .reverse()
-      .map(parseMark);
+    return this.sql.json<Mark>(sql, conversation, JSON.stringify(messages), MAX_MARKS_PER_PAGE).reverse();
   }
 
   /** The marks of the next few decisions that changed any. */
@@ -70,19 +67,11 @@ export class Statuses extends ReadModel<StatusChange> {
     if (through === undefined) return undefined;
     const sql =
       'SELECT json FROM conversation_marks WHERE conversation = ? AND revision > ? AND revision <= ? ORDER BY revision, rowid';
-    return {
-      id,
-      revision: through,
-      marks: this.sql.column<string>(sql, id, revision, through).map(parseMark),
-    };
+    return { id, revision: through, marks: this.sql.json(sql, id, revision, through) };
   }
 
   private memoryOf(id: string): Memory | undefined {
-    const [json] = this.sql.column<string>(
-      'SELECT json FROM conversation_statuses WHERE conversation = ?',
-      id,
-    );
-    return json === undefined ? undefined : (JSON.parse(json) as Memory);
+    return this.sql.json<Memory>('SELECT json FROM conversation_statuses WHERE conversation = ?', id)[0];
   }
 
   private write(step: ConversationStep): void {
@@ -93,11 +82,7 @@ export class Statuses extends ReadModel<StatusChange> {
     const earlier = this.memoryOf(id);
     const memory = { ...noMarks(), ...standingAfter(step, earlier) };
     const findMark = 'SELECT json FROM conversation_marks WHERE conversation = ? AND id = ?';
-    const marks = marksAfter(
-      step,
-      memory,
-      (mark) => this.sql.column<string>(findMark, id, mark).map(parseMark)[0],
-    );
+    const marks = marksAfter(step, memory, (mark) => this.sql.json<Mark>(findMark, id, mark)[0]);
     for (const mark of marks)
       this.sql.run(
         'REPLACE INTO conversation_marks VALUES (?, ?, ?, ?, ?)',
@@ -111,10 +96,6 @@ export class Statuses extends ReadModel<StatusChange> {
     const status = isDeepStrictEqual(memory.status, earlier?.status) ? undefined : memory.status;
     if (status ?? marks.length > 0) this.publish({ id, revision, status, marks });
   }
-}
-
-function parseMark(json: string): Mark {
-  return JSON.parse(json) as Mark;
 }
 
 function marksAfter(

@@ -18,7 +18,7 @@ import type { Position } from '../../event-log/index.js';
 import { Projector } from '../../event-sourcing/index.js';
 import { Servers } from '../../servers/index.js';
 import { Agents } from '../agents.js';
-import type { KnownHost } from '../domain/host.js';
+import { forgetHost, setDraining, type KnownHost } from '../domain/host.js';
 import { Hosts, KnownHosts } from '../hosts.js';
 import { Placements } from '../placements.js';
 import { Relayed } from '../relay.js';
@@ -46,7 +46,7 @@ export class HostRoutes {
     'GET hosts': async ({ caller }) => ({ items: await this.list(caller) }),
     'DELETE hosts/:id': async ({ caller, id }) => {
       const host = await this.find(caller, id);
-      await this.hosts.forget(id, caller.metadata);
+      await this.hosts.record(id, caller.metadata, (known) => forgetHost(known, this.servers.isUp));
       return host;
     },
     'PUT hosts/:id/drain': ({ caller, id }) => this.setDraining(caller, id, true),
@@ -114,7 +114,7 @@ export class HostRoutes {
    */
   private async setDraining(caller: Caller, id: string, draining: boolean): Promise<HostInfo> {
     if ((await this.find(caller, id)).draining !== draining) {
-      await this.hosts.setDraining(id, draining, caller.metadata);
+      await this.hosts.record(id, caller.metadata, (host) => setDraining(host, draining));
       await this.agents.tell(id, draining ? DRAIN_BEGUN : DRAIN_CANCELLED, caller.metadata);
       await this.projector.reachHead();
     }

@@ -15,7 +15,7 @@ import {
   working,
 } from '../../../../test/conversations/steps.js';
 import { MAX_PART_CODE_UNITS, splitIntoParts, splitText } from '../../../contracts/index.js';
-import { entryOf } from '../../projections/feed/chat-events.js';
+import { entryOf } from '../../projections/feed/feed-writer.js';
 
 const streaming = (text) => [
   controlled,

@@ -9,8 +9,7 @@ import {
 import { importedEntryId, requireImport } from '../../domain/lifecycle/imports.js';
 import { byId, targetOf } from '../../domain/state/queries.js';
 import { resolveQuotation, wholeBlockOf } from '../../domain/turns/messages.js';
-import { importedEventFields } from './chat-events.js';
-import { FeedWriter, type FeedReaders } from './feed-writer.js';
+import { FeedWriter, importedEventFields, type FeedReaders } from './feed-writer.js';
 
 export const messageReaders: FeedReaders = {
   'message-started'(writer, { message, role }) {

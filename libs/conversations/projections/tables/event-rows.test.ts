@@ -4,7 +4,7 @@ import { splitIntoParts } from '../../../contracts/index.js';
 import { applyEvents, Sql } from '../../../event-sourcing/index.js';
 import { conversationStreams } from '../../domain/decider.js';
 import { beginImport, importBatch, replaceEpoch } from '../../domain/lifecycle/imports.js';
-import { entryOf } from '../feed/chat-events.js';
+import { entryOf } from '../feed/feed-writer.js';
 import { EMPTY_FEED, feedAfter } from '../feed/feed.js';
 import { EventTable } from './event-table.js';
 

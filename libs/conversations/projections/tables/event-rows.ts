@@ -3,7 +3,7 @@ import type { ChatEvent } from '../../../contracts/index.js';
 import { jsonOfEach } from '../../../event-log/index.js';
 import type { Conversation } from '../../domain/state/conversation.js';
 import type { ConversationEvent } from '../../domain/state/events.js';
-import { importedEventFields, newEvent } from '../feed/chat-events.js';
+import { importedEventFields, newEvent } from '../feed/feed-writer.js';
 import type { FeedStep } from '../feed/feed.js';
 
 /**

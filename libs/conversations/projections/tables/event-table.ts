@@ -2,7 +2,7 @@ import type { ChatEvent, Entry } from '../../../contracts/index.js';
 import { Sql } from '../../../event-sourcing/index.js';
 import type { Conversation } from '../../domain/state/conversation.js';
 import type { ConversationEvent } from '../../domain/state/events.js';
-import { entryOf, type EntryLinks } from '../feed/chat-events.js';
+import { entryOf, type EntryLinks } from '../feed/feed-writer.js';
 import type { FeedStep } from '../feed/feed.js';
 import { eventBytesIn, eventInRow, importedRows, restore, shorten, type WholeRow } from './event-rows.js';
 
