@@ -26,7 +26,7 @@ it.each([
   const conversation = {
     binding: { execution: 'e' },
     run: { incarnation: 'i', observed },
-    transcript: { open: [{ id: 'm' }] },
+    openMessages: [{ id: 'm' }],
   };
   const group = [piece(1, 'a'), piece(2, 'b'), piece(2, 'b'), piece(3, 'c')];
   expect(observeGroup(conversation, group, { id: 'id', at: '' })).toMatchObject(events);
