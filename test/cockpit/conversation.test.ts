@@ -45,13 +45,18 @@ describeInChromium('a conversation in the cockpit', () => {
     await until(async () => (await laptop.composer.inputValue()) === '');
     expect(session.state.binding.controllerGeneration).toBe(controllerGeneration);
 
+    await phone.page.goto('about:blank');
+    await laptop.sees('You had control in a tab or device that is no longer here.');
+    await phone.page.goBack();
+
     await laptop.choose('More', 'Rename');
     await laptop.labelled('Title').fill('Renamed');
     await laptop.press('Save');
     await phone.page.getByRole('heading', { name: 'Renamed' }).waitFor();
     await laptop.choose('More', 'Archive');
     await laptop.press('Archive');
-    await phone.sees('This conversation is archived.');
+    await phone.sees('the conversation was archived', phone.labelled('Status'));
+    await phone.sees(`Stopped because ${owner.id} archived the conversation.`, phone.labelled('Messages'));
     await laptop.sees('Nothing here yet.');
     await laptop.press('Show the archive');
     await laptop.page.reload();
@@ -215,12 +220,16 @@ describeInChromium('a conversation in the cockpit', () => {
     await viewer.inspect('viewer');
 
     await viewer.page.keyboard.press('Escape');
+    await viewer.page.evaluate(`new MutationObserver(() => {
+      if (document.body.textContent.includes('Your access has ended')) toasts.add('Your access has ended');
+    }).observe(document.body, { childList: true, subtree: true })`);
     await stage.admin.createGrant(id, {
       actor: person.id,
       capabilities: CAPABILITIES,
       expiresAt: FAR_FUTURE,
     });
     await viewer.composer.waitFor();
+    expect(await viewer.page.evaluate('[...toasts]')).not.toContain('Your access has ended');
 
     await viewer.go('/conversations/unknown');
     await viewer.sees('Not found');

@@ -51,6 +51,7 @@ describeInChromium('what a conversation says of itself', () => {
       await visitor.press('Try again');
       await visitor.sees('At last.');
       await bar.waitFor({ state: 'detached' });
+      if (device === DESKTOP) await visitor.composer.and(page.locator(':focus')).waitFor();
 
       const hang = hold();
       await visitor.send(model.prompt(stall(hang), say('This is the first half of a long answer', hold())));

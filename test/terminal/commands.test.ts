@@ -102,6 +102,7 @@ describe('the conversation commands', () => {
     });
     expect(failed.stderr).toMatch(/^Retry 1 of .*limiting the rate.*\n.*refused the request[^{]*$/);
     expect((await decklog(env, ['ls'])).stdout).toMatch(/ Failed .* refused the request/);
+    await open(env, ['ls']).shows(/ Failed .* Fix it\n {2}The model's provider refused/);
   });
 
   it('interrupts a turn, whose sender prints no half answer', async () => {

@@ -1,5 +1,6 @@
 import {
   Archive,
+  ArchiveRestore,
   Ellipsis,
   FileDiff,
   FoldVertical,
@@ -78,13 +79,21 @@ export function ConversationActions({ item }: { item: CatalogueItem }): ReactNod
         <Item icon={Pencil} blocked={cannotManage} onAction={() => setDialog('rename')}>
           Rename
         </Item>
-        <Item
-          icon={Archive}
-          blocked={isArchived(item) ? 'It is archived already.' : cannotManage}
-          onAction={() => setDialog('archive')}
-        >
-          Archive
-        </Item>
+        {isArchived(item) ? (
+          <Item
+            icon={ArchiveRestore}
+            blocked={cannotManage}
+            onAction={() =>
+              void client.updateConversation(item.conversation, { archived: false }).catch(notifyFailure)
+            }
+          >
+            Restore
+          </Item>
+        ) : (
+          <Item icon={Archive} blocked={cannotManage} onAction={() => setDialog('archive')}>
+            Archive
+          </Item>
+        )}
         <Item
           icon={FoldVertical}
           blocked={whyNot(state, 'prompt') ?? (hasRunningTurn(state) ? 'The agent is working.' : null)}

@@ -29,6 +29,9 @@ export function useFollowEnd(scrollerRef: RefObject<HTMLElement | null>): {
     const sizes = new ResizeObserver(() => {
       if (following.current) follow();
       last = placeOf(element);
+      // The virtual list makes up for resized rows by scrolling, and renders no more until it hears that scroll.
+      // At the very top there is none, which would leave half of the screen blank.
+      if (last.top === 0) requestAnimationFrame(() => element.dispatchEvent(new Event('scroll')));
     });
     const scrolled = ({ timeStamp }: Event): void => {
       const now = placeOf(element);
