@@ -125,6 +125,17 @@ describe('in a shared folder, an agent', () => {
     ]);
   });
 
+  it("leaves git's view of a bare repository, and of a submodule, as it was", async () => {
+    const app = site.repository({ a: '' });
+    app.sh(`git clone -q --bare . $PWD.git; git -C $PWD.git worktree add -q $PWD.linked main
+      git submodule -q add $PWD.git sub`);
+    for (const folder of [`${app.path}.linked`, `${app.path}/sub`])
+      await (await site.admit(await site.agent(app, 'shared', folder))).leave();
+    const ask =
+      'git --git-dir=$PWD.git rev-parse --is-bare-repository; git --git-dir=.git/modules/sub rev-parse --show-toplevel';
+    expect(app.sh(ask)).toBe(`true\n${app.path}/sub\n`);
+  });
+
   it("changes no hook or setting that lies among the project's files, nor those of repositories in it", async () => {
     const library = site.repository({ a: '' });
     const app = site.repository({ '.husky/pre-commit': '', 'scripts/hook': '', 'team.config': '' });

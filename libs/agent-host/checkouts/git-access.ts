@@ -91,7 +91,13 @@ export async function sharedAccess(
   const write = isLent ? [folder, commonDir] : [folder];
   const worktrees = join(commonDir, 'worktrees');
   const guarded: Pin[] = [
-    ...(isLent ? [...ownFilesOf(commonDir), alternatesOf(commonDir), ...namedBy(settings, top)] : []),
+    ...(isLent
+      ? [
+          ...ownFilesOf(commonDir, settings.isApartFromFiles()),
+          alternatesOf(commonDir),
+          ...namedBy(settings, top),
+        ]
+      : []),
     ...entriesOf(worktrees).flatMap((path) => (path === gitDir ? [] : [{ path }])),
     ...['commondir', 'gitdir'].map((name) => ({ path: join(gitDir, name) })),
     { path: join(gitDir, 'config.worktree'), made: settings.hasWorktreeConfig() ? '' : undefined },
@@ -144,11 +150,12 @@ interface Pin {
   made?: string | typeof FOLDER;
 }
 
-function ownFilesOf(gitDir: string): Pin[] {
+function ownFilesOf(gitDir: string, isApartFromFiles = false): Pin[] {
   const hooks = join(gitDir, 'hooks');
   // With a `commondir` of its own making, an agent would have git read settings and hooks from any folder.
   // This one names the folder itself, which git cannot bear if it keeps refs in a reftable.
-  const commonDir = existsSync(join(gitDir, 'reftable')) ? undefined : './\n';
+  // It also makes git pass over `core.bare` and `core.worktree`, and take any folder for the repository's files.
+  const commonDir = isApartFromFiles || existsSync(join(gitDir, 'reftable')) ? undefined : './\n';
   return [
     ...['config', 'config.worktree'].map((name) => ({ path: join(gitDir, name) })),
     { path: join(gitDir, 'commondir'), made: commonDir },

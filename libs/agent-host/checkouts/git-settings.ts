@@ -136,6 +136,11 @@ export class GitSettings {
     return this.valuesOf(/^extensions\.worktreeconfig$/).length > 0;
   }
 
+  /** Whether the repository is bare, or names the folder of its files, as a submodule's does. */
+  isApartFromFiles(): boolean {
+    return this.valuesOf(/^core\.worktree$/).length > 0 || this.valuesOf(/^core\.bare$/).includes('true');
+  }
+
   hookFolders(top: string): string[] {
     return this.valuesOf(/^core\.hookspath$/).map((value) => resolve(top, this.expanded(value)));
   }
