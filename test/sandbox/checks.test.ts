@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { chmodSync, readdirSync, symlinkSync, utimesSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { HostUnderTest, seat } from '../host/host-under-test.js';
 import { until } from '../support/until.js';
 import { commitAll, isRoot, put, Service, viaProxy } from './machine.js';
@@ -85,6 +85,27 @@ it('gives a folder by the name of a link to it', async () => {
   symlinkSync('real', join(site.root, 'named'));
   await open({ sandbox: { read: [join(site.root, 'named')] } });
   expect(await check(`cat ${site.root}/named/a`)).toEqual({ exit: 0, output: 'lent' });
+});
+
+it('works in a workspace, and in a worktree, whose path has a link in it', async () => {
+  put(site.workspace, { a: 'here' });
+  commitAll(site.workspace);
+  const link = join(site.root, 'link');
+  symlinkSync('.', link);
+  const path = join(link, basename(site.workspace));
+  await open({ path }, { worktrees: join(link, 'trees') });
+  expect(await check(`cat a ${path}/a`)).toEqual({ exit: 0, output: 'herehere' });
+  await site.ready('claude-code', { workspace: 'main', worktree: true });
+  expect(await check('cat a', { worktree: 'conversation' })).toEqual({ exit: 0, output: 'here' });
+});
+
+it("blames the sandbox for a port of this machine and a remote's folder, but not for a server that is down", async () => {
+  await open();
+  const { output } = await check(`curl -sS ${unlisted.host}; git ls-remote ${site.root}/remote`);
+  expect(output).toContain(`sandbox.network, as localhost:${unlisted.port}.`);
+  expect(output).toContain(`The sandbox hides ${site.root}/remote`);
+  // Servers often print this address as their own.
+  expect((await check('curl -sS 0.0.0.0:1; curl -sS localhost:1')).output).toMatch(/^(curl: \(7\).*\n){2}$/);
 });
 
 it('caps memory and processes', async () => {

@@ -174,7 +174,12 @@ describe.each(USERS)('a host that runs as %s', (user) => {
         ),
       /ECONNREFUSED/,
     ],
-    ["connects to Decklog's own port", () => shell(`curl -sS ${server.url}/readyz`), /Failed to connect/],
+    [
+      "connects to Decklog's own port",
+      () => shell(`curl -sS ${server.url}/readyz`),
+      /Failed to connect/,
+      HIDES,
+    ],
     [
       'connects to a server that it started',
       () =>

@@ -22,7 +22,7 @@ export interface Bubble {
   files: FileRule[];
   /** Second names for its own folders. */
   shortPaths: { own: string; short: string }[];
-  cwd: string;
+  cwd: Pick<FileRule, 'path' | 'named'>;
   /** Null for a user namespace, which needs no privilege. Root keeps these capabilities instead. */
   capabilities: string[] | null;
   proxySocket: string | null;
@@ -48,11 +48,11 @@ export function bubblewrapOptions({ files, shortPaths, cwd, capabilities, proxyS
     ]),
     // Left to itself, bwrap would make the folders above a mount for its own account alone.
     ...mounts.flatMap((rule) => ['--dir', dirname(rule.path), ...mountOf(rule)]),
-    ...linksOf(files).flatMap(({ path, named }) => ['--symlink', path, named]),
+    ...linksOf(files, cwd).flatMap(({ path, named }) => ['--dir', dirname(named), '--symlink', path, named]),
     ...shortPaths.flatMap(({ own, short }) => ['--dir', dirname(short), '--bind', own, short]),
     ...(proxySocket ? ['--dir', dirname(PROXY_SOCKET), '--ro-bind', proxySocket, PROXY_SOCKET] : []),
     ...['/', ...covers.map(({ path }) => path)].flatMap((path) => ['--remount-ro', path]),
-    ...['--chdir', cwd, '--'],
+    ...['--chdir', cwd.path, '--'],
   ];
 }
 
@@ -116,9 +116,10 @@ function withPins(mounts: FileRule[]): FileRule[] {
 }
 
 /** A path that was given through a link, as `/bin` often is, needs that link where it cannot be seen. */
-function linksOf(files: FileRule[]): FileRule[] {
-  const isUnseen = ({ named }: FileRule): boolean => (ruleFor(files, named)?.access ?? 'hide') === 'hide';
-  const links = files.filter((rule) => rule.access !== 'hide' && rule.named !== rule.path && isUnseen(rule));
+function linksOf(files: FileRule[], cwd: Bubble['cwd']): Bubble['cwd'][] {
+  const links = [...files.filter(({ access }) => access !== 'hide'), cwd].filter(
+    ({ path, named }) => named !== path && (ruleFor(files, named)?.access ?? 'hide') === 'hide',
+  );
   const byName = [...new Map(links.map((rule) => [rule.named, rule])).values()];
   return byName.filter(
     (rule) => !byName.some((other) => other !== rule && isInside(other.named, rule.named)),

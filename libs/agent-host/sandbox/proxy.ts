@@ -100,7 +100,7 @@ export class Proxy {
   /** What makes programs use it. Their own servers, on loopback, they reach directly. */
   get env(): Record<string, string> {
     const url = `http://127.0.0.1:${this.port}`;
-    const variables = { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: 'localhost,127.0.0.1,::1' };
+    const variables = { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: 'localhost,127.0.0.1,::1,0.0.0.0' };
     const java = ['http', 'https'].map(
       (kind) => `-D${kind}.proxyHost=127.0.0.1 -D${kind}.proxyPort=${this.port}`,
     );

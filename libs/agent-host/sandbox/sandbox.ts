@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { chown } from 'node:fs/promises';
 import { join } from 'node:path';
 import { bridgeScript, bubblewrapOptions, FILE_CAPABILITIES, type Bubble } from './bubblewrap.js';
@@ -19,7 +19,8 @@ export interface SandboxSpec extends FileAccess, Limits {
 }
 
 /** How this launch is made. */
-export interface SandboxSetting extends Pick<Bubble, 'cwd' | 'shortPaths'> {
+export interface SandboxSetting extends Pick<Bubble, 'shortPaths'> {
+  cwd: string;
   /** A folder with a short path, which is removed when the program has been ended. */
   folder: string;
   asRoot: boolean;
@@ -30,9 +31,11 @@ export interface SandboxSetting extends Pick<Bubble, 'cwd' | 'shortPaths'> {
 
 /** The words in which programs report each kind of failure. */
 const CANNOT_WRITE = /Read-only file system|resource busy/i;
-const CANNOT_FIND = /No such file|ENOENT|does not exist|Permission denied|EACCES|Directory nonexistent/i;
+const CANNOT_FIND =
+  /No such file|ENOENT|does not (exist|appear)|Permission denied|EACCES|Directory nonexistent/i;
 const CANNOT_CONNECT =
   /Network is unreachable|ENETUNREACH|EAI_AGAIN|Temporary failure in name resolution|Could not resolve host/i;
+const WAS_REFUSED = /ECONNREFUSED|Connection refused|Failed to connect/i;
 const ABSOLUTE_PATH = /(?<![\w/.:~-])\/[^\s'"`‘’:,()]+/g;
 /** Failures come last, and what a program prints can be long. */
 const SEARCHED_CODE_UNITS = 16_000;
@@ -73,7 +76,13 @@ export class Sandbox {
         `The sandbox refused a connection to ${host}, which is neither listed in sandbox.network nor approved.`,
       );
     this.proxy?.refused.clear();
-    for (const line of output.slice(-SEARCHED_CODE_UNITS).split('\n')) {
+    const lines = output.slice(-SEARCHED_CODE_UNITS).split('\n');
+    const port = portOutside(lines.filter((line) => WAS_REFUSED.test(line)).join());
+    if (port)
+      reasons.add(
+        `The sandbox hides this machine's own port ${port}. It can be added in sandbox.network, as localhost:${port}.`,
+      );
+    for (const line of lines) {
       const unseen = CANNOT_FIND.test(line) && line.match(ABSOLUTE_PATH)?.find((path) => this.hides(path));
       if (unseen && reasons.size < 5)
         reasons.add(
@@ -105,18 +114,28 @@ export class Sandbox {
   }
 }
 
+/** One that the text names and the machine listens on. Any other was refused by a server of the sandbox's own. */
+function portOutside(text: string): string | undefined {
+  const named = text.match(/(?<=(?:port |localhost:|127\.0\.0\.1:|::1\]?:))\d+/g);
+  if (!named) return undefined;
+  const tables = ['/proc/net/tcp', '/proc/net/tcp6'].filter(existsSync).map((file) => readFileSync(file));
+  const listening = tables.join().match(/(?<=:)\w{4}(?= 0+:0000 0A)/g) ?? [];
+  return named.find((port) => listening.some((hex) => parseInt(hex, 16) === Number(port)));
+}
+
 function onLinux(
   files: FileRule[],
-  { asRoot, account, tool, ...setting }: SandboxSetting,
+  { asRoot, account, tool, shortPaths, cwd: named }: SandboxSetting,
   proxy: Proxy | undefined,
   socket: string,
 ): string[] {
   const capabilities = asRoot ? [...FILE_CAPABILITIES, ...(account ? ['setuid', 'setgid'] : [])] : null;
+  const cwd = { named, path: realpathSync(named) };
   // In a session of its own, the bridge outlives a program's `kill 0`.
   const socat = [tool('setsid'), tool('socat')].map((path) => `"${path}"`).join(' ');
   return [
     tool('bwrap'),
-    ...bubblewrapOptions({ ...setting, files, capabilities, proxySocket: proxy ? socket : null }),
+    ...bubblewrapOptions({ shortPaths, cwd, files, capabilities, proxySocket: proxy ? socket : null }),
     ...(account?.command ?? []),
     ...(proxy ? ['/bin/sh', '-c', bridgeScript(socat, proxy.port, proxy.forwarded), 'decklog-sandbox'] : []),
   ];
