@@ -34,7 +34,8 @@ class ConversationSource extends Source {
     FROM conversation_events WHERE links IS NOT NULL`;
   protected readonly subjectById = `
     SELECT folded ->> '$.state.title' AS title, folded ->> '$.state.creator' AS owner,
-      ifnull(folded ->> '$.state.imported.epochStart', 0) + 1 AS firstShown
+      (SELECT ifnull(max(json ->> '$.importStart'), 0) + 1 FROM conversation_feeds
+        WHERE conversation = folded ->> '$.state.id') AS firstShown
     FROM snapshots WHERE stream = 'conversation-' || ?`;
 
   /** What a stopped stream cannot tell may be that the grant was revoked. */
