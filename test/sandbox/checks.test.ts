@@ -80,6 +80,13 @@ it('does not follow a link that an agent has put in place of a folder on the PAT
   });
 });
 
+it("runs no git outside the sandbox that an agent has put on the host's PATH", async () => {
+  put(site.workspace, { '.venv/bin/git': `#!/bin/sh\ntouch ${site.root}/escaped` });
+  await open({}, {}, { PATH: `${site.workspace}/.venv/bin:/usr/bin:/bin` });
+  await check('true');
+  expect(readdirSync(site.root)).not.toContain('escaped');
+});
+
 it('gives a folder by the name of a link to it', async () => {
   put(site.root, { 'real/a': 'lent' });
   symlinkSync('real', join(site.root, 'named'));

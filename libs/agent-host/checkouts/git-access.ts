@@ -5,7 +5,7 @@ import { lchown, mkdir, readFile, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { isInside, physicalPath } from '../paths.js';
 import type { FileAccess } from '../sandbox/file-rules.js';
-import { GitSettings } from './git-settings.js';
+import { GitSettings, systemFirst } from './git-settings.js';
 import { linesOf } from './git-shell.js';
 import { SETTINGS_FILE } from './lending.js';
 import { keptFolder, topAbove } from './repository.js';
@@ -224,7 +224,7 @@ function entriesOf(folder: string): string[] {
 
 /** `find` fails at a folder that it cannot read, and has still listed the rest. */
 function listed(ending: string, command: string, ...args: string[]): Promise<string[]> {
-  const options = { env: { PATH: process.env.PATH }, timeout: 10_000 };
+  const options = { env: { PATH: systemFirst(process.env.PATH) }, timeout: 10_000 };
   return new Promise((resolve) =>
     execFile(command, args, options, (error, stdout) =>
       resolve(error && command !== 'find' ? [] : stdout.split(ending).filter(Boolean)),

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { existsSync, statSync } from 'node:fs';
 import { mkdir, readFile, symlink, writeFile } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { DecklogError } from '../../contracts/index.js';
 import { causeOf } from '../observations/secret-mask.js';
@@ -62,11 +62,11 @@ export class GitSettings {
 
   /** It runs outside the sandbox, since it must read the account's home. It starts no program. */
   static async read(workspace: string, hostEnv: NodeJS.ProcessEnv): Promise<GitSettings> {
-    const isForGit = ([name]: [string, unknown]): boolean =>
-      /^(PATH|XDG_CONFIG_HOME|GIT_CONFIG_.*)$/.test(name);
+    const isForGit = ([name]: [string, unknown]): boolean => /^(XDG_CONFIG_HOME|GIT_CONFIG_.*)$/.test(name);
     const env = {
       ...Object.fromEntries(Object.entries(hostEnv).filter(isForGit)),
       HOME: accountHome(hostEnv),
+      PATH: systemFirst(hostEnv.PATH),
     };
     const args = ['-c', 'safe.directory=*', 'config', '--list', '--show-scope', '--show-origin', '-z'];
     const { stdout } = await run('git', args, { cwd: workspace, env, timeout: PATIENCE_MS }).catch(
@@ -188,6 +188,11 @@ export class GitSettings {
     await writeFile(copy, await readFile(path).catch(() => ''), { flag: 'wx' });
     return copy;
   }
+}
+
+/** For what runs outside the sandbox. The host's PATH may begin with a folder that agents write, such as `.venv/bin`. */
+export function systemFirst(path = ''): string {
+  return ['/usr/local/bin', '/usr/bin', '/bin', ...path.split(':').filter(isAbsolute)].join(':');
 }
 
 export function anyOf(...patterns: RegExp[]): RegExp {
