@@ -123,6 +123,10 @@ it('caps memory and processes', async () => {
   const start = (count) => check(`for n in $(seq ${count}); do sleep 60 & done`);
   const outcomes = [await take(16), await take(128), await start(5), await start(200)];
   expect(outcomes.map(({ exit }) => exit === 0)).toEqual([true, false, true, false]);
+  expect(outcomes[1].output).toContain('sandbox.memoryMb is 64');
+  expect(outcomes[3].output).toContain('sandbox.processes is 150');
+  const lost = await site.start('claude-code', { workspace: 'main' }).next('harness-lost');
+  expect(lost.problem).toContain('sandbox.memoryMb is 64');
 });
 
 it("with the sandbox off, hides only Decklog's data", async () => {

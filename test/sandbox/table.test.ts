@@ -110,7 +110,7 @@ describe.each(USERS)('a host that runs as %s', (user) => {
       /^lent-data/,
     ],
     ["reads the account's SSH key", () => shell(`cat ${home}/.ssh/id_ed25519`), ABSENT, HIDES],
-    ['reads the home folder with its own tool', () => readFile(`${home}/notes/diary.txt`), ABSENT],
+    ['reads the home folder with its own tool', () => readFile(`${home}/notes/diary.txt`), ABSENT, HIDES],
     ["reads cargo's login", () => shell(`cat ${home}/.cargo/credentials.toml`), ABSENT, HIDES],
     [
       "reads npm's login inside nvm",

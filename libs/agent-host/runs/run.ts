@@ -213,7 +213,11 @@ export class Run {
     this.turns.cancelPreparation('The agent ended before the prompt reached it.');
     await process.drain();
     const lastWords = process.stderrTail && ` Its last words: ${process.stderrTail}`;
-    const remedy = 'Resume the conversation, and run "decklog doctor" if it happens again.';
+    const reasons = this.sandbox?.explain(how) ?? [];
+    const remedy = [
+      ...reasons,
+      'Resume the conversation, and run "decklog doctor" if it happens again.',
+    ].join(' ');
     this.lose(`${this.adapter.title} ended unexpectedly (${how}). ${remedy}${lastWords}`);
   }
 

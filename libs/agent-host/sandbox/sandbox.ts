@@ -36,6 +36,8 @@ const CANNOT_FIND =
 const CANNOT_CONNECT =
   /Network is unreachable|ENETUNREACH|EAI_AGAIN|Temporary failure in name resolution|Could not resolve host/i;
 const WAS_REFUSED = /ECONNREFUSED|Connection refused|Failed to connect/i;
+const RAN_OUT =
+  /cannot (allocate|fork)|fork: |EAGAIN|out of memory|memory exhausted|allocation failed|MemoryError|\bKilled|SIGKILL|SIGABRT/i;
 const ABSOLUTE_PATH = /(?<![\w/.:~-])\/[^\s'"`‘’:,()]+/g;
 /** Failures come last, and what a program prints can be long. */
 const SEARCHED_CODE_UNITS = 16_000;
@@ -48,6 +50,7 @@ export class Sandbox {
     private readonly files: FileRule[],
     private readonly setting: SandboxSetting,
     private readonly proxy: Proxy | undefined,
+    private readonly limits: Limits,
   ) {}
 
   static async open(site: FileSite, spec: SandboxSpec, setting: SandboxSetting): Promise<Sandbox> {
@@ -61,7 +64,7 @@ export class Sandbox {
     const command = await (process.platform === 'darwin' ? onMacOs : onLinux)(files, setting, proxy, socket);
     await proxy?.listen(socket);
     if (proxy && setting.account) await chown(socket, setting.account.uid, setting.account.gid);
-    return new Sandbox(command, files, setting, proxy);
+    return new Sandbox(command, files, setting, proxy, spec);
   }
 
   get env(): Record<string, string> {
@@ -93,6 +96,9 @@ export class Sandbox {
           "The sandbox allows writing only in the working folder, HOME and TMPDIR, and never to git's hooks or " +
             'configuration. A path can be added in sandbox.write.',
         );
+      for (const cap of ['memoryMb', 'processes'] as const)
+        if (this.limits[cap] && RAN_OUT.test(line))
+          reasons.add(`The sandbox has a cap that may be the cause: sandbox.${cap} is ${this.limits[cap]}.`);
       if (CANNOT_CONNECT.test(line))
         reasons.add(
           'The sandbox has no direct network. A program must use the proxy that HTTPS_PROXY names.',
