@@ -124,13 +124,20 @@ describe('decklog attach', () => {
     const { id, owner, terminal } = await attached();
     const { person } = await stage.join(id, ['observe']);
     const viewer = open(environmentOf(stage, person), ['attach', id]);
-    const prompt = stage.model.prompt(fail(429, 2), fail(400));
+    const prompt = stage.model.prompt(fail(401, 2), fail(400));
     terminal.type(prompt, enter);
+    await terminal.shows(/─ Working.*\n.*Retry \d of .*refused the seat's key/);
     await terminal.shows(/─ Failed.*\n.*refused the request[^]*Try again: \/again/);
     expect([terminal.count('Retry 2 of'), terminal.count('Retry 1'), terminal.count('{')]).toEqual([1, 0, 0]);
     stage.model.on(prompt, say('At last.'));
     terminal.type('/again', enter);
     await terminal.shows(/At last\.\n\n─ Idle/);
+
+    // The agent has acted on this prompt, so it is not given the same one twice.
+    terminal.type(stage.model.prompt(shell('ls'), fail(400)), enter);
+    await terminal.shows(/● Bash ls[^]*─ Failed/);
+    terminal.type('/again', enter);
+    await terminal.shows(/› Go on from where you stopped\.[^]*─ (Idle|Failed)/);
 
     await viewer.shows(`${owner.id} took control.`);
     const capabilities = ['observe', 'take-control'];

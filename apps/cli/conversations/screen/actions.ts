@@ -130,7 +130,10 @@ async function answer(
   explanation = '',
 ): Promise<void> {
   await claimControl(session);
-  if (!approval) return tell(NOT_AN_ANSWER);
+  if (!approval) {
+    tell(NOT_AN_ANSWER);
+    return;
+  }
   if (explanation === '') await session[verdict](approval);
   else await session.denyAndExplain(approval, await session.createDraft(explanation));
   tell(verdict === 'approve' ? 'Allowed.' : 'Denied.');
@@ -144,7 +147,10 @@ async function allowAlways(
   if (scope !== 'conversation' && scope !== 'workspace')
     throw new DecklogError('invalid_input', 'Type /always for this conversation, or /always workspace.');
   await claimControl(session);
-  if (!approval) return tell(NOT_AN_ANSWER);
+  if (!approval) {
+    tell(NOT_AN_ANSWER);
+    return;
+  }
   const { id } = await client.alwaysAllow(approval, scope);
   tell(`Allowed from now on. To revoke it: decklog allowed revoke ${shortId(id)}`);
 }
