@@ -1,5 +1,5 @@
 import { Type, type Static } from '@sinclair/typebox';
-import { closed, Id, nullable, oneOf, Time } from './chat/primitives.js';
+import { closed, described, Id, nullable, oneOf, Time } from './chat/primitives.js';
 
 export const AllowScope = oneOf('conversation', 'workspace');
 export type AllowScope = Static<typeof AllowScope>;
@@ -10,7 +10,7 @@ export const AllowRule = closed({
   covers: oneOf('command', 'host'),
   text: Type.String({ description: 'The whole command, or the host and port. Only this very text matches.' }),
   workspace: Id,
-  conversation: nullable(Type.String({ description: 'Null if it holds in the whole workspace.' })),
+  conversation: nullable(described(Id, 'Null if it holds in the whole workspace.')),
   by: Type.String(),
   at: Time,
 });

@@ -177,8 +177,8 @@ export async function* maskBytes(
 const FREE_FORM = new Set(['input', 'output', 'inputSchema']);
 
 /** Names, times and links that a contract calls plain text in some place, or that none describes. */
-const UNDECLARED = `id role type outcome state code capability events position schema_version protocol_version
-  actor by madeBy promptedBy exportedBy branch workspace server executions execution_id event_id
+const UNDECLARED = `id role type outcome state code capability facts position schema_version protocol_version
+  actor by madeBy promptedBy exportedBy started_by cancelled_by branch workspace server executions execution_id event_id
   correlation correlation_id causation nextCursor token url link self cancel events websocket cockpit
   at timestamp created_at started_at finished_at day from to timeZone`;
 

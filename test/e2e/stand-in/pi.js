@@ -36,7 +36,7 @@ const turns = {
     send(settled);
   },
   async 'fail-while-asking'(cueFile) {
-    void ask('true');
+    void ask('touch asked');
     while (!existsSync(cueFile)) await sleep(10);
     send(assistant([], { stopReason: 'error', errorMessage: 'The model went away.' }));
     send(settled);
