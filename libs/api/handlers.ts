@@ -29,7 +29,7 @@ export type Handlers = {
 };
 
 /** Marks a provider whose `handlers` serve entries of the table of routes. */
-export const Routes = DiscoveryService.createDecorator<void>();
+export const Routes = DiscoveryService.createDecorator<undefined>();
 
 const FRAMEWORK_CODES: Partial<Record<number, ErrorCode>> = {
   404: 'not_found',

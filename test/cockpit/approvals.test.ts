@@ -11,7 +11,7 @@ describeInChromium('approvals on a phone', () => {
   const browsers = new Browsers();
   beforeAll(() => host.joinAt(stage));
 
-  async function inControl(prepare = async (_asker) => {}) {
+  async function inControl(prepare: (asker) => Promise<unknown> = async () => {}) {
     const asker = await host.asker(await stage.person());
     await prepare(asker);
     const phone = await browsers.signIn(asker.owner, `/conversations/${asker.id}`, PHONE);

@@ -52,7 +52,7 @@ function operationOf(route: ReturnType<typeof eachRoute>[number]): object {
       ...Object.entries(query?.properties ?? {}).map(([name, schema]) => ({
         name,
         in: 'query',
-        required: (query?.required as string[] | undefined)?.includes(name) ?? false,
+        required: query?.required?.includes(name) ?? false,
         schema,
       })),
       ...headers.map((name) => ({ name, in: 'header', required: false, schema })),

@@ -64,7 +64,10 @@ export class Gate {
   ) {}
 
   async admit(route: Route, request: FastifyRequest, reply: FastifyReply): Promise<Caller | undefined> {
-    if (route.roles === 'public') return void this.origins.requireOwnOrigin(request.headers);
+    if (route.roles === 'public') {
+      this.origins.requireOwnOrigin(request.headers);
+      return undefined;
+    }
     const { id, role, token } =
       (route.openToLoopback && (await this.loopback.admit(request.raw))) ??
       (await this.authenticator.authenticate(request.raw, route.roles, route));

@@ -114,7 +114,10 @@ export class Dispatcher {
     effect: PendingEffect,
   ): Promise<void> {
     const address = { conversation: id, execution: binding.execution };
-    if (effect.type !== 'prompt') return calls.perform({ ...address, ...effect });
+    if (effect.type !== 'prompt') {
+      calls.perform({ ...address, ...effect });
+      return;
+    }
     const text = await outlastOutage(() => readText(this.blobs, effect.text), this.stopped.signal);
     // Model APIs refuse a lone surrogate, and a harness would keep sending it with every later prompt.
     calls.perform({ ...address, ...effect, text: text.toWellFormed() });

@@ -1,6 +1,6 @@
 import { mkdirSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import Sqlite, { type Database } from 'better-sqlite3';
+import Sqlite, { type Database, type Statement } from 'better-sqlite3';
 import { DecklogError } from '../../contracts/index.js';
 import { parsedJson } from '../../contracts/json-values.js';
 import {
@@ -153,8 +153,10 @@ export class EventTable {
   private newest?: Pick<StoredEvent, 'id' | 'position'>;
 
   constructor(database: Database) {
-    const value = <Value>(sql: string) => database.prepare<unknown[], Value>(sql).pluck();
-    const rows = (where: string) => database.prepare<unknown[], Row>(`SELECT * FROM events WHERE ${where}`);
+    const value = <Value>(sql: string): Statement<unknown[], Value> =>
+      database.prepare<unknown[], Value>(sql).pluck();
+    const rows = (where: string): Statement<unknown[], Row> =>
+      database.prepare<unknown[], Row>(`SELECT * FROM events WHERE ${where}`);
     this.sql = {
       insert: database.prepare(
         'INSERT INTO events (stream, revision, id, type, metadata, data) VALUES (?, ?, ?, ?, CAST(? AS TEXT), CAST(? AS TEXT))',

@@ -59,7 +59,7 @@ export function listCursor(
   actor: string,
   purpose: string,
   cursor = '',
-): { from: Position; next(position: Position | undefined): string | null } {
+): { from: Position; next: (position: Position | undefined) => string | null } {
   const owner = { actor, purpose, stream: '$all' };
   return {
     from: cursor ? decodeCursor(cursor, owner, 0).offset : Number.MAX_SAFE_INTEGER,

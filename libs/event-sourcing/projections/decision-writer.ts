@@ -75,7 +75,8 @@ export class DecisionWriter {
     while (true) {
       const steps = await this.fold(lane, decisions, stops);
       try {
-        return this.commit(lane, steps, [...stops.values()], last);
+        this.commit(lane, steps, [...stops.values()], last);
+        return;
       } catch (fault) {
         if (!(fault instanceof ProjectionFault)) throw fault;
         const { projection, last: place, cause } = fault;
