@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { chmodSync, readdirSync, symlinkSync, utimesSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { secretsIn } from '../../libs/agent-host/sandbox/file-rules.js';
 import { HostUnderTest, seat } from '../host/host-under-test.js';
 import { until } from '../support/until.js';
 import { commitAll, isRoot, put, Service, viaProxy } from './machine.js';
@@ -137,4 +138,21 @@ it("with the sandbox off, hides only Decklog's data", async () => {
     `cat ${site.root}/outside.txt ${site.data}/host/host-id 2>&-; curl -sS http://${listed.host}`,
   );
   expect(output).toBe('outsideserved');
+});
+
+it("runs no git inside it either, where the host's own git may write the repository", async () => {
+  put(site.workspace, { a: '' });
+  commitAll(site.workspace);
+  put(site.workspace, { '.venv/bin/git': '#!/bin/sh\nexit 9' });
+  chmodSync(join(site.workspace, '.venv/bin/git'), 0o755);
+  await open({}, {}, { PATH: `${site.workspace}/.venv/bin:/usr/bin:/bin` });
+  expect((await site.host.inventory()).workspaces).toMatchObject([{ git: 'committed' }]);
+  await site.ready('claude-code', { workspace: 'main', worktree: true });
+});
+
+it("takes a service's .env, and what is closed to others, for a secret of the system", () => {
+  const opt = join(site.root, 'opt');
+  put(opt, { 'service/.env': '', 'service/keys/key': '', 'service/readme': '' });
+  chmodSync(join(opt, 'service/keys/key'), 0o600);
+  expect(secretsIn(opt, 3)).toEqual([join(opt, 'service/.env'), join(opt, 'service/keys/key')]);
 });

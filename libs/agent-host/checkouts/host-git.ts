@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdir, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { isAbsolute, join } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
 import { basicEnvironment } from '../config/seat-environment.js';
 import type { HostContext } from '../host-context.js';
+import { isInside, isPersonalSetting, physicalPath } from '../paths.js';
 import type { Launched } from '../process-tree/launch.js';
 import type { SandboxSpec } from '../sandbox/sandbox.js';
 import { GitShell, ShellProcess } from './git-shell.js';
@@ -18,8 +19,12 @@ export type OpenShell = (sandbox: SandboxSpec) => GitShell;
 export class HostGit {
   private readonly closing = new AbortController();
   private readonly running = new Set<Promise<unknown>>();
+  private path?: Promise<string>;
 
-  constructor(private readonly context: Pick<HostContext, 'dataDir' | 'env' | 'supervisor' | 'log'>) {}
+  constructor(
+    private readonly context: Pick<HostContext, 'dataDir' | 'env' | 'supervisor' | 'log'>,
+    private readonly workspaces: string[],
+  ) {}
 
   /** Settles only once the shells and all that they started have been ended. They share one home folder. */
   run<Result>(
@@ -52,6 +57,7 @@ export class HostGit {
     const trees: string[] = [];
     // Without optional locks, `git status` leaves the index as it is.
     const variables = {
+      PATH: await (this.path ??= outside(this.workspaces, this.context.env.PATH)),
       HOME: home,
       TMPDIR: home,
       XDG_CONFIG_HOME: '/dev/null',
@@ -97,4 +103,16 @@ export class HostGit {
     await Promise.all(trees.map((tree) => supervisor.forget(tree)));
     await rm(home, { recursive: true, force: true });
   }
+}
+
+/** The PATH without the folders that an agent can put a program in, such as a workspace's `.venv/bin`. */
+async function outside(workspaces: string[], path = '/usr/bin:/bin'): Promise<string> {
+  const roots = await Promise.all(workspaces.map(physicalPath));
+  const kept: string[] = [];
+  for (const folder of path.split(':').filter(isAbsolute)) {
+    const physical = await physicalPath(folder);
+    const root = [...roots, ...workspaces].find((one) => isInside(one, physical) || isInside(one, folder));
+    if (root === undefined || (await isPersonalSetting(root, physical))) kept.push(folder);
+  }
+  return kept.join(':');
 }

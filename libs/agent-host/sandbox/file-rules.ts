@@ -45,15 +45,21 @@ const SYSTEM = [
   ...['/var/lib/dpkg', '/var/lib/alternatives', '/var/lib/ca-certificates', '/var/cache/fontconfig'],
 ];
 
+/** Deep enough for a key in `/opt/SERVICE/FOLDER`. Walking whole toolchains would hold up the first start. */
+const OPT_DEPTH = 3;
+
 let systemSecrets: string[] | undefined;
+let serviceSecrets: string[] | undefined;
 
 /** Parents come first, and the deepest rule that covers a path decides. What no rule covers is hidden. */
 export async function planFiles(site: FileSite, given: FileAccess): Promise<FileRule[]> {
   const { programs, credentials } = await toolchainsOf(site.env, site.home);
-  systemSecrets ??= ['/etc', '/usr/local/etc'].flatMap(closedToOthers);
-  const [home, system, toolchains, workspaces, read, write, readOnly, hidden] = await Promise.all([
+  systemSecrets ??= ['/etc', '/usr/local/etc'].flatMap((folder) => secretsIn(folder));
+  serviceSecrets ??= secretsIn('/opt', OPT_DEPTH);
+  const [home, system, services, toolchains, workspaces, read, write, readOnly, hidden] = await Promise.all([
     rules('hide', [site.home]),
     rules('read', SYSTEM),
+    rules('hide', serviceSecrets),
     rules('read', programs),
     rules('hide', [...site.workspaces, ...site.settings]),
     rules('read', given.read),
@@ -75,6 +81,8 @@ export async function planFiles(site: FileSite, given: FileAccess): Promise<File
   const lastWins = [
     ...home,
     ...system,
+    // A workspace or a toolchain may lie there too.
+    ...services.filter(({ path }) => !covers([...granted, ...workspaces, ...toolchains], path)),
     ...workspaces.filter(({ path }) => !covers(granted, path)),
     ...toolchains.filter((rule) => !spansHome(rule) && !liesIn(offLimits, rule)),
     ...inHome.flat(),
@@ -118,12 +126,12 @@ async function withoutSettings(access: Access, home: string): Promise<FileRule[]
 }
 
 /** Such as `/etc/shadow`, or a service's file of keys. Root, or the service's own account, could read them. */
-function closedToOthers(path: string): string[] {
+export function secretsIn(path: string, depth = Infinity): string[] {
   try {
     const stats = lstatSync(path);
-    if (stats.mode & constants.S_IROTH)
-      return stats.isDirectory()
-        ? readdirSync(path).flatMap((name) => closedToOthers(`${path}/${name}`))
+    if (stats.mode & constants.S_IROTH && !/\/\.env(\.\w+)?$/.test(path))
+      return stats.isDirectory() && depth > 0
+        ? readdirSync(path).flatMap((name) => secretsIn(`${path}/${name}`, depth - 1))
         : [];
     accessSync(path, constants.R_OK);
     return [path];
