@@ -118,7 +118,9 @@ describe('the audit log', () => {
     expect(await entries({ workspace: 'main' })).toEqual(await entries({ stream: scene.id.slice(0, 8) }));
     expect(await entries({ action: 'read' })).toMatchObject([{ actor: 'admin', detail: 'the audit log' }]);
     const { title } = await scene.owner.getConversation(scene.id);
-    expect(new Set((await entries({ stream: scene.id })).map((entry) => entry.title))).toEqual(new Set([title]));
+    expect(new Set((await entries({ stream: scene.id })).map((entry) => entry.title))).toEqual(
+      new Set([title]),
+    );
     expect(await entries({ action: 'read' })).toMatchObject([{ title: null }]);
     const first = await stage.admin.audit.listEntries({ limit: 3 });
     const rest = await stage.admin.audit.listEntries({ cursor: first.nextCursor });

@@ -201,7 +201,8 @@ it('gives a log whole as a file, without what is withheld', async () => {
   const secret = 'key-Hq83LmZp0TxR5vNc71WdKsYb94GfJe62';
   const lines = Array.from({ length: 1200 }, (_, number) => `Line ${number}: "é"`);
   const one = run();
-  for (let from = 0; from < lines.length; from += 400) await one.send(from + 2, lines.slice(from, from + 400).map(line));
+  for (let from = 0; from < lines.length; from += 400)
+    await one.send(from + 2, lines.slice(from, from + 400).map(line));
   await one.send(1202, [progress, line(`Cut at ${secret.slice(0, 10)}`), line(secret.slice(10))]);
   const withholding = await stage.admin.audit.withhold(secret);
   const file = await stage.admin.requestRaw('GET executions/log', { query: { id: one.id } });

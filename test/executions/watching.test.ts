@@ -110,7 +110,11 @@ it("shows an agent's run, a step a turn, only to those who may observe", async (
   await firstValueFrom(
     owner.subscribe('executions', id).pipe(filter(({ value }) => value?.state === 'cancelled')),
   );
-  expect(await owner.getExecution(id)).toMatchObject({ conversation, started_by: owner.id, cancelled_by: owner.id });
+  expect(await owner.getExecution(id)).toMatchObject({
+    conversation,
+    started_by: owner.id,
+    cancelled_by: owner.id,
+  });
 });
 
 it("shows a reporter's steps, progress and diagnostics in the projection, and aborts its signal on cancel", async () => {

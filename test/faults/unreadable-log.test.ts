@@ -52,7 +52,9 @@ describe.each(usualOrAll('sqlite', LOG_ADAPTERS))('on %s', (log) => {
     const session = await admin.attach(conversation);
     const agent = await until(() => harnessPids(faulty, session)[0]);
     await session.takeOver();
-    await (await session.send('A narwhal')).ended;
+    await (
+      await session.send('A narwhal')
+    ).ended;
     await until(async () => (await admin.search('narwhal')).items.length > 0);
     const { name } = await faulty.append(`conversation-${conversation}`, 'agent-ascended');
     await admin.listConversations();

@@ -212,7 +212,10 @@ it('tells two browsers of one make apart, by name and by when each was last used
   const before = new Date().toISOString();
   await me({ cookie });
   const browsers = (await person.listTokens(person.id)).filter(({ type }) => type === 'browser');
-  expect(browsers).toMatchObject([{ label: 'Safari on iOS', lastUsedAt: null }, { label: 'Safari on iOS (2)' }]);
+  expect(browsers).toMatchObject([
+    { label: 'Safari on iOS', lastUsedAt: null },
+    { label: 'Safari on iOS (2)' },
+  ]);
   expect(browsers[1].lastUsedAt >= before).toBe(true);
   expect((await stage.admin.listActors()).filter(isPerson)).toContainEqual({ id: person.id, role: 'member' });
   expect(isPerson({ role: 'service' })).toBe(false);

@@ -68,4 +68,5 @@ export class Service {
 }
 
 /** Programs reach loopback with no proxy. This treats a host there as they treat any other. */
-export const viaProxy = (host: string, options = ''): string => `curl -sS --noproxy '' ${options} http://${host}/`;
+export const viaProxy = (host: string, options = ''): string =>
+  `curl -sS --noproxy '' ${options} http://${host}/`;

@@ -55,12 +55,17 @@ describeOnHarness('claude-code', "the server's own worker", (seat) => {
     expect(execution.steps!.map(({ name }) => name)).toEqual(['start', 'agent', 'check-1']);
     const { conversation } = attempts[0]!;
     expect(execution).toMatchObject({ task: id, conversation });
-    const linksFor = (person: Person) => person.request('GET conversations/:id/links', { params: { id: conversation } });
+    const linksFor = (person: Person) =>
+      person.request('GET conversations/:id/links', { params: { id: conversation } });
     const links = await linksFor(submitter);
     expect(links).toMatchObject({ task: id, execution: execution.id });
     expect(await submitter.getExecution(links.run)).toMatchObject({ conversation });
     const guest = await stage.person('guest');
-    await submitter.createGrant(conversation, { actor: guest.id, capabilities: ['observe'], expiresAt: FAR_FUTURE });
+    await submitter.createGrant(conversation, {
+      actor: guest.id,
+      capabilities: ['observe'],
+      expiresAt: FAR_FUTURE,
+    });
     expect(await linksFor(guest)).toEqual({ task: null, execution: null, run: links.run });
     expect(JSON.stringify(await submitter.listExecutionEvents(execution.id))).toMatch(
       /The agent calls bash/i,
@@ -71,7 +76,9 @@ describeOnHarness('claude-code', "the server's own worker", (seat) => {
     const prompt = stage.model.prompt(shell(`echo yes > ${seat}.approved`), say('What next?'));
     const { id } = await stage.submit({ seat, prompt, checks: [`test -s ${seat}.approved`] }, submitter);
     const labels: string[] = [];
-    const following = submitter.subscribe('tasks', id).subscribe(({ value }) => labels.push(value.status.label));
+    const following = submitter
+      .subscribe('tasks', id)
+      .subscribe(({ value }) => labels.push(value.status.label));
     const session = await watch(id);
     const asked = await session.until(({ approvals }) => approvals[0]);
     await until(() => labels.at(-1) === 'Needs you');

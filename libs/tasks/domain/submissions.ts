@@ -63,7 +63,11 @@ function specify({ submission, inventory, workersAbout }: Submit): { spec: TaskS
   const { isolation = canIsolate ? 'worktree' : 'shared' } = submission;
   if (workspace) requireIsolable(workspace, isolation);
 
-  const warnings = [...unready('seat', seat), ...unready('workspace', workspace), ...approvals(seat, isolation)];
+  const warnings = [
+    ...unready('seat', seat),
+    ...unready('workspace', workspace),
+    ...approvals(seat, isolation),
+  ];
   if (seat && workspace?.git === 'empty' && !submission.isolation)
     warnings.push(
       `The workspace ${workspace.id} has no commit yet, so the task gets no worktree and works in its folder.`,
