@@ -80,7 +80,7 @@ export class Statuses extends ReadModel<StatusChange> {
       head: { revision },
     } = step;
     const earlier = this.memoryOf(id);
-    const memory = { ...noMarks(), ...standingAfter(step, earlier) };
+    const memory = Object.assign(noMarks(), standingAfter(step, earlier));
     const findMark = 'SELECT json FROM conversation_marks WHERE conversation = ? AND id = ?';
     const marks = marksAfter(step, memory, (mark) => this.sql.json<Mark>(findMark, id, mark)[0]);
     for (const mark of marks)

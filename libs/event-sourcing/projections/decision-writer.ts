@@ -18,7 +18,7 @@ import {
   type Folded,
   type StoredDecision,
 } from '../streams/decider.js';
-import { ReadModel, type ProjectedStep, type Store } from './projection.js';
+import { ReadModel, type ProjectedStep, type Reader, type Store } from './projection.js';
 import { isStorageFault } from './sql.js';
 import { States } from './states.js';
 
@@ -103,7 +103,6 @@ export class DecisionWriter {
     for (const decision of decisions) {
       const { stored, last } = decision;
       const { stream, revision } = last;
-
       if (revision >= ((stops.get(stream) ?? this.store.stopped.find(stream))?.revision ?? Infinity))
         continue;
       try {
@@ -164,17 +163,20 @@ export class DecisionWriter {
   }
 
   private apply(members: ReadModel<unknown>[], steps: AnyStep[]): void {
-    const readers = members.flatMap((projection) =>
-      projection.reads.map((reader) => ({ projection, reader })),
-    );
+    const readers = new Map<string, { projection: ReadModel<unknown>; reader: Reader }[]>();
+    for (const projection of members) {
+      for (const reader of projection.reads)
+        readers.set(reader.category, [...(readers.get(reader.category) ?? []), { projection, reader }]);
+      if (steps[0]) blaming(projection, steps[0], () => projection.readAll?.(steps));
+    }
     const dueSnapshots = new Map<string, [AnyStates, AnyStep]>();
     for (const step of steps) {
       const category = categoryOf(step.last.stream);
-      for (const { projection, reader } of readers) {
-        if ((reader.category ?? category) !== category) continue;
+      const states = this.statesByCategory.get(category);
+      for (const { projection, reader } of readers.get(category) ?? []) {
         blaming(projection, step, () => reader.read(step));
-        if (projection instanceof States && projection.deservesSnapshot(step))
-          dueSnapshots.set(step.last.stream, [projection as AnyStates, step]);
+        if (projection === states && states.deservesSnapshot(step))
+          dueSnapshots.set(step.last.stream, [states, step]);
       }
     }
     for (const [states, step] of dueSnapshots.values())

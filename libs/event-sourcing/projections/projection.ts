@@ -38,8 +38,7 @@ export interface ProjectedStep<State, E> extends Step<State, E>, StoredDecision 
 }
 
 export interface Reader {
-  /** With none, it is given the decisions of every stream, and they are not folded for it. */
-  category?: string;
+  category: string;
   read(step: ProjectedStep<unknown, DomainEvent>): void;
 }
 
@@ -57,10 +56,6 @@ export function on<State, E extends DomainEvent>(
   read: (step: ProjectedStep<State, E>) => void,
 ): Reader {
   return onEvery(decider, (step) => (step.isMinor ? undefined : read(step)));
-}
-
-export function onAnyStream(read: (decision: StoredDecision) => void): Reader {
-  return { read };
 }
 
 /** What the projections of one database share. */
@@ -103,6 +98,8 @@ export class ProjectionStatus {
 /** The base of a projection. It is given no other, so that it can be rebuilt, or fail, alone. */
 export abstract class ReadModel<Change = never> {
   abstract readonly reads: Reader[];
+  /** For a projection of every stream alike. It is given all the decisions of a transaction, as they are stored. */
+  readAll?(decisions: StoredDecision[]): void;
   /** What it publishes. It ends with an error if the projection stops. */
   readonly changes: Observable<Change>;
   protected readonly sql: Sql;

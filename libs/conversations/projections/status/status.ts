@@ -48,7 +48,9 @@ export function standingAfter(
   // Whoever stopped the agent may not be who archived the conversation afterwards.
   const reason = code && reasonInWords(code, code === 'archived' ? null : standing.stoppedBy);
   const retry = state === 'working' && standing.retry ? standing.retry.next : null;
-  return { ...standing, status: { ...status(state, since, reason, ...next), code, retry } };
+  return Object.assign(standing, {
+    status: Object.assign(status(state, since, reason, ...next), { code, retry }),
+  });
 }
 
 export function reasonInWords(code: ConversationReason, stoppedBy: string | null): string {
