@@ -63,18 +63,23 @@ async function start(host: Host, seat: string): Promise<number> {
 }
 
 /** Compiles a part of Decklog, and then copies its sources file by file, as a build of many small steps would. */
-function build(host: Host): Promise<number> {
+async function build(host: Host): Promise<number> {
   const tsc = `node ${resolve('node_modules/typescript/bin/tsc')} --noCheck --noResolve --ignoreConfig --outDir out`;
   const command = `${tsc} $(find libs -name '*.ts') && find libs -name '*.ts' -exec cp {} out \\;`;
-  return timed(async () => {
-    const { exit, output } = await host.runCheck({
-      id: randomUUID(),
-      workspace: 'main',
-      command,
-      timeoutSeconds: 600,
-    });
-    assert.equal(exit, 0, output);
+  // It is timed from inside, since a check's start and end have a row of their own.
+  const output = await check(host, `began=$(date +%s%3N) && ${command} && echo $(($(date +%s%3N) - began))`);
+  return Number(output);
+}
+
+async function check(host: Host, command: string): Promise<string> {
+  const { exit, output } = await host.runCheck({
+    id: randomUUID(),
+    workspace: 'main',
+    command,
+    timeoutSeconds: 600,
   });
+  assert.equal(exit, 0, output);
+  return output;
 }
 
 mkdirSync(workspace);
@@ -83,7 +88,8 @@ const hosts = [await open('off', 'off'), await open('on')];
 const works: [string, number, (host: Host) => Promise<number>][] = [
   ['Start of Claude Code', STARTS, (host) => start(host, 'claude-code')],
   ['Start of pi', canRunPi() ? STARTS : 0, (host) => start(host, 'pi')],
-  ['A build, with the start of its check', BUILDS, build],
+  ['Start and end of a check', STARTS, (host) => timed(() => check(host, 'true'))],
+  ['A build', BUILDS, build],
 ];
 try {
   console.log('| Work | Sandbox off | Sandbox on | Added |\n| --- | --- | --- | --- |');
