@@ -42,14 +42,14 @@ const turns = {
     send(settled);
   },
   async 'return-repeated'(times, unit) {
-    await ask('true');
+    await ask('touch asked');
     const content = [{ type: 'text', text: unit.repeat(Number(times)) }];
     send({ type: 'tool_execution_end', ...call, result: { content }, isError: false, durationMs: 1 });
     send(settled);
   },
   /** A whole turn in a moment. Its tool notes the mark, and leaves a process behind. */
   async work(mark) {
-    await ask('true');
+    await ask('touch asked');
     appendFileSync('tools.log', `${mark}\n`);
     spawn('sleep', ['600'], { detached: true, stdio: 'ignore' }).unref();
     send({ type: 'tool_execution_end', ...call, result: { content: [] }, isError: false, durationMs: 1 });
