@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { OnApplicationShutdown } from '@nestjs/common';
 import { WebSocketGateway, type OnGatewayConnection } from '@nestjs/websockets';
+import { Mutex } from 'async-mutex';
 import type { WebSocket } from 'ws';
 import {
   Authenticator,
@@ -76,7 +77,7 @@ class SocketSession implements Peer {
   private readonly connections: Connections;
   private readonly subscriptions: Subscriptions;
   private correlation = randomUUID();
-  private handled = Promise.resolve();
+  private readonly inOrder = new Mutex();
   private waiting = 0;
 
   constructor(
@@ -110,7 +111,7 @@ class SocketSession implements Peer {
   private receive(bytes: Buffer): void {
     this.waiting += 1;
     if (this.waiting >= MAX_WAITING_FRAMES) this.socket.pause();
-    this.handled = this.handled.then(async () => {
+    void this.inOrder.runExclusive(async () => {
       if (this.socket.readyState === this.socket.OPEN) await this.answer(bytes);
       this.waiting -= 1;
       if (this.waiting < MAX_WAITING_FRAMES) this.socket.resume();
@@ -151,7 +152,7 @@ class SocketSession implements Peer {
   }
 
   private async end(): Promise<void> {
-    await this.handled;
+    await this.inOrder.waitForUnlock();
     this.subscriptions.unsubscribeAll();
     await this.connections
       .detachAll()

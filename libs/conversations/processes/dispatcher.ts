@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
+import { Mutex } from 'async-mutex';
 import { outlastOutage } from '../../contracts/outages.js';
 import { BlobStore, Logger, Projector, streamName, type Metadata } from '../../event-sourcing/index.js';
 import { Hosts, type Hold } from '../../hosts/index.js';
@@ -19,7 +20,7 @@ const EMERGENCY_PATIENCE_MS = 500;
 interface Deliveries {
   handedOver: Set<string>;
   /** Reading a long prompt takes time, and an interrupt must not overtake it. */
-  last: Promise<void>;
+  inOrder: Mutex;
 }
 
 /** Hands the hosts that have joined this server each pending effect of their conversations, once and in order. */
@@ -93,10 +94,10 @@ export class Dispatcher {
     if (conversation.binding.state === 'active')
       pending.push(...this.alwaysAllow.revocationsFor(conversation));
     const earlier = deliveries.get(conversation.id);
-    let last = earlier?.last ?? Promise.resolve();
+    const inOrder = earlier?.inOrder ?? new Mutex();
     for (const effect of pending.filter(({ id }) => !earlier?.handedOver.has(id))) {
-      last = last
-        .then(() => this.handOver(hold, conversation, effect))
+      inOrder
+        .runExclusive(() => this.handOver(hold, conversation, effect))
         .catch((err: unknown) =>
           this.log.error(
             { err, conversation: conversation.id, effect: effect.type },
@@ -105,7 +106,7 @@ export class Dispatcher {
         );
     }
     if (pending.length === 0) deliveries.delete(conversation.id);
-    else deliveries.set(conversation.id, { handedOver: new Set(pending.map(({ id }) => id)), last });
+    else deliveries.set(conversation.id, { handedOver: new Set(pending.map(({ id }) => id)), inOrder });
   }
 
   private async handOver(
