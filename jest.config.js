@@ -14,13 +14,15 @@ const esmOnlyPackages = [
   '@anthropic-ai/sandbox-runtime',
 ];
 
-// The long drills of load and faults, which only `npm run test:all` has the time for.
+// The long drills of load, faults and unusual set-ups, which only `npm run test:all` has the time for.
 const drills = [
+  'cockpit/typed-text',
   'containment/supervisor',
   'contracts/equivalence/compare',
   'e2e/extreme-content',
   'executions/faults',
   'faults/unreadable-log',
+  'host/providers',
   'hosts/faults',
   'hosts/older-log',
   'limits/sizes',
@@ -28,6 +30,8 @@ const drills = [
   'sandbox/real-tools',
   'server/feeds',
   'tasks/leases',
+  'worktrees/account',
+  'worktrees/against-git',
   'worktrees/unusual-repositories',
 ].map((name) => `<rootDir>/test/${name}.test.ts`);
 
