@@ -1,6 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { canonicalJson } from '../../contracts/digest.js';
 import { POLICY_MODES, type Observation, type PolicyVerdicts } from '../../contracts/index.js';
+import { NETWORK_TOOL } from '../../contracts/intents.js';
 import { mintId } from '../ids.js';
 import type { SecretMask } from '../observations/secret-mask.js';
 import { nameOf, type Connection, type Destination } from '../sandbox/proxy.js';
@@ -101,9 +102,9 @@ export class Connections {
       type: 'decision-requested',
       nativeRequest,
       call: mintId('connection'),
-      tool: 'network',
+      tool: NETWORK_TOOL,
       dialogForm: 'permission',
-      intent: canonicalJson(this.mask.json({ tool: 'network', arguments: { host, port } })),
+      intent: canonicalJson(this.mask.json({ tool: NETWORK_TOOL, arguments: { host, port } })),
       permissionChanges: [],
       verdicts,
     });

@@ -100,7 +100,7 @@ export function installProjections(database: ReadModelDatabase, wanted: Projecti
   })();
 }
 
-export function tablesIn(sql = ''): string[] {
+function tablesIn(sql: string): string[] {
   return sql.match(/(?<=CREATE TABLE )\w+/g) ?? [];
 }
 

@@ -193,7 +193,7 @@ interface Schema {
 /** Finding them walks every contract, which a server that withholds nothing need never do. */
 let nameFields: Set<string> | undefined;
 
-export function isFreeForm(field: string): boolean {
+function isFreeForm(field: string): boolean {
   return FREE_FORM.has(field);
 }
 
