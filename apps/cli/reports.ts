@@ -11,12 +11,13 @@ import { localTimeZone } from '../../libs/client/time-zone.js';
 import { plainLine } from '../../libs/contracts/executions/text.js';
 import { totalTokens } from '../../libs/contracts/token-count.js';
 import { connect, findServer } from './connection.js';
-import { findConversation } from './conversations/open-conversation.js';
+import { resolveId } from './ids.js';
 import { EXIT } from './terminal/exit-codes.js';
 import { choice, jsonCommand, wholeNumber } from './terminal/flags.js';
 import { jsonLine, neutralise, print, shortId, table, type OutputFlags } from './terminal/output.js';
 
-const START_OF_CONVERSATION_ID = /^[0-9a-f][0-9a-f-]{0,24}$/;
+/** Anything else is left as it is, since it may be an execution's whole id. */
+const STARTS = { conversation: /^[\da-f][\da-f-]{0,24}$/, task: /^[0-7][\dA-Z]{0,24}$/ };
 
 const BAR_CELLS = 16;
 
@@ -63,8 +64,9 @@ export function addReportCommands(program: Command): void {
 async function search(words: string[], { json, ...options }: SearchOptions & OutputFlags): Promise<void> {
   const server = findServer();
   const client = await connect(server);
-  if (options.in !== undefined && START_OF_CONVERSATION_ID.test(options.in))
-    options.in = (await findConversation(client, options.in)).conversation;
+  const start = options.in ?? '';
+  const kind = (['conversation', 'task'] as const).find((each) => STARTS[each].test(start));
+  if (kind) options.in = await resolveId(client, start, kind);
   const page = await client.search(words.join(' '), options);
   if (json) console.log(jsonLine(page));
   else showHits(page, server.url);

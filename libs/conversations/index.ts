@@ -23,4 +23,5 @@ export * from './projections/conversations.js';
 export * from './projections/feed/feed-writer.js';
 export * from './projections/feed/feed.js';
 export * from './projections/feed/records.js';
+export * from './projections/listings.js';
 export * from './projections/status/status.js';

@@ -1,5 +1,6 @@
 import { SubjectModule } from '../event-sourcing/index.js';
 import { ClaimDesk } from './api/claim-desk.js';
+import { IdRoutes } from './api/id.routes.js';
 import { TaskRoutes } from './api/tasks.routes.js';
 import { AttemptChecks } from './processes/attempt-checks.js';
 import { AttemptConversations } from './processes/attempt-conversations.js';
@@ -15,5 +16,6 @@ import { TaskCommands } from './task-commands.js';
   TaskProcess,
   ClaimDesk,
   TaskRoutes,
+  IdRoutes,
 )
 export class TasksModule {}

@@ -116,6 +116,7 @@ export const ROUTES: Record<string, Rule> = {
   'GET tasks': membersAndServices,
   'POST tasks': members,
   'GET tasks/:id': membersAndServices,
+  'GET ids': allButHosts,
   'GET conversations/:id/links': grantees,
   'POST tasks/:id/cancel': members,
   'POST tasks/claim': workers,

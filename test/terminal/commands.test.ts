@@ -41,7 +41,7 @@ describe('the conversation commands', () => {
       [['login', 'example.test'], 2, 'not a server address'],
       [['send', id, '- item'], 2, 'put "--" before it'],
       [['archive', id], 2, 'Add --yes'],
-      [['task', 'show', 'zz'], 4, 'No task starts with "zz"'],
+      [['task', 'show', 'zz'], 4, 'no task, starts with "zz"'],
       [['diff', 'zz'], 4, 'and no task, starts with "zz"'],
       [['send', 'zz', 'hello'], 4, 'starts with "zz"'],
     ];
@@ -179,6 +179,21 @@ describe('the conversation commands', () => {
       [start, conversation].map((name) => decklog(env, ['diff', name, '--json'])),
     );
     expect(ofTask).toEqual({ ...ofConversation, code: 0 });
+  });
+
+  it('takes a unique start of an id, and names only the candidates that the caller may see', async () => {
+    const submit = () => stage.admin.submitTask({ title: 'Wait', prompt: 'Wait', kind: 'api' });
+    const [{ id: first }, { id: second }] = [await submit(), await submit()];
+    const shown = await decklog(env, ['task', 'show', '--json', first.slice(0, -1).toLowerCase()]);
+    expect(JSON.parse(shown.stdout).id).toBe(first);
+    expect(await decklog(env, ['diff', first.slice(0, 4)])).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(`any of .*${first}, ${second}`),
+    });
+    await expect(stage.admin.resolveId(first)).rejects.toThrow('No agent has worked on task');
+    const guest = await stage.person('guest');
+    for (const start of [first.slice(0, 4), id.slice(0, 8), id, '*', '%'])
+      await expect(guest.resolveId(start)).rejects.toMatchObject({ code: 'not_found' });
   });
 
   it('checks a token, saves it privately, and uses it for its own server alone', async () => {

@@ -30,7 +30,10 @@ import { askForPaste } from '../terminal/questions.js';
 import { endOfTime, startOfTime } from './typed-time.js';
 import type { VerifyFlags } from './verify.js';
 
-const STREAM_ARGUMENT = ['<stream>', "its name or a conversation's id, or a unique start of either"] as const;
+const STREAM_ARGUMENT = [
+  '<stream>',
+  "its name, or a conversation's or task's id, or a unique start of one",
+] as const;
 const TABLE_ENTRIES = 100;
 const ENTRIES_PER_CALL = 500;
 const MAX_DETAIL_LENGTH = 300;

@@ -4,16 +4,14 @@ import type { DecklogClient, Diff, Worktree } from '../../../libs/client/index.j
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { INCOMPLETE_LINE, unifiedDiff } from '../../../libs/contracts/unified-diff.js';
 import { connect } from '../connection.js';
-import { findTask } from '../tasks/find-task.js';
+import { resolveId } from '../ids.js';
 import { jsonCommand, wholeNumber } from '../terminal/flags.js';
 import { counted, neutralise, print, remark, table, type OutputFlags } from '../terminal/output.js';
-import { CONVERSATION_ARGUMENT, findConversation } from './open-conversation.js';
-
-const WHOLE_ID = /^[\da-f-]{36}$/;
+import { CONVERSATION_ARGUMENT } from './open-conversation.js';
 
 export function addChangeCommands(program: Command): void {
   jsonCommand(program, 'diff', 'print what the agent of a conversation or task changed, as a unified diff')
-    .argument('<conversation>', "its id or its task's, or a unique start of either")
+    .argument(...CONVERSATION_ARGUMENT)
     .option('--turn <number>', 'only this turn, counting from 1', wholeNumber(1, 999_999))
     .option('--files', 'only list the files')
     .action(showDiff);
@@ -31,7 +29,7 @@ async function showDiff(
 ): Promise<void> {
   const { turn, files, json } = flags;
   const client = await connect();
-  const conversation = await conversationOrTask(client, name);
+  const conversation = await resolveId(client, name);
   if (json || files) {
     print({ json }, await client.checkouts.changes(conversation, turn), listFiles);
     return;
@@ -42,25 +40,6 @@ async function showDiff(
     : await client.checkouts.diff(conversation, turn);
   if (diff === '') remark('Nothing has changed.');
   process.stdout.write(diff);
-}
-
-/** A task stands for the conversation of its latest attempt that had one. */
-async function conversationOrTask(client: DecklogClient, name: string): Promise<string> {
-  const found = await findConversation(client, name).catch(unlessMissing);
-  if (found) return found.conversation;
-  const task = await findTask(client, name).catch(unlessMissing);
-  if (!task) {
-    const problem = `No conversation of yours, and no task, starts with "${name}".`;
-    throw new DecklogError('not_found', problem, 'See "decklog ls" and "decklog task list".');
-  }
-  const conversation = task.attempts.findLast((attempt) => attempt.conversation)?.conversation;
-  if (conversation) return conversation;
-  throw new DecklogError('not_found', `No agent has worked on task ${task.id}, so it has no changes.`);
-}
-
-/** A guest may not list tasks. */
-function unlessMissing(error: unknown): undefined {
-  if (!(error instanceof DecklogError && ['not_found', 'forbidden'].includes(error.code))) throw error;
 }
 
 function listFiles({ files, unlistedFiles }: Diff): string {
@@ -79,8 +58,7 @@ async function list(flags: OutputFlags): Promise<void> {
 
 async function remove(name: string, flags: OutputFlags): Promise<void> {
   const client = await connect();
-  // An admin needs no grant for this, and without one could not look the conversation up.
-  const id = WHOLE_ID.test(name) ? name : (await findConversation(client, name)).conversation;
+  const id = await resolveId(client, name);
   print(flags, await client.checkouts.removeWorktree(id), () => 'The worktree is removed. Its diffs stay.');
 }
 

@@ -3,12 +3,15 @@ import type { CatalogueItem, DecklogClient, Session, SessionState } from '../../
 import { controllerOf } from '../../../libs/client/session/state.js';
 import { ConversationStatus } from '../../../libs/contracts/conversation-status.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
-import { connect, onlyMatch } from '../connection.js';
+import { connect } from '../connection.js';
+import { resolveId } from '../ids.js';
 import { counted, remark, type OutputFlags } from '../terminal/output.js';
 
-export const CONVERSATION_ARGUMENT = ['<conversation>', 'its id, or a unique start of it'] as const;
+export const CONVERSATION_ARGUMENT = [
+  '<conversation>',
+  "its id or its task's, or a unique start of either",
+] as const;
 export const TAKE_OVER_FLAG = ['--take-over', 'take control even if another person has it'] as const;
-const WHOLE_ID_LENGTH = 36;
 
 export type ControlFlags = OutputFlags & { takeOver?: boolean };
 
@@ -55,18 +58,7 @@ export async function withConversation(
 }
 
 export async function findConversation(client: DecklogClient, name: string): Promise<CatalogueItem> {
-  // An unset shell variable must not name whichever conversation happens to be the only one.
-  if (name === '')
-    throw new DecklogError('invalid_input', 'The id of the conversation is empty.', 'See "decklog ls".');
-  if (name.length >= WHOLE_ID_LENGTH) return client.getConversation(name);
-  const lists = await Promise.all([listConversations(client, false), listConversations(client, true)]);
-  const matches = lists.flat().filter(({ conversation }) => conversation.startsWith(name));
-  return onlyMatch(
-    matches,
-    (item) => item.conversation,
-    `No conversation of yours starts with "${name}".`,
-    'ls',
-  );
+  return client.getConversation(await resolveId(client, name));
 }
 
 /** Control stays with a connection that has left. One's own abandoned connection counts as nobody. */

@@ -81,10 +81,10 @@ export class AuditRoutes {
     return STREAM_NAME.test(stream) && (await lastRevisionOf(this.eventLog, stream)) > NO_STREAM;
   }
 
-  /** Takes a stream's name or a conversation's id, or a unique start of either. */
+  /** Takes a stream's name, or a conversation's or task's id, or a unique start of one. */
   private async resolve(name: string): Promise<string> {
     if (await this.exists(name)) return name;
-    const starts = name === '' ? [] : [name, `conversation-${name}`];
+    const starts = name === '' ? [] : [name, `conversation-${name}`, `task-${name.toUpperCase()}`];
     const [match, ...others] = starts.flatMap((start) => this.trail.streamsStartingWith(start));
     if (!match) throw noSuchStream();
     if (others.length === 0) return match;

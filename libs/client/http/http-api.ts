@@ -82,6 +82,9 @@ export class HttpApi {
   listSeats = () => this.request('GET seats').then(items);
   listWorkspaces = () => this.request('GET workspaces').then(items);
 
+  /** Takes a unique start of a conversation's or a task's id. A task stands for its latest conversation, and back. */
+  resolveId = (start: string, of?: Query<'GET ids'>['of']) =>
+    this.request('GET ids', { query: { start, of } }).then(({ id }) => id);
   createConversation = (body: BodyOf<'POST conversations'>) => this.request('POST conversations', { body });
   listConversations = (query?: Query<'GET conversations'>) => this.request('GET conversations', { query });
   getConversation = (id: string) => this.request('GET conversations/:id', { params: { id } });

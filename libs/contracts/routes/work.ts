@@ -122,6 +122,15 @@ export const WORK_ROUTES = {
       summary: 'Get a task, with its attempts and their results',
       answer: Task,
     },
+    'GET ids': {
+      roles: GRANTEES,
+      summary: "Get the id of a conversation, or of a task, from a unique start of either's id",
+      query: closed({
+        start: Type.String({ minLength: 1, maxLength: 128 }),
+        of: Type.Optional(oneOf('conversation', 'task')),
+      }),
+      answer: closed({ id: Id }),
+    },
     'GET conversations/:id/links': {
       roles: GRANTEES,
       summary: 'Get the task and the executions that a conversation belongs to',

@@ -62,6 +62,12 @@ export class Listings extends ReadModel<ListingChange> {
     return this.sql.all(sql, actor, Number(archived), from, limit);
   }
 
+  startingWith(actor: string, start: string, limit: number): string[] {
+    const sql = `SELECT conversation FROM conversation_listings WHERE listing = 'catalogue' AND actor = ?
+      AND conversation BETWEEN ? AND ? AND granted ORDER BY conversation LIMIT ?`;
+    return this.sql.column(sql, actor, start, `${start}~`, limit);
+  }
+
   private write(step: ConversationStep): void {
     const { id, state, head, position } = step;
 

@@ -82,6 +82,13 @@ export abstract class States<State, E extends DomainEvent> extends ReadModel<Pro
     return this.idsWhere('pending');
   }
 
+  startingWith(start: string, limit: number): string[] {
+    const first = streamName(this.decider, start);
+    const sql = 'SELECT stream FROM snapshots WHERE stream BETWEEN ? AND ? ORDER BY stream LIMIT ?';
+    const streams = this.snapshots.column<string>(sql, first, `${first}~`, limit);
+    return streams.map((stream) => start + stream.slice(first.length));
+  }
+
   until(id: string, holds: (state: NonNullable<State>) => boolean): Promise<NonNullable<State>> {
     return firstValueFrom(
       this.changes.pipe(

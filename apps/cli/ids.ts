@@ -1,0 +1,18 @@
+import type { DecklogClient } from '../../libs/client/index.js';
+import { DecklogError } from '../../libs/contracts/errors.js';
+
+const WHOLE_ID = { conversation: /^[\da-f-]{36}$/, task: /^[\dA-Z]{26}$/ };
+
+/**
+ * The id of the conversation or task that was typed as either's id, or as a unique start of one. A whole id of the
+ * wanted kind is not looked up, since an admin may act on a conversation that they have no grant to see.
+ */
+export async function resolveId(
+  client: DecklogClient,
+  name: string,
+  of: keyof typeof WHOLE_ID = 'conversation',
+): Promise<string> {
+  // An unset shell variable must not name whichever happens to be the only one.
+  if (name === '') throw new DecklogError('invalid_input', `The id of the ${of} is empty.`);
+  return WHOLE_ID[of].test(name) ? name : client.resolveId(name, of);
+}
