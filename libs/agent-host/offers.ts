@@ -68,7 +68,7 @@ export async function offerWorkspace(
   host: string,
   git: Workspace['git'],
 ): Promise<WorkspaceOffer> {
-  const { id, path, users, grants } = workspace;
+  const { id, path, users, grants, remote, base, checks, landers, forge } = workspace;
   const readiness = await readinessOf(() => requireFolder(workspace));
   const worktreeSeconds = GIT_PATIENCE_SECONDS + (workspace.setup?.timeoutSeconds ?? 0);
   // The host's id is mixed in so that the same path on two machines gives two references.
@@ -78,6 +78,14 @@ export async function offerWorkspace(
     git,
     worktreeSeconds,
     ...(grants && { grants }),
+    ...(remote && { cloned: true }),
+    ...(base && { base }),
+    ...(checks?.[0] && {
+      checks: checks.map(({ command }) => command),
+      checkSeconds: checks[0].timeoutSeconds,
+    }),
+    ...(landers && { landers }),
+    ...(forge && { forge: forge.kind }),
     ...readiness,
     sourceRootRef: digestOf({ host, path }).slice(0, 40),
   };

@@ -7,6 +7,13 @@ export const ISOLATIONS = ['shared', 'worktree'] as const;
 export const Isolation = oneOf(...ISOLATIONS);
 export type Isolation = Static<typeof Isolation>;
 
+/** A branch, a tag, a commit or `#12`. Git can take it for no option, pattern, range or refspec. */
+export const GitRef = Type.String({
+  maxLength: 255,
+  pattern: String.raw`^(?![-+/.])(?!.*(\.\.|@\{))[^\x00-\x20\x7f~^:?*[\\]+$`,
+  description: 'A branch, a tag, a commit, or a pull request as #12.',
+});
+
 export function startingPolicy(seat: Seat, isolation: Isolation | undefined): PolicyMode {
   return isolation === 'worktree' ? (seat.worktreePolicy ?? seat.policy) : seat.policy;
 }

@@ -87,10 +87,17 @@ export const Seat = closed({
 });
 export type Seat = Static<typeof Seat>;
 
+export const FORGES = ['github', 'gitea'] as const;
+export type ForgeKind = (typeof FORGES)[number];
+
 export const Workspace = closed({
   id: Id,
   /** `empty` is a repository with no commit, which has diffs but can have no worktree. */
   git: oneOf('none', 'empty', 'committed'),
+  cloned: Type.Optional(Type.Boolean({ description: 'True if it is a git URL, which has only worktrees.' })),
+  base: Type.Optional(Type.String({ description: 'The branch that its settings name to start from.' })),
+  checks: Type.Optional(Type.Array(Type.String(), { description: 'They must pass before work lands.' })),
+  forge: Type.Optional(oneOf(...FORGES)),
   ...readiness,
 });
 export type Workspace = Static<typeof Workspace>;

@@ -8,16 +8,21 @@ import {
   type TUnion,
   type TUnsafe,
 } from '@sinclair/typebox';
-import { Id, integer, oneOf, POLICY_MODES, THINKING_LEVELS } from '../../contracts/index.js';
+import { FORGES, GitRef, Id, integer, oneOf, POLICY_MODES, THINKING_LEVELS } from '../../contracts/index.js';
 import { HARNESSES } from '../harnesses/adapters.js';
 
 /** The longest delay that a Node timer can hold. */
 const MAX_IDLE_SECONDS = Math.floor((2 ** 31 - 1) / 1000);
 const MAX_SETUP_SECONDS = 3600;
+const MAX_CHECK_SECONDS = 24 * 60 * 60;
 
 const NotBlank = Type.String({ pattern: '\\S' });
 const Host = Type.String({
   pattern: String.raw`^((\*\.)?[\w-]+(\.[\w-]+)*|\[[\da-fA-F:]+\])(:[1-9]\d{0,4})?$`,
+});
+/** Nothing that git or ssh could take for an option, or for a program to run. */
+const GitUrl = Type.String({
+  pattern: String.raw`^((https?|ssh|git)://[\w[]|file:///|\w[\w.-]*@\w[\w.-]*:(?![-:]))[^\s?#]+$`,
 });
 const Names = Type.Record(Type.String(), Type.Unknown());
 
@@ -122,10 +127,26 @@ export const HttpServerSection = Type.Object({
 });
 
 export const WorkspaceSection = Type.Object({
-  path: setting(NotBlank, 'must be the path of a folder (a lone ~ needs quotes)'),
+  path: Type.Optional(setting(NotBlank, 'must be the path of a folder (a lone ~ needs quotes)')),
+  url: orEmpty(setting(GitUrl, 'must be a URL of http, https, ssh, git or file, or USER@HOST:PATH')),
+  base: orEmpty(setting(GitRef, 'must be the name of a branch')),
   setup: orEmpty(setting(NotBlank, 'must be a shell command')),
   setupSeconds: count(MAX_SETUP_SECONDS, 240),
+  checks: commands,
+  checkSeconds: count(MAX_CHECK_SECONDS, 1800),
+  landers: users,
+  forge: Type.Unknown({ default: null }),
   users,
   grants: orEmpty(setting(Names, 'must map actor ids to viewer, operator or a list of capabilities')),
   sandbox: Type.Unknown({ default: null }),
+});
+
+export const ForgeSection = Type.Object({
+  kind: choice(FORGES),
+  /** No seat can pass on a variable with such a name. */
+  tokenEnv: setting(
+    Type.String({ pattern: '^DECKLOG_\\w+$' }),
+    'must name an environment variable that starts with DECKLOG_',
+  ),
+  repository: orEmpty(setting(NotBlank, 'must be a URL')),
 });

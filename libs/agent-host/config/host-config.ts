@@ -1,5 +1,5 @@
 import { stat } from 'node:fs/promises';
-import { DecklogError, type DefaultGrant, type Seat } from '../../contracts/index.js';
+import { DecklogError, type DefaultGrant, type ForgeKind, type Seat } from '../../contracts/index.js';
 import type { Equipment } from '../harnesses/adapter.js';
 import type { SeatPolicy } from '../policy/seat-policy.js';
 import type { SandboxSettings } from '../sandbox/settings.js';
@@ -23,10 +23,31 @@ export interface SeatConfig extends Equipment {
   sandbox?: SandboxSettings;
 }
 
+/** A repository elsewhere. Its URL holds no secret. */
+export interface Remote {
+  url: string;
+  login?: { user: string; password: string };
+}
+
+export interface ForgeConfig {
+  kind: ForgeKind;
+  /** Its address on the web, which ends in OWNER/NAME. */
+  repository: string;
+  tokenEnv: string;
+}
+
 export interface WorkspaceConfig {
   id: string;
   /** An absolute path. */
   path: string;
+  /** If it is a URL. The path is then that of the host's clone, which has no files checked out. */
+  remote?: Remote;
+  /** The branch that work starts from and lands on, unless it names another. */
+  base?: string;
+  /** They must pass before work lands. */
+  checks?: { command: string; timeoutSeconds: number }[];
+  landers?: string[];
+  forge?: ForgeConfig;
   /** Runs once in each new worktree. */
   setup?: { command: string; timeoutSeconds: number };
   users: string[] | null;

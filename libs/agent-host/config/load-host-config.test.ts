@@ -84,11 +84,37 @@ it.each([
   ['seats: {pi: {idleStopSeconds: soon}}', 'seats.pi.idleStopSeconds'],
   ['seats: {pi: {policy: {deny: ["a; b"]}}}', 'seats.pi.policy.deny'],
   ['workspaces: {a: 1}', 'workspaces.a.path'],
+  ['workspaces: {a: {path: /a, url: "file:///a"}}', 'either a path or a url'],
+  ['workspaces: {a: "https://me:hunter2@a.example/a"}', 'has a URL as its path'],
+  ['workspaces: {a: {url: "--upload-pack=x"}}', 'workspaces.a.url must be'],
+  ['workspaces: {a: {url: "ext::sh"}}', 'workspaces.a.url must be'],
+  ['workspaces: {a: {url: "ssh://-oProxyCommand=x/a"}}', 'workspaces.a.url must be'],
+  ['workspaces: {a: {url: "https://hunter2@a.example/a"}}', 'has a login that cannot be used'],
+  ['workspaces: {a: {url: "https://me:hunter2/x@a.example/a"}}', 'has a login that cannot be used'],
+  ['workspaces: {a: {url: "ssh://me:hunter2@a.example/a"}}', 'has a login that cannot be used'],
+  ['workspaces: {a: {path: /a, base: --force}}', 'workspaces.a.base'],
+  ['workspaces: {a: {path: /a, landers: }}', 'workspaces.a.landers'],
+  ['workspaces: {a: {path: /a, forge: {kind: gitea, tokenEnv: TOKEN}}}', 'starts with DECKLOG_'],
+  ['workspaces: {a: {path: /a, forge: {kind: gitea, tokenEnv: DECKLOG_T}}}', 'forge.repository'],
 ])('refuses %j', async (yaml, problem) => {
   const error = await load(yaml).catch((thrown) => thrown);
   expect(error.message).toContain(file);
   expect(error.message).toContain(problem);
+  expect(error.message).not.toContain('hunter2');
   expect(error.suggestion).toBeTruthy();
+});
+
+it('takes the login out of a URL, and finds the forge by it', async () => {
+  const url = 'https://me:p%40ss@git.example/team/app.git';
+  const { workspaces, worktrees } = await load(
+    `workspaces: {a: {url: "${url}", checks: [make], forge: {kind: gitea, tokenEnv: DECKLOG_T}}}`,
+  );
+  expect(workspaces[0]).toMatchObject({
+    path: join(worktrees, 'clones/a'),
+    remote: { url: 'https://git.example/team/app.git', login: { user: 'me', password: 'p@ss' } },
+    checks: [{ command: 'make', timeoutSeconds: 1800 }],
+    forge: { repository: 'https://git.example/team/app' },
+  });
 });
 
 it('refuses a missing file and a malformed flag', async () => {

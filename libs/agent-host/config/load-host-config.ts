@@ -1,19 +1,13 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { isObject } from '../../contracts/json-values.js';
-import {
-  CAPABILITIES,
-  DecklogError,
-  ID_PATTERN,
-  type Capability,
-  type DefaultGrant,
-} from '../../contracts/index.js';
+import { DecklogError, ID_PATTERN } from '../../contracts/index.js';
 import { HARNESSES } from '../harnesses/adapters.js';
 import { isInside, isPersonalSetting, physicalPath, resolvePath } from '../paths.js';
 import { ConfigFile, NAME_RULE } from './config-file.js';
-import { FileSection, WorkspaceSection } from './config-sections.js';
+import { FileSection } from './config-sections.js';
 import type { HostConfig, WorkspaceConfig } from './host-config.js';
-import { readSandbox, readSeat, requireSkillsApart } from './read-seat.js';
+import { readSeat, requireSkillsApart } from './read-seat.js';
+import { readWorkspace } from './read-workspace.js';
 
 export interface HostConfigSources {
   file?: string;
@@ -31,8 +25,9 @@ export async function loadHostConfig(sources: HostConfigSources): Promise<HostCo
   const seats = file.named('seats', top.seats);
   if (seats.length === 0) seats.push(...HARNESSES.map((harness): [string, unknown] => [harness, {}]));
 
+  const worktrees = await worktreesFolder(file, top.worktrees, dataDir);
   const workspaces = withFlags(
-    file.named('workspaces', top.workspaces).map(([id, value]) => readWorkspace(file, id, value)),
+    file.named('workspaces', top.workspaces).map(([id, value]) => readWorkspace(file, id, value, worktrees)),
     sources,
   );
   if (workspaces.length === 0) workspaces.push({ id: 'main', path: resolve(sources.cwd), users: null });
@@ -44,7 +39,7 @@ export async function loadHostConfig(sources: HostConfigSources): Promise<HostCo
   return {
     seats: configured,
     workspaces,
-    worktrees: await worktreesFolder(file, top.worktrees, dataDir),
+    worktrees,
     ...(top.containment && { containment: top.containment }),
     ...(top.runAs && { runAs: top.runAs }),
     ...(top.sandbox === 'off' && { sandbox: top.sandbox }),
@@ -60,20 +55,6 @@ export async function findFile(
   if (file !== undefined) return ConfigFile.read(resolvePath(cwd, file));
   const usual = join(dataDir, 'decklog.yaml');
   return existsSync(usual) ? ConfigFile.read(usual) : new ConfigFile(usual, {});
-}
-
-function readWorkspace(file: ConfigFile, id: string, value: unknown): WorkspaceConfig {
-  const given = isObject(value) ? value : { path: value };
-  const key = `workspaces.${id}`;
-  const { path, setup, setupSeconds, users, grants, sandbox } = file.section(WorkspaceSection, key, given);
-  return {
-    id,
-    path: resolvePath(dirname(file.path), path),
-    ...(setup && { setup: { command: setup, timeoutSeconds: setupSeconds } }),
-    users: users ?? null,
-    ...(grants && { grants: readDefaultGrants(file, `${key}.grants`, grants) }),
-    ...readSandbox(file, key, sandbox),
-  };
 }
 
 /** Beside the data folder and not in it, since that is hidden from agents. */
@@ -92,6 +73,7 @@ function withFlags(fromFile: WorkspaceConfig[], { workspaces, cwd }: HostConfigS
     if (!id || !folder) throw badFlag(flag, 'is not NAME=DIR', 'Write it as in --workspace app=./app.');
     if (!ID_PATTERN.test(id)) throw badFlag(flag, 'has an unusable name', NAME_RULE);
     if (flagged.has(id)) throw badFlag(flag, 'repeats a name', 'Give each workspace its own name.');
+    if (byName.get(id)?.remote) throw badFlag(flag, 'is a URL in decklog.yaml', 'Choose another name.');
     flagged.add(id);
     byName.set(id, { id, users: null, ...byName.get(id), path: resolvePath(cwd, folder) });
   }
@@ -111,24 +93,4 @@ async function requireDataOutside({ id, path }: WorkspaceConfig, dataDir: string
     `The data folder ${dataDir} is inside the workspace "${id}" (${path}), where an agent could reach its tokens`,
     'Keep the data elsewhere with --data DIR, or name a narrower workspace with --workspace NAME=DIR.',
   );
-}
-
-const PRESETS = new Map<unknown, readonly Capability[]>([
-  ['viewer', ['observe']],
-  ['operator', CAPABILITIES],
-]);
-
-/** Reads a workspace's `grants`, which maps actors to a preset or to a list of capabilities. */
-function readDefaultGrants(file: ConfigFile, key: string, grants: Record<string, unknown>): DefaultGrant[] {
-  return file.named(key, grants).map(([actor, value]) => {
-    const given = PRESETS.get(value) ?? value;
-    if (Array.isArray(given) && given.includes('observe') && given.every(isCapability))
-      return { actor, capabilities: [...new Set(given)] };
-    const problem = 'must be viewer, operator, or a list of capabilities that includes observe';
-    throw file.fault(`${key}.${actor}`, problem, `The capabilities are ${CAPABILITIES.join(', ')}.`);
-  });
-}
-
-function isCapability(value: unknown): value is Capability {
-  return CAPABILITIES.includes(value as Capability);
 }

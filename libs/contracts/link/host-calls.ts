@@ -22,6 +22,10 @@ const SeatOffer = closed({
 const WorkspaceOffer = closed({
   ...Workspace.properties,
   users,
+  /** Who of those may land besides admins. Without it, each member. */
+  landers: Type.Optional(Type.Array(Id)),
+  /** The time limit of each of its checks. */
+  checkSeconds: Type.Optional(integer(1)),
   /** Issued in each conversation that starts here. */
   grants: Type.Optional(Type.Array(closed({ actor: Id, capabilities: Type.Array(oneOf(...CAPABILITIES)) }))),
   /** Stands for the folder without naming it. */

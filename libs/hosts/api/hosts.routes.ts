@@ -141,6 +141,6 @@ function listedSeat(offer: SeatOffer): Seat {
 }
 
 function listedWorkspace(offer: WorkspaceOffer): Workspace {
-  const { users, grants, sourceRootRef, worktreeSeconds, ...workspace } = offer;
+  const { users, landers, checkSeconds, grants, sourceRootRef, worktreeSeconds, ...workspace } = offer;
   return workspace;
 }

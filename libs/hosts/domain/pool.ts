@@ -49,6 +49,13 @@ export function offeredTo(actor: Actor, offering: Offering): Offering {
   };
 }
 
+/** A guest never may, even if listed. A service may only if it is. */
+export function mayLand({ id, role }: Actor, { users, landers }: WorkspaceOffer): boolean {
+  if (role === 'admin') return true;
+  if (role === 'guest' || (users !== null && !users.includes(id))) return false;
+  return landers ? landers.includes(id) : role === 'member';
+}
+
 /** Hosts that use the same name are a pool. Each name is listed once, as the first host that has it ready offers it. */
 export function pooled(offerings: Offering[]): Inventory {
   return {
