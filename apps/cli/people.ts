@@ -1,11 +1,13 @@
 import { rmSync } from 'node:fs';
 import { text as readText } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import type { Actor, DecklogClient, Invitation } from '../../libs/client/index.js';
+import type { DecklogClient, Invitation, Person } from '../../libs/client/index.js';
 import { DecklogError } from '../../libs/contracts/errors.js';
+import { TOKEN_SCOPES, type TokenScope } from '../../libs/contracts/roles.js';
+import { expiryOf } from './audit/typed-time.js';
 import { connect, LOGIN_FILE, onlyMatch, saveLogin } from './connection.js';
 import { choice, jsonCommand } from './terminal/flags.js';
-import { ago, print, printList, remark, shortId, type OutputFlags } from './terminal/output.js';
+import { ago, fields, print, printList, remark, shortId, type OutputFlags } from './terminal/output.js';
 import { ask } from './terminal/questions.js';
 
 const LOOPBACK = /^(localhost|127\..*|\[::1\])$/;
@@ -21,12 +23,34 @@ export function addPeopleCommands(program: Command): void {
   jsonCommand(program, 'invite', 'add a person, and print the one-time link that lets them in')
     .argument('<name>', 'letters, digits, dots, dashes and underscores')
     .addOption(choice('--role <role>', '(default: member)', ['member', 'guest', 'admin']))
+    .option('--name <text>', 'their full name, for commits')
+    .option('--email <address>', 'their address, for commits')
     .option('--qr', 'show the link as a QR code too')
     .action(invite);
 
-  const devices = program.command('devices').description('list, add and revoke your browsers and tokens');
+  jsonCommand(program, 'profile', 'show or set the name and email that your commits get')
+    .option('--name <text>', 'an empty one clears it')
+    .option('--email <address>', 'an empty one clears it')
+    .option('--of <name>', "another person's, as an admin")
+    .action(profile);
+
+  const devices = program
+    .command('devices')
+    .alias('tokens')
+    .description('list, add and revoke your browsers and tokens');
   jsonCommand(devices, 'list', 'list what can act as you', { isDefault: true }).action(listDevices);
   jsonCommand(devices, 'add', 'show a one-time QR code and link for a phone or browser').action(addDevice);
+  jsonCommand(devices, 'create', 'print a new token for a terminal or a program')
+    .argument('<label>', 'what it is for')
+    .addOption(
+      choice('--scope <scope>', 'only submit and read tasks, or run agents but never approve', TOKEN_SCOPES),
+    )
+    .option(
+      '--expires <when>',
+      'such as 30d or 2030-01-31 (default: never, or 90d with --scope tasks)',
+      expiryOf,
+    )
+    .action(createToken);
   jsonCommand(devices, 'revoke', 'shut a device out, and close its connections')
     .argument('<id>', 'its id, or a unique start of it')
     .action(revokeDevice);
@@ -67,14 +91,34 @@ function logout(flags: OutputFlags): void {
   print(flags, { file: LOGIN_FILE }, () => 'No login is saved now.');
 }
 
-async function invite(id: string, flags: OutputFlags & { role?: Actor['role'] }): Promise<void> {
+async function invite(id: string, flags: OutputFlags & Partial<Person>): Promise<void> {
   const client = await connect();
-  const invitation = await client.invite({ id, role: flags.role }).catch((error: unknown) => {
-    if (!(error instanceof DecklogError) || error.code !== 'conflict') throw error;
-    const remedy = `Pick another name. For a new link for that person, run: decklog devices add --of ${id}`;
-    throw new DecklogError('conflict', error.message, remedy);
-  });
+  const invitation = await client
+    .invite({ id, role: flags.role, name: flags.name, email: flags.email })
+    .catch((error: unknown) => {
+      if (!(error instanceof DecklogError) || error.code !== 'conflict') throw error;
+      const remedy = `Pick another name. For a new link for that person, run: decklog devices add --of ${id}`;
+      throw new DecklogError('conflict', error.message, remedy);
+    });
   await showInvitation(invitation, flags);
+}
+
+async function profile(flags: DeviceFlags & Partial<Person>): Promise<void> {
+  const { client, owner } = await ownerOf(flags);
+  const [name, email] = [flags.name, flags.email].map((text) => (text === '' ? null : text));
+  print(flags, await client.updateActor(owner, { name, email }), ({ id, role, name, email }) =>
+    fields({ Person: `${id} (${role})`, Name: name ?? 'not set', Email: email ?? 'not set' }),
+  );
+}
+
+async function createToken(
+  label: string,
+  flags: DeviceFlags & { scope?: TokenScope; expires?: string },
+): Promise<void> {
+  const { client, owner } = await ownerOf(flags);
+  const made = await client.createToken(owner, { label, scope: flags.scope, expiresAt: flags.expires });
+  print(flags, made, ({ token }) => token);
+  if (!flags.json) remark(`It is shown only now, and works until ${made.expiresAt ?? 'it is revoked'}.`);
 }
 
 async function listDevices(flags: DeviceFlags): Promise<void> {
@@ -85,9 +129,11 @@ async function listDevices(flags: DeviceFlags): Promise<void> {
     'There are no devices. Add one with: decklog devices add',
     {
       ID: ({ id }) => shortId(id),
-      TYPE: 'type',
+      TYPE: ({ type, scope }) => (scope ? `${type} (${scope})` : type),
       ADDED: ({ createdAt }) => ago(createdAt),
       BY: 'madeBy',
+      USED: ({ lastUsedAt }) => lastUsedAt && ago(lastUsedAt),
+      EXPIRES: ({ expiresAt }) => expiresAt?.slice(0, 10),
       NAME: ({ label, current }) => (current ? `${label} (this one)` : label),
     },
   );

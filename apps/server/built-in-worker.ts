@@ -98,6 +98,6 @@ export class BuiltInWorker extends Process implements OnApplicationBootstrap {
       return (await this.credentials.create({ id: this.actor, role: 'service' }, asker)).token;
     for (const { id } of this.credentials.tokensOf(this.actor))
       await this.credentials.revokeToken(this.actor, id, asker.metadata);
-    return (await this.credentials.issueToken(this.actor, 'Built-in worker', asker)).token;
+    return (await this.credentials.issueToken(this.actor, { label: 'Built-in worker' }, asker)).token;
   }
 }

@@ -45,6 +45,7 @@ export type {
   Invitation,
   NewActor,
   NewToken,
+  Person,
   PolicyMode,
   Seat,
   StreamLine,

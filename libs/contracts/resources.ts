@@ -1,6 +1,6 @@
 import { Type, type Static, type TArray, type TObject, type TSchema } from '@sinclair/typebox';
 import { closed, described, Harness, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
-import { ROLES } from './roles.js';
+import { ROLES, TOKEN_SCOPES } from './roles.js';
 
 export const ACTOR_ID_PATTERN = /^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$/;
 
@@ -10,6 +10,23 @@ export function itemsOf<S extends TSchema>(item: S): TObject<{ items: TArray<S> 
 
 export const Actor = closed({ id: Id, role: oneOf(...ROLES) });
 export type Actor = Static<typeof Actor>;
+
+export const Person = closed({
+  ...Actor.properties,
+  name: Type.Optional(Type.String()),
+  email: Type.Optional(Type.String()),
+});
+export type Person = Static<typeof Person>;
+
+/** Git takes both as they are, for a commit's author. */
+export const FullName = Type.String({
+  pattern: String.raw`^(?=.*[^\s.,:;"'\\])[^<>\x00-\x1f\x7f]{1,100}$`,
+  rule: 'must be one line of up to 100 characters, without < or >, and not only punctuation',
+});
+export const Email = Type.String({
+  pattern: String.raw`^[^\s<>@\x00-\x1f\x7f]{1,64}@[^\s<>@\x00-\x1f\x7f]{1,190}$`,
+  rule: 'must be an address such as name@example.com',
+});
 
 export const NewActor = closed({ ...Actor.properties, token: Type.String() });
 export type NewActor = Static<typeof NewActor>;
@@ -21,6 +38,7 @@ export const TokenInfo = closed({
   id: Id,
   type: oneOf('token', 'browser', 'invitation'),
   label: Type.String(),
+  scope: Type.Optional(oneOf(...TOKEN_SCOPES)),
   createdAt: Time,
   expiresAt: nullable(Time),
   lastUsedAt: nullable(

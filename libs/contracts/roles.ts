@@ -4,6 +4,10 @@ export const ROLES = ['admin', 'member', 'guest', 'service', 'host'] as const;
 export type Role = (typeof ROLES)[number];
 export const PERSON_ROLES = ['admin', 'member', 'guest'] as const;
 
+/** What a token can be narrowed to. */
+export const TOKEN_SCOPES = ['tasks', 'no-approve'] as const;
+export type TokenScope = (typeof TOKEN_SCOPES)[number];
+
 export const ADMINS: readonly Role[] = ['admin'];
 export const MEMBERS: readonly Role[] = ['admin', 'member'];
 /** Those who can hold a grant. What they may do in a conversation is for the grant alone to say. */

@@ -48,6 +48,7 @@ export const ROUTES: Record<string, Rule> = {
   'GET me': anyRole,
   'GET actors': members,
   'POST actors': admins,
+  'PATCH actors/:id': selfOrAdmin,
   'GET actors/:id/tokens': selfOrAdmin,
   'POST actors/:id/tokens': selfOrAdmin,
   'DELETE actors/:id/tokens/:token': selfOrAdmin,

@@ -2,6 +2,7 @@ import { InvalidArgumentError } from 'commander';
 
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
 const WEEKDAYS = ['sunday', 'monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday'];
+const AGE = /^(\d{1,4}) ?([smhdw])$/;
 const DATE_AND_TIME = /^(\d{4}-\d\d-\d\d)(?:[t ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(z|[+-]\d\d:?\d\d)?)?$/;
 
 export function startOfTime(text: string): string {
@@ -12,10 +13,17 @@ export function endOfTime(text: string): string {
   return spanOf(text, new Date())[1].toISOString();
 }
 
+/** The same, but an age such as 30d counts forwards. */
+export function expiryOf(text: string): string {
+  const now = new Date();
+  const end = spanOf(text, now)[1].getTime();
+  return new Date(AGE.test(text.trim().toLowerCase()) ? 2 * now.getTime() - end : end).toISOString();
+}
+
 /** The first and last instant of what was typed. Without a zone, it is in this machine's. */
 export function spanOf(typed: string, now: Date): [Date, Date] {
   const text = typed.trim().toLowerCase();
-  const [, count, unit = ''] = /^(\d{1,4}) ?([smhdw])$/.exec(text) ?? [];
+  const [, count, unit = ''] = AGE.exec(text) ?? [];
   if (count) return instant(now.getTime() - Number(count) * (UNIT_MS[unit] ?? 0));
 
   const weekday = WEEKDAYS.indexOf(text);

@@ -1,7 +1,7 @@
 import { ChevronRight, Plus } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import { isPerson, type Actor } from '../../../libs/client/index.js';
+import { isPerson, type Actor, type Person } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useLive } from '../api/use-answer.js';
 import { Screen } from '../screen/screen.js';
@@ -11,6 +11,7 @@ import { FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
 import { keptFields } from '../ui/kept-form.js';
 import { Loaded } from '../ui/states.js';
+import { ProfileFields } from './profile.js';
 import { SecretDialog, type Secret } from './secret-dialog.js';
 
 const ROLES: Record<Actor['role'], string> = {
@@ -23,8 +24,8 @@ const ROLES: Record<Actor['role'], string> = {
 const NAME = /^([A-Za-z0-9][\w.-]*)?$/;
 
 /** A person gets a link, and a program a token. */
-async function add(actor: Actor): Promise<Secret> {
-  if (isPerson(actor)) return client.invite(actor);
+async function add({ name, email, ...actor }: Person): Promise<Secret> {
+  if (isPerson(actor)) return client.invite({ ...actor, name: name || undefined, email: email || undefined });
   return { owner: actor.id, token: (await client.createActor(actor)).token };
 }
 
@@ -44,12 +45,13 @@ export default function PeopleScreen(): ReactNode {
       <Loaded from={actors}>
         {(all) => (
           <ul className="card rows">
-            {all.map(({ id, role }) => (
+            {all.map(({ id, role, name }) => (
               <li key={id}>
                 <Link href={`/people/${id}`} className="row">
                   <Avatar actor={id} />
                   <span className="row-main">
                     <strong className="clipped">{id}</strong>
+                    {name && <span className="muted clipped">{name}</span>}
                   </span>
                   <span className="muted">{role}</span>
                   <ChevronRight aria-hidden />
@@ -66,7 +68,12 @@ export default function PeopleScreen(): ReactNode {
           keepAs="new-person"
           onClose={() => setAdding(false)}
           submit={(field) =>
-            add({ id: field('id'), role: field('role') as Actor['role'] })
+            add({
+              id: field('id'),
+              role: field('role') as Actor['role'],
+              name: field('name'),
+              email: field('email'),
+            })
               .then(setSecret)
               .finally(actors.reload)
           }
@@ -100,6 +107,7 @@ export default function PeopleScreen(): ReactNode {
               </label>
             ))}
           </fieldset>
+          <ProfileFields />
         </FormDialog>
       )}
       {secret && !isAdding && <SecretDialog secret={secret} onClose={() => setSecret(null)} />}

@@ -2,17 +2,20 @@ import { KeyRound, Link2, MonitorSmartphone, QrCode } from 'lucide-react';
 import { useCallback, useState, type ReactNode } from 'react';
 import type { TokenInfo } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
+import { useMe } from '../api/me.js';
 import { useLive } from '../api/use-answer.js';
 import { Screen } from '../screen/screen.js';
 import { Badge } from '../ui/badge.js';
 import { Button } from '../ui/button.js';
 import { Confirm, FormDialog } from '../ui/dialog.js';
 import { Callout } from '../ui/callout.js';
-import { Field } from '../ui/fields.js';
+import { Field, Select } from '../ui/fields.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { Ago, dateAndTime } from '../ui/time.js';
+import { EditProfile } from './profile.js';
 import { SecretDialog, type Secret } from './secret-dialog.js';
 
+const DAY_MS = 24 * 60 * 60 * 1000;
 const ICONS: Record<TokenInfo['type'], ReactNode> = {
   token: <KeyRound aria-hidden />,
   browser: <MonitorSmartphone aria-hidden />,
@@ -21,6 +24,13 @@ const ICONS: Record<TokenInfo['type'], ReactNode> = {
 
 export default function PersonScreen({ id }: { id: string }): ReactNode {
   const tokens = useLive(useCallback(() => client.listTokens(id), [id]));
+  const me = useMe();
+  const { value: person, reload } = useLive(
+    useCallback(
+      async () => (id === me.id ? client.me() : (await client.listActors()).find((one) => one.id === id)),
+      [id, me.id],
+    ),
+  );
   const [isIssuing, setIssuing] = useState(false);
   const [secret, setSecret] = useState<Secret | null>(null);
 
@@ -28,8 +38,13 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
     setSecret(await client.inviteDevice(id));
     tokens.reload();
   };
-  const issue = async (label: string): Promise<void> => {
-    const { token } = await client.createToken(id, { label });
+  const issue = async (field: (name: string) => string): Promise<void> => {
+    const days = Number(field('days'));
+    const { token } = await client.createToken(id, {
+      label: field('label'),
+      scope: (field('scope') || undefined) as TokenInfo['scope'],
+      expiresAt: days ? new Date(Date.now() + days * DAY_MS).toISOString() : undefined,
+    });
     setSecret({ owner: id, token });
     tokens.reload();
   };
@@ -39,7 +54,7 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
   };
 
   return (
-    <Screen title={id} subtitle="Tokens and devices">
+    <Screen title={id} subtitle={[person?.name, person?.email, person?.role].filter(Boolean).join(' · ')}>
       <section>
         <p className="muted">
           Add a phone by scanning a QR code, or any browser by a one-time link. A token is for a terminal or a
@@ -52,6 +67,7 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
           <Button icon={KeyRound} onPress={() => setIssuing(true)}>
             New token
           </Button>
+          {person && <EditProfile person={person} onSaved={reload} />}
         </div>
       </section>
       <Loaded from={tokens}>
@@ -77,6 +93,7 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
                       )}
                     </span>
                   </span>
+                  {token.scope && <Badge tone="neutral" label={token.scope} />}
                   {token.current && <Badge tone="good" label="This device" />}
                   <Confirm
                     button={{ children: 'Revoke', small: true }}
@@ -111,9 +128,22 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
           submitLabel="Create"
           keepAs={`new-token/${id}`}
           onClose={() => setIssuing(false)}
-          submit={(field) => issue(field('label'))}
+          submit={issue}
         >
           <Field label="What is it for?" name="label" maxLength={200} isRequired autoFocus />
+          <Select label="It can" name="scope">
+            <option value="">Do all that {id} can</option>
+            <option value="no-approve">Run agents, but never approve</option>
+            <option value="tasks">Only submit and read tasks</option>
+          </Select>
+          <Select label="It lasts" name="days">
+            <option value="">Until revoked, or 90 days if only for tasks</option>
+            {[7, 30, 90, 365].map((days) => (
+              <option key={days} value={days}>
+                {days} days
+              </option>
+            ))}
+          </Select>
         </FormDialog>
       )}
       {secret && !isIssuing && <SecretDialog secret={secret} onClose={closeSecret} />}
@@ -128,5 +158,5 @@ function nameOf({ label }: TokenInfo): string {
 function lifeOf({ type, createdAt, expiresAt }: TokenInfo): string {
   return type === 'invitation' && expiresAt !== null
     ? `Not used yet. It works until ${dateAndTime(expiresAt)}`
-    : `Since ${dateAndTime(createdAt)}`;
+    : `Since ${dateAndTime(createdAt)}${expiresAt ? `, until ${dateAndTime(expiresAt)}` : ''}`;
 }

@@ -56,10 +56,10 @@ export class AuthenticatingWsAdapter extends WsAdapter {
     return undefined;
   }
 
-  private async admit(request: IncomingMessage, { roles = [], gate }: GatewayRules): Promise<Identity> {
+  private async admit(request: IncomingMessage, { path, roles = [], gate }: GatewayRules): Promise<Identity> {
     const identity = await (gate
       ? this.app.get(gate()).admit(request)
-      : this.authenticator.authenticate(request, roles));
+      : this.authenticator.authenticate(request, roles, { name: `WS ${path}` }));
     this.app.get(RequestRates).count(identity);
     this.app.get(OpenSockets).add(identity, request.socket);
     return identity;

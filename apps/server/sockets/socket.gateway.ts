@@ -8,11 +8,19 @@ import {
   keepWatch,
   OpenSockets,
   RequestRates,
+  requireInScope,
+  type Reach,
   type AuthenticatedUpgrade,
   type GatewayRules,
 } from '../../../libs/access/index.js';
 import { errorDetail, Outlet, type Peer } from '../../../libs/api/index.js';
-import { CLOSE_CODES, GRANTEES, type ClientFrame, type Role } from '../../../libs/contracts/index.js';
+import {
+  CLOSE_CODES,
+  GRANTEES,
+  type ClientFrame,
+  type Role,
+  type TokenScope,
+} from '../../../libs/contracts/index.js';
 import {
   channelRef,
   Connections,
@@ -74,6 +82,7 @@ class SocketSession implements Peer {
   readonly outlet: Outlet;
   /** Resolves once the socket has closed, and its connections are marked as dropped. */
   readonly ended: Promise<void>;
+  private readonly scope: TokenScope | undefined;
   private readonly connections: Connections;
   private readonly subscriptions: Subscriptions;
   private correlation = randomUUID();
@@ -88,6 +97,7 @@ class SocketSession implements Peer {
   ) {
     this.actor = identity.id;
     this.role = identity.role;
+    this.scope = identity.scope;
     this.outlet = new Outlet(socket, connection, gateway.mask);
     this.connections = new Connections(gateway.connections, this, channel);
     this.subscriptions = new Subscriptions(gateway.lists, this);
@@ -124,7 +134,9 @@ class SocketSession implements Peer {
     try {
       value = parseJson(bytes);
       this.gateway.rates.count({ id: this.actor, role: this.role });
-      await this.handle(requireFrame(value));
+      const frame = requireFrame(value);
+      requireInScope(this.scope, reachOf(frame));
+      await this.handle(frame);
     } catch (error) {
       await this.outlet.send({
         event: 'error',
@@ -160,4 +172,9 @@ class SocketSession implements Peer {
         this.gateway.log.warn({ err, actor: this.actor }, 'A dropped connection could not be recorded'),
       );
   }
+}
+
+function reachOf({ event, data }: ClientFrame): Reach {
+  if (event === 'request') return `request ${data.command.operation}`;
+  return event === 'subscribe' ? `subscribe ${data.projection}` : event;
 }

@@ -1,8 +1,9 @@
 import { stringifySetCookie } from 'cookie';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Origins, Routes, type Caller, type Handlers } from '../../api/index.js';
-import { DecklogError, GRANTEES, Invitation } from '../../contracts/index.js';
-import type { OneTimeUse } from '../domain/actor.js';
+import { DecklogError, GRANTEES, Invitation, type Person } from '../../contracts/index.js';
+import { CommandBus } from '../../event-sourcing/index.js';
+import { setProfile, type OneTimeUse } from '../domain/actor.js';
 import { FailedSignIns } from '../limits.js';
 import { Actors } from '../projections/actors.js';
 import { Authenticator, SESSION_COOKIE } from './authenticator.js';
@@ -13,6 +14,7 @@ const MAX_USER_AGENT_LENGTH = 200;
 @Routes()
 export class AccessRoutes {
   constructor(
+    private readonly bus: CommandBus,
     private readonly actors: Actors,
     private readonly credentials: Credentials,
     private readonly authenticator: Authenticator,
@@ -21,19 +23,24 @@ export class AccessRoutes {
   ) {}
 
   readonly handlers: Handlers = {
-    'GET me': ({ caller: { id, role } }) => ({ id, role }),
+    'GET me': ({ caller: { id, role } }) => ({ ...this.actors.personOf(id), id, role }),
     'GET actors': () => ({ items: this.actors.list() }),
     'POST actors': ({ caller, body }) => this.credentials.create(body, caller),
+    'PATCH actors/:id': async ({ caller, id, body }) => {
+      this.actors.require(requireSelfOrAdmin(caller, id));
+      await this.bus.execute(this.actors, id, caller.metadata, (actor) => setProfile(actor, body));
+      return this.actors.personOf(id) as Person;
+    },
     'POST actors/:id/tokens': ({ caller, id, body }) =>
-      this.credentials.issueToken(requireSelfOrAdmin(caller, id), body.label ?? '', caller),
+      this.credentials.issueToken(requireSelfOrAdmin(caller, id), body, caller),
     'GET actors/:id/tokens': async ({ caller, id }) => ({
       items: await this.credentials.listTokens(requireSelfOrAdmin(caller, id), caller.token),
     }),
     'DELETE actors/:id/tokens/:token': ({ caller, id, token }) =>
       this.credentials.revokeToken(requireSelfOrAdmin(caller, id), token, caller.metadata),
 
-    'POST invitations': async ({ caller, body: { id, role = 'member' }, request }) =>
-      this.linkTo(await this.credentials.invite({ id, role }, caller), request),
+    'POST invitations': async ({ caller, body, request }) =>
+      this.linkTo(await this.credentials.invite({ role: 'member', ...body }, caller), request),
     'POST actors/:id/invitations': async ({ caller, id, request }) =>
       this.linkTo(await this.credentials.inviteDevice(requireSelfOrAdmin(caller, id), caller), request),
     'POST invitations/look-up': ({ body }) => this.credentials.invitedBy(body.code),
@@ -104,7 +111,7 @@ export class AccessRoutes {
 
 function requireSelfOrAdmin(caller: Caller, id: string): string {
   if (caller.id === id || caller.role === 'admin') return id;
-  throw new DecklogError('forbidden', "Only an admin may handle another actor's tokens.");
+  throw new DecklogError('forbidden', 'Only an admin may do this for another actor.');
 }
 
 /** Such as "Safari on iOS", by which people tell their devices apart. */

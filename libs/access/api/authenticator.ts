@@ -1,13 +1,14 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { Injectable, type Type } from '@nestjs/common';
 import { parseCookie } from 'cookie';
-import { filter, type Observable } from 'rxjs';
+import { defer, filter, first, merge, repeat, startWith, timer, type Observable } from 'rxjs';
 import type { WebSocket } from 'ws';
 import { Origins } from '../../api/index.js';
 import { sha256 } from '../../contracts/digest.js';
-import { CLOSE_CODES, DecklogError, type Actor, type Role } from '../../contracts/index.js';
+import { CLOSE_CODES, DecklogError, type Actor, type Role, type TokenScope } from '../../contracts/index.js';
 import { Freshness } from '../../servers/index.js';
 import { liveTokens, type ActorEvent } from '../domain/actor.js';
+import { requireInScope, type Reach } from '../domain/scopes.js';
 import { FailedSignIns } from '../limits.js';
 import { Actors, TokenOwners } from '../projections/actors.js';
 import { ADMIN, AdminToken } from './credentials.js';
@@ -16,10 +17,12 @@ import { TokenUses } from './token-uses.js';
 export const SESSION_COOKIE = 'decklog_session';
 /** Decklog's own secrets are longer. Only an admin token that the operator chose can be shorter. */
 const UNGUESSABLE_LENGTH = 32;
+const MAX_TIMER_MS = 60 * 60_000;
 
 export interface Identity extends Actor {
   /** Null for the configured admin token, which is not in the log and is replaced by changing the setting. */
   token: string | null;
+  scope?: TokenScope;
   via: 'bearer' | 'cookie';
 }
 
@@ -48,7 +51,7 @@ export class Authenticator {
   async authenticate(
     request: IncomingMessage,
     roles: readonly Role[],
-    { evenIfBehind = false }: { evenIfBehind?: boolean } = {},
+    { name, evenIfBehind = false }: { name?: Reach; evenIfBehind?: boolean } = {},
   ): Promise<Identity> {
     const { headers } = request;
     this.origins.requireOwnOrigin(headers);
@@ -77,6 +80,7 @@ export class Authenticator {
     this.noteUse(holder);
     if (!roles.includes(holder.role))
       throw new DecklogError('forbidden', `This is for these roles: ${roles.join(', ')}.`);
+    requireInScope(holder.scope, name);
     return { via: bearer === undefined ? 'cookie' : 'bearer', ...holder };
   }
 
@@ -91,7 +95,7 @@ export class Authenticator {
     if (token !== null) this.uses.note(id, token);
   }
 
-  isStillValid({ id, token }: Identity): boolean {
+  private isStillValid({ id, token }: Identity): boolean {
     const actor = this.actors.find(id);
     return (
       token === null ||
@@ -99,8 +103,16 @@ export class Authenticator {
     );
   }
 
-  revocationOf({ token }: Identity): Observable<unknown> {
-    return this.actors.changes.pipe(filter(({ events }) => revokes(events, token)));
+  /** Fires once the identity is no longer good: its token was revoked, or has expired. */
+  endOf(identity: Identity): Observable<unknown> {
+    const { id, token } = identity;
+    const expiresAt = this.actors.find(id)?.tokens.find((one) => one.id === token)?.expiresAt;
+    const expiry = expiresAt ? Date.parse(expiresAt) : Infinity;
+    const clock = defer(() => timer(Math.min(expiry - Date.now(), MAX_TIMER_MS))).pipe(repeat());
+    return merge(this.actors.changes.pipe(filter((step) => step.id === id)), clock).pipe(
+      startWith(null),
+      first(() => !this.isStillValid(identity)),
+    );
   }
 
   private holderOf(hash: string): Omit<Identity, 'via'> | undefined {
@@ -112,7 +124,7 @@ export class Authenticator {
     const token = liveTokens(actor, new Date().toISOString()).find(
       (live) => live.hash === hash && (live.use === 'api' || live.use === 'session'),
     );
-    return token && { id, role: actor.role, token: token.id };
+    return token && { id, role: actor.role, token: token.id, scope: token.scope };
   }
 }
 
@@ -140,18 +152,15 @@ const MAX_UNANSWERED_PINGS = 3;
 
 /** Closes a socket whose other end has gone silent, or whose token is no longer good. */
 export function keepWatch(socket: WebSocket, identity: Identity, authenticator: Authenticator): void {
-  const checkToken = (): void => {
-    if (!authenticator.isStillValid(identity))
-      socket.close(CLOSE_CODES.tokenRevoked, 'The token was revoked or has expired.');
-  };
   let unanswered = 0;
   const pinging = setInterval(() => {
-    checkToken();
     if (unanswered >= MAX_UNANSWERED_PINGS) socket.terminate();
     else if (socket.readyState === socket.OPEN) socket.ping();
     unanswered += 1;
   }, PING_INTERVAL_MS);
-  const revocation = authenticator.revocationOf(identity).subscribe(checkToken);
+  const revocation = authenticator
+    .endOf(identity)
+    .subscribe(() => socket.close(CLOSE_CODES.tokenRevoked, 'The token was revoked or has expired.'));
 
   socket.on('pong', () => {
     unanswered = 0;
@@ -161,5 +170,4 @@ export function keepWatch(socket: WebSocket, identity: Identity, authenticator: 
     clearInterval(pinging);
     revocation.unsubscribe();
   });
-  checkToken();
 }

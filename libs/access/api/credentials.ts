@@ -2,7 +2,16 @@ import { randomUUID } from 'node:crypto';
 import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { Origins, type Caller } from '../../api/index.js';
 import { sha256 } from '../../contracts/digest.js';
-import type { Actor, NewActor, NewToken, Role, TokenInfo } from '../../contracts/index.js';
+import {
+  DecklogError,
+  type Actor,
+  type NewActor,
+  type NewToken,
+  type Person,
+  type Role,
+  type TokenInfo,
+} from '../../contracts/index.js';
+import type { BodyOf } from '../../contracts/routes/index.js';
 import { EventLog, passOverUnreadable } from '../../event-log/index.js';
 import { CommandBus, streamName, systemMetadata, type Metadata } from '../../event-sourcing/index.js';
 import { Freshness } from '../../servers/index.js';
@@ -17,6 +26,7 @@ import {
   redeemLink,
   requireLink,
   revokeToken,
+  setProfile,
   type ActorState,
   type OneTimeUse,
   type Token,
@@ -28,6 +38,8 @@ export const ADMIN: Actor = { id: 'admin', role: 'admin' };
 export const SESSION_LIFETIME_MS = 30 * 24 * 60 * 60 * 1000;
 const LINK_LIFETIME_MS = 15 * 60 * 1000;
 const INVITATION_LIFETIME_MS = 7 * 24 * 60 * 60 * 1000;
+const TASKS_TOKEN_LIFETIME_MS = 90 * 24 * 60 * 60 * 1000;
+const LATEST_EXPIRY = Date.parse('9999-12-31T23:59:59.999Z');
 const LIFETIMES_MS: Record<Token['use'], number | null> = {
   api: null,
   link: LINK_LIFETIME_MS,
@@ -96,8 +108,23 @@ export class Credentials implements OnApplicationBootstrap {
     return this.describe(id, this.tokensOf(id), current);
   }
 
-  async issueToken(id: string, label: string, asker: Asker): Promise<NewToken> {
-    const { secret, token } = mintToken('api', label, asker);
+  async issueToken(
+    id: string,
+    { label = '', scope, expiresAt }: BodyOf<'POST actors/:id/tokens'>,
+    asker: Asker,
+  ): Promise<NewToken> {
+    const { secret, token } = mintToken(
+      'api',
+      label,
+      asker,
+      scope === 'tasks' ? TASKS_TOKEN_LIFETIME_MS : null,
+    );
+    if (scope) token.scope = scope;
+    if (expiresAt !== undefined) {
+      if (!(Date.parse(expiresAt) > Date.now()))
+        throw new DecklogError('invalid_input', 'expiresAt must be a time in the future.');
+      token.expiresAt = new Date(Math.min(Date.parse(expiresAt), LATEST_EXPIRY)).toISOString();
+    }
     await this.commands.append(this.actors, id, asker.metadata, (actor) => issueToken(actor, token));
     return { ...this.infoOf(token, asker.metadata.actor), token: secret };
   }
@@ -119,11 +146,12 @@ export class Credentials implements OnApplicationBootstrap {
     };
   }
 
-  async invite({ id, role }: Actor, asker: Asker): Promise<IssuedInvitation> {
+  async invite({ id, role, ...profile }: Person, asker: Asker): Promise<IssuedInvitation> {
     const { secret, token } = this.mintLink('invitation', 'Invitation', asker);
-    await this.commands.append(this.actors, id, asker.metadata, (actor) =>
-      createActor(actor, id, role, token),
-    );
+    await this.commands.append(this.actors, id, asker.metadata, (actor) => [
+      ...createActor(actor, id, role, token),
+      ...setProfile(actor, profile),
+    ]);
     return { actor: { id, role }, code: secret, expiresAt: token.expiresAt as string };
   }
 
@@ -169,9 +197,19 @@ export class Credentials implements OnApplicationBootstrap {
   }
 
   private infoOf(token: Token, madeBy: string, current: string | null = null): TokenInfo {
-    const { id, use, label, createdAt, expiresAt } = token;
+    const { id, use, label, scope, createdAt, expiresAt } = token;
     const lastUsedAt = this.uses.lastOf(token);
-    return { id, type: TYPES[use], label, createdAt, expiresAt, lastUsedAt, madeBy, current: id === current };
+    return {
+      id,
+      type: TYPES[use],
+      label,
+      scope,
+      createdAt,
+      expiresAt,
+      lastUsedAt,
+      madeBy,
+      current: id === current,
+    };
   }
 
   /** The admin token has no id in the log. A link that it makes is hashed with it, and so ends when it is replaced. */

@@ -9,6 +9,7 @@ import type { Route } from '../../contracts/routes/route.js';
 import { CursorHorizon, Projector } from '../../event-sourcing/index.js';
 import { Freshness } from '../../servers/index.js';
 import { Settings } from '../../settings/index.js';
+import { OF_OWN_TASKS, type Reach } from '../domain/scopes.js';
 import { RequestRates, StorageQuota } from '../limits.js';
 import { Authenticator, SESSION_COOKIE, type Identity } from './authenticator.js';
 
@@ -53,6 +54,9 @@ const ROUTE_OF_ONE_STREAM = /^\/api\/v1\/(conversation|task|actor)s\/:id(\/|$)/;
 /** Decides whether an HTTP request may go on to its handler. */
 @Injectable()
 export class Gate {
+  /** The token that a task, or the task of a conversation, was submitted with. The tasks' library sets it. */
+  tokenOfTask?: (id: string) => string | undefined;
+
   constructor(
     private readonly authenticator: Authenticator,
     private readonly origins: Origins,
@@ -63,15 +67,22 @@ export class Gate {
     private readonly projector: Projector,
   ) {}
 
-  async admit(route: Route, request: FastifyRequest, reply: FastifyReply): Promise<Caller | undefined> {
+  async admit(
+    route: Route & { name: Reach },
+    request: FastifyRequest,
+    reply: FastifyReply,
+  ): Promise<Caller | undefined> {
     if (route.roles === 'public') {
       this.origins.requireOwnOrigin(request.headers);
       return undefined;
     }
-    const { id, role, token } =
+    const { id, role, token, scope } =
       (route.openToLoopback && (await this.loopback.admit(request.raw))) ??
       (await this.authenticator.authenticate(request.raw, route.roles, route));
     this.rates.count({ id, role });
+    if (scope === 'tasks' && OF_OWN_TASKS.includes(route.name))
+      if (this.tokenOfTask?.((request.params as { id: string }).id) !== token)
+        throw new DecklogError('forbidden', 'This token can do that only for a task that it submitted.');
     if (route.storesContent) this.quota.requireRoom(id);
     this.horizon.requireUnexpired((request.query as { cursor?: unknown }).cursor);
     if (token !== null && !route.mayRevokeItself) this.authenticator.endWithToken(reply.raw, token);

@@ -1,9 +1,7 @@
-import { DecklogError, type Role } from '../../contracts/index.js';
+import { DecklogError, type Role, type TokenScope } from '../../contracts/index.js';
 import type { Decider } from '../../event-sourcing/index.js';
 
 export const MAX_TOKENS_PER_ACTOR = 200;
-
-/** No colon, so that no actor can pass for one of Decklog's own, such as `decklog:policy`. */
 
 /** Good for nothing but being traded, once, for a `session`. */
 export type OneTimeUse = 'link' | 'invitation';
@@ -20,6 +18,7 @@ export interface Token {
   hash: string;
   use: 'api' | 'session' | OneTimeUse;
   label: string;
+  scope?: TokenScope;
   createdAt: string;
   expiresAt: string | null;
   /** Null in the first version of the event, where only its event says who. */
@@ -28,7 +27,13 @@ export interface Token {
   lastUsedAt?: string;
 }
 
+export interface Profile {
+  name?: string;
+  email?: string;
+}
+
 export interface ActorState {
+  profile?: Profile;
   role: Role | null;
   tokens: Token[];
 }
@@ -37,6 +42,7 @@ export type ActorFinder = (id: string) => ActorState | undefined;
 
 export type ActorEvent =
   | { type: 'actor-created'; role: Role }
+  | { type: 'profile-set'; profile: Profile }
   | { type: 'token-issued'; token: Token }
   | { type: 'token-revoked' | 'link-redeemed'; token: string }
   | { type: 'token-used'; token: string; usedAt: string }
@@ -48,6 +54,7 @@ export const actorStreams: Decider<ActorState, ActorEvent> = {
   category: 'actor',
   types: {
     'actor-created': true,
+    'profile-set': true,
     'token-issued': true,
     'token-revoked': true,
     'link-redeemed': true,
@@ -63,6 +70,8 @@ export const actorStreams: Decider<ActorState, ActorEvent> = {
     switch (event.type) {
       case 'actor-created':
         return { ...actor, role: event.role };
+      case 'profile-set':
+        return { ...actor, profile: event.profile };
       case 'token-issued':
         return { ...actor, tokens: [...liveTokens(actor, at), event.token] };
       case 'token-revoked':
@@ -110,6 +119,16 @@ export function createActor(actor: ActorState, id: string, role: Role, token: To
     { type: 'actor-created', role },
     { type: 'token-issued', token },
   ];
+}
+
+/** What is left out stays, and null clears. */
+export function setProfile(
+  { profile = {} }: ActorState,
+  { name = profile.name, email = profile.email }: { name?: string | null; email?: string | null },
+): ActorEvent[] {
+  const wanted = { ...(name && { name }), ...(email && { email }) };
+  const isSame = wanted.name === profile.name && wanted.email === profile.email;
+  return isSame ? [] : [{ type: 'profile-set', profile: wanted }];
 }
 
 export function issueToken(actor: ActorState, token: Token): ActorEvent[] {

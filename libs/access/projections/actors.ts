@@ -1,11 +1,11 @@
 import { LRUCache } from 'lru-cache';
-import { Actor, DecklogError } from '../../contracts/index.js';
+import { DecklogError, type Person } from '../../contracts/index.js';
 import { on, Projection, ReadModel, States } from '../../event-sourcing/index.js';
-import { actorStreams, type ActorEvent, type ActorState } from '../domain/actor.js';
+import { actorStreams, type ActorEvent, type ActorState, type Profile } from '../domain/actor.js';
 
 const CACHED_TOKENS = 10_000;
 
-@Projection({ name: 'actors', version: 1 })
+@Projection({ name: 'actors', version: 2 })
 export class Actors extends States<ActorState, ActorEvent> {
   readonly decider = actorStreams;
 
@@ -17,13 +17,20 @@ export class Actors extends States<ActorState, ActorEvent> {
     );
   }
 
-  list(): Actor[] {
+  list(): Person[] {
     return this.idsWhere('TRUE')
       .sort()
-      .flatMap((id) => {
-        const role = this.lastReadable(id)?.state.role;
-        return role ? [{ id, role }] : [];
-      });
+      .flatMap((id) => this.personOf(id) ?? []);
+  }
+
+  personOf(id: string): Person | undefined {
+    const { role, profile } = this.lastReadable(id)?.state ?? actorStreams.initial;
+    return role ? { id, role, ...profile } : undefined;
+  }
+
+  /** For commits. The default address is in a domain that nobody can own, so no forge credits a stranger. */
+  authorOf(id: string): Required<Profile> {
+    return { name: id, email: `${id}@decklog.invalid`, ...this.find(id)?.profile };
   }
 }
 

@@ -148,9 +148,13 @@ export const executionNotes: Notes<Execution | null, ExecutionStreamEvent> = {
 
 export const actorNotes: Notes<ActorState, ActorEvent> = {
   'actor-created': ({ role }, { id }) => ({ action: 'actor', detail: `created ${id} as ${role}` }),
+  'profile-set': ({ profile: { name = 'no name', email = 'no email' } }, { id }) => ({
+    action: 'actor',
+    detail: `named ${id}: ${name}, ${email}`,
+  }),
   'token-issued': ({ token }, { id }) => ({
     action: 'token',
-    detail: `issued ${token.id} (${token.use}) to ${id}`,
+    detail: `issued ${token.id} (${token.scope ?? token.use}) to ${id}`,
   }),
   'token-revoked': ({ token }, { id }) => ({ action: 'token', detail: `revoked ${token} of ${id}` }),
   'raw-stream-read': ({ stream }) => ({ action: 'read', detail: `the raw stream ${stream}` }),

@@ -54,6 +54,8 @@ export class HttpApi {
   me = () => this.request('GET me');
   createActor = (body: Actor) => this.request('POST actors', { body });
   listActors = () => this.request('GET actors').then(items);
+  updateActor = (id: string, body: BodyOf<'PATCH actors/:id'>) =>
+    this.request('PATCH actors/:id', { params: { id }, body });
   createToken = (id: string, body: BodyOf<'POST actors/:id/tokens'> = {}) =>
     this.request('POST actors/:id/tokens', { params: { id }, body });
   listTokens = (id: string) => this.request('GET actors/:id/tokens', { params: { id } }).then(items);
@@ -62,7 +64,7 @@ export class HttpApi {
   /** Signs a browser in as you as soon as it is fetched, so do not send it anywhere: send an invitation. */
   createSignInLink = () => this.request('POST sign-in-links');
   /** Adds a person, by default as a member. For admins. */
-  invite = (person: { id: string; role?: Actor['role'] }) =>
+  invite = (person: { id: string; role?: Actor['role']; name?: string; email?: string }) =>
     this.request('POST invitations', { body: person as BodyOf<'POST invitations'> });
   /** For another device of yours or, as an admin, of anyone's. */
   inviteDevice = (id: string) => this.request('POST actors/:id/invitations', { params: { id } });

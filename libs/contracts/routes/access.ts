@@ -1,24 +1,43 @@
 import { Type } from '@sinclair/typebox';
-import { closed, label, oneOf, Time } from '../chat/primitives.js';
-import { Actor, Invitation, itemsOf, NewActor, NewToken, TokenInfo } from '../resources.js';
-import { ADMINS, GRANTEES, MEMBERS, PERSON_ROLES, ROLES } from '../roles.js';
-import { ActorId, Nothing, optional, tagged, text } from './route.js';
+import { closed, label, nullable, oneOf, Time } from '../chat/primitives.js';
+import {
+  Actor,
+  Email,
+  FullName,
+  Person,
+  Invitation,
+  itemsOf,
+  NewActor,
+  NewToken,
+  TokenInfo,
+} from '../resources.js';
+import { ADMINS, GRANTEES, MEMBERS, PERSON_ROLES, ROLES, TOKEN_SCOPES } from '../roles.js';
+import { ActorId, Expiry, Nothing, optional, tagged, text } from './route.js';
 
 const Code = closed({ code: label(200) }, { title: 'InvitationCode' });
 
 export const ACCESS_ROUTES = tagged('Actors', {
-  'GET me': { roles: ROLES, summary: 'Say whose token this is', answer: Actor },
+  'GET me': { roles: ROLES, summary: 'Say whose token this is', answer: Person },
   'POST actors': {
     roles: ADMINS,
     summary: 'Create an actor, with a first token that is shown only now',
     body: closed({ id: ActorId, role: oneOf(...ROLES) }, { title: 'ActorToCreate' }),
     answer: NewActor,
   },
-  'GET actors': { roles: MEMBERS, summary: 'List actors', answer: itemsOf(Actor) },
+  'GET actors': { roles: MEMBERS, summary: 'List actors', answer: itemsOf(Person) },
+  'PATCH actors/:id': {
+    roles: GRANTEES,
+    summary: "Set your name and email or, as an admin, anyone's. Null clears one",
+    body: optional({ name: nullable(FullName), email: nullable(Email) }, { title: 'ActorChanges' }),
+    answer: Person,
+  },
   'POST actors/:id/tokens': {
     roles: ROLES,
     summary: 'Issue a token to yourself or, as an admin, to anyone',
-    body: optional({ label: text(200) }, { title: 'TokenToIssue' }),
+    body: optional(
+      { label: text(200), scope: oneOf(...TOKEN_SCOPES), expiresAt: Expiry },
+      { title: 'TokenToIssue' },
+    ),
     answer: NewToken,
   },
   'GET actors/:id/tokens': {
@@ -35,7 +54,10 @@ export const ACCESS_ROUTES = tagged('Actors', {
   'POST invitations': {
     roles: ADMINS,
     summary: 'Add a person, and make the one-time link that lets them in',
-    body: closed({ id: ActorId, role: Type.Optional(oneOf(...PERSON_ROLES)) }, { title: 'PersonToInvite' }),
+    body: closed(
+      { id: ActorId, ...optional({ role: oneOf(...PERSON_ROLES), name: FullName, email: Email }).properties },
+      { title: 'PersonToInvite' },
+    ),
     answer: Invitation,
   },
   'POST actors/:id/invitations': {

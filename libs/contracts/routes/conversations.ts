@@ -26,7 +26,7 @@ import {
 } from '../imports.js';
 import { ConversationPolicy, EmergencyStop, itemsOf, POLICY_MODES, Usage } from '../resources.js';
 import { GRANTEES, MEMBERS } from '../roles.js';
-import { ActorId, Flag, Nothing, optional, paging, tagged, text } from './route.js';
+import { ActorId, Expiry, Flag, Nothing, optional, paging, tagged, text } from './route.js';
 
 const title = Type.Optional(text(MAX_TITLE_CHARACTERS));
 const PageQuery = optional({ ...paging, branch: text(128) });
@@ -146,10 +146,7 @@ export const CONVERSATION_ROUTES = {
         {
           actor: ActorId,
           capabilities: Type.Array(oneOf(...CAPABILITIES), { uniqueItems: true }),
-          expiresAt: Type.String({
-            format: 'date-time',
-            rule: 'must be a time with its zone, such as 2030-01-31T17:00:00Z',
-          }),
+          expiresAt: Expiry,
         },
         { title: 'GrantToIssue' },
       ),

@@ -66,6 +66,10 @@ export function text(maxLength: number): TString {
 export const paging = { cursor: text(1024), limit: integer(1, MAX_PAGE_ITEMS) };
 export const Flag = Type.Boolean({ enum: [true, false] });
 export const Nothing = closed({});
+export const Expiry = Type.String({
+  format: 'date-time',
+  rule: 'must be a time with its zone, such as 2030-01-31T17:00:00Z',
+});
 export const ActorId = Type.String({
   pattern: ACTOR_ID_PATTERN.source,
   rule: 'must be up to 64 letters, digits, dots, dashes and underscores, starting with a letter or digit',

@@ -77,7 +77,8 @@ export class EventsGateway implements UpgradeGate, OnGatewayConnection<WebSocket
 
   async admit(request: IncomingMessage): Promise<Identity> {
     const identity =
-      (await this.loopback.admit(request)) ?? (await this.authenticator.authenticate(request, GRANTEES));
+      (await this.loopback.admit(request)) ??
+      (await this.authenticator.authenticate(request, GRANTEES, { name: 'WS /events' }));
     cursorsOf(request.url);
     this.executions.status.requireCaughtUp();
     const own = [...this.channels].filter(({ viewer }) => viewer.id === identity.id);

@@ -1,5 +1,6 @@
 import type { FastifyReply } from 'fastify';
 import { ulid, uuidToULID } from 'ulid';
+import { Gate } from '../../access/index.js';
 import { bodyTextOf, Routes, type Caller, type Handlers, type ProjectionSource } from '../../api/index.js';
 import { digestOf } from '../../contracts/digest.js';
 import {
@@ -44,8 +45,10 @@ export class TaskRoutes {
     private readonly states: Conversations,
     private readonly executions: Executions,
     executionRoutes: ExecutionRoutes,
+    gate: Gate,
     private readonly log: Logger,
   ) {
+    gate.tokenOfTask = (id) => tasks.find(list.attemptWith('conversation', id)?.task ?? id)?.token;
     // An execution is worth reading without its links while the list is rebuilt.
     executionRoutes.attemptOf = (id) => {
       const attempt = list.status.state === 'caught-up' ? list.attemptWith('execution', id) : undefined;
@@ -86,6 +89,7 @@ export class TaskRoutes {
     const command = {
       id,
       submitter: caller.id,
+      token: caller.token,
       submission,
       inventory,
       workersAbout: this.desk.workersAbout(),

@@ -24,6 +24,7 @@ const DEFAULT_MAX_ATTEMPTS = 3;
 interface Submit {
   id: string;
   submitter: string;
+  token?: string | null;
   submission: Submission;
   /** Only what the submitter may use. */
   inventory: Inventory;
@@ -32,9 +33,19 @@ interface Submit {
 
 /** An idempotency key decides the task's id, so a repeat finds the task already there. */
 export function submit(task: HeldTask | null, command: Submit): TaskEvent[] {
-  const { id, submitter, submission } = command;
+  const { id, submitter, token, submission } = command;
   const submissionDigest = digestOf(submission);
-  if (!task) return [{ type: 'task-submitted', id, submitter, submissionDigest, ...specify(command) }];
+  if (!task)
+    return [
+      {
+        type: 'task-submitted',
+        id,
+        submitter,
+        ...(token && { token }),
+        submissionDigest,
+        ...specify(command),
+      },
+    ];
   if (task.submissionDigest === submissionDigest) return [];
   throw new DecklogError(
     'conflict',

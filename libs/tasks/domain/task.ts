@@ -31,6 +31,8 @@ export interface HeldTask {
   id: string;
   spec: TaskSpec;
   submitter: string;
+  /** The id of the submitter's token, if the log has it. */
+  token?: string;
   submittedAt: string;
   /** Tells a repeated submission from another that reuses its idempotency key. */
   submissionDigest: string;
@@ -70,7 +72,7 @@ export function secondsAfter(time: string, seconds: number): string {
   return new Date(Date.parse(time) + seconds * 1000).toISOString();
 }
 
-type Submitted = Pick<HeldTask, 'id' | 'spec' | 'submitter' | 'submissionDigest' | 'warnings'>;
+type Submitted = Pick<HeldTask, 'id' | 'spec' | 'submitter' | 'token' | 'submissionDigest' | 'warnings'>;
 export type NewAttempt = Pick<Attempt, 'id' | 'fence' | 'worker' | 'actor' | 'execution'>;
 type RefusedResult = Pick<Result, 'id' | 'worker' | 'fence' | 'attempt' | 'status'>;
 
@@ -137,9 +139,13 @@ export const taskStreams: Decider<HeldTask | null, TaskEvent> = {
   },
 };
 
-function submitted({ id, spec, submitter, submissionDigest, warnings }: Submitted, at: string): HeldTask {
+function submitted(
+  { id, spec, submitter, token, submissionDigest, warnings }: Submitted,
+  at: string,
+): HeldTask {
   return {
     ...{ id, spec, submitter, submissionDigest, warnings },
+    ...(token && { token }),
     submittedAt: at,
     cancelRequestedAt: null,
     attempts: [],

@@ -113,6 +113,7 @@ async function carryOn(scene: Scene, { tokens, stranded }: Remains): Promise<voi
 
 async function administer({ admin }: Scene): Promise<void> {
   await admin.revokeToken(GUEST, (await admin.createToken(GUEST, { label: 'Lost' })).id);
+  await admin.updateActor(GUEST, { name: 'A Guest', email: 'guest@example.com' });
   await admin.acceptInvitation(new URL((await admin.invite({ id: 'member' })).url).hash.slice(1));
   const [one, another] = (await admin.listAttention()).items.filter(({ kind }) => kind === 'failed');
   await admin.markAttentionSeen(one!);
