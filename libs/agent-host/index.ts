@@ -11,6 +11,7 @@ import { seatSecrets } from './config/seat-environment.js';
 import { ADAPTERS } from './harnesses/adapters.js';
 import type { HostContext } from './host-context.js';
 import { isUuid } from './ids.js';
+import { Lander } from './landing/lander.js';
 import { Outbox } from './observations/outbox.js';
 import { SecretMask } from './observations/secret-mask.js';
 import { offerSeat, offerWorkspace } from './offers.js';
@@ -63,10 +64,14 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
   const checkouts = new Checkouts(config, context);
   await checkouts.guards.recover();
   const checks = new CheckRunner(checkouts, context, incarnation);
+  const lander = new Lander(checkouts, checks, context);
   const live = new Map<string, RunEffects>();
   const stopped = new LRUCache<string, RunEffects>({ max: MAX_STOPPED_RUNS });
   let server: HostServer | undefined;
   let isClosed = false;
+
+  const isRunning = (conversation: string): boolean =>
+    [...live.values()].some((run) => run.isRunning(conversation));
 
   function openRun({ conversation, execution }: RunAddress): RunEffects {
     if (!server) throw new Error('The host was given an effect before it was connected to a server');
@@ -109,11 +114,13 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
     inspectWorktree: (checkout) => checkouts.inspectWorktree(checkout),
     async removeWorktree(checkout) {
       const { conversation } = checkout;
-      await checkouts.removeWorktree(checkout, () =>
-        [...live.values()].some((run) => run.isRunning(conversation)),
-      );
+      await checkouts.removeWorktree(checkout, () => isRunning(conversation));
       await removeCache(cacheFolder(dataDir, conversation));
     },
+    prepareLanding: (order) => lander.prepare(order),
+    checkLanding: (order) => lander.check(order),
+    deliverLanding: (order) => lander.deliver(order),
+    dropWorktree: (order) => lander.drop(order, () => isRunning(order.conversation)),
     async close() {
       isClosed = true;
       clearInterval(tidying);

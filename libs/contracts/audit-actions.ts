@@ -17,6 +17,8 @@ export const AUDIT_ACTIONS = [
   'conversation',
   'task',
   'check',
+  'landing',
+  'discard',
   'cancel',
   'actor',
   'token',

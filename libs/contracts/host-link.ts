@@ -36,6 +36,8 @@ export type ChangesAnswer = Awaited<ReturnType<Host['readChanges']>>;
 export type CheckOrder = Parameters<Host['runCheck']>[0];
 export type CheckOutcome = Awaited<ReturnType<Host['runCheck']>>;
 
+export type { Delivery, DeliveryOrder, LandingOrder, Preparation } from './link/landing-calls.js';
+
 export type Attachment = Static<typeof AttachmentSchema>;
 export type RunAddress = Static<typeof RunAddressSchema>;
 export type Effect = Static<typeof EffectSchema>;

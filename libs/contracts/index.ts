@@ -19,6 +19,8 @@ export * from './errors.js';
 export * from './executions/index.js';
 export * from './frames.js';
 export type * from './host-link.js';
+export * from './landing-states.js';
+export * from './landings.js';
 export * from './reason-codes.js';
 export * from './resources.js';
 export * from './roles.js';

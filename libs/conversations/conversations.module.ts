@@ -7,6 +7,7 @@ import { ControlRoutes } from './api/control.routes.js';
 import { ConversationList } from './api/conversation-list.js';
 import { ConversationRoutes } from './api/conversation.routes.js';
 import { ImportRoutes } from './api/import.routes.js';
+import { LandingRoutes } from './api/landing.routes.js';
 import { ClientRequests } from './api/socket/client-requests.js';
 import { SocketConnections } from './api/socket/connections.js';
 import { ConversationCommands } from './conversation-commands.js';
@@ -14,6 +15,7 @@ import { AlwaysAllow } from './processes/always-allow.js';
 import { Dispatcher } from './processes/dispatcher.js';
 import { DueCommands } from './processes/due-commands.js';
 import { HostedAgents, ObservationIntake } from './processes/hosted-agents.js';
+import { Landings } from './processes/landings.js';
 import { LiveRuns } from './processes/live-runs.js';
 
 @SubjectModule(
@@ -33,6 +35,8 @@ import { LiveRuns } from './processes/live-runs.js';
   ControlRoutes,
   AllowRuleRoutes,
   CheckoutRoutes,
+  Landings,
+  LandingRoutes,
   ImportRoutes,
 )
 export class ConversationsModule {}

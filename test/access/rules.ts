@@ -96,6 +96,9 @@ export const ROUTES: Record<string, Rule> = {
   'POST conversations/:id/attestation': controller,
   'POST conversations/:id/native-session-reset': controller,
   'DELETE conversations/:id/worktree': creatorOrAdmin,
+  'POST conversations/:id/landing': only(['owner', 'admin'], MEMBERS),
+  'GET conversations/:id/landing': only(['owner', 'observer', 'admin'], STRANGERS),
+  'POST conversations/:id/discard': creatorOrAdmin,
   'POST conversations/:id/continuation': only(['owner', 'admin'], ['member']),
 
   'POST imports': members,

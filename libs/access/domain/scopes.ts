@@ -62,6 +62,7 @@ const NO_APPROVE: Reach[] = [
   'GET conversations/:id/attachments/:upload',
   'GET conversations/:id/policy',
   'GET conversations/:id/checkout',
+  'GET conversations/:id/landing',
   'GET conversations/:id/outline',
   'GET conversations/:id/links',
   'POST conversations/:id/compaction',

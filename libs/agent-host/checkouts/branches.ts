@@ -10,7 +10,7 @@ const LIST = [
   'refs/remotes',
   'refs/tags',
 ];
-const FETCH = [
+export const FETCH = [
   ...['-c', 'protocol.file.allow=always', 'fetch', '--quiet', '--no-tags', '--no-prune'],
   ...['--no-write-fetch-head', '--no-recurse-submodules'],
 ];

@@ -15,6 +15,7 @@ import { causeOf, withoutPathsOrSecrets } from '../observations/secret-mask.js';
 import { physicalPath } from '../paths.js';
 import { hostSandboxes, revParse } from './git-access.js';
 import { GitSettings } from './git-settings.js';
+import { GitShell } from './git-shell.js';
 import { Guards } from './guards.js';
 import { HostGit, type OpenShell } from './host-git.js';
 import { openRepository, topAbove } from './repository.js';
@@ -27,6 +28,9 @@ interface Terms {
   /** A checkout may download large files. */
   mayFetch?: boolean;
 }
+
+/** Gives a shell that may write the files of one of the workspace's own checkouts. */
+export type Reach = (top: string) => GitShell;
 
 /** The folders that agents work in: workspaces, and the worktrees made from them. */
 export class Checkouts {
@@ -88,10 +92,20 @@ export class Checkouts {
     });
   }
 
-  removeWorktree(ref: CheckoutRef, isInUse: () => boolean): Promise<void> {
+  /** A checkout of one commit, in which no agent works. */
+  async makeCopy(ref: CheckoutRef, commit: string): Promise<void> {
+    await this.folders.makeRoom(ref.conversation);
+    await this.inWorktree(ref, (worktree) => worktree.makeCopy(commit), { mayFetch: true });
+  }
+
+  removeWorktree(
+    ref: CheckoutRef,
+    isInUse: () => boolean,
+    remove = (worktree: Worktree): Promise<void> => worktree.remove(),
+  ): Promise<void> {
     return this.inWorktree(ref, async (worktree) => {
       if (isInUse()) throw new DecklogError('refused', 'The worktree is kept, since its agent is running.');
-      await worktree.remove();
+      await remove(worktree);
       await this.folders.forget(ref.conversation);
     });
   }
@@ -136,7 +150,7 @@ export class Checkouts {
     return this.git.close();
   }
 
-  private inWorktree<Result>(
+  inWorktree<Result>(
     ref: CheckoutRef,
     work: (worktree: Worktree) => Promise<Result>,
     terms?: Terms,
@@ -146,9 +160,9 @@ export class Checkouts {
     );
   }
 
-  private async withGit<Result>(
+  async withGit<Result>(
     ref: CheckoutRef,
-    work: (place: Place) => Promise<Result>,
+    work: (place: Place & { reach: Reach }) => Promise<Result>,
     { unwanted, mayFetch }: Terms = {},
   ): Promise<Result> {
     const { conversation } = ref;
@@ -166,7 +180,11 @@ export class Checkouts {
       const workspace = await openRepository(open({ ...sandboxes.workspace, network }).at(layout.folder));
       const [note, shell] = [await folders.readNote(conversation), open({ ...sandboxes.worktree, network })];
       const worktree = around ? new Worktree(conversation, folders, note, workspace, settings, shell) : null;
-      return work({ conversation, workspace, worktree, leftOut });
+      const reach: Reach = (top) => {
+        const readOnly = ['config', 'hooks'].map((name) => join(layout.commonDir, name)).filter(existsSync);
+        return open({ ...sandboxes.workspace, write: [top, ...layout.write], readOnly, network }).at(top);
+      };
+      return work({ conversation, workspace, worktree, leftOut, reach });
     };
     try {
       return await this.git.run(inPlace, unwanted);

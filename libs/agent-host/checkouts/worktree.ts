@@ -81,10 +81,11 @@ export class Worktree implements Loan {
     return targetsOf(this.workspace.shell, this.branch, this.note);
   }
 
-  async unsavedWork(): Promise<UnsavedWork> {
+  /** `landed` is a commit whose changes are safe, wherever they are by now. */
+  async unsavedWork(landed: string[] = []): Promise<UnsavedWork> {
     const { workspace, isWhole } = this;
     if (isWhole) await this.ensure();
-    const targets = await this.targets();
+    const targets = [...landed, ...(await this.targets())];
     const current = await workspace.shell.currentBranch();
     // A detached HEAD may only be looking at the work, and keeps none of it.
     if (current && current !== this.note?.target)
@@ -100,7 +101,31 @@ export class Worktree implements Loan {
     await this.workspace.shell.ask('update-ref', '-d', this.sideRef);
   }
 
-  private get isWhole(): boolean {
+  /** With its branch, unless that has somebody else's commits. With nothing landed, all of its work is given up. */
+  async drop(landed: string | null): Promise<void> {
+    const { shell } = this.workspace;
+    if (landed) requireSaved(await this.unsavedWork([landed]), this.branch);
+    await this.discard();
+    const isOurs = (await shell.commitOf(`refs/heads/${this.branch}`)) === this.note?.published;
+    await shell.ask('branch', isOurs ? '-D' : '--delete', this.branch);
+    await shell.ask('update-ref', '-d', this.sideRef);
+  }
+
+  /** Unlike `ensure`, it gives the workspace no branch. */
+  async makeCopy(commit: string): Promise<void> {
+    const note: WorktreeNote = { stage: 'ready', base: commit, prefix: this.workspace.prefix };
+    await this.workspace.shell.sh`mkdir -p ${this.lent}`;
+    await this.save(note);
+    await this.checkOut(note, commit);
+  }
+
+  async dropCopy(): Promise<void> {
+    if (!this.note) return;
+    await this.discard();
+    await this.workspace.shell.sh`rm -rf ${dirname(this.lent)}`;
+  }
+
+  get isWhole(): boolean {
     return existsSync(this.top) && this.note?.stage !== 'checking-out';
   }
 
@@ -108,11 +133,11 @@ export class Worktree implements Loan {
     return this.folders.writeNote(this.conversation, (this.note = note));
   }
 
-  private async checkOut({ base, prefix }: WorktreeNote): Promise<void> {
+  private async checkOut({ base, prefix }: WorktreeNote, commit = 'HEAD'): Promise<void> {
     const { workspace, top } = this;
     await dropLinkedState(workspace, await findLinkedState(workspace, top));
     const draft = await this.makeRepository((await workspace.shell.commitOf('HEAD')) ?? base);
-    await draft.git('reset', '--quiet', '--hard');
+    await draft.git('reset', '--quiet', '--hard', commit, '--');
     // An agent could not, since it writes the repository's settings.
     if (existsSync(join(this.draft, '.gitmodules'))) await draft.ask('submodule', '--quiet', 'init');
     // A workspace in which nothing is committed is not part of the checkout.

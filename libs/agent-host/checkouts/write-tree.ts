@@ -120,7 +120,7 @@ export async function copyIndex(
   return { index, submodules: pathsWith(/^. 160000/) };
 }
 
-async function changedPaths(
+export async function changedPaths(
   index: GitShell,
   prefix: string,
   excluded: string[],

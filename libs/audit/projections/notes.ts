@@ -97,6 +97,21 @@ export const conversationNotes: Notes<Conversation | null, ConversationEvent> = 
   'conversation-archived': () => milestone('archived'),
   'conversation-restored': () => milestone('restored'),
   'native-session-reset': () => milestone("reset the agent's own history"),
+  'landing-requested': ({ id, by, text, pullRequest }) => ({
+    action: 'landing',
+    actor: by,
+    detail: `${pullRequest ? 'as a pull request: ' : ''}${text.split('\n', 1)[0]}`,
+    subject: id,
+  }),
+  'landing-checked': ({ command, exit }) => ({ action: 'check', detail: command, outcome: `exit ${exit}` }),
+  'landing-failed': ({ failure }, { after }) => ({ ends: after.landing?.id ?? '', outcome: failure.code }),
+  'landing-finished': ({ base, commit, pullRequest }, { after }) => ({
+    ends: after.landing?.id ?? '',
+    outcome: `${pullRequest ? 'proposed for' : 'landed on'} ${base} as ${commit}`,
+  }),
+  'pull-request-seen': ({ pullRequest }) =>
+    milestone(`its pull request ${pullRequest.url} is ${pullRequest.state}`),
+  'discard-requested': () => ({ action: 'discard', detail: 'its worktree and branch' }),
   'worktree-removal-requested': () => milestone('asked to remove its worktree'),
   'run-reserved': (_, { after }) => ({ action: 'resume', detail: `on the seat ${after.binding.scope.seat}` }),
 

@@ -7,12 +7,14 @@ import type {
   AuditFilter,
   Capability,
   ExportedEvent,
+  LandingStatus,
   PolicyMode,
   RecordKind,
   RecordOf,
   SignedCheckpoint,
   StreamLine,
 } from '../../contracts/index.js';
+import { isUnsettled } from '../../contracts/landing-states.js';
 import type { AnswerOf, BodyOf } from '../../contracts/routes/index.js';
 import type { SearchOptions } from '../../contracts/search.js';
 import type { ClientOptions } from '../options.js';
@@ -211,6 +213,24 @@ export class HttpApi {
     listWorktrees: (query?: Query<'GET worktrees'>) => this.request('GET worktrees', { query }),
     /** Refused while its agent runs, or it has uncommitted or unmerged work. */
     removeWorktree: (id: string) => this.request('DELETE conversations/:id/worktree', { params: { id } }),
+  };
+
+  readonly landings = {
+    get: (id: string) => this.request('GET conversations/:id/landing', { params: { id } }),
+    /** Answers at once. `settled` waits for the outcome. */
+    begin: (id: string, body: BodyOf<'POST conversations/:id/landing'> = {}) =>
+      this.request('POST conversations/:id/landing', { params: { id }, body }),
+    discard: (id: string) => this.request('POST conversations/:id/discard', { params: { id } }),
+    /** Resolves once no landing is under way and no worktree is being removed. */
+    settled: async (id: string, onStep?: (status: LandingStatus) => void): Promise<LandingStatus> => {
+      const query = { wait: true };
+      let status = await this.landings.get(id);
+      while (isUnsettled(status)) {
+        onStep?.(status);
+        status = await this.request('GET conversations/:id/landing', { params: { id }, query });
+      }
+      return status;
+    },
   };
 
   readonly imports = {

@@ -5,6 +5,7 @@ import { Changes, UnsavedWork } from '../checkouts.js';
 import { Seat, Workspace } from '../resources.js';
 import type { CallsOf, CallTable } from './call-table.js';
 import { EffectSchema } from './effects.js';
+import { LANDING_CALLS } from './landing-calls.js';
 
 /** The actors who may start work here besides admins, or null for every member. */
 const users = nullable(Type.Array(Type.String()));
@@ -73,6 +74,7 @@ const CheckOrder = closed({
 
 /** What a server can ask of a host. A call with a row here works remotely, and from every server. */
 export const HOST_CALLS = {
+  ...LANDING_CALLS,
   inventory: { args: [], answer: InventorySchema },
   /** Takes a seat and a native session. */
   hasNativeSession: { args: [Id, Id], answer: Type.Boolean() },

@@ -1,6 +1,7 @@
 import type { Static, TSchema } from '@sinclair/typebox';
 import { ACCESS_ROUTES } from './access.js';
 import { CONVERSATION_ROUTES } from './conversations.js';
+import { LANDING_ROUTES } from './landings.js';
 import { OVERSIGHT_ROUTES } from './oversight.js';
 import { tagged, type Route } from './route.js';
 import { WORK_ROUTES } from './work.js';
@@ -9,6 +10,7 @@ import { WORK_ROUTES } from './work.js';
 export const ROUTES = {
   ...ACCESS_ROUTES,
   ...CONVERSATION_ROUTES,
+  ...LANDING_ROUTES,
   ...WORK_ROUTES,
   ...OVERSIGHT_ROUTES,
   ...tagged(null, {

@@ -2,6 +2,7 @@ import { produce } from 'immer';
 import type { Decider } from '../../event-sourcing/index.js';
 import { controlEvolvers } from './access/connections.js';
 import { grantEvolvers } from './access/grants.js';
+import { landingEvolvers } from './landing/landing.js';
 import { importEvolvers } from './lifecycle/imports.js';
 import { lifecycleEvolvers, newConversation } from './lifecycle/lifecycle.js';
 import { draftEvolvers } from './prompts/drafts.js';
@@ -34,6 +35,7 @@ const evolvers: Evolvers<LaterEvent> = {
   ...draftEvolvers,
   ...grantEvolvers,
   ...importEvolvers,
+  ...landingEvolvers,
   ...messageEvolvers,
   ...policyEvolvers,
   ...queueEvolvers,

@@ -39,7 +39,7 @@ export interface News {
 }
 
 /** Whoever ended a turn in one of these ways knows that it ended. */
-const ASKED_FOR = ['interrupted', 'force-stopped', 'archived', 'attempt-ended'];
+const ASKED_FOR = ['interrupted', 'force-stopped', 'archived', 'attempt-ended', 'landed', 'discarded'];
 const RUN_FAILURES = ['harness-lost', 'start-timed-out'];
 
 type Step = Pick<ConversationStep, 'before' | 'after' | 'events'>;
@@ -55,11 +55,16 @@ export function conversationNews(step: Step, worker?: string): News {
     event.type === 'prompt-queued' && !pendingApproval(after) ? (authorOf(after, event.item) ?? []) : [],
   );
   return {
-    ...(approvalNews(step) ?? outcomeNews(step, worker)),
+    ...(landingNews(step) ?? approvalNews(step) ?? outcomeNews(step, worker)),
     settled: settledKinds(before, after),
     released: [...shutOut, ...carryingOn],
     restated: before.title !== after.title,
   };
+}
+
+function landingNews({ after: { landing }, events }: Step): News | undefined {
+  if (!landing?.failure || !events.some(({ type }) => type === 'landing-failed')) return undefined;
+  return outcome('failed', landing.failure.code, landing.by);
 }
 
 function approvalNews({ after, events }: Step): News | undefined {
@@ -122,11 +127,13 @@ function outcomeOf(event: ConversationEvent, { queue, run }: Conversation): Outc
 
 function settledKinds(before: Conversation, after: Conversation): AttentionKind[] {
   const isUncertain = after.binding.state === 'uncertain';
+  const isDealtWith =
+    before.landing?.id !== after.landing?.id || (!before.closing && after.closing !== undefined);
   const isOver: Record<AttentionKind, boolean> = {
     approval: pendingApproval(before) !== undefined && !pendingApproval(after),
     uncertain: before.binding.state === 'uncertain' && !isUncertain,
-    finished: false,
-    failed: false,
+    finished: isDealtWith,
+    failed: isDealtWith,
   };
   const wasPutAway = after.archived && !before.archived && !isUncertain;
   return ATTENTION_KINDS.filter((kind) => isOver[kind] || wasPutAway);

@@ -1,6 +1,12 @@
 import { BEING_EDITED, isBeingEdited } from '../../../contracts/being-edited.js';
 import { digestOf } from '../../../contracts/digest.js';
-import { DecklogError, MAX_MESSAGE_BYTES, type QueueItem, type Upload } from '../../../contracts/index.js';
+import {
+  DecklogError,
+  MAX_MESSAGE_BYTES,
+  titleFrom,
+  type QueueItem,
+  type Upload,
+} from '../../../contracts/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
 import type { ConversationEvent, QueueEvent } from '../state/events.js';
 import { byId, neverRan, targetOf, waitingPrompts } from '../state/queries.js';
@@ -9,6 +15,8 @@ import type { Freezing } from '../state/shapes.js';
 import { digestOfText } from '../state/stored-text.js';
 import { addDraft, requireOwnDraft, reviseDraft, roomForDrafts } from './drafts.js';
 import { promptCarrying, requireOwnUpload, reviseUpload } from './uploads.js';
+
+const MAX_SUBJECT_LENGTH = 72;
 
 export function queuePrompt(conversation: Conversation, request: Admitted<'prompt'>): ConversationEvent[] {
   return [{ type: 'prompt-queued', ...freezing(conversation, request, `${request.id}.item`) }];
@@ -148,6 +156,9 @@ export const queueEvolvers: Evolvers<QueueEvent> = {
 
   'prompt-dispatched'(conversation, { item, nativeRequest }, at) {
     conversation.calls = [];
+    const { text } = byId(conversation.payloads, byId(conversation.queue, item).frozenPayload);
+    if (conversation.worktreeBranch !== null && typeof text === 'string')
+      conversation.firstPrompt ??= titleFrom(text.trim().split('\n', 1)[0] ?? '', MAX_SUBJECT_LENGTH);
     moveUploads(conversation, item, { state: 'transferring' });
     moveItem(conversation, item, { state: 'dispatched', nativeRequest }, at);
   },

@@ -2,7 +2,7 @@ import type { Capability, Grant, Operation, ReasonCode, Target } from '../../../
 import { roomForDrafts } from '../prompts/drafts.js';
 import { MAX_UNSENT_UPLOADS } from '../prompts/uploads.js';
 import type { Conversation } from '../state/conversation.js';
-import { isBeingForceStopped, isReadOnlyImport, waitingPrompts } from '../state/queries.js';
+import { isBeingForceStopped, isReadOnlyImport, isWorktreeGoing, waitingPrompts } from '../state/queries.js';
 import { MAX_CONFIRMATIONS_PER_ACTOR } from '../stops/confirmations.js';
 
 const MAX_QUEUED_PROMPTS = 100;
@@ -34,6 +34,7 @@ const notArchived: Guard = ({ archived }) => archived && 'archived';
 const stopped: Guard = ({ binding }) => binding.state !== 'stopped' && 'not-stopped';
 const notStopped: Guard = ({ binding }) => binding.state === 'stopped' && 'already-stopped';
 const noForceStop: Guard = (conversation) => isBeingForceStopped(conversation) && 'stop-in-progress';
+const worktreeStays: Guard = (conversation) => isWorktreeGoing(conversation) && 'stop-in-progress';
 const roomInQueue: Guard = (conversation) =>
   waitingPrompts(conversation).length >= MAX_QUEUED_PROMPTS && 'queue-full';
 const somethingQueued: Guard = (conversation) => waitingPrompts(conversation).length === 0 && 'not-queued';
@@ -73,7 +74,7 @@ const RULES: Record<Operation, [Capability, ...Guard[]]> = {
   approval: ['approve', ...control, approvalPending, admissionOpen, hostConnected],
   interrupt: ['interrupt', ...control, admissionOpen],
   'force-stop': ['force-stop', ...control, notStopped, noForceStop],
-  recover: ['recover', ...control, stopped, notArchived],
+  recover: ['recover', ...control, stopped, notArchived, worktreeStays],
 };
 
 export function isCapableOf(grant: Grant, operation: Operation): boolean {

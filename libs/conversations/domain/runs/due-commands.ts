@@ -3,7 +3,7 @@ import { ABSENT_OBSERVER_LIFETIME_MS } from '../access/connections.js';
 import { endGrant, NEVER } from '../access/grants.js';
 import type { Conversation } from '../state/conversation.js';
 import type { ConversationEvent } from '../state/events.js';
-import { runningPrompt } from '../state/queries.js';
+import { isLanding, isWorktreeGoing, runningPrompt } from '../state/queries.js';
 import { beginStop, forceStopUnasked } from '../stops/begin-stop.js';
 import { leaveUnproved, strandStop } from '../stops/conclude-stop.js';
 import { runningCompaction } from '../turns/compaction.js';
@@ -50,6 +50,7 @@ export function decideDueCommand(
 /** Whether a server that starts can leave the conversation unread: no command could fall due in it, for any host. */
 export function isDormant(conversation: Conversation): boolean {
   const connected = conversation.connections.some(({ state }) => state === 'connected');
+  if (isLanding(conversation) || isWorktreeGoing(conversation)) return false;
   return conversation.binding.state === 'stopped' && !connected && expiries(conversation).length === 0;
 }
 
@@ -119,7 +120,7 @@ function startTimeout(conversation: Conversation): DueCommand {
 }
 
 function workCommands(conversation: Conversation, { holdsPromptsOf }: ClusterView): DueCommand[] {
-  if (runningCompaction(conversation)) return [];
+  if (runningCompaction(conversation) || isLanding(conversation)) return [];
   const next = nextToDispatch(conversation);
   if (next && !holdsPromptsOf(conversation)) return now((context) => dispatch(conversation, next, context));
 

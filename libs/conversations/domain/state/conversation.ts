@@ -1,21 +1,31 @@
 import type { ImportProgress } from '../../../contracts/imports.js';
-import type {
-  Attachment,
-  Binding,
-  Confirmation,
-  Connection,
-  Draft,
-  FrozenPayload,
-  Grant,
-  Isolation,
-  MessageRole,
-  QueueItem,
-  Stop,
-  ToolOutcome,
-  TurnProof,
-  Upload,
+import {
+  PullRequest,
+  type Attachment,
+  type Binding,
+  type Confirmation,
+  type Connection,
+  type Draft,
+  type FrozenPayload,
+  type Grant,
+  type Isolation,
+  type MessageRole,
+  type QueueItem,
+  type Stop,
+  type ToolOutcome,
+  type TurnProof,
+  type Upload,
 } from '../../../contracts/index.js';
-import type { HeldCommand, Question, RunTerms, StopCause, StreamedBlock, WithStoredText } from './shapes.js';
+import type {
+  Delivered,
+  HeldCommand,
+  HeldLanding,
+  Question,
+  RunTerms,
+  StopCause,
+  StreamedBlock,
+  WithStoredText,
+} from './shapes.js';
 
 /** What the rules need to know of a conversation. Its history is in the log, and is never held here. */
 export interface Conversation {
@@ -28,6 +38,19 @@ export interface Conversation {
   isolation: Isolation;
   /** Null while it has no worktree. */
   worktreeBranch: string | null;
+  /** The start of the first prompt in this worktree, for the message of its commit. */
+  firstPrompt?: string;
+  /** The latest. */
+  landing?: HeldLanding;
+  /** What last reached the base. */
+  landed?: Delivered & { at: string };
+  pullRequest?: PullRequest;
+  /** What the pull request holds. */
+  proposed?: Delivered;
+  /** Why the worktree is to go. */
+  closing?: 'landed' | 'discarded';
+  /** Why it has stayed all the same. */
+  keptBecause?: string;
   /** Only if it began as an import. */
   imported?: ImportState;
 

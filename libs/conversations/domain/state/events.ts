@@ -1,30 +1,36 @@
 import type { ImportedEntry, RowsRead } from '../../../contracts/imports.js';
-import type {
-  Attachment,
-  Capability,
-  CheckoutObservation,
-  CohortProof,
-  ConfirmableOperation,
-  EffectReport,
-  Isolation,
-  MessageRole,
-  ModelProblem,
-  NativeDecision,
-  Operation,
-  PolicyMode,
-  ReasonCode,
-  Scope,
-  Stop,
-  Target,
-  ToolOutcome,
-  TurnProof,
-  Usage,
+import {
+  LandingCheck,
+  LandingFailure,
+  PullRequest,
+  type Attachment,
+  type Capability,
+  type CheckoutObservation,
+  type CohortProof,
+  type ConfirmableOperation,
+  type EffectReport,
+  type Isolation,
+  type MessageRole,
+  type ModelProblem,
+  type NativeDecision,
+  type Operation,
+  type PolicyMode,
+  type Preparation,
+  type ReasonCode,
+  type Scope,
+  type Stop,
+  type Target,
+  type ToolOutcome,
+  type TurnProof,
+  type Usage,
 } from '../../../contracts/index.js';
 import type {
   Channel,
+  Delivered,
   FileDescription,
   Freezing,
   HeldCommand,
+  HeldLanding,
   Question,
   Reservation,
   StopCause,
@@ -178,6 +184,23 @@ export type CompactionEvent =
 export type CheckoutEvent =
   CheckoutObservation | { type: 'worktree-removal-requested' } | { type: 'worktree-removed' };
 
+export type LandingEvent =
+  /** `revision` is that of the event whose hash the trailer has. */
+  | ({ type: 'landing-requested'; revision: number } & Pick<
+      HeldLanding,
+      'id' | 'by' | 'author' | 'text' | 'squash' | 'pullRequest'
+    >)
+  /** Another landing is ahead of it, or the base has moved. */
+  | { type: 'landing-postponed'; base: string; work: string }
+  | ({ type: 'landing-prepared' } & Omit<Extract<Preparation, { outcome: 'ready' }>, 'outcome'>)
+  | ({ type: 'landing-checked' } & LandingCheck)
+  | { type: 'landing-passed' }
+  | { type: 'landing-failed'; failure: LandingFailure }
+  | ({ type: 'landing-finished'; pullRequest?: PullRequest } & Delivered)
+  | { type: 'pull-request-seen'; pullRequest: PullRequest }
+  | { type: 'discard-requested' }
+  | { type: 'worktree-kept'; reason: string };
+
 export type RunEvent =
   | { type: 'run-reserved'; reservation: Reservation }
   | { type: 'run-activated' }
@@ -251,6 +274,7 @@ export type LaterEvent =
   | DraftEvent
   | GrantEvent
   | ImportEvent
+  | LandingEvent
   | TranscriptEvent
   | PolicyEvent
   | QueueEvent

@@ -1,4 +1,11 @@
-import type { Connection, Grant, QueueItem, Receipt, Target } from '../../../contracts/index.js';
+import {
+  LANDING_STEPS,
+  type Connection,
+  type Grant,
+  type QueueItem,
+  type Receipt,
+  type Target,
+} from '../../../contracts/index.js';
 import type { Conversation } from './conversation.js';
 import type { UnrunState } from './shapes.js';
 
@@ -66,4 +73,12 @@ export function isBeingForceStopped({ binding }: Conversation): boolean {
 /** A revocation closes admission too, but lets the turn go on. */
 export function isTurnBeingStopped({ run }: Conversation): boolean {
   return run.stopping !== null && run.stopping.mode !== 'revocation';
+}
+
+export function isLanding({ landing }: Conversation): boolean {
+  return landing !== undefined && landing.state in LANDING_STEPS;
+}
+
+export function isWorktreeGoing({ closing, pullRequest }: Conversation): boolean {
+  return closing !== undefined && pullRequest?.state !== 'open';
 }

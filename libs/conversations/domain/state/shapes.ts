@@ -1,13 +1,15 @@
-import type {
-  Approval,
-  Binding,
-  Command,
-  CommandOf,
-  Connection,
-  ContentBlock,
-  ConversationPolicy,
-  Seat,
-  Upload,
+import {
+  Landing,
+  type Approval,
+  type Binding,
+  type Command,
+  type CommandOf,
+  type Connection,
+  type ContentBlock,
+  type ConversationPolicy,
+  type LandingOrder,
+  type Seat,
+  type Upload,
 } from '../../../contracts/index.js';
 import type { StoredText } from './stored-text.js';
 
@@ -112,6 +114,21 @@ export type StopCause =
   | 'idle'
   | 'archived'
   | 'attempt-ended'
+  | 'landed'
+  | 'discarded'
   | 'server-stopping'
   | 'host-stopping'
   | 'log-accepted';
+
+/** What the host is told of a landing, beside what clients are. */
+export interface HeldLanding
+  extends Landing, Pick<LandingOrder, 'author' | 'text' | 'squash' | 'pullRequest' | 'work'> {
+  onto: string | null;
+  /** How many commits have been made for it, each after the base had moved. */
+  rounds: number;
+}
+
+export type PreparedLanding = HeldLanding & Record<'base' | 'onto' | 'work' | 'commit', string>;
+
+/** `work` is a commit of the agent's files, and `commit` is that with the base brought in. */
+export type Delivered = Pick<PreparedLanding, 'base' | 'work' | 'commit'>;

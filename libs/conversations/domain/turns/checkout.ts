@@ -1,6 +1,7 @@
 import { DecklogError, type CheckoutObservation, type CheckoutRef } from '../../../contracts/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
 import type { CheckoutEvent, ConversationEvent } from '../state/events.js';
+import { isLanding } from '../state/queries.js';
 
 export function checkoutRefOf({ id, binding, isolation }: Conversation): CheckoutRef {
   return { conversation: id, workspace: binding.scope.workspace, worktree: isolation === 'worktree' };
@@ -26,7 +27,13 @@ export function observeCheckout(
   return isKnown ? [] : [observation];
 }
 
-export function requestWorktreeRemoval({ worktreeBranch, binding }: Conversation): ConversationEvent[] {
+export function requestWorktreeRemoval(conversation: Conversation): ConversationEvent[] {
+  const { worktreeBranch, binding, pullRequest } = conversation;
+  if (isLanding(conversation) || pullRequest?.state === 'open')
+    throw new DecklogError(
+      'refused',
+      'The worktree is kept while it is being landed, or its pull request is open.',
+    );
   if (worktreeBranch === null) throw new DecklogError('not_found', 'The conversation has no worktree.');
   if (binding.state === 'stopped') return [{ type: 'worktree-removal-requested' }];
   throw new DecklogError(
@@ -50,6 +57,9 @@ export const checkoutEvolvers: Evolvers<CheckoutEvent> = {
   },
   'worktree-removed'(conversation) {
     conversation.worktreeBranch = null;
+    delete conversation.closing;
+    delete conversation.keptBecause;
+    delete conversation.firstPrompt;
   },
   // No rule depends on these. The snapshots are history, which the checkouts projection keeps.
   'worktree-removal-requested': () => undefined,

@@ -11,7 +11,7 @@ import {
 import { NETWORK_TOOL } from '../../../contracts/intents.js';
 import type { Conversation, Stopping } from '../../domain/state/conversation.js';
 import type { ConversationEvent } from '../../domain/state/events.js';
-import { isTurnBeingStopped, runningPrompt, waitingPrompts } from '../../domain/state/queries.js';
+import { isLanding, isTurnBeingStopped, runningPrompt, waitingPrompts } from '../../domain/state/queries.js';
 import type { StopCause } from '../../domain/state/shapes.js';
 import { runningCompaction } from '../../domain/turns/compaction.js';
 import type { ConversationStep } from '../conversations.js';
@@ -21,6 +21,8 @@ export interface Standing {
   status: ConversationStatus | null;
   /** Why the latest prompt came to nothing, until another is sent or the agent is resumed. */
   setback: ConversationReason | null;
+  /** What became of the work, until the agent is resumed. It may have been stopped already. */
+  ending?: 'landed' | 'discarded' | null;
   /** Who asked for the latest stop. */
   stoppedBy: string | null;
   retry: { code: ModelProblem; next: ConversationStatus['retry'] } | null;
@@ -77,7 +79,7 @@ function changesBy(event: ConversationEvent, step: ConversationStep): Partial<St
     case 'run-reserved':
     case 'prompt-dispatched':
     case 'compaction-requested':
-      return { setback: null, stoppedBy: null, retry: null };
+      return { setback: null, ending: null, stoppedBy: null, retry: null };
     case 'model-retry-scheduled': {
       const { code, attempt, maxAttempts, nextAt } = event;
       return { retry: { code, next: { attempt, maxAttempts, nextAt } } };
@@ -93,6 +95,14 @@ function changesBy(event: ConversationEvent, step: ConversationStep): Partial<St
       return {
         setback: event.state === 'delivery-unknown' ? event.state : (event.reason as ConversationReason),
       };
+    case 'landing-requested':
+      return { setback: null };
+    case 'discard-requested':
+    case 'landing-finished':
+    case 'pull-request-seen':
+      return step.after.closing ? { setback: null, ending: step.after.closing } : {};
+    case 'landing-failed':
+      return { setback: event.failure.code };
     case 'stop-requested':
       return { stoppedBy: askerOf(event, step), ...(ENDINGS.includes(event.cause) && { setback: null }) };
 
@@ -101,10 +111,12 @@ function changesBy(event: ConversationEvent, step: ConversationStep): Partial<St
   }
 }
 
-function verdictOn(conversation: Conversation, { setback, retry }: Standing): Verdict {
+function verdictOn(conversation: Conversation, standing: Standing): Verdict {
+  const { setback, retry } = standing;
   const { binding, run, questions } = conversation;
   const isForced = run.stopping?.mode === 'force-stop';
-  if (binding.state === 'stopped') return verdictOnStopped(conversation, setback);
+  if (isLanding(conversation) && !run.hostAway) return ['working', 'landing'];
+  if (binding.state === 'stopped') return verdictOnStopped(conversation, standing);
   if (binding.state === 'uncertain') {
     const code = run.hostAway ? 'stop-stranded' : isForced ? 'stop-unproved' : 'turn-unproved';
     return isForced ? ['uncertain', code, 'force-stop', 'attest'] : ['uncertain', code, 'force-stop'];
@@ -122,15 +134,17 @@ function verdictOn(conversation: Conversation, { setback, retry }: Standing): Ve
   if (next) return isBeingEdited(next) ? ['needs-you', 'being-edited', 'finish-edit'] : ['working', null];
   if (setback === null || setback === 'interrupted') return ['idle', setback, 'send'];
   if (setback === 'context-full') return ['failed', setback, 'compact'];
-  if (setback === 'output-limit') return ['failed', setback, 'send'];
+  if (setback === 'output-limit' || setback.startsWith('land-')) return ['failed', setback, 'send'];
   return [setback === 'delivery-unknown' ? 'uncertain' : 'failed', setback, 'try-again'];
 }
 
-function verdictOnStopped(conversation: Conversation, setback: Standing['setback']): Verdict {
+function verdictOnStopped(conversation: Conversation, { setback, ending }: Standing): Verdict {
   const { stopping } = conversation.run;
   if (conversation.archived) return ['stopped', 'archived', 'restore'];
   if (!stopping) return ['stopped', 'imported', 'continue'];
   if (setback === 'delivery-unknown') return ['uncertain', setback, 'resume'];
+  if (setback?.startsWith('land-')) return ['failed', setback, 'resume'];
+  if (ending) return ['stopped', ending, 'resume'];
   if (RUN_FAILURES.includes(stopping.cause)) return ['failed', reasonOfStop(stopping), 'resume'];
   // A failure that nobody has seen to must not be hidden by an idle stop or a restart.
   if (setback !== null && setback !== 'interrupted') return ['failed', setback, 'resume'];

@@ -1,0 +1,48 @@
+import { Type, type Static } from '@sinclair/typebox';
+import { closed, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
+
+export const CommitId = Type.String({ pattern: '^([0-9a-f]{40}|[0-9a-f]{64})$' });
+
+export const PullRequest = closed({
+  url: Type.String({ pattern: '^https?://\\S+$' }),
+  number: integer(1),
+  state: oneOf('open', 'merged', 'closed'),
+  /** What was last pushed to it. */
+  commit: CommitId,
+  /** What the forge made of it. */
+  mergeCommit: Type.Optional(CommitId),
+});
+export type PullRequest = Static<typeof PullRequest>;
+
+export const LandingCheck = closed({ command: Type.String(), exit: Type.Integer(), output: Type.String() });
+export type LandingCheck = Static<typeof LandingCheck>;
+
+export const LandingFailure = closed({
+  code: oneOf('land-conflict', 'land-check-failed', 'land-nothing', 'land-refused'),
+  detail: Type.String({ description: 'The cause in words.' }),
+  prompt: nullable(Type.String({ description: 'What to send the agent, if it can mend this.' })),
+});
+export type LandingFailure = Static<typeof LandingFailure>;
+
+/** One try at bringing a conversation's work onto its base branch, or into a pull request. */
+export const Landing = closed({
+  id: Id,
+  by: Type.String(),
+  at: Time,
+  state: oneOf('waiting', 'checking', 'delivering', 'landed', 'proposed', 'failed'),
+  base: nullable(Type.String({ description: "The branch's name, once the host has been asked." })),
+  commit: nullable(CommitId),
+  checks: Type.Array(LandingCheck, { description: "Those that ran on the commit, and a failed set-up's." }),
+  failure: nullable(LandingFailure),
+});
+export type Landing = Static<typeof Landing>;
+
+export const LandingStatus = closed({
+  landing: nullable(Landing),
+  pullRequest: nullable(PullRequest),
+  worktree: oneOf('present', 'going', 'none'),
+  kept: nullable(Type.String({ description: 'Why a landing or a discard has left the worktree.' })),
+  cannotLand: nullable(Type.String({ description: 'Why you could not land it now.' })),
+  cannotDiscard: nullable(Type.String()),
+});
+export type LandingStatus = Static<typeof LandingStatus>;

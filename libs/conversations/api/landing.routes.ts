@@ -1,0 +1,89 @@
+import { filter, firstValueFrom, takeUntil, timer } from 'rxjs';
+import { Routes, type Caller, type Handlers } from '../../api/index.js';
+import { Landing, LandingStatus } from '../../contracts/index.js';
+import { ConversationCommands } from '../conversation-commands.js';
+import { requireCreatorOrAdmin } from '../domain/access/grants.js';
+import { discard, obstacleToDiscard, obstacleToLanding } from '../domain/landing/landing.js';
+import type { Conversation } from '../domain/state/conversation.js';
+import { isLanding, isWorktreeGoing } from '../domain/state/queries.js';
+import type { HeldLanding } from '../domain/state/shapes.js';
+import { Landings } from '../processes/landings.js';
+import { Conversations } from '../projections/conversations.js';
+
+/** Shorter than the minute after which proxies commonly drop a silent request. */
+const WAIT_MS = 20_000;
+
+@Routes()
+export class LandingRoutes {
+  constructor(
+    private readonly commands: ConversationCommands,
+    private readonly conversations: Conversations,
+    private readonly landings: Landings,
+  ) {}
+
+  readonly handlers: Handlers = {
+    'POST conversations/:id/landing': async ({ caller, id, body }) => {
+      this.visibleTo(caller, id);
+      await this.landings.request(id, caller, body, caller.metadata);
+      return this.statusFor(caller, id);
+    },
+    'GET conversations/:id/landing': async ({ caller, id, query }) => {
+      const conversation = this.visibleTo(caller, id);
+      if (query.wait === 'true' && (isLanding(conversation) || isWorktreeGoing(conversation)))
+        await this.nextStep(conversation);
+      return this.statusFor(caller, id);
+    },
+    'POST conversations/:id/discard': async ({ caller, id }) => {
+      await this.commands.execute(id, caller.metadata, (conversation, context) =>
+        discard(requireCreatorOrAdmin(conversation, caller, context.at), caller.id, context),
+      );
+      return this.statusFor(caller, id);
+    },
+  };
+
+  /** An admin may discard with no grant, and so must be able to see how that went. */
+  private visibleTo(caller: Caller, id: string): Conversation {
+    return caller.role === 'admin'
+      ? this.conversations.require(id)
+      : this.conversations.observedBy(caller, id);
+  }
+
+  private nextStep({ id, landing, closing }: Conversation): Promise<unknown> {
+    return firstValueFrom(
+      this.conversations.changes.pipe(
+        filter((step) => step.id === id),
+        filter(({ state }) => state?.landing?.state !== landing?.state || state?.closing !== closing),
+        takeUntil(timer(WAIT_MS)),
+      ),
+      { defaultValue: null },
+    );
+  }
+
+  private statusFor(caller: Caller, id: string): LandingStatus {
+    const conversation = this.visibleTo(caller, id);
+    const {
+      landing,
+      pullRequest = null,
+      keptBecause = null,
+      worktreeBranch,
+      creator,
+      binding,
+    } = conversation;
+    const isOwner = caller.role === 'admin' || caller.id === creator;
+    const cannotLand = this.landings.obstacleFor(caller, binding.scope) ?? obstacleToLanding(conversation);
+    return {
+      landing: landing ? viewOf(landing) : null,
+      pullRequest,
+      worktree: isWorktreeGoing(conversation) ? 'going' : worktreeBranch === null ? 'none' : 'present',
+      kept: keptBecause,
+      cannotLand: cannotLand?.message ?? null,
+      cannotDiscard: isOwner
+        ? (obstacleToDiscard(conversation)?.message ?? null)
+        : 'Only its creator or an admin may discard it.',
+    };
+  }
+}
+
+function viewOf({ id, by, at, state, base, commit, checks, failure }: HeldLanding): Landing {
+  return { id, by, at, state, base, commit, checks, failure };
+}

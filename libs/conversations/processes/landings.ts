@@ -1,0 +1,175 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
+import { Actors } from '../../access/index.js';
+import { Actor, DecklogError, type Scope } from '../../contracts/index.js';
+import type { HostCalls } from '../../contracts/link/host-calls.js';
+import { isOutage } from '../../contracts/outages.js';
+import type { BodyOf } from '../../contracts/routes/index.js';
+import {
+  Logger,
+  Process,
+  systemMetadata,
+  type CommandContext,
+  type Metadata,
+  type Work,
+} from '../../event-sourcing/index.js';
+import { Hosts, mayLand } from '../../hosts/index.js';
+import { WithheldSecrets } from '../../withholding/index.js';
+import { ConversationCommands } from '../conversation-commands.js';
+import { commitMessage } from '../domain/landing/commit-message.js';
+import { keepWorktree, requestLanding } from '../domain/landing/landing.js';
+import { failLanding, noteChecks, noteDelivery, notePreparation, waitsFor } from '../domain/landing/steps.js';
+import type { Conversation } from '../domain/state/conversation.js';
+import type { ConversationEvent } from '../domain/state/events.js';
+import { isLanding, isWorktreeGoing } from '../domain/state/queries.js';
+import type { HeldLanding, PreparedLanding } from '../domain/state/shapes.js';
+import { noteWorktreeRemoved } from '../domain/turns/checkout.js';
+import { Conversations } from '../projections/conversations.js';
+
+export type LandingChoice = BodyOf<'POST conversations/:id/landing'>;
+type Outcome = (conversation: Conversation, context: CommandContext) => ConversationEvent[];
+
+/** Takes each landing through its steps, on the server that its host has joined, and then removes the worktree. */
+@Injectable()
+export class Landings extends Process implements OnApplicationBootstrap {
+  constructor(
+    private readonly commands: ConversationCommands,
+    private readonly conversations: Conversations,
+    private readonly hosts: Hosts,
+    private readonly actors: Actors,
+    private readonly withheld: WithheldSecrets,
+    log: Logger,
+  ) {
+    super(log);
+  }
+
+  onApplicationBootstrap(): void {
+    const wakeAll = (): void => this.conversations.withPendingWork().forEach((id) => void this.wake(id));
+    this.conversations.changes.subscribe(({ id, before, state }) => {
+      if (before?.landing !== state?.landing) wakeAll();
+      else if (state?.closing) void this.wake(id);
+    });
+    this.hosts.changes.subscribe(wakeAll);
+    wakeAll();
+  }
+
+  /** Why the actor may not land there. */
+  obstacleFor(actor: Actor, { host, workspace }: Pick<Scope, 'host' | 'workspace'>): DecklogError | null {
+    const offer = this.hosts.known.get(host)?.inventory.workspaces.find(({ id }) => id === workspace);
+    if (offer && mayLand(actor, offer)) return null;
+    return new DecklogError('forbidden', `${actor.id} may not land in the workspace ${workspace}.`);
+  }
+
+  /** With `once`, it does nothing if the conversation has ever had a landing. */
+  async request(
+    id: string,
+    actor: Actor,
+    { squash = false, pullRequest = false, message }: LandingChoice,
+    metadata: Metadata,
+    { once = false } = {},
+  ): Promise<void> {
+    await this.commands.executeWithLookups(id, metadata, ({ state, head }, context) => {
+      if (once && state.landing) return [];
+      const obstacle = this.obstacleFor(actor, state.binding.scope);
+      if (obstacle) throw obstacle;
+      const { mask } = this.withheld;
+      const text = mask.text(commitMessage(state, message, head.hash as string));
+      const request = { by: actor.id, author: this.actors.authorOf(actor.id), text, squash, pullRequest };
+      return requestLanding(state, { ...request, revision: head.revision }, context);
+    });
+  }
+
+  protected override workOf(id: string): Work[] {
+    const conversation = this.conversations.find(id);
+    const host = conversation && this.hosts.held(conversation.binding.scope.host)?.calls;
+    if (!host) return [];
+    const { landing, binding } = conversation;
+    if (landing && isLanding(conversation)) {
+      const isWaiting = landing.state === 'waiting' && landing.base && this.mustWait(conversation, landing);
+      return isWaiting ? [] : [{ key: id, run: () => this.step(host, conversation, landing) }];
+    }
+    const isDue = isWorktreeGoing(conversation) && binding.state === 'stopped';
+    return isDue ? [{ key: id, run: () => this.dropWorktree(host, conversation) }] : [];
+  }
+
+  private async step(host: HostCalls, conversation: Conversation, landing: HeldLanding): Promise<void> {
+    const outcome = await this.ask(host, conversation, landing).catch((error: unknown): Outcome => {
+      // Only the branch can tell whether a delivery that broke off has happened.
+      if (landing.state === 'delivering' && !isRefusal(error)) throw error;
+      const detail = this.wordsOf(error);
+      return (_, context) => failLanding({ code: 'land-refused', detail }, context);
+    });
+    // A server that has lost the host may be late with an answer to the same question.
+    await this.commands.executeWithLookups(
+      conversation.id,
+      systemMetadata('reactor'),
+      ({ state }, context) => (isDeepStrictEqual(state.landing, landing) ? outcome(state, context) : []),
+    );
+  }
+
+  private async ask(host: HostCalls, conversation: Conversation, landing: HeldLanding): Promise<Outcome> {
+    const place = { conversation: conversation.id, workspace: conversation.binding.scope.workspace };
+    const { author, at, text, squash, pullRequest, work } = landing;
+    if (landing.state === 'waiting') {
+      const preparation = await host.prepareLanding({
+        ...place,
+        author,
+        at,
+        text,
+        squash,
+        pullRequest,
+        work,
+      });
+      return (state, context) =>
+        notePreparation(preparation, this.mustWait(state, { ...landing, base: preparation.base }), context);
+    }
+    const prepared = landing as PreparedLanding;
+    const { base, onto, commit } = prepared;
+    if (landing.state === 'checking') {
+      const checks = await host.checkLanding({ ...place, commit });
+      return (_, context) => noteChecks(prepared, checks, context);
+    }
+    const earlier = conversation.pullRequest ?? null;
+    const delivery = await host.deliverLanding({ ...place, base, onto, commit, text, pullRequest, earlier });
+    return (state, context) => noteDelivery(state, prepared, delivery, context);
+  }
+
+  /** Taking turns only spares checks that would be outrun. That the base moves from where it was keeps it right. */
+  private mustWait({ id, binding: { scope } }: Conversation, landing: HeldLanding): boolean {
+    return this.conversations.withPendingWork().some((otherId) => {
+      const other = otherId === id ? undefined : this.conversations.find(otherId);
+      if (!other?.landing || !isLanding(other)) return false;
+      const { host, workspace } = other.binding.scope;
+      return (
+        workspace === scope.workspace && this.hosts.isConnected(host) && waitsFor(landing, other.landing)
+      );
+    });
+  }
+
+  private async dropWorktree(host: HostCalls, { id, binding, closing, landed }: Conversation): Promise<void> {
+    const work = closing === 'landed' && landed ? landed.work : null;
+    const refusal = await host
+      .dropWorktree({ conversation: id, workspace: binding.scope.workspace, work })
+      .then(
+        () => null,
+        (error: unknown) => this.wordsOf(error),
+      );
+    await this.commands.execute(id, systemMetadata('reactor'), (state, context) =>
+      refusal === null
+        ? noteWorktreeRemoved(state, binding.execution)
+        : keepWorktree(state, refusal, context),
+    );
+  }
+
+  /** A host that is away is asked again. */
+  private wordsOf(err: unknown): string {
+    if (isRefusal(err)) return [err.message, err.suggestion].filter(Boolean).join(' ');
+    if (isOutage(err)) throw err;
+    this.log.error({ err }, 'A host failed to land or remove a worktree');
+    return 'The host had an error. See its log.';
+  }
+}
+
+function isRefusal(error: unknown): error is DecklogError {
+  return error instanceof DecklogError && error.code !== 'internal' && !isOutage(error);
+}
