@@ -72,6 +72,49 @@ exec "$root/usr/lib/chromium/chromium" "$@"
   writeFileSync(join(UNPACKED, 'chromium'), launcher, { mode: 0o755 });
 }
 
+function getGitea(): void {
+  say('Fetching Gitea from conda-forge.');
+  const prefix = join(CACHE, 'gitea');
+  if (
+    !succeeds(
+      'micromamba',
+      'create',
+      '-q',
+      '-y',
+      '-p',
+      prefix,
+      '-c',
+      'conda-forge',
+      '--override-channels',
+      'gitea=1.25.5',
+    )
+  )
+    say('Warning: Gitea could not be fetched. Install micromamba to run the tests that need it.');
+}
+
+/** The package unpacks to 400 MB, of which the tests need one file. */
+function getGitHubDescription(): void {
+  say("Fetching the description of GitHub's API.");
+  const archive = join(CACHE, 'octokit-openapi-24.0.0.tgz');
+  const isThere =
+    succeeds('npm', 'pack', '--silent', '--pack-destination', CACHE, '@octokit/openapi@24.0.0') &&
+    succeeds(
+      'tar',
+      '-xzf',
+      archive,
+      '-C',
+      CACHE,
+      '--strip-components=2',
+      'package/generated/api.github.com.json',
+    );
+  rmSync(archive, { force: true });
+  if (!isThere) say("Warning: the description of GitHub's API could not be fetched.");
+}
+
+mkdirSync(CACHE, { recursive: true });
+if (!existsSync(join(CACHE, 'gitea/bin/gitea'))) getGitea();
+if (!existsSync(join(CACHE, 'api.github.com.json'))) getGitHubDescription();
+
 if (!findChromium()) {
   say("Downloading Playwright's Chromium.");
   spawnSync(join(BIN, 'playwright-core'), ['install', '--no-shell', 'chromium']);

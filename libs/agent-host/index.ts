@@ -8,15 +8,20 @@ import { Checkouts } from './checkouts/checkouts.js';
 import { CheckRunner } from './checks/check-runner.js';
 import type { HostConfig } from './config/host-config.js';
 import { seatSecrets } from './config/seat-environment.js';
+import { workspaceSecrets } from './config/workspace-secrets.js';
 import { ADAPTERS } from './harnesses/adapters.js';
 import type { HostContext } from './host-context.js';
 import { isUuid } from './ids.js';
 import { Lander } from './landing/lander.js';
+import { Pusher } from './landing/push.js';
 import { Outbox } from './observations/outbox.js';
 import { SecretMask } from './observations/secret-mask.js';
 import { offerSeat, offerWorkspace } from './offers.js';
 import { openSupervisor } from './process-tree/open-supervisor.js';
 import { wishesOf } from './process-tree/probe.js';
+import { Clones } from './remotes/clones.js';
+import { findOrigin } from './remotes/origin.js';
+import { Remotes } from './remotes/remotes.js';
 import { NativeSessions } from './runs/native-sessions.js';
 import { RunEffects } from './runs/run-effects.js';
 import { cacheFolder, removeCache, removeUnusedCaches } from './sandbox/toolchains.js';
@@ -58,13 +63,19 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
   const tidying = setInterval(() => void removeUnusedCaches(dataDir), DAY_MS).unref();
   void removeUnusedCaches(dataDir);
   // Those of every seat: one agent may have written its key into a file that another agent, or a check, prints.
-  const mask = new SecretMask(config.seats.flatMap((seat) => seatSecrets(seat, env)));
+  const mask = new SecretMask([
+    ...config.seats.flatMap((seat) => seatSecrets(seat, env)),
+    ...config.workspaces.flatMap((workspace) => workspaceSecrets(workspace, env)),
+  ]);
   const context: HostContext = { ...options, dataDir, mask, supervisor };
   const sessions = new NativeSessions(join(dataDir, 'sessions'));
   const checkouts = new Checkouts(config, context);
   await checkouts.guards.recover();
+  const remotes = new Remotes(context, checkouts);
+  await remotes.recover();
+  const clones = new Clones(context, checkouts, remotes);
   const checks = new CheckRunner(checkouts, context, incarnation);
-  const lander = new Lander(checkouts, checks, context);
+  const lander = new Lander(checkouts, checks, new Pusher(checkouts, remotes), context);
   const live = new Map<string, RunEffects>();
   const stopped = new LRUCache<string, RunEffects>({ max: MAX_STOPPED_RUNS });
   let server: HostServer | undefined;
@@ -80,7 +91,7 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
     const run = new RunEffects(
       config,
       outbox,
-      { ...context, sessions, checkouts, checks, server, log },
+      { ...context, sessions, checkouts, remotes, checks, server, log },
       () => {
         live.delete(execution);
         stopped.set(execution, run);
@@ -93,11 +104,16 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
   return {
     id,
     incarnation,
-    connect: (to) => void (server = to),
+    connect(to) {
+      server = to;
+      for (const workspace of config.workspaces) void clones.keep(workspace);
+    },
     inventory: async () => ({
       seats: await Promise.all(config.seats.map((seat) => offerSeat(seat, env, supervisor))),
       workspaces: await Promise.all(
-        config.workspaces.map(async (each) => offerWorkspace(each, id, await checkouts.gitStateOf(each))),
+        config.workspaces.map(async (each) =>
+          offerWorkspace(each, id, await checkouts.gitStateOf(each), clones),
+        ),
       ),
     }),
     async hasNativeSession(seat, nativeSession) {
@@ -110,6 +126,9 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
     },
     runCheck: (order) => checks.run(order),
     endCheck: (check) => checks.end(check),
+    async checkRef({ workspace, ref }) {
+      await findOrigin(await checkouts.requireWorkspace(workspace), ref, remotes);
+    },
     readChanges: (order) => checkouts.readChanges(order),
     inspectWorktree: (checkout) => checkouts.inspectWorktree(checkout),
     async removeWorktree(checkout) {
@@ -120,10 +139,13 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
     prepareLanding: (order) => lander.prepare(order),
     checkLanding: (order) => lander.check(order),
     deliverLanding: (order) => lander.deliver(order),
+    readPullRequest: async ({ workspace, number }) =>
+      remotes.forgeOf(await checkouts.requireWorkspace(workspace)).read(number),
     dropWorktree: (order) => lander.drop(order, () => isRunning(order.conversation)),
     async close() {
       isClosed = true;
       clearInterval(tidying);
+      remotes.close();
       await Promise.all([...live.values(), ...stopped.values(), checks].map((work) => work.close()));
       await checkouts.close();
     },

@@ -16,6 +16,8 @@ import { modelOf, seatEnvironment } from './config/seat-environment.js';
 import { ADAPTERS } from './harnesses/adapters.js';
 import { policyOn } from './policy/seat-policy.js';
 import type { Supervisor } from './process-tree/open-supervisor.js';
+import { Clones } from './remotes/clones.js';
+import { REMOTE_PATIENCE_SECONDS } from './remotes/remotes.js';
 
 type Readiness = Pick<Workspace, 'ready' | 'problem' | 'remedy'>;
 
@@ -67,10 +69,12 @@ export async function offerWorkspace(
   workspace: WorkspaceConfig,
   host: string,
   git: Workspace['git'],
+  clones: Clones,
 ): Promise<WorkspaceOffer> {
   const { id, path, users, grants, remote, base, checks, landers, forge } = workspace;
-  const readiness = await readinessOf(() => requireFolder(workspace));
-  const worktreeSeconds = GIT_PATIENCE_SECONDS + (workspace.setup?.timeoutSeconds ?? 0);
+  const readiness = await readinessOf(() => (remote ? clones.require(workspace) : requireFolder(workspace)));
+  const worktreeSeconds =
+    GIT_PATIENCE_SECONDS + (remote ? REMOTE_PATIENCE_SECONDS : 0) + (workspace.setup?.timeoutSeconds ?? 0);
   // The host's id is mixed in so that the same path on two machines gives two references.
   return {
     id,

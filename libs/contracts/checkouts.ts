@@ -1,5 +1,5 @@
 import { Type, type Static } from '@sinclair/typebox';
-import { closed, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
+import { closed, described, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
 import { DecklogError } from './errors.js';
 import { Seat, type PolicyMode, type Workspace } from './resources.js';
 
@@ -13,6 +13,14 @@ export const GitRef = Type.String({
   pattern: String.raw`^(?![-+/.])(?!.*(\.\.|@\{))[^\x00-\x20\x7f~^:?*[\\]+$`,
   description: 'A branch, a tag, a commit, or a pull request as #12.',
 });
+
+/** What a worktree starts from, in place of the workspace's base. */
+export const Start = closed({
+  ref: Type.Optional(GitRef),
+  /** Conversations on the same host, whose work is committed as it is now, and merged in. */
+  from: Type.Optional(Type.Array(Id)),
+});
+export type Start = Static<typeof Start>;
 
 export function startingPolicy(seat: Seat, isolation: Isolation | undefined): PolicyMode {
   return isolation === 'worktree' ? (seat.worktreePolicy ?? seat.policy) : seat.policy;
@@ -29,6 +37,7 @@ export type Turn = Static<typeof Turn>;
 export const Checkout = closed({
   isolation: Isolation,
   branch: nullable(Type.String({ description: 'Null unless it has a worktree now.' })),
+  ref: Type.Optional(described(GitRef, 'What it was asked to start from.')),
   sharedWith: Type.Integer({ minimum: 0, description: 'How many other agents run in the same folder.' }),
   turns: Type.Array(Turn),
 });
@@ -77,6 +86,23 @@ export type Worktree = Static<typeof Worktree>;
 
 export const WorktreePage = closed({ items: Type.Array(Worktree), nextCursor: nullable(Id) });
 export type WorktreePage = Static<typeof WorktreePage>;
+
+/** Gives the isolation of new work. A ref, and a workspace that is a URL, need a worktree. */
+export function isolationFor(
+  workspace: Workspace,
+  { isolation, ref }: { isolation?: Isolation; ref?: string },
+  otherwise: Isolation = 'shared',
+): Isolation {
+  const needsOne = ref !== undefined || workspace.cloned;
+  if (needsOne && isolation === 'shared') {
+    const cause =
+      ref === undefined ? `The workspace ${workspace.id} is a git URL` : 'The work starts from a ref';
+    throw new DecklogError('refused', `${cause}, so it needs a worktree.`, 'Leave the isolation out.');
+  }
+  const chosen = isolation ?? (needsOne ? 'worktree' : otherwise);
+  requireIsolable(workspace, chosen);
+  return chosen;
+}
 
 export function requireIsolable({ id, git }: Workspace, isolation: Isolation): void {
   if (isolation === 'shared' || git === 'committed') return;

@@ -17,6 +17,7 @@ import { DueCommands } from './processes/due-commands.js';
 import { HostedAgents, ObservationIntake } from './processes/hosted-agents.js';
 import { Landings } from './processes/landings.js';
 import { LiveRuns } from './processes/live-runs.js';
+import { PullRequests } from './processes/pull-requests.js';
 
 @SubjectModule(
   ConversationCommands,
@@ -36,6 +37,7 @@ import { LiveRuns } from './processes/live-runs.js';
   AllowRuleRoutes,
   CheckoutRoutes,
   Landings,
+  PullRequests,
   LandingRoutes,
   ImportRoutes,
 )

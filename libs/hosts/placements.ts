@@ -90,6 +90,11 @@ export class Placements {
     throw new DecklogError('not_found', `There is no workspace ${workspace} that ${actor.id} may use.`);
   }
 
+  /** Has a host of the workspace fetch the ref, and refuses one that is unknown. */
+  async requireRef(actor: Actor, workspace: string, ref: string): Promise<void> {
+    await this.hosts.ask(await this.hostOfWorkspace(actor, workspace)).checkRef({ workspace, ref });
+  }
+
   async forRecovery({
     scope,
     nativeSession,

@@ -11,7 +11,7 @@ import { DecklogError } from '../../../libs/contracts/errors.js';
 import { isImported } from '../../../libs/contracts/read-only.js';
 import { connect } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
-import { choice, jsonCommand } from '../terminal/flags.js';
+import { choice, jsonCommand, REF_FLAG } from '../terminal/flags.js';
 import { ago, print, printList, remark, shortId, type OutputFlags } from '../terminal/output.js';
 import {
   claimForRoute,
@@ -32,6 +32,7 @@ export interface StartFlags extends OutputFlags {
 
 export function addConversationCommands(program: Command): void {
   withStartFlags(jsonCommand(program, 'new', 'start a conversation, and print its id'), 'the only one')
+    .option(...REF_FLAG)
     .option('--title <text>', 'a name for lists')
     .action(start);
   jsonCommand(program, 'ls', 'list your conversations, newest first')
@@ -58,19 +59,23 @@ export function addConversationCommands(program: Command): void {
 }
 
 export function withStartFlags(command: Command, defaultSeat: string): Command {
-  const isolation = 'worktree gives it its own git worktree and branch (default: shared)';
+  const isolation = 'worktree gives it its own git worktree and branch (default: shared, for a folder)';
   return command
     .option('--seat <name>', `the agent to run (default: ${defaultSeat} that is ready)`)
     .option('--workspace <name>', 'where it works (default: the only one that is ready)')
     .addOption(choice('--isolation <kind>', isolation, ['shared', 'worktree']));
 }
 
-async function start(flags: StartFlags & { title?: string }): Promise<void> {
-  const { title, isolation } = flags;
+async function start(flags: StartFlags & { title?: string; ref?: string }): Promise<void> {
+  const { title, isolation, ref } = flags;
   const client = await connect();
   const seat = flags.seat ?? obviousOne('seat', await client.listSeats());
   const workspace = flags.workspace ?? obviousOne('workspace', await client.listWorkspaces());
-  await reportStart(client, await client.createConversation({ seat, workspace, title, isolation }), flags);
+  await reportStart(
+    client,
+    await client.createConversation({ seat, workspace, title, isolation, ref }),
+    flags,
+  );
 }
 
 export function obviousOne(kind: 'seat' | 'workspace', choices: (Seat | Workspace)[]): string {

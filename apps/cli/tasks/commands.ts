@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { choice, jsonCommand, repeated, wholeNumber } from '../terminal/flags.js';
+import { choice, jsonCommand, REF_FLAG, repeated, wholeNumber } from '../terminal/flags.js';
 import { unattended } from '../terminal/long-running.js';
 import { TASK_ARGUMENT } from './find-task.js';
 import type { WorkerFlags } from './run-worker.js';
@@ -17,6 +17,7 @@ export function addTaskCommands(program: Command): void {
     .addOption(
       choice('--isolation <kind>', '(default: worktree, in a git workspace)', ['shared', 'worktree']),
     )
+    .option(...REF_FLAG)
     .option('--timeout <seconds>', 'for each attempt (default: 3600)', wholeNumber(1, 999_999))
     .option('--max-attempts <number>', '(default: 3)', wholeNumber(1, 999_999))
     .option('--idempotency-key <key>', 'submitting again with it gives the same task')

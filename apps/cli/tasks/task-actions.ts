@@ -117,6 +117,7 @@ function describeTask(task: Task): string {
     Seat: task.seat,
     Workspace: task.workspace,
     Isolation: task.isolation,
+    From: task.ref ?? null,
     Submitted: `${task.submittedAt} by ${task.submitter}`,
     Retry: task.retryAt,
   });

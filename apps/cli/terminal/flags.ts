@@ -15,6 +15,11 @@ export function choice(flag: string, description: string, choices: readonly stri
 }
 
 /** Collects the values of a flag that may be given several times. */
+export const REF_FLAG = [
+  '--ref <ref>',
+  'start a worktree from this branch, tag, commit or pull/NUMBER, fetched first',
+] as const;
+
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }

@@ -22,6 +22,7 @@ export function NewConversation({ onClose }: { onClose: () => void }): ReactNode
           seat: field('seat'),
           workspace: field('workspace'),
           isolation: chosenIsolation(field),
+          ref: field('ref').trim() || undefined,
         };
         navigate(await startConversation(placement, field('title').trim() || undefined));
       }}
@@ -29,7 +30,7 @@ export function NewConversation({ onClose }: { onClose: () => void }): ReactNode
       <Loaded from={inventory}>
         {(offers) => (
           <>
-            <PlacementFields {...offers} />
+            <PlacementFields {...offers} takesRef />
             <Field label="Title" name="title" maxLength={200} placeholder="Taken from your first prompt" />
           </>
         )}

@@ -1,22 +1,30 @@
 import { useState, type ReactNode } from 'react';
 import type { Isolation } from '../../../libs/client/index.js';
 import { HARNESS_NAMES, POLICY_NAMES, type Inventory } from '../api/inventory.js';
-import { Select } from '../ui/fields.js';
+import { Field, Select } from '../ui/fields.js';
 import { useKept } from '../ui/kept-form.js';
 import { bestIsolation, ISOLATION_MEANINGS, preferred } from './start-conversation.js';
 
 interface PlacementProps extends Inventory {
   /** What to offer first where a worktree can be made. */
   startsIn?: Isolation;
+  /** Whether a worktree can start from a branch, a tag, a commit or a pull request. */
+  takesRef?: boolean;
 }
 
 /** Where an agent is to work, and which. */
-export function PlacementFields({ seats, workspaces, startsIn = 'worktree' }: PlacementProps): ReactNode {
+export function PlacementFields({
+  seats,
+  workspaces,
+  startsIn = 'worktree',
+  takesRef,
+}: PlacementProps): ReactNode {
   const [wanted, setWanted] = useState(useKept('isolation') ?? startsIn);
   const [chosen, setChosen] = useState(useKept('workspace'));
   const workspace = preferred('workspace', workspaces, chosen);
   const canIsolate = bestIsolation(workspaces, workspace) === 'worktree';
-  const isolation = canIsolate && wanted === 'worktree' ? 'worktree' : 'shared';
+  const { cloned, base } = workspaces.find(({ id }) => id === workspace) ?? {};
+  const isolation = cloned || (canIsolate && wanted === 'worktree') ? 'worktree' : 'shared';
   const [chosenSeat, setSeat] = useState(useKept('seat'));
   const seat = preferred('seat', seats, chosenSeat);
   return (
@@ -32,12 +40,24 @@ export function PlacementFields({ seats, workspaces, startsIn = 'worktree' }: Pl
           <option value="worktree" disabled={!canIsolate}>
             A worktree
           </option>
-          <option value="shared">The folder</option>
+          <option value="shared" disabled={cloned}>
+            The folder
+          </option>
         </Select>
         <p className="muted">
           {ISOLATION_MEANINGS[isolation]} {!canIsolate && 'A worktree needs a git repository with a commit.'}
         </p>
       </div>
+      {takesRef && isolation === 'worktree' && (
+        <Field
+          label="Starts from"
+          name="ref"
+          maxLength={255}
+          isCode
+          placeholder={base ?? (cloned ? 'The default branch' : 'The last commit')}
+          hint="A branch, a tag, a commit, or a pull request as #12. It is fetched first."
+        />
+      )}
       <fieldset className="field choices">
         <legend>Seat</legend>
         {seats.map(({ id, ready, harness, model, problem, ...offer }) => (

@@ -19,7 +19,7 @@ import { Loaded } from '../ui/states.js';
 function formFor(like: Task | undefined): string {
   if (!like) return 'new-task';
   const key = `task-again/${like.id}`;
-  const { title, prompt, kind, seat, workspace, isolation } = like;
+  const { title, prompt, kind, seat, workspace, isolation, ref } = like;
   const limits = { minutes: String(Math.ceil(like.timeoutSeconds / 60)), attempts: String(like.maxAttempts) };
   const checks = like.checks.join('\n');
   keep(key, {
@@ -30,6 +30,7 @@ function formFor(like: Task | undefined): string {
     seat,
     workspace,
     isolation,
+    ref,
     ...limits,
     version: newKey(),
     ...keptFields(key),
@@ -59,6 +60,7 @@ export function NewTask({ like, onClose }: { like?: Task; onClose: () => void })
         seat: field('seat') || undefined,
         workspace: field('workspace') || undefined,
         isolation: chosenIsolation(field),
+        ref: field('ref').trim() || undefined,
         timeoutSeconds: number('minutes', 60),
         maxAttempts: number('attempts'),
       },
@@ -98,7 +100,11 @@ export function NewTask({ like, onClose }: { like?: Task; onClose: () => void })
       </Select>
       <Loaded from={inventory}>
         {(offers) =>
-          kind === 'cli' ? <PlacementFields {...offers} /> : <WorkspaceField workspaces={offers.workspaces} />
+          kind === 'cli' ? (
+            <PlacementFields {...offers} takesRef />
+          ) : (
+            <WorkspaceField workspaces={offers.workspaces} />
+          )
         }
       </Loaded>
       <div className="field-pair">

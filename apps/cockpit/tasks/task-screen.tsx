@@ -69,7 +69,10 @@ export default function TaskScreen({ id }: { id: string }): ReactNode {
             of={{
               Checks: <pre>{task.checks.join('\n')}</pre>,
               'Run by': task.seat ?? 'One model call',
-              Workspace: task.isolation === 'worktree' ? `${task.workspace}, in a worktree` : task.workspace,
+              Workspace:
+                task.isolation === 'worktree'
+                  ? `${task.workspace}, in a worktree${task.ref ? ` from ${task.ref}` : ''}`
+                  : task.workspace,
               Limits: `${duration(task.timeoutSeconds * 1000)} an attempt, ${task.maxAttempts} at most`,
               Submitted: `${dateAndTime(task.submittedAt)} by ${task.submitter}`,
             }}

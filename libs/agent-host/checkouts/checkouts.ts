@@ -21,7 +21,7 @@ import { HostGit, type OpenShell } from './host-git.js';
 import { openRepository, topAbove } from './repository.js';
 import { readChanges, takeSnapshot, type Place } from './snapshots.js';
 import { WorktreeFolders, type WorktreeNote } from './worktree-folders.js';
-import { Worktree } from './worktree.js';
+import { Worktree, type Origin } from './worktree.js';
 
 interface Terms {
   unwanted?: AbortSignal;
@@ -35,8 +35,8 @@ export type Reach = (top: string) => GitShell;
 /** The folders that agents work in: workspaces, and the worktrees made from them. */
 export class Checkouts {
   readonly guards: Guards;
-  private readonly folders: WorktreeFolders;
-  private readonly git: HostGit;
+  readonly folders: WorktreeFolders;
+  readonly git: HostGit;
   private readonly committed = new Set<string>();
   private readonly steps = new Locks();
 
@@ -53,7 +53,8 @@ export class Checkouts {
     this.guards = new Guards(config, context, this.folders, this.git);
   }
 
-  async gitStateOf({ path }: WorkspaceConfig): Promise<Workspace['git']> {
+  async gitStateOf({ path, remote }: WorkspaceConfig): Promise<Workspace['git']> {
+    if (remote) return 'committed';
     if (!(await topAbove(path))) return 'none';
     if (this.committed.has(path)) return 'committed';
     if ((await revParse(path, '--verify', '--quiet', 'HEAD')).length === 0)
@@ -80,9 +81,9 @@ export class Checkouts {
       .catch((err: unknown) => this.context.log.warn({ err }, "Git's settings could not be passed on"));
   }
 
-  async ensureWorktree(ref: CheckoutRef, unwanted: AbortSignal): Promise<WorktreeNote> {
+  async ensureWorktree(ref: CheckoutRef, unwanted: AbortSignal, origin?: Origin): Promise<WorktreeNote> {
     await this.folders.makeRoom(ref.conversation);
-    return this.inWorktree(ref, (worktree) => worktree.ensure(), { unwanted, mayFetch: true });
+    return this.inWorktree(ref, (worktree) => worktree.ensure(origin), { unwanted, mayFetch: true });
   }
 
   noteSetUp(conversation: string): Promise<void> {

@@ -38,6 +38,10 @@ export class HostGit {
     return result;
   }
 
+  safePath(): Promise<string> {
+    return (this.path ??= outside(this.workspaces, this.context.env.PATH));
+  }
+
   async close(): Promise<void> {
     this.closing.abort(new DecklogError('unavailable', 'The host is stopping.'));
     await Promise.allSettled(this.running);
@@ -57,7 +61,7 @@ export class HostGit {
     const trees: string[] = [];
     // Without optional locks, `git status` leaves the index as it is.
     const variables = {
-      PATH: await (this.path ??= outside(this.workspaces, this.context.env.PATH)),
+      PATH: await this.safePath(),
       HOME: home,
       TMPDIR: home,
       XDG_CONFIG_HOME: '/dev/null',

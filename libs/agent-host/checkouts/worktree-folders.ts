@@ -12,12 +12,16 @@ export interface WorktreeNote {
   stage: 'checking-out' | 'setting-up' | 'ready';
   /** The commit that it began at. */
   base: string;
+  /** Whether that was asked for, and was not just the workspace's `HEAD`. */
+  isChosen?: boolean;
   /** The way from the top of the repository to the workspace. */
   prefix: string;
   /** The workspace's branch that it began from, as a full name, or null if there was none. */
   target?: string | null;
   /** What the workspace's copy of its branch was last set to. Any other value there is someone's work. */
   published?: string | null;
+  /** What its pull request's branch may be at, and still hold nothing of anyone else's. */
+  pushed?: string[];
 }
 
 export function branchOf(conversation: string): string {
@@ -38,10 +42,14 @@ export class WorktreeFolders {
     return join(this.root, name, name.slice(0, SHORT_ID_LENGTH));
   }
 
-  async makeRoom(conversation: string): Promise<void> {
-    const around = dirname(this.topOf(conversation));
+  makeRoom(conversation: string): Promise<void> {
+    return this.makeFolder(dirname(this.topOf(conversation)));
+  }
+
+  /** One among the worktrees, for the agents' account. */
+  async makeFolder(around: string): Promise<void> {
     try {
-      await mkdir(this.root, { recursive: true, mode: 0o711 });
+      await mkdir(dirname(around), { recursive: true, mode: 0o711 });
       await mkdir(around, { recursive: true, mode: 0o700 });
       if (this.account) await lchown(around, this.account.uid, this.account.gid);
     } catch (cause) {

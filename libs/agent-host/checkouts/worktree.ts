@@ -11,6 +11,13 @@ import { keptFolder, repositoryAt, type Repository } from './repository.js';
 import { unsavedWork } from './unsaved-work.js';
 import { branchOf, WorktreeFolders, type WorktreeNote } from './worktree-folders.js';
 
+/** Where a worktree begins. */
+export interface Origin {
+  commit: string;
+  /** The full name of the workspace's branch that its work is meant for, or null if there is none. */
+  target: string | null;
+}
+
 /** One conversation's worktree, which is a repository of its own, for as long as its shells are open. */
 export class Worktree implements Loan {
   readonly lent: string;
@@ -43,13 +50,14 @@ export class Worktree implements Loan {
     return this.repository;
   }
 
-  /** Reuses what is there: the worktree, or else its branch. */
-  async ensure(): Promise<WorktreeNote> {
+  /** Reuses what is there: the worktree, or else its branch. With no origin, a new one begins at the workspace's `HEAD`. */
+  async ensure(origin?: Origin): Promise<WorktreeNote> {
     const { workspace, note: earlier, isWhole } = this;
     const note: WorktreeNote = {
       base: earlier?.base ?? (await workspace.shell.git('rev-parse', '--verify', 'HEAD^{commit}')),
       target: earlier?.target ?? (await workspace.shell.currentBranch()),
       prefix: workspace.prefix,
+      ...(origin && { base: origin.commit, target: origin.target, isChosen: true }),
       ...earlier,
       stage: isWhole && earlier ? earlier.stage : 'setting-up',
     };
@@ -75,6 +83,10 @@ export class Worktree implements Loan {
     const published = await publishBranch(this, agent, note?.published ?? null);
     if (note && published !== note.published) await this.save({ ...note, published });
     if (tell) for await (const notice of commitsElsewhere(this, agent.shell)) tell(notice);
+  }
+
+  async notePushed(pushed: string[]): Promise<void> {
+    if (this.note) await this.save({ ...this.note, pushed });
   }
 
   targets(): Promise<string[]> {
@@ -133,10 +145,12 @@ export class Worktree implements Loan {
     return this.folders.writeNote(this.conversation, (this.note = note));
   }
 
-  private async checkOut({ base, prefix }: WorktreeNote, commit = 'HEAD'): Promise<void> {
+  private async checkOut({ base, prefix, isChosen }: WorktreeNote, commit = 'HEAD'): Promise<void> {
     const { workspace, top } = this;
     await dropLinkedState(workspace, await findLinkedState(workspace, top));
-    const draft = await this.makeRepository((await workspace.shell.commitOf('HEAD')) ?? base);
+    const draft = await this.makeRepository(
+      isChosen ? base : ((await workspace.shell.commitOf('HEAD')) ?? base),
+    );
     await draft.git('reset', '--quiet', '--hard', commit, '--');
     // An agent could not, since it writes the repository's settings.
     if (existsSync(join(this.draft, '.gitmodules'))) await draft.ask('submodule', '--quiet', 'init');

@@ -76,7 +76,7 @@ export function seatSecrets(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): strin
 }
 
 /** How ordinary tools print a value: line by line, without its scheme, or escaped for JSON or a URL. */
-function spellings(secret: string): string[] {
+export function spellings(secret: string): string[] {
   const lines = secret.split('\n').map((line) => line.trim().replace(AUTHORIZATION_SCHEME, ''));
   return [
     secret,

@@ -13,10 +13,16 @@ const MAX_BROUGHT = 1000;
 const WORK_REF = 'refs/decklog/work';
 const UNFINISHED = ['rebase-merge', 'rebase-apply', 'sequencer'];
 
-/** Makes, in the workspace's repository, the commit that the base would become. */
-export async function prepare(worktree: Worktree, order: LandingOrder): Promise<Preparation> {
+export type CommitTerms = Pick<LandingOrder, 'author' | 'at' | 'text'>;
+
+/** Makes, in the workspace's repository, the commit that the base would become, or a remote's base that is at `fetched`. */
+export async function prepare(
+  worktree: Worktree,
+  order: LandingOrder,
+  fetched?: string,
+): Promise<Preparation> {
   const { shell } = worktree.workspace;
-  const { base, onto } = await baseOf(worktree);
+  const { base, onto } = await baseOf(worktree, fetched);
   const work = order.work ?? (await commitWork(worktree, order, onto));
   const { tree, conflicts } = await merge(shell, onto, work);
   if (conflicts) return { outcome: 'conflict', base, onto, paths: conflicts };
@@ -35,7 +41,10 @@ export async function holdsOnly(agent: Repository, commit: string): Promise<bool
   return (await treeOfFiles(agent)) === (await treeOf(agent.shell, commit));
 }
 
-async function baseOf({ workspace, note }: Worktree): Promise<{ base: string; onto: string }> {
+async function baseOf(
+  { workspace, note }: Worktree,
+  fetched?: string,
+): Promise<{ base: string; onto: string }> {
   const name = note?.target ?? (await workspace.shell.currentBranch());
   if (!name)
     throw new DecklogError(
@@ -43,13 +52,13 @@ async function baseOf({ workspace, note }: Worktree): Promise<{ base: string; on
       'The work began on no branch, and the workspace is on none.',
       'Check out the branch that it is meant for.',
     );
-  const [base, onto] = [name.replace('refs/heads/', ''), await workspace.shell.commitOf(name)];
+  const [base, onto] = [name.replace('refs/heads/', ''), await workspace.shell.commitOf(fetched ?? name)];
   if (!onto) throw new DecklogError('refused', `The branch ${base}, on which the work began, is gone.`);
   return { base, onto };
 }
 
 /** The agent's branch and index stay as they are, so that a landing that fails has changed nothing. */
-async function commitWork(worktree: Worktree, order: LandingOrder, onto: string): Promise<string> {
+export async function commitWork(worktree: Worktree, order: CommitTerms, onto: string): Promise<string> {
   await worktree.bring();
   const agent = await worktree.open();
   const { shell, gitDir } = agent;
@@ -115,7 +124,7 @@ async function requireSubmodulesPushed(
 }
 
 /** It needs no checkout, and takes its merge drivers and attributes from the workspace. */
-async function merge(
+export async function merge(
   shell: GitShell,
   onto: string,
   work: string,
@@ -130,11 +139,11 @@ async function merge(
 }
 
 /** The same order gives the same commit. */
-function commitTree(
+export function commitTree(
   shell: GitShell,
   tree: string,
   parents: string[],
-  { author, at, text }: LandingOrder,
+  { author, at, text }: CommitTerms,
 ): Promise<string> {
   const person = {
     NAME: author.name,

@@ -17,6 +17,7 @@ import { Locks } from '../locks.js';
 import { cacheFolder, removeCache } from '../sandbox/toolchains.js';
 import { holdsOnly, prepare } from './commits.js';
 import { moveBase, outcomeOf } from './move-base.js';
+import { Pusher } from './push.js';
 
 type Calls = CallsOf<typeof LANDING_CALLS>;
 type Order<Name extends keyof Calls> = Parameters<Calls[Name]>[0];
@@ -29,13 +30,18 @@ export class Lander {
   constructor(
     private readonly checkouts: Checkouts,
     private readonly checks: CheckRunner,
+    private readonly pusher: Pusher,
     private readonly context: Pick<HostContext, 'dataDir' | 'mask'>,
   ) {}
 
   async prepare(order: LandingOrder): Promise<Preparation> {
     const { mask } = this.context;
+    const fetched = await this.pusher.fetchBase(
+      await this.checkouts.requireWorkspace(order.workspace),
+      order,
+    );
     const preparation = await this.checkouts.inWorktree(refOf(order), (worktree) =>
-      prepare(worktree, { ...order, text: mask.text(order.text) }),
+      prepare(worktree, { ...order, text: mask.text(order.text) }, fetched),
     );
     if (preparation.outcome !== 'conflict') return preparation;
     return { ...preparation, paths: preparation.paths.map((path) => mask.text(path)) };
@@ -66,8 +72,10 @@ export class Lander {
   }
 
   async deliver(order: DeliveryOrder): Promise<Delivery> {
+    const workspace = await this.checkouts.requireWorkspace(order.workspace);
     if (order.pullRequest)
-      throw new DecklogError('refused', `The workspace ${order.workspace} has no forge.`);
+      return this.pusher.propose(workspace, { ...order, text: this.context.mask.text(order.text) });
+    if (workspace.remote) return this.pusher.pushBase(workspace, order);
     return this.moves.run(order.workspace, () => this.move(order));
   }
 

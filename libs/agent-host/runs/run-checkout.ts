@@ -1,15 +1,20 @@
+import { once } from 'node:events';
 import type { Logger } from 'pino';
 import {
   DecklogError,
+  Start,
   type CheckoutObservation,
   type CheckoutRef,
   type StartEffect,
 } from '../../contracts/index.js';
 import { Checkouts } from '../checkouts/checkouts.js';
 import { branchOf } from '../checkouts/worktree-folders.js';
+import type { Origin } from '../checkouts/worktree.js';
 import { CheckRunner } from '../checks/check-runner.js';
 import type { WorkspaceConfig } from '../config/host-config.js';
+import { gather } from '../landing/gather.js';
 import { causeOf } from '../observations/secret-mask.js';
+import { Remotes } from '../remotes/remotes.js';
 import type { FileAccess } from '../sandbox/file-rules.js';
 
 type Edge = Extract<CheckoutObservation, { type: 'snapshot-taken' }>['edge'];
@@ -20,6 +25,7 @@ export class RunCheckout {
   folder: string;
   private readonly ref: CheckoutRef;
   private readonly id: string;
+  private readonly start: Start | undefined;
   private readonly unwanted = new AbortController();
   private preparing: Promise<unknown> = Promise.resolve();
   private snapshots: Promise<unknown> = Promise.resolve();
@@ -28,14 +34,15 @@ export class RunCheckout {
   private openTurn: string | null = null;
 
   constructor(
-    { conversation, worktree = false, cohortRef }: StartEffect,
+    { conversation, worktree = false, start, cohortRef }: StartEffect,
     private readonly workspace: WorkspaceConfig,
-    private readonly context: { checkouts: Checkouts; checks: CheckRunner; log: Logger },
+    private readonly context: { checkouts: Checkouts; remotes: Remotes; checks: CheckRunner; log: Logger },
     private readonly emit: (observation: CheckoutObservation) => void,
     private readonly tell: (notice: string) => void,
   ) {
     this.ref = { conversation, workspace: workspace.id, worktree };
     this.id = cohortRef;
+    this.start = start;
     this.folder = workspace.path;
   }
 
@@ -87,12 +94,26 @@ export class RunCheckout {
   private async prepareWorktree(): Promise<void> {
     const { checkouts } = this.context;
     const { conversation } = this.ref;
-    const note = await checkouts.ensureWorktree(this.ref, this.unwanted.signal);
+    const note = await checkouts.ensureWorktree(this.ref, this.unwanted.signal, await this.origin());
     this.folder = await checkouts.folderOf(this.workspace.id, conversation);
     this.emit({ type: 'worktree-opened', branch: branchOf(conversation) });
     if (note.stage === 'ready') return;
     await this.setUp();
     await checkouts.noteSetUp(conversation);
+  }
+
+  /** None for a worktree that has begun, or that is to begin at the workspace's `HEAD`. A stop waits for no fetch. */
+  private async origin(): Promise<Origin | undefined> {
+    const { workspace, start, context } = this;
+    const { signal } = this.unwanted;
+    if (
+      !(start ?? workspace.remote ?? workspace.base) ||
+      (await context.checkouts.folders.readNote(this.ref.conversation))
+    )
+      return undefined;
+    signal.throwIfAborted();
+    const stopped = once(signal, 'abort').then(() => Promise.reject(signal.reason as Error));
+    return Promise.race([gather(workspace, start ?? {}, context), stopped]);
   }
 
   private async setUp(): Promise<void> {

@@ -18,6 +18,7 @@ import { causeOf, withoutPathsOrSecrets } from '../observations/secret-mask.js';
 import { Transcript } from '../observations/transcript.js';
 import { judgeUnderEachMode, wouldReplaceFile } from '../policy/judge.js';
 import { policyOn } from '../policy/seat-policy.js';
+import { Remotes } from '../remotes/remotes.js';
 import { Sandbox } from '../sandbox/sandbox.js';
 import { cacheFolder, furnishHome } from '../sandbox/toolchains.js';
 import { Connections } from './connections.js';
@@ -30,6 +31,7 @@ import { Turns } from './turns.js';
 export interface RunContext extends HostContext {
   sessions: NativeSessions;
   checkouts: Checkouts;
+  remotes: Remotes;
   checks: CheckRunner;
   server: HostServer;
 }

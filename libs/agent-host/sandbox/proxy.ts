@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { isIP, type AddressInfo } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { isLoopbackName } from '@anthropic-ai/sandbox-runtime/dist/sandbox/address.js';
 import {
@@ -12,11 +12,9 @@ import {
   canonicalizeHost,
   formatAuthority,
   isValidHost,
-  resolveParentProxy,
 } from '@anthropic-ai/sandbox-runtime/dist/sandbox/parent-proxy.js';
 import { createResolvedAddressGuard } from '@anthropic-ai/sandbox-runtime/dist/sandbox/resolved-address-guard.js';
-import { isIP } from 'node:net';
-import { Relay, type Service } from './relay.js';
+import { parentProxyOf, Relay, type Service } from './relay.js';
 
 export interface Destination {
   host: string;
@@ -80,9 +78,7 @@ export class Proxy {
     env: NodeJS.ProcessEnv,
   ) {
     const { hosts, services = [] } = network;
-    const either = (name: string): string => env[name] ?? env[name.toLowerCase()] ?? '';
-    const [http, https, noProxy] = ['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY'].map(either);
-    this.parentProxy = resolveParentProxy({ http, https, noProxy });
+    this.parentProxy = parentProxyOf(env);
     this.relays = services.map((service) => new Relay(service, this.parentProxy));
     this.guard = createResolvedAddressGuard({ allowedDomains: hosts });
 

@@ -7,6 +7,7 @@ import { text } from 'node:stream/consumers';
 import { connect } from 'node:tls';
 import {
   connectViaParentProxy,
+  resolveParentProxy,
   selectParentProxyUrl,
   shouldBypassParentProxy,
   stripHopByHop,
@@ -40,22 +41,9 @@ export class Relay {
     private readonly service: Service,
     parent: ResolvedParentProxy | undefined,
   ) {
-    const { protocol, hostname, port, pathname } = service.url;
-    const isHttps = protocol === 'https:';
-    this.base = pathname.replace(/\/$/, '');
-    this.transport = isHttps ? https : http;
-    this.agent = new this.transport.Agent({ keepAlive: true, timeout: IDLE_MS });
-
-    const proxy =
-      parent && !shouldBypassParentProxy(parent, hostname) && selectParentProxyUrl(parent, { isHttps });
-    if (!proxy) return;
-    const named = { host: hostname, ...(!isIP(hostname) && { servername: hostname }) };
-    const createConnection = (_: unknown, done: (error: unknown, socket?: Duplex) => void): void =>
-      void connectViaParentProxy(proxy, hostname, Number(port) || (isHttps ? 443 : 80)).then(
-        (socket) => done(null, isHttps ? connect({ socket, ...named }) : socket),
-        done,
-      );
-    Object.assign(this.agent, { createConnection });
+    this.base = service.url.pathname.replace(/\/$/, '');
+    this.transport = service.url.protocol === 'https:' ? https : http;
+    this.agent = agentFor(service.url, parent);
   }
 
   /** Says whether the request, whose target is a path, was for this service. */
@@ -122,4 +110,29 @@ export class Relay {
 
 function below(base: string, path: string): string | null {
   return `${path}/`.startsWith(`${base}/`) ? path.slice(base.length) : null;
+}
+
+export function parentProxyOf(env: NodeJS.ProcessEnv): ResolvedParentProxy | undefined {
+  const either = (name: string): string => env[name] ?? env[name.toLowerCase()] ?? '';
+  const [http, https, noProxy] = ['HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY'].map(either);
+  return resolveParentProxy({ http, https, noProxy });
+}
+
+/** Connects to the URL's host, through the host's own proxy if it has one. */
+export function agentFor(
+  { protocol, hostname, port }: URL,
+  parent: ResolvedParentProxy | undefined,
+): http.Agent {
+  const isHttps = protocol === 'https:';
+  const agent = new (isHttps ? https : http).Agent({ keepAlive: true, timeout: IDLE_MS });
+  const proxy =
+    parent && !shouldBypassParentProxy(parent, hostname) && selectParentProxyUrl(parent, { isHttps });
+  if (!proxy) return agent;
+  const named = { host: hostname, ...(!isIP(hostname) && { servername: hostname }) };
+  const createConnection = (_: unknown, done: (error: unknown, socket?: Duplex) => void): void =>
+    void connectViaParentProxy(proxy, hostname, Number(port) || (isHttps ? 443 : 80)).then(
+      (socket) => done(null, isHttps ? connect({ socket, ...named }) : socket),
+      done,
+    );
+  return Object.assign(agent, { createConnection });
 }

@@ -91,7 +91,8 @@ export const conversationNotes: Notes<Conversation | null, ConversationEvent> = 
     outcome: reason,
   }),
 
-  'conversation-created': ({ scope }) => milestone(`created on the seat ${scope.seat}`),
+  'conversation-created': ({ scope, start }) =>
+    milestone(`created on the seat ${scope.seat}${start?.ref ? `, from ${start.ref}` : ''}`),
   'import-begun': () => milestone('imported from a history file'),
   'import-continued': ({ scope }) => milestone(`continued on the seat ${scope.seat}`),
   'conversation-archived': () => milestone('archived'),

@@ -1,5 +1,6 @@
 import { Type, type TLiteral, type TObject, type TProperties } from '@sinclair/typebox';
 import { closed, Digest, Id, integer, taggedBy, Time } from '../chat/primitives.js';
+import { Start } from '../checkouts.js';
 
 /** One member of a union that is told apart by `type`. */
 export function variant<Tag extends string, Fields extends TProperties>(
@@ -29,6 +30,8 @@ export const EffectSchema = taggedBy('type', [
     workspace: Id,
     /** The conversation's worktree is made and set up if need be, and is otherwise reused. */
     worktree: Type.Optional(Type.Boolean()),
+    /** For a worktree that is new. */
+    start: Type.Optional(Start),
     /** A UUID. With `resume`, a session that is missing fails the start. */
     nativeSession: Id,
     resume: Type.Boolean(),

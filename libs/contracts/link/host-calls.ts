@@ -1,7 +1,7 @@
 import { Type, type Static } from '@sinclair/typebox';
 import { CAPABILITIES } from '../chat/control.js';
 import { closed, Digest, Id, integer, nullable, oneOf } from '../chat/primitives.js';
-import { Changes, UnsavedWork } from '../checkouts.js';
+import { Changes, GitRef, UnsavedWork } from '../checkouts.js';
 import { Seat, Workspace } from '../resources.js';
 import type { CallsOf, CallTable } from './call-table.js';
 import { EffectSchema } from './effects.js';
@@ -84,6 +84,8 @@ export const HOST_CALLS = {
   endCheck: { args: [Id], answer: null },
   /** Compares two snapshots, with the seats' secrets masked. */
   readChanges: { args: [ChangesOrder], answer: ChangesAnswer },
+  /** Fetches the ref, and refuses one that is unknown. */
+  checkRef: { args: [closed({ workspace: Id, ref: GitRef })], answer: null },
   inspectWorktree: { args: [CheckoutRef], answer: UnsavedWork },
   /** Refuses while the worktree has unsaved work or a running agent. Safe to repeat. */
   removeWorktree: { args: [CheckoutRef], answer: null },

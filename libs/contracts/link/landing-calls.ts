@@ -62,6 +62,10 @@ export const LANDING_CALLS = {
   checkLanding: { args: [closed({ ...place, commit: CommitId })], answer: Type.Array(LandingCheck) },
   /** Moves the base to the commit, unless another change has outrun it. */
   deliverLanding: { args: [DeliveryOrder], answer: Delivery },
+  readPullRequest: {
+    args: [closed({ workspace: Id, number: PullRequest.properties.number })],
+    answer: Type.Omit(PullRequest, ['commit']),
+  },
   /** Removes a worktree and its branch. Given the work that has landed, it refuses to lose any other. */
   dropWorktree: { args: [closed({ ...place, work: nullable(CommitId) })], answer: null },
 } satisfies CallTable;

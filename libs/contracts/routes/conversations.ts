@@ -13,7 +13,7 @@ import {
   OptionalId,
 } from '../chat/primitives.js';
 import { QueueItem } from '../chat/prompts.js';
-import { Checkout, Diff, Isolation, WorktreePage } from '../checkouts.js';
+import { Checkout, Diff, GitRef, Isolation, WorktreePage } from '../checkouts.js';
 import { ConversationStatus, Mark } from '../conversation-status.js';
 import {
   BlobChunk,
@@ -38,7 +38,7 @@ export const CONVERSATION_ROUTES = {
       roles: MEMBERS,
       summary: 'Start a conversation, and answer once its harness is ready or has failed',
       body: closed(
-        { seat: Id, workspace: Id, title, isolation: Type.Optional(Isolation) },
+        { seat: Id, workspace: Id, title, isolation: Type.Optional(Isolation), ref: Type.Optional(GitRef) },
         { title: 'ConversationToCreate' },
       ),
       answer: CatalogueItem,

@@ -10,7 +10,7 @@ import {
   oneOf,
   Time,
 } from '../chat/primitives.js';
-import { Isolation } from '../checkouts.js';
+import { GitRef, Isolation } from '../checkouts.js';
 import { Status } from '../status.js';
 import { Check, Result, RESULT_LIMITS, Ulid, WorkerKind, WorkerName } from './result.js';
 
@@ -27,6 +27,7 @@ const spec = {
   isolation: Isolation,
   timeoutSeconds: integer(1, 24 * 60 * 60),
   maxAttempts: integer(1, 10),
+  ref: Type.Optional(GitRef),
 };
 
 export const Submission = closed({
@@ -37,6 +38,7 @@ export const Submission = closed({
   workspace: Type.Optional(Id),
   seat: Type.Optional(Id),
   isolation: Type.Optional(spec.isolation),
+  ref: spec.ref,
   timeoutSeconds: Type.Optional(spec.timeoutSeconds),
   maxAttempts: Type.Optional(spec.maxAttempts),
 });

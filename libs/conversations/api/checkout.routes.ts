@@ -119,6 +119,7 @@ export class CheckoutRoutes {
     return {
       isolation: conversation.isolation,
       branch: conversation.worktreeBranch,
+      ref: conversation.start?.ref,
       sharedWith: awake.filter((other) => sharesFolder(conversation, other)).length,
       turns: this.checkouts.turns(conversation.id).map(({ turn, startedAt, before, after }) => ({
         turn,

@@ -6,7 +6,7 @@ import { readJsonLines, withGapsFilled } from '../../agent-host/index.js';
 import type { Caller } from '../../api/index.js';
 import { sha256 } from '../../contracts/digest.js';
 import { GZIPPED, type ContinueRequest, type CopiedRow } from '../../contracts/imports.js';
-import { DecklogError, MAX_MESSAGE_BYTES, requireIsolable, type Attachment } from '../../contracts/index.js';
+import { DecklogError, isolationFor, MAX_MESSAGE_BYTES, type Attachment } from '../../contracts/index.js';
 import { BlobStore, type Metadata } from '../../event-sourcing/index.js';
 import { Placements } from '../../hosts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
@@ -35,11 +35,11 @@ export class Continuations {
   async begin(
     caller: Caller,
     id: string,
-    { seat, workspace, branch: named, isolation = 'shared' }: ContinueRequest,
+    { seat, workspace, branch: named, ...asked }: ContinueRequest,
   ): Promise<void> {
     const placement = await this.placements.require(caller, seat, workspace);
     const conversation = requireCreatorOrAdmin(this.conversations.find(id), caller, new Date().toISOString());
-    requireIsolable(placement.workspace, isolation);
+    const isolation = isolationFor(placement.workspace, asked);
     requireContinuable(conversation, placement);
     const taken = importProgress(conversation);
     const branch = named ?? conversation.binding.branch;

@@ -4,8 +4,8 @@ import { filter } from 'rxjs';
 import type { Caller, ProjectionSource } from '../../api/index.js';
 import {
   DEFAULT_PAGE_ENTRIES,
+  isolationFor,
   MAX_PAGE_ITEMS,
-  requireIsolable,
   type CatalogueItem,
   type ConversationStatus,
   type DraftListing,
@@ -36,14 +36,15 @@ export class ConversationList {
 
   async create(
     caller: Caller,
-    { seat, workspace, title, isolation = 'shared' }: BodyOf<'POST conversations'>,
+    { seat, workspace, title, ...asked }: BodyOf<'POST conversations'>,
   ): Promise<CatalogueItem> {
     const id = randomUUID();
     const placement = await this.placements.require(caller, seat, workspace);
-    requireIsolable(placement.workspace, isolation);
+    const [{ ref }, isolation] = [asked, isolationFor(placement.workspace, asked)];
+    if (ref) await this.placements.requireRef(caller, workspace, ref);
     await this.placements.withRoom(placement, id, () =>
       this.commands.begin(id, caller.metadata, (context) =>
-        createConversation({ id, creator: caller.id, title, isolation, placement }, context),
+        createConversation({ id, creator: caller.id, title, isolation, start: { ref }, placement }, context),
       ),
     );
     return this.onceStarted(id, caller.id);

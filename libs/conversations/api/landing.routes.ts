@@ -1,4 +1,4 @@
-import { filter, firstValueFrom, takeUntil, timer } from 'rxjs';
+import { filter, firstValueFrom, race, takeUntil, timer } from 'rxjs';
 import { Routes, type Caller, type Handlers } from '../../api/index.js';
 import { Landing, LandingStatus } from '../../contracts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
@@ -8,10 +8,13 @@ import type { Conversation } from '../domain/state/conversation.js';
 import { isLanding, isWorktreeGoing } from '../domain/state/queries.js';
 import type { HeldLanding } from '../domain/state/shapes.js';
 import { Landings } from '../processes/landings.js';
+import { PullRequests } from '../processes/pull-requests.js';
 import { Conversations } from '../projections/conversations.js';
 
 /** Shorter than the minute after which proxies commonly drop a silent request. */
 const WAIT_MS = 20_000;
+/** After that, the answer has the state that was last seen. */
+const FORGE_WAIT_MS = 3000;
 
 @Routes()
 export class LandingRoutes {
@@ -19,6 +22,7 @@ export class LandingRoutes {
     private readonly commands: ConversationCommands,
     private readonly conversations: Conversations,
     private readonly landings: Landings,
+    private readonly pullRequests: PullRequests,
   ) {}
 
   readonly handlers: Handlers = {
@@ -31,9 +35,12 @@ export class LandingRoutes {
       const conversation = this.visibleTo(caller, id);
       if (query.wait === 'true' && (isLanding(conversation) || isWorktreeGoing(conversation)))
         await this.nextStep(conversation);
+      else if (conversation.pullRequest)
+        await firstValueFrom(race(this.pullRequests.look(id), timer(FORGE_WAIT_MS)));
       return this.statusFor(caller, id);
     },
     'POST conversations/:id/discard': async ({ caller, id }) => {
+      if (this.visibleTo(caller, id).pullRequest?.state === 'open') await this.pullRequests.refresh(id);
       await this.commands.execute(id, caller.metadata, (conversation, context) =>
         discard(requireCreatorOrAdmin(conversation, caller, context.at), caller.id, context),
       );

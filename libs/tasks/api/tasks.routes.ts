@@ -94,6 +94,12 @@ export class TaskRoutes {
       inventory,
       workersAbout: this.desk.workersAbout(),
     };
+    for (const event of submit(this.tasks.find(id) ?? null, command)) {
+      const { ref, workspace } = event.type === 'task-submitted' ? event.spec : {};
+      // The task waits for a workspace that is not ready, and its start then says whether the ref is there.
+      if (ref && workspace && inventory.workspaces.some((offer) => offer.id === workspace && offer.ready))
+        await this.placements.requireRef(caller, workspace, ref);
+    }
     const { state } = await this.bus.execute(this.tasks, id, caller.metadata, (task) =>
       submit(task, command),
     );

@@ -1,10 +1,10 @@
 import { digestOf } from '../../contracts/digest.js';
 import {
   DecklogError,
-  type Isolation,
-  requireIsolable,
+  isolationFor,
   startingPolicy,
   type Inventory,
+  type Isolation,
   type SeatOffer,
   type WorkspaceOffer,
 } from '../../contracts/index.js';
@@ -71,8 +71,14 @@ function specify({ submission, inventory, workersAbout }: Submit): { spec: TaskS
   const seat = kind === 'cli' ? choose('seat', submission.seat, inventory.seats) : null;
   const workspace = needsWorkspace ? choose('workspace', submission.workspace, inventory.workspaces) : null;
   const canIsolate = kind === 'cli' && workspace?.git === 'committed';
-  const { isolation = canIsolate ? 'worktree' : 'shared' } = submission;
-  if (workspace) requireIsolable(workspace, isolation);
+  if (kind === 'api' && workspace?.cloned)
+    throw new DecklogError(
+      'refused',
+      `The workspace ${workspace.id} is a git URL, and has no folder for an api task's checks.`,
+    );
+  const isolation = workspace
+    ? isolationFor(workspace, submission, canIsolate ? 'worktree' : 'shared')
+    : 'shared';
 
   const warnings = [
     ...unready('seat', seat),
@@ -88,6 +94,7 @@ function specify({ submission, inventory, workersAbout }: Submit): { spec: TaskS
   return {
     spec: {
       ...{ title, prompt, checks, kind, isolation },
+      ...(submission.ref && { ref: submission.ref }),
       workspace: workspace?.id ?? null,
       seat: seat?.id ?? null,
       timeoutSeconds: submission.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS,
@@ -98,7 +105,7 @@ function specify({ submission, inventory, workersAbout }: Submit): { spec: TaskS
 }
 
 /** A check must fit a result, or no worker could ever report it. */
-function requireUsable({ title, prompt, checks = [], kind, seat, isolation }: Submission): void {
+function requireUsable({ title, prompt, checks = [], kind, seat, isolation, ref }: Submission): void {
   requireOneLine('task.title', title);
   if (!prompt.trim()) throw new DecklogError('invalid_input', 'task.prompt is blank');
   if (kind === 'api' && seat !== undefined)
@@ -106,7 +113,7 @@ function requireUsable({ title, prompt, checks = [], kind, seat, isolation }: Su
       'invalid_input',
       "task.seat is for cli tasks: an api task uses its worker's model",
     );
-  if (kind === 'api' && isolation === 'worktree')
+  if (kind === 'api' && (isolation === 'worktree' || ref))
     throw new DecklogError('invalid_input', 'A worktree is for cli tasks: an api task changes no files');
   for (const [index, command] of checks.entries()) {
     requireOneLine(`task.checks.${index}`, command, RESULT_LIMITS.command);

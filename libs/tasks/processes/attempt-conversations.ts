@@ -93,7 +93,15 @@ export class AttemptConversations {
     const grants = [{ actor: attempt.actor, capabilities: WORKER_CAPABILITIES }];
     await this.conversations.begin(id, metadata, (context) =>
       createConversation(
-        { id, creator: submitter, title: spec.title, isolation: spec.isolation, placement, grants },
+        {
+          id,
+          creator: submitter,
+          title: spec.title,
+          isolation: spec.isolation,
+          start: { ref: spec.ref },
+          placement,
+          grants,
+        },
         context,
       ),
     );

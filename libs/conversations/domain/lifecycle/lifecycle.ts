@@ -1,5 +1,5 @@
 import { sha256 } from '../../../contracts/digest.js';
-import { CAPABILITIES, type DefaultGrant, type Isolation } from '../../../contracts/index.js';
+import { CAPABILITIES, Start, type DefaultGrant, type Isolation } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Placement } from '../../../hosts/index.js';
 import { lastingGrant } from '../access/grants.js';
@@ -19,12 +19,13 @@ export interface NewConversation {
   title: string | undefined;
   placement: Placement;
   isolation?: Isolation;
+  start?: Start;
   /** Beside the workspace's default grants, over which they win. */
   grants?: DefaultGrant[];
 }
 
 export function createConversation(
-  { id, creator, title, isolation, placement, grants = [] }: NewConversation,
+  { id, creator, title, isolation, start, placement, grants = [] }: NewConversation,
   context: CommandContext,
 ): ConversationEvent[] {
   const { seat, workspace } = placement;
@@ -37,6 +38,7 @@ export function createConversation(
       creator,
       title: title ?? `${seat.id} in ${workspace.id}`,
       ...(isolation && { isolation }),
+      ...((start?.ref ?? start?.from?.[0]) && { start }),
       streamEpoch: `${context.id}.epoch`,
       reservation: reservation(placement, context, {
         snapshotDigest: sha256(''),
@@ -74,7 +76,7 @@ export function noteLostHistory(conversation: Conversation, context: CommandCont
 }
 
 export function newConversation(
-  { scope, creator, title, isolation = 'shared', reservation }: ConversationCreated,
+  { scope, creator, title, isolation = 'shared', start, reservation }: ConversationCreated,
   at: string,
 ): Conversation {
   return {
@@ -85,6 +87,7 @@ export function newConversation(
     createdAt: at,
     lastActivityAt: at,
     isolation,
+    ...(start && { start }),
     worktreeBranch: null,
     binding: reservedBinding(
       { scope, branch: 'main', controllerGeneration: 1, controllerConnection: null },

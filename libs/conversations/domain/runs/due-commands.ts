@@ -50,7 +50,8 @@ export function decideDueCommand(
 /** Whether a server that starts can leave the conversation unread: no command could fall due in it, for any host. */
 export function isDormant(conversation: Conversation): boolean {
   const connected = conversation.connections.some(({ state }) => state === 'connected');
-  if (isLanding(conversation) || isWorktreeGoing(conversation)) return false;
+  if (isLanding(conversation) || isWorktreeGoing(conversation) || conversation.pullRequest?.state === 'open')
+    return false;
   return conversation.binding.state === 'stopped' && !connected && expiries(conversation).length === 0;
 }
 

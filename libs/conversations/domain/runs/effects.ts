@@ -50,6 +50,7 @@ function startEffect(conversation: Conversation): PendingEffect {
     seat: scope.seat,
     workspace: scope.workspace,
     ...(conversation.isolation === 'worktree' && { worktree: true }),
+    ...(conversation.start && { start: conversation.start }),
     nativeSession,
     resume,
     ...(resume && history && { history }),

@@ -1,6 +1,7 @@
 import type { ImportProgress } from '../../../contracts/imports.js';
 import {
   PullRequest,
+  Start,
   type Attachment,
   type Binding,
   type Confirmation,
@@ -36,6 +37,8 @@ export interface Conversation {
   createdAt: string;
   lastActivityAt: string;
   isolation: Isolation;
+  /** What a new worktree starts from, if not from the workspace's base. */
+  start?: Start;
   /** Null while it has no worktree. */
   worktreeBranch: string | null;
   /** The start of the first prompt in this worktree, for the message of its commit. */

@@ -3,6 +3,7 @@ import {
   LandingCheck,
   LandingFailure,
   PullRequest,
+  Start,
   type Attachment,
   type Capability,
   type CheckoutObservation,
@@ -48,6 +49,7 @@ export interface ConversationCreated {
   title: string;
   /** Absent means `shared`. */
   isolation?: Isolation;
+  start?: Start;
   streamEpoch: string;
   reservation: Reservation;
 }

@@ -54,6 +54,8 @@ export function noteWorktreeRemoved(
 export const checkoutEvolvers: Evolvers<CheckoutEvent> = {
   'worktree-opened'(conversation, { branch }) {
     conversation.worktreeBranch = branch;
+    // Their work is in this one's from now on, and lands or goes with it.
+    if (conversation.start?.from) conversation.start = { ...conversation.start, from: [] };
   },
   'worktree-removed'(conversation) {
     conversation.worktreeBranch = null;
