@@ -172,6 +172,7 @@ function parsed(json: string): unknown {
 
 function reasonIn(answer: unknown): string {
   if (!isValid(Complaint, answer)) return '';
-  const details = (answer.errors ?? []).map((error) => (typeof error === 'string' ? error : error.message));
-  return [answer.message, ...details].filter(Boolean).join('. ');
+  const { message, errors } = answer as Static<typeof Complaint>;
+  const details = (errors ?? []).map((error) => (typeof error === 'string' ? error : error.message));
+  return [message, ...details].filter(Boolean).join('. ');
 }
