@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { DecklogError } from '../../libs/contracts/errors.js';
 import { addAuditCommands } from './audit/commands.js';
 import { addAllowedCommands } from './conversations/allowed.js';
+import { addBudgetCommands } from './conversations/budgets.js';
 import { addChangeCommands } from './conversations/changes.js';
 import { addConversationCommands } from './conversations/commands.js';
 import { addPromptCommands } from './conversations/prompts.js';
@@ -37,6 +38,7 @@ export function decklogProgram(): Command {
       addStopCommands,
       addChangeCommands,
       addAllowedCommands,
+      addBudgetCommands,
     ],
     'Imported histories:': [addImportCommands],
     'Tasks and executions:': [addTaskCommands, addExecutionCommands],

@@ -41,6 +41,6 @@ class HostingModule {}
     AuditModule,
     OperationsModule,
   ],
-  providers: [Router, Lists, SocketGateway, BuiltInWorker, CockpitRoutes],
+  providers: [Router, Lists, SocketGateway, EventStreamRoutes, BuiltInWorker, CockpitRoutes],
 })
 export class AppModule {}

@@ -49,6 +49,7 @@ export async function offerSeat(
     equipment: equipmentOf(seat),
     ...(policy.worktreeMode && { worktreePolicy: policy.worktreeMode }),
     policyModes: policy.modes,
+    ...(seat.budget && { budget: seat.budget }),
     engineDigest: digestOf({ harness, build }),
     configDigest: digestOf({ ...seat, model }),
     policyRevision: digestOf(policy).slice(0, 40),

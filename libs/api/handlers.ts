@@ -31,6 +31,22 @@ export type Handlers = {
 /** Marks a provider whose `handlers` serve entries of the table of routes. */
 export const Routes = DiscoveryService.createDecorator<undefined>();
 
+const IdempotencyKey = label(256);
+
+export function idempotencyKeyOf({
+  headers: { 'idempotency-key': key },
+}: FastifyRequest): string | undefined {
+  return key === undefined ? undefined : requireValid(IdempotencyKey, key, 'Idempotency-Key');
+}
+
+/** Ends a long poll when its caller has gone. */
+export function hangUpOf({ raw }: FastifyReply): AbortSignal {
+  const hungUp = new AbortController();
+  if (raw.destroyed) hungUp.abort();
+  raw.once('close', () => hungUp.abort());
+  return hungUp.signal;
+}
+
 const FRAMEWORK_CODES: Partial<Record<number, ErrorCode>> = {
   404: 'not_found',
   405: 'method_not_allowed',

@@ -1,6 +1,5 @@
 import type { Writable } from 'node:stream';
 import type { Observable } from 'rxjs';
-import type { WebSocket } from 'ws';
 import type { ChatEvent, ConversationStatus, Role, ServerFrame } from '../contracts/index.js';
 import type { Position } from '../event-log/index.js';
 import type { Metadata } from '../event-sourcing/index.js';
@@ -13,6 +12,12 @@ export interface Masking {
   /** Another object whenever the secrets have changed. */
   readonly mask: unknown;
   json(json: string, earlier?: EarlierDeltas): string;
+}
+
+/** As much of a WebSocket as an outlet needs. */
+export interface Wire {
+  readonly bufferedAmount: number;
+  send(frame: string | Buffer, options: { binary: boolean }, onSent?: () => void): void;
 }
 
 const HIGH_WATER_BYTES = 256 * 1024;
@@ -28,7 +33,7 @@ const sharedFrames = new WeakMap<object, { mask: unknown; bytes: Buffer }>();
  */
 export class Outlet {
   constructor(
-    private readonly socket: WebSocket,
+    private readonly socket: Wire,
     private readonly connection: Writable,
     private readonly outgoing: Masking,
   ) {}

@@ -85,6 +85,7 @@ export {
   type NextStep,
   type StatusState,
 } from '../contracts/status-labels.js';
+export { chargeOf, dollars, spentInWords } from '../contracts/budget-words.js';
 export { totalTokens } from '../contracts/token-count.js';
 export { DIFF_OMISSIONS, PROTECTED_REASON } from '../contracts/unified-diff.js';
 export type { UsageQuery, UsageReport, UsageTotal } from '../contracts/usage-report.js';

@@ -6,6 +6,7 @@ export const AUDIT_ACTIONS = [
   'unanswered',
   'takeover',
   'policy-switched',
+  'budget',
   'always-allowed',
   'rule-revoked',
   'grant-issued',

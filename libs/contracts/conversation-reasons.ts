@@ -18,9 +18,25 @@ export const MODEL_PROBLEMS = {
 } as const;
 export type ModelProblem = keyof typeof MODEL_PROBLEMS;
 
+/** Why an agent may spend no more, and who can let it. */
+export const BUDGET_REASONS = {
+  'budget-spent': 'The budget is spent. Whoever started the work, or an admin, can raise it.',
+  'person-cap-reached':
+    "The person's daily cap is reached. An admin can raise it, and it resets at 00:00 UTC.",
+  'installation-cap-reached':
+    "The installation's daily cap is reached. An admin can raise it, and it resets at 00:00 UTC.",
+} as const;
+export type BudgetReason = keyof typeof BUDGET_REASONS;
+
+export function isBudgetReason(code: string | null | undefined): code is BudgetReason {
+  return Object.hasOwn(BUDGET_REASONS, code ?? '');
+}
+
 /** The words for each code in a conversation's status, marks and inbox items. None holds anybody's text. */
 export const CONVERSATION_REASONS = {
   ...MODEL_PROBLEMS,
+  ...BUDGET_REASONS,
+  'budget-raised': 'The budget was spent and has been raised, so the agent can go on.',
 
   starting: 'The agent is starting.',
   compacting: 'The agent is compacting its context.',

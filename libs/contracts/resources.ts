@@ -1,4 +1,5 @@
 import { Type, type Static, type TArray, type TObject, type TSchema } from '@sinclair/typebox';
+import { Dollars } from './budgets.js';
 import { closed, described, Harness, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
 import { ROLES, TOKEN_SCOPES } from './roles.js';
 
@@ -99,6 +100,7 @@ export const Seat = closed({
     }),
   ),
   policyModes: ConversationPolicy.properties.modes,
+  budget: Type.Optional(described(Dollars, 'For each conversation or task that names none.')),
   containment: oneOf('cgroup', 'pid-namespace', 'subreaper', 'none'),
   isolation: oneOf('sandbox', 'mount-namespace', 'other-user', 'unisolated'),
   ...readiness,

@@ -25,6 +25,7 @@ export const NEXT_STEP_LABELS = {
   cancel: 'Cancel',
   send: 'Send a prompt',
   'try-again': 'Try again',
+  'raise-budget': 'Raise the budget',
   'finish-edit': 'Finish the edit',
   compact: 'Compact the context',
   interrupt: 'Interrupt',

@@ -1,6 +1,7 @@
 import { SubjectModule } from '../event-sourcing/index.js';
 import { Agents } from '../hosts/index.js';
 import { AllowRuleRoutes } from './api/allow-rule.routes.js';
+import { BudgetRoutes } from './api/budget.routes.js';
 import { CheckoutRoutes, Diffs } from './api/checkout.routes.js';
 import { Continuations } from './api/continuations.js';
 import { ControlRoutes } from './api/control.routes.js';
@@ -22,6 +23,7 @@ import { PullRequests } from './processes/pull-requests.js';
 @SubjectModule(
   ConversationCommands,
   LiveRuns,
+  CapWatch,
   DueCommands,
   AlwaysAllow,
   Dispatcher,
@@ -34,7 +36,11 @@ import { PullRequests } from './processes/pull-requests.js';
   Continuations,
   ConversationRoutes,
   ControlRoutes,
+  BriefControl,
+  TurnResults,
+  TurnRoutes,
   AllowRuleRoutes,
+  BudgetRoutes,
   CheckoutRoutes,
   Landings,
   PullRequests,

@@ -8,6 +8,7 @@ export * from './domain/decider.js';
 export * from './domain/lifecycle/lifecycle.js';
 export * from './domain/state/allow-rules.js';
 export * from './domain/state/conversation.js';
+export * from './domain/state/daily-caps.js';
 export * from './domain/state/events.js';
 export * from './domain/state/queries.js';
 export * from './domain/state/shapes.js';

@@ -19,6 +19,7 @@ export const CATEGORIES = [
   'webhook',
   'loss',
   'allow',
+  'cap',
 ] as const;
 export type Category = (typeof CATEGORIES)[number];
 

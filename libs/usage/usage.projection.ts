@@ -1,3 +1,4 @@
+import { spentBy } from '../contracts/index.js';
 import { ResultUsage } from '../contracts/tasks/result.js';
 import { UsageTotal } from '../contracts/usage-report.js';
 import { conversationStreams } from '../conversations/index.js';
@@ -34,7 +35,7 @@ export interface Spending extends Spent {
 /** Tokens and cost, put down to whoever sent the latest prompt. A worker spends for the task's submitter. */
 @Projection({
   name: 'usage',
-  version: 1,
+  version: 2,
   tables: `
     CREATE TABLE usage (
       quarter INTEGER, source TEXT, id TEXT, actor TEXT, model TEXT, ${eachMeasure((name) => `${name} REAL NOT NULL`)},
@@ -58,7 +59,11 @@ export class UsageTotals extends ReadModel {
           'SELECT actor FROM usage_prompters WHERE conversation = ?',
           id,
         );
-        this.add({ ...NO_USAGE, ...event.usage, model: event.model, source: 'conversation', id }, actor, at);
+        this.add(
+          { ...event.usage, ...spentBy(event.usage), model: event.model, source: 'conversation', id },
+          actor,
+          at,
+        );
       }
     }),
     on(taskStreams, ({ id, state: task, events, at }) => {

@@ -71,6 +71,7 @@ export class Scenario {
       reachOf: () => ({ state: this.reach, incarnation }),
       isServerUp: (server) => server.incarnation === incarnation,
       holdsPromptsOf: () => false,
+      capReached: () => undefined,
     };
   }
 

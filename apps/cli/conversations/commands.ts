@@ -13,6 +13,7 @@ import { connect } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { choice, jsonCommand, REF_FLAG } from '../terminal/flags.js';
 import { ago, print, printList, remark, shortId, type OutputFlags } from '../terminal/output.js';
+import { BUDGET_FLAG } from './budgets.js';
 import {
   claimForRoute,
   CONVERSATION_ARGUMENT,
@@ -34,6 +35,7 @@ export function addConversationCommands(program: Command): void {
   withStartFlags(jsonCommand(program, 'new', 'start a conversation, and print its id'), 'the only one')
     .option(...REF_FLAG)
     .option('--title <text>', 'a name for lists')
+    .option(...BUDGET_FLAG)
     .action(start);
   jsonCommand(program, 'ls', 'list your conversations, newest first')
     .option('--archived', 'list the archived ones instead')
@@ -66,14 +68,14 @@ export function withStartFlags(command: Command, defaultSeat: string): Command {
     .addOption(choice('--isolation <kind>', isolation, ['shared', 'worktree']));
 }
 
-async function start(flags: StartFlags & { title?: string; ref?: string }): Promise<void> {
-  const { title, isolation, ref } = flags;
+async function start(flags: StartFlags & { title?: string; ref?: string; budget?: number }): Promise<void> {
+  const { title, isolation, ref, budget } = flags;
   const client = await connect();
   const seat = flags.seat ?? obviousOne('seat', await client.listSeats());
   const workspace = flags.workspace ?? obviousOne('workspace', await client.listWorkspaces());
   await reportStart(
     client,
-    await client.createConversation({ seat, workspace, title, isolation, ref }),
+    await client.createConversation({ seat, workspace, title, isolation, ref, budget }),
     flags,
   );
 }

@@ -9,6 +9,7 @@ import type {
   StopMark,
 } from '../../../libs/client/index.js';
 import { evidenceInWords } from '../../../libs/client/session/marks.js';
+import { BUDGET_REASONS, isBudgetReason } from '../../../libs/contracts/conversation-reasons.js';
 import { destinationIn } from '../../../libs/contracts/intents.js';
 import { counted } from '../terminal/output.js';
 
@@ -45,6 +46,8 @@ export function parsedObject(json: string): Record<string, unknown> | undefined 
 }
 
 export function turnEnding(state: Receipt['state'], reasonCode: string | null): string {
+  if (isBudgetReason(reasonCode))
+    return `${state === 'failed' ? 'The turn was interrupted' : 'The prompt did not run'}. ${BUDGET_REASONS[reasonCode]} See "decklog ${reasonCode === 'budget-spent' ? 'budget' : 'caps'} --help".`;
   const reason = reasonCode === null ? '' : ` (${reasonCode})`;
   if (state === 'failed') return `The turn did not finish${reason}.`;
   if (state === 'delivery-unknown')

@@ -4,6 +4,7 @@ import { useInventory } from '../api/inventory.js';
 import { FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
 import { Loaded } from '../ui/states.js';
+import { DollarsField, dollarsIn } from '../usage/budgets.js';
 import { chosenIsolation, PlacementFields, whyNoPlacement } from './placement-fields.js';
 import { startConversation } from './start-conversation.js';
 
@@ -23,6 +24,7 @@ export function NewConversation({ onClose }: { onClose: () => void }): ReactNode
           workspace: field('workspace'),
           isolation: chosenIsolation(field),
           ref: field('ref').trim() || undefined,
+          budget: dollarsIn(field('budget')),
         };
         navigate(await startConversation(placement, field('title').trim() || undefined));
       }}
@@ -32,6 +34,7 @@ export function NewConversation({ onClose }: { onClose: () => void }): ReactNode
           <>
             <PlacementFields {...offers} takesRef />
             <Field label="Title" name="title" maxLength={200} placeholder="Taken from your first prompt" />
+            <DollarsField label="Budget" name="budget" placeholder="The seat’s, if it has one" />
           </>
         )}
       </Loaded>

@@ -13,6 +13,7 @@ import {
   Search,
   ShieldCheck,
   UserPlus,
+  Wallet,
 } from 'lucide-react';
 import { useCallback, useState, type ReactNode } from 'react';
 import { Separator } from 'react-aria-components';
@@ -31,12 +32,13 @@ import { FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
 import { Item, Menu } from '../ui/menu.js';
 import { notifyFailure } from '../ui/toasts.js';
+import { BudgetDialog } from '../usage/budgets.js';
 
 export function ConversationActions({ item }: { item: CatalogueItem }): ReactNode {
   const { state } = useSession();
   const { isAdmin } = useMe();
   const cannotManage = useWhyNotManage();
-  const [dialog, setDialog] = useState<'share' | 'rename' | 'archive' | 'force-stop' | null>(null);
+  const [dialog, setDialog] = useState<'budget' | 'share' | 'rename' | 'archive' | 'force-stop' | null>(null);
   const [, navigate] = useLocation();
   const links = useAnswer(
     useCallback(
@@ -101,6 +103,9 @@ export function ConversationActions({ item }: { item: CatalogueItem }): ReactNod
         >
           Compact context
         </Item>
+        <Item icon={Wallet} blocked={cannotManage} onAction={() => setDialog('budget')}>
+          Budget
+        </Item>
         {log && (
           <Item icon={Logs} onAction={() => navigate(`/executions/${log}`)}>
             Log
@@ -133,6 +138,7 @@ export function ConversationActions({ item }: { item: CatalogueItem }): ReactNod
         </Item>
       </Menu>
       {dialog === 'share' && <ShareDialog conversation={item.conversation} onClose={close} />}
+      {dialog === 'budget' && <BudgetDialog conversation={item.conversation} onClose={close} />}
       {dialog === 'force-stop' && <ForceStopDialog onClose={close} />}
       {dialog === 'rename' && (
         <FormDialog

@@ -10,6 +10,7 @@ import { useResume } from '../stops/use-resume.js';
 import { Badge } from '../ui/badge.js';
 import { Button, type ButtonProps } from '../ui/button.js';
 import { Since, STATUS_TONES, StatusBadge } from '../ui/status.js';
+import { BudgetDialog } from '../usage/budgets.js';
 
 /** The status in the header's byline. While the server is away, it is not known. */
 export function StatusAndTime(): ReactNode {
@@ -62,6 +63,7 @@ function Step({ step }: { step: NextStep }): ReactNode {
       blocked: whyNotSend,
       action: () => session.tryAgain().then(focusComposer),
     },
+    'raise-budget': { tone: 'primary', blocked: cannotManage, onPress: ask },
     compact: {
       tone: 'primary',
       blocked: whyNotSend,
@@ -90,8 +92,9 @@ function Step({ step }: { step: NextStep }): ReactNode {
           {NEXT_STEP_LABELS[step]}
         </Button>
       )}
-      {isAsking &&
-        (step === 'attest' ? <AttestDialog onClose={close} /> : <ForceStopDialog onClose={close} />)}
+      {isAsking && step === 'attest' && <AttestDialog onClose={close} />}
+      {isAsking && step === 'force-stop' && <ForceStopDialog onClose={close} />}
+      {isAsking && step === 'raise-budget' && <BudgetDialog conversation={conversation} onClose={close} />}
       {resetDialog}
     </>
   );

@@ -9,10 +9,6 @@ export function roughly(amount: number): string {
   return compact.format(amount);
 }
 
-export function dollars(amount: number): string {
-  return amount > 0 && amount < 0.005 ? '<$0.01' : `$${amount.toFixed(2)}`;
-}
-
 export function fileSize(bytes: number): string {
   if (bytes < 1024) return `${bytes} B`;
   return bytes < 1024 ** 2 ? `${Math.round(bytes / 1024)} KB` : `${(bytes / 1024 ** 2).toFixed(1)} MB`;

@@ -1,5 +1,5 @@
-import { totalTokens, type UsageTotal } from '../../../libs/client/index.js';
-import { dollars, roughly } from '../ui/quantities.js';
+import { dollars, totalTokens, type UsageTotal } from '../../../libs/client/index.js';
+import { roughly } from '../ui/quantities.js';
 
 export interface Measure {
   label: string;

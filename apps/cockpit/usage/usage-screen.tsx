@@ -9,6 +9,7 @@ import { useChoice } from '../ui/address.js';
 import { Filter } from '../ui/fields.js';
 import { count, roughly } from '../ui/quantities.js';
 import { Empty, Loaded } from '../ui/states.js';
+import { DailyCaps } from './budgets.js';
 import { DayChart } from './day-chart.js';
 import { COST, priceOf, TOKENS, type Measure } from './measures.js';
 import { Ranking } from './ranking.js';
@@ -38,6 +39,7 @@ export default function UsageScreen(): ReactNode {
       }
     >
       <Loaded from={answer}>{(report) => <Report report={report} measure={MEASURES[measure]} />}</Loaded>
+      <DailyCaps />
     </Screen>
   );
 }
@@ -81,7 +83,8 @@ function Report({ report, measure }: { report: UsageReport; measure: Measure }):
         <DayChart days={days} measure={measure} />
         <p className="muted">
           Admins see all spend, and others that of what they may see. Costs are the agents’ own estimates
-          {total.unpricedTokens > 0 && `, and leave out ${count(total.unpricedTokens, 'token')} of API tasks`}
+          {total.unpricedTokens > 0 &&
+            `, and leave out ${count(total.unpricedTokens, 'token')} with no price`}
           .
         </p>
       </section>

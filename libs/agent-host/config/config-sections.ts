@@ -8,7 +8,16 @@ import {
   type TUnion,
   type TUnsafe,
 } from '@sinclair/typebox';
-import { FORGES, GitRef, Id, integer, oneOf, POLICY_MODES, THINKING_LEVELS } from '../../contracts/index.js';
+import {
+  Dollars,
+  FORGES,
+  GitRef,
+  Id,
+  integer,
+  oneOf,
+  POLICY_MODES,
+  THINKING_LEVELS,
+} from '../../contracts/index.js';
 import { HARNESSES } from '../harnesses/adapters.js';
 
 /** The longest delay that a Node timer can hold. */
@@ -87,6 +96,7 @@ export const SeatSection = Type.Object({
   secrets: variableNames,
   trustWorkspace: setting(Type.Boolean(), 'must be true or false', false),
   users,
+  budget: orEmpty(Dollars),
   idleStopSeconds: count(MAX_IDLE_SECONDS, 2 * 60 * 60),
   sandbox: Type.Unknown({ default: null }),
 });

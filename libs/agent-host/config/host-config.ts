@@ -19,6 +19,8 @@ export interface SeatConfig extends Equipment {
   trustWorkspace: boolean;
   /** The actors who may start work here besides admins, or null for every member. */
   users: string[] | null;
+  /** In dollars, for each conversation or task that names none. */
+  budget?: number;
   idleStopSeconds: number;
   sandbox?: SandboxSettings;
 }

@@ -36,6 +36,7 @@ export function readSeat(file: ConfigFile, id: string, value: unknown): SeatConf
     secrets: seat.secrets,
     trustWorkspace: seat.trustWorkspace,
     users: seat.users ?? null,
+    ...(seat.budget && { budget: seat.budget }),
     idleStopSeconds: seat.idleStopSeconds,
     ...readSandbox(file, key, seat.sandbox),
   };

@@ -1,6 +1,11 @@
 import { actorStreams } from '../../access/index.js';
 import { AuditEntry, type AuditFilter } from '../../contracts/index.js';
-import { allowRuleStreams, conversationStreams, type StoredText } from '../../conversations/index.js';
+import {
+  allowRuleStreams,
+  capStreams,
+  conversationStreams,
+  type StoredText,
+} from '../../conversations/index.js';
 import type { Position, StoredEvent } from '../../event-log/index.js';
 import {
   lossStreams,
@@ -19,6 +24,7 @@ import { withholdingStreams } from '../../withholding/index.js';
 import {
   actorNotes,
   allowRuleNotes,
+  capNotes,
   conversationNotes,
   executionNotes,
   lossNotes,
@@ -65,6 +71,7 @@ export class AuditTrail extends ReadModel {
     this.noting(executionStreams, executionNotes, ({ state }) => state.repository.name),
     this.noting(actorStreams, actorNotes),
     this.noting(allowRuleStreams, allowRuleNotes, ({ before, after }) => (before[0] ?? after[0])?.workspace),
+    this.noting(capStreams, capNotes),
     this.noting(lossStreams, lossNotes),
     this.noting(withholdingStreams, withholdingNotes),
   ];

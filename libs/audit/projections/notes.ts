@@ -2,9 +2,12 @@ import type { ActorEvent, ActorState } from '../../access/index.js';
 import type { AuditAction } from '../../contracts/index.js';
 import {
   byId,
+  capsInWords,
   ruleInWords,
   runningPrompt,
   type AllowRuleEvent,
+  type CapEvent,
+  type Caps,
   type Conversation,
   type ConversationEvent,
   type ConversationStep,
@@ -78,6 +81,10 @@ export const conversationNotes: Notes<Conversation | null, ConversationEvent> = 
     return to === null ? [] : { action: 'takeover', detail: `from ${loser ?? 'nobody'}` };
   },
   'policy-switched': ({ mode }) => ({ action: 'policy-switched', detail: `to ${mode}` }),
+  'budget-set': ({ limitUsd }) => ({
+    action: 'budget',
+    detail: limitUsd === null ? 'lifted' : `set to $${limitUsd}`,
+  }),
   'grant-issued': ({ actor, expiresAt, capabilities }) => ({
     action: 'grant-issued',
     detail: `to ${actor} until ${expiresAt}: ${capabilities.join(', ')}`,
@@ -196,6 +203,10 @@ export const allowRuleNotes: Notes<HeldRule[], AllowRuleEvent> = {
 function ruleDeed(action: AuditAction, rule: Omit<HeldRule, 'at'>): Deed {
   return { action, detail: `the ${rule.covers} ${rule.text}`, rule: ruleInWords(rule) };
 }
+
+export const capNotes: Notes<Caps, CapEvent> = {
+  'caps-changed': (changes) => ({ action: 'budget', detail: capsInWords(changes) }),
+};
 
 export const lossNotes: Notes<Loss | null, LossEvent> = {
   'loss-accepted': ({ streams, auditEntries }) => ({

@@ -10,6 +10,8 @@ import {
 } from '../../contracts/index.js';
 import {
   allowRuleStreams,
+  capsInWords,
+  capStreams,
   conversationStreams,
   EMPTY_FEED,
   feedAfter,
@@ -79,6 +81,7 @@ const REPLAYERS = new Map<string, Replayer>([
     state: rules,
     summary: { 'In force': rules.map(({ text, by }) => `${text} (${by})`).join('\n') || 'none' },
   })),
+  replayer(capStreams, (caps) => ({ state: caps, summary: { Caps: capsInWords(caps) } })),
   replayer(withholdingStreams, (inForce) => ({
     state: inForce.map(withoutSecret),
     summary: { 'In force': inForce.map(({ id }) => id).join('\n') || 'none' },

@@ -109,6 +109,10 @@ export class HttpApi {
     this.request('GET conversations/:id/marks', { params: { id }, query });
   getStatus = (id: string) => this.request('GET conversations/:id/status', { params: { id } });
   getUsage = (id: string) => this.request('GET conversations/:id/usage', { params: { id } });
+  getBudget = (id: string) => this.request('GET conversations/:id/budget', { params: { id } });
+  /** In dollars. Null lifts it. */
+  setBudget = (id: string, limitUsd: number | null) =>
+    this.request('PUT conversations/:id/budget', { params: { id }, body: { limitUsd } });
   getAttachment = async (id: string, upload: string): Promise<Uint8Array> => {
     const file = await this.requestRaw('GET conversations/:id/attachments/:upload', {
       params: { id, upload },

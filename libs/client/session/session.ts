@@ -1,8 +1,8 @@
-import { MODEL_PROBLEMS } from '../../contracts/conversation-reasons.js';
-import { DecklogError } from '../../contracts/errors.js';
 import { Mutex } from 'async-mutex';
 import { defer, distinctUntilChanged, map, of, take, type Observable } from 'rxjs';
 import { isBeingEdited } from '../../contracts/being-edited.js';
+import { isBudgetReason, MODEL_PROBLEMS } from '../../contracts/conversation-reasons.js';
+import { DecklogError } from '../../contracts/errors.js';
 import type {
   Approval,
   Binding,
@@ -28,6 +28,8 @@ import {
 } from './prompts.js';
 import { perform, recordIn, request, type RequestOptions } from './requests.js';
 import type { SessionState } from './state.js';
+
+const GO_ON = 'Go on from where you stopped.';
 
 /** One connection to one conversation. Every action but `request` throws `RejectedError` on a refusal. */
 export class Session {
@@ -136,13 +138,15 @@ export class Session {
   /** The next step `try-again`. An agent that had begun to act is asked to go on, so that it does nothing twice. */
   async tryAgain(): Promise<SentPrompt> {
     const { conversationStatus, undelivered, transcript, grant } = this.state;
-    if (Object.hasOwn(MODEL_PROBLEMS, conversationStatus?.code ?? '')) {
+    const code = conversationStatus?.code ?? '';
+    if (Object.hasOwn(MODEL_PROBLEMS, code)) {
       const last = transcript.messages.findLast(({ role }) => role === 'user' || role === 'tool');
       const prompt = last?.role === 'user' && last.blocks.find((block) => block.type === 'text');
-      return this.send(prompt ? prompt.text : 'Go on from where you stopped.');
+      return this.send(prompt ? prompt.text : GO_ON);
     }
     const own = undelivered.findLast(({ actor }) => actor === grant?.actor);
     if (own) return this.sendInOrder(() => this.draftOf(own));
+    if (code === 'budget-raised' || isBudgetReason(code)) return this.send(GO_ON);
     throw new DecklogError('refused', 'Only its author can send that prompt again.', 'Write a new one.');
   }
 

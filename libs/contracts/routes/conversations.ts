@@ -1,5 +1,6 @@
 import { Type } from '@sinclair/typebox';
 import { AllowRule, AllowScope } from '../allow-rules.js';
+import { Budget, CapChanges, DailyCaps, Dollars } from '../budgets.js';
 import { Binding, CAPABILITIES, CatalogueItem, Grant } from '../chat/control.js';
 import { Page } from '../chat/history.js';
 import {
@@ -9,6 +10,7 @@ import {
   integer,
   label,
   MAX_TITLE_CHARACTERS,
+  nullable,
   oneOf,
   OptionalId,
 } from '../chat/primitives.js';
@@ -25,7 +27,7 @@ import {
   ImportSource,
 } from '../imports.js';
 import { ConversationPolicy, EmergencyStop, itemsOf, POLICY_MODES, Usage } from '../resources.js';
-import { GRANTEES, MEMBERS } from '../roles.js';
+import { ADMINS, GRANTEES, MEMBERS } from '../roles.js';
 import { ActorId, Expiry, Flag, Nothing, optional, paging, tagged, text } from './route.js';
 
 const title = Type.Optional(text(MAX_TITLE_CHARACTERS));
@@ -38,7 +40,7 @@ export const CONVERSATION_ROUTES = {
       roles: MEMBERS,
       summary: 'Start a conversation, and answer once its harness is ready or has failed',
       body: closed(
-        { seat: Id, workspace: Id, title, isolation: Type.Optional(Isolation), ref: Type.Optional(GitRef) },
+        { seat: Id, workspace: Id, title, isolation: Type.Optional(Isolation), ref: Type.Optional(GitRef), budget: Type.Optional(Dollars) },
         { title: 'ConversationToCreate' },
       ),
       answer: CatalogueItem,
@@ -116,6 +118,25 @@ export const CONVERSATION_ROUTES = {
       summary: 'Let a held prompt start unchanged, as the controller',
       answer: QueueItem,
     },
+  }),
+  ...tagged('Budgets', {
+    'GET conversations/:id/budget': {
+      roles: GRANTEES,
+      summary: 'Get the budget, and what has been spent of it',
+      answer: Budget,
+    },
+    'PUT conversations/:id/budget': {
+      roles: GRANTEES,
+      summary: 'Set the budget, or with null lift it, as the creator or an admin',
+      body: closed({ limitUsd: nullable(Dollars) }, { title: 'BudgetToSet' }),
+      answer: Budget,
+    },
+    'GET caps': {
+      roles: GRANTEES,
+      summary: "Get your daily cap and today's spending, or as an admin everyone's",
+      answer: DailyCaps,
+    },
+    'PATCH caps': { roles: ADMINS, summary: 'Set or lift daily caps', body: CapChanges, answer: DailyCaps },
   }),
   ...tagged('Always allow', {
     'POST conversations/:id/allow-rules': {

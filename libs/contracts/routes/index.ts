@@ -10,6 +10,7 @@ import { WORK_ROUTES } from './work.js';
 export const ROUTES = {
   ...ACCESS_ROUTES,
   ...CONVERSATION_ROUTES,
+  ...TURN_ROUTES,
   ...LANDING_ROUTES,
   ...WORK_ROUTES,
   ...OVERSIGHT_ROUTES,

@@ -9,6 +9,7 @@ import { draftEvolvers } from './prompts/drafts.js';
 import { queueEvolvers } from './prompts/queue.js';
 import { uploadEvolvers } from './prompts/uploads.js';
 import { requestEvolvers } from './requests/admission.js';
+import { budgetEvolvers } from './runs/budget.js';
 import { runEvolvers } from './runs/runs.js';
 import type { Conversation, Evolvers } from './state/conversation.js';
 import { isStreamedText, type ConversationEvent, type LaterEvent } from './state/events.js';
@@ -27,6 +28,7 @@ const MAX_UNRUN_PROMPTS = 100;
 /** Each concept's file has its rules, which decide on events, and then its evolvers, which fold them into the state. */
 const evolvers: Evolvers<LaterEvent> = {
   ...approvalEvolvers,
+  ...budgetEvolvers,
   ...lifecycleEvolvers,
   ...checkoutEvolvers,
   ...compactionEvolvers,

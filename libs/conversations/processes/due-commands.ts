@@ -5,6 +5,7 @@ import { Servers } from '../../servers/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
 import { decideDueCommand, nextCommandAt, type ClusterView } from '../domain/runs/due-commands.js';
 import { Conversations } from '../projections/conversations.js';
+import { CapWatch } from '../projections/spending.js';
 import { LiveRuns } from './live-runs.js';
 
 /**
@@ -19,6 +20,7 @@ export class DueCommands extends Process {
     private readonly hosts: Hosts,
     private readonly servers: Servers,
     private readonly runs: LiveRuns,
+    private readonly caps: CapWatch,
     log: Logger,
   ) {
     super(log);
@@ -28,6 +30,7 @@ export class DueCommands extends Process {
   private readonly cluster: ClusterView = {
     reachOf: (host) => this.hosts.reachOf(host),
     isServerUp: (server) => this.servers.isUp(server),
+    capReached: (person) => this.caps.reached(person),
     // A task's attempt that has begun needs its prompt in order to end.
     holdsPromptsOf: ({ id, binding: { scope } }) =>
       this.hosts.known.get(scope.host)?.draining === true && !this.hosts.attemptsOn(scope.host).includes(id),

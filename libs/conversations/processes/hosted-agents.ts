@@ -6,6 +6,7 @@ import { passOverUnreadable } from '../../event-log/index.js';
 import { BlobStore, Logger, systemMetadata, type Metadata } from '../../event-sourcing/index.js';
 import { Agents } from '../../hosts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
+import { interruptIfSpent } from '../domain/runs/budget.js';
 import { pendingEffects } from '../domain/runs/effects.js';
 import { groupText, observeGroup } from '../domain/runs/observations.js';
 import type { HeldRule } from '../domain/state/allow-rules.js';
@@ -16,6 +17,7 @@ import { shownIntent } from '../domain/turns/approvals.js';
 import { notice } from '../domain/turns/messages.js';
 import { writeText } from '../projections/blob-content.js';
 import { Conversations } from '../projections/conversations.js';
+import { CapWatch } from '../projections/spending.js';
 import { AlwaysAllow } from './always-allow.js';
 import { DueCommands } from './due-commands.js';
 import { LiveRuns } from './live-runs.js';
@@ -37,6 +39,7 @@ export class ObservationIntake {
   constructor(
     private readonly commands: ConversationCommands,
     private readonly alwaysAllow: AlwaysAllow,
+    private readonly caps: CapWatch,
     private readonly blobs: BlobStore,
 
     private readonly log: Logger,
@@ -62,7 +65,8 @@ export class ObservationIntake {
   /** A batch is stored whole before the next is begun, so a retry can never let a later observation pass it. */
   private async drain(conversation: string, line: Arrived[]): Promise<void> {
     while (line.length > 0) {
-      const batch = line.splice(0);
+      // The daily caps must have counted a model call before what follows it is decided.
+      const batch = line.splice(0, line.findIndex(isUsage) + 1 || line.length);
       await outlastOutage(() => this.store(batch), this.givingUp.signal).catch((err: unknown) => {
         this.log.error({ err, conversation }, 'An observation from the host could not be stored');
         // A host will send these to another server, which would take them for repeats if a later one were stored.
@@ -84,12 +88,13 @@ export class ObservationIntake {
     const outcomes = await Promise.allSettled(
       groupText(batch).map((group) => {
         const [{ host, numbered, id }] = group;
-        return this.commands.append(
+        return this.commands[isUsage(group[0]) ? 'execute' : 'append'](
           numbered.conversation,
           metadataOf(host, numbered),
           (conversation, { at }) => {
             const [events, rule] = [observeGroup(conversation, group, { id, at }), rules.get(id)];
-            return rule ? inPlaceOfApproval(events, rule, { id, at }) : events;
+            const decided = rule ? inPlaceOfApproval(events, rule, { id, at }) : events;
+            return interruptIfSpent(conversation, decided, this.caps.reached, { id, at });
           },
         );
       }),
@@ -99,6 +104,10 @@ export class ObservationIntake {
     );
     if (failures.length > 0) throw failures.find(isOutage) ?? failures[0];
   }
+}
+
+function isUsage({ numbered }: Arrived): boolean {
+  return numbered.observation.type === 'usage-measured';
 }
 
 function metadataOf(host: string, { execution, incarnation, number }: NumberedObservation): Metadata {

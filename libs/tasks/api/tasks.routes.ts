@@ -1,4 +1,3 @@
-import type { FastifyReply } from 'fastify';
 import { ulid, uuidToULID } from 'ulid';
 import { Gate } from '../../access/index.js';
 import { bodyTextOf, Routes, type Caller, type Handlers, type ProjectionSource } from '../../api/index.js';
@@ -6,14 +5,12 @@ import { digestOf } from '../../contracts/digest.js';
 import {
   DecklogError,
   DEFAULT_PAGE_ENTRIES,
-  label,
   MEMBERS_AND_SERVICES,
   type Role,
 } from '../../contracts/index.js';
 import type { QueryOf } from '../../contracts/routes/index.js';
 import type { Result, Submission, Task, TaskPage } from '../../contracts/tasks/index.js';
 import { parseResult } from '../../contracts/tasks/parse-result.js';
-import { requireValid } from '../../contracts/validation.js';
 import { Conversations } from '../../conversations/index.js';
 import { CommandBus, listCursor, Logger } from '../../event-sourcing/index.js';
 import { executionIdOf, ExecutionRoutes, Executions } from '../../executions/index.js';
@@ -28,7 +25,6 @@ import { TaskList, Tasks } from '../projections/tasks.js';
 import { TaskCommands } from '../task-commands.js';
 import { ClaimDesk } from './claim-desk.js';
 
-const IdempotencyKey = label(256);
 const MAX_PAGE_CODE_UNITS = 2 * 1024 * 1024;
 
 @Routes()
@@ -57,8 +53,7 @@ export class TaskRoutes {
   }
 
   readonly handlers: Handlers = {
-    'POST tasks': ({ caller, body, request }) =>
-      this.submit(caller, body, request.headers['idempotency-key']),
+    'POST tasks': ({ caller, body, request }) => this.submit(caller, body, idempotencyKeyOf(request)),
     'GET tasks': ({ caller, query }) => this.page(caller.id, query),
     'GET tasks/:id': ({ id }) => this.get(id),
     'POST tasks/:id/cancel': async ({ caller, id }) =>
@@ -82,9 +77,8 @@ export class TaskRoutes {
       this.takeResult(id, caller, parseResult(bodyTextOf(request.body as Buffer | undefined))),
   };
 
-  private async submit(caller: Caller, submission: Submission, key: unknown): Promise<Task> {
-    const id =
-      key === undefined ? ulid() : idFor(caller.id, requireValid(IdempotencyKey, key, 'Idempotency-Key'));
+  private async submit(caller: Caller, submission: Submission, key: string | undefined): Promise<Task> {
+    const id = key === undefined ? ulid() : idFor(caller.id, key);
     const inventory = await this.placements.inventoryFor(caller);
     const command = {
       id,
@@ -161,12 +155,4 @@ export class TaskRoutes {
 function idFor(actor: string, idempotencyKey: string): string {
   const hex = digestOf(['task', actor, idempotencyKey]);
   return uuidToULID(hex.replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5'));
-}
-
-/** Ends a long poll when its caller has gone, so that no task is claimed for a worker that is no longer there. */
-function hangUpOf({ raw }: FastifyReply): AbortSignal {
-  const hungUp = new AbortController();
-  if (raw.destroyed) hungUp.abort();
-  raw.once('close', () => hungUp.abort());
-  return hungUp.signal;
 }

@@ -101,6 +101,7 @@ export class AttemptConversations {
           start: { ref: spec.ref },
           placement,
           grants,
+ worker: attempt.actor,
         },
         context,
       ),

@@ -78,6 +78,8 @@ export async function wholeTurn(scene: Scene, guest: string): Promise<void> {
   agent.report({ type: 'compaction-ended', compaction, problem: null });
   await compacted;
   await admin.switchPolicy(id, 'auto');
+  await admin.setBudget(id, 25);
+  await admin.request('PATCH caps', { body: { eachPerson: 100 } });
   await admin.updateConversation(id, { title: 'A whole turn' });
   await session.forceStop();
   await admin.checkouts.removeWorktree(id);

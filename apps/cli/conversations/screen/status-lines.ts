@@ -61,10 +61,11 @@ function activityOf({ status: contact, conversationStatus: status }: SessionStat
 }
 
 function reasonLines({ conversationStatus: status, view }: SessionState): Line[] {
-  if (!status?.reason || status.state === 'idle') return [];
+  if (!status?.reason || (status.next.includes('send') && status.state === 'idle')) return [];
   const id = shortId(view?.target.conversation ?? '');
   const ways: Partial<Record<NextStep, string>> = {
     'try-again': '/again',
+    'raise-budget': `decklog budget ${id} DOLLARS`,
     compact: '/compact',
     resume: '/resume, or type a prompt',
     restore: `decklog archive ${id} --restore`,

@@ -12,6 +12,7 @@ import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Placement } from '../../../hosts/index.js';
 import { lastingGrant, noSuchConversation } from '../access/grants.js';
 import { addUpload } from '../prompts/uploads.js';
+import { startingBudget } from '../runs/budget.js';
 import { reservation, scopeOf } from '../runs/runs.js';
 import type { Conversation, Evolvers, ImportState } from '../state/conversation.js';
 import type { ConversationEvent, ImportEvent } from '../state/events.js';
@@ -120,6 +121,7 @@ export function continueImport(
   return [
     { type: 'import-continued', scope, isolation, branch, lastEntry, history },
     { type: 'run-reserved', reservation: reservation(placement, context, lineage) },
+    ...startingBudget(placement.seat),
   ];
 }
 

@@ -3,6 +3,7 @@ import { CAPABILITIES, Start, type DefaultGrant, type Isolation } from '../../..
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Placement } from '../../../hosts/index.js';
 import { lastingGrant } from '../access/grants.js';
+import { startingBudget } from '../runs/budget.js';
 import { reservation, reservedBinding, reservedRun, scopeOf } from '../runs/runs.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
 import type { ConversationCreated, ConversationEvent, LifecycleEvent } from '../state/events.js';
@@ -22,10 +23,13 @@ export interface NewConversation {
   start?: Start;
   /** Beside the workspace's default grants, over which they win. */
   grants?: DefaultGrant[];
+  /** In dollars. By default, the seat's. */
+  budget?: number;
+  worker?: string;
 }
 
 export function createConversation(
-  { id, creator, title, isolation, start, placement, grants = [] }: NewConversation,
+  { id, creator, title, isolation, start, placement, grants = [], budget, worker }: NewConversation,
   context: CommandContext,
 ): ConversationEvent[] {
   const { seat, workspace } = placement;
@@ -39,6 +43,7 @@ export function createConversation(
       title: title ?? `${seat.id} in ${workspace.id}`,
       ...(isolation && { isolation }),
       ...((start?.ref ?? start?.from?.[0]) && { start }),
+      ...(worker && { worker }),
       streamEpoch: `${context.id}.epoch`,
       reservation: reservation(placement, context, {
         snapshotDigest: sha256(''),
@@ -49,6 +54,7 @@ export function createConversation(
     },
     lastingGrant(`${context.id}.grant`, { actor: creator, capabilities: [...CAPABILITIES] }),
     ...[...others.values()].map((grant, index) => lastingGrant(`${context.id}.grant.${index + 1}`, grant)),
+    ...startingBudget(seat, budget),
   ];
 }
 
@@ -76,7 +82,7 @@ export function noteLostHistory(conversation: Conversation, context: CommandCont
 }
 
 export function newConversation(
-  { scope, creator, title, isolation = 'shared', start, reservation }: ConversationCreated,
+  { scope, creator, title, isolation = 'shared', start, worker, reservation }: ConversationCreated,
   at: string,
 ): Conversation {
   return {
@@ -89,6 +95,10 @@ export function newConversation(
     isolation,
     ...(start && { start }),
     worktreeBranch: null,
+    budget: null,
+    spent: { costUsd: 0, unpricedTokens: 0 },
+    payer: creator,
+    ...(worker && { worker }),
     binding: reservedBinding(
       { scope, branch: 'main', controllerGeneration: 1, controllerConnection: null },
       reservation,

@@ -1,12 +1,6 @@
 import { BEING_EDITED, isBeingEdited } from '../../../contracts/being-edited.js';
 import { digestOf } from '../../../contracts/digest.js';
-import {
-  DecklogError,
-  MAX_MESSAGE_BYTES,
-  titleFrom,
-  type QueueItem,
-  type Upload,
-} from '../../../contracts/index.js';
+import { DecklogError, MAX_MESSAGE_BYTES, titleFrom, type QueueItem, type Upload } from '../../../contracts/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
 import type { ConversationEvent, QueueEvent } from '../state/events.js';
 import { byId, neverRan, targetOf, waitingPrompts } from '../state/queries.js';
@@ -159,6 +153,7 @@ export const queueEvolvers: Evolvers<QueueEvent> = {
     const { text } = byId(conversation.payloads, byId(conversation.queue, item).frozenPayload);
     if (conversation.worktreeBranch !== null && typeof text === 'string')
       conversation.firstPrompt ??= titleFrom(text.trim().split('\n', 1)[0] ?? '', MAX_SUBJECT_LENGTH);
+    conversation.payer = payerOf(conversation, byId(conversation.queue, item).actor);
     moveUploads(conversation, item, { state: 'transferring' });
     moveItem(conversation, item, { state: 'dispatched', nativeRequest }, at);
   },

@@ -9,6 +9,7 @@ import { leaveUnproved, strandStop } from '../stops/conclude-stop.js';
 import { runningCompaction } from '../turns/compaction.js';
 import { notice } from '../turns/messages.js';
 import { dispatch, nextToDispatch } from '../turns/turns.js';
+import { whyNotSpend, type CapReached } from './budget.js';
 import { startAllowanceMs, startDeadline } from './runs.js';
 
 const PROOF_TIMEOUT_MS = 10_000;
@@ -24,6 +25,7 @@ export interface ClusterView {
   isServerUp: (server: { id: string; incarnation: string }) => boolean;
   /** While its host is being drained, no turn begins. */
   holdsPromptsOf: (conversation: Conversation) => boolean;
+  capReached: CapReached;
 }
 
 /** Something that Decklog must do unasked, from a given time on. */
@@ -120,10 +122,18 @@ function startTimeout(conversation: Conversation): DueCommand {
   };
 }
 
-function workCommands(conversation: Conversation, { holdsPromptsOf }: ClusterView): DueCommand[] {
+function workCommands(conversation: Conversation, { holdsPromptsOf, capReached }: ClusterView): DueCommand[] {
   if (runningCompaction(conversation) || isLanding(conversation)) return [];
   const next = nextToDispatch(conversation);
-  if (next && !holdsPromptsOf(conversation)) return now((context) => dispatch(conversation, next, context));
+  if (next && !holdsPromptsOf(conversation))
+    return now((context) =>
+      dispatch(
+        conversation,
+        next,
+        whyNotSpend(conversation, payerOf(conversation, next.actor), capReached),
+        context,
+      ),
+    );
 
   const { idleStopSeconds } = conversation.run;
   // A prompt whose edit was left open keeps no agent alive, and comes back with the stop.

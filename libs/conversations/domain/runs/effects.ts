@@ -35,8 +35,8 @@ export function pendingEffects(conversation: Conversation, incarnation: string):
   return [
     ...(running?.state === 'dispatched' ? [promptEffect(conversation, running)] : []),
     ...(compaction ? [{ id: compaction, type: 'compact', compaction } as const] : []),
-    ...answers,
-    ...stopping,
+    // An agent that is denied a call asks its model again at once, unless it has been interrupted.
+    ...(stop?.mode === 'interrupt' ? [...stopping, ...answers] : [...answers, ...stopping]),
   ];
 }
 

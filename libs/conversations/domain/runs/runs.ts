@@ -146,7 +146,6 @@ export const runEvolvers: Evolvers<RunEvent> = {
   // No rule depends on these. The first is for whoever reads the log beside the harness's own file.
   'native-entries-found': () => undefined,
   'model-retry-scheduled': () => undefined,
-  'usage-measured': () => undefined,
 };
 
 export function reservedBinding(

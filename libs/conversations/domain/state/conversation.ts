@@ -57,6 +57,13 @@ export interface Conversation {
   /** Only if it began as an import. */
   imported?: ImportState;
 
+  /** In dollars, or null for no limit. */
+  budget: number | null;
+  spent: Spent;
+  /** Whose daily cap its agent spends: the latest prompt's author or, for the worker, the creator. */
+  payer: string;
+  /** The actor that sends a task's prompts here. */
+  worker?: string;
   binding: Binding;
   run: Run;
   /** Whether any message has ended. */

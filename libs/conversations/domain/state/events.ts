@@ -50,6 +50,7 @@ export interface ConversationCreated {
   /** Absent means `shared`. */
   isolation?: Isolation;
   start?: Start;
+  worker?: string;
   streamEpoch: string;
   reservation: Reservation;
 }
@@ -217,8 +218,10 @@ export type RunEvent =
       attempt: number;
       maxAttempts: number;
       nextAt: string;
-    }
-  | { type: 'usage-measured'; model: string; usage: Usage };
+    };
+
+export type BudgetEvent =
+  { type: 'budget-set'; limitUsd: number | null } | { type: 'usage-measured'; model: string; usage: Usage };
 
 export type ConfirmationEvent =
   | {
@@ -268,6 +271,7 @@ export type StopEvent =
 
 export type LaterEvent =
   | ApprovalEvent
+  | BudgetEvent
   | LifecycleEvent
   | CheckoutEvent
   | CompactionEvent

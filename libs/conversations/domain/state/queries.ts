@@ -62,6 +62,14 @@ export function controllerOf({ connections, binding }: Conversation): Connection
   return connections.find(({ id }) => id === binding.controllerConnection);
 }
 
+export function payerOf({ worker, creator }: Conversation, author: string): string {
+  return author === worker ? creator : author;
+}
+
+export function isBudgetSpent({ budget, spent }: Conversation): boolean {
+  return budget !== null && chargeOf(spent) >= budget;
+}
+
 export function isReadOnlyImport({ imported }: Conversation): boolean {
   return imported?.continued === false;
 }

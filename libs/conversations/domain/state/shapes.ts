@@ -105,6 +105,7 @@ export interface Reservation {
 }
 
 export type StopCause =
+  | BudgetReason
   | 'requested'
   | 'grant-revoked'
   | 'grant-expired'

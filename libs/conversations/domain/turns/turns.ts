@@ -1,5 +1,10 @@
 import { isBeingEdited } from '../../../contracts/being-edited.js';
-import type { QueueItem, TurnObservation } from '../../../contracts/index.js';
+import {
+  isBudgetReason,
+  type BudgetReason,
+  type QueueItem,
+  type TurnObservation,
+} from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import { returnQueueAsDrafts } from '../prompts/queue.js';
 import type { Conversation } from '../state/conversation.js';
@@ -21,9 +26,10 @@ export function nextToDispatch(conversation: Conversation): QueueItem | undefine
 export function dispatch(
   conversation: Conversation,
   item: QueueItem,
+  overspent: BudgetReason | undefined,
   context: CommandContext,
 ): ConversationEvent[] {
-  const reason = lapsedAuthority(conversation, item, context.at);
+  const reason = lapsedAuthority(conversation, item, context.at) ?? overspent;
   if (reason) return [{ type: 'prompt-abandoned', item: item.id, state: 'dispatch-refused', reason }];
   return [{ type: 'prompt-dispatched', item: item.id, nativeRequest: context.id }];
 }
@@ -35,6 +41,7 @@ export function observeTurn(
 ): ConversationEvent[] {
   const item = runningPrompt(conversation);
   if (item?.id !== observation.item) return [];
+  const cause = conversation.run.stopping?.cause;
   const unacknowledged = item.state === 'dispatched';
   const acknowledgement: ConversationEvent[] = unacknowledged
     ? [{ type: 'prompt-acknowledged', item: item.id }]
@@ -62,7 +69,8 @@ export function observeTurn(
         {
           type: 'turn-settled',
           item: item.id,
-          failure: observation.outcome === 'finished' ? null : observation.outcome,
+          failure:
+            observation.outcome === 'finished' ? null : isBudgetReason(cause) ? cause : observation.outcome,
           ...(observation.code && { code: observation.code }),
         },
       ];

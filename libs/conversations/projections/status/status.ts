@@ -1,6 +1,7 @@
 import { isBeingEdited } from '../../../contracts/being-edited.js';
 import {
   CONVERSATION_REASONS,
+  isBudgetReason,
   status,
   type ConversationReason,
   type ConversationStatus,
@@ -89,7 +90,10 @@ function changesBy(event: ConversationEvent, step: ConversationStep): Partial<St
     case 'turn-settled':
       return { setback: event.code ?? (event.failure as ConversationReason | null), retry: null };
     case 'turn-cut-off':
-      return { setback: event.reason === 'interrupted' ? event.reason : null, retry: null };
+      return {
+        setback: event.reason === 'interrupted' || isBudgetReason(event.reason) ? event.reason : null,
+        retry: null,
+      };
     case 'prompt-abandoned':
       if (event.state === 'recovery-failed') return {};
       return {
@@ -133,6 +137,10 @@ function verdictOn(conversation: Conversation, standing: Standing): Verdict {
   const [next] = waitingPrompts(conversation);
   if (next) return isBeingEdited(next) ? ['needs-you', 'being-edited', 'finish-edit'] : ['working', null];
   if (setback === null || setback === 'interrupted') return ['idle', setback, 'send'];
+  if (setback === 'budget-spent')
+    return isBudgetSpent(conversation)
+      ? ['failed', setback, 'raise-budget']
+      : ['idle', 'budget-raised', 'try-again'];
   if (setback === 'context-full') return ['failed', setback, 'compact'];
   if (setback === 'output-limit' || setback.startsWith('land-')) return ['failed', setback, 'send'];
   return [setback === 'delivery-unknown' ? 'uncertain' : 'failed', setback, 'try-again'];
@@ -146,6 +154,10 @@ function verdictOnStopped(conversation: Conversation, { setback, ending }: Stand
   if (setback?.startsWith('land-')) return ['failed', setback, 'resume'];
   if (ending) return ['stopped', ending, 'resume'];
   if (RUN_FAILURES.includes(stopping.cause)) return ['failed', reasonOfStop(stopping), 'resume'];
+  if (setback === 'budget-spent')
+    return isBudgetSpent(conversation)
+      ? ['failed', setback, 'raise-budget']
+      : ['stopped', 'budget-raised', 'resume'];
   // A failure that nobody has seen to must not be hidden by an idle stop or a restart.
   if (setback !== null && setback !== 'interrupted') return ['failed', setback, 'resume'];
   return ['stopped', reasonOfStop(stopping), 'resume'];

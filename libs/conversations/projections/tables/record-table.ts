@@ -68,6 +68,12 @@ export class RecordTable {
     return row && parseRow(row);
   }
 
+  lastChanged(conversation: string, kind: string): HeldRecord | undefined {
+    const sql = `SELECT json FROM conversation_records INDEXED BY conversation_records_by_change
+      WHERE conversation = ? AND kind = ? ORDER BY revision DESC LIMIT 1`;
+    return this.sql.json<HeldRecord>(sql, conversation, kind)[0];
+  }
+
   changedAfter(
     conversation: string,
     actor: string,

@@ -1,0 +1,135 @@
+/** Performs one operation of CHAT-01, or throws its `Refusal`. With an `id` that it has had, it only gives the reply again. */
+export type Perform = (command: Command, id?: string) => Promise<Reply>;
+
+export interface Order {
+  caller: Caller;
+  id: string;
+  takeOver?: boolean;
+  /** Control is taken from nobody for an operation that would be refused. */
+  operation: Operation;
+}
+
+/** Another server, or a socket of the same person, moved control meanwhile. */
+const LOST_RACES: ReasonCode[] = ['not-attached', 'not-controller', 'already-controller', 'stale-generation'];
+const RETRIES = { retries: 8, minTimeout: 10, randomize: true };
+
+/** Gives a caller with no socket a connection in control, for one request. The rules are those of any other client. */
+@Injectable()
+export class BriefControl {
+  private readonly locks = new Locks();
+
+  constructor(
+    private readonly commands: ConversationCommands,
+    private readonly conversations: Conversations,
+    private readonly requests: ClientRequests,
+    private readonly server: ThisServer,
+  ) {}
+
+  async use<Result>(
+    order: Order,
+    work: (perform: Perform, conversation: Conversation) => Promise<Result>,
+  ): Promise<Result> {
+    const attempt = (): Promise<Result> => this.locks.run(order.id, () => this.attempt(order, work));
+    try {
+      return await pRetry(attempt, {
+        ...RETRIES,
+        shouldRetry: ({ error }) => error instanceof Refusal && LOST_RACES.includes(error.reason),
+      });
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      const codes: Partial<Record<ReasonCode, ErrorCode>> = {
+        'not-granted': 'forbidden',
+        'request-id-reused': 'conflict',
+      };
+      throw new DecklogError(codes[error.reason] ?? 'refused', error.message);
+    }
+  }
+
+  private async attempt<Result>(
+    order: Order,
+    work: (perform: Perform, conversation: Conversation) => Promise<Result>,
+  ): Promise<Result> {
+    const { caller, id } = order;
+    const found = this.conversations.observedBy(caller, id);
+    requirePossible(found, order);
+    // Taking control from one's own connection would give the waiting prompts back, so that one is used instead.
+    const own = controllerOf(found)?.actor === caller.id ? controllerOf(found) : undefined;
+    if (own?.state === 'connected')
+      return work(this.performer(caller, found, own.id, own.authenticatedChannelRef), found);
+
+    const channel: Channel = {
+      ref: channelRef(this.server.id, this.server.incarnation, 0),
+      transport: 'local-terminal',
+    };
+    const { events } = await this.commands.execute(id, caller.metadata, (conversation, context) =>
+      connect(conversation, { actor: caller.id, channel, resumes: own?.id }, context),
+    );
+    const { connection } = events[0] as { connection: string };
+    try {
+      if (!own) await takeControl(this.performer(caller, found, connection, channel.ref), found);
+      const controlled = this.conversations.require(id);
+      return await work(this.performer(caller, controlled, connection, channel.ref), controlled);
+    } finally {
+      await this.commands.execute(id, caller.metadata, (conversation) =>
+        disconnect(conversation, connection, channel.ref),
+      );
+    }
+  }
+
+  private performer(
+    { metadata }: Caller,
+    seen: Conversation,
+    connection: string,
+    channelRef: string,
+  ): Perform {
+    return async (command, id = randomUUID()) => {
+      const request = {
+        version: 2,
+        kind: 'clientRequest',
+        id,
+        connection,
+        target: targetOf(seen),
+        command,
+      } as const;
+      const reply = await this.requests.answer(request, { metadata, channelRef });
+      if (reply.receipt.state === 'rejected') throw new Refusal(reply.receipt.reasonCode as ReasonCode);
+      return reply;
+    };
+  }
+}
+
+function requirePossible(conversation: Conversation, { caller, takeOver, operation }: Order): void {
+  const { grant } = requireObserver(conversation, caller.id, new Date().toISOString());
+  const inControl = {
+    ...conversation,
+    binding: { ...conversation.binding, controllerConnection: caller.id },
+  };
+  const obstacle = obstacleTo(operation, inControl, {
+    grant,
+    connection: caller.id,
+    target: targetOf(conversation),
+  });
+  if (obstacle === 'admission-closed' && conversation.binding.state === 'stopped')
+    throw new DecklogError('refused', 'The agent is not running.', 'Send a prompt with "resume": true.');
+  if (obstacle) throw new Refusal(obstacle);
+  const holder = controllerOf(conversation)?.actor ?? caller.id;
+  if (holder !== caller.id && !takeOver)
+    throw new DecklogError(
+      'forbidden',
+      `${holder} has control of this conversation.`,
+      'Take over to take it from them.',
+    );
+}
+
+async function takeControl(perform: Perform, { binding }: Conversation): Promise<unknown> {
+  if (binding.admission === 'open') return perform({ operation: 'takeover' });
+  const operation = 'acquire-recovery-control';
+  return perform({ operation, confirmation: await confirmed(perform, operation) });
+}
+
+export async function confirmed(perform: Perform, operationToConfirm: ConfirmableOperation): Promise<string> {
+  const { receipt } = await perform({ operation: 'issue-confirmation', operationToConfirm });
+  const confirmation = `${receipt.request}.confirmation`;
+  await perform({ operation: 'answer-confirmation', confirmation, answer: 'confirm' });
+  return confirmation;
+}

@@ -1,0 +1,123 @@
+const ENTRIES_PER_READ = 20;
+
+/** Says how prompts and stops stand, from the read models. */
+@Injectable()
+export class TurnResults {
+  constructor(
+    private readonly conversations: Conversations,
+    private readonly feed: ChatFeed,
+    private readonly statuses: Statuses,
+    private readonly blobs: BlobStore,
+  ) {}
+
+  /** Of the prompt with this request or, by default, the latest. */
+  async ofPrompt(
+    caller: Caller,
+    id: string,
+    request: string | undefined,
+    seconds: number,
+    hangUp: AbortSignal,
+  ): Promise<TurnResult> {
+    const { id: item } = this.itemOf(this.conversations.observedBy(caller, id), request);
+    const present = (): QueueItem => this.record(id, 'queueItem', item) as QueueItem;
+    const isDue = (): boolean =>
+      !isUnderWay(present().state) || this.statuses.find(id)?.state === 'needs-you';
+    if (!isDue() && !hangUp.aborted) {
+      const changes = merge(
+        this.feed.changesOf(id).pipe(filter(({ minor }) => !minor)),
+        this.statuses.changesOf(id),
+      );
+      await firstValueFrom(
+        merge(changes.pipe(filter(isDue)), timer(seconds * 1000), fromEvent(hangUp, 'abort')),
+      );
+    }
+    // The grant may have ended meanwhile.
+    const conversation = this.conversations.observedBy(caller, id);
+    const { state, failureReason: reasonCode, request: prompt } = present();
+    return {
+      conversation: id,
+      request: prompt,
+      state,
+      reasonCode,
+      answer: state === 'finished' || state === 'failed' ? this.answerTo(conversation, prompt) : '',
+      status: this.statuses.find(id) ?? null,
+      approval: (await this.approvals(conversation))[0] ?? null,
+    };
+  }
+
+  approvals(conversation: Conversation): Promise<Approval[]> {
+    const held = conversation.questions.flatMap(
+      ({ id }) => this.feed.records.find(conversation.id, 'approval', approvalId(conversation, id)) ?? [],
+    );
+    return Promise.all(held.map(({ record }) => withContent(this.blobs, record) as Promise<Approval>));
+  }
+
+  /** Resolves once the stop has ended, however that is. */
+  async ofStop(id: string, stopId: string | null): Promise<StopResult> {
+    await this.conversations.until(
+      id,
+      ({ binding }) =>
+        binding.stop !== stopId ||
+        stopId === null ||
+        binding.state === 'stopped' ||
+        binding.state === 'uncertain',
+    );
+    const stop = this.record(id, 'stop', stopId);
+    return {
+      stop,
+      turnProof: this.record(id, 'turnProof', stop?.turnEvidence),
+      cohortProof: this.record(id, 'cohortProof', stop?.supervisorEvidence),
+      effectReport: this.record(id, 'effectReport', stop?.effectsEvidence),
+      status: this.statuses.find(id) ?? null,
+    };
+  }
+
+  private itemOf({ id, queue }: Conversation, request: string | undefined): QueueItem {
+    const item =
+      request === undefined
+        ? (queue.findLast(({ state }) => isUnderWay(state)) ?? this.feed.records.lastChanged(id, 'queueItem'))
+        : this.record(id, 'queueItem', `${request}.item`);
+    if (item) return item as QueueItem;
+    throw new DecklogError(
+      'not_found',
+      `The conversation has had no ${request === undefined ? '' : 'such '}prompt.`,
+    );
+  }
+
+  private record<Kind extends RecordKind>(
+    id: string,
+    kind: Kind,
+    record?: string | null,
+  ): RecordOf<Kind> | null {
+    return record
+      ? ((this.feed.records.find(id, kind, record)?.record as RecordOf<Kind> | undefined) ?? null)
+      : null;
+  }
+
+  private answerTo(conversation: Conversation, request: string): string {
+    const parts: Entry[] = [];
+    for (const entry of this.newestFirst(conversation)) {
+      if (entry.request !== request) continue;
+      if (entry.role === 'user') break;
+      if (entry.role === 'assistant') parts.unshift(entry);
+      if (parts[0]?.part === 0) break;
+    }
+    const texts = parts.flatMap(({ content }) => content.filter((block) => block.type === 'text'));
+    return texts.map(({ text, fragment }, index) => (index > 0 && !fragment ? `\n\n${text}` : text)).join('');
+  }
+
+  private *newestFirst(conversation: Conversation): Generator<Entry> {
+    const { sequence, importStart } = this.feed.of(conversation.id);
+    const lineage = this.feed.imports.lineage(conversation, conversation.binding.branch, importStart);
+    for (let through: number | undefined = sequence; through !== undefined;) {
+      const { entries, older } = this.feed.events.entriesThrough(
+        conversation.id,
+        lineage,
+        through,
+        ENTRIES_PER_READ,
+      );
+      yield* entries.reverse();
+      through = older;
+    }
+  }
+}

@@ -1,0 +1,134 @@
+type PromptCall = Call<'POST conversations/:id/prompts'>;
+
+/** A conversation over plain HTTP. */
+@Routes()
+export class TurnRoutes {
+  constructor(
+    private readonly conversations: Conversations,
+    private readonly feed: ChatFeed,
+    private readonly control: BriefControl,
+    private readonly results: TurnResults,
+  ) {}
+
+  readonly handlers: Handlers = {
+    'POST conversations/:id/prompts': async (call) => this.result(call, await this.prompt(call)),
+    'GET conversations/:id/turn': (call) => this.result(call, call.query.request),
+    'GET conversations/:id/approvals': async ({ caller, id }) => ({
+      items: await this.results.approvals(this.conversations.observedBy(caller, id)),
+    }),
+    'POST conversations/:id/approvals/:approval': async (call) => this.result(call, await this.answer(call)),
+    'POST conversations/:id/interrupt': async ({ caller, id, body }) => {
+      const { queue } = this.conversations.observedBy(caller, id);
+      if (!queue.some(({ state }) => isUnderWay(state))) return this.results.ofStop(id, null);
+      const operation = 'interrupt';
+      const reply = await this.control.use({ caller, id, operation, ...body }, (perform) =>
+        perform({ operation }),
+      );
+      return this.results.ofStop(id, `${reply.receipt.request}.stop`);
+    },
+    'POST conversations/:id/stop': async ({ caller, id, body }) => {
+      const { binding } = this.conversations.observedBy(caller, id);
+      if (binding.state === 'stopped' || binding.state === 'stopping')
+        return this.results.ofStop(id, binding.stop);
+      const operation = 'force-stop';
+      const reply = await this.control.use({ caller, id, operation, ...body }, async (perform) =>
+        perform({ operation, confirmation: await confirmed(perform, operation) }),
+      );
+      return this.results.ofStop(id, `${reply.receipt.request}.stop`);
+    },
+  };
+
+  private result(
+    {
+      caller,
+      id,
+      query,
+      reply,
+    }: Pick<Call<'GET conversations/:id/turn'>, 'caller' | 'id' | 'query' | 'reply'>,
+    request: string | undefined,
+  ): Promise<TurnResult> {
+    return this.results.ofPrompt(caller, id, request, query.wait ?? 0, hangUpOf(reply));
+  }
+
+  /** Gives its request. The key names the requests that it takes, so the log itself knows a repeat. */
+  private async prompt(call: PromptCall): Promise<string> {
+    const {
+      caller,
+      id,
+      body: { text, attachments = [], resume, takeOver },
+    } = call;
+    const key = digestOf(idempotencyKeyOf(call.request) ?? randomUUID());
+    const drafting = { operation: 'create-draft', text } as const;
+    this.conversations.observedBy(caller, id);
+    const [drafted, queued] = ['draft', 'prompt'].map((step) =>
+      this.feed.records.earlierRequest(id, caller.id, `${key}.${step}`),
+    );
+    if (drafted && drafted.digest !== digestOf(drafting))
+      throw new DecklogError(
+        'conflict',
+        'This Idempotency-Key was used for another prompt.',
+        'Use a new one.',
+      );
+    if (queued) return queued.request;
+    if (text.trim() === '' && attachments.length === 0)
+      throw new DecklogError('invalid_input', 'The prompt is empty.');
+
+    if ((await this.settled(id)).binding.state === 'stopped' && resume) await this.resume(call);
+    const { receipt } = await this.control.use(
+      { caller, id, takeOver, operation: 'prompt' },
+      async (perform) => {
+        const draft = `${(await perform(drafting, `${key}.draft`)).receipt.request}.draft`;
+        const isRevised = attachments.length > 0;
+        if (isRevised)
+          await perform({ operation: 'update-draft', draft, revision: 1, text, attachments }, `${key}.files`);
+        return perform({ operation: 'prompt', draft, draftRevision: isRevised ? 2 : 1 }, `${key}.prompt`);
+      },
+    );
+    return receipt.request;
+  }
+
+  private async resume({ caller, id, body: { takeOver } }: PromptCall): Promise<void> {
+    const operation = 'recover';
+    await this.control.use({ caller, id, takeOver, operation }, async (perform, { binding }) =>
+      perform({ operation, stop: binding.stop ?? 'none', confirmation: await confirmed(perform, operation) }),
+    );
+    if ((await this.settled(id)).binding.state !== 'active')
+      throw new DecklogError('refused', 'The agent did not start.', "See the conversation's latest notice.");
+  }
+
+  /** Waits out a start or a stop, each of which has a time limit. */
+  private settled(id: string): Promise<Conversation> {
+    return this.conversations.until(
+      id,
+      ({ binding: { admission, state } }) =>
+        admission === 'open' || state === 'stopped' || state === 'uncertain',
+    );
+  }
+
+  /** An approval's id changes with control, so its decision's id, with which that begins, names it too. */
+  private async answer(
+    call: Call<'POST conversations/:id/approvals/:approval'>,
+  ): Promise<string | undefined> {
+    const {
+      caller,
+      id,
+      approval,
+      body: { allow, intentDigest, takeOver },
+    } = call;
+    const conversation = this.conversations.observedBy(caller, id);
+    const question = conversation.questions.find((one) => `${approval}.`.startsWith(`${one.id}.`));
+    if (!question) throw new DecklogError('conflict', REASONS['approval-not-pending']);
+    if (question.intentDigest !== intentDigest)
+      throw new DecklogError('conflict', REASONS['intent-mismatch']);
+    const operation = 'approval';
+    await this.control.use({ caller, id, takeOver, operation }, (perform, controlled) =>
+      perform({
+        operation,
+        approval: approvalId(controlled, question.id),
+        choice: allow ? 'allow' : 'deny',
+        intentDigest,
+      }),
+    );
+    return runningPrompt(conversation)?.request;
+  }
+}
