@@ -58,6 +58,7 @@ export function aim(route: string, cast: Cast): { method: string; path: string; 
   };
   const bodies = {
     'POST conversations/:id/grants': { actor: 'admin', capabilities: [], expiresAt: FAR_FUTURE },
+    'PUT conversations/:id/budget': { limitUsd: 5 },
     'PUT conversations/:id/policy': { mode: 'ask' },
     'POST conversations/:id/allow-rules': { approval: 'x', intentDigest: digest, scope: 'conversation' },
     'POST conversations/:id/attestation': { statement: 'I looked.' },

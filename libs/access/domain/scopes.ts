@@ -60,6 +60,8 @@ const NO_APPROVE: Reach[] = [
   'GET conversations/:id/usage',
   'GET conversations/:id/records/:kind/:record',
   'GET conversations/:id/attachments/:upload',
+  'GET conversations/:id/budget',
+  'GET caps',
   'GET conversations/:id/policy',
   'GET conversations/:id/checkout',
   'GET conversations/:id/landing',

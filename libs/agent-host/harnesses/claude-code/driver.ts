@@ -85,6 +85,7 @@ export class ClaudeDriver implements Driver {
     switch (frame.type) {
       case 'control_response':
         this.replies.deliver(frame.response.request_id, frame.response);
+        if (!this.answer) await this.endAnswer();
         break;
       case 'control_request':
         if (frame.request.subtype === 'hook_callback') answerHook(frame, this.ports);
@@ -152,8 +153,9 @@ export class ClaudeDriver implements Driver {
       this.answer = new Answer(this.ports.transcript);
       this.deferred = [];
     } else if (event.type === 'message_stop') {
-      await this.endAnswer();
-      // Totals come unasked only when a turn ends, which a stopped turn never does.
+      this.answer?.end();
+      this.answer = null;
+      // Totals come unasked only when a turn ends. Its calls wait for the reply, so that a budget can stop them.
       this.send(GET_USAGE, ({ response }) => this.measure(response?.session?.model_usage));
     } else {
       this.answer?.takeEvent(event);

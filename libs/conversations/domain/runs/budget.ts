@@ -3,7 +3,7 @@ import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
 import type { BudgetEvent, ConversationEvent } from '../state/events.js';
 import { isBudgetSpent, isTurnBeingStopped } from '../state/queries.js';
-import { beginStop, stopIdOf } from '../stops/begin-stop.js';
+import { beginStop } from '../stops/begin-stop.js';
 import { notice } from '../turns/messages.js';
 
 /** The daily cap that a person has reached, if any. Caps span conversations, so the rules are told of them. */
@@ -38,7 +38,7 @@ export function whyNotSpend(
 
 /**
  * Interrupts an agent that goes on past its budget. The call that crossed the line is not itself a reason, since it
- * may be the turn's last. The stop begins at once, so that the host hears of it before any answer to a tool call.
+ * may be the turn's last.
  */
 export function interruptIfSpent(
   conversation: Conversation,
@@ -46,19 +46,11 @@ export function interruptIfSpent(
   capReached: CapReached,
   context: CommandContext,
 ): ConversationEvent[] {
-  const { run, payer } = conversation;
   const cause =
     observed.some(goesOn) &&
     !isTurnBeingStopped(conversation) &&
-    whyNotSpend(conversation, payer, capReached);
-  if (!cause) return observed;
-  return [
-    ...observed,
-    ...beginStop(conversation, { mode: 'interrupt', cause }, context),
-    ...(run.hostAway
-      ? []
-      : [{ type: 'stop-begun', stop: stopIdOf(context), incarnation: run.incarnation } as const]),
-  ];
+    whyNotSpend(conversation, conversation.payer, capReached);
+  return cause ? [...observed, ...beginStop(conversation, { mode: 'interrupt', cause }, context)] : observed;
 }
 
 function goesOn(event: ConversationEvent): boolean {

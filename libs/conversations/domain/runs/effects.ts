@@ -1,4 +1,4 @@
-import type { Binding, EffectBody, QueueItem } from '../../../contracts/index.js';
+import { isBudgetReason, type Binding, type EffectBody, type QueueItem } from '../../../contracts/index.js';
 import type { Conversation, Stopping } from '../state/conversation.js';
 import { byId, runningPrompt } from '../state/queries.js';
 import type { StoredText } from '../state/stored-text.js';
@@ -35,8 +35,9 @@ export function pendingEffects(conversation: Conversation, incarnation: string):
   return [
     ...(running?.state === 'dispatched' ? [promptEffect(conversation, running)] : []),
     ...(compaction ? [{ id: compaction, type: 'compact', compaction } as const] : []),
-    // An agent that is denied a call asks its model again at once, unless it has been interrupted.
-    ...(stop?.mode === 'interrupt' ? [...stopping, ...answers] : [...answers, ...stopping]),
+    // An agent that is denied a call asks its model again at once, which a spent budget must not pay for.
+    ...(isBudgetReason(stop?.cause) ? [] : answers),
+    ...stopping,
   ];
 }
 

@@ -38,17 +38,13 @@ export function forceStopUnasked(
   return beginStop(conversation, { mode: 'force-stop', cause }, context);
 }
 
-export function stopIdOf({ id }: CommandContext): string {
-  return `${id}.stop`;
-}
-
 /** Every stop starts alike: one append closes admission and gives the waiting prompts back. */
 export function beginStop(
   conversation: Conversation,
   { mode, cause, request, revokedConnection }: StopOrder,
   context: CommandContext,
 ): ConversationEvent[] {
-  const stop = stopIdOf(context);
+  const stop = `${context.id}.stop`;
   const returns = returnQueueAsDrafts(conversation, mode);
   return [
     {
