@@ -17,6 +17,7 @@ import { BuiltInWorker } from './built-in-worker.js';
 import { Hosting } from './hosting.js';
 import { CockpitRoutes } from './http/cockpit.js';
 import { Router } from './http/router.js';
+import { EventStreamRoutes } from './sockets/event-stream.routes.js';
 import { SocketGateway } from './sockets/socket.gateway.js';
 import { Lists } from './sockets/subscriptions.js';
 

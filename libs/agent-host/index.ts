@@ -29,6 +29,7 @@ import { cacheFolder, removeCache, removeUnusedCaches } from './sandbox/toolchai
 export { FileSection, setting } from './config/config-sections.js';
 export { findFile } from './config/load-host-config.js';
 export { isInside, physicalPath } from './paths.js';
+export { Locks } from './locks.js';
 export { hasCode } from './process-tree/process-table.js';
 export type { HostConfig, SeatConfig, WorkspaceConfig } from './config/host-config.js';
 export { loadHostConfig } from './config/load-host-config.js';

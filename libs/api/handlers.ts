@@ -1,8 +1,16 @@
 import { HttpException } from '@nestjs/common';
 import { DiscoveryService } from '@nestjs/core';
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { Actor, DecklogError, ERROR_STATUS, type ErrorCode, type ErrorDetail } from '../contracts/index.js';
+import {
+  Actor,
+  DecklogError,
+  ERROR_STATUS,
+  label,
+  type ErrorCode,
+  type ErrorDetail,
+} from '../contracts/index.js';
 import type { AnswerOf, BodyOf, ParamsOf, QueryOf, RouteName } from '../contracts/routes/index.js';
+import { requireValid } from '../contracts/validation.js';
 import { LogUnavailable, UnreadableEvent } from '../event-log/index.js';
 import { Logger, type Metadata } from '../event-sourcing/index.js';
 import { MAX_BODY_BYTES } from './json-bodies.js';

@@ -32,7 +32,13 @@ export function send(url: string, method: string, headers: object, body?: object
     const isUpgrade = method === 'WS';
     request(url, { method: isUpgrade ? 'GET' : method, headers: { ...headers, ...(isUpgrade && UPGRADE) } })
       .on('response', async (response) =>
-        resolve({ status: response.statusCode!, body: await text(response) }),
+        resolve({
+          status: response.statusCode!,
+          body:
+            response.headers['content-type'] === 'text/event-stream'
+              ? response.destroy() && ''
+              : await text(response),
+        }),
       )
       .on('upgrade', (_response, socket) => resolve({ status: socket.destroy() && 101, body: '' }))
       .on('error', reject)
@@ -59,6 +65,10 @@ export function aim(route: string, cast: Cast): { method: string; path: string; 
   const bodies = {
     'POST conversations/:id/grants': { actor: 'admin', capabilities: [], expiresAt: FAR_FUTURE },
     'PUT conversations/:id/budget': { limitUsd: 5 },
+    'POST conversations/:id/prompts': { text: 'Hello' },
+    'POST conversations/:id/approvals/:approval': { allow: true, intentDigest: digest },
+    'POST conversations/:id/interrupt': {},
+    'POST conversations/:id/stop': {},
     'PUT conversations/:id/policy': { mode: 'ask' },
     'POST conversations/:id/allow-rules': { approval: 'x', intentDigest: digest, scope: 'conversation' },
     'POST conversations/:id/attestation': { statement: 'I looked.' },

@@ -1,3 +1,14 @@
+import type { OutgoingHttpHeaders } from 'node:http';
+import { finished } from 'node:stream';
+import type { FastifyReply } from 'fastify';
+import { OpenSockets } from '../../../libs/access/index.js';
+import { Outlet, Routes, type Call, type Handlers, type Peer, type Wire } from '../../../libs/api/index.js';
+import { Attach, DecklogError, type ServerFrame } from '../../../libs/contracts/index.js';
+import { channelRef, Connections, SocketConnections } from '../../../libs/conversations/index.js';
+import { Logger } from '../../../libs/event-sourcing/index.js';
+import { ThisServer } from '../../../libs/servers/index.js';
+import { OutgoingMask } from '../../../libs/withholding/index.js';
+
 const HEARTBEAT_MS = 15_000;
 const EVENT_ID = /^(.+):(\d{1,15})$/;
 

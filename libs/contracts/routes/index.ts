@@ -4,6 +4,7 @@ import { CONVERSATION_ROUTES } from './conversations.js';
 import { LANDING_ROUTES } from './landings.js';
 import { OVERSIGHT_ROUTES } from './oversight.js';
 import { tagged, type Route } from './route.js';
+import { TURN_ROUTES } from './turns.js';
 import { WORK_ROUTES } from './work.js';
 
 /** Every route, by its method and path. A path that does not begin with a slash is under `/api/v1/`. */

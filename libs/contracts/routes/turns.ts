@@ -1,4 +1,22 @@
 import { Type, type Static } from '@sinclair/typebox';
+import { Approval } from '../chat/approvals.js';
+import {
+  closed,
+  described,
+  Digest,
+  Id,
+  integer,
+  list,
+  MAX_ATTACHMENTS,
+  nullable,
+  Text,
+} from '../chat/primitives.js';
+import { QueueItem } from '../chat/prompts.js';
+import { CohortProof, EffectReport, Stop, TurnProof } from '../chat/stops.js';
+import { ConversationStatus } from '../conversation-status.js';
+import { itemsOf } from '../resources.js';
+import { GRANTEES } from '../roles.js';
+import { Flag, optional, tagged } from './route.js';
 
 export const MAX_WAIT_SECONDS = 600;
 

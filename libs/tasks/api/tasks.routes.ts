@@ -1,6 +1,14 @@
 import { ulid, uuidToULID } from 'ulid';
 import { Gate } from '../../access/index.js';
-import { bodyTextOf, Routes, type Caller, type Handlers, type ProjectionSource } from '../../api/index.js';
+import {
+  bodyTextOf,
+  hangUpOf,
+  idempotencyKeyOf,
+  Routes,
+  type Caller,
+  type Handlers,
+  type ProjectionSource,
+} from '../../api/index.js';
 import { digestOf } from '../../contracts/digest.js';
 import {
   DecklogError,

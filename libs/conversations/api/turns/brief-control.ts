@@ -1,3 +1,29 @@
+import { randomUUID } from 'node:crypto';
+import { Injectable } from '@nestjs/common';
+import pRetry from 'p-retry';
+import { Locks } from '../../../agent-host/index.js';
+import type { Caller } from '../../../api/index.js';
+import {
+  Command,
+  ConfirmableOperation,
+  DecklogError,
+  type ErrorCode,
+  type Operation,
+  type ReasonCode,
+  type Reply,
+} from '../../../contracts/index.js';
+import { ThisServer } from '../../../servers/index.js';
+import { ConversationCommands } from '../../conversation-commands.js';
+import { channelRef, connect, disconnect } from '../../domain/access/connections.js';
+import { requireObserver } from '../../domain/access/grants.js';
+import { obstacleTo } from '../../domain/requests/guards.js';
+import type { Conversation } from '../../domain/state/conversation.js';
+import { controllerOf, targetOf } from '../../domain/state/queries.js';
+import { Refusal } from '../../domain/state/request.js';
+import type { Channel } from '../../domain/state/shapes.js';
+import { Conversations } from '../../projections/conversations.js';
+import { ClientRequests } from '../socket/client-requests.js';
+
 /** Performs one operation of CHAT-01, or throws its `Refusal`. With an `id` that it has had, it only gives the reply again. */
 export type Perform = (command: Command, id?: string) => Promise<Reply>;
 

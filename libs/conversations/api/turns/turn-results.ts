@@ -1,3 +1,25 @@
+import { Injectable } from '@nestjs/common';
+import { filter, firstValueFrom, fromEvent, merge, timer } from 'rxjs';
+import type { Caller } from '../../../api/index.js';
+import {
+  Approval,
+  DecklogError,
+  Entry,
+  QueueItem,
+  StopResult,
+  TurnResult,
+  type RecordKind,
+  type RecordOf,
+} from '../../../contracts/index.js';
+import { BlobStore } from '../../../event-sourcing/index.js';
+import type { Conversation } from '../../domain/state/conversation.js';
+import { isUnderWay } from '../../domain/state/queries.js';
+import { approvalId } from '../../domain/turns/approvals.js';
+import { withContent } from '../../projections/blob-content.js';
+import { ChatFeed } from '../../projections/chat-feed.js';
+import { Conversations } from '../../projections/conversations.js';
+import { Statuses } from '../../projections/statuses.js';
+
 const ENTRIES_PER_READ = 20;
 
 /** Says how prompts and stops stand, from the read models. */

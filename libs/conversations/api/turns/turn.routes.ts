@@ -1,3 +1,22 @@
+import { randomUUID } from 'node:crypto';
+import {
+  hangUpOf,
+  idempotencyKeyOf,
+  Routes,
+  type Call,
+  type Caller,
+  type Handlers,
+} from '../../../api/index.js';
+import { digestOf } from '../../../contracts/digest.js';
+import { DecklogError, REASONS, TurnResult, type Capability } from '../../../contracts/index.js';
+import type { Conversation } from '../../domain/state/conversation.js';
+import { isUnderWay, runningPrompt } from '../../domain/state/queries.js';
+import { approvalId } from '../../domain/turns/approvals.js';
+import { ChatFeed } from '../../projections/chat-feed.js';
+import { Conversations } from '../../projections/conversations.js';
+import { BriefControl, confirmed } from './brief-control.js';
+import { TurnResults } from './turn-results.js';
+
 type PromptCall = Call<'POST conversations/:id/prompts'>;
 
 /** A conversation over plain HTTP. */
@@ -18,7 +37,7 @@ export class TurnRoutes {
     }),
     'POST conversations/:id/approvals/:approval': async (call) => this.result(call, await this.answer(call)),
     'POST conversations/:id/interrupt': async ({ caller, id, body }) => {
-      const { queue } = this.conversations.observedBy(caller, id);
+      const { queue } = this.grantedTo(caller, id, 'interrupt');
       if (!queue.some(({ state }) => isUnderWay(state))) return this.results.ofStop(id, null);
       const operation = 'interrupt';
       const reply = await this.control.use({ caller, id, operation, ...body }, (perform) =>
@@ -27,7 +46,7 @@ export class TurnRoutes {
       return this.results.ofStop(id, `${reply.receipt.request}.stop`);
     },
     'POST conversations/:id/stop': async ({ caller, id, body }) => {
-      const { binding } = this.conversations.observedBy(caller, id);
+      const { binding } = this.grantedTo(caller, id, 'force-stop');
       if (binding.state === 'stopped' || binding.state === 'stopping')
         return this.results.ofStop(id, binding.stop);
       const operation = 'force-stop';
@@ -37,6 +56,12 @@ export class TurnRoutes {
       return this.results.ofStop(id, `${reply.receipt.request}.stop`);
     },
   };
+
+  private grantedTo(caller: Caller, id: string, capability: Capability): Conversation {
+    const conversation = this.conversations.observedBy(caller, id);
+    if (this.conversations.grantOf(caller.id, id)?.capabilities.includes(capability)) return conversation;
+    throw new DecklogError('forbidden', `This needs the ${capability} capability.`);
+  }
 
   private result(
     {
@@ -59,7 +84,7 @@ export class TurnRoutes {
     } = call;
     const key = digestOf(idempotencyKeyOf(call.request) ?? randomUUID());
     const drafting = { operation: 'create-draft', text } as const;
-    this.conversations.observedBy(caller, id);
+    this.grantedTo(caller, id, 'send');
     const [drafted, queued] = ['draft', 'prompt'].map((step) =>
       this.feed.records.earlierRequest(id, caller.id, `${key}.${step}`),
     );
@@ -115,7 +140,7 @@ export class TurnRoutes {
       approval,
       body: { allow, intentDigest, takeOver },
     } = call;
-    const conversation = this.conversations.observedBy(caller, id);
+    const conversation = this.grantedTo(caller, id, 'approve');
     const question = conversation.questions.find((one) => `${approval}.`.startsWith(`${one.id}.`));
     if (!question) throw new DecklogError('conflict', REASONS['approval-not-pending']);
     if (question.intentDigest !== intentDigest)

@@ -1,9 +1,15 @@
 import { BEING_EDITED, isBeingEdited } from '../../../contracts/being-edited.js';
 import { digestOf } from '../../../contracts/digest.js';
-import { DecklogError, MAX_MESSAGE_BYTES, titleFrom, type QueueItem, type Upload } from '../../../contracts/index.js';
+import {
+  DecklogError,
+  MAX_MESSAGE_BYTES,
+  titleFrom,
+  type QueueItem,
+  type Upload,
+} from '../../../contracts/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
 import type { ConversationEvent, QueueEvent } from '../state/events.js';
-import { byId, neverRan, targetOf, waitingPrompts } from '../state/queries.js';
+import { byId, neverRan, payerOf, targetOf, waitingPrompts } from '../state/queries.js';
 import { admittedRequest, Refusal, type Admitted } from '../state/request.js';
 import type { Freezing } from '../state/shapes.js';
 import { digestOfText } from '../state/stored-text.js';

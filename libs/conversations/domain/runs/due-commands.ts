@@ -3,7 +3,7 @@ import { ABSENT_OBSERVER_LIFETIME_MS } from '../access/connections.js';
 import { endGrant, NEVER } from '../access/grants.js';
 import type { Conversation } from '../state/conversation.js';
 import type { ConversationEvent } from '../state/events.js';
-import { isLanding, isWorktreeGoing, runningPrompt } from '../state/queries.js';
+import { isLanding, isWorktreeGoing, payerOf, runningPrompt } from '../state/queries.js';
 import { beginStop, forceStopUnasked } from '../stops/begin-stop.js';
 import { leaveUnproved, strandStop } from '../stops/conclude-stop.js';
 import { runningCompaction } from '../turns/compaction.js';

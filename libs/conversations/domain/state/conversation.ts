@@ -12,6 +12,7 @@ import {
   type Isolation,
   type MessageRole,
   type QueueItem,
+  type Spent,
   type Stop,
   type ToolOutcome,
   type TurnProof,

@@ -1,4 +1,5 @@
 import {
+  chargeOf,
   LANDING_STEPS,
   type Connection,
   type Grant,

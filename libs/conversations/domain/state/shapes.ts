@@ -2,6 +2,7 @@ import {
   Landing,
   type Approval,
   type Binding,
+  type BudgetReason,
   type Command,
   type CommandOf,
   type Connection,

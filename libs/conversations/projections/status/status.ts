@@ -12,7 +12,13 @@ import {
 import { NETWORK_TOOL } from '../../../contracts/intents.js';
 import type { Conversation, Stopping } from '../../domain/state/conversation.js';
 import type { ConversationEvent } from '../../domain/state/events.js';
-import { isLanding, isTurnBeingStopped, runningPrompt, waitingPrompts } from '../../domain/state/queries.js';
+import {
+  isBudgetSpent,
+  isLanding,
+  isTurnBeingStopped,
+  runningPrompt,
+  waitingPrompts,
+} from '../../domain/state/queries.js';
 import type { StopCause } from '../../domain/state/shapes.js';
 import { runningCompaction } from '../../domain/turns/compaction.js';
 import type { ConversationStep } from '../conversations.js';
