@@ -22,6 +22,7 @@ import { HostedAgents, ObservationIntake } from './processes/hosted-agents.js';
 import { Landings } from './processes/landings.js';
 import { LiveRuns } from './processes/live-runs.js';
 import { PullRequests } from './processes/pull-requests.js';
+import { CapWatch } from './projections/spending.js';
 
 @SubjectModule(
   ConversationCommands,
