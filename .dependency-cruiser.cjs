@@ -21,6 +21,7 @@ const LIBRARIES = [
   'search',
   'audit',
   'operations',
+  'erasure',
 ];
 
 /** These import by path, since an index would load far more than they need. */

@@ -20,6 +20,7 @@ const drills = [
   'containment/supervisor',
   'contracts/equivalence/compare',
   'e2e/extreme-content',
+  'erasure/faults',
   'executions/faults',
   'faults/unreadable-log',
   'host/providers',

@@ -1,4 +1,5 @@
 import { Module } from '@nestjs/common';
+import { ErasureModule } from '../../libs/erasure/index.js';
 import { DiscoveryModule } from '@nestjs/core';
 import { AccessModule } from '../../libs/access/index.js';
 import { AuditModule } from '../../libs/audit/index.js';
@@ -41,6 +42,7 @@ class HostingModule {}
     SearchModule,
     AuditModule,
     OperationsModule,
+    ErasureModule,
   ],
   providers: [Router, Lists, SocketGateway, EventStreamRoutes, BuiltInWorker, CockpitRoutes],
 })

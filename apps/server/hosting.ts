@@ -59,7 +59,8 @@ export class Hosting implements OnApplicationBootstrap, OnModuleDestroy {
   private async join(host: Host): Promise<void> {
     const { id, incarnation } = host;
     host.connect({
-      observe: (observation) => this.intake.observe(id, observation),
+      observe: (observation) =>
+        this.agents.isFor(id, observation) ? this.intake.observe(id, observation) : Promise.resolve(),
       readAttachment: ({ blob }) => this.blobs.read(blob),
     });
     const arrival = { name: hostname(), actor: null, incarnation, inventory: await host.inventory() };

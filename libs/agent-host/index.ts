@@ -17,6 +17,7 @@ import { Pusher } from './landing/push.js';
 import { Outbox } from './observations/outbox.js';
 import { SecretMask } from './observations/secret-mask.js';
 import { offerSeat, offerWorkspace } from './offers.js';
+import { eraseFolder } from './paths.js';
 import { openSupervisor } from './process-tree/open-supervisor.js';
 import { wishesOf } from './process-tree/probe.js';
 import { Clones } from './remotes/clones.js';
@@ -143,6 +144,17 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
     readPullRequest: async ({ workspace, number }) =>
       remotes.forgeOf(await checkouts.requireWorkspace(workspace)).read(number),
     dropWorktree: (order) => lander.drop(order, () => isRunning(order.conversation)),
+    async erase({ conversations, checks: ordered }) {
+      for (const check of ordered) await checks.end(check);
+      for (const { runs, ...checkout } of conversations) {
+        for (const { execution } of runs) await live.get(execution)?.close();
+        for (const { nativeSession } of runs) await sessions.erase(nativeSession);
+        await eraseFolder(cacheFolder(dataDir, checkout.conversation));
+        await checkouts.erase(checkout);
+        await lander.erase(checkout);
+      }
+    },
+
     async close() {
       isClosed = true;
       clearInterval(tidying);

@@ -1,5 +1,6 @@
+import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { readlink, realpath } from 'node:fs/promises';
+import { readlink, realpath, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 
@@ -8,6 +9,12 @@ const MAX_SYMLINKS = 40;
 
 export function resolvePath(base: string, path: string): string {
   return resolve(base, path.replace(/^~(?=\/|$)/, homedir));
+}
+
+/** Go leaves its folders read-only, and nothing in such a folder can be removed. */
+export async function eraseFolder(folder: string): Promise<void> {
+  await new Promise((done) => execFile('/bin/chmod', ['-R', 'u+rwX', folder], done));
+  await rm(folder, { recursive: true, force: true });
 }
 
 /** True for the folder itself too. Both paths are absolute, and are compared as text. */

@@ -110,7 +110,7 @@ async function blobHoldsSecret(log: EventLog, mask: Mask, stream: string): Promi
   return (await isFoundIn(blobs.read(blob))) || isFoundIn(allChunks());
 }
 
-function blobsOf({ type, data }: StoredEvent): string[] {
+export function blobsOf({ type, data }: StoredEvent): string[] {
   const { upload } = data as KnownFields;
   if (type === 'upload-begun' && upload) return [upload];
   return Array.from(JSON.stringify(data).matchAll(/"blob":"([\w.:-]+)"/g), ([, blob]) => blob ?? '');

@@ -1,2 +1,3 @@
 export * from './audit.module.js';
+export * from './disclosed-stream.js';
 export * from './projections/audit-trail.js';

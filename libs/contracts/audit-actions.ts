@@ -24,6 +24,7 @@ export const AUDIT_ACTIONS = [
   'actor',
   'token',
   'withholding',
+  'erasure',
   'read',
   'loss',
 ] as const;

@@ -1,6 +1,7 @@
 import { Type, type Static, type TNull, type TString, type TUnion } from '@sinclair/typebox';
 import { AUDIT_ACTIONS, type AuditAction } from './audit-actions.js';
 import { closed, Digest, integer, nullable, oneOf, Time } from './chat/primitives.js';
+import type { Erasure } from './erasures.js';
 
 export const MAX_AUDIT_ENTRIES = 500;
 export const MAX_SAVED_CHECKPOINTS = 1000;
@@ -114,4 +115,6 @@ export interface LogVerified {
   streams: number;
   checkpoints: number;
   tables: number;
+  /** The streams of these are gone, and a certificate accounts for each. */
+  erasures: Pick<Erasure, 'id' | 'type' | 'by' | 'at' | 'state'>[];
 }

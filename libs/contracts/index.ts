@@ -31,3 +31,4 @@ export * from './status-labels.js';
 export * from './status.js';
 export * from './titles.js';
 export * from './withholdings.js';
+export * from './erasures.js';

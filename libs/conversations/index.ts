@@ -14,6 +14,7 @@ export * from './domain/state/queries.js';
 export * from './domain/state/shapes.js';
 export * from './domain/state/stored-text.js';
 export * from './domain/stops/begin-stop.js';
+export * from './domain/turns/checkout.js';
 export * from './processes/dispatcher.js';
 export * from './processes/due-commands.js';
 export * from './processes/hosted-agents.js';

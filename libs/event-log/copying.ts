@@ -22,7 +22,7 @@ export interface Copied {
   copiedEarlier: number;
 }
 
-/** An embedded log numbers its events from 1 with no gaps, so its positions are counts too. */
+/** An embedded log numbers its events from 1, so its positions count them, the erased ones included. */
 export type OnProgress = (copied: number, total: number) => void;
 
 /**
@@ -46,16 +46,17 @@ export async function copyToEventStore(
   if (reached > end || (isWhole && reached !== end))
     throw occupied(target, 'has a copy of this log, and one of the two has been used since');
 
+  let added = 0;
   for await (const events of appendsOf(eventsBetween(source, reached, end))) {
     await target.appendCopies(events);
+    added += events.length;
     onProgress(events.at(-1)?.position ?? end, end);
   }
-  const isSame =
-    (await target.head()) === end &&
-    (await digestThrough(target, end)) === (await digestThrough(source, end));
+  const { digest, events } = await digestThrough(source, end);
+  const isSame = (await target.head()) === end && (await digestThrough(target, end)).digest === digest;
   if (!isSame) throw occupied(target, 'does not give back the events of this log');
   if (!isWhole) await target.noteCopy({ source: sourceId, through: end });
-  return { events: end, copiedEarlier: Math.max(reached, 0) };
+  return { events, copiedEarlier: events - added };
 }
 
 /** Neighbouring decisions of one stream share an append. None is split, so an interrupted copy ends with a whole one. */
@@ -79,11 +80,14 @@ async function* appendsOf(batches: AsyncIterable<StoredEvent[]>): AsyncGenerator
   if (append.length > 0) yield append;
 }
 
-async function digestThrough(log: EventLog, end: Position): Promise<string> {
+async function digestThrough(log: EventLog, end: Position): Promise<{ digest: string; events: number }> {
   const hash = createHash('sha256');
-  for await (const batch of eventsBetween(log, BEFORE_FIRST_EVENT, end))
+  let events = 0;
+  for await (const batch of eventsBetween(log, BEFORE_FIRST_EVENT, end)) {
     for (const event of batch) hash.update(canonicalJson(event));
-  return hash.digest('hex');
+    events += batch.length;
+  }
+  return { digest: hash.digest('hex'), events };
 }
 
 function occupied({ address }: EventStoreLog, problem: string): DecklogError {
@@ -140,7 +144,7 @@ function read<Result>(file: string, query: (database: Sqlite.Database) => Result
 const STALL_CHECK_MS = 5000;
 
 /** The events after one position, through another that `head` gave. Unlike `follow`, it fails if the log goes away. */
-async function* eventsBetween(
+export async function* eventsBetween(
   log: EventLog,
   after: Position,
   through: Position,

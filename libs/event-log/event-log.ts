@@ -20,6 +20,7 @@ export const CATEGORIES = [
   'loss',
   'allow',
   'cap',
+  'erasure',
 ] as const;
 export type Category = (typeof CATEGORIES)[number];
 
@@ -88,6 +89,12 @@ export abstract class EventLog {
   abstract follow(after: Position, signal: AbortSignal): AsyncIterable<StoredEvent[]>;
   /** The position of the newest event that `follow` would give. */
   abstract head(): Promise<Position>;
+  /**
+   * Deletes whole streams, and resolves once their events are in no byte of the store's files. Safe to repeat.
+   * The log's newest event must be of another stream.
+   */
+  abstract erase(streams: string[]): Promise<void>;
+
   abstract close(): Promise<void>;
 }
 

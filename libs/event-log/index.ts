@@ -5,6 +5,6 @@ export * from './event-log.js';
 export * from './hash-chain.js';
 export * from './open-event-log.js';
 export * from './serialised.js';
-export { CHECKPOINT_PAGES } from './sqlite/log-file.js';
+export { CHECKPOINT_PAGES, emptyJournal } from './sqlite/log-file.js';
 export * from './sqlite/sqlite-event-log.js';
 export * from './unreadable.js';

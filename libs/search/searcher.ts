@@ -118,6 +118,15 @@ export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
     return mask === this.withheld.mask ? answer : this.find(search);
   }
 
+  /** Deletes the index, whose terms outlast the rows that they came from. The next thread builds another. */
+  async dropIndex(): Promise<void> {
+    while (this.thread) {
+      await this.thread.close.asEvent();
+      await this.exited;
+    }
+    deleteReadModels(this.folder.searchIndex);
+  }
+
   /** The order of the index is the order of the hits, so nothing is indexed while one source is behind the others. */
   private start(): void {
     if (this.thread || this.isClosed || this.sources.some(({ state }) => state !== 'caught-up')) return;

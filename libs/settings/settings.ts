@@ -27,6 +27,8 @@ export class Settings {
   eventStoreUrl?: string;
   openLoopbackExecutions = false;
 
+  allowErasure = false;
+
   @IsOptional()
   @Matches(/^[\x21-\x7e]+$/, { message: 'must be printable ASCII without spaces, to fit a header' })
   adminToken?: string;
@@ -74,6 +76,7 @@ export type SettingFlags = Partial<
 > & {
   workspace?: string[];
   openLoopbackExecutions?: boolean;
+  allowErasure?: boolean;
 };
 
 export const VARIABLES = {

@@ -1,1 +1,2 @@
 export * from './usage.module.js';
+export * from './usage.projection.js';

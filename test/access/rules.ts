@@ -157,6 +157,11 @@ export const ROUTES: Record<string, Rule> = {
   'GET withholdings': admins,
   'POST withholdings': admins,
   'DELETE withholdings/:id': admins,
+  'GET erasures': admins,
+  'GET erasures/:id': admins,
+  'GET erasures/:id/plan': admins,
+  'PUT erasures/:id': admins,
+  'DELETE erasures/:id/parts/:part': admins,
 };
 
 /** Files that are the same on every server. They pass no guard, so they answer any `Origin` too. */

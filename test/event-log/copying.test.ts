@@ -53,3 +53,22 @@ it("copies a log out of EventStoreDB and back, past a damaged event and another 
   await Promise.all(stores.map((store) => store.stop()));
   rmSync(folder, { recursive: true });
 });
+
+it('gives later events higher positions than a copy whose erased events had used up many', async () => {
+  const folder = mkdtempSync(join(tmpdir(), 'decklog-copy-'));
+  const store = await startEventStore();
+  const [source, target] = [
+    new SqliteEventLog(join(folder, 'log.db')),
+    await EventStoreLog.connect(store.url),
+  ];
+  for (let revision = 0; revision < 20_000; revision += 1000)
+    await source.append('blob-erased', revision - 1, numbered(1000));
+  const last = await source.append('blob-kept', NO_STREAM, numbered(1));
+  await source.erase(['blob-erased']);
+
+  expect(await copyToEventStore(source, target, () => undefined)).toEqual({ events: 1, copiedEarlier: 0 });
+  expect(await target.append('blob-kept', 0, numbered(1))).toBeGreaterThan(last);
+
+  await Promise.all([source.close(), target.close(), store.stop()]);
+  rmSync(folder, { recursive: true });
+});

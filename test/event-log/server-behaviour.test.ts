@@ -15,7 +15,9 @@ import {
   readStream,
   recordedIn,
   scan,
+  SCAVENGE,
   subscribeTo,
+  TOMBSTONE,
   type Recorded,
 } from '../../libs/event-log/eventstore/messages.js';
 import { parseServerUrl } from '../../libs/event-log/eventstore/server-url.js';
@@ -27,6 +29,7 @@ import {
   startEventStore,
   type TestEventStore,
 } from '../support/eventstore.js';
+import { until } from '../support/until.js';
 import { eventsWith, idsOf, numbered } from './sample-events.js';
 
 const ANSWER_MS = 60_000;
@@ -131,6 +134,18 @@ describe.each(servers)('%s', (_, start, isCluster) => {
     await client.tombstoneStream(stream).finally(() => client.dispose());
     await expect(append(0)).rejects.toThrow(StreamDeletedError);
     await expect(read(readStream(stream, 0, 1))).rejects.toThrow(StreamDeletedError);
+  });
+
+  it('keeps a deleted stream in $all until a scavenge, which leaves only its tombstone', async () => {
+    await append(NO_STREAM, numbered(2));
+    const request = { options: { stream: { name: stream }, any: {} } };
+    await link.ask(TOMBSTONE, request, 5000);
+    await expect(link.ask(TOMBSTONE, request, 5000)).rejects.toThrow(StreamDeletedError);
+    const types = async () => (await read(scan([stream], Infinity))).map(({ type }) => type);
+    expect(await types()).toEqual(['$streamDeleted', expect.any(String), expect.any(String)]);
+    await link.ask(SCAVENGE, { options: { threads: 1 } }, 5000);
+    await until(async () => (await types()).length < 3);
+    expect(await types()).toEqual(['$streamDeleted']);
   });
 
   describe('a read', () => {

@@ -1,4 +1,3 @@
-import { destinationIn } from '../../../libs/contracts/intents.js';
 import { text as readText } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { Option, type Command } from 'commander';
@@ -13,6 +12,7 @@ import type {
 import { AUDIT_ACTIONS } from '../../../libs/contracts/audit-actions.js';
 import type { AuditPage } from '../../../libs/contracts/audit.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
+import { destinationIn } from '../../../libs/contracts/intents.js';
 import { connect } from '../connection.js';
 import { choice, jsonCommand, wholeNumber } from '../terminal/flags.js';
 import {
@@ -27,6 +27,7 @@ import {
   type OutputFlags,
 } from '../terminal/output.js';
 import { askForPaste } from '../terminal/questions.js';
+import { addEraseCommand } from './erase.js';
 import { endOfTime, startOfTime } from './typed-time.js';
 import type { VerifyFlags } from './verify.js';
 
@@ -82,6 +83,7 @@ export function addAuditCommands(program: Command): void {
     .option('--lift <id>', 'end one, which shows its text again')
     .allowExcessArguments()
     .action(withhold);
+  addEraseCommand(program);
 }
 
 async function printLog({ json, csv, limit, ...filter }: LogFlags): Promise<void> {

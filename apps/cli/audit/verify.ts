@@ -65,10 +65,14 @@ async function verifyLiveLog(key: string | undefined, flags: VerifyFlags): Promi
   return false;
 }
 
-function describeSoundLog({ events, streams, checkpoints, tables }: LogVerified): string {
+function describeSoundLog({ events, streams, checkpoints, tables, erasures }: LogVerified): string {
   return [
     `Verified ${events} events in ${streams} streams. Saved checkpoints found in them: ${checkpoints}.`,
     `A fresh replay equals all ${tables} tables of the read models.`,
+    ...erasures.map(
+      ({ type, id, by, at, state }) =>
+        `The ${type} ${id} was erased by ${by} at ${at}${state === 'pending' ? ', which is pending' : ''}.`,
+    ),
   ].join('\n');
 }
 

@@ -28,6 +28,7 @@ export function addServerCommands(program: Command): void {
     .description('run the server, with its built-in host')
     .option('--port <number>', 'the port to listen on; 0 picks a free one (default: 4770)')
     .option('--open-loopback-executions', 'let programs on this machine report executions without a token')
+    .option('--allow-erasure', 'let admins erase for good; without it the log is strictly append-only')
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
     .addOption(noHost)
     .option('--no-worker', 'leave cli tasks to workers that you start')

@@ -19,6 +19,7 @@ const REPAIRS: Record<RepairAction, string> = {
   'revoke-grant': 'Grants to revoke again',
   'revoke-rule': 'Always-allow rules to revoke again',
   'withhold-secret': 'Secrets to withhold again',
+  'erase-again': 'Erasures to carry out again',
   'stop-agent': 'Agents to stop',
   'cancel-task': 'Tasks to cancel, since they had ended',
   'fail-execution': 'Executions to fail, since they have a gap',

@@ -1,4 +1,4 @@
-import { Download, EyeOff, ScrollText, ShieldCheck } from 'lucide-react';
+import { Download, Eraser, EyeOff, ScrollText, ShieldCheck } from 'lucide-react';
 import { use, useCallback, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { AUDIT_ACTIONS } from '../../../libs/client/index.js';
@@ -74,6 +74,9 @@ export default function AuditScreen(): ReactNode {
         <>
           <Button icon={EyeOff} iconOnly="on-phone" onPress={() => navigate('/audit/withheld')}>
             Withheld secrets
+          </Button>
+          <Button icon={Eraser} iconOnly="on-phone" onPress={() => navigate('/audit/erasures')}>
+            Erasures
           </Button>
           <Button icon={ShieldCheck} iconOnly="on-phone" action={verify}>
             Verify the log

@@ -20,6 +20,7 @@ const Search = onDemand(() => import('../search/search-screen.js'));
 const Usage = onDemand(() => import('../usage/usage-screen.js'));
 const Audit = onDemand(() => import('../audit/audit-screen.js'));
 const Replay = onDemand(() => import('../audit/replay-screen.js'));
+const Erasures = onDemand(() => import('../audit/erasures-screen.js'));
 const Withheld = onDemand(() => import('../audit/withheld-screen.js'));
 const People = onDemand(() => import('../admin/people-screen.js'));
 const Person = onDemand(() => import('../admin/person-screen.js'));
@@ -67,6 +68,9 @@ export function Screens(): ReactNode {
       </Route>
       <Route path="/audit/replay/:stream">
         {({ stream }) => <Replay key={stream} stream={stream} {...STAND_INS} />}
+      </Route>
+      <Route path="/audit/erasures">
+        <Erasures {...STAND_INS} />
       </Route>
       <Route path="/audit/withheld">
         <Withheld {...STAND_INS} />

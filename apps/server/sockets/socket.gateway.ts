@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { OnApplicationShutdown } from '@nestjs/common';
 import { WebSocketGateway, type OnGatewayConnection } from '@nestjs/websockets';
 import { Mutex } from 'async-mutex';
+import { combineLatest, distinctUntilChanged, filter, map, startWith, type Observable } from 'rxjs';
 import type { WebSocket } from 'ws';
 import {
   Authenticator,
@@ -9,9 +10,9 @@ import {
   OpenSockets,
   RequestRates,
   requireInScope,
-  type Reach,
   type AuthenticatedUpgrade,
   type GatewayRules,
+  type Reach,
 } from '../../../libs/access/index.js';
 import { errorDetail, Outlet, type Peer } from '../../../libs/api/index.js';
 import {
@@ -27,7 +28,7 @@ import {
   SocketConnections,
   type Channel,
 } from '../../../libs/conversations/index.js';
-import { Logger, type Metadata } from '../../../libs/event-sourcing/index.js';
+import { Erasures, Logger, type Metadata } from '../../../libs/event-sourcing/index.js';
 import { ThisServer } from '../../../libs/servers/index.js';
 import { OutgoingMask, WithheldSecrets } from '../../../libs/withholding/index.js';
 import { addressOf, parseJson, requireFrame } from './frame-reader.js';
@@ -41,7 +42,8 @@ export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicat
   constructor(
     readonly connections: SocketConnections,
     readonly lists: Lists,
-    readonly withheld: WithheldSecrets,
+    private readonly withheld: WithheldSecrets,
+    private readonly erasures: Erasures,
     readonly mask: OutgoingMask,
     readonly rates: RequestRates,
     readonly log: Logger,
@@ -64,6 +66,20 @@ export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicat
       this.sockets.onWs = this.sessions.size;
     });
     keepWatch(socket, identity, this.authenticator);
+  }
+
+  /** It rises whenever text that a client may hold is withheld or erased. */
+  versionsOfHidden(): Observable<number> {
+    const { withheld, erasures } = this;
+    const erased = erasures.changes.pipe(
+      startWith(null),
+      map(() => erasures.all.length),
+    );
+    return combineLatest([withheld.versions().pipe(startWith(0)), erased]).pipe(
+      map(([one, other]) => one + other),
+      filter((version) => version > 0),
+      distinctUntilChanged(),
+    );
   }
 
   /** The sockets are closed by now. The log must stay open until each has recorded that. */
@@ -101,8 +117,8 @@ class SocketSession implements Peer {
     this.outlet = new Outlet(socket, connection, gateway.mask);
     this.connections = new Connections(gateway.connections, this, channel);
     this.subscriptions = new Subscriptions(gateway.lists, this);
-    const withholding = gateway.withheld
-      .versions()
+    const withholding = gateway
+      .versionsOfHidden()
       .subscribe((version) => void this.outlet.send({ event: 'withheld', data: { version } }));
     socket.once('close', () => withholding.unsubscribe());
     socket.on('message', (bytes: Buffer) => this.receive(bytes));

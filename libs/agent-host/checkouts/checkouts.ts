@@ -12,14 +12,14 @@ import { requireFolder, type HostConfig, type WorkspaceConfig } from '../config/
 import type { HostContext } from '../host-context.js';
 import { Locks } from '../locks.js';
 import { causeOf, withoutPathsOrSecrets } from '../observations/secret-mask.js';
-import { physicalPath } from '../paths.js';
+import { eraseFolder, physicalPath } from '../paths.js';
 import { hostSandboxes, revParse } from './git-access.js';
 import { GitSettings } from './git-settings.js';
 import { GitShell } from './git-shell.js';
 import { Guards } from './guards.js';
 import { HostGit, type OpenShell } from './host-git.js';
 import { openRepository, topAbove } from './repository.js';
-import { readChanges, takeSnapshot, type Place } from './snapshots.js';
+import { eraseSnapshots, readChanges, takeSnapshot, type Place } from './snapshots.js';
 import { WorktreeFolders, type WorktreeNote } from './worktree-folders.js';
 import { Worktree, type Origin } from './worktree.js';
 
@@ -108,6 +108,23 @@ export class Checkouts {
       if (isInUse()) throw new DecklogError('refused', 'The worktree is kept, since its agent is running.');
       await remove(worktree);
       await this.folders.forget(ref.conversation);
+    });
+  }
+
+  /** Of a workspace that the host no longer has, only what is in Decklog's own folders can go. */
+  erase(ref: CheckoutRef): Promise<void> {
+    const { conversation } = ref;
+    return this.steps.run(conversation, async () => {
+      const isKnown = this.config.workspaces.some(({ id }) => id === ref.workspace);
+      if (isKnown && (await topAbove((await this.requireWorkspace(ref.workspace)).path))) {
+        if (ref.worktree) await this.folders.makeRoom(conversation);
+        await this.withGit(ref, async (place) => {
+          await place.worktree?.erase();
+          await eraseSnapshots(place);
+        });
+      }
+      await eraseFolder(dirname(this.folders.topOf(conversation)));
+      await this.folders.forget(conversation);
     });
   }
 

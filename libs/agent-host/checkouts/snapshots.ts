@@ -134,6 +134,16 @@ export async function takeSnapshot(place: Place): Promise<string> {
   return snapshot.tree;
 }
 
+/** Version 0.1 kept them under refs. */
+export async function eraseSnapshots({
+  workspace: { shell, commonDir },
+  conversation,
+}: Place): Promise<void> {
+  await shell.sh`rm -rf ${keptFolder(commonDir, conversation)}`;
+  const refs = await shell.git('for-each-ref', '--format=delete %(refname)', `refs/decklog/${conversation}`);
+  await shell.feed(linesOf(refs), 'update-ref', '--stdin');
+}
+
 export async function readChanges(
   place: Place,
   order: ChangesOrder,

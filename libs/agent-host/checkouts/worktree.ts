@@ -137,6 +137,14 @@ export class Worktree implements Loan {
     await this.workspace.shell.sh`rm -rf ${dirname(this.lent)}`;
   }
 
+  /** Git refuses to delete the branch while someone has it checked out. */
+  async erase(): Promise<void> {
+    const { shell } = this.workspace;
+    await this.discard();
+    if (await shell.commitOf(`refs/heads/${this.branch}`)) await shell.git('branch', '-D', this.branch);
+    await shell.git('update-ref', '-d', this.sideRef);
+  }
+
   get isWhole(): boolean {
     return existsSync(this.top) && this.note?.stage !== 'checking-out';
   }

@@ -14,6 +14,7 @@ import { Checkouts } from '../checkouts/checkouts.js';
 import { CheckRunner } from '../checks/check-runner.js';
 import type { HostContext } from '../host-context.js';
 import { Locks } from '../locks.js';
+import { eraseFolder } from '../paths.js';
 import { cacheFolder, removeCache } from '../sandbox/toolchains.js';
 import { holdsOnly, prepare } from './commits.js';
 import { moveBase, outcomeOf } from './move-base.js';
@@ -91,6 +92,15 @@ export class Lander {
       await worktree.drop(work);
     });
     await removeCache(cacheFolder(this.context.dataDir, order.conversation));
+  }
+
+  /** It waits for checks that are running. Their checkout is left over only if the host died in them. */
+  erase(order: CheckoutRef): Promise<void> {
+    const copy = { ...copyOf(order), worktree: false };
+    return this.copies.run(copy.conversation, async () => {
+      await this.checkouts.erase(copy);
+      await eraseFolder(cacheFolder(this.context.dataDir, copy.conversation));
+    });
   }
 
   private async move(order: DeliveryOrder): Promise<Delivery> {

@@ -10,6 +10,7 @@ import type { NativePrompt } from '../harnesses/driver.js';
 import type { Fields, HistoryFormat, NewHome } from '../harnesses/history-format.js';
 import { isUuid, mintId } from '../ids.js';
 import { readJsonLines } from '../json-lines.js';
+import { eraseFolder } from '../paths.js';
 
 /** A folder for each native session, so that one conversation can be kept from the files of another. */
 export class NativeSessions {
@@ -53,6 +54,10 @@ export class NativeSessions {
     await mkdir(run, { recursive: true, mode: 0o711 });
     for (const folder of Object.values(folders)) await mkdir(folder, { recursive: true, mode: 0o700 });
     return folders;
+  }
+
+  async erase(nativeSession: string): Promise<void> {
+    if (isUuid(nativeSession)) await eraseFolder(join(this.root, nativeSession));
   }
 
   /** Follows no link and waits on no pipe, since the agent could have made either. */

@@ -1,9 +1,8 @@
-import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, realpath, rm, stat, symlink, utimes } from 'node:fs/promises';
+import { mkdir, readdir, realpath, stat, symlink, utimes } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
-import { isInside } from '../paths.js';
+import { eraseFolder, isInside } from '../paths.js';
 
 /** Version managers look for these in `HOME`, so an agent's own gets a link to each. */
 const MANAGERS = [
@@ -86,10 +85,8 @@ export function cacheFolder(dataDir: string, conversation: string): string {
   return join(dataDir, 'caches', encodeURIComponent(conversation));
 }
 
-/** Go leaves its folders read-only, and nothing in such a folder can be removed. */
 export async function removeCache(folder: string): Promise<void> {
-  await new Promise((done) => execFile('/bin/chmod', ['-R', 'u+w', folder], done));
-  await rm(folder, { recursive: true, force: true }).catch(() => undefined);
+  await eraseFolder(folder).catch(() => undefined);
 }
 
 export async function removeUnusedCaches(dataDir: string): Promise<void> {

@@ -64,6 +64,10 @@ export class Spool {
     return this.selectEnd.get(this.removed) ?? 0;
   }
 
+  holds(position: number): boolean {
+    return position > this.removed;
+  }
+
   add(entry: unknown): Promise<void> {
     return new Promise((written) => {
       this.held.push({ json: JSON.stringify(entry), written });
@@ -97,6 +101,11 @@ export class Spool {
       return;
     }
     this.write();
+  }
+
+  /** What was removed lingers in the journal, and in the gaps of pages. */
+  wipeRemoved(): void {
+    this.database.exec('VACUUM; PRAGMA wal_checkpoint(TRUNCATE)');
   }
 
   /** For a host that is stopping, whose agents' last words must not wait for a server. */

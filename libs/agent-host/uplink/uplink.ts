@@ -186,8 +186,16 @@ export class Uplink implements HostServer {
     this.server = server;
   }
 
+  /** The last words of an erased run are refused by the server, and so leave the spool like any others. */
+  private async wipeSpool(): Promise<void> {
+    const { end } = this.spool;
+    while (this.spool.holds(end)) await delay(FIRST_RETRY_MS, undefined, this.closing);
+    this.spool.wipeRemoved();
+  }
+
   private async answer(method: string, args: unknown[]): Promise<unknown> {
     const answer = await answerCall(HOLDER_CALLS, this.host, method, args);
+    if (method === 'erase') await this.wipeSpool();
     const effect = method === 'perform' ? (args[0] as Effect) : undefined;
     if (effect?.type === 'start') this.running.set(effect.execution, effect);
     if (effect?.type === 'force-stop') this.running.delete(effect.execution);

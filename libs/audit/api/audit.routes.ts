@@ -84,6 +84,9 @@ export class AuditRoutes {
   /** Takes a stream's name, or a conversation's or task's id, or a unique start of one. */
   private async resolve(name: string): Promise<string> {
     if (await this.exists(name)) return name;
+    const { stopped } = this.trail.status.store;
+    const erased = stopped.erased(name) ?? stopped.erased(`conversation-${name}`);
+    if (erased) throw erased;
     const starts = name === '' ? [] : [name, `conversation-${name}`, `task-${name.toUpperCase()}`];
     const [match, ...others] = starts.flatMap((start) => this.trail.streamsStartingWith(start));
     if (!match) throw noSuchStream();

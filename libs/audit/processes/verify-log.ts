@@ -3,7 +3,14 @@ import { Injectable } from '@nestjs/common';
 import { Type } from '@sinclair/typebox';
 import Database from 'better-sqlite3';
 import { digestOf } from '../../contracts/digest.js';
-import { closed, list, MAX_SAVED_CHECKPOINTS, StreamPoint, type LogVerified } from '../../contracts/index.js';
+import {
+  closed,
+  DecklogError,
+  list,
+  MAX_SAVED_CHECKPOINTS,
+  StreamPoint,
+  type LogVerified,
+} from '../../contracts/index.js';
 import { parsedJson } from '../../contracts/json-values.js';
 import {
   BEFORE_FIRST_EVENT,
@@ -14,8 +21,17 @@ import {
   type ChainHead,
   type Position,
 } from '../../event-log/index.js';
-import { Checkpoint, Logger, Projector, Sql, withReplayThrough } from '../../event-sourcing/index.js';
+import {
+  Checkpoint,
+  Erasures,
+  Logger,
+  Projector,
+  Sql,
+  stateOfErasure,
+  withReplayThrough,
+} from '../../event-sourcing/index.js';
 import { Jobs, type Job, type JobRun } from '../../executions/index.js';
+import { ThisServer } from '../../servers/index.js';
 
 const PROGRESS_INTERVAL_MS = 250;
 const MAX_NAMED_FAULTS = 1000;
@@ -51,6 +67,8 @@ export class VerifyLog implements Job {
   constructor(
     private readonly eventLog: EventLog,
     private readonly projector: Projector,
+    private readonly erasures: Erasures,
+    private readonly server: ThisServer,
     private readonly log: Logger,
     { jobs }: Jobs,
   ) {
@@ -65,6 +83,8 @@ export class VerifyLog implements Job {
       if (faults.length > 0) throw new FailedCheck(code);
     };
 
+    if (this.erasures.owedBy(this.server.id).length > 0)
+      throw new DecklogError('busy', 'This server is in the middle of an erasure.', 'Try again shortly.');
     const { events, heads } = await reporter.step(
       'chain',
       'Check the hash chain of every stream',
@@ -86,7 +106,11 @@ export class VerifyLog implements Job {
       requireNone('read_models_differ', comparison.differences);
       return comparison.tables;
     });
-    return { events, streams: heads.size, checkpoints: checkpoints.length, tables };
+    const erasures = this.erasures.all.map((erasure) => {
+      const { id, type, by, at } = erasure;
+      return { id, type, by, at, state: stateOfErasure(erasure) };
+    });
+    return { events, streams: heads.size, checkpoints: checkpoints.length, tables, erasures };
   }
 
   private async checkChains({
@@ -101,6 +125,7 @@ export class VerifyLog implements Job {
     let toldAt = performance.now();
     for await (const batch of this.eventLog.follow(BEFORE_FIRST_EVENT, signal)) {
       for (const event of batch.filter(({ position }) => position <= end)) {
+        if (this.projector.stopped.erased(event.stream)) continue;
         const fault = event.unreadable
           ? `revision ${event.revision} ${event.unreadable}`
           : chainFault(heads.get(event.stream) ?? EMPTY_CHAIN, event);
@@ -122,6 +147,14 @@ export class VerifyLog implements Job {
     { stream, revision, hash }: StreamPoint,
     heads: Map<string, ChainHead>,
   ): Promise<string[]> {
+    if (this.projector.stopped.erased(stream)) {
+      // Only the hash of its last event is left to compare, and of a blob not even that.
+      const last = this.erasures.all
+        .flatMap(({ certificate }) => certificate?.streams ?? [])
+        .find((one) => one.stream === stream);
+      const fits = !last || revision + 1 < last.events || last.hash === hash;
+      return fits ? [] : [`${stream}: the certificate of its erasure is not of the stream that was signed`];
+    }
     for await (const event of this.eventLog.read(stream, { from: revision, limit: 1 }))
       return event.metadata.hash === hash
         ? []

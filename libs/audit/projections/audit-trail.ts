@@ -8,11 +8,13 @@ import {
 } from '../../conversations/index.js';
 import type { Position, StoredEvent } from '../../event-log/index.js';
 import {
+  erasureStreams,
   lossStreams,
   on,
   Projection,
   ReadModel,
   Sql,
+  StoppedStreams,
   type Decider,
   type DomainEvent,
   type ProjectedStep,
@@ -26,6 +28,7 @@ import {
   allowRuleNotes,
   capNotes,
   conversationNotes,
+  erasureNotes,
   executionNotes,
   lossNotes,
   taskNotes,
@@ -73,6 +76,7 @@ export class AuditTrail extends ReadModel {
     this.noting(allowRuleStreams, allowRuleNotes, ({ before, after }) => (before[0] ?? after[0])?.workspace),
     this.noting(capStreams, capNotes),
     this.noting(lossStreams, lossNotes),
+    this.noting(erasureStreams, erasureNotes),
     this.noting(withholdingStreams, withholdingNotes),
   ];
 
@@ -131,7 +135,7 @@ export function entriesBefore(sql: Sql, position: Position, filter: AuditFilter,
     `SELECT entry.position, entry.at, entry.actor, entry.action, entry.workspace, entry.detail, entry.rule, entry.outcome,
       cause.actor AS promptedBy, cause.detail AS prompt, entry.stream, entry.revision
     FROM audit_entries entry LEFT JOIN audit_entries cause ON cause.stream = entry.stream AND cause.subject = entry.turn
-    WHERE entry.position < @position ${conditions.join(' ')} ORDER BY entry.position DESC LIMIT @limit`,
+    WHERE entry.position < @position AND ${StoppedStreams.notErased('entry.stream')} ${conditions.join(' ')} ORDER BY entry.position DESC LIMIT @limit`,
     { position, limit, ...filter },
   );
   return rows.map((row) => ({

@@ -14,7 +14,15 @@ import {
   type HeldRule,
   type StoredText,
 } from '../../conversations/index.js';
-import type { DomainEvent, Loss, LossEvent, ProjectedStep } from '../../event-sourcing/index.js';
+import {
+  stateOfErasure,
+  type DomainEvent,
+  type ErasureEvent,
+  type HeldErasure,
+  type Loss,
+  type LossEvent,
+  type ProjectedStep,
+} from '../../event-sourcing/index.js';
 import type { Execution, ExecutionStreamEvent } from '../../executions/index.js';
 import type { HeldTask, TaskEvent } from '../../tasks/index.js';
 import type { HeldWithholding, WithholdingEvent } from '../../withholding/index.js';
@@ -213,4 +221,21 @@ export const lossNotes: Notes<Loss | null, LossEvent> = {
     action: 'loss',
     detail: `accepted an older log, which lacks ${auditEntries} audit entries and the end of ${streams} streams`,
   }),
+};
+
+export const erasureNotes: Notes<HeldErasure[], ErasureEvent> = {
+  'erasure-ordered': ({ erasure, kind, reason }) => ({
+    action: 'erasure',
+    detail: [`the ${kind} ${erasure}`, reason].filter(Boolean).join(': '),
+    subject: erasure,
+    outcome: 'pending',
+  }),
+  'part-erased': ({ erasure }, { state }) => ({
+    ends: erasure,
+    outcome: stateOfErasure(byId(state, erasure)),
+  }),
+  'part-written-off': ({ erasure, part }, { state }) => [
+    { ends: erasure, outcome: stateOfErasure(byId(state, erasure)) },
+    { action: 'erasure', detail: `stopped waiting for ${part} to erase ${erasure}` },
+  ],
 };

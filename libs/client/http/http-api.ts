@@ -274,6 +274,15 @@ export class HttpApi {
     withhold: (secret: string, reason?: string) =>
       this.request('POST withholdings', { body: { secret, reason } }),
     listWithholdings: () => this.request('GET withholdings').then(items),
+    /** Takes the id of a conversation, task or execution, or a unique start of one. */
+    planErasure: (id: string) => this.request('GET erasures/:id/plan', { params: { id } }),
+    /** It resolves once nobody can read it any more. The erasure is `pending` until the bytes are gone. */
+    erase: (id: string, reason?: string) =>
+      this.request('PUT erasures/:id', { params: { id }, body: { reason } }),
+    getErasure: (id: string) => this.request('GET erasures/:id', { params: { id } }),
+    listErasures: () => this.request('GET erasures').then(items),
+    writeOff: (id: string, part: string) =>
+      this.request('DELETE erasures/:id/parts/:part', { params: { id, part } }),
     liftWithholding: (id: string) => this.request('DELETE withholdings/:id', { params: { id } }),
   };
 

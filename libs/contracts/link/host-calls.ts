@@ -72,6 +72,15 @@ const CheckOrder = closed({
   timeoutSeconds: integer(1),
 });
 
+/** All that a host may hold of some conversations, and of the task that they were for. */
+const Remains = closed({
+  conversations: Type.Array(
+    closed({ ...CheckoutRef.properties, runs: Type.Array(closed({ execution: Id, nativeSession: Id })) }),
+  ),
+  checks: Type.Array(Id),
+});
+export type Remains = Static<typeof Remains>;
+
 /** What a server can ask of a host. A call with a row here works remotely, and from every server. */
 export const HOST_CALLS = {
   ...LANDING_CALLS,
@@ -89,6 +98,8 @@ export const HOST_CALLS = {
   inspectWorktree: { args: [CheckoutRef], answer: UnsavedWork },
   /** Refuses while the worktree has unsaved work or a running agent. Safe to repeat. */
   removeWorktree: { args: [CheckoutRef], answer: null },
+  /** Ends what runs, and removes the files whatever work they hold. Safe to repeat. */
+  erase: { args: [Remains], answer: null },
 } satisfies CallTable;
 export type HostCalls = CallsOf<typeof HOST_CALLS>;
 

@@ -3,6 +3,7 @@ import { AttentionPage, WebhookStatus } from '../attention.js';
 import { AUDIT_ACTIONS } from '../audit-actions.js';
 import { AuditKey, AuditPage, MAX_AUDIT_ENTRIES, Replay } from '../audit.js';
 import { closed, integer, label, oneOf } from '../chat/primitives.js';
+import { Erasure, ErasurePlan } from '../erasures.js';
 import { HostInfo, itemsOf, Seat, Workspace } from '../resources.js';
 import { ADMINS, ADMINS_AND_SERVICES, GRANTEES, MEMBERS } from '../roles.js';
 import { SEARCH_KINDS, SearchPage } from '../search.js';
@@ -123,6 +124,31 @@ export const OVERSIGHT_ROUTES = {
       roles: ADMINS,
       summary: 'Lift a withholding, which shows its text again',
       answer: Withholding,
+    },
+  }),
+  ...tagged('Erasure', {
+    'GET erasures': { roles: ADMINS, summary: 'List the erasures, newest first', answer: itemsOf(Erasure) },
+    'GET erasures/:id/plan': {
+      roles: ADMINS,
+      summary:
+        'Say what erasing a conversation, task or execution would remove and leave. A unique start of its id will do',
+      answer: ErasurePlan,
+    },
+    'PUT erasures/:id': {
+      roles: ADMINS,
+      summary: 'Erase a conversation, task or execution for good. A repeat gives the first erasure',
+      body: optional({ reason: text(500) }, { title: 'ErasureOrder' }),
+      answer: Erasure,
+    },
+    'GET erasures/:id': {
+      roles: ADMINS,
+      summary: "Show an erasure's certificate, and who has yet to do their part",
+      answer: Erasure,
+    },
+    'DELETE erasures/:id/parts/:part': {
+      roles: ADMINS,
+      summary: 'Stop waiting for a server or host that is gone for good',
+      answer: Erasure,
     },
   }),
   ...tagged('Hosts', {

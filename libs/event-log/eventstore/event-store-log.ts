@@ -6,6 +6,7 @@ import {
   BATCH_BYTES,
   BATCH_EVENTS,
   isUserStream,
+  MAX_APPEND_BYTES,
   NO_STREAM,
   requireAppendable,
   RevisionConflict,
@@ -17,6 +18,7 @@ import {
 } from '../event-log.js';
 import { requireReadable, UnreadableEvent } from '../unreadable.js';
 import { Connection, pauseMs, type Patience } from './connection.js';
+import { membersOf, scavenge, tombstone } from './erasure.js';
 import { COPY_STREAM, Frontier, offsetToFollowFrom, OwnStreams, type CopyNote } from './frontier.js';
 import type { Link } from './link.js';
 import { appendTo, readNewest, readStream, subscribeTo, type Proposed, type Recorded } from './messages.js';
@@ -41,7 +43,7 @@ export class EventStoreLog implements EventLog {
   private copyNote?: CopyNote;
 
   private constructor(
-    url: ServerUrl,
+    private readonly url: ServerUrl,
     private readonly patience: Patience,
   ) {
     this.address = url.address;
@@ -97,6 +99,12 @@ export class EventStoreLog implements EventLog {
   }
 
   async noteCopy(data: Omit<CopyNote, 'offset'>): Promise<void> {
+    // Erased events have used up positions, so the copy can take fewer bytes than its last position.
+    for (let offset = await this.newestOffset(); offset < (data.through ?? 0);) {
+      const padding = { padding: ' '.repeat(Math.min((data.through ?? 0) - offset, MAX_APPEND_BYTES)) };
+      const event = { id: randomUUID(), type: 'copy-padded', data: padding, metadata: {} };
+      offset = await this.write(`${COPY_STREAM}-${event.id}`, NO_STREAM, [event]);
+    }
     const note = { id: randomUUID(), type: 'copy-noted', data, metadata: {} };
     await this.write(COPY_STREAM, this.copyNote ? 0 : NO_STREAM, [note]);
     await this.readCopyNote();
@@ -151,6 +159,19 @@ export class EventStoreLog implements EventLog {
     return this.connection.request(this.patience, (link) => this.frontier.head(link, this.patience.answerMs));
   }
 
+  /** A tombstone, unlike a plain deletion, lets a scavenge take a stream's last event too. */
+  async erase(streams: string[]): Promise<void> {
+    const { connection, patience, url } = this;
+    const names = streams.map((stream) => this.own.nameOf(stream));
+    for (const name of names) await connection.request(patience, (link) => tombstone(link, name, patience));
+    const members = url.isCluster
+      ? await connection.request(patience, (link) => membersOf(link, patience))
+      : [];
+    // One at a time, since a scavenge slows its node.
+    for (const node of new Set([...url.address.split(','), ...members]))
+      await scavenge(url, node, names, patience, connection.closed);
+  }
+
   close(): Promise<void> {
     return this.connection.close();
   }
@@ -178,6 +199,14 @@ export class EventStoreLog implements EventLog {
           : error;
       }),
     );
+  }
+
+  private async newestOffset(): Promise<number> {
+    const { patience } = this;
+    const newest = await this.connection.request(patience, (link) =>
+      link.readOne(readNewest(), patience.answerMs),
+    );
+    return newest?.offset ?? 0;
   }
 
   private async readCopyNote(patience = this.patience): Promise<void> {

@@ -133,7 +133,7 @@ export class Frontier {
 
   async requireContinued(link: Link, answerMs: number): Promise<void> {
     const { newest, landmark } = this;
-    if (!(await holds(link, newest, answerMs))) throw new LogDiverged();
+    if (!(await holds(link, newest, answerMs).catch(wasErased))) throw new LogDiverged();
     // The landmark only saves time, and may be a tombstone or lie in a stream that is closed to this user.
     if (!(await holds(link, landmark, answerMs).catch(() => false))) {
       this.landmark = undefined;
@@ -183,11 +183,12 @@ export class Frontier {
 /** Ids are random, so a database that has an event in its place has all that came before it too. */
 async function holds(link: Link, place: Place | undefined, answerMs: number): Promise<boolean> {
   if (!place) return true;
-  try {
-    const found = await link.readOne(readStream(place.stream, place.revision, 1), answerMs);
-    return found?.id === place.id && found.offset === place.offset;
-  } catch (error) {
-    if (error instanceof StreamDeletedError) return false;
-    throw error;
-  }
+  const found = await link.readOne(readStream(place.stream, place.revision, 1), answerMs);
+  return found?.id === place.id && found.offset === place.offset;
+}
+
+/** Its stream was deleted after it was seen, so the database has gone on from there. */
+function wasErased(error: unknown): true {
+  if (error instanceof StreamDeletedError) return true;
+  throw error;
 }

@@ -14,6 +14,7 @@ import {
   READ,
   recordedIn,
   type AppendResponse,
+  type Method,
   type ReadResponse,
   type Recorded,
 } from './messages.js';
@@ -38,11 +39,12 @@ export class Link {
     private readonly url: ServerUrl,
     private readonly client: EventStoreDBClient,
     private readonly channel: Channel,
+    private readonly requiresLeader: boolean,
   ) {
     this.streams = new Client('', undefined as never, { channelOverride: channel });
   }
 
-  static async open(url: ServerUrl, leader: string | undefined): Promise<Link> {
+  static async open(url: ServerUrl, leader: string | undefined, requiresLeader = true): Promise<Link> {
     let client: EventStoreDBClient;
     try {
       client = EventStoreDBClient.connectionString(url.connectionStringFor(leader));
@@ -51,7 +53,7 @@ export class Link {
       throw malformedUrl((error as Error).message.replace(/ at position \d+|\.$/g, ''));
     }
     try {
-      return new Link(url, client, await client['getChannel']());
+      return new Link(url, client, await client['getChannel'](), requiresLeader);
     } catch (error) {
       if (leader) throw error;
       // A failed search for the leader names no cause, such as a certificate. A call to one of the nodes does.
@@ -115,9 +117,20 @@ export class Link {
     return only;
   }
 
+  ask<Response>(method: Method<Response>, request: object, answerMs: number): Promise<Response> {
+    return new Promise((resolve, reject) => {
+      this.streams.makeUnaryRequest(
+        ...method,
+        request,
+        ...this.terms(Date.now() + answerMs),
+        (error, response) => (error ? reject(convertToCommandError(error)) : resolve(response as Response)),
+      );
+    });
+  }
+
   private terms(deadline: number): ReturnType<EventStoreDBClient['callArguments']> {
     // Reads require the leader too: a follower can lag, and would hide a write that was acknowledged.
-    const options = { credentials: this.url.credentials, requiresLeader: true };
+    const options = { credentials: this.url.credentials, requiresLeader: this.requiresLeader };
     return this.client['callArguments'](options, { deadline });
   }
 }

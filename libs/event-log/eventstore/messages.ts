@@ -83,7 +83,7 @@ function allFrom(offset: number): object {
 }
 
 /**
- * The fields of EventStoreDB's Streams service that Decklog uses. The official client's generated classes take
+ * The fields of EventStoreDB's services that Decklog uses. The official client's generated classes take
  * several times as long to write and read them, which shows in every request.
  */
 const { root } = protobuf.parse(`
@@ -123,6 +123,20 @@ const { root } = protobuf.parse(`
     message Found { optional Event event = 1; }
     optional Found found = 1; optional Empty confirmation = 2; optional Position checkpoint = 3;
   }
+
+  message TombstoneRequest {
+    message Options { optional Stream stream = 1; optional Empty any = 4; }
+    optional Options options = 1;
+  }
+  message ScavengeRequest {
+    message Options { optional int32 threads = 1; }
+    optional Options options = 1;
+  }
+  message Cluster {
+    message EndPoint { optional string address = 1; optional uint32 port = 2; }
+    message Member { optional EndPoint endPoint = 5; }
+    repeated Member members = 1;
+  }
 `);
 
 /** How the library gives a 64-bit number. */
@@ -154,19 +168,30 @@ export interface ReadResponse {
   checkpoint: { commit: Long } | null;
 }
 
-type Method<Response> = [
+export type Method<Response> = [
   path: string,
   encode: (request: object) => Buffer,
   decode: (bytes: Buffer) => Response,
 ];
 
-export const APPEND = method<AppendResponse>('BatchAppend', 'AppendRequest', 'AppendResponse');
-export const READ = method<ReadResponse>('Read', 'ReadRequest', 'ReadResponse');
+export const APPEND = method<AppendResponse>(
+  'streams.Streams/BatchAppend',
+  'AppendRequest',
+  'AppendResponse',
+);
+export const READ = method<ReadResponse>('streams.Streams/Read', 'ReadRequest', 'ReadResponse');
+export const TOMBSTONE = method('streams.Streams/Tombstone', 'TombstoneRequest', 'Empty');
+export const SCAVENGE = method('operations.Operations/StartScavenge', 'ScavengeRequest', 'Empty');
+export const GOSSIP = method<{ members: { endPoint: { address: string; port: number } }[] }>(
+  'gossip.Gossip/Read',
+  'Empty',
+  'Cluster',
+);
 
 function method<Response>(name: string, request: string, response: string): Method<Response> {
   const [requests, responses] = [root.lookupType(request), root.lookupType(response)];
   return [
-    `/event_store.client.streams.Streams/${name}`,
+    `/event_store.client.${name}`,
     (message) => requests.encode(message).finish() as Buffer,
     (bytes) => responses.decode(bytes) as Response,
   ];

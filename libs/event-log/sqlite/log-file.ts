@@ -1,4 +1,5 @@
 import { mkdirSync, statSync } from 'node:fs';
+import pRetry from 'p-retry';
 import { dirname } from 'node:path';
 import Sqlite, { type Database, type Statement } from 'better-sqlite3';
 import { DecklogError } from '../../contracts/index.js';
@@ -22,6 +23,9 @@ const SCHEMA_VERSION = 1;
 /** Each commit rewrites the same few index pages, and a checkpoint copies them only once. */
 export const CHECKPOINT_PAGES = 4000;
 
+const DELETE_GUARD = `CREATE TRIGGER events_are_never_deleted BEFORE DELETE ON events
+    BEGIN SELECT RAISE(ABORT, 'The event log is append-only.'); END;`;
+
 const SCHEMA = `
   CREATE TABLE events (
     position INTEGER PRIMARY KEY,
@@ -35,8 +39,7 @@ const SCHEMA = `
   ) STRICT;
   CREATE TRIGGER events_are_never_updated BEFORE UPDATE ON events
     BEGIN SELECT RAISE(ABORT, 'The event log is append-only.'); END;
-  CREATE TRIGGER events_are_never_deleted BEFORE DELETE ON events
-    BEGIN SELECT RAISE(ABORT, 'The event log is append-only.'); END;
+  ${DELETE_GUARD}
   PRAGMA user_version = ${SCHEMA_VERSION};
 `;
 
@@ -52,6 +55,35 @@ export function openLogFile(file: string): Database {
     database?.close();
     throw storageFailure(file, error);
   }
+}
+
+/** The guard is lifted inside the transaction, so no other connection and no crash finds the table without it. */
+export function deleteStreams(database: Database, streams: string[]): void {
+  const remove = (): void => {
+    database.exec('DROP TRIGGER IF EXISTS events_are_never_deleted');
+    database
+      .prepare('DELETE FROM events WHERE stream IN (SELECT value FROM json_each(?))')
+      .run(JSON.stringify(streams));
+    database.exec(DELETE_GUARD);
+  };
+  database.transaction(remove).immediate();
+  // Zeroing the freed pages would miss the copies that rows leave behind when they move between pages.
+  database.exec('VACUUM');
+}
+
+/** The journal keeps earlier forms of pages. A reader, such as a backup, holds on to it, and is waited for. */
+export function emptyJournal(database: Database): Promise<void> {
+  const truncate = (): void => {
+    const patience = database.pragma('busy_timeout', { simple: true }) as number;
+    database.pragma('busy_timeout = 0');
+    try {
+      if (database.pragma('wal_checkpoint(TRUNCATE)', { simple: true }) !== 0)
+        throw new DecklogError('busy', `Something else is still reading ${database.name}.`);
+    } finally {
+      database.pragma(`busy_timeout = ${patience}`);
+    }
+  };
+  return pRetry(truncate, { minTimeout: 100, unref: true });
 }
 
 export function storageFailure(file: string, error: unknown): DecklogError {

@@ -14,7 +14,15 @@ import {
   type StoredEvent,
 } from '../event-log.js';
 import { requireReadable } from '../unreadable.js';
-import { EventTable, FileWatch, openLogFile, storageFailure, type Append } from './log-file.js';
+import {
+  deleteStreams,
+  emptyJournal,
+  EventTable,
+  FileWatch,
+  openLogFile,
+  storageFailure,
+  type Append,
+} from './log-file.js';
 
 interface WaitingAppend extends Append {
   resolve: (position: Position) => void;
@@ -82,6 +90,12 @@ export class SqliteEventLog implements EventLog {
 
   head(): Promise<Position> {
     return new Promise((resolve) => resolve(this.useIfInPlace(() => this.table.head())));
+  }
+
+  async erase(streams: string[]): Promise<void> {
+    this.useIfInPlace(() => deleteStreams(this.database, streams));
+    await emptyJournal(this.database);
+    this.watch.noteOwnWrite();
   }
 
   close(): Promise<void> {

@@ -1,3 +1,4 @@
+import { Readable } from 'node:stream';
 import { Injectable, type OnModuleInit } from '@nestjs/common';
 import { Subject } from 'rxjs';
 import {
@@ -12,6 +13,7 @@ import {
   type StoredEvent,
 } from '../../event-log/index.js';
 import { Logger } from '../logger.js';
+import { StoppedStreams } from '../projections/checkpoint.js';
 import { Projector } from '../projections/projector.js';
 import { Process } from './process.js';
 
@@ -27,6 +29,8 @@ export class WatchedLog implements EventLog {
   appended = BEFORE_FIRST_EVENT;
   /** Why the last probe failed, if it did. */
   outage: LogUnavailable | undefined;
+  /** Set once the read models are open. It keeps every writer, whatever its rules, from an erased stream. */
+  stopped?: StoppedStreams;
 
   constructor(private readonly log: EventLog) {}
 
@@ -48,6 +52,8 @@ export class WatchedLog implements EventLog {
 
   async append(stream: string, expectedRevision: number, events: NewEvent[]): Promise<Position> {
     const log = this.unlessAway();
+    const erased = this.stopped?.erased(stream);
+    if (erased) throw erased;
     const began = performance.now();
     let outcome: TimedAppend['outcome'] = 'stored';
     try {
@@ -63,6 +69,8 @@ export class WatchedLog implements EventLog {
   }
 
   read(stream: string, options?: ReadOptions): AsyncIterable<StoredEvent> {
+    // One store would give no events, and the other an error.
+    if (this.stopped?.erased(stream)) return Readable.from([]);
     return this.unlessAway().read(stream, options);
   }
 
@@ -72,6 +80,10 @@ export class WatchedLog implements EventLog {
 
   async head(): Promise<Position> {
     return this.unlessAway().head();
+  }
+
+  async erase(streams: string[]): Promise<void> {
+    await this.unlessAway().erase(streams);
   }
 
   close(): Promise<void> {

@@ -1,3 +1,4 @@
+import { Mutex } from 'async-mutex';
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
 import Database from 'better-sqlite3';
 import { Subject } from 'rxjs';
@@ -18,6 +19,7 @@ export class ReadModelRepair implements OnApplicationBootstrap, OnModuleDestroy 
   readonly repaired = new Subject<void>();
   private readonly stopping = new AbortController();
   private repairing?: Promise<void>;
+  private readonly oneAtATime = new Mutex();
 
   constructor(
     private readonly projector: Projector,
@@ -32,6 +34,7 @@ export class ReadModelRepair implements OnApplicationBootstrap, OnModuleDestroy 
   async onModuleDestroy(): Promise<void> {
     this.stopping.abort();
     await this.repairing;
+    await this.oneAtATime.waitForUnlock();
   }
 
   /** For damage that another connection met. The server's own may have the page in its cache. */
@@ -44,9 +47,40 @@ export class ReadModelRepair implements OnApplicationBootstrap, OnModuleDestroy 
     }
   }
 
+  /**
+   * Overwrites the read models with a replay, which leaves out the erased streams. So no projection has to know how to
+   * forget one. The server goes on during the replay, and writers wait only while the file is copied.
+   */
+  renew(): Promise<void> {
+    const { projector, eventLog, log, stopping } = this;
+    return this.oneAtATime.runExclusive(async () => {
+      const replay = {
+        end: projector.reached,
+        eventLog,
+        log,
+        signal: stopping.signal,
+        stops: projector.stopped.all(),
+      };
+      await withReplayThrough(replay, async (fresh) => {
+        await projector.stop();
+        try {
+          replay.end = projector.reached;
+          await fresh.start();
+          await fresh.stop();
+          await fresh.database.backup(projector.database.name);
+        } finally {
+          projector.resume();
+        }
+      });
+      this.repaired.next();
+    });
+  }
+
   private begin(damage: ReadModelsDamaged): void {
     if (this.stopping.signal.aborted) return;
-    this.repairing ??= this.repair(damage).catch((err: unknown) => this.giveUp(err));
+    this.repairing ??= this.oneAtATime
+      .runExclusive(() => this.repair(damage))
+      .catch((err: unknown) => this.giveUp(err));
   }
 
   private async repair(damage: ReadModelsDamaged): Promise<void> {
@@ -107,22 +141,26 @@ export async function withReplayThrough<Result>(
 }
 
 /** For reading only. */
-function logAsItStood({ end, eventLog, signal: cancelled, stops = [] }: Replay): EventLog {
+function logAsItStood(replay: Replay): EventLog {
+  const { eventLog, signal: cancelled, stops = [] } = replay;
+  const refuse = (): Promise<never> => Promise.reject(new Error('A replay must not write to the log.'));
   const asItWas = (event: StoredEvent): StoredEvent => {
     const stop = stops.find(({ stream, revision }) => stream === event.stream && revision === event.revision);
     return stop ? { ...event, unreadable: stop.problem } : event;
   };
   return {
     read: (stream, options) => eventLog.read(stream, options),
-    head: () => Promise.resolve(end),
+    head: () => Promise.resolve(replay.end),
     async *follow(after, signal) {
+      const { end } = replay;
       for await (const batch of eventLog.follow(after, AbortSignal.any([signal, cancelled]))) {
         yield batch.filter(({ position }) => position <= end).map(asItWas);
         if (batch.some(({ position }) => position >= end)) return;
       }
       cancelled.throwIfAborted();
     },
-    append: () => Promise.reject(new Error('A replay must not write to the log.')),
+    append: refuse,
+    erase: refuse,
     close: () => Promise.resolve(),
   };
 }

@@ -6,6 +6,7 @@ import {
   type Position,
   type StoredEvent,
 } from '../../event-log/index.js';
+import { ERASED, ErasedStream, erasuresIn, type HeldErasure } from '../streams/erasures.js';
 import { Sql } from './sql.js';
 
 /** An event as the read models recall it. */
@@ -51,6 +52,9 @@ export class Checkpoint {
   /** A copy of the log can have the same events at other positions. */
   async findIn(log: EventLog): Promise<'in-place' | 'moved' | 'lost'> {
     const saved = this.event();
+    // Only the read models of a server that was away end in an erased stream.
+    if (saved && (await erasuresIn(log)).some(({ streams }) => streams.includes(saved.stream)))
+      return 'moved';
     const position = saved && (await positionOf(saved, log));
     return position === saved?.position ? 'in-place' : position === undefined ? 'lost' : 'moved';
   }
@@ -71,7 +75,7 @@ export async function positionOf(
   }
 }
 
-/** The streams that have an unreadable event. The read models hold what came before it, and nothing since. */
+/** The streams that have an unreadable event, or were erased. The read models take in nothing from there on. */
 export class StoppedStreams {
   /** Every command and read asks, so the answers come from memory. */
   private events = new Map<string, UnreadableEvent>();
@@ -83,6 +87,11 @@ export class StoppedStreams {
   /** A condition for a query, which leaves out the rows of stopped streams. */
   static excluding(category: string, idColumn: string): string {
     return `'${category}-' || ${idColumn} NOT IN (SELECT stream FROM stopped_streams)`;
+  }
+
+  /** The same for the erased ones alone, whose rows stay until the read models have been built again. */
+  static notErased(stream: string): string {
+    return `NOT EXISTS (SELECT 1 FROM stopped_streams AS gone WHERE gone.stream = ${stream} AND gone.problem = '${ERASED}')`;
   }
 
   get isEmpty(): boolean {
@@ -97,6 +106,18 @@ export class StoppedStreams {
     return this.events.get(stream);
   }
 
+  erased(stream: string): ErasedStream | undefined {
+    const stop = this.find(stream);
+    return stop instanceof ErasedStream ? stop : undefined;
+  }
+
+  /** Those of the erasures' stops that are not in force yet. */
+  lackedOf(erasures: HeldErasure[]): ErasedStream[] {
+    return erasures
+      .flatMap((erasure) => ErasedStream.allOf(erasure))
+      .filter(({ stream, revision }) => revision < (this.erased(stream)?.revision ?? Infinity));
+  }
+
   requireRunning(stream: string): void {
     const unreadable = this.find(stream);
     if (unreadable) throw unreadable;
@@ -109,6 +130,11 @@ export class StoppedStreams {
 
   load(): void {
     const rows = this.sql.all<EventPlace & { problem: string }>('SELECT * FROM stopped_streams');
-    this.events = new Map(rows.map((row) => [row.stream, new UnreadableEvent(row, row.problem)]));
+    this.events = new Map(
+      rows.map((row) => [
+        row.stream,
+        row.problem === ERASED ? new ErasedStream(row) : new UnreadableEvent(row, row.problem),
+      ]),
+    );
   }
 }

@@ -18,6 +18,7 @@ import {
   type Folded,
   type StoredDecision,
 } from '../streams/decider.js';
+import { erasuresIn, erasureStreams, type ErasureEvent, type HeldErasure } from '../streams/erasures.js';
 import { ReadModel, type ProjectedStep, type Reader, type Store } from './projection.js';
 import { isStorageFault } from './sql.js';
 import { States } from './states.js';
@@ -90,6 +91,16 @@ export class DecisionWriter {
     }
   }
 
+  /** An erased stream may be deleted at any moment, and half of it be gone. So a replay knows of it before it begins. */
+  async stopErased(): Promise<void> {
+    const { stopped } = this.store;
+    const stops = stopped.lackedOf((await erasuresIn(this.log)).filter(({ certificate }) => certificate));
+    if (stops.length === 0) return;
+    this.transaction(() => stops.forEach((stop) => stopped.write(stop)));
+    stopped.load();
+    for (const stop of stops) this.listener.onStreamStopped(stop);
+  }
+
   private async fold(
     lane: Lane,
     decisions: StoredDecision[],
@@ -112,6 +123,11 @@ export class DecisionWriter {
         const step = states && (await this.stepOf(states, decision, reached.get(stream)));
         if (step) reached.set(stream, foldedOf(step));
         steps.push(step ?? decision);
+        if (step && category === erasureStreams.category) {
+          const [{ erasure }] = step.events as [ErasureEvent];
+          const changed = (step.state as HeldErasure[]).filter(({ id }) => id === erasure);
+          for (const stop of this.store.stopped.lackedOf(changed)) stops.set(stop.stream, stop);
+        }
       } catch (error) {
         if (!(error instanceof UnreadableEvent)) throw error;
         stops.set(stream, error);

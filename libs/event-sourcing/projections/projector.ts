@@ -11,6 +11,7 @@ import {
 } from '../../event-log/index.js';
 import { Logger } from '../logger.js';
 import { DecisionAssembler, type DomainEvent, type StoredDecision } from '../streams/decider.js';
+import { ERASED, ErasedStream } from '../streams/erasures.js';
 import { Checkpoint, StoppedStreams } from './checkpoint.js';
 import { DecisionWriter, type Lane } from './decision-writer.js';
 import { Progress } from './progress.js';
@@ -74,6 +75,7 @@ export class Projector extends Progress {
       {
         onStreamStopped: (event) => {
           this.logStopped(event);
+          if (event instanceof ErasedStream) for (const one of states) one.forget(event.stream);
           this.stops.next(event);
         },
         onProjectionFailed: ({ status }, error) => this.stopProjection(status, error),
@@ -88,7 +90,9 @@ export class Projector extends Progress {
   /** Resolves once the shared checkpoint is at the log's head, and rejects if it cannot get there. Later faults are retried. */
   async start(): Promise<void> {
     for (const event of this.stopped.all()) this.logStopped(event);
+    this.stopping = new AbortController();
     const head = await this.eventLog.head();
+    await this.writer.stopErased();
     this.loadStatuses();
     for (const projection of this.projections)
       if (projection instanceof States) await this.rebuild(projection);
@@ -139,7 +143,8 @@ export class Projector extends Progress {
       }
     };
     const rebuilds = this.projections.map((projection) => keepTrying(() => this.rebuild(projection)));
-    this.running = Promise.all([keepTrying(() => this.follow(), following), ...rebuilds]);
+    const followAgain = (): Promise<void> => this.writer.stopErased().then(() => this.follow());
+    this.running = Promise.all([keepTrying(followAgain, following), ...rebuilds]);
   }
 
   private async follow(): Promise<void> {
@@ -212,7 +217,7 @@ export class Projector extends Progress {
       yield events.flatMap((event) => assembler.add(event) ?? []);
   }
 
-  private logStopped({ stream, revision, message, cause }: UnreadableEvent): void {
-    this.log.error({ stream, revision, err: cause }, message);
+  private logStopped({ stream, revision, problem, message, cause }: UnreadableEvent): void {
+    if (problem !== ERASED) this.log.error({ stream, revision, err: cause }, message);
   }
 }

@@ -1,7 +1,14 @@
 import { LRUCache } from 'lru-cache';
-import { filter, firstValueFrom, map, startWith } from 'rxjs';
+import { filter, firstValueFrom, map, startWith, Subject } from 'rxjs';
 import { DecklogError } from '../../contracts/index.js';
-import { foldedOf, streamName, type Decider, type DomainEvent, type Folded } from '../streams/decider.js';
+import {
+  categoryOf,
+  foldedOf,
+  streamName,
+  type Decider,
+  type DomainEvent,
+  type Folded,
+} from '../streams/decider.js';
 import { onEvery, ReadModel, type ProjectedStep, type Reader } from './projection.js';
 import { Sql } from './sql.js';
 
@@ -16,6 +23,8 @@ const MAX_EVENTS_BETWEEN_SNAPSHOTS = 100;
  */
 export abstract class States<State, E extends DomainEvent> extends ReadModel<ProjectedStep<State, E>> {
   abstract readonly decider: Decider<State, E>;
+  /** The id of each stream that is erased from now on, for whoever keeps something of it in memory. */
+  readonly erased = new Subject<string>();
   private readonly snapshots = new Sql(this.status.store.database, { onDamage: this.status.store.onDamage });
   private readonly recent = new LRUCache<string, Folded<State>>({ max: CACHED_STREAMS });
   /** Streams that were looked for, and have not begun. Callers choose these ids, so their length is bounded too. */
@@ -113,6 +122,13 @@ export abstract class States<State, E extends DomainEvent> extends ReadModel<Pro
     );
   }
 
+  forget(stream: string): void {
+    const prefix = streamName(this.decider, '');
+    if (!stream.startsWith(prefix)) return;
+    this.recent.delete(stream.slice(prefix.length));
+    this.erased.next(stream.slice(prefix.length));
+  }
+
   deleteSnapshots(): void {
     this.snapshots.run('DELETE FROM snapshots WHERE stream GLOB ?', streamName(this.decider, '*'));
   }
@@ -149,6 +165,11 @@ export abstract class Roster<State, E extends DomainEvent> extends States<State,
     return (this.loaded ??= new Map(
       this.idsWhere('TRUE').flatMap((id) => (this.find(id) ? [[id, this.require(id)]] : [])),
     ));
+  }
+
+  override forget(stream: string): void {
+    if (categoryOf(stream) === this.decider.category) this.loaded = undefined;
+    super.forget(stream);
   }
 
   protected override remember(step: ProjectedStep<State, E>): void {

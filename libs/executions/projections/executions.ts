@@ -27,7 +27,8 @@ import { History } from './history.js';
 /** An agent's run is seen by grant alone. Any other is seen by members and admins, and by whoever reports it. */
 const VISIBLE = `
   CASE WHEN conversation IS NULL THEN :isMember OR owner = :actor
-  ELSE conversation IN (SELECT conversation FROM execution_observers WHERE actor = :actor AND expires_at > :now) END`;
+  ELSE conversation IN (SELECT conversation FROM execution_observers WHERE actor = :actor AND expires_at > :now) END
+  AND ${StoppedStreams.notErased(`ifnull('conversation-' || conversation, 'execution-' || id)`)}`;
 const FIND_VISIBLE = `SELECT execution FROM executions WHERE id = :id AND ${VISIBLE}`;
 
 export interface ExecutionChange extends ListChange {

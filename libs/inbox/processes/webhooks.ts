@@ -11,7 +11,14 @@ import { Origins } from '../../api/index.js';
 import { WebhookStatus } from '../../contracts/index.js';
 import { outlastOutage } from '../../contracts/outages.js';
 import { EventLog, passOverUnreadable, type Position } from '../../event-log/index.js';
-import { CommandBus, Logger, Process, streamName, systemMetadata } from '../../event-sourcing/index.js';
+import {
+  CommandBus,
+  decodeEvent,
+  Logger,
+  Process,
+  streamName,
+  systemMetadata,
+} from '../../event-sourcing/index.js';
 import { WithheldSecrets } from '../../withholding/index.js';
 import {
   ATTEMPT_TIMEOUT_MS,
@@ -173,7 +180,18 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
     const { stream, revision } = checkpoint ?? { stream: streamName(webhookStreams, id), revision: 0 };
     for await (const { position } of this.eventLog.read(stream, { from: revision, limit: 1 }))
       return position;
-    throw new Error(`The log lacks revision ${revision} of ${stream}, which is a webhook's checkpoint.`);
+    // Its stream was erased. So was every message between it and the last one done with that the log still has.
+    for await (const event of this.eventLog.read(streamName(webhookStreams, id), { backwards: true })) {
+      const done = decodeEvent(webhookStreams, event);
+      if (done.type === 'webhook-started') return event.position;
+      if (done.type !== 'delivery-succeeded' && done.type !== 'delivery-abandoned') continue;
+      for await (const { position } of this.eventLog.read(done.message.stream, {
+        from: done.message.revision,
+        limit: 1,
+      }))
+        return position;
+    }
+    throw new Error(`The log lacks the start of the webhook ${id}.`);
   }
 }
 

@@ -3,7 +3,7 @@ import type { ListChange } from '../../api/index.js';
 import { AttentionItem, Status, type AttentionKind } from '../../contracts/index.js';
 import { conversationStreams, standingAfter, type Standing } from '../../conversations/index.js';
 import type { Position, StoredEvent } from '../../event-log/index.js';
-import { on, onEvery, Projection, ReadModel, States } from '../../event-sourcing/index.js';
+import { on, onEvery, Projection, ReadModel, States, StoppedStreams } from '../../event-sourcing/index.js';
 import { executionStreams } from '../../executions/index.js';
 import { changesView, statusOfTask, taskStreams } from '../../tasks/index.js';
 import { inboxStreams, type InboxEvent } from '../domain/inbox.js';
@@ -40,8 +40,10 @@ export interface MessageFilter {
 
 const ITEMS =
   'SELECT id, revision, kind, reason, tool, destination, at, raised_position AS raisedAt FROM inbox_items';
+const WAITS = `waits AND ${StoppedStreams.notErased('id')}`;
 const WANTED_MESSAGES = `
   inbox_messages WHERE position > :after AND kind IN (SELECT value FROM json_each(:kinds))
+  AND ${StoppedStreams.notErased(`message ->> '$.stream'`)}
   AND (:actors IS NULL OR EXISTS (
     SELECT 1 FROM json_each(message, '$.actors') WHERE value IN (SELECT value FROM json_each(:actors))
   ))`;
@@ -109,7 +111,7 @@ export class Inbox extends ReadModel<ItemChange> {
   ];
 
   find(actor: string, id: string): HeldItem | undefined {
-    return this.sql.get(`${ITEMS} WHERE id = ? AND actor = ? AND waits`, id, actor);
+    return this.sql.get(`${ITEMS} WHERE id = ? AND actor = ? AND ${WAITS}`, id, actor);
   }
 
   /** Of the subject of an item. */
@@ -120,7 +122,7 @@ export class Inbox extends ReadModel<ItemChange> {
 
   /** Those raised at or before a position, newest first. */
   newest(actor: string, from: Position, limit: number): HeldItem[] {
-    const select = `${ITEMS} WHERE actor = ? AND waits AND raised_position <= ? ORDER BY raised_position DESC LIMIT ?`;
+    const select = `${ITEMS} WHERE actor = ? AND ${WAITS} AND raised_position <= ? ORDER BY raised_position DESC LIMIT ?`;
     return this.sql.all(select, actor, from, limit);
   }
 

@@ -13,13 +13,17 @@ import {
 } from '../../conversations/index.js';
 import type { EventLog, Position } from '../../event-log/index.js';
 import {
+  ALL_ERASURES,
   Checkpoint,
   CommandLoop,
+  Erasures,
+  erasureStreams,
   loadSnapshot,
   positionOf,
   Projector,
   Sql,
   States,
+  StoppedStreams,
   streamName,
   type Decide,
   type Decider,
@@ -62,12 +66,14 @@ export class EarlierHistory {
   /** A snapshot lags by up to 100 events of streamed text or output, so a stream that lost only those is not found. */
   async streamsCutIn(log: EventLog, replayed: ReadModelDatabase): Promise<string[]> {
     const present = new Sql(replayed);
+    const stopped = new StoppedStreams(present);
     const heads = this.sql.all<RecalledEvent>(
       "SELECT stream, folded ->> '$.head.revision' AS revision, folded ->> '$.head.hash' AS hash FROM snapshots",
     );
     const cut = new Set<string>();
     for (const head of [...heads, this.checkpoint.event()]) {
-      if (!head || loadSnapshot(present, head.stream)?.head.hash === head.hash) continue;
+      if (!head || stopped.erased(head.stream) || loadSnapshot(present, head.stream)?.head.hash === head.hash)
+        continue;
       if ((await positionOf(head, log)) === undefined) cut.add(head.stream);
     }
     return [...cut].sort();
@@ -119,6 +125,7 @@ const OUTPUT_LOST = 'The log was put back from an older copy, which lacks a part
 
 export type RepairAction =
   | 'withhold-secret'
+  | 'erase-again'
   | 'revoke-token'
   | 'stop-agent'
   | 'revoke-grant'
@@ -151,6 +158,7 @@ export function planRepairs(earlier: EarlierHistory, present: Projector, cutStre
     ...[...conversations].flatMap((id) => conversationRepairs(earlier, present, id, isCut.has(id))),
     ...cut(taskStreams).flatMap((id) => cancellation(earlier, present, id)),
     ...failures(earlier, present),
+    ...erasures(earlier, present),
   ];
 }
 
@@ -231,6 +239,21 @@ function failures(earlier: EarlierHistory, present: Projector): Repair[] {
     .map(({ id }) =>
       repairsOf(present.get(ExecutionStates), id)('fail-execution', (execution, { at }) =>
         loseRunner(execution, { id, heardAt: execution.heardAt, message: OUTPUT_LOST }, at),
+      ),
+    );
+}
+
+/** The next server to start carries them out. */
+function erasures(earlier: EarlierHistory, present: Projector): Repair[] {
+  const held = present.get(Erasures);
+  return earlier
+    .stateOf(erasureStreams, ALL_ERASURES)
+    .filter(({ id }) => !held.all.some((one) => one.id === id))
+    .map(({ id: erasure, type: kind, by, reason, streams }) =>
+      repairsOf(held, ALL_ERASURES)(
+        'erase-again',
+        () => [{ type: 'erasure-ordered', erasure, kind, by, reason, streams }],
+        erasure,
       ),
     );
 }

@@ -43,6 +43,7 @@ export async function openStorage(
   });
   if (rebuild) deleteReadModels(folder.searchIndex);
   const projector = new Projector(eventLog, readModels, log);
+  eventLog.stopped = projector.stopped;
   await projector.start();
   return {
     folder,

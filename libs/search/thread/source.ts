@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { SearchHit, SearchKind } from '../../contracts/search.js';
+import { StoppedStreams } from '../../event-sourcing/projections/checkpoint.js';
 import { Sql } from '../../event-sourcing/projections/sql.js';
 import type { Mask } from '../../withholding/domain/mask.js';
 
@@ -49,7 +50,7 @@ export abstract class Source {
   abstract linkTo(id: string, passage: Passage): string;
 
   subject(id: string): Subject | undefined {
-    return this.sql.get(this.subjectById, id);
+    return this.sql.get(`${this.subjectById} AND ${StoppedStreams.notErased('?')}`, id, `${this.kind}-${id}`);
   }
 
   rowsAfter(rowid: number): Row[] {

@@ -9,6 +9,7 @@ import { EMPTY_CHAIN, seal, SqliteEventLog } from '../../../libs/event-log/index
 import { encodeEvent } from '../../../libs/event-sourcing/streams/decider.js';
 import { serverStreams, type ServerEvent } from '../../../libs/servers/server.js';
 import { ServerProcess, type ServerOptions } from '../../support/server-process.js';
+import { until } from '../../support/until.js';
 import { decklog } from '../../terminal/command-line.js';
 import { importAndContinue, mishaps, wholeTurn, WITHHELD_SECRET } from './conversation-scenes.js';
 import { bytesOfLog, logPathOf } from './log-file.js';
@@ -31,7 +32,7 @@ export async function writeLog(): Promise<{ log: Buffer; guestToken: string }> {
   await once(endpoint.listen(0, '127.0.0.1').unref(), 'listening');
   const url = `http://127.0.0.1:${(endpoint.address() as AddressInfo).port}`;
   const options: ServerOptions = {
-    flags: ['--no-host', '--no-worker'],
+    flags: ['--no-host', '--no-worker', '--allow-erasure'],
     config: JSON.stringify({ webhooks: { chat: { url, secretEnv: 'DECKLOG_HOOK', kinds: ['failed'] } } }),
     env: { DECKLOG_HOOK: randomBytes(32).toString('base64') },
   };
@@ -103,10 +104,13 @@ async function carryOn(scene: Scene, { tokens, stranded }: Remains): Promise<voi
   await administer(scene);
 
   await scene.holds('inventory-changed', 'delivery-succeeded', 'token-used');
+  const doomed = await scene.conversation('Erased while its host was away');
+  await doomed.session.upload({ filename: 'gone.txt', mimeType: 'text/plain', bytes: Buffer.from('Gone') });
   await admin.drainHost(host.id);
   await admin.cancelDrain(host.id);
   await host.leave();
   await scene.holds('host-left');
+  await erase(scene, doomed);
   await admin.forgetHost(host.id);
   admin.close();
 }
@@ -122,6 +126,15 @@ async function administer({ admin }: Scene): Promise<void> {
   await admin.audit.liftWithholding((await admin.audit.withhold('not-a-secret-after-all')).id);
   await admin.audit.listEntries();
   for await (const line of admin.readStream(`actor-${GUEST}`)) void line;
+}
+
+async function erase({ admin, host }: Scene, { id }: { id: string }): Promise<void> {
+  await admin.audit.erase(id, 'A legal demand');
+  await until(
+    async () =>
+      (await admin.audit.getErasure(id)).parts.filter(({ state }) => state === 'erased').length === 2,
+  );
+  await admin.audit.writeOff(id, host.id);
 }
 
 async function acceptOlderCopy({ server }: Scene, conversation: string): Promise<void> {

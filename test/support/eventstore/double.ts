@@ -1,13 +1,16 @@
+import { randomUUID } from 'node:crypto';
 import { promisify } from 'node:util';
 import gossipService from '@eventstore/db-client/generated/gossip_grpc_pb.js';
 import gossip from '@eventstore/db-client/generated/gossip_pb.js';
+import operationsService from '@eventstore/db-client/generated/operations_grpc_pb.js';
+import operations from '@eventstore/db-client/generated/operations_pb.js';
 import featuresService from '@eventstore/db-client/generated/serverfeatures_grpc_pb.js';
 import features from '@eventstore/db-client/generated/serverfeatures_pb.js';
 import streamsService from '@eventstore/db-client/generated/streams_grpc_pb.js';
 import streams from '@eventstore/db-client/generated/streams_pb.js';
 import { Server, ServerCredentials, type sendUnaryData, type ServiceDefinition } from '@grpc/grpc-js';
 import { serveBatchAppend } from './appends.js';
-import { Faults, notLeader } from './faults.js';
+import { Faults, notLeader, tombstoned } from './faults.js';
 import type { Node } from './node.js';
 import { serveRead } from './reads.js';
 import { Store, type Append } from './store.js';
@@ -51,10 +54,16 @@ export class EventStoreDouble {
       batchAppend: serveBatchAppend.bind(null, node),
       read: serveRead.bind(null, node),
       tombstone: ({ request }, answer: sendUnaryData<unknown>) => {
-        this.store.tombstoned.add(
-          Buffer.from(request.getOptions().getStreamIdentifier().getStreamName_asU8()).toString(),
-        );
+        const name = Buffer.from(request.getOptions().getStreamIdentifier().getStreamName_asU8()).toString();
+        if (this.store.tombstoned.has(name)) return answer(tombstoned(name));
+        this.store.tombstone(name);
         answer(null, new streams.TombstoneResp());
+      },
+    });
+    server.addService(operationsService.OperationsService as unknown as ServiceDefinition, {
+      startScavenge: (_: unknown, answer: sendUnaryData<unknown>) => {
+        this.store.scavenge();
+        answer(null, new operations.ScavengeResp().setScavengeId(randomUUID()));
       },
     });
     server.addService(featuresService.ServerFeaturesService as unknown as ServiceDefinition, {

@@ -87,12 +87,16 @@ async function* subscription(
   const after = startOf(options);
   let index = all.findLastIndex(({ position }) => position <= after) + 1;
   yield new ReadResp().setConfirmation(new ReadResp.SubscriptionConfirmation());
-  for (let announced = false; ;) {
+  for (let announced = false, reached = after, { scavenges } = node.store; ;) {
+    if (scavenges !== node.store.scavenges)
+      index = all.findLastIndex(({ position }) => position <= reached) + 1;
+    scavenges = node.store.scavenges;
     const event = all[index];
     if (event && node.hasReplicated(event)) {
       index += 1;
       // One from beyond the end waits for the log to get there.
       if (event.position <= after) continue;
+      reached = event.position;
       if (isWanted(event)) yield eventResponse(event);
       if (index % options.getFilter()!.getMax() !== 0) continue;
       const offset = String(event.position);

@@ -29,12 +29,14 @@ export type Outcome =
   | { kind: 'too-large'; limit: number };
 
 const RECORD_HEADER_BYTES = 97;
+const TOMBSTONE = '$streamDeleted';
 const SYSTEM_EVENT_EVERY = 5;
 
 /** EventStoreDB's rules for writing, with nothing of the wire. */
 export class Store extends EventEmitter<{ written: [] }> {
   readonly all: Written[] = [];
   readonly tombstoned = new Set<string>();
+  scavenges = 0;
   maxAppendBytes = 1024 * 1024;
   private readonly streams = new Map<string, Written[]>();
   private nextPosition = 0;
@@ -55,6 +57,25 @@ export class Store extends EventEmitter<{ written: [] }> {
     this.all.length = this.nextPosition = 0;
     this.streams.clear();
     for (const event of events) this.write(event.stream, event);
+  }
+
+  /** The stream's events stay in `$all` until a scavenge. */
+  tombstone(stream: string): void {
+    this.tombstoned.add(stream);
+    const nothing = new Uint8Array();
+    const contentType = 'application/octet-stream';
+    this.write(stream, { id: randomUUID(), type: TOMBSTONE, contentType, data: nothing, metadata: nothing });
+    this.emit('written');
+  }
+
+  /** Takes all of a tombstoned stream but its tombstone. The other events keep their positions. */
+  scavenge(): void {
+    this.writeSystemEvent();
+    const kept = this.all.filter(({ stream, type }) => !this.tombstoned.has(stream) || type === TOMBSTONE);
+    this.all.length = 0;
+    for (const event of kept) this.all.push(event);
+    this.scavenges += 1;
+    this.emit('written');
   }
 
   append({ stream, expected, events }: Append): Outcome {

@@ -104,7 +104,9 @@ export class ClientRequests {
     const events = admit(durable.state, { request, actor, channelRef, earlierDigest, lookups }, context);
     if (events.length === 0) return events;
     this.requireRoom(request.command, actor, lookups);
-    await this.storeContent(request.command, lookups, context.id, metadata);
+    // Should its event never be stored, this is how an erasure finds the blob.
+    const ofConversation = { ...metadata, correlation: durable.state.id };
+    await this.storeContent(request.command, lookups, context.id, ofConversation);
     return events;
   }
 
