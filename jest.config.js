@@ -26,6 +26,7 @@ const drills = [
   'host/providers',
   'hosts/faults',
   'hosts/older-log',
+  'landing/crashes',
   'limits/sizes',
   'operations/outage',
   'sandbox/real-tools',

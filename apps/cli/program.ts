@@ -5,6 +5,7 @@ import { addAllowedCommands } from './conversations/allowed.js';
 import { addBudgetCommands } from './conversations/budgets.js';
 import { addChangeCommands } from './conversations/changes.js';
 import { addConversationCommands } from './conversations/commands.js';
+import { addLandCommands } from './conversations/land.js';
 import { addPromptCommands } from './conversations/prompts.js';
 import { addStopCommands } from './conversations/stop.js';
 import { addExecutionCommands } from './executions/commands.js';
@@ -37,6 +38,7 @@ export function decklogProgram(): Command {
       addPromptCommands,
       addStopCommands,
       addChangeCommands,
+      addLandCommands,
       addAllowedCommands,
       addBudgetCommands,
     ],

@@ -60,6 +60,8 @@ export { AUDIT_ACTIONS } from '../contracts/audit-actions.js';
 export { isBeingEdited } from '../contracts/being-edited.js';
 export { isFinal } from '../contracts/executions/protocol.js';
 export type { Branch, ImportOutline } from '../contracts/imports.js';
+export { isUnsettled, LANDING_STEPS, shortCommit } from '../contracts/landing-states.js';
+export type { CommitProvenance, Landing, LandingStatus, PullRequest } from '../contracts/landings.js';
 export { isArchived, isImported } from '../contracts/read-only.js';
 export { REASONS, type ReasonCode } from '../contracts/reason-codes.js';
 export { isPerson } from '../contracts/roles.js';

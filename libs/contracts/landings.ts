@@ -1,5 +1,5 @@
 import { Type, type Static } from '@sinclair/typebox';
-import { closed, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
+import { closed, Digest, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
 
 export const CommitId = Type.String({ pattern: '^([0-9a-f]{40}|[0-9a-f]{64})$' });
 
@@ -46,3 +46,23 @@ export const LandingStatus = closed({
   cannotDiscard: nullable(Type.String()),
 });
 export type LandingStatus = Static<typeof LandingStatus>;
+
+/** It is given only for a commit that verifies. */
+export const CommitProvenance = closed({
+  commit: CommitId,
+  /** The one with the trailer. It differs for a commit that came with it, and for a forge's merge. */
+  landedAs: CommitId,
+  conversation: Id,
+  by: Type.String(),
+  author: Type.String(),
+  at: Time,
+  base: Type.String(),
+  url: nullable(Type.String({ description: 'Of its pull request.' })),
+  revision: integer(0),
+  hash: Digest,
+  checks: Type.Array(LandingCheck),
+  cursor: Type.String({
+    description: 'For the audit log of the conversation: its prompts and approvals up to the landing.',
+  }),
+});
+export type CommitProvenance = Static<typeof CommitProvenance>;

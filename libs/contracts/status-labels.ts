@@ -26,6 +26,7 @@ export const NEXT_STEP_LABELS = {
   send: 'Send a prompt',
   'try-again': 'Try again',
   'raise-budget': 'Raise the budget',
+  'hand-over': 'Hand it to the agent',
   'finish-edit': 'Finish the edit',
   compact: 'Compact the context',
   interrupt: 'Interrupt',

@@ -5,6 +5,7 @@ export * from './conversations.module.js';
 export * from './domain/access/connections.js';
 export * from './domain/access/grants.js';
 export * from './domain/decider.js';
+export * from './domain/landing/commit-message.js';
 export * from './domain/lifecycle/lifecycle.js';
 export * from './domain/state/allow-rules.js';
 export * from './domain/state/conversation.js';

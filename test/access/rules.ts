@@ -149,6 +149,7 @@ export const ROUTES: Record<string, Rule> = {
   'GET webhooks': admins,
 
   'GET streams/:name': admins,
+  'GET audit/commits/:commit': admins,
   'GET audit/key': allButHosts,
   'GET audit/log': admins,
   'GET audit/log.csv': admins,

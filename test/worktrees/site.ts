@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { unifiedDiff } from '../../libs/contracts/unified-diff.js';
 import { Checkouts } from '../../libs/agent-host/checkouts/checkouts.js';
 import { GitShell, ShellProcess } from '../../libs/agent-host/checkouts/git-shell.js';
+import { CheckRunner } from '../../libs/agent-host/checks/check-runner.js';
+import { Lander } from '../../libs/agent-host/landing/lander.js';
 import { openSupervisor } from '../../libs/agent-host/process-tree/open-supervisor.js';
 import { SecretMask } from '../../libs/agent-host/observations/secret-mask.js';
 import { Repository, worktreeOf } from './repository.js';
@@ -21,6 +23,7 @@ export class Site {
   private readonly warnings = [];
   private readonly workspaces = [];
   checkouts: Checkouts;
+  lander: Lander;
   supervisor;
 
   constructor() {
@@ -36,17 +39,19 @@ export class Site {
       });
       this.supervisor = supervisor;
       const note = (entry) => entry.paths ?? this.warnings.push(entry);
+      const context = {
+        dataDir,
+        hidden: [],
+        env,
+        supervisor,
+        mask: new SecretMask([SECRET]),
+        log: { warn: note, error: note },
+      };
       this.checkouts = new Checkouts(
         { seats: [], workspaces: this.workspaces, worktrees: `${dataDir}-worktrees` },
-        {
-          dataDir,
-          hidden: [],
-          env,
-          supervisor,
-          mask: new SecretMask([SECRET]),
-          log: { warn: note, error: note },
-        },
+        context,
       );
+      this.lander = new Lander(this.checkouts, new CheckRunner(this.checkouts, context, 'site'), context);
     });
     beforeEach(() => {
       rmSync(this.home, { recursive: true, force: true });

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { text as readText } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { Option, type Command } from 'commander';
@@ -76,6 +77,13 @@ export function addAuditCommands(program: Command): void {
     .action(async (file: string | undefined, flags: VerifyFlags) =>
       (await import('./verify.js')).verify(file, flags),
     );
+  jsonCommand(
+    audit,
+    'commit',
+    'show the prompts, approvals and checks behind a landed commit, and verify them',
+  )
+    .argument('<commit>', 'its id or a start of that, or in its repository any name, such as HEAD')
+    .action(printCommit);
   jsonCommand(audit, 'key', "print the public key of this server's checkpoints").action(printKey);
   jsonCommand(program, 'withhold', 'hide a secret from every reader; paste it, or pipe it in')
     .option('--reason <text>', 'kept in the audit log')
@@ -105,6 +113,33 @@ async function printLog({ json, csv, limit, ...filter }: LogFlags): Promise<void
 
 async function printReplay(stream: string, flags: OutputFlags & { at?: string }): Promise<void> {
   print(flags, await (await connect()).audit.replay(stream, flags.at), describeReplay);
+}
+
+async function printCommit(name: string, flags: OutputFlags): Promise<void> {
+  const { audit } = await connect();
+  const named = ['rev-parse', '--verify', '--quiet', '--end-of-options', `${name}^{commit}`];
+  const { cursor: first, ...proof } = await audit.proveCommit(
+    spawnSync('git', named, { encoding: 'utf8' }).stdout?.trim() || name,
+  );
+  const { commit, landedAs, conversation: stream, checks } = proof;
+  const entries = await allItems((cursor) =>
+    audit.listEntries({ stream, cursor: cursor ?? first, limit: ENTRIES_PER_CALL }),
+  );
+  const facts = fields({
+    Commit: commit,
+    'Came with': commit === landedAs ? null : landedAs,
+    Author: proof.author,
+    Base: proof.base,
+    'Pull request': proof.url,
+    Conversation: stream,
+    'Chain hash': `${proof.hash} (revision ${proof.revision})`,
+    Checks: checks.map(({ command }) => command).join(', ') || 'none',
+  });
+  const verdict =
+    "Verified: the log names this commit, and the conversation's history has the hash in the trailer.";
+  print(flags, { ...proof, entries: entries.reverse() }, () =>
+    [facts, describeEntries(entries), verdict].join('\n\n'),
+  );
 }
 
 async function exportStream(stream: string): Promise<void> {

@@ -58,7 +58,7 @@ export function addPromptCommands(program: Command): void {
     .action(resume);
 }
 
-async function send(
+export async function send(
   name: string,
   words: string[],
   { file = [], takeOver, json }: PromptFlags,
@@ -85,7 +85,7 @@ async function send(
   });
 }
 
-async function resume(name: string, words: string[], flags: PromptFlags): Promise<void> {
+export async function resume(name: string, words: string[], flags: PromptFlags): Promise<void> {
   const { file = [], takeOver, json } = flags;
   const text = await promptText(words);
   await withConversation(name, async (open) => {

@@ -1,5 +1,5 @@
-import { Download, Eraser, EyeOff, ScrollText, ShieldCheck } from 'lucide-react';
-import { use, useCallback, type ReactNode } from 'react';
+import { Download, Eraser, EyeOff, GitCommitHorizontal, ScrollText, ShieldCheck } from 'lucide-react';
+import { use, useCallback, useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { AUDIT_ACTIONS } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
@@ -8,7 +8,8 @@ import { Conversations, latestFirst, titleOf } from '../conversation-list/conver
 import { Screen } from '../screen/screen.js';
 import { choose, useAddress } from '../ui/address.js';
 import { Button } from '../ui/button.js';
-import { Select } from '../ui/fields.js';
+import { FormDialog } from '../ui/dialog.js';
+import { Field, Select } from '../ui/fields.js';
 import { PagedList } from '../ui/paged-list.js';
 import { Empty } from '../ui/states.js';
 import { EntryRow } from './entry-row.js';
@@ -65,6 +66,9 @@ export default function AuditScreen(): ReactNode {
       />
     </label>
   );
+  const [isAsking, setAsking] = useState(false);
+  const trace = async (field: (name: string) => string): Promise<void> =>
+    navigate(`/audit/commits/${(await client.audit.proveCommit(field('commit').trim())).commit}`);
   const verify = async (): Promise<void> =>
     navigate(`/executions/${(await client.startExecution('audit.verify')).id}`);
   return (
@@ -78,6 +82,9 @@ export default function AuditScreen(): ReactNode {
           <Button icon={Eraser} iconOnly="on-phone" onPress={() => navigate('/audit/erasures')}>
             Erasures
           </Button>
+          <Button icon={GitCommitHorizontal} iconOnly="on-phone" onPress={() => setAsking(true)}>
+            Trace a commit…
+          </Button>
           <Button icon={ShieldCheck} iconOnly="on-phone" action={verify}>
             Verify the log
           </Button>
@@ -87,6 +94,23 @@ export default function AuditScreen(): ReactNode {
         </>
       }
     >
+      {isAsking && (
+        <FormDialog
+          title="Trace a commit"
+          submitLabel="Trace"
+          onClose={() => setAsking(false)}
+          submit={trace}
+        >
+          <Field
+            name="commit"
+            label="Its id"
+            hint="At least the first 7 characters."
+            isCode
+            isRequired
+            autoFocus
+          />
+        </FormDialog>
+      )}
       <section aria-label="Entries">
         <div className="audit-filters" role="search">
           {choice('Actor', 'actor', [...actors, 'decklog:policy'])}

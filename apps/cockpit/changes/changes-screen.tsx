@@ -16,6 +16,7 @@ import { count } from '../ui/quantities.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { dateAndTime } from '../ui/time.js';
 import { FileCard } from './file-card.js';
+import { LandPanel } from './land-panel.js';
 import { useCheckout } from './use-checkout.js';
 
 /** The files beyond it start folded, so that a large change opens at once. */
@@ -58,6 +59,7 @@ export default function ChangesScreen({ id }: { id: string }): ReactNode {
         {(value) => (
           <section>
             <Place id={id} checkout={value} onRemoved={reload} />
+            {value.isolation === 'worktree' && <LandPanel key={id} id={id} onSettled={reload} />}
             <Select label="Show" value={turn} onChange={({ target }) => choose({ turn: target.value })}>
               <option value="">The whole change</option>
               {value.turns.map((one) => (

@@ -1,6 +1,7 @@
 import { useState, type ReactNode } from 'react';
 import { NEXT_STEP_LABELS, type NextStep } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
+import { handOver } from '../changes/hand-over.js';
 import { focusComposer } from '../session/focus-composer.js';
 import { useSession } from '../session/use-session.js';
 import { whyNot } from '../session/why-not.js';
@@ -69,6 +70,7 @@ function Step({ step }: { step: NextStep }): ReactNode {
       blocked: whyNotSend,
       action: () => client.compact(conversation).then(focusComposer),
     },
+    'hand-over': { tone: 'primary', action: () => handOver(session) },
     resume: { blocked: whyNotSend, action: () => resumeIfStopped().then(focusComposer) },
     restore: {
       blocked: cannotManage,

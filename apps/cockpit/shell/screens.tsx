@@ -21,6 +21,7 @@ const Usage = onDemand(() => import('../usage/usage-screen.js'));
 const Audit = onDemand(() => import('../audit/audit-screen.js'));
 const Replay = onDemand(() => import('../audit/replay-screen.js'));
 const Erasures = onDemand(() => import('../audit/erasures-screen.js'));
+const Commit = onDemand(() => import('../audit/commit-screen.js'));
 const Withheld = onDemand(() => import('../audit/withheld-screen.js'));
 const People = onDemand(() => import('../admin/people-screen.js'));
 const Person = onDemand(() => import('../admin/person-screen.js'));
@@ -71,6 +72,9 @@ export function Screens(): ReactNode {
       </Route>
       <Route path="/audit/erasures">
         <Erasures {...STAND_INS} />
+      </Route>
+      <Route path="/audit/commits/:commit">
+        {({ commit }) => <Commit key={commit} commit={commit} {...STAND_INS} />}
       </Route>
       <Route path="/audit/withheld">
         <Withheld {...STAND_INS} />

@@ -11,6 +11,8 @@ import { WithheldSecrets } from '../../withholding/index.js';
 import { disclosedStream } from '../disclosed-stream.js';
 import { exportStream, lineOf, publicKeyOf } from '../export/signed-export.js';
 import { AuditTrail } from '../projections/audit-trail.js';
+import { LandedCommits, type LandedCommit } from '../projections/landed-commits.js';
+import { proveCommit } from '../provenance.js';
 import { lastRevisionOf, replayStream, type ReplayPoint } from '../replay/replay-stream.js';
 import { AuditPages } from './audit-pages.js';
 import { SigningKey } from './signing-key.js';
@@ -28,6 +30,7 @@ export class AuditRoutes {
     private readonly actors: Actors,
     private readonly pages: AuditPages,
     private readonly trail: AuditTrail,
+    private readonly commits: LandedCommits,
     private readonly withheld: WithheldSecrets,
     private readonly horizon: CursorHorizon,
 
@@ -58,6 +61,12 @@ export class AuditRoutes {
       reply.header('content-disposition', contentDisposition(`${stream}.ndjson`));
       return ndjson(exportStream(disclosedStream(this.eventLog, this.withheld.mask, stream), caller.id, key));
     },
+    'GET audit/commits/:commit': async ({ caller, commit }) => {
+      const landed = this.findCommit(commit);
+      await this.recordRead(caller, landed.stream);
+      const proof = await proveCommit(this.eventLog, landed);
+      return { ...proof, cursor: this.horizon.forClients(landed.position + 1) };
+    },
     'GET audit/key': () => ({ publicKey: publicKeyOf(this.signingKey.load()) }),
     'GET streams/:name': async ({ caller, name, query: { after = NO_STREAM } }) => {
       if (!(await this.exists(name))) throw noSuchStream();
@@ -75,6 +84,17 @@ export class AuditRoutes {
     const stream = filter.stream && (await this.resolve(filter.stream));
     await this.recordRead(caller, null);
     return { ...filter, stream, since, until };
+  }
+
+  private findCommit(start: string): LandedCommit {
+    this.commits.status.requireCaughtUp();
+    const [landed, other] = this.commits.startingWith(start);
+    if (other)
+      throw new DecklogError('invalid_input', `Several commits start with ${start}.`, 'Give more of the id.');
+    if (landed) return landed;
+    const hint =
+      'A trailer proves nothing by itself. A commit that was amended, rebased or cherry-picked is another commit.';
+    throw new DecklogError('not_found', `The log has no landing of ${start}.`, hint);
   }
 
   private async exists(stream: string): Promise<boolean> {

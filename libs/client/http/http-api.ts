@@ -264,6 +264,8 @@ export class HttpApi {
     /** `at` is a revision or an RFC 3339 time. Without it, the stream's end. */
     replay: (stream: string, at?: number | string) =>
       this.request('GET audit/replay/:stream', { params: { stream }, query: { at: at?.toString() } }),
+    /** Rejects unless the commit has landed here, and verifies. */
+    proveCommit: (commit: string) => this.request('GET audit/commits/:commit', { params: { commit } }),
     exportStream: (stream: string) =>
       this.streamed(
         () => this.requestRaw('GET audit/export/:stream', { params: { stream } }),

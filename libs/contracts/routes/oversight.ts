@@ -4,6 +4,7 @@ import { AUDIT_ACTIONS } from '../audit-actions.js';
 import { AuditKey, AuditPage, MAX_AUDIT_ENTRIES, Replay } from '../audit.js';
 import { closed, integer, label, oneOf } from '../chat/primitives.js';
 import { Erasure, ErasurePlan } from '../erasures.js';
+import { CommitProvenance } from '../landings.js';
 import { HostInfo, itemsOf, Seat, Workspace } from '../resources.js';
 import { ADMINS, ADMINS_AND_SERVICES, GRANTEES, MEMBERS } from '../roles.js';
 import { SEARCH_KINDS, SearchPage } from '../search.js';
@@ -94,6 +95,17 @@ export const OVERSIGHT_ROUTES = {
       roles: ADMINS,
       summary: 'Export a raw stream as NDJSON, closed by a signed checkpoint. The read is itself logged',
       produces: NDJSON,
+    },
+    'GET audit/commits/:commit': {
+      roles: ADMINS,
+      summary: "Find the landing behind a commit, and verify it against the conversation's history",
+      params: {
+        commit: Type.String({
+          pattern: '^[0-9a-f]{7,64}$',
+          rule: "must be at least 7 characters of a commit's id",
+        }),
+      },
+      answer: CommitProvenance,
     },
     'GET audit/key': {
       roles: GRANTEES,

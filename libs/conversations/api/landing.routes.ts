@@ -1,6 +1,7 @@
 import { filter, firstValueFrom, race, takeUntil, timer } from 'rxjs';
 import { Routes, type Caller, type Handlers } from '../../api/index.js';
-import { Landing, LandingStatus } from '../../contracts/index.js';
+import { DecklogError, Landing, LandingStatus } from '../../contracts/index.js';
+import { Hosts } from '../../hosts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
 import { requireCreatorOrAdmin } from '../domain/access/grants.js';
 import { discard, obstacleToDiscard, obstacleToLanding } from '../domain/landing/landing.js';
@@ -23,11 +24,12 @@ export class LandingRoutes {
     private readonly conversations: Conversations,
     private readonly landings: Landings,
     private readonly pullRequests: PullRequests,
+    private readonly hosts: Hosts,
   ) {}
 
   readonly handlers: Handlers = {
     'POST conversations/:id/landing': async ({ caller, id, body }) => {
-      this.visibleTo(caller, id);
+      this.requireHost(this.visibleTo(caller, id));
       await this.landings.request(id, caller, body, caller.metadata);
       return this.statusFor(caller, id);
     },
@@ -41,6 +43,7 @@ export class LandingRoutes {
     },
     'POST conversations/:id/discard': async ({ caller, id }) => {
       if (this.visibleTo(caller, id).pullRequest?.state === 'open') await this.pullRequests.refresh(id);
+      this.requireHost(this.visibleTo(caller, id));
       await this.commands.execute(id, caller.metadata, (conversation, context) =>
         discard(requireCreatorOrAdmin(conversation, caller, context.at), caller.id, context),
       );
@@ -55,11 +58,26 @@ export class LandingRoutes {
       : this.conversations.observedBy(caller, id);
   }
 
-  private nextStep({ id, landing, closing }: Conversation): Promise<unknown> {
+  /** It would be carried out once the host is back, which may be long after its asker has left. */
+  private requireHost({ isolation, binding }: Conversation): void {
+    if (isolation === 'worktree' && !this.hosts.isConnected(binding.scope.host))
+      throw new DecklogError(
+        'unavailable',
+        "The agent's host is not connected.",
+        'Try again once it is back.',
+      );
+  }
+
+  private nextStep({ id, landing, closing, binding }: Conversation): Promise<unknown> {
     return firstValueFrom(
       this.conversations.changes.pipe(
         filter((step) => step.id === id),
-        filter(({ state }) => state?.landing?.state !== landing?.state || state?.closing !== closing),
+        filter(
+          ({ state }) =>
+            state?.landing?.state !== landing?.state ||
+            state?.closing !== closing ||
+            state?.binding.state !== binding.state,
+        ),
         takeUntil(timer(WAIT_MS)),
       ),
       { defaultValue: null },
@@ -76,13 +94,15 @@ export class LandingRoutes {
       creator,
       binding,
     } = conversation;
+    const isStuck = isWorktreeGoing(conversation) && binding.state === 'uncertain';
     const isOwner = caller.role === 'admin' || caller.id === creator;
     const cannotLand = this.landings.obstacleFor(caller, binding.scope) ?? obstacleToLanding(conversation);
     return {
       landing: landing ? viewOf(landing) : null,
       pullRequest,
-      worktree: isWorktreeGoing(conversation) ? 'going' : worktreeBranch === null ? 'none' : 'present',
-      kept: keptBecause,
+      worktree:
+        isWorktreeGoing(conversation) && !isStuck ? 'going' : worktreeBranch === null ? 'none' : 'present',
+      kept: isStuck ? "The worktree goes once the agent's stop is settled, which is uncertain." : keptBecause,
       cannotLand: cannotLand?.message ?? null,
       cannotDiscard: isOwner
         ? (obstacleToDiscard(conversation)?.message ?? null)

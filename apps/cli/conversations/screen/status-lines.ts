@@ -66,6 +66,7 @@ function reasonLines({ conversationStatus: status, view }: SessionState): Line[]
   const ways: Partial<Record<NextStep, string>> = {
     'try-again': '/again',
     'raise-budget': `decklog budget ${id} DOLLARS`,
+    'hand-over': `decklog land ${id} --hand-over`,
     compact: '/compact',
     resume: '/resume, or type a prompt',
     restore: `decklog archive ${id} --restore`,

@@ -38,6 +38,7 @@ export interface Standing {
 type Verdict = [state: StatusState, code: ConversationReason | null, ...next: NextStep[]];
 
 const FRESH: Standing = { status: null, setback: null, stoppedBy: null, retry: null };
+const MENDABLE: ConversationReason[] = ['land-conflict', 'land-check-failed'];
 const RUN_FAILURES: StopCause[] = ['harness-lost', 'start-timed-out'];
 /** Whoever ends a conversation's work in one of these ways has done with an earlier failure too. */
 const ENDINGS: StopCause[] = ['requested', 'archived', 'attempt-ended'];
@@ -148,6 +149,7 @@ function verdictOn(conversation: Conversation, standing: Standing): Verdict {
       ? ['failed', setback, 'raise-budget']
       : ['idle', 'budget-raised', 'try-again'];
   if (setback === 'context-full') return ['failed', setback, 'compact'];
+  if (MENDABLE.includes(setback)) return ['failed', setback, 'hand-over'];
   if (setback === 'output-limit' || setback.startsWith('land-')) return ['failed', setback, 'send'];
   return [setback === 'delivery-unknown' ? 'uncertain' : 'failed', setback, 'try-again'];
 }
@@ -157,7 +159,8 @@ function verdictOnStopped(conversation: Conversation, { setback, ending }: Stand
   if (conversation.archived) return ['stopped', 'archived', 'restore'];
   if (!stopping) return ['stopped', 'imported', 'continue'];
   if (setback === 'delivery-unknown') return ['uncertain', setback, 'resume'];
-  if (setback?.startsWith('land-')) return ['failed', setback, 'resume'];
+  if (setback?.startsWith('land-'))
+    return ['failed', setback, MENDABLE.includes(setback) ? 'hand-over' : 'resume'];
   if (ending) return ['stopped', ending, 'resume'];
   if (RUN_FAILURES.includes(stopping.cause)) return ['failed', reasonOfStop(stopping), 'resume'];
   if (setback === 'budget-spent')

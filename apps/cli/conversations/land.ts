@@ -1,0 +1,94 @@
+import { Option, type Command } from 'commander';
+import type { DecklogClient, LandingStatus } from '../../../libs/client/index.js';
+import { DecklogError } from '../../../libs/contracts/errors.js';
+import { LANDING_STEPS, shortCommit } from '../../../libs/contracts/landing-states.js';
+import { isOutage, outlastOutage } from '../../../libs/contracts/outages.js';
+import { connect } from '../connection.js';
+import { resolveId } from '../ids.js';
+import { EXIT } from '../terminal/exit-codes.js';
+import { jsonCommand } from '../terminal/flags.js';
+import { jsonLine, neutralise, print, remark, shortId, type OutputFlags } from '../terminal/output.js';
+import { confirmed } from '../terminal/questions.js';
+import { CONVERSATION_ARGUMENT, TAKE_OVER_FLAG, type ControlFlags } from './open-conversation.js';
+import { resume, send } from './prompts.js';
+
+type LandFlags = ControlFlags & { squash?: boolean; message?: string; pr?: boolean; handOver?: boolean };
+
+export function addLandCommands(program: Command): void {
+  const handOver = new Option('--hand-over', "send the agent the last landing's conflict or failed check");
+  jsonCommand(
+    program,
+    'land',
+    "commit the agent's work, bring in its base, check the result, and move the base",
+  )
+    .argument(...CONVERSATION_ARGUMENT)
+    .option('--squash', "as one commit, without the agent's own")
+    .option('-m, --message <text>', 'of the commit (default: the title, or the first prompt)')
+    .option('--pr', 'push it, and open or update a pull request, in place of moving the base')
+    .addOption(handOver.conflicts(['squash', 'message', 'pr']))
+    .option(...TAKE_OVER_FLAG)
+    .action(land);
+  jsonCommand(program, 'discard', 'stop the agent, and throw its worktree and branch away')
+    .argument(...CONVERSATION_ARGUMENT)
+    .option('--yes', 'do not ask')
+    .action(discard);
+}
+
+async function land(name: string, flags: LandFlags): Promise<void> {
+  const { squash, message, pr: pullRequest, json } = flags;
+  const client = await connect();
+  const id = await resolveId(client, name);
+  if (flags.handOver) return handOver(client, id, flags);
+  await client.landings.begin(id, { squash, message, pullRequest });
+  const status = await follow(client, id);
+  const { base, commit, checks = [], failure } = status.landing ?? {};
+  if (json) console.log(jsonLine(status));
+  for (const { command, exit, output } of checks)
+    remark(exit === 0 ? `Passed: ${command}` : output.trimEnd());
+  if (failure) {
+    remark(`Nothing has landed. ${failure.detail}`);
+    if (failure.prompt) remark(`To have the agent mend it: decklog land ${shortId(id)} --hand-over`);
+    process.exitCode = EXIT.failed;
+  } else if (!json) {
+    if (!pullRequest) console.log(neutralise(`Landed on ${base} as ${shortCommit(commit ?? '')}.`));
+    if (status.pullRequest)
+      console.log(neutralise(`Pull request ${status.pullRequest.url} (${status.pullRequest.state})`));
+  }
+  if (status.kept) remark(status.kept);
+}
+
+async function handOver(client: DecklogClient, id: string, flags: ControlFlags): Promise<void> {
+  const prompt = (await client.landings.get(id)).landing?.failure?.prompt;
+  if (!prompt) throw new DecklogError('refused', 'Its last landing met no conflict and no failed check.');
+  const isRunning = (await client.getConversation(id)).availability === 'available';
+  await (isRunning ? send : resume)(id, [prompt], flags);
+}
+
+async function discard(name: string, flags: OutputFlags & { yes?: boolean }): Promise<void> {
+  const client = await connect();
+  const id = await resolveId(client, name);
+  if (!flags.yes) {
+    if (!process.stdin.isTTY)
+      throw new DecklogError('invalid_input', 'A discard must be confirmed.', 'Add --yes.');
+    if (!(await confirmed(`Stop the agent, and delete the files and commits of ${shortId(id)} for good?`)))
+      throw new DecklogError('refused', 'Nothing was discarded.');
+  }
+  await client.landings.discard(id);
+  const status = await follow(client, id);
+  if (status.kept) throw new DecklogError('refused', status.kept);
+  print(flags, status, () => 'The work is discarded. Its diffs stay.');
+}
+
+/** The server goes on without this command, and after a restart. */
+function follow(client: DecklogClient, id: string): Promise<LandingStatus> {
+  let last: string | undefined;
+  const tell = (step: string | undefined): void => {
+    if (step && step !== last) remark(`${(last = step)}…`);
+  };
+  const settled = (): Promise<LandingStatus> =>
+    client.landings.settled(id, ({ landing }) => tell(landing ? LANDING_STEPS[landing.state] : undefined));
+  return outlastOutage(settled, new AbortController().signal, (error) => {
+    if (isOutage(error)) tell('Waiting for the server');
+    return isOutage(error);
+  });
+}

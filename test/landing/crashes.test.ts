@@ -1,0 +1,51 @@
+import { readdirSync, watch } from 'node:fs';
+import { join } from 'node:path';
+import { loggedEvents } from '../e2e/scenes.js';
+import { CommandRun, environmentOf } from '../terminal/command-line.js';
+import { LandingStage } from './landing-stage.js';
+
+const stage = new LandingStage();
+
+/** Kills the server, and with it its host, as soon as a folder gains or loses an entry whose name matches. */
+function killAt(folder: string, name: RegExp): Promise<unknown> {
+  return new Promise((resolve) => {
+    const watcher = watch(folder, (_, file) => {
+      if (!name.test(file)) return;
+      watcher.close();
+      resolve(stage.server.kill());
+    });
+  });
+}
+
+const inGit = (path = '') => join(stage.app.path, '.git', path);
+
+it.each<[string, (folder: string) => Promise<unknown>]>([
+  ['while the work is committed', (folder) => killAt(join(folder, '.git/refs'), /decklog/)],
+  ['while its checkout is made', (folder) => killAt(join(folder, '../..'), /^checks/)],
+  [
+    'during a check',
+    async () => {
+      const checks = stage.holdChecks();
+      await checks.reached();
+      await stage.server.kill();
+      checks.release();
+    },
+  ],
+  ["while the checkout's files move", () => killAt(inGit(), /^index\.lock/)],
+  ['as the branch moves', () => killAt(inGit('refs/heads'), /^main$/)],
+  ['while the worktree is removed', (folder) => killAt(join(folder, '..'), /draft/)],
+])('lands once, though killed %s', async (when, kill) => {
+  const name = `${when.replace(/\W/g, '-')}.txt`;
+  const { id, session, folder } = await stage.work(`echo x > ${name}`);
+  session.close();
+  const killed = kill(folder);
+  const command = new CommandRun(environmentOf(stage, stage.owner), ['land', id]);
+  await killed;
+  await stage.server.restart();
+
+  expect(await command.ended).toMatchObject({ code: 0, stdout: expect.stringContaining('Landed on main') });
+  expect(stage.commitsOf(id)).toHaveLength(1);
+  expect(await loggedEvents(stage, id, 'landing-finished')).toHaveLength(1);
+  expect(stage.app.sh(`git status --short; git branch; cat ${name}`)).toBe('* main\nx\n');
+  expect(readdirSync(join(folder, '../..'))).toEqual([]);
+});
