@@ -23,7 +23,7 @@ it('the commands of "Getting started" end with the change merged, and ask nothin
   const model = await ScriptedModel.start();
   model.on(
     'Make greet.js greet the name',
-    shell(`echo 'console.log("Hello, " + process.argv[2]);' > greet.js && git commit -qam 'Greet by name'`),
+    shell(`echo 'console.log("Hello, " + process.argv[2]);' > greet.js`),
     say('It now greets by name.'),
   );
   const scrubbed = scrubbedEnv(model.url, home);
@@ -44,10 +44,13 @@ it('the commands of "Getting started" end with the change merged, and ask nothin
       timeout: 100_000,
     });
 
-    expect(stdout).toMatch(
-      /It now greets by name[^]*^\+console\.log\("Hello, "[^]*Fast-forward[^]*^Hello, Ada$/m,
-    );
+    expect(stdout).toMatch(/It now greets by name[^]*^Landed on main as [^]*^Hello, Ada$/m);
     expect(readFileSync(join(home, 'hello/greet.js'), 'utf8')).toContain('process.argv[2]');
+    const git = await promisify(execFile)('sh', ['-c', 'git status --short; git log --format=%s'], {
+      cwd: join(home, 'hello'),
+      env,
+    });
+    expect(git.stdout).toBe('Greet by name\nSay hello\n');
     expect(readdirSync(join(home, '.local/share/decklog-worktrees'))).toEqual([]);
   } finally {
     if (server.exitCode === null) process.kill(-server.pid, 'SIGINT');

@@ -7,6 +7,8 @@ import { Checkouts } from '../../libs/agent-host/checkouts/checkouts.js';
 import { GitShell, ShellProcess } from '../../libs/agent-host/checkouts/git-shell.js';
 import { CheckRunner } from '../../libs/agent-host/checks/check-runner.js';
 import { Lander } from '../../libs/agent-host/landing/lander.js';
+import { Pusher } from '../../libs/agent-host/landing/push.js';
+import { Remotes } from '../../libs/agent-host/remotes/remotes.js';
 import { openSupervisor } from '../../libs/agent-host/process-tree/open-supervisor.js';
 import { SecretMask } from '../../libs/agent-host/observations/secret-mask.js';
 import { Repository, worktreeOf } from './repository.js';
@@ -51,7 +53,9 @@ export class Site {
         { seats: [], workspaces: this.workspaces, worktrees: `${dataDir}-worktrees` },
         context,
       );
-      this.lander = new Lander(this.checkouts, new CheckRunner(this.checkouts, context, 'site'), context);
+      const checks = new CheckRunner(this.checkouts, context, 'site');
+      const pusher = new Pusher(this.checkouts, new Remotes(context, this.checkouts));
+      this.lander = new Lander(this.checkouts, checks, pusher, context);
     });
     beforeEach(() => {
       rmSync(this.home, { recursive: true, force: true });

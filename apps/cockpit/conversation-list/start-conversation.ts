@@ -7,7 +7,7 @@ const KEY = 'last-placement';
 
 export const ISOLATION_MEANINGS: Record<Isolation, string> = {
   worktree:
-    'The agent works in a copy, on its own branch from the last commit. Your files change when you merge.',
+    'The agent works in a copy, on its own branch from the last commit. Your files change when you land it.',
   shared: 'The agent edits the workspace’s own files, which you and other agents share.',
 };
 

@@ -106,7 +106,7 @@ export class Worktree implements Loan {
   }
 
   async remove(): Promise<void> {
-    requireSaved(await this.unsavedWork(), this.branch);
+    requireSaved(await this.unsavedWork());
     await this.discard();
     // A branch that was squashed in is kept, since only it has the single commits.
     await this.workspace.shell.ask('branch', '--delete', this.branch);
@@ -116,7 +116,7 @@ export class Worktree implements Loan {
   /** With its branch, unless that has somebody else's commits. With nothing landed, all of its work is given up. */
   async drop(landed: string | null): Promise<void> {
     const { shell } = this.workspace;
-    if (landed) requireSaved(await this.unsavedWork([landed]), this.branch);
+    if (landed) requireSaved(await this.unsavedWork([landed]));
     await this.discard();
     const isOurs = (await shell.commitOf(`refs/heads/${this.branch}`)) === this.note?.published;
     await shell.ask('branch', isOurs ? '-D' : '--delete', this.branch);
@@ -223,7 +223,7 @@ export class Worktree implements Loan {
   }
 }
 
-function requireSaved({ uncommittedFiles, unmergedCommits }: UnsavedWork, branch: string): void {
+function requireSaved({ uncommittedFiles, unmergedCommits }: UnsavedWork): void {
   const held = Object.entries({ 'uncommitted file': uncommittedFiles, 'unmerged commit': unmergedCommits })
     .filter(([, count]) => count > 0)
     .map(([thing, count]) => `${count} ${thing}${count === 1 ? '' : 's'}`);
@@ -231,6 +231,6 @@ function requireSaved({ uncommittedFiles, unmergedCommits }: UnsavedWork, branch
   throw new DecklogError(
     'refused',
     `The worktree is kept, since it has ${held.join(' and ')}.`,
-    `Commit there, fetch that with "decklog worktree list", and merge ${branch}. Or discard the work there with git.`,
+    'Land that work, or discard it.',
   );
 }

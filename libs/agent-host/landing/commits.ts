@@ -131,7 +131,9 @@ export async function merge(
 ): Promise<{ tree: string; conflicts?: string[] }> {
   if (await shell.isAncestor(onto, work)) return { tree: await treeOf(shell, work) };
   const command = gitCommand('merge-tree', '--write-tree', '-z', '--name-only', '--no-messages', onto, work);
-  const output = await shell.must(`${command} || { [ $? = 1 ] && printf 'conflict\\0'; }`);
+  const output = await shell.must(
+    `${command} || case $? in 1) printf 'conflict\\0';; 129) echo 'To merge, the host needs git 2.38.' >&2; false;; *) false;; esac`,
+  );
   const [tree = '', ...rest] = recordsOf(output);
   if (rest.length === 0 && tree === 'conflict')
     throw new DecklogError('refused', 'Git could not merge the work.');

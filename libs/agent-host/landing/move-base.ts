@@ -63,13 +63,13 @@ async function checkoutOf({ shell, commonDir, top }: Repository, base: string): 
   // Its HEAD is detached meanwhile, and to abort it would set the branch back.
   const rebased = await shell.at(commonDir).sh`cat rebase-*/head-name worktrees/*/rebase-*/head-name || :`;
   if (linesOf(decoded(rebased)).includes(ref)) throw inUse(base, 'is being rebased', 'Finish or abort that');
-  const listed = decoded(await shell.git('worktree', 'list', '--porcelain', '-z')).split('\0\0');
-  const [first, ...more] = listed.filter((entry) => entry.split('\0').includes(`branch ${ref}`));
+  const listed = decoded(await shell.git('worktree', 'list', '--porcelain')).split('\n\n');
+  const [first, ...more] = listed.filter((entry) => linesOf(entry).includes(`branch ${ref}`));
   if (!first) return null;
   if (more.length > 0) throw inUse(base, 'is one of several', 'Leave the branch in just one');
   if ((await shell.currentBranch()) === ref) return top;
   // An agent in a shared folder could have listed any folder, so that must name the repository in turn.
-  const folder = first.slice('worktree '.length, first.indexOf('\0'));
+  const folder = first.slice('worktree '.length, first.indexOf('\n'));
   const [itsTop, itsRepository] = await revParse(
     folder,
     '--path-format=absolute',

@@ -12,6 +12,7 @@ import { ServerProcess, type ServerOptions } from '../../support/server-process.
 import { until } from '../../support/until.js';
 import { decklog } from '../../terminal/command-line.js';
 import { importAndContinue, mishaps, wholeTurn, WITHHELD_SECRET } from './conversation-scenes.js';
+import { landings } from './landing-scene.js';
 import { bytesOfLog, logPathOf } from './log-file.js';
 import { Scene } from './scene.js';
 import { ScriptedHost } from './scripted-host.js';
@@ -98,6 +99,7 @@ async function carryOn(scene: Scene, { tokens, stranded }: Remains): Promise<voi
 
   await wholeTurn(scene, GUEST);
   await mishaps(scene, GUEST);
+  await landings(scene);
   await importAndContinue(scene);
   await tasks(scene, tokens.service);
   await executions(scene);
