@@ -7,6 +7,7 @@ import { addChangeCommands } from './conversations/changes.js';
 import { addConversationCommands } from './conversations/commands.js';
 import { addLandCommands } from './conversations/land.js';
 import { addPromptCommands } from './conversations/prompts.js';
+import { addReviewCommands } from './conversations/review.js';
 import { addStopCommands } from './conversations/stop.js';
 import { addExecutionCommands } from './executions/commands.js';
 import { addHostCommands } from './hosts.js';
@@ -39,6 +40,7 @@ export function decklogProgram(): Command {
       addStopCommands,
       addChangeCommands,
       addLandCommands,
+      addReviewCommands,
       addAllowedCommands,
       addBudgetCommands,
     ],

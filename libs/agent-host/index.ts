@@ -132,6 +132,12 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
       await findOrigin(await checkouts.requireWorkspace(workspace), ref, remotes);
     },
     readChanges: (order) => checkouts.readChanges(order),
+    async takeSnapshot(checkout) {
+      const taken = await checkouts.snapshot(checkout, 'after', (notice) => context.log.warn(notice));
+      if (!taken) throw new DecklogError('refused', 'The workspace is no longer a git repository.');
+      return taken;
+    },
+    undoTurns: (order) => checkouts.undoTurns(order),
     inspectWorktree: (checkout) => checkouts.inspectWorktree(checkout),
     async removeWorktree(checkout) {
       const { conversation } = checkout;

@@ -16,6 +16,8 @@ export const AUDIT_ACTIONS = [
   'resume',
   'refusal',
   'conversation',
+  'review',
+  'undo',
   'task',
   'check',
   'landing',

@@ -2,6 +2,7 @@ import { Type, type Static } from '@sinclair/typebox';
 import { closed, described, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
 import { DecklogError } from './errors.js';
 import { Seat, type PolicyMode, type Workspace } from './resources.js';
+import { FILE_STATES } from './review-words.js';
 
 export const ISOLATIONS = ['shared', 'worktree'] as const;
 export const Isolation = oneOf(...ISOLATIONS);
@@ -30,6 +31,7 @@ export const Turn = closed({
   turn: integer(1),
   startedAt: Time,
   changed: nullable(Type.Boolean({ description: 'Null until the turn has a snapshot at each end.' })),
+  undoes: Type.Optional(described(integer(1), 'Set on an undo: the turn that it went back to the start of.')),
 });
 export type Turn = Static<typeof Turn>;
 
@@ -56,12 +58,27 @@ export const FileChange = closed({
       description: 'True if a name in either path, such as .github, is one that tools run or obey.',
     }),
   ),
+  fingerprint: Type.Optional(described(Id, 'It differs once the change to this file does.')),
+  state: Type.Optional(
+    described(
+      oneOf(...FILE_STATES),
+      'In the whole change. It is `gone` if neither the folder nor the base has the change any more.',
+    ),
+  ),
 });
 export type FileChange = Static<typeof FileChange>;
 
 export const Changes = closed({
   files: Type.Array(FileChange),
   unlistedFiles: Type.Integer({ minimum: 0, description: 'How many more changed than a diff can list.' }),
+  /** Of the whole change, as of now. */
+  standing: Type.Optional(
+    closed({
+      base: nullable(Type.String({ description: 'The branch that a worktree is meant for.' })),
+      behind: nullable(described(integer(0), 'How many commits of the base the worktree lacks.')),
+      editedSince: described(Type.Array(Type.String()), 'Up to 100 files that differ from the last turn.'),
+    }),
+  ),
 });
 export type Changes = Static<typeof Changes>;
 

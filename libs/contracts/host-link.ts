@@ -33,6 +33,8 @@ export type DefaultGrant = NonNullable<WorkspaceOffer['grants']>[number];
 export type CheckoutRef = Parameters<Host['inspectWorktree']>[0];
 export type ChangesOrder = Parameters<Host['readChanges']>[0];
 export type ChangesAnswer = Awaited<ReturnType<Host['readChanges']>>;
+export type UndoOrder = Parameters<Host['undoTurns']>[0];
+export type ForkStart = NonNullable<StartEffect['fork']>;
 export type CheckOrder = Parameters<Host['runCheck']>[0];
 export type CheckOutcome = Awaited<ReturnType<Host['runCheck']>>;
 

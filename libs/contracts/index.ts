@@ -25,6 +25,7 @@ export * from './landing-states.js';
 export * from './landings.js';
 export * from './reason-codes.js';
 export * from './resources.js';
+export * from './review.js';
 export * from './roles.js';
 export type { StopResult, TurnResult } from './routes/turns.js';
 export * from './status-labels.js';

@@ -7,8 +7,10 @@ import { Continuations } from './api/continuations.js';
 import { ControlRoutes } from './api/control.routes.js';
 import { ConversationList } from './api/conversation-list.js';
 import { ConversationRoutes } from './api/conversation.routes.js';
+import { Forks } from './api/forks.js';
 import { ImportRoutes } from './api/import.routes.js';
 import { LandingRoutes } from './api/landing.routes.js';
+import { ReviewRoutes } from './api/review.routes.js';
 import { ClientRequests } from './api/socket/client-requests.js';
 import { SocketConnections } from './api/socket/connections.js';
 import { BriefControl } from './api/turns/brief-control.js';
@@ -23,6 +25,7 @@ import { Landings } from './processes/landings.js';
 import { LiveRuns } from './processes/live-runs.js';
 import { PullRequests } from './processes/pull-requests.js';
 import { CapWatch } from './projections/spending.js';
+import { Undos } from './processes/undos.js';
 
 @SubjectModule(
   ConversationCommands,
@@ -50,5 +53,8 @@ import { CapWatch } from './projections/spending.js';
   PullRequests,
   LandingRoutes,
   ImportRoutes,
+  Forks,
+  Undos,
+  ReviewRoutes,
 )
 export class ConversationsModule {}

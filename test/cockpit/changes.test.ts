@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { finishTurn } from '../e2e/scenes.js';
 import { shell } from '../support/scripted-model.js';
 import { Stage } from '../support/stage.js';
@@ -52,6 +53,55 @@ describeInChromium('changes in the cockpit', () => {
     await phone.press('Remove worktree…');
     await phone.press('Remove');
     await phone.sees('The worktree is kept, since it has 5 uncommitted files.');
+  });
+
+  it('reviews on a phone: comments, ticks, the patch, an undo and a fork', async () => {
+    const app = new Repository(stage.server.workspace, { 'list.txt': 'one\ntwo\n' });
+    const owner = await stage.person();
+    const start = { seat: 'claude-code', workspace: 'main', isolation: 'worktree' } as const;
+    const { conversation: id } = await owner.createConversation(start);
+    const session = await owner.attach(id);
+    await session.takeOver();
+    await finishTurn(
+      session,
+      stage.model.prompt(shell('sed -i s/two/three/ list.txt; echo new > notes.txt')),
+    );
+    session.close();
+    const phone = await browsers.signIn(owner, `/conversations/${id}/changes`, PHONE);
+    await phone.sees('2 uncommitted. Up to date with main.');
+    await phone.press('Comment on line 2');
+    await phone.labelled('Comment').fill('<img src=x onerror=alert(1)> Why three?');
+    await phone.press('Add comment');
+    await phone.labelled('Viewed notes.txt').tap();
+    await phone.sees('2 files, 1 viewed');
+    const { person } = await stage.join(id);
+    await person.review.comment(id, { path: 'list.txt', line: 2, side: 'new', quote: 'gone', text: 'Stale' });
+    await phone.sees('Outdated comments');
+    await phone.page.reload();
+    await phone.sees('Why three?');
+    await phone.inspect('review');
+    const [download] = await Promise.all([
+      phone.page.waitForEvent('download'),
+      phone.press('Download patch'),
+    ]);
+    app.checkPatch(readFileSync(await download.path(), 'utf8'));
+    await phone.press('Undo…');
+    await phone.press('Undo');
+    await phone.sees('Nothing has changed');
+    await phone.inspect('undone');
+    await phone.press('Take it back');
+    await phone.sees('2 files, 1 viewed');
+    await phone.press('Send…');
+    await phone.sees('list.txt:2', phone.page.getByRole('dialog'));
+    await phone.inspect('send-comments');
+    await phone.press('Send');
+    await phone.page.waitForURL(`**/conversations/${id}`);
+    await phone.sees('Address these review comments');
+    await phone.press('Changes');
+    await phone.press('Fork…');
+    await phone.press('Fork');
+    await phone.sees('forked this from');
+    await phone.inspect('fork');
   });
 
   it('warns when agents share a folder', async () => {

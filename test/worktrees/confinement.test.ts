@@ -67,7 +67,7 @@ function nameProgramsInRepository() {
 async function editInWorktree() {
   await checkouts.ensureWorktree(own, wanted);
   const file = join(await checkouts.folderOf('main', own.conversation), 'a.txt');
-  const from = await checkouts.snapshot(own, 'before', () => undefined);
+  const { tree: from } = await checkouts.snapshot(own, 'before', () => undefined);
   await writeFile(file, 'other\n');
   expect(
     (await checkouts.readChanges({ ...own, from, to: null, whole: true, binary: false })).files,
@@ -83,7 +83,7 @@ it.each([true, false])(
     await open({ isCovered });
     await checkouts.ensureWorktree(own, wanted);
     repository.write({ 'b.txt': '', '.data-worktrees/beside.txt': '', '.database': '' });
-    const tree = await checkouts.snapshot(shared, 'before', () => undefined);
+    const { tree } = await checkouts.snapshot(shared, 'before', () => undefined);
     const store = `.git/decklog/${shared.conversation}/snapshots`;
     expect(repository.sh(`GIT_OBJECT_DIRECTORY=${store} git ls-tree -r --name-only ${tree}`)).toBe(
       '.database\na.txt\nb.txt\n',

@@ -140,11 +140,21 @@ export class Agent {
   }
 
   async turn(command: string): Promise<string> {
-    const snapshot = (edge) => this.checkouts.snapshot(this.ref, edge, (notice) => this.notices.push(notice));
+    const snapshot = async (edge) =>
+      (await this.checkouts.snapshot(this.ref, edge, (notice) => this.notices.push(notice))).tree;
     const from = await snapshot('before');
     const output = this.sh(command);
     this.turns.push({ from, to: await snapshot('after') });
     return output;
+  }
+
+  /** Counts as a turn. Gives what was left, such as `a.txt edited`. */
+  async undo(to = this.turns.length): Promise<string[]> {
+    const { tree: present } = await this.checkouts.snapshot(this.ref, 'after', () => undefined);
+    const turns = this.turns.slice(to - 1).map((turn) => ({ before: turn.from, after: turn.to, isWhole: true }));
+    const { tree, left } = await this.checkouts.undoTurns({ ...this.ref, present, turns });
+    this.turns.push({ from: present, to: tree });
+    return left.map(({ path, why }) => `${path} ${why}`).sort();
   }
 
   changes(turn?: number, binary = false) {

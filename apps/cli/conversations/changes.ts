@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { allItems } from '../../../libs/client/http/paging.js';
 import type { DecklogClient, Diff, Worktree } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
+import { standingInWords } from '../../../libs/contracts/review-words.js';
 import { INCOMPLETE_LINE, unifiedDiff } from '../../../libs/contracts/unified-diff.js';
 import { connect } from '../connection.js';
 import { resolveId } from '../ids.js';
@@ -31,15 +32,25 @@ async function showDiff(
   const client = await connect();
   const conversation = await resolveId(client, name);
   if (json || files) {
-    print({ json }, await client.checkouts.changes(conversation, turn), listFiles);
+    const changes = await client.checkouts.changes(conversation, turn);
+    print({ json }, changes, listFiles);
+    if (!json) tellStanding(changes);
     return;
   }
   // A file or a pipe gets every byte, and binary files, or the patch would not apply.
-  const diff = process.stdout.isTTY
-    ? neutralise(unifiedDiff(await client.checkouts.changes(conversation, turn)).replace(INCOMPLETE_LINE, ''))
+  const shown = process.stdout.isTTY && (await client.checkouts.changes(conversation, turn));
+  const diff = shown
+    ? neutralise(unifiedDiff(shown).replace(INCOMPLETE_LINE, ''))
     : await client.checkouts.diff(conversation, turn);
   if (diff === '') remark('Nothing has changed.');
   process.stdout.write(diff);
+  if (shown) tellStanding(shown);
+}
+
+function tellStanding(diff: Diff): void {
+  const edited = diff.standing?.editedSince.join(', ');
+  const words = [standingInWords(diff), edited && `Changed since the last turn, and not shown: ${edited}.`];
+  for (const line of words) if (line) remark(line);
 }
 
 function listFiles({ files, unlistedFiles }: Diff): string {
@@ -48,6 +59,7 @@ function listFiles({ files, unlistedFiles }: Diff): string {
     OMITTED: 'omitted',
     PATH: ({ path, oldPath }) => (oldPath === null ? path : `${oldPath} -> ${path}`),
     ...(files.some((file) => file.protected) && { PROTECTED: (file) => (file.protected ? 'yes' : null) }),
+    ...(files.some((file) => file.state) && { STATE: 'state' }),
   });
   return unlistedFiles > 0 ? `${listed}\nand ${unlistedFiles} more` : listed;
 }

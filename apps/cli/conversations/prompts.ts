@@ -79,7 +79,7 @@ export async function send(
     }
     requireRightToControl(session.state, takeOver);
     const draft = await session.createDraft(text, { attachments: await uploadFiles(session, file) });
-    const turn = await runPrompt(session, draft, takeOver);
+    const turn = await followTurn(session, () => sendInTurn(session, draft, takeOver));
     if (json) console.log(jsonLine(turn));
     else printAnswer(turn);
   });
@@ -101,7 +101,7 @@ export async function resume(name: string, words: string[], flags: PromptFlags):
     if (!isRunning) await recover(open, flags);
     remark(isRunning ? 'The agent is already running.' : 'The agent is running again.');
     await warnIfShared(open.client, session.conversation);
-    const turn = draft ? await runPrompt(session, draft, takeOver) : null;
+    const turn = draft ? await followTurn(session, () => sendInTurn(session, draft, takeOver)) : null;
     if (json) console.log(jsonLine({ binding: session.state.binding, effectReport, turn }));
     else if (turn) printAnswer(turn);
   });
@@ -159,7 +159,7 @@ async function readAttachment(path: string, maxBytes: number): Promise<FileToUpl
 }
 
 /** Sends, waits for the end of the turn, and sets the exit code by it. All that it prints goes to stderr. */
-async function runPrompt(session: Session, draft: Draft, takeOver?: boolean): Promise<TurnResult> {
+export async function followTurn(session: Session, sendAndWait: () => Promise<Receipt>): Promise<TurnResult> {
   const { conversation } = session;
   process.once('SIGINT', () => {
     remark(`The agent goes on. To interrupt it: decklog stop ${shortId(conversation)}`);
@@ -167,7 +167,7 @@ async function runPrompt(session: Session, draft: Draft, takeOver?: boolean): Pr
   });
   narrate(session);
 
-  const { request, state, reasonCode } = await sendInTurn(session, draft, takeOver);
+  const { request, state, reasonCode } = await sendAndWait();
   const { messages } = session.state.transcript;
   const turn = messages.filter((message) => message.request === request);
   if (state !== 'finished') {
@@ -187,7 +187,7 @@ async function runPrompt(session: Session, draft: Draft, takeOver?: boolean): Pr
   };
 }
 
-function printAnswer({ state, answer }: TurnResult): void {
+export function printAnswer({ state, answer }: TurnResult): void {
   if (state === 'finished' && answer !== '') console.log(neutralise(answer).trimEnd());
 }
 

@@ -1,32 +1,32 @@
-import './changes.css';
-import { FileCheck, FileX, MessageSquare, RefreshCw, Trash2 } from 'lucide-react';
-import { use, useCallback, useEffect, useState, type ReactNode } from 'react';
+import { useLive } from '../api/use-answer.js';
+import { maySendIn, SendComments } from './comments.js';
+import { Files } from './files.js';
+import { TurnActions } from './turn-actions.js';
+import { MessageSquare, RefreshCw, Trash2 } from 'lucide-react';
+import { use, useCallback, useEffect, useMemo, useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Checkout, Turn } from '../../../libs/client/index.js';
+import type { Review } from '../../../libs/contracts/index.js';
 import { client } from '../api/client.js';
-import { useAnswer } from '../api/use-answer.js';
 import { Conversations, titleOf } from '../conversation-list/conversations.js';
 import { Screen } from '../screen/screen.js';
 import { choose, useAddress } from '../ui/address.js';
 import { Button } from '../ui/button.js';
-import { Callout } from '../ui/callout.js';
 import { FormDialog } from '../ui/dialog.js';
 import { Select } from '../ui/fields.js';
-import { count } from '../ui/quantities.js';
-import { Empty, Loaded } from '../ui/states.js';
+import { Loaded } from '../ui/states.js';
 import { dateAndTime } from '../ui/time.js';
-import { FileCard } from './file-card.js';
 import { LandPanel } from './land-panel.js';
 import { useCheckout } from './use-checkout.js';
+import './changes.css';
 
-/** The files beyond it start folded, so that a large change opens at once. */
-const FILES_OPEN_AT_FIRST = 10;
 const SNAPSHOT_POLL_MS = 2000;
 
 export default function ChangesScreen({ id }: { id: string }): ReactNode {
   const item = use(Conversations).value?.items.get(id);
   const checkout = useCheckout(id, item?.lastActivityAt);
   const turn = useAddress().get('turn') ?? '';
+  const shown = turn ? Number(turn) : undefined;
   const [round, setRound] = useState(0);
   const { value: known, reload } = checkout;
   const isRunning = item?.availability === 'available';
@@ -36,6 +36,13 @@ export default function ChangesScreen({ id }: { id: string }): ReactNode {
     const timer = setTimeout(reload, SNAPSHOT_POLL_MS);
     return () => clearTimeout(timer);
   }, [isRunning, known, reload]);
+  const { value: reviewed, reload: reloadReview } = useLive(useCallback(() => client.review.get(id), [id]));
+  // An answer that says the same must not draw a long diff again.
+  const [said, maySend] = [JSON.stringify(reviewed ?? { comments: [], viewed: [] }), maySendIn(item)];
+  const review = useMemo(
+    () => ({ ...(JSON.parse(said) as Review), conversation: id, maySend, reload: reloadReview }),
+    [said, id, maySend, reloadReview],
+  );
   const refresh = (): void => {
     reload();
     setRound(round + 1);
@@ -68,12 +75,14 @@ export default function ChangesScreen({ id }: { id: string }): ReactNode {
                 </option>
               ))}
             </Select>
+            <TurnActions key={id} id={id} checkout={value} turn={shown} maySend={maySend} reload={reload} />
             <Files
               key={`${id} ${turn}`}
-              id={id}
-              turn={turn ? Number(turn) : undefined}
-              revision={JSON.stringify([round, isRunning, value.turns.at(-1)])}
+              review={review}
+              turn={shown}
+              revision={JSON.stringify([round, isRunning, value.branch, value.turns.at(-1)])}
             />
+            <SendComments review={review} />
           </section>
         )}
       </Loaded>
@@ -81,8 +90,9 @@ export default function ChangesScreen({ id }: { id: string }): ReactNode {
   );
 }
 
-function labelOf({ turn, startedAt, changed }: Turn): string {
-  return `Turn ${turn}, ${dateAndTime(startedAt)}${changed === false ? ' (no change)' : ''}`;
+function labelOf({ turn, startedAt, changed, undoes }: Turn): string {
+  const what = undoes ? `: undo to before turn ${undoes}` : '';
+  return `Turn ${turn}${what}, ${dateAndTime(startedAt)}${changed === false ? ' (no change)' : ''}`;
 }
 
 interface PlaceProps {
@@ -120,50 +130,5 @@ function Place({ id, checkout: { isolation, branch }, onRemoved }: PlaceProps): 
         </FormDialog>
       )}
     </div>
-  );
-}
-
-function Files({
-  id,
-  turn,
-  revision,
-}: {
-  id: string;
-  turn: number | undefined;
-  revision: string;
-}): ReactNode {
-  const diff = useAnswer(
-    useCallback(() => client.checkouts.changes(id, turn), [id, turn]),
-    revision,
-  );
-  if (diff.error?.code === 'refused')
-    return (
-      <Empty icon={FileX} title="There is no diff">
-        <p>
-          {diff.error.message} {diff.error.suggestion}
-        </p>
-      </Empty>
-    );
-  return (
-    <Loaded from={diff}>
-      {({ files, unlistedFiles, missedTurns }) => (
-        <>
-          {missedTurns > 0 && (
-            <Callout tone="warning">
-              This starts at turn {missedTurns + 1}, the first with a snapshot.
-            </Callout>
-          )}
-          {files.length === 0 ? (
-            <Empty icon={FileCheck} title="Nothing has changed" />
-          ) : (
-            <h2>{count(files.length + unlistedFiles, 'file')}</h2>
-          )}
-          {files.map((file, index) => (
-            <FileCard key={`${index} ${file.path}`} {...file} startsOpen={index < FILES_OPEN_AT_FIRST} />
-          ))}
-          {unlistedFiles > 0 && <Callout>Only the first {count(files.length, 'file')} are listed.</Callout>}
-        </>
-      )}
-    </Loaded>
   );
 }

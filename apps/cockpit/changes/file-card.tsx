@@ -1,4 +1,13 @@
-import { memo, useMemo, useState, type ReactNode } from 'react';
+import { client } from '../api/client.js';
+import { notifyFailure } from '../ui/toasts.js';
+import { CommentCard, CommentDialog, type Reviewing } from './comments.js';
+import {
+  anchorOf,
+  lineOfComment,
+  linesOfPatch,
+  type PatchLine,
+} from '../../../libs/contracts/patch-lines.js';
+import { Fragment, memo, useMemo, useState, type ReactNode } from 'react';
 import { DIFF_OMISSIONS, PROTECTED_REASON, type FileChange } from '../../../libs/client/index.js';
 import { Button } from '../ui/button.js';
 import { Fold } from '../ui/fold.js';
@@ -7,27 +16,28 @@ import { Revealed } from '../ui/revealed.js';
 
 const LINES_AT_ONCE = 1000;
 
-interface Line {
-  kind: 'ins' | 'del' | 'span' | 'small';
-  text: string;
-  endsInCr?: boolean;
-  /** In the new file or, if it was removed, in the old. */
-  number?: number;
+interface FileCardProps {
+  file: FileChange;
+  review: Reviewing;
+  startsOpen: boolean;
 }
 
-export const FileCard = memo(function FileCard({
-  startsOpen,
-  path,
-  oldPath,
-  status,
-  patch,
-  omitted,
-  protected: isProtected,
-}: FileChange & { startsOpen: boolean }): ReactNode {
-  const lines = useMemo(() => linesOf(patch ?? ''), [patch]);
+export const FileCard = memo(function FileCard({ file, review, startsOpen }: FileCardProps): ReactNode {
+  const { path, oldPath, status, state, patch, omitted, protected: isProtected, fingerprint = '' } = file;
+  const lines = useMemo(() => linesOfPatch(patch), [patch]);
+  const [commenting, setCommenting] = useState<ReturnType<typeof anchorOf>>();
+  const placed = review.comments
+    .filter((comment) => comment.path === path)
+    .map((comment) => ({ comment, line: lineOfComment(comment, lines) }))
+    .filter(({ line }) => line);
+  const isViewed = review.viewed.includes(fingerprint);
+  const tick = (viewed: boolean): void =>
+    void client.review
+      .setViewed(review.conversation, { path, fingerprint, viewed })
+      .then(review.reload, notifyFailure);
   const unseen = useMemo(() => unseenChanges(lines), [lines]);
   const [shown, setShown] = useState(LINES_AT_ONCE);
-  const total = (wanted: Line['kind']): number => lines.filter(({ kind }) => kind === wanted).length;
+  const total = (wanted: PatchLine['kind']): number => lines.filter(({ kind }) => kind === wanted).length;
   const summary = (
     <>
       <code className="exact">
@@ -36,6 +46,8 @@ export const FileCard = memo(function FileCard({
       <span className="tool-state">
         {isProtected && <span data-tone="warning">protected</span>}
         {unseen.areOnlyEndings && <span className="muted">line endings only</span>}
+        {placed.length > 0 && <span>{count(placed.length, 'comment')}</span>}
+        {state && <span className="muted">{state}</span>}
         {status !== 'modified' && <span className="muted">{status}</span>}
         {total('ins') > 0 && <span data-tone="good">+{total('ins')}</span>}
         {total('del') > 0 && <span data-tone="bad">−{total('del')}</span>}
@@ -43,42 +55,73 @@ export const FileCard = memo(function FileCard({
     </>
   );
   return (
-    <Fold className="card tool changed-file" summary={summary} startsOpen={startsOpen}>
-      {isProtected && <p className="muted">Protected: {PROTECTED_REASON}.</p>}
-      {lines.length === 0 ? (
-        <p className="muted">
-          {omitted ? `Not shown: ${DIFF_OMISSIONS[omitted]}.` : withoutLines(patch ?? '')}
-        </p>
-      ) : (
-        <div className="diff exact">
-          {lines.slice(0, shown).map((line, index) => (
-            <line.kind key={index} data-number={line.number}>
-              <Revealed text={unseen.inSpaces(line) ? withSpacesShown(line.text) : line.text} />
-              {unseen.inEnding(line) && <kbd>{line.endsInCr ? 'CRLF' : 'LF'}</kbd>}
-            </line.kind>
-          ))}
-        </div>
+    <div className="reviewed-file">
+      <Fold className="card tool changed-file" summary={summary} startsOpen={startsOpen && !isViewed}>
+        {isProtected && <p className="muted">Protected: {PROTECTED_REASON}.</p>}
+        {lines.length === 0 ? (
+          <p className="muted">
+            {omitted ? `Not shown: ${DIFF_OMISSIONS[omitted]}.` : withoutLines(patch ?? '')}
+          </p>
+        ) : (
+          <div className="diff exact">
+            {lines.slice(0, shown).map((line, index) => (
+              <Fragment key={index}>
+                <line.kind data-number={line.number}>
+                  {review.maySend && line.number !== undefined && (
+                    <button
+                      type="button"
+                      aria-label={`Comment on ${line.kind === 'del' ? 'removed ' : ''}line ${line.number}`}
+                      onClick={() => setCommenting(anchorOf(line))}
+                    />
+                  )}
+                  <Revealed text={unseen.inSpaces(line) ? withSpacesShown(line.text) : line.text} />
+                  {unseen.inEnding(line) && <kbd>{line.endsInCr ? 'CRLF' : 'LF'}</kbd>}
+                </line.kind>
+                {placed.map(
+                  ({ comment, line: own }) =>
+                    own === line && <CommentCard key={comment.id} comment={comment} review={review} />,
+                )}
+              </Fragment>
+            ))}
+          </div>
+        )}
+        {lines.length > shown && (
+          <Button tone="quiet" onPress={() => setShown(shown + LINES_AT_ONCE)}>
+            {`Show more (${count(lines.length - shown, 'line')} left)`}
+          </Button>
+        )}
+      </Fold>
+      <label>
+        <input
+          type="checkbox"
+          aria-label={`Viewed ${path}`}
+          checked={isViewed}
+          onChange={() => tick(!isViewed)}
+        />
+        <span>Viewed</span>
+      </label>
+      {commenting && (
+        <CommentDialog
+          on={{ path, ...commenting }}
+          review={review}
+          onClose={() => setCommenting(undefined)}
+        />
       )}
-      {lines.length > shown && (
-        <Button tone="quiet" onPress={() => setShown(shown + LINES_AT_ONCE)}>
-          {`Show more (${count(lines.length - shown, 'line')} left)`}
-        </Button>
-      )}
-    </Fold>
+    </div>
   );
 });
 
 interface UnseenChanges {
   areOnlyEndings: boolean;
-  inEnding: (line: Line) => boolean;
-  inSpaces: (line: Line) => boolean;
+  inEnding: (line: PatchLine) => boolean;
+  inSpaces: (line: PatchLine) => boolean;
 }
 
 /** Finds what would make a removed line and an added one look the same. */
-function unseenChanges(lines: Line[]): UnseenChanges {
-  const isChanged = ({ kind }: Line): boolean => kind === 'ins' || kind === 'del';
-  const looksOf = ({ text }: Line): string => text.trimEnd().replaceAll('\t', '    ');
-  const textsOf = (side: Line['kind']): string =>
+function unseenChanges(lines: PatchLine[]): UnseenChanges {
+  const isChanged = ({ kind }: PatchLine): boolean => kind === 'ins' || kind === 'del';
+  const looksOf = ({ text }: PatchLine): string => text.trimEnd().replaceAll('\t', '    ');
+  const textsOf = (side: PatchLine['kind']): string =>
     lines
       .filter(({ kind }) => kind === side)
       .map(({ text }) => text)
@@ -105,25 +148,4 @@ function withSpacesShown(text: string): string {
 function withoutLines(patch: string): string {
   const [, before, after] = /^old mode (\d+)\nnew mode (\d+)$/m.exec(patch) ?? [];
   return after ? `Its mode changed from ${before} to ${after}.` : 'No line changed.';
-}
-
-/** It trusts no count in a hunk's heading, which a masked secret of several lines makes wrong. */
-function linesOf(patch: string): Line[] {
-  const lines: Line[] = [];
-  let next: { old: number; fresh: number } | null = null;
-  for (const line of patch.split('\n')) {
-    const heading = /^@@ -(\d+)\S* \+(\d+)/.exec(line);
-    const text = line.slice(1).replace(/\r$/, '');
-    const endsInCr = line.endsWith('\r');
-    if (heading) next = { old: Number(heading[1]), fresh: Number(heading[2]) };
-    else if (line.startsWith('diff --git ')) next = null;
-    if (!next || line === '') continue;
-    if (line.startsWith('+')) lines.push({ kind: 'ins', text, endsInCr, number: next.fresh++ });
-    else if (line.startsWith('-')) lines.push({ kind: 'del', text, endsInCr, number: next.old++ });
-    else if (line.startsWith(' ')) {
-      next.old += 1;
-      lines.push({ kind: 'span', text, number: next.fresh++ });
-    } else lines.push({ kind: 'small', text: line });
-  }
-  return lines;
 }

@@ -5,6 +5,8 @@ import {
   type ChangesAnswer,
   type ChangesOrder,
   type CheckoutRef,
+  type Host,
+  type UndoOrder,
   type UnsavedWork,
   type Workspace,
 } from '../../contracts/index.js';
@@ -18,10 +20,14 @@ import { GitSettings } from './git-settings.js';
 import { GitShell } from './git-shell.js';
 import { Guards } from './guards.js';
 import { HostGit, type OpenShell } from './host-git.js';
+import { readChanges } from './read-changes.js';
 import { openRepository, topAbove } from './repository.js';
-import { eraseSnapshots, readChanges, takeSnapshot, type Place } from './snapshots.js';
+import { undoTurns } from './rewind/undo.js';
+import { checkoutOf, eraseSnapshots, takeSnapshot, type Place } from './snapshots.js';
 import { WorktreeFolders, type WorktreeNote } from './worktree-folders.js';
 import { Worktree, type Origin } from './worktree.js';
+
+type Taken = Awaited<ReturnType<Host['takeSnapshot']>>;
 
 interface Terms {
   unwanted?: AbortSignal;
@@ -133,7 +139,7 @@ export class Checkouts {
   }
 
   /**
-   * Gives the id of the tree, or null where there is no git. A worktree gets the workspace's branches before a turn,
+   * Gives the ids of the tree and of `HEAD`, or null where there is no git. A worktree gets the workspace's branches before a turn,
    * and gives its own back after one. `tell` hears if that goes wrong.
    */
   snapshot(
@@ -141,14 +147,15 @@ export class Checkouts {
     edge: 'before' | 'after',
     tell: (notice: string) => void,
     unwanted?: AbortSignal,
-  ): Promise<string | null> {
+  ): Promise<Taken | null> {
     const failed = (what: string) => (error: unknown) => tell(`${what} ${causeOf(error)}`);
-    const take = async (place: Place): Promise<string> => {
+    const take = async (place: Place): Promise<Taken> => {
       const { worktree } = place;
       if (edge === 'before')
         await worktree?.bring().catch(failed("The agent did not get the workspace's branches."));
       try {
-        return await takeSnapshot(place);
+        const head = await (await checkoutOf(place)).shell.commitOf('HEAD');
+        return { tree: await takeSnapshot(place), ...(head && { head }) };
       } finally {
         if (edge === 'after')
           await worktree?.publish(tell).catch(failed("The workspace did not get the agent's commits."));
@@ -161,7 +168,24 @@ export class Checkouts {
   }
 
   readChanges(order: ChangesOrder): Promise<ChangesAnswer> {
-    return this.withGit(order, (place) => readChanges(place, order, this.context.mask));
+    const read = (): Promise<ChangesAnswer> =>
+      this.withGit(order, (place) => readChanges(place, order, this.context.mask));
+    // It takes no turn, so that it holds up none. No sandbox starts on a folder that is just being removed.
+    const around = dirname(this.folders.topOf(order.conversation));
+    const wasThere = existsSync(around);
+    return read().catch((error: unknown) => {
+      if (wasThere && !existsSync(around)) return read();
+      throw error;
+    });
+  }
+
+  undoTurns(order: UndoOrder): ReturnType<Host['undoTurns']> {
+    return this.inTurn(order, (place) => undoTurns(place, order, this.context.mask));
+  }
+
+  /** After the conversation's earlier steps, and before its later ones. */
+  inTurn<Result>(ref: CheckoutRef, work: (place: Place) => Promise<Result>, terms?: Terms): Promise<Result> {
+    return this.steps.run(ref.conversation, () => this.withGit(ref, work, terms));
   }
 
   close(): Promise<void> {
@@ -173,9 +197,7 @@ export class Checkouts {
     work: (worktree: Worktree) => Promise<Result>,
     terms?: Terms,
   ): Promise<Result> {
-    return this.steps.run(ref.conversation, () =>
-      this.withGit({ ...ref, worktree: true }, ({ worktree }) => work(worktree as Worktree), terms),
-    );
+    return this.inTurn({ ...ref, worktree: true }, ({ worktree }) => work(worktree as Worktree), terms);
   }
 
   async withGit<Result>(

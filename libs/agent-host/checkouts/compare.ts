@@ -24,6 +24,7 @@ const HUNK_HEADING = /(\n@@ [-+,\d ]+ @@)[^\n]*/g;
 /** Its paths are in bytes. */
 interface Listed extends Pick<FileChange, 'path' | 'oldPath' | 'status'> {
   objects: string[];
+  modes: string[];
   /** Among all that changed. */
   index: number;
 }
@@ -34,6 +35,7 @@ export async function describeChanges(
   all: TreeChange[],
   binary: boolean,
   mask: SecretMask,
+  extrasOf: (entry: Listed) => Partial<FileChange>,
 ): Promise<ChangesAnswer> {
   const sizes = await sizesOf(shell, blobsOf(all));
   const changes = all.flatMap((change) => asReadable(change, sizes));
@@ -62,6 +64,7 @@ export async function describeChanges(
       omitted,
       ...(patch !== text && { masked: true }),
       ...(isProtected(entry) && { protected: true }),
+      ...extrasOf(entry),
     };
   });
   const paths = new Set(
@@ -125,10 +128,10 @@ function listOf(raw: string): Listed[] {
   const next = (): string => records.pop() ?? '';
   const entries: Listed[] = [];
   while (records.length > 0) {
-    const [, , before = '', after = '', letter = ''] = next().split(' ');
+    const [oldMode = '', mode = '', before = '', after = '', letter = ''] = next().split(' ');
     const status = STATUSES[letter.charAt(0)] ?? 'modified';
     const oldPath = status === 'renamed' ? next() : null;
-    entries.push({ path: next(), oldPath, status, objects: [before, after], index: entries.length });
+    entries.push({ path: next(), oldPath, status, objects: [before, after], modes: [oldMode, mode], index: entries.length });
   }
   return entries;
 }

@@ -89,6 +89,11 @@ export class ScratchObjects {
     await this.shell.write(join(this.folder, 'info/alternates'), encoded([...this.sources, ''].join('\n')));
   }
 
+  /** Unlike `shellOf`, its filters can reach the large files that the repository keeps. */
+  checkingOutIn({ shell }: Repository): GitShell {
+    return shell.with({ GIT_OBJECT_DIRECTORY: this.folder, GIT_NO_LAZY_FETCH: '1' });
+  }
+
   shellOf({ shell }: Repository): GitShell {
     return shell.with({
       GIT_OBJECT_DIRECTORY: this.folder,

@@ -1,9 +1,7 @@
 import { join } from 'node:path';
-import { DecklogError, type ChangesAnswer, type ChangesOrder } from '../../contracts/index.js';
-import type { SecretMask } from '../observations/secret-mask.js';
+import { DecklogError } from '../../contracts/index.js';
 import { mergeBase, sharedBase, type Base } from './base-commit.js';
-import { describeChanges } from './compare.js';
-import { encoded, linesOf, recordsOf, type GitShell } from './git-shell.js';
+import { encoded, linesOf, type GitShell } from './git-shell.js';
 import { keptFolder, objectsOf, ScratchObjects, type Repository } from './repository.js';
 import {
   blobsOf,
@@ -70,12 +68,7 @@ export class SnapshotStore {
     const held = await sizesOf(shell.with({ GIT_OBJECT_DIRECTORY: folder }), [...trees, ...ids]);
     const isNew = (id: string): boolean => !held.has(id);
     const kept = [...trees.filter(isNew), ...(await this.withinQuota(ids.filter(isNew)))];
-    // Git moves the pack into place, which works only within one file system.
-    const packer = shell.with({
-      GIT_OBJECT_DIRECTORY: folder,
-      GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(this.objects.folder),
-    });
-    await packer.feed([...new Set(kept)], 'pack-objects', '-q', '--window=0', join(folder, 'pack/pack'));
+    await this.pack(kept, this.objects);
     await shell.sh`echo ${lineOf(snapshot)} >> ${folder}/list`;
   }
 
@@ -91,6 +84,33 @@ export class SnapshotStore {
       .filter(({ path }) => !theirs.has(path))
       .map(({ path, after }) => [path, after] as const);
     return treeWith(this.shell, base, kept);
+  }
+
+  /** Keeps those of the files that another store can read. */
+  async takeFrom(other: SnapshotStore, ids: string[]): Promise<void> {
+    const readable = [...(await sizesOf(other.shell, ids))].filter(([, size]) => size <= HUGE_FILE_BYTES);
+    await this.pack(
+      readable.map(([id]) => id),
+      other.objects,
+    );
+  }
+
+  async requireTrees(ids: string[]): Promise<void> {
+    const held = await sizesOf(this.shell, ids);
+    if (ids.every((id) => held.has(id))) return;
+    throw new DecklogError(
+      'not_found',
+      'The snapshots of this conversation are no longer in the repository.',
+    );
+  }
+
+  private async pack(ids: string[], source: ScratchObjects): Promise<void> {
+    // Git moves the pack into place, which works only within one file system.
+    const packer = this.shell.with({
+      GIT_OBJECT_DIRECTORY: this.folder,
+      GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(source.folder),
+    });
+    await packer.feed([...new Set(ids)], 'pack-objects', '-q', '--window=0', join(this.folder, 'pack/pack'));
   }
 
   private async withinQuota(ids: string[]): Promise<string[]> {
@@ -144,36 +164,9 @@ export async function eraseSnapshots({
   await shell.feed(linesOf(refs), 'update-ref', '--stdin');
 }
 
-export async function readChanges(
-  place: Place,
-  order: ChangesOrder,
-  mask: SecretMask,
-): Promise<ChangesAnswer> {
-  const store = await SnapshotStore.open(place.workspace, place.conversation);
-  const { shell, snapshots } = store;
-  const first = snapshots.find(({ tree }) => tree === order.from);
-  const last =
-    order.to === null
-      ? await presentFiles(place, store)
-      : (snapshots.findLast(({ tree }) => tree === order.to) ?? { tree: order.to, base: null });
-  const trees = await sizesOf(shell, [order.from, last.tree]);
-  if (!trees.has(order.from) || !trees.has(last.tree))
-    throw new DecklogError(
-      'not_found',
-      'The snapshots of this conversation are no longer in the repository.',
-    );
-
-  const start = first ?? { tree: order.from, base: place.worktree?.note?.base ?? null };
-  const from = order.whole ? await store.startOf(start, last) : order.from;
-  const changes = within(prefixOf(place), await changedFiles(shell, from, last.tree));
-  return describeChanges(shell, first ? changes : await withoutIgnored(store, changes), order.binary, mask);
-}
-
-async function presentFiles(
-  { workspace, worktree, leftOut }: Place,
-  { objects, snapshots }: SnapshotStore,
-): Promise<Snapshot> {
-  const checkout = (await worktree?.open()) ?? workspace;
+export async function presentFiles(place: Place, { objects, snapshots }: SnapshotStore): Promise<Snapshot> {
+  const { worktree, leftOut } = place;
+  const checkout = await checkoutOf(place);
   await objects.add(objectsOf(checkout));
   const shell = objects.shellOf(checkout);
   const previous = snapshots.at(-1);
@@ -186,19 +179,10 @@ async function presentFiles(
 }
 
 /** All of a worktree is its agent's, even where the workspace is only a part of the repository. */
-function prefixOf({ workspace, worktree }: Place): string {
+export function prefixOf({ workspace, worktree }: Place): string {
   return worktree ? '' : workspace.prefix;
 }
 
-/** The snapshots of version 0.1 are in the repository itself, and hold the files that only the account ignores. */
-async function withoutIgnored({ shell }: SnapshotStore, changes: TreeChange[]): Promise<TreeChange[]> {
-  const paths = changes.map(({ path }) => `./${path}`);
-  // It fails when none is ignored.
-  const found = await shell.feed(paths, 'check-ignore', '-z', '-v', '--stdin').catch(() => '');
-  const ignored = new Set<string>();
-  for (let records = recordsOf(found), at = 0; at < records.length; at += 4) {
-    const [list = '', , pattern = '', path = ''] = records.slice(at, at + 4);
-    if (list.startsWith('/') && !pattern.startsWith('!')) ignored.add(path);
-  }
-  return changes.filter(({ path }) => !ignored.has(`./${path}`));
+export async function checkoutOf({ workspace, worktree }: Place): Promise<Repository> {
+  return (await worktree?.open()) ?? workspace;
 }

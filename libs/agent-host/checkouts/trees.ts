@@ -99,3 +99,21 @@ export async function sizesOf(shell: GitShell, ids: string[]): Promise<Map<strin
   const present = rows.map((row) => row.split(' ')).filter(([, size]) => size !== 'missing');
   return new Map(present.map(([id = '', size]) => [id, Number(size)]));
 }
+
+/** From the top down. */
+export function foldersAbove(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+}
+
+/** For each of the paths that git ignores, the list that says so. */
+export async function listsIgnoring(shell: GitShell, paths: string[]): Promise<Map<string, string>> {
+  const asked = paths.map((path) => `./${path}`);
+  // It fails when none is ignored.
+  const found = await shell.feed(asked, 'check-ignore', '-z', '-v', '--stdin').catch(() => '');
+  const lists = new Map<string, string>();
+  for (let records = recordsOf(found), at = 0; at < records.length; at += 4) {
+    const [list = '', , pattern = '', path = ''] = records.slice(at, at + 4);
+    if (!pattern.startsWith('!')) lists.set(path.slice(2), list);
+  }
+  return lists;
+}

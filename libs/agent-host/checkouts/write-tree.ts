@@ -7,6 +7,7 @@ import { decoded, encoded, recordsOf, type GitShell } from './git-shell.js';
 import { innerRepositoryAt, objectsOf, type Repository, type ScratchObjects } from './repository.js';
 import {
   changedEntries,
+  foldersAbove,
   GITLINK,
   HUGE_FILE_BYTES,
   SET_ENTRIES,
@@ -85,8 +86,7 @@ export async function carryForward(
 ): Promise<string> {
   const changes = await changedEntries(shell, previous, tree);
   const added = new Set(changes.filter(({ before }) => !before).map(({ path }) => path));
-  const isBelowAdded = (path: string): boolean =>
-    [...path.matchAll(/\//g)].some(({ index }) => added.has(path.slice(0, index)));
+  const isBelowAdded = (path: string): boolean => foldersAbove(path).some((folder) => added.has(folder));
   const carried = new Map<string, Entry>();
   for (const { path, before, after } of changes) {
     if (!before || (after ? standsInFor(before.id) !== 'huge' : isBelowAdded(path))) continue;
@@ -150,7 +150,7 @@ function under(prefix: string): string {
   return prefix ? `:(literal)${prefix}` : '.';
 }
 
-function statsOf(top: string, path: string): Promise<Stats | null> {
+export function statsOf(top: string, path: string): Promise<Stats | null> {
   return lstat(Buffer.from(`${encoded(top)}/${path}`, 'latin1')).catch(() => null);
 }
 

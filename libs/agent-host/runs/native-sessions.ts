@@ -4,7 +4,7 @@ import { lstat, mkdir, open, rename, rm, writeFile, type FileHandle } from 'node
 import { dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
-import { DecklogError, type Attachment, type HostServer } from '../../contracts/index.js';
+import { DecklogError, type Attachment, type ForkStart, type HostServer } from '../../contracts/index.js';
 import type { RunFolders } from '../harnesses/adapter.js';
 import type { NativePrompt } from '../harnesses/driver.js';
 import type { Fields, HistoryFormat, NewHome } from '../harnesses/history-format.js';
@@ -60,6 +60,36 @@ export class NativeSessions {
     if (isUuid(nativeSession)) await eraseFolder(join(this.root, nativeSession));
   }
 
+  /** The rows of a history that a fork remembers, without what belongs to their old folder and seat. */
+  async *rowsFor(
+    { nativeSession, marks }: NonNullable<ForkStart['memory']>,
+    format: HistoryFormat,
+  ): AsyncGenerator<Fields> {
+    const file = await this.openHistory(nativeSession, format);
+    const copied = new Map<string | undefined, string | undefined>();
+    const read = format.reader(false, (id) => copied.get(id));
+    // Rows after an unmarked prompt may be of a later turn, so they wait for a mark.
+    let waiting: Fields[] | null = [];
+    let [lastCopied, lastMark]: (string | undefined)[] = [];
+    for await (const line of file ? readJsonLines(file.createReadStream()) : []) {
+      if (!('value' in line)) continue;
+      const { id, copy, bearing, messages, subagent } = read(line.value as Fields, () => undefined);
+      if (subagent !== undefined) continue;
+      copied.set(id, copy ? (lastCopied = id) : lastCopied);
+      if (id !== undefined && marks.includes(id)) {
+        yield* waiting ?? [];
+        [waiting, lastMark] = [null, id];
+      } else if (bearing !== 'follower' && messages.some(({ role }) => role === 'user')) {
+        if (lastMark && lastMark === marks.at(-1)) return;
+        waiting ??= [];
+      }
+      if (copy && waiting) waiting.push(copy);
+      else if (copy) yield copy;
+    }
+    if (!lastMark)
+      throw new DecklogError('not_found', "The harness's own history lacks that turn.", 'Fork at another.');
+  }
+
   /** Follows no link and waits on no pipe, since the agent could have made either. */
   private async openHistory(nativeSession: string, format: HistoryFormat): Promise<FileHandle | null> {
     if (!isUuid(nativeSession)) return null;
@@ -86,13 +116,13 @@ const IMAGE_TYPES = new Set(['image/png', 'image/jpeg', 'image/gif', 'image/webp
 
 /** Fetches a prompt's attachments, and returns the prompt as the model is to see it. */
 export async function withAttachments(
-  { text, attachments }: { text: string; attachments: Attachment[] },
+  { text, attachments, notes: given = [] }: { text: string; attachments: Attachment[]; notes?: string[] },
   server: Pick<HostServer, 'readAttachment'>,
   folder: string,
   signal: AbortSignal,
 ): Promise<Pick<NativePrompt, 'text' | 'images'>> {
   const images: NativePrompt['images'] = [];
-  const notes: string[] = [];
+  const notes = given.map((note) => `[Decklog] ${note}`);
   for (const attachment of attachments) {
     const { filename, mimeType } = attachment;
     const bytes = await buffer(verified(attachment, server.readAttachment(attachment), signal));
@@ -125,19 +155,25 @@ async function* verified(
   throw new DecklogError('invalid_input', problem, 'Upload it again.');
 }
 
-/** Writes an imported history as a session file, in a folder that no agent has had yet. */
-export async function adoptHistory(
+export async function* importedRows(
   history: Attachment,
   server: Pick<HostServer, 'readAttachment'>,
+): AsyncGenerator<Fields> {
+  const packed = await buffer(verified(history, server.readAttachment(history)));
+  for await (const line of readJsonLines(createGunzip().end(packed)))
+    if ('value' in line) yield line.value as Fields;
+}
+
+/** Writes the history of an import or a fork as a session file, in a folder that no agent has had yet. */
+export async function adoptHistory(
+  rows: AsyncIterable<Fields>,
   folder: string,
   format: HistoryFormat,
   home: NewHome,
 ): Promise<void> {
   const file = join(folder, format.sessionFile(home.nativeSession));
-  const packed = await buffer(verified(history, server.readAttachment(history)));
   await mkdir(dirname(file), { recursive: true, mode: 0o700 });
-  const lines = sessionLines(createGunzip().end(packed), format, home);
-  await writeFile(file, lines, { flag: 'wx', mode: 0o600 });
+  await writeFile(file, sessionLines(rows, format, home), { flag: 'wx', mode: 0o600 });
 }
 
 /**
@@ -145,7 +181,7 @@ export async function adoptHistory(
  * another, so the harness finds its way to the start even where the original had lost a parent.
  */
 async function* sessionLines(
-  copiedRows: AsyncIterable<Uint8Array>,
+  copiedRows: AsyncIterable<Fields>,
   { adoption }: HistoryFormat,
   home: NewHome,
 ): AsyncGenerator<string> {
@@ -153,8 +189,7 @@ async function* sessionLines(
   if (adoption.header) yield lineOf(adoption.header(home));
   const used = new Set<unknown>([undefined]);
   let previous: unknown = null;
-  for await (const line of readJsonLines(copiedRows)) {
-    const row = 'value' in line ? (line.value as Fields) : {};
+  for await (const row of copiedRows) {
     if (!adoption.types.includes(row.type as string)) continue;
     const id = used.has(row[adoption.idKey]) ? randomUUID() : row[adoption.idKey];
     used.add(id);

@@ -1,17 +1,20 @@
 import { once } from 'node:events';
-import type { Logger } from 'pino';
 import {
   DecklogError,
   Start,
   type CheckoutObservation,
   type CheckoutRef,
+  type ForkStart,
   type StartEffect,
 } from '../../contracts/index.js';
+import { leftInWords } from '../../contracts/review-words.js';
 import { Checkouts } from '../checkouts/checkouts.js';
+import { forkFiles } from '../checkouts/rewind/fork.js';
 import { branchOf } from '../checkouts/worktree-folders.js';
 import type { Origin } from '../checkouts/worktree.js';
 import { CheckRunner } from '../checks/check-runner.js';
 import type { WorkspaceConfig } from '../config/host-config.js';
+import type { HostContext } from '../host-context.js';
 import { gather } from '../landing/gather.js';
 import { causeOf } from '../observations/secret-mask.js';
 import { Remotes } from '../remotes/remotes.js';
@@ -26,6 +29,7 @@ export class RunCheckout {
   private readonly ref: CheckoutRef;
   private readonly id: string;
   private readonly start: Start | undefined;
+  private readonly fork: ForkStart | undefined;
   private readonly unwanted = new AbortController();
   private preparing: Promise<unknown> = Promise.resolve();
   private snapshots: Promise<unknown> = Promise.resolve();
@@ -34,15 +38,19 @@ export class RunCheckout {
   private openTurn: string | null = null;
 
   constructor(
-    { conversation, worktree = false, start, cohortRef }: StartEffect,
+    { conversation, worktree = false, start, fork, cohortRef }: StartEffect,
     private readonly workspace: WorkspaceConfig,
-    private readonly context: { checkouts: Checkouts; remotes: Remotes; checks: CheckRunner; log: Logger },
+    private readonly context: { checkouts: Checkouts; remotes: Remotes; checks: CheckRunner } & Pick<
+      HostContext,
+      'log' | 'mask'
+    >,
     private readonly emit: (observation: CheckoutObservation) => void,
     private readonly tell: (notice: string) => void,
   ) {
     this.ref = { conversation, workspace: workspace.id, worktree };
     this.id = cohortRef;
     this.start = start;
+    this.fork = fork;
     this.folder = workspace.path;
   }
 
@@ -94,6 +102,7 @@ export class RunCheckout {
   private async prepareWorktree(): Promise<void> {
     const { checkouts } = this.context;
     const { conversation } = this.ref;
+    if (this.fork) await this.inherit(this.fork);
     const note = await checkouts.ensureWorktree(this.ref, this.unwanted.signal, await this.origin());
     this.folder = await checkouts.folderOf(this.workspace.id, conversation);
     this.emit({ type: 'worktree-opened', branch: branchOf(conversation) });
@@ -116,6 +125,23 @@ export class RunCheckout {
     return Promise.race([gather(workspace, start ?? {}, context), stopped]);
   }
 
+  private async inherit(fork: ForkStart): Promise<void> {
+    const { checkouts, mask } = this.context;
+    const { ref, unwanted } = this;
+    // It is meant for its source's base, which must be found anew once that worktree is gone.
+    const note = await checkouts.folders.readNote(fork.source);
+    const origin = note
+      ? { commit: note.base, target: note.target }
+      : { target: (await this.origin().catch(() => undefined))?.target };
+    await checkouts.folders.makeRoom(ref.conversation);
+    const terms = { unwanted: unwanted.signal, mayFetch: true };
+    const forked = await checkouts.inTurn(ref, (place) => forkFiles(place, fork, origin, mask), terms);
+    for (const edge of ['before', 'after'] as const)
+      this.emit({ type: 'snapshot-taken', item: fork.source, edge, tree: forked[edge], head: forked.head });
+    const left = leftInWords(forked);
+    if (left.length > 0) this.tell(['These were not copied to the fork:', ...left].join('\n'));
+  }
+
   private async setUp(): Promise<void> {
     const { id: workspace, setup } = this.workspace;
     if (!setup) return;
@@ -136,7 +162,7 @@ export class RunCheckout {
   /** A snapshot that fails costs a diff, and never a turn. */
   private snapshot(item: string, edge: Edge, unwanted?: AbortSignal): Promise<unknown> {
     this.snapshots = this.context.checkouts.snapshot(this.ref, edge, this.tell, unwanted).then(
-      (tree) => tree !== null && this.emit({ type: 'snapshot-taken', item, edge, tree }),
+      (taken) => taken && this.emit({ type: 'snapshot-taken', item, edge, ...taken }),
       (err: unknown) => {
         if (unwanted?.aborted) return;
         this.context.log.warn({ err }, 'A snapshot could not be taken');

@@ -11,6 +11,7 @@ import { modelOf, seatEnvironment } from '../config/seat-environment.js';
 import type { Adapter, RunFolders } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import type { Driver } from '../harnesses/driver.js';
+import type { Fields } from '../harnesses/history-format.js';
 import type { HostContext } from '../host-context.js';
 import { Gate, type Judgement } from '../observations/gate.js';
 import type { Outbox } from '../observations/outbox.js';
@@ -23,7 +24,13 @@ import { Sandbox } from '../sandbox/sandbox.js';
 import { cacheFolder, furnishHome } from '../sandbox/toolchains.js';
 import { Connections } from './connections.js';
 import { FrameGuard, HarnessProcess } from './harness-process.js';
-import { adoptHistory, removeRunFolders, withAttachments, type NativeSessions } from './native-sessions.js';
+import {
+  adoptHistory,
+  importedRows,
+  removeRunFolders,
+  withAttachments,
+  type NativeSessions,
+} from './native-sessions.js';
 import { RunCheckout } from './run-checkout.js';
 import { sandboxSeat } from './seat-sandbox.js';
 import { Turns } from './turns.js';
@@ -115,13 +122,14 @@ export class Run {
 
   private async launch(): Promise<HarnessProcess> {
     const { adapter, seat, context } = this;
-    const { conversation, nativeSession, resume, history, cohortRef } = this.start;
+    const { conversation, nativeSession, resume, cohortRef } = this.start;
     const engine = await adapter.findEngine(seat.executable, context.env);
     const seatEnv = seatEnvironment(seat, context.env);
     context.supervisor.requireIsolation();
     await requireFolder(this.workspace);
     this.requireWanted();
     await this.checkout.prepare();
+    const history = this.historyToAdopt();
     const folders = await context.sessions.prepareRun(nativeSession, adapter.history, resume && !history);
     this.folders = folders;
     await context.checkouts.passOnGitSettings(this.workspace.id, folders.home);
@@ -129,7 +137,7 @@ export class Run {
     await furnishHome(folders.home, cache, context.env);
     const workspace = this.checkout.folder;
     if (history)
-      await adoptHistory(history, context.server, folders.history, adapter.history, {
+      await adoptHistory(history, folders.history, adapter.history, {
         nativeSession,
         cwd: workspace,
       });
@@ -164,6 +172,12 @@ export class Run {
     this.process = process;
     void launched.exited.then((how) => this.reportExit(process, how));
     return process;
+  }
+
+  private historyToAdopt(): AsyncIterable<Fields> | undefined {
+    const { history, fork, resume } = this.start;
+    if (resume && fork?.memory) return this.context.sessions.rowsFor(fork.memory, this.adapter.history);
+    return history && importedRows(history, this.context.server);
   }
 
   private explain(call: string, output: string): string {

@@ -110,6 +110,23 @@ export const conversationNotes: Notes<Conversation | null, ConversationEvent> = 
     milestone(`created on the seat ${scope.seat}${start?.ref ? `, from ${start.ref}` : ''}`),
   'import-begun': () => milestone('imported from a history file'),
   'import-continued': ({ scope }) => milestone(`continued on the seat ${scope.seat}`),
+  'conversation-forked': ({ source, turn }) => milestone(`forked from ${source} at turn ${turn}`),
+  'comment-added': ({ comment: { id, path, line, text } }) => ({
+    action: 'review',
+    detail: `commented on ${path}:${line}: ${text}`,
+    subject: id,
+  }),
+  'comment-removed': ({ comment }, { before }) => {
+    const { path, line, by } = byId(before?.comments ?? [], comment);
+    return { action: 'review', detail: `removed the comment of ${by} on ${path}:${line}` };
+  },
+  'comments-sent': ({ comments }) => comments.map((ends) => ({ ends, outcome: 'sent' })),
+  'file-viewed': ({ path, viewed }) => ({ action: 'review', detail: `${viewed ? 'ticked' : 'unticked'} ${path}` }),
+  'undo-requested': ({ undo, to }) => ({ action: 'undo', detail: `to before turn ${to}`, subject: undo }),
+  'undo-ended': ({ outcome }, { after }) => ({
+    ends: after.undo?.id ?? '',
+    outcome: 'problem' in outcome ? 'failed' : outcome.left.length > 0 ? 'partly done' : 'done',
+  }),
   'conversation-archived': () => milestone('archived'),
   'conversation-restored': () => milestone('restored'),
   'native-session-reset': () => milestone("reset the agent's own history"),

@@ -214,6 +214,11 @@ export class HttpApi {
     /** The same as a unified diff, for `git apply`. */
     diff: async (id: string, turn?: number) =>
       (await this.requestRaw('GET conversations/:id/diff', { params: { id }, query: { turn } })).text(),
+    /** Puts the files back as they were before a turn. It counts as a turn, so another undo takes it back. */
+    undo: (id: string, to?: number) => this.request('POST conversations/:id/undo', { params: { id }, body: { to } }),
+    /** Resolves once the new conversation's harness is ready, or has failed. */
+    fork: (id: string, body: BodyOf<'POST conversations/:id/forks'> = {}) =>
+      this.request('POST conversations/:id/forks', { params: { id }, body }),
     listWorktrees: (query?: Query<'GET worktrees'>) => this.request('GET worktrees', { query }),
     /** Refused while its agent runs, or it has uncommitted or unmerged work. */
     removeWorktree: (id: string) => this.request('DELETE conversations/:id/worktree', { params: { id } }),
@@ -235,6 +240,19 @@ export class HttpApi {
       }
       return status;
     },
+  };
+
+  readonly review = {
+    get: (id: string) => this.request('GET conversations/:id/review', { params: { id } }),
+    comment: (id: string, body: BodyOf<'POST conversations/:id/comments'>) =>
+      this.request('POST conversations/:id/comments', { params: { id }, body }),
+    removeComment: (id: string, comment: string) =>
+      this.request('DELETE conversations/:id/comments/:comment', { params: { id, comment } }),
+    /** Queues the comments with these ids as one prompt. A session of yours must have control. */
+    send: (id: string, comments: string[]) =>
+      this.request('POST conversations/:id/review/prompt', { params: { id }, body: { comments } }),
+    setViewed: (id: string, body: BodyOf<'PUT conversations/:id/review/viewed'>) =>
+      this.request('PUT conversations/:id/review/viewed', { params: { id }, body }),
   };
 
   readonly imports = {

@@ -1,3 +1,4 @@
+import { isUnderWay } from './state.js';
 import { sha256 } from '@noble/hashes/sha2';
 import { bytesToHex } from '@noble/hashes/utils';
 import { fromUint8Array as toBase64 } from 'js-base64';
@@ -40,6 +41,16 @@ export async function sendDraft(feed: ConversationFeed, draft: Draft): Promise<S
       return (ended ??= prompt.end());
     },
   };
+}
+
+export async function endOf(feed: ConversationFeed, { request }: QueueItem): Promise<Receipt> {
+  const last = await feed.until(() => {
+    const receipt = feed.records.get('receipt', request);
+    return receipt && !isUnderWay(receipt) && receipt;
+  });
+  // Records and events of the same decision may follow the receipt. The reply to a read follows them all.
+  await perform(feed, { operation: 'observe', cursor: null, limit: 1 });
+  return last;
 }
 
 const CHUNK_BYTES = 256 * 1024;

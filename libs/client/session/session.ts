@@ -11,6 +11,7 @@ import type {
   Draft,
   FrozenPayload,
   QueueItem,
+  Receipt,
   Reply,
   Stop,
   Upload,
@@ -19,6 +20,7 @@ import type { HttpApi } from '../http/http-api.js';
 import { answerApproval, forceStop, recover, stopWith } from './control.js';
 import type { ConversationFeed } from './conversation-feed.js';
 import {
+  endOf,
   sendDraft,
   Uploader,
   type FileToUpload,
@@ -125,6 +127,11 @@ export class Session {
 
   sendDraft(draft: Draft): Promise<SentPrompt> {
     return this.sendInOrder(() => Promise.resolve(draft));
+  }
+
+  /** The last receipt of a prompt of yours that was queued by a route, as comments are. */
+  endOf(item: QueueItem): Promise<Receipt> {
+    return endOf(this.feed, item);
   }
 
   /** Sends one prompt that was returned or not delivered, or with no argument every returned one in order. */

@@ -1,6 +1,6 @@
 import { Type, type TLiteral, type TObject, type TProperties } from '@sinclair/typebox';
-import { closed, Digest, Id, integer, taggedBy, Time } from '../chat/primitives.js';
 import { Start } from '../checkouts.js';
+import { closed, Digest, Id, integer, nullable, taggedBy, Time } from '../chat/primitives.js';
 
 /** One member of a union that is told apart by `type`. */
 export function variant<Tag extends string, Fields extends TProperties>(
@@ -23,6 +23,16 @@ export const AttachmentSchema = closed({
   digest: Digest,
 });
 
+export const ForkStartSchema = closed({
+  source: Id,
+  /** Whether the source had a worktree. */
+  worktree: Type.Boolean(),
+  tree: Id,
+  head: nullable(Id),
+  /** The source's history is copied through the last of the marks that it holds, and up to the next prompt. */
+  memory: nullable(closed({ nativeSession: Id, marks: Type.Array(Type.String()) })),
+});
+
 export const EffectSchema = taggedBy('type', [
   variant('start', {
     ...addressed,
@@ -37,6 +47,7 @@ export const EffectSchema = taggedBy('type', [
     resume: Type.Boolean(),
     /** An imported history, as gzipped rows, which the host first makes into the session to resume. */
     history: Type.Optional(AttachmentSchema),
+    fork: Type.Optional(ForkStartSchema),
     cohortRef: Id,
     /** The host refuses to spawn after this time, or after a force-stop of the same run. */
     notAfter: Time,
@@ -47,6 +58,8 @@ export const EffectSchema = taggedBy('type', [
     nativeRequest: Id,
     text: Type.String(),
     attachments: Type.Array(AttachmentSchema),
+    /** Decklog's own words to the agent, which follow the text. */
+    notes: Type.Optional(Type.Array(Type.String())),
   }),
   variant('answer', { ...addressed, nativeRequest: Id, allow: Type.Boolean(), reason: Type.String() }),
   // Given only between turns. An interrupt ends it.

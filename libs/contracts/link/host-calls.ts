@@ -3,6 +3,7 @@ import { CAPABILITIES } from '../chat/control.js';
 import { closed, Digest, Id, integer, nullable, oneOf } from '../chat/primitives.js';
 import { Changes, GitRef, UnsavedWork } from '../checkouts.js';
 import { Seat, Workspace } from '../resources.js';
+import { Restoration } from '../review.js';
 import type { CallsOf, CallTable } from './call-table.js';
 import { EffectSchema } from './effects.js';
 import { LANDING_CALLS } from './landing-calls.js';
@@ -52,12 +53,22 @@ const ChangesOrder = closed({
   whole: Type.Boolean(),
   /** Asks for `binaryPatch`. */
   binary: Type.Boolean(),
+  /** Asks for `standing`, and gives the commit that the agent was last on, or that was landed. */
+  standing: Type.Optional(closed({ head: nullable(Id), isLanded: Type.Boolean() })),
 });
 
 const ChangesAnswer = closed({
   ...Changes.properties,
   /** Holds all the files that are omitted as `binary`. There is none if they are too large, or hold a secret. */
   binaryPatch: Type.Optional(Type.String()),
+});
+
+const UndoOrder = closed({
+  ...CheckoutRef.properties,
+  /** The snapshot that was taken for the undo. */
+  present: Id,
+  /** Oldest first. For one that is not whole, `after` is the next one's start. */
+  turns: Type.Array(closed({ before: Id, after: Id, isWhole: Type.Boolean() })),
 });
 
 const CheckOrder = closed({
@@ -95,6 +106,9 @@ export const HOST_CALLS = {
   readChanges: { args: [ChangesOrder], answer: ChangesAnswer },
   /** Fetches the ref, and refuses one that is unknown. */
   checkRef: { args: [closed({ workspace: Id, ref: GitRef })], answer: null },
+  takeSnapshot: { args: [CheckoutRef], answer: closed({ tree: Id, head: Type.Optional(Id) }) },
+  /** Gives the snapshot of what it made. Safe to repeat. */
+  undoTurns: { args: [UndoOrder], answer: closed({ tree: Id, ...Restoration.properties }) },
   inspectWorktree: { args: [CheckoutRef], answer: UnsavedWork },
   /** Refuses while the worktree has unsaved work or a running agent. Safe to repeat. */
   removeWorktree: { args: [CheckoutRef], answer: null },

@@ -42,7 +42,7 @@ export const TURN = [
 /** The snapshot after a turn comes before its `turn-settled`. It may follow the end of a run that is stopped or lost. */
 export const CHECKOUT = [
   variant('worktree-opened', { branch: Type.String() }),
-  variant('snapshot-taken', { item: Id, edge, tree: Id }),
+  variant('snapshot-taken', { item: Id, edge, tree: Id, head: Type.Optional(Id) }),
   variant('snapshot-failed', { item: Id, edge, problem }),
 ] as const;
 

@@ -3,6 +3,7 @@ import { ACCESS_ROUTES } from './access.js';
 import { CONVERSATION_ROUTES } from './conversations.js';
 import { LANDING_ROUTES } from './landings.js';
 import { OVERSIGHT_ROUTES } from './oversight.js';
+import { REVIEW_ROUTES } from './review.js';
 import { tagged, type Route } from './route.js';
 import { TURN_ROUTES } from './turns.js';
 import { WORK_ROUTES } from './work.js';
@@ -13,6 +14,7 @@ export const ROUTES = {
   ...CONVERSATION_ROUTES,
   ...TURN_ROUTES,
   ...LANDING_ROUTES,
+  ...REVIEW_ROUTES,
   ...WORK_ROUTES,
   ...OVERSIGHT_ROUTES,
   ...tagged(null, {

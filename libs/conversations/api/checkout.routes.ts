@@ -24,7 +24,6 @@ import {
   diffSpan,
   noteWorktreeRemoved,
   requestWorktreeRemoval,
-  sharesFolder,
 } from '../domain/turns/checkout.js';
 import { CheckoutHistory } from '../projections/checkouts.js';
 import { Conversations } from '../projections/conversations.js';
@@ -43,31 +42,37 @@ export class Diffs {
   /** A binary patch is compressed, where withheld text could not be found. So there is none while any is withheld. */
   async unified(conversation: Conversation, turn: number | undefined): Promise<string> {
     const { withheld } = this;
-    const { binaryPatch, ...diff } = await this.read(conversation, turn, withheld.mask.isEmpty);
+    const { binaryPatch, ...diff } = await this.read(conversation, turn, { binary: withheld.mask.isEmpty });
     return unifiedDiff(diff, withheld.mask.isEmpty ? binaryPatch : undefined);
   }
 
   async read(
     conversation: Conversation,
     turn: number | undefined,
-    binary = false,
+    { binary = false, standing = false },
   ): Promise<Diff & ChangesAnswer> {
-    const turns = this.checkouts.turns(conversation.id);
+    const turns = this.checkouts.turns(conversation.id, turn === undefined ? 0 : 1);
     if (turns.every(({ before }) => before === null)) await this.requireGit(conversation);
     const span = diffSpan(turns, turn);
     if (!span) return { files: [], unlistedFiles: 0, missedTurns: 0 };
     const { firstTurn, from, to } = span;
+    const lastStart = turns.at(-1)?.startedAt ?? '';
+    const landed =
+      conversation.landed && conversation.landed.at > lastStart ? conversation.landed : undefined;
+    const head = landed?.work ?? turns.findLast((each) => each.head)?.head ?? null;
     const { files, ...rest } = await this.hosts.ask(conversation.binding.scope.host).readChanges({
       ...checkoutRefOf(conversation),
       from,
       to,
       whole: turn === undefined,
       binary,
+      ...(standing && { standing: { head, isLanded: landed !== undefined } }),
     });
     return {
       files: files.map((file) => this.withoutTellingIds(file)),
       ...rest,
-      missedTurns: firstTurn - (turn ?? 1),
+      ...(landed && rest.standing && { standing: { ...rest.standing, base: landed.base } }),
+      missedTurns: Math.max(firstTurn - (turn ?? 1), 0),
     };
   }
 
@@ -107,7 +112,7 @@ export class CheckoutRoutes {
     'GET conversations/:id/checkout': ({ caller, id }) =>
       this.checkoutOf(this.conversations.observedBy(caller, id)),
     'GET conversations/:id/changes': ({ caller, id, query }) =>
-      this.diffs.read(this.conversations.observedBy(caller, id), query.turn),
+      this.diffs.read(this.conversations.observedBy(caller, id), query.turn, { standing: !query.turn }),
     'GET conversations/:id/diff': ({ caller, id, query }) =>
       this.diffs.unified(this.conversations.observedBy(caller, id), query.turn),
     'DELETE conversations/:id/worktree': ({ caller, id }) => this.remove(id, caller),
@@ -115,16 +120,16 @@ export class CheckoutRoutes {
   };
 
   private checkoutOf(conversation: Conversation): Checkout {
-    const awake = this.conversations.withPendingWork().flatMap((id) => this.conversations.find(id) ?? []);
     return {
       isolation: conversation.isolation,
       branch: conversation.worktreeBranch,
       ref: conversation.start?.ref,
-      sharedWith: awake.filter((other) => sharesFolder(conversation, other)).length,
-      turns: this.checkouts.turns(conversation.id).map(({ turn, startedAt, before, after }) => ({
+      sharedWith: this.conversations.sharingFolderWith(conversation).length,
+      turns: this.checkouts.turns(conversation.id).map(({ turn, startedAt, before, after, undoes }) => ({
         turn,
         startedAt,
         changed: before === null || after === null ? null : before !== after,
+        ...(undoes !== null && { undoes }),
       })),
     };
   }

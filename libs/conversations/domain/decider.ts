@@ -10,6 +10,9 @@ import { queueEvolvers } from './prompts/queue.js';
 import { uploadEvolvers } from './prompts/uploads.js';
 import { requestEvolvers } from './requests/admission.js';
 import { budgetEvolvers } from './runs/budget.js';
+import { reviewEvolvers } from './review/comments.js';
+import { forkEvolvers } from './review/forks.js';
+import { undoEvolvers } from './review/undo.js';
 import { runEvolvers } from './runs/runs.js';
 import type { Conversation, Evolvers } from './state/conversation.js';
 import { isStreamedText, type ConversationEvent, type LaterEvent } from './state/events.js';
@@ -42,6 +45,9 @@ const evolvers: Evolvers<LaterEvent> = {
   ...policyEvolvers,
   ...queueEvolvers,
   ...requestEvolvers,
+  ...reviewEvolvers,
+  ...undoEvolvers,
+  ...forkEvolvers,
   ...runEvolvers,
   ...stopEvolvers,
   ...uploadEvolvers,

@@ -13,6 +13,7 @@ import {
 import type { Conversation } from '../domain/state/conversation.js';
 import { isStreamedText, type ConversationEvent } from '../domain/state/events.js';
 import { activeGrant } from '../domain/state/queries.js';
+import { sharesFolder } from '../domain/turns/checkout.js';
 
 /** A conversation at one revision of its stream. */
 export interface Revised {
@@ -37,6 +38,12 @@ export class Conversations extends States<Conversation | null, ConversationEvent
   /** To one who may not observe it, there is no such conversation. */
   observedBy({ id: actor }: { id: string }, id: string): Conversation {
     return requireObserver(this.find(id), actor, new Date().toISOString()).conversation;
+  }
+
+  /** The others whose agents run in its folder. */
+  sharingFolderWith(conversation: Conversation): Conversation[] {
+    const awake = this.withPendingWork().flatMap((id) => this.find(id) ?? []);
+    return awake.filter((other) => sharesFolder(conversation, other));
   }
 
   /** What the actor may do in it now, if anything. */

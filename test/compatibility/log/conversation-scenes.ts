@@ -87,6 +87,23 @@ export async function wholeTurn(scene: Scene, guest: string): Promise<void> {
   await admin.updateConversation(id, { archived: false });
 }
 
+export async function reviewed(scene: Scene): Promise<void> {
+  const { review, checkouts } = scene.admin;
+  const { id, session, agent } = await scene.conversation('A review', 'worktree');
+  const comment = { path: 'a.txt', line: 1, side: 'new', quote: 'one', text: 'Why?' } as const;
+  await review.removeComment(id, (await review.comment(id, comment)).id);
+  await review.setViewed(id, { path: 'a.txt', fingerprint: 'f1', viewed: true });
+  const sent = await review.send(id, [(await review.comment(id, comment)).id]);
+  const item = await agent.beginTurn();
+  for (const edge of ['before', 'after'] as const)
+    agent.report({ type: 'snapshot-taken', item, edge, tree: sha256(edge).slice(0, 40) });
+  agent.report({ type: 'turn-settled', item, outcome: 'finished' });
+  await session.endOf(sent);
+  await checkouts.undo(id);
+  const { conversation: fork } = await checkouts.fork(id);
+  for (const each of [id, fork]) await scene.admin.updateConversation(each, { archived: true });
+}
+
 export async function mishaps(scene: Scene, guest: string): Promise<void> {
   const { admin } = scene;
   const { id, session, agent } = await scene.conversation('Mishaps');

@@ -146,6 +146,15 @@ export class ScriptedHost implements Partial<Host> {
     return true;
   }
 
+  async takeSnapshot() {
+    return { tree: sha256('after').slice(0, 40) };
+  }
+
+  async undoTurns() {
+    const left = [{ path: 'b.txt', why: 'edited' as const }];
+    return { tree: sha256('before').slice(0, 40), restored: 1, left, unlisted: 0 };
+  }
+
   async inspectWorktree(): Promise<UnsavedWork> {
     return { uncommittedFiles: 0, unmergedCommits: 0 };
   }

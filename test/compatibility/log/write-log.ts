@@ -11,8 +11,8 @@ import { serverStreams, type ServerEvent } from '../../../libs/servers/server.js
 import { ServerProcess, type ServerOptions } from '../../support/server-process.js';
 import { until } from '../../support/until.js';
 import { decklog } from '../../terminal/command-line.js';
-import { importAndContinue, mishaps, wholeTurn, WITHHELD_SECRET } from './conversation-scenes.js';
 import { landings } from './landing-scene.js';
+import { importAndContinue, mishaps, reviewed, wholeTurn, WITHHELD_SECRET } from './conversation-scenes.js';
 import { bytesOfLog, logPathOf } from './log-file.js';
 import { Scene } from './scene.js';
 import { ScriptedHost } from './scripted-host.js';
@@ -98,6 +98,7 @@ async function carryOn(scene: Scene, { tokens, stranded }: Remains): Promise<voi
   host.model = 'second-model';
 
   await wholeTurn(scene, GUEST);
+  await reviewed(scene);
   await mishaps(scene, GUEST);
   await landings(scene);
   await importAndContinue(scene);

@@ -36,6 +36,18 @@ export function requireObserver(
   return { conversation, grant };
 }
 
+export function requireCapable(
+  state: Conversation | null | undefined,
+  actor: string,
+  capabilities: Capability[],
+  at: string,
+): Conversation {
+  const { conversation, grant } = requireObserver(state, actor, at);
+  const missing = capabilities.find((capability) => !grant.capabilities.includes(capability));
+  if (missing) throw new DecklogError('forbidden', `This needs the ${missing} capability.`);
+  return conversation;
+}
+
 export function requireCreatorOrAdmin(
   conversation: Conversation | null | undefined,
   caller: Actor,

@@ -3,7 +3,7 @@ import { DecklogError, PullRequest, shortCommit } from '../../../contracts/index
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
 import type { ConversationEvent, LandingEvent } from '../state/events.js';
-import { isLanding, isUnderWay, isWorktreeGoing } from '../state/queries.js';
+import { isLanding, isUnderWay, isUndoing, isWorktreeGoing } from '../state/queries.js';
 import type { HeldLanding } from '../state/shapes.js';
 import { forceStopUnasked } from '../stops/begin-stop.js';
 import { notice } from '../turns/messages.js';
@@ -43,6 +43,7 @@ function obstacleToBoth(conversation: Conversation): DecklogError | null {
       'Use git there. "decklog new --isolation worktree" starts work that can be landed or discarded.',
     );
   if (isLanding(conversation)) return new DecklogError('conflict', `${landing?.by} is landing it.`);
+  if (isUndoing(conversation)) return new DecklogError('conflict', 'An undo is under way.');
   if (worktreeBranch !== null && !isWorktreeGoing(conversation)) return null;
   const last = landed ? ` Its work landed on ${landed.base} as ${shortCommit(landed.commit)}.` : '';
   return new DecklogError('refused', `The conversation has no worktree.${last}`);

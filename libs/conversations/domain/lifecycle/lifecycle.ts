@@ -26,10 +26,12 @@ export interface NewConversation {
   /** In dollars. By default, the seat's. */
   budget?: number;
   worker?: string;
+  /** The id for a native session that it is given to go on with. */
+  resumes?: string | null;
 }
 
 export function createConversation(
-  { id, creator, title, isolation, start, placement, grants = [], budget, worker }: NewConversation,
+  { id, creator, title, isolation, start, placement, grants = [], budget, worker, resumes = null }: NewConversation,
   context: CommandContext,
 ): ConversationEvent[] {
   const { seat, workspace } = placement;
@@ -48,7 +50,7 @@ export function createConversation(
       reservation: reservation(placement, context, {
         snapshotDigest: sha256(''),
         request: null,
-        resumes: null,
+        resumes,
         isolation,
       }),
     },

@@ -177,6 +177,8 @@ export const queueEvolvers: Evolvers<QueueEvent> = {
 
   'turn-settled'(conversation, { item, failure }, at) {
     conversation.nativeHistory = 'settled';
+    delete conversation.agentNotes;
+    delete conversation.undo;
     const settled = conversation.queue.findIndex(({ id }) => id === item);
     for (const { id, actor, state } of conversation.queue.slice(0, settled)) {
       if (!neverRan(state) || roomForDrafts(conversation, actor) <= 0) continue;

@@ -3,7 +3,7 @@ import { ABSENT_OBSERVER_LIFETIME_MS } from '../access/connections.js';
 import { endGrant, NEVER } from '../access/grants.js';
 import type { Conversation } from '../state/conversation.js';
 import type { ConversationEvent } from '../state/events.js';
-import { isLanding, isWorktreeGoing, payerOf, runningPrompt } from '../state/queries.js';
+import { isLanding, isUndoing, isWorktreeGoing, payerOf, runningPrompt } from '../state/queries.js';
 import { beginStop, forceStopUnasked } from '../stops/begin-stop.js';
 import { leaveUnproved, strandStop } from '../stops/conclude-stop.js';
 import { runningCompaction } from '../turns/compaction.js';
@@ -54,6 +54,7 @@ export function isDormant(conversation: Conversation): boolean {
   const connected = conversation.connections.some(({ state }) => state === 'connected');
   if (isLanding(conversation) || isWorktreeGoing(conversation) || conversation.pullRequest?.state === 'open')
     return false;
+  if (isUndoing(conversation)) return false;
   return conversation.binding.state === 'stopped' && !connected && expiries(conversation).length === 0;
 }
 
@@ -123,7 +124,7 @@ function startTimeout(conversation: Conversation): DueCommand {
 }
 
 function workCommands(conversation: Conversation, { holdsPromptsOf, capReached }: ClusterView): DueCommand[] {
-  if (runningCompaction(conversation) || isLanding(conversation)) return [];
+  if (runningCompaction(conversation) || isLanding(conversation) || isUndoing(conversation)) return [];
   const next = nextToDispatch(conversation);
   if (next && !holdsPromptsOf(conversation))
     return now((context) =>

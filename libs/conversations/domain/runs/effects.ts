@@ -55,6 +55,7 @@ function startEffect(conversation: Conversation): PendingEffect {
     nativeSession,
     resume,
     ...(resume && history && { history }),
+    ...(conversation.forked?.start && { fork: conversation.forked.start }),
     cohortRef,
     notAfter: startDeadline(conversation),
   };
@@ -75,7 +76,8 @@ function promptEffect(
       digest,
     }),
   );
-  return { id, type: 'prompt', item: id, nativeRequest: nativeRequest ?? id, text, attachments };
+  const notes = conversation.agentNotes && { notes: conversation.agentNotes };
+  return { id, type: 'prompt', item: id, nativeRequest: nativeRequest ?? id, text, attachments, ...notes };
 }
 
 function stopEffect({ id, mode }: Stopping, { cohortRef }: Binding): PendingEffect {

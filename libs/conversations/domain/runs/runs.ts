@@ -72,7 +72,7 @@ export function recover(conversation: Conversation, request: Admitted<'recover'>
   const consumed = consumeConfirmation(conversation, request);
   const { recovery } = request.lookups;
   if (recovery?.placement.seat.harness !== binding.harness) throw new Refusal('seat-unavailable');
-  const hasSession = recovery.nativeSessionExists || conversation.imported?.history !== undefined;
+  const hasSession = recovery.nativeSessionExists || Boolean(conversation.imported?.history ?? conversation.forked?.start?.memory);
   if (nativeHistory === 'settled' && !hasSession) throw new Refusal('native-session-missing');
 
   const resumes = hasSession && isWorthResuming(conversation) ? binding.nativeSession : null;
@@ -126,6 +126,7 @@ export const runEvolvers: Evolvers<RunEvent> = {
     binding.admission = 'open';
     run.readyAt = at;
     delete conversation.imported?.history;
+    delete conversation.forked?.start;
     conversation.lastActivityAt = at;
   },
 

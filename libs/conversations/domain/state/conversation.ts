@@ -1,12 +1,15 @@
 import type { ImportProgress } from '../../../contracts/imports.js';
 import {
+  LineComment,
   PullRequest,
   Start,
+  Restoration,
   type Attachment,
   type Binding,
   type Confirmation,
   type Connection,
   type Draft,
+  type ForkStart,
   type FrozenPayload,
   type Grant,
   type Isolation,
@@ -57,6 +60,14 @@ export interface Conversation {
   keptBecause?: string;
   /** Only if it began as an import. */
   imported?: ImportState;
+  /** Only if it began as a fork. Each run is given `start`, until one has become ready. */
+  forked?: { source: string; turn: number; start?: ForkStart };
+  /** Those that have not been sent. */
+  comments?: LineComment[];
+  /** The latest, until the next turn has ended. */
+  undo?: Undo;
+  /** What the agent is told with each prompt, until a turn has ended. */
+  agentNotes?: string[];
 
   /** In dollars, or null for no limit. */
   budget: number | null;
@@ -118,6 +129,14 @@ export interface Stopping extends Pick<Stop, 'id' | 'mode'> {
   withdrawn: TurnProof['decisionOutcomes'];
   /** Whether the host's list of processes is stored, though it proved nothing. */
   hasProcessList: boolean;
+}
+
+export interface Undo {
+  id: string;
+  by: string;
+  to: number;
+  prompts: number;
+  outcome?: Restoration | { problem: string };
 }
 
 export interface OpenMessage {

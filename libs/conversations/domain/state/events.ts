@@ -2,14 +2,18 @@ import type { ImportedEntry, RowsRead } from '../../../contracts/imports.js';
 import {
   LandingCheck,
   LandingFailure,
+  LineComment,
   PullRequest,
   Start,
+  Restoration,
+  Viewing,
   type Attachment,
   type Capability,
   type CheckoutObservation,
   type CohortProof,
   type ConfirmableOperation,
   type EffectReport,
+  type ForkStart,
   type Isolation,
   type MessageRole,
   type ModelProblem,
@@ -39,6 +43,7 @@ import type {
   StreamedBlock,
   UnrunState,
 } from './shapes.js';
+import type { StoredText } from './stored-text.js';
 
 // Every event of a `conversation-<id>` stream.
 
@@ -204,6 +209,27 @@ export type LandingEvent =
   | { type: 'discard-requested' }
   | { type: 'worktree-kept'; reason: string };
 
+export type ReviewEvent =
+  | { type: 'comment-added'; comment: Omit<LineComment, 'at'> }
+  | { type: 'comment-removed'; comment: string }
+  /** The same decision queues the draft. */
+  | { type: 'comments-sent'; comments: string[]; actor: string; draft: string; text: StoredText }
+  | ({ type: 'file-viewed'; by: string } & Viewing);
+
+/** Between the two, its snapshots are stored as a turn's are, under its id. */
+export type UndoEvent =
+  /** `prompts` is how many of the turns that it takes back were the agent's. */
+  | { type: 'undo-requested'; undo: string; by: string; to: number; prompts: number }
+  | { type: 'undo-ended'; outcome: Restoration | { problem: string } };
+
+export type ForkEvent = {
+  type: 'conversation-forked';
+  source: string;
+  turn: number;
+  start: ForkStart;
+  isAfterUndo: boolean;
+};
+
 export type RunEvent =
   | { type: 'run-reserved'; reservation: Reservation }
   | { type: 'run-activated' }
@@ -285,6 +311,9 @@ export type LaterEvent =
   | PolicyEvent
   | QueueEvent
   | RequestEvent
+  | ReviewEvent
+  | UndoEvent
+  | ForkEvent
   | RunEvent
   | StopEvent
   | UploadEvent;

@@ -91,3 +91,7 @@ export function isLanding({ landing }: Conversation): boolean {
 export function isWorktreeGoing({ closing, pullRequest }: Conversation): boolean {
   return closing !== undefined && pullRequest?.state !== 'open';
 }
+
+export function isUndoing({ undo }: Conversation): boolean {
+  return undo !== undefined && undo.outcome === undefined;
+}

@@ -69,14 +69,22 @@ export const checkoutEvolvers: Evolvers<CheckoutEvent> = {
   'snapshot-failed': () => undefined,
 };
 
-/** A prompt that reached the agent, with the git trees of its folder at each end. */
+/** A prompt that reached the agent, or an undo, with the git trees of its folder at each end. */
 export interface SnapshottedTurn {
   turn: number;
+  item: string;
   startedAt: string;
   before: string | null;
   after: string | null;
   /** Why there is no `before`, if git failed. */
   problem: string | null;
+  /** The commit that was checked out at its latest snapshot. */
+  head: string | null;
+  /** Set on an undo. */
+  undoes: number | null;
+  nativeSession: string | null;
+  /** The harness's own ids for its last few messages, between spaces. */
+  marks: string;
 }
 
 interface DiffSpan {

@@ -1,0 +1,151 @@
+import { client } from '../api/client.js';
+import { Callout } from '../ui/callout.js';
+import { Revealed } from '../ui/revealed.js';
+import { Field } from '../ui/fields.js';
+import { MAX_COMMENT_CHARACTERS } from '../../../libs/contracts/patch-lines.js';
+import { useLiveSession } from '../session/use-session.js';
+import { Failure, Loading } from '../ui/states.js';
+import { useState, type ReactNode } from 'react';
+import { Send, Trash2 } from 'lucide-react';
+import { useLocation } from 'wouter';
+import type { CatalogueItem, LineComment, NewComment } from '../../../libs/contracts/index.js';
+import { controllerOf } from '../../../libs/client/index.js';
+import { Button } from '../ui/button.js';
+import { Dialog, FormDialog } from '../ui/dialog.js';
+import { count } from '../ui/quantities.js';
+
+/** What the files of a change need in order to be reviewed. */
+export interface Reviewing {
+  conversation: string;
+  comments: LineComment[];
+  viewed: string[];
+  maySend: boolean;
+  reload: () => void;
+}
+
+export function maySendIn(item: CatalogueItem | undefined): boolean {
+  const prompting = item?.currentView?.operations.find(({ operation }) => operation === 'prompt');
+  return prompting !== undefined && prompting.reason !== 'not-granted';
+}
+
+function Quote({ path, line, quote }: Omit<NewComment, 'text'>): ReactNode {
+  return (
+    <pre className="exact quoted-line">
+      <Revealed text={`${path}:${line}\n${quote}`} />
+    </pre>
+  );
+}
+
+export function CommentCard({
+  comment,
+  review: { conversation, maySend, reload },
+  isQuoted,
+}: {
+  comment: LineComment;
+  review: Reviewing;
+  isQuoted?: boolean;
+}): ReactNode {
+  return (
+    <div className="card comment">
+      {isQuoted && <Quote {...comment} />}
+      <div>
+        <strong className="clipped">{comment.by}</strong>
+        {maySend && (
+          <Button
+            small
+            tone="quiet"
+            icon={Trash2}
+            iconOnly="always"
+            action={() => client.review.removeComment(conversation, comment.id).finally(reload)}
+          >
+            Remove comment
+          </Button>
+        )}
+      </div>
+      <p>{comment.text}</p>
+    </div>
+  );
+}
+
+export function CommentDialog({
+  on,
+  review: { conversation, reload },
+  onClose,
+}: {
+  on: Omit<NewComment, 'text'>;
+  review: Reviewing;
+  onClose: () => void;
+}): ReactNode {
+  return (
+    <FormDialog
+      title="Comment on this line"
+      submitLabel="Add comment"
+      keepAs={`${conversation}/comment/${on.side}/${on.line}/${on.path}`}
+      onClose={onClose}
+      submit={(field) => client.review.comment(conversation, { ...on, text: field('text') }).then(reload)}
+    >
+      <Quote {...on} />
+      <Field label="Comment" name="text" rows={4} maxLength={MAX_COMMENT_CHARACTERS} isRequired autoFocus />
+    </FormDialog>
+  );
+}
+
+export function SendComments({ review }: { review: Reviewing }): ReactNode {
+  const [isAsking, setAsking] = useState(false);
+  const { comments, maySend } = review;
+  return (
+    <>
+      {comments.length > 0 && (
+        <div className="card comments-bar">
+          <span>{count(comments.length, 'comment')} not sent yet</span>
+          {maySend && (
+            <Button tone="primary" icon={Send} onPress={() => setAsking(true)}>
+              Send…
+            </Button>
+          )}
+        </div>
+      )}
+      {isAsking && <SendDialog review={review} onClose={() => setAsking(false)} />}
+    </>
+  );
+}
+
+function SendDialog({ review, onClose }: { review: Reviewing; onClose: () => void }): ReactNode {
+  const { conversation, comments } = review;
+  const { value: live, error } = useLiveSession(conversation);
+  const [, navigate] = useLocation();
+  const title = 'Send the comments as one prompt?';
+  if (!live)
+    return (
+      <Dialog title={title} onClose={onClose}>
+        {error ? <Failure error={error} /> : <Loading />}
+      </Dialog>
+    );
+  const { session, state } = live;
+  const controller = controllerOf(state);
+  const isOwn = controller?.actor === state.grant?.actor && controller?.state === 'connected';
+  const isStopped = state.binding?.state === 'stopped';
+  const send = async (): Promise<void> => {
+    if (isStopped) await session.recover();
+    else if (!isOwn) await session.takeOver();
+    const ids = comments.map(({ id }) => id);
+    await client.review.send(conversation, ids).finally(review.reload);
+  };
+  return (
+    <FormDialog
+      title={title}
+      submitLabel={isStopped ? 'Resume and send' : 'Send'}
+      blocked={comments.length === 0 ? 'They have all been sent or removed.' : null}
+      onClose={onClose}
+      onSubmitted={() => navigate(`/conversations/${conversation}`)}
+      submit={send}
+    >
+      {controller && controller.actor !== state.grant?.actor && (
+        <Callout tone="warning">This takes control from {controller.actor}.</Callout>
+      )}
+      {comments.map((comment) => (
+        <CommentCard key={comment.id} comment={comment} review={{ ...review, maySend: false }} isQuoted />
+      ))}
+    </FormDialog>
+  );
+}
