@@ -21,10 +21,8 @@ import {
 import { reportStart } from './commands.js';
 import {
   CONVERSATION_ARGUMENT,
-  holderOfControl,
   requireRightToControl,
   TAKE_OVER_FLAG,
-  takeControl,
   withConversation,
   type ControlFlags,
 } from './open-conversation.js';
@@ -138,10 +136,8 @@ function send(name: string, { takeOver, json }: ControlFlags): Promise<void> {
     const ids = (await client.review.get(conversation)).comments.map(({ id }) => id);
     if (ids.length === 0) throw new DecklogError('refused', 'There are no comments to send.');
     requireRightToControl(session.state, takeOver);
-    if (session.state.binding?.state === 'stopped') await session.recover();
     const turn = await followTurn(session, async () => {
-      if (holderOfControl(session.state) !== 'you-elsewhere') await takeControl(session, takeOver);
-      const item = await client.review.send(conversation, ids);
+      const item = await client.review.send(conversation, ids, { resume: true, takeOver });
       remark(`Sent ${counted(ids.length, 'comment')}.`);
       return session.endOf(item);
     });

@@ -75,7 +75,14 @@ export default function ChangesScreen({ id }: { id: string }): ReactNode {
                 </option>
               ))}
             </Select>
-            <TurnActions key={id} id={id} checkout={value} turn={shown} maySend={maySend} reload={reload} />
+            <TurnActions
+              key={`${id} actions`}
+              id={id}
+              checkout={value}
+              turn={shown}
+              maySend={maySend}
+              reload={reload}
+            />
             <Files
               key={`${id} ${turn}`}
               review={review}

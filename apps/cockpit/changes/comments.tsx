@@ -1,18 +1,14 @@
-import { client } from '../api/client.js';
-import { Callout } from '../ui/callout.js';
-import { Revealed } from '../ui/revealed.js';
-import { Field } from '../ui/fields.js';
-import { MAX_COMMENT_CHARACTERS } from '../../../libs/contracts/patch-lines.js';
-import { useLiveSession } from '../session/use-session.js';
-import { Failure, Loading } from '../ui/states.js';
-import { useState, type ReactNode } from 'react';
 import { Send, Trash2 } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import type { CatalogueItem, LineComment, NewComment } from '../../../libs/contracts/index.js';
-import { controllerOf } from '../../../libs/client/index.js';
+import { MAX_COMMENT_CHARACTERS } from '../../../libs/contracts/patch-lines.js';
+import { client, failureOf } from '../api/client.js';
 import { Button } from '../ui/button.js';
-import { Dialog, FormDialog } from '../ui/dialog.js';
+import { FormDialog } from '../ui/dialog.js';
+import { Field } from '../ui/fields.js';
 import { count } from '../ui/quantities.js';
+import { Revealed } from '../ui/revealed.js';
 
 /** What the files of a change need in order to be reviewed. */
 export interface Reviewing {
@@ -112,37 +108,27 @@ export function SendComments({ review }: { review: Reviewing }): ReactNode {
 
 function SendDialog({ review, onClose }: { review: Reviewing; onClose: () => void }): ReactNode {
   const { conversation, comments } = review;
-  const { value: live, error } = useLiveSession(conversation);
   const [, navigate] = useLocation();
-  const title = 'Send the comments as one prompt?';
-  if (!live)
-    return (
-      <Dialog title={title} onClose={onClose}>
-        {error ? <Failure error={error} /> : <Loading />}
-      </Dialog>
-    );
-  const { session, state } = live;
-  const controller = controllerOf(state);
-  const isOwn = controller?.actor === state.grant?.actor && controller?.state === 'connected';
-  const isStopped = state.binding?.state === 'stopped';
+  const [takeOver, setTakeOver] = useState(false);
   const send = async (): Promise<void> => {
-    if (isStopped) await session.recover();
-    else if (!isOwn) await session.takeOver();
     const ids = comments.map(({ id }) => id);
-    await client.review.send(conversation, ids).finally(review.reload);
+    await client.review.send(conversation, ids, { resume: true, takeOver }).catch((error: unknown) => {
+      // The refusal names whoever has control.
+      if (failureOf(error).code === 'forbidden') setTakeOver(true);
+      review.reload();
+      throw error;
+    });
   };
   return (
     <FormDialog
-      title={title}
-      submitLabel={isStopped ? 'Resume and send' : 'Send'}
+      title="Send the comments as one prompt?"
+      submitLabel={takeOver ? 'Take over and send' : 'Send'}
       blocked={comments.length === 0 ? 'They have all been sent or removed.' : null}
       onClose={onClose}
       onSubmitted={() => navigate(`/conversations/${conversation}`)}
       submit={send}
     >
-      {controller && controller.actor !== state.grant?.actor && (
-        <Callout tone="warning">This takes control from {controller.actor}.</Callout>
-      )}
+      <p>An agent that is stopped is resumed first.</p>
       {comments.map((comment) => (
         <CommentCard key={comment.id} comment={comment} review={{ ...review, maySend: false }} isQuoted />
       ))}

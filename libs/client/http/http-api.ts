@@ -215,7 +215,8 @@ export class HttpApi {
     diff: async (id: string, turn?: number) =>
       (await this.requestRaw('GET conversations/:id/diff', { params: { id }, query: { turn } })).text(),
     /** Puts the files back as they were before a turn. It counts as a turn, so another undo takes it back. */
-    undo: (id: string, to?: number) => this.request('POST conversations/:id/undo', { params: { id }, body: { to } }),
+    undo: (id: string, to?: number) =>
+      this.request('POST conversations/:id/undo', { params: { id }, body: { to } }),
     /** Resolves once the new conversation's harness is ready, or has failed. */
     fork: (id: string, body: BodyOf<'POST conversations/:id/forks'> = {}) =>
       this.request('POST conversations/:id/forks', { params: { id }, body }),
@@ -248,9 +249,12 @@ export class HttpApi {
       this.request('POST conversations/:id/comments', { params: { id }, body }),
     removeComment: (id: string, comment: string) =>
       this.request('DELETE conversations/:id/comments/:comment', { params: { id, comment } }),
-    /** Queues the comments with these ids as one prompt. A session of yours must have control. */
-    send: (id: string, comments: string[]) =>
-      this.request('POST conversations/:id/review/prompt', { params: { id }, body: { comments } }),
+    /** Queues the comments with these ids as one prompt. */
+    send: (id: string, comments: string[], options?: { resume?: boolean; takeOver?: boolean }) =>
+      this.request('POST conversations/:id/review/prompt', {
+        params: { id },
+        body: { comments, ...options },
+      }),
     setViewed: (id: string, body: BodyOf<'PUT conversations/:id/review/viewed'>) =>
       this.request('PUT conversations/:id/review/viewed', { params: { id }, body }),
   };

@@ -1,3 +1,4 @@
+import { resume, takeOver } from './turns.js';
 import { Type } from '@sinclair/typebox';
 import { CatalogueItem } from '../chat/control.js';
 import { closed, Id, integer, MAX_TITLE_CHARACTERS } from '../chat/primitives.js';
@@ -26,9 +27,13 @@ export const REVIEW_ROUTES = tagged('Review', {
   },
   'POST conversations/:id/review/prompt': {
     roles: GRANTEES,
-    summary: 'Queue comments as one prompt, as the controller. It fails if any has been sent or removed',
+    summary: 'Queue comments as one prompt. It fails if any has been sent or removed',
     body: closed(
-      { comments: Type.Array(Id, { minItems: 1, maxItems: MAX_COMMENTS, uniqueItems: true }) },
+      {
+        comments: Type.Array(Id, { minItems: 1, maxItems: MAX_COMMENTS, uniqueItems: true }),
+        resume,
+        takeOver,
+      },
       { title: 'CommentsToSend' },
     ),
     answer: QueueItem,

@@ -48,7 +48,8 @@ const wait = described(
   integer(0, MAX_WAIT_SECONDS),
   'For how many seconds to wait until the turn is over, or needs a person.',
 );
-const takeOver = Type.Optional(described(Flag, 'Take control even if another person has it.'));
+export const resume = Type.Optional(described(Flag, 'Start the agent again if it is stopped.'));
+export const takeOver = Type.Optional(described(Flag, 'Take control even if another person has it.'));
 const Order = closed({ takeOver }, { title: 'ControlOrder' });
 
 /** For callers with no socket. Each takes control, unless another person has it. */
@@ -62,7 +63,7 @@ export const TURN_ROUTES = tagged('Turns', {
       {
         text: Text,
         attachments: Type.Optional(described(list(Id, MAX_ATTACHMENTS), 'Complete uploads of your own.')),
-        resume: Type.Optional(described(Flag, 'Start the agent again if it is stopped.')),
+        resume,
         takeOver,
       },
       { title: 'PromptToSend' },

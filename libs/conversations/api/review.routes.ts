@@ -17,12 +17,12 @@ import { requestUndo } from '../domain/review/undo.js';
 import type { Conversation, Undo } from '../domain/state/conversation.js';
 import type { ConversationEvent } from '../domain/state/events.js';
 import { isUndoing } from '../domain/state/queries.js';
-import { Refusal } from '../domain/state/request.js';
 import { writeText } from '../projections/blob-content.js';
 import { CheckoutHistory } from '../projections/checkouts.js';
 import { Conversations } from '../projections/conversations.js';
 import { ViewedFiles } from '../projections/viewed-files.js';
 import { Forks } from './forks.js';
+import { BriefControl } from './turns/brief-control.js';
 
 /** Comments on a change, and taking it back. */
 @Routes()
@@ -33,6 +33,7 @@ export class ReviewRoutes {
     private readonly checkouts: CheckoutHistory,
     private readonly viewed: ViewedFiles,
     private readonly forks: Forks,
+    private readonly control: BriefControl,
     private readonly hosts: Hosts,
     private readonly blobs: BlobStore,
   ) {}
@@ -71,17 +72,22 @@ export class ReviewRoutes {
   }
 
   private async send({ caller, id, body }: Call<'POST conversations/:id/review/prompt'>): Promise<QueueItem> {
-    const { metadata } = caller;
-    const { after } = await this.commands
-      .executeWithLookups(id, metadata, async ({ state }, context) => {
-        const conversation = requireController(state, caller.id, 'send', context.at);
-        const events = sendComments(conversation, body.comments, context);
-        await writeText(this.blobs, context.id, promptOfComments(conversation, body.comments), metadata);
+    const [{ metadata }, { comments, takeOver, resume }] = [caller, body];
+    const found = requireCapable(this.conversations.find(id), caller.id, ['send'], new Date().toISOString());
+    // Control is taken from nobody for comments that have gone.
+    const text = promptOfComments(found, comments);
+    await this.control.readyForPrompt({ caller, id, takeOver }, resume);
+    const { after } = await this.control.use({ caller, id, takeOver, operation: 'prompt' }, () =>
+      this.commands.executeWithLookups(id, metadata, async ({ state }, context) => {
+        const events = sendComments(
+          requireController(state, caller.id, 'send', context.at),
+          comments,
+          context,
+        );
+        await writeText(this.blobs, context.id, text, metadata);
         return events;
-      })
-      .catch((error: unknown) => {
-        throw error instanceof Refusal ? new DecklogError('refused', error.message) : error;
-      });
+      }),
+    );
     return after.queue.at(-1) as QueueItem;
   }
 

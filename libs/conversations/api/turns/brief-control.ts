@@ -71,6 +71,26 @@ export class BriefControl {
     }
   }
 
+  /** With `resume`, it starts an agent that is stopped. */
+  async readyForPrompt({ caller, id, takeOver }: Omit<Order, 'operation'>, resume = false): Promise<void> {
+    if ((await this.settled(id)).binding.state !== 'stopped' || !resume) return;
+    const operation = 'recover';
+    await this.use({ caller, id, takeOver, operation }, async (perform, { binding }) =>
+      perform({ operation, stop: binding.stop ?? 'none', confirmation: await confirmed(perform, operation) }),
+    );
+    if ((await this.settled(id)).binding.state !== 'active')
+      throw new DecklogError('refused', 'The agent did not start.', "See the conversation's latest notice.");
+  }
+
+  /** Waits out a start or a stop, each of which has a time limit. */
+  private settled(id: string): Promise<Conversation> {
+    return this.conversations.until(
+      id,
+      ({ binding: { admission, state } }) =>
+        admission === 'open' || state === 'stopped' || state === 'uncertain',
+    );
+  }
+
   private async attempt<Result>(
     order: Order,
     work: (perform: Perform, conversation: Conversation) => Promise<Result>,

@@ -98,7 +98,7 @@ export class TurnRoutes {
     if (text.trim() === '' && attachments.length === 0)
       throw new DecklogError('invalid_input', 'The prompt is empty.');
 
-    if ((await this.settled(id)).binding.state === 'stopped' && resume) await this.resume(call);
+    await this.control.readyForPrompt({ caller, id, takeOver }, resume);
     const { receipt } = await this.control.use(
       { caller, id, takeOver, operation: 'prompt' },
       async (perform) => {
@@ -110,24 +110,6 @@ export class TurnRoutes {
       },
     );
     return receipt.request;
-  }
-
-  private async resume({ caller, id, body: { takeOver } }: PromptCall): Promise<void> {
-    const operation = 'recover';
-    await this.control.use({ caller, id, takeOver, operation }, async (perform, { binding }) =>
-      perform({ operation, stop: binding.stop ?? 'none', confirmation: await confirmed(perform, operation) }),
-    );
-    if ((await this.settled(id)).binding.state !== 'active')
-      throw new DecklogError('refused', 'The agent did not start.', "See the conversation's latest notice.");
-  }
-
-  /** Waits out a start or a stop, each of which has a time limit. */
-  private settled(id: string): Promise<Conversation> {
-    return this.conversations.until(
-      id,
-      ({ binding: { admission, state } }) =>
-        admission === 'open' || state === 'stopped' || state === 'uncertain',
-    );
   }
 
   /** An approval's id changes with control, so its decision's id, with which that begins, names it too. */
