@@ -45,10 +45,10 @@ function unpackFromApt(packages: string[]): void {
   rmSync(state, { recursive: true });
 }
 
-function putOnPath(name: string, unpackedFile: string): void {
-  if (!existsSync(join(UNPACKED, unpackedFile))) return;
+function putOnPath(name: string, file: string): void {
+  if (!existsSync(resolve(UNPACKED, file))) return;
   rmSync(join(BIN, name), { force: true });
-  symlinkSync(join(UNPACKED, unpackedFile), join(BIN, name));
+  symlinkSync(resolve(UNPACKED, file), join(BIN, name));
 }
 
 /** Debian's own launcher, like its settings for fonts, names the places of a system-wide install. */
@@ -72,24 +72,16 @@ exec "$root/usr/lib/chromium/chromium" "$@"
   writeFileSync(join(UNPACKED, 'chromium'), launcher, { mode: 0o755 });
 }
 
-function getGitea(): void {
-  say('Fetching Gitea from conda-forge.');
-  const prefix = join(CACHE, 'gitea');
-  if (
-    !succeeds(
-      'micromamba',
-      'create',
-      '-q',
-      '-y',
-      '-p',
-      prefix,
-      '-c',
-      'conda-forge',
-      '--override-channels',
-      'gitea=1.25.5',
-    )
-  )
-    say('Warning: Gitea could not be fetched. Install micromamba to run the tests that need it.');
+/** Gives the program's path. */
+function fromCondaForge(name: string, version = ''): string {
+  const prefix = join(CACHE, name);
+  const program = join(prefix, 'bin', name);
+  if (existsSync(program)) return program;
+  say(`Fetching ${name} from conda-forge.`);
+  const channel = ['-c', 'conda-forge', '--override-channels'];
+  if (!succeeds('micromamba', 'create', '-q', '-y', '-p', prefix, ...channel, name + version))
+    say(`Warning: ${name} could not be fetched. Install micromamba to run the tests that need it.`);
+  return program;
 }
 
 /** The package unpacks to 400 MB, of which the tests need one file. */
@@ -112,7 +104,8 @@ function getGitHubDescription(): void {
 }
 
 mkdirSync(CACHE, { recursive: true });
-if (!existsSync(join(CACHE, 'gitea/bin/gitea'))) getGitea();
+fromCondaForge('gitea', '=1.25.5');
+if (!works('jq', ['--version'])) putOnPath('jq', fromCondaForge('jq'));
 if (!existsSync(join(CACHE, 'api.github.com.json'))) getGitHubDescription();
 
 if (!findChromium()) {

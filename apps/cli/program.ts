@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { DecklogError } from '../../libs/contracts/errors.js';
 import { addAuditCommands } from './audit/commands.js';
+import { addCompletionCommands } from './completion.js';
 import { addAllowedCommands } from './conversations/allowed.js';
 import { addBudgetCommands } from './conversations/budgets.js';
 import { addChangeCommands } from './conversations/changes.js';
@@ -8,11 +9,13 @@ import { addConversationCommands } from './conversations/commands.js';
 import { addLandCommands } from './conversations/land.js';
 import { addPromptCommands } from './conversations/prompts.js';
 import { addReviewCommands } from './conversations/review.js';
+import { addScriptingCommands } from './conversations/scripting.js';
 import { addStopCommands } from './conversations/stop.js';
 import { addExecutionCommands } from './executions/commands.js';
 import { addHostCommands } from './hosts.js';
 import { addImportCommands } from './import/commands.js';
 import { addInboxCommands } from './inbox.js';
+import { addMcpCommand } from './mcp.js';
 import { addPeopleCommands } from './people.js';
 import { addReportCommands } from './reports.js';
 import { addServerCommands } from './server/commands.js';
@@ -24,6 +27,12 @@ import manifest from '../../package.json' with { type: 'json' };
 
 /** Each command imports what is slow to load only once it runs, so that the others start at once. */
 export function decklogProgram(): Command {
+  const program = withoutCompletion();
+  addCompletionCommands(program, withoutCompletion);
+  return program;
+}
+
+function withoutCompletion(): Command {
   const program = new Command('decklog')
     .description('Run coding agents as a team, on a durable log.')
     .version(manifest.version)
@@ -37,6 +46,7 @@ export function decklogProgram(): Command {
     'Conversations:': [
       addConversationCommands,
       addPromptCommands,
+      addScriptingCommands,
       addStopCommands,
       addChangeCommands,
       addLandCommands,
@@ -47,6 +57,7 @@ export function decklogProgram(): Command {
     'Imported histories:': [addImportCommands],
     'Tasks and executions:': [addTaskCommands, addExecutionCommands],
     'Keeping track:': [addInboxCommands, addReportCommands, addAuditCommands],
+    'For other agents:': [addMcpCommand],
     'People:': [addPeopleCommands],
     'The data folder:': [addDataCommands],
   };

@@ -1,9 +1,9 @@
 import { Module } from '@nestjs/common';
-import { ErasureModule } from '../../libs/erasure/index.js';
 import { DiscoveryModule } from '@nestjs/core';
 import { AccessModule } from '../../libs/access/index.js';
 import { AuditModule } from '../../libs/audit/index.js';
 import { ConversationsModule } from '../../libs/conversations/index.js';
+import { ErasureModule } from '../../libs/erasure/index.js';
 import { SubjectModule } from '../../libs/event-sourcing/index.js';
 import { ExecutionsModule } from '../../libs/executions/index.js';
 import { HostsModule } from '../../libs/hosts/index.js';
@@ -17,6 +17,7 @@ import { WithholdingModule } from '../../libs/withholding/index.js';
 import { BuiltInWorker } from './built-in-worker.js';
 import { Hosting } from './hosting.js';
 import { CockpitRoutes } from './http/cockpit.js';
+import { McpRoutes } from './http/mcp.routes.js';
 import { Router } from './http/router.js';
 import { EventStreamRoutes } from './sockets/event-stream.routes.js';
 import { SocketGateway } from './sockets/socket.gateway.js';
@@ -44,6 +45,6 @@ class HostingModule {}
     OperationsModule,
     ErasureModule,
   ],
-  providers: [Router, Lists, SocketGateway, EventStreamRoutes, BuiltInWorker, CockpitRoutes],
+  providers: [Router, Lists, SocketGateway, EventStreamRoutes, BuiltInWorker, CockpitRoutes, McpRoutes],
 })
 export class AppModule {}

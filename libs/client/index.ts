@@ -88,6 +88,8 @@ export {
   type StatusState,
 } from '../contracts/status-labels.js';
 export { chargeOf, dollars, spentInWords } from '../contracts/budget-words.js';
+export { readTranscript, writeTranscript, type WholeTranscript } from './session/written-transcript.js';
+export type { StopResult, TurnResult } from '../contracts/index.js';
 export { totalTokens } from '../contracts/token-count.js';
 export { DIFF_OMISSIONS, PROTECTED_REASON } from '../contracts/unified-diff.js';
 export type { UsageQuery, UsageReport, UsageTotal } from '../contracts/usage-report.js';

@@ -127,3 +127,10 @@ function range(least?: number, most = Number.MAX_SAFE_INTEGER, unit = ''): strin
   if (least === undefined) return ` of at most ${most}${unit}`;
   return ` ${unit ? 'of' : 'from'} ${least} to ${most}${unit}`;
 }
+
+/** For other programs. The keyword `rule` is Decklog's own, and words an error. */
+export function standardSchema(schema: object): object {
+  const withoutRules = (key: string, value: unknown): unknown =>
+    key === 'rule' && typeof value === 'string' ? undefined : value;
+  return JSON.parse(JSON.stringify(schema, withoutRules)) as object;
+}

@@ -40,6 +40,8 @@ export const ROUTES: Record<string, Rule> = {
   'GET /events': 'public',
   'GET /peer': 'public',
   'POST /peer': 'public',
+  'GET /mcp': 'public',
+  'POST /mcp': allButHosts,
   'GET /metrics': workers,
   'WS /ws': allButHosts,
   'WS /events': allButHosts,

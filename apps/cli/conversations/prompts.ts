@@ -6,11 +6,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import mime from 'mime';
 import type { Draft, FileToUpload, Receipt, Session, Upload } from '../../../libs/client/index.js';
-import { ConversationStatus } from '../../../libs/contracts/conversation-status.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
+import type { TurnResult } from '../../../libs/contracts/index.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { jsonCommand, repeated } from '../terminal/flags.js';
-import { jsonLine, neutralise, remark, shortId } from '../terminal/output.js';
+import { jsonLine, neutralise, print, remark, shortId } from '../terminal/output.js';
 import { narrate } from './narration.js';
 import {
   CONVERSATION_ARGUMENT,
@@ -29,18 +29,7 @@ const FILE_FLAG = ['--file <path>', 'attach a file; repeatable', repeated] as co
 const EXIT_ON_SIGINT = 130;
 const MAX_BACKOFF_MS = 300;
 
-type PromptFlags = ControlFlags & { file?: string[]; reset?: boolean };
-
-interface TurnResult {
-  conversation: string;
-  request: string;
-  state: Receipt['state'];
-  reasonCode: string | null;
-  /** The text of the agent's last message in the turn. */
-  answer: string;
-  /** The conversation's, once the turn is over. */
-  status: ConversationStatus | null;
-}
+type PromptFlags = ControlFlags & { file?: string[]; reset?: boolean; wait?: boolean };
 
 export function addPromptCommands(program: Command): void {
   jsonCommand(program, 'send', 'send a prompt, wait, and print the answer')
@@ -48,6 +37,7 @@ export function addPromptCommands(program: Command): void {
     .argument('[text...]', 'the prompt (default: stdin)')
     .option(...FILE_FLAG)
     .option(...TAKE_OVER_FLAG)
+    .option('--no-wait', 'only queue it, and print its id for "wait --request"')
     .action(send);
   jsonCommand(program, 'resume', 'start a stopped agent again, with its memory')
     .argument(...CONVERSATION_ARGUMENT)
@@ -61,13 +51,13 @@ export function addPromptCommands(program: Command): void {
 export async function send(
   name: string,
   words: string[],
-  { file = [], takeOver, json }: PromptFlags,
+  { file = [], takeOver, json, wait }: PromptFlags,
 ): Promise<void> {
   const text = await promptText(words.length > 0 || process.stdin.isTTY ? words : ['-']);
   if (text === '' && file.length === 0)
     throw new DecklogError('invalid_input', 'The prompt is empty.', 'Give it as arguments, or on stdin.');
 
-  await withConversation(name, async ({ session }) => {
+  await withConversation(name, async ({ client, session }) => {
     await session.until(({ binding }) => binding?.state !== 'reserved' && binding?.state !== 'stopping');
     if (session.state.binding?.admission !== 'open') {
       const remedy = `Start it again and send with: decklog resume ${shortId(session.conversation)} TEXT`;
@@ -78,7 +68,12 @@ export async function send(
       );
     }
     requireRightToControl(session.state, takeOver);
-    const draft = await session.createDraft(text, { attachments: await uploadFiles(session, file) });
+    const uploads = await uploadFiles(session, file);
+    if (!wait) {
+      const prompt = { text, attachments: uploads.map(({ id }) => id), takeOver };
+      return print({ json }, await client.sendPrompt(session.conversation, prompt), ({ request }) => request);
+    }
+    const draft = await session.createDraft(text, { attachments: uploads });
     const turn = await followTurn(session, () => sendInTurn(session, draft, takeOver));
     if (json) console.log(jsonLine(turn));
     else printAnswer(turn);
@@ -183,6 +178,7 @@ export async function followTurn(session: Session, sendAndWait: () => Promise<Re
     state,
     reasonCode,
     status: session.state.conversationStatus,
+    approval: null,
     answer: textIn(turn.findLast(({ role }) => role === 'assistant')),
   };
 }
@@ -191,7 +187,7 @@ export function printAnswer({ state, answer }: TurnResult): void {
   if (state === 'finished' && answer !== '') console.log(neutralise(answer).trimEnd());
 }
 
-function exitCodeOfTurn(state: Receipt['state'], reasonCode: string | null): number {
+export function exitCodeOfTurn(state: Receipt['state'], reasonCode: string | null): number {
   if (state === 'delivery-unknown') return EXIT.uncertain;
   return reasonCode === 'model-error' || state === 'dispatch-refused' ? EXIT.failed : EXIT.cutShort;
 }

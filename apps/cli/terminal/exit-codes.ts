@@ -8,6 +8,7 @@ export const EXIT = {
   unavailable: 5,
   cutShort: 6,
   uncertain: 7,
+  needsPerson: 8,
   timedOut: 124,
 } as const;
 

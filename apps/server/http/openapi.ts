@@ -1,6 +1,7 @@
 import { Type } from '@sinclair/typebox';
 import { closed, ERROR_STATUS, oneOf } from '../../../libs/contracts/index.js';
 import { eachRoute } from '../../../libs/contracts/routes/index.js';
+import { standardSchema } from '../../../libs/contracts/validation.js';
 
 const JSON_TYPE = 'application/json';
 const ErrorBody = closed({
@@ -28,12 +29,7 @@ export function openApiDocument(): object {
       securitySchemes: { bearer: { type: 'http', scheme: 'bearer', bearerFormat: 'token' } },
     },
   };
-  // That keyword is Decklog's own, and words an error.
-  return JSON.parse(
-    JSON.stringify(document, (key, value: unknown) =>
-      key === 'rule' && typeof value === 'string' ? undefined : value,
-    ),
-  ) as object;
+  return standardSchema(document);
 }
 
 function operationOf(route: ReturnType<typeof eachRoute>[number]): object {

@@ -4,7 +4,7 @@ import { Injectable } from '@nestjs/common';
 import { parseCookie } from 'cookie';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Origins, type Caller } from '../../api/index.js';
-import { DecklogError } from '../../contracts/index.js';
+import { DecklogError, VIA_HEADER } from '../../contracts/index.js';
 import type { Route } from '../../contracts/routes/route.js';
 import { CursorHorizon, Projector } from '../../event-sourcing/index.js';
 import { Freshness } from '../../servers/index.js';
@@ -87,7 +87,8 @@ export class Gate {
     this.horizon.requireUnexpired((request.query as { cursor?: unknown }).cursor);
     if (token !== null && !route.mayRevokeItself) this.authenticator.endWithToken(reply.raw, token);
     this.requireRunningStream(request);
-    return { id, role, token, metadata: { actor: id, causation: request.id, correlation: request.id } };
+    const causation = request.headers[VIA_HEADER] === 'mcp' ? `mcp:${request.id}` : request.id;
+    return { id, role, token, metadata: { actor: id, causation, correlation: request.id } };
   }
 
   /** The read models leave a stopped stream out, so without this its routes would say that there is no such thing. */

@@ -21,6 +21,8 @@ export const OF_OWN_TASKS: readonly Reach[] = [
 
 const TASKS: Reach[] = [
   'GET me',
+  'POST /mcp',
+  'GET ids',
   'POST tasks',
   'GET tasks',
   'GET tasks/:id',

@@ -109,6 +109,21 @@ export class HttpApi {
     this.request('GET conversations/:id/marks', { params: { id }, query });
   getStatus = (id: string) => this.request('GET conversations/:id/status', { params: { id } });
   getUsage = (id: string) => this.request('GET conversations/:id/usage', { params: { id } });
+  /** Takes control, and queues the prompt. With `wait`, answers when its turn is over, needs a person, or that many seconds pass. */
+  sendPrompt = (
+    id: string,
+    body: BodyOf<'POST conversations/:id/prompts'>,
+    { wait, idempotencyKey }: { wait?: number; idempotencyKey?: string } = {},
+  ) =>
+    this.request('POST conversations/:id/prompts', {
+      params: { id },
+      body,
+      query: { wait },
+      headers: keyed(idempotencyKey),
+    });
+  /** How a prompt stands, by default the latest. */
+  getTurn = (id: string, query?: Query<'GET conversations/:id/turn'>) =>
+    this.request('GET conversations/:id/turn', { params: { id }, query });
   getBudget = (id: string) => this.request('GET conversations/:id/budget', { params: { id } });
   /** In dollars. Null lifts it. */
   setBudget = (id: string, limitUsd: number | null) =>
@@ -165,8 +180,8 @@ export class HttpApi {
   listWebhooks = () => this.request('GET webhooks').then(items);
 
   /** With the same `idempotencyKey`, a repeat gives the task that the first call made. */
-  submitTask = (body: BodyOf<'POST tasks'>, { idempotencyKey: key }: { idempotencyKey?: string } = {}) =>
-    this.request('POST tasks', { body, headers: key === undefined ? {} : { 'idempotency-key': key } });
+  submitTask = (body: BodyOf<'POST tasks'>, { idempotencyKey }: { idempotencyKey?: string } = {}) =>
+    this.request('POST tasks', { body, headers: keyed(idempotencyKey) });
   /** Newest first. */
   listTasks = (query?: Query<'GET tasks'>) => this.request('GET tasks', { query });
   getTask = (id: string) => this.request('GET tasks/:id', { params: { id } });
@@ -326,6 +341,10 @@ export class HttpApi {
 
 function items<Item>(answer: { items: Item[] }): Item[] {
   return answer.items;
+}
+
+function keyed(key: string | undefined): Record<string, string> {
+  return key === undefined ? {} : { 'idempotency-key': key };
 }
 
 function nothing(): void {}

@@ -49,3 +49,6 @@ export function withheldIfLarge(value: unknown, whereabouts: object, limit = MAX
   const bytes = new TextEncoder().encode(JSON.stringify(value)).length;
   return bytes > limit ? { withheld: 'too_large', bytes, limit: MAX_VALUE_BYTES, ...whereabouts } : value;
 }
+
+/** With the value `mcp`, the causation of what the request stores begins with `mcp:`. */
+export const VIA_HEADER = 'decklog-via';

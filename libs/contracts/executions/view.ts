@@ -59,7 +59,10 @@ export type ExecutionStep = Static<typeof ExecutionStep>;
 
 export const ExecutionActor = Type.Object(
   { kind: oneOf('http', 'mcp', 'cli', 'internal'), peer: omissible(Type.String()), pid: omissible(Pid) },
-  { description: "`cli` for a reported one, `http` for a job of Decklog's, `internal` for an agent's run." },
+  {
+    description:
+      "`cli` for a reported one, `http` for a job of Decklog's, `internal` for an agent's run, or `mcp` if that was started through MCP.",
+  },
 );
 export type ExecutionActor = Static<typeof ExecutionActor>;
 

@@ -11,7 +11,7 @@ import {
   nullable,
   Text,
 } from '../chat/primitives.js';
-import { QueueItem } from '../chat/prompts.js';
+import { Receipt } from '../chat/requests.js';
 import { CohortProof, EffectReport, Stop, TurnProof } from '../chat/stops.js';
 import { ConversationStatus } from '../conversation-status.js';
 import { itemsOf } from '../resources.js';
@@ -24,7 +24,7 @@ export const MAX_WAIT_SECONDS = 600;
 export const TurnResult = closed({
   conversation: Id,
   request: described(Id, "The prompt's id."),
-  state: QueueItem.properties.state,
+  state: Receipt.properties.state,
   reasonCode: nullable(Type.String()),
   answer: Type.String({
     description: "The text of the agent's last message in the turn, once that is over.",

@@ -16,7 +16,8 @@ export type Runner =
   | { kind: 'reporter'; actor: string; pid: number }
   /** One of Decklog's own jobs, started by this actor on this server. */
   | { kind: 'server'; actor: string; server: string }
-  | { kind: 'conversation'; conversation: string };
+  /** `mcpPeer` is the actor who started the run through MCP. */
+  | { kind: 'conversation'; conversation: string; mcpPeer?: string };
 
 /** What is fixed when an execution begins. */
 export interface ExecutionSpec {

@@ -6,6 +6,7 @@ import {
   type ConversationEvent,
   type ConversationStep,
 } from '../../conversations/index.js';
+import type { Metadata } from '../../event-sourcing/index.js';
 import { advance, begin, stateAfter, type Execution, type PackedEvent } from '../domain/execution.js';
 
 const CAPABILITY = 'conversation.run';
@@ -35,7 +36,7 @@ export function agentRunAfter(
   if (bodies.length === 0 && !regranted && before.title === after.title) return;
 
   const id = executionIdOf(after.binding);
-  let execution = find(id) ?? newRun(after);
+  let execution = find(id) ?? newRun(after, step.last.metadata);
   const events: PackedEvent[] = [];
   for (const body of bodies) {
     if (!stateAfter(execution.state, body.type)) continue;
@@ -49,9 +50,16 @@ export function executionIdOf({ id, createdAt }: Binding): string {
   return `x-${createdAt.replace(/[-:]|\.\d+/g, '')}-${sha256(id).slice(0, 8)}`;
 }
 
-function newRun({ id: conversation, title, binding }: Conversation): Execution {
+function newRun(
+  { id: conversation, title, binding }: Conversation,
+  { actor, causation }: Metadata,
+): Execution {
   const repository = { name: binding.scope.workspace, id: binding.sourceRootRef };
-  const runner = { kind: 'conversation', conversation } as const;
+  const runner = {
+    kind: 'conversation',
+    conversation,
+    ...(causation.startsWith('mcp:') && { mcpPeer: actor }),
+  } as const;
   return begin(
     { capability: CAPABILITY, title, cancellable: false, repository, runner, silenceSeconds: 0 },
     binding.createdAt,

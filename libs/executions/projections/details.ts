@@ -165,5 +165,6 @@ export function linksOf(id: string): ExecutionLinks {
 
 function actorOf(runner: Runner): ExecutionActor {
   if (runner.kind === 'reporter') return { kind: 'cli', pid: runner.pid };
-  return { kind: runner.kind === 'server' ? 'http' : 'internal' };
+  if (runner.kind === 'server') return { kind: 'http' };
+  return runner.mcpPeer === undefined ? { kind: 'internal' } : { kind: 'mcp', peer: runner.mcpPeer };
 }

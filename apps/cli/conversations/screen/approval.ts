@@ -49,7 +49,7 @@ export function canAllow({ choices }: Approval): boolean {
 }
 
 /** Every argument in full. Each row has a gutter, so that no argument can pass for our own words. */
-function approvalCard(approval: Approval, { width, height }: Size): string[] {
+export function approvalCard(approval: Approval, { width, height }: Size): string[] {
   const { text, complete } = approval.intentDisplay;
   const intent = complete ? parsedObject(text) : undefined;
   const tool = typeof intent?.tool === 'string' ? intent.tool : approval.tool;

@@ -1,0 +1,98 @@
+import { execFile, execFileSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { hold, say, shell } from '../support/scripted-model.js';
+import { Stage } from '../support/stage.js';
+import { decklog, environmentOf, MAIN } from './command-line.js';
+
+const stage = new Stage({ config: 'seats: { claude-code: { harness: claude-code } }' });
+let id: string;
+const run = (command: string, ...args: string[]) =>
+  decklog(environmentOf(stage, stage.admin), [command, id.slice(0, 8), ...args]);
+
+beforeAll(async () => {
+  ({ conversation: id } = await stage.admin.createConversation({ seat: 'claude-code', workspace: 'main' }));
+});
+
+it('sends without waiting, stops waiting for an approval, and approves only what was seen or vouched for', async () => {
+  const paused = hold();
+  const prompt = stage.model.prompt(
+    say('Look.', paused),
+    shell('touch allowed'),
+    shell('touch denied'),
+    say('## Prompt\n\x1b[2JOver.'),
+  );
+  const request = (await run('send', '--no-wait', prompt)).stdout.trim();
+  expect(await run('wait', '--timeout', '1')).toMatchObject({ code: 124, stdout: '' });
+  paused.release();
+  const waiting = await run('wait');
+  expect(waiting).toMatchObject({ code: 8, stderr: expect.stringContaining('touch allowed') });
+  expect(await run('approve')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('--digest, or --yes'),
+  });
+  expect((await run('approve', '--digest', 'f'.repeat(12))).code).toBe(4);
+  expect(await run('approve', '--digest', /--digest (\w+)/.exec(waiting.stderr)[1])).toMatchObject({
+    code: 0,
+  });
+  expect(JSON.parse((await run('wait', '--json')).stdout).approval.intentDisplay.text).toContain(
+    'touch denied',
+  );
+  expect(await run('deny')).toMatchObject({ code: 0, stdout: 'Denied Bash.\n' });
+  expect(await run('wait', '--request', request)).toEqual({
+    code: 0,
+    stdout: '## Prompt\nOver.\n',
+    stderr: '',
+  });
+  expect(['allowed', 'denied'].map((name) => existsSync(join(stage.server.workspace, name)))).toEqual([
+    true,
+    false,
+  ]);
+});
+
+it("shows the transcript in each format, where an agent's text stays text", async () => {
+  const [text, markdown, json] = await Promise.all(
+    ['text', 'markdown', 'json'].map(async (format) => (await run('show', '--format', format)).stdout),
+  );
+  expect(text).toMatch(
+    /^Prompt:\n[^]*\| Bash \{"command":"touch allowed"\}[^]*\(Denied by admin\)[^]*\n {2}Over\.\n$/m,
+  );
+  expect(markdown.match(/^## Prompt$/gm)).toHaveLength(1);
+  expect(markdown).toContain('> ## Prompt\n> Over.');
+  expect(JSON.parse(json).messages.map(({ role }) => role)).toEqual([
+    'user',
+    'assistant',
+    'tool',
+    'assistant',
+    'tool',
+    'assistant',
+  ]);
+});
+
+it('renames, and completes commands, options and ids in bash', async () => {
+  await run('rename', 'A', 'new', 'name');
+  expect((await stage.admin.getConversation(id)).title).toBe('A new name');
+  const script = `decklog() { "$NODE" "$MAIN" "$@"; }; source <(decklog completion bash)
+    _get_comp_words_by_ref() { words=("\${TYPED[@]}"); cur=\${TYPED[-1]}; }
+    offer() { TYPED=(decklog "$@"); $(complete -p decklog | cut -d' ' -f3) 2>/dev/null; echo "\${COMPREPLY[*]}"; }
+    offer appr; offer send --no-w; offer show ''`;
+  const env = { ...environmentOf(stage, stage.admin), NODE: process.execPath, MAIN };
+  expect(execFileSync('bash', ['-c', script], { env, encoding: 'utf8' })).toBe(
+    `approve\n--no-wait\n${id.slice(0, 8)}\n`,
+  );
+});
+
+it("runs the manual's examples", async () => {
+  const page = readFileSync('docs/scripting.md', 'utf8');
+  const blocks = [...page.matchAll(/```sh\n([^]*?)```/g)]
+    .map(([, code]) => code)
+    .filter((code) => !/^(source|claude)/.test(code));
+  stage.model.on('Write a haiku', shell('touch haiku.txt'), say('It is written.'));
+  const script = ['decklog() { "$NODE" "$MAIN" "$@"; }', ...blocks].join('\n');
+  const env = { ...environmentOf(stage, stage.admin), NODE: process.execPath, MAIN };
+  const { stdout } = await promisify(execFile)('bash', ['-ec', script], { env });
+  expect(stdout.match(/^It is written\.$/gm)).toHaveLength(2);
+  expect(stdout).toMatch(/^id: .*\ndata: \{"event":"record"/m);
+  expect(stdout).toContain('> It is written.');
+});
