@@ -1,4 +1,5 @@
 import { concatMap, distinctUntilChanged, filter, firstValueFrom, from, map, merge, skip } from 'rxjs';
+import type { DecklogClient } from '../../libs/client/decklog-client.js';
 import {
   RejectedError,
   type Message,
@@ -46,7 +47,7 @@ async function attach({ api, client, claim, report, signal }: Work): Promise<Ses
   throw agentFailure(session, 'agent_not_started', 'The agent did not start.');
 }
 
-async function converse(session: Session, { claim: { spec } }: Work): Promise<Payload> {
+async function converse(session: Session, { client, claim: { spec } }: Work): Promise<Payload> {
   const checks = spec.checks.filter((command) => command !== PAYLOAD_CHECK);
   const text = [
     spec.prompt,
@@ -56,7 +57,7 @@ async function converse(session: Session, { claim: { spec } }: Work): Promise<Pa
   ].join('\n\n');
   const sending = deliver(session, text);
   // Turns are watched from before the prompt is sent, since a quick one can settle ahead of the reply.
-  const [payload] = await Promise.all([awaitPayload(session, sending), sending]);
+  const [payload] = await Promise.all([awaitPayload(session, client, sending), sending]);
   return payload;
 }
 
@@ -87,22 +88,33 @@ function hasControl({ state }: Session): boolean {
  * Resolves at the first settled turn that closes with a valid payload, whoever prompted it. While the worker has
  * control, anything else that ends its turn fails the attempt. Once a person has, that is theirs to mend.
  */
-function awaitPayload(session: Session, sending: Promise<SentPrompt>): Promise<Payload> {
+function awaitPayload(
+  session: Session,
+  client: DecklogClient,
+  sending: Promise<SentPrompt>,
+): Promise<Payload> {
   const payloads = session.events$.pipe(
     filter(({ type }) => type === 'run-settled'),
-    map(({ request }) => ({ reply: finalReply(session, request), isAlone: hasControl(session) })),
-    concatMap(async ({ reply, isAlone }) => {
-      if (isAlone) await requireFinished(session, sending);
+    map(({ request }) => ({ request, reply: finalReply(session, request), isAlone: hasControl(session) })),
+    concatMap(async ({ request, reply, isAlone }) => {
+      if (isAlone && request !== null) await requireFinished(session, sending);
       try {
         return closingPayload(reply);
       } catch (error) {
-        if (isAlone) throw error;
+        if (isAlone && !(await willGoOn(session, client, reply))) throw error;
         return null;
       }
     }),
     filter((payload) => payload !== null),
   );
   return firstValueFrom(merge(payloads, from(failOnLoss(session, sending))));
+}
+
+/** Background work wakes the agent when it ends, and may have done so already. */
+async function willGoOn(session: Session, client: DecklogClient, reply: string): Promise<boolean> {
+  const { state, code } = await client.getStatus(session.conversation);
+  const latest = finalReply(session, null);
+  return state === 'working' || code === 'background' || (latest !== '' && latest !== reply);
 }
 
 /** The conversation's latest notice names the cause, such as a harness that died or a model's error. */
@@ -127,7 +139,11 @@ async function failOnLoss(session: Session, sending: Promise<SentPrompt>): Promi
 
 function finalReply({ state }: Session, request: string | null): string {
   const last = state.transcript.messages.findLast(
-    (message) => message.request === request && message.role !== 'notice' && message.role !== 'compaction',
+    (message) =>
+      message.request === request &&
+      !message.parentCall &&
+      message.role !== 'notice' &&
+      message.role !== 'compaction',
   );
   return last?.role === 'assistant' ? textIn(last) : '';
 }

@@ -14,6 +14,7 @@ import { GIT_PATIENCE_SECONDS } from './checkouts/host-git.js';
 import { requireFolder, type SeatConfig, type WorkspaceConfig } from './config/host-config.js';
 import { modelOf, seatEnvironment } from './config/seat-environment.js';
 import { ADAPTERS } from './harnesses/adapters.js';
+import { toolsOfSeat } from './harnesses/seat-tools.js';
 import { policyOn } from './policy/seat-policy.js';
 import type { Supervisor } from './process-tree/open-supervisor.js';
 import { Clones } from './remotes/clones.js';
@@ -39,14 +40,16 @@ export async function offerSeat(
   const policy = policyOn(isolation, seat.policy);
   const model = modelOf(seat);
   let build: string | null = null;
+  let { tools = [] } = seat;
   const readiness = await readinessOf(async () => {
+    tools = await toolsOfSeat(seat, hostEnv);
     build = await fileDigest((await ADAPTERS[harness].findEngine(seat.executable, hostEnv)).buildFile);
     seatEnvironment(seat, hostEnv);
     supervisor.requireIsolation();
   });
   return {
     ...{ id, harness, model, policy: policy.mode, containment, isolation, users, ...readiness },
-    equipment: equipmentOf(seat),
+    equipment: equipmentOf(seat, tools),
     ...(policy.worktreeMode && { worktreePolicy: policy.worktreeMode }),
     policyModes: policy.modes,
     ...(seat.budget && { budget: seat.budget }),
@@ -57,10 +60,10 @@ export async function offerSeat(
   };
 }
 
-function equipmentOf({ harness, thinking, tools, mcpServers, skills }: SeatConfig): SeatEquipment {
+function equipmentOf({ thinking, mcpServers, skills }: SeatConfig, tools: string[]): SeatEquipment {
   return {
     thinking: thinking ?? null,
-    tools: tools ?? [...ADAPTERS[harness].defaultTools],
+    tools,
     mcpServers: Object.keys(mcpServers),
     skills: skills.map((folder) => basename(folder)),
   };

@@ -25,7 +25,13 @@ export type { Command, Operation, Receipt } from '../contracts/chat/requests.js'
 export type { CohortProof, EffectReport, Stop, TurnProof } from '../contracts/chat/stops.js';
 export type { Checkout, Diff, FileChange, Isolation, Turn, Worktree } from '../contracts/checkouts.js';
 export { CONVERSATION_REASONS, type ConversationReason } from '../contracts/conversation-reasons.js';
-export type { CallMark, ConversationStatus, Mark, StopMark } from '../contracts/conversation-status.js';
+export type {
+  CallMark,
+  ConversationStatus,
+  Mark,
+  QuestionMark,
+  StopMark,
+} from '../contracts/conversation-status.js';
 export type { ExecutionEvent, LogStream } from '../contracts/executions/events.js';
 export type { CancelAnswer, ExecutionHistory, ExecutionList } from '../contracts/executions/routes.js';
 export type {
@@ -55,6 +61,8 @@ export type {
 } from '../contracts/resources.js';
 export type { AllowRule, AllowScope } from '../contracts/allow-rules.js';
 export { allowableIn, destinationIn, replacesFile } from '../contracts/intents.js';
+export type { Answers, QuestionPart } from '../contracts/questions.js';
+export { ACCEPT_PLAN, KEEP_PLANNING, parentCallOf, todosIn, type Todo } from '../contracts/agent-work.js';
 export type { Withholding } from '../contracts/withholdings.js';
 export { AUDIT_ACTIONS } from '../contracts/audit-actions.js';
 export { isBeingEdited } from '../contracts/being-edited.js';
@@ -107,4 +115,4 @@ export { WorkerApi } from './http/worker-api.js';
 export type { Message, MessageBlock, Transcript } from './session/transcript.js';
 export { localTimeZone } from './time-zone.js';
 export { evidenceInWords, isWorthALine } from './session/marks.js';
-export { controllerOf } from './session/state.js';
+export { controllerOf, hasWork } from './session/state.js';

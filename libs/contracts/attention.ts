@@ -2,7 +2,7 @@ import { Type, type Static } from '@sinclair/typebox';
 import { closed, described, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
 import { Status } from './status.js';
 
-export const ATTENTION_KINDS = ['approval', 'finished', 'failed', 'uncertain'] as const;
+export const ATTENTION_KINDS = ['approval', 'question', 'finished', 'failed', 'uncertain'] as const;
 export type AttentionKind = (typeof ATTENTION_KINDS)[number];
 
 export const AttentionSubject = closed({ type: oneOf('conversation', 'task', 'execution'), id: Id });
@@ -16,7 +16,7 @@ export const AttentionItem = closed({
   subject: AttentionSubject,
   title: Type.String(),
   status: described(Status, "The subject's present status. `kind` says why the item was raised."),
-  reason: nullable(Type.String({ description: 'A code, for what failed or is uncertain.' })),
+  reason: nullable(Type.String({ description: 'A code, for what failed, is uncertain or is asked.' })),
   tool: nullable(Type.String({ description: 'What an approval is for.' })),
   destination: nullable(
     Type.String({ description: 'The host and port, if an approval is for a connection.' }),

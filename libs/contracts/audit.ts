@@ -1,6 +1,6 @@
 import { Type, type Static, type TNull, type TString, type TUnion } from '@sinclair/typebox';
 import { AUDIT_ACTIONS, type AuditAction } from './audit-actions.js';
-import { closed, Digest, integer, nullable, oneOf, Time } from './chat/primitives.js';
+import { closed, described, Digest, integer, nullable, oneOf, OptionalId, Time } from './chat/primitives.js';
 import type { Erasure } from './erasures.js';
 
 export const MAX_AUDIT_ENTRIES = 500;
@@ -49,6 +49,7 @@ export const ReplayedMessage = closed({
   role: Type.String(),
   text: Type.String(),
   streaming: Type.Boolean(),
+  parentCall: described(OptionalId, "If it is a subagent's, the tool call that started that."),
 });
 export type ReplayedMessage = Static<typeof ReplayedMessage>;
 

@@ -1,6 +1,7 @@
 import { Type, type Static } from '@sinclair/typebox';
 import { closed, Id, integer, nullable, oneOf, OptionalId, taggedBy, Time } from './chat/primitives.js';
 import { CONVERSATION_REASONS, type ConversationReason } from './conversation-reasons.js';
+import { Answers, Asked } from './questions.js';
 import { CALL_LABELS, type CallState } from './status-labels.js';
 import { Status } from './status.js';
 
@@ -55,10 +56,26 @@ export const StopMark = closed({
 });
 export type StopMark = Static<typeof StopMark>;
 
+/** What the agent asked the person in control, and what came of it. It is `unattended` in a task with nobody there. */
+export const QuestionMark = closed({
+  type: Type.Literal('question'),
+  ...mark,
+  /** The tool call that asks, if one does. */
+  call: OptionalId,
+  ...Asked.properties,
+  state: oneOf('open', 'answered', 'withdrawn', 'unattended'),
+  by: nullable(Type.String()),
+  answers: Answers,
+});
+export type QuestionMark = Static<typeof QuestionMark>;
+
 /** What happened in a conversation that its messages do not say. */
 export const Mark = taggedBy('type', [
   CallMark,
   StopMark,
+  QuestionMark,
+  // The agent begins a turn that nobody prompted.
+  closed({ type: Type.Literal('own-turn'), ...mark }),
   closed({
     type: Type.Literal('control'),
     ...mark,

@@ -50,6 +50,7 @@ export type NumberedObservation = Static<typeof observed.NumberedObservationSche
 export type Observation = NumberedObservation['observation'];
 export type ObservationOf<Type extends Observation['type']> = Extract<Observation, { type: Type }>;
 export type TurnObservation = Static<(typeof observed.TURN)[number]>;
+export type UnpromptedObservation = Static<(typeof observed.UNPROMPTED)[number]>;
 export type CheckoutObservation = Static<(typeof observed.CHECKOUT)[number]>;
 export type MessageObservation = Static<(typeof observed.MESSAGE)[number]>;
 export type GateObservation = Static<(typeof observed.GATE)[number]>;

@@ -1,4 +1,5 @@
 // `digest.ts` and `validation.ts` are imported by path: a browser bundle needs neither node:crypto nor ajv.
+export * from './agent-work.js';
 export * from './allow-rules.js';
 export * from './attention.js';
 export * from './audit-actions.js';
@@ -23,6 +24,7 @@ export * from './frames.js';
 export type * from './host-link.js';
 export * from './landing-states.js';
 export * from './landings.js';
+export * from './questions.js';
 export * from './reason-codes.js';
 export * from './resources.js';
 export * from './review.js';

@@ -66,6 +66,7 @@ export type PolicyMode = (typeof POLICY_MODES)[number];
 export const ConversationPolicy = closed({
   mode: oneOf(...POLICY_MODES),
   modes: Type.Array(oneOf(...POLICY_MODES), { description: 'Those that the controller may switch among.' }),
+  planning: Type.Boolean({ description: 'In plan mode the agent only reads, whatever `mode` allows.' }),
 });
 export type ConversationPolicy = Static<typeof ConversationPolicy>;
 

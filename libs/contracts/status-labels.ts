@@ -18,6 +18,7 @@ export type StatusState = keyof typeof STATUS_LABELS;
 /** What can be done next. */
 export const NEXT_STEP_LABELS = {
   'answer-approval': 'Answer the approval',
+  'answer-question': 'Answer the agent',
   'open-conversation': 'Open the conversation',
   'read-result': 'Read the result',
   'read-log': 'Read the log',
@@ -43,6 +44,7 @@ export const CALL_LABELS = {
   queued: 'Queued',
   waiting: 'Waiting for approval',
   running: 'Running',
+  background: 'In the background',
   done: 'Done',
   failed: 'Failed',
   blocked: 'Blocked by the sandbox',
@@ -56,6 +58,7 @@ export type CallState = keyof typeof CALL_LABELS;
 const SAME_AS: Partial<Record<string, StatusState>> = {
   running: 'working',
   approval: 'needs-you',
+  question: 'needs-you',
   cancelling: 'stopping',
   completed: 'finished',
   succeeded: 'finished',

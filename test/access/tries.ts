@@ -70,6 +70,8 @@ export function aim(route: string, cast: Cast): { method: string; path: string; 
     'POST conversations/:id/interrupt': {},
     'POST conversations/:id/stop': {},
     'PUT conversations/:id/policy': { mode: 'ask' },
+    'PUT conversations/:id/planning': { planning: false },
+    'POST conversations/:id/questions/:question/answer': { answers: [] },
     'POST conversations/:id/allow-rules': { approval: 'x', intentDigest: digest, scope: 'conversation' },
     'POST conversations/:id/comments': { path: 'x', line: 1, side: 'new', quote: '', text: 'x' },
     'POST conversations/:id/review/prompt': { comments: ['x'] },

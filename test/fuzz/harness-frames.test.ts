@@ -104,7 +104,13 @@ async function follow(Driver, output: string) {
   const mask = new SecretMask([SECRET]);
   const transcript = new Transcript(emit, mask);
   const gate = new Gate(emit, transcript, mask, async () => ({}));
-  const turn = { isAcknowledged: true, started() {}, settled: () => transcript.abandonOpenMessages() };
+  const turn = {
+    isAcknowledged: true,
+    started() {},
+    beganAlone() {},
+    takenUp() {},
+    settled: () => transcript.abandonOpenMessages(),
+  };
   const driver = new Driver({ model: 'model', write() {}, emit, transcript, gate, turn });
   let fault: string | undefined;
   try {

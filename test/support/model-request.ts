@@ -60,5 +60,8 @@ function blocksOf(content: string | Block[]): Block[] {
 
 /** After a failed turn the old prompt is sent again beside the new one, so only the last text counts. */
 function promptIn(blocks: Block[]): string | undefined {
-  return blocks.map(({ text = '' }) => text.replace(HARNESS_ADDITIONS, '')).findLast((text) => text.trim());
+  // The news of background work, which is all reminder, stands for the prompt of the turn that it starts.
+  const bare = (text: string) =>
+    blocks.length === 1 && text.includes('<task-notification>') ? text : text.replace(HARNESS_ADDITIONS, '');
+  return blocks.map(({ text = '' }) => bare(text)).findLast((text) => text.trim());
 }

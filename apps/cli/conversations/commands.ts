@@ -36,6 +36,7 @@ export function addConversationCommands(program: Command): void {
     .option(...REF_FLAG)
     .option('--title <text>', 'a name for lists')
     .option(...BUDGET_FLAG)
+    .option('--plan', 'start in plan mode: the agent only reads until its plan is accepted')
     .action(start);
   jsonCommand(program, 'ls', 'list your conversations, newest first')
     .option('--archived', 'list the archived ones instead')
@@ -54,6 +55,11 @@ export function addConversationCommands(program: Command): void {
     .argument('[mode]', 'ask, auto-edit, sandboxed or auto, if the seat permits it')
     .option(...TAKE_OVER_FLAG)
     .action(policy);
+  jsonCommand(program, 'plan', 'switch plan mode, in which the agent only reads until its plan is accepted')
+    .argument(...CONVERSATION_ARGUMENT)
+    .option('--off', 'let it go on without a plan')
+    .option(...TAKE_OVER_FLAG)
+    .action(plan);
   jsonCommand(program, 'compact', "replace the older part of the agent's context with a summary")
     .argument(...CONVERSATION_ARGUMENT)
     .option(...TAKE_OVER_FLAG)
@@ -68,14 +74,16 @@ export function withStartFlags(command: Command, defaultSeat: string): Command {
     .addOption(choice('--isolation <kind>', isolation, ['shared', 'worktree']));
 }
 
-async function start(flags: StartFlags & { title?: string; ref?: string; budget?: number }): Promise<void> {
-  const { title, isolation, ref, budget } = flags;
+async function start(
+  flags: StartFlags & { title?: string; ref?: string; budget?: number; plan?: boolean },
+): Promise<void> {
+  const { title, isolation, ref, budget, plan: planning } = flags;
   const client = await connect();
   const seat = flags.seat ?? obviousOne('seat', await client.listSeats());
   const workspace = flags.workspace ?? obviousOne('workspace', await client.listWorkspaces());
   await reportStart(
     client,
-    await client.createConversation({ seat, workspace, title, isolation, ref, budget }),
+    await client.createConversation({ seat, workspace, title, isolation, ref, budget, planning }),
     flags,
   );
 }
@@ -131,6 +139,13 @@ function policy(name: string, mode: PolicyMode | undefined, flags: ControlFlags)
     if (mode) await claimForRoute(session, flags.takeOver);
     const answer = mode ? client.switchPolicy(conversation, mode) : client.getPolicy(conversation);
     print(flags, await answer, policyInWords);
+  });
+}
+
+function plan(name: string, flags: ControlFlags & { off?: boolean }): Promise<void> {
+  return withConversation(name, async ({ client, session }) => {
+    await claimForRoute(session, flags.takeOver);
+    print(flags, await client.switchPlanning(session.conversation, !flags.off), policyInWords);
   });
 }
 

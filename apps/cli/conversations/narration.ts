@@ -11,18 +11,25 @@ export function narrate(session: Session): void {
   const ahead = session.state.queue.length;
   if (ahead > 0) remark(`Waiting behind ${counted(ahead, 'prompt')}.`);
   const announced = new Set<string>();
+  const where = `the cockpit, or with: decklog attach ${shortId(session.conversation)}`;
   session.watch('approvals').subscribe((approvals) => {
     for (const { decision, tool, intentDisplay } of approvals.filter(
       ({ decision }) => !announced.has(decision),
     )) {
       announced.add(decision);
-      const where = `the cockpit, or with: decklog attach ${shortId(session.conversation)}`;
+
       const destination = destinationIn(intentDisplay.text);
       const wait =
         destination === null
           ? `Waiting for an approval of ${tool}`
           : `The agent wants to connect to ${destination}`;
       remark(`${wait}. Answer it in ${where}`);
+    }
+  });
+  session.watch('questions').subscribe((questions) => {
+    for (const { id, text, plan, parts } of questions.filter(({ id }) => !announced.has(id))) {
+      announced.add(id);
+      remark([text, plan ?? parts.map((part) => part.text), `Answer it in ${where}`].flat().join('\n'));
     }
   });
   session.watch('status').subscribe((status) => {

@@ -6,6 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import mime from 'mime';
 import type { Draft, FileToUpload, Receipt, Session, Upload } from '../../../libs/client/index.js';
+import { CONVERSATION_REASONS } from '../../../libs/contracts/conversation-reasons.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import type { TurnResult } from '../../../libs/contracts/index.js';
 import { EXIT } from '../terminal/exit-codes.js';
@@ -171,7 +172,7 @@ export async function followTurn(session: Session, sendAndWait: () => Promise<Re
       remark(textIn(notice));
     remark(turnEnding(state, reasonCode));
     process.exitCode = exitCodeOfTurn(state, reasonCode);
-  }
+  } else if (session.state.conversationStatus?.code === 'background') remark(CONVERSATION_REASONS.background);
   return {
     conversation,
     request,
@@ -179,7 +180,7 @@ export async function followTurn(session: Session, sendAndWait: () => Promise<Re
     reasonCode,
     status: session.state.conversationStatus,
     approval: null,
-    answer: textIn(turn.findLast(({ role }) => role === 'assistant')),
+    answer: textIn(turn.findLast(({ role, parentCall }) => role === 'assistant' && !parentCall)),
   };
 }
 

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { CatalogueItem, DecklogClient, Session, SessionState } from '../../../libs/client/index.js';
+import { hasWork } from '../../../libs/client/session/state.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { connect } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
@@ -66,9 +67,9 @@ async function archive(
 
 async function stop(open: OpenConversation, flags: StopOrder): Promise<void> {
   const { session } = open;
-  const { binding, queue, stop: earlier } = session.state;
+  const { binding, stop: earlier } = session.state;
   if (flags.isForced) await forceStop(open, flags);
-  else if (binding?.state === 'active' && queue.length > 0) {
+  else if (binding?.state === 'active' && hasWork(session.state)) {
     await takeControl(session, flags.takeOver);
     await session.interrupt();
   } else if (binding?.state === 'active' || binding?.state === 'reserved') {

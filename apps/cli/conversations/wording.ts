@@ -21,14 +21,18 @@ export function textIn(message: Message | undefined): string {
   return (message?.blocks ?? []).flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n\n');
 }
 
-/** A tool call in one line, to recognise it by. An approval shows the whole of it. */
-export function callInBrief(messages: readonly Message[], id: string): string {
+export function findCall(messages: readonly Message[], id: string): Pick<ToolCall, 'name' | 'argumentsText'> {
   const callIn = ({ blocks }: Message): ToolCall | undefined =>
     blocks.find((block): block is ToolCall => block.type === 'tool-call' && block.call === id);
   // A running tool's own message has the call's name, but only the assistant's has its arguments.
   const message =
     messages.findLast((one) => one.role === 'assistant' && callIn(one)) ?? messages.findLast(callIn);
-  const { name = 'tool call', argumentsText = id } = (message && callIn(message)) ?? {};
+  return (message && callIn(message)) ?? { name: 'tool call', argumentsText: id };
+}
+
+/** A tool call in one line, to recognise it by. An approval shows the whole of it. */
+export function callInBrief(messages: readonly Message[], id: string): string {
+  const { name, argumentsText } = findCall(messages, id);
   const input = parsedObject(argumentsText);
   const subject = ARGUMENTS_THAT_SAY_MOST.map((key) => input?.[key]).find(
     (value) => typeof value === 'string',
@@ -56,8 +60,8 @@ export function turnEnding(state: Receipt['state'], reasonCode: string | null): 
   return `The prompt did not run${reason}.`;
 }
 
-export function policyInWords({ mode, modes }: ConversationPolicy): string {
-  return `The policy is ${mode}. The seat permits ${modes.join(', ')}.`;
+export function policyInWords({ mode, modes, planning }: ConversationPolicy): string {
+  return `The policy is ${mode}. The seat permits ${modes.join(', ')}.${planning ? ' Plan mode is on.' : ''}`;
 }
 
 /** A mark in full, a sentence a line. */
@@ -65,6 +69,8 @@ export function markInWords(mark: Mark, messages: readonly Message[]): string[] 
   switch (mark.type) {
     case 'call':
       return [`${mark.text}: ${callInBrief(messages, mark.id)}`];
+    case 'question':
+      return [mark.text, ...mark.answers.map((some) => `  ${some.join(', ')}`)];
     case 'denial': {
       const destination = destinationIn(mark.intent ?? '');
       return [destination === null ? mark.text : `${mark.text} It was to ${destination}.`];

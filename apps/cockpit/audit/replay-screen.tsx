@@ -134,10 +134,14 @@ function StateThen({ replay: { summary, messages, state } }: { replay: Replay })
         <section>
           <h2>Messages, newest first</h2>
           <ul className="card rows">
-            {messages.toReversed().map(({ id, role, text, streaming }) => (
-              <li key={id} className="row">
+            {messages.toReversed().map(({ id, role, text, streaming, parentCall }) => (
+              <li key={id} className="row" data-nested={parentCall ? true : undefined}>
                 <div className="row-main">
-                  <span className="byline">{streaming ? `${role}, under way` : role}</span>
+                  <span className="byline">
+                    {[role, parentCall && 'of a subagent', streaming && 'under way']
+                      .filter(Boolean)
+                      .join(', ')}
+                  </span>
                   <p className="verbatim" dir="auto">
                     {text}
                   </p>

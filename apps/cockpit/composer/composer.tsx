@@ -104,7 +104,7 @@ export function Composer({ item }: { item: CatalogueItem }): ReactNode {
           <span className="draft-state clipped" data-tone={keeper.problem === null ? undefined : 'bad'}>
             {savingOf(keeper)}
           </span>
-          {hasRunningTurn(state) && (
+          {(hasRunningTurn(state) || state.conversationStatus?.code === 'background') && (
             <Button
               icon={Square}
               blocked={whyNot(state, 'interrupt')}

@@ -1,4 +1,4 @@
-import { Box, Check, FilePen, ShieldCheck, Zap, type LucideIcon } from 'lucide-react';
+import { Box, Check, FilePen, ListChecks, ShieldCheck, Zap, type LucideIcon } from 'lucide-react';
 import { useCallback, type ReactNode } from 'react';
 import type { PolicyMode } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
@@ -37,8 +37,12 @@ export function PolicyMenu(): ReactNode {
   return (
     <Menu
       trigger={
-        <Button tone="quiet" icon={ICONS[policy.mode]} iconOnly="on-phone">
-          {`Policy: ${policy.mode}`}
+        <Button
+          tone="quiet"
+          icon={policy.planning ? ListChecks : ICONS[policy.mode]}
+          iconOnly={policy.planning ? undefined : 'on-phone'}
+        >
+          {policy.planning ? 'Planning' : `Policy: ${policy.mode}`}
         </Button>
       }
     >
@@ -55,6 +59,16 @@ export function PolicyMenu(): ReactNode {
           {POLICY_NAMES[mode]}
         </Item>
       ))}
+      <Item
+        icon={policy.planning ? Check : ListChecks}
+        hint="It only reads, and goes on once you accept its plan."
+        blocked={blocked}
+        onAction={() =>
+          void client.switchPlanning(session.conversation, !policy.planning).catch(notifyFailure)
+        }
+      >
+        {policy.planning ? 'Leave plan mode' : 'Plan first'}
+      </Item>
     </Menu>
   );
 }

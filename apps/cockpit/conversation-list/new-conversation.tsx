@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { useInventory } from '../api/inventory.js';
 import { FormDialog } from '../ui/dialog.js';
-import { Field } from '../ui/fields.js';
+import { Field, Select } from '../ui/fields.js';
 import { Loaded } from '../ui/states.js';
 import { DollarsField, dollarsIn } from '../usage/budgets.js';
 import { chosenIsolation, PlacementFields, whyNoPlacement } from './placement-fields.js';
@@ -25,6 +25,7 @@ export function NewConversation({ onClose }: { onClose: () => void }): ReactNode
           isolation: chosenIsolation(field),
           ref: field('ref').trim() || undefined,
           budget: dollarsIn(field('budget')),
+          planning: field('planning') === 'on',
         };
         navigate(await startConversation(placement, field('title').trim() || undefined));
       }}
@@ -33,6 +34,10 @@ export function NewConversation({ onClose }: { onClose: () => void }): ReactNode
         {(offers) => (
           <>
             <PlacementFields {...offers} takesRef />
+            <Select label="Plan mode" name="planning" defaultValue="off">
+              <option value="off">Off</option>
+              <option value="on">On: it only reads until you accept its plan</option>
+            </Select>
             <Field label="Title" name="title" maxLength={200} placeholder="Taken from your first prompt" />
             <DollarsField label="Budget" name="budget" placeholder="The seat’s, if it has one" />
           </>

@@ -22,7 +22,7 @@ export interface Placement {
 
 /** Gives the new conversation's address. This tab has control of it, unless its harness failed to start. */
 export async function startConversation(
-  placement: Placement & { isolation?: Isolation; ref?: string; budget?: number },
+  placement: Placement & { isolation?: Isolation; ref?: string; budget?: number; planning?: boolean },
   title?: string,
 ): Promise<string> {
   const { conversation } = await client.createConversation({ ...placement, title });

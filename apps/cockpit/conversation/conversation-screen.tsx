@@ -5,6 +5,7 @@ import { Approvals } from '../approvals/approvals.js';
 import { SharedFolderWarning } from '../changes/shared-folder.js';
 import { Composer } from '../composer/composer.js';
 import { Conversations, titleOf } from '../conversation-list/conversations.js';
+import { Questions } from '../questions/question-card.js';
 import { Queue } from '../queue/queue.js';
 import { Screen } from '../screen/screen.js';
 import { CurrentSession, useLiveSession, useSession } from '../session/use-session.js';
@@ -82,6 +83,7 @@ function Conversation({ item }: { item: CatalogueItem }): ReactNode {
         <div className="dock-cards">
           <SharedFolderWarning />
           <Approvals />
+          <Questions />
           <Queue />
         </div>
         {!item.readOnly && <ControlBar />}

@@ -77,6 +77,7 @@ function Step({ step }: { step: NextStep }): ReactNode {
       action: () => client.updateConversation(conversation, { archived: false }),
     },
     'answer-approval': { onPress: () => document.querySelector<HTMLElement>('.approval')?.focus() },
+    'answer-question': { onPress: () => document.querySelector<HTMLElement>('.question')?.focus() },
     'force-stop': { blocked: whyNot(state, 'force-stop'), onPress: ask },
     attest: {
       blocked:

@@ -36,6 +36,6 @@ export function reasonFor({ view }: SessionState, operation: Operation): string 
   return view?.operations.find((offered) => offered.operation === operation)?.reason ?? null;
 }
 
-export function hasRunningTurn({ queue }: SessionState): boolean {
-  return queue.some(({ state }) => state !== 'queued');
+export function hasRunningTurn({ queue, conversationStatus: status }: SessionState): boolean {
+  return queue.some(({ state }) => state !== 'queued') || status?.code === 'own-turn';
 }

@@ -1,5 +1,6 @@
 import {
   Ban,
+  Bot,
   Check,
   CircleDashed,
   FilePen,
@@ -12,11 +13,18 @@ import {
   type LucideIcon,
 } from 'lucide-react';
 import { memo, use, useMemo, type ReactNode } from 'react';
-import { CALL_LABELS, type CallMark, type CallState, type Message } from '../../../libs/client/index.js';
+import {
+  CALL_LABELS,
+  todosIn,
+  type CallMark,
+  type CallState,
+  type Message,
+} from '../../../libs/client/index.js';
 import type { Tone } from '../ui/badge.js';
 import { Fold, Unfolded } from '../ui/fold.js';
 import { Revealed } from '../ui/revealed.js';
 import { Spinner } from '../ui/states.js';
+import { TodoList } from './todo-list.js';
 import { CallDetails } from './call-details.js';
 import { readToolCall, subjectOf, type ToolCall } from './tool-call.js';
 
@@ -39,6 +47,8 @@ interface ToolCardProps {
   outcome: Message | undefined;
   /** The calls of an imported history have none. */
   mark: CallMark | undefined;
+  /** The messages of the subagent that it started. */
+  children?: ReactNode;
 }
 
 export const ToolCard = memo(function ToolCard({
@@ -47,6 +57,7 @@ export const ToolCard = memo(function ToolCard({
   argumentsText,
   outcome,
   mark,
+  children,
 }: ToolCardProps): ReactNode {
   const call = useMemo(() => readToolCall(name, argumentsText), [name, argumentsText]);
   const result = outcome?.blocks.find((block) => block.type === 'tool-result');
@@ -56,10 +67,14 @@ export const ToolCard = memo(function ToolCard({
   // An open diff would pass for a change that was made.
   const hasActed = isRunning || state === 'done' || state === 'failed';
   const isShortEdit = call.edits.length > 0 && argumentsText.length <= MAX_UNFOLDED_CHARACTERS;
+  const todos = hasActed && state !== 'failed' && todosIn(name, argumentsText);
+  if (todos) return <TodoList todos={todos} />;
+  // A subagent's report is its last message, so its call's result says no more.
+  const hasOutput = result?.isError || isSought || (call.edits.length === 0 && !children);
   // A path is clipped at its start, since its end says more.
   const summary = (
     <>
-      {iconOf(call)}
+      {children ? <Bot aria-hidden /> : iconOf(call)}
       <strong>{name}</strong>
       <code className="clipped" title={call.path} dir={call.path === undefined ? 'ltr' : 'rtl'}>
         <bdo dir="ltr">
@@ -74,10 +89,19 @@ export const ToolCard = memo(function ToolCard({
       id={id}
       className="card tool"
       summary={summary}
-      startsOpen={hasActed && (isShortEdit || (isRunning && Boolean(result?.text)))}
+      startsOpen={Boolean(children) || (hasActed && (isShortEdit || (isRunning && Boolean(result?.text))))}
     >
-      <CallDetails call={call.edits.length > 0 ? { ...call, path: undefined } : call} />
-      {result?.text && (result.isError || call.edits.length === 0 || isSought) && (
+      {children ? (
+        <div className="subagent">
+          <Fold id={`${id} brief`} className="aside" summary="What it was told">
+            <CallDetails call={call} />
+          </Fold>
+          {children}
+        </div>
+      ) : (
+        <CallDetails call={call.edits.length > 0 ? { ...call, path: undefined } : call} />
+      )}
+      {result?.text && hasOutput && (
         <div
           className="tool-output"
           tabIndex={0}
@@ -105,7 +129,9 @@ function Outcome({ state, text }: { state: CallState; text: string }): ReactNode
       </span>
     );
   }
-  const [tone, Icon] = MISHAPS[state] ?? [state === 'waiting' ? 'warning' : 'neutral'];
+  const [tone, Icon] = MISHAPS[state] ?? [
+    state === 'waiting' ? 'warning' : state === 'background' ? 'busy' : 'neutral',
+  ];
   return (
     <span className="tool-state" data-tone={tone} data-state={state}>
       {Icon && <Icon aria-hidden />} {text}

@@ -1,6 +1,8 @@
 import {
   ArrowLeftRight,
   Ban,
+  Bot,
+  MessageCircleQuestion,
   CircleAlert,
   CircleStop,
   RotateCw,
@@ -8,7 +10,14 @@ import {
   type LucideIcon,
 } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import { destinationIn, type Mark } from '../../../libs/client/index.js';
+import {
+  destinationIn,
+  ACCEPT_PLAN,
+  KEEP_PLANNING,
+  type Mark,
+  type QuestionMark,
+} from '../../../libs/client/index.js';
+import { Markdown } from '../markdown/markdown.js';
 import { useSession } from '../session/use-session.js';
 import { Evidence } from '../stops/evidence.js';
 import type { Tone } from '../ui/badge.js';
@@ -25,6 +34,8 @@ const ICONS: Record<MarkRow['type'], LucideIcon> = {
   'cut-answer': Scissors,
   failure: CircleAlert,
   retry: RotateCw,
+  question: MessageCircleQuestion,
+  'own-turn': Bot,
 };
 
 /** What happened that no message says: a stop, a denial, a change of control, a failure or its retries. */
@@ -44,6 +55,7 @@ export function MarkView({ mark, isSought }: { mark: MarkRow; isSought: boolean 
             {mark.type === 'denial' && <Destination intent={mark.intent} />}
           </p>
           {mark.type === 'stop' && <Evidence stop={mark} />}
+          {mark.type === 'question' && <Asked question={mark} />}
           {details.length > 0 && (
             <Unfolded value={isSought}>
               <Fold
@@ -84,6 +96,28 @@ function Retries({
   if (!isLatest)
     return `The model failed, and was tried again ${attempt === 1 ? 'once' : `${attempt} times`}.`;
   return `The model failed. Retry ${attempt} of ${maxAttempts} ${seconds > 0 ? `in ${duration(seconds * 1000)}` : 'is under way'}.`;
+}
+
+function Asked({ question: { id, plan, parts, answers } }: { question: QuestionMark }): ReactNode {
+  const words = answers[0]?.[0] ?? KEEP_PLANNING;
+  if (plan === null)
+    return parts.map(({ text }, index) => (
+      <p key={index} className="verbatim" dir="auto">
+        {text} <strong>{answers[index]?.join(', ')}</strong>
+      </p>
+    ));
+  return (
+    <>
+      {words !== ACCEPT_PLAN && words !== KEEP_PLANNING && (
+        <p className="verbatim" dir="auto">
+          <strong>{words}</strong>
+        </p>
+      )}
+      <Fold id={id} className="aside" summary="The plan" startsOpen={words === ACCEPT_PLAN}>
+        <Markdown text={plan} />
+      </Fold>
+    </>
+  );
 }
 
 function Destination({ intent }: { intent: string | null }): ReactNode {

@@ -17,7 +17,7 @@ const SPEAKERS: Record<Message['role'], string> = {
   notice: 'Notice',
 };
 
-interface MessageProps extends Pick<Rows, 'outcomes'> {
+interface MessageProps extends Pick<Rows, 'outcomes' | 'nested'> {
   message: Message;
   conversation: string;
   calls: SessionState['calls'];
@@ -31,7 +31,7 @@ export function MessageView(props: MessageProps): ReactNode {
       className="message"
       data-role={message.role}
       data-sought={isSought || undefined}
-      aria-label={SPEAKERS[message.role]}
+      aria-label={message.parentCall ? 'Subagent' : SPEAKERS[message.role]}
     >
       <Unfolded value={isSought}>
         {message.role === 'tool' ? (
@@ -61,13 +61,8 @@ export function MessageView(props: MessageProps): ReactNode {
   );
 }
 
-function Block({
-  block,
-  message,
-  conversation,
-  outcomes,
-  calls,
-}: MessageProps & { block: MessageBlock }): ReactNode {
+function Block({ block, ...props }: MessageProps & { block: MessageBlock }): ReactNode {
+  const { message, conversation, outcomes, nested, calls } = props;
   const id = `${message.id} ${block.block}`;
   switch (block.type) {
     case 'text':
@@ -111,7 +106,11 @@ function Block({
             argumentsText={block.argumentsText}
             outcome={outcomes.get(block.call)}
             mark={calls.get(block.call)}
-          />
+          >
+            {nested.get(block.call)?.map((inner) => (
+              <MessageView key={inner.id} {...props} message={inner} />
+            ))}
+          </ToolCard>
           <ReturnedFiles conversation={conversation} outcome={outcomes.get(block.call)} />
         </>
       );

@@ -1,4 +1,4 @@
-import { isWorthALine, type Message, type SessionState } from '../../../libs/client/index.js';
+import { isWorthALine, parentCallOf, type Message, type SessionState } from '../../../libs/client/index.js';
 
 /** `details` are the notices that the mark stands for, in the provider's own words. */
 export type MarkRow = SessionState['marks'][number] & { details: Message[] };
@@ -8,6 +8,8 @@ export interface Rows {
   rows: Row[];
   /** The `tool` message of each call, by the call's id. */
   outcomes: ReadonlyMap<string, Message>;
+  /** The messages of each subagent, by the id of the call that started it. */
+  nested: ReadonlyMap<string, Message[]>;
 }
 
 /** A tool's result is shown in its call's card. It has a row only while that call is on an older page. */
@@ -35,23 +37,35 @@ export function rowsOf(messages: readonly Message[], marks: SessionState['marks'
 
   const rows: Row[] = [...(following.get(null) ?? [])];
   const outcomes = new Map<string, Message>();
+  const nested = new Map<string, Message[]>();
   for (const message of messages) {
     const call = message.role === 'tool' ? callOf(message) : undefined;
+    const { parentCall: parent } = message;
     if (call !== undefined && calls.has(call)) outcomes.set(call, message);
+    else if (parent !== null && calls.has(parent))
+      (nested.get(parent) ?? nested.set(parent, []).get(parent))?.push(message);
     else if (!detailed.has(message)) rows.push(message);
     rows.push(...(following.get(message.id) ?? []));
   }
-  return { rows, outcomes };
+  return { rows, outcomes, nested };
 }
 
 /** The row that shows a message, or -1 if it is not loaded. */
-export function rowShowing({ rows, outcomes }: Rows, message: string): number {
-  const call = [...outcomes].find(([, { id }]) => id === message)?.[0];
+export function rowShowing(all: Rows, message: string): number {
+  const { rows, outcomes, nested } = all;
+  const parent = parentCallOf(message);
+  const isNested = parent !== null && nested.has(parent);
+  const call = isNested ? parent : [...outcomes].find(([, { id }]) => id === message)?.[0];
+  // A subagent's subagent lies deeper.
+  const outer = isNested && [...nested.values()].flat().find((one) => makes(one, call));
+  if (outer) return rowShowing(all, outer.id);
   return rows.findIndex((row) =>
-    'details' in row
-      ? row.details.some(({ id }) => id === message)
-      : row.id === message || row.blocks.some((block) => block.type === 'tool-call' && block.call === call),
+    'details' in row ? row.details.some(({ id }) => id === message) : row.id === message || makes(row, call),
   );
+}
+
+function makes({ blocks }: Message, call: string | undefined): boolean {
+  return blocks.some((block) => block.type === 'tool-call' && block.call === call);
 }
 
 export function callOf({ blocks }: Message): string | undefined {

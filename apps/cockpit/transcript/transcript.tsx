@@ -34,11 +34,11 @@ export function Transcript(): ReactNode {
 function Messages(): ReactNode {
   const { session, state, continueAs } = useSession();
   const { messages, olderCursor } = state.transcript;
-  const { rows, outcomes } = useMemo(() => rowsOf(messages, state.marks), [messages, state.marks]);
+  const { rows, outcomes, nested } = useMemo(() => rowsOf(messages, state.marks), [messages, state.marks]);
   const scroller = useRef<HTMLDivElement>(null);
   const { isFollowing, follow, leaveEnd } = useFollowEnd(scroller);
   const sought = useSought('message');
-  const soughtRow = sought === null ? -1 : rowShowing({ rows, outcomes }, sought);
+  const soughtRow = sought === null ? -1 : rowShowing({ rows, outcomes, nested }, sought);
   const list = useJump(sought, soughtRow, leaveEnd);
   const isSeeking = sought !== null && soughtRow < 0;
   const older = useAction();
@@ -100,6 +100,7 @@ function Messages(): ReactNode {
                 message={row}
                 conversation={session.conversation}
                 outcomes={outcomes}
+                nested={nested}
                 calls={state.calls}
                 isSought={index === soughtRow}
               />

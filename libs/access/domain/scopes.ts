@@ -71,6 +71,7 @@ const NO_APPROVE: Reach[] = [
   'POST conversations/:id/stop',
   'GET conversations/:id/events',
   'GET conversations/:id/policy',
+  'GET conversations/:id/questions',
   'GET conversations/:id/checkout',
   'GET conversations/:id/landing',
   'GET conversations/:id/outline',

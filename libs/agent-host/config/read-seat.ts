@@ -4,6 +4,7 @@ import { POLICY_MODES } from '../../contracts/index.js';
 import { isObject } from '../../contracts/json-values.js';
 import type { Equipment, McpServerConfig } from '../harnesses/adapter.js';
 import { ADAPTERS, HARNESSES } from '../harnesses/adapters.js';
+import { builtInTools } from '../harnesses/seat-tools.js';
 import { isInside, physicalPath, resolvePath } from '../paths.js';
 import { parseRule } from '../policy/command-rules.js';
 import type { SeatPolicy } from '../policy/seat-policy.js';
@@ -79,12 +80,12 @@ function readPolicy(file: ConfigFile, key: string, value: unknown): SeatPolicy {
 /** A harness passes over what it does not know in silence, so each mistake is caught here. */
 function readEquipment(file: ConfigFile, key: string, seat: SeatSection): Equipment {
   const { thinking, tools, mcpServers } = seat;
-  const { title, tools: known } = ADAPTERS[seat.harness];
-  const builtInTools = Object.keys(known).filter((name) => known[name]?.does !== 'load-skill');
-  const unknown = tools?.find((tool) => !builtInTools.includes(tool));
+  const { title } = ADAPTERS[seat.harness];
+  const known = builtInTools(seat.harness);
+  const unknown = tools?.find((tool) => !known.includes(tool));
   if (unknown !== undefined) {
     const problem = `has ${JSON.stringify(unknown)}, which a seat of ${title} cannot offer`;
-    throw file.fault(`${key}.tools`, problem, `Choose from ${builtInTools.join(', ')}.`);
+    throw file.fault(`${key}.tools`, problem, `Choose from ${known.join(', ')}.`);
   }
   const servers = Object.entries(mcpServers ?? {}).map(([name, value]): [string, McpServerConfig] => [
     name,

@@ -1,15 +1,15 @@
 import type { ThinkingLevel } from '../../contracts/index.js';
 import type { Driver, DriverPorts } from './driver.js';
-import type { HistoryFormat } from './history-format.js';
+import type { Fields, HistoryFormat } from './history-format.js';
 
 /** All that the host knows of one kind of harness. */
 export interface Adapter {
   /** The name that people know it by. */
   title: string;
-  /** Its own tools, by name. Each call of one passes the gate, and none outlives its turn. */
+  /** Its own tools, by name. Each call of one passes the gate. A seat that names none gets them all. */
   tools: Record<string, Tool>;
-  /** Those of a seat that names none. */
-  defaultTools: string[];
+  /** The folder, within its config folder, in which it has its model write a plan. */
+  plansFolder?: string;
   /** The names of the files and folders of a workspace that configure it. */
   settingsNames: string[];
   /** Every absolute path that it may take a tool's argument to mean, or null if that cannot be known. */
@@ -34,13 +34,20 @@ export interface FileTool {
   globKey?: string;
   /** It puts new content in place of all that the file held. */
   writesWhole?: true;
+  /** The names of a program that it runs, one of which must be on PATH. */
+  needs?: string[];
 }
 
 /** What the policy needs to know of a tool. A key is the name of an argument. */
 export type Tool =
   | FileTool
   | { does: 'run'; commandKey: string }
+  /** The harness itself connects, and so goes through the sandbox's proxy. */
+  | { does: 'fetch' }
+  /** The model's provider connects, wherever it likes. */
   | { does: 'browse' }
+  /** It acts only through further calls, if at all. `escapes` names what of its arguments would lead out of the run. */
+  | { does: 'organise'; escapes?: (args: Fields) => string | false }
   /** It comes with a seat's skills, whose names it takes after the prefix. A seat cannot name this tool. */
   | { does: 'load-skill'; skillKey: string; prefix: string };
 

@@ -14,16 +14,21 @@ export interface NativePrompt {
 
 export type TurnOutcome = ObservationOf<'turn-settled'>['outcome'];
 
-/** The harness's word on the one prompt that it has been given. */
+/** The harness's word on the one prompt that it has been given, and on the turns that it begins by itself. */
 export interface TurnReports {
   readonly isAcknowledged: boolean;
   refused(problem: string): void;
   acknowledged(nativeEntry: string): void;
   started(): void;
   settled(outcome: TurnOutcome): void;
+  /** The harness has begun a turn that nobody prompted. Its frames wait for this, and so its calls for a snapshot. */
+  beganAlone(): Promise<void>;
+  /** The harness takes up the prompt. A turn of its own that came in between is over, with this outcome. */
+  takenUp(outcome: TurnOutcome): Promise<void>;
 }
 
 export interface DriverPorts {
+  configFolder: string;
   model: string;
   write: (frame: object) => void;
   emit: (observation: Observation) => void;
@@ -41,9 +46,11 @@ export interface Driver {
   /** The next frame waits for this one, which keeps observations in the harness's order. */
   receive(frame: object): Promise<void>;
   prompt(prompt: NativePrompt): void;
+  /** Lets the model know whether it is in plan mode. It may be told the same many times. */
+  setPlanning(planning: boolean): void;
   /** Between turns only. Resolves once the summary is in the transcript, and rejects with the harness's reason. */
   compact(): Promise<void>;
-  /** Aborts the turn or the compaction, if there is one, and drops any input that waits behind it. */
+  /** Aborts the turn or the compaction, ends the harness's background work, and drops any input that waits. */
   interrupt(): Promise<void>;
   /** Ids for the input that the harness holds and has not begun. */
   pendingInput(): Promise<string[]>;

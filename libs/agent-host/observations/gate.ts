@@ -1,5 +1,14 @@
 import { canonicalJson } from '../../contracts/digest.js';
-import type { Approval, Observation, PolicyVerdicts } from '../../contracts/index.js';
+import {
+  ACCEPT_PLAN,
+  Answers,
+  Asked,
+  KEEP_PLANNING,
+  MAX_QUESTION_CODE_UNITS,
+  type Approval,
+  type Observation,
+  type PolicyVerdicts,
+} from '../../contracts/index.js';
 import { mintId, toolId } from '../ids.js';
 import type { OpenCall } from './open-calls.js';
 import type { SecretMask } from './secret-mask.js';
@@ -8,6 +17,7 @@ import type { Transcript } from './transcript.js';
 export interface GateAnswer {
   allow: boolean;
   reason: string;
+  answers?: Answers;
 }
 
 export interface Question {
@@ -17,17 +27,20 @@ export interface Question {
   input: unknown;
   form?: Approval['dialogForm'];
   permissionChanges?: string[];
+  /** Set if it is for a person to answer, and no permission. */
+  asked?: Asked;
   reply: (answer: GateAnswer) => void;
 }
 
 export interface Judgement {
   verdicts?: PolicyVerdicts;
   replacesFile?: boolean;
+  onlyReads?: boolean;
 }
 
 interface HeldQuestion {
   id: string;
-  /** Null for a dialog, which no answer can turn into a permission. */
+  /** Null for a dialog that no tool call opened, which no answer can turn into a permission. */
   call: OpenCall | null;
   reply: Question['reply'];
 }
@@ -45,35 +58,55 @@ export class Gate {
 
   async ask(question: Question): Promise<void> {
     const { id, call: native, input = {}, form = 'permission', permissionChanges = [], reply } = question;
-    const call = form === 'permission' ? this.transcript.calls.find(native, ({ asked }) => !asked) : null;
+    const asked = this.mask.json(question.asked) as Asked | undefined;
+    const isForPerson = asked && JSON.stringify(asked).length <= MAX_QUESTION_CODE_UNITS;
+    const { calls } = this.transcript;
+    const isOfCall = asked ? isForPerson && calls.named(native.id).length > 0 : form === 'permission';
+    const call = isOfCall ? calls.find(native, (open) => !open.asked) : null;
     if (call) {
       call.asked = true;
       this.transcript.startTool(call);
     }
-    const { verdicts = {}, replacesFile } = call ? await this.judge(native.name, input) : {};
+    const {
+      verdicts = {},
+      replacesFile,
+      onlyReads,
+    } = call && !asked ? await this.judge(native.name, input) : {};
     const nativeRequest = mintId('question');
     this.held.set(nativeRequest, { id, call, reply });
+    if (isForPerson)
+      return this.emit({ type: 'question-asked', nativeRequest, call: call?.id ?? null, asked });
     this.emit({
       type: 'decision-requested',
       nativeRequest,
       call: call?.id ?? mintId('dialog'),
       tool: toolId(this.mask.text(native.name)),
-      dialogForm: form,
+      dialogForm: asked ? 'select' : form,
       intent: canonicalJson(
         this.mask.json({ tool: native.name, arguments: input, ...(replacesFile && { replacesFile }) }),
       ),
       permissionChanges,
       verdicts,
+      ...(onlyReads && { onlyReads }),
     });
   }
 
   /** A second answer, or one to a question that was withdrawn, goes nowhere. */
-  answer(nativeRequest: string, { allow, reason }: GateAnswer): void {
+  answer(nativeRequest: string, { allow, reason, answers }: GateAnswer): void {
     const question = this.held.get(nativeRequest);
     if (!question) return;
     this.held.delete(nativeRequest);
     if (question.call) question.call.allowed = allow;
-    question.reply({ allow: allow && question.call !== null, reason: reason || 'The call was denied.' });
+    question.reply({
+      allow: allow && question.call !== null,
+      reason: reason || 'The call was denied.',
+      answers,
+    });
+  }
+
+  dismissDialogs(): void {
+    for (const { call, reply } of this.held.values()) if (!call) reply({ allow: false, reason: '' });
+    this.withdraw(({ call }) => !call);
   }
 
   withdraw(isMeant: (question: HeldQuestion) => boolean): void {
@@ -83,4 +116,14 @@ export class Gate {
       this.emit({ type: 'decision-withdrawn', nativeRequest });
     }
   }
+}
+
+/** What a call of a harness's plan tool asks. */
+export function proposal(input: unknown): Asked {
+  const { plan } = (input ?? {}) as { plan?: unknown };
+  const options = [ACCEPT_PLAN, KEEP_PLANNING].map((label) => ({ label, description: '' }));
+  return {
+    parts: [{ text: 'Should the agent go on with this plan?', options, multiple: false, free: true }],
+    plan: typeof plan === 'string' && plan.trim() ? plan : 'The agent wrote no plan apart from its messages.',
+  };
 }

@@ -19,6 +19,8 @@ export class OpenCall {
   constructor(
     readonly nativeId: string,
     readonly name: string,
+    /** The call that started the subagent which made this one. */
+    readonly parent?: string,
   ) {}
 }
 
@@ -26,8 +28,8 @@ export class OpenCall {
 export class OpenCalls {
   private calls: OpenCall[] = [];
 
-  add({ id, name = '' }: NativeCall): OpenCall {
-    const call = new OpenCall(id, toolId(name));
+  add({ id, name = '' }: NativeCall, parent?: string): OpenCall {
+    const call = new OpenCall(id, toolId(name), parent);
     this.calls.push(call);
     return call;
   }
@@ -52,7 +54,7 @@ export class OpenCalls {
 
   /** The calls of a failed or aborted message never get a result, and must not take that of a later one. */
   dropUnstarted(): void {
-    this.calls = this.calls.filter(({ message }) => message !== null);
+    this.calls = this.calls.filter(({ message, parent }) => message !== null || parent !== undefined);
   }
 
   forgetMessages(): void {

@@ -86,6 +86,14 @@ export class Transcript {
     this.assistant = null;
   }
 
+  /** It leaves the agent's own answer, which may be streaming, as it is. A call that is open is not made twice. */
+  addOfSubagent(parent: string, blocks: AssistantBlock[], nativeEntry: string): void {
+    const isMade = (id: string): boolean => this.calls.named(id).some((call) => call.parent === parent);
+    const fresh = blocks.filter((block) => block.type !== 'tool-call' || !isMade(block.call.id));
+    const content = fresh.map((block) => this.wholeBlock(block, parent));
+    if (content.length > 0) this.endMessage(messageId(parent), 'assistant', nativeEntry, content);
+  }
+
   /** Says what the text of an answer does not: that it came from another model, or is incomplete. */
   noteAnswer(model: string | undefined, stopReason: string | null): void {
     const [before, early] = [this.model, EARLY_ENDINGS[stopReason ?? '']];
@@ -98,7 +106,7 @@ export class Transcript {
   /** Returns the call's `tool` message, which is opened the first time. */
   startTool(call: OpenCall): string {
     if (call.message === null) {
-      call.message = mintId('message');
+      call.message = messageId(call.parent);
       this.emit({ type: 'tool-started', message: call.message, call: call.id, name: call.name });
     }
     return call.message;
@@ -130,15 +138,15 @@ export class Transcript {
     this.endMessage(mintId('message'), 'compaction', nativeEntry, [block]);
   }
 
-  addNotice(text: string, nativeEntry = mintId('entry')): void {
-    this.endMessage(mintId('message'), 'notice', nativeEntry, [this.masked({ type: 'text', text })]);
+  addNotice(text: string, nativeEntry = mintId('entry'), parent?: string): void {
+    this.endMessage(messageId(parent), 'notice', nativeEntry, [this.masked({ type: 'text', text })]);
   }
 
   /** Should the call then fail, it counts as blocked. */
   addSandboxNotice(nativeCall: string, reasons: string): void {
     const call = this.calls.named(nativeCall)[0];
     if (call) call.metSandbox = true;
-    this.addNotice(reasons);
+    this.addNotice(reasons, undefined, call?.parent);
   }
 
   /** The turn's `model-error` then has its code. */
@@ -169,9 +177,12 @@ export class Transcript {
     this.isBlockStart = true;
   }
 
-  private wholeBlock(block: AssistantBlock): WholeBlock {
+  private wholeBlock(block: AssistantBlock, parent?: string): WholeBlock {
     if (block.type === 'tool-call') {
-      const { id, name } = this.calls.add({ ...block.call, name: this.mask.text(block.call.name ?? '') });
+      const { id, name } = this.calls.add(
+        { ...block.call, name: this.mask.text(block.call.name ?? '') },
+        parent,
+      );
       const argumentsText = JSON.stringify(this.mask.json(block.input ?? {}));
       return { type: 'tool-call', call: id, name, argumentsText };
     }
@@ -190,6 +201,11 @@ export class Transcript {
       this.emit({ type: 'message-ended', message, role, nativeEntry, content, lastPart });
     });
   }
+}
+
+/** `parentCallOf` reads it. */
+function messageId(parent: string | undefined): string {
+  return parent === undefined ? mintId('message') : `${parent}:${mintId('message')}`;
 }
 
 /** Providers add a date to a name, and clouds a prefix and a version. A harness may add the size of the context. */

@@ -1,12 +1,12 @@
 import { lstat, realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
-import { basename, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import type { Harness, PolicyVerdict, PolicyVerdicts } from '../../contracts/index.js';
-import type { Adapter, Equipment, FileTool, Tool } from '../harnesses/adapter.js';
+import type { Adapter, Equipment, FileTool, RunFolders, Tool } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import { fieldsOf, type Fields } from '../harnesses/history-format.js';
 import { isInside, isPersonalSetting, physicalPath } from '../paths.js';
-import { judgeCommand } from './command-rules.js';
+import { judgeCommand, onlyReads, readShell } from './command-rules.js';
 import type { PolicyConfig, SeatPolicy } from './seat-policy.js';
 
 export interface ToolCall {
@@ -18,7 +18,9 @@ export interface ToolCall {
 /** What the host has given a run. */
 export interface Lent {
   workspace: string;
-  attachments: string;
+  folders: RunFolders;
+  /** The sandbox's allow list. */
+  hosts: string[];
   skills: string[];
   mcpServers: Equipment['mcpServers'];
 }
@@ -28,7 +30,8 @@ export async function judgeUnderEachMode(
   lent: Lent,
   call: ToolCall,
 ): Promise<PolicyVerdicts> {
-  const otherwise = await judgeLent(lent, call);
+  const isSearchOpen = toolOf(call)?.does === 'browse' && policy.inSandbox && lent.hosts.includes('*');
+  const otherwise = isSearchOpen ? { allow: true, rule: 'network: open' } : await judgeLent(lent, call);
   const verdicts: PolicyVerdicts = {};
   for (const mode of policy.modes) {
     const verdict = (await judge({ ...policy, mode }, lent.workspace, call, lent.mcpServers)) ?? otherwise;
@@ -49,16 +52,39 @@ export async function judge(
     const command = args[tool.commandKey];
     return typeof command === 'string' ? judgeCommand(policy, command) : null;
   }
+  if (tool?.does === 'organise') {
+    const escape = tool.escapes?.(args);
+    return escape ? { allow: false, rule: `leaves the run: ${escape}` } : { allow: true, rule: 'harmless' };
+  }
+  if (tool?.does === 'fetch' && policy.inSandbox) return { allow: true, rule: 'network rules' };
   const ruled = judgeMcpTool(policy, call.tool);
   if (ruled) return ruled;
   const allowed = { allow: true, rule: `mode: ${policy.mode}` };
   if (policy.mode === 'auto') return allowed;
   if (policy.mode === 'sandboxed') {
-    const staysInside = tool ? tool.does !== 'browse' : isOfLocalServer(call.tool, mcpServers);
+    const staysInside = tool
+      ? tool.does !== 'browse' && tool.does !== 'fetch'
+      : isOfLocalServer(call.tool, mcpServers);
     return staysInside ? allowed : null;
   }
   if (!tool || !('pathKey' in tool) || (tool.does === 'edit' && policy.mode === 'ask')) return null;
   return (await isWithinWorkspace(ADAPTERS[call.harness], workspace, tool, args)) ? allowed : null;
+}
+
+/** What plan mode leaves to the policy. Of a tool that is not known, nothing can be said. */
+export async function changesNothing(lent: Lent, call: ToolCall): Promise<boolean> {
+  const tool = toolOf(call);
+  if (tool?.does !== 'run') return tool?.does === 'edit' ? isOfPlan(lent, call, tool) : tool !== undefined;
+  const command = fieldsOf(call.arguments)[tool.commandKey];
+  const reading = typeof command === 'string' && readShell(command);
+  return reading && reading.plain && onlyReads(reading.parts);
+}
+
+async function isOfPlan({ folders: { config } }: Lent, call: ToolCall, tool: FileTool): Promise<boolean> {
+  const [adapter, args] = [ADAPTERS[call.harness], fieldsOf(call.arguments)];
+  const isThere =
+    adapter.plansFolder && dirname(String(args[tool.pathKey])) === join(config, adapter.plansFolder);
+  return Boolean(isThere) && isWithinWorkspace(adapter, config, tool, args);
 }
 
 /** Whether a call would write over a file that is there now. Of what a sandbox hides, nothing is told. */
@@ -108,20 +134,30 @@ function judgeMcpTool({ allow, deny }: PolicyConfig, tool: string): PolicyVerdic
   return allowed ? { allow: true, rule: `allow: ${allowed}` } : null;
 }
 
-/** Reading an attachment or a seat's own skill needs no approval. What a skill then says to do still does. */
-async function judgeLent({ attachments, skills }: Lent, call: ToolCall): Promise<PolicyVerdict | null> {
+/** Reading an attachment, the run's own output or a seat's own skill needs no approval. What a skill then says to do still does. */
+async function judgeLent(lent: Lent, call: ToolCall): Promise<PolicyVerdict | null> {
+  const {
+    folders: { attachments, temporary, history },
+    skills,
+  } = lent;
   const [tool, args] = [toolOf(call), fieldsOf(call.arguments)];
   const pass = (folder: string): PolicyVerdict => ({ allow: true, rule: `skill: ${basename(folder)}` });
   if (tool?.does === 'load-skill') {
     const named = skills.find((folder) => args[tool.skillKey] === tool.prefix + basename(folder));
     return named ? pass(named) : null;
   }
+  if (tool && 'pathKey' in tool && (await isOfPlan(lent, call, tool)))
+    return { allow: true, rule: 'the plan' };
   if (tool?.does !== 'read') return null;
   const path = args[tool.pathKey];
   // A relative path would be judged from the skill's folder, and read from the workspace.
   if (typeof path !== 'string' || !isAbsolute(path)) return null;
   if (path === join(attachments, basename(path)) && (await lstat(path).catch(() => null))?.isFile())
     return { allow: true, rule: 'attachment' };
+  // A harness keeps what background commands print in the first, and long results in the second.
+  for (const folder of [temporary, history])
+    if (await isWithinWorkspace(ADAPTERS[call.harness], folder, tool, args))
+      return { allow: true, rule: 'own output' };
   for (const folder of skills)
     if (await isWithinWorkspace(ADAPTERS[call.harness], folder, tool, args)) return pass(folder);
   return null;

@@ -107,6 +107,7 @@ export class Connections {
       intent: canonicalJson(this.mask.json({ tool: NETWORK_TOOL, arguments: { host, port } })),
       permissionChanges: [],
       verdicts,
+      onlyReads: true,
     });
     return nativeRequest;
   }

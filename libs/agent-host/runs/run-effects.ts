@@ -40,6 +40,7 @@ export class RunEffects {
       case 'answer':
         run?.gate.answer(effect.nativeRequest, effect);
         run?.connections.answer(effect.nativeRequest, effect.allow);
+        if (effect.planning !== undefined) run?.turns.setPlanning(effect.planning);
         break;
       case 'compact':
         run?.turns.compact(effect.compaction);

@@ -12,15 +12,17 @@ import type { Adapter, RunFolders } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import type { Driver } from '../harnesses/driver.js';
 import type { Fields } from '../harnesses/history-format.js';
+import { toolsOfSeat } from '../harnesses/seat-tools.js';
 import type { HostContext } from '../host-context.js';
 import { Gate, type Judgement } from '../observations/gate.js';
 import type { Outbox } from '../observations/outbox.js';
 import { causeOf, withoutPathsOrSecrets } from '../observations/secret-mask.js';
 import { Transcript } from '../observations/transcript.js';
-import { judgeUnderEachMode, wouldReplaceFile } from '../policy/judge.js';
+import { changesNothing, judgeUnderEachMode, wouldReplaceFile } from '../policy/judge.js';
 import { policyOn } from '../policy/seat-policy.js';
 import { Remotes } from '../remotes/remotes.js';
 import { Sandbox } from '../sandbox/sandbox.js';
+import { combine } from '../sandbox/settings.js';
 import { cacheFolder, furnishHome } from '../sandbox/toolchains.js';
 import { Connections } from './connections.js';
 import { FrameGuard, HarnessProcess } from './harness-process.js';
@@ -55,7 +57,9 @@ export class Run {
   private readonly guard = new FrameGuard((observation) => {
     if (this.state !== 'over') this.outbox.emit(observation);
     if (observation.type === 'turn-started') this.connections.forgetDenials();
-    if (observation.type === 'turn-settled' && this.isLive) this.connections.askAgain();
+    const isOver =
+      observation.type === 'turn-settled' || (observation.type === 'own-turn-ended' && !observation.goesOn);
+    if (isOver && this.isLive) this.connections.askAgain();
   });
   private sandbox: Sandbox | undefined;
   private folders: RunFolders | null = null;
@@ -149,7 +153,7 @@ export class Run {
     const own = await adapter.prepare({
       model: modelOf(seat),
       modelUrl,
-      equipment: { ...seat, mcpServers },
+      equipment: { ...seat, mcpServers, tools: await toolsOfSeat(seat, context.env) },
       workspace,
       trustWorkspace,
       nativeSession,
@@ -197,7 +201,16 @@ export class Run {
     const { emit } = guard;
     const model = modelOf(this.seat);
     const explain = this.explain.bind(this);
-    const driver = this.adapter.drive({ model, write: process.write, emit, transcript, gate, turn, explain });
+    const driver = this.adapter.drive({
+      model,
+      configFolder: (this.folders as RunFolders).config,
+      write: process.write,
+      emit,
+      transcript,
+      gate,
+      turn,
+      explain,
+    });
     process
       .read((frame) => guard.pass(frame, driver))
       .catch((err: unknown) => {
@@ -216,13 +229,21 @@ export class Run {
     const { harness, skills, mcpServers } = this.seat;
     const { isolation } = this.context.supervisor;
     const policy = policyOn(isolation, this.seat.policy);
-    const lent = { workspace: this.checkout.folder, attachments: this.attachmentsFolder, skills, mcpServers };
+    const { hosts } = combine(this.seat.sandbox, this.workspace.sandbox);
+    const lent = {
+      workspace: this.checkout.folder,
+      folders: this.folders as RunFolders,
+      skills,
+      mcpServers,
+      hosts,
+    };
     const call = { harness, tool, arguments: input };
     const verdicts = await judgeUnderEachMode(policy, lent, call).catch((err: unknown) => {
       this.context.log.error({ err }, 'The policy could not judge a call, so a person must');
       return {};
     });
-    return { verdicts, replacesFile: await wouldReplaceFile(call, lent.workspace, isolation === 'sandbox') };
+    const replacesFile = await wouldReplaceFile(call, lent.workspace, isolation === 'sandbox');
+    return { verdicts, replacesFile, onlyReads: await changesNothing(lent, call) };
   }
 
   private async reportExit(process: HarnessProcess, how: string): Promise<void> {

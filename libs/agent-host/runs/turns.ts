@@ -1,5 +1,6 @@
-import type { EffectBody, Observation } from '../../contracts/index.js';
+import type { EffectBody, Observation, ObservationOf } from '../../contracts/index.js';
 import type { Driver, NativePrompt, TurnOutcome, TurnReports } from '../harnesses/driver.js';
+import { mintId } from '../ids.js';
 import type { Gate } from '../observations/gate.js';
 import { causeOf } from '../observations/secret-mask.js';
 import type { Transcript } from '../observations/transcript.js';
@@ -22,11 +23,15 @@ interface Turn {
   prompt: PromptEffect;
   phase: 'preparing' | 'written' | 'acknowledged' | 'started';
   preparation: AbortController;
+  /** The harness began a turn of its own after the prompt was written. */
+  isOvertaken?: true;
 }
 
 /** Gives the harness one prompt at a time, and checks on it for a stop. */
 export class Turns implements TurnReports {
   private turn: Turn | null = null;
+  /** The id of a turn that the harness began by itself. */
+  private own: string | null = null;
   private compacting: Promise<void> = Promise.resolve();
   private closing: Promise<void> = Promise.resolve();
   private heldEnd: Observation | null = null;
@@ -50,14 +55,26 @@ export class Turns implements TurnReports {
     try {
       const driver = await this.ports.driver();
       const composed = await compose(prompt, turn.preparation.signal);
-      if (this.turn === turn) await this.ports.checkout.beginTurn(item, turn.preparation.signal);
+      do {
+        await this.until(() => this.own === null || this.turn !== turn);
+        await this.closing;
+        if (this.turn === turn) await this.ports.checkout.beginTurn(item, turn.preparation.signal);
+      } while (this.own !== null && this.turn === turn);
       if (this.turn !== turn) return;
       if (attachments.length > 0) emit({ type: 'attachments-delivered', item });
       turn.phase = 'written';
+      driver.setPlanning(prompt.planning ?? false);
       driver.prompt({ nativeRequest, ...composed });
     } catch (error) {
       if (this.turn === turn) this.refused(`The prompt could not be delivered. ${causeOf(error)}`);
     }
+  }
+
+  setPlanning(planning: boolean): void {
+    this.ports.driver().then(
+      (driver) => driver.setPlanning(planning),
+      () => undefined,
+    );
   }
 
   compact(compaction: string): void {
@@ -83,7 +100,7 @@ export class Turns implements TurnReports {
     const driver = await this.driverBetweenPrompts();
     await driver.interrupt();
     // A harness may reply before it has wound the turn down.
-    await this.until(() => this.turn === null);
+    await this.until(() => this.turn === null && this.own === null);
     await Promise.all([this.compacting, this.closing]);
     return driver.pendingInput();
   }
@@ -117,17 +134,44 @@ export class Turns implements TurnReports {
     this.change(this.turn);
   }
 
+  async beganAlone(): Promise<void> {
+    const { emit, checkout } = this.ports;
+    const running = this.isAcknowledged ? this.turn?.prompt.item : undefined;
+    if (running) return emit({ type: 'own-turn-started', item: running });
+    if (this.own !== null) return;
+    const item = (this.own = mintId('turn'));
+    if (this.turn?.phase === 'written') this.turn.isOvertaken = true;
+    this.change(this.turn);
+    await this.closing;
+    emit({ type: 'own-turn-started', item });
+    await checkout.beginTurn(item, new AbortController().signal);
+  }
+
+  async takenUp(outcome: TurnOutcome): Promise<void> {
+    const { turn, own: item } = this;
+    if (!turn?.isOvertaken) return;
+    if (item !== null) this.end({ type: 'own-turn-ended', item, outcome, goesOn: true });
+    await this.closing;
+    await this.ports.checkout.beginTurn(turn.prompt.item, turn.preparation.signal);
+  }
+
   settled(outcome: TurnOutcome): void {
-    if (!this.turn || !this.isAcknowledged) return;
-    const { gate, transcript } = this.ports;
-    gate.withdraw(() => true);
-    transcript.abandonOpenMessages();
-    const code = outcome === 'model-error' ? transcript.modelProblem : undefined;
+    const item = this.own ?? (this.isAcknowledged ? this.turn?.prompt.item : undefined);
+    if (item === undefined) return;
+    this.ports.gate.withdraw(() => true);
+    this.ports.transcript.abandonOpenMessages();
+    this.end({ type: this.own === null ? 'turn-settled' : 'own-turn-ended', item, outcome });
+  }
+
+  private end(ending: ObservationOf<'turn-settled' | 'own-turn-ended'>): void {
+    const { transcript } = this.ports;
+    const code = ending.outcome === 'model-error' ? transcript.modelProblem : undefined;
     transcript.modelProblem = undefined;
     // Whoever hears that the turn is over may change the files, so its closing snapshot comes first.
-    this.heldEnd = { type: 'turn-settled', item: this.turn.prompt.item, outcome, ...(code && { code }) };
+    this.heldEnd = { ...ending, ...(code && { code }) };
     this.closing = this.ports.checkout.endTurn().then(() => this.reportEnd());
-    this.change(null);
+    this.own = null;
+    this.change(ending.type === 'turn-settled' ? null : this.turn);
   }
 
   /** Reports a turn that has settled, if that is still to do. A run that ends does not wait for the snapshot. */
@@ -139,7 +183,7 @@ export class Turns implements TurnReports {
   /** A prompt on its way in would slip past an abort, and would look like hidden input to a check. */
   private async driverBetweenPrompts(): Promise<Driver> {
     const driver = await this.ports.driver();
-    await this.until(() => this.turn === null || this.turn.phase === 'started');
+    await this.until(() => this.turn === null || this.turn.phase === 'started' || this.own !== null);
     return driver;
   }
 

@@ -4,7 +4,7 @@ import {
   byId,
   capsInWords,
   ruleInWords,
-  runningPrompt,
+  runningTurn,
   type AllowRuleEvent,
   type CapEvent,
   type Caps,
@@ -56,6 +56,13 @@ export type Notes<State, E extends DomainEvent> = {
   [Type in E['type']]?: (event: E & { type: Type }, step: ProjectedStep<State, E>) => Note | Note[];
 };
 
+const BACKGROUND_OUTCOMES = {
+  background: 'running',
+  done: 'completed',
+  failed: 'failed',
+  'cut-off': 'uncertain',
+};
+
 export const conversationNotes: Notes<Conversation | null, ConversationEvent> = {
   // A prompt counts once it is handed to the agent. Until then it can go back to being a private draft.
   'prompt-dispatched'({ item }, { after }) {
@@ -63,6 +70,28 @@ export const conversationNotes: Notes<Conversation | null, ConversationEvent> = 
     return { action: 'prompt', actor, detail: byId(after.payloads, frozenPayload).text, subject: item };
   },
   'turn-settled': ({ item, failure }) => ({ ends: item, outcome: failure ?? 'finished' }),
+  'own-turn-started': ({ item }, { after }) => ({
+    action: 'own-turn',
+    detail: 'the agent went on unprompted',
+    ...(item === after.run.ownTurn ? { subject: item } : { turn: item }),
+  }),
+  'own-turn-ended': ({ item, failure }) => ({ ends: item, outcome: failure ?? 'finished' }),
+  'background-changed': ({ call, state }) => ({ ends: call, outcome: BACKGROUND_OUTCOMES[state] }),
+  'question-asked': ({ question, asked }, { after }) => ({
+    action: 'question',
+    detail: asked.plan ?? asked.parts.map(({ text }) => text).join('\n'),
+    subject: question,
+    turn: runningTurn(after),
+  }),
+  'question-answered': ({ question, by: actor, answers }) => [
+    { ends: question, outcome: answers.length > 0 ? 'answered' : 'declined' },
+    { action: 'answer', actor, detail: answers.map((some) => some.join(', ')).join('\n') || 'none' },
+  ],
+  'question-withdrawn': ({ question }) => ({ ends: question, outcome: 'withdrawn' }),
+  'planning-switched': ({ planning }) => ({
+    action: 'policy-switched',
+    detail: `plan mode ${planning ? 'on' : 'off'}`,
+  }),
   'turn-cut-off': ({ item, reason }) => ({ ends: item, outcome: reason }),
   'prompt-abandoned': ({ item, state }) => ({ ends: item, outcome: state }),
 
@@ -121,7 +150,10 @@ export const conversationNotes: Notes<Conversation | null, ConversationEvent> = 
     return { action: 'review', detail: `removed the comment of ${by} on ${path}:${line}` };
   },
   'comments-sent': ({ comments }) => comments.map((ends) => ({ ends, outcome: 'sent' })),
-  'file-viewed': ({ path, viewed }) => ({ action: 'review', detail: `${viewed ? 'ticked' : 'unticked'} ${path}` }),
+  'file-viewed': ({ path, viewed }) => ({
+    action: 'review',
+    detail: `${viewed ? 'ticked' : 'unticked'} ${path}`,
+  }),
   'undo-requested': ({ undo, to }) => ({ action: 'undo', detail: `to before turn ${to}`, subject: undo }),
   'undo-ended': ({ outcome }, { after }) => ({
     ends: after.undo?.id ?? '',
@@ -165,7 +197,7 @@ export const conversationNotes: Notes<Conversation | null, ConversationEvent> = 
 };
 
 function askedCall(decision: string, { before, after }: ConversationStep): Pick<Deed, 'detail' | 'turn'> {
-  return { detail: byId(after.questions, decision).intent, turn: runningPrompt(before ?? after)?.id };
+  return { detail: byId(after.questions, decision).intent, turn: runningTurn(before ?? after) };
 }
 
 function endedGrant(grant: string, outcome: string, { after }: ConversationStep): Deed {

@@ -1,6 +1,7 @@
 import { actorStreams } from '../../access/index.js';
 import {
   DecklogError,
+  parentCallOf,
   statusLabelOf,
   textOf,
   type ChatEvent,
@@ -203,7 +204,11 @@ export class ReplayedFeed {
     // A message that has ended only some of its parts may stop inside a secret, which only its open form hides.
     return [...ended.filter(({ id }) => !open.some((message) => message.id === id)), ...streaming]
       .filter(({ text }) => text !== '')
-      .map((message) => ({ ...message, text: shortened(message.text, MAX_MESSAGE_LENGTH) }));
+      .map((message) => ({
+        ...message,
+        text: shortened(message.text, MAX_MESSAGE_LENGTH),
+        parentCall: parentCallOf(message.id),
+      }));
   }
 }
 
@@ -230,12 +235,15 @@ export async function conversationView(
     Title: title,
     Agent: archived ? `${binding.state}, archived` : binding.state,
     Place: `${binding.scope.seat} in ${binding.scope.workspace}`,
-    Policy: run.policy.mode,
+    Policy: run.policy.mode + (conversation.planning ? ', in plan mode' : ''),
     Controller: connections.find(({ mode }) => mode === 'controller')?.actor ?? 'nobody',
     Present: [...new Set(present)].join(', '),
     Grants: grants.map(({ actor }) => actor).join(', '),
     Prompts: queue.map(({ actor, state }) => `${state} (${actor})`).join(', '),
     'Awaiting approval': intents.join('\n'),
+    'Awaiting an answer': conversation.dialogs
+      .flatMap(({ parts }) => parts.map(({ text }) => text))
+      .join('\n'),
     Stop: feed.records.flatMap((one) => (one.kind === 'stop' ? `${one.mode}: ${one.state}` : [])).join(', '),
   };
   return { summary, state: { title, archived, policy: run.policy.mode, usage: feed.usage, records } };

@@ -15,6 +15,7 @@ import type {
   StreamLine,
 } from '../../contracts/index.js';
 import { isUnsettled } from '../../contracts/landing-states.js';
+import type { Answers } from '../../contracts/questions.js';
 import type { AnswerOf, BodyOf } from '../../contracts/routes/index.js';
 import type { SearchOptions } from '../../contracts/search.js';
 import type { ClientOptions } from '../options.js';
@@ -142,6 +143,14 @@ export class HttpApi {
   /** For the controller. It holds from the next tool call, and waiting prompts stay queued. */
   switchPolicy = (id: string, mode: PolicyMode) =>
     this.request('PUT conversations/:id/policy', { params: { id }, body: { mode } });
+  switchPlanning = (id: string, planning: boolean) =>
+    this.request('PUT conversations/:id/planning', { params: { id }, body: { planning } });
+  listQuestions = (id: string) => this.request('GET conversations/:id/questions', { params: { id } });
+  answerQuestion = (id: string, question: string, answers: Answers) =>
+    this.request('POST conversations/:id/questions/:question/answer', {
+      params: { id, question },
+      body: { answers },
+    });
   /** For the controller. It answers the approval, and every later one of the very same command or host. */
   alwaysAllow = ({ id: approval, intentDigest, target }: Approval, scope: AllowScope) =>
     this.request('POST conversations/:id/allow-rules', {

@@ -2,6 +2,7 @@ import { Mutex } from 'async-mutex';
 import { defer, distinctUntilChanged, map, of, take, type Observable } from 'rxjs';
 import { isBeingEdited } from '../../contracts/being-edited.js';
 import { isBudgetReason, MODEL_PROBLEMS } from '../../contracts/conversation-reasons.js';
+import type { QuestionMark } from '../../contracts/conversation-status.js';
 import { DecklogError } from '../../contracts/errors.js';
 import type {
   Approval,
@@ -16,6 +17,7 @@ import type {
   Stop,
   Upload,
 } from '../../contracts/index.js';
+import type { Answers } from '../../contracts/questions.js';
 import type { HttpApi } from '../http/http-api.js';
 import { answerApproval, forceStop, recover, stopWith } from './control.js';
 import type { ConversationFeed } from './conversation-feed.js';
@@ -190,6 +192,11 @@ export class Session {
 
   deny(approval: Approval): Promise<Approval> {
     return answerApproval(this.feed, approval, 'deny');
+  }
+
+  /** For each part, the labels chosen or your own words. None declines to answer. A plan takes `[[ACCEPT_PLAN]]`. */
+  async answer({ id }: QuestionMark, answers: Answers): Promise<void> {
+    await this.http.answerQuestion(this.conversation, id, answers);
   }
 
   /**

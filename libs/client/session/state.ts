@@ -204,3 +204,12 @@ export function isUnderWay({ state }: Receipt): boolean {
 export function controllerOf({ binding, connections }: SessionState): Connection | undefined {
   return connections.find(({ id }) => id === binding?.controllerConnection);
 }
+
+/** Whether an interrupt would end anything: a turn, whoever began it, or work in the background. */
+export function hasWork({ queue, questions, conversationStatus: status }: SessionState): boolean {
+  return (
+    queue.length + questions.length > 0 ||
+    status?.next.includes('interrupt') === true ||
+    status?.code === 'approval'
+  );
+}

@@ -1,3 +1,4 @@
+import { parentCallOf } from '../../contracts/agent-work.js';
 import type { ChatEvent, ContentBlock, Entry, MessageRole, Page, WholeBlock } from '../../contracts/index.js';
 
 export interface Transcript {
@@ -79,6 +80,8 @@ export interface Message {
   role: MessageRole;
   /** The `request` of the prompt that this message is, or answers. */
   request: string | null;
+  /** If it is a subagent's, the tool call that started that. */
+  parentCall: string | null;
   createdAt: string;
   /** `partial` is a finished message of which some parts are still to come, or on an older page. */
   state: 'streaming' | 'partial' | 'complete';
@@ -88,7 +91,7 @@ export interface Message {
 }
 
 function openMessage(heading: Pick<Message, 'id' | 'role' | 'request' | 'createdAt'>): Message {
-  return { ...heading, state: 'streaming', blocks: [], parts: [] };
+  return { ...heading, parentCall: parentCallOf(heading.id), state: 'streaming', blocks: [], parts: [] };
 }
 
 function withDelta(message: Message, { content, contentIndex, updateMode }: ChatEvent): Message {

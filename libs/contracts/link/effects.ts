@@ -1,6 +1,7 @@
 import { Type, type TLiteral, type TObject, type TProperties } from '@sinclair/typebox';
 import { Start } from '../checkouts.js';
 import { closed, Digest, Id, integer, nullable, taggedBy, Time } from '../chat/primitives.js';
+import { Answers } from '../questions.js';
 
 /** One member of a union that is told apart by `type`. */
 export function variant<Tag extends string, Fields extends TProperties>(
@@ -13,6 +14,8 @@ export function variant<Tag extends string, Fields extends TProperties>(
 /** On the wire, `execution` is the id of a run. */
 export const RunAddressSchema = closed({ conversation: Id, execution: Id });
 const addressed = { id: Id, ...RunAddressSchema.properties };
+/** The server enforces plan mode. This lets the harness tell its model, whenever it is about to go on. */
+const planning = Type.Optional(Type.Boolean());
 
 export const AttachmentSchema = closed({
   upload: Id,
@@ -60,8 +63,16 @@ export const EffectSchema = taggedBy('type', [
     attachments: Type.Array(AttachmentSchema),
     /** Decklog's own words to the agent, which follow the text. */
     notes: Type.Optional(Type.Array(Type.String())),
+    planning,
   }),
-  variant('answer', { ...addressed, nativeRequest: Id, allow: Type.Boolean(), reason: Type.String() }),
+  variant('answer', {
+    ...addressed,
+    nativeRequest: Id,
+    allow: Type.Boolean(),
+    reason: Type.String(),
+    answers: Type.Optional(Answers),
+    planning,
+  }),
   // Given only between turns. An interrupt ends it.
   variant('compact', { ...addressed, compaction: Id }),
   variant('interrupt', { ...addressed, stop: Id }),

@@ -15,12 +15,14 @@ import {
 } from '../chat/primitives.js';
 import { CohortMember } from '../chat/stops.js';
 import { MODEL_PROBLEMS, type ModelProblem } from '../conversation-reasons.js';
+import { Asked } from '../questions.js';
 import { Seat, Usage } from '../resources.js';
 import { RunAddressSchema, variant } from './effects.js';
 
 const problem = Type.String();
 const code = oneOf(...(Object.keys(MODEL_PROBLEMS) as ModelProblem[]));
 const edge = oneOf('before', 'after');
+const outcome = oneOf('finished', 'model-error', 'interrupted');
 /** `rule` names the mode or rule that decided, for the audit. */
 const verdict = Type.Optional(closed({ allow: Type.Boolean(), rule: Type.String() }));
 /** Made by the host, and never repeated in a conversation. Decklog derives ids from these by adding to them. */
@@ -34,9 +36,23 @@ export const TURN = [
   variant('turn-started', { item: Id }),
   variant('turn-settled', {
     item: Id,
-    outcome: oneOf('finished', 'model-error', 'interrupted'),
+    outcome,
     code: Type.Optional(code),
   }),
+] as const;
+
+/** What a harness does unprompted. */
+export const UNPROMPTED = [
+  // `item` is that of the running prompt if the harness goes on within its turn, which then has no end of its own.
+  variant('own-turn-started', { item: OwnId }),
+  // With `goesOn`, a prompt has begun straight after it, and takes over its subagents.
+  variant('own-turn-ended', {
+    item: OwnId,
+    outcome,
+    code: Type.Optional(code),
+    goesOn: Type.Optional(Type.Literal(true)),
+  }),
+  variant('background-changed', { call: OwnId, state: oneOf('background', 'done', 'failed', 'cut-off') }),
 ] as const;
 
 /** The snapshot after a turn comes before its `turn-settled`. It may follow the end of a run that is stopped or lost. */
@@ -99,7 +115,11 @@ export const GATE = [
      * So a switch holds from its place in the log, however far behind the host is. Under a mode left out, a person decides.
      */
     verdicts: closed({ ask: verdict, 'auto-edit': verdict, sandboxed: verdict, auto: verdict }),
+    /** Plan mode denies every other call. */
+    onlyReads: Type.Optional(Type.Literal(true)),
   }),
+  // Held and withdrawn like a decision.
+  variant('question-asked', { nativeRequest: Id, call: nullable(OwnId), asked: Asked }),
   variant('decision-withdrawn', { nativeRequest: Id }),
 ] as const;
 
@@ -132,7 +152,7 @@ export const ObservationSchema = taggedBy('type', [
   // Follows the message that holds the summary. `problem` is null if there is one.
   variant('compaction-ended', { compaction: Id, problem: nullable(problem) }),
   variant('native-entries-found', { entries: Type.Array(closed({ minted: Id, native: Type.String() })) }),
-  ...[...TURN, ...CHECKOUT, ...MESSAGE, ...GATE, ...STOP],
+  ...[...TURN, ...UNPROMPTED, ...CHECKOUT, ...MESSAGE, ...GATE, ...STOP],
 ]);
 
 export const NumberedObservationSchema = closed({

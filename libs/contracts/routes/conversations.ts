@@ -16,7 +16,7 @@ import {
 } from '../chat/primitives.js';
 import { QueueItem } from '../chat/prompts.js';
 import { Checkout, Diff, GitRef, Isolation, WorktreePage } from '../checkouts.js';
-import { ConversationStatus, Mark } from '../conversation-status.js';
+import { ConversationStatus, Mark, QuestionMark } from '../conversation-status.js';
 import {
   BlobChunk,
   BlobName,
@@ -26,6 +26,7 @@ import {
   ImportProgress,
   ImportSource,
 } from '../imports.js';
+import { Answers } from '../questions.js';
 import { ConversationPolicy, EmergencyStop, itemsOf, POLICY_MODES, Usage } from '../resources.js';
 import { ADMINS, GRANTEES, MEMBERS } from '../roles.js';
 import { ActorId, Expiry, Flag, Nothing, optional, paging, tagged, text } from './route.js';
@@ -40,7 +41,15 @@ export const CONVERSATION_ROUTES = {
       roles: MEMBERS,
       summary: 'Start a conversation, and answer once its harness is ready or has failed',
       body: closed(
-        { seat: Id, workspace: Id, title, isolation: Type.Optional(Isolation), ref: Type.Optional(GitRef), budget: Type.Optional(Dollars) },
+        {
+          seat: Id,
+          workspace: Id,
+          title,
+          isolation: Type.Optional(Isolation),
+          ref: Type.Optional(GitRef),
+          budget: Type.Optional(Dollars),
+          planning: Type.Optional(Flag),
+        },
         { title: 'ConversationToCreate' },
       ),
       answer: CatalogueItem,
@@ -102,6 +111,23 @@ export const CONVERSATION_ROUTES = {
       summary: 'Switch the policy, as the controller. Waiting prompts stay queued',
       body: closed({ mode: oneOf(...POLICY_MODES) }, { title: 'PolicyChoice' }),
       answer: ConversationPolicy,
+    },
+    'PUT conversations/:id/planning': {
+      roles: GRANTEES,
+      summary: 'Switch plan mode on or off, as the controller',
+      body: closed({ planning: Type.Boolean() }, { title: 'PlanningChoice' }),
+      answer: ConversationPolicy,
+    },
+    'GET conversations/:id/questions': {
+      roles: GRANTEES,
+      summary: "List the agent's questions and plans that wait for an answer",
+      answer: itemsOf(QuestionMark),
+    },
+    'POST conversations/:id/questions/:question/answer': {
+      roles: GRANTEES,
+      summary: 'Answer a question, or accept or decline a plan, as the controller',
+      body: closed({ answers: Answers }, { title: 'QuestionAnswers' }),
+      answer: Nothing,
     },
     'POST conversations/:id/compaction': {
       roles: GRANTEES,

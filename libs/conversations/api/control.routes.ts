@@ -10,6 +10,7 @@ import type { ConversationEvent } from '../domain/state/events.js';
 import { byId } from '../domain/state/queries.js';
 import { attestStopped } from '../domain/stops/conclude-stop.js';
 import { requestCompaction, requireCompacted, runningCompaction } from '../domain/turns/compaction.js';
+import { answerQuestion, switchPlanning } from '../domain/turns/dialogs.js';
 import { policyOf, switchPolicy } from '../domain/turns/policy.js';
 import { Dispatcher } from '../processes/dispatcher.js';
 import { Conversations } from '../projections/conversations.js';
@@ -31,6 +32,19 @@ export class ControlRoutes {
           switchPolicy(conversation, call.caller.id, call.body.mode, context),
         ),
       ),
+    'PUT conversations/:id/planning': async (call) =>
+      policyOf(
+        await this.asController(call, 'approve', (conversation, context) =>
+          switchPlanning(conversation, call.caller.id, call.body.planning, context),
+        ),
+      ),
+    'POST conversations/:id/questions/:question/answer': async (call) => {
+      const { question, caller, body } = call;
+      await this.asController(call, 'approve', (conversation) =>
+        answerQuestion(conversation, { question, by: caller.id, answers: body.answers }),
+      );
+      return {};
+    },
     'POST conversations/:id/compaction': async (call) => {
       const asked = await this.asController(call, 'send', (conversation, context) =>
         requestCompaction(conversation, call.caller.id, context),

@@ -36,7 +36,7 @@ export class ConversationList {
 
   async create(
     caller: Caller,
-    { seat, workspace, title, budget, ...asked }: BodyOf<'POST conversations'>,
+    { seat, workspace, title, budget, planning, ...asked }: BodyOf<'POST conversations'>,
   ): Promise<CatalogueItem> {
     const id = randomUUID();
     const placement = await this.placements.require(caller, seat, workspace);
@@ -44,7 +44,10 @@ export class ConversationList {
     if (ref) await this.placements.requireRef(caller, workspace, ref);
     await this.placements.withRoom(placement, id, () =>
       this.commands.begin(id, caller.metadata, (context) =>
-        createConversation({ id, creator: caller.id, title, budget, isolation, start: { ref }, placement }, context),
+        createConversation(
+          { id, creator: caller.id, title, budget, planning, isolation, start: { ref }, placement },
+          context,
+        ),
       ),
     );
     return this.onceStarted(id, caller.id);

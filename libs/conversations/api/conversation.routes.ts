@@ -56,6 +56,9 @@ export class ConversationRoutes {
     'GET conversations/:id/marks': (call) => ({ items: this.statuses.marksOf(this.page(call)) }),
     'GET conversations/:id/status': ({ caller, id }) =>
       this.statuses.require(this.conversations.observedBy(caller, id).id),
+    'GET conversations/:id/questions': ({ caller, id }) => ({
+      items: this.statuses.questionsOf(this.conversations.observedBy(caller, id)),
+    }),
     'GET conversations/:id/usage': ({ caller, id }) =>
       this.feed.of(this.conversations.observedBy(caller, id).id).usage,
     'GET conversations/:id/records/:kind/:record': ({ caller, id, kind, record }) => {

@@ -22,8 +22,10 @@ import { confirmationEvolvers } from './stops/confirmations.js';
 import { approvalEvolvers } from './turns/approvals.js';
 import { checkoutEvolvers } from './turns/checkout.js';
 import { compactionEvolvers } from './turns/compaction.js';
+import { dialogEvolvers } from './turns/dialogs.js';
 import { messageEvolvers } from './turns/messages.js';
 import { policyEvolvers } from './turns/policy.js';
+import { unpromptedEvolvers } from './turns/unprompted.js';
 
 /** Older ones leave the open records. The chat feed and the log still have them. */
 const MAX_UNRUN_PROMPTS = 100;
@@ -37,6 +39,7 @@ const evolvers: Evolvers<LaterEvent> = {
   ...compactionEvolvers,
   ...confirmationEvolvers,
   ...controlEvolvers,
+  ...dialogEvolvers,
   ...draftEvolvers,
   ...grantEvolvers,
   ...importEvolvers,
@@ -50,6 +53,7 @@ const evolvers: Evolvers<LaterEvent> = {
   ...forkEvolvers,
   ...runEvolvers,
   ...stopEvolvers,
+  ...unpromptedEvolvers,
   ...uploadEvolvers,
 };
 

@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
-import { runningCompaction } from '../domain/turns/compaction.js';
 import type { Conversation } from '../domain/state/conversation.js';
-import { runningPrompt, waitingPrompts } from '../domain/state/queries.js';
+import { runningTurn, waitingPrompts } from '../domain/state/queries.js';
+import { runningCompaction } from '../domain/turns/compaction.js';
 import { Conversations } from '../projections/conversations.js';
 
 export interface Load {
@@ -69,7 +69,7 @@ export class LiveRuns {
 
 function loadOf(conversation: Conversation): RunLoad {
   return {
-    runningTurns: (runningPrompt(conversation) ?? runningCompaction(conversation)) ? 1 : 0,
+    runningTurns: (runningTurn(conversation) ?? runningCompaction(conversation)) ? 1 : 0,
     queuedPrompts: waitingPrompts(conversation).length,
     pendingApprovals: conversation.questions.length,
   };

@@ -1,8 +1,9 @@
+import { parentCallOf } from '../../contracts/index.js';
 import type { Position } from '../../event-log/index.js';
 import { on, Projection, ReadModel } from '../../event-sourcing/index.js';
-import type { SnapshottedTurn } from '../domain/turns/checkout.js';
 import { conversationStreams } from '../domain/decider.js';
 import type { ConversationEvent } from '../domain/state/events.js';
+import type { SnapshottedTurn } from '../domain/turns/checkout.js';
 import type { ConversationStep } from './conversations.js';
 
 const MARKS_LENGTH = 600;
@@ -59,7 +60,7 @@ export class CheckoutHistory extends ReadModel {
       this.sql.run(
         `INSERT INTO conversation_turns (conversation, item, turn, tree_before, tree_after, problem, head)
         VALUES (:id, :item, :turn, :before, :after, :problem, :head)
-        ON CONFLICT DO UPDATE SET tree_before = coalesce(tree_before, :before), tree_after = :after, head = coalesce(:head, head)`,
+        ON CONFLICT DO UPDATE SET tree_before = coalesce(:before, tree_before), tree_after = :after, head = coalesce(:head, head)`,
         { id, item, turn, before: null, after: null, problem: null, head: null, ...found },
       );
       if (item === after.undo?.id) this.count({ id, item, at, undoes: after.undo.to, session: null });
@@ -67,7 +68,11 @@ export class CheckoutHistory extends ReadModel {
       this.count({ id, item: event.item, at, undoes: null, session: after.binding.nativeSession });
     } else if (event.type === 'native-entries-found') {
       this.mark(id, event.entries.map(({ native }) => native).join(' '));
-    } else if (event.type === 'message-ended' && event.nativeEntry !== event.message) {
+    } else if (
+      event.type === 'message-ended' &&
+      event.nativeEntry !== event.message &&
+      !parentCallOf(event.message)
+    ) {
       this.mark(id, event.nativeEntry);
     }
   }
@@ -97,6 +102,7 @@ export class CheckoutHistory extends ReadModel {
 function mayHaveReachedAgent(event: ConversationEvent): boolean {
   return (
     event.type === 'prompt-acknowledged' ||
+    event.type === 'own-turn-started' ||
     (event.type === 'prompt-abandoned' && event.state === 'delivery-unknown')
   );
 }

@@ -23,7 +23,7 @@ export interface Revised {
 
 export type ConversationStep = ProjectedStep<Conversation | null, ConversationEvent>;
 
-@Projection({ name: 'conversations', version: 3 })
+@Projection({ name: 'conversations', version: 4 })
 export class Conversations extends States<Conversation | null, ConversationEvent> {
   readonly decider = conversationStreams;
   override isMinor = isStreamedText;

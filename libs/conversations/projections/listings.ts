@@ -3,6 +3,7 @@ import type { Position } from '../../event-log/index.js';
 import { on, Projection, ReadModel } from '../../event-sourcing/index.js';
 import { conversationStreams } from '../domain/decider.js';
 import type { Conversation } from '../domain/state/conversation.js';
+import { hasBackgroundWork } from '../domain/state/queries.js';
 import type { ConversationStep } from './conversations.js';
 import { changedIn } from './feed/records.js';
 
@@ -118,6 +119,9 @@ function listedPartsOf(conversation: Conversation): unknown[] {
     binding,
     run.hostAway,
     run.compaction,
+    run.ownTurn,
+    conversation.dialogs.length,
+    hasBackgroundWork(conversation),
     queue,
     questions.length,
   ];

@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { ConversationStatus, Mark, Page } from '../../contracts/index.js';
+import type { ConversationStatus, Mark, Page, QuestionMark } from '../../contracts/index.js';
 import { on, Projection, ReadModel } from '../../event-sourcing/index.js';
 import { conversationStreams } from '../domain/decider.js';
-import { runningPrompt } from '../domain/state/queries.js';
+import type { Conversation } from '../domain/state/conversation.js';
+import { runningTurn } from '../domain/state/queries.js';
 import { changesById, type ConversationStep } from './conversations.js';
 import { markControl } from './status/control-marks.js';
+import { markDialog } from './status/dialog-marks.js';
 import { MarkWriter, noMarks, type MarkMemory } from './status/mark-writer.js';
 import { standingAfter, type Standing } from './status/status.js';
 import { markEndOfTurn, markTurn } from './status/turn-marks.js';
@@ -26,7 +28,7 @@ type Memory = Standing & MarkMemory;
 /** What is happening in each conversation, and the marks in its transcript. It tells clients, and no rule reads it. */
 @Projection({
   name: 'conversation-status',
-  version: 1,
+  version: 2,
   tables: `
     CREATE TABLE conversation_statuses (conversation TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID;
     CREATE TABLE conversation_marks (
@@ -59,6 +61,10 @@ export class Statuses extends ReadModel<StatusChange> {
     return this.sql.json<Mark>(sql, conversation, JSON.stringify(messages), MAX_MARKS_PER_PAGE).reverse();
   }
 
+  questionsOf({ id, dialogs }: Conversation): QuestionMark[] {
+    return dialogs.flatMap((dialog) => (this.markOf(id, dialog.id) as QuestionMark | undefined) ?? []);
+  }
+
   /** The marks of the next few decisions that changed any. */
   changedAfter(id: string, revision: number): StatusChange | undefined {
     const next =
@@ -68,6 +74,11 @@ export class Statuses extends ReadModel<StatusChange> {
     const sql =
       'SELECT json FROM conversation_marks WHERE conversation = ? AND revision > ? AND revision <= ? ORDER BY revision, rowid';
     return { id, revision: through, marks: this.sql.json(sql, id, revision, through) };
+  }
+
+  private markOf(conversation: string, id: string): Mark | undefined {
+    const sql = 'SELECT json FROM conversation_marks WHERE conversation = ? AND id = ?';
+    return this.sql.json<Mark>(sql, conversation, id)[0];
   }
 
   private memoryOf(id: string): Memory | undefined {
@@ -81,8 +92,8 @@ export class Statuses extends ReadModel<StatusChange> {
     } = step;
     const earlier = this.memoryOf(id);
     const memory = Object.assign(noMarks(), standingAfter(step, earlier));
-    const findMark = 'SELECT json FROM conversation_marks WHERE conversation = ? AND id = ?';
-    const marks = marksAfter(step, memory, (mark) => this.sql.json<Mark>(findMark, id, mark)[0]);
+
+    const marks = marksAfter(step, memory, (mark) => this.markOf(id, mark));
     for (const mark of marks)
       this.sql.run(
         'REPLACE INTO conversation_marks VALUES (?, ?, ?, ?, ?)',
@@ -107,8 +118,8 @@ function marksAfter(
   const marks = new MarkWriter(step, memory, stored);
   events.forEach((event, index) => {
     const earlier = through[index - 1] ?? before;
-    if (earlier) for (const mark of [markTurn, markControl]) mark(marks, event, earlier);
+    if (earlier) for (const mark of [markTurn, markDialog, markControl]) mark(marks, event, earlier);
   });
-  if (before && runningPrompt(before) && !runningPrompt(after)) markEndOfTurn(marks);
+  if (before && runningTurn(before) && !runningTurn(after)) markEndOfTurn(marks);
   return [...marks.changed.values()];
 }

@@ -89,6 +89,10 @@ function turnEvents(event: ConversationEvent, { before, after }: ConversationSte
       const title = author ? `Turn by ${author}` : 'Turn';
       return [{ type: 'execution.step.started', data: { name: event.item, title } }];
     }
+    case 'own-turn-started':
+      if (event.item !== after.run.ownTurn) return [];
+      return [{ type: 'execution.step.started', data: { name: event.item, title: "The agent's own turn" } }];
+    case 'own-turn-ended':
     case 'turn-settled':
       return completed(event.item, event.failure);
     case 'turn-cut-off':

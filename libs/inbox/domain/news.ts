@@ -52,10 +52,12 @@ export function conversationNews(step: Step, worker?: string): News {
   const observers = holdersOf(after, 'observe');
   const shutOut = holdersOf(before, 'observe').filter((actor) => !observers.includes(actor));
   const carryingOn = events.flatMap((event) =>
-    event.type === 'prompt-queued' && !pendingApproval(after) ? (authorOf(after, event.item) ?? []) : [],
+    event.type === 'prompt-queued' && !pendingApproval(after) && after.dialogs.length === 0
+      ? (authorOf(after, event.item) ?? [])
+      : [],
   );
   return {
-    ...(landingNews(step) ?? approvalNews(step) ?? outcomeNews(step, worker)),
+    ...(landingNews(step) ?? waitNews(step) ?? outcomeNews(step, worker)),
     settled: settledKinds(before, after),
     released: [...shutOut, ...carryingOn],
     restated: before.title !== after.title,
@@ -67,18 +69,31 @@ function landingNews({ after: { landing }, events }: Step): News | undefined {
   return outcome('failed', landing.failure.code, landing.by);
 }
 
-function approvalNews({ after, events }: Step): News | undefined {
-  const approval = pendingApproval(after);
-  if (!approval || !events.some(({ type }) => type === 'approval-projected')) return undefined;
+/** An inbox holds one item for a conversation, so an approval stands for a question that waits beside it. */
+function waitNews({ before, after, events }: Step): News | undefined {
+  const [approval, [dialog]] = [pendingApproval(after), after.dialogs];
+  const has = (wanted: string): boolean => events.some(({ type }) => type === wanted);
+  const isUncovered = before !== null && pendingApproval(before) !== undefined;
+  const isDue = approval
+    ? has('approval-projected')
+    : dialog && (has('question-asked') || has('control-transferred') || isUncovered);
+  if (!isDue) return undefined;
   const running = after.queue.find(({ state }) => ['dispatched', 'acknowledged', 'working'].includes(state));
   const observers = holdersOf(after, 'observe');
   const approvers = holdersOf(after, 'approve').filter((actor) => observers.includes(actor));
   const involved = approvers.filter((actor) => actor === running?.actor || actor === controllerOf(after));
   const actors = involved.length > 0 ? involved : approvers;
+  if (!approval) {
+    const reason = dialog?.isPlan ? 'plan' : 'question';
+    return {
+      raised: { kind: 'question', reason, tool: null, actors },
+      isRepeat: !has('question-asked') && !isUncovered,
+    };
+  }
   const destination = typeof approval.intent === 'string' ? destinationIn(approval.intent) : null;
   return {
     raised: { kind: 'approval', reason: null, tool: approval.tool, destination, actors },
-    isRepeat: !events.some(({ type }) => type === 'decision-requested'),
+    isRepeat: !has('decision-requested'),
   };
 }
 
@@ -103,6 +118,7 @@ function outcomeOf(event: ConversationEvent, { queue, run }: Conversation): Outc
   const failure = (reason: string, item: string): Outcome | undefined =>
     ASKED_FOR.includes(reason) ? undefined : { kind: 'failed', reason, item };
   switch (event.type) {
+    case 'own-turn-ended':
     case 'turn-settled':
       if (event.failure !== null) return failure(event.failure, event.item);
       if (queue.some(({ state }) => state === 'queued')) return undefined;
@@ -131,6 +147,7 @@ function settledKinds(before: Conversation, after: Conversation): AttentionKind[
     before.landing?.id !== after.landing?.id || (!before.closing && after.closing !== undefined);
   const isOver: Record<AttentionKind, boolean> = {
     approval: pendingApproval(before) !== undefined && !pendingApproval(after),
+    question: before.dialogs.length > 0 && after.dialogs.length === 0,
     uncertain: before.binding.state === 'uncertain' && !isUncertain,
     finished: isDealtWith,
     failed: isDealtWith,

@@ -64,7 +64,7 @@ export class WebhookStates extends States<WebhookState | null, WebhookEvent> {
  */
 @Projection({
   name: 'inbox',
-  version: 2,
+  version: 3,
   tables: `
     CREATE TABLE inbox_items (
       id TEXT, actor TEXT, revision INTEGER NOT NULL, kind TEXT NOT NULL, reason TEXT, tool TEXT, destination TEXT,

@@ -17,6 +17,8 @@ Ctrl-D        leave; the agent goes on (also /quit)
               with "workspace" after it, in the whole workspace
 /takeover     take control
 /policy MODE  switch what the agent may do unasked; alone, show it
+/plan         only read until a plan is accepted; /plan off ends that
+/skip         decline to answer the agent's question
 /compact      replace the agent's older context with a summary
 /cancel       take back the last queued prompt
 /again        send the prompts that came back or may not have run,
@@ -34,7 +36,7 @@ export interface Surroundings {
 }
 
 const NOT_AN_ANSWER = 'That was not typed in answer to an open question, so it was ignored.';
-const WITH_ARGUMENT = ['always', 'deny', 'policy'];
+const WITH_ARGUMENT = ['always', 'deny', 'plan', 'policy'];
 
 export function isVerdict(line: string): boolean {
   return /^(y|yes|n|no)$/i.test(line.trim());
@@ -67,6 +69,15 @@ export async function act(session: Session, line: string, around: Surroundings):
       }
       await claimControl(session);
       await around.client.switchPolicy(session.conversation, argument as PolicyMode);
+      return;
+    case 'plan':
+      if (!['', 'on', 'off'].includes(argument))
+        throw new DecklogError('invalid_input', 'Type /plan or /plan off, and then your prompt.');
+      await claimControl(session);
+      await around.client.switchPlanning(session.conversation, argument !== 'off');
+      return;
+    case 'skip':
+      around.tell(NOT_AN_ANSWER);
       return;
     case 'compact':
       await claimControl(session);

@@ -6,7 +6,7 @@ import { fieldLines, visible } from './field-lines.js';
 import { cut, rowsOf, styled, type Size } from './terminal.js';
 
 /** Keys that were on their way when a card appeared arrive well within this. */
-const READING_TIME_MS = 600;
+export const READING_TIME_MS = 600;
 
 /** Shows one approval at a time, and says when it has been on the screen long enough to be answered. */
 export class ApprovalQuestion {

@@ -2,11 +2,12 @@ import type { Key } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Mutex } from 'async-mutex';
 import type { Approval, DecklogClient, Session } from '../../../../libs/client/index.js';
-import { controllerOf } from '../../../../libs/client/session/state.js';
+import { controllerOf, hasWork } from '../../../../libs/client/session/state.js';
 import { DecklogError } from '../../../../libs/contracts/errors.js';
 import { remark, shortId } from '../../terminal/output.js';
 import { holderOfControl, takeControl, type OpenConversation } from '../open-conversation.js';
 import { act, isVerdict } from './actions.js';
+import type { AskedPart } from './agent-question.js';
 import { Screen } from './screen.js';
 import { Terminal } from './terminal.js';
 
@@ -70,6 +71,7 @@ class Keyboard {
   private pasted: string | undefined;
   /** What was being asked when the present line's first key was pressed. Only that can be answered by it. */
   private begunFor: Approval | undefined;
+  private begunForPart: AskedPart | undefined;
   private isInterrupting = false;
   /** In order, so that a prompt typed straight after /takeover finds control taken. */
   private readonly actions = new Mutex();
@@ -82,13 +84,13 @@ class Keyboard {
   ) {}
 
   press(text: string | undefined, key: Key): void {
-    const { composer, question } = this.screen;
+    const { composer, question, agentQuestion } = this.screen;
     if (this.pasted !== undefined || key.name === 'paste-start') this.paste(key);
     else if (key.ctrl && key.name === 'c') this.cancel();
     else if (key.ctrl && key.name === 'd' && composer.text === '') this.afterActions(this.leave);
     else if (key.name === 'return' && !key.meta) this.submit();
     else {
-      if (composer.text === '') this.begunFor = question.asked;
+      if (composer.text === '') [this.begunFor, this.begunForPart] = [question.asked, agentQuestion.asked];
       composer.press(text, key);
     }
     this.screen.refresh();
@@ -100,7 +102,8 @@ class Keyboard {
       return;
     }
     const { composer } = this.screen;
-    if (composer.text === '') this.begunFor = undefined;
+    if (composer.text === '')
+      [this.begunFor, this.begunForPart] = [undefined, this.screen.agentQuestion.asked];
     composer.insert((this.pasted ?? '').replace(/\r\n?/g, '\n'));
     this.pasted = undefined;
   }
@@ -120,7 +123,7 @@ class Keyboard {
   /** Tells whether there was a turn to interrupt. */
   private interrupt(): boolean {
     const { state } = this.session;
-    const hasTurn = state.status === 'live' && state.queue.length > 0 && holderOfControl(state) === 'here';
+    const hasTurn = state.status === 'live' && hasWork(state) && holderOfControl(state) === 'here';
     if (!hasTurn || this.isInterrupting) return false;
     this.isInterrupting = true;
     void this.session
@@ -138,11 +141,17 @@ class Keyboard {
   }
 
   private submit(): void {
-    const { composer, question } = this.screen;
+    const { composer, question, agentQuestion } = this.screen;
     const line = composer.take().trimEnd();
     const approval = this.begunFor?.id === question.asked?.id ? question.asked : undefined;
-    const hadApproval = this.begunFor !== undefined || this.session.state.approvals.length > 0;
-    this.begunFor = undefined;
+    const hadApproval =
+      this.begunFor !== undefined ||
+      this.session.state.approvals.length + this.session.state.questions.length > 0;
+    const part =
+      this.begunForPart === agentQuestion.asked &&
+      !/^\/(?!skip$)[a-z-]+(\s|$)/.test(line) &&
+      agentQuestion.asked;
+    this.begunFor = this.begunForPart = undefined;
     if (line === '') return;
     if (!approval || !isVerdict(line)) composer.remember(line);
     if (line === '/quit') {
@@ -155,7 +164,10 @@ class Keyboard {
     const submitted = { line };
     if (isWorthKeeping) this.screen.sending.add(submitted);
     void this.actions.runExclusive(async () => {
-      await act(this.session, line, around).catch((error: unknown) => this.complain(error, isWorthKeeping));
+      const acting = part
+        ? agentQuestion.answer(this.session, part, line.trim())
+        : act(this.session, line, around);
+      await acting.catch((error: unknown) => this.complain(error, isWorthKeeping));
       // A session that has ended takes the screen with it, which then prints the line.
       if (!this.session.state.error) this.screen.sending.delete(submitted);
       this.screen.refresh();

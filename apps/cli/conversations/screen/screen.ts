@@ -2,6 +2,7 @@ import type { Message, Session, SessionState } from '../../../../libs/client/ind
 import { WITHHELD } from '../../../../libs/contracts/index.js';
 import { shortId } from '../../terminal/output.js';
 import type { OpenConversation } from '../open-conversation.js';
+import { AgentQuestion, howToAnswer } from './agent-question.js';
 import { ApprovalQuestion } from './approval.js';
 import { Composer } from './composer.js';
 import { Lookups } from './lookups.js';
@@ -17,6 +18,7 @@ const FRAME_MS = 16;
 export class Screen {
   readonly composer = new Composer();
   readonly question = new ApprovalQuestion(() => this.refresh());
+  readonly agentQuestion = new AgentQuestion(() => this.refresh());
   /** Lines that were submitted, and that the server has not taken yet. */
   readonly sending = new Set<{ line: string }>();
   private readonly lookups: Lookups;
@@ -60,6 +62,7 @@ export class Screen {
         if (mustErase && this.terminal.isInteractive && !this.isClosed) {
           this.terminal.wipe();
           this.question.showAgain();
+          this.agentQuestion.showAgain();
           this.printer = this.begin();
           this.tell('A secret was withheld, so the screen and the scrollback were erased.', 'yellow');
         } else this.printer.skip(olderThan(this.printer.first, session.state.transcript.messages));
@@ -120,6 +123,7 @@ export class Screen {
     const lines = [
       ...this.told.splice(0),
       ...finished,
+      ...this.agentQuestion.advance(state),
       ...(isLast ? [...unfinished, ...this.leftOver()] : []),
     ];
     const card = this.question.advance(state, this.terminal);
@@ -144,6 +148,9 @@ export class Screen {
       BLANK,
       ...sending,
       ...statusLines(state, this.question.asked, this.lookups),
+      ...(this.agentQuestion.asked
+        ? linesOf(howToAnswer(this.agentQuestion.asked), { style: 'yellow' })
+        : []),
     ]);
     const above = all.slice(Math.max(0, all.length - (height - 1 - input.rows.length)));
     return {

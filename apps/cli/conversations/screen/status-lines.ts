@@ -37,7 +37,9 @@ export function statusLines(state: SessionState, asked: Approval | undefined, lo
   return [
     ...queue.map((text): Line => ({ text, mark: '  ', style: 'dim', brief: true })),
     { text: summary, mark: '─ ', style: state.status === 'live' ? 'dim' : 'yellow' },
-    ...(state.status === 'live' && state.approvals.length === 0 ? reasonLines(state) : []),
+    ...(state.status === 'live' && state.approvals.length + state.questions.length === 0
+      ? reasonLines(state)
+      : []),
     ...(asked ? linesOf(questionOf(asked), { style: 'yellow' }) : []),
   ];
 }
@@ -61,13 +63,18 @@ function activityOf({ status: contact, conversationStatus: status }: SessionStat
 }
 
 function reasonLines({ conversationStatus: status, view }: SessionState): Line[] {
-  if (!status?.reason || (status.next.includes('send') && status.state === 'idle')) return [];
+  if (
+    !status?.reason ||
+    (status.next.includes('send') && status.state === 'idle' && status.code !== 'background')
+  )
+    return [];
   const id = shortId(view?.target.conversation ?? '');
   const ways: Partial<Record<NextStep, string>> = {
     'try-again': '/again',
     'raise-budget': `decklog budget ${id} DOLLARS`,
     'hand-over': `decklog land ${id} --hand-over`,
     compact: '/compact',
+    ...(status.code === 'background' && { interrupt: 'Ctrl-C' }),
     resume: '/resume, or type a prompt',
     restore: `decklog archive ${id} --restore`,
     continue: `decklog continue ${id}`,

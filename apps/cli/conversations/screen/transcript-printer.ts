@@ -7,8 +7,9 @@ import type {
   SessionState,
 } from '../../../../libs/client/index.js';
 import { isWorthALine } from '../../../../libs/client/session/marks.js';
+import { todosIn } from '../../../../libs/contracts/agent-work.js';
 import { counted } from '../../terminal/output.js';
-import { callInBrief, isMishap, markInWords, retryNotices } from '../wording.js';
+import { callInBrief, findCall, isMishap, markInWords, retryNotices } from '../wording.js';
 import { Lookups } from './lookups.js';
 import { BLANK, linesOf, type Line } from './terminal.js';
 
@@ -21,6 +22,8 @@ export class TranscriptPrinter {
   /** By id and text, since a stop that was uncertain may be settled later. */
   private readonly marked = new Set<string>();
   private readonly begun = new Map<string, Line[]>();
+  /** The call whose subagent was printed last. */
+  private parent: string | null = null;
 
   constructor(private readonly lookups: Lookups) {}
 
@@ -51,13 +54,27 @@ export class TranscriptPrinter {
         : messageLines(message, {
             upload: (id) => this.lookups.filename(id) ?? id,
             call: (id) => callInBrief(messages, id),
+            find: (id) => findCall(messages, id),
             mark: (id) => state.calls.get(id),
           });
       const final = finalLines(message, lines);
-      finished.push(this.notYetPrinted(message, final), this.dueMarks(state));
-      unfinished.push(lines.slice(final.length));
+      finished.push(this.nested(message, this.notYetPrinted(message, final), messages), this.dueMarks(state));
+      unfinished.push(indented(message, lines.slice(final.length)));
     }
     return { finished: finished.flat(), unfinished: unfinished.flat() };
+  }
+
+  /** Subagents speak in any order, so each stretch of one is headed by the call that started it. */
+  private nested(message: Message, lines: Line[], messages: readonly Message[]): Line[] {
+    if (lines.length === 0) return lines;
+    const [before, parent] = [this.parent, (this.parent = message.parentCall)];
+    const shown = indented(message, lines);
+    if (parent === null || parent === before) return shown;
+    return [
+      BLANK,
+      { text: callInBrief(messages, parent), mark: '  ┌ ', style: 'dim', brief: true },
+      ...shown.slice(1),
+    ];
   }
 
   /** Those whose message has been printed. The footer shows retries for as long as they go on. */
@@ -91,6 +108,10 @@ export class TranscriptPrinter {
   }
 }
 
+function indented({ parentCall }: Message, lines: Line[]): Line[] {
+  return parentCall ? lines.map((line) => ({ ...line, mark: `  │ ${line.mark ?? ''}` })) : lines;
+}
+
 function isOver({ after }: Mark, messages: readonly Message[], status: ConversationStatus | null): boolean {
   return status?.state !== 'working' || messages.at(-1)?.id !== after;
 }
@@ -101,11 +122,13 @@ function finalLines({ role, state }: Message, lines: Line[]): Line[] {
 }
 
 const RESULT_LINES = 4;
+const TODO_MARKS = { pending: '  ☐ ', in_progress: '  ▸ ', completed: '  ✓ ' };
 
 /** What a message refers to by id. */
 interface Names {
   upload: (id: string) => string;
   call: (id: string) => string;
+  find: (id: string) => ReturnType<typeof findCall>;
   mark: (call: string) => CallMark | undefined;
 }
 
@@ -120,6 +143,18 @@ function messageLines(message: Message, names: Names): Line[] {
   if (!call) return paragraphs.flatMap((lines) => [BLANK, ...lines]);
   const mark = names.mark(call);
   const heading: Line = { text: names.call(call), mark: '● ', style: 'green', brief: true };
+  const { name, argumentsText } = names.find(call);
+  const hasWorked = message.blocks.some((block) => block.type === 'tool-result' && !block.isError);
+  const todos = hasWorked && todosIn(name, argumentsText);
+  if (todos)
+    return [
+      BLANK,
+      { ...heading, text: 'To do' },
+      ...todos.map(({ content, status }): Line => ({ text: content, mark: TODO_MARKS[status], brief: true })),
+    ];
+  // The result of either is only a note for the model.
+  if (hasWorked && (name === 'Agent' || mark?.state === 'background'))
+    return [BLANK, heading, { text: mark?.text ?? '', mark: '  └ ', style: 'dim' }];
   if (!mark || !isMishap(mark)) return [BLANK, heading, ...paragraphs.flat()];
   const hasRun = mark.state === 'blocked' || mark.state === 'cut-off';
   return [

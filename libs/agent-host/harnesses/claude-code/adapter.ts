@@ -4,7 +4,8 @@ import { anthropicProvider, type Adapter, type Equipment } from '../adapter.js';
 import { requireExecutable, requirePackageFile } from '../installed-files.js';
 import { ClaudeDriver } from './driver.js';
 import { history, PROJECT } from './history.js';
-import { DEFAULT_TOOLS, possiblePaths, SKILLS_PLUGIN, TOOLS } from './tools.js';
+import { PLAN_TOOL, PLANS_FOLDER } from './questions.js';
+import { possiblePaths, SKILLS_PLUGIN, TOOLS } from './tools.js';
 
 const TITLE = 'Claude Code';
 const SDK = '@anthropic-ai/claude-agent-sdk';
@@ -16,12 +17,14 @@ const SETTINGS = {
   // Those that come with it lean on subagents, and a skill's inline commands would not be shown to anyone.
   disableBundledSkills: true,
   disableSkillShellExecution: true,
+  // It would first ask Anthropic about each site, which the network rules would put to a person.
+  skipWebFetchPreflight: true,
 };
 
 export const claudeCode: Adapter = {
   title: TITLE,
   tools: TOOLS,
-  defaultTools: DEFAULT_TOOLS,
+  plansFolder: PLANS_FOLDER,
   settingsNames: ['.claude', '.claude.json', '.mcp.json'],
   possiblePaths,
   speaksToAnthropic: () => true,
@@ -69,7 +72,9 @@ export const claudeCode: Adapter = {
         CLAUDE_CODE_TMPDIR: folders.temporary,
         CLAUDE_CODE_PROJECT_DIR_NAME: PROJECT,
         CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: '1',
-        CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+        // One call then holds the whole to-do list, and no tool is hidden behind a search.
+        CLAUDE_CODE_ENABLE_TASKS: '0',
+        ENABLE_TOOL_SEARCH: 'false',
         CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
         // A command then runs where the person who approves it would expect, whatever the one before it did.
@@ -83,12 +88,12 @@ export const claudeCode: Adapter = {
 };
 
 async function equipmentArgs(
-  { thinking, tools = DEFAULT_TOOLS, mcpServers, skills }: Equipment,
+  { thinking, tools = [], mcpServers, skills }: Equipment,
   configFolder: string,
   trustWorkspace: boolean,
 ): Promise<string[]> {
   const hasSkills = skills.length > 0 || trustWorkspace;
-  const args = ['--tools', [...tools, ...(hasSkills ? ['Skill'] : [])].join(',')];
+  const args = ['--tools', [...tools, PLAN_TOOL, ...(hasSkills ? ['Skill'] : [])].join(',')];
   if (thinking === 'off') args.push('--thinking', 'disabled');
   else args.push('--thinking-display', 'summarized', ...(thinking ? ['--effort', thinking] : []));
 

@@ -56,7 +56,7 @@ export class Answer {
   }
 }
 
-function blockOf({ type, text, thinking = '', id = '', name, input }: ClaudeBlock): AssistantBlock {
+export function blockOf({ type, text, thinking = '', id = '', name, input }: ClaudeBlock): AssistantBlock {
   if (type === 'tool_use') return { type: 'tool-call', call: { id, name }, input };
   if (type === 'thinking' || type === 'redacted_thinking') return { type: 'thinking', text: thinking };
   return { type: 'text', text: text ?? `[${type}]` };
@@ -94,6 +94,8 @@ export class CompactCommand {
   readonly done: Promise<void>;
   private readonly uuid = randomUUID();
   private problem: string | null = 'It was interrupted.';
+  /** Until then, frames are of a turn that Claude Code began by itself. */
+  isStarted = false;
   private end!: (problem: string | null) => void;
 
   constructor(write: (frame: object) => void) {
@@ -101,16 +103,18 @@ export class CompactCommand {
       this.end = (problem) => (problem === null ? resolve() : reject(new Error(problem)));
     });
     const message = { role: 'user', content: '/compact' };
-    write({ type: 'user', uuid: this.uuid, parent_tool_use_id: null, message });
+    write({ type: 'user', uuid: this.uuid, priority: 'later', parent_tool_use_id: null, message });
   }
 
   /** Whether the frame was the command's own. A failure comes in the guise of an answer, and a result of success. */
   take(frame: ClaudeFrame): boolean {
+    if (frame.type === 'command_lifecycle' && frame.command_uuid === this.uuid) {
+      if (frame.state === 'started') this.isStarted = true;
+      else if (frame.state !== 'queued') this.end(this.problem);
+    }
+    if (!this.isStarted) return false;
     if (frame.type === 'assistant') this.problem &&= contentText(frame.message.content);
     if (frame.type === 'system' && frame.subtype === 'compact_boundary') this.problem = null;
-    if (frame.type === 'command_lifecycle' && frame.command_uuid === this.uuid) {
-      if (frame.state !== 'queued' && frame.state !== 'started') this.end(this.problem);
-    }
     return frame.type === 'assistant' || frame.type === 'stream_event' || frame.type === 'result';
   }
 }

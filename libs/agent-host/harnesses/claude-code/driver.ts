@@ -9,6 +9,8 @@ import {
   type TurnOutcome,
 } from '../driver.js';
 import { Answer, CompactCommand, UsageMeter } from './answer.js';
+import { planReminder } from './questions.js';
+import { SideWork } from './side-work.js';
 import { answerHook, HOOKS, questionOf, takeToolResults } from './tools.js';
 import type * as Claude from './frames.js';
 
@@ -20,6 +22,8 @@ export class ClaudeDriver implements Driver {
   private readonly replies = new PendingReplies<Claude.ControlReply>();
   private readonly meter = new UsageMeter();
   private readonly queued = new Set<string>();
+  /** Questions wait here for the usage of the answer that led to them, so that a budget is checked first. */
+  private readonly unasked = new Map<string, { frame: Claude.ControlRequest; isCounted: boolean }>();
   private readonly failedServers = new Set<string>();
   private promptId: string | null = null;
   private answer: Answer | null = null;
@@ -29,11 +33,18 @@ export class ClaudeDriver implements Driver {
   private compacting: CompactCommand | null = null;
   private errorShown = false;
   private outcome: TurnOutcome | null = null;
+  /** From the start of a turn to its result. */
+  private isInTurn = false;
+  private isIdle = true;
+  private planning = false;
+  private readonly sideWork: SideWork;
 
-  constructor(private readonly ports: DriverPorts) {}
+  constructor(private readonly ports: DriverPorts) {
+    this.sideWork = new SideWork(ports, () => this.readUsage());
+  }
 
   async greet(): Promise<void> {
-    await this.request({ subtype: 'initialize', hooks: HOOKS });
+    await this.request({ subtype: 'initialize', hooks: HOOKS, forwardSubagentText: true });
     this.meter.advance((await this.request(GET_USAGE))?.session?.model_usage);
   }
 
@@ -44,6 +55,7 @@ export class ClaudeDriver implements Driver {
         type: 'image',
         source: { type: 'base64', media_type: mimeType, data: base64 },
       })),
+      ...(this.planning ? [{ type: 'text', text: planReminder(this.ports.configFolder) }] : []),
       { type: 'text', text },
     ];
     this.ports.write({
@@ -51,9 +63,17 @@ export class ClaudeDriver implements Driver {
       uuid: this.promptId,
       // Without this, `/clear` is run, and `@/a/path` sends that file to the model with no approval.
       client_composed: true,
+      // Otherwise it would be folded into a turn that Claude Code has just begun by itself.
+      priority: 'later',
       parent_tool_use_id: null,
       message: { role: 'user', content },
     });
+  }
+
+  setPlanning(planning: boolean): void {
+    if (planning === this.planning) return;
+    this.planning = planning;
+    this.send({ subtype: 'set_permission_mode', mode: planning ? 'plan' : 'default' }, () => undefined);
   }
 
   async compact(): Promise<void> {
@@ -63,7 +83,15 @@ export class ClaudeDriver implements Driver {
   }
 
   async interrupt(): Promise<void> {
-    await this.request({ subtype: 'interrupt', cancel_queued: true });
+    // The turn may be waiting for nothing but its subagents.
+    if (this.sideWork.hasSubagents) this.outcome = 'interrupted';
+    const stop = (): Promise<unknown> => this.request({ subtype: 'interrupt', cancel_queued: true });
+    await stop();
+    // An interrupt spares background commands, and the news of their end could start a turn.
+    const { ids } = this.sideWork;
+    await Promise.allSettled(ids.map((id) => this.request({ subtype: 'stop_task', task_id: id })));
+    if (ids.length > 0) await stop();
+    this.sideWork.tellEndings();
   }
 
   /** No request lists the queue. Once any is answered, every earlier change to the queue has been read. */
@@ -74,6 +102,13 @@ export class ClaudeDriver implements Driver {
 
   async receive(received: object): Promise<void> {
     const frame = received as Claude.ClaudeFrame;
+    if (frame.type === 'control_request' && frame.request.agent_id !== undefined) return this.ask(frame);
+    if (
+      'agent_id' in frame &&
+      frame.agent_id !== undefined &&
+      (frame.type === 'assistant' || frame.type === 'user')
+    )
+      return this.sideWork.takeMessage(frame, frame.agent_id);
     if (this.compacting?.take(frame)) return;
     if (TOOL_FRAMES.has(frame.type)) {
       if (this.deferred) {
@@ -85,17 +120,18 @@ export class ClaudeDriver implements Driver {
     switch (frame.type) {
       case 'control_response':
         this.replies.deliver(frame.response.request_id, frame.response);
-        if (!this.answer) await this.endAnswer();
+        await this.askOnceCounted();
         break;
       case 'control_request':
         if (frame.request.subtype === 'hook_callback') answerHook(frame, this.ports);
-        else await this.ports.gate.ask(questionOf(frame, this.ports.write));
+        else this.ask(frame);
         break;
       case 'control_cancel_request':
+        this.unasked.delete(frame.request_id);
         this.ports.gate.withdraw(({ id }) => id === frame.request_id);
         break;
       case 'command_lifecycle':
-        this.followCommand(frame.command_uuid, frame.state);
+        await this.followCommand(frame.command_uuid, frame.state);
         break;
       case 'stream_event':
         await this.takeEvent(frame.event);
@@ -115,11 +151,9 @@ export class ClaudeDriver implements Driver {
     }
   }
 
-  private request(request: {
-    subtype: string;
-    cancel_queued?: true;
-    hooks?: object;
-  }): Promise<Claude.ControlReply['response']> {
+  private request(
+    request: { subtype: string } & Record<string, unknown>,
+  ): Promise<Claude.ControlReply['response']> {
     return new Promise((resolve, reject) => {
       this.send(request, ({ subtype, response, error = 'no reason given' }) => {
         if (subtype === 'success') resolve(response);
@@ -132,14 +166,43 @@ export class ClaudeDriver implements Driver {
     this.ports.write({ type: 'control_request', request_id: this.replies.expect(onReply), request });
   }
 
-  private followCommand(id: string, state: string): void {
+  private ask(frame: Claude.ControlRequest): void {
+    const waiting = { frame, isCounted: false };
+    this.unasked.set(frame.request_id, waiting);
+    this.readUsage(() => (waiting.isCounted = true));
+  }
+
+  private async askOnceCounted(): Promise<void> {
+    for (const [id, { frame, isCounted }] of this.unasked) {
+      if (!isCounted) return;
+      this.unasked.delete(id);
+      const question = questionOf(frame, this.ports.write);
+      this.sideWork.announce(question, frame.request.agent_id);
+      await this.ports.gate.ask(question);
+    }
+  }
+
+  /** Totals come unasked only when a turn ends, which a stopped turn never does. */
+  private readUsage(onRead?: () => void): void {
+    this.send(GET_USAGE, ({ response }) => {
+      this.measure(response?.session?.model_usage);
+      this.sideWork.meterLater();
+      onRead?.();
+    });
+  }
+
+  private async followCommand(id: string, state: string): Promise<void> {
     if (state === 'queued') this.queued.add(id);
     else this.queued.delete(id);
     if (id !== this.promptId) return;
     const { turn } = this.ports;
-    if (state === 'queued' || state === 'started') {
+    if (state === 'queued') return;
+    this.promptId = state === 'started' ? id : null;
+    if (state === 'started') {
+      await turn.takenUp(this.outcome ?? 'finished');
+      [this.isInTurn, this.outcome] = [true, null];
       turn.acknowledged(id);
-      if (state === 'started') turn.started();
+      turn.started();
     } else if (turn.isAcknowledged) {
       this.outcome ??= state === 'completed' ? 'finished' : 'interrupted';
     } else {
@@ -153,10 +216,8 @@ export class ClaudeDriver implements Driver {
       this.answer = new Answer(this.ports.transcript);
       this.deferred = [];
     } else if (event.type === 'message_stop') {
-      this.answer?.end();
-      this.answer = null;
-      // Totals come unasked only when a turn ends. Its calls wait for the reply, so that a budget can stop them.
-      this.send(GET_USAGE, ({ response }) => this.measure(response?.session?.model_usage));
+      await this.endAnswer();
+      this.readUsage();
     } else {
       this.answer?.takeEvent(event);
     }
@@ -187,10 +248,13 @@ export class ClaudeDriver implements Driver {
   }
 
   private async takeSystem(frame: Claude.SystemFrame): Promise<void> {
-    if (frame.subtype === 'compact_boundary') {
+    if ('task_id' in frame) {
+      this.sideWork.takeTask(frame);
+    } else if (frame.subtype === 'compact_boundary') {
       this.compactionEntry = frame.uuid;
     } else if (frame.subtype === 'init') {
       // This frame comes with every turn.
+      if (!this.compacting?.isStarted) await this.beginAloneUnlessInTurn();
       this.ports.transcript.model ??= frame.model;
       for (const { name, status } of frame.mcp_servers ?? []) {
         if (status === 'connected' || status === 'pending' || this.failedServers.has(name)) continue;
@@ -203,16 +267,30 @@ export class ClaudeDriver implements Driver {
         ? `${frame.error_status} ${frame.error}`
         : 'The connection to the model failed';
       this.ports.transcript.retry(cause, frame.attempt, frame.max_retries, frame.retry_delay_ms);
-    } else if (frame.subtype === 'session_state_changed' && frame.state === 'idle' && this.outcome) {
-      this.ports.turn.settled(this.outcome);
-      this.outcome = null;
+    } else if (frame.subtype === 'session_state_changed') {
+      // It is idle only once its subagents have ended too, and it has dealt with their reports.
+      const wasIdle = this.isIdle;
+      this.isIdle = frame.state === 'idle';
+      if (!this.isIdle && wasIdle && !this.promptId && !this.compacting) await this.beginAloneUnlessInTurn();
+      if (!this.isIdle || (this.promptId && !this.outcome)) return;
+      this.sideWork.tellEndings();
+      this.ports.turn.settled(this.outcome ?? 'finished');
+      [this.isInTurn, this.outcome] = [false, null];
     }
+  }
+
+  private async beginAloneUnlessInTurn(): Promise<void> {
+    if (this.isInTurn) return;
+    this.isInTurn = true;
+    await this.ports.turn.beganAlone();
+    this.sideWork.tellEndings();
   }
 
   private async takeResult(frame: Claude.ResultFrame): Promise<void> {
     const { is_error, terminal_reason = '', errors, modelUsage } = frame;
     await this.endAnswer();
     this.measure(modelUsage);
+    this.isInTurn = false;
     this.outcome = is_error ? 'model-error' : 'finished';
     if (terminal_reason.startsWith('aborted')) this.outcome = 'interrupted';
     if (this.outcome === 'model-error' && !this.errorShown) {

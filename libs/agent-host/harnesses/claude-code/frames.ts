@@ -28,6 +28,8 @@ export interface AssistantFrame {
   /** It has a stop reason only if it was not streamed. */
   message: { content: ClaudeBlock[]; model?: string; stop_reason?: string | null };
   is_api_error_message?: boolean;
+  /** The subagent whose frame it is. */
+  agent_id?: string;
 }
 
 export interface ToolResultMeta {
@@ -41,6 +43,7 @@ export interface UserFrame {
   uuid: string;
   message: { content: string | ClaudeBlock[] };
   isSynthetic?: boolean;
+  agent_id?: string;
   tool_use_result?: { interrupted?: boolean } | string | null;
   tool_result_meta?: ToolResultMeta[];
 }
@@ -50,6 +53,7 @@ export interface ControlRequest {
   request_id: string;
   request: {
     subtype: string;
+    agent_id?: string;
     tool_name?: string;
     tool_use_id?: string;
     input?: unknown;
@@ -78,7 +82,20 @@ export interface ResultFrame {
   modelUsage?: ModelTotals;
 }
 
+export type TaskFrame = { task_id: string } & (
+  | {
+      subtype: 'task_started';
+      tool_use_id?: string;
+      task_type?: string;
+      is_backgrounded?: boolean;
+      ambient?: boolean;
+    }
+  | { subtype: 'task_updated'; patch: { is_backgrounded?: boolean } }
+  | { subtype: 'task_notification'; status: 'completed' | 'failed' | 'stopped'; summary: string }
+);
+
 export type SystemFrame = { type: 'system'; uuid: string } & (
+  | TaskFrame
   | { subtype: 'session_state_changed'; state: string }
   | { subtype: 'compact_boundary' | 'status' }
   | { subtype: 'init'; model?: string; mcp_servers?: { name: string; status: string }[] }

@@ -6,12 +6,12 @@ import { spellingsOf } from '../../paths.js';
 import type { Tool } from '../adapter.js';
 import { contentText, type DriverPorts } from '../driver.js';
 import type { ControlRequest, ToolResultMeta, UserFrame } from './frames.js';
+import { askedBy, withAnswers } from './questions.js';
 
 /** Claude Code takes skills from outside its settings only as a plugin, and calls them `PLUGIN:SKILL`. */
 export const SKILLS_PLUGIN = 'seat';
-export const DEFAULT_TOOLS = ['Bash', 'Read', 'Edit', 'Write'];
 
-/** Subagents and background tasks are left out: they outlive a turn, and start turns that nobody prompted. */
+/** Left out are those that would lead out of the run: its own worktrees, schedules, workflows and remote services. */
 export const TOOLS: Record<string, Tool> = {
   Bash: { does: 'run', commandKey: 'command' },
   Read: { does: 'read', pathKey: 'file_path' },
@@ -20,8 +20,14 @@ export const TOOLS: Record<string, Tool> = {
   Glob: { does: 'search', pathKey: 'path', globKey: 'pattern' },
   Grep: { does: 'search', pathKey: 'path', globKey: 'glob' },
   NotebookEdit: { does: 'edit', pathKey: 'notebook_path' },
-  WebFetch: { does: 'browse' },
+  WebFetch: { does: 'fetch' },
   WebSearch: { does: 'browse' },
+  TodoWrite: { does: 'organise' },
+  Agent: { does: 'organise', escapes: ({ isolation }) => isolation !== undefined && 'isolation' },
+  SendMessage: { does: 'organise', escapes: ({ to }) => !/^[\w-]+$/.test(String(to)) && 'another session' },
+  TaskStop: { does: 'organise' },
+  Monitor: { does: 'run', commandKey: 'command' },
+  AskUserQuestion: { does: 'organise' },
   Skill: { does: 'load-skill', skillKey: 'skill', prefix: `${SKILLS_PLUGIN}:` },
 };
 
@@ -58,10 +64,13 @@ export function questionOf(
     input: request.input,
     form: request.requires_user_interaction ? 'select' : 'permission',
     permissionChanges: [...new Set(changes)],
-    reply: ({ allow, reason }) =>
+    asked: askedBy(request),
+    reply: ({ allow, reason, answers }) =>
       respond({
         subtype: 'success',
-        response: allow ? { behavior: 'allow' } : { behavior: 'deny', message: reason },
+        response: allow
+          ? { behavior: 'allow', updatedInput: answers && withAnswers(request, answers) }
+          : { behavior: 'deny', message: reason },
       }),
   };
 }

@@ -11,6 +11,7 @@ import { findInstalled, requireExecutable, requirePackageFile } from '../install
 import { PiDriver } from './driver.js';
 import { extensionSource, PROVIDER_EXTENSION } from './extension.js';
 import { followWorkspace, history, SESSION_FILE } from './history.js';
+import { PLAN_EXTENSION } from './questions.js';
 
 const PACKAGE = '@earendil-works/pi-coding-agent';
 const UNICODE_SPACES = /[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g;
@@ -30,11 +31,11 @@ export const pi: Adapter = {
     read: { does: 'read', pathKey: 'path' },
     edit: { does: 'edit', pathKey: 'path' },
     write: { does: 'edit', pathKey: 'path', writesWhole: true },
-    grep: { does: 'search', pathKey: 'path', globKey: 'glob' },
-    find: { does: 'search', pathKey: 'path', globKey: 'pattern' },
+    grep: { does: 'search', pathKey: 'path', globKey: 'glob', needs: ['rg'] },
+    find: { does: 'search', pathKey: 'path', globKey: 'pattern', needs: ['fd', 'fdfind'] },
     ls: { does: 'search', pathKey: 'path' },
   },
-  defaultTools: ['bash', 'read', 'edit', 'write'],
+
   settingsNames: ['.pi', '.agents'],
   possiblePaths,
   findEngine,
@@ -51,7 +52,12 @@ export const pi: Adapter = {
     await writeFile(extension, extensionSource(workspace));
     const providerExtension = join(folders.config, 'decklog-provider.js');
     await writeFile(providerExtension, PROVIDER_EXTENSION);
-    await writeFile(join(folders.config, 'settings.json'), JSON.stringify(SETTINGS));
+    const planExtension = join(folders.config, 'decklog-plan.js');
+    await writeFile(planExtension, PLAN_EXTENSION);
+    await writeFile(
+      join(folders.config, 'settings.json'),
+      JSON.stringify({ ...SETTINGS, defaultTools: equipment.tools }),
+    );
     const provider = providerOf(model);
     const baseUrl = modelUrl ?? (provider === 'anthropic' && env.ANTHROPIC_BASE_URL);
     if (baseUrl) {
@@ -62,7 +68,7 @@ export const pi: Adapter = {
     return {
       args: [
         ...['--mode', 'rpc', '--model', withProvider(model)],
-        ...['--extension', extension, '--extension', providerExtension],
+        ...['--extension', extension, '--extension', providerExtension, '--extension', planExtension],
         ...['--session-dir', folders.history, '--session', session],
         ...['--no-prompt-templates', ...(trustWorkspace ? ['--approve'] : UNTRUSTED)],
         ...(await equipmentArgs(equipment, folders.config)),
@@ -114,7 +120,9 @@ async function equipmentArgs(
     await writeFile(join(configFolder, 'mcp.json'), JSON.stringify(settings));
     args.push('--extension', 'builtin:mcp');
   }
-  if (tools) args.push('--tools', [...tools, 'mcp__*'].join(','));
+  // `--tools` would also leave out those of extensions.
+  const unwanted = Object.keys(pi.tools).filter((name) => !tools?.includes(name));
+  args.push('--exclude-tools', [...unwanted, 'powershell'].join(','));
   return args;
 }
 

@@ -1,4 +1,5 @@
 import { mintId } from '../../ids.js';
+import { proposal } from '../../observations/gate.js';
 import type { OpenCall } from '../../observations/open-calls.js';
 import { isSameModel } from '../../observations/transcript.js';
 import {
@@ -10,6 +11,7 @@ import {
   type NativePrompt,
 } from '../driver.js';
 import { ENTRIES_STATUS, GATE_TITLE, RESULT_TITLE } from './extension.js';
+import { askedBy, PLAN_TOOL, PLANNING_TITLE, responseTo } from './questions.js';
 import * as Pi from './frames.js';
 
 /** Speaks pi's RPC mode. */
@@ -22,6 +24,7 @@ export class PiDriver implements Driver {
   private modelError: string | null = null;
   private isCutOff = false;
   private aborting = false;
+  private planning = false;
 
   constructor(private readonly ports: DriverPorts) {}
 
@@ -47,12 +50,18 @@ export class PiDriver implements Driver {
     });
   }
 
+  setPlanning(planning: boolean): void {
+    this.planning = planning;
+  }
+
   async compact(): Promise<void> {
     await this.request('compact');
   }
 
   async interrupt(): Promise<void> {
     this.aborting = true;
+    // An abort waits for any dialog that its extension did not tie to the turn.
+    this.ports.gate.dismissDialogs();
     await this.request('clear_queue');
     await this.request('abort');
     this.aborting = false;
@@ -76,7 +85,9 @@ export class PiDriver implements Driver {
         await this.takeDialog(frame);
         break;
       case 'agent_start':
-        turn.started();
+        // An extension can start a turn.
+        if (turn.isAcknowledged) turn.started();
+        else await turn.beganAlone();
         break;
       case 'message_update': {
         const { type, contentIndex, delta } = frame.assistantMessageEvent;
@@ -89,7 +100,8 @@ export class PiDriver implements Driver {
         if (frame.message.role === 'user' && this.promptEntry) {
           this.mintEntry(frame.message, this.promptEntry);
           this.promptEntry = null;
-        }
+        } else if (frame.message.role === 'user')
+          transcript.addNotice(`An extension tells the agent: ${contentText(frame.message.content)}`);
         break;
       case 'tool_execution_start':
         transcript.startTool(this.callOf(frame, ({ message }) => message === null));
@@ -143,8 +155,11 @@ export class PiDriver implements Driver {
         id,
         call,
         input: asked.input,
+        asked: call.name === PLAN_TOOL ? proposal(asked.input) : undefined,
         reply: (answer) => reply({ value: JSON.stringify(answer) }),
       });
+    } else if (dialog.title === PLANNING_TITLE) {
+      reply({ value: String(this.planning) });
     } else if (dialog.title?.startsWith(RESULT_TITLE)) {
       const [call, output] = JSON.parse(dialog.title.slice(RESULT_TITLE.length)) as [string, string];
       reply({ value: this.ports.explain(call, output) });
@@ -152,8 +167,18 @@ export class PiDriver implements Driver {
       // Among these is an MCP server that could not start.
       transcript.addNotice(dialog.message);
     } else if (method === 'confirm' || method === 'select' || method === 'input' || method === 'editor') {
-      const call = { id, name: 'dialog' };
-      await gate.ask({ id, call, input: dialog, form: method, reply: () => reply({ cancelled: true }) });
+      if (this.aborting) return reply({ cancelled: true });
+      const [call, asked] = [{ id, name: 'dialog' }, askedBy({ method, ...dialog })];
+      await gate.ask({
+        id,
+        call,
+        input: dialog,
+        form: method,
+        asked,
+        reply: (answer) => reply(responseTo(method, answer)),
+      });
+      // pi gives a dialog up without a word.
+      if (dialog.timeout) setTimeout(() => gate.withdraw((held) => held.id === id), dialog.timeout).unref();
     }
   }
 

@@ -36,7 +36,9 @@ export interface AssistantMessage extends EntryTraits {
   errorMessage?: string;
 }
 
-type Message = AssistantMessage | (EntryTraits & { role: 'user' | 'system' | 'custom' | 'toolResult' });
+type Message =
+  | AssistantMessage
+  | (EntryTraits & { role: 'user' | 'system' | 'custom' | 'toolResult'; content?: NativeContent });
 
 export interface Response {
   type: 'response';
@@ -52,6 +54,10 @@ export interface Dialog {
   method: string;
   title?: string;
   message?: string;
+  options?: string[];
+  placeholder?: string;
+  prefill?: string;
+  timeout?: number;
   notifyType?: string;
   statusKey?: string;
   statusText?: string;

@@ -5,6 +5,7 @@ import {
   Approval,
   DecklogError,
   Entry,
+  parentCallOf,
   QueueItem,
   StopResult,
   TurnResult,
@@ -119,7 +120,7 @@ export class TurnResults {
   private answerTo(conversation: Conversation, request: string): string {
     const parts: Entry[] = [];
     for (const entry of this.newestFirst(conversation)) {
-      if (entry.request !== request) continue;
+      if (entry.request !== request || parentCallOf(entry.message)) continue;
       if (entry.role === 'user') break;
       if (entry.role === 'assistant') parts.unshift(entry);
       if (parts[0]?.part === 0) break;

@@ -10,7 +10,7 @@ import {
 import { digestOf } from '../../../contracts/digest.js';
 import { DecklogError, REASONS, TurnResult, type Capability } from '../../../contracts/index.js';
 import type { Conversation } from '../../domain/state/conversation.js';
-import { isUnderWay, runningPrompt } from '../../domain/state/queries.js';
+import { hasBackgroundWork, isWorking, runningPrompt } from '../../domain/state/queries.js';
 import { approvalId } from '../../domain/turns/approvals.js';
 import { ChatFeed } from '../../projections/chat-feed.js';
 import { Conversations } from '../../projections/conversations.js';
@@ -37,8 +37,8 @@ export class TurnRoutes {
     }),
     'POST conversations/:id/approvals/:approval': async (call) => this.result(call, await this.answer(call)),
     'POST conversations/:id/interrupt': async ({ caller, id, body }) => {
-      const { queue } = this.grantedTo(caller, id, 'interrupt');
-      if (!queue.some(({ state }) => isUnderWay(state))) return this.results.ofStop(id, null);
+      const conversation = this.grantedTo(caller, id, 'interrupt');
+      if (!isWorking(conversation) && !hasBackgroundWork(conversation)) return this.results.ofStop(id, null);
       const operation = 'interrupt';
       const reply = await this.control.use({ caller, id, operation, ...body }, (perform) =>
         perform({ operation }),

@@ -3,7 +3,7 @@ import { DecklogError, PullRequest, shortCommit } from '../../../contracts/index
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
 import type { ConversationEvent, LandingEvent } from '../state/events.js';
-import { isLanding, isUnderWay, isUndoing, isWorktreeGoing } from '../state/queries.js';
+import { isLanding, isUndoing, isWorking, isWorktreeGoing } from '../state/queries.js';
 import type { HeldLanding } from '../state/shapes.js';
 import { forceStopUnasked } from '../stops/begin-stop.js';
 import { notice } from '../turns/messages.js';
@@ -21,7 +21,7 @@ export function obstacleToLanding(conversation: Conversation): DecklogError | nu
   if (obstacle) return obstacle;
   if (conversation.binding.state === 'stopped') return null;
   const isAtRest = conversation.binding.admission === 'open' && !conversation.run.hostAway;
-  if (isAtRest && !conversation.queue.some(({ state }) => isUnderWay(state))) return null;
+  if (isAtRest && !isWorking(conversation)) return null;
   return new DecklogError('refused', 'The agent may still be at work.', 'Wait until it is idle, or stop it.');
 }
 

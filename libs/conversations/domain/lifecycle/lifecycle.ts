@@ -21,6 +21,7 @@ export interface NewConversation {
   placement: Placement;
   isolation?: Isolation;
   start?: Start;
+  planning?: boolean;
   /** Beside the workspace's default grants, over which they win. */
   grants?: DefaultGrant[];
   /** In dollars. By default, the seat's. */
@@ -31,7 +32,19 @@ export interface NewConversation {
 }
 
 export function createConversation(
-  { id, creator, title, isolation, start, placement, grants = [], budget, worker, resumes = null }: NewConversation,
+  {
+    id,
+    creator,
+    title,
+    isolation,
+    start,
+    placement,
+    grants = [],
+    budget,
+    planning,
+    worker,
+    resumes = null,
+  }: NewConversation,
   context: CommandContext,
 ): ConversationEvent[] {
   const { seat, workspace } = placement;
@@ -57,6 +70,7 @@ export function createConversation(
     lastingGrant(`${context.id}.grant`, { actor: creator, capabilities: [...CAPABILITIES] }),
     ...[...others.values()].map((grant, index) => lastingGrant(`${context.id}.grant.${index + 1}`, grant)),
     ...startingBudget(seat, budget),
+    ...(planning ? [{ type: 'planning-switched', planning } as const] : []),
   ];
 }
 
@@ -121,6 +135,8 @@ export function newConversation(
     queue: [],
     openMessages: [],
     questions: [],
+    dialogs: [],
+    planning: false,
     answers: [],
     calls: [],
   };

@@ -9,7 +9,7 @@ import {
 } from '../../../contracts/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
 import type { ConversationEvent, QueueEvent } from '../state/events.js';
-import { byId, neverRan, payerOf, targetOf, waitingPrompts } from '../state/queries.js';
+import { byId, forgetEndedCalls, neverRan, payerOf, targetOf, waitingPrompts } from '../state/queries.js';
 import { admittedRequest, Refusal, type Admitted } from '../state/request.js';
 import type { Freezing } from '../state/shapes.js';
 import { digestOfText } from '../state/stored-text.js';
@@ -155,7 +155,7 @@ export const queueEvolvers: Evolvers<QueueEvent> = {
   },
 
   'prompt-dispatched'(conversation, { item, nativeRequest }, at) {
-    conversation.calls = [];
+    forgetEndedCalls(conversation);
     const { text } = byId(conversation.payloads, byId(conversation.queue, item).frozenPayload);
     if (conversation.worktreeBranch !== null && typeof text === 'string')
       conversation.firstPrompt ??= titleFrom(text.trim().split('\n', 1)[0] ?? '', MAX_SUBJECT_LENGTH);

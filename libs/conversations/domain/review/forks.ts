@@ -3,7 +3,7 @@ import type { CommandContext } from '../../../event-sourcing/index.js';
 import { createConversation, type NewConversation } from '../lifecycle/lifecycle.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
 import type { ConversationEvent, ForkEvent } from '../state/events.js';
-import { activeGrant, isUndoing, runningPrompt } from '../state/queries.js';
+import { activeGrant, isUndoing, runningTurn } from '../state/queries.js';
 import { diffSpan, type SnapshottedTurn } from '../turns/checkout.js';
 import { notice } from '../turns/messages.js';
 
@@ -21,7 +21,7 @@ export function forkPoint(
   turns: SnapshottedTurn[],
   at: number | undefined,
 ): { turn: number; start: ForkStart } {
-  const busy = [runningPrompt(source)?.id, isUndoing(source) && source.undo?.id];
+  const busy = [runningTurn(source), isUndoing(source) && source.undo?.id];
   const turn = at ?? turns.findLast(({ item }) => !busy.includes(item))?.turn;
   if (turn === undefined) throw new DecklogError('refused', 'The conversation has finished no turn yet.');
   const span = diffSpan(turns, turn);

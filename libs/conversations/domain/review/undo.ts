@@ -3,7 +3,7 @@ import { leftInWords } from '../../../contracts/review-words.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
 import type { ConversationEvent, UndoEvent } from '../state/events.js';
-import { isLanding, isUnderWay, isUndoing, isWorktreeGoing, runningPrompt } from '../state/queries.js';
+import { isLanding, isUndoing, isWorking, isWorktreeGoing, runningTurn } from '../state/queries.js';
 import { diffSpan, type SnapshottedTurn } from '../turns/checkout.js';
 import { notice } from '../turns/messages.js';
 
@@ -16,17 +16,16 @@ export function requestUndo(
   { by, to, turns, others }: { by: string; to?: number; turns: SnapshottedTurn[]; others: Conversation[] },
   { id }: CommandContext,
 ): ConversationEvent[] {
-  const { isolation, worktreeBranch, binding, queue } = conversation;
+  const { isolation, worktreeBranch, binding } = conversation;
   const refuse = (problem: string, remedy: string): never => {
     throw new DecklogError('refused', problem, remedy);
   };
   if (isUndoing(conversation)) refuse('Another undo is under way.', 'Wait for it to end.');
   if (isLanding(conversation)) refuse('The work is being landed.', 'Wait for that to end.');
-  if (queue.some(({ state }) => isUnderWay(state)))
-    refuse('The agent is working.', 'Wait for its turn to end, or interrupt it.');
+  if (isWorking(conversation)) refuse('The agent is working.', 'Wait for its turn to end, or interrupt it.');
   if (binding.state !== 'active' && binding.state !== 'stopped')
     refuse('The agent is neither idle nor known to be stopped.', 'Wait for that, or force-stop it.');
-  if (others.some(runningPrompt))
+  if (others.some(runningTurn))
     refuse('Another agent is working in this folder.', 'Wait for its turn to end.');
   if (isolation === 'worktree' && (worktreeBranch === null || isWorktreeGoing(conversation)))
     refuse('The conversation has no worktree now.', 'Resume it, which makes one.');

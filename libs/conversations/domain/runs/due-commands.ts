@@ -3,7 +3,14 @@ import { ABSENT_OBSERVER_LIFETIME_MS } from '../access/connections.js';
 import { endGrant, NEVER } from '../access/grants.js';
 import type { Conversation } from '../state/conversation.js';
 import type { ConversationEvent } from '../state/events.js';
-import { isLanding, isUndoing, isWorktreeGoing, payerOf, runningPrompt } from '../state/queries.js';
+import {
+  hasBackgroundWork,
+  isLanding,
+  isUndoing,
+  isWorktreeGoing,
+  payerOf,
+  runningTurn,
+} from '../state/queries.js';
 import { beginStop, forceStopUnasked } from '../stops/begin-stop.js';
 import { leaveUnproved, strandStop } from '../stops/conclude-stop.js';
 import { runningCompaction } from '../turns/compaction.js';
@@ -138,7 +145,8 @@ function workCommands(conversation: Conversation, { holdsPromptsOf, capReached }
 
   const { idleStopSeconds } = conversation.run;
   // A prompt whose edit was left open keeps no agent alive, and comes back with the stop.
-  const busy = conversation.questions.length > 0 || next || runningPrompt(conversation);
+  const isAsking = conversation.questions.length + conversation.dialogs.length > 0;
+  const busy = isAsking || next || runningTurn(conversation) || hasBackgroundWork(conversation);
   if (busy || idleStopSeconds === null) return [];
   const dueAt = Date.parse(conversation.lastActivityAt) + idleStopSeconds * 1000;
   return [{ dueAt, perform: (context) => forceStopUnasked(conversation, 'idle', context) }];

@@ -29,8 +29,13 @@ export function pendingEffects(conversation: Conversation, incarnation: string):
   // A permission that has waited for its host must not start a tool behind an interrupt.
   const due = conversation.answers.filter(({ allow }) => !allow || stop?.mode !== 'interrupt');
   const answers = due.map((answer): PendingEffect => {
-    const { decision, nativeRequest, allow } = answer;
-    return { id: decision, type: 'answer', nativeRequest, allow, reason: explanationOf(answer) };
+    const { decision, nativeRequest, allow, answers } = answer;
+    const told = {
+      reason: explanationOf(answer),
+      ...(answers && { answers }),
+      planning: conversation.planning,
+    };
+    return { id: decision, type: 'answer', nativeRequest, allow, ...told };
   });
   return [
     ...(running?.state === 'dispatched' ? [promptEffect(conversation, running)] : []),
@@ -77,7 +82,16 @@ function promptEffect(
     }),
   );
   const notes = conversation.agentNotes && { notes: conversation.agentNotes };
-  return { id, type: 'prompt', item: id, nativeRequest: nativeRequest ?? id, text, attachments, ...notes };
+  return {
+    id,
+    type: 'prompt',
+    item: id,
+    nativeRequest: nativeRequest ?? id,
+    text,
+    attachments,
+    planning: conversation.planning,
+    ...notes,
+  };
 }
 
 function stopEffect({ id, mode }: Stopping, { cohortRef }: Binding): PendingEffect {

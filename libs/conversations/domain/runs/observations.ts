@@ -9,6 +9,7 @@ import { observeCheckout } from '../turns/checkout.js';
 import { observeCompaction } from '../turns/compaction.js';
 import { notice, observeMessage } from '../turns/messages.js';
 import { observeTurn } from '../turns/turns.js';
+import { observeUnprompted } from '../turns/unprompted.js';
 
 /** Decides what a host reports. An observation that is repeated, or that speaks of an earlier run, gives nothing. */
 export function observe(
@@ -53,6 +54,11 @@ function observeRun(
     case 'turn-started':
     case 'turn-settled':
       return observeTurn(conversation, observation, context);
+    case 'own-turn-started':
+    case 'own-turn-ended':
+    case 'background-changed':
+      return observeUnprompted(conversation, observation, context);
+    case 'question-asked':
     case 'decision-requested':
     case 'decision-withdrawn':
       return observeGate(conversation, observation, context);

@@ -8,7 +8,7 @@ import { Refusal, type Admitted } from '../state/request.js';
 import type { Reservation, RunPolicy } from '../state/shapes.js';
 import { consumeConfirmation } from '../stops/confirmations.js';
 import { notice } from '../turns/messages.js';
-import { noticeOfImposedPolicy, policyOfNewRun, revisionOf } from '../turns/policy.js';
+import { noticeOfImposedPolicy, policyOfNewRun, revisePolicy, revisionOf } from '../turns/policy.js';
 
 const START_TIMEOUT_MS = 60_000;
 
@@ -72,7 +72,9 @@ export function recover(conversation: Conversation, request: Admitted<'recover'>
   const consumed = consumeConfirmation(conversation, request);
   const { recovery } = request.lookups;
   if (recovery?.placement.seat.harness !== binding.harness) throw new Refusal('seat-unavailable');
-  const hasSession = recovery.nativeSessionExists || Boolean(conversation.imported?.history ?? conversation.forked?.start?.memory);
+  const hasSession =
+    recovery.nativeSessionExists ||
+    Boolean(conversation.imported?.history ?? conversation.forked?.start?.memory);
   if (nativeHistory === 'settled' && !hasSession) throw new Refusal('native-session-missing');
 
   const resumes = hasSession && isWorthResuming(conversation) ? binding.nativeSession : null;
@@ -117,6 +119,7 @@ export const runEvolvers: Evolvers<RunEvent> = {
     conversation.run = reservedRun(reservation);
     conversation.calls = [];
     conversation.answers = [];
+    if (conversation.planning) revisePolicy(conversation);
     if (!reservation.run.resume) conversation.nativeHistory = 'none';
   },
 
@@ -170,6 +173,7 @@ export function reservedRun(reservation: Reservation): Run {
   return {
     ...reservation.run,
     compaction: null,
+    ownTurn: null,
     readyAt: null,
     observed: 0,
     hostAway: false,

@@ -4,6 +4,8 @@ import {
   PullRequest,
   Start,
   Restoration,
+  Answers,
+  QuestionPart,
   type Attachment,
   type Binding,
   type Confirmation,
@@ -98,8 +100,11 @@ export interface Conversation {
 
   openMessages: OpenMessage[];
   questions: AskedQuestion[];
+  /** The agent's questions to a person, as against its requests for permission. */
+  dialogs: Dialog[];
+  planning: boolean;
   answers: Answer[];
-  /** Those of the latest turn. */
+  /** Those of the latest turn, and those that go on in the background. */
   calls: ToolCall[];
 }
 
@@ -107,6 +112,8 @@ export interface Conversation {
 export interface Run extends RunTerms {
   /** The latest one that was asked for. Those that a harness makes by itself are only messages. */
   compaction: { id: string; ended: boolean; problem: string | null } | null;
+  /** The turn that the harness began by itself, while that runs. */
+  ownTurn: string | null;
   readyAt: string | null;
   /** The number of the last observation that gave an event. */
   observed: number;
@@ -156,6 +163,14 @@ export interface AskedQuestion extends Question {
   state: 'asked' | 'shown' | 'closed';
 }
 
+export interface Dialog {
+  id: string;
+  nativeRequest: string;
+  call: string | null;
+  parts: QuestionPart[];
+  isPlan: boolean;
+}
+
 /** A decision that the harness is to be told of, kept until its tool call or turn has ended. */
 export interface Answer {
   decision: string;
@@ -163,6 +178,9 @@ export interface Answer {
   nativeRequest: string;
   allow: boolean;
   by: string;
+  /** What the model is told, where `by` does not say. */
+  reason?: string;
+  answers?: Answers;
 }
 
 export interface ToolCall {
@@ -171,6 +189,8 @@ export interface ToolCall {
   allowed: boolean;
   /** The harness's word on it, and the message that holds that. */
   ended: { outcome: ToolOutcome; evidence: string } | null;
+  /** Set if its work outlasted its result, until that has run to its end. */
+  background?: 'running' | 'cut-off';
 }
 
 /** How much of a history file a conversation holds. */

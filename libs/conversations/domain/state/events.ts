@@ -1,5 +1,7 @@
 import type { ImportedEntry, RowsRead } from '../../../contracts/imports.js';
 import {
+  Answers,
+  Asked,
   LandingCheck,
   LandingFailure,
   LineComment,
@@ -27,6 +29,7 @@ import {
   type Target,
   type ToolOutcome,
   type TurnProof,
+  type UnpromptedObservation,
   type Usage,
 } from '../../../contracts/index.js';
 import type {
@@ -185,6 +188,19 @@ export type ApprovalEvent =
 
 export type PolicyEvent = { type: 'policy-switched'; mode: PolicyMode };
 
+export type DialogEvent =
+  | { type: 'planning-switched'; planning: boolean }
+  | { type: 'question-asked'; question: string; nativeRequest: string; call: string | null; asked: Asked }
+  /** `by` is `decklog:unattended` in a task with nobody there. */
+  | { type: 'question-answered'; question: string; by: string; answers: Answers }
+  | { type: 'question-withdrawn'; question: string };
+
+export type UnpromptedEvent =
+  /** `item` is the running prompt's if the agent goes on within that turn, which then has no end of its own. */
+  | { type: 'own-turn-started'; item: string }
+  | { type: 'own-turn-ended'; item: string; failure: string | null; code?: ModelProblem }
+  | Extract<UnpromptedObservation, { type: 'background-changed' }>;
+
 export type CompactionEvent =
   | { type: 'compaction-requested'; compaction: string }
   | { type: 'compaction-ended'; compaction: string; problem: string | null };
@@ -303,6 +319,8 @@ export type LaterEvent =
   | CompactionEvent
   | ConfirmationEvent
   | ControlEvent
+  | DialogEvent
+  | UnpromptedEvent
   | DraftEvent
   | GrantEvent
   | ImportEvent

@@ -32,6 +32,20 @@ export function runningPrompt({ queue }: Conversation): QueueItem | undefined {
   return queue.find(({ state }) => isRunning(state));
 }
 
+/** The id of the turn under way, whoever began it. A dispatched prompt waits for the harness's own. */
+export function runningTurn(conversation: Conversation): string | undefined {
+  return conversation.run.ownTurn ?? runningPrompt(conversation)?.id;
+}
+
+/** Whether a turn runs or waits. */
+export function isWorking({ run, queue }: Conversation): boolean {
+  return run.ownTurn !== null || queue.some(({ state }) => isUnderWay(state));
+}
+
+export function hasBackgroundWork({ calls }: Conversation): boolean {
+  return calls.some(({ background }) => background === 'running');
+}
+
 export function targetOf({ id, binding }: Conversation): Target {
   const { branch, execution, controllerGeneration } = binding;
   return { conversation: id, branch, execution, controllerGeneration };
@@ -94,4 +108,9 @@ export function isWorktreeGoing({ closing, pullRequest }: Conversation): boolean
 
 export function isUndoing({ undo }: Conversation): boolean {
   return undo !== undefined && undo.outcome === undefined;
+}
+
+/** For an evolver, as a turn begins. */
+export function forgetEndedCalls(conversation: Conversation): void {
+  conversation.calls = conversation.calls.filter(({ background }) => background === 'running');
 }

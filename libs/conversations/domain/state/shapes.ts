@@ -66,7 +66,7 @@ export interface Question {
   permissionChanges: string[];
 }
 
-export interface RunPolicy extends ConversationPolicy {
+export interface RunPolicy extends Omit<ConversationPolicy, 'planning'> {
   /** The revision of the seat's own settings, which a switch does not change. */
   rules: string;
   /** Whether a controller chose the mode. If not, the next run takes the seat's. */

@@ -181,7 +181,13 @@ function evidenceFor<Body extends { kind: string }>(
   return { ...record, verificationDigest: digestOf(record) };
 }
 
-function invocationOf({ id, allowed, ended }: ToolCall, { mode }: Stopping): Invocation {
+function invocationOf({ id, allowed, ended, background }: ToolCall, { mode }: Stopping): Invocation {
+  if (background)
+    return {
+      id,
+      disposition: background === 'running' && mode === 'revocation' ? 'pending' : 'uncertain',
+      evidence: null,
+    };
   if (ended && (allowed || ended.outcome !== 'uncertain'))
     return { id, disposition: ended.outcome, evidence: ended.evidence };
   // A revocation leaves the turn running, so what has not ended yet still may.

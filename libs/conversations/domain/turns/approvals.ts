@@ -1,4 +1,3 @@
-import { NETWORK_TOOL } from '../../../contracts/intents.js';
 import { sha256 } from '../../../contracts/digest.js';
 import {
   MAX_TEXT_CHARACTERS,
@@ -6,6 +5,7 @@ import {
   type ApprovalChoice,
   type GateObservation,
 } from '../../../contracts/index.js';
+import { NETWORK_TOOL } from '../../../contracts/intents.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Answer, AskedQuestion, Conversation, Evolvers } from '../state/conversation.js';
 import type { ApprovalEvent, ConversationEvent } from '../state/events.js';
@@ -13,6 +13,7 @@ import { byId, isTurnBeingStopped } from '../state/queries.js';
 import { Refusal, type Admitted } from '../state/request.js';
 import type { Question } from '../state/shapes.js';
 import { storedText } from '../state/stored-text.js';
+import { observeQuestion } from './dialogs.js';
 import { noteCall } from './messages.js';
 
 const MAX_LABEL_CHARACTERS = 500;
@@ -20,6 +21,10 @@ const MAX_LABEL_CHARACTERS = 500;
 const MAX_PERMISSION_CHANGES = 30;
 
 type DecisionRequested = Extract<GateObservation, { type: 'decision-requested' }>;
+
+const PLAN_RULE = 'plan mode';
+const PLAN_DENIAL =
+  'Plan mode is on, so you can only read until your plan is accepted. A command must be one that only reads, in plain words, with no redirection, variable or pattern of names.';
 
 const DENIALS = new Map([
   ['decklog:policy', "The seat's policy does not allow this."],
@@ -59,6 +64,11 @@ export function observeGate(
   context: CommandContext,
 ): ConversationEvent[] {
   if (observation.type === 'decision-requested') return requestDecision(conversation, observation, context);
+  if (observation.type === 'question-asked') return observeQuestion(conversation, observation, context);
+  const dialog = conversation.dialogs.find(
+    ({ nativeRequest }) => nativeRequest === observation.nativeRequest,
+  );
+  if (dialog) return [{ type: 'question-withdrawn', question: dialog.id }];
   const state = isTurnBeingStopped(conversation) ? 'cancelled' : 'resolved-natively';
   return conversation.questions
     .filter(({ nativeRequest }) => nativeRequest === observation.nativeRequest)
@@ -73,11 +83,15 @@ export function closePendingDecisions(
 ): ConversationEvent[] {
   const askedToStop = isTurnBeingStopped(conversation) && conversation.run.stopping?.cause === 'requested';
   const ending = askedToStop ? 'cancelled' : 'expired';
-  return conversation.questions.map(({ id }) =>
+  const closed = conversation.questions.map(({ id }): ConversationEvent =>
     turn === 'ended'
       ? { type: 'decision-closed', decision: id, state: ending, evidence: context.id }
       : { type: 'decision-closed', decision: id, state: 'uncertain', evidence: null },
   );
+  return [
+    ...closed,
+    ...conversation.dialogs.map(({ id }) => ({ type: 'question-withdrawn', question: id }) as const),
+  ];
 }
 
 /** As much of an intent as an approval can hold. */
@@ -86,8 +100,8 @@ export function shownIntent(intent: string): string {
 }
 
 /** What the model is told of a denial. */
-export function explanationOf({ allow, by }: Answer): string {
-  return allow ? '' : (DENIALS.get(by) ?? 'The person in control denied this.');
+export function explanationOf({ allow, by, reason }: Answer): string {
+  return allow ? '' : (reason ?? DENIALS.get(by) ?? 'The person in control denied this.');
 }
 
 function requestDecision(
@@ -96,7 +110,8 @@ function requestDecision(
   context: CommandContext,
 ): ConversationEvent[] {
   const { nativeRequest, call, tool, dialogForm, intent, permissionChanges, verdicts } = observation;
-  const verdict = verdicts[conversation.run.policy.mode];
+  const isUnplanned = conversation.planning && !observation.onlyReads;
+  const verdict = isUnplanned ? { allow: false, rule: PLAN_RULE } : verdicts[conversation.run.policy.mode];
   const decision = `${context.id}.decision`;
   const shown = shownIntent(intent);
   const question: Question = {
@@ -178,11 +193,18 @@ export const approvalEvolvers: Evolvers<ApprovalEvent> = {
     byId(conversation.questions, decision).state = 'shown';
     conversation.lastActivityAt = at;
   },
-  'decision-answered'(conversation, { decision, allow, by, allowRule }, at) {
+  'decision-answered'(conversation, { decision, allow, by, rule, allowRule }, at) {
     const { call, nativeRequest, tool } = close(conversation, decision, at);
     if (allow && tool !== NETWORK_TOOL) noteCall(conversation, call).allowed = true;
     else if (allowRule) (conversation.run.hostsByRule ??= []).push({ nativeRequest, rule: allowRule });
-    conversation.answers.push({ decision, call, nativeRequest, allow, by });
+    conversation.answers.push({
+      decision,
+      call,
+      nativeRequest,
+      allow,
+      by,
+      ...(rule === PLAN_RULE && { reason: PLAN_DENIAL }),
+    });
   },
   'decision-closed'(conversation, { decision, state, evidence }, at) {
     close(conversation, decision, at);

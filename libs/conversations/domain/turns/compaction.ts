@@ -2,7 +2,7 @@ import { DecklogError, REASONS, type Observation } from '../../../contracts/inde
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
 import type { CompactionEvent, ConversationEvent } from '../state/events.js';
-import { isUnderWay } from '../state/queries.js';
+import { isWorking } from '../state/queries.js';
 import { notice } from './messages.js';
 
 /** Prompts that are sent meanwhile wait in the queue. */
@@ -14,7 +14,7 @@ export function requestCompaction(
   if (conversation.binding.admission !== 'open')
     throw new DecklogError('refused', REASONS['admission-closed'], 'Compact while it is running and idle.');
   if (runningCompaction(conversation)) return [];
-  if (conversation.queue.some(({ state }) => isUnderWay(state)))
+  if (isWorking(conversation))
     throw new DecklogError('refused', 'The agent is working.', 'Wait for its turn to end, or interrupt it.');
   return [
     { type: 'compaction-requested', compaction: `${context.id}.compaction` },

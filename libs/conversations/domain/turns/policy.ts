@@ -13,8 +13,8 @@ import { waitingPrompts } from '../state/queries.js';
 import type { RunPolicy } from '../state/shapes.js';
 import { notice } from './messages.js';
 
-export function policyOf({ run }: Conversation): ConversationPolicy {
-  return { mode: run.policy.mode, modes: run.policy.modes };
+export function policyOf({ run, planning }: Conversation): ConversationPolicy {
+  return { mode: run.policy.mode, modes: run.policy.modes, planning };
 }
 
 /** It holds from the next tool call. A question that is already shown still waits for its answer. */
@@ -63,17 +63,22 @@ export function noticeOfImposedPolicy(
 
 export const policyEvolvers: Evolvers<PolicyEvent> = {
   'policy-switched'(conversation, { mode }) {
-    const { binding, run } = conversation;
+    const { run } = conversation;
     run.policy.mode = mode;
     run.policy.chosen = true;
-    binding.policyRevision = revisionOf(run.policy);
-    // They are the controller's own, so the switch speaks for them too. Left as they were, dispatch would refuse them.
-    for (const item of waitingPrompts(conversation)) {
-      item.policyRevision = binding.policyRevision;
-      item.revision += 1;
-    }
+    revisePolicy(conversation);
   },
 };
+
+export function revisePolicy(conversation: Conversation): void {
+  const { binding, run, planning } = conversation;
+  binding.policyRevision = revisionOf(run.policy) + (planning ? '.plan' : '');
+  // They are the controller's own, so the switch speaks for them too. Left as they were, dispatch would refuse them.
+  for (const item of waitingPrompts(conversation)) {
+    item.policyRevision = binding.policyRevision;
+    item.revision += 1;
+  }
+}
 
 export function revisionOf({ rules, mode }: RunPolicy): string {
   return `${rules}.${mode}`;

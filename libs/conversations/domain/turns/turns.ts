@@ -9,15 +9,16 @@ import type { CommandContext } from '../../../event-sourcing/index.js';
 import { returnQueueAsDrafts } from '../prompts/queue.js';
 import type { Conversation } from '../state/conversation.js';
 import type { ConversationEvent } from '../state/events.js';
-import { activeGrant, runningPrompt, waitingPrompts } from '../state/queries.js';
+import { activeGrant, runningPrompt, runningTurn, waitingPrompts } from '../state/queries.js';
 import { closePendingDecisions } from './approvals.js';
 import { closeOpenMessages, notice } from './messages.js';
+import { cutOffUnprompted } from './unprompted.js';
 
 /** A waiting prompt was written on the assumption that the one before it would be done. */
 const EARLIER_FAILED = 'earlier-prompt-failed';
 
 export function nextToDispatch(conversation: Conversation): QueueItem | undefined {
-  const idle = conversation.binding.admission === 'open' && !runningPrompt(conversation);
+  const idle = conversation.binding.admission === 'open' && !runningTurn(conversation);
   const next = idle ? waitingPrompts(conversation)[0] : undefined;
   return next && !isBeingEdited(next) ? next : undefined;
 }
@@ -80,7 +81,7 @@ export function observeTurn(
 /** Ends a turn that the harness will never settle. A prompt that may have reached it is not sent again. */
 export function cutOffTurn(conversation: Conversation, reason: string): ConversationEvent[] {
   const item = runningPrompt(conversation);
-  const closing = closeOpenMessages(conversation);
+  const closing = [...closeOpenMessages(conversation), ...cutOffUnprompted(conversation, reason)];
   if (!item) return closing;
   if (item.state !== 'dispatched') return [...closing, { type: 'turn-cut-off', item: item.id, reason }];
   return [...closing, { type: 'prompt-abandoned', item: item.id, state: 'delivery-unknown', reason }];

@@ -72,7 +72,9 @@ export class FeedWriter {
   }
 
   get runningRequest(): string | null {
-    return runningPrompt(this.conversation)?.request ?? null;
+    return this.conversation.run.ownTurn === null
+      ? (runningPrompt(this.conversation)?.request ?? null)
+      : null;
   }
 
   add(...records: FeedRecord[]): void {

@@ -43,6 +43,7 @@ export const requestReaders: FeedReaders = {
   'turn-started': queueChanged,
   'turn-settled': turnEnded,
   'turn-cut-off': turnEnded,
+  'own-turn-ended': (writer) => writer.announce('run-settled'),
 
   'decision-requested'(writer, { question: { id }, nativeRequest, call: toolCall, intentDigest }) {
     const { id: conversation, binding } = writer.conversation;

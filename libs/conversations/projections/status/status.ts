@@ -14,6 +14,7 @@ import type { Conversation, Stopping } from '../../domain/state/conversation.js'
 import type { ConversationEvent } from '../../domain/state/events.js';
 import {
   isBudgetSpent,
+  hasBackgroundWork,
   isLanding,
   isTurnBeingStopped,
   runningPrompt,
@@ -87,6 +88,7 @@ function changesBy(event: ConversationEvent, step: ConversationStep): Partial<St
     case 'run-reserved':
     case 'prompt-dispatched':
     case 'compaction-requested':
+    case 'own-turn-started':
       return { setback: null, ending: null, stoppedBy: null, retry: null };
     case 'model-retry-scheduled': {
       const { code, attempt, maxAttempts, nextAt } = event;
@@ -94,6 +96,10 @@ function changesBy(event: ConversationEvent, step: ConversationStep): Partial<St
     }
     case 'message-started':
       return event.role === 'notice' ? {} : { retry: null };
+    case 'own-turn-ended':
+      // A stop that cuts it off has a reason of its own.
+      if (event.failure !== 'model-error') return { retry: null };
+      return { setback: event.code ?? event.failure, retry: null };
     case 'turn-settled':
       return { setback: event.code ?? (event.failure as ConversationReason | null), retry: null };
     case 'turn-cut-off':
@@ -139,10 +145,14 @@ function verdictOn(conversation: Conversation, standing: Standing): Verdict {
   if (questions.some(({ tool }) => tool !== NETWORK_TOOL))
     return ['needs-you', 'approval', 'answer-approval'];
   if (questions.length > 0) return ['needs-you', 'network-approval', 'answer-approval'];
+  const [dialog] = conversation.dialogs;
+  if (dialog) return ['needs-you', dialog.isPlan ? 'plan' : 'question', 'answer-question'];
+  if (run.ownTurn !== null) return ['working', retry?.code ?? 'own-turn', 'interrupt'];
   if (runningCompaction(conversation)) return ['working', 'compacting', 'force-stop'];
   if (runningPrompt(conversation)) return ['working', retry?.code ?? null, 'interrupt'];
   const [next] = waitingPrompts(conversation);
   if (next) return isBeingEdited(next) ? ['needs-you', 'being-edited', 'finish-edit'] : ['working', null];
+  if (setback === null && hasBackgroundWork(conversation)) return ['idle', 'background', 'send', 'interrupt'];
   if (setback === null || setback === 'interrupted') return ['idle', setback, 'send'];
   if (setback === 'budget-spent')
     return isBudgetSpent(conversation)

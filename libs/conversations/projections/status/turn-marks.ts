@@ -27,8 +27,15 @@ export function markTurn(marks: MarkWriter, event: ConversationEvent, before: Co
       if (Object.hasOwn(memory.openCalls, event.call))
         memory.openCalls[event.call] = event.blocked ? 'blocked' : event.outcome;
       return;
+    case 'background-changed':
+      return moveInBackground(marks, event);
+    case 'own-turn-started': {
+      const text = 'The agent goes on by itself. Nobody prompted this.';
+      return marks.put({ type: 'own-turn', id: `own-turn.${marks.step.head.revision}`, text });
+    }
     case 'model-retry-scheduled':
       return retry(marks, event);
+    case 'own-turn-ended':
     case 'turn-settled': {
       const code = event.code ?? 'model-error';
       if (event.failure === null) memory.doubtfulAnswer = null;
@@ -75,6 +82,13 @@ function endMessage(
   }
 }
 
+/** From here on it is the work that ends the call, and not its result. */
+function moveInBackground(marks: MarkWriter, { call: id, state }: EventOf<'background-changed'>): void {
+  const call = marks.find('call', id);
+  if (call) marks.put({ ...call, state, text: CALL_LABELS[state] });
+  Reflect.deleteProperty(marks.memory.openCalls, id);
+}
+
 function cutAnswer(marks: MarkWriter, message: string): void {
   marks.put({ type: 'cut-answer', id: `${message}.cut`, message, text: 'This answer was cut off.' });
 }
@@ -115,7 +129,7 @@ function openCall(marks: MarkWriter, id: string): void {
   marks.put({ type: 'call', id, state: 'queued', by: null, rule: null, text: CALL_LABELS.queued });
 }
 
-function moveCall(
+export function moveCall(
   marks: MarkWriter,
   id: string,
   state: CallState,
