@@ -16,6 +16,7 @@ const LIBRARIES = [
   'conversations',
   'executions',
   'tasks',
+  'people',
   'inbox',
   'usage',
   'search',

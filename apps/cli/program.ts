@@ -16,7 +16,10 @@ import { addHostCommands } from './hosts.js';
 import { addImportCommands } from './import/commands.js';
 import { addInboxCommands } from './inbox.js';
 import { addMcpCommand } from './mcp.js';
-import { addPeopleCommands } from './people.js';
+import { addAccessCommands } from './people/access.js';
+import { addAgentCommands } from './people/agents.js';
+import { addPeopleCommands } from './people/people.js';
+import { addShareCommand } from './people/share.js';
 import { addReportCommands } from './reports.js';
 import { addServerCommands } from './server/commands.js';
 import { addDataCommands } from './server/data-commands.js';
@@ -58,7 +61,7 @@ function withoutCompletion(): Command {
     'Tasks and executions:': [addTaskCommands, addExecutionCommands],
     'Keeping track:': [addInboxCommands, addReportCommands, addAuditCommands],
     'For other agents:': [addMcpCommand],
-    'People:': [addPeopleCommands],
+    'People:': [addAccessCommands, addPeopleCommands, addShareCommand, addAgentCommands],
     'The data folder:': [addDataCommands],
   };
   for (const [heading, adders] of Object.entries(groups)) {

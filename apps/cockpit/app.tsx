@@ -1,7 +1,7 @@
 import { useEffect, type ReactNode } from 'react';
-import { defer } from 'rxjs';
+import { defer, distinctUntilChanged, repeat } from 'rxjs';
 import { Route, Router, Switch } from 'wouter';
-import { client, contact$ } from './api/client.js';
+import { client, contact$, forbidden$ } from './api/client.js';
 import { Me } from './api/me.js';
 import { keepOnlyFor } from './ui/own-storage.js';
 import { useCurrent } from './api/use-current.js';
@@ -16,7 +16,10 @@ const me$ = defer(async () => {
   const me = await client.me();
   void keepOnlyFor(me.id);
   return me;
-});
+}).pipe(
+  repeat({ delay: () => forbidden$ }),
+  distinctUntilChanged((one, other) => one.role === other.role),
+);
 
 export function App(): ReactNode {
   const me = useObserved(me$);

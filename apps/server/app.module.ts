@@ -9,6 +9,7 @@ import { ExecutionsModule } from '../../libs/executions/index.js';
 import { HostsModule } from '../../libs/hosts/index.js';
 import { InboxModule } from '../../libs/inbox/index.js';
 import { OperationsModule } from '../../libs/operations/index.js';
+import { PeopleModule } from '../../libs/people/index.js';
 import { SearchModule } from '../../libs/search/index.js';
 import { ServersModule } from '../../libs/servers/index.js';
 import { TasksModule } from '../../libs/tasks/index.js';
@@ -38,6 +39,7 @@ class HostingModule {}
     HostingModule,
     ExecutionsModule,
     TasksModule,
+    PeopleModule,
     InboxModule,
     UsageModule,
     SearchModule,

@@ -1,7 +1,7 @@
 import 'reflect-metadata';
 import { randomUUID } from 'node:crypto';
 import { Module } from '@nestjs/common';
-import { ADMIN, AdminToken, Credentials } from '../../libs/access/index.js';
+import { ADMIN, Credentials } from '../../libs/access/index.js';
 import { Origins } from '../../libs/api/index.js';
 import { DecklogError } from '../../libs/contracts/index.js';
 import { passOverUnreadable } from '../../libs/event-log/index.js';
@@ -50,7 +50,6 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
     { provide: ThisServer, useValue: { id: usableServerId(folder, projector), incarnation: randomUUID() } },
     { provide: BUILT_IN_HOST, useValue: host },
     { provide: WEBHOOKS, useValue: webhooks },
-    { provide: AdminToken, useValue: { secret: settings.adminToken ?? folder.adminToken() } },
   ];
   const imports = [
     { module: Resources, global: true, providers, exports: providers },

@@ -1,6 +1,7 @@
 import { Origins } from '../api/index.js';
 import { SubjectModule } from '../event-sourcing/index.js';
 import { AccessRoutes } from './api/access.routes.js';
+import { AdminToken } from './api/admin-token.js';
 import { Authenticator } from './api/authenticator.js';
 import { Credentials } from './api/credentials.js';
 import { Gate, OpenLoopback } from './api/gate.js';
@@ -10,6 +11,7 @@ import { FailedSignIns, OpenSockets, RequestRates, StorageQuota } from './limits
 @SubjectModule(
   Origins,
   TokenUses,
+  AdminToken,
   Credentials,
   Authenticator,
   OpenLoopback,

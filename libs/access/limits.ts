@@ -59,7 +59,7 @@ export class RequestRates {
   }
 
   count({ id, role }: Actor): void {
-    const isPerson = role === 'member' || role === 'guest';
+    const isPerson = role === 'member' || role === 'guest' || role === 'auditor';
     const allowances = isPerson ? this.people : this.services;
     if (allowances.spend(id)) return;
     const setting = VARIABLES[isPerson ? 'maxRequestsPerSecond' : 'maxServiceRequestsPerSecond'];

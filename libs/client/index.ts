@@ -53,6 +53,8 @@ export type {
   NewToken,
   Person,
   PolicyMode,
+  Removal,
+  RunningAgent,
   Seat,
   StreamLine,
   TokenInfo,
@@ -72,6 +74,7 @@ export { isUnsettled, LANDING_STEPS, shortCommit } from '../contracts/landing-st
 export type { CommitProvenance, Landing, LandingStatus, PullRequest } from '../contracts/landings.js';
 export { isArchived, isImported } from '../contracts/read-only.js';
 export { REASONS, type ReasonCode } from '../contracts/reason-codes.js';
+export { removalInWords } from '../contracts/removal-words.js';
 export { isPerson } from '../contracts/roles.js';
 export type { SearchHit, SearchKind, SearchOptions, SearchPage } from '../contracts/search.js';
 export type {

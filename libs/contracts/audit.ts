@@ -33,6 +33,12 @@ export type AuditEntry = Static<typeof AuditEntry>;
 export const AuditPage = closed({ items: Type.Array(AuditEntry), nextCursor: nullable(Type.String()) });
 export type AuditPage = Static<typeof AuditPage>;
 
+export const AuditFeed = closed({
+  items: Type.Array(closed({ ...AuditEntry.properties, cursor: Type.String({ pattern: '^\\d+$' }) })),
+  nextCursor: Type.String({ description: 'Pass it, or the cursor of an entry, as `after`.' }),
+});
+export type AuditFeed = Static<typeof AuditFeed>;
+
 /** Both times are RFC 3339, and both are included. */
 export interface AuditFilter {
   actor?: string;

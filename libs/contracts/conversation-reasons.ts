@@ -75,6 +75,7 @@ export const CONVERSATION_REASONS = {
   'server-stopping': 'Stopped because the server was shut down.',
   'host-stopping': "Stopped because the agent's host was shut down.",
   'host-restarted': "Stopped because the agent's host restarted.",
+  'person-removed': 'Stopped because the person whom it worked for was removed.',
   'log-accepted': 'Stopped because the log was put back from an older copy.',
   'harness-lost': "The agent's process ended by itself. The transcript says why.",
   'start-timed-out':

@@ -13,6 +13,7 @@ export const CLOSE_CODES = {
   frameTooLarge: 1009,
   fault: 1011,
   tokenRevoked: 4401,
+  roleChanged: 4409,
 } as const;
 
 export const Attach = closed({

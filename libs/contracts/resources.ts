@@ -37,7 +37,7 @@ export type Invitation = Static<typeof Invitation>;
 
 export const TokenInfo = closed({
   id: Id,
-  type: oneOf('token', 'browser', 'invitation'),
+  type: oneOf('token', 'browser', 'invitation', 'single-sign-on'),
   label: Type.String(),
   scope: Type.Optional(oneOf(...TOKEN_SCOPES)),
   createdAt: Time,
@@ -52,6 +52,36 @@ export type TokenInfo = Static<typeof TokenInfo>;
 
 export const NewToken = closed({ ...TokenInfo.properties, token: Type.String() });
 export type NewToken = Static<typeof NewToken>;
+
+const HeldToken = closed({ actor: Id, ...TokenInfo.properties });
+
+/** What removing a person ends. Once that is done, only `toReplace` is left. */
+export const Removal = closed({
+  id: Id,
+  isRemoved: Type.Boolean(),
+  credentials: Type.Array(HeldToken, { description: 'Theirs, and all that stem from one that they made.' }),
+  toReplace: Type.Array(HeldToken, { description: 'Those of hosts and services, which go on working.' }),
+  lockedOut: Type.Array(Id, { description: 'The other people who are left with no credential.' }),
+  agents: integer(0),
+  tasks: integer(0),
+  conversations: described(integer(0), 'Those that they started, which are handed over.'),
+  grants: described(integer(0), "In others' conversations."),
+  rules: described(integer(0), 'The always-allow rules that they made.'),
+});
+export type Removal = Static<typeof Removal>;
+
+/** An agent as an admin sees it without a grant. */
+export const RunningAgent = closed({
+  conversation: Id,
+  title: Type.String(),
+  creator: Id,
+  controller: nullable(Id),
+  seat: Id,
+  workspace: Id,
+  state: oneOf('starting', 'idle', 'working', 'stopping', 'uncertain', 'stopped'),
+  lastActivityAt: Time,
+});
+export type RunningAgent = Static<typeof RunningAgent>;
 
 const readiness = {
   ready: Type.Boolean(),

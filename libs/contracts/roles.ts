@@ -1,8 +1,8 @@
 // Apart from the schemas, so that the command and the cockpit can use them without loading TypeBox.
 
-export const ROLES = ['admin', 'member', 'guest', 'service', 'host'] as const;
+export const ROLES = ['admin', 'member', 'guest', 'auditor', 'service', 'host'] as const;
 export type Role = (typeof ROLES)[number];
-export const PERSON_ROLES = ['admin', 'member', 'guest'] as const;
+export const PERSON_ROLES = ['admin', 'member', 'guest', 'auditor'] as const;
 
 /** What a token can be narrowed to. */
 export const TOKEN_SCOPES = ['tasks', 'no-approve'] as const;
@@ -12,6 +12,9 @@ export const ADMINS: readonly Role[] = ['admin'];
 export const MEMBERS: readonly Role[] = ['admin', 'member'];
 /** Those who can hold a grant. What they may do in a conversation is for the grant alone to say. */
 export const GRANTEES: readonly Role[] = ['admin', 'member', 'guest', 'service'];
+export const AUDITORS: readonly Role[] = ['admin', 'auditor'];
+/** Those who can sign a browser in. */
+export const ALL_BUT_HOSTS: readonly Role[] = [...GRANTEES, 'auditor'];
 /** Those who report executions and read tasks. A worker can claim any task, so nothing is gained by hiding one from it. */
 export const MEMBERS_AND_SERVICES: readonly Role[] = ['admin', 'member', 'service'];
 export const ADMINS_AND_SERVICES: readonly Role[] = ['admin', 'service'];

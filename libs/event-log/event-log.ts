@@ -11,6 +11,7 @@ export const CATEGORIES = [
   'task',
   'blob',
   'actor',
+  'name',
   'inbox',
   'host',
   'server',

@@ -1,5 +1,5 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { isUUID } from 'class-validator';
@@ -85,12 +85,14 @@ export class DataFolder {
   }
 
   adminToken(): string {
-    return readSaved(this.adminTokenFile) ?? this.makeAdminToken();
+    return readSaved(this.adminTokenFile) ?? this.saveAdminToken(newSecret());
   }
 
-  private makeAdminToken(): string {
-    const token = newSecret();
-    writeFileSync(this.adminTokenFile, `${token}\n`, { mode: 0o600, flush: true });
+  /** A command may read the file at any moment, so a whole new one takes its place. */
+  saveAdminToken(token: string): string {
+    const fresh = `${this.adminTokenFile}.new`;
+    writeFileSync(fresh, `${token}\n`, { mode: 0o600, flush: true });
+    renameSync(fresh, this.adminTokenFile);
     return token;
   }
 }

@@ -1,9 +1,22 @@
 import { resolve } from 'node:path';
 import { plainToInstance, Type } from 'class-transformer';
-import { IsIn, IsInt, IsOptional, IsUrl, Matches, Max, Min, validateSync } from 'class-validator';
+import {
+  IsDefined,
+  ValidateIf,
+  IsIn,
+  IsInt,
+  IsOptional,
+  IsUrl,
+  Matches,
+  Max,
+  Min,
+  validateSync,
+} from 'class-validator';
 import { DecklogError } from '../contracts/index.js';
+import { PERSON_ROLES } from '../contracts/roles.js';
 import { USER_FOLDERS } from './local-files.js';
 
+const ISSUER_RULE = 'must be an https URL, or an http one on this machine';
 const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'];
 
 function Whole(least: number, most: number, message: string): PropertyDecorator {
@@ -50,6 +63,25 @@ export class Settings {
   )
   peerUrl?: string;
 
+  @IsOptional()
+  @IsUrl({ require_protocol: true, require_tld: false }, { message: ISSUER_RULE })
+  @Matches(/^(https:|http:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(\/|$))/, { message: ISSUER_RULE })
+  oidcIssuer?: string;
+
+  @ValidateIf(({ oidcIssuer }: Settings) => oidcIssuer !== undefined)
+  @IsDefined({ message: 'is needed with DECKLOG_OIDC_ISSUER' })
+  oidcClientId?: string;
+
+  oidcClientSecret?: string;
+
+  @ValidateIf(({ oidcIssuer }: Settings) => oidcIssuer !== undefined)
+  @Matches(new RegExp(`^(?:[^,]+=(?:${PERSON_ROLES.join('|')})(?:,|$))+$`), {
+    message: `must map groups to roles, as in ops=admin,developers=member. The roles are ${PERSON_ROLES.join(', ')}`,
+  })
+  oidcRoles?: string;
+
+  oidcGroupsClaim = 'groups';
+
   @IsIn(LOG_LEVELS, { message: `must be one of ${LOG_LEVELS.join(', ')}` })
   logLevel = 'info';
 
@@ -88,6 +120,11 @@ export const VARIABLES = {
   adminToken: 'DECKLOG_ADMIN_TOKEN',
   publicUrl: 'DECKLOG_PUBLIC_URL',
   peerUrl: 'DECKLOG_PEER_URL',
+  oidcIssuer: 'DECKLOG_OIDC_ISSUER',
+  oidcClientId: 'DECKLOG_OIDC_CLIENT_ID',
+  oidcClientSecret: 'DECKLOG_OIDC_CLIENT_SECRET',
+  oidcRoles: 'DECKLOG_OIDC_ROLES',
+  oidcGroupsClaim: 'DECKLOG_OIDC_GROUPS_CLAIM',
   builtInHost: 'DECKLOG_BUILT_IN_HOST',
   logLevel: 'DECKLOG_LOG_LEVEL',
   worker: 'DECKLOG_BUILT_IN_WORKER',

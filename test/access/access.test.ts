@@ -15,7 +15,7 @@ import { CALLERS, FRAMES, OPERATION_RULES, PROJECTIONS, ROUTES, STATIC_FILES } f
 import { aim, send, servedRoutes, verdictOf } from './tries.js';
 
 const FOREIGN = { origin: 'https://elsewhere.example' };
-const ON_THE_SOCKET = CALLERS.filter((caller) => caller !== 'host');
+const ON_THE_SOCKET = CALLERS.filter((caller) => caller !== 'host' && caller !== 'auditor');
 
 const stage = new Stage({
   config: 'seats:\n  claude-code: {}\n  reserved:\n    harness: claude-code\n    users: [somebody-else]\n',
@@ -208,6 +208,9 @@ it.each(Object.entries(ROUTES))('answers %s as its rule says', async (route, rul
     Object.entries(everyone).map(async ([name, headers]) => [name, await tryWith(headers)] as const),
   );
 
+  const replaced = answers.find(([name]) => name === 'admin' && route === 'POST admin-token');
+  if (replaced) stage.admin = stage.signedInAs('admin', JSON.parse(replaced[1].body).token);
+
   const expected =
     typeof rule === 'string'
       ? Object.fromEntries(Object.keys(everyone).map((name) => [name, 'allowed']))
@@ -217,7 +220,11 @@ it.each(Object.entries(ROUTES))('answers %s as its rule says', async (route, rul
 
   const told = answers.filter(([, answer]) => answer.body.includes(PRIVATE)).map(([name]) => name);
   const administered = typeof rule !== 'string' && rule.admin === 'allowed' && rule.member !== 'allowed';
-  expect(['owner', 'observer', ...(administered ? ['admin'] : [])]).toEqual(expect.arrayContaining(told));
+  expect([
+    'owner',
+    'observer',
+    ...(administered ? ['admin', ...(rule.auditor === 'allowed' ? ['auditor'] : [])] : []),
+  ]).toEqual(expect.arrayContaining(told));
   if (route === 'GET conversations' || route === 'GET conversations/:id/page')
     expect(told).toEqual(['owner', 'observer']);
 });
@@ -277,7 +284,12 @@ it('keeps a seat to the users that it lists', async () => {
 it('logs that an admin has granted itself a conversation, or read its stream', async () => {
   const { conversation: id } = cast;
   const admin = await stage.person('admin');
-  await admin.createGrant(id, { actor: admin.id, capabilities: ['observe'], expiresAt: FAR_FUTURE });
+  await admin.createGrant(id, {
+    actor: admin.id,
+    capabilities: ['observe'],
+    expiresAt: FAR_FUTURE,
+    reason: 'A test',
+  });
   expect(JSON.stringify(await admin.getPage(id))).toContain(PRIVATE);
 
   const lines = [];

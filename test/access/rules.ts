@@ -1,7 +1,16 @@
 // Who may do what. It is written out here, and not read from the server, so that the server can be wrong.
 
 /** Every caller but the owner and the observer has no grant for the conversation, and a full one for another. */
-export const CALLERS = ['admin', 'member', 'guest', 'service', 'host', 'owner', 'observer'] as const;
+export const CALLERS = [
+  'admin',
+  'member',
+  'guest',
+  'auditor',
+  'service',
+  'host',
+  'owner',
+  'observer',
+] as const;
 export type Caller = (typeof CALLERS)[number];
 
 /** `allowed` is any answer but a refusal of access. `hidden` is the answer that a missing thing gets. */
@@ -18,6 +27,8 @@ const MEMBERS: Caller[] = ['admin', 'member', 'owner'];
 const STRANGERS: Caller[] = ['admin', 'member', 'guest', 'service'];
 const anyRole = only([...CALLERS]);
 const allButHosts = only([...STRANGERS, 'owner', 'observer']);
+const browsers = only([...STRANGERS, 'owner', 'observer', 'auditor']);
+const auditors = only(['admin', 'auditor']);
 const admins = only(['admin']);
 const members = only(MEMBERS);
 const membersAndServices = only([...MEMBERS, 'service']);
@@ -48,7 +59,7 @@ export const ROUTES: Record<string, Rule> = {
   'WS /ws/host': only(['host']),
 
   'GET me': anyRole,
-  'GET actors': members,
+  'GET actors': only([...MEMBERS, 'auditor']),
   'POST actors': admins,
   'PATCH actors/:id': selfOrAdmin,
   'GET actors/:id/tokens': selfOrAdmin,
@@ -58,8 +69,16 @@ export const ROUTES: Record<string, Rule> = {
   'POST invitations': admins,
   'POST invitations/look-up': 'public',
   'POST invitations/accept': 'public',
-  'POST sign-in-links': allButHosts,
-  'POST sign-out': allButHosts,
+  'POST sign-in-links': browsers,
+  'POST sign-out': browsers,
+  'GET single-sign-on': 'public',
+  'POST single-sign-on': 'public',
+  'GET /single-sign-on': 'public',
+  'GET actors/:id/removal': admins,
+  'DELETE actors/:id': admins,
+  'POST admin-token': admins,
+  'GET agents': admins,
+  'POST agents/:id/stop': only([], ['admin']),
 
   'GET seats': members,
   'GET workspaces': members,
@@ -160,14 +179,15 @@ export const ROUTES: Record<string, Rule> = {
   'POST attention/:id/dismiss': allButHosts,
   'GET webhooks': admins,
 
-  'GET streams/:name': admins,
-  'GET audit/commits/:commit': admins,
-  'GET audit/key': allButHosts,
-  'GET audit/log': admins,
-  'GET audit/log.csv': admins,
-  'GET audit/replay/:stream': admins,
-  'GET audit/export/:stream': admins,
-  'GET withholdings': admins,
+  'GET audit/commits/:commit': auditors,
+  'GET streams/:name': auditors,
+  'GET audit/key': browsers,
+  'GET audit/feed': auditors,
+  'GET audit/log': auditors,
+  'GET audit/log.csv': auditors,
+  'GET audit/replay/:stream': auditors,
+  'GET audit/export/:stream': auditors,
+  'GET withholdings': auditors,
   'POST withholdings': admins,
   'DELETE withholdings/:id': admins,
   'GET erasures': admins,

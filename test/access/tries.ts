@@ -57,6 +57,7 @@ export function aim(route: string, cast: Cast): { method: string; path: string; 
     blobs: digest,
   };
   const queries = {
+    'actors/:id': '?heir=nobody',
     search: `?q=${PRIVATE}`,
     'executions/get': `?id=${cast.execution}`,
     'executions/log': `?id=${cast.execution}`,
@@ -101,7 +102,8 @@ export function aim(route: string, cast: Cast): { method: string; path: string; 
 }
 
 export function verdictOf({ status, body }: Answer): string {
-  if (status === 401) return 'unauthenticated';
+  // A sign-in that was never begun fails for everyone.
+  if (status === 401 && !body.includes('was not begun')) return 'unauthenticated';
   if (status === 403) return 'forbidden';
   if (status === 404 && /no such (conversation|execution|import)/.test(body)) return 'hidden';
   return status >= 500 || status === 429 ? `failed: ${body}` : 'allowed';

@@ -133,7 +133,7 @@ it('lists every way in with its maker, so that revoking the list shuts a person 
     'browser admin',
     `token ${person.id}`,
   ]);
-  expect((await command(person, 'devices')).stdout).toMatch(/ admin +Safari on iOS/);
+  expect((await command(person, 'devices')).stdout).toMatch(/ admin .* Safari on iOS/);
   for (const { id } of listed) await stage.admin.revokeToken(person.id, id);
   expect((await fetch(link, { redirect: 'manual' })).status).toBe(401);
 });

@@ -63,7 +63,7 @@ it('lets a token for CI submit, follow and cancel its own tasks, and nothing els
   expect((await waiting.ended).stdout).toContain('Cancelled');
 
   const reached = await reachedBy(await narrowed(stage.admin, 'tasks'));
-  expect(reached.filter((name) => !/^GET (me|tasks)/.test(name))).toEqual(['POST tasks']);
+  expect(reached.filter((name) => !/^GET (me|ids|tasks)/.test(name))).toEqual(['POST tasks']);
   const socket = await RawSocket.open({ url: stage.server.url, token: ci.token });
   socket.send('subscribe', { projection: 'catalogue' });
   socket.send('attach', { conversation: 'x' });

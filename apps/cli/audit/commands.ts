@@ -42,7 +42,8 @@ const MAX_DETAIL_LENGTH = 300;
 const MAX_PROMPT_LENGTH = 60;
 const WITHHOLDING: Columns<Withholding> = { ID: 'id', AT: 'at', BY: 'by', REASON: 'reason' };
 
-type LogFlags = AuditFilter & OutputFlags & { csv?: boolean; limit?: number };
+type LogFlags = AuditFilter &
+  OutputFlags & { csv?: boolean; limit?: number; follow?: boolean; after?: number };
 type WithholdFlags = OutputFlags & { reason?: string; list?: boolean; lift?: string };
 
 export function addAuditCommands(program: Command): void {
@@ -58,6 +59,18 @@ export function addAuditCommands(program: Command): void {
     .option('--until <time>', 'the same; a day is included whole', endOfTime)
     .option('--limit <number>', 'how many (default: 100 in a table, and all in JSON)', wholeNumber(1))
     .addOption(new Option('--csv', 'print all as CSV for a spreadsheet').conflicts(['json', 'limit']))
+    .addOption(
+      new Option('--follow', 'print JSON lines, oldest first, and wait for more').conflicts([
+        'csv',
+        'limit',
+        'until',
+      ]),
+    )
+    .addOption(
+      new Option('--after <cursor>', 'follow from the line after the one with this cursor')
+        .argParser(wholeNumber(0))
+        .implies({ follow: true }),
+    )
     .action(printLog);
   jsonCommand(audit, 'replay', "show a stream's state as it was")
     .argument(...STREAM_ARGUMENT)
@@ -94,8 +107,12 @@ export function addAuditCommands(program: Command): void {
   addEraseCommand(program);
 }
 
-async function printLog({ json, csv, limit, ...filter }: LogFlags): Promise<void> {
+async function printLog({ json, csv, limit, follow, after, ...filter }: LogFlags): Promise<void> {
   const client = await connect();
+  if (follow) {
+    const entries = (await import('./follow.js')).follow(client, filter, after?.toString());
+    return writeOut(entries, (entry) => `${jsonLine(entry)}\n`);
+  }
   if (csv)
     return writeOut(client.audit.entriesAsCsv(filter), (text) =>
       process.stdout.isTTY ? neutralise(text) : text,

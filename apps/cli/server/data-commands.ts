@@ -17,6 +17,7 @@ const INTERVAL_MS = 2000;
 const REPAIRS: Record<RepairAction, string> = {
   'revoke-token': 'Tokens and links to revoke again',
   'revoke-grant': 'Grants to revoke again',
+  'restore-actor': 'Removals, roles and admin tokens to set again',
   'revoke-rule': 'Always-allow rules to revoke again',
   'withhold-secret': 'Secrets to withhold again',
   'erase-again': 'Erasures to carry out again',

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createInterface } from 'node:readline/promises';
 import { Writable } from 'node:stream';
+import { DecklogError } from '../../../libs/contracts/errors.js';
 
 /** Asks on stderr. Ctrl-C and Ctrl-D give an empty answer. */
 export async function ask(question: string, { hidden = false } = {}): Promise<string> {
@@ -38,4 +39,10 @@ export async function askForPaste(question: string): Promise<string> {
 
 function nowhere(): Writable {
   return new Writable({ write: (_chunk, _encoding, done) => done() });
+}
+
+/** For what `--yes` does without asking. */
+export async function requireConsent(question: string): Promise<void> {
+  if (!process.stdin.isTTY) throw new DecklogError('invalid_input', 'This must be confirmed.', 'Add --yes.');
+  if (!(await confirmed(question))) throw new DecklogError('refused', 'Nothing was changed.');
 }

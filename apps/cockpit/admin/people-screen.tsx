@@ -18,6 +18,7 @@ const ROLES: Record<Actor['role'], string> = {
   member: 'Starts conversations and tasks, which is shell access to the workspaces',
   guest: 'Sees only what is shared with them',
   admin: 'Also manages people and tokens, and can read the raw log',
+  auditor: 'Reads the audit, exports and replays, and changes nothing',
   service: 'A program that reports executions or works on tasks',
   host: 'A machine that runs agents',
 };
@@ -37,9 +38,14 @@ export default function PeopleScreen(): ReactNode {
     <Screen
       title="People"
       actions={
-        <Button tone="primary" icon={Plus} onPress={() => setAdding(true)}>
-          Add
-        </Button>
+        <>
+          <Link href="/agents" className="button">
+            Agents
+          </Link>
+          <Button tone="primary" icon={Plus} onPress={() => setAdding(true)}>
+            Add
+          </Button>
+        </>
       }
     >
       <Loaded from={actors}>

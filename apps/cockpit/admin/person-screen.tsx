@@ -1,6 +1,6 @@
-import { KeyRound, Link2, MonitorSmartphone, QrCode } from 'lucide-react';
+import { Building2, KeyRound, Link2, MonitorSmartphone, QrCode } from 'lucide-react';
 import { useCallback, useState, type ReactNode } from 'react';
-import type { TokenInfo } from '../../../libs/client/index.js';
+import { isPerson, type TokenInfo } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
 import { useLive } from '../api/use-answer.js';
@@ -12,6 +12,8 @@ import { Callout } from '../ui/callout.js';
 import { Field, Select } from '../ui/fields.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { Ago, dateAndTime } from '../ui/time.js';
+import { SingleSignOn } from '../sign-in/single-sign-on.js';
+import { ManagePerson, Removed } from './manage-person.js';
 import { EditProfile } from './profile.js';
 import { SecretDialog, type Secret } from './secret-dialog.js';
 
@@ -20,6 +22,7 @@ const ICONS: Record<TokenInfo['type'], ReactNode> = {
   token: <KeyRound aria-hidden />,
   browser: <MonitorSmartphone aria-hidden />,
   invitation: <Link2 aria-hidden />,
+  'single-sign-on': <Building2 aria-hidden />,
 };
 
 export default function PersonScreen({ id }: { id: string }): ReactNode {
@@ -27,7 +30,8 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
   const me = useMe();
   const { value: person, reload } = useLive(
     useCallback(
-      async () => (id === me.id ? client.me() : (await client.listActors()).find((one) => one.id === id)),
+      async () =>
+        id === me.id ? client.me() : ((await client.listActors()).find((one) => one.id === id) ?? null),
       [id, me.id],
     ),
   );
@@ -53,6 +57,12 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
     tokens.reload();
   };
 
+  if (person === null)
+    return (
+      <Screen title={id}>
+        <Removed id={id} />
+      </Screen>
+    );
   return (
     <Screen title={id} subtitle={[person?.name, person?.email, person?.role].filter(Boolean).join(' · ')}>
       <section>
@@ -67,7 +77,26 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
           <Button icon={KeyRound} onPress={() => setIssuing(true)}>
             New token
           </Button>
-          {person && <EditProfile person={person} onSaved={reload} />}
+          {person && !me.isAuditor && <EditProfile person={person} onSaved={reload} />}
+          {id === me.id && id !== 'admin' && tokens.value?.every(({ type }) => type !== 'single-sign-on') && (
+            <SingleSignOn connect />
+          )}
+          {me.isAdmin && person && isPerson(person) && id !== 'admin' && (
+            <ManagePerson person={person} onChanged={reload} />
+          )}
+          {id === 'admin' && (
+            <Confirm
+              button={{ children: 'Replace the admin token' }}
+              title="Replace the admin token?"
+              submitLabel="Replace"
+              submit={async () => setSecret({ owner: id, ...(await client.replaceAdminToken()) })}
+            >
+              <p>
+                The old one ends at once. Tokens and browsers that it made go on. Where{' '}
+                <code>DECKLOG_ADMIN_TOKEN</code> is set, put the new one there.
+              </p>
+            </Confirm>
+          )}
         </div>
       </section>
       <Loaded from={tokens}>
@@ -92,9 +121,11 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
                         </>
                       )}
                     </span>
+                    <span className="button-row">
+                      {token.scope && <Badge tone="neutral" label={token.scope} />}
+                      {token.current && <Badge tone="good" label="This device" />}
+                    </span>
                   </span>
-                  {token.scope && <Badge tone="neutral" label={token.scope} />}
-                  {token.current && <Badge tone="good" label="This device" />}
                   <Confirm
                     button={{ children: 'Revoke', small: true }}
                     title={token.current ? 'Sign this browser out?' : 'Revoke this access?'}
@@ -137,7 +168,7 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
             <option value="tasks">Only submit and read tasks</option>
           </Select>
           <Select label="It lasts" name="days">
-            <option value="">Until revoked, or 90 days if only for tasks</option>
+            <option value="">Until revoked (tasks: 90 days)</option>
             {[7, 30, 90, 365].map((days) => (
               <option key={days} value={days}>
                 {days} days

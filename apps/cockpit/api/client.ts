@@ -1,4 +1,14 @@
-import { BehaviorSubject, filter, fromEvent, startWith, switchMap, take, timer, type Observable } from 'rxjs';
+import {
+  BehaviorSubject,
+  Subject,
+  filter,
+  fromEvent,
+  startWith,
+  switchMap,
+  take,
+  timer,
+  type Observable,
+} from 'rxjs';
 import { DecklogClient, DecklogError, isRetryable } from '../../../libs/client/index.js';
 
 /** The outcome of the latest exchange with the server. `signed-out` lasts until the page is loaded again. */
@@ -7,6 +17,9 @@ export const contact$ = new BehaviorSubject<'online' | 'offline' | 'signed-out'>
 function note(contact: typeof contact$.value): void {
   if (contact$.value !== contact && contact$.value !== 'signed-out') contact$.next(contact);
 }
+
+/** A refusal may mean that the role has changed. */
+export const forbidden$ = new Subject<void>();
 
 export const RETRY_MS = 2000;
 
@@ -23,6 +36,7 @@ export const client = new DecklogClient({
     // A proxy says with a page that the server is gone. Decklog says in JSON which part of it is not there.
     const isGone = response.status > 500 && !response.headers.get('content-type')?.includes('json');
     note(response.status === 401 ? 'signed-out' : isGone ? 'offline' : 'online');
+    if (response.status === 403) forbidden$.next();
     return response;
   },
 });

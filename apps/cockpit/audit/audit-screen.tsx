@@ -3,6 +3,7 @@ import { use, useCallback, useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { AUDIT_ACTIONS } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
+import { useMe } from '../api/me.js';
 import { useAnswer } from '../api/use-answer.js';
 import { Conversations, latestFirst, titleOf } from '../conversation-list/conversations.js';
 import { Screen } from '../screen/screen.js';
@@ -19,7 +20,9 @@ export default function AuditScreen(): ReactNode {
   const [, navigate] = useLocation();
   const search = useAddress();
   const actors = useAnswer(client.listActors).value?.map(({ id }) => id) ?? [];
-  const workspaces = useAnswer(client.listWorkspaces).value?.map(({ id }) => id) ?? [];
+  const { isAdmin } = useMe();
+  const workspaces =
+    useAnswer(isAdmin ? client.listWorkspaces : recentWorkspaces).value?.map(({ id }) => id) ?? [];
   const conversations = latestFirst(use(Conversations).value?.items.values() ?? []);
   const titles = new Map(conversations.map((item) => [`conversation-${item.conversation}`, titleOf(item)]));
   const stream = search.get('stream') ?? '';
@@ -76,18 +79,20 @@ export default function AuditScreen(): ReactNode {
       title="Audit"
       actions={
         <>
+          <Button icon={GitCommitHorizontal} iconOnly="on-phone" onPress={() => setAsking(true)}>
+            Trace a commit…
+          </Button>
+{isAdmin && (<>
           <Button icon={EyeOff} iconOnly="on-phone" onPress={() => navigate('/audit/withheld')}>
             Withheld secrets
           </Button>
           <Button icon={Eraser} iconOnly="on-phone" onPress={() => navigate('/audit/erasures')}>
             Erasures
           </Button>
-          <Button icon={GitCommitHorizontal} iconOnly="on-phone" onPress={() => setAsking(true)}>
-            Trace a commit…
-          </Button>
           <Button icon={ShieldCheck} iconOnly="on-phone" action={verify}>
             Verify the log
           </Button>
+</>)}
           <a className="button" download href={`/api/v1/audit/log.csv?${query}`}>
             <Download aria-hidden /> CSV
           </a>
@@ -126,6 +131,12 @@ export default function AuditScreen(): ReactNode {
       </section>
     </Screen>
   );
+}
+
+/** An auditor may use no workspace, and so is offered those of the latest entries. */
+async function recentWorkspaces(): Promise<{ id: string }[]> {
+  const { items } = await client.audit.listEntries({ limit: 500 });
+  return items.flatMap(({ workspace: id }) => (id === null ? [] : { id }));
 }
 
 /** The address names days, which begin and end where the reader is. */

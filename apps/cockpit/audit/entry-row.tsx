@@ -6,6 +6,8 @@ import {
   type AuditAction,
   type AuditEntry,
 } from '../../../libs/client/index.js';
+import { useMe } from '../api/me.js';
+import { GetAccess } from '../sharing/get-access.js';
 import { Conversations } from '../conversation-list/conversations.js';
 import { parseObject, readToolCall, subjectOf } from '../tools/tool-call.js';
 import { Badge, type Tone } from '../ui/badge.js';
@@ -30,6 +32,7 @@ const TOOL_CALLS: AuditAction[] = ['approved', 'denied', 'unanswered'];
 export function EntryRow({ entry }: { entry: AuditEntry }): ReactNode {
   const { at, actor, action, workspace, detail, rule, outcome, prompt, promptedBy, stream, revision } = entry;
   const [, kind, subject] = /^(conversation|task|execution)-(.+)/.exec(stream) ?? [];
+  const { isAdmin } = useMe();
   const canOpen = use(Conversations).value?.items.has(subject ?? '') || kind !== 'conversation';
   const isCall = TOOL_CALLS.includes(action);
   return (
@@ -70,7 +73,8 @@ export function EntryRow({ entry }: { entry: AuditEntry }): ReactNode {
         <div className="audit-links">
           <Link href={`/audit/replay/${stream}?at=${revision}`}>Replay</Link>
           {kind && <Link href={`/audit?stream=${stream}`}>Only this {kind}</Link>}
-          {kind && canOpen && <Link href={`/${kind}s/${subject}`}>Open the {kind}</Link>}
+          {isAdmin && kind && canOpen && <Link href={`/${kind}s/${subject}`}>Open the {kind}</Link>}
+          {isAdmin && subject && !canOpen && <GetAccess conversation={subject} />}
         </div>
       </Fold>
     </li>

@@ -1,7 +1,9 @@
 import { useEffect, useMemo, useRef, useSyncExternalStore } from 'react';
+import { NEVER } from 'rxjs';
 import { useLocation } from 'wouter';
 import type { AttentionItem } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
+import { useMe } from '../api/me.js';
 import { useObserved, type Observed } from '../api/use-observed.js';
 import logo from '../ui/logo.svg';
 import { inbox$, isOutcome, pathOf } from './inbox.js';
@@ -17,7 +19,7 @@ function watchFocus(changed: () => void): () => void {
 
 /** Follows the inbox for the whole page: it marks what is looked at as seen, notifies, and badges the tab's icon. */
 export function useInbox(): Observed<AttentionItem[]> {
-  const { value, error } = useObserved(inbox$);
+  const { value, error } = useObserved(useMe().isAuditor ? NEVER : inbox$);
   const [path, navigate] = useLocation();
   const isLooking = useSyncExternalStore(watchFocus, () => !document.hidden && document.hasFocus());
   const inSight = isLooking ? path : null;

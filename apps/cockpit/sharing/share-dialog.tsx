@@ -1,31 +1,18 @@
-import './sharing.css';
 import { useCallback, useState, type ReactNode } from 'react';
-import { isPerson, type Capability, type Grant } from '../../../libs/client/index.js';
+import { isPerson, type Grant } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
+import { useMe } from '../api/me.js';
 import { useLive } from '../api/use-answer.js';
 import { Avatar } from '../ui/avatar.js';
 import { Button } from '../ui/button.js';
 import { Confirm, Dialog } from '../ui/dialog.js';
-import { Select } from '../ui/fields.js';
+import { Field, Select } from '../ui/fields.js';
 import { Loaded } from '../ui/states.js';
 import { dateAndTime } from '../ui/time.js';
+import { HOUR_MS, OPERATOR, VIEWER } from './roles.js';
 import { lapses } from './use-why-not-manage.js';
+import './sharing.css';
 
-const VIEWER: Capability[] = ['observe'];
-const OPERATOR: Capability[] = [
-  ...VIEWER,
-  'send',
-  'take-control',
-  'approve',
-  'interrupt',
-  'force-stop',
-  'recover',
-  'recover-control',
-  'draft',
-  'upload',
-  'confirm',
-];
-const HOUR_MS = 60 * 60 * 1000;
 const HOURS_OF = { '1 hour': 1, '1 day': 24, '1 week': 7 * 24, '30 days': 30 * 24, '1 year': 365 * 24 };
 
 export function ShareDialog({
@@ -39,7 +26,7 @@ export function ShareDialog({
     useCallback(async () => {
       const grants = await client.listGrants(conversation);
       const others = (await client.listActors()).filter(
-        (actor) => isPerson(actor) && actor.id !== grants[0]?.actor,
+        (actor) => isPerson(actor) && actor.role !== 'auditor' && actor.id !== grants[0]?.actor,
       );
       return { grants, people: others.map(({ id }) => id) };
     }, [conversation]),
@@ -72,10 +59,17 @@ function Invitation({ conversation, people, onShared }: InvitationProps): ReactN
   const [actor, setActor] = useState('');
   const [role, setRole] = useState('Viewer');
   const [hours, setHours] = useState(HOURS_OF['1 week']);
+  const [reason, setReason] = useState('');
+  const isSelf = actor === useMe().id;
   const share = async (): Promise<void> => {
     const capabilities = role === 'Viewer' ? VIEWER : OPERATOR;
     const expiresAt = new Date(Date.now() + hours * HOUR_MS).toISOString();
-    await client.createGrant(conversation, { actor, capabilities, expiresAt });
+    await client.createGrant(conversation, {
+      actor,
+      capabilities,
+      expiresAt,
+      reason: isSelf ? reason : undefined,
+    });
     setActor('');
     onShared();
   };
@@ -100,6 +94,9 @@ function Invitation({ conversation, people, onShared }: InvitationProps): ReactN
           </option>
         ))}
       </Select>
+      {isSelf && (
+        <Field label="Reason, for the audit log" maxLength={500} value={reason} onChange={setReason} />
+      )}
       <p className="muted">
         {role === 'Viewer'
           ? 'A viewer sees the whole conversation, and changes nothing.'

@@ -19,7 +19,7 @@ async function signOut(): Promise<void> {
 }
 
 export function AccountMenu(): ReactNode {
-  const { id, role } = useMe();
+  const { id, role, isAuditor } = useMe();
   const theme = useCurrent(theme$);
   const [, navigate] = useLocation();
   const open = (path: string): void => {
@@ -57,9 +57,11 @@ export function AccountMenu(): ReactNode {
       <Item icon={KeyRound} onAction={() => open(`/people/${id}`)}>
         Tokens and devices
       </Item>
-      <Item icon={ShieldCheck} onAction={() => open('/allowed')}>
-        Always allowed
-      </Item>
+      {!isAuditor && (
+        <Item icon={ShieldCheck} onAction={() => open('/allowed')}>
+          Always allowed
+        </Item>
+      )}
       <Item icon={LogOut} onAction={() => void signOut().catch(notifyFailure)}>
         Sign out
       </Item>

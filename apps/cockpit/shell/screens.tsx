@@ -1,6 +1,6 @@
 import { Lock, SearchX } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { Link, Route, Switch } from 'wouter';
+import { Link, Redirect, Route, Switch } from 'wouter';
 import { useMe } from '../api/me.js';
 import { ConversationScreen } from '../conversation/conversation-screen.js';
 import { Home } from '../home/home.js';
@@ -25,16 +25,23 @@ const Commit = onDemand(() => import('../audit/commit-screen.js'));
 const Withheld = onDemand(() => import('../audit/withheld-screen.js'));
 const People = onDemand(() => import('../admin/people-screen.js'));
 const Person = onDemand(() => import('../admin/person-screen.js'));
+const Agents = onDemand(() => import('../admin/agents-screen.js'));
 const Hosts = onDemand(() => import('../admin/hosts-screen.js'));
 
 const STAND_INS = { whileLoading: <Loading />, onFailure: <UnfetchedScreen /> };
 
 export function Screens(): ReactNode {
-  const { id: me, isAdmin, isMember } = useMe();
+  const { id: me, isAdmin, isMember, isAuditor } = useMe();
+  const own = `/${me.replaceAll('.', '\\.')}$`;
   return (
     <Switch>
-      {!isAdmin && (
-        <Route path={new RegExp(`^/(audit|hosts|people(?!/${me.replaceAll('.', '\\.')}$))(/|$)`)}>
+      {isAuditor && (
+        <Route path={new RegExp(`^(?!/audit($|/replay/|/commits/)|/people${own})`)}>
+          <Redirect to="/audit" replace />
+        </Route>
+      )}
+      {!isAdmin && !isAuditor && (
+        <Route path={new RegExp(`^/(audit|hosts|agents|people(?!${own}))(/|$)`)}>
           <Closed to="admins" />
         </Route>
       )}
@@ -82,7 +89,10 @@ export function Screens(): ReactNode {
       <Route path="/people">
         <People {...STAND_INS} />
       </Route>
-      <Route path="/people/:id">{({ id }) => <Person id={id} {...STAND_INS} />}</Route>
+      <Route path="/people/:id">{({ id }) => <Person key={id} id={id} {...STAND_INS} />}</Route>
+      <Route path="/agents">
+        <Agents {...STAND_INS} />
+      </Route>
       <Route path="/hosts">
         <Hosts {...STAND_INS} />
       </Route>

@@ -3,7 +3,7 @@ import { TriangleAlert, WifiOff } from 'lucide-react';
 import { useMemo, type ReactNode } from 'react';
 import { Dialog, Modal, ModalOverlay } from 'react-aria-components';
 import { useLocation } from 'wouter';
-import { concat, map, of, switchMap, timer } from 'rxjs';
+import { concat, NEVER, map, of, switchMap, timer } from 'rxjs';
 import { useMarks } from '../search/marks.js';
 import { client, contact$, RETRY_MS } from '../api/client.js';
 import { useCurrent } from '../api/use-current.js';
@@ -15,6 +15,7 @@ import { NewConversation } from '../conversation-list/new-conversation.js';
 import { CrashGuard } from '../screen/crash-guard.js';
 import { overlay$ } from '../screen/overlay.js';
 import { Screens } from './screens.js';
+import { useMe } from '../api/me.js';
 import { Sidebar } from './sidebar.js';
 
 const close = (): void => overlay$.next(null);
@@ -25,7 +26,9 @@ const outage$ = client.outages$.pipe(
 );
 
 export function Shell(): ReactNode {
-  const { value, error } = useObserved(conversations$);
+  // An auditor has no socket.
+  const { isAuditor } = useMe();
+  const { value, error } = useObserved(isAuditor ? NEVER : conversations$);
   const conversations = useMemo(() => ({ value, error }), [value, error]);
   const inbox = useInbox();
   const overlay = useCurrent(overlay$);

@@ -26,33 +26,40 @@ function closeDrawerOnLink({ target }: MouseEvent): void {
 }
 
 export function Sidebar(): ReactNode {
-  const { isAdmin, isMember } = useMe();
+  const { isAdmin, isMember, isAuditor } = useMe();
+  const audit = <Place href="/audit" icon={ScrollText} label="Audit" />;
   return (
     <nav className="sidebar" aria-label="Main" onClick={closeDrawerOnLink}>
       <Link href="/" className="brand">
         <img src={logo} alt="" /> Decklog
       </Link>
-      <Button
-        icon={SquarePen}
-        blocked={isMember ? null : 'Only members can start conversations. Ask one to share with you.'}
-        onPress={() => overlay$.next('new-conversation')}
-      >
-        New conversation
-      </Button>
-      <div className="places">
-        <Place href="/" icon={House} label="Home" />
-        <Place href="/search" icon={Search} label="Search" />
-        <Place href="/inbox" icon={Inbox} label="Inbox">
-          <InboxCount />
-        </Place>
-        {isMember && <Place href="/tasks" icon={ListChecks} label="Tasks" />}
-        <Place href="/executions" icon={Activity} label="Executions" />
-        <Place href="/usage" icon={ChartColumn} label="Usage" />
-        {isAdmin && <Place href="/people" icon={Users} label="People" />}
-        {isAdmin && <Place href="/hosts" icon={Server} label="Hosts" />}
-        {isAdmin && <Place href="/audit" icon={ScrollText} label="Audit" />}
-      </div>
-      <ConversationList />
+      {isAuditor ? (
+        <div className="places row-main">{audit}</div>
+      ) : (
+        <>
+          <Button
+            icon={SquarePen}
+            blocked={isMember ? null : 'Only members can start conversations. Ask one to share with you.'}
+            onPress={() => overlay$.next('new-conversation')}
+          >
+            New conversation
+          </Button>
+          <div className="places">
+            <Place href="/" icon={House} label="Home" />
+            <Place href="/search" icon={Search} label="Search" />
+            <Place href="/inbox" icon={Inbox} label="Inbox">
+              <InboxCount />
+            </Place>
+            {isMember && <Place href="/tasks" icon={ListChecks} label="Tasks" />}
+            <Place href="/executions" icon={Activity} label="Executions" />
+            <Place href="/usage" icon={ChartColumn} label="Usage" />
+            {isAdmin && <Place href="/people" icon={Users} label="People" />}
+            {isAdmin && <Place href="/hosts" icon={Server} label="Hosts" />}
+            {isAdmin && audit}
+          </div>
+          <ConversationList />
+        </>
+      )}
       <AccountMenu />
     </nav>
   );

@@ -1,6 +1,7 @@
 import './sign-in.css';
 import type { ReactNode } from 'react';
 import logo from '../ui/logo.svg';
+import { SingleSignOn } from './single-sign-on.js';
 
 export function Doorway({ title = 'Decklog', children }: { title?: string; children: ReactNode }): ReactNode {
   return (
@@ -15,7 +16,8 @@ export function Doorway({ title = 'Decklog', children }: { title?: string; child
 export function SignIn(): ReactNode {
   return (
     <Doorway title="Sign in to Decklog">
-      <p>There is no password. You sign in by opening a one-time link.</p>
+      <SingleSignOn />
+      <p>Decklog keeps no passwords. A one-time link signs you in.</p>
       <WaysToALink />
     </Doorway>
   );

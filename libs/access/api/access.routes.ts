@@ -1,21 +1,22 @@
-import { stringifySetCookie } from 'cookie';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Origins, Routes, type Caller, type Handlers } from '../../api/index.js';
-import { DecklogError, GRANTEES, Invitation, type Person } from '../../contracts/index.js';
+import { DecklogError, ALL_BUT_HOSTS, Invitation } from '../../contracts/index.js';
 import { CommandBus } from '../../event-sourcing/index.js';
-import { setProfile, type OneTimeUse } from '../domain/actor.js';
+import type { OneTimeUse } from '../domain/actor.js';
+import { changeRole, setProfile } from '../domain/people.js';
+import { AdminToken } from './admin-token.js';
+import { deviceName, setCookie } from './sessions.js';
 import { FailedSignIns } from '../limits.js';
 import { Actors } from '../projections/actors.js';
 import { Authenticator, SESSION_COOKIE } from './authenticator.js';
 import { Credentials, SESSION_LIFETIME_MS, type IssuedInvitation } from './credentials.js';
-
-const MAX_USER_AGENT_LENGTH = 200;
 
 @Routes()
 export class AccessRoutes {
   constructor(
     private readonly bus: CommandBus,
     private readonly actors: Actors,
+    private readonly adminToken: AdminToken,
     private readonly credentials: Credentials,
     private readonly authenticator: Authenticator,
     private readonly origins: Origins,
@@ -26,11 +27,17 @@ export class AccessRoutes {
     'GET me': ({ caller: { id, role } }) => ({ ...this.actors.personOf(id), id, role }),
     'GET actors': () => ({ items: this.actors.list() }),
     'POST actors': ({ caller, body }) => this.credentials.create(body, caller),
-    'PATCH actors/:id': async ({ caller, id, body }) => {
-      this.actors.require(requireSelfOrAdmin(caller, id));
-      await this.bus.execute(this.actors, id, caller.metadata, (actor) => setProfile(actor, body));
-      return this.actors.personOf(id) as Person;
+    'PATCH actors/:id': async ({ caller, id, body: { role, ...profile } }) => {
+      if (role && caller.role !== 'admin')
+        throw new DecklogError('forbidden', 'Only an admin may change a role.');
+      this.actors.requirePresent(requireSelfOrAdmin(caller, id));
+      await this.bus.execute(this.actors, id, caller.metadata, (actor) => [
+        ...(role ? changeRole(actor, id, role) : []),
+        ...setProfile(actor, profile),
+      ]);
+      return this.actors.requirePresent(id);
     },
+    'POST admin-token': ({ caller }) => this.adminToken.replace(caller.metadata),
     'POST actors/:id/tokens': ({ caller, id, body }) =>
       this.credentials.issueToken(requireSelfOrAdmin(caller, id), body, caller),
     'GET actors/:id/tokens': async ({ caller, id }) => ({
@@ -54,7 +61,7 @@ export class AccessRoutes {
     'POST sign-in-links': ({ caller }) => this.credentials.issueSignInLink(caller.id, caller),
     'GET /sign-in': async ({ query, reply }) => reply.redirect(await this.signIn(query.code, reply), 303),
     'POST sign-out': async ({ caller, request, reply }) => {
-      const { via, token } = await this.authenticator.authenticate(request.raw, GRANTEES);
+      const { via, token } = await this.authenticator.authenticate(request.raw, ALL_BUT_HOSTS);
       if (via !== 'cookie' || token === null)
         throw new DecklogError(
           'refused',
@@ -62,7 +69,7 @@ export class AccessRoutes {
           'Revoke the token instead.',
         );
       await this.credentials.revokeToken(caller.id, token, caller.metadata);
-      this.setCookie(reply, null);
+      setCookie(reply, this.origins, SESSION_COOKIE, '', 0);
       return {};
     },
   };
@@ -85,19 +92,13 @@ export class AccessRoutes {
   }
 
   private async beginSession(use: OneTimeUse, code: string, reply: FastifyReply): Promise<void> {
-    const { id, headers } = reply.request;
-    this.setCookie(
-      reply,
-      await this.credentials.redeem(use, code, await deviceName(headers['user-agent']), id),
+    const secret = await this.credentials.redeem(
+      use,
+      code,
+      await deviceName(reply.request),
+      reply.request.id,
     );
-  }
-
-  /** Null ends the session. */
-  private setCookie(reply: FastifyReply, secret: string | null): void {
-    const secure = this.origins.browserUrl().startsWith('https:');
-    const maxAge = secret === null ? 0 : SESSION_LIFETIME_MS / 1000;
-    const cookie = { name: SESSION_COOKIE, value: secret ?? '', path: '/', httpOnly: true, secure, maxAge };
-    reply.header('set-cookie', stringifySetCookie({ ...cookie, sameSite: 'lax' }));
+    setCookie(reply, this.origins, SESSION_COOKIE, secret, SESSION_LIFETIME_MS);
   }
 
   /**
@@ -112,12 +113,4 @@ export class AccessRoutes {
 function requireSelfOrAdmin(caller: Caller, id: string): string {
   if (caller.id === id || caller.role === 'admin') return id;
   throw new DecklogError('forbidden', 'Only an admin may do this for another actor.');
-}
-
-/** Such as "Safari on iOS", by which people tell their devices apart. */
-async function deviceName(userAgent = ''): Promise<string> {
-  const { default: Bowser } = await import('bowser');
-  const given = userAgent.slice(0, MAX_USER_AGENT_LENGTH) || 'Browser';
-  const { browser, os } = Bowser.parse(given);
-  return browser.name && os.name ? `${browser.name} on ${os.name}` : given;
 }

@@ -1,39 +1,42 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { EventEmitter } from 'node:events';
+import type { IncomingMessage } from 'node:http';
 import { Injectable, type Type } from '@nestjs/common';
 import { parseCookie } from 'cookie';
-import { defer, filter, first, merge, repeat, startWith, timer, type Observable } from 'rxjs';
 import type { WebSocket } from 'ws';
 import { Origins } from '../../api/index.js';
 import { sha256 } from '../../contracts/digest.js';
 import { CLOSE_CODES, DecklogError, type Actor, type Role, type TokenScope } from '../../contracts/index.js';
 import { Freshness } from '../../servers/index.js';
-import { liveTokens, type ActorEvent } from '../domain/actor.js';
+import { ADMIN, liveTokens } from '../domain/actor.js';
 import { requireInScope, type Reach } from '../domain/scopes.js';
 import { FailedSignIns } from '../limits.js';
 import { Actors, TokenOwners } from '../projections/actors.js';
-import { ADMIN, AdminToken } from './credentials.js';
+import { AdminToken } from './admin-token.js';
 import { TokenUses } from './token-uses.js';
 
 export const SESSION_COOKIE = 'decklog_session';
 /** Decklog's own secrets are longer. Only an admin token that the operator chose can be shorter. */
 const UNGUESSABLE_LENGTH = 32;
-const MAX_TIMER_MS = 60 * 60_000;
+const EXPIRY_CHECK_MS = 1000;
 
 export interface Identity extends Actor {
-  /** Null for the configured admin token, which is not in the log and is replaced by changing the setting. */
+  /** Null for the admin token, which has no id in the log. */
   token: string | null;
+  /** Absent for one who needs no token. */
+  hash?: string;
+  expiresAt?: string | null;
   scope?: TokenScope;
   via: 'bearer' | 'cookie';
 }
 
+type Ending = 'tokenRevoked' | 'roleChanged';
+
 @Injectable()
 export class Authenticator {
-  private readonly adminTokenHash: string;
-  /** With the token that each was asked for with. */
-  private readonly openAnswers = new Map<ServerResponse, string>();
+  private readonly watched = new Map<EventEmitter, { identity: Identity; end: (why: Ending) => void }>();
 
   constructor(
-    adminToken: AdminToken,
+    private readonly adminToken: AdminToken,
     private readonly actors: Actors,
     private readonly owners: TokenOwners,
     private readonly freshness: Freshness,
@@ -41,10 +44,14 @@ export class Authenticator {
     private readonly failedSignIns: FailedSignIns,
     private readonly uses: TokenUses,
   ) {
-    this.adminTokenHash = sha256(adminToken.secret);
-    actors.changes.subscribe(({ events }) => {
-      for (const [answer, token] of this.openAnswers) if (revokes(events, token)) answer.destroy();
+    actors.changes.subscribe(({ id }) => {
+      for (const [channel, { identity }] of this.watched) if (identity.id === id) this.check(channel);
     });
+    setInterval(() => {
+      const now = new Date().toISOString();
+      for (const [channel, { identity }] of this.watched)
+        if (identity.expiresAt && identity.expiresAt <= now) this.check(channel);
+    }, EXPIRY_CHECK_MS).unref();
   }
 
   /** Waits for the read models to reach the log first, so whatever the request then reads has the caller's own writes. */
@@ -84,52 +91,42 @@ export class Authenticator {
     return { via: bearer === undefined ? 'cookie' : 'bearer', ...holder };
   }
 
-  /** A download or a worker's wait for a task would otherwise go on giving after its token was revoked. */
-  endWithToken(answer: ServerResponse, token: string): void {
-    if (answer.destroyed) return;
-    this.openAnswers.set(answer, token);
-    answer.on('close', () => this.openAnswers.delete(answer));
+  /** A socket, a download or a long poll would otherwise go on with the token and the role that it began with. */
+  watch(channel: EventEmitter, identity: Identity, end: (why: Ending) => void): void {
+    this.watched.set(channel, { identity, end });
+    channel.once('close', () => this.watched.delete(channel));
+  }
+
+  check(channel: EventEmitter): void {
+    const { identity, end } = this.watched.get(channel) ?? {};
+    if (!identity?.hash) return;
+    const holder = this.identityOf(identity.id, identity.hash);
+    if (holder?.role !== identity.role) end?.(holder ? 'roleChanged' : 'tokenRevoked');
   }
 
   noteUse({ id, token }: Pick<Identity, 'id' | 'token'>): void {
     if (token !== null) this.uses.note(id, token);
   }
 
-  private isStillValid({ id, token }: Identity): boolean {
-    const actor = this.actors.find(id);
-    return (
-      token === null ||
-      (actor !== undefined && liveTokens(actor, new Date().toISOString()).some((live) => live.id === token))
-    );
-  }
-
-  /** Fires once the identity is no longer good: its token was revoked, or has expired. */
-  endOf(identity: Identity): Observable<unknown> {
-    const { id, token } = identity;
-    const expiresAt = this.actors.find(id)?.tokens.find((one) => one.id === token)?.expiresAt;
-    const expiry = expiresAt ? Date.parse(expiresAt) : Infinity;
-    const clock = defer(() => timer(Math.min(expiry - Date.now(), MAX_TIMER_MS))).pipe(repeat());
-    return merge(this.actors.changes.pipe(filter((step) => step.id === id)), clock).pipe(
-      startWith(null),
-      first(() => !this.isStillValid(identity)),
-    );
-  }
-
   private holderOf(hash: string): Omit<Identity, 'via'> | undefined {
-    if (hash === this.adminTokenHash) return { ...ADMIN, token: null };
+    if (hash === this.adminToken.hash) return this.identityOf(ADMIN.id, hash);
     const id = this.owners.of(hash);
-    if (id !== undefined) this.actors.requireRunning(id);
-    const actor = id === undefined ? undefined : this.actors.find(id);
-    if (id === undefined || !actor?.role) return undefined;
+    if (id === undefined) return undefined;
+    this.actors.requireRunning(id);
+    return this.identityOf(id, hash);
+  }
+
+  private identityOf(id: string, hash: string): Omit<Identity, 'via'> | undefined {
+    if (hash === this.adminToken.hash) return { ...ADMIN, token: null, hash };
+    const actor = this.actors.find(id);
+    if (!actor?.role) return undefined;
     const token = liveTokens(actor, new Date().toISOString()).find(
       (live) => live.hash === hash && (live.use === 'api' || live.use === 'session'),
     );
-    return token && { id, role: actor.role, token: token.id, scope: token.scope };
+    return (
+      token && { id, role: actor.role, token: token.id, hash, scope: token.scope, expiresAt: token.expiresAt }
+    );
   }
-}
-
-function revokes(events: ActorEvent[], token: string | null): boolean {
-  return events.some((event) => event.type === 'token-revoked' && event.token === token);
 }
 
 export type AuthenticatedUpgrade = IncomingMessage & { identity: Identity };
@@ -150,24 +147,26 @@ export interface GatewayRules {
 const PING_INTERVAL_MS = 20_000;
 const MAX_UNANSWERED_PINGS = 3;
 
-/** Closes a socket whose other end has gone silent, or whose token is no longer good. */
+const CLOSE_REASONS: Record<Ending, string> = {
+  tokenRevoked: 'The token was revoked or has expired.',
+  roleChanged: 'Your role has changed. Reconnect and resume.',
+};
+
+/** Closes a socket whose other end has gone silent, or whose token or role is no longer what it was. */
 export function keepWatch(socket: WebSocket, identity: Identity, authenticator: Authenticator): void {
+  authenticator.watch(socket, identity, (why) => socket.close(CLOSE_CODES[why], CLOSE_REASONS[why]));
   let unanswered = 0;
   const pinging = setInterval(() => {
+    authenticator.check(socket);
     if (unanswered >= MAX_UNANSWERED_PINGS) socket.terminate();
     else if (socket.readyState === socket.OPEN) socket.ping();
     unanswered += 1;
   }, PING_INTERVAL_MS);
-  const revocation = authenticator
-    .endOf(identity)
-    .subscribe(() => socket.close(CLOSE_CODES.tokenRevoked, 'The token was revoked or has expired.'));
 
   socket.on('pong', () => {
     unanswered = 0;
     authenticator.noteUse(identity);
   });
-  socket.once('close', () => {
-    clearInterval(pinging);
-    revocation.unsubscribe();
-  });
+  socket.once('close', () => clearInterval(pinging));
+  authenticator.check(socket);
 }

@@ -17,7 +17,9 @@ import { CommandBus, streamName, systemMetadata, type Metadata } from '../../eve
 import { Freshness } from '../../servers/index.js';
 import { newSecret } from '../../settings/index.js';
 import {
+  ADMIN,
   actorStreams,
+  type ActorEvent,
   createActor,
   credentialsOf,
   inviteDevice,
@@ -26,15 +28,15 @@ import {
   redeemLink,
   requireLink,
   revokeToken,
-  setProfile,
   type ActorState,
   type OneTimeUse,
   type Token,
 } from '../domain/actor.js';
-import { Actors, TokenOwners } from '../projections/actors.js';
+import { claimName, setProfile } from '../domain/people.js';
+import { AdminToken } from './admin-token.js';
+import { Actors, Names, TokenOwners } from '../projections/actors.js';
 import { TokenUses } from './token-uses.js';
 
-export const ADMIN: Actor = { id: 'admin', role: 'admin' };
 export const SESSION_LIFETIME_MS = 30 * 24 * 60 * 60 * 1000;
 const LINK_LIFETIME_MS = 15 * 60 * 1000;
 const INVITATION_LIFETIME_MS = 7 * 24 * 60 * 60 * 1000;
@@ -42,12 +44,14 @@ const TASKS_TOKEN_LIFETIME_MS = 90 * 24 * 60 * 60 * 1000;
 const LATEST_EXPIRY = Date.parse('9999-12-31T23:59:59.999Z');
 const LIFETIMES_MS: Record<Token['use'], number | null> = {
   api: null,
+  'sign-on': null,
   link: LINK_LIFETIME_MS,
   invitation: INVITATION_LIFETIME_MS,
   session: SESSION_LIFETIME_MS,
 };
 const TYPES: Record<Token['use'], TokenInfo['type']> = {
   api: 'token',
+  'sign-on': 'single-sign-on',
   link: 'invitation',
   invitation: 'invitation',
   session: 'browser',
@@ -62,11 +66,6 @@ export interface IssuedInvitation {
   expiresAt: string;
 }
 
-/** The token that the operator configured, which is not in the log. It is a class so that NestJS can inject it. */
-export abstract class AdminToken {
-  abstract secret: string;
-}
-
 /**
  * Makes and ends actors' tokens, sign-in links and invitations. A secret is shown only once, so its answer does not
  * depend on the projections. The request that uses it waits for them.
@@ -77,6 +76,7 @@ export class Credentials implements OnApplicationBootstrap {
     private readonly eventLog: EventLog,
     private readonly commands: CommandBus,
     private readonly actors: Actors,
+    private readonly names: Names,
     private readonly owners: TokenOwners,
     private readonly adminToken: AdminToken,
     private readonly freshness: Freshness,
@@ -94,10 +94,17 @@ export class Credentials implements OnApplicationBootstrap {
 
   async create({ id, role }: Actor, asker: Asker): Promise<NewActor> {
     const { secret, token } = mintToken('api', 'First token', asker);
-    await this.commands.append(this.actors, id, asker.metadata, (actor) =>
-      createActor(actor, id, role, token),
-    );
+    await this.begin(id, asker.metadata, (actor) => createActor(actor, id, role, token));
     return { id, role, token: secret };
+  }
+
+  /** Actors from before names were claimed have no claim, and two of those may differ only in case. */
+  async begin(id: string, metadata: Metadata, create: (actor: ActorState) => ActorEvent[]): Promise<void> {
+    const name = id.toLowerCase();
+    const twin = this.actors.ids().find((other) => other.toLowerCase() === name) ?? null;
+    if (!this.actors.find(id))
+      await this.commands.append(this.names, name, metadata, (holder) => claimName(holder ?? twin, id));
+    await this.commands.append(this.actors, id, metadata, create);
   }
 
   tokensOf(id: string): Token[] {
@@ -148,7 +155,7 @@ export class Credentials implements OnApplicationBootstrap {
 
   async invite({ id, role, ...profile }: Person, asker: Asker): Promise<IssuedInvitation> {
     const { secret, token } = this.mintLink('invitation', 'Invitation', asker);
-    await this.commands.append(this.actors, id, asker.metadata, (actor) => [
+    await this.begin(id, asker.metadata, (actor) => [
       ...createActor(actor, id, role, token),
       ...setProfile(actor, profile),
     ]);
@@ -168,7 +175,7 @@ export class Credentials implements OnApplicationBootstrap {
   async invitedBy(code: string): Promise<Actor> {
     const { actor: id, hash } = await this.findLink(code);
     requireLink(this.tokensOf(id), 'invitation', hash);
-    return { id, role: this.actors.require(id).role as Role };
+    return { id, role: this.actors.requirePresent(id).role };
   }
 
   /** Returns the secret of a new browser session. */
@@ -186,7 +193,7 @@ export class Credentials implements OnApplicationBootstrap {
     return credentialsOf(actor, (id) => this.actors.find(id), new Date().toISOString());
   }
 
-  private async describe(id: string, tokens: Token[], current: string | null = null): Promise<TokenInfo[]> {
+  async describe(id: string, tokens: Token[], current: string | null = null): Promise<TokenInfo[]> {
     const issuers = new Map<string, string>();
     if (tokens.some(({ maker }) => maker === null))
       for await (const { type, data, metadata } of this.eventLog.read(streamName(actorStreams, id)))
@@ -217,13 +224,13 @@ export class Credentials implements OnApplicationBootstrap {
     const { secret, token } = mintToken(...terms);
     return {
       secret,
-      token: token.maker?.token ? token : { ...token, hash: sha256(secret + this.adminToken.secret) },
+      token: token.maker?.token ? token : { ...token, hash: sha256(secret + this.adminToken.pepper) },
     };
   }
 
   private async findLink(code: string): Promise<{ actor: string; hash: string }> {
     await this.freshness.catchUp();
-    for (const hash of [sha256(code), sha256(code + this.adminToken.secret)]) {
+    for (const hash of [sha256(code), sha256(code + this.adminToken.pepper)]) {
       const actor = this.owners.of(hash);
       if (actor !== undefined) return { actor, hash };
     }
@@ -231,7 +238,7 @@ export class Credentials implements OnApplicationBootstrap {
   }
 }
 
-function mintToken(
+export function mintToken(
   use: Token['use'],
   label: string,
   { metadata: { actor }, token: madeWith }: Asker,

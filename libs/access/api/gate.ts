@@ -76,16 +76,18 @@ export class Gate {
       this.origins.requireOwnOrigin(request.headers);
       return undefined;
     }
-    const { id, role, token, scope } =
+    const identity =
       (route.openToLoopback && (await this.loopback.admit(request.raw))) ??
       (await this.authenticator.authenticate(request.raw, route.roles, route));
-    this.rates.count({ id, role });
+    const { id, role, token, scope } = identity;
+    this.rates.count(identity);
     if (scope === 'tasks' && OF_OWN_TASKS.includes(route.name))
       if (this.tokenOfTask?.((request.params as { id: string }).id) !== token)
         throw new DecklogError('forbidden', 'This token can do that only for a task that it submitted.');
     if (route.storesContent) this.quota.requireRoom(id);
     this.horizon.requireUnexpired((request.query as { cursor?: unknown }).cursor);
-    if (token !== null && !route.mayRevokeItself) this.authenticator.endWithToken(reply.raw, token);
+    if (!route.mayRevokeItself && !reply.raw.destroyed)
+      this.authenticator.watch(reply.raw, identity, () => reply.raw.destroy());
     this.requireRunningStream(request);
     const causation = request.headers[VIA_HEADER] === 'mcp' ? `mcp:${request.id}` : request.id;
     return { id, role, token, metadata: { actor: id, causation, correlation: request.id } };

@@ -1,6 +1,7 @@
-import { DecklogError, type Role, type TokenScope } from '../../contracts/index.js';
+import { DecklogError, type Actor, type Role, type TokenScope } from '../../contracts/index.js';
 import type { Decider } from '../../event-sourcing/index.js';
 
+export const ADMIN: Actor = { id: 'admin', role: 'admin' };
 export const MAX_TOKENS_PER_ACTOR = 200;
 
 /** Good for nothing but being traded, once, for a `session`. */
@@ -16,7 +17,8 @@ export interface Token {
   id: string;
   /** SHA-256 of the secret, which is shown once and never stored. */
   hash: string;
-  use: 'api' | 'session' | OneTimeUse;
+  /** `sign-on` has no secret. Its hash is that of an identity at the provider, which it ties to the actor. */
+  use: 'api' | 'session' | 'sign-on' | OneTimeUse;
   label: string;
   scope?: TokenScope;
   createdAt: string;
@@ -34,14 +36,21 @@ export interface Profile {
 
 export interface ActorState {
   profile?: Profile;
+  /** Null before it is created, and once it is removed. */
   role: Role | null;
+  /** Only once it is removed: who gets its conversations. */
+  heir?: string;
+  /** Only for `admin`: by the hash of each admin token that was replaced, that of the next. */
+  successors?: Record<string, string>;
   tokens: Token[];
 }
 
 export type ActorFinder = (id: string) => ActorState | undefined;
 
 export type ActorEvent =
-  | { type: 'actor-created'; role: Role }
+  | { type: 'actor-created' | 'role-changed'; role: Role }
+  | { type: 'actor-removed'; heir: string }
+  | { type: 'admin-token-replaced'; from: string; to: string }
   | { type: 'profile-set'; profile: Profile }
   | { type: 'token-issued'; token: Token }
   | { type: 'token-revoked' | 'link-redeemed'; token: string }
@@ -54,6 +63,9 @@ export const actorStreams: Decider<ActorState, ActorEvent> = {
   category: 'actor',
   types: {
     'actor-created': true,
+    'role-changed': true,
+    'actor-removed': true,
+    'admin-token-replaced': true,
     'profile-set': true,
     'token-issued': true,
     'token-revoked': true,
@@ -69,7 +81,12 @@ export const actorStreams: Decider<ActorState, ActorEvent> = {
   evolve(actor, event, at) {
     switch (event.type) {
       case 'actor-created':
+      case 'role-changed':
         return { ...actor, role: event.role };
+      case 'actor-removed':
+        return { ...actor, role: null, heir: event.heir, tokens: [] };
+      case 'admin-token-replaced':
+        return { ...actor, successors: { ...actor.successors, [event.from]: event.to } };
       case 'profile-set':
         return { ...actor, profile: event.profile };
       case 'token-issued':
@@ -101,13 +118,15 @@ export function liveTokens({ tokens }: ActorState, at: string): Token[] {
  */
 export function credentialsOf(actor: ActorState, actors: ActorFinder, at: string): Token[] {
   return liveTokens(actor, at).filter(({ use, maker }) => {
-    if (use === 'api' || use === 'session' || !maker?.token) return true;
+    if ((use !== 'link' && use !== 'invitation') || !maker?.token) return true;
     const making = actors(maker.actor);
     return making !== undefined && liveTokens(making, at).some(({ id }) => id === maker.token);
   });
 }
 
 export function createActor(actor: ActorState, id: string, role: Role, token: Token): ActorEvent[] {
+  if (actor.heir !== undefined)
+    throw new DecklogError('conflict', `${id} was removed, and a name is never used again.`, 'Pick another.');
   if (actor.role !== null) {
     throw new DecklogError(
       'conflict',
@@ -119,16 +138,6 @@ export function createActor(actor: ActorState, id: string, role: Role, token: To
     { type: 'actor-created', role },
     { type: 'token-issued', token },
   ];
-}
-
-/** What is left out stays, and null clears. */
-export function setProfile(
-  { profile = {} }: ActorState,
-  { name = profile.name, email = profile.email }: { name?: string | null; email?: string | null },
-): ActorEvent[] {
-  const wanted = { ...(name && { name }), ...(email && { email }) };
-  const isSame = wanted.name === profile.name && wanted.email === profile.email;
-  return isSame ? [] : [{ type: 'profile-set', profile: wanted }];
 }
 
 export function issueToken(actor: ActorState, token: Token): ActorEvent[] {
@@ -167,15 +176,19 @@ export function requireLink(credentials: Token[], use: OneTimeUse, hash: string)
 }
 
 /** Whoever made the link could have opened it, so the session counts as made by them. */
-export function redeemLink({ tokens }: ActorState, link: Token, session: Token): ActorEvent[] {
-  // A second browser of one make is numbered, so that the two can be told apart.
+export function redeemLink(actor: ActorState, link: Token, session: Token): ActorEvent[] {
+  return [
+    { type: 'link-redeemed', token: link.id },
+    sessionIssued(actor, { ...session, maker: link.maker ?? session.maker }),
+  ];
+}
+
+/** A second browser of one make is numbered, so that the two can be told apart. */
+export function sessionIssued({ tokens }: ActorState, session: Token): ActorEvent {
   let { label } = session;
   for (let number = 2; tokens.some((token) => token.label === label); number += 1)
     label = `${session.label} (${number})`;
-  return [
-    { type: 'link-redeemed', token: link.id },
-    { type: 'token-issued', token: { ...session, label, maker: link.maker ?? session.maker } },
-  ];
+  return { type: 'token-issued', token: { ...session, label } };
 }
 
 export function linkIsSpent(): DecklogError {

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { DecklogError, type Person } from '../../contracts/index.js';
 import { on, Projection, ReadModel, States } from '../../event-sourcing/index.js';
 import { actorStreams, type ActorEvent, type ActorState, type Profile } from '../domain/actor.js';
+import { nameStreams, type NameClaimed } from '../domain/people.js';
 
 const CACHED_TOKENS = 10_000;
 
@@ -18,7 +19,7 @@ export class Actors extends States<ActorState, ActorEvent> {
   }
 
   list(): Person[] {
-    return this.idsWhere('TRUE')
+    return this.ids()
       .sort()
       .flatMap((id) => this.personOf(id) ?? []);
   }
@@ -28,13 +29,30 @@ export class Actors extends States<ActorState, ActorEvent> {
     return role ? { id, role, ...profile } : undefined;
   }
 
+  /** Those who are removed too. */
+  ids(): string[] {
+    return this.idsWhere('TRUE');
+  }
+
+  /** Refuses one who is removed. */
+  requirePresent(id: string): Person {
+    const person = this.personOf(id);
+    if (!person) throw this.missing();
+    return person;
+  }
+
   /** For commits. The default address is in a domain that nobody can own, so no forge credits a stranger. */
   authorOf(id: string): Required<Profile> {
     return { name: id, email: `${id}@decklog.invalid`, ...this.find(id)?.profile };
   }
 }
 
-/** Who was ever issued each token. Whether it is still good is for that actor's state to say. */
+@Projection({ name: 'names', version: 1 })
+export class Names extends States<string | null, NameClaimed> {
+  readonly decider = nameStreams;
+}
+
+/** Who was last issued each token. Whether it is still good is for that actor's state to say. */
 @Projection({
   name: 'token-owners',
   version: 1,
@@ -47,8 +65,10 @@ export class TokenOwners extends ReadModel {
   readonly reads = [
     on(actorStreams, ({ id, events }) => {
       for (const event of events)
-        if (event.type === 'token-issued')
-          this.sql.run('INSERT INTO token_owners VALUES (?, ?)', event.token.hash, id);
+        if (event.type === 'token-issued') {
+          this.sql.run('REPLACE INTO token_owners VALUES (?, ?)', event.token.hash, id);
+          this.known.delete(event.token.hash);
+        }
     }),
   ];
 

@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
 import { unescape } from 'node:querystring';
-import { CAPABILITIES, type Capability, type DefaultGrant } from '../../contracts/index.js';
+import { CAPABILITIES, capabilitiesOf, type DefaultGrant } from '../../contracts/index.js';
 import { isObject } from '../../contracts/json-values.js';
 import { resolvePath } from '../paths.js';
 import type { ConfigFile } from './config-file.js';
@@ -11,10 +11,6 @@ import { readSandbox } from './read-seat.js';
 const LOGIN_IN_URL = /(?<=^\w+:\/\/)([^/:]*)(?::([^/]*))?@/;
 /** With no login, query or fragment. A forge may be served under a path. */
 const REPOSITORY_URL = /^https?:\/\/[^\s/@?#]+(\/[\w.~-]+){2,}\/?$/;
-const PRESETS = new Map<unknown, readonly Capability[]>([
-  ['viewer', ['observe']],
-  ['operator', CAPABILITIES],
-]);
 
 /** The clone of a URL lies among the worktrees. */
 export function readWorkspace(
@@ -72,14 +68,9 @@ function readForge(file: ConfigFile, key: string, value: unknown, remote?: Remot
 /** Reads a workspace's `grants`, which maps actors to a preset or to a list of capabilities. */
 function readDefaultGrants(file: ConfigFile, key: string, grants: Record<string, unknown>): DefaultGrant[] {
   return file.named(key, grants).map(([actor, value]) => {
-    const given = PRESETS.get(value) ?? value;
-    if (Array.isArray(given) && given.includes('observe') && given.every(isCapability))
-      return { actor, capabilities: [...new Set(given)] };
+    const capabilities = capabilitiesOf(value);
+    if (capabilities) return { actor, capabilities };
     const problem = 'must be viewer, operator, or a list of capabilities that includes observe';
     throw file.fault(`${key}.${actor}`, problem, `The capabilities are ${CAPABILITIES.join(', ')}.`);
   });
-}
-
-function isCapability(value: unknown): value is Capability {
-  return CAPABILITIES.includes(value as Capability);
 }

@@ -2,11 +2,12 @@ import { Readable } from 'node:stream';
 import { isISO8601, isRFC3339 } from 'class-validator';
 import { create as contentDisposition } from 'content-disposition';
 import { LRUCache } from 'lru-cache';
+import { firstValueFrom, fromEvent, merge, timer } from 'rxjs';
 import { Actors } from '../../access/index.js';
 import { Routes, type Caller, type Handlers } from '../../api/index.js';
 import { DecklogError, STREAM_NAME, type AuditFilter } from '../../contracts/index.js';
-import { EventLog, NO_STREAM } from '../../event-log/index.js';
-import { CommandBus, CursorHorizon } from '../../event-sourcing/index.js';
+import { BEFORE_FIRST_EVENT, EventLog, NO_STREAM } from '../../event-log/index.js';
+import { CommandBus, cursorError, CursorHorizon } from '../../event-sourcing/index.js';
 import { WithheldSecrets } from '../../withholding/index.js';
 import { disclosedStream } from '../disclosed-stream.js';
 import { exportStream, lineOf, publicKeyOf } from '../export/signed-export.js';
@@ -20,7 +21,7 @@ import { SigningKey } from './signing-key.js';
 /** Else each page, and each move of the slider, would bury the log in reads of itself. */
 const SAME_READ_MS = 10 * 60_000;
 
-/** Admins read here what no grant gives them, so each read is logged first. */
+/** Admins and auditors read here what no grant gives them, so each read is logged first. */
 @Routes()
 export class AuditRoutes {
   private readonly recentReads = new LRUCache<string, true>({ max: 1000, ttl: SAME_READ_MS });
@@ -42,6 +43,14 @@ export class AuditRoutes {
       const cursor = given === undefined ? undefined : this.horizon.fromClient(given);
       const { items, nextCursor } = await this.pages.read(await this.admit(caller, filter), limit, cursor);
       return { items, nextCursor: nextCursor && this.horizon.forClients(Number(nextCursor)) };
+    },
+    'GET audit/feed': async ({ caller, query: { after, wait = 0, ...given }, reply }) => {
+      const from = after === undefined ? BEFORE_FIRST_EVENT : this.horizon.fromClient(after);
+      if (from > (await this.eventLog.head())) throw cursorError('cursor-future');
+      const filter = await this.admit(caller, given, { isFollowing: true });
+      if (wait > 0 && this.trail.lastPosition <= from)
+        await firstValueFrom(merge(this.trail.changes, timer(wait * 1000), fromEvent(reply.raw, 'close')));
+      return this.pages.feed(filter, from);
     },
     'GET audit/log.csv': async ({ caller, query, reply }) => {
       const rows = this.pages.csv(await this.admit(caller, query));
@@ -75,14 +84,18 @@ export class AuditRoutes {
     },
   };
 
-  private async admit(caller: Caller, filter: AuditFilter): Promise<AuditFilter> {
+  private async admit(
+    caller: Caller,
+    filter: AuditFilter,
+    { isFollowing = false } = {},
+  ): Promise<AuditFilter> {
     this.trail.status.requireCaughtUp();
     const since = filter.since && requireTime('since', filter.since).toISOString();
     const until = filter.until && requireTime('until', filter.until).toISOString();
     if (since && until && since > until)
       throw new DecklogError('invalid_input', 'since must not be after until.');
     const stream = filter.stream && (await this.resolve(filter.stream));
-    await this.recordRead(caller, null);
+    await this.recordRead(caller, null, isFollowing);
     return { ...filter, stream, since, until };
   }
 
@@ -115,10 +128,14 @@ export class AuditRoutes {
     throw new DecklogError('invalid_input', message, 'Give more of the name.');
   }
 
-  /** The stream is that of a replay, or null for the audit log. */
-  private async recordRead({ id, metadata }: Caller, stream: string | null): Promise<void> {
-    const key = JSON.stringify([id, stream]);
-    if (this.recentReads.has(key)) return;
+  /** The stream is that of a replay, or null for the audit log. Following it is one read, however long it lasts. */
+  private async recordRead(
+    { id, metadata }: Caller,
+    stream: string | null,
+    isFollowing = false,
+  ): Promise<void> {
+    const key = JSON.stringify([id, stream, isFollowing]);
+    if (this.recentReads.has(key, { updateAgeOnHas: isFollowing })) return;
     await this.bus.execute(this.actors, id, metadata, () => [{ type: 'audit-read' as const, stream }]);
     this.recentReads.set(key, true);
   }

@@ -67,7 +67,7 @@ const CONDITIONS: Record<keyof AuditFilter, string> = {
     CREATE INDEX audit_entries_by_workspace ON audit_entries (workspace);
     CREATE INDEX audit_entries_by_action ON audit_entries (action);`,
 })
-export class AuditTrail extends ReadModel {
+export class AuditTrail extends ReadModel<Position> {
   readonly reads = [
     this.noting(conversationStreams, conversationNotes, ({ after }) => after.binding.scope.workspace),
     this.noting(taskStreams, taskNotes, ({ state }) => state.spec.workspace),
@@ -82,6 +82,15 @@ export class AuditTrail extends ReadModel {
 
   before(position: Position, filter: AuditFilter, limit: number): HeldEntry[] {
     return entriesBefore(this.sql, position, filter, limit);
+  }
+
+  /** Oldest first. */
+  after(position: Position, filter: AuditFilter, limit: number): HeldEntry[] {
+    return entries(this.sql, 'oldest', position, filter, limit);
+  }
+
+  get lastPosition(): Position {
+    return this.sql.column<Position | null>('SELECT max(position) FROM audit_entries')[0] ?? 0;
   }
 
   /** A few of the streams that have entries, and whose names begin so. */
@@ -123,11 +132,23 @@ export class AuditTrail extends ReadModel {
       [position, metadata.at, actor, action, workspace, stream, revision],
       [subject, turn, rule, outcome, JSON.stringify(detail)],
     );
+    this.publish(position);
   }
 }
 
 /** Newest first. The filter's times must be written as `toISOString` writes them. */
 export function entriesBefore(sql: Sql, position: Position, filter: AuditFilter, limit: number): HeldEntry[] {
+  return entries(sql, 'newest', position, filter, limit);
+}
+
+function entries(
+  sql: Sql,
+  first: 'newest' | 'oldest',
+  position: Position,
+  filter: AuditFilter,
+  limit: number,
+): HeldEntry[] {
+  const [beyond, order] = first === 'newest' ? ['<', 'DESC'] : ['>', 'ASC'];
   const conditions = Object.entries(CONDITIONS)
     .filter(([name]) => filter[name as keyof AuditFilter] !== undefined)
     .map(([, condition]) => `AND ${condition}`);
@@ -135,7 +156,7 @@ export function entriesBefore(sql: Sql, position: Position, filter: AuditFilter,
     `SELECT entry.position, entry.at, entry.actor, entry.action, entry.workspace, entry.detail, entry.rule, entry.outcome,
       cause.actor AS promptedBy, cause.detail AS prompt, entry.stream, entry.revision
     FROM audit_entries entry LEFT JOIN audit_entries cause ON cause.stream = entry.stream AND cause.subject = entry.turn
-    WHERE entry.position < @position AND ${StoppedStreams.notErased('entry.stream')} ${conditions.join(' ')} ORDER BY entry.position DESC LIMIT @limit`,
+    WHERE entry.position ${beyond} @position AND ${StoppedStreams.notErased('entry.stream')} ${conditions.join(' ')} ORDER BY entry.position ${order} LIMIT @limit`,
     { position, limit, ...filter },
   );
   return rows.map((row) => ({

@@ -122,10 +122,11 @@ export const conversationNotes: Notes<Conversation | null, ConversationEvent> = 
     action: 'budget',
     detail: limitUsd === null ? 'lifted' : `set to $${limitUsd}`,
   }),
-  'grant-issued': ({ actor, expiresAt, capabilities }) => ({
+  'grant-issued': ({ actor, expiresAt, capabilities, reason }) => ({
     action: 'grant-issued',
-    detail: `to ${actor} until ${expiresAt}: ${capabilities.join(', ')}`,
+    detail: `to ${actor} until ${expiresAt}: ${capabilities.join(', ')}${reason ? `. Reason: ${reason}` : ''}`,
   }),
+  'conversation-handed-over': ({ to }, { before }) => milestone(`handed from ${before?.creator} to ${to}`),
   'grant-revoked': ({ grant }, step) => endedGrant(grant, 'revoked', step),
   'grant-expired': ({ grant }, step) => endedGrant(grant, 'expired', step),
   'request-refused': ({ actor, operation, reason }) => ({
@@ -228,6 +229,15 @@ export const executionNotes: Notes<Execution | null, ExecutionStreamEvent> = {
 
 export const actorNotes: Notes<ActorState, ActorEvent> = {
   'actor-created': ({ role }, { id }) => ({ action: 'actor', detail: `created ${id} as ${role}` }),
+  'role-changed': ({ role }, { id, before }) => ({
+    action: 'actor',
+    detail: `changed ${id} from ${before.role} to ${role}`,
+  }),
+  'actor-removed': ({ heir }, { id, before }) => ({
+    action: 'actor',
+    detail: `removed ${id}, with their ${before.tokens.length} credentials. Their conversations go to ${heir}`,
+  }),
+  'admin-token-replaced': () => ({ action: 'token', detail: 'replaced the admin token' }),
   'profile-set': ({ profile: { name = 'no name', email = 'no email' } }, { id }) => ({
     action: 'actor',
     detail: `named ${id}: ${name}, ${email}`,

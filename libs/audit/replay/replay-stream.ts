@@ -74,9 +74,9 @@ const REPLAYERS = new Map<string, Replayer>([
       summary: { Title: title, Capability: capability, State: statusLabelOf(state) },
     }),
   ),
-  replayer(actorStreams, ({ role, tokens }) => ({
-    state: { role, tokens: tokens.map(({ hash, maker, ...token }) => token) },
-    summary: { Role: role ?? '', Tokens: tokens.map(({ id, use }) => `${id} (${use})`).join('\n') },
+  replayer(actorStreams, ({ role, heir, profile, tokens }) => ({
+    state: { role, heir, profile, tokens: tokens.map(({ hash, maker, ...token }) => token) },
+    summary: { Role: role ?? 'removed', Tokens: tokens.map(({ id, use }) => `${id} (${use})`).join('\n') },
   })),
   replayer(allowRuleStreams, (rules) => ({
     state: rules,

@@ -59,6 +59,15 @@ export class HttpApi {
   listActors = () => this.request('GET actors').then(items);
   updateActor = (id: string, body: BodyOf<'PATCH actors/:id'>) =>
     this.request('PATCH actors/:id', { params: { id }, body });
+  /** What `removeActor` would end, or what is left to do since. */
+  getRemoval = (id: string) => this.request('GET actors/:id/removal', { params: { id } });
+  /** Their conversations go to the heir, or else to you. */
+  removeActor = (id: string, heir?: string) =>
+    this.request('DELETE actors/:id', { params: { id }, query: { heir } });
+  replaceAdminToken = () => this.request('POST admin-token');
+  /** Everyone's, for admins. */
+  listAgents = () => this.request('GET agents').then(items);
+  stopAgent = (id: string) => this.request('POST agents/:id/stop', { params: { id } });
   createToken = (id: string, body: BodyOf<'POST actors/:id/tokens'> = {}) =>
     this.request('POST actors/:id/tokens', { params: { id }, body });
   listTokens = (id: string) => this.request('GET actors/:id/tokens', { params: { id } }).then(items);
@@ -301,6 +310,11 @@ export class HttpApi {
   readonly audit = {
     /** Newest first. */
     listEntries: (query?: Query<'GET audit/log'>) => this.request('GET audit/log', { query }),
+    /** Oldest first. Ask again with `nextCursor` as `after`. */
+    feed: ({ after, ...query }: AuditFilter & { after?: string; wait?: number } = {}) =>
+      this.request('GET audit/feed', {
+        query: { ...query, after: after === undefined ? after : Number(after) },
+      }),
     /** Every entry that matches, in pieces of text. The first begins with a byte order mark. */
     entriesAsCsv: (query?: AuditFilter) =>
       this.streamed(

@@ -37,6 +37,14 @@ export const CAPABILITIES = [
 ] as const;
 export type Capability = (typeof CAPABILITIES)[number];
 
+/** Takes `viewer`, `operator`, or a list of capabilities that includes `observe`. */
+export function capabilitiesOf(role: unknown): Capability[] | undefined {
+  const given: unknown = role === 'viewer' ? ['observe'] : role === 'operator' ? CAPABILITIES : role;
+  if (!Array.isArray(given) || !given.includes('observe')) return undefined;
+  const wanted = [...new Set(given as Capability[])];
+  return wanted.every((one) => CAPABILITIES.includes(one)) ? wanted : undefined;
+}
+
 export const Binding = record('binding', 'One run of a harness for a conversation.', {
   id: Id,
   scope: Scope,

@@ -9,10 +9,12 @@ import {
   itemsOf,
   NewActor,
   NewToken,
+  Removal,
+  RunningAgent,
   TokenInfo,
 } from '../resources.js';
-import { ADMINS, GRANTEES, MEMBERS, PERSON_ROLES, ROLES, TOKEN_SCOPES } from '../roles.js';
-import { ActorId, Expiry, Nothing, optional, tagged, text } from './route.js';
+import { ADMINS, ALL_BUT_HOSTS, GRANTEES, MEMBERS, PERSON_ROLES, ROLES, TOKEN_SCOPES } from '../roles.js';
+import { ActorId, Expiry, Flag, Nothing, optional, tagged, text } from './route.js';
 
 const Code = closed({ code: label(200) }, { title: 'InvitationCode' });
 
@@ -24,12 +26,49 @@ export const ACCESS_ROUTES = tagged('Actors', {
     body: closed({ id: ActorId, role: oneOf(...ROLES) }, { title: 'ActorToCreate' }),
     answer: NewActor,
   },
-  'GET actors': { roles: MEMBERS, summary: 'List actors', answer: itemsOf(Person) },
+  'GET actors': { roles: [...MEMBERS, 'auditor'], summary: 'List actors', answer: itemsOf(Person) },
   'PATCH actors/:id': {
     roles: GRANTEES,
-    summary: "Set your name and email or, as an admin, anyone's. Null clears one",
-    body: optional({ name: nullable(FullName), email: nullable(Email) }, { title: 'ActorChanges' }),
+    summary: "Set your name and email or, as an admin, anyone's, and their role. Null clears one",
+    body: optional(
+      { name: nullable(FullName), email: nullable(Email), role: oneOf(...PERSON_ROLES) },
+      { title: 'ActorChanges' },
+    ),
     answer: Person,
+    mayRevokeItself: true,
+  },
+  'GET actors/:id/removal': {
+    roles: ADMINS,
+    summary: 'Say what removing a person would end, or what is left to do since',
+    answer: Removal,
+  },
+  'DELETE actors/:id': {
+    roles: ADMINS,
+    summary: 'Remove a person for good, and hand their conversations to the heir, or else to you',
+    query: optional({ heir: ActorId }),
+    answer: Removal,
+    mayRevokeItself: true,
+  },
+  'POST admin-token': {
+    roles: ADMINS,
+    summary: 'Replace the admin token, and close its connections. The new one is shown only now',
+    answer: closed({
+      token: Type.String(),
+      isSaved: Type.Boolean({
+        description: "Whether this server's data folder has it. Not if its environment sets the token.",
+      }),
+    }),
+    mayRevokeItself: true,
+  },
+  'GET agents': {
+    roles: ADMINS,
+    summary: "List everyone's agents that are not stopped",
+    answer: itemsOf(RunningAgent),
+  },
+  'POST agents/:id/stop': {
+    roles: ADMINS,
+    summary: "Force-stop a conversation's agent without a grant, and answer once that is proved or uncertain",
+    answer: RunningAgent,
   },
   'POST actors/:id/tokens': {
     roles: ROLES,
@@ -61,7 +100,7 @@ export const ACCESS_ROUTES = tagged('Actors', {
     answer: Invitation,
   },
   'POST actors/:id/invitations': {
-    roles: GRANTEES,
+    roles: ALL_BUT_HOSTS,
     summary: "Make a one-time link for another device of yours or, as an admin, of anyone's",
     answer: Invitation,
   },
@@ -78,7 +117,7 @@ export const ACCESS_ROUTES = tagged('Actors', {
     answer: Actor,
   },
   'POST sign-in-links': {
-    roles: GRANTEES,
+    roles: ALL_BUT_HOSTS,
     summary: 'Make a one-time link that signs a browser in as you',
     answer: closed({ url: Type.String(), expiresAt: Time }),
   },
@@ -87,8 +126,23 @@ export const ACCESS_ROUTES = tagged('Actors', {
     summary: 'Trade a one-time link for a session cookie, and redirect to the cockpit',
     query: Code,
   },
+  'GET single-sign-on': {
+    roles: 'public',
+    summary: 'Say where people sign in, if single sign-on is set up',
+    answer: closed({ provider: nullable(Type.String()) }),
+  },
+  'POST single-sign-on': {
+    roles: 'public',
+    summary: "Give the provider's address at which this browser signs in, or connects its present actor",
+    body: optional({ connect: Flag }, { title: 'SignOnToBegin' }),
+    answer: closed({ url: Type.String() }),
+  },
+  'GET /single-sign-on': {
+    roles: 'public',
+    summary: "Trade the provider's answer for a session cookie, and redirect to the cockpit",
+  },
   'POST sign-out': {
-    roles: GRANTEES,
+    roles: ALL_BUT_HOSTS,
     summary: "End this browser's session, and close its sockets",
     answer: Nothing,
     mayRevokeItself: true,

@@ -5,6 +5,7 @@ import { Binding, CAPABILITIES, CatalogueItem, Grant } from '../chat/control.js'
 import { Page } from '../chat/history.js';
 import {
   closed,
+  described,
   Digest,
   Id,
   integer,
@@ -194,6 +195,9 @@ export const CONVERSATION_ROUTES = {
           actor: ActorId,
           capabilities: Type.Array(oneOf(...CAPABILITIES), { uniqueItems: true }),
           expiresAt: Expiry,
+          reason: Type.Optional(
+            described(text(500), 'For the audit log. An admin who grants themselves access must give it.'),
+          ),
         },
         { title: 'GrantToIssue' },
       ),
@@ -201,7 +205,7 @@ export const CONVERSATION_ROUTES = {
     },
     'GET conversations/:id/grants': {
       roles: GRANTEES,
-      summary: 'List the active grants, as the creator or an admin',
+      summary: 'List the active grants, as the creator or an admin. That of the creator is first',
       answer: itemsOf(Grant),
     },
     'DELETE conversations/:id/grants/:grant': {

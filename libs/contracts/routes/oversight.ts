@@ -1,12 +1,12 @@
 import { Type } from '@sinclair/typebox';
 import { AttentionPage, WebhookStatus } from '../attention.js';
 import { AUDIT_ACTIONS } from '../audit-actions.js';
-import { AuditKey, AuditPage, MAX_AUDIT_ENTRIES, Replay } from '../audit.js';
+import { AuditFeed, AuditKey, AuditPage, MAX_AUDIT_ENTRIES, Replay } from '../audit.js';
 import { closed, integer, label, oneOf } from '../chat/primitives.js';
 import { Erasure, ErasurePlan } from '../erasures.js';
 import { CommitProvenance } from '../landings.js';
 import { HostInfo, itemsOf, Seat, Workspace } from '../resources.js';
-import { ADMINS, ADMINS_AND_SERVICES, GRANTEES, MEMBERS } from '../roles.js';
+import { ADMINS, ADMINS_AND_SERVICES, ALL_BUT_HOSTS, AUDITORS, GRANTEES, MEMBERS } from '../roles.js';
 import { SEARCH_KINDS, SearchPage } from '../search.js';
 import { UsageReport } from '../usage-report.js';
 import { MAX_SECRET_LENGTH, NewWithholding, Withholding } from '../withholdings.js';
@@ -74,30 +74,36 @@ export const OVERSIGHT_ROUTES = {
   }),
   ...tagged('Audit', {
     'GET audit/log': {
-      roles: ADMINS,
+      roles: AUDITORS,
       summary: 'List who did what, newest first. The read is itself logged',
       query: optional({ ...auditFilter, cursor: integer(0), limit: integer(1, MAX_AUDIT_ENTRIES) }),
       answer: AuditPage,
     },
+    'GET audit/feed': {
+      roles: AUDITORS,
+      summary: 'List the entries after a cursor, oldest first, and wait up to so many seconds for one',
+      query: optional({ ...auditFilter, after: integer(0), wait: integer(0, 50) }),
+      answer: AuditFeed,
+    },
     'GET audit/log.csv': {
-      roles: ADMINS,
+      roles: AUDITORS,
       summary: 'Download every entry that matches, as CSV that is safe to open in a spreadsheet',
       query: optional(auditFilter),
       produces: 'text/csv; charset=utf-8',
     },
     'GET audit/replay/:stream': {
-      roles: ADMINS,
+      roles: AUDITORS,
       summary: "Show a stream's state at a revision or a time. The read is itself logged",
       query: optional({ at: label(64) }),
       answer: Replay,
     },
     'GET audit/export/:stream': {
-      roles: ADMINS,
+      roles: AUDITORS,
       summary: 'Export a raw stream as NDJSON, closed by a signed checkpoint. The read is itself logged',
       produces: NDJSON,
     },
     'GET audit/commits/:commit': {
-      roles: ADMINS,
+      roles: AUDITORS,
       summary: "Find the landing behind a commit, and verify it against the conversation's history",
       params: {
         commit: Type.String({
@@ -108,12 +114,12 @@ export const OVERSIGHT_ROUTES = {
       answer: CommitProvenance,
     },
     'GET audit/key': {
-      roles: GRANTEES,
+      roles: ALL_BUT_HOSTS,
       summary: 'Show the public key of the checkpoints that this server signs',
       answer: AuditKey,
     },
     'GET streams/:name': {
-      roles: ADMINS,
+      roles: AUDITORS,
       summary: 'Replay a raw stream as NDJSON. It holds private drafts, so the read is itself logged',
       query: optional({ after: integer(-1, Number.MAX_SAFE_INTEGER - 1) }),
       produces: NDJSON,
@@ -128,7 +134,7 @@ export const OVERSIGHT_ROUTES = {
       answer: NewWithholding,
     },
     'GET withholdings': {
-      roles: ADMINS,
+      roles: AUDITORS,
       summary: 'List the withholdings in force, without their secrets',
       answer: itemsOf(Withholding),
     },

@@ -75,7 +75,16 @@ export class ConversationRoutes {
     }),
     'POST conversations/:id/grants': async ({ caller, id, body }) => {
       const { state } = await this.asOwner(caller, id, (conversation, context) => {
-        this.actors.require(body.actor);
+        if (this.actors.requirePresent(body.actor).role === 'auditor')
+          throw new DecklogError(
+            'refused',
+            'An auditor reads the audit, and takes no part in a conversation.',
+          );
+        if (body.actor === caller.id && caller.id !== conversation.creator && !body.reason?.trim())
+          throw new DecklogError(
+            'invalid_input',
+            'Granting yourself access needs a reason, for the audit log.',
+          );
         return issueGrant(conversation, body, context);
       });
       return state.grants.find(({ actor }) => actor === body.actor) as Grant;

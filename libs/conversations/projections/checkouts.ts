@@ -48,6 +48,8 @@ export class CheckoutHistory extends ReadModel {
   private write(event: ConversationEvent, { id, after, position, at }: ConversationStep): void {
     if (event.type === 'worktree-opened')
       this.sql.run('REPLACE INTO worktrees VALUES (?, ?, ?)', id, after.creator, position);
+    else if (event.type === 'conversation-handed-over')
+      this.sql.run('UPDATE worktrees SET creator = ? WHERE conversation = ?', event.to, id);
     else if (event.type === 'worktree-removed')
       this.sql.run('DELETE FROM worktrees WHERE conversation = ?', id);
     else if (event.type === 'snapshot-taken' || event.type === 'snapshot-failed') {

@@ -1,5 +1,6 @@
 import {
   DecklogError,
+  MEMBERS_AND_SERVICES,
   type Actor,
   type Inventory,
   type SeatOffer,
@@ -49,10 +50,10 @@ export function offeredTo(actor: Actor, offering: Offering): Offering {
   };
 }
 
-/** A guest never may, even if listed. A service may only if it is. */
+/** A guest or an auditor never may, even if listed. A service may only if it is. */
 export function mayLand({ id, role }: Actor, { users, landers }: WorkspaceOffer): boolean {
   if (role === 'admin') return true;
-  if (role === 'guest' || (users !== null && !users.includes(id))) return false;
+  if (!MEMBERS_AND_SERVICES.includes(role) || (users !== null && !users.includes(id))) return false;
   return landers ? landers.includes(id) : role === 'member';
 }
 

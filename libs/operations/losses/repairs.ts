@@ -1,5 +1,13 @@
 import Database from 'better-sqlite3';
-import { Actors, actorStreams, revokeToken } from '../../access/index.js';
+import {
+  Actors,
+  actorStreams,
+  changeRole,
+  removePerson,
+  revokeToken,
+  type ActorEvent,
+  type ActorState,
+} from '../../access/index.js';
 import { AuditTrail, entriesBefore, type HeldEntry } from '../../audit/index.js';
 import {
   AllowRules,
@@ -127,6 +135,7 @@ export type RepairAction =
   | 'withhold-secret'
   | 'erase-again'
   | 'revoke-token'
+  | 'restore-actor'
   | 'stop-agent'
   | 'revoke-grant'
   | 'revoke-rule'
@@ -154,6 +163,7 @@ export function planRepairs(earlier: EarlierHistory, present: Projector, cutStre
   return [
     ...withholdings(earlier, present),
     ...cut(actorStreams).flatMap((id) => revocations(earlier, present, id)),
+    ...cut(actorStreams).flatMap((id) => standing(earlier, present, id)),
     ...cut(allowRuleStreams).flatMap((id) => revokedRules(earlier, present, id)),
     ...[...conversations].flatMap((id) => conversationRepairs(earlier, present, id, isCut.has(id))),
     ...cut(taskStreams).flatMap((id) => cancellation(earlier, present, id)),
@@ -187,6 +197,21 @@ function revocations(earlier: EarlierHistory, present: Projector, actor: string)
         id,
       ),
     );
+}
+
+/** A removal, a change of role, or a new admin token. */
+function standing(earlier: EarlierHistory, present: Projector, id: string): Repair[] {
+  const { role, heir, successors = {} } = earlier.stateOf(actorStreams, id);
+  const lost = (actor: ActorState): ActorEvent[] => [
+    ...(heir === undefined ? [] : removePerson(actor, id, heir)),
+    ...(role && actor.role ? changeRole(actor, id, role) : []),
+    ...Object.entries(successors)
+      .filter(([from]) => !actor.successors?.[from])
+      .map(([from, to]) => ({ type: 'admin-token-replaced' as const, from, to })),
+  ];
+  const actors = present.get(Actors);
+  const actor = actors.find(id);
+  return actor && lost(actor).length > 0 ? [repairsOf(actors, id)('restore-actor', lost)] : [];
 }
 
 function revokedRules(earlier: EarlierHistory, present: Projector, stream: string): Repair[] {

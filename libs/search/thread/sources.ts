@@ -33,7 +33,7 @@ class ConversationSource extends Source {
     SELECT rowid, conversation AS subject, sequence, json, setting, json ->> '$.createdAt' AS at
     FROM conversation_events WHERE links IS NOT NULL`;
   protected readonly subjectById = `
-    SELECT folded ->> '$.state.title' AS title, folded ->> '$.state.creator' AS owner,
+    SELECT folded ->> '$.state.title' AS title, coalesce(folded ->> '$.state.startedBy', folded ->> '$.state.creator') AS owner,
       (SELECT ifnull(max(json ->> '$.importStart'), 0) + 1 FROM conversation_feeds
         WHERE conversation = folded ->> '$.state.id') AS firstShown
     FROM snapshots WHERE stream = 'conversation-' || ?`;

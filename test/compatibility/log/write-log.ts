@@ -46,6 +46,7 @@ export async function writeLog(): Promise<{ log: Buffer; guestToken: string }> {
     webhookStatus = 204;
     await carryOn(scene, remains);
     await acceptOlderCopy(scene, remains.stranded.id);
+    await new DecklogClient({ url: scene.server.url, token: scene.server.adminToken }).replaceAdminToken();
   });
   return { log, guestToken: remains.tokens.guest };
 }
@@ -118,10 +119,22 @@ async function carryOn(scene: Scene, { tokens, stranded }: Remains): Promise<voi
   admin.close();
 }
 
-async function administer({ admin }: Scene): Promise<void> {
+async function administer({ admin, server }: Scene): Promise<void> {
   await admin.revokeToken(GUEST, (await admin.createToken(GUEST, { label: 'Lost' })).id);
   await admin.updateActor(GUEST, { name: 'A Guest', email: 'guest@example.com' });
   await admin.acceptInvitation(new URL((await admin.invite({ id: 'member' })).url).hash.slice(1));
+  const leaver = new DecklogClient({
+    url: server.url,
+    token: (await admin.createActor({ id: 'leaver', role: 'guest' })).token,
+  });
+  await admin.updateActor('leaver', { role: 'member' });
+  await leaver.imports.begin({
+    harness: 'pi',
+    session: 'left',
+    title: 'Left behind',
+    startedAt: '2026-01-01T00:00:00Z',
+  });
+  await admin.removeActor('leaver');
   const [one, another] = (await admin.listAttention()).items.filter(({ kind }) => kind === 'failed');
   await admin.markAttentionSeen(one!);
   await admin.dismissAttention(another!);

@@ -1,4 +1,5 @@
 import {
+  CAPABILITIES,
   DecklogError,
   type Actor,
   type Capability,
@@ -18,6 +19,7 @@ interface GrantTerms {
   actor: string;
   capabilities: Capability[];
   expiresAt: string;
+  reason?: string;
 }
 
 export function noSuchConversation(): DecklogError {
@@ -80,6 +82,16 @@ export function issueGrant(
   ];
 }
 
+/** The heir becomes its creator. The grant of the one before can then be revoked. */
+export function handOver(
+  conversation: Conversation,
+  heir: string,
+  context: CommandContext,
+): ConversationEvent[] {
+  const terms = { actor: heir, capabilities: [...CAPABILITIES], expiresAt: NEVER };
+  return [...issueGrant(conversation, terms, context), { type: 'conversation-handed-over', to: heir }];
+}
+
 export function revokeGrant(
   conversation: Conversation,
   id: string,
@@ -120,7 +132,7 @@ function requireNotCreator(conversation: Conversation, actor: string): void {
   throw new DecklogError(
     'refused',
     "The creator's grant cannot be changed or revoked.",
-    "To shut the creator out, revoke that actor's tokens.",
+    'To shut the creator out, an admin removes them.',
   );
 }
 
@@ -138,6 +150,11 @@ export const grantEvolvers: Evolvers<GrantEvent> = {
       state: 'active',
       expiresAt,
     });
+  },
+  'conversation-handed-over'(conversation, { to }) {
+    conversation.startedBy ??= conversation.creator;
+    conversation.creator = to;
+    conversation.grants.sort((one, other) => Number(other.actor === to) - Number(one.actor === to));
   },
   'grant-revoked': markRevoked,
   'grant-expired': markRevoked,

@@ -38,6 +38,8 @@ import type {
 export interface Conversation {
   id: string;
   creator: string;
+  /** Only once it is handed over, which makes another its creator. */
+  startedBy?: string;
   title: string;
   archived: boolean;
   createdAt: string;

@@ -93,7 +93,15 @@ export type ImportEvent =
     };
 
 export type GrantEvent =
-  | { type: 'grant-issued'; grant: string; actor: string; capabilities: Capability[]; expiresAt: string }
+  | {
+      type: 'grant-issued';
+      grant: string;
+      actor: string;
+      capabilities: Capability[];
+      expiresAt: string;
+      reason?: string;
+    }
+  | { type: 'conversation-handed-over'; to: string }
   | { type: 'grant-revoked' | 'grant-expired'; grant: string };
 
 export type ControlEvent =

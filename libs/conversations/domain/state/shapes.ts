@@ -120,6 +120,7 @@ export type StopCause =
   | 'discarded'
   | 'server-stopping'
   | 'host-stopping'
+  | 'person-removed'
   | 'log-accepted';
 
 /** What the host is told of a landing, beside what clients are. */

@@ -1,20 +1,20 @@
 import { rmSync } from 'node:fs';
 import { text as readText } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import type { DecklogClient, Invitation, Person } from '../../libs/client/index.js';
-import { DecklogError } from '../../libs/contracts/errors.js';
-import { TOKEN_SCOPES, type TokenScope } from '../../libs/contracts/roles.js';
-import { expiryOf } from './audit/typed-time.js';
-import { connect, LOGIN_FILE, onlyMatch, saveLogin } from './connection.js';
-import { choice, jsonCommand } from './terminal/flags.js';
-import { ago, fields, print, printList, remark, shortId, type OutputFlags } from './terminal/output.js';
-import { ask } from './terminal/questions.js';
+import type { DecklogClient, Invitation, Person } from '../../../libs/client/index.js';
+import { DecklogError } from '../../../libs/contracts/errors.js';
+import { PERSON_ROLES, TOKEN_SCOPES, type TokenScope } from '../../../libs/contracts/roles.js';
+import { expiryOf } from '../audit/typed-time.js';
+import { connect, LOGIN_FILE, onlyMatch, saveLogin } from '../connection.js';
+import { choice, jsonCommand } from '../terminal/flags.js';
+import { ago, fields, print, printList, remark, shortId, type OutputFlags } from '../terminal/output.js';
+import { ask } from '../terminal/questions.js';
 
 const LOOPBACK = /^(localhost|127\..*|\[::1\])$/;
 
 type DeviceFlags = OutputFlags & { of?: string };
 
-export function addPeopleCommands(program: Command): void {
+export function addAccessCommands(program: Command): void {
   jsonCommand(program, 'login', 'save a server and your token for it, or get a sign-in link for the cockpit')
     .argument('[url]', "the server's address; the token is asked for, or read from stdin")
     .option('--browser', 'print a one-time sign-in link for the cockpit')
@@ -22,7 +22,7 @@ export function addPeopleCommands(program: Command): void {
   jsonCommand(program, 'logout', 'delete the saved login; the token itself stays valid').action(logout);
   jsonCommand(program, 'invite', 'add a person, and print the one-time link that lets them in')
     .argument('<name>', 'letters, digits, dots, dashes and underscores')
-    .addOption(choice('--role <role>', '(default: member)', ['member', 'guest', 'admin']))
+    .addOption(choice('--role <role>', '(default: member)', PERSON_ROLES))
     .option('--name <text>', 'their full name, for commits')
     .option('--email <address>', 'their address, for commits')
     .option('--qr', 'show the link as a QR code too')
@@ -55,6 +55,9 @@ export function addPeopleCommands(program: Command): void {
     .argument('<id>', 'its id, or a unique start of it')
     .action(revokeDevice);
   for (const command of devices.commands) command.option('--of <name>', "another person's, as an admin");
+  jsonCommand(devices, 'replace-admin', 'end the admin token, and print a new one (admins)').action(
+    replaceAdminToken,
+  );
 }
 
 async function login(url: string | undefined, flags: OutputFlags & { browser?: boolean }): Promise<void> {
@@ -83,7 +86,7 @@ async function readToken(url: string): Promise<string> {
     : (await readText(stdin)).trim();
   if (/^[!-~]+$/.test(token)) return token;
   const problem = token === '' ? 'No token was given.' : 'A token is one word of ASCII characters.';
-  throw new DecklogError('invalid_input', problem, "Ask the server's admin for one.");
+  throw new DecklogError('invalid_input', problem, 'Make one in the cockpit, under "Tokens and devices".');
 }
 
 function logout(flags: OutputFlags): void {
@@ -96,7 +99,7 @@ async function invite(id: string, flags: OutputFlags & Partial<Person>): Promise
   const invitation = await client
     .invite({ id, role: flags.role, name: flags.name, email: flags.email })
     .catch((error: unknown) => {
-      if (!(error instanceof DecklogError) || error.code !== 'conflict') throw error;
+      if (!(error instanceof DecklogError) || !error.message.endsWith('already exists.')) throw error;
       const remedy = `Pick another name. For a new link for that person, run: decklog devices add --of ${id}`;
       throw new DecklogError('conflict', error.message, remedy);
     });
@@ -119,6 +122,19 @@ async function createToken(
   const made = await client.createToken(owner, { label, scope: flags.scope, expiresAt: flags.expires });
   print(flags, made, ({ token }) => token);
   if (!flags.json) remark(`It is shown only now, and works until ${made.expiresAt ?? 'it is revoked'}.`);
+}
+
+async function replaceAdminToken(flags: OutputFlags): Promise<void> {
+  const made = await (await connect()).replaceAdminToken();
+  print(flags, made, ({ token }) => token);
+  remark(
+    made.isSaved
+      ? "The old one has ended. This one is in the server's data folder too."
+      : 'The old one has ended, also after a restart. Put this one wherever DECKLOG_ADMIN_TOKEN is set.',
+  );
+  remark(
+    'Tokens and browsers that the old one made go on. See "decklog audit log --action token --actor admin".',
+  );
 }
 
 async function listDevices(flags: DeviceFlags): Promise<void> {
