@@ -8,6 +8,7 @@ import {
   label,
   type ErrorCode,
   type ErrorDetail,
+  type TokenScope,
 } from '../contracts/index.js';
 import type { AnswerOf, BodyOf, ParamsOf, QueryOf, RouteName } from '../contracts/routes/index.js';
 import { requireValid } from '../contracts/validation.js';
@@ -20,6 +21,7 @@ export interface Caller extends Actor {
   metadata: Metadata;
   /** The id of the token that it was made with, if the log has that token. */
   token: string | null;
+  scope?: TokenScope;
 }
 
 /** A request that has been let in and checked, with its path's parameters by name. A public route has no caller. */

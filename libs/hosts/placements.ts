@@ -39,8 +39,8 @@ export class Placements {
     return pooled(await this.offeringsFor(actor));
   }
 
-  async require(actor: Actor, seat: string, workspace: string): Promise<Placement> {
-    const offerings = await this.byPreference(actor);
+  async require(actor: Actor, seat: string, workspace: string, onlyHost?: string): Promise<Placement> {
+    const offerings = (await this.byPreference(actor)).filter(({ host }) => host === (onlyHost ?? host));
     offerings.sort((first, second) => Number(this.isFull(first.host)) - Number(this.isFull(second.host)));
     return this.unlessClosed(choose(offerings, seat, workspace));
   }

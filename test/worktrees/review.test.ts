@@ -177,3 +177,19 @@ it('finishes an undo after the server was killed in it', async () => {
   await until(async () => (await owner.checkouts.get(id)).turns[1]?.changed);
   expect(read('a.txt')).toBe('one\ntwo\n');
 });
+
+it('names what a turn that a crash cut off may have changed, and undoes the turns before it', async () => {
+  const { id, owner, session, turn, read } = await start();
+  await turn('echo first > a.txt');
+  const pause = hold();
+  await session.send(stage.model.prompt(shell('echo unsure > b.txt'), say('Half', pause)));
+  await pause.reached;
+  await stage.server.kill();
+  await stage.server.restart();
+  await session.until(({ binding }) => binding.state === 'stopped');
+  expect(await decklog(environmentOf(stage, owner), ['undo', id, '--to', '1'])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('"b.txt": its turn has no closing snapshot'),
+  });
+  expect(read('a.txt') + read('b.txt')).toBe('one\ntwo\nunsure\n');
+});

@@ -108,3 +108,25 @@ it('holds snapshots to their quota, and goes on showing source files', async () 
   expect(await agent.listed(10)).toEqual(expect.arrayContaining(['modified 1.bin (not-kept)', 'modified a']));
   expect(changedLines(await agent.patch(10))).toEqual(['+10']);
 });
+
+it('undoes a change to a file of Git LFS only where its content is kept', async () => {
+  const app = site.repository({ 'a.txt': 'a\n' });
+  app.sh(
+    `git lfs install --skip-repo; git lfs track '*.big'; git add .; ${commit('old.big')}; ${commit('gone.big')}`,
+  );
+  const agent = await site.agent(app);
+  await agent.turn('echo more >> old.big; rm gone.big');
+  expect(await agent.undo()).toEqual(['old.big not-kept']);
+  expect(agent.sh('cat old.big gone.big')).toBe('old.big\nmore\ngone.big\n');
+});
+
+it('undoes a thousand files, and spares those that are past the quota', async () => {
+  const agent = await site.agent(site.repository({ 'a.txt': 'a\n' }));
+  await agent.turn('for d in $(seq 20); do mkdir $d; for f in $(seq 50); do echo $d $f > $d/$f; done; done');
+  const count = () => agent.sh('git status -s -uall | wc -l').trim();
+  expect([await agent.undo(), count(), await agent.undo(), count()]).toEqual([[], '0', [], '1000']);
+  const store = `.git/decklog/${agent.ref.conversation}/snapshots`;
+  agent.sh(`cd ${agent.workspace.path}; head -c 210000000 /dev/zero > ${store}/filler`);
+  await agent.turn('echo unkept > a.txt');
+  expect(await agent.undo()).toEqual(['a.txt not-kept']);
+});

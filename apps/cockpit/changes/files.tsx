@@ -68,7 +68,10 @@ function FileList({ diff, review, turn }: FilesProps & { diff: Diff }): ReactNod
           {viewed > 0 && `, ${viewed} viewed`}
         </h2>
       )}
-      {standing && <p className="muted">{standingInWords(diff)}</p>}
+      <p className="muted">
+        {standingInWords(diff)}{' '}
+        {review.maySend && files.length > 0 && 'Press a line’s number to comment on it.'}
+      </p>
       {files.map((file, index) => (
         <FileCard
           key={`${index} ${file.path}`}

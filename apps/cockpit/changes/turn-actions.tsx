@@ -1,6 +1,7 @@
 import { client } from '../api/client.js';
 import { Callout } from '../ui/callout.js';
 import { useMe } from '../api/me.js';
+import { enterNew } from '../conversation-list/start-conversation.js';
 import { choose } from '../ui/address.js';
 import { Confirm } from '../ui/dialog.js';
 import { notify } from '../ui/toasts.js';
@@ -31,7 +32,7 @@ export function TurnActions({ id, checkout, turn, maySend, reload }: TurnActions
     choose({ turn: '' });
   };
   const fork = async (): Promise<void> =>
-    navigate(`/conversations/${(await client.checkouts.fork(id, { at: turn })).conversation}`);
+    navigate(await enterNew((await client.checkouts.fork(id, { at: turn })).conversation));
   const to = turn ?? checkout.turns.findLast(({ changed }) => changed !== false)?.turn;
   const left = undone ? leftInWords(undone) : [];
   return (

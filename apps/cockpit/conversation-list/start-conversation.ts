@@ -27,6 +27,10 @@ export async function startConversation(
 ): Promise<string> {
   const { conversation } = await client.createConversation({ ...placement, title });
   for (const part of ['seat', 'workspace'] as const) keep(`${KEY}.${part}`, placement[part]);
+  return enterNew(conversation);
+}
+
+export async function enterNew(conversation: string): Promise<string> {
   const session = await openSession(conversation);
   // The conversation's own screen says what is wrong, and offers control again.
   await session.takeOver().catch(() => undefined);

@@ -90,7 +90,7 @@ export class Gate {
       this.authenticator.watch(reply.raw, identity, () => reply.raw.destroy());
     this.requireRunningStream(request);
     const causation = request.headers[VIA_HEADER] === 'mcp' ? `mcp:${request.id}` : request.id;
-    return { id, role, token, metadata: { actor: id, causation, correlation: request.id } };
+    return { id, role, token, scope, metadata: { actor: id, causation, correlation: request.id } };
   }
 
   /** The read models leave a stopped stream out, so without this its routes would say that there is no such thing. */

@@ -3,7 +3,7 @@ import { Injectable } from '@nestjs/common';
 import type { Caller } from '../../api/index.js';
 import { CatalogueItem, MAX_PAGE_ITEMS, requireIsolable, type Entry } from '../../contracts/index.js';
 import type { BodyOf } from '../../contracts/routes/index.js';
-import { choose, Hosts, Placements } from '../../hosts/index.js';
+import { Hosts, Placements } from '../../hosts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
 import { requireCapable } from '../domain/access/grants.js';
 import { createFork, forkPoint } from '../domain/review/forks.js';
@@ -46,8 +46,7 @@ export class Forks {
     const turns = this.checkouts.turns(sourceId);
     const { turn, start } = forkPoint(source, turns, at);
     const { host, seat, workspace } = source.binding.scope;
-    const offerings = (await this.placements.offeringsFor(caller)).filter((each) => each.host === host);
-    const placement = choose(offerings, seat, workspace);
+    const placement = await this.placements.require(caller, seat, workspace, host);
     requireIsolable(placement.workspace, 'worktree');
     if (start.memory && !(await this.hosts.ask(host).hasNativeSession(seat, start.memory.nativeSession)))
       start.memory = null;

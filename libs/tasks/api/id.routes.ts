@@ -18,7 +18,8 @@ export class IdRoutes {
     'GET ids': ({ caller, query: { start, of: wanted = 'conversation' } }) => {
       const seesTasks = MEMBERS_AND_SERVICES.includes(caller.role);
       const most = NAMED_CANDIDATES + 1;
-      const conversations = this.listings.startingWith(caller.id, start.toLowerCase(), most);
+      const conversations =
+        caller.scope === 'tasks' ? [] : this.listings.startingWith(caller.id, start.toLowerCase(), most);
       const tasks = seesTasks ? this.tasks.startingWith(start.toUpperCase(), most) : [];
       // A conversation that shares a task's first characters is no rival where only a task will do.
       const [id, ...others] = wanted === 'task' && tasks.length > 0 ? tasks : [...conversations, ...tasks];

@@ -33,14 +33,16 @@ export function forkPoint(
     throw new DecklogError('refused', `Turn ${turn} has no snapshot of its end.`, remedy);
   }
   const prompts = upTo.filter(({ undoes }) => undoes === null);
-  const nativeSession = prompts.at(-1)?.nativeSession ?? source.binding.nativeSession;
+  const { nativeSession } = source.binding;
+  // A history that has been given up stays so.
+  const isRemembered = source.nativeHistory !== 'reset' && prompts.at(-1)?.nativeSession === nativeSession;
   const marks = prompts.slice(-TURNS_OF_MARKS).flatMap((each) => each.marks.split(' ').filter(Boolean));
   const start = {
     source: source.id,
     worktree: source.isolation === 'worktree',
     tree: span.to,
     head: upTo.findLast(({ head }) => head !== null)?.head ?? null,
-    memory: { nativeSession, marks },
+    memory: isRemembered ? { nativeSession, marks } : null,
   };
   return { turn, start };
 }
@@ -78,7 +80,7 @@ export function createFork(
   );
   const memory = start.memory
     ? 'The agent remembers all up to there. Above are the latest prompts and answers, without tool calls.'
-    : "The harness's own history was gone, so the agent remembers nothing above.";
+    : "The harness's own history was gone or reset, so the agent remembers nothing above.";
   const origin = `${creator} forked this from "${source.title}" (${source.id.slice(0, 8)}) at the end of its turn ${turn}.`;
   return [
     ...created,
