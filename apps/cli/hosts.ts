@@ -124,6 +124,8 @@ function describeSeat(seat: Seat): string {
   return fields({
     Seat: id,
     Agent: `${harness}, ${model}`,
+    'Other models': seat.models?.slice(1).join(', ') || null,
+    Login: seat.logins?.join(', ') || null,
     Thinking: equipment.thinking,
     Tools: equipment.tools.join(', ') || 'none',
     'MCP servers': equipment.mcpServers.join(', ') || null,

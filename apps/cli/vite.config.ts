@@ -16,6 +16,8 @@ const LOADED_FROM_NODE_MODULES = [
   'protobufjs',
   'openai',
   '@anthropic-ai/sdk',
+  /^@(aws-sdk|smithy)\//,
+  'google-auth-library',
 ];
 /** What NestJS and ws would use if it were installed. */
 const NEVER_INSTALLED = [

@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { DecklogError, type Host, type HostServer, type RunAddress } from '../contracts/index.js';
 import { Checkouts } from './checkouts/checkouts.js';
+import { FileFinder } from './checkouts/file-finder.js';
+import { within } from '../contracts/outages.js';
 import { CheckRunner } from './checks/check-runner.js';
 import type { HostConfig } from './config/host-config.js';
 import { seatSecrets } from './config/seat-environment.js';
@@ -42,6 +44,7 @@ export { Uplink, type UplinkOptions } from './uplink/uplink.js';
 
 /** A stopped run is remembered for a late start or another force-stop. `notAfter` covers a later start. */
 const MAX_STOPPED_RUNS = 2000;
+const LISTING_PATIENCE_MS = 2000;
 const DAY_MS = 24 * 60 * 60 * 1000;
 
 export interface HostOptions extends Omit<HostContext, 'mask' | 'supervisor'> {
@@ -58,7 +61,7 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
     stateDir: join(dataDir, 'cohorts'),
     hidden: [...hidden, dataDir],
     private: [config.worktrees],
-    settings: config.file ? [config.file] : [],
+    settings: [config.file ?? [], config.seats.flatMap((seat) => seat.customModels?.file ?? [])].flat(),
     workspaces: config.workspaces.map(({ path }) => path),
     ...wishesOf(config, env),
   });
@@ -78,6 +81,7 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
   const clones = new Clones(context, checkouts, remotes);
   const checks = new CheckRunner(checkouts, context, incarnation);
   const lander = new Lander(checkouts, checks, new Pusher(checkouts, remotes), context);
+  const files = new FileFinder((checkout) => checkouts.listFiles(checkout), mask);
   const live = new Map<string, RunEffects>();
   const stopped = new LRUCache<string, RunEffects>({ max: MAX_STOPPED_RUNS });
   let server: HostServer | undefined;
@@ -138,6 +142,14 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
       return taken;
     },
     undoTurns: (order) => checkouts.undoTurns(order),
+    async listCommands(execution, nativeSession) {
+      const listing = live
+        .get(execution)
+        ?.listCommands()
+        ?.catch(() => undefined);
+      return (await within(LISTING_PATIENCE_MS, listing)) ?? sessions.keptCommands(nativeSession);
+    },
+    findFiles: (checkout, query) => files.find(checkout, query),
     inspectWorktree: (checkout) => checkouts.inspectWorktree(checkout),
     async removeWorktree(checkout) {
       const { conversation } = checkout;

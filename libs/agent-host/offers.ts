@@ -12,7 +12,7 @@ import {
 } from '../contracts/index.js';
 import { GIT_PATIENCE_SECONDS } from './checkouts/host-git.js';
 import { requireFolder, type SeatConfig, type WorkspaceConfig } from './config/host-config.js';
-import { modelOf, seatEnvironment } from './config/seat-environment.js';
+import { modelOf, modelsOf, seatLogins } from './config/seat-environment.js';
 import { ADAPTERS } from './harnesses/adapters.js';
 import { toolsOfSeat } from './harnesses/seat-tools.js';
 import { policyOn } from './policy/seat-policy.js';
@@ -41,14 +41,16 @@ export async function offerSeat(
   const model = modelOf(seat);
   let build: string | null = null;
   let { tools = [] } = seat;
+  let logins: string[] = [];
   const readiness = await readinessOf(async () => {
     tools = await toolsOfSeat(seat, hostEnv);
     build = await fileDigest((await ADAPTERS[harness].findEngine(seat.executable, hostEnv)).buildFile);
-    seatEnvironment(seat, hostEnv);
+    logins = seatLogins(seat, hostEnv);
     supervisor.requireIsolation();
   });
   return {
     ...{ id, harness, model, policy: policy.mode, containment, isolation, users, ...readiness },
+    ...{ models: modelsOf(seat), thinkingLevels: seat.thinkingLevels ?? [], logins },
     equipment: equipmentOf(seat, tools),
     ...(policy.worktreeMode && { worktreePolicy: policy.worktreeMode }),
     policyModes: policy.modes,

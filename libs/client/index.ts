@@ -119,3 +119,13 @@ export type { Message, MessageBlock, Transcript } from './session/transcript.js'
 export { localTimeZone } from './time-zone.js';
 export { evidenceInWords, isWorthALine } from './session/marks.js';
 export { controllerOf, hasWork } from './session/state.js';
+export {
+  contextInWords,
+  modelInWords,
+  modelRevision,
+  percentFull,
+  policyInWords,
+  type Commands,
+  type Completion,
+} from './session/commands.js';
+export type { ContextUse, ConversationModel, ModelChoice, SlashCommand } from '../contracts/index.js';

@@ -10,6 +10,7 @@ export const AUDIT_ACTIONS = [
   'takeover',
   'policy-switched',
   'budget',
+  'model-chosen',
   'always-allowed',
   'rule-revoked',
   'grant-issued',

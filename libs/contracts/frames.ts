@@ -21,6 +21,8 @@ export const Attach = closed({
   connection: Type.Optional(Id),
   streamEpoch: Type.Optional(Id),
   after: Type.Optional(integer(0)),
+  /** Whether `/commands` and `@paths` in the prompts that it sends are acted on. Otherwise they are plain text. */
+  commands: Type.Optional(Type.Boolean()),
 });
 export type Attach = Static<typeof Attach>;
 

@@ -118,10 +118,19 @@ export const SeatEquipment = closed({
 });
 export type SeatEquipment = Static<typeof SeatEquipment>;
 
+export const CommandInfo = closed({
+  name: Type.String(),
+  description: Type.String(),
+  argumentHint: Type.String(),
+});
+
 export const Seat = closed({
   id: Id,
   harness: Harness,
   model: Type.String(),
+  models: Type.Optional(Type.Array(Type.String(), { description: 'Those that it permits, its own first.' })),
+  thinkingLevels: Type.Optional(Type.Array(oneOf(...THINKING_LEVELS))),
+  logins: Type.Optional(Type.Array(Type.String(), { description: 'What it logs in with, by name.' })),
   equipment: SeatEquipment,
   policy: ConversationPolicy.properties.mode,
   worktreePolicy: Type.Optional(

@@ -3,6 +3,7 @@ import { Agents } from '../hosts/index.js';
 import { AllowRuleRoutes } from './api/allow-rule.routes.js';
 import { BudgetRoutes } from './api/budget.routes.js';
 import { CheckoutRoutes, Diffs } from './api/checkout.routes.js';
+import { ComposerRoutes } from './api/composer.routes.js';
 import { Continuations } from './api/continuations.js';
 import { ControlRoutes } from './api/control.routes.js';
 import { ConversationList } from './api/conversation-list.js';
@@ -46,6 +47,7 @@ import { Undos } from './processes/undos.js';
   BriefControl,
   TurnResults,
   TurnRoutes,
+  ComposerRoutes,
   AllowRuleRoutes,
   BudgetRoutes,
   CheckoutRoutes,

@@ -36,6 +36,7 @@ const workers = only(['admin', 'service']);
 const selfOrAdmin = only(['owner', 'admin']);
 const grantees = only(['owner', 'observer'], STRANGERS);
 const controller = only(['owner'], STRANGERS);
+const senders = only(['owner'], STRANGERS);
 const creatorOrAdmin = only(['owner', 'admin'], STRANGERS);
 const importer = only(['owner'], MEMBERS);
 const executionReaders = only(MEMBERS, ['guest', 'service', 'observer']);
@@ -133,6 +134,10 @@ export const ROUTES: Record<string, Rule> = {
   'DELETE allow-rules/:id': allButHosts,
   'PUT conversations/:id/queue/:item/hold': controller,
   'DELETE conversations/:id/queue/:item/hold': controller,
+  'GET conversations/:id/model': grantees,
+  'PUT conversations/:id/model': controller,
+  'GET conversations/:id/commands': senders,
+  'GET conversations/:id/files': senders,
   'POST conversations/:id/compaction': controller,
   'POST conversations/:id/emergency-stop': controller,
   'POST conversations/:id/attestation': controller,

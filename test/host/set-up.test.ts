@@ -78,13 +78,13 @@ it('gives Claude Code the same instructions whether or not the workspace is trus
   }
 });
 
-it("keeps an untrusted workspace's skills from Claude Code, also those of a folder that it has read in", async () => {
+it("gives Claude Code an untrusted workspace's own skills, but none of a folder that it has read in", async () => {
   put('.claude/skills/top/SKILL.md', '---\ndescription: Any\n---\nWords');
   put('src/.claude/skills/nested/SKILL.md', '---\ndescription: Any\n---\nWords');
   put('src/a.txt', 'a');
   await site.open([seat('claude-code', { skills: [resolve('test/seats/haiku')] })]);
-  const uses = ['top', 'nested'].map((skill) => callTool('Skill', { skill }));
+  const uses = ['nested', 'top'].map((skill) => callTool('Skill', { skill }));
   const run = await site.ready('claude-code');
   const seen = await run.turn(model.prompt(readFile(join(site.workspace, 'src/a.txt')), ...uses));
-  expect(textsOf(seen, 'tool').slice(1)).toEqual(Array(2).fill(expect.stringContaining('Unknown skill')));
+  expect(textsOf(seen, 'tool').slice(1)).toEqual([expect.stringContaining('Unknown skill'), 'Launching skill: top']);
 });

@@ -83,6 +83,11 @@ describeEachHarness('a login', (harness) => {
     ]);
   });
 
+  it('is whichever the host has, if the seat names none', async () => {
+    await site.open([seat(harness)], { ANTHROPIC_API_KEY: '', [subscription]: TOKEN });
+    expect((await site.host.inventory()).seats[0]).toMatchObject({ ready: true, logins: [subscription] });
+  });
+
   if (harness === 'pi') {
     it("can be another provider's key", async () => {
       const env = { AZURE_OPENAI_API_KEY: TOKEN, AZURE_OPENAI_BASE_URL: url };

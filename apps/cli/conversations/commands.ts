@@ -7,23 +7,25 @@ import type {
   Seat,
   Workspace,
 } from '../../../libs/client/index.js';
+import { contextInWords, modelInWords, policyInWords } from '../../../libs/client/session/commands.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
+import { ModelChoice } from '../../../libs/contracts/models.js';
 import { isImported } from '../../../libs/contracts/read-only.js';
 import { connect } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
-import { choice, jsonCommand, REF_FLAG } from '../terminal/flags.js';
+import { choice, jsonCommand, REF_FLAG, MODEL_FLAG, THINKING_FLAG } from '../terminal/flags.js';
 import { ago, print, printList, remark, shortId, type OutputFlags } from '../terminal/output.js';
 import { BUDGET_FLAG } from './budgets.js';
 import {
   claimForRoute,
   CONVERSATION_ARGUMENT,
+  findConversation,
   listConversations,
   TAKE_OVER_FLAG,
   warnIfShared,
   withConversation,
   type ControlFlags,
 } from './open-conversation.js';
-import { policyInWords } from './wording.js';
 
 export interface StartFlags extends OutputFlags {
   seat?: string;
@@ -37,6 +39,8 @@ export function addConversationCommands(program: Command): void {
     .option('--title <text>', 'a name for lists')
     .option(...BUDGET_FLAG)
     .option('--plan', 'start in plan mode: the agent only reads until its plan is accepted')
+    .option(...MODEL_FLAG)
+    .option(...THINKING_FLAG)
     .action(start);
   jsonCommand(program, 'ls', 'list your conversations, newest first')
     .option('--archived', 'list the archived ones instead')
@@ -48,7 +52,7 @@ export function addConversationCommands(program: Command): void {
     .option('--take-over', 'take control even if someone has it')
     .action(async (name: string, { takeOver = false }: ControlFlags) => {
       const { attach } = await import('./screen/attach.js');
-      await withConversation(name, (open) => attach(open, takeOver));
+      await withConversation(name, (open) => attach(open, takeOver), { commands: true });
     });
   jsonCommand(program, 'policy', 'show or switch what the agent may do without asking')
     .argument(...CONVERSATION_ARGUMENT)
@@ -60,6 +64,15 @@ export function addConversationCommands(program: Command): void {
     .option('--off', 'let it go on without a plan')
     .option(...TAKE_OVER_FLAG)
     .action(plan);
+  jsonCommand(program, 'model', 'show or switch the model, and show how full its context is')
+    .argument(...CONVERSATION_ARGUMENT)
+    .argument('[model]', 'one that the seat permits, or a part of its name')
+    .option(...THINKING_FLAG)
+    .option(...TAKE_OVER_FLAG)
+    .action(model);
+  jsonCommand(program, 'commands', "list the agent's slash commands, templates and skills")
+    .argument(...CONVERSATION_ARGUMENT)
+    .action(listCommands);
   jsonCommand(program, 'compact', "replace the older part of the agent's context with a summary")
     .argument(...CONVERSATION_ARGUMENT)
     .option(...TAKE_OVER_FLAG)
@@ -75,15 +88,15 @@ export function withStartFlags(command: Command, defaultSeat: string): Command {
 }
 
 async function start(
-  flags: StartFlags & { title?: string; ref?: string; budget?: number; plan?: boolean },
+  flags: StartFlags & ModelChoice & { title?: string; ref?: string; budget?: number; plan?: boolean },
 ): Promise<void> {
-  const { title, isolation, ref, budget, plan: planning } = flags;
+  const { title, model, thinking, isolation, ref, budget, plan: planning } = flags;
   const client = await connect();
   const seat = flags.seat ?? obviousOne('seat', await client.listSeats());
   const workspace = flags.workspace ?? obviousOne('workspace', await client.listWorkspaces());
   await reportStart(
     client,
-    await client.createConversation({ seat, workspace, title, isolation, ref, budget, planning }),
+    await client.createConversation({ seat, workspace, title, model, thinking, isolation, ref, budget, planning }),
     flags,
   );
 }
@@ -154,5 +167,34 @@ function compact(name: string, flags: ControlFlags): Promise<void> {
     await claimForRoute(session, flags.takeOver);
     const binding = await client.compact(session.conversation);
     print(flags, binding, () => 'The context was compacted. The history here is whole.');
+  });
+}
+
+function model(name: string, model: string | undefined, flags: ControlFlags & ModelChoice): Promise<void> {
+  const { thinking, takeOver } = flags;
+  return withConversation(name, async ({ client, session, item: { conversation } }) => {
+    const switches = model ?? thinking;
+    if (switches) await claimForRoute(session, takeOver);
+    const answer = switches
+      ? client.switchModel(conversation, { model, thinking })
+      : client.getModel(conversation);
+    print(flags, await answer, (now) =>
+      [
+        `The model is ${modelInWords(now)}.`,
+        `The seat permits ${now.models.join(', ')}.`,
+        contextInWords(now),
+      ]
+        .filter(Boolean)
+        .join('\n'),
+    );
+  });
+}
+
+async function listCommands(name: string, flags: OutputFlags): Promise<void> {
+  const client = await connect();
+  const commands = await client.listCommands((await findConversation(client, name)).conversation);
+  printList(flags, commands, 'The agent has no commands.', {
+    COMMAND: ({ name, argumentHint }) => `/${name} ${argumentHint}`.trim(),
+    DESCRIPTION: 'description',
   });
 }

@@ -1,5 +1,11 @@
 import { allItems } from '../../../libs/client/http/paging.js';
-import type { CatalogueItem, DecklogClient, Session, SessionState } from '../../../libs/client/index.js';
+import type {
+  AttachOptions,
+  CatalogueItem,
+  DecklogClient,
+  Session,
+  SessionState,
+} from '../../../libs/client/index.js';
 import { controllerOf } from '../../../libs/client/session/state.js';
 import { ConversationStatus } from '../../../libs/contracts/conversation-status.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
@@ -34,18 +40,22 @@ export function listConversations(
   });
 }
 
+interface Terms extends Pick<AttachOptions, 'commands'> {
+  /** Takes the place of `use` if the server cannot store what that needs. By default it waits until it can. */
+  inOutage?: (client: DecklogClient, item: CatalogueItem, outage: DecklogError) => Promise<void>;
+}
+
 export async function withConversation(
   name: string,
   use: (conversation: OpenConversation) => Promise<void>,
-  /** Takes the place of `use` if the server cannot store what that needs. By default it waits until it can. */
-  inOutage?: (client: DecklogClient, item: CatalogueItem, outage: DecklogError) => Promise<void>,
+  { inOutage, commands }: Terms = {},
 ): Promise<void> {
   const client = await connect();
   try {
     const item = await findConversation(client, name);
     // "Continue here" in the cockpit takes this connection, as when its owner goes there to answer an approval.
     const using = client
-      .attach(item.conversation, { keepWatching: true })
+      .attach(item.conversation, { keepWatching: true, commands })
       .then((session) => use({ client, item, session }));
     const outage = await new Promise<DecklogError | undefined>((resolve, reject) => {
       if (inOutage) client.outages$.subscribe(resolve);

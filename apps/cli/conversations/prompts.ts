@@ -14,6 +14,7 @@ import { jsonCommand, repeated } from '../terminal/flags.js';
 import { jsonLine, neutralise, print, remark, shortId } from '../terminal/output.js';
 import { narrate } from './narration.js';
 import {
+  claimForRoute,
   CONVERSATION_ARGUMENT,
   holderOfControl,
   requireRightToControl,
@@ -30,12 +31,13 @@ const FILE_FLAG = ['--file <path>', 'attach a file; repeatable', repeated] as co
 const EXIT_ON_SIGINT = 130;
 const MAX_BACKOFF_MS = 300;
 
-type PromptFlags = ControlFlags & { file?: string[]; reset?: boolean; wait?: boolean };
+type PromptFlags = ControlFlags & { file?: string[]; reset?: boolean; command?: boolean; wait?: boolean };
 
 export function addPromptCommands(program: Command): void {
   jsonCommand(program, 'send', 'send a prompt, wait, and print the answer')
     .argument(...CONVERSATION_ARGUMENT)
     .argument('[text...]', 'the prompt (default: stdin)')
+    .option('--command', 'act on a /command and on @paths in it, which are otherwise plain text')
     .option(...FILE_FLAG)
     .option(...TAKE_OVER_FLAG)
     .option('--no-wait', 'only queue it, and print its id for "wait --request"')
@@ -52,13 +54,15 @@ export function addPromptCommands(program: Command): void {
 export async function send(
   name: string,
   words: string[],
-  { file = [], takeOver, json, wait }: PromptFlags,
+  { file = [], takeOver, json, wait, command }: PromptFlags,
 ): Promise<void> {
   const text = await promptText(words.length > 0 || process.stdin.isTTY ? words : ['-']);
   if (text === '' && file.length === 0)
     throw new DecklogError('invalid_input', 'The prompt is empty.', 'Give it as arguments, or on stdin.');
 
-  await withConversation(name, async ({ client, session }) => {
+  const sendIn = async ({ client, session }: OpenConversation): Promise<void> => {
+    const answer = command && (await session.commands.runOwn(text, () => claimForRoute(session, takeOver)));
+    if (answer) return print({ json }, { conversation: session.conversation, answer }, () => answer);
     await session.until(({ binding }) => binding?.state !== 'reserved' && binding?.state !== 'stopping');
     if (session.state.binding?.admission !== 'open') {
       const remedy = `Start it again and send with: decklog resume ${shortId(session.conversation)} TEXT`;
@@ -69,16 +73,18 @@ export async function send(
       );
     }
     requireRightToControl(session.state, takeOver);
+    if (command) await session.commands.requireKnown(text);
     const uploads = await uploadFiles(session, file);
     if (!wait) {
-      const prompt = { text, attachments: uploads.map(({ id }) => id), takeOver };
+      const prompt = { text, attachments: uploads.map(({ id }) => id), takeOver, command };
       return print({ json }, await client.sendPrompt(session.conversation, prompt), ({ request }) => request);
     }
     const draft = await session.createDraft(text, { attachments: uploads });
     const turn = await followTurn(session, () => sendInTurn(session, draft, takeOver));
     if (json) console.log(jsonLine(turn));
     else printAnswer(turn);
-  });
+  };
+  await withConversation(name, sendIn, { commands: command });
 }
 
 export async function resume(name: string, words: string[], flags: PromptFlags): Promise<void> {

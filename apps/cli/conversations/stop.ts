@@ -40,11 +40,9 @@ export function addStopCommands(program: Command): void {
       const isForced = flags.force === true || flags.attest !== undefined;
       let asked = flags.yes ? Promise.resolve() : undefined;
       const order = { ...flags, isForced, confirm: () => (asked ??= confirm()) };
-      return withConversation(
-        name,
-        (open) => stop(open, order),
-        (...found) => stopInOutage(...found, order),
-      );
+      return withConversation(name, (open) => stop(open, order), {
+        inOutage: (...found) => stopInOutage(...found, order),
+      });
     });
   jsonCommand(program, 'archive', 'force-stop the agent, and move the conversation to the archive')
     .argument(...CONVERSATION_ARGUMENT)

@@ -1,6 +1,5 @@
 import type {
   CallMark,
-  ConversationPolicy,
   Mark,
   Message,
   MessageBlock,
@@ -58,10 +57,6 @@ export function turnEnding(state: Receipt['state'], reasonCode: string | null): 
     return `The prompt may or may not have reached the agent${reason}. It is not sent again by itself.`;
   if (state === 'recovered-as-draft') return `The prompt did not run${reason}. It is kept as a draft.`;
   return `The prompt did not run${reason}.`;
-}
-
-export function policyInWords({ mode, modes, planning }: ConversationPolicy): string {
-  return `The policy is ${mode}. The seat permits ${modes.join(', ')}.${planning ? ' Plan mode is on.' : ''}`;
 }
 
 /** A mark in full, a sentence a line. */

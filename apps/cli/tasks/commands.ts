@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { choice, jsonCommand, REF_FLAG, repeated, wholeNumber } from '../terminal/flags.js';
+import { choice, jsonCommand, REF_FLAG, MODEL_FLAG, repeated, THINKING_FLAG, wholeNumber } from '../terminal/flags.js';
 import { unattended } from '../terminal/long-running.js';
 import { TASK_ARGUMENT } from './find-task.js';
 import type { WorkerFlags } from './run-worker.js';
@@ -13,6 +13,8 @@ export function addTaskCommands(program: Command): void {
     .option('--check <command>', 'a command that must pass; repeatable', repeated)
     .addOption(choice('--kind <kind>', '(default: cli)', ['cli', 'api']))
     .option('--seat <name>', '(default: the first that is ready)')
+    .option(...MODEL_FLAG)
+    .option(...THINKING_FLAG)
     .option('--workspace <name>', '(default: the first that is ready)')
     .addOption(
       choice('--isolation <kind>', '(default: worktree, in a git workspace)', ['shared', 'worktree']),

@@ -32,3 +32,6 @@ export function wholeNumber(minimum: number, maximum = Number.MAX_SAFE_INTEGER):
     throw new InvalidArgumentError(`It must be a whole number from ${minimum} to ${maximum}.`);
   };
 }
+
+export const MODEL_FLAG = ['--model <name>', "one that the seat permits (default: the seat's own)"] as const;
+export const THINKING_FLAG = ['--thinking <level>', 'off, low, medium, high, xhigh or max'] as const;

@@ -1,3 +1,5 @@
+import { ModelMenu } from './model-menu.js';
+import { useCompletions } from './use-completions.js';
 import { ArrowUp, Paperclip, Square } from 'lucide-react';
 import { useEffect, useRef, type KeyboardEvent, type ReactNode } from 'react';
 import type { CatalogueItem } from '../../../libs/client/index.js';
@@ -36,16 +38,24 @@ export function Composer({ item }: { item: CatalogueItem }): ReactNode {
       : isBlank(writing)
         ? 'Write something first.'
         : null);
+  const completions = useCompletions(session, writing.text, (text) => keeper.write({ text }));
   const send = (): void => {
     focusComposer();
     work.send(async (draft) => {
+      const answer = await session.commands.runOwn(draft.text);
+      if (answer !== null) {
+        notify(answer);
+        return draft.attachments.length > 0 ? session.updateDraft(draft, '') : session.discardDraft(draft);
+      }
       // An agent that is stopped while the prompt is on its way stays so.
       if (isStopped) await resumeIfStopped();
+      await session.commands.requireKnown(draft.text);
       await session.sendDraft(draft);
       nameAfterPrompt(item, draft.text);
     });
   };
   const sendOnEnter = (event: KeyboardEvent): void => {
+    if (completions.takeKey(event)) return;
     const isSend = event.key === 'Enter' && !event.shiftKey && !event.nativeEvent.isComposing;
     if (!isSend || !(hasKeyboard() || event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
@@ -57,8 +67,10 @@ export function Composer({ item }: { item: CatalogueItem }): ReactNode {
     <>
       <UnsentPrompts work={work} />
       <div className="composer" data-dropping={isDropping || undefined}>
+        {completions.list}
         <AttachmentChips keeper={keeper} />
         <textarea
+          {...completions.props}
           id={COMPOSER_ID}
           aria-label="Prompt"
           rows={1}
@@ -101,6 +113,7 @@ export function Composer({ item }: { item: CatalogueItem }): ReactNode {
             Attach files
           </Button>
           <PolicyMenu />
+          <ModelMenu />
           <span className="draft-state clipped" data-tone={keeper.problem === null ? undefined : 'bad'}>
             {savingOf(keeper)}
           </span>

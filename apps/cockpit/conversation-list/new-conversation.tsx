@@ -1,3 +1,4 @@
+import { chosenModel } from './model-fields.js';
 import type { ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { useInventory } from '../api/inventory.js';
@@ -26,6 +27,7 @@ export function NewConversation({ onClose }: { onClose: () => void }): ReactNode
           ref: field('ref').trim() || undefined,
           budget: dollarsIn(field('budget')),
           planning: field('planning') === 'on',
+          ...chosenModel(field),
         };
         navigate(await startConversation(placement, field('title').trim() || undefined));
       }}
@@ -33,7 +35,7 @@ export function NewConversation({ onClose }: { onClose: () => void }): ReactNode
       <Loaded from={inventory}>
         {(offers) => (
           <>
-            <PlacementFields {...offers} takesRef />
+            <PlacementFields choosesModel {...offers} takesRef />
             <Select label="Plan mode" name="planning" defaultValue="off">
               <option value="off">Off</option>
               <option value="on">On: it only reads until you accept its plan</option>

@@ -1,3 +1,4 @@
+import { ModelFields } from './model-fields.js';
 import { useState, type ReactNode } from 'react';
 import type { Isolation } from '../../../libs/client/index.js';
 import { HARNESS_NAMES, POLICY_NAMES, type Inventory } from '../api/inventory.js';
@@ -10,12 +11,14 @@ interface PlacementProps extends Inventory {
   startsIn?: Isolation;
   /** Whether a worktree can start from a branch, a tag, a commit or a pull request. */
   takesRef?: boolean;
+  choosesModel?: boolean;
 }
 
 /** Where an agent is to work, and which. */
 export function PlacementFields({
   seats,
   workspaces,
+  choosesModel,
   startsIn = 'worktree',
   takesRef,
 }: PlacementProps): ReactNode {
@@ -81,6 +84,7 @@ export function PlacementFields({
           </label>
         ))}
       </fieldset>
+      {choosesModel && <ModelFields seat={seats.find(({ id }) => id === seat)} />}
     </>
   );
 }

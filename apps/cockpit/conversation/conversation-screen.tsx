@@ -1,3 +1,4 @@
+import { ContextGauge } from '../composer/model-menu.js';
 import { Lock } from 'lucide-react';
 import { use, useEffect, type ReactNode } from 'react';
 import { isImported, type CatalogueItem } from '../../../libs/client/index.js';
@@ -61,6 +62,7 @@ function Conversation({ item }: { item: CatalogueItem }): ReactNode {
         {item.scope.seat} in {item.scope.workspace}
       </span>
       <UsageFigures />
+      <ContextGauge />
     </>
   );
   return (

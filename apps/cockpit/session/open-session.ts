@@ -13,11 +13,15 @@ const latest = new Map<string, Session>();
 export async function openSession(conversation: string): Promise<Session> {
   const connection = sessionStorage.getItem(keyOf(conversation)) ?? undefined;
   latest.get(conversation)?.close();
-  let session = await client.attach(conversation, { connection, keepWatching: true });
+  let session = await client.attach(conversation, { connection, keepWatching: true, commands: true });
   const controller = controllerOf(session.state);
   if (controller?.state === 'disconnected' && controller.grant === session.state.grant?.id) {
     session.close();
-    session = await client.attach(conversation, { connection: controller.id, keepWatching: true });
+    session = await client.attach(conversation, {
+      connection: controller.id,
+      keepWatching: true,
+      commands: true,
+    });
   }
   latest.set(conversation, session);
   session.watch('connection').subscribe((held) => rememberConnection(conversation, held));

@@ -1,3 +1,4 @@
+import { chosenModel } from '../conversation-list/model-fields.js';
 import { useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { client } from '../api/client.js';
@@ -32,6 +33,8 @@ function formFor(like: Task | undefined): string {
     isolation,
     ref,
     ...limits,
+    model: like.model,
+    thinking: like.thinking,
     version: newKey(),
     ...keptFields(key),
   });
@@ -61,6 +64,7 @@ export function NewTask({ like, onClose }: { like?: Task; onClose: () => void })
         workspace: field('workspace') || undefined,
         isolation: chosenIsolation(field),
         ref: field('ref').trim() || undefined,
+        ...chosenModel(field),
         timeoutSeconds: number('minutes', 60),
         maxAttempts: number('attempts'),
       },
@@ -101,7 +105,7 @@ export function NewTask({ like, onClose }: { like?: Task; onClose: () => void })
       <Loaded from={inventory}>
         {(offers) =>
           kind === 'cli' ? (
-            <PlacementFields {...offers} takesRef />
+            <PlacementFields choosesModel {...offers} takesRef />
           ) : (
             <WorkspaceField workspaces={offers.workspaces} />
           )

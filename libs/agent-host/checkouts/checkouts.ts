@@ -15,9 +15,10 @@ import type { HostContext } from '../host-context.js';
 import { Locks } from '../locks.js';
 import { causeOf, withoutPathsOrSecrets } from '../observations/secret-mask.js';
 import { eraseFolder, physicalPath } from '../paths.js';
+import { plainFiles } from './file-finder.js';
 import { hostSandboxes, revParse } from './git-access.js';
 import { GitSettings } from './git-settings.js';
-import { GitShell } from './git-shell.js';
+import { decoded, GitShell, recordsOf } from './git-shell.js';
 import { Guards } from './guards.js';
 import { HostGit, type OpenShell } from './host-git.js';
 import { readChanges } from './read-changes.js';
@@ -186,6 +187,19 @@ export class Checkouts {
   /** After the conversation's earlier steps, and before its later ones. */
   inTurn<Result>(ref: CheckoutRef, work: (place: Place) => Promise<Result>, terms?: Terms): Promise<Result> {
     return this.steps.run(ref.conversation, () => this.withGit(ref, work, terms));
+  }
+
+  /** Relative to the agent's folder, and without what git ignores. */
+  async listFiles(ref: CheckoutRef): Promise<string[]> {
+    const folder = await this.folderOf(ref.workspace, ref.worktree ? ref.conversation : undefined);
+    if (!(await topAbove(folder))) return plainFiles(folder);
+    return this.withGit(ref, async ({ workspace, worktree }) => {
+      const { shell } = (await worktree?.open()) ?? workspace;
+      const listed = await shell
+        .at(folder)
+        .git('ls-files', '-z', '--cached', '--others', '--exclude-standard');
+      return [...new Set(recordsOf(decoded(listed)))];
+    });
   }
 
   close(): Promise<void> {

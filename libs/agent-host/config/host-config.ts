@@ -1,6 +1,12 @@
 import { stat } from 'node:fs/promises';
-import { DecklogError, type DefaultGrant, type ForgeKind, type Seat } from '../../contracts/index.js';
-import type { Equipment } from '../harnesses/adapter.js';
+import {
+  DecklogError,
+  type DefaultGrant,
+  type ForgeKind,
+  type Seat,
+  type ThinkingLevel,
+} from '../../contracts/index.js';
+import type { CustomModels, Equipment } from '../harnesses/adapter.js';
 import type { SeatPolicy } from '../policy/seat-policy.js';
 import type { SandboxSettings } from '../sandbox/settings.js';
 
@@ -8,6 +14,13 @@ export interface SeatConfig extends Equipment {
   id: string;
   harness: Seat['harness'];
   model?: string;
+  /** Those that a person may choose besides `model`. */
+  models?: string[];
+  thinkingLevels?: ThinkingLevel[];
+  customModels?: CustomModels;
+  /** Absolute paths of folders of Markdown files. */
+  commands?: string[];
+  subagents?: string[];
   /** An absolute path, in place of the pinned harness. */
   executable?: string;
   policy: SeatPolicy;

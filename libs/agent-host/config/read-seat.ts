@@ -1,11 +1,11 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { POLICY_MODES } from '../../contracts/index.js';
 import { isObject } from '../../contracts/json-values.js';
 import type { Equipment, McpServerConfig } from '../harnesses/adapter.js';
 import { ADAPTERS, HARNESSES } from '../harnesses/adapters.js';
 import { builtInTools } from '../harnesses/seat-tools.js';
-import { isInside, physicalPath, resolvePath } from '../paths.js';
+import { isInside, isPersonalSetting, physicalPath, resolvePath } from '../paths.js';
 import { parseRule } from '../policy/command-rules.js';
 import type { SeatPolicy } from '../policy/seat-policy.js';
 import type { SandboxSettings } from '../sandbox/settings.js';
@@ -18,6 +18,7 @@ import {
   StdioServerSection,
 } from './config-sections.js';
 import type { HostConfig, SeatConfig } from './host-config.js';
+import { DEFAULT_MODEL, USUAL_MODELS } from './seat-environment.js';
 
 const MCP_SERVER_NAME = /^[A-Za-z][\w-]*$/;
 
@@ -29,7 +30,9 @@ export function readSeat(file: ConfigFile, id: string, value: unknown): SeatConf
   return {
     id,
     harness: seat.harness,
-    ...(seat.model && { model: seat.model }),
+    ...readModels(file, key, seat),
+    commands: readFolders(file, `${key}.commands`, seat.commands),
+    subagents: readFolders(file, `${key}.subagents`, seat.subagents),
     ...(seat.executable && { executable: resolvePath(dirname(file.path), seat.executable) }),
     policy: readPolicy(file, `${key}.policy`, seat.policy),
     ...readEquipment(file, key, seat),
@@ -99,19 +102,25 @@ function readEquipment(file: ConfigFile, key: string, seat: SeatSection): Equipm
   };
 }
 
-/** Reading a skill needs no approval, so it must lie where an agent can see it and cannot swap it for a link. */
+/** What a seat names is read with no approval, so an agent must not be able to change it, or swap it for a link. */
 export async function requireSkillsApart(
   file: ConfigFile,
   { seats, workspaces }: Pick<HostConfig, 'seats' | 'workspaces'>,
   dataDir: string,
 ): Promise<void> {
   const places = await Promise.all([dataDir, ...workspaces.map(({ path }) => path)].map(physicalPath));
-  for (const { id, skills } of seats) {
-    for (const skill of skills) {
-      const ways = [skill, await physicalPath(skill)];
-      if (!places.some((place) => ways.some((way) => isInside(place, way)))) continue;
-      const remedy = "Keep it elsewhere. A workspace's own skills are loaded by trustWorkspace.";
-      throw file.fault(`seats.${id}.skills`, `has ${skill}, inside a workspace or the data folder`, remedy);
+  for (const { id, skills, commands = [], subagents = [], customModels } of seats) {
+    const modelsFile = customModels ? [customModels.file] : [];
+    for (const [key, paths] of Object.entries({ skills, commands, subagents, modelsFile })) {
+      // The host reads the others itself, so the data folder suits them well.
+      const offLimits = key === 'skills' ? places : places.slice(1);
+      for (const path of paths) {
+        const ways = [path, await physicalPath(path)];
+        const place = offLimits.find((each) => ways.some((way) => isInside(each, way)));
+        if (!place || (key !== 'skills' && (await isPersonalSetting(place, ways[1] as string)))) continue;
+        const problem = `has ${path}, inside ${place === places[0] ? 'the data folder' : 'a workspace'}`;
+        throw file.fault(`seats.${id}.${key}`, problem, 'Keep it where no agent can write.');
+      }
     }
   }
 }
@@ -144,4 +153,29 @@ function readSkills(file: ConfigFile, key: string, given: string[]): string[] {
   if (empty) throw file.fault(key, `has ${empty}, which holds no SKILL.md`, "Name each skill's own folder.");
   if (new Set(skills.map((folder) => basename(folder))).size === skills.length) return skills;
   throw file.fault(key, 'has two folders of one name', 'Rename one of them.');
+}
+
+function readFolders(file: ConfigFile, key: string, given: string[]): string[] {
+  const folders = given.map((path) => resolvePath(dirname(file.path), path));
+  const missing = folders.find((folder) => !statSync(folder, { throwIfNoEntry: false })?.isDirectory());
+  if (missing)
+    throw file.fault(key, `has ${missing}, which is no folder`, 'Name a folder of Markdown files.');
+  return folders;
+}
+
+/** A seat that names its model permits no other, unless it lists them. */
+function readModels(file: ConfigFile, key: string, seat: SeatSection): Partial<SeatConfig> {
+  const { title, readModelsFile } = ADAPTERS[seat.harness];
+  const [model = DEFAULT_MODEL, ...others] = seat.model
+    ? [seat.model, ...(seat.models ?? [])]
+    : (seat.models ?? USUAL_MODELS);
+  const models = { model, models: others, thinkingLevels: seat.thinkingLevels };
+  if (!seat.modelsFile) return models;
+  if (!readModelsFile) throw file.fault(`${key}.modelsFile`, `is not read by ${title}`, 'Remove it.');
+  try {
+    const path = resolvePath(dirname(file.path), seat.modelsFile);
+    return { ...models, customModels: readModelsFile(path, [model, ...others]) };
+  } catch (error) {
+    throw file.fault(`${key}.modelsFile`, `cannot be used: ${(error as Error).message}`, 'Correct it.');
+  }
 }

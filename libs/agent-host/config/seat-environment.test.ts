@@ -18,6 +18,7 @@ const mcpServers = {
   notes: { type: 'stdio', env: { API_KEY: 'also-in-the-file', TOKEN: '${QUOTED_TOKEN}' } },
 };
 const seat = {
+  harness: 'pi',
   env: ['SSH_KEY', 'DB', 'QUOTED_TOKEN', 'CACHE', 'GIT_AUTHOR_NAME'],
   secrets: ['HOOK'],
   mcpServers,

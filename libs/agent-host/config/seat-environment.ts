@@ -1,10 +1,11 @@
 import { unescape } from 'node:querystring';
-import { DecklogError } from '../../contracts/index.js';
+import { DecklogError, type ModelOffer } from '../../contracts/index.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import { FOLDER_VARIABLES } from '../sandbox/toolchains.js';
 import type { SeatConfig } from './host-config.js';
 
 export const DEFAULT_MODEL = 'claude-sonnet-5-5';
+export const USUAL_MODELS = [DEFAULT_MODEL, 'claude-opus-5-5', 'claude-haiku-5-5'];
 
 const ALWAYS_PASSED = [
   ...['PATH', 'LANG', 'LC_ALL', 'TZ', ...FOLDER_VARIABLES],
@@ -12,10 +13,22 @@ const ALWAYS_PASSED = [
 ];
 
 const API_KEY = 'ANTHROPIC_API_KEY';
-const ANY_LOGIN = new Set(Object.values(ADAPTERS).flatMap(({ logins }) => logins));
+const ANY_LOGIN = new Set(Object.values(ADAPTERS).flatMap(({ loginsOf }) => loginsOf(DEFAULT_MODEL)));
+/** Any other login comes with settings, which a seat must name too. */
+const WHOLE_LOGIN = /_(KEY|TOKEN)(_|$)(?!ID|FILE)/;
 
 export function modelOf(seat: SeatConfig): string {
   return seat.model ?? DEFAULT_MODEL;
+}
+
+/** The seat's own comes first. */
+export function modelsOf(seat: SeatConfig): string[] {
+  return [...new Set([modelOf(seat), ...(seat.models ?? [])])];
+}
+
+export function modelOfferOf(seat: SeatConfig): ModelOffer {
+  const { id, thinking, thinkingLevels } = seat;
+  return { id, model: modelOf(seat), models: modelsOf(seat), thinkingLevels, equipment: { thinking } };
 }
 
 /** What any program gets of the host's environment. It holds no key. */
@@ -25,21 +38,43 @@ export function basicEnvironment(hostEnv: NodeJS.ProcessEnv): Record<string, str
 
 /** What a seat's harness gets of the host's environment. */
 export function seatEnvironment(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): Record<string, string> {
-  const named = [...seat.env, ...seat.secrets];
-  const { speaksToAnthropic, logins, title } = ADAPTERS[seat.harness];
-  if (!speaksToAnthropic(modelOf(seat))) return pick([...ALWAYS_PASSED, ...named], hostEnv);
+  return pick([...ALWAYS_PASSED, ...seat.env, ...seat.secrets, ...seatLogins(seat, hostEnv)], hostEnv);
+}
 
-  // A seat that names a login never falls back on the host's key, which may be another account's to pay.
-  const first = named.find((name) => ANY_LOGIN.has(name)) ?? API_KEY;
-  const passed = pick([...ALWAYS_PASSED, ...named, first], hostEnv);
-  const readable = [API_KEY, ...logins];
-  if (readable.some((name) => passed[name])) return passed;
-  if (readable.includes(first)) {
-    const remedy = `Set ${first} in the environment of Decklog, and start it again.`;
-    throw new DecklogError('unavailable', `${first} is not set.`, remedy);
-  }
-  const remedy = `Name one of ${readable.join(', ')} in the seat's env.`;
-  throw new DecklogError('unavailable', `${title} does not log in with ${first}.`, remedy);
+/** The variable with which each of a seat's models is reached, or the file that holds its key. Throws if one has none. */
+export function seatLogins(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): string[] {
+  const { customModels } = seat;
+  const unset = customModels?.variables.find((name) => !pick([name], hostEnv)[name]);
+  if (unset) throw notSet(unset);
+  const logins = modelsOf(seat).flatMap((model) =>
+    customModels?.logsIn.includes(model) ? 'models.json' : (loginOf(seat, model, hostEnv) ?? []),
+  );
+  return [...new Set(logins)];
+}
+
+function loginOf(seat: SeatConfig, model: string, hostEnv: NodeJS.ProcessEnv): string | undefined {
+  const { loginsOf, title } = ADAPTERS[seat.harness];
+  const taken = loginsOf(model);
+  const isAnthropic = taken.includes(API_KEY);
+  const named = [...seat.env, ...seat.secrets].filter(
+    (name) => taken.includes(name) || (isAnthropic && ANY_LOGIN.has(name)),
+  );
+  // A seat that names a login never falls back on the host's, which may be another account's to pay.
+  const candidates =
+    named.length > 0
+      ? taken.filter((name) => named.includes(name))
+      : [...(isAnthropic ? [API_KEY] : []), ...taken.filter((name) => WHOLE_LOGIN.test(name))];
+  const found = candidates.find((name) => hostEnv[name]);
+  if (found || taken.length === 0) return found;
+  if (candidates[0]) throw notSet(candidates[0], named.length > 0 ? [] : candidates.slice(1));
+  const remedy = `Name one of ${taken.join(', ')} in the seat's env.`;
+  throw new DecklogError('unavailable', `${title} does not log in with ${named.join(' or ')}.`, remedy);
+}
+
+function notSet(name: string, others: string[] = []): DecklogError {
+  const names = [...new Set([name, ...others])].join(' or ');
+  const remedy = `Set ${names} in the environment of Decklog, and start it again.`;
+  return new DecklogError('unavailable', `${name} is not set.`, remedy);
 }
 
 function pick(names: string[], hostEnv: NodeJS.ProcessEnv): Record<string, string> {
@@ -64,8 +99,9 @@ export function seatSecrets(seat: SeatConfig, hostEnv: NodeJS.ProcessEnv): strin
       Object.entries(server.type === 'http' ? { ...server.headers, url: server.url } : server.env),
     )
     .filter(([, value]) => !value.includes('${'));
+  const logins = modelsOf(seat).flatMap((model) => ADAPTERS[seat.harness].loginsOf(model));
   // Every variable that the seat could be given, whether or not it is ready.
-  const variables = pick([API_KEY, ...ALWAYS_PASSED, ...seat.env, ...seat.secrets], hostEnv);
+  const variables = pick([API_KEY, ...logins, ...ALWAYS_PASSED, ...seat.env, ...seat.secrets], hostEnv);
   return [...Object.entries(variables), ...ofServers]
     .map(([name, value]) =>
       SECRET_NAME.test(name) || seat.secrets.includes(name)

@@ -49,9 +49,14 @@ export function diagnoseServer(url: string, offers: Offers): Finding[] {
 
 function offerFindings({ seats, workspaces }: Offers): Finding[] {
   return [
-    ...seats.map((seat) =>
-      readiness(`seat ${seat.id}`, seat, `${seat.harness}, ${seat.model}, policy ${seat.policy}`),
-    ),
+    ...seats.map((seat) => {
+      const login = seat.logins?.length ? `, logs in with ${seat.logins.join(' and ')}` : '';
+      return readiness(
+        `seat ${seat.id}`,
+        seat,
+        `${seat.harness}, ${seat.model}, policy ${seat.policy}${login}`,
+      );
+    }),
     ...workspaces.map((workspace) => readiness(`workspace ${workspace.id}`, workspace, 'ready')),
   ];
 }

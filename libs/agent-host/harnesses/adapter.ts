@@ -1,4 +1,5 @@
 import type { ThinkingLevel } from '../../contracts/index.js';
+import type { Service } from '../sandbox/relay.js';
 import type { Driver, DriverPorts } from './driver.js';
 import type { Fields, HistoryFormat } from './history-format.js';
 
@@ -16,12 +17,17 @@ export interface Adapter {
   possiblePaths(workspace: string, given: string): string[] | null;
   /** Throws a DecklogError, with no path in it, if the harness cannot run here. */
   findEngine(executable: string | undefined, hostEnv: NodeJS.ProcessEnv): Promise<Engine>;
-  /** Whether the model is reached with `ANTHROPIC_API_KEY` or one of `logins`, and not with another provider's key. */
-  speaksToAnthropic: (model: string) => boolean;
-  /** The variables that each stand in for `ANTHROPIC_API_KEY`. */
-  logins: string[];
-  /** Null if the harness must hold the login itself, as for a cloud whose requests are signed. */
-  findProvider(model: string, env: Record<string, string>): Promise<Provider | null> | Provider | null;
+  /** The variables that each log in to a model, the one that wins first. None if it needs none that is known. */
+  loginsOf: (model: string) => string[];
+  /** Null if the harness must hold the login itself. */
+  findProvider(
+    model: string,
+    env: Record<string, string>,
+    custom?: CustomModels,
+  ): Promise<Provider | null> | Provider | null;
+  /** Reads what a file of the harness's own says of these models. Throws the reason if it cannot. */
+  readModelsFile?: (path: string, models: string[]) => CustomModels;
+  definitions: DefinitionFormat;
   history: HistoryFormat;
   /** Fills the run's fresh config folder, and says how to start the harness. */
   prepare(setup: RunSetup): Promise<{ args: string[]; env: Record<string, string> }>;
@@ -62,6 +68,42 @@ export interface Engine {
 export interface Provider {
   url: string;
   keys: string[];
+  /** Those that may hold a key, besides the usual ones. */
+  headers?: string[];
+  /** More variables that stay outside the sandbox. */
+  withheld?: RegExp;
+  /** For a cloud whose login is no key: gives the headers with which a request goes on. */
+  sign?: Service['sign'];
+}
+
+/** Providers that an operator has described. Their keys and headers are replaced by the names of variables. */
+export interface CustomModels {
+  file: string;
+  providers: Record<string, CustomProvider>;
+  /** The models whose key or address is its own. */
+  logsIn: string[];
+  /** Those of the host that it refers to. */
+  variables: string[];
+  /** Gives the values of the variables that it has made up, and those of them that are secret. */
+  resolve(hostEnv: NodeJS.ProcessEnv): Promise<{ env: Record<string, string>; secrets: string[] }>;
+}
+
+export interface CustomProvider {
+  baseUrl?: string;
+  apiKey?: string;
+  headers?: Record<string, string>;
+  models?: ({ id: string } & CustomProvider)[];
+  modelOverrides?: Record<string, CustomProvider>;
+}
+
+/** How a workspace keeps its commands, skills and subagents. */
+export interface DefinitionFormat {
+  /** Those of which the harness is given a copy, unless the workspace is trusted. */
+  folders: string[];
+  /** The keys of front matter that neither run anything nor permit anything. */
+  harmlessKeys: string[];
+  /** Whether a running harness can read them again without reading its settings too. */
+  canReload: boolean;
 }
 
 export function anthropicProvider(env: Record<string, string>, subscription: string): Provider {
@@ -71,8 +113,11 @@ export function anthropicProvider(env: Record<string, string>, subscription: str
 
 export interface RunSetup {
   model: string;
-  /** In place of the provider's own address. */
-  modelUrl: string | undefined;
+  /** Those that the seat permits. */
+  models: string[];
+  /** By model, in place of its provider's own address. */
+  modelUrls: Map<string, string>;
+  customModels?: CustomModels;
   equipment: Equipment;
   workspace: string;
   trustWorkspace: boolean;
@@ -92,6 +137,8 @@ export interface RunFolders {
   /** Kept from run to run. */
   attachments: string;
   config: string;
+  /** Commands, skills and subagents. In the sandbox it is read-only. */
+  definitions: string;
   home: string;
   temporary: string;
 }
@@ -110,3 +157,6 @@ export interface Equipment {
   /** Absolute paths of folders that each hold a SKILL.md. */
   skills: string[];
 }
+
+/** The folder of a run's `definitions` that holds the seat's own `commands`, `skills` and `agents`. */
+export const SEAT_FOLDER = 'seat';

@@ -1,5 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import type { Observation, ObservationOf } from '../../contracts/index.js';
+import {
+  ContextUse,
+  type Observation,
+  type ObservationOf,
+  type SlashCommand,
+  type ThinkingLevel,
+} from '../../contracts/index.js';
 import type { Gate } from '../observations/gate.js';
 import type { Transcript } from '../observations/transcript.js';
 
@@ -9,6 +15,8 @@ export const MAX_NATIVE_PENDING = 100;
 export interface NativePrompt {
   nativeRequest: string;
   text: string;
+  /** The harness is to act on its `/command` and `@paths`. */
+  asCommand?: boolean;
   images: { mimeType: string; base64: string }[];
 }
 
@@ -41,6 +49,7 @@ export interface DriverPorts {
 
 /** Speaks to one running harness. A question that the harness does not live to answer never settles. */
 export interface Driver {
+  readonly controls: Controls;
   /** Resolves once the harness takes prompts. */
   greet(): Promise<void>;
   /** The next frame waits for this one, which keeps observations in the harness's order. */
@@ -54,6 +63,15 @@ export interface Driver {
   interrupt(): Promise<void>;
   /** Ids for the input that the harness holds and has not begun. */
   pendingInput(): Promise<string[]>;
+}
+
+/** What a person can ask of a harness besides a turn. */
+export interface Controls {
+  /** Only those that give the model a prompt, or that the workspace has brought. */
+  loadCommands(): Promise<SlashCommand[]>;
+  switchModel(model: string, permitted: string[]): Promise<void>;
+  switchThinking(level: ThinkingLevel): Promise<void>;
+  measureContext(): Promise<Partial<ContextUse>>;
 }
 
 export type NativeContent = string | { type: string; text?: string }[];

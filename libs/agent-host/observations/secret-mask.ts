@@ -6,11 +6,15 @@ const MIN_SECRET_LENGTH = 8;
 
 /** Keeps known secrets out of an agent's output. It cannot catch one that the agent has encoded. */
 export class SecretMask {
-  private readonly secrets: string[];
+  private secrets: string[] = [];
 
   constructor(values: string[]) {
+    this.add(values);
+  }
+
+  add(values: string[]): void {
     // Longest first, since one secret may contain another.
-    this.secrets = [...new Set(values)]
+    this.secrets = [...new Set([...this.secrets, ...values])]
       .filter(({ length }) => length >= MIN_SECRET_LENGTH)
       .sort((a, b) => b.length - a.length);
   }

@@ -22,6 +22,8 @@ export interface Lent {
   /** The sandbox's allow list. */
   hosts: string[];
   skills: string[];
+  /** No skill can run anything, or read what is outside the sandbox, so loading one is only reading. */
+  skillsAreText?: boolean;
   mcpServers: Equipment['mcpServers'];
 }
 
@@ -135,16 +137,20 @@ function judgeMcpTool({ allow, deny }: PolicyConfig, tool: string): PolicyVerdic
 }
 
 /** Reading an attachment, the run's own output or a seat's own skill needs no approval. What a skill then says to do still does. */
-async function judgeLent(lent: Lent, call: ToolCall): Promise<PolicyVerdict | null> {
+async function judgeLent(lent: Lent,
+  call: ToolCall,
+): Promise<PolicyVerdict | null> {
   const {
     folders: { attachments, temporary, history },
     skills,
+    skillsAreText,
   } = lent;
   const [tool, args] = [toolOf(call), fieldsOf(call.arguments)];
   const pass = (folder: string): PolicyVerdict => ({ allow: true, rule: `skill: ${basename(folder)}` });
   if (tool?.does === 'load-skill') {
     const named = skills.find((folder) => args[tool.skillKey] === tool.prefix + basename(folder));
-    return named ? pass(named) : null;
+    if (named) return pass(named);
+    return skillsAreText ? { allow: true, rule: 'only reads' } : null;
   }
   if (tool && 'pathKey' in tool && (await isOfPlan(lent, call, tool)))
     return { allow: true, rule: 'the plan' };

@@ -1,16 +1,19 @@
 import { createHash, randomBytes, randomUUID } from 'node:crypto';
 import { constants, existsSync } from 'node:fs';
-import { lstat, mkdir, open, rename, rm, writeFile, type FileHandle } from 'node:fs/promises';
+import { lstat, mkdir, open, readFile, rename, rm, writeFile, type FileHandle } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
-import { DecklogError, type Attachment, type ForkStart, type HostServer } from '../../contracts/index.js';
+import { DecklogError, type Attachment, type ForkStart, type HostServer, type SlashCommand } from '../../contracts/index.js';
+import { parsedJson } from '../../contracts/json-values.js';
 import type { RunFolders } from '../harnesses/adapter.js';
 import type { NativePrompt } from '../harnesses/driver.js';
 import type { Fields, HistoryFormat, NewHome } from '../harnesses/history-format.js';
 import { isUuid, mintId } from '../ids.js';
 import { readJsonLines } from '../json-lines.js';
 import { eraseFolder } from '../paths.js';
+
+const COMMANDS_FILE = 'commands.json';
 
 /** A folder for each native session, so that one conversation can be kept from the files of another. */
 export class NativeSessions {
@@ -30,6 +33,18 @@ export class NativeSessions {
     return join(this.root, nativeSession, 'attachments');
   }
 
+  /** So that they can be completed while the agent is stopped. */
+  keepCommands(nativeSession: string, commands: SlashCommand[]): Promise<void> {
+    return writeFile(join(this.root, nativeSession, COMMANDS_FILE), JSON.stringify(commands), {
+      mode: 0o600,
+    });
+  }
+
+  async keptCommands(nativeSession: string): Promise<SlashCommand[]> {
+    const text = await readFile(join(this.root, nativeSession, COMMANDS_FILE), 'utf8').catch(() => '');
+    return (parsedJson(text) as SlashCommand[] | undefined) ?? [];
+  }
+
   async prepareRun(nativeSession: string, format: HistoryFormat, resume: boolean): Promise<RunFolders> {
     if (!isUuid(nativeSession))
       throw new DecklogError('invalid_input', 'The native session id is not a UUID.');
@@ -39,6 +54,7 @@ export class NativeSessions {
       history: join(session, 'history'),
       attachments: this.attachmentsFolder(nativeSession),
       config: join(run, 'config'),
+      definitions: join(run, 'definitions'),
       home: join(run, 'home'),
       temporary: join(run, 'tmp'),
     };

@@ -1,4 +1,10 @@
-import type { CohortEvidence, Effect, ObservationOf, StartEffect } from '../../contracts/index.js';
+import type {
+  CohortEvidence,
+  Effect,
+  ObservationOf,
+  SlashCommand,
+  StartEffect,
+} from '../../contracts/index.js';
 import { within } from '../../contracts/outages.js';
 import type { HostConfig } from '../config/host-config.js';
 import { MAX_NATIVE_PENDING } from '../harnesses/driver.js';
@@ -58,6 +64,10 @@ export class RunEffects {
         this.stop(effect.cohortRef, effect.stop);
         break;
     }
+  }
+
+  listCommands(): Promise<SlashCommand[]> | undefined {
+    return this.run?.isLive ? this.run.listCommands() : undefined;
   }
 
   isRunning(conversation: string): boolean {

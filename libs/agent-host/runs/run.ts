@@ -2,12 +2,13 @@ import {
   DecklogError,
   type CohortEvidence,
   type HostServer,
+  type SlashCommand,
   type StartEffect,
 } from '../../contracts/index.js';
 import type { Checkouts } from '../checkouts/checkouts.js';
 import type { CheckRunner } from '../checks/check-runner.js';
 import { requireFolder, type SeatConfig, type WorkspaceConfig } from '../config/host-config.js';
-import { modelOf, seatEnvironment } from '../config/seat-environment.js';
+import { modelsOf, seatEnvironment, spellings } from '../config/seat-environment.js';
 import type { Adapter, RunFolders } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import type { Driver } from '../harnesses/driver.js';
@@ -34,8 +35,10 @@ import {
   type NativeSessions,
 } from './native-sessions.js';
 import { RunCheckout } from './run-checkout.js';
+import { RunCommands } from './run-commands.js';
+import { RunModel } from './run-model.js';
 import { sandboxSeat } from './seat-sandbox.js';
-import { Turns } from './turns.js';
+import { Turns, type PromptEffect, type TurnPorts } from './turns.js';
 
 export interface RunContext extends HostContext {
   sessions: NativeSessions;
@@ -53,9 +56,12 @@ export class Run {
   readonly checkout: RunCheckout;
   private readonly adapter: Adapter;
   private readonly transcript: Transcript;
+  private readonly model: RunModel;
+  private readonly commands: RunCommands;
   private readonly ready: Promise<Driver>;
   private readonly guard = new FrameGuard((observation) => {
     if (this.state !== 'over') this.outbox.emit(observation);
+    if (observation.type === 'usage-measured') void this.measure(true);
     if (observation.type === 'turn-started') this.connections.forgetDenials();
     const isOver =
       observation.type === 'turn-settled' || (observation.type === 'own-turn-ended' && !observation.goesOn);
@@ -78,6 +84,8 @@ export class Run {
     this.adapter = ADAPTERS[seat.harness];
     this.transcript = new Transcript(emit, context.mask);
     this.gate = new Gate(emit, this.transcript, context.mask, (tool, input) => this.judge(tool, input));
+    this.model = new RunModel(seat, start.choice, this.transcript, emit);
+    this.commands = new RunCommands(seat, start.nativeSession, context);
     this.connections = new Connections(emit, context.mask);
     this.checkout = new RunCheckout(
       start,
@@ -92,7 +100,8 @@ export class Run {
       gate: this.gate,
       checkout: this.checkout,
       driver: () => this.ready,
-      compose: (prompt, signal) => withAttachments(prompt, context.server, this.attachmentsFolder, signal),
+      compose: (prompt, signal) => this.compose(prompt, signal),
+      measure: () => this.measure(),
       scrub: (problem) => this.scrub(problem),
     });
     this.ready = this.launch().then((process) => this.greet(process));
@@ -120,6 +129,21 @@ export class Run {
     if (this.folders) await removeRunFolders(this.folders);
   }
 
+  async listCommands(): Promise<SlashCommand[]> {
+    return this.commands.list((await this.ready).controls, this.turns.isIdle);
+  }
+
+  private async compose(prompt: PromptEffect, signal: AbortSignal): ReturnType<TurnPorts['compose']> {
+    const { controls } = await this.ready;
+    const { text, images } = await withAttachments(prompt, this.context.server, this.attachmentsFolder, signal);
+    await this.model.apply(controls, this.seat, prompt.choice);
+    return { images, ...(await this.commands.interpret(controls, text, prompt.asCommand)) };
+  }
+
+  private async measure(isMidTurn = false): Promise<void> {
+    if (this.isLive) await this.model.measure((await this.ready).controls, isMidTurn);
+  }
+
   private get attachmentsFolder(): string {
     return this.context.sessions.attachmentsFolder(this.start.nativeSession);
   }
@@ -129,6 +153,9 @@ export class Run {
     const { conversation, nativeSession, resume, cohortRef } = this.start;
     const engine = await adapter.findEngine(seat.executable, context.env);
     const seatEnv = seatEnvironment(seat, context.env);
+    const custom = await seat.customModels?.resolve(context.env);
+    context.mask.add(custom?.secrets.flatMap(spellings) ?? []);
+    Object.assign(seatEnv, custom?.env);
     context.supervisor.requireIsolation();
     await requireFolder(this.workspace);
     this.requireWanted();
@@ -145,14 +172,14 @@ export class Run {
         nativeSession,
         cwd: workspace,
       });
-    const { trustWorkspace } = seat;
+    const { trustWorkspace, customModels } = seat;
+    await this.commands.prepare(workspace, folders.definitions);
     const checkout = await this.checkout.admit();
-    const lent = [checkout, this.workspace.sandbox, { readOnly: [folders.attachments] }];
+    const lent = [checkout, this.workspace.sandbox, { readOnly: [folders.attachments, folders.definitions] }];
     const parts = { engine, env: seatEnv, lent, connections: this.connections, calls: this.transcript.calls };
-    const { sandbox, env, modelUrl, mcpServers } = await sandboxSeat(seat, parts, context);
+    const { sandbox, env, modelUrls, mcpServers } = await sandboxSeat(seat, parts, context);
     const own = await adapter.prepare({
-      model: modelOf(seat),
-      modelUrl,
+      ...{ model: this.model.name, models: modelsOf(seat), modelUrls, customModels },
       equipment: { ...seat, mcpServers, tools: await toolsOfSeat(seat, context.env) },
       workspace,
       trustWorkspace,
@@ -199,7 +226,7 @@ export class Run {
   private async greet(process: HarnessProcess): Promise<Driver> {
     const { guard, transcript, gate, turns: turn } = this;
     const { emit } = guard;
-    const model = modelOf(this.seat);
+    const model = this.model.name;
     const explain = this.explain.bind(this);
     const driver = this.adapter.drive({
       model,
@@ -221,6 +248,7 @@ export class Run {
         );
       });
     await driver.greet();
+    await this.commands.list(driver.controls, false);
     if (this.isLive) emit({ type: 'harness-ready' });
     return driver;
   }
@@ -230,13 +258,8 @@ export class Run {
     const { isolation } = this.context.supervisor;
     const policy = policyOn(isolation, this.seat.policy);
     const { hosts } = combine(this.seat.sandbox, this.workspace.sandbox);
-    const lent = {
-      workspace: this.checkout.folder,
-      folders: this.folders as RunFolders,
-      skills,
-      mcpServers,
-      hosts,
-    };
+    const skillsAreText = isolation === 'sandbox' && !this.seat.trustWorkspace;
+    const lent = { workspace: this.checkout.folder, folders: this.folders as RunFolders, skills, skillsAreText, mcpServers, hosts };
     const call = { harness, tool, arguments: input };
     const verdicts = await judgeUnderEachMode(policy, lent, call).catch((err: unknown) => {
       this.context.log.error({ err }, 'The policy could not judge a call, so a person must');

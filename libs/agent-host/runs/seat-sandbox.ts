@@ -3,11 +3,9 @@ import type { IncomingMessage } from 'node:http';
 import { isAbsolute } from 'node:path';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { DecklogError } from '../../contracts/index.js';
 import type { SeatConfig } from '../config/host-config.js';
-import { modelOf, seatSecrets } from '../config/seat-environment.js';
-import type { Engine, McpServerConfig, Provider } from '../harnesses/adapter.js';
-import { ADAPTERS } from '../harnesses/adapters.js';
+import { seatSecrets } from '../config/seat-environment.js';
+import type { Engine, McpServerConfig } from '../harnesses/adapter.js';
 import type { HostContext } from '../host-context.js';
 import type { OpenCalls } from '../observations/open-calls.js';
 import { chooseProxyPort } from '../sandbox/proxy.js';
@@ -16,17 +14,16 @@ import type { SandboxSpec } from '../sandbox/sandbox.js';
 import { combine } from '../sandbox/settings.js';
 import { accountHome, filesOfProgram } from '../sandbox/toolchains.js';
 import type { Connections } from './connections.js';
+import { modelServices, requireUrl } from './model-services.js';
 
 /** An MCP server's other arguments may name what the seat does not mean its agent's commands to read. */
 const SCRIPT = /\.([cm]?[jt]s|py|rb|sh|jar)$/;
-/** A key goes into no other header, since a provider may quote one that it does not understand. */
-const KEY_HEADERS = ['authorization', 'x-api-key', 'api-key', 'x-goog-api-key', 'cf-aig-authorization'];
 const MAX_SCREENED_BYTES = 1024 * 1024;
 
 /** A seat as its harness is to know it. */
 export interface SandboxedSeat extends Pick<SeatConfig, 'mcpServers'> {
   env: Record<string, string>;
-  modelUrl?: string;
+  modelUrls: Map<string, string>;
   sandbox?: SandboxSpec;
 }
 
@@ -46,12 +43,12 @@ export async function sandboxSeat(
   host: HostContext,
 ): Promise<SandboxedSeat> {
   const { env } = run;
-  if (host.supervisor.isolation !== 'sandbox') return { env, mcpServers: seat.mcpServers };
+  if (host.supervisor.isolation !== 'sandbox')
+    return { env, mcpServers: seat.mcpServers, modelUrls: new Map() };
   const port = await chooseProxyPort();
-  const inside = ({ path }: Service): string => `http://127.0.0.1:${port}${path}`;
-  const provider = await ADAPTERS[seat.harness].findProvider(modelOf(seat), env);
-  const model = provider && modelService(provider, env);
-  const services: Service[] = model ? [model] : [];
+  const inside = ({ path }: { path: string }): string => `http://127.0.0.1:${port}${path}`;
+  const models = await modelServices(seat, env);
+  const services = [...models.services];
   const mcpServers = { ...seat.mcpServers };
   for (const [name, server] of Object.entries(mcpServers)) {
     if (server.type !== 'http') continue;
@@ -64,43 +61,18 @@ export async function sandboxSeat(
   }
   const uses = (servers: object, name: string): boolean => JSON.stringify(servers).includes(`\${${name}}`);
   const passed = Object.entries(env).filter(
-    ([name]) => uses(mcpServers, name) || !uses(seat.mcpServers, name),
+    ([name]) => !models.withholds(name) && (uses(mcpServers, name) || !uses(seat.mcpServers, name)),
   );
   const read = await programsOf(seat, run.engine, accountHome(host.env));
   const { hosts, ...files } = combine(...run.lent, seat.sandbox, { read });
   return {
     mcpServers,
-    env: { ...Object.fromEntries(passed), ...model?.standIns },
-    modelUrl: model ? inside(model) : undefined,
+    env: { ...Object.fromEntries(passed), ...models.standIns },
+    modelUrls: new Map([...models.paths].map(([model, path]) => [model, inside({ path })])),
     sandbox: {
       ...files,
       network: { hosts, port, services, admit: (wanted) => run.connections.admit(wanted) },
     },
-  };
-}
-
-function modelService(
-  provider: Provider,
-  env: Record<string, string>,
-): Service & { standIns: Record<string, string> } {
-  const url = requireUrl(provider.url, 'the model');
-  const standIns: Record<string, string> = {};
-  const keys = new Map<string, string>();
-  for (const [name, key] of Object.entries(env).filter(([name]) => provider.keys.includes(name))) {
-    // A harness tells a subscription's token from a key by this mark.
-    const standIn = `${/sk-ant-[a-z]+/.exec(key)?.[0] ?? 'key'}-stand-in-${randomBytes(12).toString('hex')}`;
-    standIns[name] = standIn;
-    keys.set(standIn, key.trim());
-  }
-  const withKey = (value: unknown): string => String(value).replace(/\S+$/, (word) => keys.get(word) ?? word);
-  return {
-    ...{ url, standIns, secrets: [...keys.values()] },
-    // A harness may go by the provider's name in the address.
-    path: `/${url.host}${url.pathname.replace(/\/$/, '')}`,
-    logIn: (headers) =>
-      Object.fromEntries(
-        KEY_HEADERS.filter((name) => name in headers).map((name) => [name, withKey(headers[name])]),
-      ),
   };
 }
 
@@ -135,15 +107,6 @@ async function withoutToolCalls(request: IncomingMessage): Promise<Readable> {
   if (body === null || 'content-encoding' in request.headers || /tools\\?\/call|\\u|\0/i.test(body))
     throw new Error("the sandbox lets an MCP server's tools be called only as the agent's own tools.");
   return Readable.from([body]);
-}
-
-function requireUrl(url: string, owner: string): URL {
-  if (/^https?:/.test(url) && URL.canParse(url)) return new URL(url);
-  throw new DecklogError(
-    'invalid_input',
-    `The address of ${owner} is not an http or https URL.`,
-    'Correct it.',
-  );
 }
 
 /** The files of the harness, and of the seat's skills and MCP servers. */

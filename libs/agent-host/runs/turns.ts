@@ -1,4 +1,4 @@
-import type { EffectBody, Observation, ObservationOf } from '../../contracts/index.js';
+import { DecklogError, type EffectBody, type Observation, ObservationOf } from '../../contracts/index.js';
 import type { Driver, NativePrompt, TurnOutcome, TurnReports } from '../harnesses/driver.js';
 import { mintId } from '../ids.js';
 import type { Gate } from '../observations/gate.js';
@@ -15,7 +15,9 @@ export interface TurnPorts {
   checkout: RunCheckout;
   /** Resolves once the harness takes prompts. */
   driver: () => Promise<Driver>;
-  compose: (prompt: PromptEffect, signal: AbortSignal) => Promise<Pick<NativePrompt, 'text' | 'images'>>;
+  compose: (prompt: PromptEffect, signal: AbortSignal) => Promise<Omit<NativePrompt, 'nativeRequest'>>;
+  /** Reports how full the context is. */
+  measure: () => Promise<void>;
   scrub: (problem: string) => string;
 }
 
@@ -38,6 +40,10 @@ export class Turns implements TurnReports {
   private onChange: (() => void)[] = [];
 
   constructor(private readonly ports: TurnPorts) {}
+
+  get isIdle(): boolean {
+    return this.turn === null && this.own === null;
+  }
 
   get isAcknowledged(): boolean {
     return this.turn?.phase === 'acknowledged' || this.turn?.phase === 'started';
@@ -66,7 +72,11 @@ export class Turns implements TurnReports {
       driver.setPlanning(prompt.planning ?? false);
       driver.prompt({ nativeRequest, ...composed });
     } catch (error) {
-      if (this.turn === turn) this.refused(`The prompt could not be delivered. ${causeOf(error)}`);
+      if (this.turn !== turn) return;
+      // The name of a command that is not there would be scrubbed as a path.
+      if (error instanceof DecklogError && error.code === 'not_found')
+        this.refused(causeOf(error), (words) => words);
+      else this.refused(`The prompt could not be delivered. ${causeOf(error)}`);
     }
   }
 
@@ -81,6 +91,7 @@ export class Turns implements TurnReports {
     const { emit, driver, scrub } = this.ports;
     this.compacting = driver()
       .then((ready) => ready.compact())
+      .then(this.ports.measure)
       .then(
         () => null,
         (error: unknown) => scrub(causeOf(error)),
@@ -111,10 +122,9 @@ export class Turns implements TurnReports {
     return pending;
   }
 
-  refused(problem: string): void {
+  refused(problem: string, scrub = this.ports.scrub): void {
     if (!this.turn || this.isAcknowledged) return;
-    const { emit, scrub } = this.ports;
-    emit({ type: 'prompt-refused', item: this.turn.prompt.item, problem: scrub(problem) });
+    this.ports.emit({ type: 'prompt-refused', item: this.turn.prompt.item, problem: scrub(problem) });
     this.change(null);
   }
 
@@ -169,7 +179,9 @@ export class Turns implements TurnReports {
     transcript.modelProblem = undefined;
     // Whoever hears that the turn is over may change the files, so its closing snapshot comes first.
     this.heldEnd = { ...ending, ...(code && { code }) };
-    this.closing = this.ports.checkout.endTurn().then(() => this.reportEnd());
+    this.closing = Promise.all([this.ports.checkout.endTurn(), this.ports.measure()]).then(() =>
+      this.reportEnd(),
+    );
     this.own = null;
     this.change(ending.type === 'turn-settled' ? null : this.turn);
   }

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import * as http from 'node:http';
 import * as https from 'node:https';
 import { isIP } from 'node:net';
-import { pipeline, type Duplex, type Readable } from 'node:stream';
-import { text } from 'node:stream/consumers';
+import { pipeline, type Duplex, Readable } from 'node:stream';
+import { buffer, text } from 'node:stream/consumers';
 import { connect } from 'node:tls';
 import {
   connectViaParentProxy,
@@ -16,6 +16,8 @@ import {
 
 /** Less than servers keep an idle connection, so that none is closed under a new request. */
 const IDLE_MS = 4000;
+/** More than any provider takes. */
+const MAX_SIGNED_BYTES = 64 * 1024 * 1024;
 
 export interface Service {
   url: URL;
@@ -24,9 +26,18 @@ export interface Service {
   secrets: string[];
   /** The headers to put in, given those that the request has. */
   logIn(headers: http.IncomingHttpHeaders): http.OutgoingHttpHeaders;
+  /** Gives all the headers to send on, for a login that depends on the request or soon expires. */
+  sign?: (request: {
+    url: URL;
+    method: string;
+    headers: http.OutgoingHttpHeaders;
+    body: Buffer;
+  }) => Promise<http.OutgoingHttpHeaders>;
   /** Gives the body to send on, or throws why the request may not pass. */
   screen?(request: http.IncomingMessage): Promise<Readable>;
 }
+
+class Unsigned extends Error {}
 
 /**
  * Keeps a service's login out of the sandbox. Programs there are given a plain address on loopback. The host takes
@@ -57,7 +68,8 @@ export class Relay {
         if (response.headersSent) return void response.destroy();
         const { message: cause, code } = error as NodeJS.ErrnoException;
         const message = `The request did not reach ${url.host}: ${cause || code}`;
-        response.writeHead(502, { 'content-type': 'application/json' });
+        // A harness would try a 502 again and again.
+        response.writeHead(error instanceof Unsigned ? 403 : 502, { 'content-type': 'application/json' });
         response.end(JSON.stringify({ type: 'error', error: { type: 'api_error', message } }));
       },
     );
@@ -74,16 +86,26 @@ export class Relay {
     path: string,
   ): Promise<void> {
     const { service, agent } = this;
-    const body = (await service.screen?.(request)) ?? request;
+    let body = (await service.screen?.(request)) ?? request;
     const given = stripHopByHop(request.headers);
     // An answer that is not compressed can be searched for the login.
-    const headers = {
+    let headers: http.OutgoingHttpHeaders = {
       ...given,
       host: service.url.host,
       'accept-encoding': 'identity',
       ...service.logIn(given),
     };
-    const onward = this.transport.request(service.url, { method: request.method, path, headers, agent });
+    const { method = 'GET' } = request;
+    if (service.sign) {
+      const { 'content-length': length = 0, 'transfer-encoding': isChunked } = request.headers;
+      if (isChunked ?? Number(length) > MAX_SIGNED_BYTES) throw new Unsigned('its length is too great, or not given.');
+      const bytes = await buffer(body);
+      headers = await service.sign({ url: new URL(service.url.origin + path), method, headers, body: bytes }).catch((error: unknown) => {
+        throw new Unsigned((error as Error).message);
+      });
+      body = Readable.from([bytes]);
+    }
+    const onward = this.transport.request(service.url, { method, path, headers, agent });
     response.on('close', () => onward.destroy());
     // An error that comes later also ends the answer.
     body.pipe(onward.on('error', () => undefined));

@@ -122,6 +122,10 @@ export const conversationNotes: Notes<Conversation | null, ConversationEvent> = 
     action: 'budget',
     detail: limitUsd === null ? 'lifted' : `set to $${limitUsd}`,
   }),
+  'model-chosen': ({ model, thinking }) => ({
+    action: 'model-chosen',
+    detail: [model, thinking && `thinking ${thinking}`].filter(Boolean).join(', '),
+  }),
   'grant-issued': ({ actor, expiresAt, capabilities, reason }) => ({
     action: 'grant-issued',
     detail: `to ${actor} until ${expiresAt}: ${capabilities.join(', ')}${reason ? `. Reason: ${reason}` : ''}`,

@@ -148,6 +148,16 @@ export class HttpApi {
     (await this.request('GET conversations/:id/records/:kind/:record', {
       params: { id, kind, record },
     })) as RecordOf<K>;
+  /** Also says how full the context is. */
+  getModel = (id: string) => this.request('GET conversations/:id/model', { params: { id } });
+  /** For the controller. It holds from the next prompt. */
+  switchModel = (id: string, body: BodyOf<'PUT conversations/:id/model'>) =>
+    this.request('PUT conversations/:id/model', { params: { id }, body });
+  listCommands = (id: string) =>
+    this.request('GET conversations/:id/commands', { params: { id } }).then(items);
+  findFiles = (id: string, q: string) =>
+    this.request('GET conversations/:id/files', { params: { id }, query: { q } }).then(items);
+
   getPolicy = (id: string) => this.request('GET conversations/:id/policy', { params: { id } });
   /** For the controller. It holds from the next tool call, and waiting prompts stay queued. */
   switchPolicy = (id: string, mode: PolicyMode) =>

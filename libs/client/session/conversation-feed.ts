@@ -26,6 +26,8 @@ export interface AttachOptions {
   connection?: string;
   /** If another device continues this session's connection, it goes on as a new observer, and does not end. */
   keepWatching?: boolean;
+  /** The agent acts on a `/command` and on `@paths` in this session's prompts. Otherwise they are plain text. */
+  commands?: boolean;
 }
 
 /** Keeps one conversation's state in step with the server, across any number of sockets. */
@@ -124,6 +126,7 @@ export class ConversationFeed {
         conversation: this.conversation,
         ...(connection !== null && { connection }),
         ...(streamEpoch !== null && { streamEpoch, after }),
+        ...(this.attachOptions.commands && { commands: true }),
       },
     });
   }

@@ -1,3 +1,4 @@
+import { Commands } from './commands.js';
 import { Mutex } from 'async-mutex';
 import { defer, distinctUntilChanged, map, of, take, type Observable } from 'rxjs';
 import { isBeingEdited } from '../../contracts/being-edited.js';
@@ -42,6 +43,8 @@ export class Session {
   readonly state$: Observable<SessionState>;
   /** Each event from now on, once and in order, across reconnects. */
   readonly events$: Observable<ChatEvent>;
+  /** For a session that was attached with `commands`. */
+  readonly commands: Commands;
   private readonly uploader: Uploader;
   private readonly sending = new Mutex();
 
@@ -52,6 +55,7 @@ export class Session {
     this.conversation = feed.conversation;
     this.state$ = defer(() => (this.state.error ? of(this.state) : feed.states));
     this.events$ = feed.events.asObservable();
+    this.commands = new Commands(http, feed.conversation);
     this.uploader = new Uploader(feed);
   }
 

@@ -1,3 +1,4 @@
+import { ModelChoice } from '../models.js';
 import { Type, type TLiteral, type TObject, type TProperties } from '@sinclair/typebox';
 import { Start } from '../checkouts.js';
 import { closed, Digest, Id, integer, nullable, taggedBy, Time } from '../chat/primitives.js';
@@ -48,6 +49,7 @@ export const EffectSchema = taggedBy('type', [
     /** A UUID. With `resume`, a session that is missing fails the start. */
     nativeSession: Id,
     resume: Type.Boolean(),
+    choice: Type.Optional(ModelChoice),
     /** An imported history, as gzipped rows, which the host first makes into the session to resume. */
     history: Type.Optional(AttachmentSchema),
     fork: Type.Optional(ForkStartSchema),
@@ -63,6 +65,8 @@ export const EffectSchema = taggedBy('type', [
     attachments: Type.Array(AttachmentSchema),
     /** Decklog's own words to the agent, which follow the text. */
     notes: Type.Optional(Type.Array(Type.String())),
+    asCommand: Type.Optional(Type.Literal(true)),
+    choice: Type.Optional(ModelChoice),
     planning,
   }),
   variant('answer', {

@@ -2,7 +2,7 @@ import { Type, type Static } from '@sinclair/typebox';
 import { CAPABILITIES } from '../chat/control.js';
 import { closed, Digest, Id, integer, nullable, oneOf } from '../chat/primitives.js';
 import { Changes, GitRef, UnsavedWork } from '../checkouts.js';
-import { Seat, Workspace } from '../resources.js';
+import { CommandInfo, Seat, Workspace } from '../resources.js';
 import { Restoration } from '../review.js';
 import type { CallsOf, CallTable } from './call-table.js';
 import { EffectSchema } from './effects.js';
@@ -109,6 +109,10 @@ export const HOST_CALLS = {
   takeSnapshot: { args: [CheckoutRef], answer: closed({ tree: Id, head: Type.Optional(Id) }) },
   /** Gives the snapshot of what it made. Safe to repeat. */
   undoTurns: { args: [UndoOrder], answer: closed({ tree: Id, ...Restoration.properties }) },
+  /** Takes a run and its native session. Once the run is over, it gives those that the agent last had. */
+  listCommands: { args: [Id, Id], answer: Type.Array(CommandInfo) },
+  /** The few paths that best match a text, relative to the agent's folder. */
+  findFiles: { args: [CheckoutRef, Type.String()], answer: Type.Array(Type.String()) },
   inspectWorktree: { args: [CheckoutRef], answer: UnsavedWork },
   /** Refuses while the worktree has unsaved work or a running agent. Safe to repeat. */
   removeWorktree: { args: [CheckoutRef], answer: null },

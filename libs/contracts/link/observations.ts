@@ -1,3 +1,4 @@
+import { ContextUse } from '../models.js';
 import { Type } from '@sinclair/typebox';
 import { Approval } from '../chat/approvals.js';
 import { ContentBlock, MessageRole } from '../chat/history.js';
@@ -148,6 +149,7 @@ export const ObservationSchema = taggedBy('type', [
   variant('harness-ready', {}),
   // It failed to start, or ended without being told to. `problem` names the cause and the remedy.
   variant('harness-lost', { problem }),
+  variant('context-measured', ContextUse.properties),
   variant('usage-measured', { model: Type.String(), usage: Usage }),
   // Follows the message that holds the summary. `problem` is null if there is one.
   variant('compaction-ended', { compaction: Id, problem: nullable(problem) }),

@@ -28,7 +28,15 @@ import {
   ImportSource,
 } from '../imports.js';
 import { Answers } from '../questions.js';
-import { ConversationPolicy, EmergencyStop, itemsOf, POLICY_MODES, Usage } from '../resources.js';
+import { ConversationModel, ModelChoice } from '../models.js';
+import {
+  CommandInfo,
+  ConversationPolicy,
+  EmergencyStop,
+  itemsOf,
+  POLICY_MODES,
+  Usage,
+} from '../resources.js';
 import { ADMINS, GRANTEES, MEMBERS } from '../roles.js';
 import { ActorId, Expiry, Flag, Nothing, optional, paging, tagged, text } from './route.js';
 
@@ -46,7 +54,7 @@ export const CONVERSATION_ROUTES = {
           seat: Id,
           workspace: Id,
           title,
-          isolation: Type.Optional(Isolation),
+           ...ModelChoice.properties, isolation: Type.Optional(Isolation),
           ref: Type.Optional(GitRef),
           budget: Type.Optional(Dollars),
           planning: Type.Optional(Flag),
@@ -129,6 +137,28 @@ export const CONVERSATION_ROUTES = {
       summary: 'Answer a question, or accept or decline a plan, as the controller',
       body: closed({ answers: Answers }, { title: 'QuestionAnswers' }),
       answer: Nothing,
+    },
+    'GET conversations/:id/model': {
+      roles: GRANTEES,
+      summary: 'Get the model and thinking level, those that the seat permits, and how full the context is',
+      answer: ConversationModel,
+    },
+    'PUT conversations/:id/model': {
+      roles: GRANTEES,
+      summary: 'Switch the model or the thinking level from the next prompt on, as the controller',
+      body: ModelChoice,
+      answer: ConversationModel,
+    },
+    'GET conversations/:id/commands': {
+      roles: GRANTEES,
+      summary: "List the agent's commands, templates and skills, if you may send",
+      answer: itemsOf(CommandInfo),
+    },
+    'GET conversations/:id/files': {
+      roles: GRANTEES,
+      summary: "Complete a path in the agent's folder, if you may send",
+      query: optional({ q: text(1000) }),
+      answer: itemsOf(Type.String()),
     },
     'POST conversations/:id/compaction': {
       roles: GRANTEES,

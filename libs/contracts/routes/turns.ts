@@ -63,6 +63,7 @@ export const TURN_ROUTES = tagged('Turns', {
       {
         text: Text,
         attachments: Type.Optional(described(list(Id, MAX_ATTACHMENTS), 'Complete uploads of your own.')),
+        command: Type.Optional(described(Flag, 'Act on a /command and on @paths, which are otherwise plain text.')),
         resume,
         takeOver,
       },

@@ -1,3 +1,4 @@
+import { ModelChoice } from '../models.js';
 import { Type, type Static } from '@sinclair/typebox';
 import {
   closed,
@@ -20,6 +21,7 @@ const MAX_CHECKS = 20;
 const MAX_PROMPT_CHARACTERS = 100_000;
 
 const spec = {
+  ...ModelChoice.properties,
   title: label(MAX_TITLE_CHARACTERS),
   prompt: label(MAX_PROMPT_CHARACTERS),
   checks: Type.Array(label(RESULT_LIMITS.command), { maxItems: MAX_CHECKS, uniqueItems: true }),
@@ -37,6 +39,7 @@ export const Submission = closed({
   kind: Type.Optional(spec.kind),
   workspace: Type.Optional(Id),
   seat: Type.Optional(Id),
+  ...ModelChoice.properties,
   isolation: Type.Optional(spec.isolation),
   ref: spec.ref,
   timeoutSeconds: Type.Optional(spec.timeoutSeconds),

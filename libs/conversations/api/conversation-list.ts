@@ -6,6 +6,7 @@ import {
   DEFAULT_PAGE_ENTRIES,
   isolationFor,
   MAX_PAGE_ITEMS,
+  requirePermitted,
   type CatalogueItem,
   type ConversationStatus,
   type DraftListing,
@@ -42,10 +43,11 @@ export class ConversationList {
     const placement = await this.placements.require(caller, seat, workspace);
     const [{ ref }, isolation] = [asked, isolationFor(placement.workspace, asked)];
     if (ref) await this.placements.requireRef(caller, workspace, ref);
+    const choice = requirePermitted(placement.seat, asked);
     await this.placements.withRoom(placement, id, () =>
       this.commands.begin(id, caller.metadata, (context) =>
         createConversation(
-          { id, creator: caller.id, title, budget, planning, isolation, start: { ref }, placement },
+          { id, creator: caller.id, title, budget, planning, isolation, start: { ref }, choice, placement },
           context,
         ),
       ),

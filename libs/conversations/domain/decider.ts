@@ -24,6 +24,7 @@ import { checkoutEvolvers } from './turns/checkout.js';
 import { compactionEvolvers } from './turns/compaction.js';
 import { dialogEvolvers } from './turns/dialogs.js';
 import { messageEvolvers } from './turns/messages.js';
+import { modelEvolvers } from './turns/models.js';
 import { policyEvolvers } from './turns/policy.js';
 import { unpromptedEvolvers } from './turns/unprompted.js';
 
@@ -45,6 +46,7 @@ const evolvers: Evolvers<LaterEvent> = {
   ...importEvolvers,
   ...landingEvolvers,
   ...messageEvolvers,
+  ...modelEvolvers,
   ...policyEvolvers,
   ...queueEvolvers,
   ...requestEvolvers,

@@ -2,6 +2,7 @@ import { digestOf } from '../../contracts/digest.js';
 import {
   DecklogError,
   isolationFor,
+  requirePermitted,
   startingPolicy,
   type Inventory,
   type Isolation,
@@ -97,6 +98,7 @@ function specify({ submission, inventory, workersAbout }: Submit): { spec: TaskS
       ...(submission.ref && { ref: submission.ref }),
       workspace: workspace?.id ?? null,
       seat: seat?.id ?? null,
+      ...(seat && requirePermitted(seat, submission)),
       timeoutSeconds: submission.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS,
       maxAttempts: submission.maxAttempts ?? DEFAULT_MAX_ATTEMPTS,
     },
@@ -105,13 +107,22 @@ function specify({ submission, inventory, workersAbout }: Submit): { spec: TaskS
 }
 
 /** A check must fit a result, or no worker could ever report it. */
-function requireUsable({ title, prompt, checks = [], kind, seat, isolation, ref }: Submission): void {
+function requireUsable({
+  title,
+  prompt,
+  checks = [],
+  kind,
+  seat,
+  model,
+  thinking,
+  isolation, ref 
+}: Submission): void {
   requireOneLine('task.title', title);
   if (!prompt.trim()) throw new DecklogError('invalid_input', 'task.prompt is blank');
-  if (kind === 'api' && seat !== undefined)
+  if (kind === 'api' && (seat ?? model ?? thinking) !== undefined)
     throw new DecklogError(
       'invalid_input',
-      "task.seat is for cli tasks: an api task uses its worker's model",
+      "task.seat, model and thinking are for cli tasks: an api task uses its worker's model",
     );
   if (kind === 'api' && (isolation === 'worktree' || ref))
     throw new DecklogError('invalid_input', 'A worktree is for cli tasks: an api task changes no files');

@@ -98,7 +98,7 @@ export class AttemptConversations {
           creator: submitter,
           title: spec.title,
           isolation: spec.isolation,
-          start: { ref: spec.ref },
+          start: { ref: spec.ref }, choice: spec,
           placement,
           grants,
  worker: attempt.actor,

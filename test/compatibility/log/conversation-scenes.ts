@@ -77,6 +77,8 @@ export async function wholeTurn(scene: Scene, guest: string): Promise<void> {
   const { compaction } = await agent.next('compact');
   agent.report({ type: 'compaction-ended', compaction, problem: null });
   await compacted;
+  agent.report({ type: 'context-measured', tokens: 1200, window: 200_000 });
+  await admin.switchModel(id, { thinking: 'high' });
   await admin.switchPolicy(id, 'auto');
   await admin.setBudget(id, 25);
   await admin.request('PATCH caps', { body: { eachPerson: 100 } });

@@ -118,7 +118,10 @@ export class ScriptedHost implements Partial<Host> {
       equipment: { thinking: null, tools: [], mcpServers: [], skills: [] },
     };
     const workspace = { id: PLACE.workspace, git: 'committed', sourceRootRef: 'root', worktreeSeconds: 0 };
-    return { seats: [{ ...offered, ...seat }], workspaces: [{ ...offered, ...workspace }] } as Inventory;
+    return {
+      seats: [{ ...offered, ...seat, thinkingLevels: ['high'] }],
+      workspaces: [{ ...offered, ...workspace }],
+    } as Inventory;
   }
 
   perform(effect: Effect): void {

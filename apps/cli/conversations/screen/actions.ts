@@ -1,14 +1,15 @@
-import type { Approval, DecklogClient, PolicyMode, Session } from '../../../../libs/client/index.js';
+import type { Approval, DecklogClient, Session } from '../../../../libs/client/index.js';
 import { controllerOf } from '../../../../libs/client/session/state.js';
 import { DecklogError } from '../../../../libs/contracts/errors.js';
+import { OWN_COMMANDS, type SlashCommand } from '../../../../libs/contracts/slash-commands.js';
 import { shortId } from '../../terminal/output.js';
 import { holderOfControl, takeControl } from '../open-conversation.js';
-import { policyInWords } from '../wording.js';
 import { ownUndelivered } from './status-lines.js';
 
 const HELP = `Enter         send, or queue if the agent is working
 Ctrl-J        new line (also Alt-Enter); a paste is one prompt
 Up, Down      earlier prompts
+Tab           complete one of the agent's /commands, or an @file
 y, n          allow or deny the approval shown, with Enter
 Ctrl-C        interrupt the turn, else clear the line, else leave
 Ctrl-D        leave; the agent goes on (also /quit)
@@ -19,6 +20,8 @@ Ctrl-D        leave; the agent goes on (also /quit)
 /policy MODE  switch what the agent may do unasked; alone, show it
 /plan         only read until a plan is accepted; /plan off ends that
 /skip         decline to answer the agent's question
+/model NAME   switch the model; alone, show it (also /thinking LEVEL)
+/context      show how full the agent's context is
 /compact      replace the agent's older context with a summary
 /cancel       take back the last queued prompt
 /again        send the prompts that came back or may not have run,
@@ -36,7 +39,18 @@ export interface Surroundings {
 }
 
 const NOT_AN_ANSWER = 'That was not typed in answer to an open question, so it was ignored.';
-const WITH_ARGUMENT = ['always', 'deny', 'plan', 'policy'];
+const WITH_ARGUMENT = ['always', 'deny'];
+
+/** Those of the help, less the ones that every client has. */
+export const SCREEN_COMMANDS: SlashCommand[] = [
+  ...`${HELP}\n/help  list keys\n/quit  leave`.matchAll(/^\/([a-z-]+) ?(\S*) +(.*)/gm),
+]
+  .map(([, name = '', argumentHint = '', description = '']) => ({ name, argumentHint, description }))
+  .filter(({ name }) => !OWN_COMMANDS.some((own) => own.name === name));
+
+function isBare(command = ''): boolean {
+  return SCREEN_COMMANDS.some(({ name }) => name === command) && !WITH_ARGUMENT.includes(command);
+}
 
 export function isVerdict(line: string): boolean {
   return /^(y|yes|n|no)$/i.test(line.trim());
@@ -51,9 +65,7 @@ export async function act(session: Session, line: string, around: Surroundings):
   const [, command, argument = ''] = /^\/([a-z-]+)(?:\s+(.*))?$/s.exec(line) ?? [];
   const { state } = session;
   // "/discard that idea" is more likely a sentence than an order to drop prompts.
-  switch (command && argument !== '' && !WITH_ARGUMENT.includes(command) ? 'unknown' : command) {
-    case undefined:
-      return send(session, line);
+  switch (argument !== '' && isBare(command) ? 'unknown' : command) {
     case 'deny':
       return answer(session, 'deny', around, argument);
     case 'always':
@@ -62,26 +74,8 @@ export async function act(session: Session, line: string, around: Surroundings):
       if (state.binding?.state === 'stopped')
         throw new DecklogError('refused', 'The agent is stopped.', 'Use /resume.');
       return session.takeOver();
-    case 'policy':
-      if (argument === '') {
-        around.tell(policyInWords(await around.client.getPolicy(session.conversation)));
-        return;
-      }
-      await claimControl(session);
-      await around.client.switchPolicy(session.conversation, argument as PolicyMode);
-      return;
-    case 'plan':
-      if (!['', 'on', 'off'].includes(argument))
-        throw new DecklogError('invalid_input', 'Type /plan or /plan off, and then your prompt.');
-      await claimControl(session);
-      await around.client.switchPlanning(session.conversation, argument !== 'off');
-      return;
     case 'skip':
       around.tell(NOT_AN_ANSWER);
-      return;
-    case 'compact':
-      await claimControl(session);
-      await around.client.compact(session.conversation);
       return;
     case 'cancel': {
       const item = state.queue.findLast((item) => item.state === 'queued');
@@ -102,12 +96,16 @@ export async function act(session: Session, line: string, around: Surroundings):
     case 'help':
       around.tell(`\n${HELP}`);
       return;
-    default:
+    case 'unknown':
       throw new DecklogError(
         'invalid_input',
-        `There is no /${command}${argument === '' ? '' : ' that takes words after it'}.`,
+        `There is no /${command} that takes words after it.`,
         'See /help. To send it as text, put a space first.',
       );
+    default: {
+      const answer = await session.commands.runOwn(line, () => claimControl(session));
+      return answer === null ? send(session, line) : around.tell(answer);
+    }
   }
 }
 
@@ -118,6 +116,10 @@ async function send(session: Session, line: string): Promise<void> {
   const draft = await session.createDraft(line);
   await claimControl(session);
   if (session.state.binding?.state === 'stopped') await session.recover();
+  await session.commands.requireKnown(line).catch(async (error: unknown) => {
+    await session.discardDraft(draft);
+    throw error;
+  });
   await session.sendDraft(draft);
 }
 

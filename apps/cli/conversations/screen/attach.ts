@@ -11,6 +11,8 @@ import type { AskedPart } from './agent-question.js';
 import { Screen } from './screen.js';
 import { Terminal } from './terminal.js';
 
+const AS_PERSON = { keepWatching: true, commands: true };
+
 /** Runs until the person leaves, a signal comes, or the session ends. */
 export async function attach(open: OpenConversation, takeOver: boolean): Promise<void> {
   const terminal = new Terminal();
@@ -34,8 +36,7 @@ export async function attach(open: OpenConversation, takeOver: boolean): Promise
   const { status, error, queue } = session.state;
   // A change of role ends one grant and gives another, so access has ended only if attaching anew is refused.
   const next =
-    status === 'revoked' &&
-    (await open.client.attach(session.conversation, { keepWatching: true }).catch(() => null));
+    status === 'revoked' && (await open.client.attach(session.conversation, AS_PERSON).catch(() => null));
   if (next) {
     remark('Your access has changed.');
     return attach({ ...open, session: next }, false);
@@ -52,7 +53,7 @@ async function withControlIfFree({ client, session }: OpenConversation, takeOver
   const abandoned = isFree ? controllerOf(state) : undefined;
   if (abandoned) {
     session.close();
-    return client.attach(session.conversation, { connection: abandoned.id, keepWatching: true });
+    return client.attach(session.conversation, { ...AS_PERSON, connection: abandoned.id });
   }
   if (takeOver) await takeControl(session, true);
   else if (isFree && state.grant?.capabilities.includes('take-control')) {
@@ -89,6 +90,7 @@ class Keyboard {
     else if (key.ctrl && key.name === 'c') this.cancel();
     else if (key.ctrl && key.name === 'd' && composer.text === '') this.afterActions(this.leave);
     else if (key.name === 'return' && !key.meta) this.submit();
+    else if (key.name === 'tab') void this.screen.suggestions.accept();
     else {
       if (composer.text === '') [this.begunFor, this.begunForPart] = [question.asked, agentQuestion.asked];
       composer.press(text, key);

@@ -29,10 +29,19 @@ export class Composer {
     this.editor.cursor = text.length;
   }
 
-  insert(text: string): void {
+  get beforeCursor(): string {
+    return this.editor.line.slice(0, this.editor.cursor);
+  }
+
+  /** Puts the text in place of all from `start` to the cursor. */
+  replace(start: number, text: string): void {
     const { line, cursor } = this.editor;
-    this.editor.line = line.slice(0, cursor) + text + line.slice(cursor);
-    this.editor.cursor += text.length;
+    this.editor.line = line.slice(0, start) + text + line.slice(cursor);
+    this.editor.cursor = start + text.length;
+  }
+
+  insert(text: string): void {
+    this.replace(this.editor.cursor, text);
   }
 
   press(text: string | undefined, key: Key): void {

@@ -7,6 +7,7 @@ import { ApprovalQuestion } from './approval.js';
 import { Composer } from './composer.js';
 import { Lookups } from './lookups.js';
 import { statusLines } from './status-lines.js';
+import { Suggestions } from './suggestions.js';
 import { BLANK, linesOf, rowsOf, type Footer, type Line, type Style, type Terminal } from './terminal.js';
 import { TranscriptPrinter } from './transcript-printer.js';
 
@@ -21,6 +22,7 @@ export class Screen {
   readonly agentQuestion = new AgentQuestion(() => this.refresh());
   /** Lines that were submitted, and that the server has not taken yet. */
   readonly sending = new Set<{ line: string }>();
+  readonly suggestions: Suggestions;
   private readonly lookups: Lookups;
   private printer: TranscriptPrinter;
   private title: string;
@@ -40,6 +42,7 @@ export class Screen {
     private readonly terminal: Terminal,
   ) {
     this.lookups = new Lookups(open, () => this.refresh());
+    this.suggestions = new Suggestions(open.session, this.composer, () => this.refresh());
     this.title = open.item.title;
     this.printer = this.begin();
   }
@@ -151,6 +154,7 @@ export class Screen {
       ...(this.agentQuestion.asked
         ? linesOf(howToAnswer(this.agentQuestion.asked), { style: 'yellow' })
         : []),
+      ...this.suggestions.lines(),
     ]);
     const above = all.slice(Math.max(0, all.length - (height - 1 - input.rows.length)));
     return {

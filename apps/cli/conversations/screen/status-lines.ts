@@ -33,7 +33,9 @@ export function statusLines(state: SessionState, asked: Approval | undefined, lo
     queue.push(`${counted(returned, 'prompt')} came back unsent · /again sends, /discard drops`);
   const undelivered = ownUndelivered(state).length;
   if (undelivered > 0) queue.push(`${counted(undelivered, 'prompt')} may not have run · /again sends`);
-  const summary = [activityOf(state), controlOf(state), ...watchersOf(state), '/help'].join(' · ');
+  const summary = [activityOf(state), controlOf(state), ...watchersOf(state), '/help', lookups.model(state)]
+    .filter(Boolean)
+    .join(' · ');
   return [
     ...queue.map((text): Line => ({ text, mark: '  ', style: 'dim', brief: true })),
     { text: summary, mark: '─ ', style: state.status === 'live' ? 'dim' : 'yellow' },

@@ -1,25 +1,16 @@
-import { mkdir, symlink, writeFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
-import { anthropicProvider, type Adapter, type Equipment } from '../adapter.js';
+import { symlink, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { SEAT_FOLDER, type Adapter, type Equipment } from '../adapter.js';
 import { requireExecutable, requirePackageFile } from '../installed-files.js';
+import { definitions, trustSettings } from './controls.js';
 import { ClaudeDriver } from './driver.js';
 import { history, PROJECT } from './history.js';
 import { PLAN_TOOL, PLANS_FOLDER } from './questions.js';
-import { possiblePaths, SKILLS_PLUGIN, TOOLS } from './tools.js';
+import { findProvider, LOGINS, relayVariables } from './providers.js';
+import { possiblePaths, TOOLS } from './tools.js';
 
 const TITLE = 'Claude Code';
 const SDK = '@anthropic-ai/claude-agent-sdk';
-const CLOUDS = ['BEDROCK', 'VERTEX', 'FOUNDRY', 'MANTLE', 'ANTHROPIC_AWS', 'ANTHROPIC_GOOGLE_CLOUD'];
-
-const SETTINGS = {
-  // Without this rule Claude Code runs what it takes to be harmless, unasked.
-  permissions: { ask: ['*'] },
-  // Those that come with it lean on subagents, and a skill's inline commands would not be shown to anyone.
-  disableBundledSkills: true,
-  disableSkillShellExecution: true,
-  // It would first ask Anthropic about each site, which the network rules would put to a person.
-  skipWebFetchPreflight: true,
-};
 
 export const claudeCode: Adapter = {
   title: TITLE,
@@ -27,15 +18,9 @@ export const claudeCode: Adapter = {
   plansFolder: PLANS_FOLDER,
   settingsNames: ['.claude', '.claude.json', '.mcp.json'],
   possiblePaths,
-  speaksToAnthropic: () => true,
-  logins: [
-    ...['ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN', 'ANTHROPIC_FEDERATION_RULE_ID'],
-    ...CLOUDS.map((cloud) => `CLAUDE_CODE_USE_${cloud}`),
-  ],
-  findProvider: (_model, env) =>
-    CLOUDS.some((cloud) => env[`CLAUDE_CODE_USE_${cloud}`])
-      ? null
-      : anthropicProvider(env, 'CLAUDE_CODE_OAUTH_TOKEN'),
+  loginsOf: () => LOGINS,
+  findProvider,
+  definitions,
   history,
   drive: (ports) => new ClaudeDriver(ports),
 
@@ -49,25 +34,41 @@ export const claudeCode: Adapter = {
     return { command, args: [], buildFile: requirePackageFile(TITLE, SDK, 'manifest.json') };
   },
 
-  async prepare({ model, modelUrl, equipment, trustWorkspace, nativeSession, resume, folders }) {
+  async prepare({
+    model,
+    models,
+    modelUrls,
+    equipment,
+    trustWorkspace,
+    nativeSession,
+    resume,
+    folders,
+    env,
+  }) {
+    const modelUrl = modelUrls.get(model);
+    const settings = {
+      // It also binds a command or a subagent that names a model.
+      availableModels: models,
+      // It would first ask Anthropic about each site, which the network rules would put to a person.
+      skipWebFetchPreflight: true,
+      ...trustSettings(trustWorkspace, [...Object.keys(TOOLS), PLAN_TOOL]),
+    };
     await symlink(folders.history, join(folders.config, 'projects'));
     return {
       args: [
         ...['--print', '--input-format', 'stream-json', '--output-format', 'stream-json', '--verbose'],
         ...['--include-partial-messages', '--model', model],
         ...['--permission-prompt-tool', 'stdio', '--permission-mode', 'default'],
-        ...['--settings', JSON.stringify(SETTINGS)],
-        ...(await equipmentArgs(equipment, folders.config, trustWorkspace)),
-        ...['--strict-mcp-config', '--setting-sources', 'project,local'],
-        // Instructions still come from the workspace. Settings, hooks and skills then come from a folder that has
-        // none, and in which the agent cannot write.
-        ...(trustWorkspace ? [] : ['--project-config-root', dirname(folders.config)]),
+        ...['--settings', JSON.stringify(settings)],
+        ...(await equipmentArgs(equipment, folders.config)),
+        ...['--plugin-dir', join(folders.definitions, SEAT_FOLDER)],
+        ...['--setting-sources', 'project,local'],
+        // Instructions still come from the workspace. All else then comes from the host's copy, which is only text.
+        ...(trustWorkspace ? [] : ['--strict-mcp-config', '--project-config-root', folders.definitions]),
         ...[resume ? '--resume' : '--session-id', nativeSession],
       ],
       env: {
-        ...(modelUrl && { ANTHROPIC_BASE_URL: modelUrl }),
-        // Behind any other address it would do without some of what Anthropic's API offers.
-        ...(modelUrl?.endsWith('/api.anthropic.com') && { _CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL: '1' }),
+        ...(modelUrl && relayVariables(modelUrl, env)),
         CLAUDE_CONFIG_DIR: folders.config,
         CLAUDE_CODE_TMPDIR: folders.temporary,
         CLAUDE_CODE_PROJECT_DIR_NAME: PROJECT,
@@ -88,26 +89,16 @@ export const claudeCode: Adapter = {
 };
 
 async function equipmentArgs(
-  { thinking, tools = [], mcpServers, skills }: Equipment,
+  { tools = [], mcpServers }: Equipment,
   configFolder: string,
-  trustWorkspace: boolean,
 ): Promise<string[]> {
-  const hasSkills = skills.length > 0 || trustWorkspace;
-  const args = ['--tools', [...tools, PLAN_TOOL, ...(hasSkills ? ['Skill'] : [])].join(',')];
-  if (thinking === 'off') args.push('--thinking', 'disabled');
-  else args.push('--thinking-display', 'summarized', ...(thinking ? ['--effort', thinking] : []));
+  const args = ['--tools', [...tools, PLAN_TOOL, 'Skill'].join(','), '--thinking-display', 'summarized'];
 
   if (Object.keys(mcpServers).length > 0) {
     // In a file, since every user of the machine can read a process's arguments.
     const file = join(configFolder, 'mcp.json');
     await writeFile(file, JSON.stringify({ mcpServers }));
     args.push('--mcp-config', file);
-  }
-  if (skills.length > 0) {
-    const plugin = join(configFolder, SKILLS_PLUGIN);
-    await mkdir(join(plugin, 'skills'), { recursive: true });
-    for (const folder of skills) await symlink(folder, join(plugin, 'skills', basename(folder)));
-    args.push('--plugin-dir', plugin);
   }
   return args;
 }

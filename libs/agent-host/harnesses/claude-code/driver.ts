@@ -1,3 +1,4 @@
+import { controlsOf } from './controls.js';
 import { randomUUID } from 'node:crypto';
 import { isUuid } from '../../ids.js';
 import {
@@ -19,6 +20,7 @@ const GET_USAGE = { subtype: 'get_usage', skip_behaviors: true };
 
 /** Speaks Claude Code's stream-json mode. */
 export class ClaudeDriver implements Driver {
+  readonly controls = controlsOf((request) => this.request(request));
   private readonly replies = new PendingReplies<Claude.ControlReply>();
   private readonly meter = new UsageMeter();
   private readonly queued = new Set<string>();
@@ -48,7 +50,7 @@ export class ClaudeDriver implements Driver {
     this.meter.advance((await this.request(GET_USAGE))?.session?.model_usage);
   }
 
-  prompt({ nativeRequest, text, images }: NativePrompt): void {
+  prompt({ nativeRequest, text, images, asCommand }: NativePrompt): void {
     this.promptId = isUuid(nativeRequest) ? nativeRequest : randomUUID();
     const content = [
       ...images.map(({ mimeType, base64 }) => ({
@@ -62,7 +64,7 @@ export class ClaudeDriver implements Driver {
       type: 'user',
       uuid: this.promptId,
       // Without this, `/clear` is run, and `@/a/path` sends that file to the model with no approval.
-      client_composed: true,
+      ...(!asCommand && { client_composed: true }),
       // Otherwise it would be folded into a turn that Claude Code has just begun by itself.
       priority: 'later',
       parent_tool_use_id: null,

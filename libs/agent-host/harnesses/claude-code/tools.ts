@@ -3,13 +3,10 @@ import type { ToolOutcome } from '../../../contracts/index.js';
 import type { Question } from '../../observations/gate.js';
 import type { OpenCall } from '../../observations/open-calls.js';
 import { spellingsOf } from '../../paths.js';
-import type { Tool } from '../adapter.js';
+import { SEAT_FOLDER, type Tool } from '../adapter.js';
 import { contentText, type DriverPorts } from '../driver.js';
 import type { ControlRequest, ToolResultMeta, UserFrame } from './frames.js';
 import { askedBy, withAnswers } from './questions.js';
-
-/** Claude Code takes skills from outside its settings only as a plugin, and calls them `PLUGIN:SKILL`. */
-export const SKILLS_PLUGIN = 'seat';
 
 /** Left out are those that would lead out of the run: its own worktrees, schedules, workflows and remote services. */
 export const TOOLS: Record<string, Tool> = {
@@ -28,7 +25,8 @@ export const TOOLS: Record<string, Tool> = {
   TaskStop: { does: 'organise' },
   Monitor: { does: 'run', commandKey: 'command' },
   AskUserQuestion: { does: 'organise' },
-  Skill: { does: 'load-skill', skillKey: 'skill', prefix: `${SKILLS_PLUGIN}:` },
+  // Claude Code takes a seat's skills as a plugin, and calls them `PLUGIN:SKILL`.
+  Skill: { does: 'load-skill', skillKey: 'skill', prefix: `${SEAT_FOLDER}:` },
 };
 
 /** Claude Code's source is not published, so each plausible reading counts, `..` after a symlink included. */

@@ -1,21 +1,23 @@
 import { execFile } from 'node:child_process';
-import { constants } from 'node:fs';
-import { readFile, realpath, writeFile } from 'node:fs/promises';
+import { constants, existsSync } from 'node:fs';
+import { realpath, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { DecklogError } from '../../../contracts/index.js';
 import { spellingsOf } from '../../paths.js';
-import { anthropicProvider, type Adapter, type Engine, type Equipment, type Provider } from '../adapter.js';
+import { SEAT_FOLDER, type Adapter, type Engine, type Equipment } from '../adapter.js';
 import { findInstalled, requireExecutable, requirePackageFile } from '../installed-files.js';
+import { definitions, SKILL_FOLDERS } from './controls.js';
 import { PiDriver } from './driver.js';
 import { extensionSource, PROVIDER_EXTENSION } from './extension.js';
 import { followWorkspace, history, SESSION_FILE } from './history.js';
 import { PLAN_EXTENSION } from './questions.js';
+import { readModelsFile } from './models-file.js';
+import { findProvider, loginsOf, partsOf, providersOf, relayVariables } from './providers.js';
 
 const PACKAGE = '@earendil-works/pi-coding-agent';
 const UNICODE_SPACES = /[\u00A0\u2000-\u200A\u202F\u205F\u3000]/g;
-const UNTRUSTED = ['--no-approve', '--no-extensions', '--no-skills'];
 
 const SETTINGS = {
   // About four minutes in all. pi's own three retries give up after 14 s.
@@ -40,12 +42,14 @@ export const pi: Adapter = {
   possiblePaths,
   findEngine,
   findProvider,
-  speaksToAnthropic: (model) => providerOf(model) === 'anthropic',
-  logins: ['ANTHROPIC_AUTH_TOKEN', 'ANTHROPIC_OAUTH_TOKEN', 'ANTHROPIC_FEDERATION_RULE_ID'],
+  loginsOf,
+  readModelsFile,
+  definitions,
   history,
   drive: (ports) => new PiDriver(ports),
 
-  async prepare({ model, modelUrl, equipment, workspace, trustWorkspace, resume, folders, env }) {
+  async prepare(setup) {
+    const { model, modelUrls, equipment, workspace, trustWorkspace, resume, folders } = setup;
     const session = join(folders.history, SESSION_FILE);
     if (resume) await followWorkspace(session, workspace, join(folders.config, 'moved'));
     const extension = join(folders.config, 'decklog.js');
@@ -58,24 +62,22 @@ export const pi: Adapter = {
       join(folders.config, 'settings.json'),
       JSON.stringify({ ...SETTINGS, defaultTools: equipment.tools }),
     );
-    const provider = providerOf(model);
-    const baseUrl = modelUrl ?? (provider === 'anthropic' && env.ANTHROPIC_BASE_URL);
-    if (baseUrl) {
-      // Changing only the address keeps pi's catalogue of models, and so their prices.
-      const providers = { [provider]: { baseUrl } };
-      await writeFile(join(folders.config, 'models.json'), JSON.stringify({ providers }));
-    }
+    await writeFile(
+      join(folders.config, 'models.json'),
+      JSON.stringify({ providers: await providersOf(setup) }),
+    );
+    const { provider, id } = partsOf(model);
     return {
       args: [
-        ...['--mode', 'rpc', '--model', withProvider(model)],
+        ...['--mode', 'rpc', '--model', `${provider}/${id}`],
         ...['--extension', extension, '--extension', providerExtension, '--extension', planExtension],
         ...['--session-dir', folders.history, '--session', session],
-        ...['--no-prompt-templates', ...(trustWorkspace ? ['--approve'] : UNTRUSTED)],
+        ...['--prompt-template', join(folders.definitions, SEAT_FOLDER, 'commands')],
+        ...(trustWorkspace ? ['--approve'] : textOnlyArgs(workspace, folders.definitions)),
         ...(await equipmentArgs(equipment, folders.config)),
       ],
       env: {
-        ...(modelUrl && provider === 'anthropic' && { ANTHROPIC_BASE_URL: modelUrl }),
-        ...(modelUrl && provider === 'azure' && { AZURE_OPENAI_BASE_URL: modelUrl }),
+        ...relayVariables(modelUrls),
         PI_CODING_AGENT_DIR: folders.config,
         PI_OFFLINE: '1',
         PI_SKIP_VERSION_CHECK: '1',
@@ -104,12 +106,21 @@ function possiblePaths(workspace: string, given: string): string[] | null {
   return spellingsOf(resolve(workspace, path.startsWith('file://') ? fileURLToPath(path) : path), workspace);
 }
 
+function textOnlyArgs(workspace: string, copies: string): string[] {
+  const present = (flag: string, root: string, folders: string[]): string[] =>
+    folders.flatMap((folder) => (existsSync(join(root, folder)) ? [flag, join(root, folder)] : []));
+  return [
+    ...['--no-approve', '--no-extensions', '--no-skills', '--no-prompt-templates'],
+    ...present('--prompt-template', copies, definitions.folders),
+    ...present('--skill', workspace, SKILL_FOLDERS),
+  ];
+}
+
 async function equipmentArgs(
-  { thinking, tools, mcpServers, skills }: Equipment,
+  { tools, mcpServers, skills }: Equipment,
   configFolder: string,
 ): Promise<string[]> {
   const args = skills.flatMap((folder) => ['--skill', folder]);
-  if (thinking) args.push('--thinking', thinking);
 
   // By default pi hides these tools behind scripts, and a person would be shown a script in place of each call.
   const servers = Object.entries(mcpServers).map(
@@ -124,61 +135,6 @@ async function equipmentArgs(
   const unwanted = Object.keys(pi.tools).filter((name) => !tools?.includes(name));
   args.push('--exclude-tools', [...unwanted, 'powershell'].join(','));
   return args;
-}
-
-const CATALOGUES = ['', '/pi-coding-agent/node_modules/@earendil-works'].map(
-  (nesting) => `node_modules/@earendil-works${nesting}/pi-ai/dist/providers/data`,
-);
-/** These sign each request, or trade a file for a token, so the harness needs the login itself. */
-const CLOUDS = ['amazon-bedrock', 'google-vertex'];
-/** A key's variable begins with the first word of its provider's name, except for these. */
-const KEY_PREFIXES: Partial<Record<string, string>> = {
-  google: 'GEMINI',
-  vercel: 'AI_GATEWAY',
-  moonshotai: 'MOONSHOT',
-  huggingface: 'HF',
-  github: 'COPILOT',
-};
-
-export function withProvider(model: string): string {
-  return model.includes('/') ? model : `anthropic/${model}`;
-}
-
-export function providerOf(model: string): string {
-  return withProvider(model).replace(/\/.*/, '');
-}
-
-export async function findProvider(model: string, env: Record<string, string>): Promise<Provider | null> {
-  const provider = providerOf(model);
-  if (provider === 'anthropic') return anthropicProvider(env, 'ANTHROPIC_OAUTH_TOKEN');
-  if (CLOUDS.includes(provider)) return null;
-  const listed =
-    provider === 'azure' ? azureUrl(env) : await listedUrl(provider, model.slice(provider.length + 1));
-  const url = listed?.replace(/\{(\w+)\}/g, (_, name: string) => env[name] ?? '');
-  const word = provider.replace(/-.*/, '');
-  const isKey = new RegExp(`^${KEY_PREFIXES[word] ?? word.toUpperCase()}_(\\w+_)?(API_KEY|TOKEN)$`);
-  return url ? { url, keys: Object.keys(env).filter((name) => isKey.test(name)) } : null;
-}
-
-async function listedUrl(provider: string, id: string): Promise<string | undefined> {
-  const [file] = CATALOGUES.flatMap((folder) => findInstalled(`${folder}/${provider}.json`) ?? []);
-  if (!file) return undefined;
-  const byApi = JSON.parse(await readFile(file, 'utf8')) as Record<
-    string,
-    Record<string, { id: string; baseUrl: string }>
-  >;
-  const models = Object.values(byApi).flatMap((each) => Object.values(each));
-  return (models.find((each) => each.id === id) ?? models.find((each) => each.id.includes(id)) ?? models[0])
-    ?.baseUrl;
-}
-
-/** pi completes the address of one of Azure's own hosts, which it would not know behind another. */
-function azureUrl({
-  AZURE_OPENAI_BASE_URL: url,
-  AZURE_OPENAI_RESOURCE_NAME: name,
-}: Record<string, string>): string | undefined {
-  const given = url ?? (name && `https://${name}.openai.azure.com`);
-  return given?.replace(/(?<=\.azure\.com)(\/openai(\/v1\/responses\b.*)?)?\/*$/, '/openai/v1');
 }
 
 const VERSION_TIMEOUT_MS = 10_000;

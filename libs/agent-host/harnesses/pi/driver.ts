@@ -10,12 +10,15 @@ import {
   type DriverPorts,
   type NativePrompt,
 } from '../driver.js';
+import { PiControls } from './controls.js';
 import { ENTRIES_STATUS, GATE_TITLE, RESULT_TITLE } from './extension.js';
 import { askedBy, PLAN_TOOL, PLANNING_TITLE, responseTo } from './questions.js';
+import { partsOf } from './providers.js';
 import * as Pi from './frames.js';
 
 /** Speaks pi's RPC mode. */
 export class PiDriver implements Driver {
+  readonly controls: PiControls;
   private readonly replies = new PendingReplies<Pi.Response>();
   /** The entry ids that the host made up, until pi says which entries those messages became. */
   private readonly minted = new Map<string, Pi.EntryTraits>();
@@ -24,19 +27,26 @@ export class PiDriver implements Driver {
   private modelError: string | null = null;
   private isCutOff = false;
   private aborting = false;
+  /** pi answers a command of an extension only once that has run. */
+  private isInCommand = false;
   private planning = false;
 
-  constructor(private readonly ports: DriverPorts) {}
+  constructor(private readonly ports: DriverPorts) {
+    this.controls = new PiControls((type, fields) => this.request(type, fields), ports.model);
+  }
 
   /** pi before 1.0 knows no `clear_queue`, so it fails here and not in the middle of a stop. */
   async greet(): Promise<void> {
     await this.request('clear_queue');
   }
 
-  prompt({ text, images }: NativePrompt): void {
+  prompt({ text, images, asCommand }: NativePrompt): void {
     const { write, turn } = this.ports;
+    this.isInCommand = asCommand === true && text.startsWith('/');
     const id = this.replies.expect(({ success, error = 'no reason given', data }) => {
+      this.isInCommand = false;
       if (!success) turn.refused(`pi refused the prompt: ${error}`);
+      else if (data?.disposition === 'handled' && asCommand) this.endCommand();
       else if (data?.disposition === 'handled')
         turn.refused('An extension of the workspace took the prompt.');
       else turn.acknowledged((this.promptEntry = mintId('entry')));
@@ -45,7 +55,7 @@ export class PiDriver implements Driver {
       id,
       type: 'prompt',
       // pi runs a command or expands a skill only if the slash comes first.
-      message: text.startsWith('/') ? ` ${text}` : text,
+      message: text.startsWith('/') && !asCommand ? ` ${text}` : text,
       images: images.map(({ mimeType, base64 }) => ({ type: 'image', mimeType, data: base64 })),
     });
   }
@@ -130,19 +140,35 @@ export class PiDriver implements Driver {
     }
   }
 
-  private request(type: string): Promise<Pi.Response['data']> {
+  private beginCommand(): void {
+    this.ports.turn.acknowledged(mintId('entry'));
+    this.ports.turn.started();
+  }
+
+  /** An extension's command is the whole turn, unless it has set the model to work. */
+  private endCommand(): void {
+    this.beginCommand();
+    this.ports.write({
+      id: this.replies.expect(({ data }) => data?.isStreaming || this.settle(false)),
+      type: 'get_state',
+    });
+  }
+
+  private request(type: string, fields?: object): Promise<Pi.Response['data']> {
     return new Promise((resolve, reject) => {
       const id = this.replies.expect(({ success, data, error = 'no reason given' }) => {
         if (success) resolve(data);
         else reject(new Error(`pi refused ${type}: ${error}`));
       });
-      this.ports.write({ id, type });
+      this.ports.write({ id, type, ...fields });
     });
   }
 
   private async takeDialog({ type, id, method, ...dialog }: Pi.Dialog): Promise<void> {
     const { gate, write, emit, transcript } = this.ports;
     const reply = (fields: object): void => write({ type: 'extension_ui_response', id, ...fields });
+    // Its question must be open to an interrupt, as a turn's is.
+    if (this.isInCommand && !dialog.statusKey) this.beginCommand();
     if (dialog.statusKey === ENTRIES_STATUS) {
       const entries = (JSON.parse(dialog.statusText ?? '[]') as Pi.Entry[]).flatMap((entry) =>
         this.match(entry),
@@ -163,7 +189,7 @@ export class PiDriver implements Driver {
     } else if (dialog.title?.startsWith(RESULT_TITLE)) {
       const [call, output] = JSON.parse(dialog.title.slice(RESULT_TITLE.length)) as [string, string];
       reply({ value: this.ports.explain(call, output) });
-    } else if (method === 'notify' && dialog.message && dialog.notifyType !== 'info') {
+    } else if (method === 'notify' && dialog.message && (dialog.notifyType !== 'info' || this.isInCommand)) {
       // Among these is an MCP server that could not start.
       transcript.addNotice(dialog.message);
     } else if (method === 'confirm' || method === 'select' || method === 'input' || method === 'editor') {
@@ -217,12 +243,13 @@ export class PiDriver implements Driver {
   }
 
   private endCompaction({ reason, result, errorMessage }: Pi.CompactionEnd): void {
-    const { transcript, model } = this.ports;
+    const { transcript } = this.ports;
     // The failure of one that was asked for comes in the reply too.
     if (errorMessage && reason !== 'manual') transcript.addNotice(errorMessage);
     if (!result) return;
     transcript.addCompaction(result.summary, this.mintEntry({ role: 'compaction' }));
-    if (result.usage) this.measure(model, result.usage);
+    this.controls.tokensAfterCompaction = result.estimatedTokensAfter;
+    if (result.usage) this.measure(partsOf(this.controls.model).id, result.usage);
   }
 
   private settle(aborted: boolean): void {

@@ -45,7 +45,7 @@ export interface Response {
   id?: string;
   success: boolean;
   error?: string;
-  data?: { disposition?: string; pendingMessageCount?: number };
+  data?: { disposition?: string; pendingMessageCount?: number; isStreaming?: boolean };
 }
 
 export interface Dialog {
@@ -79,7 +79,7 @@ export interface ToolEnd extends ToolFrame {
 export interface CompactionEnd {
   type: 'compaction_end';
   reason: string;
-  result?: { summary: string; usage?: Usage };
+  result?: { summary: string; usage?: Usage; estimatedTokensAfter?: number };
   errorMessage?: string;
 }
 

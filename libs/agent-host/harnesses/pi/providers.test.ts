@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { findProvider } from './adapter.js';
+import { findProvider, loginsOf } from './providers.js';
 
 const PI = resolve('node_modules/@earendil-works/pi-ai/dist');
 
@@ -22,10 +22,10 @@ it("knows the address and every key of each of pi's providers", async () => {
   const unknown = [];
   for (const [index, name] of providers.entries()) {
     const found = await findProvider(`${name}/any`, env);
-    if (!found || !URL.canParse(found.url) || keys[index].some((key) => !found.keys.includes(key)))
-      unknown.push(name);
+    const isKnown = (key) => found.keys.includes(key) && loginsOf(`${name}/any`).includes(key);
+    if (!found || !URL.canParse(found.url) || !keys[index].every(isKnown)) unknown.push(name);
   }
-  expect(unknown).toEqual(['amazon-bedrock', 'google-vertex']);
+  expect(unknown).toEqual([]);
 });
 
 it.each([

@@ -37,6 +37,7 @@ const BRINGING_CONTENT: Operation[] = ['create-draft', 'update-draft', 'begin-up
 interface Sender {
   metadata: Metadata;
   channelRef: string;
+  asCommand: boolean;
 }
 
 /** Takes a `clientRequest` through admission to its reply. */
@@ -93,14 +94,14 @@ export class ClientRequests {
 
   private async decide(
     request: ClientRequest,
-    { metadata, channelRef }: Sender,
+    { metadata, channelRef, asCommand }: Sender,
     durable: Folded<Conversation>,
     context: CommandContext,
   ): Promise<ConversationEvent[]> {
     const { actor } = metadata;
 
     const earlierDigest = this.earlier(request, actor)?.digest;
-    const lookups = await this.lookUp(request.command, actor, durable, context);
+    const lookups = { ...(await this.lookUp(request.command, actor, durable, context)), asCommand };
     const events = admit(durable.state, { request, actor, channelRef, earlierDigest, lookups }, context);
     if (events.length === 0) return events;
     this.requireRoom(request.command, actor, lookups);

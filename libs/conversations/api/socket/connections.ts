@@ -33,6 +33,7 @@ export class SocketConnections {
 /** The conversations that one socket is attached to, with one connection in each. */
 export class Connections {
   private readonly feeds = new Map<string, ConversationFeed>();
+  private readonly takingCommands = new WeakSet<ConversationFeed>();
   private readonly revoked = new Set<string>();
 
   constructor(
@@ -85,6 +86,7 @@ export class Connections {
       after,
     );
     this.feeds.set(id, feed);
+    if (attach.commands) this.takingCommands.add(feed);
     this.revoked.delete(id);
     if (statuses.status.state === 'stopped')
       await outlet.send({ event: 'status', data: { conversation: id, status: null } });
@@ -114,6 +116,7 @@ export class Connections {
       ? await this.services.requests.answer(request, {
           metadata: this.peer.metadata(request.id),
           channelRef: this.channel.ref,
+          asCommand: this.takingCommands.has(feed),
         })
       : unstoredReply(request, 'rejected', this.revoked.has(conversation) ? 'not-granted' : 'not-attached');
     await feed?.flush();

@@ -31,6 +31,7 @@ export interface Order {
   caller: Caller;
   id: string;
   takeOver?: boolean;
+  asCommand?: boolean;
   /** Control is taken from nobody for an operation that would be refused. */
   operation: Operation;
 }
@@ -101,7 +102,7 @@ export class BriefControl {
     // Taking control from one's own connection would give the waiting prompts back, so that one is used instead.
     const own = controllerOf(found)?.actor === caller.id ? controllerOf(found) : undefined;
     if (own?.state === 'connected')
-      return work(this.performer(caller, found, own.id, own.authenticatedChannelRef), found);
+      return work(this.performer(order, found, own.id, own.authenticatedChannelRef), found);
 
     const channel: Channel = {
       ref: channelRef(this.server.id, this.server.incarnation, 0),
@@ -112,9 +113,9 @@ export class BriefControl {
     );
     const { connection } = events[0] as { connection: string };
     try {
-      if (!own) await takeControl(this.performer(caller, found, connection, channel.ref), found);
+      if (!own) await takeControl(this.performer(order, found, connection, channel.ref), found);
       const controlled = this.conversations.require(id);
-      return await work(this.performer(caller, controlled, connection, channel.ref), controlled);
+      return await work(this.performer(order, controlled, connection, channel.ref), controlled);
     } finally {
       await this.commands.execute(id, caller.metadata, (conversation) =>
         disconnect(conversation, connection, channel.ref),
@@ -123,7 +124,7 @@ export class BriefControl {
   }
 
   private performer(
-    { metadata }: Caller,
+    { caller: { metadata }, asCommand = false }: Order,
     seen: Conversation,
     connection: string,
     channelRef: string,
@@ -137,7 +138,7 @@ export class BriefControl {
         target: targetOf(seen),
         command,
       } as const;
-      const reply = await this.requests.answer(request, { metadata, channelRef });
+      const reply = await this.requests.answer(request, { metadata, channelRef, asCommand });
       if (reply.receipt.state === 'rejected') throw new Refusal(reply.receipt.reasonCode as ReasonCode);
       return reply;
     };

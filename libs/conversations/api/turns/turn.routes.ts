@@ -80,7 +80,7 @@ export class TurnRoutes {
     const {
       caller,
       id,
-      body: { text, attachments = [], resume, takeOver },
+      body: { text, attachments = [], resume, takeOver, command: asCommand },
     } = call;
     const key = digestOf(idempotencyKeyOf(call.request) ?? randomUUID());
     const drafting = { operation: 'create-draft', text } as const;
@@ -100,7 +100,7 @@ export class TurnRoutes {
 
     await this.control.readyForPrompt({ caller, id, takeOver }, resume);
     const { receipt } = await this.control.use(
-      { caller, id, takeOver, operation: 'prompt' },
+      { caller, id, takeOver, asCommand, operation: 'prompt' },
       async (perform) => {
         const draft = `${(await perform(drafting, `${key}.draft`)).receipt.request}.draft`;
         const isRevised = attachments.length > 0;

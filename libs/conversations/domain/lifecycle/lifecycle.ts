@@ -1,5 +1,5 @@
 import { sha256 } from '../../../contracts/digest.js';
-import { CAPABILITIES, Start, type DefaultGrant, type Isolation } from '../../../contracts/index.js';
+import { CAPABILITIES, Start, ModelChoice, type DefaultGrant, type Isolation } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Placement } from '../../../hosts/index.js';
 import { lastingGrant } from '../access/grants.js';
@@ -10,6 +10,7 @@ import type { ConversationCreated, ConversationEvent, LifecycleEvent } from '../
 import { isReadOnlyImport } from '../state/queries.js';
 import { forceStopUnasked } from '../stops/begin-stop.js';
 import { notice } from '../turns/messages.js';
+import { chooseModel } from '../turns/models.js';
 
 const LOST_HISTORY =
   'The log was put back from an older copy. Whatever happened here after that copy was made is missing, though the agent may remember it and its changes to files remain.';
@@ -22,6 +23,7 @@ export interface NewConversation {
   isolation?: Isolation;
   start?: Start;
   planning?: boolean;
+  choice?: ModelChoice;
   /** Beside the workspace's default grants, over which they win. */
   grants?: DefaultGrant[];
   /** In dollars. By default, the seat's. */
@@ -39,7 +41,7 @@ export function createConversation(
     isolation,
     start,
     placement,
-    grants = [],
+     choice, grants = [],
     budget,
     planning,
     worker,
@@ -71,6 +73,7 @@ export function createConversation(
     ...[...others.values()].map((grant, index) => lastingGrant(`${context.id}.grant.${index + 1}`, grant)),
     ...startingBudget(seat, budget),
     ...(planning ? [{ type: 'planning-switched', planning } as const] : []),
+    ...chooseModel(choice),
   ];
 }
 

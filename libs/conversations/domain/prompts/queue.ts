@@ -58,7 +58,7 @@ function requireWaiting(
 
 function freezing(
   conversation: Conversation,
-  { id, grant, command }: Admitted<'prompt' | 'edit-queued'>,
+  { id, grant, command, lookups }: Admitted<'prompt' | 'edit-queued'>,
   item: string,
 ): Freezing {
   const { text, attachments } = requireOwnDraft(
@@ -78,6 +78,7 @@ function freezing(
     request: id,
     draft: command.draft,
     payloadDigest: digestOf({ text: digestOfText(text), uploads: files }),
+    ...(lookups.asCommand && { asCommand: true }),
   };
 }
 
@@ -212,7 +213,7 @@ function keepAsDraft(
 
 function freeze(
   conversation: Conversation,
-  { request, draft, payloadDigest }: Freezing,
+  { item, request, draft, payloadDigest, asCommand }: Freezing,
   at: string,
 ): Pick<QueueItem, 'draft' | 'frozenPayload' | 'payloadDigest'> {
   const { actor, branch, revision, text, attachments } = byId(conversation.drafts, draft);
@@ -233,6 +234,10 @@ function freeze(
   });
 
   reviseDraft(conversation, draft, { state: 'submitted' });
+  const others = conversation.commands?.filter(
+    (other) => other !== item && conversation.queue.some(({ id }) => id === other),
+  );
+  if (asCommand ?? others) conversation.commands = [...(others ?? []), ...(asCommand ? [item] : [])];
   return { draft, frozenPayload, payloadDigest };
 }
 

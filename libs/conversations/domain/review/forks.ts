@@ -72,6 +72,7 @@ export function createFork(
       ...fork,
       title: fork.title ?? titleFrom(`Fork of ${source.title}`),
       isolation: 'worktree',
+      choice: source.choice,
       start: ref ? { ref } : undefined,
       placement: { ...placement, workspace: { ...placement.workspace, grants } },
       resumes: start.memory && context.id,

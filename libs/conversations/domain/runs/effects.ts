@@ -59,6 +59,7 @@ function startEffect(conversation: Conversation): PendingEffect {
     ...(conversation.start && { start: conversation.start }),
     nativeSession,
     resume,
+    ...(conversation.choice && { choice: conversation.choice }),
     ...(resume && history && { history }),
     ...(conversation.forked?.start && { fork: conversation.forked.start }),
     cohortRef,
@@ -82,8 +83,9 @@ function promptEffect(
     }),
   );
   const notes = conversation.agentNotes && { notes: conversation.agentNotes };
+  const { choice, commands } = conversation;
   return {
-    id,
+    ...{ id,
     type: 'prompt',
     item: id,
     nativeRequest: nativeRequest ?? id,
@@ -91,6 +93,9 @@ function promptEffect(
     attachments,
     planning: conversation.planning,
     ...notes,
+  },
+    ...(commands?.includes(id) && { asCommand: true }),
+    ...(choice && { choice }),
   };
 }
 

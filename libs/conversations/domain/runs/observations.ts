@@ -43,6 +43,7 @@ function observeRun(
       const stopping = forceStopUnasked(conversation, 'harness-lost', context);
       return stopping.length > 0 ? [...notice(observation.problem, context), ...stopping] : [];
     }
+    case 'context-measured':
     case 'usage-measured':
     case 'native-entries-found':
       return [observation];

@@ -6,6 +6,8 @@ import {
   Restoration,
   Answers,
   QuestionPart,
+  ContextUse,
+  ModelChoice,
   type Attachment,
   type Binding,
   type Confirmation,
@@ -80,6 +82,9 @@ export interface Conversation {
   payer: string;
   /** The actor that sends a task's prompts here. */
   worker?: string;
+  /** What people have chosen in place of the seat's own model and thinking level. */
+  choice?: ModelChoice;
+  context?: ContextUse;
   binding: Binding;
   run: Run;
   /** Whether any message has ended. */
@@ -99,6 +104,8 @@ export interface Conversation {
   drafts: WithStoredText<Draft>[];
   payloads: WithStoredText<FrozenPayload>[];
   queue: QueueItem[];
+  /** The ids of those in the queue that were sent as commands. */
+  commands?: string[];
 
   openMessages: OpenMessage[];
   questions: AskedQuestion[];

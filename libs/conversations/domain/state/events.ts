@@ -9,6 +9,8 @@ import {
   Start,
   Restoration,
   Viewing,
+  ContextUse,
+  ModelChoice,
   type Attachment,
   type Capability,
   type CheckoutObservation,
@@ -209,6 +211,9 @@ export type UnpromptedEvent =
   | { type: 'own-turn-ended'; item: string; failure: string | null; code?: ModelProblem }
   | Extract<UnpromptedObservation, { type: 'background-changed' }>;
 
+export type ModelEvent =
+  ({ type: 'model-chosen' } & ModelChoice) | ({ type: 'context-measured' } & ContextUse);
+
 export type CompactionEvent =
   | { type: 'compaction-requested'; compaction: string }
   | { type: 'compaction-ended'; compaction: string; problem: string | null };
@@ -334,6 +339,7 @@ export type LaterEvent =
   | ImportEvent
   | LandingEvent
   | TranscriptEvent
+  | ModelEvent
   | PolicyEvent
   | QueueEvent
   | RequestEvent

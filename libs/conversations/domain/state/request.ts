@@ -13,6 +13,8 @@ import type { TextToStore } from './stored-text.js';
 
 /** What a decider cannot find out by itself, fetched for the one operation that needs it. */
 export interface Lookups {
+  /** The socket has asked for its prompts to be taken as commands. */
+  asCommand?: boolean;
   /** `create-draft`, `update-draft`: the form in which its text is stored, given what the blobs already hold. */
   text?: TextToStore;
   /** `complete-upload`: the digest of the bytes received. */

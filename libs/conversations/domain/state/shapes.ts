@@ -36,6 +36,8 @@ export interface Freezing {
   request: string;
   draft: string;
   payloadDigest: string;
+  /** Its `/command` and `@paths` are to be acted on. */
+  asCommand?: true;
 }
 
 export type UnrunState = 'delivery-unknown' | 'dispatch-refused' | 'recovery-failed';
