@@ -156,6 +156,8 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
       await checkouts.removeWorktree(checkout, () => isRunning(conversation));
       await removeCache(cacheFolder(dataDir, conversation));
     },
+    snapshotWorktree: (place) =>
+      checkouts.snapshot({ ...place, worktree: true }, 'after', () => undefined).catch(() => null),
     prepareLanding: (order) => lander.prepare(order),
     checkLanding: (order) => lander.check(order),
     deliverLanding: (order) => lander.deliver(order),

@@ -1,6 +1,8 @@
 import { readdirSync, watch } from 'node:fs';
 import { join } from 'node:path';
-import { loggedEvents } from '../e2e/scenes.js';
+import { loggedEvents, provedStopped } from '../e2e/scenes.js';
+import { hold, say, shell } from '../support/scripted-model.js';
+import { changedLines } from '../worktrees/repository.js';
 import { CommandRun, environmentOf } from '../terminal/command-line.js';
 import { LandingStage } from './landing-stage.js';
 
@@ -48,4 +50,16 @@ it.each<[string, (folder: string) => Promise<unknown>]>([
   expect(await loggedEvents(stage, id, 'landing-finished')).toHaveLength(1);
   expect(stage.app.sh(`git status --short; git branch; cat ${name}`)).toBe('* main\nx\n');
   expect(readdirSync(join(folder, '../..'))).toEqual([]);
+});
+
+it.each(['land', 'discard'])('keeps the diff of a turn that a crash cut off, after %s', async (verb) => {
+  const { id, session } = await stage.work('true');
+  const pause = hold();
+  await session.send(stage.model.prompt(shell(`echo cut > ${verb}.txt`), say('Half', pause)));
+  await pause.reached;
+  await stage.server.kill();
+  await stage.server.restart();
+  await provedStopped(session);
+  expect((await stage.run([verb, id, ...(verb === 'land' ? [] : ['--yes'])])).code).toBe(0);
+  expect(changedLines(await stage.owner.checkouts.diff(id))).toEqual(['+cut']);
 });

@@ -1,6 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { proveCommit } from '../../libs/audit/provenance.js';
 import { CAPABILITIES } from '../../libs/contracts/index.js';
+import { EMPTY_CHAIN, seal } from '../../libs/event-log/index.js';
 import { finishTurn, loggedEvents } from '../e2e/scenes.js';
 import { hold, say, shell } from '../support/scripted-model.js';
 import { said } from '../support/stage.js';
@@ -45,7 +47,7 @@ it('lands only what passes in a clean checkout, in the name of the person, and c
   expect(changedLines(await owner.checkouts.diff(id))).toEqual(['+1', '+data.txt']);
   expect((await stage.run(['send', id, 'More'])).stderr).toContain('its work has landed');
   expect((await stage.run(['land', id])).stderr).toContain('landed on main as');
-  expect(said(session, 'notice').at(-1)).toContain(`It passed \`${CHECK}\``);
+  expect(said(session, 'notice').at(-1)).toContain(`It passed "${CHECK}"`);
 
   const proof = await stage.run(['audit', 'commit', tip().slice(0, 8)], admin);
   expect(proof.stdout).toMatch(/Zoë Example[^]*prompt[^]*approved[^]*exit 1[^]*exit 0[^]*Verified/);
@@ -53,6 +55,23 @@ it('lands only what passes in a clean checkout, in the name of the person, and c
   app.git('commit', '-q', '--allow-empty', '-C', 'HEAD');
   expect(await stage.run(['audit', 'commit', tip()], admin)).toMatchObject({ code: 4, stdout: '' });
   expect(await admin.audit.proveCommit(mine)).toMatchObject({ conversation: id, hash, by: owner.id });
+
+  const stream = `conversation-${id}`;
+  const proveWith = (stored) =>
+    proveCommit({ read: () => stored } as any, { id: mine, made: mine, stream, position: 0 });
+  const stored = events.map(({ metadata: { id, ...metadata }, ...event }) => ({ ...event, id, metadata }));
+  await expect(proveWith(stored)).resolves.toMatchObject({ hash });
+  const reworded = JSON.parse(JSON.stringify(stored).replaceAll('cat: data.log', 'all is well'));
+  await expect(proveWith(reworded)).rejects.toThrow('was changed');
+  const payloads = reworded.map(({ type, data, metadata }) => ({
+    type,
+    data,
+    schemaVersion: metadata.schemaVersion,
+  }));
+  const resealed = seal(stream, EMPTY_CHAIN, payloads, reworded[0].metadata).events;
+  await expect(
+    proveWith(resealed.map((event, revision) => ({ ...event, stream, revision }))),
+  ).rejects.toThrow('another hash');
 });
 
 it('takes turns, goes round again when the base moves, and hands a conflict to the agent', async () => {

@@ -2,7 +2,7 @@ import { useLive } from '../api/use-answer.js';
 import { maySendIn, SendComments } from './comments.js';
 import { Files } from './files.js';
 import { TurnActions } from './turn-actions.js';
-import { MessageSquare, RefreshCw, Trash2 } from 'lucide-react';
+import { FolderMinus, MessageSquare, RefreshCw } from 'lucide-react';
 import { use, useCallback, useEffect, useMemo, useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Checkout, Turn } from '../../../libs/client/index.js';
@@ -120,7 +120,7 @@ function Place({ id, checkout: { isolation, branch }, onRemoved }: PlaceProps): 
       <p>
         Branch <code>{branch}</code>
       </p>
-      <Button small icon={Trash2} iconOnly="on-phone" onPress={() => setAsking(true)}>
+      <Button small icon={FolderMinus} iconOnly="on-phone" onPress={() => setAsking(true)}>
         Remove worktree…
       </Button>
       {isAsking && (

@@ -1,5 +1,5 @@
 import type { ActorEvent, ActorState } from '../../access/index.js';
-import type { AuditAction } from '../../contracts/index.js';
+import { shortCommit, type AuditAction } from '../../contracts/index.js';
 import {
   byId,
   capsInWords,
@@ -177,7 +177,7 @@ export const conversationNotes: Notes<Conversation | null, ConversationEvent> = 
   'landing-failed': ({ failure }, { after }) => ({ ends: after.landing?.id ?? '', outcome: failure.code }),
   'landing-finished': ({ base, commit, pullRequest }, { after }) => ({
     ends: after.landing?.id ?? '',
-    outcome: `${pullRequest ? 'proposed for' : 'landed on'} ${base} as ${commit}`,
+    outcome: `${pullRequest ? 'proposed for' : 'landed on'} ${base} as ${shortCommit(commit)}`,
   }),
   'pull-request-seen': ({ pullRequest }) =>
     milestone(`its pull request ${pullRequest.url} is ${pullRequest.state}`),

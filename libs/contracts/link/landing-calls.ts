@@ -56,6 +56,11 @@ export type Delivery = Static<typeof Delivery>;
 
 /** Each is safe to repeat. */
 export const LANDING_CALLS = {
+  /** Keeps the files as they are now, for a turn whose end has no snapshot. Null if that fails. */
+  snapshotWorktree: {
+    args: [closed(place)],
+    answer: nullable(closed({ tree: Id, head: Type.Optional(Id) })),
+  },
   /** Makes the commit that the base would become. It moves no branch, and leaves the agent's files as they are. */
   prepareLanding: { args: [LandingOrder], answer: Preparation },
   /** Runs the workspace's checks in a new checkout of the commit, up to the first that fails. */

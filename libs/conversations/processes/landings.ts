@@ -24,6 +24,7 @@ import type { ConversationEvent } from '../domain/state/events.js';
 import { isLanding, isWorktreeGoing } from '../domain/state/queries.js';
 import type { HeldLanding, PreparedLanding } from '../domain/state/shapes.js';
 import { noteWorktreeRemoved } from '../domain/turns/checkout.js';
+import { CheckoutHistory } from '../projections/checkouts.js';
 import { Conversations } from '../projections/conversations.js';
 
 export type LandingChoice = BodyOf<'POST conversations/:id/landing'>;
@@ -35,6 +36,7 @@ export class Landings extends Process implements OnApplicationBootstrap {
   constructor(
     private readonly commands: ConversationCommands,
     private readonly conversations: Conversations,
+    private readonly checkouts: CheckoutHistory,
     private readonly hosts: Hosts,
     private readonly actors: Actors,
     private readonly withheld: WithheldSecrets,
@@ -111,6 +113,7 @@ export class Landings extends Process implements OnApplicationBootstrap {
     const place = { conversation: conversation.id, workspace: conversation.binding.scope.workspace };
     const { author, at, text, squash, pullRequest, work } = landing;
     if (landing.state === 'waiting') {
+      await this.closeLastTurn(host, conversation);
       const preparation = await host.prepareLanding({
         ...place,
         author,
@@ -146,7 +149,9 @@ export class Landings extends Process implements OnApplicationBootstrap {
     });
   }
 
-  private async dropWorktree(host: HostCalls, { id, binding, closing, landed }: Conversation): Promise<void> {
+  private async dropWorktree(host: HostCalls, conversation: Conversation): Promise<void> {
+    const { id, binding, closing, landed } = conversation;
+    await this.closeLastTurn(host, conversation);
     const work = closing === 'landed' && landed ? landed.work : null;
     const refusal = await host
       .dropWorktree({ conversation: id, workspace: binding.scope.workspace, work })
@@ -158,6 +163,16 @@ export class Landings extends Process implements OnApplicationBootstrap {
       refusal === null
         ? noteWorktreeRemoved(state, binding.execution)
         : keepWorktree(state, refusal, context),
+    );
+  }
+
+  /** The diff of a turn that a crash cut off is read from the worktree, which is about to go. */
+  private async closeLastTurn(host: HostCalls, { id, binding }: Conversation): Promise<void> {
+    const last = this.checkouts.turns(id).at(-1);
+    if (!last?.before || last.after) return;
+    const taken = await host.snapshotWorktree({ conversation: id, workspace: binding.scope.workspace });
+    await this.commands.execute(id, systemMetadata('reactor'), () =>
+      taken ? [{ type: 'snapshot-taken', item: last.item, edge: 'after', ...taken }] : [],
     );
   }
 

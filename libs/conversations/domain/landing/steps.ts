@@ -53,7 +53,7 @@ export function noteChecks(
   const ran = checks.map((check): ConversationEvent => ({ type: 'landing-checked', ...check }));
   const failed = checks.find(({ exit }) => exit !== 0);
   if (!failed) return [...ran, { type: 'landing-passed' }];
-  const detail = `\`${failed.command}\` failed with exit code ${failed.exit}.`;
+  const detail = `"${failed.command}" failed with exit code ${failed.exit}.`;
   const prompt =
     `Your work could not land: ${detail} It ran in a new checkout of your work merged with ${base}, which has none of the files that git ignores. ` +
     `${howToMerge(base, onto)}, and mend the cause. Do not weaken the check. Its output ended:\n\n${failed.output}`;
@@ -76,7 +76,7 @@ export function noteDelivery(
   }
   const finished = { type: 'landing-finished', base, commit, work } as const;
   const passed =
-    checks.length > 0 ? ` It passed ${checks.map(({ command }) => `\`${command}\``).join(', ')}.` : '';
+    checks.length > 0 ? ` It passed ${checks.map(({ command }) => `"${command}"`).join(', ')}.` : '';
   if (delivery.outcome === 'proposed') {
     const { pullRequest } = delivery;
     const text = `The pull request ${pullRequest.url} has the work as ${shortCommit(commit)}.${passed}`;

@@ -59,6 +59,10 @@ export const checkoutEvolvers: Evolvers<CheckoutEvent> = {
   },
   'worktree-removed'(conversation) {
     conversation.worktreeBranch = null;
+    if (conversation.closing)
+      conversation.agentNotes = [
+        `Your earlier work was ${conversation.closing}. Your folder is now a new checkout, so read a file again before you rely on it.`,
+      ];
     delete conversation.closing;
     delete conversation.keptBecause;
     delete conversation.firstPrompt;
