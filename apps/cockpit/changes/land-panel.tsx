@@ -11,12 +11,10 @@ import {
 import { client } from '../api/client.js';
 import { useAnswer, useLive } from '../api/use-answer.js';
 import { Conversations } from '../conversation-list/conversations.js';
-import { openSession } from '../session/open-session.js';
 import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
 import { Confirm, FormDialog } from '../ui/dialog.js';
 import { Field, Select } from '../ui/fields.js';
-import { handOver } from './hand-over.js';
 import './land-panel.css';
 
 /** `onSettled` hears when a landing or a discard has changed the worktree. */
@@ -113,8 +111,7 @@ function Outcome({ id, landing, canMend }: { id: string; landing: Landing; canMe
     );
   const output = checks.find(({ exit }) => exit !== 0)?.output;
   const mend = async (): Promise<void> => {
-    const session = await openSession(id);
-    await handOver(session).finally(() => session.close());
+    await client.landings.handOver(id);
     navigate(`/conversations/${id}`);
   };
   return (

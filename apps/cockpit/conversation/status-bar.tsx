@@ -1,7 +1,6 @@
 import { useState, type ReactNode } from 'react';
 import { NEXT_STEP_LABELS, type NextStep } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { handOver } from '../changes/hand-over.js';
 import { focusComposer } from '../session/focus-composer.js';
 import { useSession } from '../session/use-session.js';
 import { whyNot } from '../session/why-not.js';
@@ -70,7 +69,7 @@ function Step({ step }: { step: NextStep }): ReactNode {
       blocked: whyNotSend,
       action: () => client.compact(conversation).then(focusComposer),
     },
-    'hand-over': { tone: 'primary', action: () => handOver(session) },
+    'hand-over': { tone: 'primary', action: () => client.landings.handOver(conversation) },
     resume: { blocked: whyNotSend, action: () => resumeIfStopped().then(focusComposer) },
     restore: {
       blocked: cannotManage,

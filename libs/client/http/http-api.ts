@@ -1,4 +1,5 @@
 /* eslint-disable @typescript-eslint/explicit-function-return-type -- The table of routes gives each answer's type. */
+import { DecklogError } from '../../contracts/errors.js';
 import { SILENCE_HEADER, WORKSPACE_HEADER } from '../../contracts/executions/protocol.js';
 import type {
   Actor,
@@ -274,6 +275,12 @@ export class HttpApi {
     begin: (id: string, body: BodyOf<'POST conversations/:id/landing'> = {}) =>
       this.request('POST conversations/:id/landing', { params: { id }, body }),
     discard: (id: string) => this.request('POST conversations/:id/discard', { params: { id } }),
+    /** Sends the agent the last landing's conflict or failed check, and resumes it if it is stopped. */
+    handOver: async (id: string) => {
+      const text = (await this.landings.get(id)).landing?.failure?.prompt;
+      if (!text) throw new DecklogError('refused', 'Its last landing met no conflict and no failed check.');
+      return this.sendPrompt(id, { text, resume: true });
+    },
     /** Resolves once no landing is under way and no worktree is being removed. */
     settled: async (id: string, onStep?: (status: LandingStatus) => void): Promise<LandingStatus> => {
       const query = { wait: true };

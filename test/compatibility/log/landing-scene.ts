@@ -24,7 +24,6 @@ export async function landings(scene: Scene): Promise<void> {
     readPullRequest: async () => ({
       ...pullRequest,
       state: 'merged',
-      commit: commit('made'),
       mergeCommit: commit('merge'),
     }),
     dropWorktree: async ({ work }) => {

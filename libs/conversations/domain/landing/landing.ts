@@ -3,7 +3,7 @@ import { DecklogError, PullRequest, shortCommit } from '../../../contracts/index
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
 import type { ConversationEvent, LandingEvent } from '../state/events.js';
-import { isLanding, isUndoing, isWorking, isWorktreeGoing } from '../state/queries.js';
+import { hasBackgroundWork, isLanding, isUndoing, isWorking, isWorktreeGoing } from '../state/queries.js';
 import type { HeldLanding } from '../state/shapes.js';
 import { forceStopUnasked } from '../stops/begin-stop.js';
 import { notice } from '../turns/messages.js';
@@ -21,8 +21,12 @@ export function obstacleToLanding(conversation: Conversation): DecklogError | nu
   if (obstacle) return obstacle;
   if (conversation.binding.state === 'stopped') return null;
   const isAtRest = conversation.binding.admission === 'open' && !conversation.run.hostAway;
-  if (isAtRest && !isWorking(conversation)) return null;
-  return new DecklogError('refused', 'The agent may still be at work.', 'Wait until it is idle, or stop it.');
+  if (isAtRest && !isWorking(conversation) && !hasBackgroundWork(conversation)) return null;
+  return new DecklogError(
+    'refused',
+    'The agent may still be at work, in a turn or in the background.',
+    'Wait until it is done, or force-stop it.',
+  );
 }
 
 export function obstacleToDiscard(conversation: Conversation): DecklogError | null {
