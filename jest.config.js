@@ -16,6 +16,7 @@ const esmOnlyPackages = [
 
 // The long drills of load, faults and unusual set-ups, which only `npm run test:all` has the time for.
 const drills = [
+  'cockpit/landing',
   'cockpit/typed-text',
   'containment/supervisor',
   'contracts/equivalence/compare',
