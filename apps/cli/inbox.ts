@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { allItems } from '../../libs/client/http/paging.js';
 import type { AttentionItem, DecklogClient } from '../../libs/client/index.js';
+import { whyItWaits } from '../../libs/contracts/attention-words.js';
 import { DecklogError } from '../../libs/contracts/errors.js';
 import { connect, onlyMatch } from './connection.js';
 import { EXIT } from './terminal/exit-codes.js';
@@ -23,14 +24,7 @@ const COLUMNS: Columns<AttentionItem> = {
   STATUS: ({ status }) => status.label,
   WHEN: ({ at }) => ago(at),
   TITLE: 'title',
-  REASON: ({ kind, subject, status, tool, destination }) => {
-    if (destination) return `The agent wants to connect to ${destination}.`;
-    if (tool) return `The agent wants to use ${tool}.`;
-    return (
-      status.reason ??
-      (kind === 'finished' && subject.type === 'conversation' ? 'Its turn has finished.' : null)
-    );
-  },
+  REASON: whyItWaits,
 };
 
 export function addInboxCommands(program: Command): void {
@@ -89,6 +83,7 @@ async function webhooks(flags: OutputFlags): Promise<void> {
     TO: 'origin',
     WAITING: 'waiting',
     DELIVERED: ({ deliveredAt }) => deliveredAt && ago(deliveredAt),
+    'GIVEN UP': ({ givenUp }) => givenUp && `${givenUp.messages}, last ${ago(givenUp.at)}`,
     PROBLEM: 'problem',
   });
   if (items.some(({ problem }) => problem !== null)) process.exitCode = EXIT.failed;

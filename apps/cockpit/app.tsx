@@ -1,5 +1,6 @@
 import { useEffect, type ReactNode } from 'react';
 import { defer, distinctUntilChanged, repeat } from 'rxjs';
+import { DecklogError } from '../../libs/client/index.js';
 import { Route, Router, Switch } from 'wouter';
 import { client, contact$, forbidden$ } from './api/client.js';
 import { Me } from './api/me.js';
@@ -7,13 +8,19 @@ import { keepOnlyFor } from './ui/own-storage.js';
 import { useCurrent } from './api/use-current.js';
 import { useObserved } from './api/use-observed.js';
 import { Shell } from './shell/shell.js';
+import { goBack, noteWayBack } from './sign-in/way-back.js';
 import { Join } from './sign-in/join.js';
 import { Doorway, SignIn, SpentLink } from './sign-in/sign-in.js';
 import { Failure, Loading } from './ui/states.js';
 import { Toasts } from './ui/toasts.js';
 
 const me$ = defer(async () => {
-  const me = await client.me();
+  const me = await client.me().catch((error: unknown) => {
+    const isAtDoor = /^\/cockpit\/(join|spent-link)/.test(location.pathname);
+    if (error instanceof DecklogError && error.code === 'unauthenticated' && !isAtDoor) noteWayBack();
+    throw error;
+  });
+  goBack();
   void keepOnlyFor(me.id);
   return me;
 }).pipe(

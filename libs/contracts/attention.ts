@@ -35,7 +35,8 @@ export const WebhookStatus = closed({
   origin: Type.String({ description: 'The rest of the address is left out, since it may be a secret.' }),
   waiting: integer(0),
   deliveredAt: nullable(Time),
-  problem: nullable(Type.String()),
+  problem: nullable(Type.String({ description: 'Why the last attempt failed, if it did.' })),
   retryAt: nullable(Time),
+  givenUp: nullable(closed({ messages: integer(1), at: Time, problem: Type.String() })),
 });
 export type WebhookStatus = Static<typeof WebhookStatus>;

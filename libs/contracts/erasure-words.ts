@@ -1,6 +1,9 @@
 // Apart from the schemas, so that the command and the cockpit say the same without loading TypeBox.
 import type { Certificate, ErasurePart, ErasurePlan } from './erasures.js';
 
+/** What is said of an erased stream, in every refusal. */
+export const ERASED = 'was erased';
+
 /** What is destroyed besides the text. */
 export function lossesOf({ running, worktrees }: ErasurePlan): string[] {
   const unlanded = (work: ErasurePlan['worktrees'][number]['work']): string => {

@@ -37,3 +37,5 @@ export * from './status.js';
 export * from './titles.js';
 export * from './withholdings.js';
 export * from './erasures.js';
+export * from './attention-words.js';
+export * from './erasure-words.js';

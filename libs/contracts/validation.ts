@@ -131,6 +131,6 @@ function range(least?: number, most = Number.MAX_SAFE_INTEGER, unit = ''): strin
 /** For other programs. The keyword `rule` is Decklog's own, and words an error. */
 export function standardSchema(schema: object): object {
   const withoutRules = (key: string, value: unknown): unknown =>
-    key === 'rule' && typeof value === 'string' ? undefined : value;
+    (key === 'rule' && typeof value === 'string') || key === 'discriminator' ? undefined : value;
   return JSON.parse(JSON.stringify(schema, withoutRules)) as object;
 }

@@ -51,7 +51,7 @@ export class Certifier {
     const { heads, blobs, runs } = await survey(this.eventLog, extent, this.projector.stopped, signal);
     await this.close(erasure, blobs);
 
-    const spending = this.usage.spentBy(extent.ids);
+    const spending = this.usage.spentOn(extent.ids);
     const certificate = {
       streams: heads,
       blobs: blobs.length,

@@ -19,7 +19,7 @@ export interface Extent {
 
 const KINDS = ['conversation', 'task', 'execution'] as const;
 /** People choose the names of these, so one could have an id in it by design. */
-const NAMED_BY_PEOPLE = ['actor', 'inbox', 'webhook', 'capability'];
+const NAMED_BY_PEOPLE = ['actor', 'name', 'inbox', 'webhook', 'capability'];
 
 /** Finds what belongs to a conversation, task or execution. It goes by names, so a new kind of stream is not missed. */
 @Injectable()
@@ -77,12 +77,18 @@ export class Extents {
     };
   }
 
-  /** The others whose state names it, as that of a fork does, or of a task that depends on it. */
-  mentioning({ ids, streams }: Extent): string[] {
-    const condition = 'EXISTS (SELECT 1 FROM json_each(:ids) WHERE instr(folded, value))';
-    return this.streamsWhere(condition, { ids: JSON.stringify(ids) }).filter(
-      (stream) => !streams.includes(stream),
-    );
+  /** The conversations and tasks whose state names it, as a fork's or a dependant's does, and those that name them. */
+  builtOn({ ids, streams }: Extent): string[] {
+    const condition = `(stream GLOB 'conversation-*' OR stream GLOB 'task-*')
+      AND EXISTS (SELECT 1 FROM json_each(:ids) WHERE instr(folded, value))`;
+    const found: string[] = [];
+    for (let latest = ids; latest.length > 0;) {
+      const naming = this.streamsWhere(condition, { ids: JSON.stringify(latest) });
+      const added = naming.filter((stream) => !streams.includes(stream) && !found.includes(stream));
+      found.push(...added);
+      latest = added.map((stream) => subjectOf(stream).id);
+    }
+    return found;
   }
 
   /** The other imports of the same history, which it gets when it is imported again after it was continued. */

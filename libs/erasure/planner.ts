@@ -6,15 +6,12 @@ import { ErasurePlan, isFinal } from '../contracts/index.js';
 import { IMPORTED } from '../contracts/read-only.js';
 import { AllowRules, ChatFeed, checkoutRefOf, type Conversation } from '../conversations/index.js';
 import { EventLog, passOverUnreadable } from '../event-log/index.js';
-import { categoryOf } from '../event-sourcing/index.js';
 import { ExecutionStates } from '../executions/index.js';
 import { Hosts } from '../hosts/index.js';
 import { Subjects } from '../inbox/index.js';
 import { DataFolder, Settings } from '../settings/index.js';
 import { WithheldSecrets } from '../withholding/index.js';
 import { Extents, type Extent, type Subject } from './extents.js';
-
-const KINDS_WITH_TEXT = ['conversation', 'task'];
 
 /** Says what an erasure would destroy and what it would leave, before anyone is asked to confirm it. */
 @Injectable()
@@ -57,8 +54,7 @@ export class Planner {
 
   private async copiesOf(extent: Extent): Promise<string[]> {
     const copies = this.extents
-      .mentioning(extent)
-      .filter((stream) => KINDS_WITH_TEXT.includes(categoryOf(stream)))
+      .builtOn(extent)
       .map((stream) => `${inWords(stream)}, which came from it or builds on it`);
     copies.push(
       ...extent.conversations.flatMap((conversation) => [...this.copiesOfConversation(conversation)]),
@@ -73,9 +69,10 @@ export class Planner {
   }
 
   private *copiesOfConversation(conversation: Conversation): Generator<string> {
-    const { id, binding, isolation, imported, hasHistory } = conversation;
+    const { id, binding, isolation, imported, forked, landed, pullRequest, hasHistory } = conversation;
     const { host, workspace } = binding.scope;
     const { imports, records } = this.feed;
+    if (forked) yield `the conversation ${forked.source}, which it was forked from`;
     if (imported) yield 'the history file that it was imported from';
     for (const stream of this.extents.importedLike(conversation))
       yield `${inWords(stream)}, imported under the same title`;
@@ -84,10 +81,12 @@ export class Planner {
     for (const rule of this.rules.of(conversation))
       if (rule.conversation === null && records.find(id, 'nativeDecision', rule.decision))
         yield `the always-allow rule ${rule.id} of the workspace ${workspace}, made from one of its approvals`;
+    if (landed) yield `the commit ${landed.commit}, which it landed on ${landed.base}`;
+    if (pullRequest) yield `the pull request ${pullRequest.url}, and its branch there`;
     if (host === IMPORTED || !hasHistory) return;
     yield isolation === 'shared'
       ? `what its agent wrote in the workspace ${workspace}`
-      : `its commits in the workspace ${workspace}: merged ones for good, the others until "git gc --prune=now"`;
+      : `its commits in the workspace ${workspace}: those that were merged for good, and the others until "git gc --prune=now"`;
   }
 }
 

@@ -23,6 +23,10 @@ export function quarterOf(time: string): number {
   return Math.floor(Date.parse(time) / QUARTER_MS);
 }
 
+export function startOf(quarter: number): string {
+  return new Date(quarter * QUARTER_MS).toISOString();
+}
+
 export function periodOf({ from, to, timeZone = 'UTC' }: UsageQuery, now: string): Period {
   const dayAt = calendarOf(timeZone);
   const last = to === undefined ? dayAt(quarterOf(now)) : parseDay('to', to);

@@ -2,9 +2,9 @@ import { spentBy } from '../contracts/index.js';
 import { ResultUsage } from '../contracts/tasks/result.js';
 import { UsageTotal } from '../contracts/usage-report.js';
 import { conversationStreams } from '../conversations/index.js';
-import { erasureStreams, on, Projection, ReadModel, type KeptSpending } from '../event-sourcing/index.js';
+import { on, onErased, Projection, ReadModel, type KeptSpending } from '../event-sourcing/index.js';
 import { attemptOf, taskStreams } from '../tasks/index.js';
-import { quarterOf, type Day } from './calendar.js';
+import { quarterOf, startOf, type Day } from './calendar.js';
 
 export const NO_USAGE: UsageTotal = {
   inputTokens: 0,
@@ -81,24 +81,21 @@ export class UsageTotals extends ReadModel {
         this.add({ ...unpriced(usage), model, source: 'task', id }, task.submitter, at);
       }
     }),
-    on(erasureStreams, ({ events }) => {
-      for (const spending of events.flatMap((event) => ('spending' in event ? [event.spending] : []))) {
-        // The rows that the events gave are here until the read models have been built again.
-        for (const id of new Set(spending.map((row) => row.id)))
-          this.sql.run('DELETE FROM usage WHERE id = ?', id);
-        for (const row of spending) this.addRow(row);
-      }
-    }),
+    onErased(
+      (id) => this.sql.run('DELETE FROM usage WHERE id = ?', id),
+      ({ actor, at, ...spent }) => this.add(spent, actor, at),
+    ),
   ];
 
   /** For the certificate of their erasure. */
-  spentBy(ids: string[]): KeptSpending[] {
-    return this.sql.all(
+  spentOn(ids: string[]): KeptSpending[] {
+    const rows = this.sql.all<Spent & { quarter: number; actor: string }>(
       `SELECT quarter, source, id, coalesce(submitter, usage.actor) AS actor, model, ${eachMeasure(String)}
       FROM usage LEFT JOIN usage_workers ON conversation = id AND usage_workers.actor = usage.actor
       WHERE id IN (SELECT value FROM json_each(?))`,
       JSON.stringify(ids),
     );
+    return rows.map(({ quarter, ...spent }) => ({ at: startOf(quarter), ...spent }));
   }
 
   spendingOn(day: Day): Spending[] {
@@ -112,14 +109,10 @@ export class UsageTotals extends ReadModel {
   }
 
   private add(spent: Spent, actor: string, at: string): void {
-    this.addRow({ actor, quarter: quarterOf(at), ...spent });
-  }
-
-  private addRow(row: KeptSpending): void {
     this.sql.run(
       `INSERT INTO usage VALUES (@quarter, @source, @id, @actor, @model, ${eachMeasure((name) => `@${name}`)})
       ON CONFLICT DO UPDATE SET ${eachMeasure((name) => `${name} = ${name} + @${name}`)}`,
-      row,
+      { actor, quarter: quarterOf(at), ...spent },
     );
   }
 }

@@ -21,8 +21,8 @@ describe('deliveries', () => {
   };
   const claim = (id: string, second: number) =>
     apply(claimDelivery(webhook, attempt(id), timeOf(second)), second);
-  const conclude = (id: string, problem: string | null, second: number) =>
-    apply(concludeDelivery(webhook, attempt(id), problem, timeOf(second)), second);
+  const conclude = (id: string, problem: string | null, second: number, status?: number) =>
+    apply(concludeDelivery(webhook, attempt(id), problem && { problem, status }, timeOf(second)), second);
   beforeEach(() => void (webhook = NEW_WEBHOOK));
 
   it("pass to another server when a dead one's claim lapses, and not before", () => {
@@ -42,9 +42,26 @@ describe('deliveries', () => {
       waits.push(retry - second);
       second = retry;
     }
-    expect([...waits.slice(0, 3), waits.at(-1)]).toEqual([1, 2, 4, 3600]);
+    expect([...waits.slice(0, 3), waits.at(-2)]).toEqual([1, 2, 4, 3600]);
     expect(Math.floor(second / 3600)).toBe(72);
     expect(webhook).toMatchObject({ checkpoint: message, failing: null, deliveredAt: null });
+  });
+
+  it.each([
+    [400, 0],
+    [410, 0],
+    [404, 10],
+    [301, 10],
+    [429, 72 * 60],
+    [503, 72 * 60],
+  ])('that are answered with %i are given up after %i minutes', (status, minutes) => {
+    let second = 0;
+    while (claim('one', second) && conclude('one', 'No.', second, status) === 'delivery-failed')
+      second = Date.parse(webhook.failing.retryAt) / 1000;
+    expect([Math.floor(second / 60), webhook.givenUp]).toMatchObject([
+      minutes,
+      { messages: 1, problem: 'No.' },
+    ]);
   });
 });
 
@@ -66,6 +83,11 @@ describe('the webhooks of decklog.yaml', () => {
   });
 
   it.each([
+    [{ secretEnv: undefined }, 'webhooks.chat.secretEnv'],
+    [{ format: 'teams' }, 'standard, slack, ntfy'],
+    [{ format: 'slack' }, 'no use to Slack'],
+    [{ format: 'ntfy' }, 'no access token'],
+    [{ format: 'ntfy', url: 'http://127.0.0.1/' }, 'must end in a topic'],
     [{ url: 'ftp://127.0.0.1/private-path' }, 'webhooks.chat.url'],
     [{ url: 'http://me:private-path@127.0.0.1' }, 'no user or password'],
     [{ secretEnv: 'DECKLOG_UNSET' }, 'is not set'],

@@ -2,13 +2,14 @@ import { text } from 'node:stream/consumers';
 import { brokenRule } from '../audit/independent-verifier.js';
 import { say, shell } from '../support/scripted-model.js';
 import { Stage } from '../support/stage.js';
+import { until } from '../support/until.js';
 import { DESKTOP, PHONE } from './chromium.js';
 import { Browsers, describeInChromium } from './visitor.js';
 
 const SECRET = 'QZXKWVJ-PMGYTRB';
 
 describeInChromium('audit in the cockpit', () => {
-  const stage = new Stage();
+  const stage = new Stage({ flags: ['--allow-erasure'] });
   const browsers = new Browsers();
   let owner;
 
@@ -78,5 +79,33 @@ describeInChromium('audit in the cockpit', () => {
     await visitor.page.getByRole('main').getByRole('link', { name: 'Audit' }).click();
     await visitor.press('Verify the log');
     await visitor.sees('Finished');
+  });
+
+  it('erases a conversation from a phone, and the screen of whoever watches it drops it', async () => {
+    const { id, owner: watcher, session } = await stage.conversation('claude-code');
+    await (
+      await session.send(stage.model.prompt(say('Words that must go.')))
+    ).ended;
+    const watching = await browsers.signIn(watcher, `/conversations/${id}`);
+    await watching.sees('Words that must go.');
+
+    const visitor = await browsers.signIn(stage.admin, '/audit', PHONE);
+    await visitor.inspect('audit-with-erasures');
+    await visitor.press('Erasures');
+    await visitor.press('Erase');
+    await visitor.labelled('Id').fill(watching.page.url());
+    await visitor.press('See what would go');
+    await visitor.sees('the work under way, which is ended at once');
+    await visitor.labelled('Reason').fill('A legal demand');
+    await visitor.inspect('erasure-plan');
+    await visitor.press('Erase for good');
+    await visitor.sees(/^Erased$/);
+    await visitor.page.getByText('Certificate').click();
+    await visitor.sees(`conversation-${id} had`);
+    await visitor.inspect('erasures');
+
+    await watching.sees('An admin has erased the conversation for good.');
+    await until(async () => !(await watching.page.content()).includes('claude-code in main'));
+    await watching.inspect('erased-conversation');
   });
 });

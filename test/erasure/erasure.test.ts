@@ -116,7 +116,8 @@ it("erases a task with its attempts, and leaves no byte of it in the server's fo
   const [{ conversation, execution }] = (await admin.getTask(id)).attempts;
   await until(async () => (await admin.getExecution(execution)).state === 'succeeded');
   await until(async () => (await admin.search(canary)).items.length > 0);
-  const { total } = await admin.getUsageReport();
+  const { total, people } = await admin.getUsageReport();
+  const spentToday = await admin.request('GET caps');
   for (const part of [conversation, execution])
     await expect(admin.audit.erase(part)).rejects.toThrow(`a part of the task ${id}`);
 
@@ -138,7 +139,8 @@ it("erases a task with its attempts, and leaves no byte of it in the server's fo
     `task-${id}`,
   ]);
   expect(found(canary)).toEqual([]);
-  expect((await admin.getUsageReport()).total).toEqual(total);
+  expect(await admin.getUsageReport()).toMatchObject({ total, people });
+  expect(await admin.request('GET caps')).toEqual(spentToday);
   await expect(admin.submitTask(submission, { idempotencyKey: 'once' })).rejects.toThrow('was erased');
   await expect(admin.report({ id: execution, capability: 'late', title: canary }).complete()).rejects.toThrow(
     'was erased',

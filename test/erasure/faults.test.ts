@@ -2,14 +2,19 @@ import { cpSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { DecklogClient } from '../../libs/client/index.js';
+import { survey } from '../../libs/erasure/survey.js';
+import { EMPTY_CHAIN, NO_STREAM, seal, SqliteEventLog } from '../../libs/event-log/index.js';
 import { Endpoint, SECRET } from '../attention/endpoint.js';
 import { finishTurn } from '../e2e/scenes.js';
 import { HostProcess } from '../hosts/host-process.js';
 import { startEventStore, type TestEventStore } from '../support/eventstore.js';
-import { hold, say, ScriptedModel } from '../support/scripted-model.js';
+import { hold, say, ScriptedModel, shell } from '../support/scripted-model.js';
 import { ServerProcess, type ServerOptions } from '../support/server-process.js';
+import { Stage } from '../support/stage.js';
+import { payload } from '../tasks/task-stage.js';
+import { Repository } from '../worktrees/repository.js';
 import { until } from '../support/until.js';
-import { decklog } from '../terminal/command-line.js';
+import { decklog, environmentOf } from '../terminal/command-line.js';
 import { erased, filesWith, newCanary, reported, verified } from './canary.js';
 
 const endpoint = new Endpoint();
@@ -230,3 +235,104 @@ it('outlasts a rebuild, a backup, a move to EventStoreDB and a rollback, and web
   expect(storeHolds(store, later)).not.toBe(true);
   expect((await verified(admin)).erasures).toHaveLength(3);
 }, 300_000);
+
+describe('with other work about', () => {
+  const stage = new Stage({ flags: ['--allow-erasure'] });
+  const found = (canary: string) => filesWith(canary, stage.server.data, `${stage.server.data}-worktrees`);
+  beforeAll(() => void new Repository(stage.server.workspace, { 'README.md': 'Hello' }));
+
+  it('names forks, a landed commit and a withheld secret, and a fork goes on without its source', async () => {
+    const { admin, model } = stage;
+    const [canary, secret] = [newCanary(), newCanary()];
+    const { conversation: id } = await admin.createConversation({
+      seat: 'pi',
+      workspace: 'main',
+      isolation: 'worktree',
+    });
+    const prompt = (conversation: string, text: string) =>
+      admin.request('POST conversations/:id/prompts', {
+        params: { id: conversation },
+        body: { text },
+        query: { wait: 60 },
+      });
+    const fork = async (source: string) =>
+      (await admin.request('POST conversations/:id/forks', { params: { id: source }, body: {} }))
+        .conversation;
+    await prompt(id, `${model.prompt(shell('touch made'), say(canary))} ${secret}`);
+    const child = await fork(id);
+    await prompt(child, model.prompt());
+    const grandchild = await fork(child);
+    await decklog(environmentOf(stage, admin), ['land', id]);
+    await admin.audit.withhold(secret);
+
+    expect((await admin.audit.planErasure(id)).copies.join('\n')).toMatch(
+      new RegExp(`${child}[^]*${grandchild}[^]*landed on main[^]*a withheld secret`),
+    );
+    expect((await admin.audit.planErasure(child)).copies).toContain(
+      `the conversation ${id}, which it was forked from`,
+    );
+    await admin.audit.erase(id);
+    await erased(admin, id);
+    expect(await prompt(child, model.prompt(shell('touch more'), say('Still here.')))).toMatchObject({
+      answer: 'Still here.',
+    });
+    expect(await admin.checkouts.diff(child)).toContain('more');
+
+    for (const copy of [child, grandchild]) await admin.audit.erase(copy);
+    await Promise.all([erased(admin, child), erased(admin, grandchild)]);
+    expect(found(canary)).toEqual([]);
+  });
+
+  it('ends a task whose check is running, and its worker takes the next', async () => {
+    const { admin, model } = stage;
+    const canary = newCanary();
+    const submit = (checks: string[]) =>
+      admin.submitTask({
+        title: 'Work',
+        prompt: model.prompt(say(payload())),
+        seat: 'pi',
+        workspace: 'main',
+        checks,
+      });
+    const { id } = await submit([`echo ${canary} > "$HOME/begun"; sleep 600`]);
+    await until(() => found(canary).some((file) => file.endsWith('begun')));
+    await admin.audit.erase(id);
+    await erased(admin, id);
+    expect(found(canary)).toEqual([]);
+
+    const next = await submit(['true']);
+    await until(async () => (await admin.getTask(next.id)).state === 'completed');
+    expect(stage.server.stderr).not.toContain(canary);
+    expect(stage.server.stderr.split('\n').filter((line) => line.includes('"level":"error"'))).toEqual([]);
+  });
+});
+
+it('takes a blob whose event never followed, and leaves one that another stream names too', async () => {
+  const folder = mkdtempSync(join(tmpdir(), 'decklog-'));
+  const log = new SqliteEventLog(join(folder, 'log.db'));
+  cleanUps.push(
+    () => rmSync(folder, { recursive: true }),
+    () => log.close(),
+  );
+  const write = (stream: string, data: object, correlation = crypto.randomUUID() as string) => {
+    const provenance = { at: '', actor: 'ada', causation: '', correlation };
+    return log.append(
+      stream,
+      NO_STREAM,
+      seal(stream, EMPTY_CHAIN, [{ type: 'any', schemaVersion: 1, data }], provenance).events,
+    );
+  };
+  for (const blob of ['own', 'shared', 'theirs', 'gone.imported']) await write(`blob-${blob}`, {});
+  await write('blob-orphan', {}, 'gone');
+  await write('conversation-gone', { texts: [{ blob: 'own' }, { blob: 'shared' }] });
+  await write('conversation-kept', { texts: [{ blob: 'theirs' }, { blob: 'shared' }] });
+
+  const extent = { ids: ['gone'], streams: ['conversation-gone'], conversations: [], task: undefined };
+  const { blobs } = await survey(
+    log,
+    extent,
+    { erased: () => undefined } as never,
+    new AbortController().signal,
+  );
+  expect(blobs).toEqual(['blob-own', 'blob-gone.imported', 'blob-orphan']);
+});

@@ -1,5 +1,6 @@
 import { ContextGauge } from '../composer/model-menu.js';
 import { Lock } from 'lucide-react';
+import { ERASED } from '../../../libs/contracts/erasure-words.js';
 import { use, useEffect, type ReactNode } from 'react';
 import { isImported, type CatalogueItem } from '../../../libs/client/index.js';
 import { Approvals } from '../approvals/approvals.js';
@@ -32,7 +33,11 @@ export function ConversationScreen({ id }: { id: string }): ReactNode {
     return (
       <Screen title="Conversation">
         <Empty icon={Lock} title="Your access has ended">
-          <p>It was revoked, or it expired. Whoever started the conversation can share it again.</p>
+          <p>
+            {live.state.error?.message.includes(ERASED)
+              ? 'An admin has erased the conversation for good.'
+              : 'It was revoked, or it expired. Whoever started the conversation can share it again.'}
+          </p>
         </Empty>
       </Screen>
     );

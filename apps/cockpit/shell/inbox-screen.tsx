@@ -91,10 +91,12 @@ function Row({ item }: { item: AttentionItem }): ReactNode {
 
 function FailingWebhooks(): ReactNode {
   const failing = useLive(client.listWebhooks).value?.filter(({ problem }) => problem !== null);
-  return failing?.map(({ id, problem, waiting }) => (
+  return failing?.map(({ id, problem, waiting, retryAt, givenUp }) => (
     <Callout key={id} tone="warning" title={`The webhook ${id} is failing`}>
       <p>
-        {problem} Decklog holds {count(waiting, 'message')} for it, and keeps trying.
+        {problem}
+        {retryAt !== null && ` Decklog holds ${count(waiting, 'message')} for it, and keeps trying.`}
+        {givenUp && ` Decklog has given up ${count(givenUp.messages, 'message')}.`}
       </p>
     </Callout>
   ));

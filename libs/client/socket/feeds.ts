@@ -35,10 +35,18 @@ export function followProjection<P extends ProjectionName>(
     let after: string | undefined;
     let isOutdated = false;
     const shown = new Set<string>();
+    /** Those that have not been sent anew. An erased item leaves no trace by which the server could say that it is gone. */
+    let unconfirmed = new Set<string>();
+    const takeBack = (items: Set<string>): void => {
+      for (const item of items) {
+        shown.delete(item);
+        subscriber.next({ projection, id: item, position: after ?? '', value: null });
+      }
+      unconfirmed.clear();
+    };
     // After a loss of history no frame says which items are gone, so all are taken back and asked for again.
     const startOver = (): void => {
-      for (const item of shown) subscriber.next({ projection, id: item, position: after ?? '', value: null });
-      shown.clear();
+      takeBack(shown);
       [after, isOutdated] = [undefined, false];
       socket.reconnect();
     };
@@ -46,6 +54,7 @@ export function followProjection<P extends ProjectionName>(
       opened: () => {
         socket.send({ event: 'subscribe', data: { projection, id, after } });
         if (!isOutdated) return;
+        unconfirmed = new Set(shown);
         // Only the first tells what has gone, and only this one sends the rest anew. The pong follows both.
         socket.send({ event: 'subscribe', data: { projection, id } });
         socket.send({ event: 'ping', data: {} });
@@ -53,12 +62,15 @@ export function followProjection<P extends ProjectionName>(
       received: ({ event, data }) => {
         if (event === 'projection') {
           after = data.position;
+          unconfirmed.delete(data.id);
           if (data.value === null) shown.delete(data.id);
           else shown.add(data.id);
           socket.resetBackoff();
           subscriber.next(data as ProjectionChange<ProjectionValues[P]>);
-        } else if (event === 'pong') isOutdated = false;
-        else if (event === 'error' && data.event === 'subscribe') {
+        } else if (event === 'pong') {
+          isOutdated = false;
+          takeBack(unconfirmed);
+        } else if (event === 'error' && data.event === 'subscribe') {
           if (isRetryable(data.code)) socket.reconnect();
           else if (data.code.startsWith('cursor-')) startOver();
           else subscriber.error(errorOf(data));

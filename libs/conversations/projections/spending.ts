@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { chargeOf, spentBy, type Spent } from '../../contracts/index.js';
-import { on, Projection, ReadModel, States } from '../../event-sourcing/index.js';
+import { on, onErased, Projection, ReadModel, States } from '../../event-sourcing/index.js';
 import { conversationStreams } from '../domain/decider.js';
 import type { CapReached } from '../domain/runs/budget.js';
 import { capOf, CAPS_STREAM, capStreams, type CapEvent, type Caps } from '../domain/state/daily-caps.js';
@@ -17,24 +17,23 @@ export class CapSettings extends States<Caps, CapEvent> {
 /** What each person's agents have spent on each day, in UTC. The caps go by this, and not by the usage report. */
 @Projection({
   name: 'daily-spending',
-  version: 1,
+  version: 2,
   tables: `CREATE TABLE daily_spending (
-    day TEXT, person TEXT, costUsd REAL NOT NULL, unpricedTokens INTEGER NOT NULL, PRIMARY KEY (day, person)
+    day TEXT, person TEXT, conversation TEXT, costUsd REAL NOT NULL, unpricedTokens INTEGER NOT NULL,
+    PRIMARY KEY (day, person, conversation)
   ) WITHOUT ROWID;`,
   stopsStreams: true,
 })
 export class DailySpending extends ReadModel {
   readonly reads = [
-    on(conversationStreams, ({ events, after: { payer }, at }) => {
-      for (const event of events) {
-        if (event.type !== 'usage-measured') continue;
-        this.sql.run(
-          `INSERT INTO daily_spending VALUES (@day, @payer, @costUsd, @unpricedTokens) ON CONFLICT DO UPDATE
-          SET costUsd = costUsd + @costUsd, unpricedTokens = unpricedTokens + @unpricedTokens`,
-          { day: dayOf(at), payer, ...spentBy(event.usage) },
-        );
-      }
+    on(conversationStreams, ({ id, events, after: { payer }, at }) => {
+      for (const event of events)
+        if (event.type === 'usage-measured') this.add(id, payer, at, spentBy(event.usage));
     }),
+    onErased(
+      (id) => this.sql.run('DELETE FROM daily_spending WHERE conversation = ?', id),
+      ({ source, id, actor, at, ...spent }) => source === 'conversation' && this.add(id, actor, at, spent),
+    ),
   ];
 
   /** One person's or, with null, everyone's. */
@@ -46,8 +45,16 @@ export class DailySpending extends ReadModel {
 
   spendersToday(): string[] {
     return this.sql.column(
-      'SELECT person FROM daily_spending WHERE day = ?',
+      'SELECT DISTINCT person FROM daily_spending WHERE day = ?',
       dayOf(new Date().toISOString()),
+    );
+  }
+
+  private add(id: string, payer: string, at: string, { costUsd, unpricedTokens }: Spent): void {
+    this.sql.run(
+      `INSERT INTO daily_spending VALUES (@day, @payer, @id, @costUsd, @unpricedTokens) ON CONFLICT DO UPDATE
+      SET costUsd = costUsd + @costUsd, unpricedTokens = unpricedTokens + @unpricedTokens`,
+      { day: dayOf(at), payer, id, costUsd, unpricedTokens },
     );
   }
 }

@@ -1,3 +1,4 @@
+import { ERASED } from '../../contracts/index.js';
 import {
   BEFORE_FIRST_EVENT,
   UnreadableEvent,
@@ -6,7 +7,7 @@ import {
   type Position,
   type StoredEvent,
 } from '../../event-log/index.js';
-import { ERASED, ErasedStream, erasuresIn, type HeldErasure } from '../streams/erasures.js';
+import { ErasedStream, erasuresIn, type HeldErasure } from '../streams/erasures.js';
 import { Sql } from './sql.js';
 
 /** An event as the read models recall it. */

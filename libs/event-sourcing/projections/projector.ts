@@ -1,7 +1,7 @@
 import { setTimeout as delay, setImmediate as nextTurn } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { Subject } from 'rxjs';
-import { DecklogError } from '../../contracts/index.js';
+import { DecklogError, ERASED } from '../../contracts/index.js';
 import {
   BEFORE_FIRST_EVENT,
   EventLog,
@@ -11,7 +11,7 @@ import {
 } from '../../event-log/index.js';
 import { Logger } from '../logger.js';
 import { DecisionAssembler, type DomainEvent, type StoredDecision } from '../streams/decider.js';
-import { ERASED, ErasedStream } from '../streams/erasures.js';
+import { ErasedStream } from '../streams/erasures.js';
 import { Checkpoint, StoppedStreams } from './checkpoint.js';
 import { DecisionWriter, type Lane } from './decision-writer.js';
 import { Progress } from './progress.js';

@@ -1,4 +1,4 @@
-import { Certificate, Erasure, type ErasurePart } from '../../contracts/index.js';
+import { Certificate, ERASED, Erasure, type ErasurePart } from '../../contracts/index.js';
 import type { Remains } from '../../contracts/link/host-calls.js';
 import { UsageTotal } from '../../contracts/usage-report.js';
 import { EventLog, passOverUnreadable, UnreadableEvent, type EventPlace } from '../../event-log/index.js';
@@ -20,7 +20,8 @@ export interface HeldErasure extends Pick<Erasure, 'id' | 'type' | 'by' | 'at' |
 
 /** What one person spent on one model in a quarter of an hour. The totals keep it in the place of the events. */
 export interface KeptSpending extends UsageTotal {
-  quarter: number;
+  /** When that quarter began. */
+  at: string;
   source: 'conversation' | 'task';
   id: string;
   actor: string;
@@ -71,8 +72,6 @@ export async function erasuresIn(log: EventLog): Promise<HeldErasure[]> {
   );
   return folded?.state ?? [];
 }
-
-export const ERASED = 'was erased';
 
 /**
  * An erased stream is a stopped one. Until the certificate it stops after all that it has, which is still to be

@@ -1,3 +1,4 @@
+import { WebhookStatus } from '../../contracts/index.js';
 import type { Decider } from '../../event-sourcing/index.js';
 
 /** An event of the log. Unlike a position, this is the same in every copy of the log. */
@@ -14,6 +15,8 @@ export interface WebhookState {
   /** Of the message after the checkpoint. */
   failing: { attempts: number; since: string; problem: string; retryAt: string } | null;
   deliveredAt: string | null;
+  /** How many messages it never got, and when and why the last was given up. */
+  givenUp: WebhookStatus['givenUp'];
 }
 
 export type WebhookEvent =
@@ -23,7 +26,13 @@ export type WebhookEvent =
   | { type: 'delivery-failed'; message: EventRef; problem: string; retryAt: string }
   | { type: 'delivery-abandoned'; message: EventRef; problem: string };
 
-export const NEW_WEBHOOK: WebhookState = { checkpoint: null, claim: null, failing: null, deliveredAt: null };
+export const NEW_WEBHOOK: WebhookState = {
+  checkpoint: null,
+  claim: null,
+  failing: null,
+  deliveredAt: null,
+  givenUp: null,
+};
 
 /** `webhook-<name>`. It holds neither the address nor the secret. */
 export const webhookStreams: Decider<WebhookState | null, WebhookEvent> = {
@@ -45,8 +54,10 @@ export const webhookStreams: Decider<WebhookState | null, WebhookEvent> = {
         return { ...webhook, claim: { attempt: event.attempt, until: event.until } };
       case 'delivery-succeeded':
         return { ...webhook, checkpoint: event.message, failing: null, deliveredAt: at };
-      case 'delivery-abandoned':
-        return { ...webhook, checkpoint: event.message, failing: null };
+      case 'delivery-abandoned': {
+        const givenUp = { messages: (webhook.givenUp?.messages ?? 0) + 1, at, problem: event.problem };
+        return { ...webhook, checkpoint: event.message, failing: null, givenUp };
+      }
       case 'delivery-failed': {
         const { attempts = 0, since = at } = webhook.failing ?? {};
         const { problem, retryAt } = event;
@@ -61,7 +72,23 @@ export const ATTEMPT_TIMEOUT_MS = 15_000;
 const CLAIM_MS = 2 * ATTEMPT_TIMEOUT_MS;
 const FIRST_RETRY_MS = 1000;
 const LONGEST_RETRY_MS = 60 * 60 * 1000;
-const GIVE_UP_AFTER_MS = 3 * 24 * 60 * 60 * 1000;
+const PATIENCE_MS = { outage: 3 * 24 * 60 * 60 * 1000, refusal: 10 * 60 * 1000 };
+/** These ask for another try. */
+const PASSING_STATUSES = [408, 409, 425, 429];
+/** These are about the message itself, or say that the address is gone for good. */
+const FINAL_STATUSES = [400, 410, 413, 415, 422];
+
+export interface DeliveryFailure {
+  problem: string;
+  /** Of the answer, if there was one. */
+  status?: number;
+}
+
+/** Any other refusal is of the address or the key, and may be from a receiver that is just being deployed. */
+function patienceMs({ status = 503 }: DeliveryFailure): number {
+  if (FINAL_STATUSES.includes(status)) return 0;
+  return status >= 500 || PASSING_STATUSES.includes(status) ? PATIENCE_MS.outage : PATIENCE_MS.refusal;
+}
 
 export interface DeliveryAttempt {
   id: string;
@@ -93,17 +120,19 @@ export function claimDelivery(webhook: WebhookState, attempt: DeliveryAttempt, a
 export function concludeDelivery(
   webhook: WebhookState,
   attempt: DeliveryAttempt,
-  problem: string | null,
+  failure: DeliveryFailure | null,
   at: string,
 ): WebhookEvent[] {
   const { message } = attempt;
   if (!isNext(webhook, attempt)) return [];
-  if (problem === null) return [{ type: 'delivery-succeeded', message }];
+  if (failure === null) return [{ type: 'delivery-succeeded', message }];
   if (webhook.claim?.attempt !== attempt.id) return [];
   const { attempts = 0, since = at } = webhook.failing ?? {};
-  if (at >= timeAfter(since, GIVE_UP_AFTER_MS)) return [{ type: 'delivery-abandoned', message, problem }];
+  const { problem } = failure;
+  const lastAt = timeAfter(since, patienceMs(failure));
+  if (at >= lastAt) return [{ type: 'delivery-abandoned', message, problem }];
   const retryAt = timeAfter(at, Math.min(FIRST_RETRY_MS * 2 ** attempts, LONGEST_RETRY_MS));
-  return [{ type: 'delivery-failed', message, problem, retryAt }];
+  return [{ type: 'delivery-failed', message, problem, retryAt: retryAt < lastAt ? retryAt : lastAt }];
 }
 
 function isNext({ checkpoint }: WebhookState, { after }: DeliveryAttempt): boolean {

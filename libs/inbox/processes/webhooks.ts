@@ -21,7 +21,6 @@ import {
 } from '../../event-sourcing/index.js';
 import { WithheldSecrets } from '../../withholding/index.js';
 import {
-  ATTEMPT_TIMEOUT_MS,
   claimDelivery,
   concludeDelivery,
   NEW_WEBHOOK,
@@ -33,7 +32,9 @@ import {
 } from '../domain/webhook.js';
 import { Inbox, WebhookStates, type HeldMessage } from '../projections/inbox.js';
 import { subjectOf, Subjects } from '../subjects.js';
+import { postMessage } from './post-message.js';
 import type { WebhookConfig } from './webhook-config.js';
+import type { WebhookMessage } from './webhook-formats.js';
 
 export const WEBHOOKS = Symbol('webhooks');
 const FAULT_DELAY_MS = 5000;
@@ -95,8 +96,10 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
         const { id, url } = config;
         const webhook = this.latest(id);
         const waiting = this.inbox.countMessages(await this.positionOf(id, webhook), config);
-        const { problem = null, retryAt = null } = webhook.failing ?? {};
-        return { id, origin: url.origin, waiting, deliveredAt: webhook.deliveredAt, problem, retryAt };
+        const { deliveredAt, failing, givenUp } = webhook;
+        const last = failing ?? (givenUp && givenUp.at > (deliveredAt ?? '') ? givenUp : null);
+        const [problem, retryAt] = [last?.problem ?? null, failing?.retryAt ?? null];
+        return { id, origin: url.origin, waiting, deliveredAt, problem, retryAt, givenUp };
       }),
     );
   }
@@ -127,30 +130,30 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
     this.attempted.add(id);
     if (!(await this.decide(id, (state, at) => claimDelivery(state, attempt, at)))) return;
     const { signal } = this.cutOff;
-    const problem = await postMessage(config, `msg_${message.id}`, this.payloadOf(config, message), signal);
+    const failure = await postMessage(config, `msg_${message.id}`, this.payloadOf(config, message), signal);
     const outcome = await outlastOutage(
-      () => this.decide(id, (state, at) => concludeDelivery(state, attempt, problem, at)),
+      () => this.decide(id, (state, at) => concludeDelivery(state, attempt, failure, at)),
       signal,
     );
     if (outcome?.type === 'delivery-failed')
-      this.log.warn({ webhook: id, problem }, 'A webhook message will be retried');
+      this.log.warn({ webhook: id, problem: outcome.problem }, 'A webhook message will be retried');
     if (outcome?.type === 'delivery-abandoned')
-      this.log.error({ webhook: id, problem }, 'A webhook message was given up');
+      this.log.error({ webhook: id, problem: outcome.problem }, 'A webhook message was given up');
   }
 
   /** A title is often the start of a prompt, so it is sent only where the operator asks for it. */
   private payloadOf(
     { titles }: WebhookConfig,
     { stream, kind, status, reason, tool, destination = null, actors, at }: HeldMessage,
-  ): object {
+  ): WebhookMessage {
     const subject = subjectOf(stream);
     const url = `${this.origins.browserUrl()}/cockpit/${subject.type}s/${subject.id}`;
-    const title = titles ? this.withheld.mask.value(this.subjects.titleOf(stream) ?? '') : null;
-    return {
+    const title = titles ? (this.subjects.titleOf(stream) ?? '') : null;
+    return this.withheld.mask.value({
       type: `${subject.type}.${kind}`,
       timestamp: at,
       data: { kind, subject, title, status, reason, tool, destination, actors, url },
-    };
+    });
   }
 
   private async decide(
@@ -192,37 +195,5 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
         return position;
     }
     throw new Error(`The log lacks the start of the webhook ${id}.`);
-  }
-}
-
-/** One signed attempt. Resolves to what went wrong, or to null if the endpoint took the message. */
-async function postMessage(
-  { url, secret }: WebhookConfig,
-  id: string,
-  payload: object,
-  cutOff: AbortSignal,
-): Promise<string | null> {
-  const { Webhook } = await import('standardwebhooks');
-  const body = JSON.stringify(payload);
-  const now = new Date();
-  const headers = {
-    'content-type': 'application/json',
-    'user-agent': 'Decklog',
-    'webhook-id': id,
-    'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
-    'webhook-signature': new Webhook(secret).sign(id, now, body),
-  };
-  const overdue = AbortSignal.timeout(ATTEMPT_TIMEOUT_MS);
-  try {
-    const signal = AbortSignal.any([overdue, cutOff]);
-    const response = await fetch(url, { method: 'POST', headers, body, redirect: 'manual', signal });
-    await response.body?.cancel().catch(() => undefined);
-    return response.ok ? null : `It answered with HTTP ${response.status}.`;
-  } catch (error) {
-    if (overdue.aborted) return `It did not answer within ${ATTEMPT_TIMEOUT_MS / 1000} s.`;
-    if (cutOff.aborted) return 'It had not answered when the server stopped.';
-    // Only the code is kept, since the problem is stored and a message may quote the address.
-    const { code = 'no answer' } = ((error as Error).cause ?? {}) as NodeJS.ErrnoException;
-    return `It could not be reached (${code}).`;
   }
 }

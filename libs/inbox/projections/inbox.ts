@@ -53,7 +53,7 @@ export class InboxStates extends States<null, InboxEvent> {
   readonly decider = inboxStreams;
 }
 
-@Projection({ name: 'webhooks', version: 1 })
+@Projection({ name: 'webhooks', version: 2 })
 export class WebhookStates extends States<WebhookState | null, WebhookEvent> {
   readonly decider = webhookStreams;
 }
