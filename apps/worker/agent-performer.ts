@@ -1,4 +1,4 @@
-import { concatMap, distinctUntilChanged, filter, firstValueFrom, from, map, merge, skip } from 'rxjs';
+import { concatMap, distinctUntilChanged, filter, firstValueFrom, from, map, merge, skip, tap } from 'rxjs';
 import type { DecklogClient } from '../../libs/client/decklog-client.js';
 import {
   RejectedError,
@@ -93,15 +93,17 @@ function awaitPayload(
   client: DecklogClient,
   sending: Promise<SentPrompt>,
 ): Promise<Payload> {
+  let turns = 0;
   const payloads = session.events$.pipe(
     filter(({ type }) => type === 'run-settled'),
+    tap(() => (turns += 1)),
     map(({ request }) => ({ request, reply: finalReply(session, request), isAlone: hasControl(session) })),
-    concatMap(async ({ request, reply, isAlone }) => {
+    concatMap(async ({ request, reply, isAlone }, earlier) => {
       if (isAlone && request !== null) await requireFinished(session, sending);
       try {
         return closingPayload(reply);
       } catch (error) {
-        if (isAlone && !(await willGoOn(session, client, reply))) throw error;
+        if (isAlone && !(await willGoOn(session, client)) && turns === earlier + 1) throw error;
         return null;
       }
     }),
@@ -110,11 +112,10 @@ function awaitPayload(
   return firstValueFrom(merge(payloads, from(failOnLoss(session, sending))));
 }
 
-/** Background work wakes the agent when it ends, and may have done so already. */
-async function willGoOn(session: Session, client: DecklogClient, reply: string): Promise<boolean> {
+/** Background work wakes the agent when it ends. */
+async function willGoOn(session: Session, client: DecklogClient): Promise<boolean> {
   const { state, code } = await client.getStatus(session.conversation);
-  const latest = finalReply(session, null);
-  return state === 'working' || code === 'background' || (latest !== '' && latest !== reply);
+  return code === 'background' || (code !== null && (state === 'working' || state === 'needs-you'));
 }
 
 /** The conversation's latest notice names the cause, such as a harness that died or a model's error. */

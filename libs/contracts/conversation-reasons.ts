@@ -44,6 +44,7 @@ export const CONVERSATION_REASONS = {
   'network-approval': 'A connection to the network waits for approval.',
   question: 'The agent has a question.',
   plan: 'The agent proposes a plan.',
+  planning: 'Plan mode is on, so the agent only reads.',
   'own-turn': 'The agent went on by itself. Nobody prompted this turn.',
   background: 'Work goes on in the background.',
   'being-edited': 'The next prompt is held until its edit is finished.',

@@ -43,6 +43,7 @@ export type NextStep = keyof typeof NEXT_STEP_LABELS;
 export const CALL_LABELS = {
   queued: 'Queued',
   waiting: 'Waiting for approval',
+  asking: 'Waiting for an answer',
   running: 'Running',
   background: 'In the background',
   done: 'Done',

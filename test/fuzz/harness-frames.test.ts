@@ -111,11 +111,23 @@ async function follow(Driver, output: string) {
     takenUp() {},
     settled: () => transcript.abandonOpenMessages(),
   };
-  const driver = new Driver({ model: 'model', write() {}, emit, transcript, gate, turn });
+  const written = [];
+  const driver = new Driver({
+    model: 'model',
+    write: (frame) => written.push(frame),
+    emit,
+    transcript,
+    gate,
+    turn,
+  });
   let fault: string | undefined;
   try {
-    for await (const line of readJsonLines(Readable.from([Buffer.from(output)])))
+    for await (const line of readJsonLines(Readable.from([Buffer.from(output)]))) {
       if ('value' in line) await guard.pass(line.value, driver);
+      // A question reaches the gate only once the usage has been read.
+      for (const { request_id } of written.splice(0).filter(({ type }) => type === 'control_request'))
+        await guard.pass({ type: 'control_response', response: { subtype: 'success', request_id } }, driver);
+    }
   } catch (error) {
     fault = error.message;
   }

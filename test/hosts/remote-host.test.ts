@@ -17,6 +17,7 @@ import {
   provedStopped,
   textFile,
 } from '../e2e/scenes.js';
+import { askAboutPaint } from '../support/agent-steps.js';
 import { say, shell } from '../support/scripted-model.js';
 import { said, type Person } from '../support/stage.js';
 import { until } from '../support/until.js';
@@ -159,6 +160,22 @@ it('keeps its agent running while the server is stopped and started', async () =
   expect(linkEvents().slice(earlier)).toEqual(['disconnected', 'reconciled']);
   expect(said(session, 'assistant').at(-1)).toBe('Half and the rest');
   expect(session.state.binding).toMatchObject({ execution, state: 'active' });
+});
+
+it("keeps an agent's question through a restart of the server", async () => {
+  const prompt = stage.model.prompt(askAboutPaint);
+  const sent = await session.send(prompt);
+  const question = await session.until(({ questions }) => questions[0]);
+  await stage.server.restart();
+  // It is refused until the host is back.
+  await until(() =>
+    session.answer(question, [['Red'], ['Blue']]).then(
+      () => true,
+      () => false,
+    ),
+  );
+  await sent.ended;
+  expect(stage.model.requestsFor(prompt).at(-1)!.toolResults.join()).toContain('"Doors?"="Blue"');
 });
 
 it('keeps its place and its agent when a host is started on a copy of its data folder', async () => {

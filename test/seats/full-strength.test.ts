@@ -2,17 +2,18 @@ import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ACCEPT_PLAN, type Session } from '../../libs/client/index.js';
 import { finishTurn, provedStopped } from '../e2e/scenes.js';
+import { askAboutPaint, background, listTodos, subagent, WOKEN } from '../support/agent-steps.js';
 import { describeEachHarness } from '../support/harnesses.js';
 import {
   callTool,
   hold,
+  readFile,
   say,
   shell,
   stall,
   together,
   TOKENS_PER_CALL,
   writeFile,
-  type Step,
 } from '../support/scripted-model.js';
 import { said, Stage, textOfMessage } from '../support/stage.js';
 import { until } from '../support/until.js';
@@ -21,7 +22,8 @@ const stage = new Stage({
   config: `seats:
   claude-code: { policy: sandboxed }
   pi: { policy: sandboxed, trustWorkspace: true }
-  careful: { harness: claude-code }`,
+  careful: { harness: claude-code }
+  frugal: { harness: claude-code, policy: sandboxed, budget: 0.01 }`,
 });
 const inWorkspace = (name) => join(stage.server.workspace, name);
 const statusIs = (session: Session, code) =>
@@ -29,19 +31,15 @@ const statusIs = (session: Session, code) =>
 const question = (session: Session) => session.until(({ questions }) => questions[0]);
 const callStates = (session: Session) => [...session.state.calls.values()].map(({ state }) => state);
 const results = (prompt) => stage.model.requestsFor(prompt).at(-1).toolResults.join('\n');
-const subagent = (description, inBackground, ...steps: Step[]) =>
-  callTool('Agent', { description, prompt: stage.model.prompt(...steps), run_in_background: inBackground });
 const waitFor = (file) => `until [ -e ${file} ]; do sleep 0.05; done`;
-const background = (command) => callTool('Bash', { command, run_in_background: true });
-const WOKEN = '<task-notification>';
 
 describe("Claude Code's tools", () => {
   it('need no approval where they are harmless, and never leave the run or the network rules', async () => {
     const { session } = await stage.conversation('careful');
     const prompt = stage.model.prompt(
-      callTool('TodoWrite', { todos: [{ content: 'Look', status: 'pending', activeForm: 'Looking' }] }),
+      listTodos,
       callTool('Glob', { pattern: '*' }),
-      subagent('Search', false, callTool('Grep', { pattern: 'x' })),
+      subagent(stage.model, 'Search', false, callTool('Grep', { pattern: 'x' })),
       callTool('Agent', { description: 'Away', prompt: 'Go', isolation: 'worktree' }),
       callTool('WebFetch', { url: 'https://docs.example.test/', prompt: 'What?' }),
     );
@@ -51,6 +49,11 @@ describe("Claude Code's tools", () => {
     await session.deny(approval);
     await sent.ended;
     expect(callStates(session)).toEqual(['done', 'done', 'done', 'done', 'denied', 'blocked']);
+
+    const start = stage.model.prompt(background('tail -f /etc/os-release'));
+    await finishTurn(session, start);
+    await finishTurn(session, stage.model.prompt(readFile(/\S+\.output/.exec(results(start))[0])));
+    expect([...session.state.calls.values()].at(-1)).toMatchObject({ state: 'done', rule: 'own output' });
     await session.forceStop();
   });
 });
@@ -63,12 +66,20 @@ describe("Claude Code's subagents and background work", () => {
   it('nests parallel and deeper subagents, counts each of their calls once, and ends with the last word', async () => {
     const prompt = stage.model.prompt(
       together(
-        subagent('One', false, say('First looks.'), shell(waitFor('second')), say('First is done.')),
         subagent(
+          stage.model,
+          'One',
+          false,
+          say('First looks.'),
+          shell(waitFor('second')),
+          say('First is done.'),
+        ),
+        subagent(
+          stage.model,
           'Two',
           true,
           shell('touch second'),
-          subagent('Three', false, shell('true'), say('Third is done.')),
+          subagent(stage.model, 'Three', false, shell('true'), say('Third is done.')),
           say('Second is done.'),
         ),
       ),
@@ -129,7 +140,7 @@ describe("Claude Code's subagents and background work", () => {
     const sent = await session.send(
       stage.model.prompt(
         background('touch a; sleep 601'),
-        subagent('Slow', true, shell('touch b; sleep 602')),
+        subagent(stage.model, 'Slow', true, shell('touch b; sleep 602')),
         say('Started.'),
       ),
     );
@@ -148,6 +159,33 @@ describe("Claude Code's subagents and background work", () => {
     expect([results(look).trim(), ownTurns()]).toEqual(['end', before]);
   });
 
+  it('goes on with a subagent that is sent a message, under its first call, and is woken by a monitor', async () => {
+    const first = stage.model.prompt(subagent(stage.model, 'Again', false, say('Once.')));
+    await finishTurn(session, first);
+    const [to] = /(?<=agentId: )\w+/.exec(results(first));
+    const message = stage.model.prompt(shell('true'), say('Twice.'));
+    await finishTurn(session, stage.model.prompt(callTool('SendMessage', { to, summary: 'More', message })));
+    const parentOf = (text) =>
+      session.state.transcript.messages.find((one) => textOfMessage(one) === text)?.parentCall;
+    expect(parentOf('Twice.')).toBe(parentOf('Once.'));
+
+    const before = ownTurns();
+    await finishTurn(
+      session,
+      stage.model.prompt(
+        callTool('Monitor', {
+          description: 'Watch',
+          timeout_ms: 60_000,
+          command: `${waitFor('seen')}; echo seen`,
+        }),
+      ),
+    );
+    writeFileSync(inWorkspace('seen'), '');
+    await session.until(
+      ({ conversationStatus: { state, code } }) => ownTurns() > before && state === 'idle' && code === null,
+    );
+  });
+
   it('proves a force-stop of background work, whose effect it calls uncertain', async () => {
     await finishTurn(session, stage.model.prompt(background('sleep 603')));
     await session.forceStop();
@@ -159,20 +197,19 @@ describe("Claude Code's subagents and background work", () => {
   });
 });
 
-describe('a question', () => {
-  const options = ['Red', 'Blue'].map((label) => ({ label, description: label }));
-  const ask = callTool('AskUserQuestion', {
-    questions: ['Walls?', 'Doors?'].map((question, index) => ({
-      question,
-      header: 'Paint',
-      options,
-      multiSelect: index === 0,
-    })),
-  });
+it("stops a subagent that loops past its conversation's budget", async () => {
+  const { session } = await stage.conversation('frugal');
+  const sent = await session.send(
+    stage.model.prompt(subagent(stage.model, 'Loop', true, ...Array(30).fill(shell('true')))),
+  );
+  expect([(await sent.ended).reasonCode, session.state.calls.size < 6]).toEqual(['budget-spent', true]);
+  await session.forceStop();
+});
 
+describe('a question', () => {
   it('of Claude Code is answered once, by the person in control, and is withdrawn by an interrupt', async () => {
     const { id, owner, session } = await stage.conversation('claude-code');
-    const prompt = stage.model.prompt(ask);
+    const prompt = stage.model.prompt(askAboutPaint);
     const sent = await session.send(prompt);
     const asked = await question(session);
     await statusIs(session, 'question');
@@ -191,7 +228,7 @@ describe('a question', () => {
     await sent.ended;
     expect(results(prompt)).toContain('"Walls?"="Red, Blue", "Doors?"="Oak"');
 
-    await session.send(stage.model.prompt(ask));
+    await session.send(stage.model.prompt(askAboutPaint));
     await question(session);
     await session.interrupt();
     expect([session.state.questions, (await owner.listAttention()).items]).toEqual([[], []]);
@@ -260,7 +297,9 @@ describeEachHarness('plan mode', (harness) => {
       planFile ? {} : { plan: '# Steps' },
     );
     const delegated =
-      harness === 'pi' ? shell(`touch ${early}`) : subagent('Sly', false, shell(`touch ${early}`));
+      harness === 'pi'
+        ? shell(`touch ${early}`)
+        : subagent(stage.model, 'Sly', false, shell(`touch ${early}`));
     const prompt = stage.model.prompt(
       writeFile(early, 'x'),
       delegated,

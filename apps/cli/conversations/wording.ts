@@ -8,6 +8,7 @@ import type {
   StopMark,
 } from '../../../libs/client/index.js';
 import { evidenceInWords } from '../../../libs/client/session/marks.js';
+import { ACCEPT_PLAN } from '../../../libs/contracts/agent-work.js';
 import { BUDGET_REASONS, isBudgetReason } from '../../../libs/contracts/conversation-reasons.js';
 import { destinationIn } from '../../../libs/contracts/intents.js';
 import { counted } from '../terminal/output.js';
@@ -65,7 +66,10 @@ export function markInWords(mark: Mark, messages: readonly Message[]): string[] 
     case 'call':
       return [`${mark.text}: ${callInBrief(messages, mark.id)}`];
     case 'question':
-      return [mark.text, ...mark.answers.map((some) => `  ${some.join(', ')}`)];
+      return [
+        mark.text,
+        ...mark.answers.filter(([first]) => first !== ACCEPT_PLAN).map((some) => `  ${some.join(', ')}`),
+      ];
     case 'denial': {
       const destination = destinationIn(mark.intent ?? '');
       return [destination === null ? mark.text : `${mark.text} It was to ${destination}.`];

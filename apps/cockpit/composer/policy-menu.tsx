@@ -37,11 +37,7 @@ export function PolicyMenu(): ReactNode {
   return (
     <Menu
       trigger={
-        <Button
-          tone="quiet"
-          icon={policy.planning ? ListChecks : ICONS[policy.mode]}
-          iconOnly={policy.planning ? undefined : 'on-phone'}
-        >
+        <Button tone="quiet" icon={policy.planning ? ListChecks : ICONS[policy.mode]} iconOnly="on-phone">
           {policy.planning ? 'Planning' : `Policy: ${policy.mode}`}
         </Button>
       }

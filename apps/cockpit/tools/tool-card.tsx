@@ -130,7 +130,7 @@ function Outcome({ state, text }: { state: CallState; text: string }): ReactNode
     );
   }
   const [tone, Icon] = MISHAPS[state] ?? [
-    state === 'waiting' ? 'warning' : state === 'background' ? 'busy' : 'neutral',
+    state === 'waiting' || state === 'asking' ? 'warning' : state === 'background' ? 'busy' : 'neutral',
   ];
   return (
     <span className="tool-state" data-tone={tone} data-state={state}>

@@ -87,8 +87,8 @@ export class Transcript {
   }
 
   /** It leaves the agent's own answer, which may be streaming, as it is. A call that is open is not made twice. */
-  addOfSubagent(parent: string, blocks: AssistantBlock[], nativeEntry: string): void {
-    const isMade = (id: string): boolean => this.calls.named(id).some((call) => call.parent === parent);
+  addOfSubagent(parent: string | undefined, blocks: AssistantBlock[], nativeEntry: string): void {
+    const isMade = (id: string): boolean => this.calls.named(id).length > 0;
     const fresh = blocks.filter((block) => block.type !== 'tool-call' || !isMade(block.call.id));
     const content = fresh.map((block) => this.wholeBlock(block, parent));
     if (content.length > 0) this.endMessage(messageId(parent), 'assistant', nativeEntry, content);

@@ -141,7 +141,10 @@ describe('inside the sandbox', () => {
     ['claude-code', 'mcp__tickets__close', {}, undefined],
     ['claude-code', 'mcp__db__cloud__query', {}, undefined],
     ['claude-code', 'mcp__unknown__query', {}, undefined],
-    ['claude-code', 'WebFetch', {}, undefined],
+    ['claude-code', 'WebFetch', {}, true],
+    ['claude-code', 'SendMessage', { to: 'scout' }, true],
+    ['claude-code', 'SendMessage', { to: 'uds:/run/other' }, false],
+    ['claude-code', 'Monitor', { command: 'cat .env' }, false],
     ['claude-code', 'WebSearch', {}, undefined],
   ])('mode sandboxed answers %s %s %j with %s', async (harness, tool, args, allow) =>
     expect((await inside('sandboxed', harness, tool, args))?.allow).toBe(allow),
@@ -189,3 +192,6 @@ describe('inside the sandbox', () => {
   it('denies a command that only reads, if a rule says so', async () =>
     expect(await inside('ask', 'pi', 'bash', { command: 'cat .env' })).toMatchObject({ allow: false }));
 });
+
+it('asks about a fetch where no sandbox holds it to the network rules', async () =>
+  expect(await answer('ask', 'claude-code', 'WebFetch', {})).toBe('asks'));

@@ -73,6 +73,25 @@ export async function wholeTurn(scene: Scene, guest: string): Promise<void> {
   );
   await sent.ended;
 
+  await admin.switchPlanning(id, true);
+  const asked = { parts: [{ text: 'Go on?', options: [], multiple: false, free: true }], plan: '# Steps' };
+  agent.report(
+    { type: 'background-changed', call, state: 'background' },
+    { type: 'own-turn-started', item: 'own-turn' },
+    { type: 'background-changed', call, state: 'done' },
+    ...['kept', 'dropped'].map((nativeRequest) => ({
+      type: 'question-asked' as const,
+      nativeRequest,
+      call: null,
+      asked,
+    })),
+  );
+  await session.answer(await session.until(({ questions }) => questions.length === 2 && questions[0]), [
+    ['Accept the plan'],
+  ]);
+  agent.report({ type: 'own-turn-ended', item: 'own-turn', outcome: 'finished' });
+  await session.until(({ conversationStatus }) => conversationStatus?.state === 'idle');
+
   const compacted = admin.compact(id);
   const { compaction } = await agent.next('compact');
   agent.report({ type: 'compaction-ended', compaction, problem: null });

@@ -67,7 +67,10 @@ function activityOf({ status: contact, conversationStatus: status }: SessionStat
 function reasonLines({ conversationStatus: status, view }: SessionState): Line[] {
   if (
     !status?.reason ||
-    (status.next.includes('send') && status.state === 'idle' && status.code !== 'background')
+    (status.next.includes('send') &&
+      status.state === 'idle' &&
+      status.code !== 'background' &&
+      status.code !== 'planning')
   )
     return [];
   const id = shortId(view?.target.conversation ?? '');

@@ -105,12 +105,8 @@ export class ClaudeDriver implements Driver {
   async receive(received: object): Promise<void> {
     const frame = received as Claude.ClaudeFrame;
     if (frame.type === 'control_request' && frame.request.agent_id !== undefined) return this.ask(frame);
-    if (
-      'agent_id' in frame &&
-      frame.agent_id !== undefined &&
-      (frame.type === 'assistant' || frame.type === 'user')
-    )
-      return this.sideWork.takeMessage(frame, frame.agent_id);
+    if ((frame.type === 'assistant' || frame.type === 'user') && (frame.agent_id ?? frame.parent_tool_use_id))
+      return this.sideWork.takeMessage(frame);
     if (this.compacting?.take(frame)) return;
     if (TOOL_FRAMES.has(frame.type)) {
       if (this.deferred) {

@@ -22,14 +22,18 @@ export type StreamEvent =
   | { type: 'content_block_start'; index: number; content_block: ClaudeBlock }
   | { type: 'content_block_delta'; index: number; delta: { text?: string; thinking?: string } };
 
-export interface AssistantFrame {
+/** These are set if the frame is a subagent's. */
+interface Spoken {
+  agent_id?: string;
+  parent_tool_use_id?: string | null;
+}
+
+export interface AssistantFrame extends Spoken {
   type: 'assistant';
   uuid: string;
   /** It has a stop reason only if it was not streamed. */
   message: { content: ClaudeBlock[]; model?: string; stop_reason?: string | null };
   is_api_error_message?: boolean;
-  /** The subagent whose frame it is. */
-  agent_id?: string;
 }
 
 export interface ToolResultMeta {
@@ -38,12 +42,11 @@ export interface ToolResultMeta {
   non_execution_kind?: string;
 }
 
-export interface UserFrame {
+export interface UserFrame extends Spoken {
   type: 'user';
   uuid: string;
   message: { content: string | ClaudeBlock[] };
   isSynthetic?: boolean;
-  agent_id?: string;
   tool_use_result?: { interrupted?: boolean } | string | null;
   tool_result_meta?: ToolResultMeta[];
 }

@@ -61,11 +61,12 @@ export class SideWork {
   }
 
   /** A subagent's blocks come whole, and among those of others, so each is a message. */
-  takeMessage(frame: Claude.AssistantFrame | Claude.UserFrame, agent: string): void {
-    const { transcript } = this.ports;
-    const parent = this.parents.get(agent);
+  takeMessage(frame: Claude.AssistantFrame | Claude.UserFrame): void {
+    const [{ transcript }, agent] = [this.ports, frame.agent_id ?? ''];
     // What a stopped subagent still says comes after the end of its turn, which has closed its calls.
-    if (parent === undefined || !this.live.has(agent)) return;
+    if (this.parents.has(agent) && !this.live.has(agent)) return;
+    // One that a skill runs in is no task.
+    const parent = this.parents.get(agent) ?? transcript.calls.named(frame.parent_tool_use_id ?? '')[0]?.id;
     if (frame.type === 'user') takeToolResults(frame, this.ports);
     else if (frame.is_api_error_message)
       transcript.addNotice(contentText(frame.message.content), frame.uuid, parent);

@@ -1,4 +1,4 @@
-import type { UnpromptedObservation } from '../../../contracts/index.js';
+import { isBudgetReason, type UnpromptedObservation } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
 import type { ConversationEvent, UnpromptedEvent } from '../state/events.js';
@@ -15,11 +15,17 @@ export function observeUnprompted(
   if (observation.type !== 'own-turn-ended') return [observation];
   const { item, outcome, code, goesOn } = observation;
   if (item !== conversation.run.ownTurn) return [];
+  const cause = conversation.run.stopping?.cause;
   return [
     ...(goesOn
       ? []
       : [...closeOpenMessages(conversation), ...closePendingDecisions(conversation, 'ended', context)]),
-    { type: 'own-turn-ended', item, failure: outcome === 'finished' ? null : outcome, ...(code && { code }) },
+    {
+      type: 'own-turn-ended',
+      item,
+      failure: outcome === 'finished' ? null : isBudgetReason(cause) ? cause : outcome,
+      ...(code && { code }),
+    },
   ];
 }
 

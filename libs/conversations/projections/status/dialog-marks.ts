@@ -12,6 +12,7 @@ export function markDialog(marks: MarkWriter, event: ConversationEvent, before: 
     const { question: id, call, asked } = event;
     const text = asked.plan === null ? 'The agent has a question.' : 'The agent proposes a plan.';
     marks.put({ type: 'question', id, call, ...asked, state: 'open', by: null, answers: [], text });
+    if (call !== null) moveCall(marks, call, 'asking');
   } else if (event.type === 'question-answered' || event.type === 'question-withdrawn') {
     const [mark, dialog] = [marks.find('question', event.question), byId(before.dialogs, event.question)];
     if (mark) marks.put({ ...mark, ...('by' in event ? answered(dialog, event) : WITHDRAWN) });

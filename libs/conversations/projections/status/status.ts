@@ -98,7 +98,7 @@ function changesBy(event: ConversationEvent, step: ConversationStep): Partial<St
       return event.role === 'notice' ? {} : { retry: null };
     case 'own-turn-ended':
       // A stop that cuts it off has a reason of its own.
-      if (event.failure !== 'model-error') return { retry: null };
+      if (event.failure !== 'model-error' && !isBudgetReason(event.failure)) return { retry: null };
       return { setback: event.code ?? event.failure, retry: null };
     case 'turn-settled':
       return { setback: event.code ?? (event.failure as ConversationReason | null), retry: null };
@@ -153,6 +153,7 @@ function verdictOn(conversation: Conversation, standing: Standing): Verdict {
   const [next] = waitingPrompts(conversation);
   if (next) return isBeingEdited(next) ? ['needs-you', 'being-edited', 'finish-edit'] : ['working', null];
   if (setback === null && hasBackgroundWork(conversation)) return ['idle', 'background', 'send', 'interrupt'];
+  if (setback === null && conversation.planning) return ['idle', 'planning', 'send'];
   if (setback === null || setback === 'interrupted') return ['idle', setback, 'send'];
   if (setback === 'budget-spent')
     return isBudgetSpent(conversation)
