@@ -66,7 +66,7 @@ it.each([
   ['seats: {pi: {policy: {mode: auto, modes: [ask]}}}', "seats.pi.policy.modes lacks the seat's own mode"],
   ['seats: {pi: {policy: {modes: [ask, yolo]}}}', 'seats.pi.policy.modes must be a list out of'],
   ['seats: {pi: {thinking: hard}}', 'seats.pi.thinking must be one of'],
-  ['seats: {claude-code: {tools: [Bash, CronCreate]}}', 'seats.claude-code.tools has "Agent"'],
+  ['seats: {claude-code: {tools: [Bash, CronCreate]}}', 'seats.claude-code.tools has "CronCreate"'],
   ['seats: {pi: {mcpServers: {a: {}}}}', 'seats.pi.mcpServers.a.command'],
   ['seats: {pi: {mcpServers: {a: {command: a, env: {N: 1}}}}}', 'a number needs quotes'],
   ['seats: {pi: {mcpServers: {a: {command: a, env: {N: "${GONE}"}}}}}', 'uses GONE'],
