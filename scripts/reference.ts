@@ -1,7 +1,7 @@
 // The parts of the manual that the code can give. `npm run docs` writes them into their pages.
 import 'reflect-metadata';
 import type { Command, Option } from 'commander';
-import { decklogProgram } from '../apps/cli/program.js';
+import { decklogProgram } from '../apps/cli/all-commands.js';
 import { REASONS } from '../libs/contracts/reason-codes.js';
 import { PERSON_ROLES } from '../libs/contracts/roles.js';
 import { eachRoute } from '../libs/contracts/routes/index.js';

@@ -1,8 +1,10 @@
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { HttpApi } from '../../libs/client/http/http-api.js';
 import type { DecklogClient } from '../../libs/client/index.js';
 import { DecklogError } from '../../libs/contracts/errors.js';
 import { ADMIN_TOKEN_FILE, readSaved, URL_FILE, USER_FOLDERS } from '../../libs/settings/local-files.js';
+import { plainFetch } from './plain-fetch.js';
 
 export interface ServerAddress {
   url: string;
@@ -12,7 +14,13 @@ export interface ServerAddress {
 /** By path, since the bundler puts the index's other exports in a chunk with the worker's validators. */
 export async function connect(server: ServerAddress = findServer()): Promise<DecklogClient> {
   const { DecklogClient } = await import('../../libs/client/decklog-client.js');
-  return new DecklogClient(server);
+  return new DecklogClient({ ...server, fetch: plainFetch });
+}
+
+/** For a command that opens no socket, and so need not load what that takes. */
+export async function connectByHttp(): Promise<HttpApi> {
+  const { HttpApi } = await import('../../libs/client/http/http-api.js');
+  return new HttpApi({ ...findServer(), fetch: plainFetch });
 }
 
 /** The one item that a typed name fits. `listing` is the command that shows them all. */

@@ -1,4 +1,4 @@
-import type { DecklogClient } from '../../libs/client/index.js';
+import type { HttpApi } from '../../libs/client/http/http-api.js';
 import { DecklogError } from '../../libs/contracts/errors.js';
 
 const WHOLE_ID = { conversation: /^[\da-f-]{36}$/, task: /^[\dA-Z]{26}$/ };
@@ -8,7 +8,7 @@ const WHOLE_ID = { conversation: /^[\da-f-]{36}$/, task: /^[\dA-Z]{26}$/ };
  * wanted kind is not looked up, since an admin may act on a conversation that they have no grant to see.
  */
 export async function resolveId(
-  client: DecklogClient,
+  client: HttpApi,
   name: string,
   of: keyof typeof WHOLE_ID = 'conversation',
 ): Promise<string> {

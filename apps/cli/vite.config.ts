@@ -28,6 +28,10 @@ const NEVER_INSTALLED = [
   'utf-8-validate',
 ];
 
+/** With what they import, these make one file, since each file costs a command about a millisecond. */
+const NEARLY_ALWAYS_NEEDED =
+  /(cli\/(bare-program|connection|ids|terminal\/(output|flags))|client\/http\/.*)\.ts$/;
+
 // The command is bundled because loading its thousands of modules one by one took most of a server's start.
 export default defineConfig({
   logLevel: 'warn',
@@ -47,7 +51,11 @@ export default defineConfig({
       external: [...LOADED_FROM_NODE_MODULES, ...NEVER_INSTALLED],
       checks: { bundlerTimings: false, ineffectiveDynamicImport: false },
       // NestJS and OpenAPI name things after their classes.
-      output: { chunkFileNames: 'chunks/[name].js', keepNames: true },
+      output: {
+        chunkFileNames: 'chunks/[name].js',
+        keepNames: true,
+        codeSplitting: { groups: [{ name: 'common', test: NEARLY_ALWAYS_NEEDED }] },
+      },
     },
   },
 });

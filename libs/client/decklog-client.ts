@@ -1,10 +1,9 @@
 import { ReplaySubject, Subject, takeUntil, type Observable } from 'rxjs';
 import { DecklogError } from '../contracts/errors.js';
 import type { ExecutionEvent, ProjectionChange, ProjectionName } from '../contracts/index.js';
-import { Reporter, type ReportOptions } from './executions/reporter.js';
 import { HttpApi } from './http/http-api.js';
 import { errorOf } from './http/transport.js';
-import { retryDelayMs, type ClientOptions } from './options.js';
+import type { ClientOptions } from './options.js';
 import { ConversationFeed, type AttachOptions } from './session/conversation-feed.js';
 import { Session } from './session/session.js';
 import { followExecution, followProjection, type ProjectionValues } from './socket/feeds.js';
@@ -18,10 +17,6 @@ export class DecklogClient extends HttpApi {
   private readonly closed = new ReplaySubject<void>(1);
 
   constructor(options: ClientOptions) {
-    if (!/^https?:\/\//i.test(options.url) || !URL.canParse(options.url)) {
-      const remedy = 'Give the address that the server prints when it starts, with http:// or https://.';
-      throw new DecklogError('invalid_input', `"${options.url}" is not a server address.`, remedy);
-    }
     const changes = new Subject<void>();
     const outages = new Subject<DecklogError>();
     let known: number | undefined;
@@ -59,14 +54,6 @@ export class DecklogClient extends HttpApi {
   /** An execution's events after a sequence, each once, across reconnects. It completes with the final one. */
   followExecution(id: string, after = 0): Observable<ExecutionEvent> {
     return followExecution(this.options, id, after).pipe(takeUntil(this.closed));
-  }
-
-  /** Starts reporting a piece of work, as running. End it with `complete`, `fail` or `cancelled`. */
-  report(options: ReportOptions): Reporter {
-    return new Reporter(options, {
-      send: (report) => this.sendReport(report, options),
-      retryDelayMs: (attempts) => retryDelayMs(attempts, this.options),
-    });
   }
 
   /** Ends every session and subscription, for good. */

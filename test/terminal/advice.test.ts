@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { decklogProgram } from '../../apps/cli/program.js';
+import { decklogProgram } from '../../apps/cli/all-commands.js';
 
 const program = decklogProgram();
 const sources = ['apps', 'libs']

@@ -1,19 +1,13 @@
 import type { Command } from 'commander';
-import type {
-  CatalogueItem,
-  DecklogClient,
-  Isolation,
-  PolicyMode,
-  Seat,
-  Workspace,
-} from '../../../libs/client/index.js';
+import type { HttpApi } from '../../../libs/client/http/http-api.js';
+import type { CatalogueItem, Isolation, PolicyMode, Seat, Workspace } from '../../../libs/client/index.js';
 import { contextInWords, modelInWords, policyInWords } from '../../../libs/client/session/commands.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { ModelChoice } from '../../../libs/contracts/models.js';
 import { isImported } from '../../../libs/contracts/read-only.js';
-import { connect } from '../connection.js';
+import { connect, connectByHttp } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
-import { choice, jsonCommand, REF_FLAG, MODEL_FLAG, THINKING_FLAG } from '../terminal/flags.js';
+import { choice, jsonCommand, MODEL_FLAG, REF_FLAG, THINKING_FLAG } from '../terminal/flags.js';
 import { ago, print, printList, remark, shortId, type OutputFlags } from '../terminal/output.js';
 import { BUDGET_FLAG } from './budgets.js';
 import {
@@ -91,12 +85,22 @@ async function start(
   flags: StartFlags & ModelChoice & { title?: string; ref?: string; budget?: number; plan?: boolean },
 ): Promise<void> {
   const { title, model, thinking, isolation, ref, budget, plan: planning } = flags;
-  const client = await connect();
+  const client = await connectByHttp();
   const seat = flags.seat ?? obviousOne('seat', await client.listSeats());
   const workspace = flags.workspace ?? obviousOne('workspace', await client.listWorkspaces());
   await reportStart(
     client,
-    await client.createConversation({ seat, workspace, title, model, thinking, isolation, ref, budget, planning }),
+    await client.createConversation({
+      seat,
+      workspace,
+      title,
+      model,
+      thinking,
+      isolation,
+      ref,
+      budget,
+      planning,
+    }),
     flags,
   );
 }
@@ -112,11 +116,7 @@ export function obviousOne(kind: 'seat' | 'workspace', choices: (Seat | Workspac
   throw new DecklogError('invalid_input', `More than one ${kind} is ready.`, `Choose with ${flags}.`);
 }
 
-export async function reportStart(
-  client: DecklogClient,
-  item: CatalogueItem,
-  flags: OutputFlags,
-): Promise<void> {
+export async function reportStart(client: HttpApi, item: CatalogueItem, flags: OutputFlags): Promise<void> {
   const { conversation, availability, scope } = item;
   print(flags, item, () => conversation);
   if (availability !== 'available') {
@@ -136,7 +136,7 @@ export async function reportStart(
 
 async function list({ archived = false, json }: OutputFlags & { archived?: boolean }): Promise<void> {
   const ifNone = archived ? 'Nothing is archived.' : 'You have no conversations. Start one with: decklog new';
-  printList({ json }, await listConversations(await connect(), archived), ifNone, {
+  printList({ json }, await listConversations(await connectByHttp(), archived), ifNone, {
     ID: ({ conversation }) => shortId(conversation),
     STATUS: ({ status }) => status?.label,
     SINCE: ({ status }) => status && ago(status.since),

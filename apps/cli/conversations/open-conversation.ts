@@ -1,3 +1,4 @@
+import type { HttpApi } from '../../../libs/client/http/http-api.js';
 import { allItems } from '../../../libs/client/http/paging.js';
 import type {
   AttachOptions,
@@ -28,7 +29,7 @@ export interface OpenConversation {
 }
 
 export function listConversations(
-  client: DecklogClient,
+  client: HttpApi,
   archived: boolean,
 ): Promise<(CatalogueItem & { status: ConversationStatus | null })[]> {
   return allItems(async (cursor) => {
@@ -100,7 +101,7 @@ export async function claimForRoute(session: Session, takeOver?: boolean): Promi
   if (controllerOf(session.state)?.actor !== session.state.grant?.actor) await takeControl(session, takeOver);
 }
 
-export async function warnIfShared(client: DecklogClient, conversation: string): Promise<void> {
+export async function warnIfShared(client: HttpApi, conversation: string): Promise<void> {
   const { sharedWith } = await client.checkouts.get(conversation);
   if (sharedWith === 0) return;
   remark(

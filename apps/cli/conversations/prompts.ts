@@ -9,9 +9,8 @@ import type { Draft, FileToUpload, Receipt, Session, Upload } from '../../../lib
 import { CONVERSATION_REASONS } from '../../../libs/contracts/conversation-reasons.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import type { TurnResult } from '../../../libs/contracts/index.js';
-import { EXIT } from '../terminal/exit-codes.js';
 import { jsonCommand, repeated } from '../terminal/flags.js';
-import { jsonLine, neutralise, print, remark, shortId } from '../terminal/output.js';
+import { jsonLine, print, remark, shortId } from '../terminal/output.js';
 import { narrate } from './narration.js';
 import {
   claimForRoute,
@@ -25,7 +24,15 @@ import {
   type ControlFlags,
   type OpenConversation,
 } from './open-conversation.js';
-import { latestStop, retryNotices, textIn, turnEnding, uncertainCalls } from './wording.js';
+import {
+  exitCodeOfTurn,
+  latestStop,
+  printAnswer,
+  retryNotices,
+  textIn,
+  turnEnding,
+  uncertainCalls,
+} from './wording.js';
 
 const FILE_FLAG = ['--file <path>', 'attach a file; repeatable', repeated] as const;
 const EXIT_ON_SIGINT = 130;
@@ -188,15 +195,6 @@ export async function followTurn(session: Session, sendAndWait: () => Promise<Re
     approval: null,
     answer: textIn(turn.findLast(({ role, parentCall }) => role === 'assistant' && !parentCall)),
   };
-}
-
-export function printAnswer({ state, answer }: TurnResult): void {
-  if (state === 'finished' && answer !== '') console.log(neutralise(answer).trimEnd());
-}
-
-export function exitCodeOfTurn(state: Receipt['state'], reasonCode: string | null): number {
-  if (state === 'delivery-unknown') return EXIT.uncertain;
-  return reasonCode === 'model-error' || state === 'dispatch-refused' ? EXIT.failed : EXIT.cutShort;
 }
 
 /**

@@ -26,7 +26,8 @@ import {
   withConversation,
   type ControlFlags,
 } from './open-conversation.js';
-import { followTurn, printAnswer } from './prompts.js';
+import { followTurn } from './prompts.js';
+import { printAnswer } from './wording.js';
 
 export function addReviewCommands(program: Command): void {
   const review = program.command('review').description('comment on a change, and tick its files off');

@@ -3,15 +3,14 @@ import type { Command } from 'commander';
 import { isPassing } from '../../../libs/client/options.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import type { Approval, TurnResult } from '../../../libs/contracts/index.js';
-import { connect } from '../connection.js';
+import { connectByHttp } from '../connection.js';
 import { resolveId } from '../ids.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { choice, jsonCommand, wholeNumber } from '../terminal/flags.js';
 import { jsonLine, print, remark, shortId, type OutputFlags } from '../terminal/output.js';
 import { confirmed } from '../terminal/questions.js';
 import { CONVERSATION_ARGUMENT, TAKE_OVER_FLAG, type ControlFlags } from './open-conversation.js';
-import { exitCodeOfTurn, printAnswer } from './prompts.js';
-import { turnEnding } from './wording.js';
+import { exitCodeOfTurn, printAnswer, turnEnding } from './wording.js';
 
 /** Short enough for any proxy. */
 const POLL_SECONDS = 50;
@@ -45,7 +44,7 @@ export function addScriptingCommands(program: Command): void {
     .argument(...CONVERSATION_ARGUMENT)
     .argument('<title...>', 'the new title')
     .action(async (name: string, words: string[], flags: OutputFlags) => {
-      const client = await connect();
+      const client = await connectByHttp();
       const item = await client.updateConversation(await resolveId(client, name), { title: words.join(' ') });
       print(flags, item, () => 'Renamed.');
     });
@@ -55,7 +54,7 @@ async function wait(
   name: string,
   flags: OutputFlags & { request?: string; timeout?: number },
 ): Promise<void> {
-  const client = await connect();
+  const client = await connectByHttp();
   const task = await client.resolveId(name, 'task').catch(() => undefined);
   if (task?.startsWith(name.toUpperCase()))
     return (await import('../tasks/task-actions.js')).wait(task, flags);
@@ -99,7 +98,7 @@ async function show(
 ): Promise<void> {
   const { readTranscript, writeTranscript } =
     await import('../../../libs/client/session/written-transcript.js');
-  const client = await connect();
+  const client = await connectByHttp();
   const { format } = flags;
   const transcript = await readTranscript(client, await resolveId(client, name));
   print({ json: flags.json ?? format === 'json' }, transcript, () =>
@@ -111,7 +110,7 @@ async function answer(name: string, allow: boolean, flags: AnswerFlags): Promise
   const { digest, yes, takeOver } = flags;
   if (digest !== undefined && digest.length < 8)
     throw new DecklogError('invalid_input', '--digest needs at least 8 characters of it.');
-  const client = await connect();
+  const client = await connectByHttp();
   const id = await resolveId(client, name);
   const { items } = await client.request('GET conversations/:id/approvals', { params: { id } });
   const approval = items.find(({ intentDigest }) => intentDigest.startsWith(digest ?? ''));

@@ -11,7 +11,9 @@ import { evidenceInWords } from '../../../libs/client/session/marks.js';
 import { ACCEPT_PLAN } from '../../../libs/contracts/agent-work.js';
 import { BUDGET_REASONS, isBudgetReason } from '../../../libs/contracts/conversation-reasons.js';
 import { destinationIn } from '../../../libs/contracts/intents.js';
-import { counted } from '../terminal/output.js';
+import { TurnResult } from '../../../libs/contracts/routes/turns.js';
+import { EXIT } from '../terminal/exit-codes.js';
+import { counted, neutralise } from '../terminal/output.js';
 
 type ToolCall = Extract<MessageBlock, { type: 'tool-call' }>;
 
@@ -101,4 +103,13 @@ export function uncertainCalls(stop: StopMark | undefined, messages: readonly Me
     `${counted(stop.uncertainCalls.length, 'tool call')} may have had some, all or no effect. Check before you go on:`,
     ...stop.uncertainCalls.map((id) => `  ${callInBrief(messages, id)}`),
   ];
+}
+
+export function printAnswer({ state, answer }: TurnResult): void {
+  if (state === 'finished' && answer !== '') console.log(neutralise(answer).trimEnd());
+}
+
+export function exitCodeOfTurn(state: Receipt['state'], reasonCode: string | null): number {
+  if (state === 'delivery-unknown') return EXIT.uncertain;
+  return reasonCode === 'model-error' || state === 'dispatch-refused' ? EXIT.failed : EXIT.cutShort;
 }

@@ -100,7 +100,6 @@ const UNITS = [
 export function ago(time: string): string {
   const elapsedMs = Date.now() - Date.parse(time);
   const unit = UNITS.find(([, ms]) => elapsedMs >= ms);
-  return unit
-    ? new Intl.RelativeTimeFormat('en').format(-Math.floor(elapsedMs / unit[1]), unit[0])
-    : 'just now';
+  // Intl would take longer to load its words than the command takes to run.
+  return unit ? `${counted(Math.floor(elapsedMs / unit[1]), unit[0])} ago` : 'just now';
 }

@@ -19,7 +19,8 @@ import { isUnsettled } from '../../contracts/landing-states.js';
 import type { Answers } from '../../contracts/questions.js';
 import type { AnswerOf, BodyOf } from '../../contracts/routes/index.js';
 import type { SearchOptions } from '../../contracts/search.js';
-import type { ClientOptions } from '../options.js';
+import { Reporter, type ReportOptions } from '../executions/reporter.js';
+import { retryDelayMs, type ClientOptions } from '../options.js';
 import {
   jsonLines,
   request,
@@ -43,7 +44,12 @@ type NewGrant = Omit<BodyOf<'POST conversations/:id/grants'>, 'capabilities'> & 
 
 /** The routes under `/api/v1`. `request` reaches any of them, and the other methods are short ways to call it. */
 export class HttpApi {
-  constructor(protected readonly options: ClientOptions) {}
+  constructor(protected readonly options: ClientOptions) {
+    if (!/^https?:\/\//i.test(options.url) || !URL.canParse(options.url)) {
+      const remedy = 'Give the address that the server prints when it starts, with http:// or https://.';
+      throw new DecklogError('invalid_input', `"${options.url}" is not a server address.`, remedy);
+    }
+  }
 
   /** As in `request('GET conversations/:id/page', { params: { id }, query: { limit: 5 } })`. */
   request<Name extends JsonRoute>(route: Name, ...parts: PartsOf<Name>): Promise<AnswerOf<Name>> {
@@ -228,6 +234,14 @@ export class HttpApi {
     this.request('POST executions/start', { body: { capability, input } });
   registerCapability = (id: string, body: BodyOf<'PUT capabilities/:id'>) =>
     this.request('PUT capabilities/:id', { params: { id }, body });
+
+  /** Starts reporting a piece of work, as running. End it with `complete`, `fail` or `cancelled`. */
+  report(options: ReportOptions): Reporter {
+    return new Reporter(options, {
+      send: (report) => this.sendReport(report, options),
+      retryDelayMs: (attempts) => retryDelayMs(attempts, this.options),
+    });
+  }
 
   /** One report, sent once, for a caller that numbers its own events. */
   async sendReport(

@@ -1,4 +1,4 @@
-import { MAX_PAGE_ITEMS } from '../../contracts/chat/primitives.js';
+import { MAX_PAGE_ITEMS } from '../../contracts/page-size.js';
 import type { Entry, Mark, Page } from '../../contracts/index.js';
 import type { HttpApi } from '../http/http-api.js';
 import { transcriptOf, type Message, type MessageBlock } from './transcript.js';
@@ -57,8 +57,8 @@ export function writeTranscript({ messages, marks }: WholeTranscript, format: ke
     following.set(mark.after, [...(following.get(mark.after) ?? []), `(${mark.text})`]);
   return [
     ...(following.get(null) ?? []),
-    ...messages.flatMap(({ id, role, blocks }) => [
-      layout.heading(SPEAKERS[role]),
+    ...messages.flatMap(({ id, role, blocks, parentCall }) => [
+      layout.heading(`${SPEAKERS[role]}${parentCall ? ', of a subagent' : ''}`),
       ...blocks.flatMap((block) => written(block, layout)),
       ...(following.get(id) ?? []),
     ]),

@@ -1,7 +1,7 @@
 import 'reflect-metadata';
 import type { Command } from 'commander';
 import { EXIT } from '../../../apps/cli/terminal/exit-codes.js';
-import { decklogProgram } from '../../../apps/cli/program.js';
+import { decklogProgram } from '../../../apps/cli/all-commands.js';
 import { WebhookSection } from '../../../libs/inbox/processes/webhook-config.js';
 import { VARIABLES } from '../../../libs/settings/settings.js';
 import * as sections from '../../../libs/agent-host/config/config-sections.js';
