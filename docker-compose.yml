@@ -70,7 +70,7 @@ services:
       - -c
       - >-
         DECKLOG_TOKEN=$$(cat /data/host-token)
-        exec decklog host --name box --workspace main=/workspace --health-port 4769
+        exec decklog host --name box --workspace main=${WORKSPACE_URL:-/workspace} --health-port 4769
     restart: unless-stopped
     stop_grace_period: 30s
     depends_on:
@@ -88,6 +88,7 @@ services:
       DECKLOG_URL: http://server:${DECKLOG_PORT:-4770}
       ANTHROPIC_API_KEY:
       ANTHROPIC_BASE_URL:
+      DECKLOG_FORGE_TOKEN:
     healthcheck:
       test: [CMD, curl, --fail-with-body, --silent, --noproxy, '*', 'http://127.0.0.1:4769/readyz']
       interval: 3s
@@ -98,6 +99,7 @@ services:
       - host:/data
       - worktrees:/data-worktrees
       # Set WORKSPACE to the path of a folder that uid 1000 may write. The default is an empty volume.
+      # With WORKSPACE_URL it is unused: the host keeps its clone among the worktrees.
       - ${WORKSPACE:-workspace}:/workspace
 
   proxy:

@@ -57,6 +57,7 @@ describe.each([
     expect(Object.keys(host.networks)).toEqual(['default']);
     expect(host.volumes.map(({ source }) => source)).toEqual(['host', 'worktrees', 'workspace']);
     expect(Object.keys(host.environment).filter((name) => name.startsWith('DECKLOG'))).toEqual([
+      'DECKLOG_FORGE_TOKEN',
       'DECKLOG_URL',
     ]);
     expect(JSON.stringify(others)).not.toContain(DUMMY_KEY);

@@ -4,6 +4,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { gather } from '../../libs/agent-host/landing/gather.js';
+import { Pusher } from '../../libs/agent-host/landing/push.js';
 import { SecretMask } from '../../libs/agent-host/observations/secret-mask.js';
 import { Clones } from '../../libs/agent-host/remotes/clones.js';
 import { Remotes } from '../../libs/agent-host/remotes/remotes.js';
@@ -81,6 +82,8 @@ it('fetches each kind of ref into a folder, and names the branch that it lands o
     ${commit('merged')}; git update-ref refs/pull/2/merge HEAD
     git checkout -q main; ${commit('later')}`);
   const before = folder.git('rev-parse', 'main');
+  // It is stale, and stands in the way of `origin/fix/é`.
+  folder.git('update-ref', 'refs/remotes/origin/fix', 'main');
   for (const [ref, name, branch] of [
     ['origin/fix/é', 'fix/é', 'fix/é'],
     ['main', 'main', 'main'],
@@ -96,6 +99,7 @@ it('fetches each kind of ref into a folder, and names the branch that it lands o
   expect([folder.git('rev-parse', 'main'), folder.git('status', '-s')]).toEqual([before, '']);
 
   folder.sh(commit('unpushed'));
+  expect((await find(workspace, 'origin/main')).commit).toBe(tip('main'));
   expect((await find(workspace, 'main')).commit).toBe(folder.git('rev-parse', 'main').trim());
 });
 
@@ -193,6 +197,25 @@ describe('a URL', () => {
     workspace.remote = { url: `file://${site.repository({ 'a.txt': 'a\n' }).path}` };
     await clones.keep(workspace);
     expect((await open(workspace)).sh('cat a.txt')).toBe('a\n');
+  });
+
+  it('pushes only onto the commit that was checked, and knows a push that has arrived', async () => {
+    const origin = site.repository({ 'a.txt': 'a\n' });
+    origin.sh(`${commit('b.txt')}; git checkout -qb work; ${commit('c.txt')}`);
+    const workspace = workspaceOf({ remote: { url: `file://${origin.path}` } });
+    await clones.keep(workspace);
+    const tip = (name) => origin.git('rev-parse', name).trim();
+    const order = { base: 'main', onto: tip('main'), commit: tip('work') };
+    const push = async () => (await new Pusher(site.checkouts, remotes).pushBase(workspace, order)).outcome;
+    const commitOn = (name) => origin.sh(`git commit-tree -p ${name} -m theirs HEAD^{tree}`).trim();
+    for (const [theirs, outcome] of [
+      [commitOn('main'), 'outrun'],
+      [tip('main^'), 'outrun'],
+      [commitOn('work'), 'moved'],
+    ]) {
+      origin.git('branch', '-f', 'main', theirs);
+      expect([await push(), tip('main')]).toEqual([outcome, theirs]);
+    }
   });
 
   it('follows no redirect with its login', async () => {

@@ -1,4 +1,4 @@
-const isWhole = process.env.DECKLOG_TEST_MATRIX === 'whole';
+export const isWhole = process.env.DECKLOG_TEST_MATRIX === 'whole';
 
 /**
  * For a slow test that can take any harness, log or screen. `npm test` runs it on the usual one, to stay quick,

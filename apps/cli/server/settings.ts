@@ -11,7 +11,7 @@ export function withHostFlags(command: Command): Command {
     .option('--config <file>', 'seats and workspaces (default: decklog.yaml in the data folder)')
     .option(
       '--workspace <name=dir>',
-      'a folder that agents may work in; repeatable (default: main=.)',
+      'a folder or a git URL that agents may work in; repeatable (default: main=.)',
       repeated,
     );
 }

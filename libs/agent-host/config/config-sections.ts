@@ -30,7 +30,7 @@ const Host = Type.String({
   pattern: String.raw`^((\*\.)?[\w-]+(\.[\w-]+)*|\[[\da-fA-F:]+\])(:[1-9]\d{0,4})?$`,
 });
 /** Nothing that git or ssh could take for an option, or for a program to run. */
-const GitUrl = Type.String({
+export const GitUrl = Type.String({
   pattern: String.raw`^((https?|ssh|git)://[\w[]|file:///|\w[\w.-]*@\w[\w.-]*:(?![-:]))[^\s?#]+$`,
 });
 const Names = Type.Record(Type.String(), Type.Unknown());

@@ -117,6 +117,12 @@ it('takes the login out of a URL, and finds the forge by it', async () => {
   });
 });
 
+it('takes a URL from a flag, unless it has a login', async () => {
+  const { workspaces } = await load('workspaces: {a: {base: dev}}', { workspaces: ['a=git@git.example:team/app'] });
+  expect(workspaces).toMatchObject([{ base: 'dev', remote: { url: 'git@git.example:team/app' } }]);
+  await expect(load('', { workspaces: ['a=https://me:pw@git.example/a'] })).rejects.toThrow(/^--workspace has a login, [\w ]+$/);
+});
+
 it('refuses a missing file and a malformed flag', async () => {
   await expect(load('', { file: 'missing.yaml' })).rejects.toThrow('/srv/app/missing.yaml');
   await expect(load('', { workspaces: ['app'] })).rejects.toThrow('NAME=DIR');

@@ -1,10 +1,12 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { DecklogError, ID_PATTERN } from '../../contracts/index.js';
+import { isObject } from '../../contracts/json-values.js';
+import { isValid } from '../../contracts/validation.js';
 import { HARNESSES } from '../harnesses/adapters.js';
 import { isInside, isPersonalSetting, physicalPath, resolvePath } from '../paths.js';
 import { ConfigFile, NAME_RULE } from './config-file.js';
-import { FileSection } from './config-sections.js';
+import { FileSection, GitUrl } from './config-sections.js';
 import type { HostConfig, WorkspaceConfig } from './host-config.js';
 import { readSeat, requireSkillsApart } from './read-seat.js';
 import { readWorkspace } from './read-workspace.js';
@@ -12,7 +14,7 @@ import { readWorkspace } from './read-workspace.js';
 export interface HostConfigSources {
   file?: string;
   dataDir: string;
-  /** `NAME=DIR` flags. Each adds a workspace, or moves the file's workspace of that name. */
+  /** `NAME=DIR` or `NAME=URL` flags. Each adds a workspace, or moves the file's workspace of that name. */
   workspaces: string[];
   cwd: string;
 }
@@ -26,9 +28,8 @@ export async function loadHostConfig(sources: HostConfigSources): Promise<HostCo
   if (seats.length === 0) seats.push(...HARNESSES.map((harness): [string, unknown] => [harness, {}]));
 
   const worktrees = await worktreesFolder(file, top.worktrees, dataDir);
-  const workspaces = withFlags(
-    file.named('workspaces', top.workspaces).map(([id, value]) => readWorkspace(file, id, value, worktrees)),
-    sources,
+  const workspaces = withFlags(file.named('workspaces', top.workspaces), sources).map(([id, value]) =>
+    readWorkspace(file, id, value, worktrees),
   );
   if (workspaces.length === 0) workspaces.push({ id: 'main', path: resolve(sources.cwd), users: null });
   for (const workspace of workspaces) await requireDataOutside(workspace, dataDir);
@@ -65,19 +66,35 @@ async function worktreesFolder(file: ConfigFile, given: string | null, dataDir: 
   throw file.fault('worktrees', 'is inside the data folder, which agents cannot see', remedy);
 }
 
-function withFlags(fromFile: WorkspaceConfig[], { workspaces, cwd }: HostConfigSources): WorkspaceConfig[] {
-  const byName = new Map(fromFile.map((workspace) => [workspace.id, workspace]));
+/** A flag gives a workspace its path or its URL, and leaves the file's other settings of it. */
+function withFlags(
+  fromFile: [string, unknown][],
+  { workspaces, cwd }: HostConfigSources,
+): [string, unknown][] {
+  const byName = new Map(fromFile);
   const flagged = new Set<string>();
   for (const flag of workspaces) {
-    const [, id, folder] = /^([^=]+)=(.+)$/s.exec(flag) ?? [];
-    if (!id || !folder) throw badFlag(flag, 'is not NAME=DIR', 'Write it as in --workspace app=./app.');
+    if (/https?:\/\/.*@/.test(flag)) {
+      const remedy = "Give that URL in decklog.yaml, or use a forge's token.";
+      throw new DecklogError(
+        'invalid_input',
+        '--workspace has a login, which every account could read',
+        remedy,
+      );
+    }
+    const [, id, place] = /^([^=]+)=(.+)$/s.exec(flag) ?? [];
+    if (!id || !place) throw badFlag(flag, 'is not NAME=DIR', 'Write it as in --workspace app=./app.');
     if (!ID_PATTERN.test(id)) throw badFlag(flag, 'has an unusable name', NAME_RULE);
     if (flagged.has(id)) throw badFlag(flag, 'repeats a name', 'Give each workspace its own name.');
-    if (byName.get(id)?.remote) throw badFlag(flag, 'is a URL in decklog.yaml', 'Choose another name.');
     flagged.add(id);
-    byName.set(id, { id, users: null, ...byName.get(id), path: resolvePath(cwd, folder) });
+    const given = byName.get(id);
+    const { path, url, ...rest } = isObject(given) ? given : {};
+    byName.set(id, {
+      ...rest,
+      ...(isValid(GitUrl, place) ? { url: place } : { path: resolvePath(cwd, place) }),
+    });
   }
-  return [...byName.values()];
+  return [...byName];
 }
 
 function badFlag(flag: string, problem: string, remedy: string): DecklogError {

@@ -27,12 +27,8 @@ const Pull = Type.Object({
   base: End,
 });
 type Pull = Static<typeof Pull>;
-const Complaint = Type.Object({
-  message: Type.String(),
-  errors: Type.Optional(
-    nullable(Type.Array(Type.Union([Type.String(), Type.Object({ message: Type.Optional(Type.String()) })]))),
-  ),
-});
+const Detail = Type.Partial(Type.Object({ message: Type.String(), field: Type.String(), code: Type.String() }));
+const Complaint = Type.Object({ message: Type.String(), errors: Type.Optional(nullable(Type.Array(Type.Union([Type.String(), Detail])))) });
 
 type PullRequestState = Omit<PullRequest, 'commit'>;
 
@@ -173,6 +169,6 @@ function parsed(json: string): unknown {
 function reasonIn(answer: unknown): string {
   if (!isValid(Complaint, answer)) return '';
   const { message, errors } = answer as Static<typeof Complaint>;
-  const details = (errors ?? []).map((error) => (typeof error === 'string' ? error : error.message));
+  const details = (errors ?? []).map((error) => (typeof error === 'string' ? error : (error.message ?? [error.field, error.code].filter(Boolean).join(': '))));
   return [message, ...details].filter(Boolean).join('. ');
 }

@@ -18,14 +18,15 @@ export async function findOrigin(
   const number = PULL_REQUEST.exec(ref ?? '')?.[1];
   const names = number ? [`refs/pull/${number}/head`] : ref ? namesOf(ref) : [];
   const isCommit = COMMIT.test(ref ?? '');
-  const commitHere = async (): Promise<string | null> =>
-    isCommit ? remotes.inRepository(workspace, ({ shell }) => shell.commitOf(ref ?? '')) : null;
-  const isLocal = !workspace.remote && (!ref || ref.startsWith(HEADS) || (await commitHere()) !== null);
+  // A branch may have such a name too.
+  const isHere = async (id: string): Promise<boolean> =>
+    Boolean((await remotes.inRepository(workspace, ({ shell }) => shell.commitOf(id)))?.startsWith(id));
+  const isLocal = !workspace.remote && (!ref || ref.startsWith(HEADS) || (isCommit && (await isHere(ref))));
   const wanted = isCommit || number ? [...names, `${HEADS}*`] : names;
   const fetched: Fetched = isLocal
     ? { ids: new Map() }
     : await remotes.fetch(workspace, wanted).catch(withLocalRemedy(workspace));
-  if (ref && WHOLE_COMMIT.test(ref) && !(await commitHere()))
+  if (ref && WHOLE_COMMIT.test(ref) && !(await isHere(ref)))
     // A remote refuses to give a commit that it lacks.
     await remotes.fetchCommit(workspace, ref).catch(() => undefined);
   const head = fetched.ids.get(names[0] ?? '');
@@ -40,11 +41,8 @@ export async function findOrigin(
       : workspace.remote
         ? fetched.head
         : await shell.currentBranch();
-    const found = await firstOf(
-      shell,
-      ref ? [...names, ...(isCommit ? [ref] : [])] : [base ?? 'HEAD'],
-      fetched,
-    );
+    const meanings = ref ? [...names, ...(isCommit ? [ref] : [])] : [base ?? 'HEAD'];
+    const found = await firstOf(shell, meanings, fetched, ref?.startsWith('origin/'));
     if (!found) throw unknown(workspace, ref, number);
     const target = ofPullRequest || (found.name.startsWith(HEADS) ? found.name : (base ?? null));
     const theirs = fetched.ids.get(target ?? '');
@@ -68,12 +66,13 @@ async function firstOf(
   shell: GitShell,
   names: string[],
   { ids }: Fetched,
+  isTheirsMeant = false,
 ): Promise<{ name: string; commit: string } | null> {
   for (const name of names) {
     const id = ids.get(name);
     const [theirs, mine] = [id && (await shell.commitOf(id)), await shell.commitOf(name)];
     const isAhead = mine && theirs && name.startsWith(HEADS) && !(await shell.isAncestor(mine, theirs));
-    const commit = isAhead ? mine : theirs || mine;
+    const commit = isAhead && !isTheirsMeant ? mine : theirs || mine;
     if (commit) return { name, commit };
   }
   return null;

@@ -118,7 +118,11 @@ export class Remotes {
 
   private async hasLargeFiles(workspace: WorkspaceConfig, commit: string): Promise<boolean> {
     const search = ['grep', '--quiet', 'filter=lfs', commit, '--', '*.gitattributes'];
-    return (await this.inRepository(workspace, ({ shell }) => shell.ask(...search))) !== null;
+    const isFiltered = ['config', '--get-regexp', '^filter\\.lfs\\.'];
+    return this.inRepository(
+      workspace,
+      async ({ shell }) => (await shell.ask(...isFiltered)) !== null && (await shell.ask(...search)) !== null,
+    );
   }
 
   /** Gives nothing for a folder that has no remote. */
@@ -228,16 +232,18 @@ async function track(
   const gone = workspace.remote ? [...held.keys()].filter(isGone) : [];
   const moved = [...wanted].filter(([name, id]) => held.get(name) !== id);
   const base = workspace.remote && ids.get(workspace.base ? `refs/heads/${workspace.base}` : (head ?? ''));
+  // Nobody is there to clear up after a git that was killed, and none lives this long.
+  if (workspace.remote) await shell.sh`find .git/refs .git/*.lock -name '*.lock' -mmin +2 -delete || :`;
   // Apart, since a branch `fix` that has gone would stand in the way of `fix/login`.
   await shell.feed(
     gone.map((name) => encoded(`delete ${name}`)),
     'update-ref',
     '--stdin',
   );
-  await shell.feed(
-    moved.map(([name, id]) => encoded(`update ${name} ${id}`)),
-    'update-ref',
-    '--stdin',
-  );
+  const updates = moved.map(([name, id]) => encoded(`update ${name} ${id}`));
+  await shell.feed(updates, 'update-ref', '--stdin').catch((error: unknown) => {
+    // A folder's owner does the pruning there, and the commits have come all the same.
+    if (workspace.remote) throw error;
+  });
   if (base) await shell.git('update-ref', '--no-deref', 'HEAD', base);
 }

@@ -8,7 +8,8 @@ import { Conversations } from '../projections/conversations.js';
 
 /** At this pace, some hundreds of open pull requests stay within GitHub's limit on requests. */
 const ROUND_MS = 5 * 60_000;
-const FRESH_MS = 2000;
+/** An open cockpit looks far more often. */
+const FRESH_MS = 15_000;
 
 /** Keeps the state of each pull request as its forge has it. */
 @Injectable()

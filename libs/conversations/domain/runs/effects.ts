@@ -1,4 +1,10 @@
-import { isBudgetReason, type Binding, type EffectBody, type QueueItem } from '../../../contracts/index.js';
+import {
+  isBudgetReason,
+  Start,
+  type Binding,
+  type EffectBody,
+  type QueueItem,
+} from '../../../contracts/index.js';
 import type { Conversation, Stopping } from '../state/conversation.js';
 import { byId, runningPrompt } from '../state/queries.js';
 import type { StoredText } from '../state/stored-text.js';
@@ -50,13 +56,14 @@ function startEffect(conversation: Conversation): PendingEffect {
   const { id, scope, nativeSession, cohortRef } = conversation.binding;
   const { resume } = conversation.run;
   const history = conversation.imported?.history;
+  const start = startOf(conversation);
   return {
     id,
     type: 'start',
     seat: scope.seat,
     workspace: scope.workspace,
     ...(conversation.isolation === 'worktree' && { worktree: true }),
-    ...(conversation.start && { start: conversation.start }),
+    ...(start && { start }),
     nativeSession,
     resume,
     ...(conversation.choice && { choice: conversation.choice }),
@@ -65,6 +72,12 @@ function startEffect(conversation: Conversation): PendingEffect {
     cohortRef,
     notAfter: startDeadline(conversation),
   };
+}
+
+/** Work that has landed goes on from its base, which is fetched first if a forge did the merge. */
+function startOf({ start, landed, pullRequest }: Conversation): Start | undefined {
+  if (!landed || !(start ?? pullRequest)) return start;
+  return { ref: pullRequest ? landed.base : `refs/heads/${landed.base}` };
 }
 
 function promptEffect(
