@@ -1,5 +1,5 @@
 import { Type, type Static } from '@sinclair/typebox';
-import { closed, described, Id, integer, nullable, oneOf, Time } from './chat/primitives.js';
+import { closed, described, Id, integer, nullable, oneOf, REF_PATTERN, Time } from './chat/primitives.js';
 import { DecklogError } from './errors.js';
 import { Seat, type PolicyMode, type Workspace } from './resources.js';
 import { FILE_STATES } from './review-words.js';
@@ -8,10 +8,9 @@ export const ISOLATIONS = ['shared', 'worktree'] as const;
 export const Isolation = oneOf(...ISOLATIONS);
 export type Isolation = Static<typeof Isolation>;
 
-/** A branch, a tag, a commit or `#12`. Git can take it for no option, pattern, range or refspec. */
 export const GitRef = Type.String({
   maxLength: 255,
-  pattern: String.raw`^(?![-+/.])(?!.*(\.\.|@\{))[^\x00-\x20\x7f~^:?*[\\]+$`,
+  pattern: REF_PATTERN,
   description: 'A branch, a tag, a commit, or a pull request as #12.',
 });
 

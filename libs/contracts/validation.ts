@@ -1,7 +1,7 @@
 import type { Static, TObject, TSchema } from '@sinclair/typebox';
 import { fullFormats } from 'ajv-formats/dist/formats.js';
 import { _, Ajv2020, type CodeKeywordDefinition, type ErrorObject, type Options } from 'ajv/dist/2020.js';
-import { ID_PATTERN } from './chat/primitives.js';
+import { ID_PATTERN, REF_PATTERN } from './chat/primitives.js';
 import { DecklogError } from './errors.js';
 
 const MAX_SHOWN_NAME = 100;
@@ -99,6 +99,8 @@ function wantedBy(schema: Wanted, keyword: string): string {
   if (schema.format === 'date-time')
     return `a time ${schema.pattern ? 'in UTC' : 'with its zone'}, such as 2030-01-31T17:00:00Z`;
   if (keyword === 'format') return `in the format ${schema.format ?? ''}`;
+  if (schema.pattern === REF_PATTERN && keyword === 'pattern')
+    return 'the name of a branch or a tag, the id of a commit, or a pull request as pull/12';
   if (keyword === 'pattern')
     return schema.pattern === ID_PATTERN.source
       ? 'up to 128 letters, digits, dots, colons, dashes and underscores, starting with a letter or digit'

@@ -9,7 +9,7 @@ import { SecretMask } from '../../libs/agent-host/observations/secret-mask.js';
 import { Clones } from '../../libs/agent-host/remotes/clones.js';
 import { Remotes } from '../../libs/agent-host/remotes/remotes.js';
 import { GitRef } from '../../libs/contracts/index.js';
-import { isValid } from '../../libs/contracts/validation.js';
+import { isValid, requireValid } from '../../libs/contracts/validation.js';
 import { until } from '../support/until.js';
 import { worktreeOf } from '../worktrees/repository.js';
 import { commit, Site } from '../worktrees/site.js';
@@ -71,6 +71,7 @@ it('takes no ref that git could read as an option, a range or a refspec', () => 
     'v1.0',
   ];
   expect(refs.filter((ref) => isValid(GitRef, ref))).toEqual(['#12', 'fix/é', 'v1.0']);
+  expect(() => requireValid(GitRef, 'a b', 'ref')).toThrow('must be the name of a branch or a tag');
 });
 
 it('fetches each kind of ref into a folder, and names the branch that it lands on', async () => {

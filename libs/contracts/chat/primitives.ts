@@ -23,6 +23,8 @@ export const MAX_UPLOAD_BYTES = 20 * 1024 * 1024;
 export const MAX_MESSAGE_BYTES = 100 * 1024 * 1024;
 export const MAX_TITLE_CHARACTERS = 200;
 export const MAX_PROOF_ITEMS = 4096;
+/** Git can take it for no option, pattern, range or refspec. */
+export const REF_PATTERN = String.raw`^(?![-+/.])(?!.*(\.\.|@\{))[^\x00-\x20\x7f~^:?*[\\]+$`;
 export const ID_PATTERN = /^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$/;
 
 export function closed<P extends TProperties>(properties: P, options: ObjectOptions = {}): TObject<P> {
