@@ -30,6 +30,7 @@ const drills = [
   'landing/crashes',
   'limits/sizes',
   'operations/outage',
+  'people/two-servers',
   'sandbox/real-tools',
   'server/feeds',
   'tasks/leases',

@@ -75,7 +75,7 @@ export type { CommitProvenance, Landing, LandingStatus, PullRequest } from '../c
 export { isArchived, isImported } from '../contracts/read-only.js';
 export { REASONS, type ReasonCode } from '../contracts/reason-codes.js';
 export { removalInWords } from '../contracts/removal-words.js';
-export { isPerson } from '../contracts/roles.js';
+export { isPerson, PERSON_ROLES } from '../contracts/roles.js';
 export type { SearchHit, SearchKind, SearchOptions, SearchPage } from '../contracts/search.js';
 export type {
   Attempt,

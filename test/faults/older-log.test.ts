@@ -32,6 +32,7 @@ describe.each(usualOrAll('eventstore', LOG_ADAPTERS))(
     afterAll(() => store?.stop());
 
     const listed = new Map<string, unknown>();
+    let demoted, removed;
     let id, owner, session, guest, leaver, bystander, task, run, agent, cursors, lostConversation, following;
 
     const command = (...args: string[]) =>
@@ -76,6 +77,7 @@ describe.each(usualOrAll('eventstore', LOG_ADAPTERS))(
       await sent.ended;
       await other.session.forceStop();
       other.owner.close();
+      [demoted, removed] = [await stage.person('admin'), await stage.person()];
       const putBack = await copyLog();
       await ready();
 
@@ -86,6 +88,8 @@ describe.each(usualOrAll('eventstore', LOG_ADAPTERS))(
       await run.send(3, [line('lost')]);
       await finishTurn(session, model.prompt(say('This answer is lost.')));
       await owner.revokeAllowRule(rule.id);
+      await admin.updateActor(demoted.id, { role: 'guest' });
+      await admin.removeActor(removed.id);
       lostConversation = (await owner.createConversation({ seat: 'claude-code', workspace: 'main' }))
         .conversation;
       following = owner.subscribe('catalogue').subscribe(({ id: item, value }) => listed.set(item, value));
@@ -128,7 +132,7 @@ describe.each(usualOrAll('eventstore', LOG_ADAPTERS))(
       expect((await command('rebuild')).stderr).toContain(DIVERGED);
       const unconfirmed = await command('accept-log');
       expect(unconfirmed).toMatchObject({ code: 1, stderr: expect.stringContaining('Nothing was changed') });
-      expect(unconfirmed.stdout).toMatch(/Tokens and links to revoke again +1\n/);
+      expect(unconfirmed.stdout).toMatch(/Tokens and links to revoke again +2\n/);
       expect(readFileSync(storeFile('read-models.db')).equals(before)).toBe(true);
     });
 
@@ -165,6 +169,8 @@ describe.each(usualOrAll('eventstore', LOG_ADAPTERS))(
       const { admin } = stage;
       await expect(leaver.me()).rejects.toMatchObject({ code: 'unauthenticated' });
       await bystander.me();
+      expect(await demoted.me()).toMatchObject({ role: 'guest' });
+      expect(await admin.getRemoval(removed.id)).toMatchObject({ isRemoved: true });
       expect(await owner.listAllowRules()).toEqual([]);
       await expect(guest.getConversation(id)).rejects.toMatchObject({ code: 'not_found' });
       expect(JSON.stringify(await owner.getPage(id))).toContain('The password is [withheld]');

@@ -1,13 +1,15 @@
+import { execFileSync } from 'node:child_process';
 import { CLOSE_CODES } from '../../libs/contracts/index.js';
 import { eachRoute } from '../../libs/contracts/routes/index.js';
 import { send } from '../access/tries.js';
-import { shell, say } from '../support/model-steps.js';
+import { hold, say, shell } from '../support/model-steps.js';
 import { Stage, type Person } from '../support/stage.js';
 import { until } from '../support/until.js';
 import { RawSocket } from '../support/validated-client.js';
 import { CommandRun, decklog, environmentOf } from '../terminal/command-line.js';
 
 const stage = new Stage();
+beforeAll(() => void execFileSync('git', ['init', '-q'], { cwd: stage.server.workspace }));
 const FORBIDDEN = { code: 'forbidden' };
 const command = (person: Person, ...args: string[]) => decklog(environmentOf(stage, person), args);
 const narrowed = async (person: Person, scope) =>
@@ -62,8 +64,16 @@ it('lets a token for CI submit, follow and cancel its own tasks, and nothing els
   await ci.cancelTask(own.id);
   expect((await waiting.ended).stdout).toContain('Cancelled');
 
+  const { id } = await ci.submitTask({ title: 'Runs', prompt: stage.model.prompt(say('Working', hold())) });
+  const conversation = await until(async () => (await ci.getTask(id)).attempts[0]?.conversation);
+  await until(() => ci.checkouts.changes(conversation).catch(() => undefined));
+  await expect((await narrowed(member, 'tasks')).checkouts.diff(conversation)).rejects.toMatchObject(
+    FORBIDDEN,
+  );
+  await ci.cancelTask(id);
+
   const reached = await reachedBy(await narrowed(stage.admin, 'tasks'));
-  expect(reached.filter((name) => !/^GET (me|ids|tasks)/.test(name))).toEqual(['POST tasks']);
+  expect(reached.filter((name) => !/^GET (me|ids|tasks)/.test(name))).toEqual(['POST tasks', 'POST /mcp']);
   const socket = await RawSocket.open({ url: stage.server.url, token: ci.token });
   socket.send('subscribe', { projection: 'catalogue' });
   socket.send('attach', { conversation: 'x' });

@@ -27,6 +27,16 @@ const developer = (name: string, more = {}) => ({
   ...more,
 });
 
+async function startProvider(): Promise<void> {
+  const args = [
+    'test/people/provider-process.js',
+    new URL(env.DECKLOG_OIDC_ISSUER).port,
+    `${stage.server.url}/single-sign-on`,
+  ];
+  provider = spawn(process.execPath, args, { env: {}, stdio: ['pipe', 'pipe', 'ignore'] });
+  await once(provider.stdout, 'data');
+}
+
 /** Keeps cookies, as a browser does. */
 class Browser {
   readonly cookies = new Map<string, string>();
@@ -45,6 +55,7 @@ class Browser {
 
   /** The address to which the provider sends it back. */
   async visitProvider(account: object, connect = false): Promise<string> {
+    if (!provider) await startProvider();
     for (const name of this.cookies.keys()) if (name.startsWith('_')) this.cookies.delete(name);
     let { url } = await (await this.fetch('/api/v1/single-sign-on', { connect })).json();
     while (!url.startsWith(stage.server.url)) {
@@ -84,13 +95,6 @@ it('serves, and signs in by links, while the provider is down, and uses it once 
   const { error } = await (await browser.fetch('/api/v1/single-sign-on', {})).json();
   expect(error).toMatchObject({ code: 'unavailable', message: expect.stringContaining('ECONNREFUSED') });
 
-  const args = [
-    'test/people/provider-process.js',
-    new URL(env.DECKLOG_OIDC_ISSUER).port,
-    `${stage.server.url}/single-sign-on`,
-  ];
-  provider = spawn(process.execPath, args, { env: {}, stdio: ['pipe', 'pipe', 'ignore'] });
-  await once(provider.stdout, 'data');
   const account = developer('Zoë Ng@corp.example', {
     name: 'Zoë Ng',
     email: 'zoe@corp.example',
@@ -171,6 +175,7 @@ describeInChromium('in a browser', () => {
   const browsers = new Browsers();
 
   it('signs a phone in, which then makes a token for a terminal', async () => {
+    if (!provider) await startProvider();
     const visitor = await browsers.open(stage.server.url, PHONE);
     await visitor.button('Use single sign-on').waitFor();
     await visitor.inspect('single-sign-on');

@@ -1,8 +1,7 @@
 import { UserCog, UserX } from 'lucide-react';
 import { useCallback, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import { removalInWords, type Person, type Removal } from '../../../libs/client/index.js';
-import { PERSON_ROLES } from '../../../libs/contracts/roles.js';
+import { PERSON_ROLES, removalInWords, type Person, type Removal } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
 import { useAnswer, useLive } from '../api/use-answer.js';

@@ -74,9 +74,9 @@ export class Provider {
       throw new DecklogError('refused', 'Single sign-on is not set up here.', 'Sign in by a link.');
     const openId = await import('openid-client');
     const issuer = new URL(oidcIssuer);
-    // eslint-disable-next-line @typescript-eslint/no-deprecated -- The settings permit http only on this machine.
     const execute = [
       openId.enableNonRepudiationChecks,
+      // eslint-disable-next-line @typescript-eslint/no-deprecated -- The settings permit http only on this machine.
       ...(issuer.protocol === 'http:' ? [openId.allowInsecureRequests] : []),
     ];
     const config = await openId
