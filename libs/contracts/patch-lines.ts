@@ -1,5 +1,3 @@
-import type { NewComment } from './review.js';
-
 export const MAX_COMMENT_CHARACTERS = 2000;
 export const MAX_QUOTE_CHARACTERS = 200;
 
@@ -11,7 +9,11 @@ export interface PatchLine {
   number?: number;
 }
 
-type Anchor = Pick<NewComment, 'line' | 'side' | 'quote'>;
+interface Anchor {
+  line: number;
+  side: 'new' | 'old';
+  quote: string;
+}
 
 /** It trusts no count in a hunk's heading, which a masked secret of several lines makes wrong. */
 export function linesOfPatch(patch: string | null): PatchLine[] {

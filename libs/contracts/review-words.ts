@@ -1,6 +1,4 @@
 // Apart from the schemas, so that the command and the cockpit can use these without loading TypeBox.
-import type { Diff } from './checkouts.js';
-import type { Restoration } from './review.js';
 
 /** Why an undo or a fork did not write a file. */
 export const WHY_LEFT = {
@@ -18,8 +16,18 @@ export const WHY_LEFT = {
 
 export const FILE_STATES = ['uncommitted', 'committed', 'landed', 'gone'] as const;
 
+interface Leftovers {
+  left: { path: string; why: keyof typeof WHY_LEFT }[];
+  unlisted: number;
+}
+
+interface Standing {
+  files: { state?: (typeof FILE_STATES)[number] }[];
+  standing?: { base: string | null; behind: number | null };
+}
+
 /** A line for each of the first few. */
-export function leftInWords({ left, unlisted }: Restoration, most = left.length): string[] {
+export function leftInWords({ left, unlisted }: Leftovers, most = left.length): string[] {
   const more = unlisted + Math.max(left.length - most, 0);
   return [
     ...left.slice(0, most).map(({ path, why }) => `${JSON.stringify(path)}: ${WHY_LEFT[why]}.`),
@@ -28,7 +36,7 @@ export function leftInWords({ left, unlisted }: Restoration, most = left.length)
 }
 
 /** Such as "2 uncommitted, 1 committed. 3 commits behind main." */
-export function standingInWords({ files, standing }: Diff): string {
+export function standingInWords({ files, standing }: Standing): string {
   if (!standing) return '';
   const { base, behind } = standing;
   const counts = FILE_STATES.flatMap((state) => {
