@@ -24,6 +24,7 @@ const NEVER_INSTALLED = [
   /^@nestjs\/(axios|microservices|mongoose|platform-express|platform-socket\.io|sequelize|typeorm)/,
   /^@fastify\/(multipart|view)$/,
   '@mikro-orm/core',
+  /^class-(transformer|validator)/,
   'bufferutil',
   'utf-8-validate',
 ];

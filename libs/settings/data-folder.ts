@@ -2,7 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
-import { isUUID } from 'class-validator';
+import { isUuid } from '../agent-host/ids.js';
 import { DecklogError } from '../contracts/index.js';
 import { ADMIN_TOKEN_FILE, readSaved, URL_FILE } from './local-files.js';
 
@@ -75,7 +75,7 @@ export class DataFolder {
   /** To the other servers, one that has lost its id is a new server, and the old one has died. */
   serverId(): string {
     const saved = readSaved(join(this.store, 'server-id'));
-    return saved && isUUID(saved) ? saved : this.newServerId();
+    return saved && isUuid(saved) ? saved : this.newServerId();
   }
 
   newServerId(): string {

@@ -1,107 +1,84 @@
 import { resolve } from 'node:path';
-import { plainToInstance, Type } from 'class-transformer';
-import {
-  IsDefined,
-  ValidateIf,
-  IsIn,
-  IsInt,
-  IsOptional,
-  IsUrl,
-  Matches,
-  Max,
-  Min,
-  validateSync,
-} from 'class-validator';
 import { DecklogError } from '../contracts/index.js';
 import { PERSON_ROLES } from '../contracts/roles.js';
 import { USER_FOLDERS } from './local-files.js';
 
-const ISSUER_RULE = 'must be an https URL, or an http one on this machine';
-const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'];
-
-function Whole(least: number, most: number, message: string): PropertyDecorator {
-  const rules = [Type(() => Number), IsInt({ message }), Min(least, { message }), Max(most, { message })];
-  return (settings, name) => rules.forEach((rule) => rule(settings, name));
-}
-
-const Limit = (): PropertyDecorator => Whole(1, Infinity, 'must be a whole number, 1 or more');
-
 export class Settings {
-  @Whole(0, 65_535, 'must be a whole number from 0 to 65535')
   port = 4770;
-
-  @Matches(/^[\w.:-]+$/, { message: 'must be an address, such as 127.0.0.1 or 0.0.0.0' })
   host = '127.0.0.1';
-
   data: string = USER_FOLDERS.data;
   config?: string;
   /** `NAME=DIR` pairs. */
   workspace: string[] = [];
   eventStoreUrl?: string;
   openLoopbackExecutions = false;
-
   allowErasure = false;
-
-  @IsOptional()
-  @Matches(/^[\x21-\x7e]+$/, { message: 'must be printable ASCII without spaces, to fit a header' })
   adminToken?: string;
-
-  @IsOptional()
-  @IsUrl(
-    { protocols: ['http', 'https'], require_protocol: true, require_tld: false },
-    { message: 'must be a URL, such as https://decklog.example.com' },
-  )
-  @Matches(/^[^/]*\/\/[^/?#]*\/?$|^[^/]*$/, {
-    message: 'must have no path, since Decklog is served at the root of its host',
-  })
   publicUrl?: string;
-
-  @IsOptional()
-  @IsUrl(
-    { protocols: ['http', 'https'], require_protocol: true, require_tld: false, allow_underscores: true },
-    { message: 'must be a URL, such as http://10.0.0.5:4770' },
-  )
   peerUrl?: string;
-
-  @IsOptional()
-  @IsUrl({ require_protocol: true, require_tld: false }, { message: ISSUER_RULE })
-  @Matches(/^(https:|http:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(\/|$))/, { message: ISSUER_RULE })
   oidcIssuer?: string;
-
-  @ValidateIf(({ oidcIssuer }: Settings) => oidcIssuer !== undefined)
-  @IsDefined({ message: 'is needed with DECKLOG_OIDC_ISSUER' })
   oidcClientId?: string;
-
   oidcClientSecret?: string;
-
-  @ValidateIf(({ oidcIssuer }: Settings) => oidcIssuer !== undefined)
-  @Matches(new RegExp(`^(?:[^,]+=(?:${PERSON_ROLES.join('|')})(?:,|$))+$`), {
-    message: `must map groups to roles, as in ops=admin,developers=member. The roles are ${PERSON_ROLES.join(', ')}`,
-  })
   oidcRoles?: string;
-
   oidcGroupsClaim = 'groups';
-
-  @IsIn(LOG_LEVELS, { message: `must be one of ${LOG_LEVELS.join(', ')}` })
   logLevel = 'info';
-
-  @IsIn(['on', 'off'], { message: 'must be on or off' })
   worker = 'on';
-
-  @IsIn(['on', 'off'], { message: 'must be on or off' })
   builtInHost = 'on';
-
-  @Whole(1, 3600, 'must be a whole number of seconds from 1 to 3600')
   taskLeaseSeconds = 30;
-
-  @Limit() maxSockets = 10_000;
-  @Limit() maxSocketsPerActor = 2000;
-  @Limit() maxRequestsPerSecond = 1000;
-  @Limit() maxServiceRequestsPerSecond = 50_000;
-  @Limit() maxFailedSignInsPerMinute = 300;
-  @Limit() maxStorageMibPerActor = 102_400;
-  @Limit() maxAgentsPerHost = 500;
+  maxSockets = 10_000;
+  maxSocketsPerActor = 2000;
+  maxRequestsPerSecond = 1000;
+  maxServiceRequestsPerSecond = 50_000;
+  maxFailedSignInsPerMinute = 300;
+  maxStorageMibPerActor = 102_400;
+  maxAgentsPerHost = 500;
 }
+
+type Rule = [holds: (text: string) => boolean, otherwise: string];
+
+const matching = (pattern: RegExp, otherwise: string): Rule => [(text) => pattern.test(text), otherwise];
+const among = (...choices: string[]): Rule => [
+  (text) => choices.includes(text),
+  `must be ${choices.length > 2 ? `one of ${choices.join(', ')}` : choices.join(' or ')}`,
+];
+const whole = (least: number, most: number, what: string): Rule => [
+  (text) => Number.isInteger(Number(text)) && Number(text) >= least && Number(text) <= most,
+  `must be a whole number${what}`,
+];
+const url = (example: string): Rule => [
+  (text) => /^https?:\/\/\S+$/i.test(text) && URL.canParse(text),
+  `must be a URL, such as ${example}`,
+];
+
+/** A number that has no rule here is a limit. */
+const LIMIT = whole(1, Infinity, ', 1 or more');
+const RULES: Partial<Record<string, Rule[]>> = {
+  port: [whole(0, 65_535, ' from 0 to 65535')],
+  host: [matching(/^[\w.:-]+$/, 'must be an address, such as 127.0.0.1 or 0.0.0.0')],
+  adminToken: [matching(/^[\x21-\x7e]+$/, 'must be printable ASCII without spaces, to fit a header')],
+  publicUrl: [
+    url('https://decklog.example.com'),
+    matching(/^[^/]*\/\/[^/?#]*\/?$/, 'must have no path, since Decklog is served at the root of its host'),
+  ],
+  peerUrl: [url('http://10.0.0.5:4770')],
+  oidcIssuer: [
+    matching(
+      /^(https:|http:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(\/|$))/,
+      'must be an https URL, or an http one on this machine',
+    ),
+    url('https://id.example.com'),
+  ],
+  oidcRoles: [
+    matching(
+      new RegExp(`^(?:[^,]+=(?:${PERSON_ROLES.join('|')})(?:,|$))+$`),
+      `must map groups to roles, as in ops=admin,developers=member. The roles are ${PERSON_ROLES.join(', ')}`,
+    ),
+  ],
+  logLevel: [among('debug', 'info', 'warn', 'error', 'silent')],
+  worker: [among('on', 'off')],
+  builtInHost: [among('on', 'off')],
+  taskLeaseSeconds: [whole(1, 3600, ' of seconds from 1 to 3600')],
+};
 
 export type SettingFlags = Partial<
   Record<'port' | 'host' | 'data' | 'config' | 'worker' | 'builtInHost', string>
@@ -144,20 +121,24 @@ export function readSettings(flags: SettingFlags, env: NodeJS.ProcessEnv): Setti
     ([name, variable]) => [name, env[variable]?.trim()] as const,
   );
   const given = [...fromVariables, ...Object.entries(flags)].filter(([, value]) => value);
-  const settings = plainToInstance(Settings, Object.fromEntries(given));
-
-  const [problem] = validateSync(settings);
-  if (problem) {
-    const variables: Record<string, string> = VARIABLES;
-    const source =
-      problem.property in flags ? `--${problem.property}` : (variables[problem.property] ?? problem.property);
-    const [rule] = Object.values(problem.constraints ?? {});
-    throw new DecklogError(
+  const settings = new Settings();
+  const fault = (name: string, problem: string): DecklogError => {
+    const source = name in flags ? `--${name}` : VARIABLES[name as keyof typeof VARIABLES];
+    return new DecklogError(
       'invalid_input',
-      `${source} ${rule ?? 'is not valid'}.`,
+      `${source} ${problem}.`,
       'Correct it, or leave it out for the default.',
     );
+  };
+
+  for (const [name, value] of new Map(given)) {
+    const isNumber = typeof settings[name as keyof Settings] === 'number';
+    const broken = (RULES[name] ?? (isNumber ? [LIMIT] : [])).find(([holds]) => !holds(String(value)));
+    if (broken) throw fault(name, broken[1]);
+    Object.assign(settings, { [name]: isNumber ? Number(value) : value });
   }
+  for (const name of ['oidcClientId', 'oidcRoles'] as const)
+    if (settings.oidcIssuer && !settings[name]) throw fault(name, 'is needed with DECKLOG_OIDC_ISSUER');
   if (settings.openLoopbackExecutions && settings.publicUrl !== undefined) {
     throw new DecklogError(
       'invalid_input',

@@ -1,11 +1,12 @@
 import { Readable } from 'node:stream';
-import { isISO8601, isRFC3339 } from 'class-validator';
+import { Type } from '@sinclair/typebox';
 import { create as contentDisposition } from 'content-disposition';
 import { LRUCache } from 'lru-cache';
 import { firstValueFrom, fromEvent, merge, timer } from 'rxjs';
 import { Actors } from '../../access/index.js';
 import { Routes, type Caller, type Handlers } from '../../api/index.js';
 import { DecklogError, STREAM_NAME, type AuditFilter } from '../../contracts/index.js';
+import { isValid } from '../../contracts/validation.js';
 import { BEFORE_FIRST_EVENT, EventLog, NO_STREAM } from '../../event-log/index.js';
 import { CommandBus, cursorError, CursorHorizon } from '../../event-sourcing/index.js';
 import { WithheldSecrets } from '../../withholding/index.js';
@@ -17,6 +18,8 @@ import { proveCommit } from '../provenance.js';
 import { lastRevisionOf, replayStream, type ReplayPoint } from '../replay/replay-stream.js';
 import { AuditPages } from './audit-pages.js';
 import { SigningKey } from './signing-key.js';
+
+const AnyTime = Type.String({ format: 'date-time' });
 
 /** Else each page, and each move of the slider, would bury the log in reads of itself. */
 const SAME_READ_MS = 10 * 60_000;
@@ -155,7 +158,7 @@ function noSuchStream(): DecklogError {
 /** A time without its zone is refused: the server's need not be the caller's. */
 function requireTime(name: string, text: string): Date {
   const time = new Date(text);
-  if (isRFC3339(text) && isISO8601(text, { strict: true }) && !Number.isNaN(time.getTime())) return time;
+  if (isValid(AnyTime, text) && !Number.isNaN(time.getTime())) return time;
   throw new DecklogError(
     'invalid_input',
     `${name} must be a time with its zone, such as 2026-03-17T09:30:00Z.`,

@@ -1,5 +1,4 @@
 import { Type } from '@sinclair/typebox';
-import { isBase64 } from 'class-validator';
 import { FileSection, findFile, setting } from '../../agent-host/index.js';
 import { ATTENTION_KINDS, oneOf } from '../../contracts/index.js';
 import { ActorId } from '../../contracts/routes/route.js';
@@ -84,7 +83,8 @@ function secretFault(
           'Set it to one, which starts with tk_. An open topic needs no secretEnv.',
         ];
   const encoded = secret.replace(/^whsec_/, '');
-  if (isBase64(encoded) && Buffer.byteLength(encoded, 'base64') >= MIN_SECRET_BYTES) return undefined;
+  const bytes = Buffer.from(encoded, 'base64');
+  if (bytes.toString('base64') === encoded && bytes.length >= MIN_SECRET_BYTES) return undefined;
   return [
     names(`does not hold ${MIN_SECRET_BYTES} or more bytes in base64`),
     `Make a secret with: export ${variable}="whsec_$(openssl rand -base64 32)"`,
