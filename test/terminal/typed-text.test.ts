@@ -21,7 +21,7 @@ async function attached() {
 afterEach(() => void process.kill(stage.server.pid, 'SIGCONT'));
 
 describe('decklog send', () => {
-  it('prints the answer after its connection is continued elsewhere, and after a withholding', async () => {
+  it('prints the answer after its sender approves elsewhere, and after a withholding', async () => {
     const { id, owner, session } = await stage.conversation('claude-code');
     const run = new CommandRun(environmentOf(stage, owner), [
       'send',
@@ -31,7 +31,6 @@ describe('decklog send', () => {
     await until(() => run.stderr.includes('Waiting for an approval'));
     const { binding } = await session.until((state) => state.approvals.length > 0 && state);
     const cockpit = await owner.attach(id, { connection: binding.controllerConnection });
-    await until(() => cockpit.state.connections.length === 3);
     await stage.admin.audit.withhold('some-other-secret');
     await cockpit.approve(cockpit.state.approvals[0]);
 

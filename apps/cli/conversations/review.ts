@@ -9,16 +9,9 @@ import { connect, onlyMatch } from '../connection.js';
 import { resolveId } from '../ids.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { jsonCommand, wholeNumber } from '../terminal/flags.js';
-import {
-  counted,
-  jsonLine,
-  print,
-  printList,
-  remark,
-  shortId,
-  type OutputFlags,
-} from '../terminal/output.js';
+import { counted, print, printList, remark, shortId, type OutputFlags } from '../terminal/output.js';
 import { reportStart } from './commands.js';
+import { followTurn } from './narration.js';
 import {
   CONVERSATION_ARGUMENT,
   requireRightToControl,
@@ -26,8 +19,7 @@ import {
   withConversation,
   type ControlFlags,
 } from './open-conversation.js';
-import { followTurn } from './prompts.js';
-import { printAnswer } from './wording.js';
+import { printTurn } from './wording.js';
 
 export function addReviewCommands(program: Command): void {
   const review = program.command('review').description('comment on a change, and tick its files off');
@@ -132,18 +124,15 @@ async function remove(name: string, start: string, flags: OutputFlags): Promise<
 }
 
 function send(name: string, { takeOver, json }: ControlFlags): Promise<void> {
-  return withConversation(name, async ({ client, session }) => {
+  return withConversation(name, async (open) => {
+    const { client, session } = open;
     const { conversation } = session;
     const ids = (await client.review.get(conversation)).comments.map(({ id }) => id);
     if (ids.length === 0) throw new DecklogError('refused', 'There are no comments to send.');
     requireRightToControl(session.state, takeOver);
-    const turn = await followTurn(session, async () => {
-      const item = await client.review.send(conversation, ids, { resume: true, takeOver });
-      remark(`Sent ${counted(ids.length, 'comment')}.`);
-      return session.endOf(item);
-    });
-    if (json) console.log(jsonLine(turn));
-    else printAnswer(turn);
+    const { request } = await client.review.send(conversation, ids, { resume: true, takeOver });
+    remark(`Sent ${counted(ids.length, 'comment')}.`);
+    printTurn({ json }, await followTurn(open, request));
   });
 }
 

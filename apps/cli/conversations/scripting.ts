@@ -2,15 +2,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { isPassing } from '../../../libs/client/options.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
-import type { Approval, TurnResult } from '../../../libs/contracts/index.js';
+import type { Approval } from '../../../libs/contracts/index.js';
 import { connectByHttp } from '../connection.js';
 import { resolveId } from '../ids.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { choice, jsonCommand, wholeNumber } from '../terminal/flags.js';
-import { jsonLine, print, remark, shortId, type OutputFlags } from '../terminal/output.js';
+import { print, remark, shortId, type OutputFlags } from '../terminal/output.js';
 import { confirmed } from '../terminal/questions.js';
 import { CONVERSATION_ARGUMENT, TAKE_OVER_FLAG, type ControlFlags } from './open-conversation.js';
-import { exitCodeOfTurn, printAnswer, turnEnding } from './wording.js';
+import { exitCodeOfTurn, isOpen, printTurn, turnEnding } from './wording.js';
 
 /** Short enough for any proxy. */
 const POLL_SECONDS = 50;
@@ -69,8 +69,7 @@ async function wait(
       return sleep(1000, turn);
     });
   }
-  if (flags.json) console.log(jsonLine(turn));
-  else printAnswer(turn);
+  printTurn(flags, turn);
   if (turn.state === 'finished') return;
   if (!isOpen(turn)) {
     remark(turnEnding(turn.state, turn.reasonCode));
@@ -86,10 +85,6 @@ async function wait(
         ? `${turn.status?.reason} See: decklog attach ${shortId(id)}`
         : 'The turn is still running.',
     );
-}
-
-function isOpen({ state }: TurnResult): boolean {
-  return ['queued', 'dispatched', 'acknowledged', 'working'].includes(state);
 }
 
 async function show(

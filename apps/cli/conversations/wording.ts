@@ -13,7 +13,7 @@ import { BUDGET_REASONS, isBudgetReason } from '../../../libs/contracts/conversa
 import { destinationIn } from '../../../libs/contracts/intents.js';
 import { TurnResult } from '../../../libs/contracts/routes/turns.js';
 import { EXIT } from '../terminal/exit-codes.js';
-import { counted, neutralise } from '../terminal/output.js';
+import { counted, jsonLine, neutralise, type OutputFlags } from '../terminal/output.js';
 
 type ToolCall = Extract<MessageBlock, { type: 'tool-call' }>;
 
@@ -105,11 +105,16 @@ export function uncertainCalls(stop: StopMark | undefined, messages: readonly Me
   ];
 }
 
-export function printAnswer({ state, answer }: TurnResult): void {
-  if (state === 'finished' && answer !== '') console.log(neutralise(answer).trimEnd());
+export function printTurn({ json }: OutputFlags, turn: TurnResult): void {
+  if (json) console.log(jsonLine(turn));
+  else if (turn.state === 'finished' && turn.answer !== '') console.log(neutralise(turn.answer).trimEnd());
 }
 
 export function exitCodeOfTurn(state: Receipt['state'], reasonCode: string | null): number {
   if (state === 'delivery-unknown') return EXIT.uncertain;
   return reasonCode === 'model-error' || state === 'dispatch-refused' ? EXIT.failed : EXIT.cutShort;
+}
+
+export function isOpen({ state }: Pick<TurnResult, 'state'>): boolean {
+  return ['queued', 'dispatched', 'acknowledged', 'working'].includes(state);
 }
