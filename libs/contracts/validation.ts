@@ -130,7 +130,7 @@ function range(least?: number, most = Number.MAX_SAFE_INTEGER, unit = ''): strin
   return ` ${unit ? 'of' : 'from'} ${least} to ${most}${unit}`;
 }
 
-/** For other programs. The keyword `rule` is Decklog's own, and words an error. */
+/** For other programs. The keyword `rule` is Decklog's own, and words an error. Generators refuse `discriminator` on unnamed schemas. */
 export function standardSchema(schema: object): object {
   const withoutRules = (key: string, value: unknown): unknown =>
     (key === 'rule' && typeof value === 'string') || key === 'discriminator' ? undefined : value;

@@ -144,8 +144,14 @@ describe.each(servers)('%s', (_, start, isCluster) => {
     const types = async () => (await read(scan([stream], Infinity))).map(({ type }) => type);
     expect(await types()).toEqual(['$streamDeleted', expect.any(String), expect.any(String)]);
     await link.ask(SCAVENGE, { options: { threads: 1 } }, 5000);
-    await until(async () => (await types()).length < 3);
-    expect(await types()).toEqual(['$streamDeleted']);
+    // A real server can fail a read while it closes or swaps a file.
+    const left = await until(() =>
+      types().then(
+        (found) => found.length < 3 && found,
+        () => false,
+      ),
+    );
+    expect(left).toEqual(['$streamDeleted']);
   });
 
   describe('a read', () => {

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { StreamDeletedError } from '@eventstore/db-client';
+import pRetry from 'p-retry';
 import { unreachable, type Patience } from './connection.js';
 import { Link } from './link.js';
 import { GOSSIP, scan, SCAVENGE, TOMBSTONE } from './messages.js';
@@ -34,12 +35,11 @@ export async function scavenge(
   const link = await Link.open(url, node, false);
   const drop = (): void => link.drop();
   closed.addEventListener('abort', drop);
+  // A read can fail while the scavenge closes or swaps a file.
+  const holds = (): Promise<boolean> =>
+    pRetry(() => holdsEvents(link, names), { retries: 4, minTimeout: retryMs, signal: closed });
   try {
-    for (
-      let pauseMs = 5 * retryMs;
-      await holdsEvents(link, names);
-      pauseMs = Math.min(2 * pauseMs, MAX_PAUSE_MS)
-    ) {
+    for (let pauseMs = 5 * retryMs; await holds(); pauseMs = Math.min(2 * pauseMs, MAX_PAUSE_MS)) {
       // While one runs, this starts no other.
       await link.ask(SCAVENGE, { options: { threads: 1 } }, answerMs);
       await sleep(pauseMs, undefined, { signal: closed });
