@@ -102,7 +102,7 @@ export { chargeOf, dollars, spentInWords } from '../contracts/budget-words.js';
 export { readTranscript, writeTranscript, type WholeTranscript } from './session/written-transcript.js';
 export type { StopResult, TurnResult } from '../contracts/index.js';
 export { totalTokens } from '../contracts/token-count.js';
-export { DIFF_OMISSIONS, PROTECTED_REASON } from '../contracts/unified-diff.js';
+export { DIFF_OMISSIONS, INCOMPLETE_LINE, PROTECTED_REASON } from '../contracts/unified-diff.js';
 export type { UsageQuery, UsageReport, UsageTotal } from '../contracts/usage-report.js';
 export { DecklogClient } from './decklog-client.js';
 export type { ExecutionQuery } from './http/http-api.js';
@@ -129,3 +129,11 @@ export {
   type Completion,
 } from './session/commands.js';
 export type { ContextUse, ConversationModel, ModelChoice, SlashCommand } from '../contracts/index.js';
+export {
+  anchorOf,
+  lineOfComment,
+  linesOfPatch,
+  MAX_COMMENT_CHARACTERS,
+  type PatchLine,
+} from '../contracts/patch-lines.js';
+export { leftInWords, standingInWords } from '../contracts/review-words.js';

@@ -1,12 +1,7 @@
-import { useLive } from '../api/use-answer.js';
-import { maySendIn, SendComments } from './comments.js';
-import { Files } from './files.js';
-import { TurnActions } from './turn-actions.js';
 import { FolderMinus, MessageSquare, RefreshCw } from 'lucide-react';
-import { use, useCallback, useEffect, useMemo, useState, type ReactNode } from 'react';
+import { use, useEffect, useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Checkout, Turn } from '../../../libs/client/index.js';
-import type { Review } from '../../../libs/contracts/index.js';
 import { client } from '../api/client.js';
 import { Conversations, titleOf } from '../conversation-list/conversations.js';
 import { Screen } from '../screen/screen.js';
@@ -16,7 +11,10 @@ import { FormDialog } from '../ui/dialog.js';
 import { Select } from '../ui/fields.js';
 import { Loaded } from '../ui/states.js';
 import { dateAndTime } from '../ui/time.js';
+import { maySendIn, SendComments, useReviewing } from './comments.js';
+import { Files } from './files.js';
 import { LandPanel } from './land-panel.js';
+import { TurnActions } from './turn-actions.js';
 import { useCheckout } from './use-checkout.js';
 import './changes.css';
 
@@ -36,13 +34,7 @@ export default function ChangesScreen({ id }: { id: string }): ReactNode {
     const timer = setTimeout(reload, SNAPSHOT_POLL_MS);
     return () => clearTimeout(timer);
   }, [isRunning, known, reload]);
-  const { value: reviewed, reload: reloadReview } = useLive(useCallback(() => client.review.get(id), [id]));
-  // An answer that says the same must not draw a long diff again.
-  const [said, maySend] = [JSON.stringify(reviewed ?? { comments: [], viewed: [] }), maySendIn(item)];
-  const review = useMemo(
-    () => ({ ...(JSON.parse(said) as Review), conversation: id, maySend, reload: reloadReview }),
-    [said, id, maySend, reloadReview],
-  );
+  const review = useReviewing(id, maySendIn(item));
   const refresh = (): void => {
     reload();
     setRound(round + 1);
@@ -80,7 +72,7 @@ export default function ChangesScreen({ id }: { id: string }): ReactNode {
               id={id}
               checkout={value}
               turn={shown}
-              maySend={maySend}
+              maySend={review.maySend}
               reload={reload}
             />
             <Files

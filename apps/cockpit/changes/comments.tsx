@@ -1,9 +1,10 @@
 import { Send, Trash2 } from 'lucide-react';
-import { useState, type ReactNode } from 'react';
+import { useCallback, useMemo, useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
-import type { CatalogueItem, LineComment, NewComment } from '../../../libs/contracts/index.js';
-import { MAX_COMMENT_CHARACTERS } from '../../../libs/contracts/patch-lines.js';
+import { MAX_COMMENT_CHARACTERS, type CatalogueItem } from '../../../libs/client/index.js';
+import type { LineComment, NewComment } from '../../../libs/contracts/index.js';
 import { client, failureOf } from '../api/client.js';
+import { useLive } from '../api/use-answer.js';
 import { Button } from '../ui/button.js';
 import { FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
@@ -20,8 +21,23 @@ export interface Reviewing {
 }
 
 export function maySendIn(item: CatalogueItem | undefined): boolean {
-  const prompting = item?.currentView?.operations.find(({ operation }) => operation === 'prompt');
+  const prompting = item?.currentView.operations.find(({ operation }) => operation === 'prompt');
   return prompting !== undefined && prompting.reason !== 'not-granted';
+}
+
+export function useReviewing(conversation: string, maySend: boolean): Reviewing {
+  const { value, reload } = useLive(useCallback(() => client.review.get(conversation), [conversation]));
+  // An answer that says the same must not draw a long diff again.
+  const said = JSON.stringify(value ?? { comments: [], viewed: [] });
+  return useMemo(
+    () => ({
+      ...(JSON.parse(said) as Pick<Reviewing, 'comments' | 'viewed'>),
+      conversation,
+      maySend,
+      reload,
+    }),
+    [said, conversation, maySend, reload],
+  );
 }
 
 function Quote({ path, line, quote }: Omit<NewComment, 'text'>): ReactNode {

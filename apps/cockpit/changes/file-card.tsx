@@ -1,18 +1,20 @@
-import { client } from '../api/client.js';
-import { notifyFailure } from '../ui/toasts.js';
-import { CommentCard, CommentDialog, type Reviewing } from './comments.js';
+import { Fragment, memo, useMemo, useState, type ReactNode } from 'react';
 import {
   anchorOf,
+  DIFF_OMISSIONS,
   lineOfComment,
   linesOfPatch,
+  PROTECTED_REASON,
+  type FileChange,
   type PatchLine,
-} from '../../../libs/contracts/patch-lines.js';
-import { Fragment, memo, useMemo, useState, type ReactNode } from 'react';
-import { DIFF_OMISSIONS, PROTECTED_REASON, type FileChange } from '../../../libs/client/index.js';
+} from '../../../libs/client/index.js';
+import { client } from '../api/client.js';
 import { Button } from '../ui/button.js';
 import { Fold } from '../ui/fold.js';
 import { count } from '../ui/quantities.js';
 import { Revealed } from '../ui/revealed.js';
+import { notifyFailure } from '../ui/toasts.js';
+import { CommentCard, CommentDialog, type Reviewing } from './comments.js';
 
 const LINES_AT_ONCE = 1000;
 

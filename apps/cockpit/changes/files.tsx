@@ -1,15 +1,13 @@
+import { FileCheck, FileX } from 'lucide-react';
+import { useCallback, useMemo, type ReactNode } from 'react';
+import { lineOfComment, linesOfPatch, standingInWords, type Diff } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { Callout } from '../ui/callout.js';
 import { useAnswer } from '../api/use-answer.js';
+import { Callout } from '../ui/callout.js';
+import { count } from '../ui/quantities.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { CommentCard, type Reviewing } from './comments.js';
 import { FileCard } from './file-card.js';
-import { useCallback, useMemo, type ReactNode } from 'react';
-import { FileCheck, FileX } from 'lucide-react';
-import type { Diff } from '../../../libs/contracts/index.js';
-import { lineOfComment, linesOfPatch } from '../../../libs/contracts/patch-lines.js';
-import { standingInWords } from '../../../libs/contracts/review-words.js';
-import { count } from '../ui/quantities.js';
 
 /** The files beyond it start folded, so that a large change opens at once. */
 const FILES_OPEN_AT_FIRST = 10;

@@ -1,18 +1,17 @@
+import { Download, GitFork, Undo2 } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import { useLocation } from 'wouter';
+import { INCOMPLETE_LINE, leftInWords, type Checkout } from '../../../libs/client/index.js';
+import type { Undone } from '../../../libs/contracts/index.js';
 import { client } from '../api/client.js';
-import { Callout } from '../ui/callout.js';
 import { useMe } from '../api/me.js';
 import { enterNew } from '../conversation-list/start-conversation.js';
 import { choose } from '../ui/address.js';
-import { Confirm } from '../ui/dialog.js';
-import { notify } from '../ui/toasts.js';
-import { INCOMPLETE_LINE } from '../../../libs/contracts/unified-diff.js';
-import { useState, type ReactNode } from 'react';
-import { Download, GitFork, Undo2 } from 'lucide-react';
-import { useLocation } from 'wouter';
-import type { Checkout, Undone } from '../../../libs/contracts/index.js';
-import { leftInWords } from '../../../libs/contracts/review-words.js';
 import { Button } from '../ui/button.js';
+import { Callout } from '../ui/callout.js';
+import { Confirm } from '../ui/dialog.js';
 import { count } from '../ui/quantities.js';
+import { notify } from '../ui/toasts.js';
 
 interface TurnActionsProps {
   id: string;
@@ -93,7 +92,7 @@ export function TurnActions({ id, checkout, turn, maySend, reload }: TurnActions
 /** It is fetched first, so that a failure is told of, and not saved as the patch. */
 async function download(id: string, turn: number | undefined): Promise<void> {
   const patch = await client.checkouts.diff(id, turn);
-  if (patch === '') return notify('Nothing has changed.');
+  if (patch === '') throw new Error('Nothing has changed.');
   const href = URL.createObjectURL(new Blob([patch], { type: 'text/x-diff' }));
   const name = `${id.slice(0, 8)}${turn ? `-turn-${turn}` : ''}.patch`;
   Object.assign(document.createElement('a'), { href, download: name }).click();
