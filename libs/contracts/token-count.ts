@@ -1,5 +1,10 @@
-import type { Usage } from './resources.js';
+export type TokenCounts = Record<`${'input' | 'output' | 'cacheRead' | 'cacheWrite'}Tokens`, number>;
 
-export function totalTokens({ inputTokens, outputTokens, cacheReadTokens, cacheWriteTokens }: Usage): number {
+export function totalTokens({
+  inputTokens,
+  outputTokens,
+  cacheReadTokens,
+  cacheWriteTokens,
+}: TokenCounts): number {
   return inputTokens + outputTokens + cacheReadTokens + cacheWriteTokens;
 }

@@ -5,7 +5,7 @@ import { useInventory } from '../api/inventory.js';
 import { FormDialog } from '../ui/dialog.js';
 import { Field, Select } from '../ui/fields.js';
 import { Loaded } from '../ui/states.js';
-import { DollarsField, dollarsIn } from '../usage/budgets.js';
+import { DollarsField, dollarsIn } from '../budgets/budgets.js';
 import { chosenIsolation, PlacementFields, whyNoPlacement } from './placement-fields.js';
 import { startConversation } from './start-conversation.js';
 

@@ -32,7 +32,7 @@ import { FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
 import { Item, Menu } from '../ui/menu.js';
 import { notifyFailure } from '../ui/toasts.js';
-import { BudgetDialog } from '../usage/budgets.js';
+import { BudgetDialog } from '../budgets/budgets.js';
 
 export function ConversationActions({ item }: { item: CatalogueItem }): ReactNode {
   const { state } = useSession();

@@ -10,7 +10,7 @@ import { useResume } from '../stops/use-resume.js';
 import { Badge } from '../ui/badge.js';
 import { Button, type ButtonProps } from '../ui/button.js';
 import { Since, STATUS_TONES, StatusBadge } from '../ui/status.js';
-import { BudgetDialog } from '../usage/budgets.js';
+import { BudgetDialog } from '../budgets/budgets.js';
 
 /** The status in the header's byline. While the server is away, it is not known. */
 export function StatusAndTime(): ReactNode {

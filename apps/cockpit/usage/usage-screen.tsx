@@ -9,7 +9,7 @@ import { useChoice } from '../ui/address.js';
 import { Filter } from '../ui/fields.js';
 import { count, roughly } from '../ui/quantities.js';
 import { Empty, Loaded } from '../ui/states.js';
-import { DailyCaps } from './budgets.js';
+import { DailyCaps } from '../budgets/budgets.js';
 import { DayChart } from './day-chart.js';
 import { COST, priceOf, TOKENS, type Measure } from './measures.js';
 import { Ranking } from './ranking.js';
