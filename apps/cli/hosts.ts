@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { Option, type Command } from 'commander';
 import type { DecklogClient } from '../../libs/client/index.js';
 import type { HostInfo, Seat, Workspace } from '../../libs/contracts/index.js';
+import { reloadInWords } from '../../libs/contracts/reload-words.js';
 import { connect, onlyMatch } from './connection.js';
 import { EXIT } from './terminal/exit-codes.js';
 import { jsonCommand, wholeNumber } from './terminal/flags.js';
@@ -30,6 +31,9 @@ export function addHostCommands(program: Command): void {
     .option('--timeout <seconds>', 'stop waiting after this long, and exit with 124', wholeNumber(1, 999_999))
     .addOption(new Option('--cancel', 'give them work again').conflicts('timeout'))
     .action(drain);
+  jsonCommand(program, 'reload', 'apply a changed decklog.yaml, while agents go on (admins)')
+    .argument('[host]', 'its name, or the start of its id (default: the server, and all that are connected)')
+    .action(reload);
   jsonCommand(program, 'seats', 'list the agents that you may start, and what each works with').action(
     listSeats,
   );
@@ -39,6 +43,16 @@ async function forgetHost(wanted: string, flags: OutputFlags): Promise<void> {
   const client = await connect();
   const host = findHost(await client.listHosts(), wanted);
   print(flags, await client.forgetHost(host.id), ({ name }) => `The host ${name} is forgotten.`);
+}
+
+async function reload(wanted: string | undefined, flags: OutputFlags): Promise<void> {
+  const client = await connect();
+  const host = wanted === undefined ? undefined : findHost(await client.listHosts(), wanted).id;
+  const outcomes = await client.reload({ host });
+  if (outcomes.some(({ problem }) => problem !== null)) process.exitCode = EXIT.failed;
+  print(flags, outcomes, () =>
+    outcomes.map((outcome) => `${outcome.name}: ${reloadInWords(outcome)}`).join('\n'),
+  );
 }
 
 function findHost(hosts: HostInfo[], wanted: string): HostInfo {

@@ -20,6 +20,7 @@ import { Hosting } from './hosting.js';
 import { CockpitRoutes } from './http/cockpit.js';
 import { McpRoutes } from './http/mcp.routes.js';
 import { Router } from './http/router.js';
+import { ReloadRoutes } from './reload.routes.js';
 import { EventStreamRoutes } from './sockets/event-stream.routes.js';
 import { SocketGateway } from './sockets/socket.gateway.js';
 import { Lists } from './sockets/subscriptions.js';
@@ -47,6 +48,15 @@ class HostingModule {}
     OperationsModule,
     ErasureModule,
   ],
-  providers: [Router, Lists, SocketGateway, EventStreamRoutes, BuiltInWorker, CockpitRoutes, McpRoutes],
+  providers: [
+    Router,
+    Lists,
+    SocketGateway,
+    EventStreamRoutes,
+    BuiltInWorker,
+    CockpitRoutes,
+    McpRoutes,
+    ReloadRoutes,
+  ],
 })
 export class AppModule {}

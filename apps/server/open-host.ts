@@ -41,6 +41,7 @@ export function hostConfigOf({ config, data, workspace }: Settings): Promise<Hos
 export function openLocalHost(settings: Settings, config: HostConfig, log: Logger): Promise<Host> {
   return openHost({
     config,
+    reread: () => hostConfigOf(settings),
     dataDir: new DataFolder(settings.data).host,
     env: process.env,
     // The user's usual folders are hidden too: another Decklog's admin token may be there.

@@ -4,11 +4,12 @@ import { mkdir, readFile, realpath, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LRUCache } from 'lru-cache';
 import { DecklogError, type Host, type HostServer, type RunAddress } from '../contracts/index.js';
+import { within } from '../contracts/outages.js';
 import { Checkouts } from './checkouts/checkouts.js';
 import { FileFinder } from './checkouts/file-finder.js';
-import { within } from '../contracts/outages.js';
 import { CheckRunner } from './checks/check-runner.js';
-import type { HostConfig } from './config/host-config.js';
+import type { HostConfig, WorkspaceConfig } from './config/host-config.js';
+import { Reloader } from './config/reload.js';
 import { seatSecrets } from './config/seat-environment.js';
 import { workspaceSecrets } from './config/workspace-secrets.js';
 import { ADAPTERS } from './harnesses/adapters.js';
@@ -30,6 +31,7 @@ import { RunEffects } from './runs/run-effects.js';
 import { cacheFolder, removeCache, removeUnusedCaches } from './sandbox/toolchains.js';
 
 export { FileSection, setting } from './config/config-sections.js';
+export { differences } from './config/reload.js';
 export { findFile } from './config/load-host-config.js';
 export { isInside, physicalPath } from './paths.js';
 export { Locks } from './locks.js';
@@ -49,29 +51,28 @@ const DAY_MS = 24 * 60 * 60 * 1000;
 
 export interface HostOptions extends Omit<HostContext, 'mask' | 'supervisor'> {
   config: HostConfig;
+  /** Gives the settings as they are now, for a reload. */
+  reread?: () => Promise<HostConfig>;
 }
 
 /** A host that runs harnesses on this machine. */
-export async function openHost({ config, ...options }: HostOptions): Promise<Host> {
+export async function openHost({ config, reread, ...options }: HostOptions): Promise<Host> {
   const { env, hidden } = options;
   await mkdir(options.dataDir, { recursive: true, mode: 0o711 });
   const dataDir = await realpath(options.dataDir);
   const [id, incarnation] = [await loadHostId(dataDir), randomUUID()];
+  const guarded: Record<'settings' | 'workspaces', string[]> = { settings: [], workspaces: [] };
+  const mask = new SecretMask([]);
+  protect(config, guarded, mask, env);
   const supervisor = await openSupervisor({
     stateDir: join(dataDir, 'cohorts'),
     hidden: [...hidden, dataDir],
     private: [config.worktrees],
-    settings: [config.file ?? [], config.seats.flatMap((seat) => seat.customModels?.file ?? [])].flat(),
-    workspaces: config.workspaces.map(({ path }) => path),
+    ...guarded,
     ...wishesOf(config, env),
   });
   const tidying = setInterval(() => void removeUnusedCaches(dataDir), DAY_MS).unref();
   void removeUnusedCaches(dataDir);
-  // Those of every seat: one agent may have written its key into a file that another agent, or a check, prints.
-  const mask = new SecretMask([
-    ...config.seats.flatMap((seat) => seatSecrets(seat, env)),
-    ...config.workspaces.flatMap((workspace) => workspaceSecrets(workspace, env)),
-  ]);
   const context: HostContext = { ...options, dataDir, mask, supervisor };
   const sessions = new NativeSessions(join(dataDir, 'sessions'));
   const checkouts = new Checkouts(config, context);
@@ -82,6 +83,8 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
   const checks = new CheckRunner(checkouts, context, incarnation);
   const lander = new Lander(checkouts, checks, new Pusher(checkouts, remotes), context);
   const files = new FileFinder((checkout) => checkouts.listFiles(checkout), mask);
+  const reloader = new Reloader(config, reread ?? (() => Promise.resolve(config)));
+  const offered = (): WorkspaceConfig[] => config.workspaces.filter(({ isRetired }) => !isRetired);
   const live = new Map<string, RunEffects>();
   const stopped = new LRUCache<string, RunEffects>({ max: MAX_STOPPED_RUNS });
   let server: HostServer | undefined;
@@ -114,12 +117,19 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
       server = to;
       for (const workspace of config.workspaces) void clones.keep(workspace);
     },
+    async reload() {
+      const outcome = await reloader.reload((workspace) =>
+        [...live.values()].some((run) => run.worksIn(workspace)),
+      );
+      protect(config, guarded, mask, env);
+      await Promise.all([...live.values()].map((run) => run.followSeat()));
+      for (const workspace of offered()) void clones.keep(workspace);
+      return outcome;
+    },
     inventory: async () => ({
       seats: await Promise.all(config.seats.map((seat) => offerSeat(seat, env, supervisor))),
       workspaces: await Promise.all(
-        config.workspaces.map(async (each) =>
-          offerWorkspace(each, id, await checkouts.gitStateOf(each), clones),
-        ),
+        offered().map(async (each) => offerWorkspace(each, id, await checkouts.gitStateOf(each), clones)),
       ),
     }),
     async hasNativeSession(seat, nativeSession) {
@@ -183,6 +193,28 @@ export async function openHost({ config, ...options }: HostOptions): Promise<Hos
       await checkouts.close();
     },
   };
+}
+
+/** Adds to what the sandbox hides, and to what is masked. Nothing is taken away, since an agent may have seen it. */
+function protect(
+  { file, seats, workspaces }: HostConfig,
+  guarded: Record<'settings' | 'workspaces', string[]>,
+  mask: SecretMask,
+  env: NodeJS.ProcessEnv,
+): void {
+  const add = (list: string[], paths: (string | undefined)[]): void => {
+    for (const path of paths) if (path && !list.includes(path)) list.push(path);
+  };
+  add(guarded.settings, [file, ...seats.map(({ customModels }) => customModels?.file)]);
+  add(
+    guarded.workspaces,
+    workspaces.map(({ path }) => path),
+  );
+  // Those of every seat: one agent may have written its key into a file that another agent, or a check, prints.
+  mask.add([
+    ...seats.flatMap((seat) => seatSecrets(seat, env)),
+    ...workspaces.flatMap((each) => workspaceSecrets(each, env)),
+  ]);
 }
 
 /** Conversations name their host by this id, so a damaged one is never replaced in silence. */

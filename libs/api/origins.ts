@@ -27,7 +27,8 @@ export class Origins {
 
   /** The addresses are known only from then on. */
   onceListening(begin: () => void): void {
-    this.server.once('listening', begin);
+    if (this.server.listening) begin();
+    else this.server.once('listening', begin);
   }
 
   /** How a program on this machine reaches the server. */

@@ -128,7 +128,13 @@ export {
   type Commands,
   type Completion,
 } from './session/commands.js';
-export type { ContextUse, ConversationModel, ModelChoice, SlashCommand } from '../contracts/index.js';
+export type {
+  ContextUse,
+  ConversationModel,
+  ModelChoice,
+  ReloadOutcome,
+  SlashCommand,
+} from '../contracts/index.js';
 export {
   anchorOf,
   lineOfComment,

@@ -33,5 +33,6 @@ export const AUDIT_ACTIONS = [
   'erasure',
   'read',
   'loss',
+  'reload',
 ] as const;
 export type AuditAction = (typeof AUDIT_ACTIONS)[number];

@@ -77,6 +77,7 @@ export const CONVERSATION_REASONS = {
   'host-stopping': "Stopped because the agent's host was shut down.",
   'host-restarted': "Stopped because the agent's host restarted.",
   'person-removed': 'Stopped because the person whom it worked for was removed.',
+  'no-longer-admitted': "Stopped because the conversation's creator may no longer use its seat or workspace.",
   'log-accepted': 'Stopped because the log was put back from an older copy.',
   'harness-lost': "The agent's process ended by itself. The transcript says why.",
   'start-timed-out':

@@ -39,7 +39,8 @@ export const REASONS = {
   'not-stopped': 'The agent must be stopped first.',
   'stop-mismatch': 'That is not the stop which ended the agent.',
   'native-session-missing': "The harness's own history file is gone. Reset the session to start without it.",
-  'seat-unavailable': 'The seat or workspace is not ready on its host.',
+  'seat-unavailable':
+    "The seat or workspace is not ready on its host, or the conversation's creator may no longer use it.",
   'too-many-agents': 'The host is running as many agents as it may.',
   'cursor-invalid': 'That is not a cursor.',
   'cursor-foreign': 'The cursor belongs to another actor, listing or stream.',

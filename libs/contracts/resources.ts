@@ -182,6 +182,16 @@ export const HostInfo = closed({
 });
 export type HostInfo = Static<typeof HostInfo>;
 
+export const ReloadOutcome = closed({
+  name: Type.String({ description: "A host's name, or the server's." }),
+  changes: Type.Array(Type.String()),
+  awaitingRestart: Type.Array(Type.String(), {
+    description: 'Keys that have changed, and that only a start reads.',
+  }),
+  problem: nullable(Type.String({ description: 'Why nothing has changed there.' })),
+});
+export type ReloadOutcome = Static<typeof ReloadOutcome>;
+
 /** The one item of the list `hosts`: what `GET hosts`, `GET seats` and `GET workspaces` would answer. */
 export interface HostsOverview {
   /** Empty for anyone but an admin. */

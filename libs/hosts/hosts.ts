@@ -152,6 +152,20 @@ export class Hosts extends Process {
     this.changes.next(id);
   }
 
+  /** Resolves once the log has what the host offers now. */
+  async reload(id: string, metadata: Metadata): ReturnType<HostCalls['reload']> {
+    const { epoch = 0 } = this.known.get(id) ?? {};
+    const outcome = await this.ask(id).reload();
+    // The file is in force by now, and the next refresh would make up for a failure here.
+    await this.ask(id)
+      .inventory()
+      .then((inventory) => this.record(id, metadata, (host) => offerInventory(host, epoch, inventory)))
+      .catch((err: unknown) =>
+        this.log.warn({ err, host: id }, "A host's new inventory could not be logged"),
+      );
+    return outcome;
+  }
+
   /** A folder can vanish, or a harness be installed, while the host runs. */
   private refreshInventory({ id, epoch, calls }: Hold): void {
     const refresh = async (): Promise<void> => {

@@ -1,5 +1,4 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { ADMIN } from '../access/index.js';
 import { DecklogError, type Actor, type Binding, type Host, type Inventory } from '../contracts/index.js';
 import { isOutage } from '../contracts/outages.js';
 import { Settings, VARIABLES } from '../settings/index.js';
@@ -95,11 +94,11 @@ export class Placements {
     await this.hosts.ask(await this.hostOfWorkspace(actor, workspace)).checkRef({ workspace, ref });
   }
 
-  async forRecovery({
-    scope,
-    nativeSession,
-  }: Binding): Promise<{ placement: Placement; nativeSessionExists: boolean } | undefined> {
-    const offering = (await this.offeringsFor(ADMIN)).find(({ host }) => host === scope.host);
+  async forRecovery(
+    { scope, nativeSession }: Binding,
+    creator: Actor,
+  ): Promise<{ placement: Placement; nativeSessionExists: boolean } | undefined> {
+    const offering = (await this.offeringsFor(creator)).find(({ host }) => host === scope.host);
     const placement = offering && choiceOn(offering, scope.seat, scope.workspace);
     if (!placement) return undefined;
     try {

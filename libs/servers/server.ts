@@ -1,3 +1,4 @@
+import { ReloadOutcome } from '../contracts/index.js';
 import type { Decider } from '../event-sourcing/index.js';
 
 /** One process of a server. The id lasts as long as its data folder. */
@@ -19,6 +20,7 @@ export interface KnownServer {
 
 export type ServerEvent =
   | { type: 'server-started'; incarnation: string; publicKey: string }
+  | { type: 'configuration-reloaded'; outcomes: ReloadOutcome[] }
   | { type: 'server-listening'; url: string }
   | { type: 'server-doubted' | 'server-answered' | 'server-presumed-gone' | 'server-stopped' };
 
@@ -27,6 +29,7 @@ export const serverStreams: Decider<KnownServer | null, ServerEvent> = {
   types: {
     'server-started': true,
     'server-listening': true,
+    'configuration-reloaded': true,
     'server-doubted': true,
     'server-answered': true,
     'server-presumed-gone': true,
@@ -38,6 +41,8 @@ export const serverStreams: Decider<KnownServer | null, ServerEvent> = {
       return { incarnation: event.incarnation, publicKey: event.publicKey, url: null, standing: 'up', since };
     if (!server) throw new Error(`A server's stream cannot begin with ${event.type}.`);
     switch (event.type) {
+      case 'configuration-reloaded':
+        return server;
       case 'server-listening':
         return { ...server, url: event.url };
       case 'server-doubted':

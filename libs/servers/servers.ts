@@ -62,8 +62,12 @@ export class Servers {
     return this.record(this.self.id, (server) => stopServer(server, this.self.incarnation));
   }
 
-  async record(id: string, decide: (server: KnownServer | null) => ServerEvent[]): Promise<void> {
-    await this.commands.execute(this.roster, id, systemMetadata('server'), decide);
+  async record(
+    id: string,
+    decide: (server: KnownServer | null) => ServerEvent[],
+    metadata = systemMetadata('server'),
+  ): Promise<void> {
+    await this.commands.execute(this.roster, id, metadata, decide);
   }
 
   sign(message: unknown): string {

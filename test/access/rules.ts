@@ -85,6 +85,7 @@ export const ROUTES: Record<string, Rule> = {
   'GET workspaces': members,
   'GET worktrees': members,
   'GET hosts': admins,
+  'POST reload': admins,
   'DELETE hosts/:id': admins,
   'PUT hosts/:id/drain': admins,
   'DELETE hosts/:id/drain': admins,

@@ -70,6 +70,7 @@ export function aim(route: string, cast: Cast): { method: string; path: string; 
     'POST conversations/:id/approvals/:approval': { allow: true, intentDigest: digest },
     'POST conversations/:id/interrupt': {},
     'POST conversations/:id/stop': {},
+    'POST reload': {},
     'PUT conversations/:id/model': {},
     'PUT conversations/:id/policy': { mode: 'ask' },
     'PUT conversations/:id/planning': { planning: false },

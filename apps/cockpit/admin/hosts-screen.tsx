@@ -1,28 +1,57 @@
-import { Server } from 'lucide-react';
-import type { ReactNode } from 'react';
-import type { HostInfo } from '../../../libs/client/index.js';
+import { Plus, RefreshCw, Server } from 'lucide-react';
+import { useState, type ReactNode } from 'react';
+import type { HostInfo, ReloadOutcome } from '../../../libs/client/index.js';
+import { reloadInWords } from '../../../libs/contracts/reload-words.js';
 import { client } from '../api/client.js';
 import { useInventory } from '../api/inventory.js';
 import { SeatCard, WorkspaceList } from '../home/offers.js';
 import { Screen } from '../screen/screen.js';
 import { Badge } from '../ui/badge.js';
+import { Button } from '../ui/button.js';
+import { Callout } from '../ui/callout.js';
 import { Confirm } from '../ui/dialog.js';
 import { count } from '../ui/quantities.js';
 import { Empty, Loaded } from '../ui/states.js';
 import { dateAndTime } from '../ui/time.js';
+import { AddHost } from './add-host.js';
 
 export default function HostsScreen(): ReactNode {
   const answer = useInventory();
+  const [isAdding, setAdding] = useState(false);
+  const [outcomes, setOutcomes] = useState<ReloadOutcome[]>([]);
+  const actions = (
+    <>
+      <Button icon={RefreshCw} iconOnly="on-phone" action={async () => setOutcomes(await client.reload())}>
+        Reload
+      </Button>
+      <Button tone="primary" icon={Plus} iconOnly="on-phone" onPress={() => setAdding(true)}>
+        Add a host
+      </Button>
+    </>
+  );
   return (
-    <Screen title="Hosts" subtitle={<span className="clipped">Each is set up in its own decklog.yaml</span>}>
+    <Screen
+      title="Hosts"
+      subtitle={<span className="clipped">Each is set up in its own decklog.yaml</span>}
+      actions={actions}
+    >
+      {isAdding && <AddHost onClose={() => setAdding(false)} />}
+      {outcomes.map((outcome, index) => (
+        <Callout
+          key={index}
+          role="status"
+          tone={outcome.problem ? 'bad' : outcome.awaitingRestart.length > 0 ? 'warning' : 'good'}
+          title={outcome.name}
+          onDismiss={() => setOutcomes(outcomes.filter((other) => other !== outcome))}
+        >
+          <p>{reloadInWords(outcome)}</p>
+        </Callout>
+      ))}
       <Loaded from={answer}>
         {({ hosts }) =>
           hosts.length === 0 ? (
             <Empty icon={Server} title="No host has joined">
-              <p>
-                Make a token with <code>decklog hosts add NAME</code>, and run <code>decklog host</code> with
-                it.
-              </p>
+              <p>Add one, and run the command that you are given on its machine.</p>
             </Empty>
           ) : (
             hosts.map((host) => <HostSection key={host.id} host={host} />)

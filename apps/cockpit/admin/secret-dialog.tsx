@@ -6,7 +6,7 @@ import { Dialog } from '../ui/dialog.js';
 import { dateAndTime } from '../ui/time.js';
 import { QrCode } from './qr-code.js';
 
-const LOOPBACK = /^(localhost|127\..*|\[::1\])$/;
+export const LOOPBACK = /^(localhost|127\..*|\[::1\])$/;
 
 export type Secret = Invitation | { owner: string; token: string };
 

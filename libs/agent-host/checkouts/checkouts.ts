@@ -53,10 +53,7 @@ export class Checkouts {
   ) {
     const { dataDir, supervisor } = context;
     this.folders = new WorktreeFolders(config.worktrees, join(dataDir, 'worktrees'), supervisor.account);
-    this.git = new HostGit(
-      context,
-      config.workspaces.map(({ path }) => path),
-    );
+    this.git = new HostGit(context, config);
     this.guards = new Guards(config, context, this.folders, this.git);
   }
 

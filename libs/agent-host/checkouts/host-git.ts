@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { mkdir, rm } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
+import type { HostConfig } from '../config/host-config.js';
 import { basicEnvironment } from '../config/seat-environment.js';
 import type { HostContext } from '../host-context.js';
 import { isInside, isPersonalSetting, physicalPath } from '../paths.js';
@@ -19,11 +20,12 @@ export type OpenShell = (sandbox: SandboxSpec) => GitShell;
 export class HostGit {
   private readonly closing = new AbortController();
   private readonly running = new Set<Promise<unknown>>();
-  private path?: Promise<string>;
+  /** By the list of workspaces, which a reload replaces. */
+  private readonly paths = new WeakMap<object, Promise<string>>();
 
   constructor(
     private readonly context: Pick<HostContext, 'dataDir' | 'env' | 'supervisor' | 'log'>,
-    private readonly workspaces: string[],
+    private readonly config: Pick<HostConfig, 'workspaces'>,
   ) {}
 
   /** Settles only once the shells and all that they started have been ended. They share one home folder. */
@@ -39,7 +41,11 @@ export class HostGit {
   }
 
   safePath(): Promise<string> {
-    return (this.path ??= outside(this.workspaces, this.context.env.PATH));
+    const { workspaces } = this.config;
+    const folders = workspaces.map(({ path }) => path);
+    const path = this.paths.get(workspaces) ?? outside(folders, this.context.env.PATH);
+    this.paths.set(workspaces, path);
+    return path;
   }
 
   async close(): Promise<void> {

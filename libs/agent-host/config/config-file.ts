@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import type { Static, TObject } from '@sinclair/typebox';
-import { parse } from 'yaml';
+import { isMap, isScalar, parse, parseDocument } from 'yaml';
 import { DecklogError, ID_PATTERN } from '../../contracts/index.js';
 import { isObject } from '../../contracts/json-values.js';
 import { isValid } from '../../contracts/validation.js';
@@ -13,6 +13,7 @@ export class ConfigFile {
   constructor(
     readonly path: string,
     readonly content: unknown,
+    private readonly text = '',
   ) {}
 
   static async read(path: string): Promise<ConfigFile> {
@@ -24,7 +25,7 @@ export class ConfigFile {
       );
     });
     try {
-      return new ConfigFile(path, parse(text, { merge: true, logLevel: 'error' }) ?? {});
+      return new ConfigFile(path, parse(text, { merge: true, logLevel: 'error' }) ?? {}, text);
     } catch (cause) {
       // The lines after the first quote the file.
       const problem = (cause as Error).message.replace(/:?\n.*/s, '');
@@ -66,6 +67,25 @@ export class ConfigFile {
   }
 
   fault(key: string, problem: string, remedy: string): DecklogError {
-    return new DecklogError('invalid_input', `${this.path}: ${key} ${problem}`, remedy);
+    return new DecklogError('invalid_input', `${this.path}: ${key} ${problem}${this.lineOf(key)}`, remedy);
   }
+
+  /** For the end of a message. */
+  lineOf(key: string): string {
+    const offset = offsetOf(parseDocument(this.text).contents, key);
+    return offset === undefined ? '' : ` (line ${this.text.slice(0, offset).split('\n').length})`;
+  }
+}
+
+/** Where a dotted key stands, or else the nearest mapping around it. A name may hold dots itself. */
+function offsetOf(node: unknown, key: string): number | undefined {
+  const pairs = isMap(node)
+    ? node.items.flatMap(({ key: name, value }) => (isScalar(name) ? { name, value } : []))
+    : [];
+  const [found] = pairs
+    .filter(({ name }) => `${key}.`.startsWith(`${name.source}.`))
+    .sort((one, other) => String(other.name.source).length - String(one.name.source).length);
+  return (
+    found && (offsetOf(found.value, key.slice(String(found.name.source).length + 1)) ?? found.name.range?.[0])
+  );
 }

@@ -67,6 +67,8 @@ export interface WorkspaceConfig {
   setup?: { command: string; timeoutSeconds: number };
   users: string[] | null;
   grants?: DefaultGrant[];
+  /** A reload has taken it out. It is no longer offered, but what was begun in it can be finished. */
+  isRetired?: true;
   /** For its agents, its checks and its set-up command. */
   sandbox?: SandboxSettings;
 }

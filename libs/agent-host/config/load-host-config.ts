@@ -32,7 +32,7 @@ export async function loadHostConfig(sources: HostConfigSources): Promise<HostCo
     readWorkspace(file, id, value, worktrees),
   );
   if (workspaces.length === 0) workspaces.push({ id: 'main', path: resolve(sources.cwd), users: null });
-  for (const workspace of workspaces) await requireDataOutside(workspace, dataDir);
+  for (const workspace of workspaces) await requireDataOutside(file, workspace, dataDir);
 
   const configured = seats.map(([id, value]) => readSeat(file, id, value));
   await requireSkillsApart(file, { seats: configured, workspaces }, dataDir);
@@ -102,12 +102,16 @@ function badFlag(flag: string, problem: string, remedy: string): DecklogError {
 }
 
 /** Starting from the home folder is allowed, since no policy but `auto` passes its settings unasked. */
-async function requireDataOutside({ id, path }: WorkspaceConfig, dataDir: string): Promise<void> {
+async function requireDataOutside(
+  file: ConfigFile,
+  { id, path }: WorkspaceConfig,
+  dataDir: string,
+): Promise<void> {
   const [workspace, data] = await Promise.all([physicalPath(path), physicalPath(dataDir)]);
   if (!isInside(workspace, data) || (await isPersonalSetting(workspace, data))) return;
   throw new DecklogError(
     'invalid_input',
-    `The data folder ${dataDir} is inside the workspace "${id}" (${path}), where an agent could reach its tokens`,
+    `The data folder ${dataDir} is inside the workspace "${id}" (${path}), where an agent could reach its tokens${file.lineOf(`workspaces.${id}`)}`,
     'Keep the data elsewhere with --data DIR, or name a narrower workspace with --workspace NAME=DIR.',
   );
 }

@@ -43,6 +43,8 @@ interface HeldQuestion {
   /** Null for a dialog that no tool call opened, which no answer can turn into a permission. */
   call: OpenCall | null;
   reply: Question['reply'];
+  /** Set if the policy has a say in it. */
+  judge?: () => Promise<Judgement>;
 }
 
 /** Holds each question of the harness until the server answers it. The gate itself never allows anything. */
@@ -67,13 +69,10 @@ export class Gate {
       call.asked = true;
       this.transcript.startTool(call);
     }
-    const {
-      verdicts = {},
-      replacesFile,
-      onlyReads,
-    } = call && !asked ? await this.judge(native.name, input) : {};
+    const judge = call && !asked ? () => this.judge(native.name, input) : undefined;
+    const { verdicts = {}, replacesFile, onlyReads } = (await judge?.()) ?? {};
     const nativeRequest = mintId('question');
-    this.held.set(nativeRequest, { id, call, reply });
+    this.held.set(nativeRequest, { id, call, reply, judge });
     if (isForPerson)
       return this.emit({ type: 'question-asked', nativeRequest, call: call?.id ?? null, asked });
     this.emit({
@@ -102,6 +101,16 @@ export class Gate {
       reason: reason || 'The call was denied.',
       answers,
     });
+  }
+
+  /** After a change of policy, nobody can approve a waiting call that its rules now deny. */
+  async denyAnew(): Promise<void> {
+    for (const [nativeRequest, { judge }] of [...this.held]) {
+      const verdicts = Object.values((await judge?.())?.verdicts ?? {});
+      if (!verdicts.some(({ allow }) => !allow) || !this.held.has(nativeRequest)) continue;
+      this.emit({ type: 'decision-withdrawn', nativeRequest });
+      this.answer(nativeRequest, { allow: false, reason: "The seat's policy does not allow this." });
+    }
   }
 
   dismissDialogs(): void {

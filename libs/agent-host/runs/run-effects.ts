@@ -70,6 +70,19 @@ export class RunEffects {
     return this.run?.isLive ? this.run.listCommands() : undefined;
   }
 
+  /** After a reload. An agent whose seat is gone keeps the settings that it last had. */
+  async followSeat(): Promise<void> {
+    const { run } = this;
+    const seat = this.config.seats.find(({ id }) => id === run?.seatNow.id);
+    if (!run || seat?.harness !== run.seatNow.harness) return;
+    run.seatNow = seat;
+    await run.gate.denyAnew();
+  }
+
+  worksIn(workspace: string): boolean {
+    return this.run?.start.workspace === workspace;
+  }
+
   isRunning(conversation: string): boolean {
     return this.run?.start.conversation === conversation;
   }

@@ -50,6 +50,8 @@ export interface RunContext extends HostContext {
 
 /** One life of a harness, from the preparation of its folders to the end of its output. */
 export class Run {
+  /** Its policy and its models follow a reload. All else is as it was at the start. */
+  seatNow: SeatConfig;
   readonly gate: Gate;
   readonly connections: Connections;
   readonly turns: Turns;
@@ -81,6 +83,7 @@ export class Run {
     private readonly context: RunContext,
   ) {
     const { emit } = this.guard;
+    this.seatNow = seat;
     this.adapter = ADAPTERS[seat.harness];
     this.transcript = new Transcript(emit, context.mask);
     this.gate = new Gate(emit, this.transcript, context.mask, (tool, input) => this.judge(tool, input));
@@ -135,8 +138,13 @@ export class Run {
 
   private async compose(prompt: PromptEffect, signal: AbortSignal): ReturnType<TurnPorts['compose']> {
     const { controls } = await this.ready;
-    const { text, images } = await withAttachments(prompt, this.context.server, this.attachmentsFolder, signal);
-    await this.model.apply(controls, this.seat, prompt.choice);
+    const { text, images } = await withAttachments(
+      prompt,
+      this.context.server,
+      this.attachmentsFolder,
+      signal,
+    );
+    await this.model.apply(controls, this.seatNow, prompt.choice);
     return { images, ...(await this.commands.interpret(controls, text, prompt.asCommand)) };
   }
 
@@ -256,10 +264,17 @@ export class Run {
   private async judge(tool: string, input: unknown): Promise<Judgement> {
     const { harness, skills, mcpServers } = this.seat;
     const { isolation } = this.context.supervisor;
-    const policy = policyOn(isolation, this.seat.policy);
+    const policy = policyOn(isolation, this.seatNow.policy);
     const { hosts } = combine(this.seat.sandbox, this.workspace.sandbox);
     const skillsAreText = isolation === 'sandbox' && !this.seat.trustWorkspace;
-    const lent = { workspace: this.checkout.folder, folders: this.folders as RunFolders, skills, skillsAreText, mcpServers, hosts };
+    const lent = {
+      workspace: this.checkout.folder,
+      folders: this.folders as RunFolders,
+      skills,
+      skillsAreText,
+      mcpServers,
+      hosts,
+    };
     const call = { harness, tool, arguments: input };
     const verdicts = await judgeUnderEachMode(policy, lent, call).catch((err: unknown) => {
       this.context.log.error({ err }, 'The policy could not judge a call, so a person must');

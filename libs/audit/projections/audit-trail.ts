@@ -21,6 +21,7 @@ import {
   type Reader,
 } from '../../event-sourcing/index.js';
 import { executionStreams } from '../../executions/index.js';
+import { serverStreams } from '../../servers/index.js';
 import { taskStreams } from '../../tasks/index.js';
 import { withholdingStreams } from '../../withholding/index.js';
 import {
@@ -31,6 +32,7 @@ import {
   erasureNotes,
   executionNotes,
   lossNotes,
+  serverNotes,
   taskNotes,
   withholdingNotes,
   type Note,
@@ -76,6 +78,7 @@ export class AuditTrail extends ReadModel<Position> {
     this.noting(allowRuleStreams, allowRuleNotes, ({ before, after }) => (before[0] ?? after[0])?.workspace),
     this.noting(capStreams, capNotes),
     this.noting(lossStreams, lossNotes),
+    this.noting(serverStreams, serverNotes),
     this.noting(erasureStreams, erasureNotes),
     this.noting(withholdingStreams, withholdingNotes),
   ];

@@ -24,6 +24,7 @@ import {
   type ProjectedStep,
 } from '../../event-sourcing/index.js';
 import type { Execution, ExecutionStreamEvent } from '../../executions/index.js';
+import type { KnownServer, ServerEvent } from '../../servers/index.js';
 import type { HeldTask, TaskEvent } from '../../tasks/index.js';
 import type { HeldWithholding, WithholdingEvent } from '../../withholding/index.js';
 
@@ -121,6 +122,10 @@ export const conversationNotes: Notes<Conversation | null, ConversationEvent> = 
   'budget-set': ({ limitUsd }) => ({
     action: 'budget',
     detail: limitUsd === null ? 'lifted' : `set to $${limitUsd}`,
+  }),
+  'policy-revised': ({ policy }) => ({
+    action: 'policy-switched',
+    detail: `to ${policy.mode}, by the seat's new settings`,
   }),
   'model-chosen': ({ model, thinking }) => ({
     action: 'model-chosen',
@@ -277,6 +282,16 @@ function ruleDeed(action: AuditAction, rule: Omit<HeldRule, 'at'>): Deed {
 
 export const capNotes: Notes<Caps, CapEvent> = {
   'caps-changed': (changes) => ({ action: 'budget', detail: capsInWords(changes) }),
+};
+
+export const serverNotes: Notes<KnownServer | null, ServerEvent> = {
+  'configuration-reloaded': ({ outcomes }) => ({
+    action: 'reload',
+    detail: outcomes
+      .map(({ name, changes, problem }) => `${name}: ${problem ?? (changes.join(', ') || 'no change')}`)
+      .join('; '),
+    outcome: outcomes.some(({ problem }) => problem !== null) ? 'refused' : 'applied',
+  }),
 };
 
 export const lossNotes: Notes<Loss | null, LossEvent> = {

@@ -99,6 +99,8 @@ export class HttpApi {
   forgetHost = (id: string) => this.request('DELETE hosts/:id', { params: { id } });
   /** It is given no new work until it restarts. It is safe to stop once `working` is 0. */
   drainHost = (id: string) => this.request('PUT hosts/:id/drain', { params: { id } });
+  /** For admins. A file that is refused is a `problem` in the answer, and changes nothing on its host. */
+  reload = (body: BodyOf<'POST reload'> = {}) => this.request('POST reload', { body }).then(items);
   cancelDrain = (id: string) => this.request('DELETE hosts/:id/drain', { params: { id } });
   listSeats = () => this.request('GET seats').then(items);
   listWorkspaces = () => this.request('GET workspaces').then(items);

@@ -2,7 +2,7 @@ import { Type, type Static } from '@sinclair/typebox';
 import { CAPABILITIES } from '../chat/control.js';
 import { closed, Digest, Id, integer, nullable, oneOf } from '../chat/primitives.js';
 import { Changes, GitRef, UnsavedWork } from '../checkouts.js';
-import { CommandInfo, Seat, Workspace } from '../resources.js';
+import { CommandInfo, ReloadOutcome, Seat, Workspace } from '../resources.js';
 import { Restoration } from '../review.js';
 import type { CallsOf, CallTable } from './call-table.js';
 import { EffectSchema } from './effects.js';
@@ -96,6 +96,8 @@ export type Remains = Static<typeof Remains>;
 export const HOST_CALLS = {
   ...LANDING_CALLS,
   inventory: { args: [], answer: InventorySchema },
+  /** Applies its decklog.yaml as that is now, or refuses and changes nothing. */
+  reload: { args: [], answer: Type.Pick(ReloadOutcome, ['changes', 'awaitingRestart']) },
   /** Takes a seat and a native session. */
   hasNativeSession: { args: [Id, Id], answer: Type.Boolean() },
   /** Runs a task's check, and gives the masked end of its output. Until a restart, a repeat gives the same outcome. */

@@ -2,10 +2,10 @@ import { Type } from '@sinclair/typebox';
 import { AttentionPage, WebhookStatus } from '../attention.js';
 import { AUDIT_ACTIONS } from '../audit-actions.js';
 import { AuditFeed, AuditKey, AuditPage, MAX_AUDIT_ENTRIES, Replay } from '../audit.js';
-import { closed, integer, label, oneOf } from '../chat/primitives.js';
+import { closed, Id, integer, label, oneOf } from '../chat/primitives.js';
 import { Erasure, ErasurePlan } from '../erasures.js';
 import { CommitProvenance } from '../landings.js';
-import { HostInfo, itemsOf, Seat, Workspace } from '../resources.js';
+import { HostInfo, itemsOf, ReloadOutcome, Seat, Workspace } from '../resources.js';
 import { ADMINS, ADMINS_AND_SERVICES, ALL_BUT_HOSTS, AUDITORS, GRANTEES, MEMBERS } from '../roles.js';
 import { SEARCH_KINDS, SearchPage } from '../search.js';
 import { UsageReport } from '../usage-report.js';
@@ -184,6 +184,12 @@ export const OVERSIGHT_ROUTES = {
       roles: ADMINS,
       summary: 'List the hosts, with the seats and workspaces that each offers',
       answer: itemsOf(HostInfo),
+    },
+    'POST reload': {
+      roles: ADMINS,
+      summary: 'Apply decklog.yaml anew on this server and on every connected host, or on one host',
+      body: optional({ host: Id }, { title: 'ReloadOrder' }),
+      answer: itemsOf(ReloadOutcome),
     },
     'DELETE hosts/:id': {
       roles: ADMINS,

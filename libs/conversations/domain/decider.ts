@@ -9,10 +9,10 @@ import { draftEvolvers } from './prompts/drafts.js';
 import { queueEvolvers } from './prompts/queue.js';
 import { uploadEvolvers } from './prompts/uploads.js';
 import { requestEvolvers } from './requests/admission.js';
-import { budgetEvolvers } from './runs/budget.js';
 import { reviewEvolvers } from './review/comments.js';
 import { forkEvolvers } from './review/forks.js';
 import { undoEvolvers } from './review/undo.js';
+import { budgetEvolvers } from './runs/budget.js';
 import { runEvolvers } from './runs/runs.js';
 import type { Conversation, Evolvers } from './state/conversation.js';
 import { isStreamedText, type ConversationEvent, type LaterEvent } from './state/events.js';
@@ -25,7 +25,7 @@ import { compactionEvolvers } from './turns/compaction.js';
 import { dialogEvolvers } from './turns/dialogs.js';
 import { messageEvolvers } from './turns/messages.js';
 import { modelEvolvers } from './turns/models.js';
-import { policyEvolvers } from './turns/policy.js';
+import { policyEvolvers, revisionEvolvers } from './turns/policy.js';
 import { unpromptedEvolvers } from './turns/unprompted.js';
 
 /** Older ones leave the open records. The chat feed and the log still have them. */
@@ -53,6 +53,7 @@ const evolvers: Evolvers<LaterEvent> = {
   ...reviewEvolvers,
   ...undoEvolvers,
   ...forkEvolvers,
+  ...revisionEvolvers,
   ...runEvolvers,
   ...stopEvolvers,
   ...unpromptedEvolvers,

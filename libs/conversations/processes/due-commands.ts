@@ -1,9 +1,12 @@
 import { Injectable } from '@nestjs/common';
+import { Actors } from '../../access/index.js';
+import { Actor } from '../../contracts/index.js';
 import { Logger, Process, systemMetadata, type Work } from '../../event-sourcing/index.js';
-import { Hosts } from '../../hosts/index.js';
+import { admits, Hosts } from '../../hosts/index.js';
 import { Servers } from '../../servers/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
 import { decideDueCommand, nextCommandAt, type ClusterView } from '../domain/runs/due-commands.js';
+import type { Conversation } from '../domain/state/conversation.js';
 import { Conversations } from '../projections/conversations.js';
 import { CapWatch } from '../projections/spending.js';
 import { LiveRuns } from './live-runs.js';
@@ -21,6 +24,7 @@ export class DueCommands extends Process {
     private readonly servers: Servers,
     private readonly runs: LiveRuns,
     private readonly caps: CapWatch,
+    private readonly actors: Actors,
     log: Logger,
   ) {
     super(log);
@@ -29,6 +33,16 @@ export class DueCommands extends Process {
   /** It is right for a conversation only while the projections have caught up with that conversation's state. */
   private readonly cluster: ClusterView = {
     reachOf: (host) => this.hosts.reachOf(host),
+    termsOf: (conversation) => {
+      const { host, seat: seatId, workspace: workspaceId } = conversation.binding.scope;
+      const { seats = [], workspaces = [] } = this.hosts.known.get(host)?.inventory ?? {};
+      const seat = seats.find(({ id, harness }) => id === seatId && harness === conversation.binding.harness);
+      const offers = [seat, workspaces.find(({ id }) => id === workspaceId)];
+      const isShutOut = offers.some(
+        (offer) => offer?.users && !admits(offer, creatorOf(conversation, this.actors)),
+      );
+      return { seat, isShutOut };
+    },
     isServerUp: (server) => this.servers.isUp(server),
     capReached: (person) => this.caps.reached(person),
     // A task's attempt that has begun needs its prompt in order to end.
@@ -69,4 +83,9 @@ export class DueCommands extends Process {
   private async wakeAll(): Promise<void> {
     await Promise.all(this.conversations.withPendingWork().map((id) => this.wake(id)));
   }
+}
+
+/** A seat's and a workspace's `users` speak of whoever a conversation belongs to, and not of their guests. */
+export function creatorOf({ creator }: Conversation, actors: Actors): Actor {
+  return { id: creator, role: actors.personOf(creator)?.role ?? 'guest' };
 }

@@ -26,6 +26,10 @@ export interface Placement {
   workspace: WorkspaceOffer;
 }
 
+export function admits({ users }: Offer, actor: Actor): boolean {
+  return actor.role === 'admin' || users === null || users.includes(actor.id);
+}
+
 /** What the actor may use of a host. Nothing is ready while the host is away or draining. */
 export function offeredTo(actor: Actor, offering: Offering): Offering {
   const { name, connected, draining, inventory } = offering;
@@ -42,7 +46,7 @@ export function offeredTo(actor: Actor, offering: Offering): Offering {
   const hindrance = connected ? draining && drained : away;
   const usable = <Kind extends Offer>(offers: Kind[]): Kind[] =>
     offers
-      .filter(({ users }) => actor.role === 'admin' || users === null || users.includes(actor.id))
+      .filter((offer) => admits(offer, actor))
       .map((offer) => (hindrance ? { ...offer, ...hindrance } : offer));
   return {
     ...offering,

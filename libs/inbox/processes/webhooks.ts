@@ -6,7 +6,7 @@ import {
   type BeforeApplicationShutdown,
   type OnApplicationBootstrap,
 } from '@nestjs/common';
-import { filter, firstValueFrom, fromEvent, merge, NEVER, timer } from 'rxjs';
+import { filter, firstValueFrom, fromEvent, merge, NEVER, timer, Subject } from 'rxjs';
 import { Origins } from '../../api/index.js';
 import { WebhookStatus } from '../../contracts/index.js';
 import { outlastOutage } from '../../contracts/outages.js';
@@ -49,10 +49,11 @@ const STOP_PATIENCE_MS = 3000;
 export class Webhooks extends Process implements OnApplicationBootstrap, BeforeApplicationShutdown {
   private readonly cutOff = new AbortController();
   private readonly attempted = new Set<string>();
-  private sending: Promise<void>[] = [];
+  private readonly sending = new Map<string, Promise<void>>();
+  private readonly reloads = new Subject<void>();
 
   constructor(
-    @Inject(WEBHOOKS) private readonly configs: WebhookConfig[],
+    @Inject(WEBHOOKS) public configs: WebhookConfig[],
     private readonly eventLog: EventLog,
     private readonly commands: CommandBus,
     private readonly states: WebhookStates,
@@ -65,16 +66,27 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
     super(log);
   }
 
-  async onApplicationBootstrap(): Promise<void> {
-    for (const { id } of this.configs)
+  onApplicationBootstrap(): Promise<void> {
+    return this.use(this.configs);
+  }
+
+  /** An attempt that is under way ends as it began. A webhook that is taken out and put back goes on from where it was. */
+  async use(configs: WebhookConfig[]): Promise<void> {
+    for (const { id } of configs)
       await this.commands
         .execute(this.states, id, systemMetadata('server'), startWebhook)
         .catch(passOverUnreadable);
+    this.configs = configs;
+    this.attempted.clear();
+    this.reloads.next();
     // A message links to the cockpit, whose port is known only then.
     this.origins.onceListening(() => {
-      this.sending = this.configs.map((config) =>
-        this.repeat(FAULT_DELAY_MS, () => this.keepSending(config)),
-      );
+      for (const { id } of configs)
+        if (!this.sending.has(id))
+          this.sending.set(
+            id,
+            this.repeat(FAULT_DELAY_MS, () => this.keepSending(id)),
+          );
     });
   }
 
@@ -86,7 +98,7 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
   async beforeApplicationShutdown(): Promise<void> {
     this.stop();
     const impatience = setTimeout(() => this.cutOff.abort(), STOP_PATIENCE_MS);
-    await Promise.all(this.sending);
+    await Promise.all(this.sending.values());
     clearTimeout(impatience);
   }
 
@@ -104,8 +116,11 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
     );
   }
 
-  private async keepSending(config: WebhookConfig): Promise<void> {
-    while (!this.stopped.aborted) await this.sendOrWait(config);
+  private async keepSending(id: string): Promise<void> {
+    while (!this.stopped.aborted) {
+      const config = this.configs.find((each) => each.id === id);
+      await (config ? this.sendOrWait(config) : this.nextChange(id, null));
+    }
   }
 
   private async sendOrWait(config: WebhookConfig): Promise<void> {
@@ -113,7 +128,12 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
     const webhook = this.latest(id);
     const after = await this.positionOf(id, webhook);
     // From here to the wait nothing is awaited, so no change can slip by.
-    if (!isDeepStrictEqual(this.latest(id), webhook) || this.stopped.aborted) return;
+    if (
+      !isDeepStrictEqual(this.latest(id), webhook) ||
+      !this.configs.includes(config) ||
+      this.stopped.aborted
+    )
+      return;
     const message = this.inbox.nextMessage(after, config);
     if (!message) return this.nextChange(id, null);
     const skipsBackoff = !this.attempted.has(id);
@@ -172,7 +192,7 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
   private async nextChange(id: string, withinMs: number | null): Promise<void> {
     const own = this.states.changes.pipe(filter((step) => step.id === id));
     const due = withinMs === null ? NEVER : timer(withinMs);
-    await firstValueFrom(merge(this.inbox.changes, own, due, fromEvent(this.stopped, 'abort')));
+    await firstValueFrom(merge(this.inbox.changes, own, due, this.reloads, fromEvent(this.stopped, 'abort')));
   }
 
   private latest(id: string): WebhookState {

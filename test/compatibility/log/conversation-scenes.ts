@@ -99,6 +99,7 @@ export async function wholeTurn(scene: Scene, guest: string): Promise<void> {
   agent.report({ type: 'context-measured', tokens: 1200, window: 200_000 });
   await admin.switchModel(id, { thinking: 'high' });
   await admin.switchPolicy(id, 'auto');
+  await admin.reload({ host: scene.host.id });
   await admin.setBudget(id, 25);
   await admin.request('PATCH caps', { body: { eachPerson: 100 } });
   await admin.updateConversation(id, { title: 'A whole turn' });

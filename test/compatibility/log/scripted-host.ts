@@ -77,6 +77,7 @@ export class ScriptedHost implements Partial<Host> {
   readonly id = randomUUID();
   readonly incarnation = randomUUID();
   model = 'first-model';
+  private rules = 'rules';
   private readonly runs = new Map<string, ScriptedAgent>();
   private readonly latestRuns = new Map<string, ScriptedAgent>();
   private readonly performed = new Set<string>();
@@ -114,7 +115,7 @@ export class ScriptedHost implements Partial<Host> {
     const seat = {
       ...{ id: PLACE.seat, harness: 'pi', model: this.model, policy: 'ask', idleStopSeconds: null },
       ...{ containment: 'subreaper', isolation: 'unisolated', policyModes: ['ask', 'auto'] },
-      ...{ engineDigest: sha256('engine'), configDigest: sha256('config'), policyRevision: 'rules' },
+      ...{ engineDigest: sha256('engine'), configDigest: sha256('config'), policyRevision: this.rules },
       equipment: { thinking: null, tools: [], mcpServers: [], skills: [] },
     };
     const workspace = { id: PLACE.workspace, git: 'committed', sourceRootRef: 'root', worktreeSeconds: 0 };
@@ -143,6 +144,11 @@ export class ScriptedHost implements Partial<Host> {
 
   async endCheck(id: string): Promise<void> {
     this.checks.get(id)?.({ exit: 137, output: '' });
+  }
+
+  async reload() {
+    this.rules = 'other-rules';
+    return { changes: [`changed the seat ${PLACE.seat}`], awaitingRestart: [] };
   }
 
   async hasNativeSession(): Promise<boolean> {

@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { StorageQuota } from '../../../access/index.js';
+import { Actors, StorageQuota } from '../../../access/index.js';
 import {
   DecklogError,
   REASONS,
@@ -24,6 +24,7 @@ import { admit, recordRefusal } from '../../domain/requests/admission.js';
 import type { Conversation } from '../../domain/state/conversation.js';
 import type { ConversationEvent } from '../../domain/state/events.js';
 import { Refusal, type Lookups } from '../../domain/state/request.js';
+import { creatorOf } from '../../processes/due-commands.js';
 import { draftText, isSentUnasked, withContent, writeTextBlob } from '../../projections/blob-content.js';
 import { ChatFeed } from '../../projections/chat-feed.js';
 import { Conversations } from '../../projections/conversations.js';
@@ -52,6 +53,7 @@ export class ClientRequests {
     private readonly blobs: BlobStore,
     private readonly placements: Placements,
     private readonly quota: StorageQuota,
+    private readonly actors: Actors,
   ) {}
 
   /** Resolves once the read models hold what the request did. */
@@ -136,7 +138,10 @@ export class ClientRequests {
         : {};
     }
     if (command.operation !== 'recover') return {};
-    const found = await this.placements.forRecovery(conversation.binding);
+    const found = await this.placements.forRecovery(
+      conversation.binding,
+      creatorOf(conversation, this.actors),
+    );
     return found && head.hash !== null ? { recovery: { ...found, snapshotDigest: head.hash } } : {};
   }
 

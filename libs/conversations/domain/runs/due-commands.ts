@@ -1,3 +1,4 @@
+import type { SeatOffer } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import { ABSENT_OBSERVER_LIFETIME_MS } from '../access/connections.js';
 import { endGrant, NEVER } from '../access/grants.js';
@@ -15,6 +16,7 @@ import { beginStop, forceStopUnasked } from '../stops/begin-stop.js';
 import { leaveUnproved, strandStop } from '../stops/conclude-stop.js';
 import { runningCompaction } from '../turns/compaction.js';
 import { notice } from '../turns/messages.js';
+import { followSeatsPolicy } from '../turns/policy.js';
 import { dispatch, nextToDispatch } from '../turns/turns.js';
 import { whyNotSpend, type CapReached } from './budget.js';
 import { startAllowanceMs, startDeadline } from './runs.js';
@@ -30,6 +32,8 @@ export type HostReach = { state: 'held'; incarnation: string } | { state: 'elsew
 export interface ClusterView {
   reachOf: (host: string) => HostReach;
   isServerUp: (server: { id: string; incarnation: string }) => boolean;
+  /** What the host's settings say now of a conversation that runs there. */
+  termsOf?: (conversation: Conversation) => { seat: SeatOffer | undefined; isShutOut: boolean };
   /** While its host is being drained, no turn begins. */
   holdsPromptsOf: (conversation: Conversation) => boolean;
   capReached: CapReached;
@@ -114,7 +118,12 @@ function holderCommands(conversation: Conversation, incarnation: string, cluster
       ? []
       : [{ dueAt, perform: (context) => leaveUnproved(conversation, stop, null, context) }];
   }
-  return binding.state === 'reserved' ? [startTimeout(conversation)] : workCommands(conversation, cluster);
+  if (binding.state === 'reserved') return [startTimeout(conversation)];
+  const { seat, isShutOut } = cluster.termsOf?.(conversation) ?? {};
+  if (isShutOut) return now((context) => forceStopUnasked(conversation, 'no-longer-admitted', context));
+  if (seat && seat.policyRevision !== run.policy.rules)
+    return now((context) => followSeatsPolicy(conversation, seat, context));
+  return workCommands(conversation, cluster);
 }
 
 function startTimeout(conversation: Conversation): DueCommand {

@@ -2,15 +2,15 @@ import type { ImportedEntry, RowsRead } from '../../../contracts/imports.js';
 import {
   Answers,
   Asked,
+  ContextUse,
   LandingCheck,
   LandingFailure,
   LineComment,
-  PullRequest,
-  Start,
-  Restoration,
-  Viewing,
-  ContextUse,
   ModelChoice,
+  PullRequest,
+  Restoration,
+  Start,
+  Viewing,
   type Attachment,
   type Capability,
   type CheckoutObservation,
@@ -43,6 +43,7 @@ import type {
   HeldLanding,
   Question,
   Reservation,
+  RunPolicy,
   StopCause,
   StoredBlock,
   StreamedBlock,
@@ -198,6 +199,8 @@ export type ApprovalEvent =
 
 export type PolicyEvent = { type: 'policy-switched'; mode: PolicyMode };
 
+export type RevisionEvent = { type: 'policy-revised'; policy: RunPolicy };
+
 export type DialogEvent =
   | { type: 'planning-switched'; planning: boolean }
   | { type: 'question-asked'; question: string; nativeRequest: string; call: string | null; asked: Asked }
@@ -346,6 +349,7 @@ export type LaterEvent =
   | ReviewEvent
   | UndoEvent
   | ForkEvent
+  | RevisionEvent
   | RunEvent
   | StopEvent
   | UploadEvent;

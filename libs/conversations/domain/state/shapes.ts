@@ -123,6 +123,7 @@ export type StopCause =
   | 'server-stopping'
   | 'host-stopping'
   | 'person-removed'
+  | 'no-longer-admitted'
   | 'log-accepted';
 
 /** What the host is told of a landing, beside what clients are. */

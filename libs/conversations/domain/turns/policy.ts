@@ -1,5 +1,6 @@
 import {
   DecklogError,
+  POLICY_MODES,
   startingPolicy,
   type ConversationPolicy,
   type Isolation,
@@ -8,7 +9,7 @@ import {
 } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
-import type { ConversationEvent, PolicyEvent } from '../state/events.js';
+import type { ConversationEvent, PolicyEvent, RevisionEvent } from '../state/events.js';
 import { waitingPrompts } from '../state/queries.js';
 import type { RunPolicy } from '../state/shapes.js';
 import { notice } from './messages.js';
@@ -60,6 +61,31 @@ export function noticeOfImposedPolicy(
   // The same decision may give another notice.
   return notice(text, { ...context, id: `${context.id}.policy` });
 }
+
+/** After a reload. It can make a running agent's mode stricter, but frees it only if the seat permits nothing else. */
+export function followSeatsPolicy(
+  { run, isolation }: Conversation,
+  seat: SeatOffer,
+  context: CommandContext,
+): ConversationEvent[] {
+  const { mode } = run.policy;
+  const policy = policyOfNewRun(seat, isolation, run.policy);
+  if (policy.modes.includes(mode) && POLICY_MODES.indexOf(mode) < POLICY_MODES.indexOf(policy.mode))
+    policy.mode = mode;
+  const outcome =
+    policy.mode === mode ? `Its mode is still ${mode}.` : `Its mode is now ${policy.mode}, not ${mode}.`;
+  return [
+    { type: 'policy-revised', policy },
+    ...notice(`The seat's policy has changed. ${outcome}`, context),
+  ];
+}
+
+export const revisionEvolvers: Evolvers<RevisionEvent> = {
+  'policy-revised'(conversation, { policy }) {
+    conversation.run.policy = policy;
+    revisePolicy(conversation);
+  },
+};
 
 export const policyEvolvers: Evolvers<PolicyEvent> = {
   'policy-switched'(conversation, { mode }) {
