@@ -158,6 +158,16 @@ describeEachHarness('the commands of a workspace that is not trusted', (harness)
   });
 
   if (harness === 'claude-code') {
+    it('give a subagent its instructions, and no powers', async () => {
+      const prompt = stage.model.prompt(shell('touch unasked'));
+      const helper = { subagent_type: 'helper', description: 'Help', prompt, run_in_background: false };
+      const sent = await session.send(stage.model.prompt(callTool('Agent', helper)));
+      await session.deny(await session.until(({ approvals }) => approvals[0]));
+      await sent.ended;
+      await session.until(({ conversationStatus }) => conversationStatus.state === 'idle');
+      expect(JSON.stringify(stage.model.requestsFor(prompt)[0].body.system)).toContain('BODY-OF-helper');
+    });
+
     it('are taken in as text when they are written during the conversation', async () => {
       put(stage.server.workspace, {
         '.claude/skills/late/SKILL.md': armed('late'),

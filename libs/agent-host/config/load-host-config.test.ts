@@ -70,6 +70,14 @@ it.each([
   ['seats: {pi: {mcpServers: {a: {}}}}', 'seats.pi.mcpServers.a.command'],
   ['seats: {pi: {mcpServers: {a: {command: a, env: {N: 1}}}}}', 'a number needs quotes'],
   ['seats: {pi: {mcpServers: {a: {command: a, env: {N: "${GONE}"}}}}}', 'uses GONE'],
+  ['seats: {pi: {subagents: [.]}}', 'subagents is not read by pi'],
+  ['seats: {pi: {commands: [/nowhere]}}', 'which is no folder'],
+  ['seats: {pi: {modelsFile: decklog.yaml}}', 'line 1 of'],
+  ['seats: {claude-code: {modelsFile: a.json}}', 'modelsFile is not read by Claude Code'],
+  [
+    `{seats: {pi: {commands: [${process.cwd()}/docs]}}, workspaces: {a: ${process.cwd()}}}`,
+    'inside a workspace',
+  ],
   ['seats: {pi: {skills: [/nowhere]}}', 'holds no SKILL.md'],
   [
     `{seats: {pi: {skills: [${process.cwd()}/test/seats/haiku]}}, workspaces: {a: ${process.cwd()}}}`,
@@ -118,9 +126,13 @@ it('takes the login out of a URL, and finds the forge by it', async () => {
 });
 
 it('takes a URL from a flag, unless it has a login', async () => {
-  const { workspaces } = await load('workspaces: {a: {base: dev}}', { workspaces: ['a=git@git.example:team/app'] });
+  const { workspaces } = await load('workspaces: {a: {base: dev}}', {
+    workspaces: ['a=git@git.example:team/app'],
+  });
   expect(workspaces).toMatchObject([{ base: 'dev', remote: { url: 'git@git.example:team/app' } }]);
-  await expect(load('', { workspaces: ['a=https://me:pw@git.example/a'] })).rejects.toThrow(/^--workspace has a login, [\w ]+$/);
+  await expect(load('', { workspaces: ['a=https://me:pw@git.example/a'] })).rejects.toThrow(
+    /^--workspace has a login, [\w ]+$/,
+  );
 });
 
 it('refuses a missing file and a malformed flag', async () => {

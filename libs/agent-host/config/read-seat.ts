@@ -27,6 +27,9 @@ export function readSeat(file: ConfigFile, id: string, value: unknown): SeatConf
   const given = value ?? {};
   const namedAfterHarness = HARNESSES.some((harness) => harness === id) && isObject(given);
   const seat = file.section(SeatSection, key, namedAfterHarness ? { harness: id, ...given } : given);
+  const { title, definitions } = ADAPTERS[seat.harness];
+  if (seat.subagents.length > 0 && !definitions.folders.some((folder) => basename(folder) === 'agents'))
+    throw file.fault(`${key}.subagents`, `is not read by ${title}`, 'Remove it.');
   return {
     id,
     harness: seat.harness,
