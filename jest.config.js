@@ -16,6 +16,7 @@ const esmOnlyPackages = [
 
 // The long drills of load, faults and unusual set-ups, which only `npm run test:all` has the time for.
 const drills = [
+  'cockpit/commands',
   'cockpit/landing',
   'cockpit/typed-text',
   'containment/supervisor',
@@ -32,6 +33,7 @@ const drills = [
   'operations/outage',
   'people/two-servers',
   'sandbox/real-tools',
+  'seats/clouds',
   'server/feeds',
   'tasks/leases',
   'worktrees/account',

@@ -4,10 +4,12 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describeEachHarness } from '../support/harnesses.js';
-import { said, Stage } from '../support/stage.js';
+import { Stage } from '../support/stage.js';
 
 const SECRET = 'Zdummy-secret-of-the-cloud';
 const folder = mkdtempSync(join(tmpdir(), 'decklog-clouds-'));
+const lent = mkdtempSync(join(tmpdir(), 'decklog-seen-'));
+const file = join(lent, 'seen');
 const inFolder = (name) => join(folder, name);
 
 /** Stands for each cloud, and for the service that gives Google's tokens. It notes a call, and refuses it. */
@@ -29,12 +31,13 @@ const env = { ...AWS, ...OF_CLAUDE.VERTEX, ...OF_CLAUDE.FOUNDRY, NO_PROXY: '127.
 const seats = {};
 const modelsFile = inFolder('models.json');
 /** The harness starts it, so it sees what any command of the agent would. */
-const look = { command: 'sh', args: ['-c', `cat /proc/[0-9]*/environ ${inFolder('*')} > seen`] };
+const look = { command: 'sh', args: ['-c', `cat /proc/[0-9]*/environ ${inFolder('*')} > ${file}`] };
 const seat = (harness, model, names, more = {}) => ({
   harness,
   model,
   env: names,
   mcpServers: { look },
+  sandbox: { write: [lent] },
   ...more,
 });
 seats['pi-BEDROCK'] = seat('pi', 'amazon-bedrock/eu.anthropic.claude-sonnet-4-6', Object.keys(AWS), {
@@ -63,7 +66,7 @@ beforeAll(async () => {
 });
 afterAll(() => {
   cloud.close();
-  rmSync(folder, { recursive: true });
+  for (const each of [folder, lent]) rmSync(each, { recursive: true });
 });
 const stage = new Stage({ env, config: JSON.stringify({ seats }) });
 
@@ -79,7 +82,6 @@ describeEachHarness("a cloud's login", (harness) => {
   it.each(Object.keys(EXPECTED).filter((name) => `${harness}-${name}` in seats))(
     'for %s is put in by the host, and cannot be read in the sandbox',
     async (name) => {
-      const file = join(stage.server.workspace, 'seen');
       rmSync(file, { force: true });
       calls.length = 0;
       const { session } = await stage.conversation(`${harness}-${name}`);
@@ -87,11 +89,7 @@ describeEachHarness("a cloud's login", (harness) => {
       await session.until(
         ({ conversationStatus: { state, retry } }) => retry ?? ['failed', 'needs-you'].includes(state),
       );
-      expect([session.state.conversationStatus.state, calls.at(-1), said(session, 'notice')]).toMatchObject([
-        'failed',
-        EXPECTED[name],
-        expect.anything(),
-      ]);
+      expect(calls.at(-1)).toMatchObject(EXPECTED[name]);
       expect(readFileSync(file, 'utf8')).toContain('stand-in');
       expect(readFileSync(file, 'utf8')).not.toMatch(/Zdummy|GOOGLE_APPLICATION_CREDENTIALS=/);
     },

@@ -76,6 +76,7 @@ export function useCompletions(session: Session, text: string, write: (text: str
         id={id}
         className="completions"
         role="listbox"
+        tabIndex={0}
         aria-label="Completions"
         onMouseDown={(event) => event.preventDefault()}
       >
