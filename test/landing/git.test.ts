@@ -6,7 +6,7 @@ const site = new Site();
 const FILES = { 'a.txt': 'one\ntwo\nthree\nfour\nfive\n', 'b.txt': 'b\n', '.gitignore': '*.log\n' };
 const TEXT = 'The work\n\nDecklog-Conversation: id hash\n';
 
-function prepare({ ref: { conversation, workspace } }: Agent, squash = false): Promise<any> {
+function prepare({ ref: { conversation, workspace } }: Agent, squash = false) {
   const author = { name: 'Zoë', email: 'zoe@example.com' };
   const order = { author, at: '2030-01-01T00:00:00Z', text: TEXT, squash, pullRequest: false, work: null };
   return site.lander.prepare({ conversation, workspace, ...order });

@@ -58,7 +58,7 @@ it('lands only what passes in a clean checkout, in the name of the person, and c
 
   const stream = `conversation-${id}`;
   const proveWith = (stored) =>
-    proveCommit({ read: () => stored } as any, { id: mine, made: mine, stream, position: 0 });
+    proveCommit({ read: () => stored } as never, { id: mine, made: mine, stream, position: 0 });
   const stored = events.map(({ metadata: { id, ...metadata }, ...event }) => ({ ...event, id, metadata }));
   await expect(proveWith(stored)).resolves.toMatchObject({ hash });
   const reworded = JSON.parse(JSON.stringify(stored).replaceAll('cat: data.log', 'all is well'));

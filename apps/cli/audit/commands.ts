@@ -135,9 +135,8 @@ async function printReplay(stream: string, flags: OutputFlags & { at?: string })
 async function printCommit(name: string, flags: OutputFlags): Promise<void> {
   const { audit } = await connect();
   const named = ['rev-parse', '--verify', '--quiet', '--end-of-options', `${name}^{commit}`];
-  const { cursor: first, ...proof } = await audit.proveCommit(
-    spawnSync('git', named, { encoding: 'utf8' }).stdout?.trim() || name,
-  );
+  const { status, stdout } = spawnSync('git', named, { encoding: 'utf8' });
+  const { cursor: first, ...proof } = await audit.proveCommit(status === 0 ? stdout.trim() : name);
   const { commit, landedAs, conversation: stream, checks } = proof;
   const entries = await allItems((cursor) =>
     audit.listEntries({ stream, cursor: cursor ?? first, limit: ENTRIES_PER_CALL }),

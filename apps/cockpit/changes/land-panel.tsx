@@ -24,7 +24,9 @@ export function LandPanel({ id, onSettled }: { id: string; onSettled: () => void
   const workspace = useAnswer(client.listWorkspaces).value?.find((one) => one.id === name);
   const [asking, setAsking] = useState<'land' | 'pull-request' | null>(null);
   const worktree = status?.worktree;
-  useEffect(() => void (worktree === 'none' && onSettled()), [worktree, onSettled]);
+  useEffect(() => {
+    if (worktree === 'none') onSettled();
+  }, [worktree, onSettled]);
   if (!status) return null;
   const { landing, pullRequest, kept, cannotLand, cannotDiscard } = status;
   const proposal = pullRequest?.state === 'open' ? 'Update the pull request' : 'Open a pull request';

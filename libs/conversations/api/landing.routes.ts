@@ -74,9 +74,9 @@ export class LandingRoutes {
         filter((step) => step.id === id),
         filter(
           ({ state }) =>
-            state?.landing?.state !== landing?.state ||
-            state?.closing !== closing ||
-            state?.binding.state !== binding.state,
+            state.landing?.state !== landing?.state ||
+            state.closing !== closing ||
+            state.binding.state !== binding.state,
         ),
         takeUntil(timer(WAIT_MS)),
       ),

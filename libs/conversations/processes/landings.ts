@@ -48,8 +48,8 @@ export class Landings extends Process implements OnApplicationBootstrap {
   onApplicationBootstrap(): void {
     const wakeAll = (): void => this.conversations.withPendingWork().forEach((id) => void this.wake(id));
     this.conversations.changes.subscribe(({ id, before, state }) => {
-      if (before?.landing !== state?.landing) wakeAll();
-      else if (state?.closing) void this.wake(id);
+      if (before?.landing !== state.landing) wakeAll();
+      else if (state.closing) void this.wake(id);
     });
     this.hosts.changes.subscribe(wakeAll);
     wakeAll();
