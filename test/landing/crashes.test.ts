@@ -1,20 +1,26 @@
-import { readdirSync, watch } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { readdirSync, watch, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loggedEvents, provedStopped } from '../e2e/scenes.js';
 import { hold, say, shell } from '../support/scripted-model.js';
-import { changedLines } from '../worktrees/repository.js';
+import { changedLines, worktreeOf } from '../worktrees/repository.js';
 import { CommandRun, environmentOf } from '../terminal/command-line.js';
+import { Cluster } from '../hosts/cluster.js';
 import { LandingStage } from './landing-stage.js';
 
 const stage = new LandingStage();
 
-/** Kills the server, and with it its host, as soon as a folder gains or loses an entry whose name matches. */
-function killAt(folder: string, name: RegExp): Promise<unknown> {
+/** Kills, by default the server with its host, as soon as a folder gains or loses an entry whose name matches. */
+function killAt(
+  folder: string,
+  name: RegExp,
+  kill: () => unknown = () => stage.server.kill(),
+): Promise<unknown> {
   return new Promise((resolve) => {
     const watcher = watch(folder, (_, file) => {
       if (!name.test(file)) return;
       watcher.close();
-      resolve(stage.server.kill());
+      resolve(kill());
     });
   });
 }
@@ -62,4 +68,35 @@ it.each(['land', 'discard'])('keeps the diff of a turn that a crash cut off, aft
   await provedStopped(session);
   expect((await stage.run([verb, id, ...(verb === 'land' ? [] : ['--yes'])])).code).toBe(0);
   expect(changedLines(await stage.owner.checkouts.diff(id))).toEqual(['+cut']);
+});
+
+describe('with two servers and a remote host', () => {
+  const cluster = new Cluster();
+
+  it('lands each of three once, though the host and then its server die as the branch moves', async () => {
+    const [host] = cluster.hosts;
+    const people = await Promise.all([0, 1, 1].map((server) => cluster.person(server)));
+    const ids: string[] = [];
+    for (const person of people) {
+      const order = { seat: 'claude-code', workspace: host.name, isolation: 'worktree' } as const;
+      const { conversation: id } = await person.createConversation(order);
+      writeFileSync(join(worktreeOf(host.data, id), id), 'x');
+      ids.push(id);
+    }
+    const atMove = (kill) => killAt(join(host.workspace, '.git/refs/heads'), /^ma(in|ster)$/, kill);
+    const hostKilled = atMove(() => host.signal('SIGKILL'));
+    await Promise.all(people.map((person, at) => person.landings.begin(ids[at])));
+    await hostKilled;
+    await Promise.all([atMove(() => cluster.servers[0].kill()), host.launch()]);
+
+    for (const id of ids)
+      expect(await cluster.admins[1].landings.settled(id)).toMatchObject({
+        landing: { state: 'landed' },
+        worktree: 'none',
+      });
+    const listed = 'git status --short; git rev-list --count HEAD; ls';
+    expect(execFileSync('sh', ['-c', listed], { cwd: host.workspace, encoding: 'utf8' })).toBe(
+      `4\n${ids.toSorted().join('\n')}\n`,
+    );
+  });
 });
