@@ -143,3 +143,5 @@ export {
   type PatchLine,
 } from '../contracts/patch-lines.js';
 export { leftInWords, standingInWords } from '../contracts/review-words.js';
+export type { Erasure, ErasurePlan } from '../contracts/erasures.js';
+export { certificateInWords, ERASED, lossesOf, partInWords } from '../contracts/erasure-words.js';

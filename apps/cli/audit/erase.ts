@@ -39,11 +39,13 @@ export function addEraseCommand(program: Command): void {
 
 async function erase(name: string | undefined, flags: EraseFlags): Promise<void> {
   const { audit } = await connect();
-  if (flags.list) return print(flags, await audit.listErasures(), (all) => table(all, ERASURE));
-  if (name === undefined) throw new DecklogError('invalid_input', 'Say what to erase, by its id.');
-  if (flags.writeOff !== undefined)
-    return print(flags, await audit.writeOff(name, flags.writeOff), describeErasure);
+  if (flags.list) print(flags, await audit.listErasures(), (all) => table(all, ERASURE));
+  else if (name === undefined) throw new DecklogError('invalid_input', 'Say what to erase, by its id.');
+  else if (flags.writeOff === undefined) await eraseAndWait(audit, name, flags);
+  else print(flags, await audit.writeOff(name, flags.writeOff), describeErasure);
+}
 
+async function eraseAndWait(audit: DecklogClient['audit'], name: string, flags: EraseFlags): Promise<void> {
   let erasure =
     (await audit.listErasures()).find(({ id }) => id === name) ?? (await order(audit, name, flags));
   if (!erasure) {

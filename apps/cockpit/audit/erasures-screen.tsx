@@ -1,8 +1,13 @@
 import { Eraser } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import { certificateInWords, lossesOf, partInWords } from '../../../libs/contracts/erasure-words.js';
-import type { Erasure, ErasurePlan } from '../../../libs/contracts/erasures.js';
+import {
+  certificateInWords,
+  lossesOf,
+  partInWords,
+  type Erasure,
+  type ErasurePlan,
+} from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useLive } from '../api/use-answer.js';
 import { Screen } from '../screen/screen.js';

@@ -1,11 +1,10 @@
-import { ContextGauge } from '../composer/model-menu.js';
 import { Lock } from 'lucide-react';
-import { ERASED } from '../../../libs/contracts/erasure-words.js';
 import { use, useEffect, type ReactNode } from 'react';
-import { isImported, type CatalogueItem } from '../../../libs/client/index.js';
+import { ERASED, isImported, type CatalogueItem } from '../../../libs/client/index.js';
 import { Approvals } from '../approvals/approvals.js';
 import { SharedFolderWarning } from '../changes/shared-folder.js';
 import { Composer } from '../composer/composer.js';
+import { ContextGauge } from '../composer/model-menu.js';
 import { Conversations, titleOf } from '../conversation-list/conversations.js';
 import { Questions } from '../questions/question-card.js';
 import { Queue } from '../queue/queue.js';
