@@ -6,6 +6,7 @@ import { askAboutPaint, background, listTodos, subagent, WOKEN } from '../suppor
 import { describeEachHarness } from '../support/harnesses.js';
 import {
   callTool,
+  fail,
   hold,
   readFile,
   say,
@@ -79,7 +80,7 @@ describe("Claude Code's subagents and background work", () => {
           'Two',
           true,
           shell('touch second'),
-          subagent(stage.model, 'Three', false, shell('true'), say('Third is done.')),
+          subagent(stage.model, 'Three', false, fail(429, 1), shell('true'), say('Third is done.')),
           say('Second is done.'),
         ),
       ),
@@ -107,7 +108,10 @@ describe("Claude Code's subagents and background work", () => {
       ]);
       expect([...state.calls.values()].map(({ state }) => state)).toEqual(Array(6).fill('done'));
     }
-    const calls = stage.model.requests.length - requests;
+    expect(session.state.transcript.messages.filter(({ role }) => role === 'notice')).toMatchObject([
+      { parentCall: expect.any(String) },
+    ]);
+    const calls = stage.model.requests.length - requests - 1;
     expect((await owner.getUsage(id)).inputTokens).toBe(calls * TOKENS_PER_CALL.input_tokens);
   });
 

@@ -1,31 +1,26 @@
-import { controlsOf } from './controls.js';
 import { randomUUID } from 'node:crypto';
 import { isUuid } from '../../ids.js';
 import {
   contentText,
-  PendingReplies,
   type Driver,
   type DriverPorts,
   type NativePrompt,
   type TurnOutcome,
 } from '../driver.js';
-import { Answer, CompactCommand, UsageMeter } from './answer.js';
+import { Answer, CompactCommand } from './answer.js';
+import { controlsOf } from './controls.js';
 import { planReminder } from './questions.js';
+import { Requests } from './requests.js';
 import { SideWork } from './side-work.js';
-import { answerHook, HOOKS, questionOf, takeToolResults } from './tools.js';
+import { answerHook, HOOKS, takeToolResults } from './tools.js';
 import type * as Claude from './frames.js';
 
 const TOOL_FRAMES = new Set(['control_request', 'control_cancel_request', 'user']);
-const GET_USAGE = { subtype: 'get_usage', skip_behaviors: true };
 
 /** Speaks Claude Code's stream-json mode. */
 export class ClaudeDriver implements Driver {
-  readonly controls = controlsOf((request) => this.request(request));
-  private readonly replies = new PendingReplies<Claude.ControlReply>();
-  private readonly meter = new UsageMeter();
+  readonly controls = controlsOf((request) => this.requests.make(request));
   private readonly queued = new Set<string>();
-  /** Questions wait here for the usage of the answer that led to them, so that a budget is checked first. */
-  private readonly unasked = new Map<string, { frame: Claude.ControlRequest; isCounted: boolean }>();
   private readonly failedServers = new Set<string>();
   private promptId: string | null = null;
   private answer: Answer | null = null;
@@ -40,14 +35,16 @@ export class ClaudeDriver implements Driver {
   private isIdle = true;
   private planning = false;
   private readonly sideWork: SideWork;
+  private readonly requests: Requests;
 
   constructor(private readonly ports: DriverPorts) {
-    this.sideWork = new SideWork(ports, () => this.readUsage());
+    this.sideWork = new SideWork(ports, () => this.requests.readUsage());
+    this.requests = new Requests(ports, this.sideWork);
   }
 
   async greet(): Promise<void> {
-    await this.request({ subtype: 'initialize', hooks: HOOKS, forwardSubagentText: true });
-    this.meter.advance((await this.request(GET_USAGE))?.session?.model_usage);
+    await this.requests.make({ subtype: 'initialize', hooks: HOOKS, forwardSubagentText: true });
+    this.requests.meter.advance(await this.requests.totals());
   }
 
   prompt({ nativeRequest, text, images, asCommand }: NativePrompt): void {
@@ -75,36 +72,40 @@ export class ClaudeDriver implements Driver {
   setPlanning(planning: boolean): void {
     if (planning === this.planning) return;
     this.planning = planning;
-    this.send({ subtype: 'set_permission_mode', mode: planning ? 'plan' : 'default' }, () => undefined);
+    this.requests.send(
+      { subtype: 'set_permission_mode', mode: planning ? 'plan' : 'default' },
+      () => undefined,
+    );
   }
 
   async compact(): Promise<void> {
     this.compacting = new CompactCommand(this.ports.write);
     await this.compacting.done.finally(() => (this.compacting = null));
-    this.measure((await this.request(GET_USAGE))?.session?.model_usage);
+    this.requests.measure(await this.requests.totals());
   }
 
   async interrupt(): Promise<void> {
     // The turn may be waiting for nothing but its subagents.
     if (this.sideWork.hasSubagents) this.outcome = 'interrupted';
-    const stop = (): Promise<unknown> => this.request({ subtype: 'interrupt', cancel_queued: true });
+    const stop = (): Promise<unknown> => this.requests.make({ subtype: 'interrupt', cancel_queued: true });
     await stop();
     // An interrupt spares background commands, and the news of their end could start a turn.
     const { ids } = this.sideWork;
-    await Promise.allSettled(ids.map((id) => this.request({ subtype: 'stop_task', task_id: id })));
+    await Promise.allSettled(ids.map((id) => this.requests.make({ subtype: 'stop_task', task_id: id })));
     if (ids.length > 0) await stop();
     this.sideWork.tellEndings();
   }
 
   /** No request lists the queue. Once any is answered, every earlier change to the queue has been read. */
   async pendingInput(): Promise<string[]> {
-    await this.request(GET_USAGE);
+    await this.requests.totals();
     return [...this.queued];
   }
 
   async receive(received: object): Promise<void> {
     const frame = received as Claude.ClaudeFrame;
-    if (frame.type === 'control_request' && frame.request.agent_id !== undefined) return this.ask(frame);
+    if (frame.type === 'control_request' && frame.request.agent_id !== undefined)
+      return this.requests.ask(frame);
     if ((frame.type === 'assistant' || frame.type === 'user') && (frame.agent_id ?? frame.parent_tool_use_id))
       return this.sideWork.takeMessage(frame);
     if (this.compacting?.take(frame)) return;
@@ -117,19 +118,20 @@ export class ClaudeDriver implements Driver {
     }
     switch (frame.type) {
       case 'control_response':
-        this.replies.deliver(frame.response.request_id, frame.response);
-        await this.askOnceCounted();
+        await this.requests.takeReply(frame.response);
         break;
       case 'control_request':
         if (frame.request.subtype === 'hook_callback') answerHook(frame, this.ports);
-        else this.ask(frame);
+        else this.requests.ask(frame);
         break;
       case 'control_cancel_request':
-        this.unasked.delete(frame.request_id);
-        this.ports.gate.withdraw(({ id }) => id === frame.request_id);
+        this.requests.withdraw(frame.request_id);
         break;
       case 'command_lifecycle':
         await this.followCommand(frame.command_uuid, frame.state);
+        break;
+      case 'tool_progress':
+        this.sideWork.takeRetry(frame.subagent_retry);
         break;
       case 'stream_event':
         await this.takeEvent(frame.event);
@@ -147,46 +149,6 @@ export class ClaudeDriver implements Driver {
         await this.takeResult(frame);
         break;
     }
-  }
-
-  private request(
-    request: { subtype: string } & Record<string, unknown>,
-  ): Promise<Claude.ControlReply['response']> {
-    return new Promise((resolve, reject) => {
-      this.send(request, ({ subtype, response, error = 'no reason given' }) => {
-        if (subtype === 'success') resolve(response);
-        else reject(new Error(`Claude Code refused ${request.subtype}: ${error}`));
-      });
-    });
-  }
-
-  private send(request: object, onReply: (reply: Claude.ControlReply) => void): void {
-    this.ports.write({ type: 'control_request', request_id: this.replies.expect(onReply), request });
-  }
-
-  private ask(frame: Claude.ControlRequest): void {
-    const waiting = { frame, isCounted: false };
-    this.unasked.set(frame.request_id, waiting);
-    this.readUsage(() => (waiting.isCounted = true));
-  }
-
-  private async askOnceCounted(): Promise<void> {
-    for (const [id, { frame, isCounted }] of this.unasked) {
-      if (!isCounted) return;
-      this.unasked.delete(id);
-      const question = questionOf(frame, this.ports.write);
-      this.sideWork.announce(question, frame.request.agent_id);
-      await this.ports.gate.ask(question);
-    }
-  }
-
-  /** Totals come unasked only when a turn ends, which a stopped turn never does. */
-  private readUsage(onRead?: () => void): void {
-    this.send(GET_USAGE, ({ response }) => {
-      this.measure(response?.session?.model_usage);
-      this.sideWork.meterLater();
-      onRead?.();
-    });
   }
 
   private async followCommand(id: string, state: string): Promise<void> {
@@ -215,7 +177,7 @@ export class ClaudeDriver implements Driver {
       this.deferred = [];
     } else if (event.type === 'message_stop') {
       await this.endAnswer();
-      this.readUsage();
+      this.requests.readUsage();
     } else {
       this.answer?.takeEvent(event);
     }
@@ -287,7 +249,7 @@ export class ClaudeDriver implements Driver {
   private async takeResult(frame: Claude.ResultFrame): Promise<void> {
     const { is_error, terminal_reason = '', errors, modelUsage } = frame;
     await this.endAnswer();
-    this.measure(modelUsage);
+    this.requests.measure(modelUsage);
     this.isInTurn = false;
     this.outcome = is_error ? 'model-error' : 'finished';
     if (terminal_reason.startsWith('aborted')) this.outcome = 'interrupted';
@@ -295,9 +257,5 @@ export class ClaudeDriver implements Driver {
       this.ports.transcript.addModelError(errors?.join('\n') ?? `The turn failed: ${terminal_reason}`);
     }
     this.errorShown = false;
-  }
-
-  private measure(totals?: Claude.ModelTotals): void {
-    for (const observation of this.meter.advance(totals)) this.ports.emit(observation);
   }
 }

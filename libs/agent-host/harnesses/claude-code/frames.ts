@@ -85,6 +85,13 @@ export interface ResultFrame {
   modelUsage?: ModelTotals;
 }
 
+export interface SubagentRetry {
+  agent_id: string;
+  attempt: number;
+  max_retries: number;
+  error_category: string;
+}
+
 export type TaskFrame = { task_id: string } & (
   | {
       subtype: 'task_started';
@@ -119,6 +126,7 @@ export type ClaudeFrame =
   | ResultFrame
   | SystemFrame
   | { type: 'stream_event'; event: StreamEvent }
+  | { type: 'tool_progress'; subagent_retry?: SubagentRetry }
   | { type: 'control_response'; response: ControlReply }
   | { type: 'control_cancel_request'; request_id: string }
   | { type: 'command_lifecycle'; command_uuid: string; state: string };

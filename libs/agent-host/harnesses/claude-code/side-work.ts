@@ -79,6 +79,12 @@ export class SideWork {
     if (parent) this.ports.transcript.addOfSubagent(parent, [{ type: 'tool-call', call, input }], id);
   }
 
+  takeRetry(retry: Claude.SubagentRetry | undefined): void {
+    if (!retry) return;
+    const text = `The model failed: ${retry.error_category} (retry ${retry.attempt} of ${retry.max_retries})`;
+    this.ports.transcript.addNotice(text, undefined, this.parents.get(retry.agent_id));
+  }
+
   tellEndings(): void {
     for (const ending of this.endings.splice(0)) this.ports.emit(ending);
   }
@@ -96,7 +102,7 @@ export class SideWork {
     else setTimeout(() => this.tellEndings(), WAKE_MS).unref();
   }
 
-  /** Each reading waits for the frames that follow the last, so they end with the harness. */
+  /** Only the reply to one reading sets up the next, so they end with the harness. */
   meterLater(): void {
     clearTimeout(this.metering);
     if (this.hasSubagents) this.metering = setTimeout(this.measure, METER_MS).unref();

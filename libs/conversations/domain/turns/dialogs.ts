@@ -43,7 +43,10 @@ export function observeQuestion(
     worker && (controllerOf(conversation)?.actor ?? worker) === worker && !conversation.planning;
   return [
     { type: 'question-asked', question, nativeRequest, call, asked },
-    ...(isAlone ? [{ type: 'question-answered' as const, question, by: UNATTENDED, answers: [] }] : []),
+    // Nobody can answer an agent that has yet to start.
+    ...(isAlone || conversation.binding.state === 'reserved'
+      ? [{ type: 'question-answered' as const, question, by: UNATTENDED, answers: [] }]
+      : []),
   ];
 }
 
