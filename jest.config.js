@@ -18,6 +18,7 @@ const esmOnlyPackages = [
 const drills = [
   'cockpit/commands',
   'cockpit/landing',
+  'cockpit/agents',
   'cockpit/typed-text',
   'containment/supervisor',
   'contracts/equivalence/compare',

@@ -32,6 +32,7 @@ it.each([
       checkout,
       write: (frame) => written.push(frame),
       scrub: String,
+      measure: () => new Promise(() => {}),
     } as any;
     const turn = new Turns({
       ...ports,

@@ -36,6 +36,7 @@ export class Turns implements TurnReports {
   private own: string | null = null;
   private compacting: Promise<void> = Promise.resolve();
   private closing: Promise<void> = Promise.resolve();
+  private snapshotting: Promise<void> = Promise.resolve();
   private heldEnd: Observation | null = null;
   private onChange: (() => void)[] = [];
 
@@ -47,6 +48,10 @@ export class Turns implements TurnReports {
 
   get isAcknowledged(): boolean {
     return this.turn?.phase === 'acknowledged' || this.turn?.phase === 'started';
+  }
+
+  private get isBusyAlone(): boolean {
+    return this.own !== null || this.heldEnd !== null;
   }
 
   async begin(prompt: PromptEffect): Promise<void> {
@@ -64,8 +69,9 @@ export class Turns implements TurnReports {
       do {
         await this.until(() => this.own === null || this.turn !== turn);
         await this.closing;
-        if (this.turn === turn) await this.ports.checkout.beginTurn(item, turn.preparation.signal);
-      } while (this.own !== null && this.turn === turn);
+        if (this.turn === turn && !this.isBusyAlone)
+          await this.ports.checkout.beginTurn(item, turn.preparation.signal);
+      } while (this.isBusyAlone && this.turn === turn);
       if (this.turn !== turn) return;
       if (attachments.length > 0) emit({ type: 'attachments-delivered', item });
       turn.phase = 'written';
@@ -152,7 +158,7 @@ export class Turns implements TurnReports {
     const item = (this.own = mintId('turn'));
     if (this.turn?.phase === 'written') this.turn.isOvertaken = true;
     this.change(this.turn);
-    await this.closing;
+    await this.hurryEnd();
     emit({ type: 'own-turn-started', item });
     await checkout.beginTurn(item, new AbortController().signal);
   }
@@ -161,7 +167,7 @@ export class Turns implements TurnReports {
     const { turn, own: item } = this;
     if (!turn?.isOvertaken) return;
     if (item !== null) this.end({ type: 'own-turn-ended', item, outcome, goesOn: true });
-    await this.closing;
+    await this.hurryEnd();
     await this.ports.checkout.beginTurn(turn.prompt.item, turn.preparation.signal);
   }
 
@@ -178,12 +184,19 @@ export class Turns implements TurnReports {
     const code = ending.outcome === 'model-error' ? transcript.modelProblem : undefined;
     transcript.modelProblem = undefined;
     // Whoever hears that the turn is over may change the files, so its closing snapshot comes first.
-    this.heldEnd = { ...ending, ...(code && { code }) };
-    this.closing = Promise.all([this.ports.checkout.endTurn(), this.ports.measure()]).then(() =>
-      this.reportEnd(),
-    );
+    const held = (this.heldEnd = { ...ending, ...(code && { code }) });
+    this.snapshotting = this.ports.checkout.endTurn();
+    this.closing = Promise.all([this.snapshotting, this.ports.measure()]).then(() => {
+      if (this.heldEnd === held) this.reportEnd();
+    });
     this.own = null;
     this.change(ending.type === 'turn-settled' ? null : this.turn);
+  }
+
+  /** For a driver in the middle of a frame, which could not read the reply that a measure waits for. */
+  private async hurryEnd(): Promise<void> {
+    await this.snapshotting;
+    this.reportEnd();
   }
 
   /** Reports a turn that has settled, if that is still to do. A run that ends does not wait for the snapshot. */
