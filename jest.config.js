@@ -37,6 +37,8 @@ const drills = [
   'seats/clouds',
   'server/feeds',
   'tasks/leases',
+  'tasks/night',
+  'tasks/order',
   'worktrees/account',
   'worktrees/against-git',
   'worktrees/unusual-repositories',

@@ -1,14 +1,16 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { filter, merge, of } from 'rxjs';
 import { Actors, Credentials } from '../../libs/access/index.js';
 import { Origins } from '../../libs/api/index.js';
+import { DecklogError } from '../../libs/contracts/errors.js';
 import { sha256 } from '../../libs/contracts/digest.js';
 import { Logger, Process, systemMetadata, type Work } from '../../libs/event-sourcing/index.js';
 import { Hosts } from '../../libs/hosts/index.js';
 import { ThisServer } from '../../libs/servers/index.js';
 import { Settings } from '../../libs/settings/index.js';
-import { isClaimable, runningAttempt, TaskDrains, Tasks } from '../../libs/tasks/index.js';
+import { runningAttempt, TaskDrains, Tasks } from '../../libs/tasks/index.js';
 import type { Worker } from '../worker/worker.js';
 
 /** Each try leaves a token in the log. */
@@ -25,6 +27,7 @@ export class BuiltInWorker extends Process implements OnApplicationBootstrap {
   private readonly name: string;
 
   private worker: Worker | undefined;
+  private hasResumed = false;
   private working: Promise<void> | undefined;
 
   constructor(
@@ -39,6 +42,8 @@ export class BuiltInWorker extends Process implements OnApplicationBootstrap {
     log: Logger,
   ) {
     super(log);
+    // Each attempt listens for the stop.
+    setMaxListeners(0, this.stopped);
     const suffix = sha256(server.id).slice(0, 8);
     this.actor = `built-in-worker-${suffix}`;
     this.name = `decklog.built-in.${suffix}`;
@@ -47,7 +52,8 @@ export class BuiltInWorker extends Process implements OnApplicationBootstrap {
   onApplicationBootstrap(): void {
     if (this.settings.worker === 'off') return;
     this.origins.onceListening(() => {
-      const claimable = this.tasks.changes.pipe(filter(({ state }) => isClaimable(state)));
+      // An attempt that ends may free a folder for another task.
+      const claimable = this.tasks.changes.pipe(filter(({ state }) => !runningAttempt(state)));
       merge(claimable, this.hosts.changes, of(null)).subscribe(() => void this.wake(this.name));
     });
   }
@@ -56,25 +62,28 @@ export class BuiltInWorker extends Process implements OnApplicationBootstrap {
   override async onModuleDestroy(): Promise<void> {
     this.stop();
     await this.working?.catch(() => undefined);
+    await this.worker?.idle();
   }
 
   protected override workOf(): Work[] {
     const isOwn = (id: string): boolean => runningAttempt(this.tasks.require(id))?.worker === this.name;
     const mustResume =
-      !this.worker && this.tasks.withPendingWork().some((id) => this.tasks.find(id) && isOwn(id));
+      !this.hasResumed && this.tasks.withPendingWork().some((id) => this.tasks.find(id) && isOwn(id));
     const isNeeded = mustResume || this.drains.claimable('cli', 1).length > 0;
     return isNeeded ? [{ key: this.name, run: () => (this.working = this.work()) }] : [];
   }
 
   private async work(): Promise<void> {
     try {
-      if (!this.worker) {
-        this.worker = await this.hire();
-        await this.worker.resumeOwnTasks(this.stopped);
-      }
-      while (await this.worker.workOnce(0, this.stopped));
+      this.worker ??= await this.hire();
+      if (!this.hasResumed) await this.worker.resumeOwnTasks(this.stopped);
+      this.hasResumed = true;
+      while (await this.worker.takeTask(0, this.stopped));
     } catch (error) {
-      this.worker = undefined;
+      // A new token would end the attempts that are under way, which outlast an outage.
+      const isRefused =
+        error instanceof DecklogError && ['unauthenticated', 'forbidden'].includes(error.code);
+      if (isRefused) [this.worker, this.hasResumed] = [undefined, false];
       await delay(HIRE_AGAIN_MS, undefined, { signal: this.stopped }).catch(() => undefined);
       throw error;
     }
@@ -87,6 +96,7 @@ export class BuiltInWorker extends Process implements OnApplicationBootstrap {
       server: { url: this.origins.localUrl(), token: await this.freshToken() },
       name: this.name,
       performer: agentPerformer,
+      slots: this.settings.parallelTasks,
       tell: (news) => this.log.info(news, 'The built-in worker has news'),
     });
   }

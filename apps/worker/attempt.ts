@@ -1,16 +1,16 @@
 import { once } from 'node:events';
+import { BehaviorSubject, distinctUntilChanged, NEVER, switchMap, timer } from 'rxjs';
 import { ulid } from 'ulid';
 import { isPassing } from '../../libs/client/options.js';
 import { DecklogError } from '../../libs/contracts/errors.js';
 import {
   asOneLine,
-  PAYLOAD_CHECK,
   RESULT_LIMITS,
   RESULT_SCHEMA,
-  type Check,
   type Claim,
   type Result,
 } from '../../libs/contracts/tasks/index.js';
+import { performAndCheck } from './rounds.js';
 import { AttemptFailure, persist, type Performer, type Work } from './work.js';
 
 /** How long a worker that is stopping still tries to deliver its result and its report. */
@@ -25,10 +25,12 @@ export interface Crew extends Pick<Work, 'api' | 'client'> {
 
 /** Takes one claim to its result, and reports it as an execution on the way. */
 export class Attempt {
+  readonly waiting = new BehaviorSubject(false);
   private readonly started = new Date();
   private readonly ended = new AbortController();
   private readonly givenUp = new AbortController();
   private readonly work: Work;
+  private readonly waits: { earlierMs: number; since?: number } = { earlierMs: 0 };
 
   constructor(
     private readonly crew: Crew,
@@ -46,7 +48,7 @@ export class Attempt {
       patienceMs: claim.leaseSeconds * 1000,
     });
     const findings = { model: performer.model };
-    this.work = { claim, api, client, report, findings, signal: this.ended.signal };
+    this.work = { claim, api, client, report, findings, waiting: this.waiting, signal: this.ended.signal };
   }
 
   /** Rejects if the server did not accept the result. */
@@ -58,6 +60,7 @@ export class Attempt {
     const heartbeat = setInterval(() => void this.renewLease(), intervalMs);
     try {
       const result = this.resultOf(await this.outcome());
+      this.ended.abort();
       await persist(() => api.sendResult(result, signal), signal);
       if (result.status === 'cancelled') void report.cancelled();
       else if (result.error) void report.fail(result.error);
@@ -80,7 +83,21 @@ export class Attempt {
     const { claim, report } = this.work;
     const { timeoutSeconds } = claim.spec;
     const timeOut = (): void => this.end('timed_out', 'timed_out', `It took over ${timeoutSeconds} s.`);
-    const timers = [setTimeout(timeOut, timeoutSeconds * 1000)];
+    const timers: NodeJS.Timeout[] = [];
+    const clock = this.waiting
+      .pipe(
+        distinctUntilChanged(),
+        switchMap((isWaiting) => {
+          Object.assign(this.waits, {
+            earlierMs: this.waitedMs(),
+            since: isWaiting ? Date.now() : undefined,
+          });
+          return isWaiting
+            ? NEVER
+            : timer(new Date(this.started.getTime() + this.waitedMs() + timeoutSeconds * 1000));
+        }),
+      )
+      .subscribe(timeOut);
     const giveUp = (): void => {
       this.givenUp.abort();
       report.abandon();
@@ -96,14 +113,24 @@ export class Attempt {
     if (stopping.aborted) stop();
     return () => {
       timers.forEach(clearTimeout);
+      clock.unsubscribe();
       stopping.removeEventListener('abort', stop);
     };
+  }
+
+  private waitedMs(): number {
+    const { earlierMs, since = Date.now() } = this.waits;
+    return earlierMs + Math.max(Date.now() - since, 0);
   }
 
   /** An outage ends nothing: only the server can say that the lease has lapsed. */
   private async renewLease(): Promise<void> {
     try {
-      const { cancelRequested } = await this.work.api.heartbeat(this.work.claim, this.givenUp.signal);
+      const waitedSeconds = Math.round(this.waitedMs() / 1000) || undefined;
+      const { cancelRequested } = await this.work.api.heartbeat(
+        { ...this.work.claim, waitedSeconds },
+        this.givenUp.signal,
+      );
       if (cancelRequested) this.end('cancelled', 'cancelled', 'The task was cancelled.');
     } catch (error) {
       if (!isPassing(error)) this.end('provider_error', 'claim_lost', (error as Error).message);
@@ -118,7 +145,7 @@ export class Attempt {
     const { signal } = this.ended;
     try {
       signal.throwIfAborted();
-      await Promise.race([this.performAndCheck(), once(signal, 'abort')]);
+      await Promise.race([performAndCheck(this.crew.performer, this.work), once(signal, 'abort')]);
       signal.throwIfAborted();
       return null;
     } catch (error) {
@@ -126,13 +153,6 @@ export class Attempt {
       if (!signal.aborted) await this.renewLease();
       return failureOf(signal.aborted ? signal.reason : error);
     }
-  }
-
-  private async performAndCheck(): Promise<void> {
-    const { status, summary, detail } = await this.crew.performer.perform(this.work);
-    Object.assign(this.work.findings, { summary, detail });
-    if (status === 'refused') throw new AttemptFailure('refused', 'declined', summary);
-    await runChecks(this.work);
   }
 
   private resultOf(failure: AttemptFailure | null): Result {
@@ -158,34 +178,4 @@ function failureOf(error: unknown): AttemptFailure {
   if (!(error instanceof DecklogError))
     return new AttemptFailure('provider_error', 'worker_fault', String(error));
   return new AttemptFailure('provider_error', 'server_refused', [error.message, error.suggestion].join(' '));
-}
-
-/** For an attempt that has a valid payload. All checks run, so that one failure does not hide the next. */
-async function runChecks(work: Work): Promise<void> {
-  const checks: Check[] = [];
-  for (const [index, command] of work.claim.spec.checks.entries()) {
-    checks.push(await runCheck(work, `check-${index + 1}`, command));
-    work.findings.checks = checks;
-  }
-  const failed = checks.find(({ exit }) => exit !== 0);
-  if (!failed) return;
-  throw new AttemptFailure(
-    'incomplete',
-    'check_failed',
-    `A check exited with ${failed.exit}: ${failed.command}`,
-  );
-}
-
-async function runCheck({ api, claim, report, signal }: Work, step: string, command: string): Promise<Check> {
-  report.startStep(step, command);
-  const check =
-    command === PAYLOAD_CHECK
-      ? { command, exit: 0 }
-      : await persist(() => api.runCheck(claim, command, signal), signal).catch((error: unknown) => {
-          report.completeStep(step, false);
-          throw error;
-        });
-  if (check.output) report.log(check.output, 'stdout');
-  report.completeStep(step, check.exit === 0, `exit ${check.exit}`);
-  return check;
 }

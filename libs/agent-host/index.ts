@@ -40,6 +40,8 @@ export type { HostConfig, SeatConfig, WorkspaceConfig } from './config/host-conf
 export { loadHostConfig } from './config/load-host-config.js';
 export { diagnose, type Finding } from './doctor/diagnose.js';
 export { withGapsFilled } from './history/history-reader.js';
+export { priceOf } from './harnesses/pi/catalogue.js';
+export { readShell } from './policy/command-rules.js';
 export { readJsonLines } from './json-lines.js';
 export { CallSocket, errorOf, Failure, LinkLost } from './uplink/call-socket.js';
 export { Uplink, type UplinkOptions } from './uplink/uplink.js';
@@ -145,6 +147,7 @@ export async function openHost({ config, reread, ...options }: HostOptions): Pro
     async checkRef({ workspace, ref }) {
       await findOrigin(await checkouts.requireWorkspace(workspace), ref, remotes);
     },
+    readFile: (ref, path) => checkouts.readFile(ref, path),
     readChanges: (order) => checkouts.readChanges(order),
     async takeSnapshot(checkout) {
       const taken = await checkouts.snapshot(checkout, 'after', (notice) => context.log.warn(notice));

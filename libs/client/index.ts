@@ -83,10 +83,14 @@ export type {
   Claim,
   Result,
   ResultStatus,
+  RoundCheck,
   Submission,
   Task,
+  TaskChange,
+  TaskLanding,
   TaskState,
 } from '../contracts/tasks/index.js';
+export { factsOf, TASK_LANDINGS, TASK_MARKS, type TaskMark } from '../contracts/tasks/task-words.js';
 export type { Status } from '../contracts/status.js';
 export {
   CALL_LABELS,

@@ -32,3 +32,8 @@ export function spentInWords(spent: Spent, limitUsd: number | null): string {
   const tokens = (usd: number): string => Math.round(usd * UNPRICED_TOKENS_PER_USD).toLocaleString('en');
   return inTokens ? `${amounts.map(tokens).join(' of ')} tokens` : amounts.map(dollars).join(' of ');
 }
+
+export function sumOfSpent(parts: Spent[]): Spent {
+  const sum = (measure: keyof Spent): number => parts.reduce((total, part) => total + part[measure], 0);
+  return { costUsd: sum('costUsd'), unpricedTokens: sum('unpricedTokens') };
+}

@@ -22,3 +22,12 @@ export function parsedJson(json: string): unknown {
     return undefined;
   }
 }
+
+export function parsedObject(json: string): Record<string, unknown> | undefined {
+  try {
+    const value: unknown = JSON.parse(json);
+    return value instanceof Object ? (value as Record<string, unknown>) : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -22,6 +22,8 @@ export const NEXT_STEP_LABELS = {
   'open-conversation': 'Open the conversation',
   'read-result': 'Read the result',
   'read-log': 'Read the log',
+  retry: 'Retry',
+  review: 'Review the change',
   'submit-again': 'Submit it again',
   cancel: 'Cancel',
   send: 'Send a prompt',

@@ -25,6 +25,7 @@ export class Settings {
   worker = 'on';
   builtInHost = 'on';
   taskLeaseSeconds = 30;
+  parallelTasks = 4;
   maxSockets = 10_000;
   maxSocketsPerActor = 2000;
   maxRequestsPerSecond = 1000;
@@ -106,6 +107,7 @@ export const VARIABLES = {
   logLevel: 'DECKLOG_LOG_LEVEL',
   worker: 'DECKLOG_BUILT_IN_WORKER',
   taskLeaseSeconds: 'DECKLOG_TASK_LEASE_SECONDS',
+  parallelTasks: 'DECKLOG_PARALLEL_TASKS',
   maxSockets: 'DECKLOG_MAX_SOCKETS',
   maxSocketsPerActor: 'DECKLOG_MAX_SOCKETS_PER_ACTOR',
   maxRequestsPerSecond: 'DECKLOG_MAX_REQUESTS_PER_SECOND',

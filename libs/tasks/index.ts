@@ -1,5 +1,4 @@
 export * from './api/tasks.routes.js';
-export * from './domain/claims.js';
 export * from './domain/submissions.js';
 export * from './domain/task.js';
 export * from './domain/view.js';

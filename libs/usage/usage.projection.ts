@@ -78,7 +78,7 @@ export class UsageTotals extends ReadModel {
         if (event.type !== 'result-accepted' || !event.result.usage) continue;
         const { usage, model: named } = event.result;
         const model = named?.observed || (named?.requested ?? 'unknown');
-        this.add({ ...unpriced(usage), model, source: 'task', id }, task.submitter, at);
+        this.add({ ...unpriced(usage), ...event.spent, model, source: 'task', id }, task.submitter, at);
       }
     }),
     onErased(
@@ -117,7 +117,7 @@ export class UsageTotals extends ReadModel {
   }
 }
 
-/** A result names no price, and a table of prices here would go out of date. */
+/** A result names no price. The event has one beside it, if the model was listed then. */
 function unpriced({ input_tokens: inputTokens, output_tokens: outputTokens }: ResultUsage): UsageTotal {
   return { ...NO_USAGE, inputTokens, outputTokens, unpricedTokens: inputTokens + outputTokens };
 }

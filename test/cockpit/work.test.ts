@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { usualOrAll } from '../support/matrix.js';
 import { hold, say, shell } from '../support/scripted-model.js';
 import { Stage } from '../support/stage.js';
+import { DONE, NightStage } from '../tasks/night-stage.js';
 import { DESKTOP, PHONE } from './chromium.js';
 import { Browsers, describeInChromium } from './visitor.js';
 
@@ -98,6 +99,7 @@ describeInChromium('long work in the cockpit', () => {
       await visitor.press('Submit');
       await visitor.sees('Give a whole number from 1 to 1440.');
       await visitor.labelled('Minutes allowed').fill('');
+      await visitor.labelled('Fix rounds').fill('0');
       await visitor.labelled('Title').click();
       const submit = await visitor.button('Submit').boundingBox();
       expect(submit.y + submit.height).toBeLessThan(device.viewport.height);
@@ -107,10 +109,15 @@ describeInChromium('long work in the cockpit', () => {
       await visitor.sees('Needs you', page.getByRole('status'));
       await visitor.inspect('task-waits');
       await page.getByRole('link', { name: 'Answer the approval' }).click();
-      const session = await member.attach(page.url().split('/').at(-1));
-      await session.takeOver();
-      await session.approve(await session.until(({ approvals }) => approvals[0]));
+      await visitor.press('Take over');
+      await visitor.sees('control goes back to the task’s worker');
+      await visitor.inspect('task-borrowed');
+      await visitor.press('Keep control');
+      await visitor.sees(`The task waits while ${member.id} keeps control.`);
+      await visitor.press('Allow once');
       await visitor.sees('Looking into it.');
+      await visitor.press('Hand back');
+      await visitor.sees(/built-in-worker\S+ has control\./, page.locator('.control-bar'));
       await page.goBack();
       midway.release();
       const attempt = visitor.labelled('Attempt 1');
@@ -125,6 +132,10 @@ describeInChromium('long work in the cockpit', () => {
       await page.getByRole('link', { name: 'Steps and log' }).click();
       await page.getByRole('heading', { name: 'Steps' }).waitFor();
       await page.getByRole('link', { name: 'Task', exact: true }).click();
+      await visitor.press('Retry…');
+      await visitor.labelled('Start').selectOption('afresh');
+      await visitor.inspect('retry');
+      await visitor.press('Cancel');
       await visitor.press('Submit it again');
       expect(await visitor.labelled('Checks').inputValue()).toContain('exit 3');
       await visitor.go('');
@@ -135,4 +146,27 @@ describeInChromium('long work in the cockpit', () => {
       await visitor.inspect('tasks');
     },
   );
+});
+
+describeInChromium('the morning after', () => {
+  const stage = new NightStage();
+  const browsers = new Browsers();
+
+  it('retries a task, and shows a member its held change, on a phone', async () => {
+    const title = stage.model.on('Speed up the sum', shell('echo skipped > sum.test.js; touch fast'), DONE);
+    const submission = { title, prompt: stage.model.prompt(DONE), checks: ['ls fast'], fixRounds: 1 };
+    const { id } = await stage.submit({ ...submission, land: 'base' }, stage.submitter);
+    const owner = await browsers.signIn(stage.submitter, `/tasks/${id}`, PHONE);
+    await owner.press('Retry…');
+    await owner.press('Retry');
+    await owner.page.getByRole('link', { name: 'Review the change' }).waitFor();
+
+    const other = await browsers.signIn(await stage.person(), '/tasks?since=yesterday', PHONE);
+    await other.sees(/2 files \+1 -1 · held for a person/);
+    await other.inspect('morning');
+    await other.page.getByRole('link', { name: title }).click();
+    await other.press('Show the diff');
+    await other.sees('skipped');
+    await other.inspect('held-task');
+  });
 });

@@ -66,13 +66,13 @@ describeOnHarness('claude-code', "the server's own worker", (seat) => {
       capabilities: ['observe'],
       expiresAt: FAR_FUTURE,
     });
-    expect(await linksFor(guest)).toEqual({ task: null, execution: null, run: links.run });
+    expect(await linksFor(guest)).toEqual({ task: null, execution: null, run: links.run, steering: null });
     expect(JSON.stringify(await submitter.listExecutionEvents(execution.id))).toMatch(
       /The agent calls bash/i,
     );
   });
 
-  it('goes on through a takeover, and ends at the first turn with a payload', async () => {
+  it('goes on through a takeover, and with what a person who keeps control has it do', async () => {
     const prompt = stage.model.prompt(shell(`echo yes > ${seat}.approved`), say('What next?'));
     const { id } = await stage.submit({ seat, prompt, checks: [`test -s ${seat}.approved`] }, submitter);
     const labels: string[] = [];
@@ -86,12 +86,15 @@ describeOnHarness('claude-code', "the server's own worker", (seat) => {
       state: 'running',
       status: { state: 'needs-you', since: asked.createdAt, next: ['answer-approval', 'cancel'] },
     });
+    await submitter.keepControl(session.conversation);
     await session.takeOver();
     await session.approve(await session.until(({ approvals }) => approvals[0]));
     await session.until(({ queue }) => queue.length === 0);
-    await until(() => labels.at(-1) === 'Working');
     following.unsubscribe();
-    await session.send(stage.model.prompt(say(payload({ summary: 'Steered.' }))));
+    await (
+      await session.send(stage.model.prompt(say(payload({ summary: 'Steered.' }))))
+    ).ended;
+    await submitter.keepControl(session.conversation, false);
 
     expect(await stage.ended(id)).toMatchObject({
       state: 'completed',
@@ -107,7 +110,12 @@ describe('an agent', () => {
 
   it('that claims success while a check fails does not complete its task', async () => {
     const prompt = stage.model.prompt(say(payload({ summary: 'All tests pass.' })));
-    const { id } = await stage.submit({ seat, prompt, checks: ['echo 1 failed; exit 2', 'true'] });
+    const { id } = await stage.submit({
+      seat,
+      prompt,
+      checks: ['echo 1 failed; exit 2', 'true'],
+      fixRounds: 0,
+    });
     const { state, status, fence, result } = await stage.ended(id);
     expect(status).toMatchObject({ label: 'Failed', reason: 'A check failed, with exit code 2.' });
     expect([state, result!.status].map(statusLabelOf)).toEqual(['Failed', 'Failed']);
@@ -148,12 +156,12 @@ describe('an agent', () => {
 
   it('is started again after a kill under the same fence, and after a shutdown under the next', async () => {
     const midway = hold();
-    const prompt = stage.model.prompt(say('So', midway, ` ${payload()}`));
-    const { id } = await stage.submit({ seat, prompt });
-    await until(() => stage.model.deliveries(prompt) === 1);
+    const title = stage.model.prompt(say('So', midway, ` ${payload()}`));
+    const { id } = await stage.submit({ seat, title });
+    await until(() => stage.model.deliveries(title) === 1);
     await stage.server.kill();
     await stage.server.restart();
-    await until(() => stage.model.deliveries(prompt) === 2);
+    await until(() => stage.model.deliveries(title) === 2);
     expect(await stage.server.stop()).toMatchObject({ code: 0 });
     midway.release();
     await stage.server.restart();

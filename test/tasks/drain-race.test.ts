@@ -19,6 +19,7 @@ it('waits for an attempt that was claimed just before a drain, and lets it start
 
 it('withdraws a claim that is stored just after a drain, and uses up no attempt', async () => {
   const { api } = await stage.service();
+  await stage.freeFolder();
   const id = await claimAsDrainBegins(stage.admin, api, host, task);
   expect(await stage.admin.getTask(id)).toMatchObject({ state: 'queued', fence: 0, attempts: [] });
 

@@ -38,6 +38,8 @@ const PROVIDERS = {
   anthropic: {
     request: { max_tokens: 500, output_config: { format: { type: 'json_schema', schema } } },
     finish: 'end_turn',
+    priced: 'claude-haiku-4-5',
+    costUsd: (12 * 1 + 3 * 5) / 1e6,
     own: [
       [{ content: 'No.', finishReason: 'refusal' }, ending('refused', 'provider_refusal')],
       [{ content: '{', finishReason: 'model_context_window_exceeded' }, ending('incomplete', 'cut_off')],
@@ -54,6 +56,8 @@ const PROVIDERS = {
       response_format: { type: 'json_schema', json_schema: { strict: true, schema } },
     },
     finish: 'stop',
+    priced: 'gpt-4o',
+    costUsd: (12 * 2.5 + 3 * 10) / 1e6,
     own: [
       [{ content: '', finishReason: 'content_filter' }, ending('refused', 'provider_refusal')],
       [
@@ -69,11 +73,14 @@ const PROVIDERS = {
       ],
     ],
   },
-} satisfies Record<string, { request: object; finish: string; own: [Script, object][] }>;
+} satisfies Record<
+  string,
+  { request: object; finish: string; priced: string; costUsd: number; own: [Script, object][] }
+>;
 
 it.each(Object.entries(PROVIDERS))(
   'gives each answer of %s its own status',
-  async (name, { request, finish, own }) => {
+  async (name, { request, finish, own, priced, costUsd }) => {
     const worker = await startWorker(
       '--kind',
       'api',
@@ -94,6 +101,18 @@ it.each(Object.entries(PROVIDERS))(
     });
     expect(provider.requestsFor(prompt)).toMatchObject([request]);
 
+    const wordy = provider.prompt({ content: payload({ summary: 'x'.repeat(161) }), model: priced, usage });
+    const { task, summary } = await resultOf('silence', { prompt: wordy });
+    expect([summary, provider.requestsFor(wordy).length]).toEqual([`${'x'.repeat(159)}…`, 3]);
+    expect(JSON.stringify(provider.requestsFor(wordy)[1])).toContain('has 161 characters');
+    expect((await stage.admin.getTask(task)).spent).toEqual({
+      costUsd: expect.closeTo(3 * costUsd, 9),
+      unpricedTokens: 0,
+    });
+    const dear = { prompt: provider.prompt({ content: 'Sure!', usage }), budget: 1e-5 };
+    expect(await resultOf('silence', dear)).toMatchObject(ending('incomplete', 'budget_spent'));
+    expect(provider.requestsFor(dear.prompt)).toHaveLength(1);
+
     for (const { failures } of [rateLimit(2), fail(529, 1)]) {
       const busy = provider.prompt({ content: payload(), failures });
       expect(await resultOf('silence', { prompt: busy })).toMatchObject({ status: 'completed' });
@@ -112,10 +131,6 @@ it.each(Object.entries(PROVIDERS))(
       ],
       [{ content: payload() }, ending('incomplete', 'check_failed'), { checks: ['false'] }],
       [{ content: 'Sure!' }, ending('invalid_output', 'invalid_payload', 'not JSON')],
-      [
-        { content: payload({ summary: 'x'.repeat(161) }) },
-        ending('invalid_output', 'invalid_payload', 'payload.summary'),
-      ],
       [
         { content: payload().replace('{', '{"status":"refused",') },
         ending('invalid_output', 'invalid_payload', 'duplicate'),

@@ -43,7 +43,11 @@ export class ScriptedProvider {
   prompt(script: Script): string {
     const marker = randomUUID();
     this.scripts.set(marker, script);
-    if (script !== 'silence') this.mock.addFixture({ match: { userMessage: marker }, response: script });
+    if (script !== 'silence')
+      this.mock.addFixture({
+        match: { predicate: ({ messages }) => JSON.stringify(messages).includes(marker) },
+        response: script,
+      });
     return marker;
   }
 

@@ -25,6 +25,7 @@ export interface Command {
 
 export class TaskStage extends Stage {
   private readonly commands: Command[] = [];
+  private readonly claims: { api: WorkerApi; claim: Claim }[] = [];
 
   constructor(...options: ConstructorParameters<typeof Stage>) {
     super(...options);
@@ -49,10 +50,24 @@ export class TaskStage extends Stage {
     submission: Partial<Submission> = {},
     submitter = this.admin,
   ): Promise<Claim> {
+    if (submission.kind !== 'api') await this.freeFolder();
     const { id, kind } = await this.submit(submission, submitter);
-    const claim = await api.claim({ worker: WORKER, kind });
+    const claim = await api.claim({ worker: WORKER, kind, waitSeconds: 30 });
     expect(claim?.task).toBe(id);
+    this.claims.push({ api, claim: claim! });
     return claim!;
+  }
+
+  /** Ends what `claimed` began, since tasks take turns in a shared folder. */
+  async freeFolder(): Promise<void> {
+    for (const { api, claim } of this.claims.splice(0)) {
+      const { state, fence, attempts } = await this.admin.cancelTask(claim.task);
+      if (state === 'running')
+        await api.sendResult(
+          resultFor({ ...claim, fence, attempt: attempts.at(-1)!.id }, { status: 'cancelled' }),
+        );
+      await this.ended(claim.task);
+    }
   }
 
   taskWhen(id: string, holds: (task: Task) => unknown): Promise<Task> {

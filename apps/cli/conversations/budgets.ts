@@ -1,16 +1,10 @@
-import { InvalidArgumentError, type Command } from 'commander';
-import { dollars, MAX_BUDGET_USD, spentInWords } from '../../../libs/contracts/budget-words.js';
+import type { Command } from 'commander';
+import { dollars, spentInWords } from '../../../libs/contracts/budget-words.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { connect } from '../connection.js';
-import { jsonCommand } from '../terminal/flags.js';
+import { amount, jsonCommand } from '../terminal/flags.js';
 import { print, remark, shortId, table, type OutputFlags } from '../terminal/output.js';
 import { CONVERSATION_ARGUMENT, findConversation } from './open-conversation.js';
-
-export const BUDGET_FLAG = [
-  '--budget <dollars>',
-  "the most that it may spend (default: the seat's)",
-  amount,
-] as const;
 
 type Limit = number | 'none';
 interface CapFlags extends OutputFlags {
@@ -66,12 +60,6 @@ async function caps(person: string | undefined, own: Limit | undefined, flags: C
       ...(eachPerson === null ? [] : [`Whoever has no cap of their own has ${dollars(eachPerson)} a day.`]),
     ].join('\n'),
   );
-}
-
-function amount(text: string): number {
-  const value = /^\$?\d*\.?\d+$/.test(text) ? Number(text.replace('$', '')) : NaN;
-  if (value > 0 && value <= MAX_BUDGET_USD) return value;
-  throw new InvalidArgumentError(`It must be dollars, such as 2.50, above 0 and up to ${MAX_BUDGET_USD}.`);
 }
 
 function limit(text: string): Limit {

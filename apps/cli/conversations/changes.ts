@@ -31,17 +31,30 @@ async function showDiff(
   const { turn, files, json } = flags;
   const client = await connect();
   const conversation = await resolveId(client, name);
+  // A task's whole change needs no grant.
+  const orOfTask = async <Answer>(
+    own: Promise<Answer>,
+    ofTask: (id: string) => Promise<Answer>,
+  ): Promise<Answer> =>
+    own.catch(async (error: unknown) => {
+      const isHidden = turn === undefined && error instanceof DecklogError && error.code === 'not_found';
+      const task = isHidden && (await resolveId(client, name, 'task').catch(() => undefined));
+      if (task) return ofTask(task);
+      throw error;
+    });
+  const readChanges = (): Promise<Diff> =>
+    orOfTask(client.checkouts.changes(conversation, turn), client.getTaskChanges);
   if (json || files) {
-    const changes = await client.checkouts.changes(conversation, turn);
+    const changes = await readChanges();
     print({ json }, changes, listFiles);
     if (!json) tellStanding(changes);
     return;
   }
   // A file or a pipe gets every byte, and binary files, or the patch would not apply.
-  const shown = process.stdout.isTTY && (await client.checkouts.changes(conversation, turn));
+  const shown = process.stdout.isTTY && (await readChanges());
   const diff = shown
     ? neutralise(unifiedDiff(shown).replace(INCOMPLETE_LINE, ''))
-    : await client.checkouts.diff(conversation, turn);
+    : await orOfTask(client.checkouts.diff(conversation, turn), client.getTaskDiff);
   if (diff === '') remark('Nothing has changed.');
   process.stdout.write(diff);
   if (shown) tellStanding(shown);

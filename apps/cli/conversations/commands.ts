@@ -7,9 +7,8 @@ import { ModelChoice } from '../../../libs/contracts/models.js';
 import { isImported } from '../../../libs/contracts/read-only.js';
 import { connect, connectByHttp } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
-import { choice, jsonCommand, MODEL_FLAG, REF_FLAG, THINKING_FLAG } from '../terminal/flags.js';
+import { BUDGET_FLAG, choice, jsonCommand, MODEL_FLAG, REF_FLAG, THINKING_FLAG } from '../terminal/flags.js';
 import { ago, print, printList, remark, shortId, type OutputFlags } from '../terminal/output.js';
-import { BUDGET_FLAG } from './budgets.js';
 import {
   claimForRoute,
   CONVERSATION_ARGUMENT,

@@ -11,6 +11,7 @@ import { evidenceInWords } from '../../../libs/client/session/marks.js';
 import { ACCEPT_PLAN } from '../../../libs/contracts/agent-work.js';
 import { BUDGET_REASONS, isBudgetReason } from '../../../libs/contracts/conversation-reasons.js';
 import { destinationIn } from '../../../libs/contracts/intents.js';
+import { parsedObject } from '../../../libs/contracts/json-values.js';
 import { TurnResult } from '../../../libs/contracts/routes/turns.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { counted, jsonLine, neutralise, type OutputFlags } from '../terminal/output.js';
@@ -40,15 +41,6 @@ export function callInBrief(messages: readonly Message[], id: string): string {
     (value) => typeof value === 'string',
   );
   return `${name} ${subject ?? argumentsText}`.replace(/\s+/g, ' ').trim();
-}
-
-export function parsedObject(json: string): Record<string, unknown> | undefined {
-  try {
-    const value: unknown = JSON.parse(json);
-    return value instanceof Object ? (value as Record<string, unknown>) : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 export function turnEnding(state: Receipt['state'], reasonCode: string | null): string {

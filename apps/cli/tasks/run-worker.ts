@@ -36,21 +36,26 @@ export async function runWorker(flags: WorkerFlags): Promise<void> {
     print(flags, news, describe);
     if (flags.once && news.event !== 'started') stop();
   };
-  const worker = new Worker({ server, name, performer, tell });
+  const worker = new Worker({ server, name, performer, slots: 1, tell });
 
   // This first call is not repeated, so that a wrong address or token is an error and not a silent wait.
   await worker.resumeOwnTasks(stopping.signal);
   console.error(`${name} waits for ${kind} tasks at ${server.url}`);
   for (let failures = 0; !stopping.signal.aborted;) {
     try {
-      await worker.workOnce(WAIT_SECONDS, stopping.signal);
+      if (flags.once) await worker.idle();
+      await worker.takeTask(WAIT_SECONDS, stopping.signal);
       failures = 0;
     } catch (error) {
-      if (!isPassing(error)) throw error;
+      if (!isPassing(error)) {
+        stop();
+        throw error;
+      }
       if (failures === 0) console.error(`${error.message} The worker keeps trying.`);
       await delay(retryDelayMs(failures++, server), undefined, { signal: stopping.signal }).catch(stop);
     }
   }
+  await worker.idle();
 }
 
 async function performerFor({ kind, provider, model, maxTokens }: WorkerFlags): Promise<Performer> {

@@ -1,5 +1,8 @@
+import { constants } from 'node:os';
 import { text } from 'node:stream/consumers';
+import { setTimeout as delay } from 'node:timers/promises';
 import { filter, firstValueFrom, map, NEVER, race, switchMap, timer } from 'rxjs';
+import { DecklogClient } from '../../../libs/client/decklog-client.js';
 import { allItems } from '../../../libs/client/http/paging.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { MAX_PAGE_ITEMS, MAX_TITLE_CHARACTERS, titleFrom } from '../../../libs/contracts/index.js';
@@ -7,16 +10,18 @@ import { statusLabelOf } from '../../../libs/contracts/status-labels.js';
 import {
   asOneLine,
   hasEnded,
-  type Attempt,
-  type Check,
   type Submission,
   type Task,
   type TaskState,
 } from '../../../libs/contracts/tasks/index.js';
+import { Retry } from '../../../libs/contracts/tasks/task.js';
+import { startOfTime } from '../audit/typed-time.js';
 import { connect } from '../connection.js';
+import { resolveId } from '../ids.js';
 import { EXIT } from '../terminal/exit-codes.js';
-import { ago, fields, print, remark, table, type OutputFlags } from '../terminal/output.js';
+import { print, remark, type OutputFlags } from '../terminal/output.js';
 import { findTask } from './find-task.js';
+import { describeNight, describeTask, describeTasks } from './task-views.js';
 
 /** At three bytes each, this many fit a title. */
 const DEFAULT_TITLE_CODE_UNITS = 66;
@@ -26,23 +31,64 @@ const EXIT_BY_STATE: Partial<Record<TaskState, number>> = {
   cancelled: EXIT.cutShort,
 };
 
-type SubmitFlags = OutputFlags &
-  Partial<Submission> & { check?: string[]; timeout?: number; idempotencyKey?: string; wait?: boolean };
+/** CI systems kill a job a few seconds after they have asked it to end. */
+const CANCEL_PATIENCE_MS = 5000;
+
+type WaitFlags = OutputFlags & { timeout?: number; cancelOnExit?: boolean };
+type SubmitFlags = WaitFlags &
+  Partial<Omit<Submission, 'land'>> & {
+    check?: string[];
+    idempotencyKey?: string;
+    wait?: boolean;
+    land?: boolean;
+    pr?: boolean;
+  };
 
 export async function submit(given: string, flags: SubmitFlags): Promise<void> {
-  const { json, wait: waits, check: checks, timeout: timeoutSeconds, idempotencyKey, ...named } = flags;
+  const {
+    json,
+    wait: waits,
+    check: checks,
+    timeout: timeoutSeconds,
+    idempotencyKey,
+    cancelOnExit,
+    land,
+    pr,
+    after,
+    ...named
+  } = flags;
+  if (cancelOnExit && !waits) throw new DecklogError('invalid_input', '--cancel-on-exit needs --wait.');
   const prompt = (given === '-' ? await text(process.stdin) : given).replaceAll('\r\n', '\n').trim();
   if (!prompt) throw new DecklogError('invalid_input', 'The prompt is blank.');
   if (idempotencyKey !== undefined && !/^[\x20-\x7e]+$/.test(idempotencyKey))
     throw new DecklogError('invalid_input', '--idempotency-key must be printable ASCII, to fit a header.');
   const title = flags.title ?? titleOfPrompt(prompt);
-  const submission = { ...named, title, prompt, checks, timeoutSeconds };
-  const task = await (await connect()).submitTask(submission, { idempotencyKey });
+  const client = await connect();
+  const submission: Submission = {
+    ...{ ...named, title, prompt, checks, timeoutSeconds },
+    after: after && [...new Set(await Promise.all(after.map((name) => resolveId(client, name, 'task'))))],
+    land: pr ? 'pr' : land ? 'base' : undefined,
+  };
+  const submitting = client.submitTask(submission, { idempotencyKey });
+  if (cancelOnExit) cancelOnSignal(client, submitting);
+  const task = await submitting;
   for (const warning of task.warnings) remark(`Warning: ${warning}`);
   if (waits) {
     console.error(`Waiting for task ${task.id}`);
     await wait(task.id, { json });
   } else print(flags, task, ({ id }) => id);
+}
+
+/** The task may still be on its way to the server. */
+function cancelOnSignal(client: DecklogClient, task: Task | Promise<Task>): void {
+  const cancelAndExit = async (signal: NodeJS.Signals): Promise<void> => {
+    const cancelling = Promise.resolve(task).then(({ id }) => client.cancelTask(id));
+    const cancelled = await Promise.race([cancelling.catch(() => undefined), delay(CANCEL_PATIENCE_MS)]);
+    remark(cancelled ? cancellationOf(cancelled) : 'The task could not be cancelled, and may still run.');
+    process.exit(128 + constants.signals[signal]);
+  };
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const)
+    process.on(signal, () => void cancelAndExit(signal));
 }
 
 function titleOfPrompt(prompt: string): string {
@@ -59,87 +105,59 @@ export async function list(flags: OutputFlags & { state?: TaskState; limit?: num
   print(flags, { items }, () => describeTasks(items));
 }
 
+export async function report(flags: OutputFlags & { since?: string }): Promise<void> {
+  const { since = startOfTime('yesterday') } = flags;
+  const client = await connect();
+  const items = (await allItems((cursor) => client.listTasks({ since, cursor }))).reverse();
+  print(flags, { since, items }, () => describeNight(items, since));
+}
+
+export async function retry(name: string, { json, ...wish }: OutputFlags & Retry): Promise<void> {
+  const client = await connect();
+  const task = await client.retryTask(await resolveId(client, name, 'task'), wish);
+  print({ json }, task, ({ id }) => `Task ${id} is queued again${wish.afresh ? ', to start afresh' : ''}.`);
+}
+
 export async function show(name: string, flags: OutputFlags): Promise<void> {
   print(flags, await findTask(await connect(), name), describeTask);
 }
 
 /** Outlasts a restart of the server, since the subscription reconnects by itself. */
-export async function wait(name: string, flags: OutputFlags & { timeout?: number }): Promise<void> {
+export async function wait(name: string, flags: WaitFlags): Promise<void> {
   const client = await connect();
   const present = await findTask(client, name);
   const { id } = present;
+  if (flags.cancelOnExit) cancelOnSignal(client, present);
+  const isOver = (task: Task): boolean => hasEnded(task) && task.landing?.state !== 'under-way';
   const ended = client.subscribe('tasks', id).pipe(
     map(({ value }) => value),
     filter((task) => task !== null),
-    filter<Task>(hasEnded),
+    filter(isOver),
   );
   const late = flags.timeout ? timer(flags.timeout * 1000).pipe(switchMap(() => client.getTask(id))) : NEVER;
-  const task = hasEnded(present) ? present : await firstValueFrom(race(ended, late));
+  const task = isOver(present) ? present : await firstValueFrom(race(ended, late));
   print(flags, task, describeTask);
-  process.exitCode = EXIT_BY_STATE[task.state] ?? EXIT.timedOut;
+  if (!isOver(task)) process.exitCode = EXIT.timedOut;
+  else
+    process.exitCode =
+      task.land && task.status.state === 'needs-you' ? EXIT.failed : EXIT_BY_STATE[task.state];
+  if (flags.cancelOnExit && !hasEnded(task)) remark(cancellationOf(await client.cancelTask(id)));
 }
 
 export async function cancel(name: string, flags: OutputFlags): Promise<void> {
   const client = await connect();
   const { id } = await findTask(client, name);
   const task = await client.cancelTask(id);
-  const tooLate = task.state === 'completed' || task.state === 'failed';
-  const progress = task.state === 'cancelled' ? 'is cancelled' : 'is being cancelled';
-  print(
-    flags,
-    task,
-    () => `Task ${id} ${tooLate ? `had already ${task.status.label.toLowerCase()}` : progress}.`,
-  );
-  if (tooLate) process.exitCode = EXIT.failed;
+  print(flags, task, cancellationOf);
+  if (isTooLateToCancel(task)) process.exitCode = EXIT.failed;
 }
 
-function describeTasks(tasks: Task[]): string {
-  if (tasks.length === 0) return 'No tasks.';
-  return table(tasks, {
-    ID: 'id',
-    STATUS: ({ status }) => status.label,
-    SINCE: ({ status }) => ago(status.since),
-    KIND: 'kind',
-    ATTEMPTS: ({ fence, maxAttempts }) => `${fence}/${maxAttempts}`,
-    SUBMITTER: 'submitter',
-    TITLE: 'title',
-    REASON: ({ status }) => status.reason,
-  });
+function isTooLateToCancel({ state }: Task): boolean {
+  return state === 'completed' || state === 'failed';
 }
 
-function describeTask(task: Task): string {
-  const heading = fields({
-    Task: task.id,
-    Title: task.title,
-    Status: `${task.status.label}, ${ago(task.status.since)}`,
-    Reason: task.status.reason,
-    Kind: task.kind,
-    Seat: task.seat,
-    Workspace: task.workspace,
-    Isolation: task.isolation,
-    From: task.ref ?? null,
-    Submitted: `${task.submittedAt} by ${task.submitter}`,
-    Retry: task.retryAt,
-  });
-  return [heading, ...task.attempts.map(describeAttempt), task.result?.detail].filter(Boolean).join('\n\n');
-}
-
-function describeAttempt({ id, state, worker, execution, conversation, checks, result }: Attempt): string {
-  const heading = fields({
-    Attempt: id,
-    Status: statusLabelOf(result?.status ?? state),
-    Worker: worker,
-    Execution: execution,
-    Conversation: conversation,
-    Model: result?.model?.observed ?? result?.model?.requested,
-    Tokens: result?.usage && `${result.usage.input_tokens} in, ${result.usage.output_tokens} out`,
-    Summary: result?.summary,
-    Error: result?.error?.message,
-  });
-  return [heading, ...checks.map(describeCheck)].join('\n');
-}
-
-function describeCheck({ command, exit, output }: Check): string {
-  if (exit === 0) return `Passed: ${command}`;
-  return `Failed with ${exit}: ${command}\n${output?.replace(/^/gm, '  ') ?? ''}`.trimEnd();
+function cancellationOf(task: Task): string {
+  if (isTooLateToCancel(task))
+    return `Task ${task.id} had already ${statusLabelOf(task.state).toLowerCase()}.`;
+  return `Task ${task.id} ${task.state === 'cancelled' ? 'is cancelled' : 'is being cancelled'}.`;
 }

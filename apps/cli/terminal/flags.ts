@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option, type Command, type CommandOptions } from 'commander';
+import { MAX_BUDGET_USD } from '../../../libs/contracts/budget-words.js';
 
 /** Adds a command that takes `--json`. */
 export function jsonCommand(
@@ -35,3 +36,15 @@ export function wholeNumber(minimum: number, maximum = Number.MAX_SAFE_INTEGER):
 
 export const MODEL_FLAG = ['--model <name>', "one that the seat permits (default: the seat's own)"] as const;
 export const THINKING_FLAG = ['--thinking <level>', 'off, low, medium, high, xhigh or max'] as const;
+
+export const BUDGET_FLAG = [
+  '--budget <dollars>',
+  "the most that it may spend (default: the seat's)",
+  amount,
+] as const;
+
+export function amount(text: string): number {
+  const value = /^\$?\d*\.?\d+$/.test(text) ? Number(text.replace('$', '')) : NaN;
+  if (value > 0 && value <= MAX_BUDGET_USD) return value;
+  throw new InvalidArgumentError(`It must be dollars, such as 2.50, above 0 and up to ${MAX_BUDGET_USD}.`);
+}

@@ -20,7 +20,8 @@ const LINES_AT_ONCE = 1000;
 
 interface FileCardProps {
   file: FileChange;
-  review: Reviewing;
+  /** None for a reader without a grant. */
+  review?: Reviewing;
   startsOpen: boolean;
 }
 
@@ -28,15 +29,15 @@ export const FileCard = memo(function FileCard({ file, review, startsOpen }: Fil
   const { path, oldPath, status, state, patch, omitted, protected: isProtected, fingerprint = '' } = file;
   const lines = useMemo(() => linesOfPatch(patch), [patch]);
   const [commenting, setCommenting] = useState<ReturnType<typeof anchorOf>>();
-  const placed = review.comments
+  const placed = (review?.comments ?? [])
     .filter((comment) => comment.path === path)
     .map((comment) => ({ comment, line: lineOfComment(comment, lines) }))
     .filter(({ line }) => line);
-  const isViewed = review.viewed.includes(fingerprint);
-  const tick = (viewed: boolean): void =>
+  const isViewed = review?.viewed.includes(fingerprint) ?? false;
+  const tick = ({ conversation, reload }: NonNullable<typeof review>): void =>
     void client.review
-      .setViewed(review.conversation, { path, fingerprint, viewed })
-      .then(review.reload, notifyFailure);
+      .setViewed(conversation, { path, fingerprint, viewed: !isViewed })
+      .then(reload, notifyFailure);
   const unseen = useMemo(() => unseenChanges(lines), [lines]);
   const [shown, setShown] = useState(LINES_AT_ONCE);
   const total = (wanted: PatchLine['kind']): number => lines.filter(({ kind }) => kind === wanted).length;
@@ -69,7 +70,7 @@ export const FileCard = memo(function FileCard({ file, review, startsOpen }: Fil
             {lines.slice(0, shown).map((line, index) => (
               <Fragment key={index}>
                 <line.kind data-number={line.number}>
-                  {review.maySend && line.number !== undefined && (
+                  {review?.maySend && line.number !== undefined && (
                     <button
                       type="button"
                       aria-label={`Comment on ${line.kind === 'del' ? 'removed ' : ''}line ${line.number}`}
@@ -81,7 +82,8 @@ export const FileCard = memo(function FileCard({ file, review, startsOpen }: Fil
                 </line.kind>
                 {placed.map(
                   ({ comment, line: own }) =>
-                    own === line && <CommentCard key={comment.id} comment={comment} review={review} />,
+                    own === line &&
+                    review && <CommentCard key={comment.id} comment={comment} review={review} />,
                 )}
               </Fragment>
             ))}
@@ -93,16 +95,18 @@ export const FileCard = memo(function FileCard({ file, review, startsOpen }: Fil
           </Button>
         )}
       </Fold>
-      <label>
-        <input
-          type="checkbox"
-          aria-label={`Viewed ${path}`}
-          checked={isViewed}
-          onChange={() => tick(!isViewed)}
-        />
-        <span>Viewed</span>
-      </label>
-      {commenting && (
+      {review && (
+        <label>
+          <input
+            type="checkbox"
+            aria-label={`Viewed ${path}`}
+            checked={isViewed}
+            onChange={() => tick(review)}
+          />
+          <span>Viewed</span>
+        </label>
+      )}
+      {commenting && review && (
         <CommentDialog
           on={{ path, ...commenting }}
           review={review}

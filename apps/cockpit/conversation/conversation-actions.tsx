@@ -41,10 +41,7 @@ export function ConversationActions({ item }: { item: CatalogueItem }): ReactNod
   const [dialog, setDialog] = useState<'budget' | 'share' | 'rename' | 'archive' | 'force-stop' | null>(null);
   const [, navigate] = useLocation();
   const links = useAnswer(
-    useCallback(
-      () => client.request('GET conversations/:id/links', { params: { id: item.conversation } }),
-      [item.conversation],
-    ),
+    useCallback(() => client.getLinks(item.conversation), [item.conversation]),
     state.binding?.id,
   ).value;
   const log = links?.execution ?? links?.run;

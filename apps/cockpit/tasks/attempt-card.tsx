@@ -1,7 +1,7 @@
 import { Activity, FileDiff } from 'lucide-react';
 import { use, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Attempt, Check, ResultStatus, Task } from '../../../libs/client/index.js';
+import type { Attempt, ResultStatus, RoundCheck, Task } from '../../../libs/client/index.js';
 import { ConversationButton } from '../conversation-list/conversation-list.js';
 import { Conversations } from '../conversation-list/conversations.js';
 import { Markdown } from '../markdown/markdown.js';
@@ -36,6 +36,7 @@ export function AttemptCard({
   const { worker, startedAt, endedAt, checks, result, conversation, execution } = attempt;
   const conversations = use(Conversations).value;
   const ending = result?.status ?? attempt.state;
+  const last = checks.at(-1)?.round ?? 1;
   const isSought = useSought('attempt') === String(number);
   return (
     <article
@@ -62,14 +63,15 @@ export function AttemptCard({
       {result?.error && <Callout tone="bad">{result.error.message}</Callout>}
       <Unfolded value={isSought}>
         {checks.map((check, index) => (
-          <CheckResult key={index} {...check} />
+          <CheckResult key={index} {...check} last={last} />
         ))}
       </Unfolded>
       {(result?.summary || result?.detail) && (
         <figure className="claim">
           <figcaption className="muted">
             The agent’s own account
-            {checks.some(({ exit }) => exit !== 0) && ', which the checks do not bear out'}
+            {checks.some(({ exit, round }) => exit !== 0 && round === last) &&
+              ', which the checks do not bear out'}
           </figcaption>
           {result.summary && <strong>{result.summary}</strong>}
           {result.detail && <Markdown text={result.detail} />}
@@ -90,17 +92,18 @@ export function AttemptCard({
   );
 }
 
-function CheckResult({ command, exit, output }: Check): ReactNode {
+function CheckResult({ command, exit, output, round, last }: RoundCheck & { last: number }): ReactNode {
   const summary = (
     <>
       <code className="clipped">{command}</code>
       <span className="tool-state" data-tone={exit === 0 ? 'good' : 'bad'}>
+        {last > 1 && <span className="muted">Round {round}</span>}
         {exit === 0 ? 'Passed' : `Exit ${exit}`}
       </span>
     </>
   );
   return (
-    <Fold className="card tool" summary={summary} startsOpen={exit !== 0}>
+    <Fold className="card tool" summary={summary} startsOpen={exit !== 0 && round === last}>
       <div className="tool-output check-output" tabIndex={0} role="group" aria-label="Output">
         <pre>{output || 'It printed nothing.'}</pre>
       </div>

@@ -15,6 +15,7 @@ import { keptFields } from '../ui/kept-form.js';
 import type { Task } from '../../../libs/client/index.js';
 import { keep, newKey } from '../ui/own-storage.js';
 import { Loaded } from '../ui/states.js';
+import { DollarsField, dollarsIn } from '../budgets/budgets.js';
 
 /** Gives the key under which the form is kept. For a task that is submitted again, it starts as that one was. */
 function formFor(like: Task | undefined): string {
@@ -35,6 +36,12 @@ function formFor(like: Task | undefined): string {
     ...limits,
     model: like.model,
     thinking: like.thinking,
+    ...{
+      rounds: String(like.fixRounds),
+      budget: String(like.budget),
+      after: like.after.join(' '),
+      land: like.land,
+    },
     version: newKey(),
     ...keptFields(key),
   });
@@ -54,6 +61,7 @@ export function NewTask({ like, onClose }: { like?: Task; onClose: () => void })
       .split('\n')
       .map((line) => line.trim())
       .filter(Boolean);
+    const earlier = field('after').match(/[^\s,]+/g) ?? [];
     const task = await client.submitTask(
       {
         title: field('title'),
@@ -67,6 +75,10 @@ export function NewTask({ like, onClose }: { like?: Task; onClose: () => void })
         ...chosenModel(field),
         timeoutSeconds: number('minutes', 60),
         maxAttempts: number('attempts'),
+        fixRounds: number('rounds'),
+        budget: dollarsIn(field('budget')),
+        after: [...new Set(await Promise.all(earlier.map((name) => client.resolveId(name, 'task'))))],
+        land: (['base', 'pr'] as const).find((way) => way === field('land')),
       },
       // Submitting it again unchanged, after a lost answer or a reload, must not make a second task.
       { idempotencyKey: keptFields(form).version },
@@ -115,19 +127,45 @@ export function NewTask({ like, onClose }: { like?: Task; onClose: () => void })
         <Limit label="Minutes allowed" name="minutes" most={24 * 60} />
         <Limit label="Attempts at most" name="attempts" most={10} />
       </div>
+      <div className="field-pair">
+        <DollarsField label="Budget" name="budget" placeholder="Default" />
+        {kind === 'cli' && <Limit label="Fix rounds" name="rounds" least={0} most={20} />}
+      </div>
+      <Field
+        label="After"
+        name="after"
+        isCode
+        hint="The ids of tasks to wait for. It starts from their work."
+      />
+      {kind === 'cli' && (
+        <Select label="Once it is completed" name="land" defaultValue="keep">
+          <option value="keep">Leave its work for review</option>
+          <option value="base">Land it</option>
+          <option value="pr">Open a pull request</option>
+        </Select>
+      )}
     </FormDialog>
   );
 }
 
-function Limit({ most, ...field }: { label: string; name: string; most: number }): ReactNode {
+function Limit({
+  least = 1,
+  most,
+  ...field
+}: {
+  label: string;
+  name: string;
+  least?: number;
+  most: number;
+}): ReactNode {
   const fits = (text: string): boolean =>
-    text === '' || (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= most);
+    text === '' || (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most);
   return (
     <Field
       {...field}
       inputMode="numeric"
       placeholder="Default"
-      validate={(text) => (fits(text) ? null : `Give a whole number from 1 to ${most}.`)}
+      validate={(text) => (fits(text) ? null : `Give a whole number from ${least} to ${most}.`)}
     />
   );
 }

@@ -1,6 +1,6 @@
-import { useMemo, useState, type ReactNode } from 'react';
+import { use, useMemo, useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
-import { NEXT_STEP_LABELS, type Task } from '../../../libs/client/index.js';
+import { NEXT_STEP_LABELS, spentInWords, type Task } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { liveItem } from '../api/live-items.js';
 import { useObserved } from '../api/use-observed.js';
@@ -9,12 +9,17 @@ import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
 import { Confirm } from '../ui/dialog.js';
 import { Facts } from '../ui/facts.js';
-import { duration } from '../ui/quantities.js';
+import { count, duration } from '../ui/quantities.js';
 import { Loaded } from '../ui/states.js';
 import { Since, STATUS_TONES, StatusBadge } from '../ui/status.js';
 import { dateAndTime } from '../ui/time.js';
+import { DollarsField, dollarsIn } from '../budgets/budgets.js';
+import { useMe } from '../api/me.js';
+import { Conversations } from '../conversation-list/conversations.js';
+import { Select } from '../ui/fields.js';
 import { AttemptCard } from './attempt-card.js';
 import { NewTask } from './new-task.js';
+import { Outcome } from './outcome.js';
 import './tasks.css';
 
 export default function TaskScreen({ id }: { id: string }): ReactNode {
@@ -43,6 +48,7 @@ export default function TaskScreen({ id }: { id: string }): ReactNode {
       actions={isOpen && <Cancel task={task} />}
     >
       <WhatNext task={task} />
+      <Outcome task={task} />
       <section>
         <h2>Attempts</h2>
         {isOpen &&
@@ -73,7 +79,17 @@ export default function TaskScreen({ id }: { id: string }): ReactNode {
                 task.isolation === 'worktree'
                   ? `${task.workspace}, in a worktree${task.ref ? ` from ${task.ref}` : ''}`
                   : task.workspace,
-              Limits: `${duration(task.timeoutSeconds * 1000)} an attempt, ${task.maxAttempts} at most`,
+              Limits: `${duration(task.timeoutSeconds * 1000)} an attempt, ${task.maxAttempts} at most, each with ${count(task.fixRounds, 'fix round')}`,
+              After:
+                task.after.length === 0
+                  ? null
+                  : task.after.map((other) => (
+                      <Link key={other} className="clipped" href={`/tasks/${other}`}>
+                        {other}{' '}
+                      </Link>
+                    )),
+              Then: task.land && (task.land === 'pr' ? 'Open a pull request' : 'Land it'),
+              Id: <code>{task.id}</code>,
               Submitted: `${dateAndTime(task.submittedAt)} by ${task.submitter}`,
             }}
           />
@@ -89,23 +105,64 @@ function WhatNext({ task }: { task: Task }): ReactNode {
   const { state, reason, next } = task.status;
   const conversation = task.attempts.at(-1)?.conversation;
   const step = next.find((one) => one === 'answer-approval' || one === 'open-conversation');
+  const conversations = use(Conversations).value;
   const tone = STATUS_TONES[state];
-  if (!reason) return null;
+  if (!reason && !next.includes('retry')) return null;
   return (
     <section aria-label="Status">
-      <Callout tone={tone === 'busy' ? 'neutral' : tone}>{reason}</Callout>
+      {reason && <Callout tone={tone === 'busy' ? 'neutral' : tone}>{reason}</Callout>}
       <div className="button-row">
         {conversation && step && step === next[0] && state !== 'working' && (
           <Link className="button" data-tone="primary" href={`/conversations/${conversation}`}>
             {NEXT_STEP_LABELS[step]}
           </Link>
         )}
+        {conversation && next.includes('review') && conversations?.items.has(conversation) && (
+          <Link className="button" data-tone="primary" href={`/conversations/${conversation}/changes`}>
+            {NEXT_STEP_LABELS.review}
+          </Link>
+        )}
+        {task.blockedBy && (
+          <Link className="button" href={`/tasks/${task.blockedBy}`}>
+            Open that task
+          </Link>
+        )}
+        {next.includes('retry') && <Retry task={task} />}
         {next.includes('submit-again') && (
           <Button onPress={() => setSubmitting(true)}>{NEXT_STEP_LABELS['submit-again']}</Button>
         )}
       </div>
       {isSubmitting && <NewTask like={task} onClose={() => setSubmitting(false)} />}
     </section>
+  );
+}
+
+function Retry({ task }: { task: Task }): ReactNode {
+  const me = useMe();
+  const mayRetry = me.id === task.submitter || me.role === 'admin';
+  return (
+    <Confirm
+      button={{
+        children: 'Retry…',
+        tone: 'primary',
+        blocked: mayRetry ? null : 'Only its submitter or an admin may retry it.',
+      }}
+      title="Retry this task"
+      submitLabel="Retry"
+      isDrastic={false}
+      submit={(field) =>
+        client.retryTask(task.id, { afresh: field('start') === 'afresh', budget: dollarsIn(field('budget')) })
+      }
+    >
+      {task.attempts.some(({ conversation }) => conversation) && (
+        <Select label="Start" name="start">
+          <option value="go-on">From its work so far</option>
+          <option value="afresh">Afresh, from nothing</option>
+        </Select>
+      )}
+      <DollarsField label="Budget" name="budget" value={task.budget} placeholder="As it is" />
+      <p className="muted">It has spent {spentInWords(task.spent, task.budget)}, which counts.</p>
+    </Confirm>
   );
 }
 

@@ -1,7 +1,10 @@
-import type { Task } from '../../../libs/client/index.js';
+import { factsOf, type Task } from '../../../libs/client/index.js';
 import type { Work } from '../ui/status.js';
 
-export function workOfTask({ id, title, status, submitter, attempts: { length } }: Task): Work {
-  const about = `Task by ${submitter}${length > 1 ? `, attempt ${length}` : ''}`;
-  return { href: `/tasks/${id}`, title, status, about };
+export function workOfTask(task: Task): Work {
+  const { id, title, status, submitter, attempts } = task;
+  const { cost, size, landing, marks } = factsOf(task);
+  const about = `Task by ${submitter}${attempts.length > 1 ? `, attempt ${attempts.length}` : ''}`;
+  const facts = [cost, size, landing, task.landing?.state !== 'held' && marks].filter(Boolean).join(' · ');
+  return { href: `/tasks/${id}`, title, status, about, facts };
 }

@@ -56,6 +56,8 @@ export interface Work {
   status: ShownStatus;
   /** What it is, or where. */
   about: string;
+  /** What it has cost and changed. */
+  facts?: string;
 }
 
 /** A conversation, a task or an execution in a list. */
@@ -64,6 +66,7 @@ export function WorkLink({
   title,
   status,
   about,
+  facts,
   children,
 }: Work & { children?: ReactNode }): ReactNode {
   return (
@@ -74,6 +77,7 @@ export function WorkLink({
           <span className="clipped">{about}</span>
           <Since status={status} />
         </span>
+        {facts && <span className="reason">{facts}</span>}
         {status.reason && <span className="reason">{status.reason}</span>}
       </span>
       {children}

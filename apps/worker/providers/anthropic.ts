@@ -13,13 +13,13 @@ export function openProvider(endpoint: Endpoint): Provider {
   const client = new Anthropic({ ...endpoint, authToken: null, maxRetries: 0 });
   return {
     statusInAnyCase: true,
-    async ask({ model, system, prompt, schema, maxTokens, timeoutMs, signal }) {
+    async ask({ model, system, messages, schema, maxTokens, timeoutMs, signal }) {
       const stream = client.messages.stream(
         {
           model,
           system,
           max_tokens: maxTokens,
-          messages: [{ role: 'user', content: prompt }],
+          messages,
           output_config: { format: { type: 'json_schema', schema } },
         },
         { signal, timeout: timeoutMs },

@@ -1,11 +1,14 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { Value } from '@sinclair/typebox/value';
 import pRetry from 'p-retry';
+import { priceOf } from '../../../libs/agent-host/harnesses/pi/catalogue.js';
 import { SecretMask } from '../../../libs/agent-host/observations/secret-mask.js';
+import { chargeOf } from '../../../libs/contracts/budget-words.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { asOneLine, Payload, ResultUsage } from '../../../libs/contracts/tasks/index.js';
-import { AttemptFailure, parsePayload, PAYLOAD_INSTRUCTIONS, type Performer, type Work } from '../work.js';
-import type { Answer, Endpoint, Provider, Question } from './provider.js';
+import { PAYLOAD_INSTRUCTIONS } from '../payload.js';
+import { AttemptFailure, persist, type Performer, type Work } from '../work.js';
+import type { Answer, Endpoint, Question } from './provider.js';
 
 const MAX_NAME_BYTES = 200;
 /** Lets the attempt's own timer end a request first, so that it counts as `timed_out`. */
@@ -25,7 +28,7 @@ export interface ModelChoice {
   maxTokens: number;
 }
 
-/** Puts the prompt to a model in one request, with the payload as its output schema. */
+/** Puts the prompt to a model that has no tools, with the payload as its output schema. */
 export async function modelPerformer(choice: ModelChoice, env: NodeJS.ProcessEnv): Promise<Performer> {
   const { variables, load } = PROVIDERS[choice.provider];
   const endpoint = endpointOf(variables, env);
@@ -35,20 +38,44 @@ export async function modelPerformer(choice: ModelChoice, env: NodeJS.ProcessEnv
   return {
     kind: 'api',
     model,
-    perform: (work) =>
-      work.report.step('model', `Ask ${choice.model}`, async () => {
-        const question = questionOf(choice, work);
+    open(work) {
+      const { claim, client, findings, report, signal } = work;
+      const messages: Question['messages'] = [];
+      const say = async (content: string): Promise<string> => {
+        const [{ spent, budget }, own] = await Promise.all([
+          persist(() => client.getTask(claim.task), signal),
+          priceOf(findings),
+        ]);
+        if (chargeOf(spent) + (own ? chargeOf(own) : 0) >= budget)
+          throw new AttemptFailure('incomplete', 'budget_spent', "The task's budget is spent.");
+        messages.push({ role: 'user', content });
+        const question = questionOf(choice, messages, work);
         const answer = await outwaitProvider(() => provider.ask(question), work).catch((error: unknown) => {
           throw providerFailure(error, mask);
         });
         const [observed, finish] = [answer.model, answer.finish].map((name) =>
           asOneLine(name ?? '', MAX_NAME_BYTES),
         );
-        work.findings.model = { ...model, ...(observed && { observed }), finish };
-        work.findings.usage = Value.Check(ResultUsage, answer.usage) ? answer.usage : undefined;
-        work.report.log(`The answer ended with "${answer.finish}".`);
-        return payloadOf(answer, provider);
-      }),
+        findings.model = { ...model, ...(observed && { observed }), finish };
+        if (Value.Check(ResultUsage, answer.usage))
+          findings.usage = {
+            input_tokens: answer.usage.input_tokens + (findings.usage?.input_tokens ?? 0),
+            output_tokens: answer.usage.output_tokens + (findings.usage?.output_tokens ?? 0),
+          };
+        report.log(`The answer ended with "${answer.finish}".`);
+        // A provider takes no blank message.
+        messages.push({ role: 'assistant', content: answer.text.trim() || '{}' });
+        return wholeText(answer);
+      };
+      const { statusInAnyCase } = provider;
+      return Promise.resolve({
+        opening: claim.spec.prompt,
+        step: ['model', `Ask ${choice.model}`],
+        say,
+        payloadIn: (reply) => reply,
+        statusInAnyCase,
+      });
+    },
   };
 }
 
@@ -61,16 +88,20 @@ function endpointOf(variables: string, env: NodeJS.ProcessEnv): Endpoint {
   throw new DecklogError('invalid_input', `${variables}_API_KEY is not set.`, remedy);
 }
 
-function questionOf({ model, maxTokens }: ModelChoice, { claim: { spec }, signal }: Work): Question {
+function questionOf(
+  { model, maxTokens }: ModelChoice,
+  messages: Question['messages'],
+  { claim: { spec }, signal }: Work,
+): Question {
   const system = `Do the task that you are given, and answer with ${PAYLOAD_INSTRUCTIONS}`;
   const timeoutMs = spec.timeoutSeconds * 1000 + TIMEOUT_MARGIN_MS;
-  return { model, system, prompt: spec.prompt, schema: Payload, maxTokens, timeoutMs, signal };
+  return { model, system, messages, schema: Payload, maxTokens, timeoutMs, signal };
 }
 
-function payloadOf({ ending, text, finish }: Answer, { statusInAnyCase }: Provider): Payload {
+function wholeText({ ending, text, finish }: Answer): string {
   switch (ending) {
     case 'whole':
-      return parsePayload(text, { statusInAnyCase });
+      return text;
     case 'refused':
       throw new AttemptFailure('refused', 'provider_refusal', `The provider refused (${finish}). ${text}`);
     case 'cut-off':

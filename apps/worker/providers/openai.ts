@@ -12,15 +12,12 @@ export function openProvider(endpoint: Endpoint): Provider {
   const client = new OpenAI({ ...endpoint, maxRetries: 0 });
   return {
     statusInAnyCase: false,
-    async ask({ model, system, prompt, schema, maxTokens, timeoutMs, signal }) {
+    async ask({ model, system, messages, schema, maxTokens, timeoutMs, signal }) {
       const chunks = await client.chat.completions.create(
         {
           model,
           max_completion_tokens: maxTokens,
-          messages: [
-            { role: 'system', content: system },
-            { role: 'user', content: prompt },
-          ],
+          messages: [{ role: 'system', content: system }, ...messages],
           response_format: { type: 'json_schema', json_schema: { name: 'payload', strict: true, schema } },
           stream: true,
           stream_options: { include_usage: true },

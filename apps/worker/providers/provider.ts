@@ -3,7 +3,7 @@ import type { ResultUsage } from '../../../libs/contracts/tasks/index.js';
 export interface Question {
   model: string;
   system: string;
-  prompt: string;
+  messages: { role: 'user' | 'assistant'; content: string }[];
   schema: Record<string, unknown>;
   maxTokens: number;
   timeoutMs: number;

@@ -15,6 +15,9 @@ export type Reach =
 /** A `tasks` token reaches these only for a task that was submitted with it. */
 export const OF_OWN_TASKS: readonly Reach[] = [
   'POST tasks/:id/cancel',
+  'POST tasks/:id/retry',
+  'GET tasks/:id/changes',
+  'GET tasks/:id/diff',
   'GET conversations/:id/changes',
   'GET conversations/:id/diff',
 ];
@@ -86,6 +89,7 @@ const NO_APPROVE: Reach[] = [
   'POST conversations/:id/forks',
   'GET conversations/:id/outline',
   'GET conversations/:id/links',
+  'PUT conversations/:id/keeping',
   'POST conversations/:id/compaction',
   'POST conversations/:id/emergency-stop',
   'PUT conversations/:id/queue/:item/hold',

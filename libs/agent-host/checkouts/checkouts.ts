@@ -199,6 +199,14 @@ export class Checkouts {
     });
   }
 
+  readFile(ref: CheckoutRef, path: string): Promise<string> {
+    return this.withGit(ref, async ({ workspace, worktree }) => {
+      const { shell } = (await worktree?.open()) ?? workspace;
+      const file = `./${path.startsWith('/') ? '' : workspace.prefix}${path}`;
+      return this.context.mask.text(decoded(await shell.sh`[ ! -f ${file} ] || head -c 262144 ${file}`));
+    });
+  }
+
   close(): Promise<void> {
     return this.git.close();
   }

@@ -221,6 +221,15 @@ function milestone(detail: string): Deed {
 export const taskNotes: Notes<HeldTask | null, TaskEvent> = {
   'task-submitted': ({ spec }, { id }) => ({ action: 'task', detail: spec.title, subject: id }),
   'task-ended': ({ ending }, { id }) => ({ ends: id, outcome: ending }),
+  'task-retried': ({ afresh, budget }, { id, state }) => ({
+    action: 'task',
+    detail: `retried${afresh ? ' afresh' : ''}${budget ? ` with a budget of $${budget}` : ''}: ${state.spec.title}`,
+    subject: id,
+  }),
+  'control-kept': ({ by }) => ({ action: 'takeover', detail: `kept by ${by}, so that the task waits` }),
+  'control-handed-back': () => ({ action: 'takeover', detail: "handed back to the task's worker" }),
+  'landing-noted': ({ landing: { state, detail } }, { id }) =>
+    state === 'held' ? { ends: id, outcome: `completed, and not landed. ${detail ?? ''}` } : [],
   'check-ordered': ({ check, attempt }) => ({ action: 'check', detail: check.command, subject: attempt }),
   'check-finished': ({ check, attempt }) => ({ ends: attempt, outcome: `exit ${check.exit}` }),
   'check-abandoned': ({ attempt }) => ({ ends: attempt, outcome: 'abandoned' }),

@@ -224,6 +224,15 @@ export class HttpApi {
   getTask = (id: string) => this.request('GET tasks/:id', { params: { id } });
   /** A running task is `cancelled` only once its attempt has ended. */
   cancelTask = (id: string) => this.request('POST tasks/:id/cancel', { params: { id } });
+  retryTask = (id: string, body: BodyOf<'POST tasks/:id/retry'> = {}) =>
+    this.request('POST tasks/:id/retry', { params: { id }, body });
+  getTaskChanges = (id: string) => this.request('GET tasks/:id/changes', { params: { id } });
+  getTaskDiff = async (id: string) =>
+    (await this.requestRaw('GET tasks/:id/diff', { params: { id } })).text();
+  getLinks = (id: string) => this.request('GET conversations/:id/links', { params: { id } });
+  /** Until it is handed back, a task's worker leaves the conversation's agent alone. */
+  keepControl = (id: string, kept = true) =>
+    this.request('PUT conversations/:id/keeping', { params: { id }, body: { kept } });
 
   /** Newest first. */
   listExecutions = (query?: ExecutionQuery) => this.request('GET executions', { query });

@@ -1,4 +1,5 @@
 /* eslint-disable @typescript-eslint/explicit-function-return-type -- The table of routes gives each answer's type. */
+import { Heartbeat } from '../../contracts/tasks/claim.js';
 import type { ClaimRef, ClaimRequest, Result, ResumeRequest } from '../../contracts/tasks/index.js';
 import type { ClientOptions } from '../options.js';
 import { request } from './transport.js';
@@ -13,8 +14,12 @@ export class WorkerApi {
   /** Null if no task was free within `waitSeconds`. */
   claim = (body: ClaimRequest, signal?: AbortSignal) =>
     request(this.options, 'POST tasks/claim', { body, signal });
-  heartbeat = (claim: HeldClaim, signal?: AbortSignal) =>
-    request(this.options, 'POST tasks/:id/heartbeat', under(claim, {}, signal));
+  heartbeat = (claim: HeldClaim & Heartbeat, signal?: AbortSignal) =>
+    request(
+      this.options,
+      'POST tasks/:id/heartbeat',
+      under(claim, { waitedSeconds: claim.waitedSeconds }, signal),
+    );
   resume = (id: string, body: ResumeRequest) =>
     request(this.options, 'POST tasks/:id/resume', { params: { id }, body });
   /** The one conversation of a `cli` attempt, started by the first call. */
@@ -23,10 +28,14 @@ export class WorkerApi {
   sendResult = (body: Result, signal?: AbortSignal) =>
     request(this.options, 'POST tasks/:id/result', { params: { id: body.task }, body, signal });
 
-  /** Runs one of the task's checks in its workspace, once in an attempt, and waits for its end. */
-  async runCheck(claim: HeldClaim, command: string, signal?: AbortSignal) {
+  /** Runs one of the task's checks in its workspace, once in a round, and waits for its end. */
+  async runCheck(claim: HeldClaim & { round?: number }, command: string, signal?: AbortSignal) {
     while (true) {
-      const check = await request(this.options, 'POST tasks/:id/checks', under(claim, { command }, signal));
+      const check = await request(
+        this.options,
+        'POST tasks/:id/checks',
+        under(claim, { command, round: claim.round }, signal),
+      );
       if (check) return check;
     }
   }

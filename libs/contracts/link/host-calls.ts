@@ -115,6 +115,8 @@ export const HOST_CALLS = {
   listCommands: { args: [Id, Id], answer: Type.Array(CommandInfo) },
   /** The few paths that best match a text, relative to the agent's folder. */
   findFiles: { args: [CheckoutRef, Type.String()], answer: Type.Array(Type.String()) },
+  /** The start of a file as it is now, or nothing. A path with a slash first is from the repository's top. */
+  readFile: { args: [CheckoutRef, Type.String()], answer: Type.String() },
   inspectWorktree: { args: [CheckoutRef], answer: UnsavedWork },
   /** Refuses while the worktree has unsaved work or a running agent. Safe to repeat. */
   removeWorktree: { args: [CheckoutRef], answer: null },

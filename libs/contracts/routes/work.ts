@@ -1,6 +1,7 @@
 import { Type } from '@sinclair/typebox';
 import { CatalogueItem } from '../chat/control.js';
-import { closed, Id, integer, oneOf } from '../chat/primitives.js';
+import { closed, described, Id, integer, oneOf } from '../chat/primitives.js';
+import { Diff } from '../checkouts.js';
 import { EXECUTION_ID, SILENCE_HEADER, WORKSPACE_HEADER } from '../executions/protocol.js';
 import {
   CancelAnswer,
@@ -16,9 +17,17 @@ import {
 import { MAX_LINE_CHARACTERS } from '../executions/text.js';
 import { EXECUTION_STATES, ExecutionView } from '../executions/view.js';
 import { ADMINS, ADMINS_AND_SERVICES, GRANTEES, MEMBERS, MEMBERS_AND_SERVICES } from '../roles.js';
-import { CheckRequest, Claim, ClaimRef, ClaimRequest, Lease, ResumeRequest } from '../tasks/claim.js';
-import { Check, Result } from '../tasks/result.js';
-import { ConversationLinks, Submission, Task, TASK_STATES, TaskPage } from '../tasks/task.js';
+import {
+  CheckRequest,
+  Claim,
+  ClaimRef,
+  ClaimRequest,
+  Heartbeat,
+  Lease,
+  ResumeRequest,
+} from '../tasks/claim.js';
+import { Check, Result, Timestamp } from '../tasks/result.js';
+import { ConversationLinks, Retry, Submission, Task, TASK_STATES, TaskPage } from '../tasks/task.js';
 import { optional, paging, tagged, text } from './route.js';
 
 const id = Type.String({ pattern: EXECUTION_ID.source });
@@ -114,7 +123,11 @@ export const WORK_ROUTES = {
     'GET tasks': {
       roles: MEMBERS_AND_SERVICES,
       summary: 'List tasks, newest first',
-      query: optional({ ...paging, state: oneOf(...TASK_STATES) }),
+      query: optional({
+        ...paging,
+        state: oneOf(...TASK_STATES),
+        since: described(Timestamp, 'Leaves out those that ended before it.'),
+      }),
       answer: TaskPage,
     },
     'GET tasks/:id': {
@@ -141,6 +154,30 @@ export const WORK_ROUTES = {
       summary: 'Cancel a task, and force-stop its agent',
       answer: Task,
     },
+    'POST tasks/:id/retry': {
+      roles: MEMBERS,
+      summary: 'Try a failed or cancelled task again, as its submitter or an admin',
+      body: Retry,
+      bodyName: 'retry',
+      answer: Task,
+    },
+    'PUT conversations/:id/keeping': {
+      roles: GRANTEES,
+      summary: "Keep control of a task's agent, or hand it back to the worker",
+      body: closed({ kept: Type.Boolean() }, { title: 'Keeping' }),
+      answer: ConversationLinks,
+    },
+    'GET tasks/:id/changes': {
+      roles: MEMBERS,
+      summary: "Get a task's whole change, file by file, if you may use its workspace",
+      answer: Diff,
+    },
+    'GET tasks/:id/diff': {
+      roles: MEMBERS,
+      summary: 'Get the same as a unified diff',
+      answer: Type.String(),
+      produces: 'text/x-diff; charset=utf-8',
+    },
   }),
   ...tagged('Workers', {
     'POST tasks/claim': {
@@ -154,7 +191,7 @@ export const WORK_ROUTES = {
     'POST tasks/:id/heartbeat': {
       roles: ADMINS_AND_SERVICES,
       summary: 'Renew the lease, and learn of a cancel',
-      body: ClaimRef,
+      body: Heartbeat,
       bodyName: 'heartbeat',
       answer: Lease,
     },
@@ -174,7 +211,7 @@ export const WORK_ROUTES = {
     },
     'POST tasks/:id/checks': {
       roles: ADMINS_AND_SERVICES,
-      summary: "Run one of the task's checks in its workspace, once in an attempt",
+      summary: "Run one of the task's checks in its workspace, once in a round",
       body: CheckRequest,
       bodyName: 'check',
       answer: Check,

@@ -29,11 +29,22 @@ export type Claim = Static<typeof Claim>;
 export const ClaimRef = closed({ fence: Fence, attempt: Ulid });
 export type ClaimRef = Static<typeof ClaimRef>;
 
+export const Heartbeat = closed({
+  ...ClaimRef.properties,
+  /** How long the attempt has waited for people in all, which does not count towards its timeout. */
+  waitedSeconds: Type.Optional(integer(0, 10 ** 9)),
+});
+export type Heartbeat = Static<typeof Heartbeat>;
+
 export const Lease = closed({ leaseExpiresAt: Time, cancelRequested: Type.Boolean() });
 export type Lease = Static<typeof Lease>;
 
 export const ResumeRequest = closed({ worker: WorkerName, fence: Fence });
 export type ResumeRequest = Static<typeof ResumeRequest>;
 
-export const CheckRequest = closed({ ...ClaimRef.properties, command: label(RESULT_LIMITS.command) });
+export const CheckRequest = closed({
+  ...ClaimRef.properties,
+  command: label(RESULT_LIMITS.command),
+  round: Type.Optional(integer(1, 100)),
+});
 export type CheckRequest = Static<typeof CheckRequest>;

@@ -1,5 +1,6 @@
 import { ModelChoice } from '../models.js';
 import { Type, type Static } from '@sinclair/typebox';
+import { Dollars } from '../budgets.js';
 import {
   closed,
   described,
@@ -14,6 +15,7 @@ import {
 import { GitRef, Isolation } from '../checkouts.js';
 import { Status } from '../status.js';
 import { Check, Result, RESULT_LIMITS, Ulid, WorkerKind, WorkerName } from './result.js';
+import { TASK_LANDINGS, TASK_MARKS, type TaskMark } from './task-words.js';
 
 /** The check of a task that names none. The worker makes it without running anything. */
 export const PAYLOAD_CHECK = 'decklog:payload-valid';
@@ -30,6 +32,16 @@ const spec = {
   timeoutSeconds: integer(1, 24 * 60 * 60),
   maxAttempts: integer(1, 10),
   ref: Type.Optional(GitRef),
+  fixRounds: described(integer(0, 20), 'How often in an attempt failed checks go back to the agent.'),
+  budget: described(Dollars, 'For all its attempts together.'),
+  after: Type.Array(Ulid, {
+    maxItems: 20,
+    uniqueItems: true,
+    description: 'The tasks that must be completed first, and from whose work it starts.',
+  }),
+  land: Type.Optional(
+    described(oneOf('base', 'pr'), 'Once it is completed, it lands on its base, or as a pull request.'),
+  ),
 };
 
 export const Submission = closed({
@@ -44,6 +56,10 @@ export const Submission = closed({
   ref: spec.ref,
   timeoutSeconds: Type.Optional(spec.timeoutSeconds),
   maxAttempts: Type.Optional(spec.maxAttempts),
+  fixRounds: Type.Optional(spec.fixRounds),
+  budget: Type.Optional(spec.budget),
+  after: Type.Optional(spec.after),
+  land: spec.land,
 });
 export type Submission = Static<typeof Submission>;
 
@@ -51,20 +67,49 @@ export type Submission = Static<typeof Submission>;
 export const TaskSpec = closed({ ...spec, workspace: nullable(Id), seat: nullable(Id) });
 export type TaskSpec = Static<typeof TaskSpec>;
 
+export const Retry = closed({
+  afresh: Type.Optional(
+    Type.Boolean({ description: 'Start in a new conversation, without the earlier work.' }),
+  ),
+  budget: Type.Optional(described(Dollars, 'The new budget, with what is spent already.')),
+});
+export type Retry = Static<typeof Retry>;
+
+export const RoundCheck = closed({ ...Check.properties, round: integer(1) });
+export type RoundCheck = Static<typeof RoundCheck>;
+
+export const TaskChange = closed({
+  files: integer(0),
+  addedLines: integer(0),
+  removedLines: integer(0),
+  marks: Type.Array(oneOf(...(Object.keys(TASK_MARKS) as TaskMark[]))),
+});
+export type TaskChange = Static<typeof TaskChange>;
+
+export const TaskLanding = closed({
+  state: oneOf(...(Object.keys(TASK_LANDINGS) as (keyof typeof TASK_LANDINGS)[])),
+  detail: nullable(
+    Type.String({ description: "Why it is held or failed, the commit, or the pull request's link." }),
+  ),
+});
+export type TaskLanding = Static<typeof TaskLanding>;
+
 export const Attempt = closed({
   id: Ulid,
   fence: integer(1),
   worker: WorkerName,
   actor: Id,
   execution: Id,
-  /** Set once a `cli` worker has asked for it. */
+  /** Set once a `cli` worker has asked for it. It is the earlier attempt's, if this one goes on from that. */
   conversation: nullable(Id),
+  /** True if its agent remembers the earlier attempt, and so has the task's prompt already. */
+  remembers: Type.Boolean(),
   /** `resumed`: a later attempt took over its fence. `lapsed`: its lease ran out with no result. */
   state: oneOf('running', 'reported', 'resumed', 'lapsed'),
   startedAt: Time,
   endedAt: nullable(Time),
-  /** The checks that the server has run for it so far, or those of its result. */
-  checks: Type.Array(Check),
+  /** Those of every round so far. The last round's are the result's, once there is one. */
+  checks: Type.Array(RoundCheck),
   result: nullable(Result),
 });
 export type Attempt = Static<typeof Attempt>;
@@ -85,6 +130,17 @@ export const Task = closed({
   cancelRequested: Type.Boolean(),
   /** The number of claims so far. */
   fence: integer(0),
+  /** The fence at which it is given up. A retry raises it by `maxAttempts`. */
+  lastFence: integer(1),
+  /** Who has chosen to keep control of its agent. The worker waits meanwhile. */
+  keptBy: nullable(Id),
+  /** The one of `after` that failed or was cancelled. When that is retried, so is this. */
+  blockedBy: nullable(Ulid),
+  spent: closed({ costUsd: Type.Number({ minimum: 0 }), unpricedTokens: integer(0) }),
+  /** As its latest attempt left the files. Null before then, and where there is no git. */
+  change: nullable(TaskChange),
+  /** Null until it, or a person, has tried to land its work. */
+  landing: nullable(TaskLanding),
   /** A queued task that is being retried cannot be claimed before this time. */
   retryAt: nullable(Time),
   /** Oldest first. */
@@ -102,6 +158,12 @@ export const ConversationLinks = closed({
   task: nullable(Ulid),
   execution: nullable(described(Id, "That of the task's attempt, with its checks' output.")),
   run: nullable(described(Id, "The execution that stands for the agent's latest run.")),
+  steering: nullable(
+    closed(
+      { keptBy: nullable(Id) },
+      { description: "Set while a task's worker steers the agent, or waits to." },
+    ),
+  ),
 });
 export type ConversationLinks = Static<typeof ConversationLinks>;
 

@@ -49,7 +49,7 @@ export class Diffs {
   async read(
     conversation: Conversation,
     turn: number | undefined,
-    { binary = false, standing = false },
+    { binary = false, standing = false, asItIsNow = false },
   ): Promise<Diff & ChangesAnswer> {
     const turns = this.checkouts.turns(conversation.id, turn === undefined ? 0 : 1);
     if (turns.every(({ before }) => before === null)) await this.requireGit(conversation);
@@ -63,7 +63,7 @@ export class Diffs {
     const { files, ...rest } = await this.hosts.ask(conversation.binding.scope.host).readChanges({
       ...checkoutRefOf(conversation),
       from,
-      to,
+      to: asItIsNow ? null : to,
       whole: turn === undefined,
       binary,
       ...(standing && { standing: { head, isLanded: landed !== undefined } }),

@@ -174,12 +174,29 @@ function authorOf({ queue }: Conversation, item: string | undefined): string | u
   return queue.find(({ id }) => id === item)?.actor;
 }
 
-/** A cancelled task is no news, and nor is an attempt that will be retried. */
-export function taskNews({ submitter, ending, attempts }: HeldTask, events: TaskEvent[]): News {
-  if (!events.some(({ type }) => type === 'task-ended') || ending === 'cancelled') return {};
-  if (ending === 'completed') return outcome('finished', null, submitter);
-  const last = attempts.at(-1);
-  return outcome('failed', last?.state === 'lapsed' ? 'lease-lapsed' : null, submitter);
+/** A cancelled task is no news, and nor is an attempt that will be retried, or work that is about to land. */
+export function taskNews(
+  { submitter, ending, attempts, landing, blockedBy }: HeldTask,
+  events: TaskEvent[],
+): News {
+  const waits = (reason: string, actor: string): News => ({
+    raised: { kind: 'approval', reason, tool: null, actors: [actor] },
+  });
+  const event = events.at(-1);
+  if (event?.type === 'control-kept') return { ...waits('control-kept', event.by), settled: ['approval'] };
+  if (event?.type === 'control-handed-back' || event?.type === 'task-retried')
+    return { settled: ATTENTION_KINDS };
+  if (event?.type !== 'task-ended' && event?.type !== 'landing-noted') return {};
+  if (landing?.state === 'held') return waits('landing-held', submitter);
+  // A landing that failed is its conversation's news.
+  if (ending === 'cancelled' || ['under-way', 'failed', 'discarded'].includes(landing?.state ?? ''))
+    return { settled: ATTENTION_KINDS };
+  if (ending === 'completed') return { ...outcome('finished', null, submitter), settled: ['approval'] };
+  const lapse = attempts.at(-1)?.state === 'lapsed' ? 'lease-lapsed' : null;
+  return {
+    ...outcome('failed', blockedBy ? 'prerequisite-failed' : lapse, submitter),
+    settled: ['approval'],
+  };
 }
 
 /** For an execution whose state has just changed. */

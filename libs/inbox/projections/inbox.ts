@@ -90,8 +90,8 @@ export class Inbox extends ReadModel<ItemChange> {
       if (!changesView(events)) return;
       const attempt = task.attempts.at(-1);
       for (const part of [attempt?.execution, attempt?.conversation])
-        if (part) this.sql.run('INSERT OR IGNORE INTO attempt_parts VALUES (?, ?)', part, attempt?.actor);
-      if (task.ending) this.keep(last.stream, { status: statusOfTask(task) });
+        if (part) this.sql.run('REPLACE INTO attempt_parts VALUES (?, ?)', part, attempt?.actor);
+      this.keep(last.stream, { status: statusOfTask(task) });
       this.write(taskNews(task, events), last);
     }),
     onEvery(executionStreams, ({ id, before, state, events, last, at }) => {

@@ -2,20 +2,20 @@ import { Injectable } from '@nestjs/common';
 import { ulid } from 'ulid';
 import type { Caller } from '../../api/index.js';
 import { newExecutionId } from '../../contracts/executions/protocol.js';
+import { Heartbeat } from '../../contracts/tasks/claim.js';
 import {
   MAX_CLAIM_WAIT_SECONDS,
   type Claim,
-  type ClaimRef,
   type ClaimRequest,
   type Lease,
   type ResumeRequest,
   type WorkerKind,
 } from '../../contracts/tasks/index.js';
 import { Settings } from '../../settings/index.js';
-import { claim, isClaimable, renewLease, resume, withdrawClaim, type Claimant } from '../domain/claims.js';
+import { claim, renewLease, resume, withdrawClaim, type Claimant } from '../domain/claims.js';
 import { attemptOf, runningAttempt, type HeldTask } from '../domain/task.js';
 import { TaskDrains } from '../processes/task-drains.js';
-import { Tasks } from '../projections/tasks.js';
+import { TaskList, Tasks } from '../projections/tasks.js';
 import { TaskCommands } from '../task-commands.js';
 
 /** A worker that is alive calls at least once in each long poll. */
@@ -31,6 +31,7 @@ export class ClaimDesk {
   constructor(
     private readonly commands: TaskCommands,
     private readonly tasks: Tasks,
+    private readonly list: TaskList,
     private readonly drains: TaskDrains,
     private readonly settings: Settings,
   ) {}
@@ -47,7 +48,7 @@ export class ClaimDesk {
       if (id !== undefined) {
         const won = await this.tryToClaim(id, caller, worker);
         if (won) return won;
-      } else if (!(await this.tasks.nextChange(isClaimable, patience))) break;
+      } else if (!(await this.tasks.nextChange((task) => !runningAttempt(task), patience))) break;
     }
     return null;
   }
@@ -60,7 +61,7 @@ export class ClaimDesk {
     return claimOf(task, claimant);
   }
 
-  async heartbeat(id: string, caller: Caller, ref: ClaimRef): Promise<Lease> {
+  async heartbeat(id: string, caller: Caller, ref: Heartbeat): Promise<Lease> {
     const task = await this.commands.execute(id, caller.metadata, (held, at) =>
       renewLease(held, { ...ref, actor: caller.id }, this.settings.taskLeaseSeconds, at),
     );
@@ -83,8 +84,8 @@ export class ClaimDesk {
     try {
       const task = await this.commands.execute(id, caller.metadata, (held, at) => claim(held, claimant, at));
       if (runningAttempt(task)?.id !== claimant.id) return null;
-      // The read models now hold all that the log has before the claim. A drain that is not there will see the claim.
-      if (!this.drains.holdsTask(task.spec)) return claimOf(task, claimant);
+      // The read models now hold all that the log has before the claim. A drain or a rival that is not there will see it.
+      if (!this.drains.holdsTask(task.spec) && !this.list.rivalOf(task)) return claimOf(task, claimant);
       await this.commands.execute(id, caller.metadata, (held) => withdrawClaim(held, claimant.id));
       return null;
     } finally {

@@ -1,5 +1,6 @@
 import { ulid, uuidToULID } from 'ulid';
 import { Gate } from '../../access/index.js';
+import { priceOf } from '../../agent-host/index.js';
 import {
   bodyTextOf,
   hangUpOf,
@@ -11,6 +12,7 @@ import {
 } from '../../api/index.js';
 import { digestOf } from '../../contracts/digest.js';
 import {
+  chargeOf,
   DecklogError,
   DEFAULT_PAGE_ENTRIES,
   MEMBERS_AND_SERVICES,
@@ -19,18 +21,21 @@ import {
 import type { QueryOf } from '../../contracts/routes/index.js';
 import type { Result, Submission, Task, TaskPage } from '../../contracts/tasks/index.js';
 import { parseResult } from '../../contracts/tasks/parse-result.js';
-import { Conversations } from '../../conversations/index.js';
+import { Retry } from '../../contracts/tasks/task.js';
+import { isBudgetSpent } from '../../conversations/index.js';
 import { CommandBus, listCursor, Logger } from '../../event-sourcing/index.js';
-import { executionIdOf, ExecutionRoutes, Executions } from '../../executions/index.js';
+import { ExecutionRoutes } from '../../executions/index.js';
 import { Placements } from '../../hosts/index.js';
-import { judgeResult } from '../domain/claims.js';
-import { cancel, submit } from '../domain/submissions.js';
+import { landingOf } from '../domain/landing.js';
+import { judgeResult } from '../domain/results.js';
+import { cancel, retry, submit } from '../domain/submissions.js';
 import type { HeldTask } from '../domain/task.js';
 import { viewOf } from '../domain/view.js';
 import { AttemptChecks } from '../processes/attempt-checks.js';
 import { AttemptConversations } from '../processes/attempt-conversations.js';
 import { TaskList, Tasks } from '../projections/tasks.js';
 import { TaskCommands } from '../task-commands.js';
+import { TaskWork } from '../task-work.js';
 import { ClaimDesk } from './claim-desk.js';
 
 const MAX_PAGE_CODE_UNITS = 2 * 1024 * 1024;
@@ -46,8 +51,7 @@ export class TaskRoutes {
     private readonly desk: ClaimDesk,
     private readonly conversations: AttemptConversations,
     private readonly checks: AttemptChecks,
-    private readonly states: Conversations,
-    private readonly executions: Executions,
+    private readonly work: TaskWork,
     executionRoutes: ExecutionRoutes,
     gate: Gate,
     private readonly log: Logger,
@@ -66,15 +70,12 @@ export class TaskRoutes {
     'GET tasks/:id': ({ id }) => this.get(id),
     'POST tasks/:id/cancel': async ({ caller, id }) =>
       this.view(await this.commands.execute(id, caller.metadata, cancel)),
-    'GET conversations/:id/links': ({ caller, id }) => {
-      const run = executionIdOf(this.states.observedBy(caller, id).binding);
-      const attempt = MEMBERS_AND_SERVICES.includes(caller.role)
-        ? this.list.attemptWith('conversation', id)
-        : undefined;
-      const ifVisible = (execution?: string): string | null =>
-        execution && this.executions.findFor(caller, execution) ? execution : null;
-      return { task: attempt?.task ?? null, execution: ifVisible(attempt?.execution), run: ifVisible(run) };
-    },
+    'POST tasks/:id/retry': async ({ caller, id, body }) =>
+      this.view(
+        await this.commands.execute(id, caller.metadata, (task) =>
+          retry(task, caller, body, this.isSpent(task, body)),
+        ),
+      ),
     'POST tasks/claim': ({ caller, body, reply }) => this.desk.claim(caller, body, hangUpOf(reply)),
     'POST tasks/:id/heartbeat': ({ caller, id, body }) => this.desk.heartbeat(id, caller, body),
     'POST tasks/:id/resume': ({ caller, id, body }) => this.desk.resume(id, caller, body),
@@ -90,7 +91,12 @@ export class TaskRoutes {
     const inventory = await this.placements.inventoryFor(caller);
     const command = {
       id,
-      submitter: caller.id,
+      submitter: caller,
+      earlier: (submission.after ?? []).map((other) => {
+        const task = this.tasks.find(other);
+        if (task) return task;
+        throw new DecklogError('not_found', `There is no task ${other} for it to come after.`);
+      }),
       token: caller.token,
       submission,
       inventory,
@@ -109,7 +115,14 @@ export class TaskRoutes {
   }
 
   private view(task: HeldTask): Task {
-    return viewOf(task, this.list.hindranceOf(task));
+    const landing = landingOf(task, this.work.conversationOf(task));
+    return viewOf({ ...task, landing, spent: this.work.spentBy(task) }, this.list.hindranceOf(task));
+  }
+
+  /** A person may have raised the budget of its conversation instead. */
+  private isSpent(task: HeldTask, { afresh, budget = task.spec.budget }: Retry): boolean {
+    const conversation = afresh ? undefined : this.work.conversationOf(task);
+    return chargeOf(this.work.spentBy(task)) >= budget && (!conversation || isBudgetSpent(conversation));
   }
 
   private get(id: string): Task {
@@ -119,12 +132,16 @@ export class TaskRoutes {
   /** A page ends early once it is large, so that a few long results cannot make it huge. */
   private page(
     actor: string,
-    { state, cursor, limit = DEFAULT_PAGE_ENTRIES }: QueryOf<'GET tasks'>,
+    { state, since, cursor, limit = DEFAULT_PAGE_ENTRIES }: QueryOf<'GET tasks'>,
   ): TaskPage {
     const { from, next } = listCursor(actor, `tasks ${state ?? 'all'}`, cursor);
     const items: Task[] = [];
     let size = 0;
-    for (const { id, position } of this.list.newest(state, from, limit + 1)) {
+    for (const { id, position } of this.list.newest(
+      { state, since: since && instantOf(since) },
+      from,
+      limit + 1,
+    )) {
       if (items.length === limit || size > MAX_PAGE_CODE_UNITS) return { items, nextCursor: next(position) };
       items.push(this.get(id));
       size += JSON.stringify(items.at(-1)).length;
@@ -147,8 +164,9 @@ export class TaskRoutes {
     if (result.task !== id)
       throw new DecklogError('invalid_input', 'result.task is not the task of this route');
     let reason: string | undefined;
+    const spent = await priceOf(result);
     const task = await this.commands.execute(id, caller.metadata, (held, at) => {
-      const verdict = judgeResult(held, result, caller.id, at);
+      const verdict = judgeResult(held, result, caller.id, at, spent);
       reason = verdict.refusal;
       return verdict.events;
     });
@@ -157,6 +175,11 @@ export class TaskRoutes {
     this.log.warn({ task: id, actor: caller.id, worker, fence, attempt, reason }, 'A result was refused');
     throw new DecklogError('conflict', `The result was refused: ${reason}.`);
   }
+}
+
+function instantOf(time: string): string {
+  if (Number.isNaN(Date.parse(time))) throw new DecklogError('invalid_input', 'since is not a time');
+  return new Date(time).toISOString();
 }
 
 /** The same key leads to the same stream, whose first append decides between racing repeats on any server. */

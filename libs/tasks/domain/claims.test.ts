@@ -1,5 +1,6 @@
 import { status } from '../../contracts/index.js';
-import { claim, decideDueCommand, judgeResult, renewLease, resume } from './claims.js';
+import { claim, decideDueCommand, renewLease, resume } from './claims.js';
+import { judgeResult } from './results.js';
 import { cancel } from './submissions.js';
 import {
   secondsAfter,
@@ -30,6 +31,9 @@ function claimed(timeoutSeconds = 3600): HeldTask {
     workspace: 'w',
     timeoutSeconds,
     maxAttempts: 3,
+    fixRounds: 3,
+    budget: 10,
+    after: [],
   };
   const task = after(
     null,

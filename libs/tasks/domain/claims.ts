@@ -1,6 +1,6 @@
-import { canonicalJson } from '../../contracts/digest.js';
 import { DecklogError } from '../../contracts/index.js';
-import { PAYLOAD_CHECK, type Check, type ClaimRef, type Result } from '../../contracts/tasks/index.js';
+import { PAYLOAD_CHECK, type Check, type ClaimRef } from '../../contracts/tasks/index.js';
+import { TaskChange } from '../../contracts/tasks/task.js';
 import {
   attemptOf,
   attemptsToStop,
@@ -26,7 +26,7 @@ export type Holder = { actor: string; fence: number; worker?: string } & Partial
 export type Claimant = Omit<NewAttempt, 'fence'> & { leaseSeconds: number };
 
 export function isClaimable(task: HeldTask): boolean {
-  return stateOf(task) === 'queued' && task.retryAt === null;
+  return stateOf(task) === 'queued' && task.retryAt === null && !task.awaitsOthers;
 }
 
 /** Gives nothing to the loser of a race, who tries the next task. */
@@ -57,9 +57,15 @@ export function resume(
 }
 
 /** A worker that beats on but ignores a cancel or the timeout cannot hold the task for ever. */
-export function renewLease(task: HeldTask, holder: Holder, leaseSeconds: number, at: string): TaskEvent[] {
+export function renewLease(
+  task: HeldTask,
+  holder: Holder & { waitedSeconds?: number },
+  leaseSeconds: number,
+  at: string,
+): TaskEvent[] {
   const { startedAt } = requireCurrent(task, holder, at);
-  const shouldEndAt = task.cancelRequestedAt ?? secondsAfter(startedAt, task.spec.timeoutSeconds);
+  const shouldEndAt =
+    task.cancelRequestedAt ?? secondsAfter(startedAt, task.spec.timeoutSeconds + (holder.waitedSeconds ?? 0));
   if (at > secondsAfter(shouldEndAt, WIND_DOWN_SECONDS)) return [];
   return [{ type: 'lease-renewed', leaseExpiresAt: secondsAfter(at, leaseSeconds) }];
 }
@@ -110,10 +116,15 @@ export function decideDueCommand(task: HeldTask, at: string): TaskEvent[] {
   return [{ type: 'lease-lapsed', attempt: attempt.id }, ...(giveUp(task) ?? [])];
 }
 
+/** Which of its `maxAttempts` the task is at, since it was submitted or a person retried it. */
+export function tryOf(task: HeldTask): number {
+  return fenceOf(task) - task.lastFence + task.spec.maxAttempts;
+}
+
 /** Ends a task whose attempt came to nothing, unless it is to be tried again. */
 export function giveUp(task: HeldTask): TaskEvent[] | null {
   if (task.cancelRequestedAt !== null) return [{ type: 'task-ended', ending: 'cancelled' }];
-  return fenceOf(task) >= task.spec.maxAttempts ? [{ type: 'task-ended', ending: 'failed' }] : null;
+  return fenceOf(task) >= task.lastFence ? [{ type: 'task-ended', ending: 'failed' }] : null;
 }
 
 /** A claim is good for one conversation. Asking again changes nothing. */
@@ -127,10 +138,10 @@ export function authoriseConversation(
   return conversation === null ? [{ type: 'conversation-authorised', attempt: id, ...authorisation }] : [];
 }
 
-/** Each of the task's own commands runs once in an attempt, one at a time. */
+/** Each of the task's own commands runs once in a round, one at a time. */
 export function orderCheck(task: HeldTask, holder: Holder, check: OrderedCheck, at: string): TaskEvent[] {
   const { id, checks, conversation, liveCheck, hasAbandonedCheck } = requireAlone(task, holder, at);
-  const { command } = check;
+  const { command, round } = check;
   if (command === PAYLOAD_CHECK || !task.spec.checks.includes(command))
     throw new DecklogError('invalid_input', "check.command is not one of the task's commands");
   if (task.spec.isolation === 'worktree' && conversation === null)
@@ -139,7 +150,9 @@ export function orderCheck(task: HeldTask, holder: Holder, check: OrderedCheck, 
       "The task's checks run in its worktree.",
       'Open its conversation first.',
     );
-  if (liveCheck?.command === command || checks.some((done) => done.command === command)) return [];
+  if ([liveCheck, ...checks].some((known) => known?.command === command && known.round === round)) return [];
+  if (checks.some((done) => done.round > round))
+    throw new DecklogError('invalid_input', 'check.round is over, since a later one has begun');
   if (liveCheck) throw new DecklogError('busy', 'Another check of this attempt is running.', 'Wait for it.');
   if (hasAbandonedCheck)
     throw new DecklogError(
@@ -161,8 +174,21 @@ export function abandonCheck(task: HeldTask, attempt: string): TaskEvent[] {
   return attemptOf(task, attempt).liveCheck ? [{ type: 'check-abandoned', attempt }] : [];
 }
 
-export function noteConversationStopped(task: HeldTask, attempt: string): TaskEvent[] {
-  return attemptOf(task, attempt).liveConversation ? [{ type: 'conversation-stopped', attempt }] : [];
+export function keepControl(task: HeldTask, by: string | null): TaskEvent[] {
+  if (task.ending !== null)
+    throw new DecklogError('refused', 'The task has ended, so no worker steers its agent.');
+  if (by === task.keptBy) return [];
+  return [by === null ? { type: 'control-handed-back' } : { type: 'control-kept', by }];
+}
+
+export function noteConversationStopped(
+  task: HeldTask,
+  attempt: string,
+  change: TaskChange | null,
+): TaskEvent[] {
+  if (!attemptOf(task, attempt).liveConversation) return [];
+  const stopped: TaskEvent = { type: 'conversation-stopped', attempt };
+  return (change ?? task.change) ? [stopped, { type: 'change-measured', change }] : [stopped];
 }
 
 /** After a resume, the new attempt keeps out of the workspace until the old one has left it. */
@@ -170,65 +196,4 @@ function requireAlone(task: HeldTask, holder: Holder, at: string): HeldAttempt {
   const attempt = requireWanted(task, holder, at);
   if (attemptsToStop(task).length === 0) return attempt;
   throw new DecklogError('busy', 'An earlier attempt is still being stopped.', 'Try again shortly.');
-}
-
-const MAX_STORED_REFUSALS = 100;
-const MAX_BACKOFF_SECONDS = 300;
-
-/** A refusal has events too: it is stored for audit before the worker hears of it. */
-export interface Verdict {
-  events: TaskEvent[];
-  refusal?: string;
-}
-
-export function judgeResult(task: HeldTask, result: Result, actor: string, at: string): Verdict {
-  if (isRepeat(task, result, actor)) return { events: [] };
-  const { id, worker, fence, attempt, status } = result;
-  const reason = whyNotCurrent(task, { actor, worker, fence, attempt }, at) ?? contradiction(task, result);
-  if (reason) {
-    const refused: TaskEvent = {
-      type: 'result-refused',
-      result: { id, worker, fence, attempt, status },
-      reason,
-    };
-    return { events: task.storedRefusals < MAX_STORED_REFUSALS ? [refused] : [], refusal: reason };
-  }
-  requireAnswersTask(task, result);
-  return { events: [{ type: 'result-accepted', result }, ...consequences(task, result, at)] };
-}
-
-function isRepeat({ attempts }: HeldTask, result: Result, actor: string): boolean {
-  const attempt = attempts.find(({ id }) => id === result.attempt);
-  return attempt?.actor === actor && canonicalJson(attempt.result) === canonicalJson(result);
-}
-
-/** A worker may run checks by its own means, but cannot overrule one that it had the host run. */
-function contradiction(task: HeldTask, { status, attempt }: Result): string | undefined {
-  const failed = attemptOf(task, attempt).checks.find(({ exit }) => exit !== 0);
-  return status === 'completed' && failed ? `the check "${failed.command}" failed on the host` : undefined;
-}
-
-function requireAnswersTask({ spec }: HeldTask, { kind, status, checks = [] }: Result): void {
-  if (kind !== spec.kind)
-    throw new DecklogError('invalid_input', `result.kind must be ${spec.kind}, as the task's is`);
-  const missing = spec.checks.find((wanted) => !checks.some(({ command }) => command === wanted));
-  if (status === 'completed' && missing !== undefined)
-    throw new DecklogError('invalid_input', `result.checks lacks "${missing}", which the task asked for`);
-}
-
-function consequences(task: HeldTask, { status, fence }: Result, at: string): TaskEvent[] {
-  switch (status) {
-    case 'completed':
-    case 'cancelled':
-      return [{ type: 'task-ended', ending: status }];
-    case 'refused':
-    case 'incomplete':
-      return [{ type: 'task-ended', ending: 'failed' }];
-    case 'provider_error':
-    case 'timed_out':
-    case 'invalid_output': {
-      const retryAt = secondsAfter(at, Math.min(4 ** (fence - 1), MAX_BACKOFF_SECONDS));
-      return giveUp(task) ?? [{ type: 'retry-scheduled', retryAt }];
-    }
-  }
 }

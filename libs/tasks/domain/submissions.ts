@@ -1,9 +1,11 @@
 import { digestOf } from '../../contracts/digest.js';
 import {
+  Actor,
   DecklogError,
   isolationFor,
   requirePermitted,
   startingPolicy,
+  UNATTENDED_BUDGET_USD,
   type Inventory,
   type Isolation,
   type SeatOffer,
@@ -17,19 +19,31 @@ import {
   type TaskSpec,
   type WorkerKind,
 } from '../../contracts/tasks/index.js';
-import { runningAttempt, type HeldTask, type TaskEvent } from './task.js';
+import { Retry } from '../../contracts/tasks/task.js';
+import { mayLand } from '../../hosts/index.js';
+import {
+  attemptsToStop,
+  runningAttempt,
+  stateOf,
+  type Ending,
+  type HeldTask,
+  type TaskEvent,
+} from './task.js';
 
 const DEFAULT_TIMEOUT_SECONDS = 3600;
 const DEFAULT_MAX_ATTEMPTS = 3;
+const DEFAULT_FIX_ROUNDS = 3;
 
 interface Submit {
   id: string;
-  submitter: string;
+  submitter: Actor;
   token?: string | null;
   submission: Submission;
   /** Only what the submitter may use. */
   inventory: Inventory;
   workersAbout: WorkerKind[];
+  /** Those that the submission's `after` names. */
+  earlier: HeldTask[];
 }
 
 /** An idempotency key decides the task's id, so a repeat finds the task already there. */
@@ -41,7 +55,7 @@ export function submit(task: HeldTask | null, command: Submit): TaskEvent[] {
       {
         type: 'task-submitted',
         id,
-        submitter,
+        submitter: submitter.id,
         ...(token && { token }),
         submissionDigest,
         ...specify(command),
@@ -55,31 +69,113 @@ export function submit(task: HeldTask | null, command: Submit): TaskEvent[] {
   );
 }
 
-/** A running attempt is left to report how it ended, or to lapse. */
+/** A running attempt is left to report how it ended, or to lapse. One that another holds up would come back with that. */
 export function cancel(task: HeldTask): TaskEvent[] {
-  if (task.ending !== null || task.cancelRequestedAt !== null) return [];
+  if ((task.ending !== null && task.blockedBy === null) || task.cancelRequestedAt !== null) return [];
   if (runningAttempt(task)) return [{ type: 'cancel-requested' }];
   return [{ type: 'cancel-requested' }, { type: 'task-ended', ending: 'cancelled' }];
 }
 
+/** Its agent and its landing act in the submitter's name, so no other member may set them going. */
+export function retry(task: HeldTask, { id, role }: Actor, wish: Retry, isSpent: boolean): TaskEvent[] {
+  if (id !== task.submitter && role !== 'admin')
+    throw new DecklogError(
+      'forbidden',
+      "Only the task's submitter or an admin may retry it.",
+      'Submit it again as your own.',
+    );
+  if (task.ending === null || task.ending === 'completed')
+    throw new DecklogError(
+      'refused',
+      `Only a task that failed or was cancelled can be retried, and this one is ${stateOf(task)}.`,
+    );
+  if (task.blockedBy !== null)
+    throw new DecklogError(
+      'refused',
+      `It comes after task ${task.blockedBy}, which did not finish.`,
+      'Retry that one, and this one follows.',
+    );
+  if (isSpent)
+    throw new DecklogError(
+      'refused',
+      "The task's budget is spent.",
+      'Retry it with a budget above what it has cost.',
+    );
+  return [{ type: 'task-retried', ...wish }];
+}
+
+/** What the tasks that it comes after mean for it. One that is being landed is waited for, since its work is on the move. */
+export function followOrder(task: HeldTask, find: (id: string) => HeldTask | undefined): TaskEvent[] {
+  if (!isInOrder(task)) return [];
+  const { after } = task.spec;
+  // One that was erased will never be completed.
+  const failed = after.find((id) => ![null, 'completed'].includes(find(id)?.ending as Ending));
+  if (failed === task.blockedBy) return [];
+  if (failed)
+    return [
+      { type: 'prerequisite-failed', task: failed },
+      { type: 'task-ended', ending: 'failed' },
+    ];
+  if (task.blockedBy !== null) return [{ type: 'task-retried' }];
+  const isDone = (other: HeldTask | undefined): boolean =>
+    other?.ending === 'completed' &&
+    attemptsToStop(other).length === 0 &&
+    other.landing?.state !== 'under-way';
+  return after.map(find).every(isDone) ? [{ type: 'prerequisites-completed' }] : [];
+}
+
+export function isInOrder({ awaitsOthers, ending, blockedBy }: HeldTask): boolean {
+  return awaitsOthers && (ending === null || blockedBy !== null);
+}
+
 /** Fills in the defaults. What may mend itself while the task waits is a warning, not a refusal. */
-function specify({ submission, inventory, workersAbout }: Submit): { spec: TaskSpec; warnings: string[] } {
-  const { title, prompt, kind = 'cli', checks: given = [] } = submission;
+function specify({ submitter, submission, inventory, workersAbout, earlier }: Submit): {
+  spec: TaskSpec;
+  warnings: string[];
+} {
+  const { title, prompt, kind = 'cli', checks: given = [], land } = submission;
+  const agents = kind === 'cli' ? earlier.filter(({ spec }) => spec.kind === 'cli') : [];
   requireUsable(submission);
   const checks = given.length > 0 ? given : [PAYLOAD_CHECK];
   const needsWorkspace =
     kind === 'cli' || submission.workspace !== undefined || checks.some((check) => check !== PAYLOAD_CHECK);
   const seat = kind === 'cli' ? choose('seat', submission.seat, inventory.seats) : null;
-  const workspace = needsWorkspace ? choose('workspace', submission.workspace, inventory.workspaces) : null;
+  const workspace = needsWorkspace
+    ? choose(
+        'workspace',
+        submission.workspace ?? agents[0]?.spec.workspace ?? undefined,
+        inventory.workspaces,
+      )
+    : null;
   const canIsolate = kind === 'cli' && workspace?.git === 'committed';
   if (kind === 'api' && workspace?.cloned)
     throw new DecklogError(
       'refused',
       `The workspace ${workspace.id} is a git URL, and has no folder for an api task's checks.`,
     );
-  const isolation = workspace
-    ? isolationFor(workspace, submission, canIsolate ? 'worktree' : 'shared')
-    : 'shared';
+  const sources = agents.filter(({ spec }) => spec.workspace === workspace?.id);
+  const { ref = sources[0]?.spec.ref } = submission;
+  const usual = sources[0]?.spec.isolation ?? (canIsolate ? 'worktree' : 'shared');
+  const isolation = workspace ? isolationFor(workspace, submission, usual) : 'shared';
+  const apart = sources.find(({ spec }) => spec.isolation !== isolation);
+  if (apart)
+    throw new DecklogError(
+      'refused',
+      `It could not start from the work of task ${apart.id}, whose isolation is ${apart.spec.isolation}.`,
+      'Give them the same isolation.',
+    );
+  if (land && isolation !== 'worktree')
+    throw new DecklogError(
+      'refused',
+      'Only a task with a worktree can land.',
+      'Choose a git workspace with a commit, and the isolation "worktree".',
+    );
+  if (land === 'pr' && !workspace?.forge)
+    throw new DecklogError(
+      'refused',
+      'The workspace names no forge, so it can have no pull request.',
+      'Ask an admin to set its "forge".',
+    );
 
   const warnings = [
     ...unready('seat', seat),
@@ -90,17 +186,25 @@ function specify({ submission, inventory, workersAbout }: Submit): { spec: TaskS
     warnings.push(
       `The workspace ${workspace.id} has no commit yet, so the task gets no worktree and works in its folder.`,
     );
+  if (land && workspace && !mayLand(submitter, workspace))
+    warnings.push(
+      `You may not land in ${workspace.id}. Unless that changes, the work will wait for someone who may.`,
+    );
   if (!workersAbout.includes(kind))
     warnings.push(`No ${kind} worker is about. Start one with "decklog worker --kind ${kind}".`);
   return {
     spec: {
       ...{ title, prompt, checks, kind, isolation },
-      ...(submission.ref && { ref: submission.ref }),
+      ...(ref && { ref }),
       workspace: workspace?.id ?? null,
       seat: seat?.id ?? null,
       ...(seat && requirePermitted(seat, submission)),
       timeoutSeconds: submission.timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS,
       maxAttempts: submission.maxAttempts ?? DEFAULT_MAX_ATTEMPTS,
+      fixRounds: submission.fixRounds ?? (kind === 'cli' ? DEFAULT_FIX_ROUNDS : 0),
+      budget: submission.budget ?? seat?.budget ?? UNATTENDED_BUDGET_USD,
+      after: submission.after ?? [],
+      ...(land && { land }),
     },
     warnings,
   };
@@ -115,7 +219,9 @@ function requireUsable({
   seat,
   model,
   thinking,
-  isolation, ref 
+  isolation,
+  ref,
+  fixRounds,
 }: Submission): void {
   requireOneLine('task.title', title);
   if (!prompt.trim()) throw new DecklogError('invalid_input', 'task.prompt is blank');
@@ -126,6 +232,8 @@ function requireUsable({
     );
   if (kind === 'api' && (isolation === 'worktree' || ref))
     throw new DecklogError('invalid_input', 'A worktree is for cli tasks: an api task changes no files');
+  if (kind === 'api' && fixRounds)
+    throw new DecklogError('invalid_input', 'Fix rounds are for cli tasks: an api task changes no files');
   for (const [index, command] of checks.entries()) {
     requireOneLine(`task.checks.${index}`, command, RESULT_LIMITS.command);
     if (!command.trim()) throw new DecklogError('invalid_input', `task.checks.${index} is blank`);

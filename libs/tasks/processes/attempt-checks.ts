@@ -31,7 +31,7 @@ export class AttemptChecks {
     request: CheckRequest,
     signal: AbortSignal,
   ): Promise<Check | null> {
-    const { command, ...ref } = request;
+    const { command, round = 1, ...ref } = request;
     const patience = { deadline: Date.now() + POLL_MS, signal };
     const hostOfWorkspace = await this.hostFor(this.tasks.require(id));
     await this.commands.execute(id, caller.metadata, (task, at) => {
@@ -41,14 +41,15 @@ export class AttemptChecks {
       return orderCheck(
         task,
         { ...ref, actor: caller.id },
-        { id: randomUUID(), command, host, incarnation },
+        { id: randomUUID(), command, round, host, incarnation },
         at,
       );
     });
     while (true) {
       const { checks, liveCheck } = attemptOf(this.tasks.require(id), ref.attempt);
-      const finished = checks.find((check) => check.command === command);
-      if (finished || !liveCheck) return finished ?? null;
+      const finished = checks.find((check) => check.command === command && check.round === round);
+      if (finished) return { command, exit: finished.exit, output: finished.output };
+      if (!liveCheck) return null;
       if (!(await this.tasks.nextChange((task) => task.id === id, patience))) return null;
     }
   }

@@ -3,13 +3,14 @@ import { startWith } from 'rxjs';
 import { Logger, Process, systemMetadata, type Work } from '../../event-sourcing/index.js';
 import { Hosts } from '../../hosts/index.js';
 import { decideDueCommand, nextCommandAt } from '../domain/claims.js';
-import { attemptsToStop } from '../domain/task.js';
+import { followOrder } from '../domain/submissions.js';
+import { attemptsToStop, type HeldTask, type TaskEvent } from '../domain/task.js';
 import { Tasks } from '../projections/tasks.js';
 import { TaskCommands } from '../task-commands.js';
 import { AttemptChecks } from './attempt-checks.js';
 import { AttemptConversations } from './attempt-conversations.js';
 
-/** Does what each task's state calls for: it lapses leases, ends backoffs, runs checks, and stops what an attempt left running. */
+/** Does what each task's state calls for: it lapses leases, ends backoffs, keeps the order, runs checks, and stops what an attempt left running. */
 @Injectable()
 export class TaskProcess extends Process implements OnApplicationBootstrap {
   constructor(
@@ -24,7 +25,12 @@ export class TaskProcess extends Process implements OnApplicationBootstrap {
   }
 
   onApplicationBootstrap(): void {
-    this.tasks.changes.subscribe(({ id }) => void this.wake(id));
+    this.tasks.changes.subscribe(({ id, state, events }) => {
+      void this.wake(id);
+      if (state.ending === null && !events.some(({ type }) => type === 'task-retried')) return;
+      for (const other of this.tasks.withPendingWork())
+        if (this.tasks.find(other)?.spec.after.includes(id)) void this.wake(other);
+    });
     this.hosts.changes.pipe(startWith(null)).subscribe(() => {
       for (const id of this.tasks.withPendingWork()) void this.wake(id);
     });
@@ -40,6 +46,12 @@ export class TaskProcess extends Process implements OnApplicationBootstrap {
         key: id,
         dueAt: Date.parse(dueAt),
         run: () => this.commands.execute(id, systemMetadata('reactor'), decideDueCommand),
+      });
+    const follow = (held: HeldTask): TaskEvent[] => followOrder(held, (other) => this.tasks.find(other));
+    if (follow(task).length > 0)
+      work.push({
+        key: `follow ${id}`,
+        run: () => this.commands.execute(id, systemMetadata('reactor'), follow),
       });
     const toStop = attemptsToStop(task);
     for (const attempt of task.attempts) {

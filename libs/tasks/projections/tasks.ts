@@ -2,12 +2,21 @@ import { filter, firstValueFrom, fromEvent, merge, timer } from 'rxjs';
 import type { ListChange } from '../../api/index.js';
 import { status, Status } from '../../contracts/index.js';
 import { WorkerKind } from '../../contracts/tasks/result.js';
-import type { TaskState } from '../../contracts/tasks/task.js';
+import { TaskSpec, type TaskState } from '../../contracts/tasks/task.js';
 import { conversationStreams, standingAfter, type ConversationStep } from '../../conversations/index.js';
 import type { Position } from '../../event-log/index.js';
 import { on, Projection, ReadModel, States, StoppedStreams } from '../../event-sourcing/index.js';
 import { isClaimable, nextCommandAt } from '../domain/claims.js';
-import { attemptsToStop, stateOf, taskStreams, type HeldTask, type TaskEvent } from '../domain/task.js';
+import { awaitsLanding, movesLanding } from '../domain/landing.js';
+import { isInOrder } from '../domain/submissions.js';
+import {
+  attemptsToStop,
+  runningAttempt,
+  stateOf,
+  taskStreams,
+  type HeldTask,
+  type TaskEvent,
+} from '../domain/task.js';
 
 /** What ends a long poll that nothing else has. */
 export interface Patience {
@@ -17,7 +26,7 @@ export interface Patience {
   signal: AbortSignal;
 }
 
-@Projection({ name: 'tasks', version: 1 })
+@Projection({ name: 'tasks', version: 2 })
 export class Tasks extends States<HeldTask | null, TaskEvent> {
   readonly decider = taskStreams;
 
@@ -30,7 +39,12 @@ export class Tasks extends States<HeldTask | null, TaskEvent> {
   }
 
   protected override hasPendingWork(task: HeldTask): boolean {
-    return nextCommandAt(task) !== null || attemptsToStop(task).length > 0;
+    return (
+      nextCommandAt(task) !== null ||
+      attemptsToStop(task).length > 0 ||
+      isInOrder(task) ||
+      awaitsLanding(task)
+    );
   }
 }
 
@@ -50,18 +64,20 @@ interface AttemptParts {
 /** The tasks in the order of submission and of change, those that a worker can claim, and their attempts' parts. */
 @Projection({
   name: 'task-list',
-  version: 3,
+  version: 4,
   tables: `
     CREATE TABLE tasks (
-      id TEXT PRIMARY KEY, submitted INTEGER NOT NULL, changed INTEGER NOT NULL, state TEXT NOT NULL, claimable_by TEXT
+      id TEXT PRIMARY KEY, submitted INTEGER NOT NULL, changed INTEGER NOT NULL, state TEXT NOT NULL, claimable_by TEXT,
+      ended_at TEXT, folder TEXT, holds_folder INTEGER NOT NULL
     ) WITHOUT ROWID;
     CREATE INDEX tasks_by_submission ON tasks (submitted);
     CREATE INDEX tasks_by_state ON tasks (state, submitted);
     CREATE INDEX tasks_by_change ON tasks (changed);
     CREATE INDEX claimable_tasks ON tasks (claimable_by, submitted) WHERE claimable_by IS NOT NULL;
-    CREATE TABLE task_attempts (
-      execution TEXT PRIMARY KEY, task TEXT NOT NULL, conversation TEXT UNIQUE, hindrance TEXT
-    ) WITHOUT ROWID;`,
+    CREATE INDEX tasks_for_folder ON tasks (folder, submitted) WHERE claimable_by IS NOT NULL;
+    CREATE INDEX tasks_in_folder ON tasks (folder) WHERE holds_folder;
+    CREATE TABLE task_attempts (execution TEXT PRIMARY KEY, task TEXT NOT NULL, conversation TEXT, hindrance TEXT);
+    CREATE INDEX task_attempts_by_conversation ON task_attempts (conversation);`,
   stopsStreams: true,
 })
 export class TaskList extends ReadModel<ListChange> {
@@ -69,9 +85,15 @@ export class TaskList extends ReadModel<ListChange> {
     on(taskStreams, ({ id, state: task, events, position }) => {
       if (!changesView(events)) return;
       this.sql.run(
-        `INSERT INTO tasks VALUES (@id, @position, @position, @state, @claimableBy)
-        ON CONFLICT DO UPDATE SET changed = @position, state = @state, claimable_by = @claimableBy`,
-        { id, position, state: stateOf(task), claimableBy: isClaimable(task) ? task.spec.kind : null },
+        `INSERT INTO tasks VALUES (@id, @position, @position, @state, @claimableBy, @endedAt, @folder, @holds)
+        ON CONFLICT DO UPDATE SET
+          changed = @position, state = @state, claimable_by = @claimableBy, ended_at = @endedAt, holds_folder = @holds`,
+        {
+          ...{ id, position, state: stateOf(task), claimableBy: isClaimable(task) ? task.spec.kind : null },
+          endedAt: task.ending && task.endedAt,
+          folder: sharedFolderOf(task.spec),
+          holds: Number(runningAttempt(task) !== undefined || attemptsToStop(task).length > 0),
+        },
       );
       for (const { execution, conversation } of task.attempts.slice(-1))
         this.sql.run(
@@ -83,11 +105,11 @@ export class TaskList extends ReadModel<ListChange> {
       this.publish({ id, position });
     }),
     on(conversationStreams, (step) => {
-      const select = 'SELECT task, hindrance FROM task_attempts WHERE conversation = ?';
+      const select = 'SELECT task, hindrance FROM task_attempts WHERE conversation = ? ORDER BY rowid DESC';
       const attempt = this.sql.get<{ task: string; hindrance: string | null }>(select, step.id);
       if (!attempt) return;
       const hindrance = hindranceAfter(step, JSON.parse(attempt.hindrance ?? 'null') as Status | null);
-      if (hindrance === attempt.hindrance) return;
+      if (hindrance === attempt.hindrance && !movesLanding(step)) return;
       this.sql.run('UPDATE task_attempts SET hindrance = ? WHERE conversation = ?', hindrance, step.id);
       this.sql.run('UPDATE tasks SET changed = ? WHERE id = ?', step.position, attempt.task);
       this.publish({ id: attempt.task, position: step.position });
@@ -95,22 +117,40 @@ export class TaskList extends ReadModel<ListChange> {
   ];
 
   attemptWith(part: 'execution' | 'conversation', id: string): AttemptParts | undefined {
-    return this.sql.get(`SELECT task, execution, conversation FROM task_attempts WHERE ${part} = ?`, id);
+    const select = `SELECT task, execution, conversation FROM task_attempts WHERE ${part} = ? ORDER BY rowid DESC`;
+    return this.sql.get(select, id);
+  }
+
+  /** Another task whose agent works in the folder that this one needs for itself. */
+  rivalOf({ id, spec }: HeldTask): string | undefined {
+    const select = `SELECT id FROM tasks WHERE holds_folder AND folder = ? AND id != ? AND ${RUNNING}`;
+    return this.sql.column<string>(select, sharedFolderOf(spec), id)[0];
   }
 
   /** An earlier attempt's agent comes first, since a later one cannot start until that has stopped. */
-  hindranceOf({ attempts }: HeldTask): Status | undefined {
-    const live = attempts.find(({ liveConversation }) => liveConversation);
+  hindranceOf(task: HeldTask): Status | undefined {
+    const rival = isClaimable(task) && this.rivalOf(task);
+    if (rival)
+      return status(
+        'queued',
+        task.submittedAt,
+        `It waits for task ${rival}, which works in the same folder.`,
+      );
+    const live = task.attempts.find(({ liveConversation }) => liveConversation);
     const select = 'SELECT hindrance FROM task_attempts WHERE execution = ?';
     const [json] = live ? this.sql.column<string | null>(select, live.execution) : [];
     return json ? (JSON.parse(json) as Status) : undefined;
   }
 
   /** Those submitted at or before a position, newest first. */
-  newest(state: TaskState | undefined, from: Position, limit: number): ListChange[] {
+  newest(
+    { state, since }: { state?: TaskState; since?: string },
+    from: Position,
+    limit: number,
+  ): ListChange[] {
     const sql = `SELECT id, submitted AS position FROM tasks WHERE ${state ? 'state = :state AND' : ''} submitted <= :from
-      AND ${RUNNING} ORDER BY submitted DESC LIMIT :limit`;
-    return this.sql.all(sql, { state, from, limit });
+      AND coalesce(ended_at >= :since, TRUE) AND ${RUNNING} ORDER BY submitted DESC LIMIT :limit`;
+    return this.sql.all(sql, { state, since: since ?? null, from, limit });
   }
 
   nextChange(after: Position): ListChange | undefined {
@@ -120,10 +160,15 @@ export class TaskList extends ReadModel<ListChange> {
     );
   }
 
-  /** Oldest first. A limit of -1 is none. */
+  /** Oldest first, and for a shared folder only the next, once that is free. A limit of -1 is none. */
   claimable(kind: WorkerKind, limit: number): string[] {
     return this.sql.column(
-      `SELECT id FROM tasks WHERE claimable_by = ? AND ${RUNNING} ORDER BY submitted LIMIT ?`,
+      `SELECT id FROM tasks AS task WHERE claimable_by = ? AND ${RUNNING} AND (folder IS NULL OR (
+        NOT EXISTS (SELECT 1 FROM tasks WHERE holds_folder AND folder = task.folder AND ${RUNNING})
+        AND NOT EXISTS (
+          SELECT 1 FROM tasks WHERE claimable_by IS NOT NULL AND folder = task.folder AND submitted < task.submitted AND ${RUNNING}
+        )
+      )) ORDER BY submitted LIMIT ?`,
       kind,
       limit,
     );
@@ -132,6 +177,10 @@ export class TaskList extends ReadModel<ListChange> {
   countClaimable(): number {
     return this.sql.column<number>('SELECT count(*) FROM tasks WHERE claimable_by IS NOT NULL')[0] ?? 0;
   }
+}
+
+function sharedFolderOf({ kind, isolation, workspace }: TaskSpec): string | null {
+  return kind === 'cli' && isolation === 'shared' ? workspace : null;
 }
 
 /** The JSON of the conversation's status, if it holds its task up. A prompt that was lost only ends the attempt. */

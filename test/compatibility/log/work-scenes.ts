@@ -26,10 +26,30 @@ export async function tasks(scene: Scene, token: string): Promise<void> {
   await api.sendResult(resultFor(resumed, 'provider_error'));
   const second = await claimNext();
   await api.sendResult(resultFor(first, 'timed_out')).catch(() => scene.holds('result-refused'));
-  await api.openConversation(second);
+  const { conversation } = await api.openConversation(second);
   await api.runCheck(second, 'true');
+  await admin.keepControl(conversation);
+  await admin.keepControl(conversation, false);
+  const follower = await admin.submitTask({
+    ...task,
+    title: 'Follows',
+    kind: 'api',
+    seat: undefined,
+    after: [second.task],
+  });
   await api.sendResult(resultFor(second, 'completed'));
   await until(async () => (await admin.getTask(second.task)).state === 'completed');
+  await scene.holds('prerequisites-completed');
+  await admin.cancelTask(follower.id);
+  await admin.retryTask(follower.id, { afresh: true, budget: 2 });
+  await admin.cancelTask(follower.id);
+  await admin.submitTask({ ...task, title: 'Never runs', after: [follower.id] });
+  await scene.holds('prerequisite-failed');
+
+  await admin.submitTask({ ...task, title: 'Is not landed', isolation: 'worktree', land: 'base' });
+  const unchecked = await claimNext();
+  await api.sendResult(resultFor(unchecked, 'completed'));
+  await scene.holds('landing-noted');
 
   await admin.submitTask({ ...task, title: 'Cancelled in a check', checks: [ENDLESS_CHECK] });
   const doomed = await claimNext();

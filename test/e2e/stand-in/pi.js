@@ -61,6 +61,8 @@ const turns = {
     send(assistant([{ type: 'text', text }]));
     send(settled);
   },
+  // What a worker tells an agent that is to go on with a task.
+  Your: (...words) => turns.work(/the task "(.*?)"/.exec(words.join(' '))[1]),
   async 'say-bytewise'(json) {
     const text = JSON.parse(decodeURIComponent(json));
     const delta = { type: 'text_delta', contentIndex: 0, delta: text };

@@ -17,6 +17,8 @@ Ctrl-D        leave; the agent goes on (also /quit)
 /always       allow this command or host from now on, in this conversation;
               with "workspace" after it, in the whole workspace
 /takeover     take control
+/keep         keep control of a task's agent after answering; the task waits
+/handback     give it back to the task's worker
 /policy MODE  switch what the agent may do unasked; alone, show it
 /plan         only read until a plan is accepted; /plan off ends that
 /skip         decline to answer the agent's question
@@ -39,6 +41,7 @@ export interface Surroundings {
 }
 
 const NOT_AN_ANSWER = 'That was not typed in answer to an open question, so it was ignored.';
+const KEPT = 'You keep control, and the task waits. /handback lets it go on.';
 const WITH_ARGUMENT = ['always', 'deny'];
 
 /** Those of the help, less the ones that every client has. */
@@ -73,7 +76,16 @@ export async function act(session: Session, line: string, around: Surroundings):
     case 'takeover':
       if (state.binding?.state === 'stopped')
         throw new DecklogError('refused', 'The agent is stopped.', 'Use /resume.');
-      return session.takeOver();
+      return takeOver(session, around);
+    case 'keep':
+      await around.client.keepControl(session.conversation);
+      await takeControl(session, true);
+      around.tell(KEPT);
+      return;
+    case 'handback':
+      await around.client.keepControl(session.conversation, false);
+      around.tell("The task's worker goes on.");
+      return;
     case 'skip':
       around.tell(NOT_AN_ANSWER);
       return;
@@ -107,6 +119,16 @@ export async function act(session: Session, line: string, around: Surroundings):
       return answer === null ? send(session, line) : around.tell(answer);
     }
   }
+}
+
+/** Whoever takes a task's agent over with nothing to answer means to steer it. */
+async function takeOver(session: Session, { client, tell }: Surroundings): Promise<void> {
+  const { steering } = await client.getLinks(session.conversation);
+  const keeps = steering && (steering.keptBy !== null || session.state.approvals.length === 0);
+  if (keeps) await client.keepControl(session.conversation);
+  await session.takeOver();
+  if (steering)
+    tell(keeps ? KEPT : "Once you have answered, control goes back to the task's worker. /keep keeps it.");
 }
 
 /** Saving it may outlast an outage, in which someone else has taken control, or stopped the agent. */

@@ -1,7 +1,7 @@
-import { destinationIn, replacesFile } from '../../../../libs/contracts/intents.js';
 import type { Approval, SessionState } from '../../../../libs/client/index.js';
+import { destinationIn, replacesFile } from '../../../../libs/contracts/intents.js';
+import { parsedObject } from '../../../../libs/contracts/json-values.js';
 import { holderOfControl } from '../open-conversation.js';
-import { parsedObject } from '../wording.js';
 import { fieldLines, visible } from './field-lines.js';
 import { cut, rowsOf, styled, type Size } from './terminal.js';
 

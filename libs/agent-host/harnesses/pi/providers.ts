@@ -1,4 +1,3 @@
-import { readFile } from 'node:fs/promises';
 import {
   anthropicProvider,
   type CustomModels,
@@ -7,11 +6,7 @@ import {
   type RunSetup,
 } from '../adapter.js';
 import { bedrock, vertex, vertexUrl } from '../clouds.js';
-import { findInstalled } from '../installed-files.js';
-
-const CATALOGUES = ['', '/pi-coding-agent/node_modules/@earendil-works'].map(
-  (nesting) => `node_modules/@earendil-works${nesting}/pi-ai/dist/providers/data`,
-);
+import { catalogueOf, listedModels } from './catalogue.js';
 
 /** A provider's login is `ITS_NAME_API_KEY`, except for these. */
 const LOGINS: Partial<Record<string, string>> = {
@@ -117,19 +112,9 @@ export function relayVariables(modelUrls: Map<string, string>): Record<string, s
   return env;
 }
 
-function catalogueOf(provider: string): string | undefined {
-  return CATALOGUES.flatMap((folder) => findInstalled(`${folder}/${provider}.json`) ?? [])[0];
-}
-
 async function listedModel(model: string): Promise<{ id: string; baseUrl: string } | undefined> {
   const { provider, id } = partsOf(model);
-  const file = catalogueOf(provider);
-  if (!file) return undefined;
-  const byApi = JSON.parse(await readFile(file, 'utf8')) as Record<
-    string,
-    Record<string, { id: string; baseUrl: string }>
-  >;
-  const models = Object.values(byApi).flatMap((each) => Object.values(each));
+  const models = await listedModels(provider);
   return models.find((each) => each.id === id) ?? models.find((each) => each.id.includes(id)) ?? models[0];
 }
 

@@ -77,22 +77,29 @@ export function recover(conversation: Conversation, request: Admitted<'recover'>
     Boolean(conversation.imported?.history ?? conversation.forked?.start?.memory);
   if (nativeHistory === 'settled' && !hasSession) throw new Refusal('native-session-missing');
 
+  return [consumed, ...restartRun(conversation, { ...recovery, hasSession, request: request.id }, request)];
+}
+
+/** With no request, for a task's next attempt, which goes on with the files even if the agent's memory is gone. */
+export function restartRun(
+  conversation: Conversation,
+  {
+    placement,
+    hasSession,
+    snapshotDigest,
+    request,
+  }: Pick<Lineage, 'snapshotDigest' | 'request'> & { placement: Placement; hasSession: boolean },
+  context: CommandContext,
+): ConversationEvent[] {
+  const { binding, isolation, run, hasHistory } = conversation;
   const resumes = hasSession && isWorthResuming(conversation) ? binding.nativeSession : null;
-  const forgets = resumes === null && conversation.hasHistory;
+  const lineage = { snapshotDigest, request, resumes, isolation, earlierPolicy: run.policy };
   return [
-    consumed,
-    {
-      type: 'run-reserved',
-      reservation: reservation(recovery.placement, request, {
-        snapshotDigest: recovery.snapshotDigest,
-        request: request.id,
-        resumes,
-        isolation: conversation.isolation,
-        earlierPolicy: conversation.run.policy,
-      }),
-    },
-    ...(forgets ? notice('The agent starts afresh. It does not remember anything above.', request) : []),
-    ...noticeOfImposedPolicy(conversation, recovery.placement.seat, request),
+    { type: 'run-reserved', reservation: reservation(placement, context, lineage) },
+    ...(resumes === null && hasHistory
+      ? notice('The agent starts afresh. It does not remember anything above.', context)
+      : []),
+    ...noticeOfImposedPolicy(conversation, placement.seat, context),
   ];
 }
 
@@ -108,7 +115,7 @@ export function resetNativeSession(conversation: Conversation): ConversationEven
 }
 
 /** A first turn that was cut off is worth remembering, unless it left a file that the harness has failed to open. */
-function isWorthResuming({ nativeHistory, run }: Conversation): boolean {
+export function isWorthResuming({ nativeHistory, run }: Conversation): boolean {
   if (nativeHistory !== 'none') return nativeHistory === 'settled';
   return !run.resume || run.readyAt !== null;
 }
