@@ -71,6 +71,8 @@ export function aim(route: string, cast: Cast): { method: string; path: string; 
     'POST conversations/:id/interrupt': {},
     'POST conversations/:id/stop': {},
     'POST reload': {},
+    'POST tasks/:id/retry': {},
+    'PUT conversations/:id/keeping': { kept: true },
     'PUT conversations/:id/model': {},
     'PUT conversations/:id/policy': { mode: 'ask' },
     'PUT conversations/:id/planning': { planning: false },
