@@ -157,7 +157,7 @@ describe('the inventory', () => {
 
   it('asks for a key only where the seat needs it', async () => {
     const gateway = seat('claude-code', { id: 'gateway', env: ['ANTHROPIC_AUTH_TOKEN'] });
-    const { seats } = await offers([seat('claude-code'), gateway], {
+    const { seats } = await offers([seat('claude-code', { env: ['ANTHROPIC_API_KEY'] }), gateway], {
       ANTHROPIC_API_KEY: '',
       ANTHROPIC_AUTH_TOKEN: 'dummy',
     });
