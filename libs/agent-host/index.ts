@@ -208,7 +208,12 @@ function protect(
   const add = (list: string[], paths: (string | undefined)[]): void => {
     for (const path of paths) if (path && !list.includes(path)) list.push(path);
   };
-  add(guarded.settings, [file, ...seats.map(({ customModels }) => customModels?.file)]);
+  // The host acts on each of these outside the sandbox.
+  add(guarded.settings, [
+    file,
+    env.GOOGLE_APPLICATION_CREDENTIALS,
+    ...seats.map(({ customModels }) => customModels?.file),
+  ]);
   add(
     guarded.workspaces,
     workspaces.map(({ path }) => path),

@@ -149,3 +149,4 @@ export {
 export { leftInWords, standingInWords } from '../contracts/review-words.js';
 export type { Erasure, ErasurePlan } from '../contracts/erasures.js';
 export { certificateInWords, ERASED, lossesOf, partInWords } from '../contracts/erasure-words.js';
+export { reloadInWords } from '../contracts/reload-words.js';

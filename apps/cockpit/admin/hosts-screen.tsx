@@ -1,7 +1,6 @@
 import { Plus, RefreshCw, Server } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
-import type { HostInfo, ReloadOutcome } from '../../../libs/client/index.js';
-import { reloadInWords } from '../../../libs/contracts/reload-words.js';
+import { reloadInWords, type HostInfo, type ReloadOutcome } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useInventory } from '../api/inventory.js';
 import { SeatCard, WorkspaceList } from '../home/offers.js';

@@ -74,6 +74,7 @@ export function vertex({ GOOGLE_APPLICATION_CREDENTIALS: keyFile }: Env, url: st
       const { GoogleAuth } = await import('google-auth-library');
       // With no project named, the library would go looking for one.
       auth ??= new GoogleAuth({
+        // eslint-disable-next-line @typescript-eslint/no-deprecated -- The file is the operator's, and no agent can write it.
         keyFile,
         projectId: '-',
         scopes: 'https://www.googleapis.com/auth/cloud-platform',

@@ -116,7 +116,8 @@ export async function act(session: Session, line: string, around: Surroundings):
       );
     default: {
       const answer = await session.commands.runOwn(line, () => claimControl(session));
-      return answer === null ? send(session, line) : around.tell(answer);
+      if (answer === null) await send(session, line);
+      else around.tell(answer);
     }
   }
 }

@@ -149,7 +149,9 @@ export class PiDriver implements Driver {
   private endCommand(): void {
     this.beginCommand();
     this.ports.write({
-      id: this.replies.expect(({ data }) => data?.isStreaming || this.settle(false)),
+      id: this.replies.expect(({ data }) => {
+        if (!data?.isStreaming) this.settle(false);
+      }),
       type: 'get_state',
     });
   }

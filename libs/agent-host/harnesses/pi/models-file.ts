@@ -94,7 +94,7 @@ async function valueOf(given: string, file: string, hostEnv: NodeJS.ProcessEnv):
     );
   const options = { cwd: dirname(file), env, timeout: COMMAND_TIMEOUT_MS };
   // Neither the command nor its complaint is quoted, since either may hold the key.
-  const { stdout = '' } = await promisify(exec)(given.slice(1), options).catch(() => ({ stdout: '' }));
+  const { stdout } = await promisify(exec)(given.slice(1), options).catch(() => ({ stdout: '' }));
   if (stdout.trim()) return stdout.trim();
   const problem = `A command in models.json failed, printed nothing, or took over ${COMMAND_TIMEOUT_MS / 1000} s.`;
   throw new DecklogError('unavailable', problem, 'Run it on the host, as the user that runs Decklog.');
