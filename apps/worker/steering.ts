@@ -66,7 +66,7 @@ export class Steering {
   }
 
   async say(text: string): Promise<string> {
-    const { session, turns } = this;
+    const { turns } = this;
     const earlier = turns.latest;
     const sent = await this.deliver(text);
     await sent.ended;

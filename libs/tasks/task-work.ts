@@ -4,7 +4,7 @@ import { TaskChange } from '../contracts/tasks/task.js';
 import { checkoutRefOf, Conversations, Diffs, type Conversation } from '../conversations/index.js';
 import { Hosts } from '../hosts/index.js';
 import { landingOf } from './domain/landing.js';
-import { measureChange, type ReadFile } from './domain/marks.js';
+import { measureChange, type ReadFile } from './marks.js';
 import { conversationsOf, type HeldTask } from './domain/task.js';
 import { Tasks } from './projections/tasks.js';
 

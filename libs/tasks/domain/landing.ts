@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from 'node:util';
+import { canonicalJson } from '../../contracts/digest.js';
 import { shortCommit } from '../../contracts/index.js';
 import { TASK_MARKS, type TaskMark } from '../../contracts/tasks/task-words.js';
 import { TaskChange, TaskLanding } from '../../contracts/tasks/task.js';
@@ -33,7 +33,7 @@ export function landingOf(task: HeldTask, conversation: Conversation | undefined
 }
 
 export function noteLanding(task: HeldTask, landing: TaskLanding | null): TaskEvent[] {
-  return landing && awaitsLanding(task) && !isDeepStrictEqual(landing, task.landing)
+  return landing && awaitsLanding(task) && canonicalJson(landing) !== canonicalJson(task.landing)
     ? [{ type: 'landing-noted', landing }]
     : [];
 }

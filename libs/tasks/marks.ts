@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { applyPatch, parsePatch, reversePatch } from 'diff';
-import { readShell } from '../../agent-host/index.js';
-import { Changes, FileChange } from '../../contracts/index.js';
-import { parsedObject } from '../../contracts/json-values.js';
-import type { TaskMark } from '../../contracts/tasks/task-words.js';
-import { PAYLOAD_CHECK, TaskChange } from '../../contracts/tasks/task.js';
+import { readShell } from '../agent-host/index.js';
+import { Changes, FileChange } from '../contracts/index.js';
+import { parsedObject } from '../contracts/json-values.js';
+import type { TaskMark } from '../contracts/tasks/task-words.js';
+import { PAYLOAD_CHECK, TaskChange } from '../contracts/tasks/task.js';
 
 /** Gives a file of the task's folder as it is now, or nothing. A path with a slash first is from the repository's top. */
 export type ReadFile = (path: string) => Promise<string>;
