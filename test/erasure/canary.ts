@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DecklogClient } from '../../libs/client/index.js';
 import { until } from '../support/until.js';
@@ -13,23 +13,25 @@ export function newCanary(): string {
 export function filesWith(canary: string, ...folders: string[]): string[] {
   const core = canary.slice(-18);
   const forms = [core, ...[0, 1, 2].map((skip) => btoa(core.slice(skip)).slice(0, 20))];
-  return folders
-    .filter(existsSync)
-    .flatMap((folder) => readdirSync(folder, { recursive: true, withFileTypes: true }))
-    .filter((entry) => entry.isFile())
-    .map((entry) => join(entry.parentPath, entry.name))
-    .filter((file) => {
-      const bytes = bytesOf(file);
-      return forms.some((form) => bytes.includes(form));
-    });
+  return folders.flatMap(filesIn).filter((file) => {
+    const bytes = unlessGone(() => readFileSync(file));
+    return forms.some((form) => bytes?.includes(form));
+  });
+}
+
+function filesIn(folder: string): string[] {
+  return (unlessGone(() => readdirSync(folder, { withFileTypes: true })) ?? []).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    return entry.isDirectory() ? filesIn(path) : entry.isFile() ? [path] : [];
+  });
 }
 
 /** A running program may have removed it since it was listed. */
-function bytesOf(file: string): Buffer {
+function unlessGone<Value>(read: () => Value): Value | undefined {
   try {
-    return readFileSync(file);
+    return read();
   } catch (error) {
-    if (error.code === 'ENOENT') return Buffer.alloc(0);
+    if (error.code === 'ENOENT') return undefined;
     throw error;
   }
 }

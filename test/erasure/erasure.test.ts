@@ -53,7 +53,7 @@ it('erases a conversation that is running and watched, and keeps the totals and 
   const usage = await admin.getUsageReport();
   let checkpoint;
   for await (const line of admin.audit.exportStream(`conversation-${id}`)) checkpoint = line['checkpoint'];
-  expect(found(canary).join()).toMatch(
+  expect(found(canary).sort().join()).toMatch(
     /sessions.*log\.db.*read-models.*search\.db|log\.db.*search\.db.*sessions/,
   );
 
