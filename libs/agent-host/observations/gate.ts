@@ -73,8 +73,10 @@ export class Gate {
     const { verdicts = {}, replacesFile, onlyReads } = (await judge?.()) ?? {};
     const nativeRequest = mintId('question');
     this.held.set(nativeRequest, { id, call, reply, judge });
-    if (isForPerson)
-      return this.emit({ type: 'question-asked', nativeRequest, call: call?.id ?? null, asked });
+    if (isForPerson) {
+      this.emit({ type: 'question-asked', nativeRequest, call: call?.id ?? null, asked });
+      return;
+    }
     this.emit({
       type: 'decision-requested',
       nativeRequest,

@@ -153,7 +153,10 @@ export class Turns implements TurnReports {
   async beganAlone(): Promise<void> {
     const { emit, checkout } = this.ports;
     const running = this.isAcknowledged ? this.turn?.prompt.item : undefined;
-    if (running) return emit({ type: 'own-turn-started', item: running });
+    if (running) {
+      emit({ type: 'own-turn-started', item: running });
+      return;
+    }
     if (this.own !== null) return;
     const item = (this.own = mintId('turn'));
     if (this.turn?.phase === 'written') this.turn.isOvertaken = true;

@@ -104,10 +104,17 @@ export class ClaudeDriver implements Driver {
 
   async receive(received: object): Promise<void> {
     const frame = received as Claude.ClaudeFrame;
-    if (frame.type === 'control_request' && frame.request.agent_id !== undefined)
-      return this.requests.ask(frame);
-    if ((frame.type === 'assistant' || frame.type === 'user') && (frame.agent_id ?? frame.parent_tool_use_id))
-      return this.sideWork.takeMessage(frame);
+    if (frame.type === 'control_request' && frame.request.agent_id !== undefined) {
+      this.requests.ask(frame);
+      return;
+    }
+    if (
+      (frame.type === 'assistant' || frame.type === 'user') &&
+      (frame.agent_id ?? frame.parent_tool_use_id)
+    ) {
+      this.sideWork.takeMessage(frame);
+      return;
+    }
     if (this.compacting?.take(frame)) return;
     if (TOOL_FRAMES.has(frame.type)) {
       if (this.deferred) {

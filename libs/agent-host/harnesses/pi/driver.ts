@@ -195,7 +195,10 @@ export class PiDriver implements Driver {
       // Among these is an MCP server that could not start.
       transcript.addNotice(dialog.message);
     } else if (method === 'confirm' || method === 'select' || method === 'input' || method === 'editor') {
-      if (this.aborting) return reply({ cancelled: true });
+      if (this.aborting) {
+        reply({ cancelled: true });
+        return;
+      }
       const [call, asked] = [{ id, name: 'dialog' }, askedBy({ method, ...dialog })];
       await gate.ask({
         id,

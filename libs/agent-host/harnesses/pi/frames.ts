@@ -54,7 +54,7 @@ export interface Dialog {
   method: string;
   title?: string;
   message?: string;
-  options?: string[];
+  options?: (string | number)[];
   placeholder?: string;
   prefill?: string;
   timeout?: number;

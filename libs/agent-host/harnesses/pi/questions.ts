@@ -19,7 +19,7 @@ export function askedBy({
   const labels = method === 'confirm' ? [YES, NO] : options;
   const part = {
     text: [title, message, placeholder, prefill].filter(Boolean).join('\n\n'),
-    options: labels.map((label) => ({ label: String(label as unknown), description: '' })),
+    options: labels.map((label) => ({ label: String(label), description: '' })),
     multiple: false,
     free: method === 'input' || method === 'editor',
   };
