@@ -29,5 +29,9 @@ export function addCompletionCommands(program: Command, bare: () => Command): vo
       new Argument('<shell>', 'whose script to print').choices(['bash', 'zsh', 'fish', 'powershell']),
     )
     .action(() => complete([]));
-  program.command('complete', { hidden: true }).argument('[words...]').action(complete);
+  program
+    .command('complete', { hidden: true })
+    .description('what that script calls')
+    .argument('[words...]')
+    .action(complete);
 }
