@@ -1,5 +1,5 @@
 // Apart from the schemas, so that the command and the cockpit can use these without loading TypeBox.
-import { totalTokens, type TokenCounts } from './token-count.js';
+import { totalTokens, type Measured } from './token-count.js';
 
 /** For work that nobody watches, unless it or its seat names a budget. */
 export const UNATTENDED_BUDGET_USD = 10;
@@ -12,7 +12,7 @@ export interface Spent {
   unpricedTokens: number;
 }
 
-export function spentBy(usage: TokenCounts & { costUsd: number }): Spent {
+export function spentBy(usage: Measured): Spent {
   return { costUsd: usage.costUsd, unpricedTokens: usage.costUsd > 0 ? 0 : totalTokens(usage) };
 }
 

@@ -1,10 +1,11 @@
-export type TokenCounts = Record<`${'input' | 'output' | 'cacheRead' | 'cacheWrite'}Tokens`, number>;
+/** The type of the schema `Usage`, which imports this file by way of the budgets. */
+export type Measured = Record<`${'input' | 'output' | 'cacheRead' | 'cacheWrite'}Tokens` | 'costUsd', number>;
 
 export function totalTokens({
   inputTokens,
   outputTokens,
   cacheReadTokens,
   cacheWriteTokens,
-}: TokenCounts): number {
+}: Measured): number {
   return inputTokens + outputTokens + cacheReadTokens + cacheWriteTokens;
 }

@@ -1,7 +1,7 @@
 import type { DecklogClient, WorkerApi } from '../../libs/client/index.js';
 import type { Submission } from '../../libs/contracts/tasks/index.js';
 import { until } from '../support/until.js';
-import { resultFor } from './task-stage.js';
+import { resultFor } from './results.js';
 
 const worker = 'test.worker.racing';
 

@@ -1,21 +1,17 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { resolve } from 'node:path';
-import { ulid } from 'ulid';
 import { WorkerApi } from '../../libs/client/index.js';
 import type { StreamLine } from '../../libs/contracts/index.js';
 import {
   hasEnded,
-  RESULT_SCHEMA,
   type Claim,
   type Payload,
-  type Result,
   type Submission,
   type Task,
 } from '../../libs/contracts/tasks/index.js';
 import { Stage, type Person } from '../support/stage.js';
 import { until } from '../support/until.js';
-
-export const WORKER = 'test.worker.one';
+import { WORKER } from './results.js';
 
 export interface Command {
   child: ChildProcess;
@@ -109,20 +105,7 @@ export function payload(fields: Partial<Record<keyof Payload, string>> = {}): st
   return JSON.stringify({ status: 'completed', summary: 'Did it.', detail: 'All of it.', ...fields });
 }
 
-/** A valid result for a claim: `completed`, unless another status is given. */
-export function resultFor({ task, fence, attempt, spec }: Claim, fields: Partial<Result> = {}): Result {
-  const { status = 'completed' } = fields;
-  return {
-    ...{ schema: RESULT_SCHEMA, id: ulid(), worker: WORKER, kind: spec.kind, task, fence, attempt, status },
-    ...(status === 'completed'
-      ? { checks: spec.checks.map((command) => ({ command, exit: 0 })) }
-      : { error: { code: 'scripted', message: 'As the test wished.' } }),
-    ...(spec.kind === 'api' && { model: { provider: 'test', requested: 'model' } }),
-    started: '2030-01-01T10:00:00Z',
-    finished: '2030-01-01T10:00:01Z',
-    ...fields,
-  };
-}
+export { resultFor, WORKER } from './results.js';
 
 export function refusal(code: string, words: string): object {
   return { code, message: expect.stringContaining(words) };
