@@ -173,10 +173,15 @@ export async function openHost({ config, reread, ...options }: HostOptions): Pro
       checkouts.snapshot({ ...place, worktree: true }, 'after', () => undefined).catch(() => null),
     prepareLanding: (order) => lander.prepare(order),
     checkLanding: (order) => lander.check(order),
+    endLandingChecks: (order) => lander.endChecks(order),
     deliverLanding: (order) => lander.deliver(order),
     readPullRequest: async ({ workspace, number }) =>
       remotes.forgeOf(await checkouts.requireWorkspace(workspace)).read(number),
-    dropWorktree: (order) => lander.drop(order, () => isRunning(order.conversation)),
+    async dropWorktree(order) {
+      // Its task may be running one.
+      await checks.endIn(order.conversation);
+      await lander.drop(order, () => isRunning(order.conversation));
+    },
     async erase({ conversations, checks: ordered }) {
       for (const check of ordered) await checks.end(check);
       for (const { runs, ...checkout } of conversations) {

@@ -71,6 +71,8 @@ export const CONVERSATION_REASONS = {
   'land-check-failed': 'The work did not land, since a check failed. The agent can be asked to mend that.',
   'land-nothing': 'There was nothing to land.',
   'land-refused': 'The work did not land. The transcript says why.',
+  'land-cancelled': 'The landing was cancelled.',
+  'land-unconfirmed': 'The landing was cancelled while it was delivered, so the work may have landed.',
   landed: 'Stopped because its work has landed.',
   discarded: 'Stopped because its work was discarded.',
   'server-stopping': 'Stopped because the server was shut down.',

@@ -1,5 +1,5 @@
 // Apart from the schemas, so that the command and the cockpit can use them without loading TypeBox.
-import type { Landing, LandingStatus } from './landings.js';
+import type { Landing, LandingFailure, LandingStatus } from './landings.js';
 
 /** The states of a landing that is under way, in words. */
 export const LANDING_STEPS: Partial<Record<Landing['state'], string>> = {
@@ -10,6 +10,10 @@ export const LANDING_STEPS: Partial<Record<Landing['state'], string>> = {
 
 export function isUnsettled({ landing, worktree }: LandingStatus): boolean {
   return worktree === 'going' || (landing !== null && landing.state in LANDING_STEPS);
+}
+
+export function verdictOf(code: LandingFailure['code']): string {
+  return code === 'land-unconfirmed' ? 'It may have landed' : 'Nothing has landed';
 }
 
 export function shortCommit(commit: string): string {

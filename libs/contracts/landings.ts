@@ -18,7 +18,14 @@ export const LandingCheck = closed({ command: Type.String(), exit: Type.Integer(
 export type LandingCheck = Static<typeof LandingCheck>;
 
 export const LandingFailure = closed({
-  code: oneOf('land-conflict', 'land-check-failed', 'land-nothing', 'land-refused'),
+  code: oneOf(
+    'land-conflict',
+    'land-check-failed',
+    'land-nothing',
+    'land-refused',
+    'land-cancelled',
+    'land-unconfirmed',
+  ),
   detail: Type.String({ description: 'The cause in words.' }),
   prompt: nullable(Type.String({ description: 'What to send the agent, if it can mend this.' })),
 });

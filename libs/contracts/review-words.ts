@@ -1,5 +1,7 @@
 // Apart from the schemas, so that the command and the cockpit can use these without loading TypeBox.
 
+export const NOT_COPIED = 'These were not copied to the fork:';
+
 /** Why an undo or a fork did not write a file. */
 export const WHY_LEFT = {
   edited: 'someone has changed it since',

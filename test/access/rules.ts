@@ -146,6 +146,7 @@ export const ROUTES: Record<string, Rule> = {
   'DELETE conversations/:id/worktree': creatorOrAdmin,
   'POST conversations/:id/landing': only(['owner', 'admin'], MEMBERS),
   'GET conversations/:id/landing': only(['owner', 'observer', 'admin'], STRANGERS),
+  'DELETE conversations/:id/landing': only(['owner', 'admin'], MEMBERS),
   'POST conversations/:id/discard': creatorOrAdmin,
   'POST conversations/:id/continuation': only(['owner', 'admin'], ['member']),
 

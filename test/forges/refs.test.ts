@@ -219,6 +219,22 @@ describe('a URL', () => {
     }
   });
 
+  it('fails for a remote that is down, unless a push may have reached it', async () => {
+    const origin = site.repository({ 'a.txt': 'a\n' });
+    origin.sh(`git checkout -qb work; ${commit('c.txt')}`);
+    const workspace = workspaceOf({ remote: { url: `file://${origin.path}` } });
+    await clones.keep(workspace);
+    const [onto, work] = origin.git('rev-parse', 'main', 'work').split('\n');
+    const order = { conversation: (await open(workspace, 'main')).id, base: 'main', onto, commit: work };
+    const push = () => new Pusher(site.checkouts, remotes).pushBase(workspace, order);
+    for (const code of ['refused', 'unavailable']) {
+      origin.sh('mv .git away');
+      await expect(push()).rejects.toMatchObject({ code });
+      origin.sh('mv away .git');
+      expect(await push()).toEqual({ outcome: 'moved' });
+    }
+  });
+
   it('follows no redirect with its login', async () => {
     const paths = [];
     const moved = createServer((request, response) => {

@@ -6,7 +6,9 @@ import { hold, say, shell } from '../support/scripted-model.js';
 import { changedLines, worktreeOf } from '../worktrees/repository.js';
 import { CommandRun, environmentOf } from '../terminal/command-line.js';
 import { Cluster } from '../hosts/cluster.js';
-import { LandingStage } from './landing-stage.js';
+import { until } from '../support/until.js';
+import { payload } from '../tasks/task-stage.js';
+import { CHECK, LandingStage } from './landing-stage.js';
 
 const stage = new LandingStage();
 
@@ -56,6 +58,16 @@ it.each<[string, (folder: string) => Promise<unknown>]>([
   expect(await loggedEvents(stage, id, 'landing-finished')).toHaveLength(1);
   expect(stage.app.sh(`git status --short; git branch; cat ${name}`)).toBe('* main\nx\n');
   expect(readdirSync(join(folder, '../..'))).toEqual([]);
+});
+
+it('discards the work of a task that is in its checks, which cancels it', async () => {
+  const checks = stage.holdChecks();
+  const order = { title: 'Unwanted', seat: 'claude-code', workspace: 'app', checks: [CHECK] };
+  const { id } = await stage.owner.submitTask({ ...order, prompt: stage.model.prompt(say(payload())) });
+  await checks.reached();
+  expect((await stage.run(['discard', id, '--yes'])).code).toBe(0);
+  checks.release();
+  await until(async () => (await stage.owner.getTask(id)).state === 'cancelled', 'its end');
 });
 
 it.each(['land', 'discard'])('keeps the diff of a turn that a crash cut off, after %s', async (verb) => {

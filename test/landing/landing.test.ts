@@ -6,7 +6,8 @@ import { EMPTY_CHAIN, seal } from '../../libs/event-log/index.js';
 import { finishTurn, loggedEvents } from '../e2e/scenes.js';
 import { hold, say, shell } from '../support/scripted-model.js';
 import { said } from '../support/stage.js';
-import { changedLines } from '../worktrees/repository.js';
+import { until } from '../support/until.js';
+import { changedLines, worktreeOf } from '../worktrees/repository.js';
 import { CHECK, LandingStage } from './landing-stage.js';
 
 const stage = new LandingStage();
@@ -114,6 +115,26 @@ it('takes turns, goes round again when the base moves, and hands a conflict to t
   );
   const brought = app.git('rev-parse', 'main^2').trim();
   expect(await stage.admin.audit.proveCommit(brought)).toMatchObject({ commit: brought, landedAs: tip() });
+});
+
+it('cancels a landing and ends its check, and lands an agent that is still being stopped', async () => {
+  const { owner } = stage;
+  const { id, session } = await stage.work('echo x > cancelled.txt');
+  const checks = stage.holdChecks();
+  const landing = stage.run(['land', id]);
+  await checks.reached();
+  const stderr = expect.stringContaining(`Nothing has landed. ${owner.id} cancelled it.`);
+  expect(await stage.run(['land', id, '--cancel'])).toMatchObject({ code: 0, stderr });
+  expect(await landing).toMatchObject({ code: 1, stderr });
+  await expect(owner.landings.cancel(id)).rejects.toThrow('No landing is under way');
+  expect((await owner.listAttention()).items).toEqual([]);
+  await until(() => !existsSync(worktreeOf(stage.server.data, `checks.${id}`)), 'the end of the check');
+  checks.release();
+  expect(stage.commitsOf(id)).toEqual([]);
+
+  const stopping = session.until(({ binding }) => binding.state !== 'active');
+  await Promise.all([session.forceStop(), stopping.then(() => owner.landings.begin(id))]);
+  expect((await owner.landings.settled(id)).landing.state).toBe('landed');
 });
 
 it('refuses those who may not, a running turn and a shared folder, and discards after asking', async () => {

@@ -119,18 +119,20 @@ export async function reportStart(client: HttpApi, item: CatalogueItem, flags: O
   const { conversation, availability, scope } = item;
   print(flags, item, () => conversation);
   if (availability !== 'available') {
-    const { entries } = await client.getPage(conversation);
-    const latest = entries.filter(
-      ({ role, execution }) => role === 'notice' && execution === entries.at(-1)?.execution,
-    );
-    const notices = latest.flatMap(({ content }) => content).filter((block) => block.type === 'text');
-    remark(['The agent did not start.', ...notices.map(({ text }) => text)].join('\n'));
+    remark(['The agent did not start.', ...(await latestNotices(client, conversation))].join('\n'));
     process.exitCode = EXIT.failed;
     return;
   }
   await warnIfShared(client, conversation);
   const next = `Talk to it with: decklog attach ${shortId(conversation)}`;
   if (!flags.json && process.stdout.isTTY) remark(`${scope.seat} is ready in ${scope.workspace}. ${next}`);
+}
+
+export async function latestNotices(client: HttpApi, conversation: string): Promise<string[]> {
+  const { entries } = await client.getPage(conversation);
+  return entries
+    .filter(({ role, execution }) => role === 'notice' && execution === entries.at(-1)?.execution)
+    .flatMap(({ content }) => content.flatMap((block) => (block.type === 'text' ? block.text : [])));
 }
 
 async function list({ archived = false, json }: OutputFlags & { archived?: boolean }): Promise<void> {

@@ -1,7 +1,7 @@
 import { Option, type Command } from 'commander';
 import type { DecklogClient, LandingStatus } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
-import { LANDING_STEPS, shortCommit } from '../../../libs/contracts/landing-states.js';
+import { LANDING_STEPS, shortCommit, verdictOf } from '../../../libs/contracts/landing-states.js';
 import { isOutage, outlastOutage } from '../../../libs/contracts/outages.js';
 import { connect } from '../connection.js';
 import { resolveId } from '../ids.js';
@@ -12,7 +12,13 @@ import { confirmed } from '../terminal/questions.js';
 import { CONVERSATION_ARGUMENT, TAKE_OVER_FLAG, type ControlFlags } from './open-conversation.js';
 import { resume, send } from './prompts.js';
 
-type LandFlags = ControlFlags & { squash?: boolean; message?: string; pr?: boolean; handOver?: boolean };
+type LandFlags = ControlFlags & {
+  squash?: boolean;
+  message?: string;
+  pr?: boolean;
+  handOver?: boolean;
+  cancel?: boolean;
+};
 
 export function addLandCommands(program: Command): void {
   const handOver = new Option('--hand-over', "send the agent the last landing's conflict or failed check");
@@ -26,6 +32,14 @@ export function addLandCommands(program: Command): void {
     .option('-m, --message <text>', 'of the commit (default: the title, or the first prompt)')
     .option('--pr', 'push it, and open or update a pull request, in place of moving the base')
     .addOption(handOver.conflicts(['squash', 'message', 'pr']))
+    .addOption(
+      new Option('--cancel', 'end the landing that is under way').conflicts([
+        'squash',
+        'message',
+        'pr',
+        'handOver',
+      ]),
+    )
     .option(...TAKE_OVER_FLAG)
     .action(land);
   jsonCommand(program, 'discard', 'stop the agent, and throw its worktree and branch away')
@@ -39,22 +53,25 @@ async function land(name: string, flags: LandFlags): Promise<void> {
   const client = await connect();
   const id = await resolveId(client, name);
   if (flags.handOver) return handOver(client, id, flags);
-  await client.landings.begin(id, { squash, message, pullRequest });
+  await (flags.cancel
+    ? client.landings.cancel(id)
+    : client.landings.begin(id, { squash, message, pullRequest }));
   const status = await follow(client, id);
-  const { base, commit, checks = [], failure } = status.landing ?? {};
+  const { state, base, commit, checks = [], failure } = status.landing ?? {};
   if (json) console.log(jsonLine(status));
   for (const { command, exit, output } of checks)
     remark(exit === 0 ? `Passed: ${command}` : output.trimEnd());
   if (failure) {
-    remark(`Nothing has landed. ${failure.detail}`);
+    remark(`${verdictOf(failure.code)}. ${failure.detail}`);
     if (failure.prompt) remark(`To have the agent mend it: decklog land ${shortId(id)} --hand-over`);
-    process.exitCode = EXIT.failed;
   } else if (!json) {
-    if (!pullRequest) console.log(neutralise(`Landed on ${base} as ${shortCommit(commit ?? '')}.`));
+    if (state === 'landed') console.log(neutralise(`Landed on ${base} as ${shortCommit(commit ?? '')}.`));
     if (status.pullRequest)
       console.log(neutralise(`Pull request ${status.pullRequest.url} (${status.pullRequest.state})`));
   }
   if (status.kept) remark(status.kept);
+  if (flags.cancel ? !failure || failure.code === 'land-unconfirmed' : failure)
+    process.exitCode = EXIT.failed;
 }
 
 async function handOver(client: DecklogClient, id: string, flags: ControlFlags): Promise<void> {
@@ -81,12 +98,14 @@ async function discard(name: string, flags: OutputFlags & { yes?: boolean }): Pr
 
 /** The server goes on without this command, and after a restart. */
 function follow(client: DecklogClient, id: string): Promise<LandingStatus> {
-  let last: string | undefined;
-  const tell = (step: string | undefined): void => {
-    if (step && step !== last) remark(`${(last = step)}…`);
+  let last = '';
+  const tell = (step: string): void => {
+    if (step !== last) remark(`${(last = step)}…`);
   };
   const settled = (): Promise<LandingStatus> =>
-    client.landings.settled(id, ({ landing }) => tell(landing ? LANDING_STEPS[landing.state] : undefined));
+    client.landings.settled(id, ({ landing }) =>
+      tell((landing && LANDING_STEPS[landing.state]) ?? 'Stopping the agent, and removing its worktree'),
+    );
   return outlastOutage(settled, new AbortController().signal, (error) => {
     if (isOutage(error)) tell('Waiting for the server');
     return isOutage(error);

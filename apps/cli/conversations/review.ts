@@ -3,14 +3,15 @@ import type { DecklogClient } from '../../../libs/client/index.js';
 import { Diff, FileChange } from '../../../libs/contracts/checkouts.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import type { LineComment, Undone } from '../../../libs/contracts/index.js';
+import { isOutage } from '../../../libs/contracts/outages.js';
 import { anchorOf, lineOfComment, linesOfPatch } from '../../../libs/contracts/patch-lines.js';
-import { leftInWords } from '../../../libs/contracts/review-words.js';
+import { leftInWords, NOT_COPIED } from '../../../libs/contracts/review-words.js';
 import { connect, onlyMatch } from '../connection.js';
 import { resolveId } from '../ids.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { jsonCommand, wholeNumber } from '../terminal/flags.js';
 import { counted, print, printList, remark, shortId, type OutputFlags } from '../terminal/output.js';
-import { reportStart } from './commands.js';
+import { latestNotices, reportStart } from './commands.js';
 import { followTurn } from './narration.js';
 import {
   CONVERSATION_ARGUMENT,
@@ -51,10 +52,7 @@ export function addReviewCommands(program: Command): void {
   )
     .option('--at <turn>', '(default: the last that is over)', wholeNumber(1, 999_999))
     .option('--title <text>', 'a name for lists')
-    .action(async (name: string, { at, title, json }: OutputFlags & { at?: number; title?: string }) => {
-      const [client, id] = await open(name);
-      await reportStart(client, await client.checkouts.fork(id, { at, title }), { json });
-    });
+    .action(fork);
 }
 
 async function open(name: string): Promise<[DecklogClient, string]> {
@@ -154,11 +152,27 @@ async function tick(name: string, paths: string[], flags: OutputFlags & { clear?
 
 async function undo(name: string, flags: OutputFlags & { to?: number }): Promise<void> {
   const [client, id] = await open(name);
-  const undone = await client.checkouts.undo(id, flags.to);
+  const undone = await client.checkouts.undo(id, flags.to).catch((error: unknown) => {
+    if (isOutage(error))
+      remark('If the undo has begun, it goes on by itself, and another would take it back.');
+    throw error;
+  });
   print(flags, undone, undoInWords);
   if (undone.restored > 0 && !flags.json)
     remark(`This is turn ${undone.turn}. To take it back: decklog undo ${shortId(id)} --to ${undone.turn}`);
   if (undone.left.length > 0) process.exitCode = EXIT.failed;
+}
+
+async function fork(
+  name: string,
+  { at, title, json }: OutputFlags & { at?: number; title?: string },
+): Promise<void> {
+  const [client, id] = await open(name);
+  const item = await client.checkouts.fork(id, { at, title });
+  await reportStart(client, item, { json });
+  if (item.availability !== 'available') return;
+  for (const text of await latestNotices(client, item.conversation))
+    if (text.startsWith(NOT_COPIED)) remark(text);
 }
 
 function undoInWords(undone: Undone): string {

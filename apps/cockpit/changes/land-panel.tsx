@@ -9,6 +9,7 @@ import {
   type Landing,
 } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
+import { useMe } from '../api/me.js';
 import { useAnswer, useLive } from '../api/use-answer.js';
 import { Conversations } from '../conversation-list/conversations.js';
 import { Button } from '../ui/button.js';
@@ -101,9 +102,20 @@ export function LandPanel({ id, onSettled }: { id: string; onSettled: () => void
 
 function Outcome({ id, landing, canMend }: { id: string; landing: Landing; canMend: boolean }): ReactNode {
   const [, navigate] = useLocation();
+  const { isMember } = useMe();
   const { state, by, base, commit, checks, failure } = landing;
   const step = LANDING_STEPS[state];
-  if (step) return <Callout title={`${by} is landing it`}>{step}…</Callout>;
+  if (step)
+    return (
+      <Callout title={`${by} is landing it`}>
+        <p>{step}…</p>
+        {isMember && (
+          <Button small action={() => client.landings.cancel(id)}>
+            Cancel the landing
+          </Button>
+        )}
+      </Callout>
+    );
   if (!failure)
     return (
       <Callout tone="good" title={state === 'landed' ? `Landed on ${base}` : `Proposed for ${base}`}>
@@ -117,7 +129,10 @@ function Outcome({ id, landing, canMend }: { id: string; landing: Landing; canMe
     navigate(`/conversations/${id}`);
   };
   return (
-    <Callout tone="bad" title="The last landing changed nothing">
+    <Callout
+      tone="bad"
+      title={`The last landing ${failure.code === 'land-unconfirmed' ? 'may have arrived' : 'changed nothing'}`}
+    >
       <p>{failure.detail}</p>
       {output && <pre tabIndex={0}>{output}</pre>}
       {failure.prompt && canMend && (

@@ -20,7 +20,7 @@ export interface WorktreeNote {
   target?: string | null;
   /** What the workspace's copy of its branch was last set to. Any other value there is someone's work. */
   published?: string | null;
-  /** What its pull request's branch may be at, and still hold nothing of anyone else's. */
+  /** What may have reached the remote. Its pull request's branch, if at one of these, holds nothing of anyone else's. */
   pushed?: string[];
 }
 

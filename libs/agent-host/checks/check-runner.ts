@@ -23,7 +23,8 @@ const REMEMBERED_OUTCOMES = 1000;
 /** Runs each check of a task, and each set-up command, in a sandbox like an agent's, with none of an agent's keys. */
 export class CheckRunner {
   private readonly outcomes = new LRUCache<string, Promise<CheckOutcome>>({ max: REMEMBERED_OUTCOMES });
-  private readonly running = new Set<string>();
+  private readonly running = new Map<string, CheckOrder>();
+  private readonly unwanted = new Set<string>();
   private closed = false;
 
   constructor(
@@ -44,19 +45,26 @@ export class CheckRunner {
 
   /** Those of an earlier incarnation were ended when the supervisor opened. */
   async end(id: string): Promise<void> {
+    if (this.running.has(id)) this.unwanted.add(id);
     await this.context.supervisor.end(this.treeOf(id));
+  }
+
+  /** Resolves once they have let go of that worktree. */
+  async endIn(worktree: string): Promise<void> {
+    const there = [...this.running.values()].filter((order) => order.worktree === worktree);
+    await Promise.all(there.flatMap(({ id }) => [this.end(id), this.outcomes.get(id)]));
   }
 
   async close(): Promise<void> {
     this.closed = true;
-    await Promise.allSettled([...this.running].map((id) => this.end(id)));
+    await Promise.allSettled([...this.running.keys()].map((id) => this.end(id)));
   }
 
   private async runOnce(order: CheckOrder, openNetwork: boolean): Promise<CheckOutcome> {
     const { dataDir, mask, log } = this.context;
     const home = join(dataDir, 'checks', encodeURIComponent(order.id));
     const output = new CheckOutput(mask);
-    this.running.add(order.id);
+    this.running.set(order.id, order);
     const exit = await this.execute(order, openNetwork, home, output).catch((err: unknown) => {
       if (!(err instanceof DecklogError)) log.error({ err }, 'A check could not be started');
       output.note(
@@ -70,6 +78,7 @@ export class CheckRunner {
     const notice = await this.checkouts.guards.release(this.treeOf(order.id));
     if (notice) output.note(notice);
     this.running.delete(order.id);
+    this.unwanted.delete(order.id);
     return { exit, output: await output.tail(exit) };
   }
 
@@ -101,6 +110,8 @@ export class CheckRunner {
     });
     launched.stdin.end();
     output.read(launched);
+    // It was ended before it had a process.
+    if (this.unwanted.has(order.id)) return EXIT.killed;
 
     let timer: NodeJS.Timeout | undefined;
     const timedOut = new Promise<'late'>((resolve) => {

@@ -27,6 +27,8 @@ type Order<Name extends keyof Calls> = Parameters<Calls[Name]>[0];
 export class Lander {
   private readonly copies = new Locks();
   private readonly moves = new Locks();
+  /** The conversations whose checks are running, and still wanted. */
+  private readonly checking = new Set<string>();
 
   constructor(
     private readonly checkouts: Checkouts,
@@ -55,10 +57,12 @@ export class Lander {
       const { id: workspace, setup, checks = [] } = await this.checkouts.requireWorkspace(order.workspace);
       if (checks.length === 0) return [];
       const run = async (step: (typeof checks)[number], openNetwork = false): Promise<LandingCheck> => {
+        if (!this.checking.has(order.conversation)) throw new DecklogError('refused', 'It was cancelled.');
         const check = { id: randomUUID(), workspace, worktree: copy.conversation, ...step };
         return { command: step.command, ...(await this.checks.run(check, { openNetwork })) };
       };
       try {
+        this.checking.add(order.conversation);
         await this.dropCopy(copy);
         await this.checkouts.makeCopy(copy, order.commit);
         const setUp = setup && (await run(setup, true));
@@ -67,9 +71,15 @@ export class Lander {
         for (const check of checks) if (!ran.at(-1)?.exit) ran.push(await run(check));
         return ran;
       } finally {
+        this.checking.delete(order.conversation);
         await this.dropCopy(copy);
       }
     });
+  }
+
+  endChecks(order: Order<'endLandingChecks'>): Promise<void> {
+    this.checking.delete(order.conversation);
+    return this.checks.endIn(copyOf(order).conversation);
   }
 
   async deliver(order: DeliveryOrder): Promise<Delivery> {

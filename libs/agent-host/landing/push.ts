@@ -35,8 +35,17 @@ export class Pusher {
 
   /** The push fails unless the remote's branch is still at `onto`, from which the commit descends. */
   async pushBase(workspace: WorkspaceConfig, order: DeliveryOrder): Promise<Delivery> {
-    const { remotes } = this;
-    const failure = await remotes.push(workspace, order.commit, `refs/heads/${order.base}`, order.onto).then(
+    const { remotes, checkouts } = this;
+    const { conversation, commit } = order;
+    const note = await checkouts.folders.readNote(conversation);
+    if (note && !note.pushed?.includes(commit)) {
+      // Before the first push, a remote that is down is sure not to have it, and the landing can simply fail.
+      await remotes.fetch(workspace, []);
+      await checkouts.inWorktree({ conversation, workspace: workspace.id, worktree: true }, (worktree) =>
+        worktree.notePushed([...(note.pushed ?? []), commit]),
+      );
+    }
+    const failure = await remotes.push(workspace, commit, `refs/heads/${order.base}`, order.onto).then(
       () => null,
       (error: unknown) => error as Error,
     );

@@ -7,7 +7,7 @@ import {
   type ForkStart,
   type StartEffect,
 } from '../../contracts/index.js';
-import { leftInWords } from '../../contracts/review-words.js';
+import { leftInWords, NOT_COPIED } from '../../contracts/review-words.js';
 import { Checkouts } from '../checkouts/checkouts.js';
 import { forkFiles } from '../checkouts/rewind/fork.js';
 import { branchOf } from '../checkouts/worktree-folders.js';
@@ -139,7 +139,7 @@ export class RunCheckout {
     for (const edge of ['before', 'after'] as const)
       this.emit({ type: 'snapshot-taken', item: fork.source, edge, tree: forked[edge], head: forked.head });
     const left = leftInWords(forked);
-    if (left.length > 0) this.tell(['These were not copied to the fork:', ...left].join('\n'));
+    if (left.length > 0) this.tell([NOT_COPIED, ...left].join('\n'));
   }
 
   private async setUp(): Promise<void> {

@@ -179,6 +179,7 @@ export const conversationNotes: Notes<Conversation | null, ConversationEvent> = 
     subject: id,
   }),
   'landing-checked': ({ command, exit }) => ({ action: 'check', detail: command, outcome: `exit ${exit}` }),
+  'landing-cancel-requested': () => milestone('asked to cancel its landing'),
   'landing-failed': ({ failure }, { after }) => ({ ends: after.landing?.id ?? '', outcome: failure.code }),
   'landing-finished': ({ base, commit, pullRequest }, { after }) => ({
     ends: after.landing?.id ?? '',

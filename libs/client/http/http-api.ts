@@ -299,6 +299,8 @@ export class HttpApi {
     /** Answers at once. `settled` waits for the outcome. */
     begin: (id: string, body: BodyOf<'POST conversations/:id/landing'> = {}) =>
       this.request('POST conversations/:id/landing', { params: { id }, body }),
+    /** One that is being delivered may land all the same, which `settled` tells. */
+    cancel: (id: string) => this.request('DELETE conversations/:id/landing', { params: { id } }),
     discard: (id: string) => this.request('POST conversations/:id/discard', { params: { id } }),
     /** Sends the agent the last landing's conflict or failed check, and resumes it if it is stopped. */
     handOver: async (id: string) => {

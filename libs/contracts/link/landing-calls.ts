@@ -65,6 +65,8 @@ export const LANDING_CALLS = {
   prepareLanding: { args: [LandingOrder], answer: Preparation },
   /** Runs the workspace's checks in a new checkout of the commit, up to the first that fails. */
   checkLanding: { args: [closed({ ...place, commit: CommitId })], answer: Type.Array(LandingCheck) },
+  /** Ends the checks that are running, and starts no more of them. */
+  endLandingChecks: { args: [closed(place)], answer: null },
   /** Moves the base to the commit, unless another change has outrun it. */
   deliverLanding: { args: [DeliveryOrder], answer: Delivery },
   readPullRequest: {

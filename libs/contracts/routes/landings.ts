@@ -21,6 +21,11 @@ export const LANDING_ROUTES = tagged('Landing', {
     query: optional({ wait: oneOf('true', 'false') }),
     answer: LandingStatus,
   },
+  'DELETE conversations/:id/landing': {
+    roles: MEMBERS,
+    summary: 'Cancel the landing under way. One that is being delivered may land all the same',
+    answer: LandingStatus,
+  },
   'POST conversations/:id/discard': {
     roles: GRANTEES,
     summary: 'Stop the agent, and throw its worktree and branch away, as its creator or an admin',

@@ -4,9 +4,9 @@ import { DecklogError, Landing, LandingStatus } from '../../contracts/index.js';
 import { Hosts } from '../../hosts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
 import { requireCreatorOrAdmin } from '../domain/access/grants.js';
-import { discard, obstacleToDiscard, obstacleToLanding } from '../domain/landing/landing.js';
+import { cancelLanding, discard, obstacleToDiscard, obstacleToLanding } from '../domain/landing/landing.js';
 import type { Conversation } from '../domain/state/conversation.js';
-import { isLanding, isWorktreeGoing } from '../domain/state/queries.js';
+import { isBeingForceStopped, isLanding, isWorktreeGoing } from '../domain/state/queries.js';
 import type { HeldLanding } from '../domain/state/shapes.js';
 import { Landings } from '../processes/landings.js';
 import { PullRequests } from '../processes/pull-requests.js';
@@ -30,6 +30,8 @@ export class LandingRoutes {
   readonly handlers: Handlers = {
     'POST conversations/:id/landing': async ({ caller, id, body }) => {
       this.requireHost(this.visibleTo(caller, id));
+      // A task is over a moment before its agent has stopped.
+      await this.conversations.until(id, (conversation) => !isBeingForceStopped(conversation));
       await this.landings.request(id, caller, body, caller.metadata);
       return this.statusFor(caller, id);
     },
@@ -39,6 +41,15 @@ export class LandingRoutes {
         await this.nextStep(conversation);
       else if (conversation.pullRequest)
         await firstValueFrom(race(this.pullRequests.look(id), timer(FORGE_WAIT_MS)));
+      return this.statusFor(caller, id);
+    },
+    'DELETE conversations/:id/landing': async ({ caller, id }) => {
+      const { creator, landing, binding } = this.visibleTo(caller, id);
+      const obstacle = this.landings.obstacleFor(caller, binding.scope);
+      if (obstacle && ![creator, landing?.by].includes(caller.id)) throw obstacle;
+      await this.commands.execute(id, caller.metadata, (conversation, context) =>
+        cancelLanding(conversation, caller.id, context),
+      );
       return this.statusFor(caller, id);
     },
     'POST conversations/:id/discard': async ({ caller, id }) => {

@@ -16,7 +16,7 @@ import { addComment, promptOfComments, removeComment, sendComments } from '../do
 import { requestUndo } from '../domain/review/undo.js';
 import type { Conversation, Undo } from '../domain/state/conversation.js';
 import type { ConversationEvent } from '../domain/state/events.js';
-import { isUndoing } from '../domain/state/queries.js';
+import { isBeingForceStopped, isUndoing } from '../domain/state/queries.js';
 import { writeText } from '../projections/blob-content.js';
 import { CheckoutHistory } from '../projections/checkouts.js';
 import { Conversations } from '../projections/conversations.js';
@@ -93,6 +93,8 @@ export class ReviewRoutes {
 
   private async undo(call: Call<'POST conversations/:id/undo'>): Promise<Undone> {
     const { id, caller, body } = call;
+    this.conversations.observedBy(caller, id);
+    await this.conversations.until(id, (conversation) => !isBeingForceStopped(conversation));
     // It leaves control where it is, so it is open only to those who could take that.
     const { after } = await this.asOneWhoMay(['send', 'take-control'], call, (conversation, context) => {
       const others = this.conversations.sharingFolderWith(conversation);

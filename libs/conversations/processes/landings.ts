@@ -4,6 +4,7 @@ import { Actors } from '../../access/index.js';
 import { Actor, DecklogError, type Scope } from '../../contracts/index.js';
 import type { HostCalls } from '../../contracts/link/host-calls.js';
 import { isOutage } from '../../contracts/outages.js';
+import { IMPORTED } from '../../contracts/read-only.js';
 import type { BodyOf } from '../../contracts/routes/index.js';
 import {
   Logger,
@@ -18,7 +19,14 @@ import { WithheldSecrets } from '../../withholding/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
 import { commitMessage } from '../domain/landing/commit-message.js';
 import { keepWorktree, requestLanding } from '../domain/landing/landing.js';
-import { failLanding, noteChecks, noteDelivery, notePreparation, waitsFor } from '../domain/landing/steps.js';
+import {
+  failLanding,
+  giveUpDelivery,
+  noteChecks,
+  noteDelivery,
+  notePreparation,
+  waitsFor,
+} from '../domain/landing/steps.js';
 import type { Conversation } from '../domain/state/conversation.js';
 import type { ConversationEvent } from '../domain/state/events.js';
 import { isLanding, isWorktreeGoing } from '../domain/state/queries.js';
@@ -50,6 +58,7 @@ export class Landings extends Process implements OnApplicationBootstrap {
     this.conversations.changes.subscribe(({ id, before, state }) => {
       if (before?.landing !== state.landing) wakeAll();
       else if (state.closing) void this.wake(id);
+      if (before?.landing?.state === 'checking' && state.landing?.cancelledBy) this.endChecks(state);
     });
     this.hosts.changes.subscribe(wakeAll);
     wakeAll();
@@ -57,6 +66,7 @@ export class Landings extends Process implements OnApplicationBootstrap {
 
   /** Why the actor may not land there. */
   obstacleFor(actor: Actor, { host, workspace }: Pick<Scope, 'host' | 'workspace'>): DecklogError | null {
+    if (host === IMPORTED) return new DecklogError('refused', 'An imported history has no files to land.');
     const offer = this.hosts.known.get(host)?.inventory.workspaces.find(({ id }) => id === workspace);
     if (offer && mayLand(actor, offer)) return null;
     return new DecklogError('forbidden', `${actor.id} may not land in the workspace ${workspace}.`);
@@ -97,7 +107,10 @@ export class Landings extends Process implements OnApplicationBootstrap {
   private async step(host: HostCalls, conversation: Conversation, landing: HeldLanding): Promise<void> {
     const outcome = await this.ask(host, conversation, landing).catch((error: unknown): Outcome => {
       // Only the branch can tell whether a delivery that broke off has happened.
-      if (landing.state === 'delivering' && !isRefusal(error)) throw error;
+      if (landing.state === 'delivering' && !isRefusal(error)) {
+        if (!landing.cancelledBy) throw error;
+        return (_, context) => giveUpDelivery(landing as PreparedLanding, context);
+      }
       const detail = this.wordsOf(error);
       return (_, context) => failLanding({ code: 'land-refused', detail }, context);
     });
@@ -135,6 +148,14 @@ export class Landings extends Process implements OnApplicationBootstrap {
     const earlier = conversation.pullRequest ?? null;
     const delivery = await host.deliverLanding({ ...place, base, onto, commit, text, pullRequest, earlier });
     return (state, context) => noteDelivery(state, prepared, delivery, context);
+  }
+
+  /** If the host misses this, they run to their end, and count for nothing. */
+  private endChecks({ id, binding: { scope } }: Conversation): void {
+    this.hosts
+      .held(scope.host)
+      ?.calls.endLandingChecks({ conversation: id, workspace: scope.workspace })
+      .catch((err: unknown) => this.log.warn({ err, conversation: id }, 'Checks could not be ended'));
   }
 
   /** Taking turns only spares checks that would be outrun. That the base moves from where it was keeps it right. */

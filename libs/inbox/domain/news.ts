@@ -66,6 +66,7 @@ export function conversationNews(step: Step, worker?: string): News {
 
 function landingNews({ after: { landing }, events }: Step): News | undefined {
   if (!landing?.failure || !events.some(({ type }) => type === 'landing-failed')) return undefined;
+  if (landing.cancelledBy === landing.by && landing.failure.code === 'land-cancelled') return undefined;
   return outcome('failed', landing.failure.code, landing.by);
 }
 

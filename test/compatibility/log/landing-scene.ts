@@ -4,7 +4,7 @@ import type { Scene } from './scene.js';
 
 const commit = (name: string) => sha256(name).slice(0, 40);
 
-/** A failed check, a pull request that is outrun and then merged, a worktree that is kept, and a discard. */
+/** A failed check, a pull request that is outrun and then merged, a worktree that is kept, a cancellation, and a discard. */
 export async function landings(scene: Scene): Promise<void> {
   const { admin, host } = scene;
   const { id } = await scene.conversation('A landing', 'worktree');
@@ -37,6 +37,12 @@ export async function landings(scene: Scene): Promise<void> {
   }
   await admin.landings.settled(id);
   await scene.holds('worktree-kept');
+  const { prepareLanding } = host as any;
+  let answer;
+  const cancelled = new Promise((resolve) => (answer = resolve));
+  Object.assign(host, { prepareLanding: (order) => cancelled.then(() => prepareLanding(order)) });
+  await admin.landings.begin(id);
+  answer(await admin.landings.cancel(id));
   await admin.landings.discard(id);
   await admin.landings.settled(id);
 }

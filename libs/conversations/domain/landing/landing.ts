@@ -7,6 +7,7 @@ import { hasBackgroundWork, isLanding, isUndoing, isWorking, isWorktreeGoing } f
 import type { HeldLanding } from '../state/shapes.js';
 import { forceStopUnasked } from '../stops/begin-stop.js';
 import { notice } from '../turns/messages.js';
+import { endCancelled } from './steps.js';
 
 export interface LandingRequest extends Pick<
   HeldLanding,
@@ -46,7 +47,8 @@ function obstacleToBoth(conversation: Conversation): DecklogError | null {
       "The agent works in a shared folder, where its changes cannot be told from other people's.",
       'Use git there. "decklog new --isolation worktree" starts work that can be landed or discarded.',
     );
-  if (isLanding(conversation)) return new DecklogError('conflict', `${landing?.by} is landing it.`);
+  if (isLanding(conversation))
+    return new DecklogError('conflict', `${landing?.by} is landing it.`, 'Wait for that, or cancel it.');
   if (isUndoing(conversation)) return new DecklogError('conflict', 'An undo is under way.');
   if (worktreeBranch !== null && !isWorktreeGoing(conversation)) return null;
   const last = landed ? ` Its work landed on ${landed.base} as ${shortCommit(landed.commit)}.` : '';
@@ -67,6 +69,19 @@ export function requestLanding(
       context,
     ),
   ];
+}
+
+/** A delivery may have happened already, so it gets one more try at finding out. */
+export function cancelLanding(
+  conversation: Conversation,
+  by: string,
+  context: CommandContext,
+): ConversationEvent[] {
+  const { landing } = conversation;
+  if (!landing || !isLanding(conversation)) throw new DecklogError('refused', 'No landing is under way.');
+  if (landing.cancelledBy) return [];
+  const ending = landing.state === 'delivering' ? [] : endCancelled(by, context);
+  return [{ type: 'landing-cancel-requested', by }, ...ending];
 }
 
 export function discard(
@@ -123,6 +138,7 @@ export const landingEvolvers: Evolvers<LandingEvent> = {
   'landing-checked': ({ landing }, { command, exit, output }) =>
     void landing?.checks.push({ command, exit, output }),
   'landing-passed': (conversation) => advance(conversation, { state: 'delivering' }),
+  'landing-cancel-requested': (conversation, { by }) => advance(conversation, { cancelledBy: by }),
   'landing-failed': (conversation, { failure }) => advance(conversation, { state: 'failed', failure }),
   'landing-finished'(conversation, { base, commit, work, pullRequest }, at) {
     advance(conversation, { state: pullRequest ? 'proposed' : 'landed' });

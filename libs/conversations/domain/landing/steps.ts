@@ -3,6 +3,7 @@ import {
   LandingCheck,
   LandingFailure,
   shortCommit,
+  verdictOf,
   type Delivery,
   type Preparation,
 } from '../../../contracts/index.js';
@@ -62,11 +63,12 @@ export function noteChecks(
 
 export function noteDelivery(
   conversation: Conversation,
-  { base, commit, work, rounds, checks }: PreparedLanding,
+  { base, commit, work, rounds, checks, cancelledBy }: PreparedLanding,
   delivery: Delivery,
   context: CommandContext,
 ): ConversationEvent[] {
   if (delivery.outcome === 'outrun') {
+    if (cancelledBy) return endCancelled(cancelledBy, context);
     const detail = `${base} moved during each of ${MAX_ROUNDS} rounds of checks.`;
     if (rounds >= MAX_ROUNDS) return failLanding({ code: 'land-refused', detail }, context);
     return [
@@ -89,13 +91,25 @@ export function noteDelivery(
   ];
 }
 
+export function endCancelled(by: string, context: CommandContext): ConversationEvent[] {
+  return failLanding({ code: 'land-cancelled', detail: `${by} cancelled it.` }, context);
+}
+
+export function giveUpDelivery(
+  { base, commit, cancelledBy }: PreparedLanding,
+  context: CommandContext,
+): ConversationEvent[] {
+  const detail = `${cancelledBy} cancelled it before ${shortCommit(commit)} was known to have reached ${base}. Land again to find out: nothing lands twice.`;
+  return failLanding({ code: 'land-unconfirmed', detail }, context);
+}
+
 export function failLanding(
   { code, detail, prompt = null }: Omit<LandingFailure, 'prompt'> & Partial<LandingFailure>,
   context: CommandContext,
 ): ConversationEvent[] {
   return [
     { type: 'landing-failed', failure: { code, detail, prompt } },
-    ...notice(`Nothing has landed. ${detail}`, context),
+    ...notice(`${verdictOf(code)}. ${detail}`, context),
   ];
 }
 

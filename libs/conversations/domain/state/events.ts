@@ -235,6 +235,7 @@ export type LandingEvent =
   | ({ type: 'landing-prepared' } & Omit<Extract<Preparation, { outcome: 'ready' }>, 'outcome'>)
   | ({ type: 'landing-checked' } & LandingCheck)
   | { type: 'landing-passed' }
+  | { type: 'landing-cancel-requested'; by: string }
   | { type: 'landing-failed'; failure: LandingFailure }
   | ({ type: 'landing-finished'; pullRequest?: PullRequest } & Delivered)
   | { type: 'pull-request-seen'; pullRequest: PullRequest }

@@ -132,6 +132,7 @@ export interface HeldLanding
   onto: string | null;
   /** How many commits have been made for it, each after the base had moved. */
   rounds: number;
+  cancelledBy?: string;
 }
 
 export type PreparedLanding = HeldLanding & Record<'base' | 'onto' | 'work' | 'commit', string>;

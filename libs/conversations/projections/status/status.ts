@@ -119,7 +119,7 @@ function changesBy(event: ConversationEvent, step: ConversationStep): Partial<St
     case 'pull-request-seen':
       return step.after.closing ? { setback: null, ending: step.after.closing } : {};
     case 'landing-failed':
-      return { setback: event.failure.code };
+      return { setback: event.failure.code === 'land-cancelled' ? null : event.failure.code };
     case 'stop-requested':
       return { stoppedBy: askerOf(event, step), ...(ENDINGS.includes(event.cause) && { setback: null }) };
 
