@@ -4,15 +4,21 @@ import { resolve } from 'node:path';
 import { Argument, program } from 'commander';
 import { TABLE_HEAD, tableRow } from './support/figures.js';
 import type { Setting, Workload } from './support/setting.js';
+import { commands } from './workloads/commands.js';
 import { fanOut } from './workloads/fan-out.js';
 import { growth } from './workloads/growth.js';
+import { largeRepository } from './workloads/large-repository.js';
 import { latency } from './workloads/latency.js';
 import { replay } from './workloads/replay.js';
 import { sharing } from './workloads/sharing.js';
 import { streaming } from './workloads/streaming.js';
+import { turns } from './workloads/turns.js';
 import { writes } from './workloads/writes.js';
 
 const WORKLOADS: Record<string, Workload> = {
+  commands,
+  turns,
+  repository: largeRepository,
   writes,
   latency,
   replay,

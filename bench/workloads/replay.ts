@@ -27,7 +27,7 @@ export async function* replay(setting: Setting): AsyncGenerator<Comparison> {
       unit: 'events/s',
       decklog: median(decklog),
       against: { name: 'peer', figure: median(peer) },
-      bound: { atLeast: 1 },
+      bound: { atLeast: 2 },
     };
   }
 }

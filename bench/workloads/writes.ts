@@ -84,8 +84,8 @@ export async function* writes(setting: Setting): AsyncGenerator<Comparison> {
   for (const log of [logs.decklog, logs.peer, bare]) await write(log, 50, 1, seconds);
 
   for (const [work, writers, atLeast] of [
-    ['50 reporters, one event a request', 50, 3],
-    ['One reporter, the same', 1, 1.25],
+    ['50 reporters, one event a request', 50, 4],
+    ['One reporter, the same', 1, 2.5],
   ] as const) {
     const { decklog, peer, floor } = await inTurn(setting.rounds, {
       decklog: () => write(logs.decklog, writers, 1, seconds),
