@@ -55,6 +55,7 @@ export function aim(route: string, cast: Cast): { method: string; path: string; 
     conversations: cast.conversation,
     imports: cast.imported,
     blobs: digest,
+    ...(route.endsWith('/retry') && { tasks: cast.task }),
   };
   const queries = {
     'actors/:id': '?heir=nobody',
