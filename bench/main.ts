@@ -11,6 +11,8 @@ import { largeRepository } from './workloads/large-repository.js';
 import { latency } from './workloads/latency.js';
 import { replay } from './workloads/replay.js';
 import { sharing } from './workloads/sharing.js';
+import { speaking } from './workloads/speaking.js';
+import { storage } from './workloads/storage.js';
 import { streaming } from './workloads/streaming.js';
 import { turns } from './workloads/turns.js';
 import { writes } from './workloads/writes.js';
@@ -24,6 +26,8 @@ const WORKLOADS: Record<string, Workload> = {
   replay,
   'fan-out': fanOut,
   streaming,
+  speaking,
+  storage,
   growth,
   sharing,
 };

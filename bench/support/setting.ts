@@ -1,3 +1,6 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import Database from 'better-sqlite3';
 import { inNewNamespace } from '../../test/support/eventstore.js';
 import { ServerProcess } from '../../test/support/server-process.js';
 import type { Comparison } from './figures.js';
@@ -17,10 +20,27 @@ export function nodeFlagsOf({ profiles }: Setting): string[] {
   return profiles === undefined ? [] : ['--cpu-prof', `--cpu-prof-dir=${profiles}`];
 }
 
-export async function startDecklog(setting: Setting): Promise<ServerProcess & AsyncDisposable> {
+/** `beside` is a server whose log it shares. */
+export async function startDecklog(
+  setting: Setting,
+  beside?: ServerProcess,
+): Promise<ServerProcess & AsyncDisposable> {
   const server = await ServerProcess.start({
-    eventStoreUrl: setting.eventStoreUrl && inNewNamespace(setting.eventStoreUrl),
+    eventStoreUrl: beside?.eventStoreUrl ?? (setting.eventStoreUrl && inNewNamespace(setting.eventStoreUrl)),
     nodeFlags: nodeFlagsOf(setting),
   });
   return Object.assign(server, { [Symbol.asyncDispose]: () => server.dispose() });
+}
+
+/** The size of a database once its journal has been copied into it. */
+export function storedBytes({ data }: ServerProcess, file: string): number {
+  const path = join(data, 'store', file);
+  if (!existsSync(path)) return NaN;
+  const database = new Database(path, { readonly: true });
+  const size = database.prepare('SELECT page_count * page_size FROM pragma_page_count, pragma_page_size');
+  try {
+    return size.pluck().get() as number;
+  } finally {
+    database.close();
+  }
 }

@@ -1,14 +1,11 @@
-import { statSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { WebSocket } from 'ws';
-import type { ServerProcess } from '../../test/support/server-process.js';
 import { until } from '../../test/support/until.js';
 import { someText } from '../rivals/rival-log.js';
 import { inTurn, median, percentile, type Comparison } from '../support/figures.js';
 import { observe } from '../support/observer.js';
 import { cpuMs, peakRssMb } from '../support/processes.js';
-import { startDecklog, type Setting } from '../support/setting.js';
+import { startDecklog, storedBytes, type Setting } from '../support/setting.js';
 import { SyntheticHost, type SyntheticAgent } from '../support/synthetic-host.js';
 
 const CONVERSATIONS = 200;
@@ -47,10 +44,6 @@ async function streamMessages(all: Watched[]): Promise<number[]> {
   for (const { agent } of all) agent.endMessage();
   await until(() => delays.length === DELTAS * all.length);
   return delays;
-}
-
-function storedBytes({ data }: ServerProcess, file: string): number {
-  return statSync(join(data, 'store', file), { throwIfNoEntry: false })?.size ?? NaN;
 }
 
 export async function* streaming(setting: Setting): AsyncGenerator<Comparison> {
