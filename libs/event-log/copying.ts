@@ -12,7 +12,7 @@ import {
   type StoredEvent,
 } from './event-log.js';
 import type { EventStoreLog } from './eventstore/event-store-log.js';
-import { storageFailure } from './sqlite/log-file.js';
+import { countEvents, storageFailure } from './sqlite/log-file.js';
 import { SqliteEventLog } from './sqlite/sqlite-event-log.js';
 import { storedEventOf } from './unreadable.js';
 
@@ -126,7 +126,7 @@ function withGapFilled(event: StoredEvent, lengths: Map<string, number>): Stored
 export function copyLogFile(source: string, file: string): number {
   try {
     read(source, (log) => log.prepare('VACUUM INTO ?').run(file));
-    return read(file, (copy) => copy.prepare<[], number>('SELECT count(*) FROM events').pluck().get() ?? 0);
+    return read(file, countEvents);
   } catch (error) {
     throw storageFailure(`${source}, or its copy ${file},`, error);
   }

@@ -2,8 +2,18 @@ import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { BEFORE_FIRST_EVENT, LogUnavailable, NO_STREAM, SqliteEventLog } from '../../libs/event-log/index.js';
-import { collect, eventsWith, followThrough, idsOf, numbered, range } from './sample-events.js';
+import {
+  BEFORE_FIRST_EVENT,
+  chainFault,
+  copyLogFile,
+  EMPTY_CHAIN,
+  headAt,
+  seal,
+  LogUnavailable,
+  NO_STREAM,
+  SqliteEventLog,
+} from '../../libs/event-log/index.js';
+import { collect, eventsWith, followThrough, idsOf, numbered, PROVENANCE, range } from './sample-events.js';
 
 let folder: string;
 let file: string;
@@ -61,16 +71,100 @@ it("gives a follower its own and another connection's events in order, as they a
   await other.close();
 });
 
-it.each(["UPDATE events SET data = '{}'", 'DELETE FROM events'])('refuses %s', async (sql) => {
-  await log.append('sample', NO_STREAM, numbered(1));
-  expect(() => runSql(sql)).toThrow('append-only');
+it.each(['events', 'short_events'])('refuses to change or delete a row of %s', async (table) => {
+  await log.append('sample', NO_STREAM, numbered(3));
+  for (const sql of [`UPDATE ${table} SET data = '{}'`, `DELETE FROM ${table}`])
+    expect(() => runSql(sql)).toThrow('append-only');
+});
+
+describe('a run of like events', () => {
+  const TEXTS = ['😀', '😁', '\ud83d', '', '"\0', 'é', 'x'.repeat(2000), 'one', 'one', 'two'];
+
+  /** Two streams take turns, an event to an append. */
+  async function speak(change = (event) => event) {
+    const heads = { a: EMPTY_CHAIN, b: EMPTY_CHAIN };
+    const stored = [];
+    for (const [n, text] of TEXTS.entries())
+      for (const stream of ['a', 'b']) {
+        const provenance = { ...PROVENANCE, at: new Date(n * 999).toISOString(), causation: `run:${n}` };
+        const payload = { type: 'said', schemaVersion: 1, data: { message: 'm', text } };
+        const { events, head } = seal(stream, heads[stream], [payload], provenance);
+        const event = n === 3 ? change(events[0]) : events[0];
+        const position = await log.append(stream, n - 1, [event]);
+        stored.push({ ...event, stream, revision: n, position });
+        heads[stream] = head;
+      }
+    await log.close();
+    log = new SqliteEventLog(file);
+    return stored;
+  }
+  const count = (table) => log['database'].prepare(`SELECT count(*) FROM ${table}`).pluck().get();
+  const firstFault = async (stream) =>
+    (await collect(log.read(stream)))
+      .map((event, n, all) => chainFault(n ? headAt(all[n - 1]) : EMPTY_CHAIN, event))
+      .find(Boolean);
+
+  it('is stored short, and reads back exactly from anywhere, either way', async () => {
+    const stored = await speak();
+    expect([count('events'), count('short_events')]).toEqual([6, 14]);
+    const own = stored.filter(({ stream }) => stream === 'a');
+    for (const [from, event] of own.entries()) {
+      expect(await collect(log.read('a', { from }))).toEqual(own.slice(from));
+      expect(await collect(log.read('a', { from, backwards: true }))).toEqual(
+        own.slice(0, from + 1).reverse(),
+      );
+      expect(await followThrough(log, event.position, 20)).toEqual(stored.slice(event.position));
+      expect(await log.append('a', from - 1, [event])).toBe(event.position);
+    }
+    expect(await firstFault('a')).toBeUndefined();
+    expect(copyLogFile(file, join(folder, 'copy.db'))).toBe(20);
+  });
+
+  it.each([
+    { payloadDigest: 'another' },
+    { previous: null },
+    { hash: 'F'.repeat(64) },
+    { actor: 'another' },
+    { causation: '\ud83d' },
+    { addedLater: 1 },
+  ])('keeps an event that has %j as it is', async (odd) => {
+    const stored = await speak((event) => ({ ...event, metadata: { ...event.metadata, ...odd } }));
+    expect(await followThrough(log, BEFORE_FIRST_EVENT, 20)).toEqual(stored);
+  });
+
+  it.each(["data = 'lie\"}'", "at = '9'", 'hash = zeroblob(32)'])('shows a change of %s', async (change) => {
+    await speak();
+    runSql(
+      `DROP TRIGGER short_events_are_never_updated; UPDATE short_events SET ${change} WHERE revision = 3`,
+    );
+    expect(await firstFault('a')).toBe('the envelope of revision 3 was changed');
+  });
+
+  it.each([
+    ['events_are_never_updated', "UPDATE events SET metadata = '{'", [0, 1, 2, 3, 4, 5]],
+    [
+      'events_are_never_deleted; DROP TRIGGER short_events_go_with_their_base',
+      'DELETE FROM events',
+      [1, 2, 3, 4, 5],
+    ],
+  ])(
+    'is erased with its stream, and is unreadable if its base is spoilt (%#)',
+    async (guard, spoil, lost) => {
+      await speak();
+      await log.erase(['a']);
+      expect(count('short_events')).toBe(7);
+      runSql(`DROP TRIGGER ${guard}; ${spoil} WHERE revision = 0`);
+      const events = await followThrough(log, BEFORE_FIRST_EVENT, 20);
+      expect(events.filter(({ unreadable }) => unreadable).map(({ revision }) => revision)).toEqual(lost);
+    },
+  );
 });
 
 it('refuses a file of a newer Decklog, and leaves it as it is', async () => {
   await log.close();
-  runSql('PRAGMA journal_mode = DELETE; PRAGMA user_version = 2');
+  runSql('PRAGMA journal_mode = DELETE; PRAGMA user_version = 3');
   const bytes = readFileSync(file);
-  expect(() => new SqliteEventLog(file)).toThrow(/schema version 2/);
+  expect(() => new SqliteEventLog(file)).toThrow(/schema version 3/);
   expect(readFileSync(file).equals(bytes)).toBe(true);
 });
 

@@ -1,32 +1,19 @@
 import { mkdirSync, statSync } from 'node:fs';
 import pRetry from 'p-retry';
 import { dirname } from 'node:path';
-import Sqlite, { type Database, type Statement } from 'better-sqlite3';
+import Sqlite, { type Database } from 'better-sqlite3';
 import { DecklogError } from '../../contracts/index.js';
-import { parsedJson } from '../../contracts/json-values.js';
-import {
-  BATCH_BYTES,
-  BATCH_EVENTS,
-  BEFORE_FIRST_EVENT,
-  LogDiverged,
-  LogUnavailable,
-  NO_STREAM,
-  RevisionConflict,
-  type NewEvent,
-  type Position,
-  type StoredEvent,
-} from '../event-log.js';
-import { jsonOf } from '../serialised.js';
-import { storedEventOf } from '../unreadable.js';
+import { LogUnavailable } from '../event-log.js';
+import { SHORT_EVENTS } from './short-events.js';
 
-const SCHEMA_VERSION = 1;
+const SCHEMA_VERSION = 2;
 /** Each commit rewrites the same few index pages, and a checkpoint copies them only once. */
 export const CHECKPOINT_PAGES = 4000;
 
 const DELETE_GUARD = `CREATE TRIGGER events_are_never_deleted BEFORE DELETE ON events
     BEGIN SELECT RAISE(ABORT, 'The event log is append-only.'); END;`;
 
-const SCHEMA = `
+const EVENTS = `
   CREATE TABLE events (
     position INTEGER PRIMARY KEY,
     stream   TEXT NOT NULL,
@@ -40,7 +27,6 @@ const SCHEMA = `
   CREATE TRIGGER events_are_never_updated BEFORE UPDATE ON events
     BEGIN SELECT RAISE(ABORT, 'The event log is append-only.'); END;
   ${DELETE_GUARD}
-  PRAGMA user_version = ${SCHEMA_VERSION};
 `;
 
 /** Opens the file, and creates it if need be. */
@@ -111,9 +97,20 @@ function prepare(database: Database): void {
   database.pragma(`wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
   database
     .transaction(() => {
-      if (schemaVersion(database) === 0) database.exec(SCHEMA);
+      const lacking = [EVENTS, SHORT_EVENTS].slice(schemaVersion(database));
+      if (lacking.length > 0) database.exec(`${lacking.join('')} PRAGMA user_version = ${SCHEMA_VERSION}`);
     })
     .immediate();
+}
+
+/** It may be of an earlier release, and is not changed. */
+export function countEvents(database: Database): number {
+  const tables = ['events', 'short_events'].slice(0, schemaVersion(database));
+  const counts = tables.map((table) => `(SELECT count(*) FROM ${table})`);
+  return database
+    .prepare(`SELECT ${counts.join(' + ')}`)
+    .pluck()
+    .get() as number;
 }
 
 function schemaVersion(database: Database): number {
@@ -159,121 +156,4 @@ export class FileWatch {
       return false;
     }
   }
-}
-
-export interface Append {
-  stream: string;
-  expectedRevision: number;
-  events: NewEvent[];
-}
-
-type Outcome = Position | RevisionConflict;
-
-interface Commit {
-  /** One for each append. */
-  outcomes: Outcome[];
-  written: StoredEvent[];
-}
-
-type Row = Omit<StoredEvent, 'data' | 'metadata'> & { data: string; metadata: string };
-
-/** The log's SQL. Every method is synchronous, so no statement is open while a caller waits. */
-export class EventTable {
-  private readonly sql;
-  private readonly transaction;
-  /** The newest event that was stored or followed. Ids are random, so a table that has it has all before it too. */
-  private newest?: Pick<StoredEvent, 'id' | 'position'>;
-
-  constructor(database: Database) {
-    const value = <Value>(sql: string): Statement<unknown[], Value> =>
-      database.prepare<unknown[], Value>(sql).pluck();
-    const rows = (where: string): Statement<unknown[], Row> =>
-      database.prepare<unknown[], Row>(`SELECT * FROM events WHERE ${where}`);
-    this.sql = {
-      insert: database.prepare(
-        'INSERT INTO events (stream, revision, id, type, metadata, data) VALUES (?, ?, ?, ?, CAST(? AS TEXT), CAST(? AS TEXT))',
-      ),
-      lastRevision: value<number | null>('SELECT max(revision) FROM events WHERE stream = ?'),
-      positionOf: value<Position>('SELECT position FROM events WHERE stream = ? AND revision = ? AND id = ?'),
-      head: value<Position | null>('SELECT max(position) FROM events'),
-      headBeyond: value<Position>(
-        'SELECT (SELECT max(position) FROM events) FROM events WHERE position = ? AND id = ?',
-      ),
-      forwards: rows('stream = ? AND revision >= ? ORDER BY revision'),
-      backwards: rows('stream = ? AND revision <= ? ORDER BY revision DESC'),
-      after: rows('position > ? ORDER BY position'),
-    };
-    this.transaction = database.transaction((appends: Append[]): Commit => {
-      this.head();
-      const written: StoredEvent[] = [];
-      return { outcomes: appends.map((one) => this.append(one, written)), written };
-    });
-  }
-
-  /** One transaction and one flush. A conflict writes nothing, so it needs no rollback. */
-  commit(appends: Append[]): Commit {
-    const commit = this.transaction.immediate(appends);
-    this.see(commit.written);
-    return commit;
-  }
-
-  batchOfStream(stream: string, from: number, backwards: boolean, limit: number): StoredEvent[] {
-    this.head();
-    const rows = this.sql[backwards ? 'backwards' : 'forwards'].iterate(stream, from);
-    return takeBatch(rows, Math.min(limit, BATCH_EVENTS));
-  }
-
-  batchAfter(position: Position): StoredEvent[] {
-    const isCaughtUp = this.head() <= position;
-    return isCaughtUp ? [] : this.see(takeBatch(this.sql.after.iterate(position), BATCH_EVENTS));
-  }
-
-  /** The same query shows that the table is no older copy, which is why every other method asks too. */
-  head(): Position {
-    if (!this.newest) return this.sql.head.get() ?? BEFORE_FIRST_EVENT;
-    const head = this.sql.headBeyond.get(this.newest.position, this.newest.id);
-    if (head === undefined) throw new LogDiverged();
-    return head;
-  }
-
-  private see(events: StoredEvent[]): StoredEvent[] {
-    const last = events.at(-1);
-    if (last && last.position > (this.newest?.position ?? 0)) this.newest = last;
-    return events;
-  }
-
-  private append(append: Append, written: StoredEvent[]): Outcome {
-    const { stream, expectedRevision, events } = append;
-    let revision = this.sql.lastRevision.get(stream) ?? NO_STREAM;
-    if (revision !== expectedRevision) return this.repeat(append);
-    let position = BEFORE_FIRST_EVENT;
-    for (const { id, type, metadata, data } of events) {
-      revision += 1;
-      const row = this.sql.insert.run(stream, revision, id, type, jsonOf(metadata), jsonOf(data));
-      position = Number(row.lastInsertRowid);
-      written.push({ id, type, data, metadata, stream, revision, position });
-    }
-    return position;
-  }
-
-  /** EventStoreDB's rule: it is a repeat if each id is already where this append would put it. */
-  private repeat({ stream, expectedRevision, events }: Append): Outcome {
-    const found = events.map(({ id }, index) =>
-      this.sql.positionOf.get(stream, expectedRevision + 1 + index, id),
-    );
-    return found.includes(undefined)
-      ? new RevisionConflict(stream, expectedRevision)
-      : (found.at(-1) as Position);
-  }
-}
-
-function takeBatch(rows: Iterable<Row>, limit: number): StoredEvent[] {
-  const batch: StoredEvent[] = [];
-  let bytes = 0;
-  for (const row of rows) {
-    batch.push(storedEventOf(row, row.data, parsedJson(row.metadata)));
-    bytes += Buffer.byteLength(row.data) + Buffer.byteLength(row.metadata);
-    if (batch.length >= limit || bytes >= BATCH_BYTES) break;
-  }
-  return batch;
 }

@@ -14,15 +14,8 @@ import {
   type StoredEvent,
 } from '../event-log.js';
 import { requireReadable } from '../unreadable.js';
-import {
-  deleteStreams,
-  emptyJournal,
-  EventTable,
-  FileWatch,
-  openLogFile,
-  storageFailure,
-  type Append,
-} from './log-file.js';
+import { EventTable, type Append } from './event-table.js';
+import { deleteStreams, emptyJournal, FileWatch, openLogFile, storageFailure } from './log-file.js';
 
 interface WaitingAppend extends Append {
   resolve: (position: Position) => void;
@@ -93,6 +86,7 @@ export class SqliteEventLog implements EventLog {
   }
 
   async erase(streams: string[]): Promise<void> {
+    this.table.short.forget();
     this.useIfInPlace(() => deleteStreams(this.database, streams));
     await emptyJournal(this.database);
     this.watch.noteOwnWrite();
@@ -148,12 +142,11 @@ class Follower {
   private heldBytes = 0;
   private wake?: () => void;
 
-  /** Holds at most one batch, and one without gaps. The rest is read from the file. */
+  /** Holds at most a batch's bytes, with no gaps. The rest is read from the file. */
   hand(committed: StoredEvent[]): void {
     for (const event of committed) {
       const last = this.held.at(-1);
-      const isFull = this.held.length >= BATCH_EVENTS || this.heldBytes >= BATCH_BYTES;
-      if (isFull || (last && event.position !== last.position + 1)) break;
+      if (this.heldBytes >= BATCH_BYTES || (last && event.position !== last.position + 1)) break;
       this.held.push(event);
       this.heldBytes += appendSize([event]);
     }
@@ -161,9 +154,9 @@ class Follower {
   }
 
   takeAfter(position: Position): StoredEvent[] | undefined {
-    const { held } = this;
-    [this.held, this.heldBytes] = [[], 0];
-    return held[0]?.position === position + 1 ? held : undefined;
+    const batch = this.held[0]?.position === position + 1 ? this.held.splice(0, BATCH_EVENTS) : undefined;
+    if (!batch || this.held.length === 0) [this.held, this.heldBytes] = [[], 0];
+    return batch;
   }
 
   nextCommit(signal: AbortSignal): Promise<void> {

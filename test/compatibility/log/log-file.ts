@@ -20,8 +20,16 @@ export interface Row {
 
 /** In the order of the log. Read from the table itself, so that it owes nothing to the code under test. */
 export function eventsIn(path: string): Row[] {
-  const select = "SELECT stream, revision, type, data, metadata ->> 'at' AS at FROM events ORDER BY position";
-  return withLog(path, (database) => database.prepare<[], Row>(select).all());
+  const whole = "SELECT position, stream, revision, type, data, metadata ->> 'at' AS at FROM events";
+  const short = `SELECT own.position, stream, own.revision, type, substr(base.data, 1, data_kept) || own.data,
+    substr(metadata ->> 'at', 1, at_kept) || at FROM short_events own JOIN events base ON base.position = own.base`;
+  return withLog(path, (database) => {
+    const all =
+      database.pragma('user_version', { simple: true }) === 1 ? whole : `${whole} UNION ALL ${short}`;
+    return database
+      .prepare<[], Row>(`SELECT stream, revision, type, data, at FROM (${all}) ORDER BY position`)
+      .all();
+  });
 }
 
 function withLog<Result>(path: string, read: (database: Database.Database) => Result): Result {

@@ -24,7 +24,14 @@ export function observe(
     return observation.type === 'cohort-ended' ? observeStop(conversation, observation, context) : [];
   if (number <= run.observed) return [];
   const events = observeRun(conversation, observation, context);
-  return events.map((event, index) => (index === events.length - 1 ? { observed: number, ...event } : event));
+  return events.map((event, index) => (index === events.length - 1 ? numberedAs(number, event) : event));
+}
+
+/** Streamed text has its keys in order, which is quicker to hash, and lets the embedded log store it short. */
+function numberedAs(observed: number, event: ConversationEvent): ConversationEvent {
+  if (event.type !== 'text-streamed') return { observed, ...event };
+  const { block, kind, message, text, type } = event;
+  return { block, kind, message, observed, text, type };
 }
 
 function observeRun(
@@ -94,7 +101,8 @@ export function observeGroup(
   context: CommandContext,
 ): ConversationEvent[] {
   const [{ numbered: first }] = group;
-  if (first.observation.type !== 'text-streamed') return observe(conversation, first, context);
+  if (group.length === 1 || first.observation.type !== 'text-streamed')
+    return observe(conversation, first, context);
   let [number, text] = [conversation.run.observed, ''];
   for (const { numbered } of group)
     if (numbered.number > number) [number, text] = [numbered.number, text + textOf(numbered)];
