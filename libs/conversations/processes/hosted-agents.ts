@@ -67,14 +67,23 @@ export class ObservationIntake {
     while (line.length > 0) {
       // The daily caps must have counted a model call before what follows it is decided.
       const batch = line.splice(0, line.findIndex(isUsage) + 1 || line.length);
-      await outlastOutage(() => this.store(batch), this.givingUp.signal).catch((err: unknown) => {
+      try {
+        await this.store(batch).catch((error: unknown) => this.storeAgain(batch, error));
+      } catch (err) {
         this.log.error({ err, conversation }, 'An observation from the host could not be stored');
         // A host will send these to another server, which would take them for repeats if a later one were stored.
         if (isOutage(err)) batch.push(...line.splice(0));
-      });
+      }
       for (const { acknowledge } of batch) acknowledge();
     }
     this.lines.delete(conversation);
+  }
+
+  /** Getting ready to retry costs a tenth of storing a few words, so the first try goes without. */
+  private storeAgain(batch: Arrived[], error: unknown): Promise<void> {
+    const { signal } = this.givingUp;
+    if (!isOutage(error) || signal.aborted) throw error;
+    return outlastOutage(() => this.store(batch), signal);
   }
 
   private async store(batch: Arrived[]): Promise<void> {

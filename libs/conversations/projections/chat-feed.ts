@@ -19,7 +19,7 @@ export interface ConversationChange extends Revised {
 /** CHAT-01's view of each conversation: its chat events, from which pages are read, and its records. */
 @Projection({
   name: 'chat-feed',
-  version: 2,
+  version: 3,
   tables: `${RecordTable.SQL}${EventTable.SQL}${ImportTables.SQL}
     CREATE TABLE conversation_feeds (conversation TEXT PRIMARY KEY, json TEXT NOT NULL);`,
   stopsStreams: true,

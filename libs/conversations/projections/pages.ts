@@ -101,7 +101,7 @@ function branchOfCursor(
     imports.lineage(conversation, wanted).some(({ branch, through }) => branch === own && sequence <= through)
   )
     return wanted;
-  if (named !== undefined || own === undefined) throw cursorError('cursor-foreign');
+  if (named !== undefined || !own) throw cursorError('cursor-foreign');
   return own;
 }
 

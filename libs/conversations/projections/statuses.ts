@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { ConversationStatus, Mark, Page, QuestionMark } from '../../contracts/index.js';
 import { on, Projection, ReadModel } from '../../event-sourcing/index.js';
 import { conversationStreams } from '../domain/decider.js';
@@ -104,7 +103,7 @@ export class Statuses extends ReadModel<StatusChange> {
         JSON.stringify(mark),
       );
     this.sql.run('REPLACE INTO conversation_statuses VALUES (?, ?)', id, JSON.stringify(memory));
-    const status = isDeepStrictEqual(memory.status, earlier?.status) ? undefined : memory.status;
+    const status = memory.status === earlier?.status ? undefined : memory.status;
     if (status ?? marks.length > 0) this.publish({ id, revision, status, marks });
   }
 }

@@ -143,11 +143,11 @@ export class CommandLoop<State, E extends DomainEvent> {
 
   private enqueue(
     id: string,
-    command: Omit<Waiting<State, E>, 'resolve' | 'reject'>,
+    { metadata, needsDurableState, decide }: Omit<Waiting<State, E>, 'resolve' | 'reject'>,
   ): Promise<Step<State, E>> {
     return new Promise((resolve, reject) => {
       const line = this.lines.get(id) ?? [];
-      line.push({ resolve, reject, ...command });
+      line.push({ metadata, needsDurableState, decide, resolve, reject });
       if (this.lines.has(id)) return;
       this.lines.set(id, line);
       void this.serve(id, line);
@@ -198,7 +198,7 @@ export class CommandLoop<State, E extends DomainEvent> {
       return (await catchUp(this.log, this.decider, id, from)) === from ? from : undefined;
     try {
       const position = await this.log.append(streamName(this.decider, id), from.head.revision, batch.events);
-      return { ...batch.folded, position };
+      return { state: batch.folded.state, head: batch.folded.head, position };
     } catch (error) {
       if (error instanceof RevisionConflict) return undefined;
       throw error;
@@ -236,10 +236,9 @@ async function decideBatch<State, E extends DomainEvent>(
       const at = new Date().toISOString();
       const decided = await command.decide(batch.folded, { id: randomUUID(), at });
       const payloads = decided.map((event) => encodeEvent(decider, event));
-      const { events, head } = seal(streamName(decider, id), batch.folded.head, payloads, {
-        at,
-        ...command.metadata,
-      });
+      const { actor, causation, correlation } = command.metadata;
+      const provenance = { at, actor, causation, correlation };
+      const { events, head } = seal(streamName(decider, id), batch.folded.head, payloads, provenance);
       const bytes = appendSize(events);
       if (bytes > MAX_APPEND_BYTES) throw new AppendTooLarge(bytes);
       if (batchBytes + bytes > MAX_APPEND_BYTES) break;
@@ -247,8 +246,8 @@ async function decideBatch<State, E extends DomainEvent>(
       const transition = applyEvents(decider, batch.folded.state, decided, at);
       batchBytes += bytes;
       batch.events.push(...events);
-      batch.folded = { ...batch.folded, state: transition.state, head };
-      batch.answers.push((position) => command.resolve({ head, position, ...transition }));
+      batch.folded = { state: transition.state, head, position: from.position };
+      batch.answers.push((position) => command.resolve(Object.assign(transition, { head, position })));
     } catch (refusal) {
       batch.answers.push(() => command.reject(refusal));
     }

@@ -148,7 +148,8 @@ export class DecisionWriter {
     const unlessAhead = (folded?: Folded<unknown>): Folded<unknown> | undefined =>
       folded && folded.head.revision <= follows ? folded : undefined;
     const from = unlessAhead(reached) ?? unlessAhead(states.lastReadable(id)) ?? initialOf(decider);
-    const { state, head } = await catchUp(this.log, decider, id, from, follows);
+    const { state, head } =
+      from.head.revision === follows ? from : await catchUp(this.log, decider, id, from, follows);
     if (head.revision !== follows)
       throw new UnreadableEvent(
         { stream: last.stream, revision: head.revision + 1 },
@@ -156,7 +157,7 @@ export class DecisionWriter {
       );
     const step = applyDecision(decider, state, decision);
     const isMinor = step.events.every((event) => states.isMinor?.(event));
-    return { id, at: last.metadata.at, isMinor, stored, last, ...step } as AnyStep;
+    return Object.assign(step, { id, at: last.metadata.at, isMinor, stored, last }) as AnyStep;
   }
 
   private commit(lane: Lane, steps: StoredDecision[], stops: UnreadableEvent[], last: StoredEvent): void {
@@ -190,6 +191,7 @@ export class DecisionWriter {
       const category = categoryOf(step.last.stream);
       const states = this.statesByCategory.get(category);
       for (const { projection, reader } of readers.get(category) ?? []) {
+        if (step.isMinor && reader.skipsMinor) continue;
         blaming(projection, step, () => reader.read(step));
         if (projection === states && states.deservesSnapshot(step))
           dueSnapshots.set(step.last.stream, [states, step]);

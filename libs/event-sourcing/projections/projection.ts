@@ -39,6 +39,7 @@ export interface ProjectedStep<State, E> extends Step<State, E>, StoredDecision 
 
 export interface Reader {
   category: string;
+  skipsMinor?: true;
   read(step: ProjectedStep<unknown, DomainEvent>): void;
 }
 
@@ -55,7 +56,7 @@ export function on<State, E extends DomainEvent>(
   decider: Decider<State, E>,
   read: (step: ProjectedStep<State, E>) => void,
 ): Reader {
-  return onEvery(decider, (step) => (step.isMinor ? undefined : read(step)));
+  return { ...onEvery(decider, read), skipsMinor: true };
 }
 
 /** What the projections of one database share. */

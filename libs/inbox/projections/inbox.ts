@@ -83,7 +83,7 @@ export class Inbox extends ReadModel<ItemChange> {
       const standing = standingAfter(step, earlier);
       if (!isDeepStrictEqual(standing, earlier)) this.keep(step.last.stream, standing);
       const news = conversationNews(step, this.workerOf(step.id));
-      news.restated ||= !isDeepStrictEqual(standing.status, earlier?.status);
+      news.restated ||= standing.status !== earlier?.status;
       this.write(news, step.last);
     }),
     on(taskStreams, ({ state: task, events, last }) => {

@@ -67,7 +67,7 @@ export class FeedWriter {
     feed.sequence += 1;
     if (feed.openings.length === 0) feed.quietSequence = feed.sequence;
     const event = newEvent(feed, targetOf(this.conversation), type, this.at, fields);
-    this.announced.push({ event, ...more });
+    this.announced.push({ event, links: more?.links, opening: more?.opening });
     return event.id;
   }
 

@@ -99,7 +99,11 @@ function announceDelta(
   writer.announce(type, Object.assign(delta, { message, role, request }), { opening: sequence });
 }
 
-function update(delta: WholeBlock, block: number, updateMode: ChatEvent['updateMode']): Partial<ChatEvent> {
+export function update(
+  delta: WholeBlock,
+  block: number,
+  updateMode: ChatEvent['updateMode'],
+): Partial<ChatEvent> {
   const content: ContentBlock[] = [{ block, fragment: 0, lastFragment: false, ...delta }];
   return { content, updateMode, contentIndex: block < MAX_BLOCKS ? block : null };
 }

@@ -46,7 +46,8 @@ const ENDINGS: StopCause[] = ['requested', 'archived', 'attempt-ended'];
 
 /**
  * The one place where a conversation's status is worked out. Without what came earlier it is still right for a
- * decision that ends a turn or a run, or asks for an approval, except that it names nobody.
+ * decision that ends a turn or a run, or asks for an approval, except that it names nobody. A status that is as it was
+ * is the same object.
  */
 export function standingAfter(
   step: ConversationStep,
@@ -59,9 +60,9 @@ export function standingAfter(
   // Whoever stopped the agent may not be who archived the conversation afterwards.
   const reason = code && reasonInWords(code, code === 'archived' ? null : standing.stoppedBy);
   const retry = state === 'working' && standing.retry ? standing.retry.next : null;
-  return Object.assign(standing, {
-    status: Object.assign(status(state, since, reason, ...next), { code, retry }),
-  });
+  const now = Object.assign(status(state, since, reason, ...next), { code, retry });
+  const kept = JSON.stringify(now) === JSON.stringify(earlier.status) && earlier.status;
+  return Object.assign(standing, { status: kept || now });
 }
 
 export function reasonInWords(code: ConversationReason, stoppedBy: string | null): string {

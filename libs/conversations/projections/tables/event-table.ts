@@ -55,7 +55,7 @@ export class EventTable {
   static readonly SQL = `
     CREATE TABLE conversation_events (
       conversation TEXT NOT NULL, sequence INTEGER NOT NULL, revision INTEGER NOT NULL, hash TEXT, links TEXT,
-      branch TEXT NOT NULL, opening INTEGER, setting TEXT, json TEXT NOT NULL, UNIQUE (conversation, sequence)
+      branch TEXT, opening INTEGER, setting TEXT, json TEXT NOT NULL, UNIQUE (conversation, sequence)
     );
     CREATE INDEX conversation_entries ON conversation_events (conversation, branch, sequence) WHERE links IS NOT NULL;`;
 
@@ -78,7 +78,7 @@ export class EventTable {
         revision,
         sequence === step.feed.quietSequence ? hash : null,
         links ? JSON.stringify(links) : null,
-        event.target.branch,
+        opening === undefined ? event.target.branch : null,
         opening ?? null,
         imported?.setting ?? null,
         imported?.entries[index] ?? (opening === undefined ? serialised.json : shorten(event)),
@@ -87,7 +87,7 @@ export class EventTable {
     });
   }
 
-  placeOf(conversation: string, sequence: number): (EventPlace & { branch: string }) | undefined {
+  placeOf(conversation: string, sequence: number): (EventPlace & { branch: string | null }) | undefined {
     const sql =
       'SELECT revision, hash, branch FROM conversation_events WHERE conversation = ? AND sequence = ?';
     return this.sql.get(sql, conversation, sequence);
