@@ -30,6 +30,8 @@ import { AttemptFailure, persist, type Work } from './work.js';
 const MAX_SENDINGS = 5;
 /** "Deny and explain" is an interrupt, and at once a prompt. */
 const EXPLANATION_MS = 3000;
+/** How long an agent that has left work in the background, and given no payload, has before it is first asked for one. */
+const BACKGROUND_GRACE_MS = 30_000;
 /** To start the agent again would defy the person who did this. */
 const STOPPED_BY_HAND = ['force-stopped', 'archived', 'discarded', 'landed'];
 
@@ -41,6 +43,7 @@ export class Steering {
   /** Ids in the queue: of the latest turn, of the one that was last answered for, and of an interrupt that was waited out. */
   private readonly turns: { latest?: string; heard?: string; excused?: string } = {};
   private readonly kept$: Observable<boolean>;
+  private lacksPayload = false;
 
   constructor(
     private readonly session: Session,
@@ -72,7 +75,13 @@ export class Steering {
     await sent.ended;
     // One that was refused, or ran while the socket was away, was never seen to run.
     if (turns.latest === earlier) turns.latest = sent.item.id;
-    return this.finalReply();
+    // A dev server never ends. So the waits are bounded, and leave the attempt time for its checks.
+    const most = (this.work.claim.spec.timeoutSeconds * 1000) / 4;
+    const reply = await this.finalReply(
+      Date.now() + (this.lacksPayload ? most : Math.min(most, BACKGROUND_GRACE_MS)),
+    );
+    this.lacksPayload = !closingJson(reply);
+    return reply;
   }
 
   async hasMovedOn(): Promise<boolean> {
@@ -84,7 +93,7 @@ export class Steering {
   }
 
   /** Background work wakes the agent when it ends, so a reply without a payload may not be its last. */
-  private async finalReply(): Promise<string> {
+  private async finalReply(deadline: number): Promise<string> {
     const { session, turns, work } = this;
     await this.regainControl();
     turns.heard = turns.latest;
@@ -98,10 +107,15 @@ export class Steering {
     const reply = last?.role === 'assistant' ? textIn(last) : '';
     const willGoOn =
       status?.code &&
-      (status.code === 'background' || status.state === 'working' || status.state === 'needs-you');
+      ((status.code === 'background' && Date.now() < deadline) ||
+        status.state === 'working' ||
+        status.state === 'needs-you');
     if (!willGoOn || closingJson(reply)) return reply;
-    await session.until(({ conversationStatus }) => conversationStatus !== seen);
-    return this.finalReply();
+    await Promise.race([
+      session.until(({ conversationStatus }) => conversationStatus !== seen),
+      ...(Date.now() < deadline ? [delay(deadline - Date.now(), null, { signal: work.signal })] : []),
+    ]);
+    return this.finalReply(deadline);
   }
 
   /** A person who takes over before the prompt has reached the agent would otherwise be left with no task in it. */
