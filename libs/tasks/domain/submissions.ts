@@ -264,7 +264,5 @@ function unready(kind: string, offer: SeatOffer | WorkspaceOffer | null): string
 
 function approvals(seat: SeatOffer | null, isolation: Isolation): string[] {
   if (!seat || ['sandboxed', 'auto'].includes(startingPolicy(seat, isolation))) return [];
-  return [
-    `The seat ${seat.id} asks for approvals. The task will wait at each until you take over its conversation and answer.`,
-  ];
+  return [`The seat ${seat.id} asks for approvals. The task will wait at each until you answer.`];
 }

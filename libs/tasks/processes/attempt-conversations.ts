@@ -142,7 +142,7 @@ export class AttemptConversations {
           ...(state === 'stopped' ? restartRun(conversation, run, context) : []),
           ...(activeGrant(conversation, grant.actor, context.at)
             ? []
-            : [lastingGrant(`${context.id}.grant`, grant)]),
+            : [{ ...lastingGrant(`${context.id}.grant`, grant), isWorker: true as const }]),
         ];
       });
     else

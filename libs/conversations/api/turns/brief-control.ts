@@ -160,7 +160,9 @@ function requirePossible(conversation: Conversation, { caller, takeOver, operati
     throw new DecklogError('refused', 'The agent is not running.', 'Send a prompt with "resume": true.');
   if (obstacle) throw new Refusal(obstacle);
   const holder = controllerOf(conversation)?.actor ?? caller.id;
-  if (holder !== caller.id && !takeOver)
+  // A task's worker cannot approve, and takes control back by itself.
+  const givesWay = operation === 'approval' && holder === conversation.worker;
+  if (holder !== caller.id && !takeOver && !givesWay)
     throw new DecklogError(
       'forbidden',
       `${holder} has control of this conversation.`,

@@ -137,7 +137,8 @@ function requireNotCreator(conversation: Conversation, actor: string): void {
 }
 
 export const grantEvolvers: Evolvers<GrantEvent> = {
-  'grant-issued'(conversation, { grant: id, actor, capabilities, expiresAt }) {
+  'grant-issued'(conversation, { grant: id, actor, capabilities, expiresAt, isWorker }) {
+    if (isWorker) conversation.worker = actor;
     const { scope } = conversation.binding;
     conversation.grants.push({
       version: 2,
@@ -170,6 +171,9 @@ function markRevoked(conversation: Conversation, event: { grant: string }): void
 }
 
 /** For whoever is given a grant as the conversation begins. */
-export function lastingGrant(grant: string, { actor, capabilities }: DefaultGrant): ConversationEvent {
+export function lastingGrant(
+  grant: string,
+  { actor, capabilities }: DefaultGrant,
+): ConversationEvent & { type: 'grant-issued' } {
   return { type: 'grant-issued', grant, actor, capabilities, expiresAt: NEVER };
 }

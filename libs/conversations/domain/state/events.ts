@@ -98,6 +98,8 @@ export type ImportEvent =
 export type GrantEvent =
   | {
       type: 'grant-issued';
+      /** For a later attempt of a task, whose worker may be another. */
+      isWorker?: true;
       grant: string;
       actor: string;
       capabilities: Capability[];
