@@ -39,6 +39,15 @@ export class TaskWork {
       );
   }
 
+  /** Those, and what they build on in turn. */
+  allUnder(task: HeldTask): HeldTask[] {
+    const others = new Map(this.buildsOn(task).map((other) => [other.id, other]));
+    // A map gives what is added while it is walked.
+    for (const other of others.values())
+      for (const further of this.buildsOn(other)) others.set(further.id, further);
+    return [...others.values()];
+  }
+
   /** Their conversations. The host refuses one that has lost its work. */
   sourcesOf(task: HeldTask): string[] {
     return this.buildsOn(task).flatMap((other) => conversationsOf(other).slice(-1));

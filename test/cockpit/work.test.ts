@@ -168,5 +168,8 @@ describeInChromium('the morning after', () => {
     await other.press('Show the diff');
     await other.sees('skipped');
     await other.inspect('held-task');
+    await other.press('Land…');
+    await other.press('Land');
+    await other.sees(/landed: \w+ on main/);
   });
 });

@@ -5,8 +5,9 @@ import type { Submission, Task } from '../../libs/client/index.js';
 import { controllerOf } from '../../libs/client/session/state.js';
 import { environmentOf } from '../terminal/command-line.js';
 import { KEYS, pseudoTerminals } from '../terminal/pseudo-terminal.js';
+import { background } from '../support/agent-steps.js';
 import { describeEachHarness } from '../support/harnesses.js';
-import { hold, say, shell } from '../support/scripted-model.js';
+import { fail, hold, say, shell } from '../support/scripted-model.js';
 import { until } from '../support/until.js';
 import { Repository } from '../worktrees/repository.js';
 import { DONE, NightStage } from './night-stage.js';
@@ -35,6 +36,18 @@ describe('tasks that come after others', () => {
       change: { files: 1 },
     });
     expect(readFileSync(join(stage.repository.path, 'c'), 'utf8')).toBe('a\nb\n');
+    await stage.taskWhen(kept.id, ({ landing }) => landing?.detail?.endsWith(`with task ${last.id}`));
+  });
+
+  it('take a whole chain with them when a person lands the last', async () => {
+    const chain: string[] = [];
+    for (const file of ['one', 'two', 'three'])
+      chain.push((await submit({ prompt: stage.doing(`touch ${file}`), after: chain.slice(-1) })).id);
+    await stage.settled(chain[2]!);
+    const landBy = async ({ token }) =>
+      (await stage.decklog(['land', chain[2]!], { DECKLOG_TOKEN: token }).ended).code;
+    expect([await landBy(await stage.person()), await landBy(stage.submitter)]).toEqual([4, 0]);
+    for (const id of chain) await stage.taskWhen(id, ({ landing }) => landing?.state === 'landed');
   });
 
   it('fail at once where that work conflicts', async () => {
@@ -120,9 +133,10 @@ describe('a landing', () => {
     const { id, attempts } = settled[2]!;
     expect(await stage.inboxItem(id)).toMatchObject({ kind: 'approval', status: { label: 'Needs you' } });
     expect(await stage.decklog(['task', 'wait', id]).ended).toMatchObject({ code: 1 });
-    await stage.submitter.request('POST conversations/:id/landing', {
-      params: { id: attempts[0]!.conversation! },
-      body: {},
+    const colleague = await stage.person();
+    await expect(colleague.landings.discard(attempts[0]!.conversation!)).rejects.toThrow();
+    expect(await stage.decklog(['land', id], { DECKLOG_TOKEN: colleague.token }).ended).toMatchObject({
+      code: 0,
     });
     await until(async () => (await stage.inboxItem(id))?.kind === 'finished');
     expect((await stage.settled(id)).landing?.state).toBe('landed');
@@ -147,6 +161,11 @@ describe('a landing', () => {
     expect((await stage.settled(hers.id)).landing).toEqual({
       state: 'held',
       detail: 'ada may not land in the workspace guarded.',
+    });
+    expect(
+      await stage.decklog(['land', hers.id], { DECKLOG_TOKEN: stage.submitter.token }).ended,
+    ).toMatchObject({
+      stderr: expect.stringContaining('may not land'),
     });
     expect((await stage.settled(admins.id)).landing?.state).toBe('landed');
 
@@ -252,4 +271,26 @@ it('rests after an interrupt until it is handed back, and is cancelled by a forc
   await session.forceStop();
   expect(await stage.ended(id)).toMatchObject({ state: 'cancelled', fence: 1 });
   for (const one of [first, second]) one.release();
+});
+
+it('is not held up by a server that its agent leaves running', async () => {
+  stage.model.on('Your answer could not be read', DONE);
+  const prompt = stage.model.prompt(background('sleep 3600'), say('Done, all good'));
+  const { id } = await submit({ seat: 'claude-code', prompt, timeoutSeconds: 80 });
+  expect(await stage.ended(id)).toMatchObject({ state: 'completed', fence: 1 });
+});
+
+it("takes an approval by command from another worker's attempt", async () => {
+  const title = stage.model.prompt(shell('touch approved'), DONE);
+  const prompt = stage.model.prompt(fail(400));
+  const { id } = await submit({ seat: 'asking-pi', title, prompt, checks: ['ls approved'], maxAttempts: 1 });
+  await stage.settled(id);
+  await stage.server.restart({ DECKLOG_BUILT_IN_WORKER: 'off' });
+  await stage.submitter.retryTask(id);
+  const worker = stage.decklog(['worker', '--once']);
+  await stage.taskWhen(id, ({ status }) => status.state === 'needs-you');
+  const approval = stage.decklog(['approve', id, '--yes'], { DECKLOG_TOKEN: stage.submitter.token });
+  expect(await approval.ended).toMatchObject({ code: 0 });
+  expect(await stage.ended(id)).toMatchObject({ state: 'completed', fence: 2 });
+  await worker.ended;
 });

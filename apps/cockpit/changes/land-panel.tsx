@@ -18,15 +18,23 @@ import { Confirm, FormDialog } from '../ui/dialog.js';
 import { Field, Select } from '../ui/fields.js';
 import './land-panel.css';
 
-/** `onSettled` hears when a landing or a discard has changed the worktree. */
-export function LandPanel({ id, onSettled }: { id: string; onSettled: () => void }): ReactNode {
+interface LandPanelProps {
+  id: string;
+  /** For someone who may have no grant on the conversation. */
+  workspace?: string | null;
+  /** Hears when a landing or a discard has changed the worktree. */
+  onSettled?: () => void;
+}
+
+export function LandPanel({ id, workspace: given, onSettled }: LandPanelProps): ReactNode {
   const { value: status, reload } = useLive(useCallback(() => client.landings.get(id), [id]));
-  const name = use(Conversations).value?.items.get(id)?.scope.workspace;
+  const listed = use(Conversations).value?.items.get(id);
+  const name = given ?? listed?.scope.workspace;
   const workspace = useAnswer(client.listWorkspaces).value?.find((one) => one.id === name);
   const [asking, setAsking] = useState<'land' | 'pull-request' | null>(null);
   const worktree = status?.worktree;
   useEffect(() => {
-    if (worktree === 'none') onSettled();
+    if (worktree === 'none') onSettled?.();
   }, [worktree, onSettled]);
   if (!status) return null;
   const { landing, pullRequest, kept, cannotLand, cannotDiscard } = status;
@@ -34,7 +42,7 @@ export function LandPanel({ id, onSettled }: { id: string; onSettled: () => void
   return (
     <div className="land-panel">
       <div role="status">
-        {landing && <Outcome id={id} landing={landing} canMend={!cannotLand} />}
+        {landing && <Outcome id={id} landing={landing} canMend={!cannotLand && !(given && !listed)} />}
         {pullRequest && (
           <Callout>
             <a href={pullRequest.url} target="_blank" rel="noreferrer">

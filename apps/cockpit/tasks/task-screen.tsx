@@ -15,6 +15,7 @@ import { Since, STATUS_TONES, StatusBadge } from '../ui/status.js';
 import { dateAndTime } from '../ui/time.js';
 import { DollarsField, dollarsIn } from '../budgets/budgets.js';
 import { useMe } from '../api/me.js';
+import { LandPanel } from '../changes/land-panel.js';
 import { Conversations } from '../conversation-list/conversations.js';
 import { Select } from '../ui/fields.js';
 import { AttemptCard } from './attempt-card.js';
@@ -118,7 +119,7 @@ function WhatNext({ task }: { task: Task }): ReactNode {
           </Link>
         )}
         {conversation && next.includes('review') && conversations?.items.has(conversation) && (
-          <Link className="button" data-tone="primary" href={`/conversations/${conversation}/changes`}>
+          <Link className="button" href={`/conversations/${conversation}/changes`}>
             {NEXT_STEP_LABELS.review}
           </Link>
         )}
@@ -132,6 +133,7 @@ function WhatNext({ task }: { task: Task }): ReactNode {
           <Button onPress={() => setSubmitting(true)}>{NEXT_STEP_LABELS['submit-again']}</Button>
         )}
       </div>
+      {conversation && next.includes('review') && <LandPanel id={conversation} workspace={task.workspace} />}
       {isSubmitting && <NewTask like={task} onClose={() => setSubmitting(false)} />}
     </section>
   );

@@ -62,9 +62,9 @@ export class LandingRoutes {
     },
   };
 
-  /** An admin may discard with no grant, and so must be able to see how that went. */
+  /** An admin may discard with no grant, and so must be able to see how that went. A task's held work waits for any lander. */
   private visibleTo(caller: Caller, id: string): Conversation {
-    return caller.role === 'admin'
+    return caller.role === 'admin' || (caller.role === 'member' && this.landings.isTasksToLand(id))
       ? this.conversations.require(id)
       : this.conversations.observedBy(caller, id);
   }

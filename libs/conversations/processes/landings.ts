@@ -41,6 +41,9 @@ type Outcome = (conversation: Conversation, context: CommandContext) => Conversa
 /** Takes each landing through its steps, on the server that its host has joined, and then removes the worktree. */
 @Injectable()
 export class Landings extends Process implements OnApplicationBootstrap {
+  /** Whether the conversation has the work of a completed task that is to land. The tasks' module sets it. */
+  isTasksToLand: (id: string) => boolean = () => false;
+
   constructor(
     private readonly commands: ConversationCommands,
     private readonly conversations: Conversations,

@@ -90,6 +90,15 @@ it('says why a lapsed task waits, and since when', () => {
   expect(statusOfTask(cancelled)).toMatchObject({ label: 'Cancelled', since: second(90) });
 });
 
+it('does not land work whose result comes after a cancel', () => {
+  const task = { ...claimed(), spec: { ...claimed().spec, land: 'base' as const } };
+  const result = { ...holder, attempt: 'first', kind: 'cli', status: 'completed' } as never;
+  const landings = [task, after(task, cancel(task), second(1))].map(
+    (one) => after(one, judgeResult(one, result, holder.actor, second(2)).events, second(2)).landing?.state,
+  );
+  expect(landings).toEqual(['under-way', 'held']);
+});
+
 it('ends a run of resumes', () => {
   let task = claimed();
   for (let count = 0; count < 20; count++)

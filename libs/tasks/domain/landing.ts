@@ -19,6 +19,7 @@ export function landingOf(task: HeldTask, conversation: Conversation | undefined
   if (!conversation) return task.landing;
   const { landed, landing, pullRequest, closing, worktreeBranch } = conversation;
   if (landed) return { state: 'landed', detail: `${shortCommit(landed.commit)} on ${landed.base}` };
+  if (task.landing?.state === 'landed') return task.landing;
   if (isLanding(conversation)) return { state: 'under-way', detail: null };
   if (closing === 'discarded' || (awaitsLanding(task) && worktreeBranch === null))
     return { state: 'discarded', detail: null };
@@ -36,6 +37,12 @@ export function noteLanding(task: HeldTask, landing: TaskLanding | null): TaskEv
   return landing && awaitsLanding(task) && canonicalJson(landing) !== canonicalJson(task.landing)
     ? [{ type: 'landing-noted', landing }]
     : [];
+}
+
+/** For work that reached the base as part of a later task's. */
+export function noteLandedWith(task: HeldTask, later: string, { detail }: TaskLanding): TaskEvent[] {
+  if (task.landing?.state === 'landed') return [];
+  return [{ type: 'landing-noted', landing: { state: 'landed', detail: `${detail}, with task ${later}` } }];
 }
 
 /** Why the work is not to land by itself, if so. What it builds on would land with it, and so counts as its own. */

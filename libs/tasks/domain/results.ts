@@ -60,6 +60,7 @@ function requireAnswersTask({ spec }: HeldTask, { kind, status, checks = [] }: R
 function consequences(task: HeldTask, { status }: Result, at: string): TaskEvent[] {
   switch (status) {
     case 'completed':
+      return [{ type: 'task-ended', ending: status }, ...holdIfCancelled(task)];
     case 'cancelled':
       return [{ type: 'task-ended', ending: status }];
     case 'refused':
@@ -72,4 +73,10 @@ function consequences(task: HeldTask, { status }: Result, at: string): TaskEvent
       return giveUp(task) ?? [{ type: 'retry-scheduled', retryAt }];
     }
   }
+}
+
+/** A worker hears of a cancel only with its next heartbeat. The verdict stands, but whoever cancelled wants no landing. */
+function holdIfCancelled({ spec, cancelRequestedAt }: HeldTask): TaskEvent[] {
+  if (!spec.land || cancelRequestedAt === null) return [];
+  return [{ type: 'landing-noted', landing: { state: 'held', detail: 'It was cancelled as it finished.' } }];
 }

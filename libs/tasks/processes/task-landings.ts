@@ -5,9 +5,16 @@ import { isOutage } from '../../contracts/outages.js';
 import { TaskChange, TaskLanding } from '../../contracts/tasks/task.js';
 import { Conversations, Landings } from '../../conversations/index.js';
 import { Logger, Process, systemMetadata, type Work } from '../../event-sourcing/index.js';
-import { awaitsLanding, landingOf, movesLanding, noteLanding, withholdLanding } from '../domain/landing.js';
-import { attemptsToStop, type HeldTask } from '../domain/task.js';
-import { Tasks } from '../projections/tasks.js';
+import {
+  awaitsLanding,
+  landingOf,
+  movesLanding,
+  noteLandedWith,
+  noteLanding,
+  withholdLanding,
+} from '../domain/landing.js';
+import { attemptsToStop, conversationsOf, type HeldTask } from '../domain/task.js';
+import { TaskList, Tasks } from '../projections/tasks.js';
 import { TaskCommands } from '../task-commands.js';
 import { TaskWork } from '../task-work.js';
 
@@ -17,26 +24,41 @@ export class TaskLandings extends Process implements OnApplicationBootstrap {
   constructor(
     private readonly commands: TaskCommands,
     private readonly tasks: Tasks,
+    private readonly list: TaskList,
     private readonly work: TaskWork,
     private readonly conversations: Conversations,
     private readonly landings: Landings,
     log: Logger,
   ) {
     super(log);
+    landings.isTasksToLand = (id) => {
+      const task = this.taskOf(id);
+      return task?.ending === 'completed' && task.spec.land !== undefined;
+    };
   }
 
   onApplicationBootstrap(): void {
     const wakeAll = (): void => this.tasks.withPendingWork().forEach((id) => void this.wake(id));
     this.tasks.changes.subscribe(({ id }) => void this.wake(id));
-    this.conversations.changes.pipe(filter(movesLanding)).subscribe(wakeAll);
+    this.conversations.changes.pipe(filter(movesLanding)).subscribe(({ id }) => {
+      // One that was not to land has no pending work, though a person can land it.
+      const task = this.taskOf(id);
+      if (task) void this.wake(task.id);
+      wakeAll();
+    });
     wakeAll();
   }
 
   protected override workOf(id: string): Work[] {
     const task = this.tasks.find(id);
-    if (!task || !awaitsLanding(task) || attemptsToStop(task).length > 0) return [];
+    if (!task || attemptsToStop(task).length > 0) return [];
     const conversation = this.work.conversationOf(task);
     const landing = landingOf(task, conversation);
+    // These come first, since it is the task's own note that ends its pending work. The deepest leads, as it is found through the others.
+    const carried =
+      conversation?.landed && this.work.allUnder(task).findLast(({ spec }) => spec.ref === task.spec.ref);
+    if (carried && landing) return [{ key: id, run: () => this.noteCarried(carried.id, id, landing) }];
+    if (!awaitsLanding(task)) return [];
     if (noteLanding(task, landing).length > 0) return [{ key: id, run: () => this.note(id, landing) }];
     const isDue = landing?.state === 'under-way' && !conversation?.landing;
     return isDue ? [{ key: id, run: () => this.land(task) }] : [];
@@ -51,10 +73,7 @@ export class TaskLandings extends Process implements OnApplicationBootstrap {
       const id = this.work.conversationOf(task)?.id;
       if (id === undefined) throw new DecklogError('refused', 'No agent has worked on it.');
       const inherited: TaskChange[] = [];
-      const others = new Map(this.work.buildsOn(task).map((other) => [other.id, other]));
-      // A map gives what is added while it is walked.
-      for (const other of others.values()) {
-        for (const further of this.work.buildsOn(other)) others.set(further.id, further);
+      for (const other of this.work.allUnder(task)) {
         const source = this.work.conversationOf(other);
         if (source)
           inherited.push(await this.work.measure(source.id, [...checks, ...other.spec.checks], now));
@@ -77,6 +96,19 @@ export class TaskLandings extends Process implements OnApplicationBootstrap {
         detail: error.code === 'forbidden' ? error.message : 'Its work could not be read, or was in use.',
       });
     }
+  }
+
+  private taskOf(conversation: string): HeldTask | undefined {
+    const attempt =
+      this.list.status.state === 'caught-up' && this.list.attemptWith('conversation', conversation);
+    const task = attempt ? this.tasks.find(attempt.task) : undefined;
+    return task && conversationsOf(task).at(-1) === conversation ? task : undefined;
+  }
+
+  private noteCarried(id: string, later: string, landing: TaskLanding): Promise<unknown> {
+    return this.commands.execute(id, systemMetadata('reactor'), (task) =>
+      noteLandedWith(task, later, landing),
+    );
   }
 
   private note(id: string, landing: TaskLanding | null): Promise<unknown> {
