@@ -117,4 +117,33 @@ describeInChromium('what a conversation says of itself', () => {
     },
     180_000,
   );
+
+  it('says which limit of spending was reached, and goes on once it is raised', async () => {
+    const place = { seat: 'claude-code', workspace: 'main' };
+    const { conversation: id } = await stage.admin.createConversation({ ...place, budget: 0.001 });
+    const prompt = stage.model.prompt(shell('ls'), say('Paid for.'));
+    await stage.admin.sendPrompt(id, { text: prompt }, { wait: 60 });
+    const visitor = await browsers.signIn(stage.admin, `/conversations/${id}`, PHONE);
+    const save = async (field: string, dollars: string) => {
+      await visitor.labelled(`${field}, in dollars`).fill(dollars);
+      await visitor.inspect(field);
+      await visitor.press('Save');
+    };
+    await visitor.sees('The budget is spent', visitor.labelled('Status'));
+    await visitor.sees('The agent confirmed that its turn is over', visitor.labelled('Messages'));
+    await visitor.inspect('spent');
+    await visitor.press('Raise the budget');
+    await save('Budget', '$2.50');
+    await visitor.press('Try again');
+    await visitor.sees('Done.', visitor.labelled('Messages'));
+
+    await visitor.go('/usage');
+    await visitor.press('Set daily caps');
+    await save('Each person', '0.001');
+    await visitor.sees('Whoever has no cap of their own', visitor.labelled('Daily caps'));
+    await visitor.inspect('caps');
+    expect(await stage.admin.sendPrompt(id, { text: 'More' }, { wait: 60 })).toMatchObject({
+      reasonCode: 'person-cap-reached',
+    });
+  });
 });

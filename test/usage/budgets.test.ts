@@ -56,6 +56,7 @@ describeEachHarness('a budget, with the usage projection dead', (harness) => {
 
     const refused = await decklog(environmentOf(stage, owner), ['send', id, 'More']);
     expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining('The budget is spent') });
+    await expect(owner.compact(id)).rejects.toThrow('The budget is spent');
     const { person: operator } = await stage.join(id);
     await expect(operator.setBudget(id, 100)).rejects.toMatchObject({ code: 'forbidden' });
 

@@ -1,5 +1,5 @@
 import { useCallback, useState, type ReactNode } from 'react';
-import { dollars, spentInWords } from '../../../libs/client/index.js';
+import { DecklogError, dollars, spentInWords } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useAnswer, useLive } from '../api/use-answer.js';
 import { Button } from '../ui/button.js';
@@ -77,9 +77,11 @@ export function DailyCaps(): ReactNode {
   if (!caps) return null;
   const { installation, eachPerson, people } = caps;
   const rows = [...(installation ? [{ person: 'All together', ...installation }] : []), ...people];
-  const save = (field: (name: string) => string): Promise<void> => {
+  const save = async (field: (name: string) => string): Promise<void> => {
     const limitIn = (name: string): number | null => dollarsIn(field(name)) ?? null;
     const person = field('person').trim();
+    if (!person && limitIn('own'))
+      throw new DecklogError('invalid_input', 'Name the person whose cap that is.');
     const own = person ? [{ person, limitUsd: limitIn('own') }] : [];
     const body = { installation: limitIn('installation'), eachPerson: limitIn('eachPerson'), people: own };
     return client.request('PATCH caps', { body }).then(reload);

@@ -1,3 +1,4 @@
+import { isBudgetReason } from '../../contracts/conversation-reasons.js';
 import {
   QuestionMark,
   type CallMark,
@@ -37,14 +38,15 @@ export function withMarks(known: Marks, received: Mark[], from: 'feed' | 'page')
 /** What a stop's outcome rests on. Only processes that were seen to end are ever called a proof. */
 export function evidenceInWords({ code, outcome, processes, attestation }: StopMark): string {
   const alive = processes.filter(({ endedAt }) => endedAt === null).length;
+  const isInterrupt = code === 'interrupted' || isBudgetReason(code);
   if (attestation) return `${attestation.by} stated: "${attestation.statement}"`;
-  if (outcome === 'proved' && code === 'interrupted')
+  if (outcome === 'proved' && isInterrupt)
     return 'The agent confirmed that its turn is over. A program that it detached may still run.';
   if (outcome === 'proved' && processes.length === 0) return 'Proof: no process of the agent was left.';
   if (outcome === 'proved')
     return `Proof: every process of the agent was seen to end, ${processes.length} in all.`;
   if (outcome !== 'uncertain') return '';
-  if (code === 'interrupted') return 'The agent did not confirm that its turn is over.';
+  if (isInterrupt) return 'The agent did not confirm that its turn is over.';
   if (processes.length === 0) return 'Its host has not answered.';
   return alive > 0
     ? `Of its ${processes.length} known processes, ${alive} may still run.`

@@ -4,6 +4,7 @@ import type { Decide } from '../../event-sourcing/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
 import { requireController, requireRightToStop } from '../domain/access/control.js';
 import { holdPrompt } from '../domain/prompts/queue.js';
+import { whyNotSpend } from '../domain/runs/budget.js';
 import { resetNativeSession } from '../domain/runs/runs.js';
 import type { Conversation } from '../domain/state/conversation.js';
 import type { ConversationEvent } from '../domain/state/events.js';
@@ -14,6 +15,7 @@ import { answerQuestion, switchPlanning } from '../domain/turns/dialogs.js';
 import { policyOf, switchPolicy } from '../domain/turns/policy.js';
 import { Dispatcher } from '../processes/dispatcher.js';
 import { Conversations } from '../projections/conversations.js';
+import { CapWatch } from '../projections/spending.js';
 
 /** What whoever has control does over HTTP. Prompts, approvals and ordinary stops come over the socket. */
 @Routes()
@@ -22,6 +24,7 @@ export class ControlRoutes {
     private readonly commands: ConversationCommands,
     private readonly conversations: Conversations,
     private readonly dispatcher: Dispatcher,
+    private readonly caps: CapWatch,
   ) {}
 
   readonly handlers: Handlers = {
@@ -47,7 +50,12 @@ export class ControlRoutes {
     },
     'POST conversations/:id/compaction': async (call) => {
       const asked = await this.asController(call, 'send', (conversation, context) =>
-        requestCompaction(conversation, call.caller.id, context),
+        requestCompaction(
+          conversation,
+          call.caller.id,
+          whyNotSpend(conversation, conversation.payer, this.caps.reached),
+          context,
+        ),
       );
       const after = await this.conversations.until(
         call.id,

@@ -73,6 +73,8 @@ export function createFork(
       title: fork.title ?? titleFrom(`Fork of ${source.title}`),
       isolation: 'worktree',
       choice: source.choice,
+      budget: source.budget ?? undefined,
+      planning: source.planning,
       start: ref ? { ref } : undefined,
       placement: { ...placement, workspace: { ...placement.workspace, grants } },
       resumes: start.memory && context.id,

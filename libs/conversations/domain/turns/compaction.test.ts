@@ -12,7 +12,7 @@ import {
 import { requestCompaction, requireCompacted, runningCompaction } from './compaction.js';
 
 const requested = act((scenario) =>
-  scenario.decide((state, context) => requestCompaction(state, 'owner', context)),
+  scenario.decide((state, context) => requestCompaction(state, 'owner', undefined, context)),
 );
 const ends = (problem) => (scenario) =>
   scenario.observe({ type: 'compaction-ended', compaction: runningCompaction(scenario.state), problem });

@@ -1,4 +1,10 @@
-import { DecklogError, REASONS, type Observation } from '../../../contracts/index.js';
+import {
+  BUDGET_REASONS,
+  DecklogError,
+  REASONS,
+  type BudgetReason,
+  type Observation,
+} from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
 import type { CompactionEvent, ConversationEvent } from '../state/events.js';
@@ -9,6 +15,7 @@ import { notice } from './messages.js';
 export function requestCompaction(
   conversation: Conversation,
   actor: string,
+  overspent: BudgetReason | undefined,
   context: CommandContext,
 ): ConversationEvent[] {
   if (conversation.binding.admission !== 'open')
@@ -16,6 +23,7 @@ export function requestCompaction(
   if (runningCompaction(conversation)) return [];
   if (isWorking(conversation))
     throw new DecklogError('refused', 'The agent is working.', 'Wait for its turn to end, or interrupt it.');
+  if (overspent) throw new DecklogError('refused', BUDGET_REASONS[overspent]);
   return [
     { type: 'compaction-requested', compaction: `${context.id}.compaction` },
     ...notice(`${actor} asked the agent to compact its context.`, context),
