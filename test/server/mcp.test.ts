@@ -57,6 +57,13 @@ it("holds a conversation at /mcp as its token's actor, whose run has the kind mc
   expect(await call('read_execution', { id: run.id })).toContain('Turn by');
   expect(await person.getBudget(conversation)).toMatchObject({ limitUsd: 10 });
 
+  const task = { title: 'Unasked', prompt: 'Nothing', checks: ['touch unasked'] };
+  await expect(call('submit_task', { ...task, isolation: 'shared' })).rejects.toThrow('cannot approve');
+  await expect(call('submit_task', { ...task, kind: 'api' })).rejects.toThrow('cannot approve');
+  await expect(call('submit_task', { ...task, land: 'base' })).rejects.toThrow('cannot land');
+  const fork = await person.checkouts.fork(conversation, {});
+  expect(await person.getBudget(fork.conversation)).toMatchObject({ limitUsd: 10, costUsd: 0 });
+
   await expect(call('send_prompt', { id })).rejects.toThrow('text');
   await expect((await overHttp((await stage.person()).token)).call('read_diff', { id })).rejects.toThrow(
     'No conversation of yours',
@@ -70,9 +77,9 @@ it('as "decklog mcp" has no tool that approves, and says what waits for a person
   const { client, json } = await connected(
     new StdioClientTransport({ command: process.execPath, args: [MAIN, 'mcp'], env }),
   );
-  expect((await client.listTools()).tools.map(({ name }) => name).join()).not.toMatch(
-    /approv|allow|policy|answer/,
-  );
+  const { tools } = await client.listTools();
+  expect(JSON.stringify(tools)).not.toMatch(/\(\?!|"enum":\[[^"]/);
+  expect(tools.map(({ name }) => name).join()).not.toMatch(/approv|allow|policy|answer/);
   const { conversation: id } = await json('start_conversation', { ...PLACE, isolation: 'shared' });
   expect(await json('send_prompt', { id, text: stage.model.prompt(shell('touch x')) })).toMatchObject({
     status: { state: 'needs-you' },

@@ -39,7 +39,10 @@ const TASKS: Reach[] = [
 /** Nothing here may answer an approval, change a policy or a rule, or make a credential or a grant. */
 const NO_APPROVE: Reach[] = [
   ...TASKS,
+  'GET actors',
   'GET seats',
+  'GET capabilities/:id',
+  'GET audit/key',
   'GET workspaces',
   'GET worktrees',
   'GET search',
@@ -59,6 +62,7 @@ const NO_APPROVE: Reach[] = [
   'POST conversations',
   'GET conversations/:id',
   'PATCH conversations/:id',
+  'GET conversations/:id/grants',
   'GET conversations/:id/page',
   'GET conversations/:id/marks',
   'GET conversations/:id/status',
@@ -82,6 +86,7 @@ const NO_APPROVE: Reach[] = [
   'GET conversations/:id/checkout',
   'GET conversations/:id/landing',
   'GET conversations/:id/review',
+  'PUT conversations/:id/review/viewed',
   'POST conversations/:id/comments',
   'DELETE conversations/:id/comments/:comment',
   'POST conversations/:id/review/prompt',

@@ -8,7 +8,9 @@ import {
   UNATTENDED_BUDGET_USD,
   type Inventory,
   type Isolation,
+  type PolicyMode,
   type SeatOffer,
+  type TokenScope,
   type WorkspaceOffer,
 } from '../../contracts/index.js';
 import {
@@ -36,7 +38,7 @@ const DEFAULT_FIX_ROUNDS = 3;
 
 interface Submit {
   id: string;
-  submitter: Actor;
+  submitter: Actor & { scope?: TokenScope };
   token?: string | null;
   submission: Submission;
   /** Only what the submitter may use. */
@@ -176,6 +178,8 @@ function specify({ submitter, submission, inventory, workersAbout, earlier }: Su
       'The workspace names no forge, so it can have no pull request.',
       'Ask an admin to set its "forge".',
     );
+  if (submitter.scope === 'no-approve')
+    requireNeedlessOfApproval(submission, seat && startingPolicy(seat, isolation));
 
   const warnings = [
     ...unready('seat', seat),
@@ -208,6 +212,22 @@ function specify({ submitter, submission, inventory, workersAbout, earlier }: Su
     },
     warnings,
   };
+}
+
+/** A check is a command that nobody approves, so it would be a way round a policy that asks. */
+function requireNeedlessOfApproval({ land, checks = [] }: Submission, mode: PolicyMode | null): void {
+  if (land)
+    throw new DecklogError(
+      'forbidden',
+      'This token cannot land.',
+      'Leave that out, and have a person land it.',
+    );
+  if (checks.some((check) => check !== PAYLOAD_CHECK) && mode !== 'sandboxed' && mode !== 'auto')
+    throw new DecklogError(
+      'forbidden',
+      'This token cannot approve, so it can give checks only where the agent runs commands unasked.',
+      'Choose a seat and an isolation whose policy is "sandboxed" or "auto", or leave the checks out.',
+    );
 }
 
 /** A check must fit a result, or no worker could ever report it. */
