@@ -35,3 +35,8 @@ it('advises only commands and options that exist, in the command, the server and
   expect([...advice, 'decklog archive'].filter((one) => !exists(one))).toEqual([]);
   expect(['decklog shelve', 'decklog task shelve', 'decklog stop ID --now'].filter(exists)).toEqual([]);
 });
+
+it('lists every command under a heading of the help', () => {
+  const ungrouped = program.commands.filter((command) => !command.helpGroup());
+  expect(ungrouped.map((command) => command.name())).toEqual([]);
+});
