@@ -25,7 +25,7 @@ export function mcpServer(address: Pick<ClientOptions, 'url' | 'token'>): McpSer
     tools: [...TOOLS].map(([name, { description, input, readOnly }]) => ({
       name,
       description,
-      inputSchema: standardSchema(input) as { type: 'object' },
+      inputSchema: JSON.parse(JSON.stringify(standardSchema(input), portable)) as { type: 'object' },
       annotations: { readOnlyHint: readOnly },
     })),
   }));
@@ -37,6 +37,8 @@ export function mcpServer(address: Pick<ClientOptions, 'url' | 'token'>): McpSer
         fetch: (url, init) =>
           fetch(url, { ...init, signal, headers: { ...(init?.headers as object), [VIA_HEADER]: 'mcp' } }),
       });
+      // A cancelled wait may hold a socket.
+      signal.addEventListener('abort', () => client.close());
       try {
         const tool = TOOLS.get(params.name);
         if (!tool) throw new DecklogError('not_found', `There is no tool named ${params.name}.`);
@@ -58,6 +60,13 @@ export function mcpServer(address: Pick<ClientOptions, 'url' | 'token'>): McpSer
     },
   );
   return mcp;
+}
+
+/** Not every client takes a pattern that looks ahead, or an enum that is not of strings. A call is checked in full. */
+function portable(key: string, value: unknown): unknown {
+  return key === 'pattern' || (key === 'enum' && typeof (value as unknown[])[0] !== 'string')
+    ? undefined
+    : value;
 }
 
 function shortened(text: string): string {

@@ -68,7 +68,7 @@ export const TOOLS = new Map(
     ),
     start_conversation: tool(
       'acts',
-      'Start an agent, in a worktree of its own if the workspace can have one. Then call send_prompt.',
+      'Start an agent, in a worktree of its own if the workspace can have one. A budget is in dollars. Then call send_prompt.',
       ROUTES['POST conversations'].body.properties,
       async (client, wanted) => {
         const [seats, workspaces] = await Promise.all([client.listSeats(), client.listWorkspaces()]);
@@ -135,7 +135,7 @@ export const TOOLS = new Map(
         writeTranscript(
           await readTranscript(client, await client.resolveId(id, 'conversation'), limit),
           'markdown',
-        ),
+        ) || 'Nothing has been said.',
     ),
     read_diff: tool(
       'reads',
@@ -146,7 +146,7 @@ export const TOOLS = new Map(
     ),
     submit_task: tool(
       'acts',
-      'Hand work to an unattended agent. The checks are shell commands that must pass afterwards. Then call follow_task.',
+      'Hand work to an unattended agent. The checks are shell commands that must pass afterwards, a budget is in dollars, and "after" takes whole ids of tasks. Then call follow_task.',
       Submission.properties,
       (client, submission) => client.submitTask(submission),
     ),
@@ -207,6 +207,10 @@ export const TOOLS = new Map(
   }),
 );
 
-function inBrief({ approval, ...turn }: TurnResult): object {
-  return { ...turn, ...(approval && { waitsForAPersonToApprove: approval.intentDisplay.text }) };
+function inBrief({ approval, question, ...turn }: TurnResult): object {
+  return {
+    ...turn,
+    waitsForAPersonToApprove: approval?.intentDisplay.text,
+    waitsForAPersonToAnswer: question?.plan ?? question?.parts,
+  };
 }

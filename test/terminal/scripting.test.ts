@@ -2,7 +2,9 @@ import { execFile, execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { hold, say, shell } from '../support/scripted-model.js';
+import { askAboutPaint } from '../support/agent-steps.js';
+import { LossyLink } from '../support/lossy-link.js';
+import { callTool, hold, say, shell } from '../support/scripted-model.js';
 import { Stage } from '../support/stage.js';
 import { decklog, environmentOf, MAIN } from './command-line.js';
 
@@ -70,17 +72,50 @@ it("shows the transcript in each format, where an agent's text stays text", asyn
   ]);
 });
 
+it('prints a question or a plan that waits, with the command that answers it', async () => {
+  await stage.admin.switchPlanning(id, true);
+  const plan = callTool('ExitPlanMode', {});
+  await run('send', '--no-wait', stage.model.prompt(askAboutPaint, plan, say('Painted.')));
+  const asked = await run('wait');
+  expect(asked).toMatchObject({ code: 8, stderr: expect.stringMatching(/Walls\?[^]*Doors\?[^]*2\. Blue/) });
+  const [, question] = /--question (\S+) NUMBER NUMBER/.exec(asked.stderr);
+  expect(await run('answer', '1')).toMatchObject({ code: 2, stderr: expect.stringContaining('2 answers') });
+  const answered = await run('answer', '--json', '--question', question, '1,2', 'Green');
+  expect(JSON.parse(answered.stdout).answers).toEqual([['Red', 'Blue'], ['Green']]);
+  expect(await run('wait')).toMatchObject({ code: 8, stderr: expect.stringContaining('Accept it with') });
+  expect((await run('answer', '--question', question, 'y')).code).toBe(4);
+  await run('answer', 'y');
+  expect(await run('wait')).toMatchObject({ code: 0, stdout: 'Painted.\n' });
+  expect(await stage.admin.getPolicy(id)).toMatchObject({ planning: false });
+});
+
+it('sends a prompt once, and prints its answer, though the reply to its request is lost', async () => {
+  const prompt = stage.model.prompt(say('Once'));
+  const firstReply = await stage.admin.requestRaw('GET me');
+  const length = [...firstReply.headers].join('\r\n').length + (await firstReply.text()).length;
+  // Enough for the first answer, but not for the second.
+  const link = await LossyLink.to(stage.server.url, () => (link.spent === 0 ? length + 100 : Infinity));
+  const env = { ...environmentOf(stage, stage.admin), DECKLOG_URL: link.url };
+  expect(await decklog(env, ['send', id, prompt])).toEqual({
+    code: 0,
+    stdout: 'Once\n',
+    stderr: expect.stringContaining('Trying again'),
+  });
+  expect(stage.model.deliveries(prompt)).toBe(1);
+});
+
 it('renames, and completes commands, options and ids in bash', async () => {
   await run('rename', 'A', 'new', 'name');
   expect((await stage.admin.getConversation(id)).title).toBe('A new name');
   const script = `decklog() { "$NODE" "$MAIN" "$@"; }; source <(decklog completion bash)
     _get_comp_words_by_ref() { words=("\${TYPED[@]}"); cur=\${TYPED[-1]}; }
-    offer() { TYPED=(decklog "$@"); $(complete -p decklog | cut -d' ' -f3) 2>/dev/null; echo "\${COMPREPLY[*]}"; }
+    offer() { TYPED=(decklog "$@"); $(complete -p decklog | cut -d' ' -f5) 2>/dev/null; echo "\${COMPREPLY[*]}"; }
     offer appr; offer send --no-w; offer show ''`;
   const env = { ...environmentOf(stage, stage.admin), NODE: process.execPath, MAIN };
   expect(execFileSync('bash', ['-c', script], { env, encoding: 'utf8' })).toBe(
     `approve\n--no-wait\n${id.slice(0, 8)}\n`,
   );
+  expect((await decklog(env, ['complete', '--', 'send', id, '--file', 'RE'])).stdout).toBe(':0\n');
 });
 
 it("runs the manual's examples", async () => {

@@ -19,16 +19,20 @@ import {
 
 const EXIT_ON_SIGINT = 130;
 
+export function leaveOnCtrlC(conversation: string): void {
+  process.once('SIGINT', () => {
+    remark(`The agent goes on. To interrupt it: decklog stop ${shortId(conversation)}`);
+    process.exit(EXIT_ON_SIGINT);
+  });
+}
+
 /** Waits for the end of a prompt's turn, and sets the exit code by it. All that it prints goes to stderr. */
 export async function followTurn(
   { client, session }: OpenConversation,
   request: string,
 ): Promise<TurnResult> {
   const { conversation } = session;
-  process.once('SIGINT', () => {
-    remark(`The agent goes on. To interrupt it: decklog stop ${shortId(conversation)}`);
-    process.exit(EXIT_ON_SIGINT);
-  });
+  leaveOnCtrlC(conversation);
   const item = await client.getRecord(conversation, 'queueItem', `${request}.item`);
   narrate(session, request, item.createdAt);
 

@@ -1,16 +1,19 @@
+import { randomUUID } from 'node:crypto';
 import { readFile, stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { text as readText } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import type { HttpApi } from '../../../libs/client/http/http-api.js';
 import type { FileToUpload, Session } from '../../../libs/client/index.js';
+import { isPassing } from '../../../libs/client/options.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import type { TurnResult } from '../../../libs/contracts/index.js';
 import { connectByHttp } from '../connection.js';
 import { resolveId } from '../ids.js';
 import { jsonCommand, repeated } from '../terminal/flags.js';
 import { jsonLine, print, remark, shortId } from '../terminal/output.js';
-import { followTurn } from './narration.js';
+import { followTurn, leaveOnCtrlC } from './narration.js';
 import {
   claimForRoute,
   CONVERSATION_ARGUMENT,
@@ -56,7 +59,8 @@ export async function send(
     throw new DecklogError('invalid_input', 'The prompt is empty.', 'Give it as arguments, or on stdin.');
 
   const client = await connectByHttp();
-  const id = await resolveId(client, name);
+  // Only a server that has answered once is waited for.
+  const [id] = await Promise.all([resolveId(client, name), client.me()]);
   const prompt: Prompt = { text, takeOver, command };
   let ownAnswer: string | null | undefined;
   if (command ?? file.length > 0)
@@ -70,14 +74,30 @@ export async function send(
   if (ownAnswer) return;
 
   const queued = await queuePrompt(client, id, prompt);
-  if (wait === false) print({ json }, queued, ({ request }) => request);
-  else
-    await withConversation(id, async (open) => printTurn({ json }, await followTurn(open, queued.request)));
+  if (wait === false) return print({ json }, queued, ({ request }) => request);
+  leaveOnCtrlC(id);
+  await patiently(() =>
+    withConversation(id, async (open) => printTurn({ json }, await followTurn(open, queued.request))),
+  );
+}
+
+/** A script that was told of a failure would send again what may have been queued. */
+async function patiently<Result>(attempt: () => Promise<Result>): Promise<Result> {
+  for (let isFirst = true; ; isFirst = false) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!isPassing(error)) throw error;
+      if (isFirst) remark(`${error.message} Trying again.`);
+      await sleep(1000);
+    }
+  }
 }
 
 /** The route's advice is for a program, so two refusals are put in the command's words. */
 function queuePrompt(client: HttpApi, id: string, prompt: Prompt): Promise<TurnResult> {
-  return client.sendPrompt(id, prompt).catch(async (error: unknown) => {
+  const idempotencyKey = randomUUID();
+  return patiently(() => client.sendPrompt(id, prompt, { idempotencyKey })).catch(async (error: unknown) => {
     const { message } = error as Error;
     if (message.endsWith('has control of this conversation.'))
       throw new DecklogError('forbidden', message, 'Add --take-over to take it from them.');

@@ -2,14 +2,20 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { isPassing } from '../../../libs/client/options.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
-import type { Approval } from '../../../libs/contracts/index.js';
+import type { Approval, QuestionMark } from '../../../libs/contracts/index.js';
 import { connectByHttp } from '../connection.js';
 import { resolveId } from '../ids.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { choice, jsonCommand, wholeNumber } from '../terminal/flags.js';
-import { print, remark, shortId, type OutputFlags } from '../terminal/output.js';
+import { counted, print, remark, shortId, type OutputFlags } from '../terminal/output.js';
 import { confirmed } from '../terminal/questions.js';
-import { CONVERSATION_ARGUMENT, TAKE_OVER_FLAG, type ControlFlags } from './open-conversation.js';
+import {
+  claimForRoute,
+  CONVERSATION_ARGUMENT,
+  TAKE_OVER_FLAG,
+  withConversation,
+  type ControlFlags,
+} from './open-conversation.js';
 import { exitCodeOfTurn, isOpen, printTurn, turnEnding } from './wording.js';
 
 /** Short enough for any proxy. */
@@ -18,7 +24,7 @@ const SHOWN_DIGEST_LENGTH = 12;
 
 type AnswerFlags = ControlFlags & { digest?: string; yes?: boolean };
 
-/** The commands by which a script follows a conversation, with no socket. */
+/** The commands by which a script follows a conversation. */
 export function addScriptingCommands(program: Command): void {
   jsonCommand(program, 'wait', 'wait until the latest turn is over or needs a person, and print its answer')
     .argument(...CONVERSATION_ARGUMENT)
@@ -40,6 +46,16 @@ export function addScriptingCommands(program: Command): void {
       .action((conversation: string, flags: AnswerFlags) => answer(conversation, allow, flags));
     if (allow) command.option('-y, --yes', 'allow the first that waits, unseen');
   }
+  jsonCommand(program, 'answer', "answer the agent's question, or accept or decline its plan")
+    .argument(...CONVERSATION_ARGUMENT)
+    .argument(
+      '[answers...]',
+      'one for each part: a number, several as 1,3, or words; for a plan, y, n or words',
+    )
+    .option('--question <id>', 'only this question, as "wait" prints')
+    .option('--skip', 'decline to answer')
+    .option(...TAKE_OVER_FLAG)
+    .action(answerQuestion);
   jsonCommand(program, 'rename', 'give a conversation another title')
     .argument(...CONVERSATION_ARGUMENT)
     .argument('<title...>', 'the new title')
@@ -79,6 +95,7 @@ async function wait(
   const needsPerson = turn.status?.state === 'needs-you';
   process.exitCode = needsPerson ? EXIT.needsPerson : EXIT.timedOut;
   if (turn.approval) await showApproval(turn.approval, true);
+  else if (turn.question) await showQuestion(id, turn.question);
   else
     remark(
       needsPerson
@@ -129,6 +146,42 @@ async function answer(name: string, allow: boolean, flags: AnswerFlags): Promise
     body: { allow, intentDigest: approval.intentDigest, takeOver },
   });
   print(flags, turn, () => `${allow ? 'Allowed' : 'Denied'} ${approval.tool}.`);
+}
+
+async function answerQuestion(
+  name: string,
+  lines: string[],
+  flags: ControlFlags & { question?: string; skip?: boolean },
+): Promise<void> {
+  const { answerIn } = await import('./screen/agent-question.js');
+  await withConversation(name, async ({ client, session, item: { conversation } }) => {
+    const { items } = await client.listQuestions(conversation);
+    const question = items.find(({ id }) => id.startsWith(flags.question ?? ''));
+    if (!question)
+      throw new DecklogError('not_found', `No ${flags.question ? 'such ' : ''}question waits for an answer.`);
+    const parts = flags.skip ? [] : question.parts;
+    if (lines.length !== parts.length) {
+      await showQuestion(conversation, question);
+      throw new DecklogError(
+        'invalid_input',
+        `It takes ${counted(question.parts.length, 'answer')}, or --skip.`,
+      );
+    }
+    const answers = parts.map((part, index) => answerIn(lines[index] ?? '', { question, part }));
+    await claimForRoute(session, flags.takeOver);
+    await client.answerQuestion(conversation, question.id, answers);
+    print(flags, { question: question.id, answers }, () => 'Answered.');
+  });
+}
+
+async function showQuestion(conversation: string, question: QuestionMark): Promise<void> {
+  const { questionCards } = await import('./screen/agent-question.js');
+  const answers = question.plan === null ? question.parts.map(() => 'NUMBER').join(' ') : 'y';
+  const command = `decklog answer ${shortId(conversation)} --question ${shortId(question.id)} ${answers}`;
+  const cards = questionCards(question, process.stderr.columns || 100);
+  remark(
+    [...cards.slice(1), `${question.plan === null ? 'Answer' : 'Accept'} it with: ${command}`].join('\n'),
+  );
 }
 
 async function showApproval(approval: Approval, withCommand: boolean): Promise<void> {

@@ -105,7 +105,11 @@ export function errorOf(detail: ErrorDetail): DecklogError {
 }
 
 export function unreachable({ url }: ClientOptions, cause?: unknown): DecklogError {
-  const remedy = 'Check the address, and that the server is running.';
+  // Node's `fetch` wraps the socket's error.
+  const { code, message } = ((cause as Error | undefined)?.cause ?? cause ?? {}) as Error & { code?: string };
+  const remedy = /CERT|UNABLE_TO_VERIFY/.test(code ?? '')
+    ? `Its certificate was refused: ${message}. For a private CA, name its file in NODE_EXTRA_CA_CERTS.`
+    : 'Check the address, and that the server is running.';
   return new DecklogError('unavailable', `Decklog does not answer at ${url}.`, remedy, { cause });
 }
 

@@ -13,7 +13,7 @@ import {
 } from '../chat/primitives.js';
 import { Receipt } from '../chat/requests.js';
 import { CohortProof, EffectReport, Stop, TurnProof } from '../chat/stops.js';
-import { ConversationStatus } from '../conversation-status.js';
+import { ConversationStatus, QuestionMark } from '../conversation-status.js';
 import { itemsOf } from '../resources.js';
 import { GRANTEES } from '../roles.js';
 import { Flag, optional, tagged } from './route.js';
@@ -31,6 +31,7 @@ export const TurnResult = closed({
   }),
   status: nullable(ConversationStatus),
   approval: nullable(described(Approval, 'The first that waits.')),
+  question: nullable(described(QuestionMark, 'The first question or plan that waits.')),
 });
 export type TurnResult = Static<typeof TurnResult>;
 
@@ -63,7 +64,9 @@ export const TURN_ROUTES = tagged('Turns', {
       {
         text: Text,
         attachments: Type.Optional(described(list(Id, MAX_ATTACHMENTS), 'Complete uploads of your own.')),
-        command: Type.Optional(described(Flag, 'Act on a /command and on @paths, which are otherwise plain text.')),
+        command: Type.Optional(
+          described(Flag, 'Act on a /command and on @paths, which are otherwise plain text.'),
+        ),
         resume,
         takeOver,
       },

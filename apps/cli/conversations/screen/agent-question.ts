@@ -10,7 +10,7 @@ import {
 } from '../../../../libs/client/index.js';
 import { holderOfControl } from '../open-conversation.js';
 import { READING_TIME_MS } from './approval.js';
-import { BLANK, linesOf, type Line } from './terminal.js';
+import { BLANK, linesOf, rowsOf, type Line } from './terminal.js';
 
 /** One part of a question, with the answers to the parts before it. */
 export interface AskedPart {
@@ -51,10 +51,7 @@ export class AgentQuestion {
   }
 
   async answer(session: Session, { question, part, earlier }: AskedPart, line: string): Promise<void> {
-    const answers =
-      line === '/skip'
-        ? []
-        : [...earlier, question.plan === null ? choicesIn(line, part) : [verdictIn(line)]];
+    const answers = line === '/skip' ? [] : [...earlier, answerIn(line, { question, part })];
     if (answers.length > 0 && answers.length < question.parts.length)
       this.given = { id: question.id, answers };
     else await session.answer(question, answers);
@@ -69,6 +66,17 @@ export function howToAnswer({ question, part: { options, multiple, free } }: Ask
     free && 'your own answer',
   ];
   return `Type ${ways.filter(Boolean).join(', or ')} · /skip declines`;
+}
+
+export function answerIn(line: string, { question, part }: Omit<AskedPart, 'earlier'>): string[] {
+  return question.plan === null ? choicesIn(line, part) : [verdictIn(line)];
+}
+
+/** All its parts at once, for a script. */
+export function questionCards(question: QuestionMark, width: number): string[] {
+  return question.parts
+    .flatMap((part, index) => card({ question, part, earlier: Array.from({ length: index }, () => []) }))
+    .flatMap((line) => rowsOf(line, width));
 }
 
 function verdictIn(line: string): string {

@@ -156,6 +156,7 @@ function requirePossible(conversation: Conversation, { caller, takeOver, operati
     connection: caller.id,
     target: targetOf(conversation),
   });
+  if (obstacle === 'admission-closed' && conversation.archived) throw new Refusal('archived');
   if (obstacle === 'admission-closed' && conversation.binding.state === 'stopped')
     throw new DecklogError('refused', 'The agent is not running.', 'Send a prompt with "resume": true.');
   if (obstacle) throw new Refusal(obstacle);

@@ -65,6 +65,7 @@ export class TurnResults {
       answer: state === 'finished' || state === 'failed' ? this.answerTo(conversation, prompt) : '',
       status: this.statuses.find(id) ?? null,
       approval: (await this.approvals(conversation))[0] ?? null,
+      question: this.statuses.questionsOf(conversation)[0] ?? null,
     };
   }
 
