@@ -52,7 +52,10 @@ export class CheckRunner {
   /** Resolves once they have let go of that worktree. */
   async endIn(worktree: string): Promise<void> {
     const there = [...this.running.values()].filter((order) => order.worktree === worktree);
-    await Promise.all(there.flatMap(({ id }) => [this.end(id), this.outcomes.get(id)]));
+    for (const { id } of there) {
+      await this.end(id);
+      await this.outcomes.get(id);
+    }
   }
 
   async close(): Promise<void> {
