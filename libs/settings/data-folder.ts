@@ -2,7 +2,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'better-sqlite3';
-import { isUuid } from '../agent-host/ids.js';
+import { isUuid } from '../agent-host/index.js';
 import { DecklogError } from '../contracts/index.js';
 import { ADMIN_TOKEN_FILE, readSaved, URL_FILE } from './local-files.js';
 
