@@ -69,15 +69,16 @@ export async function fillReadModels(file: string, entries: number): Promise<num
       JSON.stringify({ state: { title: `Conversation ${number}`, creator }, head }),
     );
     const observers = [creator, 'admin', ...(number === 0 ? ['guest'] : [])];
-    executions.setObservers(
+    executions.setObservers({
       id,
-      observers.map((actor) => ({
+      creator,
+      grants: observers.map((actor) => ({
         actor,
         state: 'active',
         capabilities: ['observe'],
         expiresAt: '2999-01-01T00:00:00Z',
       })),
-    );
+    });
   });
   for (let number = 0; number * ENTRIES_PER_CONVERSATION < entries; number += 1) writeConversation(number);
   database.close();

@@ -3,6 +3,8 @@ import assert from 'node:assert/strict';
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { Indexer } from '../libs/search/thread/indexer.js';
+import { Mask } from '../libs/withholding/domain/mask.js';
 import { SearchEngine } from '../libs/search/thread/search-engine.js';
 import { fillReadModels, NEEDLE } from './search-corpus.js';
 
@@ -35,9 +37,9 @@ function timed<Result>(work: () => Result): { result: Result; ms: number; cpuMs:
   return { result, ms: performance.now() - began, cpuMs: (user + system) / 1000 };
 }
 
-function catchUp(engine: SearchEngine, what: string): void {
+function catchUp(indexer: Indexer, what: string): void {
   const { ms, cpuMs } = timed(() => {
-    while (!engine.indexer.takeTurn());
+    while (!indexer.takeTurn());
   });
   const perSecond = Math.round((1000 * ENTRIES) / ms);
   console.log(
@@ -47,8 +49,9 @@ function catchUp(engine: SearchEngine, what: string): void {
 
 try {
   const textBytes = await fillReadModels(files.readModels, ENTRIES);
-  const engine = new SearchEngine(files, []);
-  catchUp(engine, 'Indexing');
+  const engine = new SearchEngine(files);
+  const [indexer, mask] = [engine.indexer([]), new Mask([])];
+  catchUp(indexer, 'Indexing');
   console.log(
     `${Math.round(textBytes / 1e6)} MB of text, ${Math.round(statSync(files.index).size / 1e6)} MB of index`,
   );
@@ -58,7 +61,9 @@ try {
   for (const [name, query] of Object.entries(QUERIES)) {
     for (const id of VIEWERS) {
       const viewer = { id, seesAllExecutions: id !== 'guest', seesTasks: id !== 'guest' };
-      const runs = Array.from({ length: RUNS }, () => timed(() => engine.find({ viewer, query, limit: 20 })));
+      const runs = Array.from({ length: RUNS }, () =>
+        timed(() => engine.find({ viewer, query, limit: 20 }, mask)),
+      );
       const { result, ms, cpuMs } = runs.sort((one, other) => one.ms - other.ms)[RUNS >> 1];
       assert.equal(result.hits.length === 0, name === 'no entry', `${name}, for ${id}`);
       (table[name] ??= {})[id] = `${ms.toFixed(1)} ms (CPU ${cpuMs.toFixed(0)}), ${result.hits.length} hits`;
@@ -67,8 +72,8 @@ try {
   }
   console.table(table);
 
-  engine.indexer.withhold([NEEDLE]);
-  catchUp(engine, 'Taking a withheld secret out');
+  indexer.withhold([NEEDLE]);
+  catchUp(indexer, 'Taking a withheld secret out');
   engine.close();
   assert.ok(slowestMs < MAX_MS, `The slowest query took ${Math.round(slowestMs)} ms.`);
 } finally {

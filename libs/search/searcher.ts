@@ -1,7 +1,5 @@
 import { performance } from 'node:perf_hooks';
-import { Worker } from 'node:worker_threads';
 import { Injectable, type OnApplicationBootstrap, type OnModuleDestroy } from '@nestjs/common';
-import { createBirpc, type BirpcReturn } from 'birpc';
 import { filter, interval, map, pairwise, type Observable, type Subscription } from 'rxjs';
 import { DecklogError } from '../contracts/index.js';
 import { ChatFeed } from '../conversations/index.js';
@@ -19,10 +17,10 @@ import { Executions } from '../executions/index.js';
 import { DataFolder, Settings } from '../settings/index.js';
 import { taskStreams } from '../tasks/index.js';
 import { WithheldSecrets } from '../withholding/index.js';
-import { SearchEngine, type Search } from './thread/search-engine.js';
-import type { ThreadCalls } from './thread/search-thread.js';
+import type { Search } from './thread/search-engine.js';
 import { valuesOf } from './thread/source.js';
 import type { TaskText } from './thread/sources.js';
+import { searchStopped, SearchThreads } from './threads.js';
 
 /** Tasks are otherwise kept only as states, and the index needs a table that it can follow. */
 @Projection({
@@ -52,16 +50,15 @@ export class TaskTexts extends ReadModel {
 
 /** The thread starts this long after the server, or after a failure, unless a search needs it sooner. */
 const START_DELAY_MS = 15_000;
-const MAX_CATCH_UP_MS = 1000;
 const MAX_WAITING_SEARCHES = 64;
 
-/** Runs the search thread, so that neither indexing nor a slow query holds up an append. */
+/** Runs the search threads, so that neither indexing nor a slow query holds up an append. */
 @Injectable()
 export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
   private readonly folder: DataFolder;
   /** The projections whose tables the thread reads. */
   private readonly sources: ProjectionStatus[];
-  private thread?: BirpcReturn<ThreadCalls>;
+  private threads?: SearchThreads;
   private exited?: Promise<void>;
   private starter?: NodeJS.Timeout;
   private standingBack?: Subscription;
@@ -83,45 +80,42 @@ export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
 
   onApplicationBootstrap(): void {
     this.starter = setInterval(() => this.start(), START_DELAY_MS).unref();
-    const close = (): void => void this.thread?.close.asEvent();
+    const close = (): void => this.threads?.close();
     // The thread keeps its place by row ids, which a rebuild changes.
     this.repair.repaired.subscribe(close);
     for (const { changes } of this.sources) changes.subscribe({ error: close });
     // Indexing would take a core from the rush and its clients. A search still makes the index catch up.
-    this.standingBack = busyMoments().subscribe(() => void this.thread?.standBack.asEvent());
-    // Should it fail, the thread ends, and the next is started with the secrets.
-    this.withheld
-      .versions()
-      .subscribe(() => void this.thread?.withhold(this.secrets()).catch(() => undefined));
+    this.standingBack = busyMoments().subscribe(
+      () => void this.threads?.indexer.standBack.asEvent().catch(() => undefined),
+    );
+    this.withheld.versions().subscribe(() => this.threads?.withhold(this.secrets()));
   }
 
   async onModuleDestroy(): Promise<void> {
     this.isClosed = true;
     clearInterval(this.starter);
     this.standingBack?.unsubscribe();
-    await this.thread?.close.asEvent();
+    this.threads?.close();
     await this.exited;
   }
 
-  async find(search: Search): Promise<ReturnType<ThreadCalls['search']>> {
+  async find(search: Search): ReturnType<SearchThreads['search']> {
     for (const source of this.sources) source.requireCaughtUp();
     if (this.waiting >= MAX_WAITING_SEARCHES)
       throw new DecklogError('busy', 'Too many searches are waiting.', 'Try again shortly.');
     const { mask } = this.withheld;
     this.start();
-    if (!this.thread) throw stopped();
+    if (!this.threads) throw searchStopped();
     this.waiting += 1;
-    const answer = await this.thread
-      .search(search, Date.now() + MAX_CATCH_UP_MS)
-      .finally(() => (this.waiting -= 1));
+    const answer = await this.threads.search(search).finally(() => (this.waiting -= 1));
     // A snippet can hold part of a secret that was withheld meanwhile, which the mask on answers would miss.
     return mask === this.withheld.mask ? answer : this.find(search);
   }
 
   /** Deletes the index, whose terms outlast the rows that they came from. The next thread builds another. */
   async dropIndex(): Promise<void> {
-    while (this.thread) {
-      await this.thread.close.asEvent();
+    while (this.threads) {
+      this.threads.close();
       await this.exited;
     }
     deleteReadModels(this.folder.searchIndex);
@@ -129,45 +123,31 @@ export class Searcher implements OnApplicationBootstrap, OnModuleDestroy {
 
   /** The order of the index is the order of the hits, so nothing is indexed while one source is behind the others. */
   private start(): void {
-    if (this.thread || this.isClosed || this.sources.some(({ state }) => state !== 'caught-up')) return;
+    if (this.threads || this.isClosed || this.sources.some(({ state }) => state !== 'caught-up')) return;
     const { readModels, searchIndex: index } = this.folder;
     const versions = this.sources.map(({ options }) => options.version).join();
-    const workerData: ConstructorParameters<typeof SearchEngine> = [
-      { readModels, index },
-      this.secrets(),
-      versions,
-    ];
-    // What indexing makes is soon dead, so a larger nursery would only hold memory.
-    const resourceLimits = { maxYoungGenerationSizeMb: 6 };
-    const worker = new Worker(new URL('./search-thread.js', import.meta.url), { workerData, resourceLimits });
-    this.thread = createBirpc<ThreadCalls>(
-      {},
-      { post: (call) => worker.postMessage(call), on: (take) => worker.on('message', take), timeout: -1 },
-    );
     let isDamaged = false;
-    worker.on('error', (err) => {
-      // An error that has crossed from a thread keeps its cause, but not its class.
-      isDamaged = isDamage(err) || isDamage(err.cause);
-      this.log.error({ err }, 'Search failed, and will start again');
-    });
-    this.exited = new Promise((resolve) => worker.on('exit', resolve)).then(() => {
+    this.threads = new SearchThreads(
+      { files: { readModels, index }, secrets: this.secrets(), versions },
+      (err) => {
+        // An error that has crossed from a thread keeps its cause, but not its class.
+        isDamaged ||= isDamage(err) || isDamage(err.cause);
+        this.log.error({ err }, 'Search failed, and will start again');
+      },
+    );
+    this.exited = this.threads.exited.then(() => {
       if (isDamaged) {
         // The error does not say which of the thread's two files it is about.
         deleteReadModels(index);
         this.repair.examine();
       }
-      this.thread?.$close(stopped());
-      this.thread = undefined;
+      this.threads = undefined;
     });
   }
 
   private secrets(): string[] {
     return this.withheld.inForce.map(({ secret }) => secret);
   }
-}
-
-function stopped(): DecklogError {
-  return new DecklogError('unavailable', 'Search has stopped, and starts again.', 'Try again shortly.');
 }
 
 const WINDOW_MS = 250;

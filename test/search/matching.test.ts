@@ -1,3 +1,6 @@
+import Database from 'better-sqlite3';
+import { Sql } from '../../libs/event-sourcing/projections/sql.js';
+import { sourcesIn } from '../../libs/search/thread/sources.js';
 import fc from 'fast-check';
 import { IndexFile, matchExpression, scopeTerm, termsOf } from '../../libs/search/thread/index-file.js';
 import { parseQuery, snippetOf } from '../../libs/search/thread/matching.js';
@@ -99,17 +102,22 @@ it('takes any text as a query, and finds a text by itself', () => {
   fc.assert(property, { seed: 7, numRuns: 1000 });
 });
 
-it('asks by owner once all or very many of their conversations are shared, and still allows only those', () => {
+it('asks by owner once very many of their conversations are shared, and still allows only those', () => {
   const shared = Array.from({ length: 400 }, (_, number) => `shared-${number}`);
-  for (const name of [...shared, 'private']) index.subjectId('conversation', name, 'ann');
-  for (const name of ['small', 'unshared']) index.subjectId('conversation', name, 'bob');
-  index.subjectId('conversation', 'only', 'cy');
-  const sources = { conversation: { observedBy: () => [...shared, 'small', 'only'] } } as never;
+  const byOwner = { ann: shared, bob: ['small'], guest: ['own'] };
+  const database = new Database(':memory:').exec(
+    'CREATE TABLE execution_observers (actor, conversation, expires_at, starter); CREATE TABLE stopped_streams (stream)',
+  );
+  const observe = database.prepare('INSERT INTO execution_observers VALUES (?, ?, 9e15, ?)');
+  for (const [owner, names] of Object.entries(byOwner))
+    for (const name of names) observe.run('guest', name, owner);
+  observe.run('ann', 'private', 'ann');
+  const sources = sourcesIn(new Sql(database));
   const viewer = { id: 'guest', seesAllExecutions: false, seesTasks: false };
   const { scopes, allows } = sightOf(index, sources, viewer, { source: 'conversation' });
   expect(scopes.sort()).toEqual([
     ['conversation', 'owner', 'ann'],
-    ['conversation', 'owner', 'cy'],
+    ['conversation', 'owner', 'guest'],
     ['conversation', 'subject', 'small'],
   ]);
   expect(allows({ kind: 'conversation', subject: 'shared-7', owner: 'ann' })).toBe(true);

@@ -162,6 +162,20 @@ it('finds a word that is coloured, hyphenated softly, or cut between two entries
   ).toEqual([['conversation user'], ['conversation user'], ['conversation tool']]);
 });
 
+it('answers other searches while a slow one goes on', async () => {
+  const history = new History('pi');
+  for (let prompt = 0; prompt < 12; prompt += 1) history.prompt('x y '.repeat(10_000));
+  const file = join(stage.server.home, 'slow.jsonl');
+  writeFileSync(file, history.text);
+  await new FileImporter(owner.imports).import({ file, isNamed: true }, () => undefined);
+  await until(async () => !(await owner.search('walrus')).indexing);
+  let isOver = false;
+  const slow = owner.search(`"${'x y '.repeat(240)}y"`).finally(() => (isOver = true));
+  for (let quick = 0; quick < 3; quick += 1) await owner.search('kingfisher');
+  expect(isOver).toBe(false);
+  expect((await slow).items).toEqual([]);
+});
+
 it('is a command, whose exit code tells whether there is a hit', async () => {
   const run = (...args) => decklog(environmentOf(stage, owner), ['search', ...args]);
   const [shown, json, none] = await Promise.all([

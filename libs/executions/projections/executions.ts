@@ -3,13 +3,12 @@ import {
   DecklogError,
   ExecutionState,
   ExecutionView,
-  Grant,
   MEMBERS,
   requireExecutionId,
   type Actor,
 } from '../../contracts/index.js';
 import type { QueryOf } from '../../contracts/routes/index.js';
-import { conversationStreams } from '../../conversations/index.js';
+import { conversationStreams, type Conversation } from '../../conversations/index.js';
 import type { Position } from '../../event-log/index.js';
 import {
   on,
@@ -27,7 +26,9 @@ import { History } from './history.js';
 /** An agent's run is seen by grant alone. Any other is seen by members and admins, and by whoever reports it. */
 const VISIBLE = `
   CASE WHEN conversation IS NULL THEN :isMember OR owner = :actor
-  ELSE conversation IN (SELECT conversation FROM execution_observers WHERE actor = :actor AND expires_at > :now) END
+  ELSE EXISTS (
+    SELECT 1 FROM execution_observers seen WHERE actor = :actor AND seen.conversation = executions.conversation AND expires_at > :now
+  ) END
   AND ${StoppedStreams.notErased(`ifnull('conversation-' || conversation, 'execution-' || id)`)}`;
 const FIND_VISIBLE = `SELECT execution FROM executions WHERE id = :id AND ${VISIBLE}`;
 
@@ -55,7 +56,10 @@ export interface Listed {
     CREATE INDEX executions_by_receipt ON executions (listed_at, state, capability, owner, conversation);
     CREATE INDEX executions_by_change ON executions (position);
     CREATE INDEX executions_by_state ON executions (state, owner, conversation);
-    CREATE TABLE execution_observers (actor TEXT, conversation TEXT, expires_at INTEGER NOT NULL, PRIMARY KEY (actor, conversation));
+    CREATE TABLE execution_observers (
+      actor TEXT, conversation TEXT, expires_at INTEGER NOT NULL, starter TEXT NOT NULL, PRIMARY KEY (actor, conversation)
+    ) WITHOUT ROWID;
+    CREATE INDEX execution_observers_by_starter ON execution_observers (actor, starter);
     CREATE INDEX execution_observers_by_conversation ON execution_observers (conversation);
     ${Details.TABLES}${History.TABLES}`,
   stopsStreams: true,
@@ -71,7 +75,7 @@ export class Executions extends ReadModel<ExecutionChange> {
       this.write(id, state, events, position);
     }),
     on(conversationStreams, (step) => {
-      if (step.before?.grants !== step.after.grants) this.setObservers(step.id, step.after.grants);
+      if (step.before?.grants !== step.after.grants) this.setObservers(step.after);
       const run = agentRunAfter(step, (id) => this.find(id));
       if (!run) return;
       for (const { type } of run.events) {
@@ -136,15 +140,22 @@ export class Executions extends ReadModel<ExecutionChange> {
     );
   }
 
-  setObservers(conversation: string, grants: Grant[]): void {
+  observedBy(actor: string): string[] {
+    const select = `SELECT conversation FROM execution_observers
+      WHERE actor = ? AND expires_at > ? AND ${StoppedStreams.excluding('conversation', 'conversation')}`;
+    return this.sql.column(select, actor, Date.now());
+  }
+
+  setObservers({ id: conversation, grants, creator, startedBy = creator }: Conversation): void {
     this.sql.run('DELETE FROM execution_observers WHERE conversation = ?', conversation);
     for (const { actor, state, capabilities, expiresAt } of grants)
       if (state === 'active' && capabilities.includes('observe'))
         this.sql.run(
-          'REPLACE INTO execution_observers VALUES (?, ?, ?)',
+          'REPLACE INTO execution_observers VALUES (?, ?, ?, ?)',
           actor,
           conversation,
           Date.parse(expiresAt),
+          startedBy,
         );
   }
 

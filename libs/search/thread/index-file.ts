@@ -87,14 +87,6 @@ export class IndexFile {
     return this.sql.all(select, JSON.stringify(names));
   }
 
-  countOwned(kind: SearchKind, owner: string): number {
-    return this.sql.column(
-      'SELECT count(*) FROM subjects WHERE kind = ? AND owner = ?',
-      kind,
-      owner,
-    )[0] as number;
-  }
-
   add(subject: number, sequence: number, terms: string, isMasked: boolean): void {
     const added = this.sql.run(
       'INSERT INTO passages VALUES (NULL, ?, ?, ?)',

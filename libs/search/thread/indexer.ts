@@ -21,7 +21,7 @@ interface Tail {
 
 /** Follows the read models into the index, which only ever takes masked text. */
 export class Indexer {
-  mask = new Mask([]);
+  private mask = new Mask([]);
   private readonly progress: Progress;
   private readonly tails: Tail[];
   private readonly subjects = new LRUCache<string, { id: number; scopeTerms: string }>({ max: 10_000 });

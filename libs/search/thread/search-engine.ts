@@ -1,4 +1,5 @@
 import Database from 'better-sqlite3';
+import type { Mask } from '../../withholding/domain/mask.js';
 import { LRUCache } from 'lru-cache';
 import type { SearchHit, SearchKind, SearchOptions } from '../../contracts/search.js';
 import { Sql } from '../../event-sourcing/projections/sql.js';
@@ -28,20 +29,22 @@ export interface Found {
 
 /** All of its work is synchronous, so a server gives it a thread. It only reads the read models. */
 export class SearchEngine {
-  readonly indexer: Indexer;
   private readonly readModels: Database.Database;
   private readonly index: IndexFile;
   private readonly sources: Sources;
 
-  constructor(files: SearchFiles, secrets: string[], versions = '') {
+  constructor(files: SearchFiles) {
     this.readModels = new Database(files.readModels, { readonly: true });
     this.sources = sourcesIn(new Sql(this.readModels));
     this.index = new IndexFile(files.index);
-    this.indexer = new Indexer(this.index, this.sources, secrets, versions);
+  }
+
+  indexer(secrets: string[], versions = ''): Indexer {
+    return new Indexer(this.index, this.sources, secrets, versions);
   }
 
   /** The index only nominates. A hit must hold the query in the text that its reader would get now. */
-  find(search: Search): Found {
+  find(search: Search, mask: Mask): Found {
     const { index, sources } = this;
     const { viewer, query, from = Number.MAX_SAFE_INTEGER, limit } = search;
     const phrases = parseQuery(query);
@@ -49,7 +52,7 @@ export class SearchEngine {
     const hits: SearchHit[] = [];
     if (phrases.length === 0 || sight.scopes.length === 0) return { hits };
 
-    const read = passageReader(sources, this.indexer.mask);
+    const read = passageReader(sources, mask);
     const subjects = new LRUCache<string, Subject>({ max: 100 });
     for (const candidate of index.matches(matchExpression(phrases, sight.scopes), from)) {
       if (!sight.allows(candidate)) continue;
@@ -102,11 +105,14 @@ export function sightOf(
   viewer: Viewer,
   { source: onlyKind, in: onlySubject }: SearchOptions,
 ): Sight {
-  const observed = new Set(sources.conversation.observedBy(viewer.id));
+  const observed = new LRUCache<string, boolean>({
+    max: 1000,
+    memoMethod: (id) => sources.conversation.isObservedBy(viewer.id, id),
+  });
   const isWanted = (kind: string): boolean => kind === (onlyKind ?? kind);
   const allows: Sight['allows'] = ({ kind, subject, owner }) => {
     const maySee: Record<SearchKind, boolean> = {
-      conversation: observed.has(subject),
+      conversation: kind === 'conversation' && observed.memo(subject),
       execution: viewer.seesAllExecutions || owner === viewer.id,
       task: viewer.seesTasks,
     };
@@ -116,25 +122,20 @@ export function sightOf(
     const named = index.subjects([onlySubject]).filter((one) => allows({ ...one, subject: one.name }));
     return { allows, scopes: named.map(({ kind, name }) => [kind, 'subject', name]) };
   }
-  const scopes = conversationScopes(index, [...observed]);
+  const scopes = conversationScopes(sources, viewer.id);
   scopes.push(viewer.seesAllExecutions ? ['execution'] : ['execution', 'owner', viewer.id]);
   if (viewer.seesTasks) scopes.push(['task']);
   return { allows, scopes: scopes.filter(([kind]) => isWanted(kind)) };
 }
 
-/** One scope stands for an owner whose conversations are all observed. Past the limit, also for those who shared most. */
-function conversationScopes(index: IndexFile, observed: string[]): Scope[] {
-  const byOwner = new Map<string, Scope[]>();
-  for (const { name, owner } of index.subjects(observed)) {
-    const ofOwner = byOwner.get(owner) ?? [];
-    ofOwner.push(['conversation', 'subject', name]);
-    byOwner.set(owner, ofOwner);
-  }
+/** One scope stands for the viewer's own conversations, and past the limit for those of whoever shared many. */
+function conversationScopes({ conversation }: Sources, viewer: string): Scope[] {
   const scopes: Scope[] = [];
-  for (const [owner, ofOwner] of [...byOwner].sort(([, one], [, other]) => one.length - other.length)) {
-    const seesAll = ofOwner.length === index.countOwned('conversation', owner);
-    if (!seesAll && scopes.length + ofOwner.length <= MAX_CONVERSATION_SCOPES) scopes.push(...ofOwner);
-    else scopes.push(['conversation', 'owner', owner]);
+  for (const owner of conversation.ownersSharingWith(viewer)) {
+    const room = owner === viewer ? 0 : Math.max(0, MAX_CONVERSATION_SCOPES - scopes.length);
+    const shared = conversation.sharedBy(owner, viewer, room + 1);
+    if (shared.length > room) scopes.push(['conversation', 'owner', owner]);
+    else scopes.push(...shared.map((name): Scope => ['conversation', 'subject', name]));
   }
   return scopes;
 }

@@ -1,22 +1,35 @@
-// The entry point of the thread that keeps the index and answers from it.
+// The entry point of the thread that keeps the index, and of those that answer from it.
 import { parentPort, workerData } from 'node:worker_threads';
 import { createBirpc } from 'birpc';
-import { SearchEngine, type Found, type Search } from './search-engine.js';
+import { Mask } from '../../withholding/domain/mask.js';
+import { SearchEngine, type SearchFiles, type Found, type Search } from './search-engine.js';
 
 const IDLE_POLL_MS = 1000;
 
-const engine = new SearchEngine(...(workerData as ConstructorParameters<typeof SearchEngine>));
-let nextTurn = setTimeout(takeTurn);
+export interface ThreadData {
+  files: SearchFiles;
+  secrets: string[];
+  /** Those of the projections to index. A thread that only answers has none. */
+  versions?: string | undefined;
+}
+
+const { files, secrets, versions } = workerData as ThreadData;
+const engine = new SearchEngine(files);
+const indexer = versions === undefined ? undefined : engine.indexer(secrets, versions);
+let mask = new Mask(secrets);
+let nextTurn = indexer && setTimeout(takeTurn);
 
 function takeTurn(): void {
-  nextTurn = setTimeout(takeTurn, engine.indexer.takeTurn() ? IDLE_POLL_MS : 0);
+  nextTurn = setTimeout(takeTurn, indexer?.takeTurn() ? IDLE_POLL_MS : 0);
 }
 
 const calls = {
-  search(search: Search, catchUpUntil: number): Found & { indexing: boolean } {
-    return { indexing: !engine.indexer.takeTurn(catchUpUntil), ...engine.find(search) };
+  catchUp: (until: number): boolean => indexer?.takeTurn(until) ?? false,
+  find: (search: Search): Found => engine.find(search, mask),
+  withhold(latest: string[]): void {
+    mask = new Mask(latest);
+    indexer?.withhold(latest);
   },
-  withhold: (secrets: string[]): void => engine.indexer.withhold(secrets),
   standBack(): void {
     clearTimeout(nextTurn);
     nextTurn = setTimeout(takeTurn, IDLE_POLL_MS);

@@ -39,10 +39,23 @@ class ConversationSource extends Source {
     FROM snapshots WHERE stream = 'conversation-' || ?`;
 
   /** What a stopped stream cannot tell may be that the grant was revoked. */
-  observedBy(actor: string): string[] {
-    const select = `SELECT conversation FROM execution_observers
-      WHERE actor = ? AND expires_at > ? AND ${StoppedStreams.excluding('conversation', 'conversation')}`;
-    return this.sql.column(select, actor, Date.now());
+  isObservedBy(actor: string, id: string): boolean {
+    const select = `SELECT 1 FROM execution_observers
+      WHERE actor = ? AND conversation = ? AND expires_at > ? AND ${StoppedStreams.excluding('conversation', 'conversation')}`;
+    return this.sql.get(select, actor, id, Date.now()) !== undefined;
+  }
+
+  /** It steps from one owner to the next in the index, however many conversations each has. */
+  ownersSharingWith(actor: string): string[] {
+    const after = 'SELECT min(starter) FROM execution_observers WHERE actor = :actor AND starter >';
+    const select = `WITH RECURSIVE owners(id) AS (${after} '' UNION ALL SELECT (${after} id) FROM owners WHERE id IS NOT NULL)
+      SELECT id FROM owners WHERE id IS NOT NULL`;
+    return this.sql.column(select, { actor });
+  }
+
+  sharedBy(owner: string, actor: string, limit: number): string[] {
+    const select = 'SELECT conversation FROM execution_observers WHERE actor = ? AND starter = ? LIMIT ?';
+    return this.sql.column(select, actor, owner, limit);
   }
 
   passagesOf(row: Row & WholeRow, mask: Mask): Passage[] {
