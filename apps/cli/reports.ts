@@ -91,7 +91,8 @@ function describeHit({ source, title, label, at, snippet, link }: SearchHit, url
 }
 
 async function usage({ by, json, ...query }: UsageQuery & OutputFlags & { by: Grouping }): Promise<void> {
-  const report = await (await connect()).getUsageReport({ timeZone: localTimeZone(), ...query });
+  const top = json || by === 'conversation' ? undefined : 0;
+  const report = await (await connect()).getUsageReport({ timeZone: localTimeZone(), top, ...query });
   print({ json }, report, () => describeUsage(report, by));
 }
 

@@ -1,12 +1,13 @@
-import { Routes, type Handlers } from '../api/index.js';
+import { Routes, type Caller, type Handlers } from '../api/index.js';
 import { MEMBERS_AND_SERVICES } from '../contracts/index.js';
 import { totalTokens } from '../contracts/token-count.js';
-import type { UsageReport, UsageTotal } from '../contracts/usage-report.js';
+import type { UsageTotal } from '../contracts/usage-report.js';
 import { Conversations } from '../conversations/index.js';
 import { SubjectModule } from '../event-sourcing/index.js';
+import { Executions } from '../executions/index.js';
 import { Tasks } from '../tasks/index.js';
-import { periodOf, type Period } from './calendar.js';
-import { MEASURES, NO_USAGE, UsageTotals, type Spending } from './usage.projection.js';
+import { periodOf } from './calendar.js';
+import { MEASURES, NO_USAGE, UsageTotals, type Spender, type Spending } from './usage.projection.js';
 
 @Routes()
 class UsageRoutes {
@@ -14,73 +15,76 @@ class UsageRoutes {
     private readonly usage: UsageTotals,
     private readonly conversations: Conversations,
     private readonly tasks: Tasks,
+    private readonly executions: Executions,
   ) {}
 
   readonly handlers: Handlers = {
-    'GET usage': ({ caller, query }) => {
-      const period = periodOf(query, new Date().toISOString());
-      const spending = period.days.flatMap((day) => this.usage.spendingOn(day));
-      const { conversations, tasks } = this;
-      return reportUsage(period, spending, {
-        countsAll: caller.role === 'admin',
-        titleOf: {
-          conversation: (id) =>
-            conversations.grantOf(caller.id, id)?.capabilities.includes('observe')
-              ? conversations.find(id)?.title
-              : undefined,
-          task: (id) => (MEMBERS_AND_SERVICES.includes(caller.role) ? tasks.find(id)?.spec.title : undefined),
-        },
-      });
+    'GET usage': ({ caller, query: { top = Infinity, ...query } }) => {
+      const { days, ...period } = periodOf(query, new Date().toISOString());
+      // An admin's sums also hold what they may not see.
+      const countsAll = caller.role === 'admin';
+      const spenders = countsAll && top === 0 ? [] : this.usage.spendersIn(days);
+      const maySee = spenders.length > 0 ? this.sightOf(caller) : () => false;
+      const counted = countsAll ? spenders : spenders.filter(maySee);
+      const spending = this.usage.spendingOn(days, countsAll ? undefined : counted.map(({ id }) => id));
+      const byDay = new Map(totalsBy('day', spending));
+      const listed = (wanted: Spender['source']): Spender[] =>
+        greatest(
+          counted.filter(({ source }) => source === wanted),
+          top,
+        );
+      return {
+        ...period,
+        total: spending.reduce(plus, NO_USAGE),
+        days: days.map(({ day }) => ({ day, ...(byDay.get(day) ?? NO_USAGE) })),
+        people: totalsBy('person', spending).map(([person, total]) => ({ person, ...total })),
+        models: totalsBy('model', spending).map(([model, total]) => ({ model, ...total })),
+        conversations: listed('conversation').map((one) => {
+          const title = maySee(one) ? this.conversations.find(one.id)?.title : undefined;
+          return {
+            conversation: one.id,
+            title: title ?? '',
+            readable: title !== undefined,
+            ...plus(NO_USAGE, one),
+          };
+        }),
+        tasks: listed('task').map((one) => ({
+          task: one.id,
+          title: this.tasks.find(one.id)?.spec.title ?? '',
+          ...plus(NO_USAGE, one),
+        })),
+      };
     },
   };
+
+  private sightOf({ id: actor, role }: Caller): (spender: Spender) => boolean {
+    const observed = new Set(this.executions.observedBy(actor));
+    return ({ source, id }) =>
+      source === 'task'
+        ? MEMBERS_AND_SERVICES.includes(role) && this.tasks.find(id) !== undefined
+        : observed.has(id);
+  }
 }
 
 @SubjectModule(UsageRoutes)
 export class UsageModule {}
 
-interface Sight {
-  /** The title of a conversation or task, or nothing if the reader may not see it. */
-  titleOf: Record<Spending['source'], (id: string) => string | undefined>;
-  /** Otherwise, what the reader may not see is in none of the sums either. */
-  countsAll: boolean;
+function dearestFirst(one: UsageTotal, other: UsageTotal): number {
+  return other.costUsd - one.costUsd || totalTokens(other) - totalTokens(one);
 }
 
-function reportUsage({ days, ...period }: Period, spending: Spending[], sight: Sight): UsageReport {
-  const titles = new Map<string, string | undefined>();
-  const titleOf = (source: Spending['source'], id: string): string | undefined => {
-    const key = `${source} ${id}`;
-    if (!titles.has(key)) titles.set(key, sight.titleOf[source](id));
-    return titles.get(key);
-  };
-  const seen = spending.filter(({ source, id }) => sight.countsAll || titleOf(source, id) !== undefined);
-  const byDay = new Map(totalsBy('day', seen));
-  const bySource = (wanted: Spending['source']): [string, UsageTotal & { title: string }][] =>
-    totalsBy(
-      'id',
-      seen.filter(({ source }) => source === wanted),
-    ).map(([id, total]) => [id, { title: titleOf(wanted, id) ?? '', ...total }]);
-  return {
-    ...period,
-    total: seen.reduce(plus, NO_USAGE),
-    days: days.map(({ day }) => ({ day, ...(byDay.get(day) ?? NO_USAGE) })),
-    people: totalsBy('person', seen).map(([person, total]) => ({ person, ...total })),
-    models: totalsBy('model', seen).map(([model, total]) => ({ model, ...total })),
-    conversations: bySource('conversation').map(([conversation, rest]) => ({
-      conversation,
-      readable: titleOf('conversation', conversation) !== undefined,
-      ...rest,
-    })),
-    tasks: bySource('task').map(([task, rest]) => ({ task, ...rest })),
-  };
+/** Those among the `top` by cost or by tokens, the dearest first. */
+function greatest(spenders: Spender[], top: number): Spender[] {
+  if (top === 0) return [];
+  const byTokens = spenders.toSorted((one, other) => totalTokens(other) - totalTokens(one));
+  const largest = new Set(byTokens.slice(0, top));
+  return byTokens.sort(dearestFirst).filter((one, place) => place < top || largest.has(one));
 }
 
-/** The dearest first. */
-function totalsBy(key: 'day' | 'person' | 'model' | 'id', spending: Spending[]): [string, UsageTotal][] {
+function totalsBy(key: 'day' | 'person' | 'model', spending: Spending[]): [string, UsageTotal][] {
   const totals = new Map<string, UsageTotal>();
   for (const spent of spending) totals.set(spent[key], plus(totals.get(spent[key]) ?? NO_USAGE, spent));
-  return [...totals].sort(
-    ([, one], [, other]) => other.costUsd - one.costUsd || totalTokens(other) - totalTokens(one),
-  );
+  return [...totals].sort(([, one], [, other]) => dearestFirst(one, other));
 }
 
 function plus(total: UsageTotal, more: UsageTotal): UsageTotal {

@@ -26,11 +26,16 @@ interface Spent extends UsageTotal {
   model: string;
 }
 
-/** What one person spent on one model, in one conversation or task, on one day. */
-export interface Spending extends Spent {
+/** What one person spent on one model, on one day. */
+export interface Spending extends UsageTotal {
   day: string;
   person: string;
+  model: string;
 }
+
+export type Spender = Omit<Spent, 'model'>;
+
+const SUMS = eachMeasure((name) => `sum(${name}) AS ${name}`);
 
 /** Tokens and cost, put down to whoever sent the latest prompt. A worker spends for the task's submitter. */
 @Projection({
@@ -98,14 +103,22 @@ export class UsageTotals extends ReadModel {
     return rows.map(({ quarter, ...spent }) => ({ at: startOf(quarter), ...spent }));
   }
 
-  spendingOn(day: Day): Spending[] {
+  /** With `only`, that of those conversations and tasks. */
+  spendingOn(days: Day[], only?: string[]): Spending[] {
     return this.sql.all(
-      `SELECT @day AS day, source, id, coalesce(submitter, usage.actor) AS person, model,
-        ${eachMeasure((name) => `sum(${name}) AS ${name}`)}
-      FROM usage LEFT JOIN usage_workers ON conversation = id AND usage_workers.actor = usage.actor
-      WHERE quarter >= @start AND quarter < @end GROUP BY source, id, person, model`,
-      day,
+      `WITH days AS MATERIALIZED (SELECT value ->> 'day' AS day, value ->> 'start' AS first, value ->> 'end' AS next FROM json_each(:days))
+      SELECT day, coalesce(submitter, usage.actor) AS person, model, ${SUMS}
+      FROM days CROSS JOIN usage ON quarter >= first AND quarter < next
+      LEFT JOIN usage_workers ON conversation = id AND usage_workers.actor = usage.actor
+      WHERE :only IS NULL OR id IN (SELECT value FROM json_each(:only)) GROUP BY day, person, model`,
+      { days: JSON.stringify(days), only: only ? JSON.stringify(only) : null },
     );
+  }
+
+  /** Each conversation and task that spent in these days. */
+  spendersIn(days: Day[]): Spender[] {
+    const select = `SELECT source, id, ${SUMS} FROM usage WHERE quarter >= ? AND quarter < ? GROUP BY source, id`;
+    return this.sql.all(select, days[0]?.start, days.at(-1)?.end);
   }
 
   private add(spent: Spent, actor: string, at: string): void {

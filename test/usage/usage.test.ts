@@ -60,6 +60,10 @@ it('adds up by day, person, model, conversation and task', async () => {
   expect(report.conversations[0].costUsd).toBeCloseTo((await owner.getUsage(conversation)).costUsd, 9);
   expect(report.days).toHaveLength(30);
   expect(report.days.reduce((sum, day) => sum + day.inputTokens, 0)).toBe(4070);
+  expect(await owner.getUsageReport({ top: 1 })).toEqual({
+    ...report,
+    conversations: report.conversations.slice(0, 1),
+  });
   expect((await owner.getUsageReport({ to: report.from })).people).toEqual([]);
 });
 

@@ -7,6 +7,7 @@ import { priceOf, TOKENS, type Measure } from './measures.js';
 
 const FIRST_ROWS = 8;
 const MORE_ROWS = 50;
+export const MOST_ROWS = 100;
 
 export interface Spender extends UsageTotal {
   name: string;
@@ -21,7 +22,7 @@ interface RankingProps {
 
 export function Ranking({ title, spenders, measure }: RankingProps): ReactNode {
   const [length, setLength] = useState(FIRST_ROWS);
-  const ranked = [...spenders].sort((one, other) => measure.of(other) - measure.of(one));
+  const ranked = [...spenders].sort((one, other) => measure.of(other) - measure.of(one)).slice(0, MOST_ROWS);
   if (!ranked[0]) return null;
   const most = measure.of(ranked[0]) || 1;
   return (

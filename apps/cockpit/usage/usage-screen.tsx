@@ -12,7 +12,7 @@ import { Empty, Loaded } from '../ui/states.js';
 import { DailyCaps } from '../budgets/budgets.js';
 import { DayChart } from './day-chart.js';
 import { COST, priceOf, TOKENS, type Measure } from './measures.js';
-import { Ranking } from './ranking.js';
+import { MOST_ROWS, Ranking } from './ranking.js';
 import './usage.css';
 
 const REFRESH_MS = 10_000;
@@ -22,7 +22,7 @@ const PERIODS = { '7': { label: '7 days' }, '30': { label: '30 days' }, '90': { 
 export default function UsageScreen(): ReactNode {
   const period = useChoice('days', PERIODS) ?? '30';
   const answer = useLive(
-    useCallback(() => client.getUsageReport(lastDays(Number(period))), [period]),
+    useCallback(() => client.getUsageReport({ ...lastDays(Number(period)), top: MOST_ROWS }), [period]),
     REFRESH_MS,
   );
   const total = answer.value?.total;

@@ -68,7 +68,7 @@ export const OVERSIGHT_ROUTES = {
       roles: GRANTEES,
       summary:
         'Total the tokens and cost of what you may see, or as an admin of all, from one date to another',
-      query: optional({ from: label(64), to: label(64), timeZone: label(64) }),
+      query: optional({ from: label(64), to: label(64), timeZone: label(64), top: integer(0) }),
       answer: UsageReport,
     },
   }),
