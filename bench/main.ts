@@ -5,11 +5,14 @@ import { Argument, program } from 'commander';
 import { TABLE_HEAD, tableRow } from './support/figures.js';
 import type { Setting, Workload } from './support/setting.js';
 import { commands } from './workloads/commands.js';
+import { crowd } from './workloads/crowd.js';
 import { fanOut } from './workloads/fan-out.js';
 import { growth } from './workloads/growth.js';
 import { largeRepository } from './workloads/large-repository.js';
 import { latency } from './workloads/latency.js';
+import { lists } from './workloads/lists.js';
 import { replay } from './workloads/replay.js';
+import { searches } from './workloads/searches.js';
 import { sharing } from './workloads/sharing.js';
 import { speaking } from './workloads/speaking.js';
 import { storage } from './workloads/storage.js';
@@ -25,10 +28,13 @@ const WORKLOADS: Record<string, Workload> = {
   latency,
   replay,
   'fan-out': fanOut,
+  crowd,
   streaming,
   speaking,
   storage,
   growth,
+  lists,
+  searches,
   sharing,
 };
 

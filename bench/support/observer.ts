@@ -5,14 +5,16 @@ import type { ServerProcess } from '../../test/support/server-process.js';
 const ATTACHED = Buffer.from('{"event":"attached"');
 const ERROR = Buffer.from('{"event":"error"');
 
-export async function openSocket({ url, adminToken }: ServerProcess): Promise<WebSocket> {
+type Address = Pick<ServerProcess, 'url' | 'adminToken'>;
+
+export async function openSocket({ url, adminToken }: Address): Promise<WebSocket> {
   const socket = new WebSocket(`${url}/ws`, { headers: { authorization: `Bearer ${adminToken}` } });
   await once(socket, 'open');
   return socket;
 }
 
 /** A bare socket that has attached. The typed client would spend the machine on building a transcript for each. */
-export async function observe(server: ServerProcess, conversation: string): Promise<WebSocket> {
+export async function observe(server: Address, conversation: string): Promise<WebSocket> {
   const socket = await openSocket(server);
   socket.send(JSON.stringify({ event: 'attach', data: { conversation } }));
   await new Promise<void>((resolve, reject) =>

@@ -45,6 +45,7 @@ export class SyntheticAgent {
   constructor(
     readonly conversation: string,
     private readonly outbox: Outbox,
+    private readonly item: string,
   ) {}
 
   /** As from a harness: the host may join it to its neighbours. */
@@ -62,6 +63,20 @@ export class SyntheticAgent {
     if (this.message)
       this.outbox.emit({ type: 'message-started', message: this.message.id, role: 'assistant' });
     this.stream(text);
+    return this.outbox.drained();
+  }
+
+  endTurn(): Promise<void> {
+    this.endMessage();
+    const usage = {
+      inputTokens: 1000,
+      outputTokens: 100,
+      cacheReadTokens: 0,
+      cacheWriteTokens: 0,
+      costUsd: 0.01,
+    };
+    this.outbox.emit({ type: 'usage-measured', model: NAME, usage });
+    this.outbox.emit({ type: 'turn-settled', item: this.item, outcome: 'finished' });
     return this.outbox.drained();
   }
 
@@ -89,7 +104,7 @@ export class SyntheticHost implements Partial<Host> {
   readonly id = randomUUID();
   readonly incarnation = randomUUID();
   private readonly outboxes = new Map<string, Outbox>();
-  private readonly prompted = new Set<string>();
+  private readonly prompted = new Map<string, string>();
   private server!: HostServer;
   private uplink!: Uplink;
 
@@ -121,7 +136,11 @@ export class SyntheticHost implements Partial<Host> {
     await session.send('Go on.');
     await until(() => this.prompted.has(conversation));
     session.close();
-    return new SyntheticAgent(conversation, this.outboxes.get(conversation) as Outbox);
+    return new SyntheticAgent(
+      conversation,
+      this.outboxes.get(conversation) as Outbox,
+      this.prompted.get(conversation) as string,
+    );
   }
 
   /** Resolves once all that was said is in the log, and every run has been stopped. */
@@ -161,6 +180,6 @@ export class SyntheticHost implements Partial<Host> {
       });
     if (effect.type !== 'prompt') return;
     outbox.emit({ type: 'turn-started', item: effect.item });
-    this.prompted.add(conversation);
+    this.prompted.set(conversation, effect.item);
   }
 }

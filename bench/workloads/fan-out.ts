@@ -54,9 +54,7 @@ export async function* fanOut(setting: Setting): AsyncGenerator<Comparison> {
     const socket = new WebSocket(bare.url).on('error', () => undefined);
     return once(socket, 'open').then(() => socket);
   };
-  const attachMs = await timed(async () => {
-    while (ours.length < readers) ours.push(await observe(server, agent.conversation));
-  });
+  while (ours.length < readers) ours.push(await observe(server, agent.conversation));
   while (theirs.length < readers) theirs.push(await openBare());
   let frame = '';
   ours[0]?.on('message', (bytes: Buffer) => bytes.includes(DELTA) && (frame = bytes.toString()));
@@ -94,6 +92,5 @@ export async function* fanOut(setting: Setting): AsyncGenerator<Comparison> {
     decklog: peakRssMb(server.pid),
     bound: { atMost: 400 },
   };
-  yield { work: '… attaching them, one after another', unit: 's', decklog: attachMs / 1000 };
   for (const socket of [...ours, ...theirs]) socket.terminate();
 }

@@ -1,0 +1,135 @@
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { DecklogClient } from '../../libs/client/index.js';
+import { EMPTY_CHAIN, openEventLog, seal, type StoredEvent } from '../../libs/event-log/index.js';
+import type { ServerProcess } from '../../test/support/server-process.js';
+import { inTurn, median, timed, type Comparison } from '../support/figures.js';
+import { call } from '../support/http.js';
+import { openSocket } from '../support/observer.js';
+import { startDecklog, type Setting } from '../support/setting.js';
+import { SyntheticHost } from '../support/synthetic-host.js';
+
+const FEW = 100;
+const MANY = 10_000;
+const REQUESTS_PER_ROUND = 5;
+const UUID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g;
+const ROUTES = {
+  'Conversations, a page': 'conversations',
+  'Conversations, found by title': 'conversations?order=activity&q=flaky',
+  'Executions, a page': 'executions',
+  'The inbox, a page': 'attention',
+  'A search': 'search?q=fixed',
+  'Usage, totals': 'usage?top=0',
+  'Usage, with the top 100': 'usage?top=100',
+  'The audit log, a page': 'audit/log',
+};
+const COMMANDS = ['ls', 'inbox', 'search fixed', 'usage', 'audit log'];
+
+/** One conversation has a turn and is stopped. The others are copies of it, written straight to the log. */
+async function fill(server: ServerProcess, conversations: number): Promise<void> {
+  const client = new DecklogClient({ url: server.url, token: server.adminToken });
+  const host = await SyntheticHost.join(server);
+  const agent = await host.startAgent();
+  await client.updateConversation(agent.conversation, { title: 'Mend the flaky test' });
+  await agent.streamAlone('It is fixed.');
+  await agent.endTurn();
+  await client.stopAgent(agent.conversation);
+  await host.leave();
+  await server.stop();
+
+  const log = await openEventLog({
+    eventStoreUrl: server.eventStoreUrl,
+    file: join(server.data, 'store/log.db'),
+  });
+  const events: StoredEvent[] = [];
+  for await (const event of log.read(`conversation-${agent.conversation}`)) events.push(event);
+  const copy = (): Promise<unknown> => {
+    const ids = new Map([[host.id as string, host.id as string]]);
+    const renamed = (id: string) => ids.get(id) ?? ids.set(id, randomUUID()).get(id)!;
+    const stream = `conversation-${renamed(agent.conversation)}`;
+    const copies: StoredEvent[] = JSON.parse(JSON.stringify(events).replace(UUID, renamed));
+    const [sealed, decision] = [[], []] as [ReturnType<typeof seal>['events'], Parameters<typeof seal>[2]];
+    let head = EMPTY_CHAIN;
+    for (const { type, data, metadata } of copies) {
+      decision.push({ type, data, schemaVersion: metadata.schemaVersion });
+      if (!metadata.last) continue;
+      const next = seal(stream, head, decision.splice(0), metadata);
+      sealed.push(...next.events);
+      head = next.head;
+    }
+    return log.append(stream, EMPTY_CHAIN.revision, sealed);
+  };
+  for (let made = 1; made < conversations; made += FEW)
+    await Promise.all(Array.from({ length: Math.min(FEW, conversations - made) }, copy));
+  await log.close();
+  await server.restart();
+  while ((await client.search('fixed')).indexing);
+  // No state is in memory, as on any day after the one on which they were written.
+  await server.restart();
+  assert.equal((await client.getUsageReport({ top: 0 })).total.inputTokens, 1000 * conversations);
+}
+
+function get({ url, adminToken }: ServerProcess, route: string): Promise<string> {
+  return call('GET', `${url}/api/v1/${route}`, { authorization: `Bearer ${adminToken}` });
+}
+
+/** What the cockpit asks for as it opens. */
+async function bytesOfLiveList(server: ServerProcess): Promise<number> {
+  const page = await get(server, 'conversations?order=activity&limit=100');
+  let bytes = page.length + (await get(server, 'conversations?order=activity&limit=100&running=true')).length;
+  const socket = await openSocket(server);
+  socket.send(
+    JSON.stringify({
+      event: 'subscribe',
+      data: { projection: 'catalogue', after: JSON.parse(page).position },
+    }),
+  );
+  socket.send(JSON.stringify({ event: 'ping', data: {} }));
+  socket.on('message', (frame: Buffer) => {
+    bytes += frame.length;
+    if (frame.includes('"event":"pong"')) socket.close();
+  });
+  await once(socket, 'close');
+  return bytes;
+}
+
+export async function* lists(setting: Setting): AsyncGenerator<Comparison> {
+  const many = MANY * setting.scale;
+  await using small = await startDecklog(setting);
+  await using large = await startDecklog(setting);
+  await fill(small, FEW);
+  await fill(large, many);
+  const compare = async (
+    work: string,
+    unit: string,
+    rounds: number,
+    measure: (server: ServerProcess) => Promise<number>,
+  ) => {
+    const figures = await inTurn(rounds, { few: () => measure(small), all: () => measure(large) });
+    return {
+      work: `${work}, at ${many.toLocaleString('en')} conversations`,
+      unit,
+      decklog: median(figures.all),
+      against: { name: `at ${FEW}`, figure: median(figures.few) },
+      bound: { atMost: 1.5 },
+    };
+  };
+  yield compare("The cockpit's live list", 'bytes', 1, bytesOfLiveList);
+  for (const [work, route] of Object.entries(ROUTES))
+    yield compare(work, 'ms', REQUESTS_PER_ROUND * setting.rounds, (server) =>
+      timed(() => get(server, route)),
+    );
+  for (const command of COMMANDS)
+    yield compare(`\`decklog ${command}\``, 'ms', setting.rounds, ({ url, adminToken, home }) =>
+      timed(() =>
+        promisify(execFile)(process.execPath, ['dist/apps/cli/main.js', ...command.split(' ')], {
+          env: { HOME: home, DECKLOG_URL: url, DECKLOG_TOKEN: adminToken },
+          maxBuffer: Infinity,
+        }),
+      ),
+    );
+}
