@@ -5,15 +5,18 @@ import { whyItWaits } from '../../libs/contracts/attention-words.js';
 import { DecklogError } from '../../libs/contracts/errors.js';
 import { connect, onlyMatch } from './connection.js';
 import { EXIT } from './terminal/exit-codes.js';
-import { jsonCommand } from './terminal/flags.js';
+import { jsonCommand, wholeNumber } from './terminal/flags.js';
 import {
   ago,
   counted,
+  LIMIT_FLAG,
   print,
+  printFirst,
   printList,
   shortId,
   table,
   type Columns,
+  type ListFlags,
   type OutputFlags,
 } from './terminal/output.js';
 
@@ -33,6 +36,7 @@ export function addInboxCommands(program: Command): void {
     isDefault: true,
   })
     .option('--follow', 'keep running, and print each item as it comes')
+    .option(...LIMIT_FLAG, wholeNumber(1))
     .action(list);
   jsonCommand(inbox, 'dismiss', 'clear an item, on all your devices')
     .argument('[id]', 'the id that the list shows, or a unique start of it')
@@ -41,12 +45,14 @@ export function addInboxCommands(program: Command): void {
   jsonCommand(program, 'webhooks', "show how each webhook's deliveries stand, as an admin").action(webhooks);
 }
 
-async function list(flags: OutputFlags & { follow?: boolean }): Promise<void> {
+async function list(flags: ListFlags & { follow?: boolean }): Promise<void> {
   const client = await connect();
-  // Also before following: a subscription would wait in silence for a server that is not there.
-  const items = await allItems((cursor) => client.listAttention({ cursor }));
-  if (flags.follow) await follow(client, flags);
-  else printList(flags, items, 'Nothing waits for you.', COLUMNS);
+  const load = (most: number): Promise<AttentionItem[]> =>
+    allItems((cursor, left) => client.listAttention({ cursor, limit: Math.min(left, 100) }), most);
+  if (!flags.follow) return printFirst(flags, load, 'Nothing waits for you.', COLUMNS);
+  // A subscription would wait in silence for a server that is not there.
+  await load(1);
+  await follow(client, flags);
 }
 
 async function follow(client: DecklogClient, flags: OutputFlags): Promise<void> {

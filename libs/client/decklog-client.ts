@@ -43,12 +43,13 @@ export class DecklogClient extends HttpApi {
     return new Session(feed, this);
   }
 
-  /** The current values of a projection, and then every change, across reconnects. */
+  /** The current values of a projection, and then every change, across reconnects. With `after`, only the changes since. */
   subscribe<P extends ProjectionName>(
     projection: P,
     id?: string,
+    { after }: { after?: string } = {},
   ): Observable<ProjectionChange<ProjectionValues[P]>> {
-    return followProjection(this.options, projection, id).pipe(takeUntil(this.closed));
+    return followProjection(this.options, projection, id, after).pipe(takeUntil(this.closed));
   }
 
   /** An execution's events after a sequence, each once, across reconnects. It completes with the final one. */

@@ -77,6 +77,8 @@ export type ServerFrame =
   | { event: 'status'; data: { conversation: string; status: ConversationStatus | null } }
   /** Those of the page or of the time away, and then each that is made or changed. */
   | { event: 'marks'; data: { conversation: string; marks: Mark[] } }
+  /** How many people are connected, while there are too many connections to send them all. Null once that is over. */
+  | { event: 'crowd'; data: { conversation: string; people: number | null } }
   | { event: 'projection'; data: ProjectionChange }
   | { event: 'detached'; data: { conversation: string; reason: DetachReason } }
   /** The withheld secrets have changed. It is also a socket's first frame, once any secret has been withheld. */

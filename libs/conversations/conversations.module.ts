@@ -14,6 +14,7 @@ import { LandingRoutes } from './api/landing.routes.js';
 import { ReviewRoutes } from './api/review.routes.js';
 import { ClientRequests } from './api/socket/client-requests.js';
 import { SocketConnections } from './api/socket/connections.js';
+import { LiveBatches } from './api/socket/presence.js';
 import { BriefControl } from './api/turns/brief-control.js';
 import { TurnResults } from './api/turns/turn-results.js';
 import { TurnRoutes } from './api/turns/turn.routes.js';
@@ -25,8 +26,8 @@ import { HostedAgents, ObservationIntake } from './processes/hosted-agents.js';
 import { Landings } from './processes/landings.js';
 import { LiveRuns } from './processes/live-runs.js';
 import { PullRequests } from './processes/pull-requests.js';
-import { CapWatch } from './projections/spending.js';
 import { Undos } from './processes/undos.js';
+import { CapWatch } from './projections/spending.js';
 
 @SubjectModule(
   ConversationCommands,
@@ -40,6 +41,7 @@ import { Undos } from './processes/undos.js';
   ConversationList,
   ClientRequests,
   SocketConnections,
+  LiveBatches,
   Diffs,
   Continuations,
   ConversationRoutes,

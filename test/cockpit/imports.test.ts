@@ -11,6 +11,31 @@ describeInChromium('an import in the cockpit', () => {
   const stage = new Stage();
   const browsers = new Browsers();
 
+  it('lists the latest hundred, and finds, opens and follows the older ones', async () => {
+    const owner = await stage.person();
+    const importer = new FileImporter(owner.imports);
+    for (let count = 0; count < 102; count += 1) {
+      const file = join(stage.server.home, `${count}.jsonl`);
+      writeFileSync(file, new History('pi').prompt('Hello').reply('Done.').text);
+      await importer.import({ file, isNamed: true }, () => undefined);
+    }
+    const { nextCursor } = await owner.listConversations({ order: 'activity', limit: 100 });
+    const [older] = (await owner.listConversations({ order: 'activity', cursor: nextCursor })).items;
+    await owner.updateConversation(older.conversation, { title: 'Unlisted' });
+
+    const desk = await browsers.signIn(owner, `/conversations/${older.conversation}`);
+    const list = desk.page.locator('.conversation-list');
+    await desk.sees('Unlisted', desk.page.getByRole('main'));
+    await desk.inspect('older');
+    await desk.press('Show older');
+    await desk.button('Show older').waitFor({ state: 'detached' });
+    await desk.labelled('Find a conversation').fill('unlisted');
+    await desk.sees('Unlisted', list);
+    await owner.updateConversation(older.conversation, { title: 'Still unlisted' });
+    await desk.sees('Still unlisted', list);
+    await desk.sees('Still unlisted', desk.page.getByRole('main'));
+  });
+
   it('shows its branches and subagents, and continues the branch that is shown', async () => {
     const owner = await stage.person();
     const history = new History('claude-code').prompt('Look at the door');

@@ -1,4 +1,6 @@
 import fc from 'fast-check';
+import { firstValueFrom } from 'rxjs';
+import { controllerOf } from '../../libs/client/index.js';
 import { allEvents } from '../support/history.js';
 import { LossyLink } from '../support/lossy-link.js';
 import { usualOrAll } from '../support/matrix.js';
@@ -42,6 +44,78 @@ describe.each(usualOrAll('sqlite', LOG_ADAPTERS))('on %s', (log) => {
     expect(client.log.records('event')).toEqual(events.slice(from));
     expect(said(flaky, 'assistant')).toEqual([expect.stringContaining(words(60)), 'Finished.', 'Cut ']);
     expect(proxy.spent).toBeGreaterThan(5);
+  });
+
+  it('tells a crowd of each person and not of each connection, across a kill, until it is a small group again', async () => {
+    const { id, owner, session } = await stage.conversation('claude-code');
+    const many = await stage.join(id, ['observe']);
+    const present = ({ connections }) =>
+      connections.filter(({ state }) => state === 'connected').map(({ actor }) => actor);
+    const sockets: RawSocket[] = [];
+    for (let count = 1; count <= 70; count += 1) {
+      sockets.push(await RawSocket.open({ url: stage.server.url, token: many.person.token }));
+      sockets.at(-1)!.send('attach', { conversation: id });
+      await sockets.at(-1)!.next('attached');
+      if (count === 48)
+        await session.until(({ connections, crowd }) => connections.length === 50 && crowd === null);
+    }
+
+    const late = await stage.join(id);
+    const everyone = [owner.id, many.person.id, late.person.id];
+    expect(present(late.session.state)).toEqual(everyone);
+    expect(late.session.state.crowd).toBe(3);
+    await session.until((state) => state.crowd === 3 && present(state).includes(late.person.id));
+    expect(session.state.connections).toHaveLength(51);
+    await late.session.takeOver();
+    const { connection } = late.session.state;
+    await session.until((state) => controllerOf(state)?.id === connection);
+
+    await stage.server.kill();
+    await stage.server.restart();
+    await late.session.until(
+      (state) => state.binding?.state === 'stopped' && present(state).length === 3 && state.crowd === 3,
+    );
+    expect(controllerOf(late.session.state)).toMatchObject({ id: connection, generation: 2 });
+    expect(late.session.state.connection).toBe(connection);
+
+    await owner.revokeGrant(id, many.session.state.grant!.id);
+    await late.session.until(({ crowd }) => crowd === null);
+    expect(late.session.state.connections.map(({ actor }) => actor).sort()).toEqual(
+      [owner.id, late.person.id].sort(),
+    );
+  });
+
+  it('lists by activity, title and running agent, and then feeds only what changes', async () => {
+    const { id: first, owner, session } = await stage.conversation('claude-code');
+    const { seat, workspace } = session.state.binding!.scope;
+    const { conversation: second } = await owner.createConversation({
+      seat,
+      workspace,
+      title: 'Café Qzxkwvjpmg',
+    });
+    await stage.admin.stopAgent(second);
+    await (
+      await session.send('One')
+    ).ended;
+    const ids = async (query) =>
+      (await owner.listConversations(query)).items.map(({ conversation }) => conversation);
+    expect(await ids({})).toEqual([second, first]);
+    const {
+      items,
+      nextCursor: cursor,
+      position,
+    } = await owner.listConversations({ order: 'activity', limit: 1 });
+    expect([items[0].conversation, ...(await ids({ order: 'activity', cursor }))]).toEqual([first, second]);
+    expect(await ids({ running: true })).toEqual([first]);
+    expect(await ids({ q: 'qzxk CAFE' })).toEqual([second]);
+
+    await owner.updateConversation(first, { title: 'Renamed' });
+    const change = await firstValueFrom(owner.subscribe('catalogue', undefined, { after: position }));
+    expect(change.value?.title).toBe('Renamed');
+    expect((await firstValueFrom(owner.subscribe('catalogue', second))).id).toBe(second);
+
+    await stage.admin.audit.withhold('Qzxkwvjpmg');
+    expect([await ids({ q: 'qzxk' }), await ids({ q: 'cafe' })]).toEqual([[], [second]]);
   });
 });
 

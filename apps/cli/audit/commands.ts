@@ -20,6 +20,7 @@ import {
   counted,
   fields,
   jsonLine,
+  LIMIT_FLAG,
   neutralise,
   print,
   remark,
@@ -57,7 +58,7 @@ export function addAuditCommands(program: Command): void {
     .option('--stream <stream>', 'only in this conversation or task')
     .option('--since <time>', 'as 2026-03-17, "2026-03-17 09:30", tuesday or 2h', startOfTime)
     .option('--until <time>', 'the same; a day is included whole', endOfTime)
-    .option('--limit <number>', 'how many (default: 100 in a table, and all in JSON)', wholeNumber(1))
+    .option(...LIMIT_FLAG, wholeNumber(1))
     .addOption(new Option('--csv', 'print all as CSV for a spreadsheet').conflicts(['json', 'limit']))
     .addOption(
       new Option('--follow', 'print JSON lines, oldest first, and wait for more').conflicts([

@@ -7,8 +7,26 @@ import { ModelChoice } from '../../../libs/contracts/models.js';
 import { isImported } from '../../../libs/contracts/read-only.js';
 import { connect, connectByHttp } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
-import { BUDGET_FLAG, choice, jsonCommand, MODEL_FLAG, REF_FLAG, THINKING_FLAG } from '../terminal/flags.js';
-import { ago, print, printList, remark, shortId, type OutputFlags } from '../terminal/output.js';
+import {
+  BUDGET_FLAG,
+  choice,
+  jsonCommand,
+  MODEL_FLAG,
+  REF_FLAG,
+  THINKING_FLAG,
+  wholeNumber,
+} from '../terminal/flags.js';
+import {
+  ago,
+  LIMIT_FLAG,
+  print,
+  printFirst,
+  printList,
+  remark,
+  shortId,
+  type ListFlags,
+  type OutputFlags,
+} from '../terminal/output.js';
 import {
   claimForRoute,
   CONVERSATION_ARGUMENT,
@@ -35,8 +53,9 @@ export function addConversationCommands(program: Command): void {
     .option(...MODEL_FLAG)
     .option(...THINKING_FLAG)
     .action(start);
-  jsonCommand(program, 'ls', 'list your conversations, newest first')
+  jsonCommand(program, 'ls', 'list your conversations: a table by latest activity, and JSON newest first')
     .option('--archived', 'list the archived ones instead')
+    .option(...LIMIT_FLAG, wholeNumber(1))
     .action(list);
   program
     .command('attach')
@@ -135,9 +154,11 @@ export async function latestNotices(client: HttpApi, conversation: string): Prom
     .flatMap(({ content }) => content.flatMap((block) => (block.type === 'text' ? block.text : [])));
 }
 
-async function list({ archived = false, json }: OutputFlags & { archived?: boolean }): Promise<void> {
+async function list({ archived = false, ...flags }: ListFlags & { archived?: boolean }): Promise<void> {
   const ifNone = archived ? 'Nothing is archived.' : 'You have no conversations. Start one with: decklog new';
-  printList({ json }, await listConversations(await connectByHttp(), archived), ifNone, {
+  const client = await connectByHttp();
+  const order = flags.json ? undefined : 'activity';
+  await printFirst(flags, (most) => listConversations(client, { archived, order }, most), ifNone, {
     ID: ({ conversation }) => shortId(conversation),
     STATUS: ({ status }) => status?.label,
     SINCE: ({ status }) => status && ago(status.since),

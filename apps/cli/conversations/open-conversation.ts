@@ -30,15 +30,20 @@ export interface OpenConversation {
 
 export function listConversations(
   client: HttpApi,
-  archived: boolean,
+  query: Parameters<HttpApi['listConversations']>[0],
+  most?: number,
 ): Promise<(CatalogueItem & { status: ConversationStatus | null })[]> {
-  return allItems(async (cursor) => {
-    const { items, statuses, nextCursor } = await client.listConversations({ archived, cursor });
+  return allItems(async (cursor, left) => {
+    const { items, statuses, nextCursor } = await client.listConversations({
+      ...query,
+      cursor,
+      limit: Math.min(left, 100),
+    });
     return {
       items: items.map((item) => ({ ...item, status: statuses[item.conversation] ?? null })),
       nextCursor,
     };
-  });
+  }, most);
 }
 
 interface Terms extends Pick<AttachOptions, 'commands'> {

@@ -41,6 +41,28 @@ export function printList<Item>(
   else remark(ifNone);
 }
 
+const TABLE_ROWS = 100;
+export const LIMIT_FLAG = [
+  '--limit <number>',
+  `how many (default: ${TABLE_ROWS} in a table, and all in JSON)`,
+] as const;
+
+export type ListFlags = OutputFlags & { limit?: number };
+
+/** The first of a list of any length. A table that is cut short unasked says so. */
+export async function printFirst<Item>(
+  flags: ListFlags,
+  load: (most: number) => Promise<Item[]>,
+  ifNone: string,
+  columns: Columns<Item>,
+): Promise<void> {
+  const isCut = flags.limit === undefined && !flags.json;
+  const items = await load(isCut ? TABLE_ROWS + 1 : (flags.limit ?? Infinity));
+  printList(flags, isCut ? items.slice(0, TABLE_ROWS) : items, ifNone, columns);
+  if (isCut && items.length > TABLE_ROWS)
+    remark(`These are the latest ${TABLE_ROWS}. For more, add --limit.`);
+}
+
 /** For the person at the terminal. stdout is kept for what a script reads. */
 export function remark(text: string): void {
   console.error(neutralise(text));

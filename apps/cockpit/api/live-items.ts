@@ -1,6 +1,12 @@
 import { concat, defer, map, merge, mergeMap, of, type Observable } from 'rxjs';
 import type { ProjectionChange } from '../../../libs/client/index.js';
 
+export interface LiveItems<T> {
+  items: ReadonlyMap<string, T>;
+  /** The ids that the feed has told of. One that is not in `items` is gone. */
+  fed: ReadonlySet<string>;
+}
+
 /**
  * Every item of a projection, in no order. A feed cannot say that it is empty, and sends the newest
  * items last, so the first page comes over HTTP. Where both know an item, the feed is right.
@@ -9,7 +15,7 @@ export function liveItems<T>(
   firstPage: () => Promise<T[]>,
   changes: Observable<ProjectionChange<T>>,
   idOf: (item: T) => string,
-): Observable<{ items: ReadonlyMap<string, T> }> {
+): Observable<LiveItems<T>> {
   return defer(() => {
     const items = new Map<string, T>();
     const fed = new Set<string>();
@@ -22,7 +28,9 @@ export function liveItems<T>(
       else items.set(id, value);
     };
     // The map is changed in place, since a copy for each item of a long backlog would take quadratic time.
-    return merge(defer(firstPage).pipe(map(addPage)), changes.pipe(map(apply))).pipe(map(() => ({ items })));
+    return merge(defer(firstPage).pipe(map(addPage)), changes.pipe(map(apply))).pipe(
+      map(() => ({ items, fed })),
+    );
   });
 }
 

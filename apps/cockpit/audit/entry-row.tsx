@@ -1,4 +1,4 @@
-import { use, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import {
   destinationIn,
@@ -7,8 +7,8 @@ import {
   type AuditEntry,
 } from '../../../libs/client/index.js';
 import { useMe } from '../api/me.js';
+import { useListed } from '../conversation-list/conversations.js';
 import { GetAccess } from '../sharing/get-access.js';
-import { Conversations } from '../conversation-list/conversations.js';
 import { parseObject, readToolCall, subjectOf } from '../tools/tool-call.js';
 import { Badge, type Tone } from '../ui/badge.js';
 import { Facts } from '../ui/facts.js';
@@ -33,7 +33,8 @@ export function EntryRow({ entry }: { entry: AuditEntry }): ReactNode {
   const { at, actor, action, workspace, detail, rule, outcome, prompt, promptedBy, stream, revision } = entry;
   const [, kind, subject] = /^(conversation|task|execution)-(.+)/.exec(stream) ?? [];
   const { isAdmin } = useMe();
-  const canOpen = use(Conversations).value?.items.has(subject ?? '') || kind !== 'conversation';
+  const canOpen =
+    useListed(kind === 'conversation' ? subject : null).value !== undefined || kind !== 'conversation';
   const isCall = TOOL_CALLS.includes(action);
   return (
     <li>

@@ -1,9 +1,9 @@
 import { FolderMinus, MessageSquare, RefreshCw } from 'lucide-react';
-import { use, useEffect, useState, type ReactNode } from 'react';
+import { useEffect, useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Checkout, Turn } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
-import { Conversations, titleOf } from '../conversation-list/conversations.js';
+import { titleOf, useListed } from '../conversation-list/conversations.js';
 import { Screen } from '../screen/screen.js';
 import { choose, useAddress } from '../ui/address.js';
 import { Button } from '../ui/button.js';
@@ -21,7 +21,7 @@ import './changes.css';
 const SNAPSHOT_POLL_MS = 2000;
 
 export default function ChangesScreen({ id }: { id: string }): ReactNode {
-  const item = use(Conversations).value?.items.get(id);
+  const item = useListed(id).value;
   const checkout = useCheckout(id, item?.lastActivityAt);
   const turn = useAddress().get('turn') ?? '';
   const shown = turn ? Number(turn) : undefined;

@@ -1,5 +1,5 @@
 import { GitMerge, GitPullRequest, Trash2, Wrench } from 'lucide-react';
-import { use, useCallback, useEffect, useState, type ReactNode } from 'react';
+import { useCallback, useEffect, useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import {
   isUnsettled,
@@ -11,7 +11,7 @@ import {
 import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
 import { useAnswer, useLive } from '../api/use-answer.js';
-import { Conversations } from '../conversation-list/conversations.js';
+import { useListed } from '../conversation-list/conversations.js';
 import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
 import { Confirm, FormDialog } from '../ui/dialog.js';
@@ -28,7 +28,7 @@ interface LandPanelProps {
 
 export function LandPanel({ id, workspace: given, onSettled }: LandPanelProps): ReactNode {
   const { value: status, reload } = useLive(useCallback(() => client.landings.get(id), [id]));
-  const listed = use(Conversations).value?.items.get(id);
+  const listed = useListed(given ? null : id).value;
   const name = given ?? listed?.scope.workspace;
   const workspace = useAnswer(client.listWorkspaces).value?.find((one) => one.id === name);
   const [asking, setAsking] = useState<'land' | 'pull-request' | null>(null);

@@ -1,13 +1,22 @@
 import { Archive, ArrowLeft, MessageSquare } from 'lucide-react';
-import { use, useMemo, useState, type ReactNode } from 'react';
+import { use, useCallback, useMemo, useState, type ReactNode } from 'react';
 import { VList } from 'virtua';
 import { Link, useLocation } from 'wouter';
-import { isArchived } from '../../../libs/client/index.js';
+import { findableText, isArchived, wordsSought } from '../../../libs/client/index.js';
+import { useAnswer } from '../api/use-answer.js';
 import { Button } from '../ui/button.js';
 import { Loaded } from '../ui/states.js';
 import { StatusBadge } from '../ui/status.js';
 import { Ago } from '../ui/time.js';
-import { Conversations, latestFirst, workOfConversation, type ListedConversation } from './conversations.js';
+import {
+  Conversations,
+  latestFirst,
+  loadLatest,
+  PAGE,
+  useListed,
+  workOfConversation,
+  type ListedConversation,
+} from './conversations.js';
 import './conversation-list.css';
 
 /** The list is beside every address, so the tab keeps its view. */
@@ -27,25 +36,44 @@ function lastView(): View {
   );
 }
 
-/** Without case or accents. */
-function plain(text: string): string {
-  return text.normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase();
+/** What the live list lacks for a view. A search also looks in the archive. */
+async function loadOlder({ isArchive, search }: View, most: number): Promise<ListedConversation[]> {
+  const q = search.trim() || undefined;
+  const [open, archived] = await Promise.all([
+    !isArchive && (q ?? most > PAGE) ? loadLatest({ q }, most) : [],
+    isArchive || q ? loadLatest({ q, archived: true }, most) : [],
+  ]);
+  return [...open, ...archived];
 }
 
 export function ConversationList(): ReactNode {
   const conversations = use(Conversations);
   const [{ isArchive, search }, setView] = useState(lastView);
+  const [most, setMost] = useState(PAGE);
   const show = (changes: Partial<View>): void => {
     const view = { isArchive, search, ...changes };
     sessionStorage.setItem(VIEW_KEY, JSON.stringify(view));
     setView(view);
+    setMost(PAGE);
   };
-  const all = useMemo(() => latestFirst(conversations.value?.items.values() ?? []), [conversations]);
-  const words = plain(search).split(/\s+/).filter(Boolean);
-  // A search also looks in the archive, and its rows say that they are from there.
+  const { value: live } = conversations;
+  const isLive = live !== undefined;
+  const older = useAnswer(
+    useCallback(
+      async () => (isLive ? loadOlder({ isArchive, search }, most) : []),
+      [isLive, isArchive, search, most],
+    ),
+  );
+  const all = useMemo(() => {
+    const isNew = ({ conversation: id }: ListedConversation): boolean =>
+      !live?.items.has(id) && !live?.fed.has(id);
+    return latestFirst([...(live?.items.values() ?? []), ...(older.value ?? []).filter(isNew)]);
+  }, [live, older.value]);
+  const words = wordsSought(search);
+  // A search's rows from the archive say that they are from there.
   const shown = all.filter((item) => {
     if (words.length === 0) return isArchived(item) === isArchive;
-    const text = plain(`${item.title} ${item.scope.workspace}`);
+    const text = findableText(item.title, item.scope.workspace);
     return (isArchived(item) || !isArchive) && words.every((word) => text.includes(word));
   });
   return (
@@ -68,11 +96,12 @@ export function ConversationList(): ReactNode {
           type="search"
           aria-label="Find a conversation"
           placeholder="Find…"
+          maxLength={200}
           value={search}
           onChange={({ target }) => show({ search: target.value })}
         />
       )}
-      <Loaded from={conversations}>
+      <Loaded from={{ value: live, error: conversations.error ?? older.error }}>
         {() =>
           shown.length === 0 ? (
             <p className="conversation-list-empty">
@@ -92,6 +121,11 @@ export function ConversationList(): ReactNode {
           )
         }
       </Loaded>
+      {shown.length >= most && (
+        <Button tone="quiet" small onPress={() => setMost(2 * shown.length)}>
+          Show older
+        </Button>
+      )}
     </div>
   );
 }
@@ -119,7 +153,7 @@ function ConversationLink({ item }: { item: ListedConversation }): ReactNode {
 
 /** Seeing a task or an execution does not give access to its conversation. */
 export function ConversationButton({ id }: { id: string }): ReactNode {
-  return use(Conversations).value?.items.has(id) ? (
+  return useListed(id).value ? (
     <Link className="button" href={`/conversations/${id}`}>
       <MessageSquare aria-hidden /> Conversation
     </Link>

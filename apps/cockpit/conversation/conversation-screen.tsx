@@ -1,11 +1,11 @@
 import { Lock } from 'lucide-react';
-import { use, useEffect, type ReactNode } from 'react';
+import { useEffect, type ReactNode } from 'react';
 import { ERASED, isImported, type CatalogueItem } from '../../../libs/client/index.js';
 import { Approvals } from '../approvals/approvals.js';
 import { SharedFolderWarning } from '../changes/shared-folder.js';
 import { Composer } from '../composer/composer.js';
 import { ContextGauge } from '../composer/model-menu.js';
-import { Conversations, titleOf } from '../conversation-list/conversations.js';
+import { titleOf, useListed } from '../conversation-list/conversations.js';
 import { Questions } from '../questions/question-card.js';
 import { Queue } from '../queue/queue.js';
 import { Screen } from '../screen/screen.js';
@@ -23,8 +23,7 @@ import './conversation.css';
 
 export function ConversationScreen({ id }: { id: string }): ReactNode {
   const { value: live, error } = useLiveSession(id);
-  const conversations = use(Conversations);
-  const item = conversations.value?.items.get(id);
+  const { value: item, error: listError } = useListed(id);
   const regained = item && live?.state.status === 'revoked' ? live.continueAs : undefined;
   useEffect(() => regained?.(null), [regained]);
 
@@ -41,7 +40,7 @@ export function ConversationScreen({ id }: { id: string }): ReactNode {
       </Screen>
     );
   }
-  const failure = live?.state.status === 'failed' ? live.state.error : (error ?? conversations.error);
+  const failure = live?.state.status === 'failed' ? live.state.error : (error ?? listError);
   if (failure || !live || !item) {
     return (
       <Screen title={item ? titleOf(item) : 'Conversation'}>

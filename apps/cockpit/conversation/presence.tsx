@@ -16,15 +16,17 @@ export function Presence(): ReactNode {
     state.connections.filter((one) => one.state === 'connected').map(({ actor }) => actor),
   );
   const actors = [...new Set([...(controller ? [controller.actor] : []), ...present])];
+  const people = state.crowd ?? present.size;
+  const unlisted = Math.max(0, people - present.size);
   return (
     <DialogTrigger>
-      <Button className="presence" aria-label={`${count(present.size, 'person', 'people')} here`}>
+      <Button className="presence" aria-label={`${count(people, 'person', 'people')} here`}>
         {actors.slice(0, FACES).map((actor) => (
           <span key={actor} data-controller={actor === controller?.actor || undefined}>
             <Avatar actor={actor} />
           </span>
         ))}
-        {actors.length > FACES && <small data-more={actors.length - FACES} />}
+        {actors.length > FACES && <small data-more={actors.length + unlisted - FACES} />}
       </Button>
       <Popover className="popover" placement="bottom end" offset={6}>
         <Dialog aria-label="Who is here">
@@ -39,6 +41,7 @@ export function Presence(): ReactNode {
                 </span>
               </li>
             ))}
+            {unlisted > 0 && <li className="muted">and {count(unlisted, 'other')}</li>}
           </ul>
         </Dialog>
       </Popover>

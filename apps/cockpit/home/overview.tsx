@@ -1,9 +1,10 @@
 import { use, useCallback, type ReactNode } from 'react';
 import { isArchived, type ExecutionView, type Task } from '../../../libs/client/index.js';
+import { allItems } from '../../../libs/client/http/paging.js';
 import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
 import { useAnswer } from '../api/use-answer.js';
-import { workOfConversation, type ListedConversation } from '../conversation-list/conversations.js';
+import { PAGE, workOfConversation, type ListedConversation } from '../conversation-list/conversations.js';
 import { workOfExecution } from '../executions/execution-work.js';
 import { Inbox, workOfItem } from '../inbox/inbox.js';
 import { workOfTask } from '../tasks/task-work.js';
@@ -26,16 +27,23 @@ interface OwnWork {
 
 /** What is under way, and the latest of the rest. An agent's run and an attempt stand for something that is listed itself. */
 async function loadWork(me: string, isMember: boolean): Promise<OwnWork> {
+  // All that are under way, since one's own may be the oldest of many. Of the rest, one page.
+  const most = (state?: string): number => (state ? Infinity : 1);
+  const tasksIn = (state?: 'running' | 'queued'): Promise<Task[]> =>
+    allItems((cursor) => client.listTasks({ state, cursor, limit: PAGE }), most(state));
+  const executionsIn = (state?: 'running'): Promise<ExecutionView[]> =>
+    allItems(async (cursor) => {
+      const { executions: items, nextCursor } = await client.listExecutions({ state, cursor, limit: PAGE });
+      return { items, nextCursor };
+    }, most(state));
   const [tasks, executions] = await Promise.all([
-    Promise.all(
-      isMember ? (['running', 'queued', undefined] as const).map((state) => client.listTasks({ state })) : [],
-    ),
-    Promise.all((['running', undefined] as const).map((state) => client.listExecutions({ state }))),
+    Promise.all(isMember ? [tasksIn('running'), tasksIn('queued'), tasksIn()] : []),
+    Promise.all([executionsIn('running'), executionsIn()]),
   ]);
   return {
-    tasks: tasks.flatMap(({ items }) => items).filter(({ submitter }) => submitter === me),
+    tasks: tasks.flat().filter(({ submitter }) => submitter === me),
     executions: executions
-      .flatMap((page) => page.executions)
+      .flat()
       .filter(({ started_by, task, conversation }) => started_by === me && !task && !conversation),
   };
 }

@@ -1,18 +1,18 @@
-import './search.css';
 import { Activity, ListChecks, MessageSquare, Search, SearchX, X, type LucideIcon } from 'lucide-react';
-import { use, useCallback, useEffect, useState, type ReactNode } from 'react';
+import { useCallback, useEffect, useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { SearchHit, SearchKind } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
+import { useListed } from '../conversation-list/conversations.js';
 import { Screen } from '../screen/screen.js';
-import { Conversations } from '../conversation-list/conversations.js';
 import { choose, useAddress, useChoice } from '../ui/address.js';
 import { Button } from '../ui/button.js';
-import { Filter } from '../ui/fields.js';
 import { Callout } from '../ui/callout.js';
+import { Filter } from '../ui/fields.js';
 import { PagedList } from '../ui/paged-list.js';
 import { Empty } from '../ui/states.js';
 import { Ago } from '../ui/time.js';
+import './search.css';
 
 const TYPING_PAUSE_MS = 200;
 /** Seldom, since a running build that matches would move the hits from under the pointer. */
@@ -29,7 +29,7 @@ export default function SearchScreen(): ReactNode {
   const query = address.get('q') ?? '';
   const source = useChoice('source', SOURCES);
   const within = address.get('in') ?? undefined;
-  const title = use(Conversations).value?.items.get(within ?? '')?.title;
+  const title = useListed(within).value?.title;
   const [typed, setTyped] = useState<string>();
   useEffect(() => {
     if (typed === undefined) return;

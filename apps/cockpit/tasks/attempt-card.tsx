@@ -1,9 +1,9 @@
 import { Activity, FileDiff } from 'lucide-react';
-import { use, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Attempt, ResultStatus, RoundCheck, Task } from '../../../libs/client/index.js';
 import { ConversationButton } from '../conversation-list/conversation-list.js';
-import { Conversations } from '../conversation-list/conversations.js';
+import { useListed } from '../conversation-list/conversations.js';
 import { Markdown } from '../markdown/markdown.js';
 import { useSought } from '../search/use-sought.js';
 import { Callout } from '../ui/callout.js';
@@ -34,7 +34,7 @@ export function AttemptCard({
   number: number;
 }): ReactNode {
   const { worker, startedAt, endedAt, checks, result, conversation, execution } = attempt;
-  const conversations = use(Conversations).value;
+  const canOpen = useListed(attempt.conversation).value !== undefined;
   const ending = result?.status ?? attempt.state;
   const last = checks.at(-1)?.round ?? 1;
   const isSought = useSought('attempt') === String(number);
@@ -79,7 +79,7 @@ export function AttemptCard({
       )}
       <div className="button-row">
         {conversation !== null && <ConversationButton id={conversation} />}
-        {conversation !== null && conversations?.items.has(conversation) && (
+        {conversation !== null && canOpen && (
           <Link className="button" href={`/conversations/${conversation}/changes`}>
             <FileDiff aria-hidden /> Changes
           </Link>

@@ -1,14 +1,18 @@
-import { use, useMemo, useState, type ReactNode } from 'react';
+import { useMemo, useState, type ReactNode } from 'react';
 import { Link } from 'wouter';
 import { NEXT_STEP_LABELS, spentInWords, type Task } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { liveItem } from '../api/live-items.js';
+import { useMe } from '../api/me.js';
 import { useObserved } from '../api/use-observed.js';
+import { DollarsField, dollarsIn } from '../budgets/budgets.js';
+import { useListed } from '../conversation-list/conversations.js';
 import { Screen } from '../screen/screen.js';
 import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
 import { Confirm } from '../ui/dialog.js';
 import { Facts } from '../ui/facts.js';
+import { Select } from '../ui/fields.js';
 import { count, duration } from '../ui/quantities.js';
 import { Loaded } from '../ui/states.js';
 import { Since, STATUS_TONES, StatusBadge } from '../ui/status.js';
@@ -16,7 +20,6 @@ import { dateAndTime } from '../ui/time.js';
 import { DollarsField, dollarsIn } from '../budgets/budgets.js';
 import { useMe } from '../api/me.js';
 import { LandPanel } from '../changes/land-panel.js';
-import { Conversations } from '../conversation-list/conversations.js';
 import { Select } from '../ui/fields.js';
 import { AttemptCard } from './attempt-card.js';
 import { NewTask } from './new-task.js';
@@ -106,7 +109,7 @@ function WhatNext({ task }: { task: Task }): ReactNode {
   const { state, reason, next } = task.status;
   const conversation = task.attempts.at(-1)?.conversation;
   const step = next.find((one) => one === 'answer-approval' || one === 'open-conversation');
-  const conversations = use(Conversations).value;
+  const canOpen = useListed(conversation).value !== undefined;
   const tone = STATUS_TONES[state];
   if (!reason && !next.includes('retry')) return null;
   return (
@@ -118,7 +121,7 @@ function WhatNext({ task }: { task: Task }): ReactNode {
             {NEXT_STEP_LABELS[step]}
           </Link>
         )}
-        {conversation && next.includes('review') && conversations?.items.has(conversation) && (
+        {conversation && next.includes('review') && canOpen && (
           <Link className="button" href={`/conversations/${conversation}/changes`}>
             {NEXT_STEP_LABELS.review}
           </Link>

@@ -60,8 +60,10 @@ export class Subscriptions {
     const source = sources[projection]({ id: this.peer.actor, role: this.peer.role });
     // A projection that is not caught up refuses here, where the client is told why.
     source.nextChange(head);
+    // The present value of one item needs no walk through the others.
+    const opening = only !== undefined && after === undefined ? [{ id: only, position: head }] : [];
     const feed = new LiveFeed(source.changes, {
-      readBacklog: () => source.nextChange(served),
+      readBacklog: () => opening.pop() ?? source.nextChange(served),
       deliver: async ({ id, position }) => {
         served = position;
         if (only !== undefined && id !== only) return;

@@ -54,6 +54,7 @@ export class ConversationFeed {
       ...NO_MARKS,
       status: 'connecting',
       conversationStatus: null,
+      crowd: null,
       error: null,
       connection: attachOptions.connection ?? null,
       transcript: emptyTranscript,
@@ -120,6 +121,7 @@ export class ConversationFeed {
     const { streamEpoch, sequence: after } = transcript;
     // Nothing announces that a connection has expired. Those that remain are sent again.
     this.records.forget('connection');
+    if (this.state.crowd !== null) this.update({ crowd: null });
     this.socket.send({
       event: 'attach',
       data: {
@@ -141,6 +143,7 @@ export class ConversationFeed {
     if (event === 'record') this.receiveRecord(data);
     else if (event === 'reply') this.receiveReply(data);
     else if (event === 'status') this.update({ conversationStatus: data.status });
+    else if (event === 'crowd') this.update({ crowd: data.people });
     else if (event === 'marks') this.update(withMarks(this.state, data.marks, 'feed'));
     else if (event === 'attached') this.goLive(data.connection);
     else if (event === 'detached') this.detached(data.reason);

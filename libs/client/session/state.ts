@@ -30,7 +30,7 @@ export interface OpenRecords {
   view: ClientView | null;
   /** Your own. */
   grant: Grant | null;
-  /** Everyone's, but for those revoked. */
+  /** Everyone's, but for those revoked. In a crowd, only some. */
   connections: readonly Connection[];
   /** Prompts that wait or run, oldest first. */
   queue: readonly QueueItem[];
@@ -53,6 +53,8 @@ export interface SessionState extends OpenRecords, Marks {
   status: SessionStatus;
   /** What is happening in the conversation. Null if the server cannot say. */
   conversationStatus: ConversationStatus | null;
+  /** How many people are here, if `connections` does not hold them all. */
+  crowd: number | null;
   /** Why the session ended. */
   error: DecklogError | null;
   /** The id of this session's connection. */

@@ -30,9 +30,10 @@ export function followProjection<P extends ProjectionName>(
   options: ClientOptions,
   projection: P,
   id: string | undefined,
+  since: string | undefined,
 ): Observable<ProjectionChange<ProjectionValues[P]>> {
   return new Observable((subscriber) => {
-    let after: string | undefined;
+    let after = since;
     let isOutdated = false;
     const shown = new Set<string>();
     /** Those that have not been sent anew. An erased item leaves no trace by which the server could say that it is gone. */
@@ -56,7 +57,7 @@ export function followProjection<P extends ProjectionName>(
         if (!isOutdated) return;
         unconfirmed = new Set(shown);
         // Only the first tells what has gone, and only this one sends the rest anew. The pong follows both.
-        socket.send({ event: 'subscribe', data: { projection, id } });
+        socket.send({ event: 'subscribe', data: { projection, id, after: since } });
         socket.send({ event: 'ping', data: {} });
       },
       received: ({ event, data }) => {
@@ -72,7 +73,7 @@ export function followProjection<P extends ProjectionName>(
           takeBack(unconfirmed);
         } else if (event === 'error' && data.event === 'subscribe') {
           if (isRetryable(data.code)) socket.reconnect();
-          else if (data.code.startsWith('cursor-')) startOver();
+          else if (data.code.startsWith('cursor-') && since === undefined) startOver();
           else subscriber.error(errorOf(data));
         }
       },

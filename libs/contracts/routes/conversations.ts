@@ -54,7 +54,8 @@ export const CONVERSATION_ROUTES = {
           seat: Id,
           workspace: Id,
           title,
-           ...ModelChoice.properties, isolation: Type.Optional(Isolation),
+          ...ModelChoice.properties,
+          isolation: Type.Optional(Isolation),
           ref: Type.Optional(GitRef),
           budget: Type.Optional(Dollars),
           planning: Type.Optional(Flag),
@@ -67,11 +68,20 @@ export const CONVERSATION_ROUTES = {
     'GET conversations': {
       roles: GRANTEES,
       summary: 'List the conversations that you have a grant for, newest first',
-      query: optional({ ...paging, archived: oneOf('true', 'false') }),
+      query: optional({
+        ...paging,
+        archived: oneOf('true', 'false'),
+        running: oneOf('true', 'false'),
+        order: oneOf('activity'),
+        q: text(200),
+      }),
       answer: closed({
         items: Type.Array(CatalogueItem),
         statuses: Type.Record(Type.String(), ConversationStatus, {
           description: "By each item's conversation.",
+        }),
+        position: Type.String({
+          description: 'Subscribe to `catalogue` after it, to get only what changes.',
         }),
         nextCursor: OptionalId,
       }),

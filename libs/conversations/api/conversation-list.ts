@@ -12,16 +12,27 @@ import {
   type DraftListing,
 } from '../../contracts/index.js';
 import type { AnswerOf, BodyOf, QueryOf } from '../../contracts/routes/index.js';
-import { BlobStore, listCursor } from '../../event-sourcing/index.js';
+import { findableText, wordsSought } from '../../contracts/title-words.js';
+import {
+  BlobStore,
+  CursorHorizon,
+  decodeCursor,
+  encodeCursor,
+  Projector,
+} from '../../event-sourcing/index.js';
 import { Placements } from '../../hosts/index.js';
+import { WithheldSecrets } from '../../withholding/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
 import { noSuchConversation } from '../domain/access/grants.js';
 import { createConversation } from '../domain/lifecycle/lifecycle.js';
+import { activeGrant } from '../domain/state/queries.js';
 import { Conversations } from '../projections/conversations.js';
 import { Listings, type Listing } from '../projections/listings.js';
 import { readDraftListing } from '../projections/pages.js';
 import { Statuses } from '../projections/statuses.js';
 import { listItem } from '../projections/views.js';
+
+const NEWEST = Number.MAX_SAFE_INTEGER;
 
 /** Starts conversations, and lists them as each actor may see them. */
 @Injectable()
@@ -33,6 +44,9 @@ export class ConversationList {
     private readonly statuses: Statuses,
     private readonly placements: Placements,
     private readonly blobs: BlobStore,
+    private readonly withheld: WithheldSecrets,
+    private readonly projector: Projector,
+    private readonly horizon: CursorHorizon,
   ) {}
 
   async create(
@@ -76,22 +90,47 @@ export class ConversationList {
   }
 
   grantedItem(id: string, actor: string): CatalogueItem | null {
-    return this.conversations.grantOf(actor, id) ? this.item(id, actor) : null;
+    const latest = this.conversations.revised(id);
+    const at = new Date().toISOString();
+    return latest && activeGrant(latest.conversation, actor, at)
+      ? listItem(latest.conversation, { actor, revision: latest.revision, at })
+      : null;
   }
 
   page(
     actor: string,
-    { archived, cursor, limit = DEFAULT_PAGE_ENTRIES }: QueryOf<'GET conversations'>,
+    { cursor, limit = DEFAULT_PAGE_ENTRIES, q = '', order, ...only }: QueryOf<'GET conversations'>,
   ): AnswerOf<'GET conversations'> {
-    const { from, next } = listCursor(actor, archived === 'true' ? 'archive' : 'catalogue', cursor);
-    const rows = this.listings.newest(actor, archived === 'true', from, limit + 1);
-    const items = rows.slice(0, limit).flatMap(({ id }) => this.grantedItem(id, actor) ?? []);
+    const [archived, words] = [only.archived === 'true', wordsSought(q)];
+    const wanted = { archived, running: only.running === 'true', byActivity: order === 'activity', words };
+    const owner = { actor, purpose: (archived ? 'archive' : 'catalogue') + (order ?? ''), stream: '$all' };
+    const from = cursor
+      ? decodeCursor(cursor, owner, order ? NEWEST : 0)
+      : { snapshot: NEWEST, offset: NEWEST };
+    const items: CatalogueItem[] = [];
+    let nextCursor: string | null = null;
+    for (const { id, ...place } of this.listings.newest(actor, wanted, from)) {
+      const item = this.grantedItem(id, actor);
+      // The table only nominates, since its titles may hold a secret that is withheld.
+      const text = item && q && findableText(this.withheld.mask.text(item.title), item.scope.workspace);
+      if (!item || !words.every((word) => text?.includes(word))) continue;
+      if (items.length === limit) {
+        nextCursor = encodeCursor(owner, place);
+        break;
+      }
+      items.push(item);
+    }
     const statuses: Record<string, ConversationStatus> = {};
     for (const { conversation } of items) {
       const status = this.statuses.find(conversation);
       if (status) statuses[conversation] = status;
     }
-    return { items, statuses, nextCursor: next(rows[limit]?.position) };
+    return {
+      items,
+      statuses,
+      nextCursor,
+      position: this.horizon.forClients(this.projector.reached),
+    };
   }
 
   /** The `catalogue` or the `drafts` of `/ws`. */
@@ -107,6 +146,7 @@ export class ConversationList {
   }
 
   private async drafts(id: string, actor: string): Promise<DraftListing | null> {
+    if (this.listings.draftsRevision(id, actor) === 0) return null;
     if (!this.conversations.grantOf(actor, id)?.capabilities.includes('draft')) return null;
     return readDraftListing(this.listings, this.blobs, this.conversations.require(id), {
       actor,

@@ -1,6 +1,15 @@
 import { Observable, type Subscriber } from 'rxjs';
 import type { Grant } from '../../contracts/index.js';
-import { Projection, Roster, States, type ProjectedStep } from '../../event-sourcing/index.js';
+import {
+  on,
+  Projection,
+  Roster,
+  Sql,
+  States,
+  type Folded,
+  type ProjectedStep,
+  type Reader,
+} from '../../event-sourcing/index.js';
 import { noSuchConversation, requireObserver } from '../domain/access/grants.js';
 import { conversationStreams } from '../domain/decider.js';
 import { isDormant } from '../domain/runs/due-commands.js';
@@ -14,6 +23,7 @@ import type { Conversation } from '../domain/state/conversation.js';
 import { isStreamedText, type ConversationEvent } from '../domain/state/events.js';
 import { activeGrant } from '../domain/state/queries.js';
 import { sharesFolder } from '../domain/turns/checkout.js';
+import { CrowdTable, type Snapshot } from './tables/crowd-table.js';
 
 /** A conversation at one revision of its stream. */
 export interface Revised {
@@ -23,12 +33,35 @@ export interface Revised {
 
 export type ConversationStep = ProjectedStep<Conversation | null, ConversationEvent>;
 
-@Projection({ name: 'conversations', version: 4 })
+@Projection({ name: 'conversations', version: 4, tables: CrowdTable.SQL })
 export class Conversations extends States<Conversation | null, ConversationEvent> {
   readonly decider = conversationStreams;
   override isMinor = isStreamedText;
-  protected override hasPendingWork = (conversation: Conversation): boolean => !isDormant(conversation);
+  protected override hasPendingWork = (snapshot: Snapshot): boolean =>
+    snapshot.hasCrowd ?? !isDormant(snapshot);
   protected override missing = noSuchConversation;
+
+  /** Like the snapshots, it is read while this projection is rebuilt. */
+  private readonly crowds = new CrowdTable(
+    new Sql(this.status.store.database, { onDamage: this.status.store.onDamage }),
+  );
+  private readonly ownReads = [
+    ...super.reads,
+    on(conversationStreams, ({ id, before, state }) => this.crowds.write(id, before, state)),
+  ];
+
+  override get reads(): Reader[] {
+    return this.ownReads;
+  }
+
+  override saveSnapshot(step: ConversationStep): void {
+    super.saveSnapshot({ ...step, state: this.crowds.snapshotOf(step.state) });
+  }
+
+  override lastReadable(id: string): Folded<Conversation | null> | undefined {
+    const folded: Folded<Snapshot | null> | undefined = super.lastReadable(id);
+    return folded?.state?.hasCrowd ? { ...folded, state: this.crowds.whole(folded.state) } : folded;
+  }
 
   revised(id: string): Revised | undefined {
     const folded = this.latest(id);

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
+import { findableText } from '../../contracts/title-words.js';
 import type { Position } from '../../event-log/index.js';
-import { on, Projection, ReadModel } from '../../event-sourcing/index.js';
+import { on, Projection, ReadModel, type CursorPlace } from '../../event-sourcing/index.js';
 import { conversationStreams } from '../domain/decider.js';
 import type { Conversation } from '../domain/state/conversation.js';
 import { hasBackgroundWork } from '../domain/state/queries.js';
@@ -17,18 +18,33 @@ export interface ListingChange {
   position: Position;
 }
 
+export interface ListFilter {
+  archived: boolean;
+  /** Only those whose agent is not stopped. */
+  running: boolean;
+  /** Otherwise by when each was first shared with the actor: an order that activity does not disturb. */
+  byActivity: boolean;
+  /** As `wordsSought` gives them. */
+  words: string[];
+}
+
+const LISTED = "listing = 'catalogue' AND granted";
+
 /** For each actor, which conversations are in their list or hold their drafts, and when each last changed. */
 @Projection({
   name: 'conversation-listings',
-  version: 3,
+  version: 4,
   tables: `
     CREATE TABLE conversation_listings (
       listing TEXT, actor TEXT, conversation TEXT, first_position INTEGER NOT NULL, position INTEGER NOT NULL,
       revision INTEGER NOT NULL, granted INTEGER NOT NULL, archived INTEGER NOT NULL,
+      running INTEGER NOT NULL, activity INTEGER NOT NULL, words TEXT NOT NULL,
       PRIMARY KEY (listing, actor, conversation)
     ) WITHOUT ROWID;
     CREATE INDEX conversation_listings_by_change ON conversation_listings (listing, actor, position);
-    CREATE INDEX conversation_listings_by_age ON conversation_listings (listing, actor, first_position);`,
+    CREATE INDEX conversations_by_first_position ON conversation_listings (actor, archived, first_position) WHERE ${LISTED};
+    CREATE INDEX conversations_by_activity ON conversation_listings (actor, archived, activity, first_position) WHERE ${LISTED};
+    CREATE INDEX running_conversations ON conversation_listings (actor) WHERE ${LISTED} AND running;`,
 })
 export class Listings extends ReadModel<ListingChange> {
   readonly reads = [on(conversationStreams, (step) => this.write(step))];
@@ -50,17 +66,25 @@ export class Listings extends ReadModel<ListingChange> {
     return this.sql.column<number>(sql, actor, conversation)[0] ?? 0;
   }
 
-  /** Newest first, by when each was first shared with the actor: an order that activity does not disturb. */
+  /** Newest first, and only as far as they are read. The two numbers of a cursor are the activity and the first position. */
   newest(
     actor: string,
-    archived: boolean,
-    from: Position,
-    limit: number,
-  ): { id: string; position: Position }[] {
-    const sql = `SELECT conversation AS id, first_position AS position FROM conversation_listings
-      WHERE listing = 'catalogue' AND actor = ? AND granted AND archived = ? AND first_position <= ?
-      ORDER BY first_position DESC LIMIT ?`;
-    return this.sql.all(sql, actor, Number(archived), from, limit);
+    { archived, running, byActivity, words }: ListFilter,
+    from: CursorPlace,
+  ): Iterable<CursorPlace & { id: string }> {
+    const order = byActivity ? 'activity' : 'first_position';
+    const sql = `SELECT conversation AS id, ${byActivity ? order : 0} AS snapshot, first_position AS offset
+      FROM conversation_listings INDEXED BY ${running ? 'running_conversations' : `conversations_by_${order}`}
+      WHERE ${LISTED} ${running ? 'AND running' : ''} AND actor = :actor AND archived = :archived
+        AND ${byActivity ? '(activity, first_position) <= (:snapshot, :offset)' : 'first_position <= :offset'}
+        AND NOT EXISTS (SELECT 1 FROM json_each(:words) WHERE instr(words, value) = 0)
+      ORDER BY ${byActivity ? 'activity DESC,' : ''} first_position DESC`;
+    return this.sql.iterate(sql, {
+      actor,
+      archived: Number(archived),
+      words: JSON.stringify(words),
+      ...from,
+    });
   }
 
   startingWith(actor: string, start: string, limit: number): string[] {
@@ -76,8 +100,10 @@ export class Listings extends ReadModel<ListingChange> {
       for (const actor of new Set(affectedActors(listing, step))) {
         const granted = Number(state.grants.some((grant) => grant.actor === actor));
         this.sql.run(
-          `INSERT INTO conversation_listings VALUES (:listing, :actor, :id, :position, :position, :revision, :granted, :archived)
-          ON CONFLICT DO UPDATE SET position = :position, revision = :revision, granted = :granted, archived = :archived`,
+          `INSERT INTO conversation_listings VALUES (:listing, :actor, :id, :position, :position, :revision, :granted, :archived,
+            :running, :activity, :words)
+          ON CONFLICT DO UPDATE SET position = :position, revision = :revision, granted = :granted, archived = :archived,
+            running = :running, activity = :activity, words = :words`,
           {
             listing,
             actor,
@@ -86,6 +112,9 @@ export class Listings extends ReadModel<ListingChange> {
             revision: head.revision,
             granted,
             archived: Number(state.archived),
+            running: Number(state.binding.state !== 'stopped'),
+            activity: Math.max(0, Date.parse(state.lastActivityAt) || 0),
+            words: findableText(state.title, state.binding.scope.workspace),
           },
         );
         this.publish({ listing, actor, id, position });

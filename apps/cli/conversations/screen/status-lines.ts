@@ -114,6 +114,7 @@ function controlOf(state: SessionState): string {
 function watchersOf(state: SessionState): string[] {
   const named = [state.grant?.actor, controllerOf(state)?.actor];
   const present = state.connections.filter(({ state }) => state === 'connected').map(({ actor }) => actor);
-  const watchers = new Set(present.filter((actor) => !named.includes(actor)));
-  return watchers.size > 0 ? [`${watchers.size} watching`] : [];
+  const people = state.crowd ?? new Set(present).size;
+  const watchers = people - new Set(present.filter((actor) => named.includes(actor))).size;
+  return watchers > 0 ? [`${watchers} watching`] : [];
 }

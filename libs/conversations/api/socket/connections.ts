@@ -13,6 +13,7 @@ import { Conversations } from '../../projections/conversations.js';
 import { Statuses } from '../../projections/statuses.js';
 import { ClientRequests, unstoredReply } from './client-requests.js';
 import { ConversationFeed, requireResumable } from './conversation-feed.js';
+import { LiveBatches } from './presence.js';
 
 const MAX_ATTACHED_CONVERSATIONS = 1000;
 
@@ -24,6 +25,7 @@ export class SocketConnections {
     readonly requests: ClientRequests,
     readonly conversations: Conversations,
     readonly feed: ChatFeed,
+    readonly batches: LiveBatches,
     readonly statuses: Statuses,
     readonly projector: Projector,
     readonly blobs: BlobStore,

@@ -9,11 +9,11 @@ import {
   type Page,
 } from '../../../contracts/index.js';
 import { cursorError, LiveFeed, type BlobStore } from '../../../event-sourcing/index.js';
-import { findConnection } from '../../domain/access/connections.js';
+import { findConnection, isCrowd } from '../../domain/access/connections.js';
 import type { Conversation } from '../../domain/state/conversation.js';
 import { activeGrant } from '../../domain/state/queries.js';
 import { isSentUnasked, withContent } from '../../projections/blob-content.js';
-import { ChatFeed, type ConversationChange } from '../../projections/chat-feed.js';
+import { ChatFeed } from '../../projections/chat-feed.js';
 import { Conversations, type Revised } from '../../projections/conversations.js';
 import type { Feed } from '../../projections/feed/feed-writer.js';
 import { openRecords, visibleTo, withRequestedStops } from '../../projections/feed/records.js';
@@ -21,6 +21,7 @@ import { readPage } from '../../projections/pages.js';
 import { Statuses, type StatusChange } from '../../projections/statuses.js';
 import { placeAfter, type RecordPlace } from '../../projections/tables/record-table.js';
 import { clientView } from '../../projections/views.js';
+import { LiveBatches, Presence, presenceBatch, type Batch } from './presence.js';
 import { statusFeed } from './status-feed.js';
 
 interface Observer {
@@ -40,7 +41,9 @@ export class ConversationFeed {
   private readonly feed: LiveFeed<Batch>;
   private readonly statusFeed: LiveFeed<StatusChange> | undefined;
   private readonly watchingForStop: Subscription;
+  private readonly presence: Presence;
   private sentView = '';
+  private sentPeople: number | null = null;
   /** What the observer's right was last judged on, which streamed text leaves as it is. */
   private cleared: (Pick<Conversation, 'connections' | 'grants'> & { until: number }) | undefined;
   private closed = false;
@@ -50,6 +53,7 @@ export class ConversationFeed {
     private readonly sources: {
       conversations: Conversations;
       feed: ChatFeed;
+      batches: LiveBatches;
       statuses: Statuses;
       blobs: BlobStore;
     },
@@ -57,8 +61,9 @@ export class ConversationFeed {
     private readonly start: Revised,
     after: number | undefined,
   ) {
+    this.presence = new Presence(observer.connection);
     this.backlog = new Backlog(sources.feed, sources.conversations, observer.actor, start, after);
-    this.feed = new LiveFeed<Batch>(sources.feed.changesOf(start.conversation.id), {
+    this.feed = new LiveFeed<Batch>(sources.batches.of(start.conversation.id), {
       readBacklog: () => this.backlog.read(),
       deliver: (batch) => this.deliver(batch),
       onFault: (error) => observer.onFault(error),
@@ -98,9 +103,18 @@ export class ConversationFeed {
       else this.observer.onDetached(reason);
       return;
     }
-    const records = batch.missed || batch.minor ? batch.records : withRequestedStops(batch.records);
+    const changed = this.presence.recordsOf(batch);
+    const records = batch.missed || batch.minor ? changed : withRequestedStops(changed);
     for (const record of visibleTo(this.observer.actor, records)) {
       if (isSentUnasked(record)) await this.send(await withContent(this.sources.blobs, record));
+    }
+    const { people } = this.presence;
+    if (people !== this.sentPeople && !this.closed) {
+      this.sentPeople = people;
+      await this.observer.outlet.send({
+        event: 'crowd',
+        data: { conversation: batch.conversation.id, people },
+      });
     }
     if (mayChangeView(batch)) await this.sendViewIfChanged(batch);
     // A client resumes from its last chat event, so it must by then have the marks that came before.
@@ -145,7 +159,7 @@ export class ConversationFeed {
   }
 }
 
-/** No guard asks who else is connected, and in a crowd that is what changes most. */
+/** No guard asks who else is connected, which is what changes most. */
 function mayChangeView({ minor, missed, records }: Batch): boolean {
   const isArrival = !missed && records.length === 1 && records[0]?.record.kind === 'connection';
   return !minor && !isArrival;
@@ -166,13 +180,6 @@ function* earlierDeltas(
   }
 }
 
-/** What an observer is sent in one go: a live decision, or a stretch of what it has missed. */
-interface Batch extends ConversationChange {
-  page?: Page;
-  /** Not set on a live decision, whose records are all that changed through its revision. */
-  missed?: true;
-}
-
 export function requireResumable(feed: Feed, { streamEpoch, after = 0 }: Attach): void {
   if (streamEpoch !== undefined && streamEpoch !== feed.streamEpoch) throw cursorError('cursor-foreign');
   if (after > feed.sequence) throw cursorError('cursor-future');
@@ -185,6 +192,7 @@ class Backlog {
   private opening: Batch | undefined;
   private place: RecordPlace;
   private sequence: number;
+  private revision = -1;
 
   constructor(
     private readonly readModel: ChatFeed,
@@ -194,7 +202,9 @@ class Backlog {
     after: number | undefined,
   ) {
     const { conversation, revision } = start;
-    const open = openRecords(conversation, readModel.of(conversation.id));
+    // Presence chooses the connections, and the others' grants are not the observer's to see.
+    const grants = conversation.grants.filter((grant) => grant.actor === actor);
+    const open = openRecords({ ...conversation, grants, connections: [] }, readModel.of(conversation.id));
     if (after === undefined) {
       const { page } = readPage(readModel, conversation, {
         actor,
@@ -227,16 +237,19 @@ class Backlog {
 
     const { id } = this.start.conversation;
     const latest = this.conversations.revised(id) ?? this.start;
-    const records = this.readModel.records.changedAfter(id, this.actor, this.place);
+    const except = isCrowd(latest.conversation) ? 'connection' : undefined;
+    const records = this.readModel.records.changedAfter(id, this.actor, this.place, except);
     if (records.length > 0) {
       this.place = records.at(-1) ?? this.place;
       return { ...latest, records, events: [], minor: false, missed: true };
     }
     const events = this.readModel.events.after(id, this.sequence);
-    return events.length > 0 ? { ...latest, records: [], events, minor: false, missed: true } : undefined;
+    if (events.length > 0) return { ...latest, records: [], events, minor: false, missed: true };
+    return latest.revision > this.revision ? presenceBatch(latest) : undefined;
   }
 
   markServed({ revision, events, missed }: Batch): void {
+    this.revision = revision;
     if (!missed) this.place = placeAfter(revision);
     this.sequence = events.at(-1)?.sequence ?? this.sequence;
   }

@@ -1,3 +1,4 @@
+import { original } from 'immer';
 import { DecklogError, type Connection } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
@@ -10,9 +11,16 @@ export const MAX_CONNECTIONS = 2000;
 const MAX_CONNECTIONS_PER_ACTOR = 1200;
 export const ABSENT_OBSERVER_LIFETIME_MS = 15 * 60 * 1000;
 
+export const MAX_SMALL_GROUP = 50;
+
+/** To tell each of so many about every other would cost the square of their number. */
+export function isCrowd({ connections }: Conversation): boolean {
+  return connections.length > MAX_SMALL_GROUP;
+}
+
 const indexes = new WeakMap<Connection[], Map<string, Connection>>();
 
-/** Every observer asks this at each arrival, so one index serves them all. */
+/** Every observer asks this at each change, so one index serves them all. */
 export function findConnection({ connections }: Conversation, id: string): Connection | undefined {
   const index =
     indexes.get(connections) ?? new Map(connections.map((connection) => [connection.id, connection]));
@@ -84,9 +92,15 @@ export function channelRef(server: string, incarnation: string, socket: number):
   return `${server}:${incarnation}:${socket}`;
 }
 
+/** A search of the draft itself would make a draft of every connection that it passes. */
+function draftOf(conversation: Conversation, id: string): Connection {
+  const { connections } = original(conversation) as Conversation;
+  return conversation.connections[connections.indexOf(byId(connections, id))] as Connection;
+}
+
 export const controlEvolvers: Evolvers<ControlEvent> = {
   'connection-opened'(conversation, event, at) {
-    const grant = byId(conversation.grants, event.grant);
+    const grant = byId((original(conversation) as Conversation).grants, event.grant);
     conversation.connections.push({
       version: 2,
       kind: 'connection',
@@ -105,21 +119,22 @@ export const controlEvolvers: Evolvers<ControlEvent> = {
   },
 
   'connection-resumed'(conversation, event) {
-    const connection = byId(conversation.connections, event.connection);
+    const connection = draftOf(conversation, event.connection);
     connection.state = 'connected';
     connection.generation += 1;
     connection.transport = event.channel.transport;
     connection.authenticatedChannelRef = event.channel.ref;
-    conversation.absences = conversation.absences.filter((absence) => absence.connection !== connection.id);
+    const { absences } = original(conversation) as Conversation;
+    conversation.absences = absences.filter((absence) => absence.connection !== event.connection);
   },
 
   'connection-dropped'(conversation, { connection }, at) {
-    byId(conversation.connections, connection).state = 'disconnected';
+    draftOf(conversation, connection).state = 'disconnected';
     conversation.absences.push({ connection, since: at });
   },
 
   'connection-expired'(conversation, { connection }) {
-    byId(conversation.connections, connection).state = 'revoked';
+    draftOf(conversation, connection).state = 'revoked';
   },
   'control-transferred'(conversation, { to, generation }, at) {
     conversation.binding.controllerConnection = to;

@@ -174,7 +174,9 @@ function expiries(conversation: Conversation): DueCommand[] {
       dueAt: Date.parse(expiresAt),
       perform: () => [{ type: 'confirmation-expired', confirmation: id }],
     })),
+    // The oldest is the first to expire, and one of the first two is not the controller's.
     ...absences
+      .slice(0, 2)
       .filter(({ connection }) => connection !== binding.controllerConnection)
       .map(({ connection, since }): DueCommand => ({
         dueAt: Date.parse(since) + ABSENT_OBSERVER_LIFETIME_MS,
@@ -183,11 +185,14 @@ function expiries(conversation: Conversation): DueCommand[] {
   ];
 }
 
-/** The connections that were on the sockets of a server that has gone. */
+/** The next connection that was on a socket of a server that has gone. A crowd has few servers, and each is asked after once. */
 function orphans({ connections }: Conversation, { isServerUp }: ClusterView): DueCommand[] {
-  return connections.flatMap(({ id: connection, state, authenticatedChannelRef }) => {
-    if (state !== 'connected') return [];
-    const [id = '', incarnation = ''] = authenticatedChannelRef.split(':');
-    return isServerUp({ id, incarnation }) ? [] : now(() => [{ type: 'connection-dropped', connection }]);
+  const up: string[] = [];
+  const orphan = connections.find(({ state, authenticatedChannelRef: ref }) => {
+    if (state !== 'connected' || up.some((server) => ref.startsWith(server))) return false;
+    const [id = '', incarnation = ''] = ref.split(':');
+    up.push(`${id}:${incarnation}:`);
+    return !isServerUp({ id, incarnation });
   });
+  return orphan ? now(() => [{ type: 'connection-dropped', connection: orphan.id }]) : [];
 }

@@ -84,8 +84,18 @@ export function changedRecords(
 /** Those that are new, or differ from what they were. */
 export function changedIn<Item extends { id: string }>(before: Item[] | undefined, after: Item[]): Item[] {
   if (before === after) return [];
-  const earlier = new Map(before?.map((item) => [item.id, item]));
-  return after.filter((item) => !isDeepStrictEqual(earlier.get(item.id), item));
+  const [was, is] = differingParts(before ?? [], after);
+  const earlier = new Map(was.map((item) => [item.id, item]));
+  return is.filter((item) => !isDeepStrictEqual(earlier.get(item.id), item));
+}
+
+/** Each list without the start and the end that they share. A decision changes few items, however long the list. */
+export function differingParts<Item>(before: Item[], after: Item[]): [Item[], Item[]] {
+  const shorter = Math.min(before.length, after.length);
+  let [start, end] = [0, 0];
+  while (start < shorter && before[start] === after[start]) start += 1;
+  while (start + end < shorter && before.at(-1 - end) === after.at(-1 - end)) end += 1;
+  return [before.slice(start, before.length - end), after.slice(start, after.length - end)];
 }
 
 /** One append both requests a stop and fences it. Whoever watches live is shown each step. */

@@ -78,9 +78,11 @@ export class RecordTable {
     conversation: string,
     actor: string,
     { revision, row }: RecordPlace,
+    exceptKind = '',
   ): (AddressedRecord & RecordPlace)[] {
-    const sql = `${ROWS} AND (revision, rowid) > (?, ?) AND (owner IS NULL OR owner = ?) ORDER BY revision, rowid LIMIT ${RECORDS_PER_READ}`;
-    return this.sql.all<RecordRow>(sql, conversation, revision, row, actor).map(parseRow);
+    const sql = `${ROWS} AND (revision, rowid) > (?, ?) AND kind != ? AND (owner IS NULL OR owner = ?)
+      ORDER BY revision, rowid LIMIT ${RECORDS_PER_READ}`;
+    return this.sql.all<RecordRow>(sql, conversation, revision, row, exceptKind, actor).map(parseRow);
   }
 
   earlierRequest(conversation: string, actor: string, clientRequest: string): EarlierRequest | undefined {
