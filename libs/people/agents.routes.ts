@@ -17,14 +17,7 @@ export class AgentRoutes {
   ) {}
 
   readonly handlers: Handlers = {
-    'GET agents': () => ({
-      items: this.conversations
-        .withPendingWork()
-        .flatMap((id) => this.conversations.find(id) ?? [])
-        .map(agentOf)
-        .filter(({ state }) => state !== 'stopped')
-        .reverse(),
-    }),
+    'GET agents': () => ({ items: this.conversations.running().map(agentOf).reverse() }),
     'POST agents/:id/stop': async ({ caller, id }) => {
       const conversation = this.conversations.require(id);
       if (!(await this.dispatcher.stopInEmergency(conversation, caller.metadata)))

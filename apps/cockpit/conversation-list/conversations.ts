@@ -59,13 +59,20 @@ export const conversations$ = withholdings$.pipe(switchMap(() => latest$));
 
 export const Conversations = createContext<Observed<LiveItems<ListedConversation>>>({});
 
+const loading = new Map<string, Promise<CatalogueItem>>();
+
+/** The rows of a screen may all name one conversation. */
+function loadOne(id: string): Promise<CatalogueItem> {
+  const answer = loading.get(id) ?? client.getConversation(id).finally(() => loading.delete(id));
+  loading.set(id, answer);
+  return answer;
+}
+
 /** Any one, if it is shared with this person. An older one is asked for, and the feed then tells of its changes. */
 export function useListed(id: string | null | undefined): Observed<ListedConversation | undefined> {
   const { value: live, error } = use(Conversations);
   const wanted = live && id && !live.items.has(id) && !live.fed.has(id) ? id : undefined;
-  const older = useAnswer(
-    useCallback(async () => (wanted ? client.getConversation(wanted) : undefined), [wanted]),
-  );
+  const older = useAnswer(useCallback(async () => (wanted ? loadOne(wanted) : undefined), [wanted]));
   const isAnswered =
     wanted !== undefined && older.value?.conversation === wanted && older.value.availability !== 'denied';
   return { value: isAnswered ? older.value : live?.items.get(id ?? ''), error };

@@ -47,9 +47,7 @@ export class Dispatcher {
       isMinor ? undefined : this.dispatch(state),
     );
     this.hosts.changes.subscribe((host) => this.runs.on(host).forEach((one) => this.dispatch(one)));
-    this.rules.changes.subscribe(() =>
-      this.conversations.withPendingWork().forEach((id) => this.dispatch(this.conversations.find(id))),
-    );
+    this.rules.changes.subscribe(() => this.conversations.running().forEach((one) => this.dispatch(one)));
     // A stopped stream can take no request, so nobody else could end its agent. Nor can it take the proof.
     this.projector.stops.subscribe(({ stream }) => {
       const prefix = streamName(conversationStreams, '');

@@ -26,11 +26,9 @@ export class PullRequests extends Process implements OnApplicationBootstrap {
   }
 
   onApplicationBootstrap(): void {
+    const findOpen = this.conversations.tracking(({ pullRequest }) => pullRequest?.state === 'open');
     void this.repeat(ROUND_MS, async () => {
-      for (const id of this.conversations.withPendingWork()) {
-        const { pullRequest, binding } = this.conversations.require(id);
-        if (pullRequest?.state === 'open' && this.hosts.held(binding.scope.host)) await this.look(id);
-      }
+      for (const { id, binding } of findOpen()) if (this.hosts.held(binding.scope.host)) await this.look(id);
     });
   }
 

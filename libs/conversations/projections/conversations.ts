@@ -50,6 +50,8 @@ export class Conversations extends States<Conversation | null, ConversationEvent
     on(conversationStreams, ({ id, before, state }) => this.crowds.write(id, before, state)),
   ];
 
+  private findRunning?: () => Conversation[];
+
   override get reads(): Reader[] {
     return this.ownReads;
   }
@@ -75,8 +77,26 @@ export class Conversations extends States<Conversation | null, ConversationEvent
 
   /** The others whose agents run in its folder. */
   sharingFolderWith(conversation: Conversation): Conversation[] {
-    const awake = this.withPendingWork().flatMap((id) => this.find(id) ?? []);
-    return awake.filter((other) => sharesFolder(conversation, other));
+    return this.running().filter((other) => sharesFolder(conversation, other));
+  }
+
+  /** Those whose agents are not stopped. */
+  running(): Conversation[] {
+    return (this.findRunning ??= this.tracking(({ binding }) => binding.state !== 'stopped'))();
+  }
+
+  /**
+   * Finds the few of which something holds that is pending work. All that have any can be many, since a grant that
+   * will expire is enough.
+   */
+  tracking(holds: (conversation: Conversation) => boolean): () => Conversation[] {
+    const load = (ids: Iterable<string>): Conversation[] =>
+      [...ids].flatMap((id) => this.find(id) ?? []).filter(holds);
+    const ids = new Set(load(this.withPendingWork()).map(({ id }) => id));
+    this.changes.subscribe(
+      ({ id, state, isMinor }) => isMinor || (holds(state) ? ids.add(id) : ids.delete(id)),
+    );
+    return () => load(ids);
   }
 
   /** What the actor may do in it now, if anything. */
