@@ -44,6 +44,8 @@ export class Landings extends Process implements OnApplicationBootstrap {
   /** Whether the conversation has the work of a completed task that is to land. The tasks' module sets it. */
   isTasksToLand: (id: string) => boolean = () => false;
 
+  private findUnderWay = (): Conversation[] => [];
+
   constructor(
     private readonly commands: ConversationCommands,
     private readonly conversations: Conversations,
@@ -57,7 +59,8 @@ export class Landings extends Process implements OnApplicationBootstrap {
   }
 
   onApplicationBootstrap(): void {
-    const wakeAll = (): void => this.conversations.withPendingWork().forEach((id) => void this.wake(id));
+    this.findUnderWay = this.conversations.tracking((one) => isLanding(one) || isWorktreeGoing(one));
+    const wakeAll = (): void => this.findUnderWay().forEach(({ id }) => void this.wake(id));
     this.conversations.changes.subscribe(({ id, before, state }) => {
       if (before?.landing !== state.landing) wakeAll();
       else if (state.closing) void this.wake(id);
@@ -163,9 +166,8 @@ export class Landings extends Process implements OnApplicationBootstrap {
 
   /** Taking turns only spares checks that would be outrun. That the base moves from where it was keeps it right. */
   private mustWait({ id, binding: { scope } }: Conversation, landing: HeldLanding): boolean {
-    return this.conversations.withPendingWork().some((otherId) => {
-      const other = otherId === id ? undefined : this.conversations.find(otherId);
-      if (!other?.landing || !isLanding(other)) return false;
+    return this.findUnderWay().some((other) => {
+      if (other.id === id || !other.landing || !isLanding(other)) return false;
       const { host, workspace } = other.binding.scope;
       return (
         workspace === scope.workspace && this.hosts.isConnected(host) && waitsFor(landing, other.landing)
