@@ -11,7 +11,10 @@ export function addCompletionCommands(program: Command, bare: () => Command): vo
   const complete = async (words: string[]): Promise<void> => {
     const { default: tab } = await import('@bomb.sh/tab/commander');
     const completing = bare();
-    if (endsInPath(completing, words)) return console.log(OFFER_FILES);
+    if (endsInPath(completing, words)) {
+      console.log(OFFER_FILES);
+      return;
+    }
     const id = tab(completing, { completionCommandName: 'completion' })
       .commands.get(words[0] ?? '')
       ?.arguments.get('conversation');

@@ -93,7 +93,7 @@ describe('the webhooks of decklog.yaml', () => {
     [{ secretEnv: 'DECKLOG_UNSET' }, 'is not set'],
     [{ secretEnv: 'DECKLOG_SHORT' }, '24 or more bytes'],
     [{ secretEnv: 'PATH' }, 'starts with DECKLOG_'],
-    [{ kinds: ['done'] }, 'approval, finished, failed, uncertain'],
+    [{ kinds: ['done'] }, 'must be a list of some of approval'],
     [{ actors: [] }, 'webhooks.chat.actors'],
     [{ secret: 'private-path' }, 'secret'],
   ])('refuse %j, and quote no address', async (change, words) => {

@@ -66,7 +66,10 @@ export async function send(
   if (command ?? file.length > 0)
     await withConversation(id, async ({ session }) => {
       if (command) ownAnswer = await session.commands.runOwn(text, () => claimForRoute(session, takeOver));
-      if (ownAnswer) return print({ json }, { conversation: id, answer: ownAnswer }, ({ answer }) => answer);
+      if (ownAnswer) {
+        print({ json }, { conversation: id, answer: ownAnswer }, ({ answer }) => answer);
+        return;
+      }
       requireRightToControl(session.state, takeOver);
       if (command) await session.commands.requireKnown(text);
       prompt.attachments = await uploadFiles(session, file);
@@ -74,7 +77,10 @@ export async function send(
   if (ownAnswer) return;
 
   const queued = await queuePrompt(client, id, prompt);
-  if (wait === false) return print({ json }, queued, ({ request }) => request);
+  if (wait === false) {
+    print({ json }, queued, ({ request }) => request);
+    return;
+  }
   leaveOnCtrlC(id);
   await patiently(() =>
     withConversation(id, async (open) => printTurn({ json }, await followTurn(open, queued.request))),
