@@ -243,3 +243,4 @@ export async function loadHostId(dataDir: string): Promise<string> {
     'Restore it from a backup, or delete it to make this a new host, which resumes no conversation.';
   throw new DecklogError('invalid_input', `${file} does not hold a host id.`, remedy);
 }
+export { isUuid } from './ids.js';
