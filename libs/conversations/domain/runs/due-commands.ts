@@ -187,11 +187,12 @@ function expiries(conversation: Conversation): DueCommand[] {
 
 /** The next connection that was on a socket of a server that has gone. A crowd has few servers, and each is asked after once. */
 function orphans({ connections }: Conversation, { isServerUp }: ClusterView): DueCommand[] {
-  const up: string[] = [];
+  const asked = new Set<string>();
   const orphan = connections.find(({ state, authenticatedChannelRef: ref }) => {
-    if (state !== 'connected' || up.some((server) => ref.startsWith(server))) return false;
+    const server = ref.slice(0, ref.lastIndexOf(':'));
+    if (state !== 'connected' || asked.has(server)) return false;
+    asked.add(server);
     const [id = '', incarnation = ''] = ref.split(':');
-    up.push(`${id}:${incarnation}:`);
     return !isServerUp({ id, incarnation });
   });
   return orphan ? now(() => [{ type: 'connection-dropped', connection: orphan.id }]) : [];
