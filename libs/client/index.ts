@@ -107,6 +107,7 @@ export { readTranscript, writeTranscript, type WholeTranscript } from './session
 export type { StopResult, TurnResult } from '../contracts/index.js';
 export { totalTokens } from '../contracts/token-count.js';
 export { DIFF_OMISSIONS, INCOMPLETE_LINE, PROTECTED_REASON } from '../contracts/unified-diff.js';
+export { allItems } from './http/paging.js';
 export { findableText, wordsSought } from '../contracts/title-words.js';
 export type { UsageQuery, UsageReport, UsageTotal } from '../contracts/usage-report.js';
 export { DecklogClient } from './decklog-client.js';

@@ -1,7 +1,7 @@
 import { createContext, use, useCallback } from 'react';
 import { defer, map, retry, switchMap, throwError, timer } from 'rxjs';
-import { allItems } from '../../../libs/client/http/paging.js';
 import {
+  allItems,
   isArchived,
   isImported,
   type CatalogueItem,

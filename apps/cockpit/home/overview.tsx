@@ -1,6 +1,5 @@
 import { use, useCallback, type ReactNode } from 'react';
-import { isArchived, type ExecutionView, type Task } from '../../../libs/client/index.js';
-import { allItems } from '../../../libs/client/http/paging.js';
+import { allItems, isArchived, type ExecutionView, type Task } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
 import { useAnswer } from '../api/use-answer.js';

@@ -94,13 +94,13 @@ export function channelRef(server: string, incarnation: string, socket: number):
 
 /** A search of the draft itself would make a draft of every connection that it passes. */
 function draftOf(conversation: Conversation, id: string): Connection {
-  const { connections } = original(conversation) as Conversation;
+  const { connections } = original(conversation);
   return conversation.connections[connections.indexOf(byId(connections, id))] as Connection;
 }
 
 export const controlEvolvers: Evolvers<ControlEvent> = {
   'connection-opened'(conversation, event, at) {
-    const grant = byId((original(conversation) as Conversation).grants, event.grant);
+    const grant = byId(original(conversation).grants, event.grant);
     conversation.connections.push({
       version: 2,
       kind: 'connection',
@@ -124,7 +124,7 @@ export const controlEvolvers: Evolvers<ControlEvent> = {
     connection.generation += 1;
     connection.transport = event.channel.transport;
     connection.authenticatedChannelRef = event.channel.ref;
-    const { absences } = original(conversation) as Conversation;
+    const { absences } = original(conversation);
     conversation.absences = absences.filter((absence) => absence.connection !== event.connection);
   },
 
