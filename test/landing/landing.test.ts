@@ -5,7 +5,7 @@ import { CAPABILITIES } from '../../libs/contracts/index.js';
 import { EMPTY_CHAIN, seal } from '../../libs/event-log/index.js';
 import { finishTurn, loggedEvents } from '../e2e/scenes.js';
 import { hold, say, shell } from '../support/scripted-model.js';
-import { said } from '../support/stage.js';
+import { FAR_FUTURE, said } from '../support/stage.js';
 import { until } from '../support/until.js';
 import { changedLines, worktreeOf } from '../worktrees/repository.js';
 import { CHECK, LandingStage } from './landing-stage.js';
@@ -167,4 +167,18 @@ it('refuses those who may not, a running turn and a shared folder, and discards 
   expect(readFileSync(join(folder, 'listed.log'), 'utf8')).not.toMatch(/^[xy]\.txt/m);
   await admin.landings.begin(id);
   expect((await admin.landings.settled(id)).landing.failure.code).toBe('land-nothing');
+});
+
+it('lands nothing for a person who is removed during the checks', async () => {
+  const { id } = await stage.work('echo late > late.txt');
+  const [before, checks, leaver] = [tip(), stage.holdChecks(), await stage.person('admin')];
+  await stage.owner.createGrant(id, { actor: leaver.id, capabilities: ['observe'], expiresAt: FAR_FUTURE });
+  await leaver.landings.begin(id);
+  await checks.reached();
+  await stage.admin.removeActor(leaver.id);
+  checks.release();
+  expect((await stage.owner.landings.settled(id)).landing.failure).toMatchObject({
+    detail: `${leaver.id} may no longer land here.`,
+  });
+  expect(tip()).toBe(before);
 });

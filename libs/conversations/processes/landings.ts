@@ -124,8 +124,22 @@ export class Landings extends Process implements OnApplicationBootstrap {
     await this.commands.executeWithLookups(
       conversation.id,
       systemMetadata('reactor'),
-      ({ state }, context) => (isDeepStrictEqual(state.landing, landing) ? outcome(state, context) : []),
+      ({ state }, context) => {
+        if (!isDeepStrictEqual(state.landing, landing)) return [];
+        if (landing.state === 'delivering' || this.mayStillLand(landing.by, state))
+          return outcome(state, context);
+        return failLanding(
+          { code: 'land-refused', detail: `${landing.by} may no longer land here.` },
+          context,
+        );
+      },
     );
+  }
+
+  /** Checks can take long, and meanwhile whoever asked may be removed, or lose the right. */
+  private mayStillLand(id: string, { binding }: Conversation): boolean {
+    const actor = this.actors.personOf(id);
+    return actor !== undefined && !this.obstacleFor(actor, binding.scope);
   }
 
   private async ask(host: HostCalls, conversation: Conversation, landing: HeldLanding): Promise<Outcome> {
