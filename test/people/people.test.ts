@@ -113,6 +113,10 @@ it('changes a role at once, also on open sockets, and always keeps an admin', as
   await command('people', 'role', person.id, 'guest');
   expect(await socket.closed).toBe(CLOSE_CODES.roleChanged);
   await expect(person.listTasks()).rejects.toMatchObject({ code: 'forbidden' });
+  await stage.admin.updateActor(person.id, { role: 'member' });
+  const session = await person.attach(await imported(person));
+  await stage.admin.updateActor(person.id, { role: 'auditor' });
+  await expect(session.until(() => false)).rejects.toThrow('auditor cannot open');
 
   const admin = await stage.person('admin');
   await expect(admin.updateActor('admin', { role: 'guest' })).rejects.toMatchObject({ code: 'refused' });

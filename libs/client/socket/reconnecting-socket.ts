@@ -1,6 +1,7 @@
 import WebSocket from 'isomorphic-ws';
 import { DecklogError } from '../../contracts/errors.js';
 import type { ClientFrame, CLOSE_CODES, ServerFrame } from '../../contracts/index.js';
+import { GRANTEES } from '../../contracts/roles.js';
 import { request } from '../http/transport.js';
 import { addressOf, authorization, retryDelayMs, type ClientOptions } from '../options.js';
 
@@ -108,7 +109,13 @@ export class ReconnectingSocket {
   /** A browser does not tell why an upgrade failed, so the token is tried over HTTP. */
   private async reconnectUnlessRefused(failed: WebSocket): Promise<void> {
     const { signal } = this.lifetime;
-    const answer = await request(this.options, 'GET me', { signal }).catch((error: unknown) => error);
+    const answer = await request(this.options, 'GET me', { signal }).then(
+      ({ role }) =>
+        !this.listener.path &&
+        !GRANTEES.includes(role) &&
+        new DecklogError('forbidden', `The role ${role} cannot open conversations.`),
+      (error: unknown) => error,
+    );
     if (this.socket !== failed) return;
     if (answer instanceof DecklogError && ['unauthenticated', 'forbidden'].includes(answer.code)) {
       this.refuse(answer);
