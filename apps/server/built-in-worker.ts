@@ -97,7 +97,11 @@ export class BuiltInWorker extends Process implements OnApplicationBootstrap {
       name: this.name,
       performer: agentPerformer,
       slots: this.settings.parallelTasks,
-      tell: (news) => this.log.info(news, 'The built-in worker has news'),
+      // No erasure reaches the server's own log, so that gets none of a task's words.
+      tell: (news) => {
+        const wordless = news.event === 'dropped' ? news : { ...news, title: undefined, problem: undefined };
+        this.log.info(wordless, 'The built-in worker has news');
+      },
     });
   }
 

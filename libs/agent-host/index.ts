@@ -190,6 +190,8 @@ export async function openHost({ config, reread, ...options }: HostOptions): Pro
         await eraseFolder(cacheFolder(dataDir, checkout.conversation));
         await checkouts.erase(checkout);
         await lander.erase(checkout);
+        const workspace = config.workspaces.find(({ id }) => id === checkout.workspace);
+        if (workspace) await clones.prune(workspace, checkout.conversation);
       }
     },
 

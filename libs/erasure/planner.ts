@@ -4,8 +4,17 @@ import { Injectable } from '@nestjs/common';
 import { holdsSecret } from '../audit/index.js';
 import { ErasurePlan, isFinal } from '../contracts/index.js';
 import { IMPORTED } from '../contracts/read-only.js';
-import { AllowRules, ChatFeed, checkoutRefOf, type Conversation } from '../conversations/index.js';
+import {
+  allowRuleStreams,
+  ruleStreamOf,
+  type HeldRule,
+  ChatFeed,
+  checkoutRefOf,
+  Conversations,
+  type Conversation,
+} from '../conversations/index.js';
 import { EventLog, passOverUnreadable } from '../event-log/index.js';
+import { streamName } from '../event-sourcing/index.js';
 import { ExecutionStates } from '../executions/index.js';
 import { Hosts } from '../hosts/index.js';
 import { Subjects } from '../inbox/index.js';
@@ -20,8 +29,8 @@ export class Planner {
     private readonly extents: Extents,
     private readonly subjects: Subjects,
     private readonly executions: ExecutionStates,
+    private readonly conversations: Conversations,
     private readonly feed: ChatFeed,
-    private readonly rules: AllowRules,
     private readonly hosts: Hosts,
     private readonly withheld: WithheldSecrets,
     private readonly eventLog: EventLog,
@@ -56,9 +65,8 @@ export class Planner {
     const copies = this.extents
       .builtOn(extent)
       .map((stream) => `${inWords(stream)}, which came from it or builds on it`);
-    copies.push(
-      ...extent.conversations.flatMap((conversation) => [...this.copiesOfConversation(conversation)]),
-    );
+    for (const conversation of extent.conversations)
+      for await (const copy of this.copiesOfConversation(conversation)) copies.push(copy);
     for (const stream of extent.streams)
       if (await holdsSecret(this.eventLog, this.withheld.mask, stream).catch(passOverUnreadable))
         copies.push('a withheld secret that it holds, which the log keeps in order to hide it');
@@ -68,25 +76,36 @@ export class Planner {
     return copies;
   }
 
-  private *copiesOfConversation(conversation: Conversation): Generator<string> {
+  private async *copiesOfConversation(conversation: Conversation): AsyncGenerator<string> {
     const { id, binding, isolation, imported, forked, landed, pullRequest, hasHistory } = conversation;
     const { host, workspace } = binding.scope;
     const { imports, records } = this.feed;
-    if (forked) yield `the conversation ${forked.source}, which it was forked from`;
+    if (forked && this.conversations.find(forked.source))
+      yield `the conversation ${forked.source}, which it was forked from`;
     if (imported) yield 'the history file that it was imported from';
     for (const stream of this.extents.importedLike(conversation))
       yield `${inWords(stream)}, imported under the same title`;
     for (const relative of [imports.parentOf(id) ?? [], imports.subagentsOf(id)].flat())
       yield `the conversation ${relative}, imported as its parent or subagent`;
-    for (const rule of this.rules.of(conversation))
-      if (rule.conversation === null && records.find(id, 'nativeDecision', rule.decision))
-        yield `the always-allow rule ${rule.id} of the workspace ${workspace}, made from one of its approvals`;
+    // From the log, which keeps the words of a revoked rule too.
+    const rules = streamName(allowRuleStreams, ruleStreamOf({ workspace, conversation: null }));
+    for await (const { type, data } of this.eventLog.read(rules)) {
+      const { rule } = data as { rule: HeldRule };
+      if (type === 'allow-rule-made' && records.find(id, 'nativeDecision', rule.decision))
+        yield `the always-allow rule ${rule.id} of the workspace ${workspace}, made from one of its approvals, even if revoked`;
+    }
     if (landed) yield `the commit ${landed.commit}, which it landed on ${landed.base}`;
     if (pullRequest) yield `the pull request ${pullRequest.url}, and its branch there`;
     if (host === IMPORTED || !hasHistory) return;
-    yield isolation === 'shared'
-      ? `what its agent wrote in the workspace ${workspace}`
-      : `its commits in the workspace ${workspace}: those that were merged for good, and the others until "git gc --prune=now"`;
+    const offer = this.hosts.known.get(host)?.inventory.workspaces.find((one) => one.id === workspace);
+    if (!offer)
+      yield `its snapshots and any branch in the workspace ${workspace}, unless you first give that back to its host`;
+    if (isolation === 'shared') {
+      yield `what its agent wrote in the workspace ${workspace}`;
+      return;
+    }
+    yield `its commits in the workspace ${workspace}: those that were merged${offer?.cloned ? '' : ', and the others until "git gc --prune=now"'}`;
+    yield 'its commits in other worktrees of that workspace, which borrow them until they are removed';
   }
 }
 

@@ -57,6 +57,8 @@ it('erases a conversation that is running and watched, and keeps the totals and 
     /sessions.*log\.db.*read-models.*search\.db|log\.db.*search\.db.*sessions/,
   );
 
+  const rule = (await admin.listAllowRules()).find(({ conversation }) => conversation === null);
+  await admin.revokeAllowRule(rule.id);
   const unasked = await erase(id.slice(0, 8));
   expect(unasked.stderr).toMatch(
     /ended at once[^]*unlanded work \(uncommitted files: \d, commits: 1\)[^]*always-allow rule[^]*Pass --yes/,
@@ -139,6 +141,7 @@ it("erases a task with its attempts, and leaves no byte of it in the server's fo
     `task-${id}`,
   ]);
   expect(found(canary)).toEqual([]);
+  expect(stage.server.stderr).not.toContain(canary);
   expect(await admin.getUsageReport()).toMatchObject({ total, people });
   expect(await admin.request('GET caps')).toEqual(spentToday);
   await expect(admin.submitTask(submission, { idempotencyKey: 'once' })).rejects.toThrow('was erased');

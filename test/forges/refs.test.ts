@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { prepare } from '../../libs/agent-host/landing/commits.js';
 import { gather } from '../../libs/agent-host/landing/gather.js';
 import { Pusher } from '../../libs/agent-host/landing/push.js';
 import { SecretMask } from '../../libs/agent-host/observations/secret-mask.js';
@@ -198,6 +199,30 @@ describe('a URL', () => {
     workspace.remote = { url: `file://${site.repository({ 'a.txt': 'a\n' }).path}` };
     await clones.keep(workspace);
     expect((await open(workspace)).sh('cat a.txt')).toBe('a\n');
+  });
+
+  it("loses an erased conversation's commits, and keeps those of another's landing", async () => {
+    const workspace = workspaceOf({ remote: { url: `file://${site.repository({ 'a.txt': 'a\n' }).path}` } });
+    await clones.keep(workspace);
+    const places = [];
+    for (const word of ['erased', 'kept']) {
+      const { id, sh } = await open(workspace);
+      sh(
+        `for n in $(seq 120); do echo ${word}-file $n > $n; done; ${commit(word)}; git add .; echo ${word}-loose > b`,
+      );
+      const place = { conversation: id, workspace: workspace.id, worktree: true };
+      const text = `${word}-message\n\nDecklog-Conversation: ${id} hash\n`;
+      const order = { author: { name: 'A', email: 'a@example.com' }, at: '2030-01-01T00:00:00Z', text };
+      await site.checkouts.inWorktree(place, (worktree) => prepare(worktree, order as never));
+      places.push(place);
+    }
+    await site.checkouts.erase(places[0]);
+    await clones.prune(workspace, places[0].conversation);
+    const objects = site
+      .repository()
+      .sh('git fsck 2>&1; git cat-file --batch-all-objects --batch', workspace.path);
+    expect(objects).not.toContain('erased');
+    for (const kept of ['kept-file 120', 'kept-loose', 'kept-message']) expect(objects).toContain(kept);
   });
 
   it('pushes only onto the commit that was checked, and knows a push that has arrived', async () => {

@@ -40,6 +40,11 @@ export class HostGit {
     return result;
   }
 
+  /** Resolves once what is running now has ended. */
+  async settled(): Promise<void> {
+    await Promise.allSettled(this.running);
+  }
+
   safePath(): Promise<string> {
     const { workspaces } = this.config;
     const folders = workspaces.map(({ path }) => path);
@@ -50,7 +55,7 @@ export class HostGit {
 
   async close(): Promise<void> {
     this.closing.abort(new DecklogError('unavailable', 'The host is stopping.'));
-    await Promise.allSettled(this.running);
+    await this.settled();
   }
 
   private async runInTime<Result>(

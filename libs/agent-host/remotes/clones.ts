@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import pRetry from 'p-retry';
 import { DecklogError } from '../../contracts/index.js';
 import { Checkouts } from '../checkouts/checkouts.js';
 import { revParse } from '../checkouts/git-access.js';
+import { linesOf } from '../checkouts/git-shell.js';
 import type { WorkspaceConfig } from '../config/host-config.js';
 import type { HostContext } from '../host-context.js';
 import { Locks } from '../locks.js';
@@ -54,6 +56,31 @@ export class Clones {
     const clone = (): Promise<void> => this.turns.run(id, () => this.clone(workspace));
     await pRetry(clone, { ...RETRIES, signal: this.remotes.closed, onFailedAttempt }).catch(() => undefined);
     this.failures.delete(id);
+  }
+
+  /**
+   * Drops the objects that an erased conversation has left in a clone, where nobody else would. It spares what other
+   * work may yet give a ref: new objects, and the commits of other landings.
+   */
+  async prune(workspace: WorkspaceConfig, conversation: string): Promise<void> {
+    if (!workspace.remote || !(await this.isReady(workspace))) return;
+    // Git counts in seconds.
+    const second = Math.floor(Date.now() / 1000);
+    await delay(1000);
+    await this.checkouts.git.settled();
+    await this.remotes.inRepository(workspace, async ({ shell }) => {
+      // Only loose objects can be pruned, and this loosens those that no ref leads to.
+      await shell.git('repack', '-A', '-d', '-n', '-q');
+      const files = await shell.sh`cd .git/objects && find . -path './??/*' -type f ! -name 'tmp*'`;
+      const loose = linesOf(files.replaceAll(/[./]/g, ''));
+      const landingsOf = async (id: string): Promise<string[]> =>
+        linesOf(
+          await shell.feed(loose, 'rev-list', '--no-walk', '--stdin', `--grep=^Decklog-Conversation: ${id}`),
+        );
+      const own = await landingsOf(conversation);
+      const others = (await landingsOf('')).filter((commit) => !own.includes(commit));
+      await shell.git('prune', `--expire=@${second} +0000`, '--', ...others);
+    });
   }
 
   private async isReady({ id, path, remote }: WorkspaceConfig): Promise<boolean> {

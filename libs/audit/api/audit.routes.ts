@@ -109,7 +109,7 @@ export class AuditRoutes {
       throw new DecklogError('invalid_input', `Several commits start with ${start}.`, 'Give more of the id.');
     if (landed) return landed;
     const hint =
-      'A trailer proves nothing by itself. A commit that was amended, rebased or cherry-picked is another commit.';
+      'A trailer proves nothing by itself. A commit that was amended, rebased or cherry-picked is another commit, and a landing is erased with its conversation.';
     throw new DecklogError('not_found', `The log has no landing of ${start}.`, hint);
   }
 
