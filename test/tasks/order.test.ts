@@ -111,6 +111,17 @@ it('spends its fix rounds, and starts from nothing when retried afresh', async (
 });
 
 describe('a landing', () => {
+  it("runs the task's checks again on a base that has moved, where the workspace has none", async () => {
+    const pause = hold();
+    const prompt = stage.model.prompt(shell('touch mine'), say(pause, payload()));
+    const { id } = await submit({ prompt, checks: ['ls mine && ! ls theirs'], land: 'base' });
+    await pause.reached;
+    stage.repository.commit({ theirs: '' });
+    pause.release();
+    expect(await stage.settled(id)).toMatchObject({ state: 'completed', landing: { state: 'failed' } });
+    expect(stage.repository.git('ls-files', 'mine')).toBe('');
+  });
+
   it('waits for a person if the checks prove little, there or in what it builds on', async () => {
     const land = 'base';
     const tampered = await submit({ prompt: stage.doing('rm sum.test.js'), checks: ['ls'], land });

@@ -9,7 +9,7 @@ import {
   type Preparation,
 } from '../../contracts/index.js';
 import type { CallsOf } from '../../contracts/link/call-table.js';
-import { LANDING_CALLS } from '../../contracts/link/landing-calls.js';
+import { LANDING_CALLS, type CheckingOrder } from '../../contracts/link/landing-calls.js';
 import { Checkouts } from '../checkouts/checkouts.js';
 import { CheckRunner } from '../checks/check-runner.js';
 import type { HostContext } from '../host-context.js';
@@ -54,7 +54,12 @@ export class Lander {
   check(order: Order<'checkLanding'>): Promise<LandingCheck[]> {
     const copy = copyOf(order);
     return this.copies.run(copy.conversation, async () => {
-      const { id: workspace, setup, checks = [] } = await this.checkouts.requireWorkspace(order.workspace);
+      const {
+        id: workspace,
+        setup,
+        checks: own = [],
+      } = await this.checkouts.requireWorkspace(order.workspace);
+      const checks = own.length > 0 ? own : await this.dueAgain(order);
       if (checks.length === 0) return [];
       const run = async (step: (typeof checks)[number], openNetwork = false): Promise<LandingCheck> => {
         if (!this.checking.has(order.conversation)) throw new DecklogError('refused', 'It was cancelled.');
@@ -111,6 +116,16 @@ export class Lander {
       await this.checkouts.erase(copy);
       await eraseFolder(cacheFolder(this.context.dataDir, copy.conversation));
     });
+  }
+
+  private async dueAgain(order: CheckingOrder): Promise<CheckingOrder['rechecks']> {
+    const { rechecks, onto, work } = order;
+    if (rechecks.length === 0) return [];
+    return (await this.checkouts.withGit(refOf(order), ({ workspace }) =>
+      workspace.shell.isAncestor(onto, work),
+    ))
+      ? []
+      : rechecks;
   }
 
   private async move(order: DeliveryOrder): Promise<Delivery> {

@@ -1,5 +1,5 @@
 import { Type, type Static } from '@sinclair/typebox';
-import { closed, Id, nullable, taggedBy, Time } from '../chat/primitives.js';
+import { closed, Id, integer, nullable, taggedBy, Time } from '../chat/primitives.js';
 import { CommitId, LandingCheck, PullRequest } from '../landings.js';
 import type { CallTable } from './call-table.js';
 
@@ -37,6 +37,16 @@ const Preparation = taggedBy('outcome', [
 ]);
 export type Preparation = Static<typeof Preparation>;
 
+const CheckingOrder = closed({
+  ...place,
+  commit: CommitId,
+  onto: CommitId,
+  work: CommitId,
+  /** Those that the work has passed. If the base has moved since, they stand in where the workspace has none. */
+  rechecks: Type.Array(closed({ command: Type.String(), timeoutSeconds: integer(1) })),
+});
+export type CheckingOrder = Static<typeof CheckingOrder>;
+
 const DeliveryOrder = closed({
   ...place,
   ...target,
@@ -64,7 +74,7 @@ export const LANDING_CALLS = {
   /** Makes the commit that the base would become. It moves no branch, and leaves the agent's files as they are. */
   prepareLanding: { args: [LandingOrder], answer: Preparation },
   /** Runs the workspace's checks in a new checkout of the commit, up to the first that fails. */
-  checkLanding: { args: [closed({ ...place, commit: CommitId })], answer: Type.Array(LandingCheck) },
+  checkLanding: { args: [CheckingOrder], answer: Type.Array(LandingCheck) },
   /** Ends the checks that are running, and starts no more of them. */
   endLandingChecks: { args: [closed(place)], answer: null },
   /** Moves the base to the commit, unless another change has outrun it. */

@@ -84,7 +84,7 @@ export class Landings extends Process implements OnApplicationBootstrap {
     actor: Actor,
     { squash = false, pullRequest = false, message }: LandingChoice,
     metadata: Metadata,
-    { once = false } = {},
+    { once, ...terms }: { once?: boolean } & Pick<HeldLanding, 'rechecks'> = {},
   ): Promise<void> {
     await this.commands.executeWithLookups(id, metadata, ({ state, head }, context) => {
       if (once && state.landing) return [];
@@ -93,7 +93,7 @@ export class Landings extends Process implements OnApplicationBootstrap {
       const { mask } = this.withheld;
       const text = mask.text(commitMessage(state, message, head.hash as string));
       const request = { by: actor.id, author: this.actors.authorOf(actor.id), text, squash, pullRequest };
-      return requestLanding(state, { ...request, revision: head.revision }, context);
+      return requestLanding(state, { ...request, ...terms, revision: head.revision }, context);
     });
   }
 
@@ -162,7 +162,13 @@ export class Landings extends Process implements OnApplicationBootstrap {
     const prepared = landing as PreparedLanding;
     const { base, onto, commit } = prepared;
     if (landing.state === 'checking') {
-      const checks = await host.checkLanding({ ...place, commit });
+      const checks = await host.checkLanding({
+        ...place,
+        commit,
+        onto,
+        work: prepared.work,
+        rechecks: landing.rechecks ?? [],
+      });
       return (_, context) => noteChecks(prepared, checks, context);
     }
     const earlier = conversation.pullRequest ?? null;

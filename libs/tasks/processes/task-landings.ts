@@ -66,7 +66,7 @@ export class TaskLandings extends Process implements OnApplicationBootstrap {
 
   /** Any server may, and again after a crash, since a conversation is asked only once. */
   private async land(task: HeldTask): Promise<void> {
-    const { checks, land } = task.spec;
+    const { checks, land, timeoutSeconds } = task.spec;
     // What a check, or a process that the agent left, has written since its last turn would land too.
     const now = { asItIsNow: true };
     try {
@@ -86,7 +86,7 @@ export class TaskLandings extends Process implements OnApplicationBootstrap {
           this.commands.submitterOf(task),
           { pullRequest: land === 'pr' },
           systemMetadata('reactor'),
-          { once: true },
+          { once: true, rechecks: checks.map((command) => ({ command, timeoutSeconds })) },
         );
     } catch (error) {
       if (!(error instanceof DecklogError) || isOutage(error)) throw error;

@@ -11,7 +11,7 @@ import { endCancelled } from './steps.js';
 
 export interface LandingRequest extends Pick<
   HeldLanding,
-  'by' | 'author' | 'text' | 'squash' | 'pullRequest'
+  'by' | 'author' | 'text' | 'squash' | 'pullRequest' | 'rechecks'
 > {
   /** Of the event whose hash the trailer has. */
   revision: number;
@@ -122,9 +122,9 @@ export function keepWorktree(
 }
 
 export const landingEvolvers: Evolvers<LandingEvent> = {
-  'landing-requested'(conversation, { id, by, author, text, squash, pullRequest }, at) {
+  'landing-requested'(conversation, { id, by, author, text, squash, pullRequest, rechecks }, at) {
     const unknown = { base: null, onto: null, work: null, commit: null, failure: null };
-    const asked = { id, by, at, author, text, squash, pullRequest };
+    const asked = { id, by, at, author, text, squash, pullRequest, ...(rechecks && { rechecks }) };
     conversation.landing = { ...asked, ...unknown, state: 'waiting', checks: [], rounds: 0 };
     conversation.lastActivityAt = at;
     delete conversation.keptBecause;

@@ -230,7 +230,7 @@ export type LandingEvent =
   /** `revision` is that of the event whose hash the trailer has. */
   | ({ type: 'landing-requested'; revision: number } & Pick<
       HeldLanding,
-      'id' | 'by' | 'author' | 'text' | 'squash' | 'pullRequest'
+      'id' | 'by' | 'author' | 'text' | 'squash' | 'pullRequest' | 'rechecks'
     >)
   /** Another landing is ahead of it, or the base has moved. */
   | { type: 'landing-postponed'; base: string; work: string }

@@ -12,6 +12,7 @@ import {
   type Seat,
   type Upload,
 } from '../../../contracts/index.js';
+import type { CheckingOrder } from '../../../contracts/link/landing-calls.js';
 import type { StoredText } from './stored-text.js';
 
 // What events carry, and the state then holds.
@@ -133,6 +134,7 @@ export interface HeldLanding
   /** How many commits have been made for it, each after the base had moved. */
   rounds: number;
   cancelledBy?: string;
+  rechecks?: CheckingOrder['rechecks'];
 }
 
 export type PreparedLanding = HeldLanding & Record<'base' | 'onto' | 'work' | 'commit', string>;
