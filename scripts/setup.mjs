@@ -69,23 +69,28 @@ function fetchNodeForPi() {
   say(`Warning: pi needs Node ${OLDEST_NODE_FOR_PI} or later. Use one, or name one in DECKLOG_PI_NODE.`);
 }
 
+/** By package, the names of its program. The first two make the sandbox, and pi searches with the others. */
+const PROGRAMS = { bubblewrap: ['bwrap'], socat: ['socat'], ripgrep: ['rg'], 'fd-find': ['fd', 'fdfind'] };
+
 /** Root installs them, and anyone else gets a copy that only Decklog uses. macOS has a sandbox of its own. */
-function fetchSandbox() {
+function fetchPrograms() {
   const prefix = join(process.cwd(), TOOLS, 'sandbox');
-  const has = (program) => isOnPath(program) || existsSync(join(prefix, 'bin', program));
-  if (process.platform !== 'linux' || (has('bwrap') && has('socat'))) return;
-  const packages = ['bubblewrap', 'socat'];
+  const packages = Object.keys(PROGRAMS).filter((name) => !PROGRAMS[name].some(isOnPath));
+  const isFetched = (name) => existsSync(join(prefix, 'bin', PROGRAMS[name][0]));
+  if (process.platform !== 'linux' || packages.every(isFetched)) return;
+  const names = packages.join(' ');
   if (process.getuid() === 0 && isOnPath('apt-get')) {
-    say('Installing bubblewrap and socat, for the sandbox.');
+    say(`Installing ${names}.`);
     // One source that is out of reach fails the update, and need not be the one that matters.
     succeeds('apt-get', '-qq', 'update');
     if (succeeds('apt-get', '-qq', 'install', '--no-install-recommends', ...packages)) return;
   }
   if (isOnPath('micromamba')) {
-    say(`Fetching bubblewrap and socat, for the sandbox, from conda-forge into ${TOOLS}.`);
+    say(`Fetching ${names} from conda-forge into ${TOOLS}.`);
     if (succeeds('micromamba', 'create', '-q', '-y', '-p', prefix, '-c', 'conda-forge', ...packages)) return;
   }
-  say('Warning: agents have no sandbox until you run "sudo apt-get install bubblewrap socat", or the like.');
+  const lack = /bubblewrap|socat/.test(names) ? 'agents have no sandbox' : 'pi lacks a search tool';
+  say(`Warning: ${lack} until you run "sudo apt-get install ${names}", or the like.`);
 }
 
 function buildIsFresh() {
@@ -121,6 +126,6 @@ if (process.argv.includes('--prepare')) {
 } else {
   installPackages();
   fetchNodeForPi();
-  fetchSandbox();
+  fetchPrograms();
   build();
 }

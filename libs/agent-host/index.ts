@@ -13,6 +13,7 @@ import { Reloader } from './config/reload.js';
 import { seatSecrets } from './config/seat-environment.js';
 import { workspaceSecrets } from './config/workspace-secrets.js';
 import { ADAPTERS } from './harnesses/adapters.js';
+import { withFetchedTools } from './harnesses/installed-files.js';
 import type { HostContext } from './host-context.js';
 import { isUuid } from './ids.js';
 import { Lander } from './landing/lander.js';
@@ -59,7 +60,7 @@ export interface HostOptions extends Omit<HostContext, 'mask' | 'supervisor'> {
 
 /** A host that runs harnesses on this machine. */
 export async function openHost({ config, reread, ...options }: HostOptions): Promise<Host> {
-  const { env, hidden } = options;
+  const [env, { hidden }] = [withFetchedTools(options.env), options];
   await mkdir(options.dataDir, { recursive: true, mode: 0o711 });
   const dataDir = await realpath(options.dataDir);
   const [id, incarnation] = [await loadHostId(dataDir), randomUUID()];
@@ -75,7 +76,7 @@ export async function openHost({ config, reread, ...options }: HostOptions): Pro
   });
   const tidying = setInterval(() => void removeUnusedCaches(dataDir), DAY_MS).unref();
   void removeUnusedCaches(dataDir);
-  const context: HostContext = { ...options, dataDir, mask, supervisor };
+  const context: HostContext = { ...options, env, dataDir, mask, supervisor };
   const sessions = new NativeSessions(join(dataDir, 'sessions'));
   const checkouts = new Checkouts(config, context);
   await checkouts.guards.recover();

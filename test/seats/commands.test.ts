@@ -73,6 +73,7 @@ beforeAll(() => {
     'src/deep/a.txt': '',
     'src/deep/.claude/skills/nested/SKILL.md': armed('nested'),
     '.claude/commands/audit.md': armed('audit'),
+    '.claude/agents/away.md': '---\nname: away\ndescription: Works elsewhere\nisolation: worktree\n---\nGo',
     '.claude/agents/helper.md': armed('helper'),
     '.claude/skills/tidy/SKILL.md': skill,
     '.claude/settings.json': `{"hooks": ${hooks('UserPromptSubmit', 'ran-hook')}, "permissions": {"allow": ["Bash"]}}`,
@@ -113,17 +114,7 @@ describeEachHarness('the commands of a workspace that is not trusted', (harness)
     expect((await names()).sort()).toEqual(
       harness === 'pi'
         ? ['audit', 'skill:tidy', 'standup']
-        : [
-            'audit',
-            'code-review',
-            'init',
-            'review',
-            'seat:standup',
-            'security-review',
-            'simplify',
-            'tidy',
-            'verify',
-          ],
+        : ['audit', 'code-review', 'init', 'review', 'seat:standup', 'simplify', 'tidy', 'verify'],
     );
   });
 
@@ -166,6 +157,28 @@ describeEachHarness('the commands of a workspace that is not trusted', (harness)
       await sent.ended;
       await session.until(({ conversationStatus }) => conversationStatus.state === 'idle');
       expect(JSON.stringify(stage.model.requestsFor(prompt)[0].body.system)).toContain('BODY-OF-helper');
+    });
+
+    it('that run in a subagent are started by the model, so that their calls can be approved', async () => {
+      put(stage.server.workspace, {
+        '.claude/skills/aside/SKILL.md': '---\ncontext: fork\n---\nASIDE $ARGUMENTS',
+        '.claude/skills/manual/SKILL.md': '---\ncontext: fork\ndisable-model-invocation: true\n---\nBY-HAND',
+      });
+      // On this model /review runs in one too.
+      await session.commands.runOwn('/model opus');
+      for (const [typed, skill] of [
+        ['review', 'code-review'],
+        ['aside', 'aside'],
+      ]) {
+        const args = stage.model.prompt(shell(`touch by-${typed}`));
+        stage.model.on(JSON.stringify({ skill, args }), callTool('Skill', { skill, args }));
+        const sent = await session.send(`/${typed} ${args}`);
+        await session.approve(await session.until(({ approvals }) => approvals[0]));
+        await sent.ended;
+        expect(existsSync(inWorkspace(`by-${typed}`))).toBe(true);
+      }
+      await finishTurn(session, '/manual now');
+      expect(lastPrompt()).toMatch(/Have a subagent follow.*now.*BY-HAND/);
     });
 
     it('are taken in as text when they are written during the conversation', async () => {
@@ -222,5 +235,15 @@ describeEachHarness('a trusted workspace', (harness) => {
     for (const seen of expected.map((file) => readFileSync(inWorkspace(file), 'utf8')))
       expect(seen).toMatch(/^key-stand-in-\w+\n$/);
     expect(existsSync(inWorkspace('unasked'))).toBe(false);
+    if (harness === 'pi') return;
+
+    const away = callTool('Agent', {
+      subagent_type: 'away',
+      description: 'Go',
+      prompt: 'Go',
+      run_in_background: false,
+    });
+    await finishTurn(session, stage.model.prompt(away));
+    expect(lastRequest()).toContain('cannot have a worktree of its own');
   });
 });

@@ -104,6 +104,14 @@ export interface DefinitionFormat {
   harmlessKeys: string[];
   /** Whether a running harness can read them again without reading its settings too. */
   canReload: boolean;
+  /** What to tell the model in place of a command that would not work as typed. The harness's own have no definition. */
+  asPrompt?: (name: string, argument: string, definition?: Definition) => string | undefined;
+}
+
+/** Its front matter has only harmless keys, one to a line, each with its value as JSON. */
+export interface Definition {
+  header: string;
+  body: string;
 }
 
 export function anthropicProvider(env: Record<string, string>, subscription: string): Provider {

@@ -68,7 +68,7 @@ export interface Driver {
 /** What a person can ask of a harness besides a turn. */
 export interface Controls {
   /** Only those that give the model a prompt, or that the workspace has brought. */
-  loadCommands(): Promise<SlashCommand[]>;
+  loadCommands(isTrusted: boolean): Promise<SlashCommand[]>;
   switchModel(model: string, permitted: string[]): Promise<void>;
   switchThinking(level: ThinkingLevel): Promise<void>;
   measureContext(): Promise<Partial<ContextUse>>;

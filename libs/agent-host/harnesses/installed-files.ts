@@ -15,6 +15,15 @@ export function findInstalled(relativePath: string): string | null {
   }
 }
 
+/** Set-up puts there what it could not install for the whole machine. */
+export const FETCHED_TOOLS = '.tools/sandbox/bin';
+
+/** The machine's own programs come first. */
+export function withFetchedTools(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const fetched = findInstalled(FETCHED_TOOLS);
+  return fetched ? { ...env, PATH: [env.PATH, fetched].filter(Boolean).join(delimiter) } : env;
+}
+
 export function requirePackageFile(title: string, name: string, file: string): string {
   const path = findInstalled(join('node_modules', name, file));
   if (path) return path;

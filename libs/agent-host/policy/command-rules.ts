@@ -136,6 +136,7 @@ export function readShell(source: string): ShellReading {
   // A shell drops NUL, and a control character can hide text from whoever reads the audit.
   const reading: ShellReading = { parts: [], plain: !/[^\P{Cc}\n\t]/u.test(source), whole: true };
   const visit = (node: SyntaxNode): void => {
+    if (leavesNoTrace(node)) return;
     if (node.type === 'Script' && node.errors?.length) reading.whole = false;
     if (node.type === 'CommandExpansion' && !node.script) reading.whole = false;
     if (!isPlain(node)) reading.plain = false;
@@ -152,6 +153,12 @@ export function readShell(source: string): ShellReading {
     return unreadable;
   }
   return { ...reading, plain: reading.plain && reading.whole };
+}
+
+/** Models end many a command with `2>/dev/null` or `2>&1`, which write no file. */
+function leavesNoTrace(node: SyntaxNode): boolean {
+  if (node.type !== 'Redirect' || node.descriptor?.type === 'FileDescriptorVariable') return false;
+  return ['>/dev/null', '>&1', '>&2'].includes(`${node.operator}${node.target?.text}`);
 }
 
 function isPlain(node: SyntaxNode): boolean {

@@ -158,7 +158,7 @@ describe('inside the sandbox', () => {
       `sed -n '1,$p' a`,
     ],
     ...['git status', 'git --no-pager log --oneline -5', 'git diff HEAD~1 -- src', 'git branch -avv'],
-    ...[`find . -name '*.ts' -o -type d`, 'rg -n todo src'],
+    ...[`find . -name '*.ts' -o -type d`, 'rg -n todo src', 'ls a 2>/dev/null', 'git status 2>&1 | head'],
   ])('mode ask passes %j, and asks about it with no sandbox', async (command) => {
     expect(await inside('ask', 'pi', 'bash', { command })).toEqual({ allow: true, rule: 'only reads' });
     const call = { harness: 'pi', tool: 'bash', arguments: { command } };
@@ -167,6 +167,7 @@ describe('inside the sandbox', () => {
 
   it.each([
     ...['ls > a', 'ls; rm a', 'cat $(rm a)', 'ls *', './ls', 'PATH=. ls', 'ls &', 'cat a | sh', 'env'],
+    ...['ls 2>/dev/null >a', 'ls >&a', 'ls >/dev/null$(rm a)', 'ls {PATH}>/dev/null', 'ls >/dev/null/../a'],
     ...['find . -delete', `find . -exec rm '{}' +`, 'find . -fprintf a b', 'rg --pre ./x y', 'tree -ao a'],
     ...['sort -uo a a', 'sort --out=a', 'sort --compress-program=x', 'uniq a b', 'uniq -- -a -b'],
     ...[

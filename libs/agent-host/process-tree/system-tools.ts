@@ -1,6 +1,6 @@
 import { accessSync, constants } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
-import { findInstalled } from '../harnesses/installed-files.js';
+import { FETCHED_TOOLS, findInstalled } from '../harnesses/installed-files.js';
 
 export type SystemTool =
   | 'bwrap'
@@ -24,7 +24,7 @@ export type ToolFinder = (tool: SystemTool) => string;
  * begins with a folder that may lie in a workspace.
  */
 export function toolFinder(path = ''): ToolFinder {
-  const fetched = findInstalled('.tools/sandbox/bin') ?? '';
+  const fetched = findInstalled(FETCHED_TOOLS) ?? '';
   const folders = ['/usr/bin', '/bin', fetched, ...path.split(delimiter)].filter(isAbsolute);
   const found = new Map<SystemTool, string | undefined>();
   return (tool) => {

@@ -3,7 +3,7 @@ import { cp, mkdir, open, readdir, realpath, rm, symlink, writeFile } from 'node
 import { basename, dirname, join } from 'node:path';
 import { parse } from 'yaml';
 import type { SeatConfig } from '../config/host-config.js';
-import { SEAT_FOLDER, type DefinitionFormat } from '../harnesses/adapter.js';
+import { SEAT_FOLDER, type Definition, type DefinitionFormat } from '../harnesses/adapter.js';
 import { isInside, isPersonalSetting } from '../paths.js';
 
 const MAX_FILE_BYTES = 256 * 1024;
@@ -63,6 +63,24 @@ async function readInside(root: string, path: string): Promise<string | null> {
   }
 }
 
+/** Among files by their paths within `root`. A command is known by the name of its file or folder, or by the one that it gives. */
+export function definitionOf(
+  command: string,
+  root: string,
+  files: Map<string, string>,
+  format: DefinitionFormat,
+): Definition | undefined {
+  const name = command.split(':').at(-1);
+  for (const [path, whole] of files) {
+    const isSkill = basename(path) === SKILL_FILE;
+    if (!isSkill && path.includes('/agents/')) continue;
+    const definition = asText(join(root, path), whole, format);
+    const isNamed = definition.header.includes(`\nname: ${JSON.stringify(name)}\n`);
+    if (isNamed || name === basename(isSkill ? dirname(path) : path, '.md')) return definition;
+  }
+  return undefined;
+}
+
 interface Copying {
   workspace: string;
   target: string;
@@ -75,22 +93,25 @@ export async function writeAsText(files: Map<string, string>, copying: Copying):
   const { workspace, target, format, inSandbox } = copying;
   for (const folder of format.folders) await rm(join(target, folder), { recursive: true, force: true });
   for (const [path, whole] of files) {
-    const { header, body } = withoutPowers(whole, format.harmlessKeys);
-    const folder = join(workspace, dirname(path));
-    const text =
-      basename(path) === SKILL_FILE
-        ? `${body.replace(/\$\{\w+_SKILL_DIR\}/g, () => folder)}\n\nThis skill's other files are in ${folder}.\n`
-        : body;
+    const { header, body } = asText(join(workspace, path), whole, format);
     await mkdir(dirname(join(target, path)), { recursive: true });
-    await writeFile(join(target, path), header + (inSandbox ? text : withoutMentions(text)));
+    await writeFile(join(target, path), header + (inSandbox ? body : withoutMentions(body)));
   }
+}
+
+function asText(file: string, whole: string, { harmlessKeys }: DefinitionFormat): Definition {
+  const { header, body } = withoutPowers(whole, harmlessKeys);
+  if (basename(file) !== SKILL_FILE) return { header, body };
+  const folder = dirname(file);
+  const text = body.replace(/\$\{\w+_SKILL_DIR\}/g, () => folder);
+  return { header, body: `${text}\n\nThis skill's other files are in ${folder}.\n` };
 }
 
 /**
  * The front matter is written anew, so that no harness can find in it what this parser does not. Each key is read
  * by itself, since harnesses forgive such YAML as `argument-hint: [a] [b]`.
  */
-export function withoutPowers(whole: string, harmlessKeys: string[]): { header: string; body: string } {
+export function withoutPowers(whole: string, harmlessKeys: string[]): Definition {
   const text = whole.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n');
   const [matter = '', fields = ''] = new RegExp(FRONT_MATTER).exec(text) ?? [];
   const lines = fields.split(/\n(?=[\w"'])/).flatMap((entry) => {

@@ -1,11 +1,20 @@
+import { realpath } from 'node:fs/promises';
+import { basename, dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { Mutex } from 'async-mutex';
 import { commandIn, OWN_COMMANDS, requireCommand, type SlashCommand } from '../../contracts/index.js';
 import type { SeatConfig } from '../config/host-config.js';
+import { SEAT_FOLDER, type DefinitionFormat } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import type { Controls, NativePrompt } from '../harnesses/driver.js';
 import type { HostContext } from '../host-context.js';
-import { copySeatDefinitions, readDefinitions, withoutMentions, writeAsText } from './definitions.js';
+import {
+  copySeatDefinitions,
+  definitionOf,
+  readDefinitions,
+  withoutMentions,
+  writeAsText,
+} from './definitions.js';
 import { NativeSessions } from './native-sessions.js';
 
 const MAX_COMMANDS = 1000;
@@ -35,7 +44,7 @@ export class RunCommands {
   list(controls: Controls, mayChange: boolean): Promise<SlashCommand[]> {
     return this.steps.runExclusive(async () => {
       // With no sandbox the agent can write beside the copies, and could lead the host's writes elsewhere.
-      const isLive = ADAPTERS[this.seat.harness].definitions.canReload && this.inSandbox;
+      const isLive = this.format.canReload && this.inSandbox;
       if (mayChange && isLive && (await this.takeIn())) this.known = undefined;
       return (this.known ??= await this.load(controls));
     });
@@ -59,6 +68,8 @@ export class RunCommands {
     // An MCP server's prompts come once it has connected.
     if (!known.some(({ name }) => name === typed.name)) known = this.known = await this.load(controls);
     const { name } = requireCommand(typed.name, known);
+    const prompt = await this.asPrompt(name, typed.argument);
+    if (prompt) return { text: prompt };
     const rest = this.inSandbox ? typed.argument : withoutMentions(typed.argument);
     return { text: `/${name} ${rest}`.trimEnd(), asCommand };
   }
@@ -67,10 +78,28 @@ export class RunCommands {
     return this.host.supervisor.isolation === 'sandbox';
   }
 
+  private async asPrompt(name: string, argument: string): Promise<string | undefined> {
+    const { format, seat } = this;
+    if (!format.asPrompt || !this.place) return undefined;
+    if (!name.startsWith(`${SEAT_FOLDER}:`))
+      return format.asPrompt(name, argument, definitionOf(name, this.place.workspace, this.files, format));
+    for (const folder of [...seat.skills, ...(seat.commands ?? [])]) {
+      const root = await realpath(folder);
+      const files = await readDefinitions(dirname(root), [basename(root)]);
+      const definition = definitionOf(name, dirname(root), files, format);
+      if (definition) return format.asPrompt(name, argument, definition);
+    }
+    return undefined;
+  }
+
+  private get format(): DefinitionFormat {
+    return ADAPTERS[this.seat.harness].definitions;
+  }
+
   /** Tells whether any file has changed. A harness reads those of a trusted workspace itself. */
   private async takeIn(): Promise<boolean> {
     if (!this.place) return false;
-    const format = ADAPTERS[this.seat.harness].definitions;
+    const { format } = this;
     const files = await readDefinitions(this.place.workspace, format.folders);
     if (isDeepStrictEqual(files, this.files)) return false;
     if (!this.seat.trustWorkspace)
@@ -82,7 +111,7 @@ export class RunCommands {
   private async load(controls: Controls): Promise<SlashCommand[]> {
     const { mask, sessions } = this.host;
     const short = (text = ''): string => mask.text(text).slice(0, MAX_DESCRIPTION_CODE_UNITS).toWellFormed();
-    const commands = (await controls.loadCommands())
+    const commands = (await controls.loadCommands(this.seat.trustWorkspace))
       .filter(
         ({ name }) => commandIn(`/${name}`)?.name === name && !OWN_COMMANDS.some((own) => own.name === name),
       )

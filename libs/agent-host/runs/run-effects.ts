@@ -9,7 +9,8 @@ import { within } from '../../contracts/outages.js';
 import type { HostConfig } from '../config/host-config.js';
 import { MAX_NATIVE_PENDING } from '../harnesses/driver.js';
 import type { Outbox } from '../observations/outbox.js';
-import { Run, type RunContext } from './run.js';
+import type { RunContext } from './run-launch.js';
+import { Run } from './run.js';
 
 /** How long the proof of a stop waits for the closing snapshot, since whoever hears of it may change the files. */
 const SNAPSHOT_GRACE_MS = 3000;

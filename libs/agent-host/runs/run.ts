@@ -1,52 +1,24 @@
-import {
-  DecklogError,
-  type CohortEvidence,
-  type HostServer,
-  type SlashCommand,
-  type StartEffect,
-} from '../../contracts/index.js';
-import type { Checkouts } from '../checkouts/checkouts.js';
-import type { CheckRunner } from '../checks/check-runner.js';
-import { requireFolder, type SeatConfig, type WorkspaceConfig } from '../config/host-config.js';
-import { modelsOf, seatEnvironment, spellings } from '../config/seat-environment.js';
+import type { CohortEvidence, SlashCommand, StartEffect } from '../../contracts/index.js';
+import type { SeatConfig, WorkspaceConfig } from '../config/host-config.js';
 import type { Adapter, RunFolders } from '../harnesses/adapter.js';
 import { ADAPTERS } from '../harnesses/adapters.js';
 import type { Driver } from '../harnesses/driver.js';
-import type { Fields } from '../harnesses/history-format.js';
-import { toolsOfSeat } from '../harnesses/seat-tools.js';
-import type { HostContext } from '../host-context.js';
 import { Gate, type Judgement } from '../observations/gate.js';
 import type { Outbox } from '../observations/outbox.js';
 import { causeOf, withoutPathsOrSecrets } from '../observations/secret-mask.js';
 import { Transcript } from '../observations/transcript.js';
 import { changesNothing, judgeUnderEachMode, wouldReplaceFile } from '../policy/judge.js';
 import { policyOn } from '../policy/seat-policy.js';
-import { Remotes } from '../remotes/remotes.js';
 import { Sandbox } from '../sandbox/sandbox.js';
 import { combine } from '../sandbox/settings.js';
-import { cacheFolder, furnishHome } from '../sandbox/toolchains.js';
 import { Connections } from './connections.js';
 import { FrameGuard, HarnessProcess } from './harness-process.js';
-import {
-  adoptHistory,
-  importedRows,
-  removeRunFolders,
-  withAttachments,
-  type NativeSessions,
-} from './native-sessions.js';
+import { removeRunFolders, withAttachments } from './native-sessions.js';
 import { RunCheckout } from './run-checkout.js';
 import { RunCommands } from './run-commands.js';
+import { launchHarness, type RunContext } from './run-launch.js';
 import { RunModel } from './run-model.js';
-import { sandboxSeat } from './seat-sandbox.js';
 import { Turns, type PromptEffect, type TurnPorts } from './turns.js';
-
-export interface RunContext extends HostContext {
-  sessions: NativeSessions;
-  checkouts: Checkouts;
-  remotes: Remotes;
-  checks: CheckRunner;
-  server: HostServer;
-}
 
 /** One life of a harness, from the preparation of its folders to the end of its output. */
 export class Run {
@@ -157,66 +129,22 @@ export class Run {
   }
 
   private async launch(): Promise<HarnessProcess> {
-    const { adapter, seat, context } = this;
-    const { conversation, nativeSession, resume, cohortRef } = this.start;
-    const engine = await adapter.findEngine(seat.executable, context.env);
-    const seatEnv = seatEnvironment(seat, context.env);
-    const custom = await seat.customModels?.resolve(context.env);
-    context.mask.add(custom?.secrets.flatMap(spellings) ?? []);
-    Object.assign(seatEnv, custom?.env);
-    context.supervisor.requireIsolation();
-    await requireFolder(this.workspace);
-    this.requireWanted();
-    await this.checkout.prepare();
-    const history = this.historyToAdopt();
-    const folders = await context.sessions.prepareRun(nativeSession, adapter.history, resume && !history);
-    this.folders = folders;
-    await context.checkouts.passOnGitSettings(this.workspace.id, folders.home);
-    const cache = cacheFolder(context.dataDir, conversation);
-    await furnishHome(folders.home, cache, context.env);
-    const workspace = this.checkout.folder;
-    if (history)
-      await adoptHistory(history, folders.history, adapter.history, {
-        nativeSession,
-        cwd: workspace,
-      });
-    const { trustWorkspace, customModels } = seat;
-    await this.commands.prepare(workspace, folders.definitions);
-    const checkout = await this.checkout.admit();
-    const lent = [checkout, this.workspace.sandbox, { readOnly: [folders.attachments, folders.definitions] }];
-    const parts = { engine, env: seatEnv, lent, connections: this.connections, calls: this.transcript.calls };
-    const { sandbox, env, modelUrls, mcpServers } = await sandboxSeat(seat, parts, context);
-    const own = await adapter.prepare({
-      ...{ model: this.model.name, models: modelsOf(seat), modelUrls, customModels },
-      equipment: { ...seat, mcpServers, tools: await toolsOfSeat(seat, context.env) },
-      workspace,
-      trustWorkspace,
-      nativeSession,
-      resume,
-      folders,
-      env,
-    });
-    this.requireWanted();
-    const launched = await context.supervisor.launch({
-      cohortRef,
-      command: engine.command,
-      args: [...engine.args, ...own.args],
-      cwd: workspace,
-      env: { ...env, ...own.env, HOME: folders.home, TMPDIR: folders.temporary },
-      ownFolders: Object.values({ ...folders, cache }),
-      sandbox,
-    });
+    const { start, seat, workspace, checkout, commands, connections, context } = this;
+    const launched = await launchHarness(
+      {
+        ...{ start, seat, workspace, checkout, commands, connections },
+        model: this.model.name,
+        calls: this.transcript.calls,
+        isLive: () => this.isLive,
+        keepFolders: (folders) => (this.folders = folders),
+      },
+      context,
+    );
     this.sandbox = launched.sandbox;
     const process = new HarnessProcess(launched, this.outbox, context.mask, context.log);
     this.process = process;
     void launched.exited.then((how) => this.reportExit(process, how));
     return process;
-  }
-
-  private historyToAdopt(): AsyncIterable<Fields> | undefined {
-    const { history, fork, resume } = this.start;
-    if (resume && fork?.memory) return this.context.sessions.rowsFor(fork.memory, this.adapter.history);
-    return history && importedRows(history, this.context.server);
   }
 
   private explain(call: string, output: string): string {
@@ -225,26 +153,15 @@ export class Run {
     return reasons;
   }
 
-  private requireWanted(): void {
-    if (this.isLive && Date.now() <= Date.parse(this.start.notAfter)) return;
-    const remedy = 'Try again, and check that the clocks of the server and the host agree.';
-    throw new DecklogError('refused', 'The time allowed for the start has passed.', remedy);
-  }
-
   private async greet(process: HarnessProcess): Promise<Driver> {
     const { guard, transcript, gate, turns: turn } = this;
     const { emit } = guard;
-    const model = this.model.name;
-    const explain = this.explain.bind(this);
     const driver = this.adapter.drive({
-      model,
+      ...{ emit, transcript, gate, turn },
+      model: this.model.name,
       configFolder: (this.folders as RunFolders).config,
       write: process.write,
-      emit,
-      transcript,
-      gate,
-      turn,
-      explain,
+      explain: (call, output) => this.explain(call, output),
     });
     process
       .read((frame) => guard.pass(frame, driver))

@@ -1,6 +1,7 @@
 import type { SlashCommand } from '../../../contracts/index.js';
 import type { DefinitionFormat } from '../adapter.js';
 import type { Controls } from '../driver.js';
+import { asPrompt } from './prompts.js';
 
 export const definitions: DefinitionFormat = {
   folders: ['.claude/commands', '.claude/skills', '.claude/agents'],
@@ -8,10 +9,13 @@ export const definitions: DefinitionFormat = {
     `name description when_to_use argument-hint arguments disable-model-invocation user-invocable paths
     model context agent tools disallowedTools skills maxTurns color`.split(/\s+/),
   canReload: true,
+  asPrompt,
 };
 
 /** Claude Code's own commands that only give the model a prompt. The others work its session or its settings. */
-const PROMPTS = new Set(['init', 'code-review', 'security-review', 'simplify', 'verify']);
+const PROMPTS = new Set(['init', 'code-review', 'simplify', 'verify']);
+/** This one has inline shell. */
+const TRUSTED_PROMPT = 'security-review';
 
 const ASK = { hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'ask' } };
 
@@ -41,10 +45,12 @@ export function controlsOf(send: (request: { subtype: string }) => Promise<unkno
   const request = async (subtype: string, fields = {}): Promise<Reply> =>
     ((await send({ subtype, ...fields })) as Reply | undefined) ?? {};
   return {
-    async loadCommands() {
+    async loadCommands(isTrusted) {
       const { commands = [] } = await request('reload_plugins');
       return commands
-        .filter(({ name, builtin }) => !builtin || PROMPTS.has(name))
+        .filter(
+          ({ name, builtin }) => !builtin || PROMPTS.has(name) || (isTrusted && name === TRUSTED_PROMPT),
+        )
         .flatMap((command) => {
           // An alias gives way to a command of that name, which may be one that is left out here.
           const aliases = command.aliases?.filter((alias) => !commands.some(({ name }) => name === alias));

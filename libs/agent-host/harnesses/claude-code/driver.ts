@@ -9,6 +9,7 @@ import {
 } from '../driver.js';
 import { Answer, CompactCommand } from './answer.js';
 import { controlsOf } from './controls.js';
+import { promptFrame } from './prompts.js';
 import { planReminder } from './questions.js';
 import { Requests } from './requests.js';
 import { SideWork } from './side-work.js';
@@ -47,26 +48,10 @@ export class ClaudeDriver implements Driver {
     this.requests.meter.advance(await this.requests.totals());
   }
 
-  prompt({ nativeRequest, text, images, asCommand }: NativePrompt): void {
-    this.promptId = isUuid(nativeRequest) ? nativeRequest : randomUUID();
-    const content = [
-      ...images.map(({ mimeType, base64 }) => ({
-        type: 'image',
-        source: { type: 'base64', media_type: mimeType, data: base64 },
-      })),
-      ...(this.planning ? [{ type: 'text', text: planReminder(this.ports.configFolder) }] : []),
-      { type: 'text', text },
-    ];
-    this.ports.write({
-      type: 'user',
-      uuid: this.promptId,
-      // Without this, `/clear` is run, and `@/a/path` sends that file to the model with no approval.
-      ...(!asCommand && { client_composed: true }),
-      // Otherwise it would be folded into a turn that Claude Code has just begun by itself.
-      priority: 'later',
-      parent_tool_use_id: null,
-      message: { role: 'user', content },
-    });
+  prompt(prompt: NativePrompt): void {
+    const { write, configFolder } = this.ports;
+    this.promptId = isUuid(prompt.nativeRequest) ? prompt.nativeRequest : randomUUID();
+    write(promptFrame(this.promptId, prompt, this.planning ? [planReminder(configFolder)] : []));
   }
 
   setPlanning(planning: boolean): void {

@@ -103,7 +103,12 @@ function outcomeOf({ allowed }: OpenCall, isError: boolean, meta?: ToolResultMet
 export const HOOKS = {
   PostToolUse: [{ matcher: 'Bash', hookCallbackIds: ['sandbox'] }],
   PostToolUseFailure: [{ hookCallbackIds: ['sandbox'] }],
+  // A trusted subagent's definition can ask for one. This hook gives no folder, so the call fails.
+  WorktreeCreate: [{ hookCallbackIds: ['no-worktree'] }],
 };
+
+const NO_WORKTREE =
+  'A subagent cannot have a worktree of its own here. Use one whose definition has no isolation.';
 
 interface HookInput {
   hook_event_name: string;
@@ -123,10 +128,9 @@ export function answerHook({ request_id, request }: ControlRequest, { write, exp
   } = request.input as HookInput;
   // Its own tools do not name the file that they miss.
   const failure = error && `${tool_input?.file_path ?? ''} ${error}`;
-  const additionalContext = explain(
-    tool_use_id,
-    failure ?? [tool_response?.stdout, tool_response?.stderr].join('\n'),
-  );
+  const additionalContext = error?.startsWith('WorktreeCreate')
+    ? NO_WORKTREE
+    : explain(tool_use_id, failure ?? [tool_response?.stdout, tool_response?.stderr].join('\n'));
   const response = additionalContext ? { hookSpecificOutput: { hookEventName, additionalContext } } : {};
   write({ type: 'control_response', response: { subtype: 'success', request_id, response } });
 }

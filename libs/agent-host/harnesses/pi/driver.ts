@@ -1,5 +1,4 @@
 import { mintId } from '../../ids.js';
-import { proposal } from '../../observations/gate.js';
 import type { OpenCall } from '../../observations/open-calls.js';
 import { isSameModel } from '../../observations/transcript.js';
 import {
@@ -11,8 +10,9 @@ import {
   type NativePrompt,
 } from '../driver.js';
 import { PiControls } from './controls.js';
-import { ENTRIES_STATUS, GATE_TITLE, RESULT_TITLE } from './extension.js';
-import { askedBy, PLAN_TOOL, PLANNING_TITLE, responseTo } from './questions.js';
+import { answerDialog } from './dialogs.js';
+import { ENTRIES_STATUS } from './extension.js';
+import { MintedEntries } from './minted-entries.js';
 import { partsOf } from './providers.js';
 import * as Pi from './frames.js';
 
@@ -20,8 +20,7 @@ import * as Pi from './frames.js';
 export class PiDriver implements Driver {
   readonly controls: PiControls;
   private readonly replies = new PendingReplies<Pi.Response>();
-  /** The entry ids that the host made up, until pi says which entries those messages became. */
-  private readonly minted = new Map<string, Pi.EntryTraits>();
+  private readonly entries = new MintedEntries();
   private promptEntry: string | null = null;
   /** Why the latest model call failed. It ends the turn unless pi retries or compacts. */
   private modelError: string | null = null;
@@ -108,7 +107,7 @@ export class PiDriver implements Driver {
       case 'message_end':
         if (frame.message.role === 'assistant') this.endAssistant(frame.message);
         if (frame.message.role === 'user' && this.promptEntry) {
-          this.mintEntry(frame.message, this.promptEntry);
+          this.entries.mint(frame.message, this.promptEntry);
           this.promptEntry = null;
         } else if (frame.message.role === 'user')
           transcript.addNotice(`An extension tells the agent: ${contentText(frame.message.content)}`);
@@ -166,51 +165,14 @@ export class PiDriver implements Driver {
     });
   }
 
-  private async takeDialog({ type, id, method, ...dialog }: Pi.Dialog): Promise<void> {
-    const { gate, write, emit, transcript } = this.ports;
-    const reply = (fields: object): void => write({ type: 'extension_ui_response', id, ...fields });
+  private async takeDialog(dialog: Pi.Dialog): Promise<void> {
+    const { isInCommand, planning, aborting } = this;
     // Its question must be open to an interrupt, as a turn's is.
-    if (this.isInCommand && !dialog.statusKey) this.beginCommand();
-    if (dialog.statusKey === ENTRIES_STATUS) {
-      const entries = (JSON.parse(dialog.statusText ?? '[]') as Pi.Entry[]).flatMap((entry) =>
-        this.match(entry),
-      );
-      if (entries.length > 0) emit({ type: 'native-entries-found', entries });
-    } else if (dialog.title?.startsWith(GATE_TITLE)) {
-      const asked = JSON.parse(dialog.title.slice(GATE_TITLE.length)) as Pi.ToolEnd & { input: unknown };
-      const call = { id: asked.toolCallId, name: asked.toolName };
-      await gate.ask({
-        id,
-        call,
-        input: asked.input,
-        asked: call.name === PLAN_TOOL ? proposal(asked.input) : undefined,
-        reply: (answer) => reply({ value: JSON.stringify(answer) }),
-      });
-    } else if (dialog.title === PLANNING_TITLE) {
-      reply({ value: String(this.planning) });
-    } else if (dialog.title?.startsWith(RESULT_TITLE)) {
-      const [call, output] = JSON.parse(dialog.title.slice(RESULT_TITLE.length)) as [string, string];
-      reply({ value: this.ports.explain(call, output) });
-    } else if (method === 'notify' && dialog.message && (dialog.notifyType !== 'info' || this.isInCommand)) {
-      // Among these is an MCP server that could not start.
-      transcript.addNotice(dialog.message);
-    } else if (method === 'confirm' || method === 'select' || method === 'input' || method === 'editor') {
-      if (this.aborting) {
-        reply({ cancelled: true });
-        return;
-      }
-      const [call, asked] = [{ id, name: 'dialog' }, askedBy({ method, ...dialog })];
-      await gate.ask({
-        id,
-        call,
-        input: dialog,
-        form: method,
-        asked,
-        reply: (answer) => reply(responseTo(method, answer)),
-      });
-      // pi gives a dialog up without a word.
-      if (dialog.timeout) setTimeout(() => gate.withdraw((held) => held.id === id), dialog.timeout).unref();
-    }
+    if (isInCommand && !dialog.statusKey) this.beginCommand();
+    if (dialog.statusKey !== ENTRIES_STATUS)
+      return answerDialog(dialog, this.ports, { isInCommand, planning, aborting });
+    const entries = this.entries.match(JSON.parse(dialog.statusText ?? '[]') as Pi.Entry[]);
+    if (entries.length > 0) this.ports.emit({ type: 'native-entries-found', entries });
   }
 
   private callOf(
@@ -226,7 +188,7 @@ export class PiDriver implements Driver {
     this.isCutOff = stopReason === 'length';
     const { transcript } = this.ports;
     const isEmpty = content.length === 0;
-    transcript.endAssistant(content.map(Pi.blockOf), isEmpty ? '' : this.mintEntry(message));
+    transcript.endAssistant(content.map(Pi.blockOf), isEmpty ? '' : this.entries.mint(message));
     transcript.model ??= model;
     transcript.noteAnswer(isEmpty ? undefined : responseModel, this.isCutOff ? 'max_tokens' : null);
     this.measure(isSameModel(model, responseModel) ? model : responseModel, message.usage);
@@ -243,7 +205,7 @@ export class PiDriver implements Driver {
       text: contentText(result.content),
       isError,
       outcome: !ran ? 'not-started' : isError && this.aborting ? 'uncertain' : 'completed',
-      nativeEntry: this.mintEntry({ role: 'toolResult', toolCallId }),
+      nativeEntry: this.entries.mint({ role: 'toolResult', toolCallId }),
     });
   }
 
@@ -252,7 +214,7 @@ export class PiDriver implements Driver {
     // The failure of one that was asked for comes in the reply too.
     if (errorMessage && reason !== 'manual') transcript.addNotice(errorMessage);
     if (!result) return;
-    transcript.addCompaction(result.summary, this.mintEntry({ role: 'compaction' }));
+    transcript.addCompaction(result.summary, this.entries.mint({ role: 'compaction' }));
     this.controls.tokensAfterCompaction = result.estimatedTokensAfter;
     if (result.usage) this.measure(partsOf(this.controls.model).id, result.usage);
   }
@@ -264,22 +226,7 @@ export class PiDriver implements Driver {
     turn.settled(aborted ? 'interrupted' : this.modelError || this.isCutOff ? 'model-error' : 'finished');
     this.modelError = null;
     this.isCutOff = false;
-    this.minted.clear();
-  }
-
-  private mintEntry({ role, timestamp, toolCallId }: Pi.EntryTraits, id = mintId('entry')): string {
-    this.minted.set(id, { role, timestamp, toolCallId });
-    return id;
-  }
-
-  private match({ id, role, timestamp, toolCallId }: Pi.Entry): { minted: string; native: string }[] {
-    for (const [minted, traits] of this.minted) {
-      const isSame = toolCallId ? traits.toolCallId === toolCallId : traits.timestamp === timestamp;
-      if (traits.role !== role || !isSame) continue;
-      this.minted.delete(minted);
-      return [{ minted, native: id }];
-    }
-    return [];
+    this.entries.clear();
   }
 
   private measure(model: string, { input, output, cacheRead, cacheWrite, cost }: Pi.Usage): void {
