@@ -218,7 +218,8 @@ function describeReplay(replay: Replay): string {
     Decision: `${facts.join(', ')} (${actor})`,
   };
   const said = messages.map(
-    ({ role, text, streaming }) => `${role}${streaming ? ', under way' : ''}:\n${text.replace(/^/gm, '  ')}`,
+    ({ role, text, streaming, parentCall }) =>
+      `${role}${parentCall ? ', of a subagent' : ''}${streaming ? ', under way' : ''}:\n${text.replace(/^/gm, '  ')}`,
   );
   return [fields({ ...point, ...summary }), ...said].join('\n\n');
 }

@@ -81,15 +81,16 @@ export class RunCommands {
   private async asPrompt(name: string, argument: string): Promise<string | undefined> {
     const { format, seat } = this;
     if (!format.asPrompt || !this.place) return undefined;
-    if (!name.startsWith(`${SEAT_FOLDER}:`))
-      return format.asPrompt(name, argument, definitionOf(name, this.place.workspace, this.files, format));
+    const isSeats = name.startsWith(`${SEAT_FOLDER}:`);
+    let definition = isSeats ? undefined : definitionOf(name, this.place.workspace, this.files, format);
+    // A harness may also list a seat's by its bare name.
     for (const folder of [...seat.skills, ...(seat.commands ?? [])]) {
-      const root = await realpath(folder);
-      const files = await readDefinitions(dirname(root), [basename(root)]);
-      const definition = definitionOf(name, dirname(root), files, format);
-      if (definition) return format.asPrompt(name, argument, definition);
+      if (definition) break;
+      const real = await realpath(folder).catch(() => folder);
+      const files = await readDefinitions(dirname(real), [basename(real)]);
+      definition = definitionOf(name, dirname(real), files, format);
     }
-    return undefined;
+    return format.asPrompt(name, argument, definition);
   }
 
   private get format(): DefinitionFormat {
