@@ -15,6 +15,8 @@ import { SyntheticHost } from '../support/synthetic-host.js';
 
 const FEW = 100;
 const MANY = 10_000;
+/** A server projects them before it listens, and is not given long for that. */
+const COPIES_PER_START = 1000;
 const REQUESTS_PER_ROUND = 5;
 const UUID = /[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}/g;
 const ROUTES = {
@@ -41,10 +43,8 @@ async function fill(server: ServerProcess, conversations: number): Promise<void>
   await host.leave();
   await server.stop();
 
-  const log = await openEventLog({
-    eventStoreUrl: server.eventStoreUrl,
-    file: join(server.data, 'store/log.db'),
-  });
+  const location = { eventStoreUrl: server.eventStoreUrl, file: join(server.data, 'store/log.db') };
+  let log = await openEventLog(location);
   const events: StoredEvent[] = [];
   for await (const event of log.read(`conversation-${agent.conversation}`)) events.push(event);
   const copy = (): Promise<unknown> => {
@@ -63,10 +63,12 @@ async function fill(server: ServerProcess, conversations: number): Promise<void>
     }
     return log.append(stream, EMPTY_CHAIN.revision, sealed);
   };
-  for (let made = 1; made < conversations; made += FEW)
-    await Promise.all(Array.from({ length: Math.min(FEW, conversations - made) }, copy));
-  await log.close();
-  await server.restart();
+  for (let made = 1; made < conversations; made += COPIES_PER_START) {
+    if (made > 1) log = await server.stop().then(() => openEventLog(location));
+    await Promise.all(Array.from({ length: Math.min(COPIES_PER_START, conversations - made) }, copy));
+    await log.close();
+    await server.restart();
+  }
   while ((await client.search('fixed')).indexing);
   // No state is in memory, as on any day after the one on which they were written.
   await server.restart();
