@@ -105,6 +105,7 @@ export {
 export { chargeOf, dollars, spentInWords } from '../contracts/budget-words.js';
 export { readTranscript, writeTranscript, type WholeTranscript } from './session/written-transcript.js';
 export type { StopResult, TurnResult } from '../contracts/index.js';
+export type { LineComment, NewComment, Undone } from '../contracts/index.js';
 export { totalTokens } from '../contracts/token-count.js';
 export { DIFF_OMISSIONS, INCOMPLETE_LINE, PROTECTED_REASON } from '../contracts/unified-diff.js';
 export { allItems } from './http/paging.js';

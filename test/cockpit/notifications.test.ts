@@ -19,7 +19,7 @@ let slackRefusal: [status: number, code: string] | undefined;
 
 /** Slack's incoming webhooks and ntfy's publishing, with the refusals that their documentation gives. */
 const services = createServer(async (request, response) => {
-  const body = (await json(request)) as Record<string, any>;
+  const body = (await json(request)) as Record<string, never>;
   const answer = (status: number, words: string) => void response.writeHead(status).end(words);
   if (request.url.startsWith('/services/')) {
     if (slackRefusal) return answer(...slackRefusal);

@@ -86,5 +86,8 @@ it("gives Claude Code an untrusted workspace's own skills, but none of a folder 
   const uses = ['nested', 'top'].map((skill) => callTool('Skill', { skill }));
   const run = await site.ready('claude-code');
   const seen = await run.turn(model.prompt(readFile(join(site.workspace, 'src/a.txt')), ...uses));
-  expect(textsOf(seen, 'tool').slice(1)).toEqual([expect.stringContaining('Unknown skill'), 'Launching skill: top']);
+  expect(textsOf(seen, 'tool').slice(1)).toEqual([
+    expect.stringContaining('Unknown skill'),
+    'Launching skill: top',
+  ]);
 });

@@ -95,7 +95,7 @@ describe("Claude Code's subagents and background work", () => {
           .flatMap(({ blocks }) => blocks)
           .find(
             (block) => block.type === 'tool-call' && block.argumentsText.includes(`"${description}"`),
-          ) as any;
+          ) as never;
         const own = messages.filter(
           ({ parentCall, role, blocks }) =>
             parentCall === call && role === 'assistant' && blocks[0].type === 'text',

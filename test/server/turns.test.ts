@@ -145,7 +145,7 @@ it('interrupts and stops, each with its proof', async () => {
     stop: { state: 'turn-interrupted' },
     turnProof: { turnState: 'interrupted' },
   });
-  for (const _ of ['first', 'repeat'])
+  for (let asked = 0; asked < 2; asked += 1)
     expect(requireValid(StopResult, await post('stop', {}), 'answer')).toMatchObject({
       stop: { state: 'stopped' },
       cohortProof: { membershipComplete: true },

@@ -101,7 +101,7 @@ it('sends comments as one prompt, once, and ticks files off until they change', 
   await turn('sed -i 1izero a.txt; echo other > c.txt');
   expect((await run('viewed', id)).stdout).toMatch(/- +a.txt\nyes +b.txt\n- +c.txt/);
   await turn('echo changed > b.txt');
-  expect((await run('list', id)).stdout).toMatch(/b.txt:1 \(outdated\).*a.txt:3  /s);
+  expect((await run('list', id)).stdout).toMatch(/b.txt:1 \(outdated\).*a.txt:3 {2}/s);
 
   const ids = (await owner.review.get(id)).comments.map((each) => each.id);
   await expect(colleague.review.send(id, ids)).rejects.toMatchObject({ code: 'forbidden' });

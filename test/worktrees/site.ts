@@ -151,7 +151,9 @@ export class Agent {
   /** Counts as a turn. Gives what was left, such as `a.txt edited`. */
   async undo(to = this.turns.length): Promise<string[]> {
     const { tree: present } = await this.checkouts.snapshot(this.ref, 'after', () => undefined);
-    const turns = this.turns.slice(to - 1).map((turn) => ({ before: turn.from, after: turn.to, isWhole: true }));
+    const turns = this.turns
+      .slice(to - 1)
+      .map((turn) => ({ before: turn.from, after: turn.to, isWhole: true }));
     const { tree, left } = await this.checkouts.undoTurns({ ...this.ref, present, turns });
     this.turns.push({ from: present, to: tree });
     return left.map(({ path, why }) => `${path} ${why}`).sort();

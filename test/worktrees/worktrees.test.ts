@@ -203,7 +203,9 @@ it('ends a set-up command when the conversation is stopped, and starts no agent'
 it('marks an edit to a protected name in the list of files', async () => {
   const { id, turn } = await start('app', 'worktree');
   await turn('mkdir .github; echo on > .github/ci.yml; echo x > plain.txt');
-  expect((await run('diff', id, '--files')).stdout).toMatch(/PROTECTED +STATE\n.*ci.yml +yes +uncommitted\n.*plain.txt +- /);
+  expect((await run('diff', id, '--files')).stdout).toMatch(
+    /PROTECTED +STATE\n.*ci.yml +yes +uncommitted\n.*plain.txt +- /,
+  );
 });
 
 it('works in the same subfolder of a worktree, and leaves the rest of a shared repository out', async () => {

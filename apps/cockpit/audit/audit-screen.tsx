@@ -82,17 +82,19 @@ export default function AuditScreen(): ReactNode {
           <Button icon={GitCommitHorizontal} iconOnly="on-phone" onPress={() => setAsking(true)}>
             Trace a commit…
           </Button>
-{isAdmin && (<>
-          <Button icon={EyeOff} iconOnly="on-phone" onPress={() => navigate('/audit/withheld')}>
-            Withheld secrets
-          </Button>
-          <Button icon={Eraser} iconOnly="on-phone" onPress={() => navigate('/audit/erasures')}>
-            Erasures
-          </Button>
-          <Button icon={ShieldCheck} iconOnly="on-phone" action={verify}>
-            Verify the log
-          </Button>
-</>)}
+          {isAdmin && (
+            <>
+              <Button icon={EyeOff} iconOnly="on-phone" onPress={() => navigate('/audit/withheld')}>
+                Withheld secrets
+              </Button>
+              <Button icon={Eraser} iconOnly="on-phone" onPress={() => navigate('/audit/erasures')}>
+                Erasures
+              </Button>
+              <Button icon={ShieldCheck} iconOnly="on-phone" action={verify}>
+                Verify the log
+              </Button>
+            </>
+          )}
           <a className="button" download href={`/api/v1/audit/log.csv?${query}`}>
             <Download aria-hidden /> CSV
           </a>

@@ -2,7 +2,7 @@ import { Send, Trash2 } from 'lucide-react';
 import { useCallback, useMemo, useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { MAX_COMMENT_CHARACTERS, type CatalogueItem } from '../../../libs/client/index.js';
-import type { LineComment, NewComment } from '../../../libs/contracts/index.js';
+import type { LineComment, NewComment } from '../../../libs/client/index.js';
 import { client, failureOf } from '../api/client.js';
 import { useLive } from '../api/use-answer.js';
 import { Button } from '../ui/button.js';

@@ -2,7 +2,7 @@ import { Download, GitFork, Undo2 } from 'lucide-react';
 import { useState, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { INCOMPLETE_LINE, leftInWords, type Checkout } from '../../../libs/client/index.js';
-import type { Undone } from '../../../libs/contracts/index.js';
+import type { Undone } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
 import { enterNew } from '../conversation-list/start-conversation.js';

@@ -131,7 +131,14 @@ function listOf(raw: string): Listed[] {
     const [oldMode = '', mode = '', before = '', after = '', letter = ''] = next().split(' ');
     const status = STATUSES[letter.charAt(0)] ?? 'modified';
     const oldPath = status === 'renamed' ? next() : null;
-    entries.push({ path: next(), oldPath, status, objects: [before, after], modes: [oldMode, mode], index: entries.length });
+    entries.push({
+      path: next(),
+      oldPath,
+      status,
+      objects: [before, after],
+      modes: [oldMode, mode],
+      index: entries.length,
+    });
   }
   return entries;
 }

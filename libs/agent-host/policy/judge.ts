@@ -137,9 +137,7 @@ function judgeMcpTool({ allow, deny }: PolicyConfig, tool: string): PolicyVerdic
 }
 
 /** Reading an attachment, the run's own output or a seat's own skill needs no approval. What a skill then says to do still does. */
-async function judgeLent(lent: Lent,
-  call: ToolCall,
-): Promise<PolicyVerdict | null> {
+async function judgeLent(lent: Lent, call: ToolCall): Promise<PolicyVerdict | null> {
   const {
     folders: { attachments, temporary, history },
     skills,

@@ -27,8 +27,13 @@ const Pull = Type.Object({
   base: End,
 });
 type Pull = Static<typeof Pull>;
-const Detail = Type.Partial(Type.Object({ message: Type.String(), field: Type.String(), code: Type.String() }));
-const Complaint = Type.Object({ message: Type.String(), errors: Type.Optional(nullable(Type.Array(Type.Union([Type.String(), Detail])))) });
+const Detail = Type.Partial(
+  Type.Object({ message: Type.String(), field: Type.String(), code: Type.String() }),
+);
+const Complaint = Type.Object({
+  message: Type.String(),
+  errors: Type.Optional(nullable(Type.Array(Type.Union([Type.String(), Detail])))),
+});
 
 type PullRequestState = Omit<PullRequest, 'commit'>;
 
@@ -169,6 +174,10 @@ function parsed(json: string): unknown {
 function reasonIn(answer: unknown): string {
   if (!isValid(Complaint, answer)) return '';
   const { message, errors } = answer as Static<typeof Complaint>;
-  const details = (errors ?? []).map((error) => (typeof error === 'string' ? error : (error.message ?? [error.field, error.code].filter(Boolean).join(': '))));
+  const details = (errors ?? []).map((error) =>
+    typeof error === 'string'
+      ? error
+      : (error.message ?? [error.field, error.code].filter(Boolean).join(': ')),
+  );
   return [message, ...details].filter(Boolean).join('. ');
 }

@@ -4,7 +4,13 @@ import { lstat, mkdir, open, readFile, rename, rm, writeFile, type FileHandle } 
 import { dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { createGunzip } from 'node:zlib';
-import { DecklogError, type Attachment, type ForkStart, type HostServer, type SlashCommand } from '../../contracts/index.js';
+import {
+  DecklogError,
+  type Attachment,
+  type ForkStart,
+  type HostServer,
+  type SlashCommand,
+} from '../../contracts/index.js';
 import { parsedJson } from '../../contracts/json-values.js';
 import type { RunFolders } from '../harnesses/adapter.js';
 import type { NativePrompt } from '../harnesses/driver.js';

@@ -16,7 +16,7 @@ it.each([
 ])(
   "runs a prompt that an agent's own turn overtook %s, each between its own snapshots",
   async (_, between) => {
-    const [steps, written]: [string[], any[]] = [[], []];
+    const [steps, written] = [[], []];
     const emit = (seen: Observation) => 'item' in seen && steps.push(`${seen.type} ${seen.item.slice(0, 4)}`);
     const mask = new SecretMask([]);
     const transcript = new Transcript(emit, mask);
@@ -33,7 +33,7 @@ it.each([
       write: (frame) => written.push(frame),
       scrub: String,
       measure: () => new Promise(() => {}),
-    } as any;
+    } as never;
     const turn = new Turns({
       ...ports,
       driver: async () => driver,

@@ -98,11 +98,14 @@ export class Relay {
     const { method = 'GET' } = request;
     if (service.sign) {
       const { 'content-length': length = 0, 'transfer-encoding': isChunked } = request.headers;
-      if (isChunked ?? Number(length) > MAX_SIGNED_BYTES) throw new Unsigned('its length is too great, or not given.');
+      if (isChunked ?? Number(length) > MAX_SIGNED_BYTES)
+        throw new Unsigned('its length is too great, or not given.');
       const bytes = await buffer(body);
-      headers = await service.sign({ url: new URL(service.url.origin + path), method, headers, body: bytes }).catch((error: unknown) => {
-        throw new Unsigned((error as Error).message);
-      });
+      headers = await service
+        .sign({ url: new URL(service.url.origin + path), method, headers, body: bytes })
+        .catch((error: unknown) => {
+          throw new Unsigned((error as Error).message);
+        });
       body = Readable.from([bytes]);
     }
     const onward = this.transport.request(service.url, { method, path, headers, agent });

@@ -37,7 +37,7 @@ export async function landings(scene: Scene): Promise<void> {
   }
   await admin.landings.settled(id);
   await scene.holds('worktree-kept');
-  const { prepareLanding } = host as any;
+  const { prepareLanding } = host as unknown as { prepareLanding(order: object): Promise<unknown> };
   let answer;
   const cancelled = new Promise((resolve) => (answer = resolve));
   Object.assign(host, { prepareLanding: (order) => cancelled.then(() => prepareLanding(order)) });

@@ -88,10 +88,7 @@ export const claudeCode: Adapter = {
   },
 };
 
-async function equipmentArgs(
-  { tools = [], mcpServers }: Equipment,
-  configFolder: string,
-): Promise<string[]> {
+async function equipmentArgs({ tools = [], mcpServers }: Equipment, configFolder: string): Promise<string[]> {
   const args = ['--tools', [...tools, PLAN_TOOL, 'Skill'].join(','), '--thinking-display', 'summarized'];
 
   if (Object.keys(mcpServers).length > 0) {

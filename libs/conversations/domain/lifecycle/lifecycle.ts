@@ -1,5 +1,11 @@
 import { sha256 } from '../../../contracts/digest.js';
-import { CAPABILITIES, Start, ModelChoice, type DefaultGrant, type Isolation } from '../../../contracts/index.js';
+import {
+  CAPABILITIES,
+  Start,
+  ModelChoice,
+  type DefaultGrant,
+  type Isolation,
+} from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Placement } from '../../../hosts/index.js';
 import { lastingGrant } from '../access/grants.js';
@@ -41,7 +47,8 @@ export function createConversation(
     isolation,
     start,
     placement,
-     choice, grants = [],
+    choice,
+    grants = [],
     budget,
     planning,
     worker,

@@ -98,15 +98,16 @@ function promptEffect(
   const notes = conversation.agentNotes && { notes: conversation.agentNotes };
   const { choice, commands } = conversation;
   return {
-    ...{ id,
-    type: 'prompt',
-    item: id,
-    nativeRequest: nativeRequest ?? id,
-    text,
-    attachments,
-    planning: conversation.planning,
-    ...notes,
-  },
+    ...{
+      id,
+      type: 'prompt',
+      item: id,
+      nativeRequest: nativeRequest ?? id,
+      text,
+      attachments,
+      planning: conversation.planning,
+      ...notes,
+    },
     ...(commands?.includes(id) && { asCommand: true }),
     ...(choice && { choice }),
   };
