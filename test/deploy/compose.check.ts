@@ -41,6 +41,7 @@ describe.each([
       DECKLOG_SECOND_PORT: ports[1],
       DECKLOG_PUBLIC_URL: `${publicUrl}/`,
       ANTHROPIC_API_KEY: DUMMY_KEY,
+      DECKLOG_FORGE_TOKEN: 'a-dummy-forge-token',
       ANTHROPIC_BASE_URL: model.url,
     };
     box = new PlainProcesses(file, root, variables, database.url);
@@ -61,6 +62,7 @@ describe.each([
       'DECKLOG_URL',
     ]);
     expect(JSON.stringify(others)).not.toContain(DUMMY_KEY);
+    expect(JSON.stringify(others)).not.toContain('forge-token');
     const nodes = Object.keys(others).filter((name) => name.startsWith('eventstore'));
     expect(nodes).toHaveLength(Number(others.eventstore.environment.EVENTSTORE_CLUSTER_SIZE));
     for (const node of nodes) {

@@ -18,7 +18,7 @@ export class McpRoutes {
       const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
       reply.hijack().raw.once('close', () => void server.close());
       await server.connect(transport);
-      await transport.handleRequest(request.raw, reply.raw, (body as unknown) ?? null);
+      await transport.handleRequest(request.raw, reply.raw, body ?? null);
     },
     'GET /mcp': () => {
       throw new DecklogError('method_not_allowed', 'This MCP server sends nothing unasked.', 'Use POST.');

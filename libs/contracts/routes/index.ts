@@ -1,4 +1,4 @@
-import type { Static, TSchema } from '@sinclair/typebox';
+import { Type, type Static, type TSchema } from '@sinclair/typebox';
 import { GRANTEES } from '../roles.js';
 import { ACCESS_ROUTES } from './access.js';
 import { CONVERSATION_ROUTES } from './conversations.js';
@@ -23,7 +23,7 @@ export const ROUTES = {
     // The other servers sign their requests, and have no token.
     'GET /peer': { roles: 'public', summary: 'Say which process this is' },
     'POST /peer': { roles: 'public', summary: 'Ask a host on behalf of another server' },
-    'POST /mcp': { roles: GRANTEES, summary: 'Answer an MCP request' },
+    'POST /mcp': { roles: GRANTEES, summary: 'Answer an MCP request', body: Type.Unknown() },
     'GET /mcp': { roles: 'public', summary: 'Say that no stream is offered' },
     'GET /': { roles: 'public', summary: 'Lead to the cockpit' },
     'GET /cockpit': { roles: 'public', summary: "The cockpit's one page" },
