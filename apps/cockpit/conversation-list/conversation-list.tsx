@@ -90,17 +90,15 @@ export function ConversationList(): ReactNode {
           {isArchive ? 'Leave the archive' : 'Show the archive'}
         </Button>
       </div>
-      {(all.length > 0 || search) && (
-        <input
-          className="input"
-          type="search"
-          aria-label="Find a conversation"
-          placeholder="Find…"
-          maxLength={200}
-          value={search}
-          onChange={({ target }) => show({ search: target.value })}
-        />
-      )}
+      <input
+        className="input"
+        type="search"
+        aria-label="Find a conversation"
+        placeholder="Find…"
+        maxLength={200}
+        value={search}
+        onChange={({ target }) => show({ search: target.value })}
+      />
       <Loaded from={{ value: live, error: conversations.error ?? older.error }}>
         {() =>
           shown.length === 0 ? (
