@@ -16,21 +16,27 @@ const esmOnlyPackages = [
 
 // The long drills of load, faults and unusual set-ups, which only `npm run test:all` has the time for.
 const drills = [
+  'cockpit/agents',
   'cockpit/commands',
   'cockpit/landing',
-  'cockpit/agents',
+  'cockpit/search',
+  'cockpit/status',
   'cockpit/typed-text',
+  'cockpit/withholding',
   'containment/supervisor',
   'contracts/equivalence/compare',
   'e2e/extreme-content',
+  'e2e/uploads',
   'erasure/faults',
   'executions/faults',
   'faults/unreadable-log',
+  'forges/refs',
   'host/providers',
   'hosts/faults',
   'hosts/older-log',
   'landing/crashes',
   'limits/sizes',
+  'operations/moving',
   'operations/outage',
   'people/two-servers',
   'sandbox/real-tools',
@@ -41,6 +47,9 @@ const drills = [
   'tasks/order',
   'worktrees/account',
   'worktrees/against-git',
+  'worktrees/diffs',
+  'worktrees/own-repository',
+  'worktrees/review',
   'worktrees/unusual-repositories',
 ].map((name) => `<rootDir>/test/${name}.test.ts`);
 

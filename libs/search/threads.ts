@@ -31,6 +31,8 @@ export class SearchThreads {
   }
 
   async search(search: Search): Promise<Found & { indexing: boolean }> {
+    // The indexer may be gone while a reader still has to end.
+    if (this.isClosed) throw searchStopped();
     const indexing = !(await this.indexer.catchUp(Date.now() + MAX_CATCH_UP_MS));
     const share = this.shares.get(search.viewer.id) ?? new Semaphore(MAX_READERS_PER_ACTOR);
     this.shares.set(search.viewer.id, share);

@@ -33,7 +33,11 @@ describeOnHarness('claude-code', 'a switch of policy', (harness) => {
     await expect(stage.admin.getPolicy(id)).rejects.toMatchObject({ code: 'not_found' });
     await expect(owner.switchPolicy(id, 'auto')).rejects.toThrow('does not permit the policy auto');
     await expect(owner.switchPolicy(id, 'yolo')).rejects.toMatchObject({ code: 'invalid_input' });
-    expect(await watcher.getPolicy(id)).toEqual({ mode: 'ask', modes: ['ask', 'auto-edit', 'sandboxed'] });
+    expect(await watcher.getPolicy(id)).toEqual({
+      mode: 'ask',
+      modes: ['ask', 'auto-edit', 'sandboxed'],
+      planning: false,
+    });
   });
 
   it('is logged, and a refactor of 40 calls that waited behind it needs no approval', async () => {

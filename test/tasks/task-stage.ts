@@ -11,7 +11,7 @@ import {
 } from '../../libs/contracts/tasks/index.js';
 import { Stage, type Person } from '../support/stage.js';
 import { until } from '../support/until.js';
-import { WORKER } from './results.js';
+import { resultFor, WORKER } from './results.js';
 
 export interface Command {
   child: ChildProcess;
