@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { DecklogClient, WorkerApi } from '../../libs/client/index.js';
 import type { Submission } from '../../libs/contracts/tasks/index.js';
 import { until } from '../support/until.js';
@@ -12,9 +13,15 @@ export function claimAsDrainBegins(
   host: string,
   submission: Submission,
 ): Promise<string> {
+  // A drain first asks the host, so the claim sets off later while it wins, and sooner while it is refused.
+  let lagMs = 0;
   return until(async () => {
     const { id } = await admin.submitTask(submission);
-    const [, claim] = await Promise.all([admin.drainHost(host), api.claim({ worker, kind: 'cli' })]);
+    const claiming = (lagMs > 0 ? sleep(lagMs) : Promise.resolve()).then(() =>
+      api.claim({ worker, kind: 'cli' }),
+    );
+    const [, claim] = await Promise.all([admin.drainHost(host), claiming]);
+    lagMs = Math.max(0, lagMs + (claim ? 1 : -1));
     for await (const { type } of admin.readStream(`task-${id}`)) if (type === 'claim-withdrawn') return id;
     await admin.cancelTask(id);
     if (claim) await api.sendResult(resultFor(claim, { worker, status: 'cancelled' }));
