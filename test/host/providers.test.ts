@@ -88,12 +88,13 @@ describeEachHarness('what a provider does', (harness) => {
       expect(notices(seen)).toContain('cut off');
     });
 
-    it('is named when the harness falls back on another model', async () => {
-      const seen = await (await site.ready(harness)).turn(model.prompt(say('Hi'), steps.refuse(2, 'cyber')));
-      expect(textsOf(seen, 'notice')).toEqual([
-        ...Array(2).fill(expect.stringContaining('refused')),
-        `The model ${model.requests.at(-1)!.body.model} answers in place of claude-sonnet-5-5.`,
-      ]);
+    it('gets no fallback on a model that the seat does not permit', async () => {
+      const prompt = model.prompt(say('Hi'), steps.refuse(2, 'cyber'));
+      const seen = await (await site.ready(harness)).turn(prompt);
+      expect(textsOf(seen, 'notice')[0]).toContain('refused');
+      expect(new Set(model.requestsFor(prompt).map(({ body }) => body.model))).toEqual(
+        new Set(['claude-sonnet-5-5']),
+      );
     });
   }
 

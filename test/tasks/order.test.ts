@@ -153,7 +153,7 @@ describe('a landing', () => {
     expect((await stage.settled(id)).landing?.state).toBe('landed');
 
     const { stdout } = await stage.decklog(['task', 'report'], { TZ: 'Asia/Tokyo' }).ended;
-    expect(stdout).toMatch(/^\d+ tasks since [\d-]+ 00:00, for \$[\d.]+: Needs you 3, /);
+    expect(stdout).toMatch(/^\d+ tasks since [\d-]+ 00:00, for \$[\d.]+: Needs you 4, /);
     expect(stdout).toMatch(/Finished · \S+ · 0 files \+0 -0 · nothing to land\n {2}Note: changed nothing\./);
     expect(stdout).toMatch(/Needs you · \S+ · 1 file \+0 -1 · held for a person\n.*existing tests/);
     expect((await stage.admin.listTasks({ since: '2999-01-01T00:00:00+09:00' })).items).toEqual([]);
