@@ -308,3 +308,31 @@ if (isWhole)
       await phone.inspect('pull-request');
     });
   });
+
+it("opens a completed task's pull request, whose commit can be traced", async () => {
+  const prompt = stage.model.prompt(shell('echo task > task.txt'), say(payload()));
+  const submitted = await run(
+    'task',
+    'submit',
+    prompt,
+    '--workspace',
+    'app',
+    '--check',
+    'ls task.txt',
+    '--pr',
+  );
+  const id = submitted.stdout.trim();
+  const { attempts, landing } = await stage.taskWhen(
+    id,
+    ({ landing }) => landing && landing.state !== 'under-way',
+  );
+  expect(landing).toMatchObject({ state: 'proposed', detail: expect.stringContaining('/pulls/') });
+  const branch = `origin/decklog/pr/${attempts[0].conversation.slice(0, 8)}`;
+  const [text, commit] = teammate
+    .sh(`git fetch -q; git show ${branch}:task.txt; git rev-parse ${branch}`)
+    .split('\n');
+  expect(text).toBe('task');
+  expect(await decklog(environmentOf(stage, stage.admin), ['audit', 'commit', commit])).toMatchObject({
+    code: 0,
+  });
+});
