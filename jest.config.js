@@ -17,18 +17,24 @@ const esmOnlyPackages = [
 // The long drills of load, faults and unusual set-ups, which only `npm run test:all` has the time for.
 const drills = [
   'cockpit/agents',
+  'cockpit/attention',
+  'cockpit/audit',
+  'cockpit/changes',
   'cockpit/commands',
   'cockpit/landing',
+  'cockpit/recovery',
   'cockpit/search',
   'cockpit/status',
   'cockpit/typed-text',
   'cockpit/withholding',
+  'cockpit/work',
   'containment/supervisor',
   'contracts/equivalence/compare',
   'e2e/extreme-content',
   'e2e/uploads',
   'erasure/faults',
   'executions/faults',
+  'faults/older-log',
   'faults/unreadable-log',
   'forges/refs',
   'host/providers',
@@ -43,6 +49,7 @@ const drills = [
   'seats/clouds',
   'server/feeds',
   'tasks/leases',
+  'tasks/model-attempts',
   'tasks/night',
   'tasks/order',
   'worktrees/account',
@@ -51,6 +58,7 @@ const drills = [
   'worktrees/own-repository',
   'worktrees/review',
   'worktrees/unusual-repositories',
+  'worktrees/worktrees',
 ].map((name) => `<rootDir>/test/${name}.test.ts`);
 
 export default {
