@@ -2,7 +2,7 @@ import { buffer } from 'node:stream/consumers';
 import { constants, createGzip } from 'node:zlib';
 import type { ExtractedFile } from '../../../libs/agent-host/history/entries.js';
 import type { HistoryRow } from '../../../libs/agent-host/history/history-reader.js';
-import type { ImportsApi } from '../../../libs/client/http/http-api.js';
+import type { ImportsApi } from '../../../libs/client/http/conversations-api.js';
 import { sha256 } from '../../../libs/contracts/digest.js';
 import {
   BLOB_CHUNK_BYTES,

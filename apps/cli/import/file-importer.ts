@@ -7,7 +7,7 @@ import { entriesOf, inReplies } from '../../../libs/agent-host/history/entries.j
 import { HistoryReader, RowTally } from '../../../libs/agent-host/history/history-reader.js';
 import type { Warning } from '../../../libs/agent-host/history/records.js';
 import { survey, type Survey } from '../../../libs/agent-host/history/records.js';
-import type { ImportsApi } from '../../../libs/client/http/http-api.js';
+import type { ImportsApi } from '../../../libs/client/http/conversations-api.js';
 import { sha256 } from '../../../libs/contracts/digest.js';
 import { DecklogError, type ErrorCode } from '../../../libs/contracts/errors.js';
 import type { ImportProgress, RowsRead } from '../../../libs/contracts/imports.js';
