@@ -10,14 +10,7 @@ export type {
   SignedCheckpoint,
 } from '../contracts/audit.js';
 export type { Approval } from '../contracts/chat/approvals.js';
-export type {
-  Binding,
-  Capability,
-  CatalogueItem,
-  ClientView,
-  Connection,
-  Grant,
-} from '../contracts/chat/control.js';
+export type { Binding, CatalogueItem, ClientView, Connection, Grant } from '../contracts/chat/control.js';
 export type { ChatEvent, Page } from '../contracts/chat/history.js';
 export type { Draft, DraftListing, QueueItem, Upload } from '../contracts/chat/prompts.js';
 export type { ChatRecord, RecordOf } from '../contracts/chat/records.js';
@@ -75,7 +68,7 @@ export type { CommitProvenance, Landing, LandingStatus, PullRequest } from '../c
 export { isArchived, isImported } from '../contracts/read-only.js';
 export { REASONS, type ReasonCode } from '../contracts/reason-codes.js';
 export { removalInWords } from '../contracts/removal-words.js';
-export { isPerson, PERSON_ROLES } from '../contracts/roles.js';
+export { CAPABILITIES, isPerson, PERSON_ROLES, type Capability } from '../contracts/roles.js';
 export type { SearchHit, SearchKind, SearchOptions, SearchPage } from '../contracts/search.js';
 export type {
   Attempt,

@@ -24,6 +24,7 @@ export * from './frames.js';
 export type * from './host-link.js';
 export * from './landing-states.js';
 export * from './landings.js';
+export * from './page-size.js';
 export * from './questions.js';
 export * from './models.js';
 export * from './reason-codes.js';

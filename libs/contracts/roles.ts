@@ -23,3 +23,27 @@ export const ADMINS_AND_SERVICES: readonly Role[] = ['admin', 'service'];
 export function isPerson({ role }: { role: Role }): boolean {
   return PERSON_ROLES.some((one) => one === role);
 }
+
+/** What a grant can allow in a conversation. */
+export const CAPABILITIES = [
+  'observe',
+  'send',
+  'take-control',
+  'approve',
+  'interrupt',
+  'force-stop',
+  'recover',
+  'recover-control',
+  'draft',
+  'upload',
+  'confirm',
+] as const;
+export type Capability = (typeof CAPABILITIES)[number];
+
+/** Takes `viewer`, `operator`, or a list of capabilities that includes `observe`. */
+export function capabilitiesOf(role: unknown): Capability[] | undefined {
+  const given: unknown = role === 'viewer' ? ['observe'] : role === 'operator' ? CAPABILITIES : role;
+  if (!Array.isArray(given) || !given.includes('observe')) return undefined;
+  const wanted = [...new Set(given as Capability[])];
+  return wanted.every((one) => CAPABILITIES.includes(one)) ? wanted : undefined;
+}

@@ -9,6 +9,7 @@ import type {
 } from '../../../libs/client/index.js';
 import { controllerOf } from '../../../libs/client/session/state.js';
 import { ConversationStatus } from '../../../libs/contracts/conversation-status.js';
+import { MAX_PAGE_ITEMS } from '../../../libs/contracts/page-size.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { connect } from '../connection.js';
 import { resolveId } from '../ids.js';
@@ -37,7 +38,7 @@ export function listConversations(
     const { items, statuses, nextCursor } = await client.listConversations({
       ...query,
       cursor,
-      limit: Math.min(left, 100),
+      limit: Math.min(left, MAX_PAGE_ITEMS),
     });
     return {
       items: items.map((item) => ({ ...item, status: statuses[item.conversation] ?? null })),

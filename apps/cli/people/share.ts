@@ -1,8 +1,10 @@
 import { Option, type Command } from 'commander';
 import type { Grant } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
+import { CAPABILITIES, capabilitiesOf } from '../../../libs/contracts/roles.js';
 import { expiryOf } from '../audit/typed-time.js';
 import { connect } from '../connection.js';
+import { CONVERSATION_ARGUMENT } from '../conversations/open-conversation.js';
 import { resolveId } from '../ids.js';
 import { jsonCommand } from '../terminal/flags.js';
 import { print, table, type OutputFlags } from '../terminal/output.js';
@@ -11,7 +13,7 @@ type ShareFlags = OutputFlags & { role?: string; expires?: string; reason?: stri
 
 export function addShareCommand(program: Command): void {
   jsonCommand(program, 'share', 'give a person access to a conversation, or list who has it')
-    .argument('<conversation>', "its id or its task's, or a unique start of either")
+    .argument(...CONVERSATION_ARGUMENT)
     .argument('[name]')
     .option('--role <role>', 'viewer, operator, or capabilities such as observe,approve (default: viewer)')
     .option('--expires <when>', 'such as 12h or 2030-01-31 (default: 7d)', expiryOf)
@@ -22,7 +24,6 @@ export function addShareCommand(program: Command): void {
 
 async function share(name: string, actor: string | undefined, flags: ShareFlags): Promise<void> {
   const { role = 'viewer', expires: expiresAt = expiryOf('7d'), reason } = flags;
-  const { CAPABILITIES, capabilitiesOf } = await import('../../../libs/contracts/chat/control.js');
   const capabilities = capabilitiesOf(role) ?? capabilitiesOf(role.split(',').map((one) => one.trim()));
   if (!capabilities)
     throw new DecklogError(

@@ -1,4 +1,5 @@
 import { Type, type Static } from '@sinclair/typebox';
+import { CAPABILITIES } from '../roles.js';
 import { ConfirmableOperation, OPERATIONS } from './requests.js';
 import {
   closed,
@@ -21,29 +22,6 @@ import {
   Target,
   Time,
 } from './primitives.js';
-
-export const CAPABILITIES = [
-  'observe',
-  'send',
-  'take-control',
-  'approve',
-  'interrupt',
-  'force-stop',
-  'recover',
-  'recover-control',
-  'draft',
-  'upload',
-  'confirm',
-] as const;
-export type Capability = (typeof CAPABILITIES)[number];
-
-/** Takes `viewer`, `operator`, or a list of capabilities that includes `observe`. */
-export function capabilitiesOf(role: unknown): Capability[] | undefined {
-  const given: unknown = role === 'viewer' ? ['observe'] : role === 'operator' ? CAPABILITIES : role;
-  if (!Array.isArray(given) || !given.includes('observe')) return undefined;
-  const wanted = [...new Set(given as Capability[])];
-  return wanted.every((one) => CAPABILITIES.includes(one)) ? wanted : undefined;
-}
 
 export const Binding = record('binding', 'One run of a harness for a conversation.', {
   id: Id,

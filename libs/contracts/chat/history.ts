@@ -1,4 +1,5 @@
 import { Type, type Static } from '@sinclair/typebox';
+import { MAX_PAGE_ITEMS } from '../page-size.js';
 import {
   closed,
   Digest,
@@ -6,7 +7,6 @@ import {
   integer,
   list,
   MAX_BLOCKS,
-  MAX_PAGE_ITEMS,
   nullable,
   oneOf,
   OptionalId,

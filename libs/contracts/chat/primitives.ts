@@ -16,7 +16,6 @@ import type {
 
 export const MAX_TEXT_CHARACTERS = 262_144;
 export const MAX_BLOCKS = 64;
-export { MAX_PAGE_ITEMS } from '../page-size.js';
 export const DEFAULT_PAGE_ENTRIES = 50;
 export const MAX_ATTACHMENTS = 10;
 export const MAX_UPLOAD_BYTES = 20 * 1024 * 1024;

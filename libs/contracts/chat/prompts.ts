@@ -1,4 +1,5 @@
 import type { Static } from '@sinclair/typebox';
+import { MAX_PAGE_ITEMS } from '../page-size.js';
 import {
   Digest,
   Generation,
@@ -6,7 +7,6 @@ import {
   integer,
   list,
   MAX_ATTACHMENTS,
-  MAX_PAGE_ITEMS,
   MAX_UPLOAD_BYTES,
   oneOf,
   OptionalId,

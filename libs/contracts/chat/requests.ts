@@ -1,4 +1,5 @@
 import { Type, type Static, type TLiteral, type TObject, type TProperties } from '@sinclair/typebox';
+import { MAX_PAGE_ITEMS } from '../page-size.js';
 import {
   closed,
   Digest,
@@ -7,7 +8,6 @@ import {
   integer,
   label,
   MAX_ATTACHMENTS,
-  MAX_PAGE_ITEMS,
   MAX_UPLOAD_BYTES,
   oneOf,
   OptionalId,

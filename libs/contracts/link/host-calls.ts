@@ -1,9 +1,9 @@
 import { Type, type Static } from '@sinclair/typebox';
-import { CAPABILITIES } from '../chat/control.js';
 import { closed, Digest, Id, integer, nullable, oneOf } from '../chat/primitives.js';
 import { Changes, GitRef, UnsavedWork } from '../checkouts.js';
 import { CommandInfo, ReloadOutcome, Seat, Workspace } from '../resources.js';
 import { Restoration } from '../review.js';
+import { CAPABILITIES } from '../roles.js';
 import type { CallsOf, CallTable } from './call-table.js';
 import { EffectSchema } from './effects.js';
 import { LANDING_CALLS } from './landing-calls.js';

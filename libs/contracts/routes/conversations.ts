@@ -1,34 +1,13 @@
 import { Type } from '@sinclair/typebox';
-import { AllowRule, AllowScope } from '../allow-rules.js';
-import { Budget, CapChanges, DailyCaps, Dollars } from '../budgets.js';
-import { Binding, CAPABILITIES, CatalogueItem, Grant } from '../chat/control.js';
+import { Dollars } from '../budgets.js';
+import { Binding, CatalogueItem } from '../chat/control.js';
 import { Page } from '../chat/history.js';
-import {
-  closed,
-  described,
-  Digest,
-  Id,
-  integer,
-  label,
-  MAX_TITLE_CHARACTERS,
-  nullable,
-  oneOf,
-  OptionalId,
-} from '../chat/primitives.js';
+import { closed, Id, label, MAX_TITLE_CHARACTERS, oneOf, OptionalId } from '../chat/primitives.js';
 import { QueueItem } from '../chat/prompts.js';
-import { Checkout, Diff, GitRef, Isolation, WorktreePage } from '../checkouts.js';
+import { GitRef, Isolation } from '../checkouts.js';
 import { ConversationStatus, Mark, QuestionMark } from '../conversation-status.js';
-import {
-  BlobChunk,
-  BlobName,
-  ContinueRequest,
-  ImportBatch,
-  ImportOutline,
-  ImportProgress,
-  ImportSource,
-} from '../imports.js';
-import { Answers } from '../questions.js';
 import { ConversationModel, ModelChoice } from '../models.js';
+import { Answers } from '../questions.js';
 import {
   CommandInfo,
   ConversationPolicy,
@@ -37,12 +16,11 @@ import {
   POLICY_MODES,
   Usage,
 } from '../resources.js';
-import { ADMINS, GRANTEES, MEMBERS } from '../roles.js';
-import { ActorId, Expiry, Flag, Nothing, optional, paging, tagged, text } from './route.js';
+import { GRANTEES, MEMBERS } from '../roles.js';
+import { Flag, Nothing, optional, paging, tagged, text } from './route.js';
 
 const title = Type.Optional(text(MAX_TITLE_CHARACTERS));
 const PageQuery = optional({ ...paging, branch: text(128) });
-const TurnQuery = optional({ turn: integer(1) });
 
 export const CONVERSATION_ROUTES = {
   ...tagged('Conversations', {
@@ -186,74 +164,6 @@ export const CONVERSATION_ROUTES = {
       answer: QueueItem,
     },
   }),
-  ...tagged('Budgets', {
-    'GET conversations/:id/budget': {
-      roles: GRANTEES,
-      summary: 'Get the budget, and what has been spent of it',
-      answer: Budget,
-    },
-    'PUT conversations/:id/budget': {
-      roles: GRANTEES,
-      summary: 'Set the budget, or with null lift it, as the creator or an admin',
-      body: closed({ limitUsd: nullable(Dollars) }, { title: 'BudgetToSet' }),
-      answer: Budget,
-    },
-    'GET caps': {
-      roles: GRANTEES,
-      summary: "Get your daily cap and today's spending, or as an admin everyone's",
-      answer: DailyCaps,
-    },
-    'PATCH caps': { roles: ADMINS, summary: 'Set or lift daily caps', body: CapChanges, answer: DailyCaps },
-  }),
-  ...tagged('Always allow', {
-    'POST conversations/:id/allow-rules': {
-      roles: GRANTEES,
-      summary: "Allow an approval's command or host, now and from now on, as the controller",
-      body: closed({ approval: Id, intentDigest: Digest, scope: AllowScope }, { title: 'AllowRuleToMake' }),
-      answer: AllowRule,
-    },
-    'GET allow-rules': {
-      roles: GRANTEES,
-      summary:
-        'List the rules of your conversations and workspaces, or of one conversation and its workspace',
-      query: optional({ conversation: Id }),
-      answer: itemsOf(AllowRule),
-    },
-    'DELETE allow-rules/:id': {
-      roles: GRANTEES,
-      summary: 'Revoke a rule. Connections that it let through are closed',
-      answer: AllowRule,
-    },
-  }),
-
-  ...tagged('Grants', {
-    'POST conversations/:id/grants': {
-      roles: GRANTEES,
-      summary: "Grant access, as the creator or an admin. It replaces the actor's earlier grant",
-      body: closed(
-        {
-          actor: ActorId,
-          capabilities: Type.Array(oneOf(...CAPABILITIES), { uniqueItems: true }),
-          expiresAt: Expiry,
-          reason: Type.Optional(
-            described(text(500), 'For the audit log. An admin who grants themselves access must give it.'),
-          ),
-        },
-        { title: 'GrantToIssue' },
-      ),
-      answer: Grant,
-    },
-    'GET conversations/:id/grants': {
-      roles: GRANTEES,
-      summary: 'List the active grants, as the creator or an admin. That of the creator is first',
-      answer: itemsOf(Grant),
-    },
-    'DELETE conversations/:id/grants/:grant': {
-      roles: GRANTEES,
-      summary: 'Revoke a grant, as the creator or an admin. Its sockets get nothing more',
-      answer: Grant,
-    },
-  }),
   ...tagged('Recovery', {
     'POST conversations/:id/emergency-stop': {
       roles: GRANTEES,
@@ -271,77 +181,6 @@ export const CONVERSATION_ROUTES = {
       roles: GRANTEES,
       summary: "Give up the harness's own history, as the controller, so that the next recover starts afresh",
       answer: Binding,
-    },
-  }),
-  ...tagged('Worktrees and diffs', {
-    'GET conversations/:id/checkout': {
-      roles: GRANTEES,
-      summary: 'Get where the agent works, how many others work there, and its turns',
-      answer: Checkout,
-    },
-    'GET conversations/:id/changes': {
-      roles: GRANTEES,
-      summary: "Get the whole change, or one turn's, by file",
-      query: TurnQuery,
-      answer: Diff,
-    },
-    'GET conversations/:id/diff': {
-      roles: GRANTEES,
-      summary: "Get the whole change, or one turn's, as a unified diff",
-      query: TurnQuery,
-      answer: Type.String(),
-      produces: 'text/x-diff; charset=utf-8',
-    },
-    'DELETE conversations/:id/worktree': {
-      roles: GRANTEES,
-      summary: 'Remove a worktree that has no unsaved work, as its creator or an admin',
-      answer: Checkout,
-    },
-    'GET worktrees': {
-      roles: MEMBERS,
-      summary: "List your worktrees, or as an admin everyone's, with their unsaved work",
-      query: optional(paging),
-      answer: WorktreePage,
-    },
-  }),
-  ...tagged('Imports', {
-    'POST imports': {
-      roles: MEMBERS,
-      summary: 'Begin the import of a history, or learn how far it has come',
-      body: ImportSource,
-      bodyName: 'source',
-      answer: ImportProgress,
-      storesContent: true,
-    },
-    'POST imports/:id/blobs/:name': {
-      roles: MEMBERS,
-      summary: 'Store the next piece of a blob that a batch will name',
-      params: { name: BlobName },
-      body: BlobChunk,
-      bodyName: 'chunk',
-      answer: Nothing,
-      storesContent: true,
-    },
-    'POST imports/:id/batches': {
-      roles: MEMBERS,
-      summary: 'Add the next entries to an import of your own',
-      body: ImportBatch,
-      bodyName: 'batch',
-      answer: ImportProgress,
-      storesContent: true,
-    },
-    'GET conversations/:id/outline': {
-      roles: GRANTEES,
-      summary: "List an imported conversation's branches, and the parent and subagents that you may see",
-      answer: ImportOutline,
-    },
-    'POST conversations/:id/continuation': {
-      roles: MEMBERS,
-      summary:
-        'Make an imported conversation live, as its creator or an admin, and answer once its harness is ready or has failed',
-      body: ContinueRequest,
-      answer: CatalogueItem,
-      storesContent: true,
     },
   }),
 };

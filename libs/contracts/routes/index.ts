@@ -1,7 +1,10 @@
 import { Type, type Static, type TSchema } from '@sinclair/typebox';
 import { GRANTEES } from '../roles.js';
 import { ACCESS_ROUTES } from './access.js';
+import { ALLOWANCE_ROUTES } from './allowances.js';
+import { CHECKOUT_ROUTES } from './checkouts.js';
 import { CONVERSATION_ROUTES } from './conversations.js';
+import { IMPORT_ROUTES } from './imports.js';
 import { LANDING_ROUTES } from './landings.js';
 import { OVERSIGHT_ROUTES } from './oversight.js';
 import { REVIEW_ROUTES } from './review.js';
@@ -13,6 +16,9 @@ import { WORK_ROUTES } from './work.js';
 export const ROUTES = {
   ...ACCESS_ROUTES,
   ...CONVERSATION_ROUTES,
+  ...ALLOWANCE_ROUTES,
+  ...CHECKOUT_ROUTES,
+  ...IMPORT_ROUTES,
   ...TURN_ROUTES,
   ...LANDING_ROUTES,
   ...REVIEW_ROUTES,

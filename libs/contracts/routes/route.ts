@@ -7,7 +7,8 @@ import {
   type TSchema,
   type TString,
 } from '@sinclair/typebox';
-import { closed, integer, MAX_PAGE_ITEMS } from '../chat/primitives.js';
+import { closed, integer } from '../chat/primitives.js';
+import { MAX_PAGE_ITEMS } from '../page-size.js';
 import { ACTOR_ID_PATTERN } from '../resources.js';
 import type { Role } from '../roles.js';
 
