@@ -9,10 +9,13 @@ const DEFAULT_DAYS = 30;
 const MAX_DAYS = 366;
 
 /** The quarters from `start` up to, but not including, `end`. */
-export interface Day {
-  day: string;
+export interface Quarters {
   start: number;
   end: number;
+}
+
+interface Day extends Quarters {
+  day: string;
 }
 
 export interface Period extends Required<UsageQuery> {
@@ -25,6 +28,24 @@ export function quarterOf(time: string): number {
 
 export function startOf(quarter: number): string {
   return new Date(quarter * QUARTER_MS).toISOString();
+}
+
+/** Totals are kept for spans of so many quarters, longest first, so that any period is the sum of a few. */
+const SPAN_LENGTHS = [256, 16, 1];
+/** No quarter comes this late, so a span's length and its first quarter fit in one number. */
+const QUARTERS = 1e9;
+
+export function spansHolding(quarter: number): number[] {
+  return SPAN_LENGTHS.map((length) => length * QUARTERS + quarter - (quarter % length));
+}
+
+export function spansOf({ start, end }: Quarters): number[] {
+  const spans: number[] = [];
+  for (let quarter = start, length; quarter < end; quarter += length) {
+    length = SPAN_LENGTHS.find((one) => quarter % one === 0 && quarter + one <= end) ?? 1;
+    spans.push(length * QUARTERS + quarter);
+  }
+  return spans;
 }
 
 export function periodOf({ from, to, timeZone = 'UTC' }: UsageQuery, now: string): Period {

@@ -1,13 +1,13 @@
-import { Routes, type Caller, type Handlers } from '../api/index.js';
+import { Routes, type Handlers } from '../api/index.js';
 import { MEMBERS_AND_SERVICES } from '../contracts/index.js';
 import { totalTokens } from '../contracts/token-count.js';
 import type { UsageTotal } from '../contracts/usage-report.js';
-import { Conversations } from '../conversations/index.js';
+import { activeGrant, Conversations } from '../conversations/index.js';
 import { SubjectModule } from '../event-sourcing/index.js';
-import { Executions } from '../executions/index.js';
 import { Tasks } from '../tasks/index.js';
 import { periodOf } from './calendar.js';
-import { MEASURES, NO_USAGE, UsageTotals, type Spender, type Spending } from './usage.projection.js';
+import { MEASURES, NO_USAGE, type Spending, type Spent } from './tallies.js';
+import { OF_ALL, OF_TASKS, UsageTotals, type Spender } from './usage.projection.js';
 
 @Routes()
 class UsageRoutes {
@@ -15,55 +15,50 @@ class UsageRoutes {
     private readonly usage: UsageTotals,
     private readonly conversations: Conversations,
     private readonly tasks: Tasks,
-    private readonly executions: Executions,
   ) {}
 
   readonly handlers: Handlers = {
     'GET usage': ({ caller, query: { top = Infinity, ...query } }) => {
-      const { days, ...period } = periodOf(query, new Date().toISOString());
+      const now = new Date().toISOString();
+      const { days, ...period } = periodOf(query, now);
+      const whole = { start: days[0]?.start ?? 0, end: days.at(-1)?.end ?? 0 };
+      const { tallies } = this.usage;
       // An admin's sums also hold what they may not see.
       const countsAll = caller.role === 'admin';
-      const spenders = countsAll && top === 0 ? [] : this.usage.spendersIn(days);
-      const maySee = spenders.length > 0 ? this.sightOf(caller) : () => false;
-      const counted = countsAll ? spenders : spenders.filter(maySee);
-      const spending = this.usage.spendingOn(days, countsAll ? undefined : counted.map(({ id }) => id));
-      const byDay = new Map(totalsBy('day', spending));
-      const listed = (wanted: Spender['source']): Spender[] =>
-        greatest(
-          counted.filter(({ source }) => source === wanted),
-          top,
-        );
+      const viewers = countsAll
+        ? [OF_ALL]
+        : [caller.id, ...(MEMBERS_AND_SERVICES.includes(caller.role) ? [OF_TASKS] : [])];
+      const spending = tallies.spending(viewers, whole);
+      const listed = (source: Spent['source']): Spender[] => {
+        const ids = viewers.flatMap((viewer) => tallies.greatest(viewer, source, whole, top));
+        return greatest(this.usage.spenders(ids, whole), top);
+      };
       return {
         ...period,
         total: spending.reduce(plus, NO_USAGE),
-        days: days.map(({ day }) => ({ day, ...(byDay.get(day) ?? NO_USAGE) })),
-        people: totalsBy('person', spending).map(([person, total]) => ({ person, ...total })),
+        days: days.map(({ day, ...quarters }) => ({
+          day,
+          ...plus(NO_USAGE, tallies.total(viewers, quarters)),
+        })),
+        people: totalsBy('actor', spending).map(([person, total]) => ({ person, ...total })),
         models: totalsBy('model', spending).map(([model, total]) => ({ model, ...total })),
-        conversations: listed('conversation').map((one) => {
-          const title = maySee(one) ? this.conversations.find(one.id)?.title : undefined;
-          return {
-            conversation: one.id,
-            title: title ?? '',
-            readable: title !== undefined,
-            ...plus(NO_USAGE, one),
-          };
+        conversations: listed('conversation').flatMap(({ id, ...total }) => {
+          const found = this.conversations.find(id);
+          const title =
+            found && activeGrant(found, caller.id, now)?.capabilities.includes('observe')
+              ? found.title
+              : undefined;
+          const readable = title !== undefined;
+          return readable || countsAll ? [{ conversation: id, title: title ?? '', readable, ...total }] : [];
         }),
-        tasks: listed('task').map((one) => ({
-          task: one.id,
-          title: this.tasks.find(one.id)?.spec.title ?? '',
-          ...plus(NO_USAGE, one),
+        tasks: listed('task').map(({ id, ...total }) => ({
+          task: id,
+          title: this.tasks.find(id)?.spec.title ?? '',
+          ...total,
         })),
       };
     },
   };
-
-  private sightOf({ id: actor, role }: Caller): (spender: Spender) => boolean {
-    const observed = new Set(this.executions.observedBy(actor));
-    return ({ source, id }) =>
-      source === 'task'
-        ? MEMBERS_AND_SERVICES.includes(role) && this.tasks.find(id) !== undefined
-        : observed.has(id);
-  }
 }
 
 @SubjectModule(UsageRoutes)
@@ -75,13 +70,12 @@ function dearestFirst(one: UsageTotal, other: UsageTotal): number {
 
 /** Those among the `top` by cost or by tokens, the dearest first. */
 function greatest(spenders: Spender[], top: number): Spender[] {
-  if (top === 0) return [];
   const byTokens = spenders.toSorted((one, other) => totalTokens(other) - totalTokens(one));
   const largest = new Set(byTokens.slice(0, top));
   return byTokens.sort(dearestFirst).filter((one, place) => place < top || largest.has(one));
 }
 
-function totalsBy(key: 'day' | 'person' | 'model', spending: Spending[]): [string, UsageTotal][] {
+function totalsBy(key: 'actor' | 'model', spending: Spending[]): [string, UsageTotal][] {
   const totals = new Map<string, UsageTotal>();
   for (const spent of spending) totals.set(spent[key], plus(totals.get(spent[key]) ?? NO_USAGE, spent));
   return [...totals].sort(([, one], [, other]) => dearestFirst(one, other));

@@ -1,53 +1,38 @@
 import { spentBy } from '../contracts/index.js';
 import { ResultUsage } from '../contracts/tasks/result.js';
 import { UsageTotal } from '../contracts/usage-report.js';
-import { conversationStreams } from '../conversations/index.js';
+import { conversationStreams, observingGrants } from '../conversations/index.js';
 import { on, onErased, Projection, ReadModel, type KeptSpending } from '../event-sourcing/index.js';
 import { attemptOf, taskStreams } from '../tasks/index.js';
-import { quarterOf, startOf, type Day } from './calendar.js';
+import { quarterOf, startOf, type Quarters } from './calendar.js';
+import {
+  ADD_TO_ROW,
+  AMOUNTS,
+  COST_PLACES,
+  eachMeasure,
+  NO_USAGE,
+  SUMS,
+  Tallies,
+  type Spent,
+} from './tallies.js';
 
-export const NO_USAGE: UsageTotal = {
-  inputTokens: 0,
-  outputTokens: 0,
-  cacheReadTokens: 0,
-  cacheWriteTokens: 0,
-  costUsd: 0,
-  unpricedTokens: 0,
-};
-export const MEASURES = Object.keys(NO_USAGE) as (keyof UsageTotal)[];
+/** The viewers beside actors, whose ids have no colon: of all that was spent, and of what tasks spent. */
+export const OF_ALL = 'usage:all';
+export const OF_TASKS = 'usage:tasks';
 
-function eachMeasure(sql: (measure: string) => string): string {
-  return MEASURES.map(sql).join(', ');
-}
-
-interface Spent extends UsageTotal {
-  source: 'conversation' | 'task';
-  id: string;
-  model: string;
-}
-
-/** What one person spent on one model, on one day. */
-export interface Spending extends UsageTotal {
-  day: string;
-  person: string;
-  model: string;
-}
-
-export type Spender = Omit<Spent, 'model'>;
-
-const SUMS = eachMeasure((name) => `sum(${name}) AS ${name}`);
+export type Spender = Pick<Spent, 'id' | keyof UsageTotal>;
 
 /** Tokens and cost, put down to whoever sent the latest prompt. A worker spends for the task's submitter. */
 @Projection({
   name: 'usage',
-  version: 2,
+  version: 3,
   tables: `
     CREATE TABLE usage (
-      quarter INTEGER, source TEXT, id TEXT, actor TEXT, model TEXT, ${eachMeasure((name) => `${name} REAL NOT NULL`)},
-      PRIMARY KEY (quarter, source, id, actor, model)
+      quarter INTEGER, source TEXT, id TEXT, actor TEXT, model TEXT, ${AMOUNTS}, PRIMARY KEY (id, quarter, actor, model)
     ) WITHOUT ROWID;
     CREATE TABLE usage_prompters (conversation TEXT PRIMARY KEY, actor TEXT NOT NULL) WITHOUT ROWID;
-    CREATE TABLE usage_workers (conversation TEXT PRIMARY KEY, actor TEXT NOT NULL, submitter TEXT NOT NULL) WITHOUT ROWID;`,
+    CREATE TABLE usage_workers (conversation TEXT PRIMARY KEY, actor TEXT NOT NULL, submitter TEXT NOT NULL) WITHOUT ROWID;
+    ${Tallies.SQL}`,
 })
 export class UsageTotals extends ReadModel {
   readonly reads = [
@@ -71,6 +56,10 @@ export class UsageTotals extends ReadModel {
         );
       }
     }),
+    on(conversationStreams, ({ id, before, after: { grants } }) => {
+      if (before?.grants !== grants)
+        this.tallies.setViewers(id, [OF_ALL, ...observingGrants(grants).map(({ actor }) => actor)]);
+    }),
     on(taskStreams, ({ id, state: task, events, at }) => {
       for (const event of events) {
         if (event.type === 'conversation-authorised')
@@ -83,50 +72,54 @@ export class UsageTotals extends ReadModel {
         if (event.type !== 'result-accepted' || !event.result.usage) continue;
         const { usage, model: named } = event.result;
         const model = named?.observed || (named?.requested ?? 'unknown');
+        this.tallies.setViewers(id, [OF_ALL, OF_TASKS]);
         this.add({ ...unpriced(usage), ...event.spent, model, source: 'task', id }, task.submitter, at);
       }
     }),
     onErased(
-      (id) => this.sql.run('DELETE FROM usage WHERE id = ?', id),
+      (id) => {
+        this.tallies.setViewers(id, []);
+        this.sql.run('DELETE FROM usage WHERE id = ?', id);
+        this.tallies.setViewers(id, [OF_ALL]);
+      },
       ({ actor, at, ...spent }) => this.add(spent, actor, at),
     ),
   ];
 
+  readonly tallies = new Tallies(this.sql, (id) => this.rowsOf(id));
+
   /** For the certificate of their erasure. */
   spentOn(ids: string[]): KeptSpending[] {
-    const rows = this.sql.all<Spent & { quarter: number; actor: string }>(
-      `SELECT quarter, source, id, coalesce(submitter, usage.actor) AS actor, model, ${eachMeasure(String)}
-      FROM usage LEFT JOIN usage_workers ON conversation = id AND usage_workers.actor = usage.actor
-      WHERE id IN (SELECT value FROM json_each(?))`,
-      JSON.stringify(ids),
-    );
-    return rows.map(({ quarter, ...spent }) => ({ at: startOf(quarter), ...spent }));
+    return ids
+      .flatMap((id) => this.rowsOf(id))
+      .map(({ quarter, ...spent }) => ({ at: startOf(quarter), ...spent }));
   }
 
-  /** With `only`, that of those conversations and tasks. */
-  spendingOn(days: Day[], only?: string[]): Spending[] {
-    return this.sql.all(
-      `WITH days AS MATERIALIZED (SELECT value ->> 'day' AS day, value ->> 'start' AS first, value ->> 'end' AS next FROM json_each(:days))
-      SELECT day, coalesce(submitter, usage.actor) AS person, model, ${SUMS}
-      FROM days CROSS JOIN usage ON quarter >= first AND quarter < next
-      LEFT JOIN usage_workers ON conversation = id AND usage_workers.actor = usage.actor
-      WHERE :only IS NULL OR id IN (SELECT value FROM json_each(:only)) GROUP BY day, person, model`,
-      { days: JSON.stringify(days), only: only ? JSON.stringify(only) : null },
-    );
+  /** Those of these conversations and tasks that spent in the period. */
+  spenders(ids: string[], { start, end }: Quarters): Spender[] {
+    const select = `SELECT id, ${SUMS} FROM usage
+      WHERE id IN (SELECT value FROM json_each(?)) AND quarter >= ? AND quarter < ? GROUP BY id`;
+    return this.sql.all(select, JSON.stringify(ids), start, end);
   }
 
-  /** Each conversation and task that spent in these days. */
-  spendersIn(days: Day[]): Spender[] {
-    const select = `SELECT source, id, ${SUMS} FROM usage WHERE quarter >= ? AND quarter < ? GROUP BY source, id`;
-    return this.sql.all(select, days[0]?.start, days.at(-1)?.end);
+  private rowsOf(id: string): Spent[] {
+    return this.sql.all('SELECT * FROM usage WHERE id = ?', id);
   }
 
-  private add(spent: Spent, actor: string, at: string): void {
+  private add(usage: Omit<Spent, 'actor' | 'quarter'>, prompter: string, at: string): void {
+    const submitter = 'SELECT submitter FROM usage_workers WHERE conversation = ? AND actor = ?';
+    const [actor = prompter] = this.sql.column<string>(submitter, usage.id, prompter);
+    const spent = {
+      ...usage,
+      actor,
+      quarter: quarterOf(at),
+      costUsd: Number(usage.costUsd.toFixed(COST_PLACES)),
+    };
     this.sql.run(
-      `INSERT INTO usage VALUES (@quarter, @source, @id, @actor, @model, ${eachMeasure((name) => `@${name}`)})
-      ON CONFLICT DO UPDATE SET ${eachMeasure((name) => `${name} = ${name} + @${name}`)}`,
-      { actor, quarter: quarterOf(at), ...spent },
+      `INSERT INTO usage VALUES (@quarter, @source, @id, @actor, @model, ${eachMeasure((name) => `@${name}`)}) ${ADD_TO_ROW}`,
+      spent,
     );
+    this.tallies.add(spent);
   }
 }
 

@@ -91,13 +91,19 @@ it('counts only what the caller may see', async () => {
   const viewer = await stage.person('guest');
   const grant = (...capabilities) =>
     owner.createGrant(conversation, { actor: viewer.id, capabilities, expiresAt: FAR_FUTURE });
-  const seen = async () => (await viewer.getUsageReport()).total.inputTokens;
+  const seen = async () => {
+    const [{ total, people }, { remembered, count }] = [
+      await viewer.getUsageReport(),
+      await viewer.listExecutions(),
+    ];
+    return [total.inputTokens, people.length, remembered, count];
+  };
   await grant('draft');
-  expect(await seen()).toBe(0);
+  expect(await seen()).toEqual([0, 0, 0, 0]);
   const { id } = await grant('observe');
-  expect(await seen()).toBe(3000);
+  expect(await seen()).toEqual([3000, 2, 1, 1]);
   await owner.revokeGrant(conversation, id);
-  expect(await seen()).toBe(0);
+  expect(await seen()).toEqual([0, 0, 0, 0]);
 });
 
 it('gives an admin all spend, without the titles that they may not read', async () => {

@@ -155,12 +155,9 @@ export class ExecutionRoutes {
       if (characters > MAX_PAGE_CHARACTERS) break;
     }
 
-    const counts = executions.counts(viewer);
     return {
       count: views.length,
-      remembered: Object.values(counts).reduce((sum, count) => sum + count, 0),
-      active: (counts.running ?? 0) + (counts.cancelling ?? 0),
-      queued: counts.queued ?? 0,
+      ...executions.counts(viewer),
       live_channels: this.sockets.count,
       executions: views,
       nextCursor: next(rows[views.length]?.listedAt),

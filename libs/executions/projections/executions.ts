@@ -1,14 +1,14 @@
 import type { ListChange } from '../../api/index.js';
 import {
   DecklogError,
-  ExecutionState,
+  ExecutionList,
   ExecutionView,
   MEMBERS,
   requireExecutionId,
   type Actor,
 } from '../../contracts/index.js';
 import type { QueryOf } from '../../contracts/routes/index.js';
-import { conversationStreams, type Conversation } from '../../conversations/index.js';
+import { conversationStreams, observingGrants, type Conversation } from '../../conversations/index.js';
 import type { Position } from '../../event-log/index.js';
 import {
   on,
@@ -32,6 +32,34 @@ const VISIBLE = `
   AND ${StoppedStreams.notErased(`ifnull('conversation-' || conversation, 'execution-' || id)`)}`;
 const FIND_VISIBLE = `SELECT execution FROM executions WHERE id = :id AND ${VISIBLE}`;
 
+const LISTED = 'id, execution, listed_at AS listedAt';
+const IS_LIVE = "state IN ('queued', 'running', 'cancelling')";
+
+/**
+ * Each execution is in the list of everyone who may see it, so that a page and a count cost the same however many there
+ * are. The members share one list of those that were reported. `VISIBLE` has the last word, since it knows the time.
+ */
+const LISTS = `
+  CREATE TABLE execution_lists (list TEXT, listed_at INTEGER, PRIMARY KEY (list, listed_at)) WITHOUT ROWID;
+  CREATE TABLE execution_counts (list TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE TRIGGER execution_received AFTER INSERT ON executions BEGIN
+    INSERT INTO execution_lists SELECT actor, NEW.listed_at FROM execution_observers WHERE conversation = NEW.conversation
+    UNION ALL SELECT column1, NEW.listed_at FROM (VALUES ('reported:'), ('reported:' || NEW.owner)) WHERE NEW.owner IS NOT NULL;
+  END;
+  CREATE TRIGGER observer_added AFTER INSERT ON execution_observers BEGIN
+    INSERT INTO execution_lists SELECT NEW.actor, listed_at FROM executions WHERE conversation = NEW.conversation;
+  END;
+  CREATE TRIGGER observer_removed AFTER DELETE ON execution_observers BEGIN
+    DELETE FROM execution_lists
+    WHERE list = OLD.actor AND listed_at IN (SELECT listed_at FROM executions WHERE conversation = OLD.conversation);
+  END;
+  CREATE TRIGGER execution_listed AFTER INSERT ON execution_lists BEGIN
+    INSERT INTO execution_counts VALUES (NEW.list, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+  END;
+  CREATE TRIGGER execution_unlisted AFTER DELETE ON execution_lists BEGIN
+    UPDATE execution_counts SET count = count - 1 WHERE list = OLD.list;
+  END;`;
+
 export interface ExecutionChange extends ListChange {
   /** The new events are those after this sequence, up to and including `lastSequence`. */
   after: number;
@@ -47,21 +75,22 @@ export interface Listed {
 /** Every execution, whether it has a stream of its own or is the run of an agent, and who may see it. */
 @Projection({
   name: 'executions',
-  version: 2,
+  version: 3,
   tables: `
     CREATE TABLE executions (
       id TEXT PRIMARY KEY, listed_at INTEGER NOT NULL, position INTEGER NOT NULL, state TEXT NOT NULL,
       capability TEXT NOT NULL, owner TEXT, conversation TEXT, execution TEXT NOT NULL
     );
-    CREATE INDEX executions_by_receipt ON executions (listed_at, state, capability, owner, conversation);
+    CREATE INDEX executions_by_receipt ON executions (listed_at, capability);
     CREATE INDEX executions_by_change ON executions (position);
-    CREATE INDEX executions_by_state ON executions (state, owner, conversation);
+    CREATE INDEX executions_by_state ON executions (state, listed_at, owner, conversation);
+    CREATE INDEX executions_by_conversation ON executions (conversation, listed_at) WHERE conversation IS NOT NULL;
     CREATE TABLE execution_observers (
       actor TEXT, conversation TEXT, expires_at INTEGER NOT NULL, starter TEXT NOT NULL, PRIMARY KEY (actor, conversation)
     ) WITHOUT ROWID;
     CREATE INDEX execution_observers_by_starter ON execution_observers (actor, starter);
     CREATE INDEX execution_observers_by_conversation ON execution_observers (conversation);
-    ${Details.TABLES}${History.TABLES}`,
+    ${LISTS}${Details.TABLES}${History.TABLES}`,
   stopsStreams: true,
 })
 export class Executions extends ReadModel<ExecutionChange> {
@@ -110,27 +139,28 @@ export class Executions extends ReadModel<ExecutionChange> {
   /** Those received at or before a position, newest first. */
   newest(viewer: Actor, only: QueryOf<'GET executions'>, from: Position, limit: number): Listed[] {
     const { state = null, capability = null } = only;
-    return this.listed(
-      `listed_at <= :from AND state = ifnull(:state, state) AND capability = ifnull(:capability, capability)
-      AND ${VISIBLE} ORDER BY listed_at DESC LIMIT :limit`,
-      { state, capability, from, limit, ...sightOf(viewer) },
-    );
+    const wanted = `listed_at <= :from AND capability = ifnull(:capability, capability) AND ${VISIBLE}`;
+    const inList = (list: string): string =>
+      `SELECT ${LISTED} FROM execution_lists CROSS JOIN executions USING (listed_at) WHERE list = ${list} AND ${wanted}`;
+    const select = state
+      ? `SELECT ${LISTED} FROM executions WHERE state = :state AND ${wanted}`
+      : `${inList(':actor')} UNION ALL ${inList(':reported')}`;
+    const values = { state, capability, from, limit, ...sightOf(viewer) };
+    return this.listed(`${select} ORDER BY listedAt DESC LIMIT :limit`, values);
   }
 
   /** Those whose runner must keep being heard from. */
   watched(): Listed[] {
     const isReadable = StoppedStreams.excluding(executionStreams.category, 'id');
     return this.listed(
-      `conversation IS NULL AND state IN ('queued', 'running', 'cancelling') AND ${isReadable}`,
+      `SELECT ${LISTED} FROM executions WHERE conversation IS NULL AND ${IS_LIVE} AND ${isReadable}`,
     );
   }
 
-  counts(viewer: Actor): Partial<Record<ExecutionState, number>> {
-    const rows = this.sql.all<{ state: ExecutionState; count: number }>(
-      `SELECT state, count(*) AS count FROM executions WHERE ${VISIBLE} GROUP BY state`,
-      sightOf(viewer),
-    );
-    return Object.fromEntries(rows.map(({ state, count }) => [state, count]));
+  counts(viewer: Actor): Pick<ExecutionList, 'remembered' | 'active' | 'queued'> {
+    const select = `SELECT (SELECT total(count) FROM execution_counts WHERE list IN (:actor, :reported)) AS remembered,
+      total(state != 'queued') AS active, total(state = 'queued') AS queued FROM executions WHERE ${IS_LIVE} AND ${VISIBLE}`;
+    return this.sql.get(select, sightOf(viewer)) as ReturnType<Executions['counts']>;
   }
 
   nextChange(viewer: Actor, after: Position): ListChange | undefined {
@@ -140,23 +170,16 @@ export class Executions extends ReadModel<ExecutionChange> {
     );
   }
 
-  observedBy(actor: string): string[] {
-    const select = `SELECT conversation FROM execution_observers
-      WHERE actor = ? AND expires_at > ? AND ${StoppedStreams.excluding('conversation', 'conversation')}`;
-    return this.sql.column(select, actor, Date.now());
-  }
-
   setObservers({ id: conversation, grants, creator, startedBy = creator }: Conversation): void {
     this.sql.run('DELETE FROM execution_observers WHERE conversation = ?', conversation);
-    for (const { actor, state, capabilities, expiresAt } of grants)
-      if (state === 'active' && capabilities.includes('observe'))
-        this.sql.run(
-          'REPLACE INTO execution_observers VALUES (?, ?, ?, ?)',
-          actor,
-          conversation,
-          Date.parse(expiresAt),
-          startedBy,
-        );
+    for (const { actor, expiresAt } of observingGrants(grants))
+      this.sql.run(
+        'INSERT INTO execution_observers VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET expires_at = excluded.expires_at',
+        actor,
+        conversation,
+        Date.parse(expiresAt),
+        startedBy,
+      );
   }
 
   /** The execution is as it stands after the events. */
@@ -180,8 +203,7 @@ export class Executions extends ReadModel<ExecutionChange> {
     this.publish({ id, position, after, lastSequence });
   }
 
-  private listed(where: string, values = {}): Listed[] {
-    const select = `SELECT id, execution, listed_at AS listedAt FROM executions WHERE ${where}`;
+  private listed(select: string, values = {}): Listed[] {
     return this.sql
       .all<Listed & { execution: string }>(select, values)
       .map((row) => ({ ...row, execution: JSON.parse(row.execution) as Execution }));
@@ -189,5 +211,11 @@ export class Executions extends ReadModel<ExecutionChange> {
 }
 
 function sightOf({ id, role }: Actor): object {
-  return { actor: id, isMember: Number(MEMBERS.includes(role)), now: Date.now() };
+  const isMember = MEMBERS.includes(role);
+  return {
+    actor: id,
+    isMember: Number(isMember),
+    reported: `reported:${isMember ? '' : id}`,
+    now: Date.now(),
+  };
 }

@@ -73,6 +73,11 @@ export function activeGrant(conversation: Conversation, actor: string, at: strin
   );
 }
 
+/** Goes by the log alone, as a projection must. */
+export function observingGrants(grants: Grant[]): Grant[] {
+  return grants.filter(({ state, capabilities }) => state === 'active' && capabilities.includes('observe'));
+}
+
 export function controllerOf({ connections, binding }: Conversation): Connection | undefined {
   return connections.find(({ id }) => id === binding.controllerConnection);
 }
