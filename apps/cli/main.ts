@@ -1,4 +1,3 @@
 #!/usr/bin/env node
-// No static import: the bundler could put it here, and a chunk that needed it would wait for this await for ever.
-const { runProgram } = await import('./program.js');
-await runProgram();
+// No static import: the bundler could put here what other chunks need.
+void import('./program.js').then(({ runProgram }) => runProgram());

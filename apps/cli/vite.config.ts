@@ -1,5 +1,5 @@
-import { chmodSync, readdirSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { chmodSync, readdirSync, writeFileSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
 import { defineConfig } from 'vite';
 
 /** A worker thread is started by its file's name, so each is an entry, beside the chunk that starts it. */
@@ -36,11 +36,25 @@ const NEARLY_ALWAYS_NEEDED =
 // The command is bundled because loading its thousands of modules one by one took most of a server's start.
 export default defineConfig({
   logLevel: 'warn',
-  // `npm link` does this only once, and each build makes the file anew.
-  plugins: [{ name: 'executable', writeBundle: ({ dir }) => chmodSync(`${dir ?? ''}/main.js`, 0o755) }],
+  plugins: [
+    {
+      name: 'executable',
+      writeBundle({ dir = '' }) {
+        // `npm link` does this only once, and each build makes the file anew.
+        chmodSync(`${dir}/main.js`, 0o755);
+        writeFileSync(`${dir}/package.json`, '{ "type": "commonjs" }\n');
+      },
+    },
+  ],
   ssr: { noExternal: true },
-  // The package's CommonJS build hides its imports from a bundler.
-  resolve: { alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' } },
+  resolve: {
+    alias: [
+      // The package's CommonJS build hides its imports from a bundler.
+      { find: 'jsonc-parser', replacement: 'jsonc-parser/lib/esm/main.js' },
+      // This one's has to be loaded whole, and a command needs a tenth of it.
+      { find: /^rxjs(\/operators)?$/, replacement: resolve('node_modules/rxjs/dist/esm$1/index.js') },
+    ],
+  },
   build: {
     ssr: true,
     target: 'node20.19',
@@ -53,6 +67,11 @@ export default defineConfig({
       checks: { bundlerTimings: false, ineffectiveDynamicImport: false },
       // NestJS and OpenAPI name things after their classes.
       output: {
+        // Node's loader of ES modules would add a quarter to the time of a short command.
+        format: 'cjs',
+        strict: true,
+        dynamicImportInCjs: false,
+        entryFileNames: '[name].js',
         chunkFileNames: 'chunks/[name].js',
         keepNames: true,
         codeSplitting: { groups: [{ name: 'common', test: NEARLY_ALWAYS_NEEDED }] },

@@ -1,6 +1,9 @@
 import { BehaviorSubject, filter, firstValueFrom } from 'rxjs';
 import { eachItem } from '../../libs/client/http/paging.js';
-import { DecklogClient, DecklogError, WorkerApi, type ClientOptions } from '../../libs/client/index.js';
+import { DecklogClient } from '../../libs/client/decklog-client.js';
+import { WorkerApi } from '../../libs/client/http/worker-api.js';
+import type { ClientOptions } from '../../libs/client/options.js';
+import { DecklogError } from '../../libs/contracts/errors.js';
 import type { Claim, ResultStatus } from '../../libs/contracts/tasks/index.js';
 import { Attempt, type Crew } from './attempt.js';
 import type { Performer } from './work.js';

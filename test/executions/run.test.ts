@@ -2,7 +2,7 @@ import { closeSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { OutputPipe } from '../../apps/cli/executions/output-pipe.js';
+import { makePipes, OutputPipe } from '../../apps/cli/executions/output-pipe.js';
 import { findProcess } from '../../libs/agent-host/process-tree/process-table.js';
 import { Stage } from '../support/stage.js';
 import { until } from '../support/until.js';
@@ -58,7 +58,7 @@ it('ends when the command does, with all its output, and leaves what that starte
 
 it('passes on what is still in the pipe when its own reader is behind', async () => {
   const [destination, lines] = [Object.assign(new PassThrough({ highWaterMark: 1 }), { fd: 1 }), []];
-  const pipe = new OutputPipe(destination, (text) => lines.push(text));
+  const pipe = new OutputPipe(makePipes(1)[0], destination, (text) => lines.push(text));
   writeFileSync(pipe.writer, 'one\n');
   await until(() => lines.length > 0);
   writeFileSync(pipe.writer, 'two\n'.repeat(10_000));

@@ -41,10 +41,19 @@ export function checkInstalledPackage(install: Install): void {
     const bundle = join(installed, 'dist/apps/cli');
     const imports = readdirSync(bundle, { recursive: true, encoding: 'utf8' })
       .filter((file) => file.endsWith('.js'))
-      .flatMap((file) => readFileSync(join(bundle, file), 'utf8').match(/^import .*"[^."][^"]*";$/gm) ?? [])
-      .map((line) => `import ${line.slice(line.indexOf('"'))}`);
-    expect(imports).toContain('import "@eventstore/db-client";');
-    await run(installed, [process.execPath, '--input-type=module', '--eval', [...new Set(imports)].join('')]);
+      .flatMap(
+        (file) =>
+          readFileSync(join(bundle, file), 'utf8').match(
+            /(?<=^(?:\w+ \S+ = )?)require\("[^."][^"]*"\);$/gm,
+          ) ?? [],
+      );
+    expect(imports).toContain('require("@eventstore/db-client");');
+    await run(installed, [
+      process.execPath,
+      '--input-type=commonjs',
+      '--eval',
+      [...new Set(imports)].join(''),
+    ]);
   });
 
   it('has types for Node, and for a browser that has none of Node', async () => {

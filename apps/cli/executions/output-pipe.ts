@@ -13,6 +13,13 @@ const LAST_OUTPUT_MS = 500;
 /** The most that Linux lets an ordinary program's pipe hold. */
 const MAX_PIPE_BYTES = 1024 * 1024;
 
+/** Node's own "pipes" are sockets, on which a command's `echo > /dev/stderr` fails. */
+export function makePipes(count: number): string[] {
+  const paths = Array.from({ length: count }, () => join(tmpdir(), `decklog-pipe-${randomUUID()}`));
+  execFileSync('mkfifo', ['-m', '600', ...paths], { stdio: 'pipe' });
+  return paths;
+}
+
 /** One of a command's two outputs. It passes the bytes on unchanged, and gives their lines to `log`. */
 export class OutputPipe {
   /** The command's end. */
@@ -23,12 +30,10 @@ export class OutputPipe {
   private readonly closed: Promise<unknown>;
 
   constructor(
+    path: string,
     private readonly destination: NodeJS.WriteStream & { fd: number },
     log: (text: string) => void,
   ) {
-    // Node's own "pipes" are sockets, on which a command's `echo > /dev/stderr` fails.
-    const path = join(tmpdir(), `decklog-pipe-${randomUUID()}`);
-    execFileSync('mkfifo', ['-m', '600', path], { stdio: 'pipe' });
     this.fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     this.writer = openSync(path, constants.O_WRONLY);
     unlinkSync(path);

@@ -86,7 +86,8 @@ export interface RunFlags extends OutputFlags {
 /** Whatever goes wrong with the report is said on stderr, and changes neither the command nor its exit code. */
 export async function reportRun(command: string[], flags: RunFlags): Promise<void> {
   // Left alone, V8 trades a hundred megabytes for speed when output pours in.
-  setFlagsFromString('--optimize-for-size');
+  // A changed flag makes Node compile its own modules anew, so this waits until the first report has loaded them.
+  setImmediate(setFlagsFromString, '--optimize-for-size');
   const contact = { wasMade: false, isLost: false };
   const reporter = await openReport(command, flags, (error) => {
     if (error && !contact.isLost) warn(`${error.message} The output is kept until it answers.`);

@@ -12,7 +12,7 @@ import {
 } from '../../../libs/agent-host/process-tree/process-table.js';
 import { repeatUntil } from '../../../libs/agent-host/process-tree/roll-call.js';
 import type { Reporter } from '../../../libs/client/index.js';
-import { OutputPipe } from './output-pipe.js';
+import { makePipes, OutputPipe } from './output-pipe.js';
 
 export const PASSED_SIGNALS = ['SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGHUP', 'SIGUSR1', 'SIGUSR2'] as const;
 
@@ -30,11 +30,10 @@ export async function runCommand(
   [program = '', ...args]: string[],
   reporter: Reporter | undefined,
 ): Promise<Ending> {
-  const pipes = reporter
-    ? (['stdout', 'stderr'] as const).map(
-        (name) => new OutputPipe(process[name], (text) => reporter.log(text, name)),
-      )
-    : [];
+  const pipes = (reporter ? makePipes(2) : []).map((path, index) => {
+    const name = index === 0 ? 'stdout' : 'stderr';
+    return new OutputPipe(path, process[name], (text) => reporter?.log(text, name));
+  });
   const [stdout = 'inherit', stderr = 'inherit'] = pipes.map(({ writer }) => writer);
   const child = spawn(program, args, { stdio: ['inherit', stdout, stderr] });
   for (const { writer } of pipes) closeSync(writer);
