@@ -68,8 +68,8 @@ export function errorDetail(error: unknown, correlation_id: string, log: Logger)
     // The caller is told the cause, but it is whoever runs the server that can remove it.
     if (error instanceof LogUnavailable || error instanceof UnreadableEvent)
       log.warn({ correlation_id }, error.message);
-    const { code, message, suggestion } = error;
-    return { code, message, ...(suggestion !== undefined && { suggestion }), correlation_id };
+    const { code, message, suggestion, reasonCode } = error;
+    return { code, message, suggestion, reasonCode, correlation_id };
   }
   const status =
     error instanceof HttpException

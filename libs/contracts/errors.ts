@@ -25,19 +25,23 @@ export interface ErrorDetail {
   code: ErrorCode;
   message: string;
   suggestion?: string;
+  /** Which of a conversation's rules refused the request, as in a receipt. */
+  reasonCode?: string;
   correlation_id: string;
 }
 
 /** A failure that is fit to show: its message names the cause and its suggestion the remedy. */
 export class DecklogError extends Error {
   override readonly name: string = 'DecklogError';
+  readonly reasonCode?: string;
 
   constructor(
     readonly code: ErrorCode,
     message: string,
     readonly suggestion?: string,
-    options?: ErrorOptions,
+    options?: ErrorOptions & Pick<ErrorDetail, 'reasonCode'>,
   ) {
     super(message, options);
+    this.reasonCode = options?.reasonCode;
   }
 }

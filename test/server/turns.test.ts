@@ -67,6 +67,7 @@ it('starts a stopped agent only if asked to', async () => {
   await expect(prompt('Hello')).rejects.toMatchObject({
     code: 'refused',
     suggestion: expect.stringContaining('resume'),
+    reasonCode: 'already-stopped',
   });
   expect(await post('prompts', { text: 'Hello', resume: true }, { wait: 60 })).toMatchObject({
     state: 'finished',
@@ -104,6 +105,7 @@ it('gives the approval that waits, which only its digest answers, and takes cont
   await expect(answer({})).rejects.toMatchObject({
     code: 'forbidden',
     message: `${owner.id} has control of this conversation.`,
+    reasonCode: 'not-controller',
   });
   const { token } = await owner.createToken(owner.id, { scope: 'no-approve' });
   await expect(answer({}, stage.signedInAs(owner.id, token))).rejects.toMatchObject({ code: 'forbidden' });

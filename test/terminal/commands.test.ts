@@ -92,6 +92,7 @@ describe('the conversation commands', () => {
     const prompt = stage.model.prompt(fail(429, 2), fail(400));
     const refused = await decklog(env, ['send', id, prompt]);
     expect(refused).toMatchObject({ code: 3, stderr: expect.stringContaining(`${person.id} has control`) });
+    expect(refused.stderr).toContain('--take-over');
 
     const failed = await decklog(env, ['send', id, prompt, '--take-over', '--json']);
     expect(failed).toMatchObject({ code: 1, stderr: expect.stringContaining('Scripted failure 400') });

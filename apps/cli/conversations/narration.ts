@@ -1,21 +1,14 @@
 import type { SessionState } from '../../../libs/client/index.js';
 import { isWorthALine } from '../../../libs/client/session/marks.js';
 import { Session } from '../../../libs/client/session/session.js';
+import { isUnderWay } from '../../../libs/client/session/state.js';
 import { CONVERSATION_REASONS } from '../../../libs/contracts/conversation-reasons.js';
 import { Mark } from '../../../libs/contracts/conversation-status.js';
 import { destinationIn } from '../../../libs/contracts/intents.js';
 import { TurnResult } from '../../../libs/contracts/routes/turns.js';
 import { counted, remark, shortId } from '../terminal/output.js';
 import type { OpenConversation } from './open-conversation.js';
-import {
-  exitCodeOfTurn,
-  isMishap,
-  isOpen,
-  markInWords,
-  retryNotices,
-  textIn,
-  turnEnding,
-} from './wording.js';
+import { exitCodeOfTurn, isMishap, markInWords, retryNotices, textIn, turnEnding } from './wording.js';
 
 const EXIT_ON_SIGINT = 130;
 
@@ -36,7 +29,7 @@ export async function followTurn(
   const item = await client.getRecord(conversation, 'queueItem', `${request}.item`);
   narrate(session, request, item.createdAt);
 
-  if (isOpen(item)) await session.endOf(item);
+  if (isUnderWay(item)) await session.endOf(item);
   const turn = await client.getTurn(conversation, { request });
   const { state, reasonCode, status } = turn;
   if (state !== 'finished') {

@@ -105,9 +105,9 @@ function queuePrompt(client: HttpApi, id: string, prompt: Prompt): Promise<TurnR
   const idempotencyKey = randomUUID();
   return patiently(() => client.sendPrompt(id, prompt, { idempotencyKey })).catch(async (error: unknown) => {
     const { message } = error as Error;
-    if (message.endsWith('has control of this conversation.'))
+    if (reasonOf(error) === 'not-controller')
       throw new DecklogError('forbidden', message, 'Add --take-over to take it from them.');
-    if (!message.startsWith('The agent is not running.')) throw error;
+    if (reasonOf(error) !== 'already-stopped') throw error;
     const remedy = `Start it again and send with: decklog resume ${shortId(id)} TEXT`;
     throw new DecklogError(
       'refused',
@@ -196,6 +196,6 @@ async function readAttachment(path: string, maxBytes: number): Promise<FileToUpl
   }
 }
 
-function reasonOf(error: unknown): unknown {
-  return (error as { reasonCode?: string } | undefined)?.reasonCode;
+function reasonOf(error: unknown): string | undefined {
+  return error instanceof DecklogError ? error.reasonCode : undefined;
 }

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { isPassing } from '../../../libs/client/options.js';
+import { isUnderWay } from '../../../libs/client/session/state.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import type { Approval, QuestionMark } from '../../../libs/contracts/index.js';
 import { connectByHttp } from '../connection.js';
@@ -16,7 +17,7 @@ import {
   withConversation,
   type ControlFlags,
 } from './open-conversation.js';
-import { exitCodeOfTurn, isOpen, printTurn, turnEnding } from './wording.js';
+import { exitCodeOfTurn, printTurn, turnEnding } from './wording.js';
 
 /** Short enough for any proxy. */
 const POLL_SECONDS = 50;
@@ -77,7 +78,7 @@ async function wait(
   const id = await resolveId(client, name);
   const deadline = Date.now() + (flags.timeout ?? Infinity) * 1000;
   let turn = await client.getTurn(id, { request: flags.request });
-  while (isOpen(turn) && turn.status?.state !== 'needs-you' && Date.now() < deadline) {
+  while (isUnderWay(turn) && turn.status?.state !== 'needs-you' && Date.now() < deadline) {
     const wait = Math.min(POLL_SECONDS, Math.ceil((deadline - Date.now()) / 1000));
     // A restart of the server is waited out.
     turn = await client.getTurn(id, { request: turn.request, wait }).catch((error: unknown) => {
@@ -87,7 +88,7 @@ async function wait(
   }
   printTurn(flags, turn);
   if (turn.state === 'finished') return;
-  if (!isOpen(turn)) {
+  if (!isUnderWay(turn)) {
     remark(turnEnding(turn.state, turn.reasonCode));
     process.exitCode = exitCodeOfTurn(turn.state, turn.reasonCode);
     return;

@@ -106,7 +106,3 @@ export function exitCodeOfTurn(state: Receipt['state'], reasonCode: string | nul
   if (state === 'delivery-unknown') return EXIT.uncertain;
   return reasonCode === 'model-error' || state === 'dispatch-refused' ? EXIT.failed : EXIT.cutShort;
 }
-
-export function isOpen({ state }: Pick<TurnResult, 'state'>): boolean {
-  return ['queued', 'dispatched', 'acknowledged', 'working'].includes(state);
-}

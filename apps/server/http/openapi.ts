@@ -9,6 +9,7 @@ const ErrorBody = closed({
     code: oneOf(...Object.keys(ERROR_STATUS)),
     message: Type.String(),
     suggestion: Type.Optional(Type.String()),
+    reasonCode: Type.Optional(Type.String()),
     correlation_id: Type.String(),
   }),
 });

@@ -101,7 +101,8 @@ export async function* jsonLines<Line>(response: Response): AsyncGenerator<Line>
 }
 
 export function errorOf(detail: ErrorDetail): DecklogError {
-  return new DecklogError(detail.code, detail.message, detail.suggestion, { cause: detail });
+  const { code, message, suggestion, reasonCode } = detail;
+  return new DecklogError(code, message, suggestion, { cause: detail, reasonCode });
 }
 
 export function unreachable({ url }: ClientOptions, cause?: unknown): DecklogError {

@@ -48,7 +48,7 @@ export async function track(feed: ConversationFeed, command: Command): Promise<T
       map(stored),
       filter(Boolean),
       distinctUntilChanged((earlier, later) => earlier.revision === later.revision),
-      takeWhile(isUnderWay, true),
+      takeWhile<Receipt>(isUnderWay, true),
     ),
     end: async () => {
       await feed.until(() => !isUnderWay(stored() ?? forgotten()));
@@ -82,7 +82,7 @@ const SENTENCES: Partial<Record<string, string>> = {
 export class RejectedError extends DecklogError {
   override readonly name: string = 'RejectedError';
   /** A newer server may give a code that this client does not list. */
-  readonly reasonCode: ReasonCode | (string & {});
+  override readonly reasonCode: ReasonCode | (string & {});
 
   constructor(readonly receipt: Receipt) {
     const reasonCode = receipt.reasonCode ?? receipt.state;

@@ -62,7 +62,6 @@ export interface SessionState extends OpenRecords, Marks {
   transcript: Transcript;
 }
 
-const IN_QUEUE: QueueItem['state'][] = ['queued', 'dispatched', 'acknowledged', 'working'];
 const UNDELIVERED: QueueItem['state'][] = ['delivery-unknown', 'recovery-failed', 'dispatch-refused'];
 const UNDER_WAY: Receipt['state'][] = ['admitted', 'queued', 'dispatched', 'acknowledged', 'working'];
 const ENDED_UPLOAD: Upload['state'][] = ['sent', 'rejected', 'discarded'];
@@ -104,7 +103,7 @@ export class RecordStore {
     const cohortProof = this.get('cohortProof', stop?.id);
     const items = this.all('queueItem');
     const connections = this.all('connection').filter(({ state }) => state !== 'revoked');
-    const queue = items.filter(({ state }) => IN_QUEUE.includes(state));
+    const queue = items.filter(isUnderWay);
     const undelivered = items.filter(
       (item, place) =>
         UNDELIVERED.includes(item.state) &&
@@ -199,7 +198,8 @@ function reuse<T>(previous: readonly T[] | undefined, next: readonly T[]): reado
     : next;
 }
 
-export function isUnderWay({ state }: Receipt): boolean {
+/** For a request, or for the prompt that it queued. */
+export function isUnderWay({ state }: Pick<Receipt, 'state'>): boolean {
   return UNDER_WAY.includes(state);
 }
 

@@ -68,7 +68,8 @@ export class BriefControl {
         'not-granted': 'forbidden',
         'request-id-reused': 'conflict',
       };
-      throw new DecklogError(codes[error.reason] ?? 'refused', error.message);
+      const { message, reason: reasonCode } = error;
+      throw new DecklogError(codes[reasonCode] ?? 'refused', message, undefined, { reasonCode });
     }
   }
 
@@ -158,7 +159,9 @@ function requirePossible(conversation: Conversation, { caller, takeOver, operati
   });
   if (obstacle === 'admission-closed' && conversation.archived) throw new Refusal('archived');
   if (obstacle === 'admission-closed' && conversation.binding.state === 'stopped')
-    throw new DecklogError('refused', 'The agent is not running.', 'Send a prompt with "resume": true.');
+    throw new DecklogError('refused', 'The agent is not running.', 'Send a prompt with "resume": true.', {
+      reasonCode: 'already-stopped',
+    });
   if (obstacle) throw new Refusal(obstacle);
   const holder = controllerOf(conversation)?.actor ?? caller.id;
   // A task's worker cannot approve, and takes control back by itself.
@@ -168,6 +171,7 @@ function requirePossible(conversation: Conversation, { caller, takeOver, operati
       'forbidden',
       `${holder} has control of this conversation.`,
       'Take over to take it from them.',
+      { reasonCode: 'not-controller' },
     );
 }
 
