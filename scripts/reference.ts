@@ -3,7 +3,7 @@ import 'reflect-metadata';
 import type { Command, Option } from 'commander';
 import { decklogProgram } from '../apps/cli/all-commands.js';
 import { REASONS } from '../libs/contracts/reason-codes.js';
-import { PERSON_ROLES } from '../libs/contracts/roles.js';
+import { GRANTEES } from '../libs/contracts/roles.js';
 import { eachRoute } from '../libs/contracts/routes/index.js';
 import { readSettings, VARIABLES } from '../libs/settings/settings.js';
 
@@ -50,7 +50,7 @@ function commands(): string[] {
   ];
 }
 
-function withSubcommands(command: Command): Command[] {
+export function withSubcommands(command: Command): Command[] {
   return command.commands.length > 0 ? command.commands.flatMap(withSubcommands) : [command];
 }
 
@@ -76,6 +76,7 @@ const MEANINGS: Record<keyof typeof VARIABLES, string> = {
   logLevel: '`debug`, `info`, `warn`, `error` or `silent`.',
   worker: 'Whether the server works on tasks itself.',
   taskLeaseSeconds: 'How long a silent worker keeps its task.',
+  parallelTasks: 'How many tasks the server works on at once.',
   maxSockets: 'Sockets of a server. Hosts are always let in.',
   maxSocketsPerActor: 'Sockets of one actor.',
   maxRequestsPerSecond: 'For a member, guest or auditor.',
@@ -90,6 +91,7 @@ function variables(): string[] {
   const defaults = { ...readSettings({}, {}), data: undefined };
   const rows = (Object.keys(VARIABLES) as (keyof typeof VARIABLES)[]).map((name) => {
     const value = name.startsWith('max') ? defaults[name]?.toLocaleString('en') : defaults[name];
+    if (!MEANINGS[name]) throw new Error(`${VARIABLES[name]} needs a meaning in scripts/reference.ts.`);
     return `| \`${VARIABLES[name]}\` | ${value ?? ''} | ${MEANINGS[name]} |`;
   });
   return ['| Variable | Default | Meaning |', '| --- | --- | --- |', ...rows];
@@ -102,7 +104,7 @@ function routes(): string[] {
     ...[`## ${heading}`, ''],
     ...group.map(({ name, query, roles, summary }) => {
       const parameters = query ? `?${Object.keys(query.properties).join('&')}` : '';
-      const isForAll = roles !== 'public' && PERSON_ROLES.every((role) => roles.includes(role));
+      const isForAll = roles !== 'public' && GRANTEES.every((role) => roles.includes(role));
       const who = isForAll ? '' : ` (${roles === 'public' ? 'no token' : roles.join(', ')})`;
       return `- \`${name}${parameters}\`${who}: ${summary}.`;
     }),

@@ -43,7 +43,7 @@ export function addCompletionCommands(program: Command, bare: () => Command): vo
   program
     .command('complete', { hidden: true })
     .description('what that script calls')
-    .argument('[words...]')
+    .argument('[words...]', 'what has been typed so far')
     .action(complete);
 }
 

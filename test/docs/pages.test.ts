@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { GENERATED, withGenerated } from '../../scripts/reference.js';
+import { decklogProgram } from '../../apps/cli/all-commands.js';
+import { GENERATED, withGenerated, withSubcommands } from '../../scripts/reference.js';
 import * as sections from '../../libs/agent-host/config/config-sections.js';
 
 const MANUAL = readdirSync('docs')
@@ -28,6 +29,15 @@ it.each(Object.keys(GENERATED))('%s is as `npm run docs` would write it', (page)
   const unformatted = (text: string) =>
     text.replace(/ +/g, ' ').replace(/-{3,}/g, '---').replaceAll('\\', '');
   expect(unformatted(read(page))).toBe(unformatted(withGenerated(page, read(page))));
+});
+
+it('explains every argument and flag, with more than its default', () => {
+  const unexplained = withSubcommands(decklogProgram()).flatMap((command) =>
+    [...command.registeredArguments, ...command.options]
+      .filter(({ description }) => /^(\(|$)/.test(description))
+      .map((part) => `${command.name()} ${part.name()}`),
+  );
+  expect(unexplained).toEqual([]);
 });
 
 it('explains every key of decklog.yaml', () => {

@@ -39,18 +39,22 @@ export function addReviewCommands(program: Command): void {
     .option(...TAKE_OVER_FLAG)
     .action(send);
   about(review, 'viewed', 'tick files off until they change again, and list which are')
-    .argument('[file...]')
+    .argument('[file...]', 'paths from the top of the repository')
     .option('--clear', 'take the ticks back instead')
     .action(tick);
   about(program, 'undo', 'put the files back as they were before a turn; it counts as a turn itself')
-    .option('--to <turn>', '(default: the last that changed a file)', wholeNumber(1, 999_999))
+    .option(
+      '--to <turn>',
+      'the first turn to undo (default: the last that changed a file)',
+      wholeNumber(1, 999_999),
+    )
     .action(undo);
   about(
     program,
     'fork',
     "start a conversation with the files and the memory of a turn's end, and print its id",
   )
-    .option('--at <turn>', '(default: the last that is over)', wholeNumber(1, 999_999))
+    .option('--at <turn>', 'the turn to go on from (default: the last that is over)', wholeNumber(1, 999_999))
     .option('--title <text>', 'a name for lists')
     .action(fork);
 }

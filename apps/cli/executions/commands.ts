@@ -12,6 +12,8 @@ import { jsonCommand, wholeNumber } from '../terminal/flags.js';
 import { fields, jsonLine, neutralise, print, remark, table, type OutputFlags } from '../terminal/output.js';
 import type { RunFlags } from './report-run.js';
 
+const EXECUTION_ARGUMENT = ['<id>', "the execution's whole id"] as const;
+
 const OUTCOMES = {
   requested: 'Asked it to stop.',
   already_requested: 'It has already been asked to stop.',
@@ -22,9 +24,10 @@ export function addExecutionCommands(program: Command): void {
   const silence = 'how long the server bears no word before failing it';
   const patience = 'how long an outage to wait out after the command has ended';
   program
-    .command('run <command...>')
+    .command('run')
     .description('run a command as an execution that the team can watch and cancel')
     .usage('[options] -- <command...>')
+    .argument('<command...>', 'the program and its arguments, which no shell reads')
     .option('--title <text>', 'what to call it (default: the command)')
     .option('--workspace <name>', "the workspace to list it under (default: the server's first)")
     .option('--silence <seconds>', silence, wholeNumber(1, MAX_SILENCE_SECONDS), 300)
@@ -41,12 +44,17 @@ export function addExecutionCommands(program: Command): void {
     .option('--limit <number>', 'how many', wholeNumber(1, MAX_LISTED_EXECUTIONS), 50)
     .option('--cursor <cursor>', 'go on from an earlier list')
     .action(list);
-  jsonCommand(executions, 'show <id>', 'show an execution, with its steps and diagnostics').action(show);
-  jsonCommand(executions, 'logs <id>', "print an execution's lines; with --json, all its events")
+  jsonCommand(executions, 'show', 'show an execution, with its steps and diagnostics')
+    .argument(...EXECUTION_ARGUMENT)
+    .action(show);
+  jsonCommand(executions, 'logs', "print an execution's lines; with --json, all its events")
+    .argument(...EXECUTION_ARGUMENT)
     .option('-f, --follow', 'go on until it ends, and exit with 0 only if it succeeded')
     .option('--after <sequence>', 'start after this event', wholeNumber(0), 0)
     .action(logs);
-  jsonCommand(executions, 'cancel <id>', 'ask an execution to stop').action(cancel);
+  jsonCommand(executions, 'cancel', 'ask an execution to stop')
+    .argument(...EXECUTION_ARGUMENT)
+    .action(cancel);
 }
 
 async function list({ json, ...query }: ExecutionQuery & OutputFlags): Promise<void> {

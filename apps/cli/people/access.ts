@@ -22,7 +22,7 @@ export function addAccessCommands(program: Command): void {
   jsonCommand(program, 'logout', 'delete the saved login; the token itself stays valid').action(logout);
   jsonCommand(program, 'invite', 'add a person, and print the one-time link that lets them in')
     .argument('<name>', 'letters, digits, dots, dashes and underscores')
-    .addOption(choice('--role <role>', '(default: member)', PERSON_ROLES))
+    .addOption(choice('--role <role>', 'what they may do (default: member)', PERSON_ROLES))
     .option('--name <text>', 'their full name, for commits')
     .option('--email <address>', 'their address, for commits')
     .option('--qr', 'show the link as a QR code too')

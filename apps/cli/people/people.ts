@@ -11,11 +11,11 @@ export function addPeopleCommands(program: Command): void {
   const people = program.command('people').description('list people, change a role, or remove a person');
   jsonCommand(people, 'list', 'list the people, services and hosts', { isDefault: true }).action(list);
   jsonCommand(people, 'role', "change a person's role, at once (admins)")
-    .argument('<name>')
-    .addArgument(new Argument('<role>').choices(PERSON_ROLES))
+    .argument('<name>', 'whose role to change')
+    .addArgument(new Argument('<role>', 'their new role').choices(PERSON_ROLES))
     .action(changeRole);
   jsonCommand(people, 'remove', 'end all that a person holds, made or has running, for good (admins)')
-    .argument('<name>')
+    .argument('<name>', 'whom to remove')
     .option('--to <name>', 'who gets their conversations (default: you)')
     .option('-y, --yes', 'do not ask')
     .action(remove);

@@ -14,7 +14,7 @@ type ShareFlags = OutputFlags & { role?: string; expires?: string; reason?: stri
 export function addShareCommand(program: Command): void {
   jsonCommand(program, 'share', 'give a person access to a conversation, or list who has it')
     .argument(...CONVERSATION_ARGUMENT)
-    .argument('[name]')
+    .argument('[name]', 'who gets or loses access')
     .option('--role <role>', 'viewer, operator, or capabilities such as observe,approve (default: viewer)')
     .option('--expires <when>', 'such as 12h or 2030-01-31 (default: 7d)', expiryOf)
     .option('--reason <text>', 'for the audit log; an admin needs one to grant themselves access')

@@ -21,19 +21,24 @@ export function addTaskCommands(program: Command): void {
   const task = program.command('task').description('hand work to whichever worker claims it');
   jsonCommand(task, 'submit', 'submit a task, and print its id')
     .argument('<prompt>', 'what to do; - reads it from standard input')
-    .option('--title <text>', "(default: the prompt's first line)")
+    .option('--title <text>', "a name for lists (default: the prompt's first line)")
     .option('--check <command>', 'a command that must pass; repeatable', repeated)
-    .addOption(choice('--kind <kind>', '(default: cli)', ['cli', 'api']))
-    .option('--seat <name>', '(default: the first that is ready)')
+    .addOption(
+      choice('--kind <kind>', 'cli runs an agent; api only asks a model (default: cli)', ['cli', 'api']),
+    )
+    .option('--seat <name>', 'the agent to run (default: the first that is ready)')
     .option(...MODEL_FLAG)
     .option(...THINKING_FLAG)
-    .option('--workspace <name>', '(default: the first that is ready)')
+    .option('--workspace <name>', 'where it works (default: the first that is ready)')
     .addOption(
-      choice('--isolation <kind>', '(default: worktree, in a git workspace)', ['shared', 'worktree']),
+      choice('--isolation <kind>', 'whose files it changes (default: worktree, in a git workspace)', [
+        'shared',
+        'worktree',
+      ]),
     )
     .option(...REF_FLAG)
     .option('--timeout <seconds>', 'for each attempt (default: 3600)', wholeNumber(1, 999_999))
-    .option('--max-attempts <number>', '(default: 3)', wholeNumber(1, 999_999))
+    .option('--max-attempts <number>', 'how often it is tried (default: 3)', wholeNumber(1, 999_999))
     .option(
       '--fix-rounds <number>',
       'how often failed checks go back to the agent (default: 3)',
@@ -50,7 +55,7 @@ export function addTaskCommands(program: Command): void {
   jsonCommand(task, 'list', 'list tasks, newest first')
     .alias('ls')
     .option('--state <state>', 'queued, running, stopping, completed, failed or cancelled')
-    .option('--limit <number>', '(default: 50)', wholeNumber(1, 999_999))
+    .option('--limit <number>', 'how many (default: 50)', wholeNumber(1, 999_999))
     .action(lazily('list'));
   jsonCommand(task, 'report', 'say what became of recent tasks, and what they cost')
     .option('--since <time>', 'such as today, friday, 12h or 2026-03-17 (default: yesterday)', startOfTime)

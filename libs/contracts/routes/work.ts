@@ -94,7 +94,10 @@ export const WORK_ROUTES = {
       summary: 'Describe the /events socket, its frames, and the limits',
       openToLoopback: true,
     },
-    'GET /events': { roles: 'public', summary: 'Follow executions. This is a WebSocket' },
+    'GET /events': {
+      roles: 'public',
+      summary: 'Answer 426. The WebSocket here follows executions, and needs a token',
+    },
     // For admins alone, since whoever can change a schema can turn redaction off.
     'PUT capabilities/:id': {
       roles: ADMINS,
