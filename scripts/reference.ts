@@ -67,7 +67,7 @@ const MEANINGS: Record<keyof typeof VARIABLES, string> = {
   adminToken: "The admin's token, in place of one that is made and saved.",
   publicUrl: "The address behind a proxy. It decides links, allowed origins and the cookie's `Secure` flag.",
   peerUrl: 'Where [other servers](hosts.md#several-servers) reach this one.',
-  oidcIssuer: 'The provider for [single sign-on](single-sign-on.md).',
+  oidcIssuer: 'The provider for [single sign-on](people.md#single-sign-on).',
   oidcClientId: "Decklog's client id there.",
   oidcClientSecret: 'Its secret, unless it is a public client.',
   oidcRoles: 'Its groups and their roles, as in `ops=admin,developers=member`.',

@@ -7,7 +7,7 @@ import { hold, say } from '../support/scripted-model.js';
 import { NightStage } from './night-stage.js';
 
 const stage = new NightStage();
-const workflow = parse(/```yaml\n([^]*?)```/.exec(readFileSync('docs/ci.md', 'utf8'))![1]!);
+const workflow = parse(/```yaml\n([^]*?)```/.exec(readFileSync('docs/tasks.md', 'utf8'))![1]!);
 const steps: { name?: string; run?: string }[] = workflow.jobs.task.steps;
 let env: Record<string, string>;
 
