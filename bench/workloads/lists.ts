@@ -18,7 +18,7 @@ import { SyntheticHost } from '../support/synthetic-host.js';
 const FEW = 100;
 const MANY = 10_000;
 /** A server projects them before it listens, and is not given long for that. */
-const COPIES_PER_START = 5000;
+const COPIES_PER_START = 2500;
 /** So many of the oldest are shared with the member `rare`, and all with `busy`. */
 const RARE_GRANTS = 10;
 const MODELS = 20;
@@ -57,14 +57,14 @@ async function fill(server: ServerProcess, conversations: number): Promise<Site>
   const host = await SyntheticHost.join(server);
   const agent = await host.startAgent();
   await client.updateConversation(agent.conversation, { title: 'Mend the flaky test' });
+  await agent.streamAlone('It is fixed.');
+  await agent.endTurn();
+  await client.stopAgent(agent.conversation);
   const tokens: Site['tokens'] = { admin: server.adminToken };
   for (const actor of ['busy', 'rare']) {
     tokens[actor] = (await client.createActor({ id: actor, role: 'member' })).token;
     await client.createGrant(agent.conversation, { actor, capabilities: ['observe'], expiresAt: NEVER });
   }
-  await agent.streamAlone('It is fixed.');
-  await agent.endTurn();
-  await client.stopAgent(agent.conversation);
   await host.leave();
   await server.stop();
 
