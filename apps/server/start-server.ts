@@ -62,10 +62,13 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
   };
   await app.init();
   await noteLog(folder, storage.eventLog, settings.eventStoreUrl);
-  await app.listen(settings.port, settings.host).catch(async (error: unknown) => {
-    await close();
-    throw cannotListen(settings, error as NodeJS.ErrnoException);
-  });
+  // A connection that finds the queue full is tried again only after a second.
+  await app
+    .listen({ port: settings.port, host: settings.host, backlog: settings.maxSockets })
+    .catch(async (error: unknown) => {
+      await close();
+      throw cannotListen(settings, error as NodeJS.ErrnoException);
+    });
 
   const origins = app.get(Origins);
   folder.saveUrl(origins.localUrl());

@@ -1,24 +1,23 @@
-import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import { setTimeout as delay } from 'node:timers/promises';
-import { WebSocket } from 'ws';
+import type { WebSocket } from 'ws';
 import { DecklogClient } from '../../libs/client/index.js';
 import { inTurn, median, timed, type Comparison } from '../support/figures.js';
 import { observe } from '../support/observer.js';
-import { cpuMs, startServerScript } from '../support/processes.js';
+import { cpuMs, startStoringScript } from '../support/processes.js';
 import { startDecklog, type Setting } from '../support/setting.js';
 import { SyntheticHost } from '../support/synthetic-host.js';
 
 const OBSERVERS = 1000;
 const PEOPLE = 100;
-const AT_ONCE = 50;
 /** A crowd is told who has come once a second, and that is part of the cost. */
 const SETTLING_MS = 1200;
 
 export async function* crowd(setting: Setting): AsyncGenerator<Comparison> {
   const many = OBSERVERS * setting.scale;
   await using server = await startDecklog(setting);
-  await using bare = await startServerScript(new URL('../rivals/bare-ws-server.js', import.meta.url));
+  const bare = await startStoringScript(new URL('../rivals/bare-attach-server.js', import.meta.url));
+  await using _bare = { [Symbol.asyncDispose]: bare.stop };
   await using host = await SyntheticHost.join(server);
   const admin = new DecklogClient({ url: server.url, token: server.adminToken });
   const people: { actor: string; token: string }[] = [];
@@ -27,6 +26,28 @@ export async function* crowd(setting: Setting): AsyncGenerator<Comparison> {
     people.push({ actor, token: (await admin.createActor({ id: actor, role: 'member' })).token });
   }
 
+  const arrive = async (
+    { url, pid }: typeof bare | typeof server,
+    conversation: string,
+    count: number,
+    atOnce: number,
+  ) => {
+    const sockets: WebSocket[] = [];
+    const [cpuBefore, clientBefore] = [cpuMs(pid), cpuMs(process.pid)];
+    let begun = 0;
+    const inLine = async () => {
+      while (begun < count)
+        sockets.push(await observe({ url, adminToken: people[begun++ % PEOPLE]!.token }, conversation));
+    };
+    const ms = await timed(() => Promise.all(Array.from({ length: atOnce }, inLine)));
+    const client = cpuMs(process.pid) - clientBefore;
+    await delay(SETTLING_MS);
+    const cpu = cpuMs(pid) - cpuBefore;
+    const bytesOf = (socket: WebSocket) => (socket as unknown as { _socket: Socket })._socket.bytesRead;
+    const bytes = sockets.reduce((sum, socket) => sum + bytesOf(socket), 0);
+    for (const socket of sockets) socket.terminate();
+    return { ms, cpu, client, bytes };
+  };
   const attach = async (count: number, atOnce = 1) => {
     const { conversation } = await host.startAgent();
     for (const { actor } of people)
@@ -35,60 +56,43 @@ export async function* crowd(setting: Setting): AsyncGenerator<Comparison> {
         capabilities: ['observe'],
         expiresAt: '2999-01-01T00:00:00Z',
       });
-    const sockets: WebSocket[] = [];
-    const cpuBefore = cpuMs(server.pid);
-    let begun = 0;
-    const arrive = async () => {
-      while (begun < count) {
-        const adminToken = people[begun++ % PEOPLE]!.token;
-        sockets.push(await observe({ url: server.url, adminToken }, conversation));
-      }
-    };
-    const ms = await timed(() => Promise.all(Array.from({ length: atOnce }, arrive)));
-    await delay(SETTLING_MS);
-    const cpu = cpuMs(server.pid) - cpuBefore;
-    const bytesOf = (socket: WebSocket) => (socket as unknown as { _socket: Socket })._socket.bytesRead;
-    const bytes = sockets.reduce((sum, socket) => sum + bytesOf(socket), 0);
-    for (const socket of sockets) socket.terminate();
+    const figures = await arrive(server, conversation, count, atOnce);
     await admin.updateConversation(conversation, { archived: true });
     await delay(SETTLING_MS);
-    return { ms, cpu, bytes };
+    return figures;
   };
+
   const rounds = await inTurn(setting.rounds, {
     few: () => attach(many / 10),
     all: () => attach(many),
-    together: () => attach(many, AT_ONCE),
-    async ws() {
-      const sockets: WebSocket[] = [];
-      const ms = await timed(async () => {
-        while (sockets.length < many) {
-          sockets.push(new WebSocket(bare.url));
-          await once(sockets.at(-1)!, 'open');
-        }
-      });
-      for (const socket of sockets) socket.terminate();
-      return { ms, cpu: 0, bytes: 0 };
-    },
+    bareAll: () => arrive(bare, '', many, 1),
+    together: () => attach(many, many),
+    bareTogether: () => arrive(bare, '', many, many),
   });
-  const of = (name: keyof typeof rounds, figure: 'ms' | 'cpu' | 'bytes') =>
+  const of = (name: keyof typeof rounds, figure: 'ms' | 'cpu' | 'client' | 'bytes') =>
     median(rounds[name].map((round) => round[figure]));
-  const work = `Attaching ${many.toLocaleString('en')} observers of ${PEOPLE} people, one after another`;
-  yield { work, unit: 'ms', decklog: of('all', 'ms'), bound: { atMost: 2000 } };
-  yield {
-    work: '… beside opening as many sockets',
-    unit: 'ms',
-    decklog: of('all', 'ms'),
-    against: { name: 'bare `ws`', figure: of('ws', 'ms') },
-  };
-  yield {
-    work: `… ${AT_ONCE} at a time`,
-    unit: 'ms',
-    decklog: of('together', 'ms'),
-    bound: { atMost: 2000 },
-  };
+  for (const [way, name, floor] of [
+    ['all at once', 'together', 'bareTogether'],
+    ['one after another', 'all', 'bareAll'],
+  ] as const) {
+    const [unit, decklog] = ['ms', of(name, 'ms')];
+    const work = `Attaching ${many.toLocaleString('en')} observers of ${PEOPLE} people, ${way}`;
+    yield { work, unit, decklog, bound: { atMost: 2000 } };
+    yield {
+      work: '… beside the floor',
+      unit,
+      decklog,
+      against: { name: 'bare `ws` and SQLite', figure: of(floor, 'ms') },
+    };
+    yield {
+      work: '… server CPU',
+      unit,
+      decklog: of(name, 'cpu'),
+      against: { name: 'the clients', figure: of(name, 'client') },
+    };
+  }
   for (const [figure, name, unit] of [
     ['ms', 'time', 'ms'],
-    ['cpu', 'server CPU', 'ms'],
     ['bytes', 'traffic', 'bytes'],
   ] as const)
     yield {

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { randomUUID } from 'node:crypto';
 import type { OnApplicationShutdown } from '@nestjs/common';
 import { WebSocketGateway, type OnGatewayConnection } from '@nestjs/websockets';
@@ -34,10 +35,13 @@ import { OutgoingMask, WithheldSecrets } from '../../../libs/withholding/index.j
 import { addressOf, parseJson, requireFrame } from './frame-reader.js';
 import { Lists, Subscriptions } from './subscriptions.js';
 
+const MAX_GATHERING_MS = 100;
+
 @WebSocketGateway<GatewayRules>({ path: '/ws', roles: GRANTEES })
 export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicationShutdown {
   private readonly sessions = new Set<SocketSession>();
   private socketsOpened = 0;
+  private gathering: Promise<void> | undefined;
 
   constructor(
     readonly connections: SocketConnections,
@@ -66,6 +70,22 @@ export class SocketGateway implements OnGatewayConnection<WebSocket>, OnApplicat
       this.sockets.onWs = this.sessions.size;
     });
     keepWatch(socket, identity, this.authenticator);
+  }
+
+  /**
+   * Resolves once sockets have stopped arriving. Node accepts one in each turn of its event loop, and the log commits in
+   * each, so a crowd that attached as it came in would take a commit each.
+   */
+  gathered(): Promise<void> {
+    const gather = async (): Promise<void> => {
+      const until = performance.now() + MAX_GATHERING_MS;
+      for (let seen = 0; seen < this.socketsOpened && performance.now() < until;) {
+        seen = this.socketsOpened;
+        // The check of a token takes a turn too.
+        await nextTurn().then(nextTurn);
+      }
+    };
+    return (this.gathering ??= gather().finally(() => (this.gathering = undefined)));
   }
 
   /** It rises whenever text that a client may hold is withheld or erased. */
@@ -164,6 +184,7 @@ class SocketSession implements Peer {
   private async handle({ event, data }: ClientFrame): Promise<void> {
     switch (event) {
       case 'attach':
+        await this.gateway.gathered();
         return this.connections.attach(data);
       case 'detach':
         return this.connections.detach(data.conversation);

@@ -1,6 +1,6 @@
 import { produce } from 'immer';
 import type { Decider } from '../../event-sourcing/index.js';
-import { controlEvolvers } from './access/connections.js';
+import { controlEvolvers, isMove } from './access/connections.js';
 import { grantEvolvers } from './access/grants.js';
 import { landingEvolvers } from './landing/landing.js';
 import { importEvolvers } from './lifecycle/imports.js';
@@ -69,8 +69,8 @@ function evolve(conversation: Conversation | null, event: ConversationEvent, at:
     if (event.type in messageEvolvers) draft.lastActivityAt = at;
     if (event.observed !== undefined) draft.run.observed = event.observed;
   };
-  if (!isStreamedText(event)) return produce(conversation, change);
-  const copy = copyForStreaming(conversation);
+  if (!isStreamedText(event) && !isMove(event)) return produce(conversation, change);
+  const copy = isMove(event) ? { ...conversation } : copyForStreaming(conversation);
   change(copy);
   return copy;
 }

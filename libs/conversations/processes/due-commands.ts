@@ -5,7 +5,12 @@ import { Logger, Process, systemMetadata, type Work } from '../../event-sourcing
 import { admits, Hosts } from '../../hosts/index.js';
 import { Servers } from '../../servers/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
-import { decideDueCommand, nextCommandAt, type ClusterView } from '../domain/runs/due-commands.js';
+import {
+  decideDueCommand,
+  isPlainArrival,
+  nextCommandAt,
+  type ClusterView,
+} from '../domain/runs/due-commands.js';
 import type { Conversation } from '../domain/state/conversation.js';
 import { Conversations } from '../projections/conversations.js';
 import { CapWatch } from '../projections/spending.js';
@@ -52,7 +57,9 @@ export class DueCommands extends Process {
 
   /** Resolves once what was due has been done. */
   async start(): Promise<void> {
-    this.conversations.changes.subscribe(({ id, isMinor }) => void (isMinor || this.wake(id)));
+    this.conversations.changes.subscribe(({ id, isMinor, events }) => {
+      if (!isMinor && !events.every((event) => isPlainArrival(event, this.cluster))) void this.wake(id);
+    });
     this.hosts.changes.subscribe((host) => void this.settle(host));
     this.servers.changes.subscribe(({ before, state }) => {
       if (state.standing === 'gone' || before?.incarnation !== state.incarnation) void this.wakeAll();

@@ -10,6 +10,7 @@ import {
   type ProjectedStep,
   type Reader,
 } from '../../event-sourcing/index.js';
+import { isMove } from '../domain/access/connections.js';
 import { noSuchConversation, requireObserver } from '../domain/access/grants.js';
 import { conversationStreams } from '../domain/decider.js';
 import { isDormant } from '../domain/runs/due-commands.js';
@@ -104,6 +105,11 @@ export class Conversations extends States<Conversation | null, ConversationEvent
     const conversation = this.find(id);
     return conversation && activeGrant(conversation, actor, new Date().toISOString());
   }
+}
+
+/** For a projection that shows nothing of who comes and goes. */
+export function onActivity(read: (step: ConversationStep) => void): Reader {
+  return on(conversationStreams, (step) => (step.events.every(isMove) ? undefined : read(step)));
 }
 
 /** A watcher of one conversation costs nothing at a change to another, as a filter on all changes would. */

@@ -1,11 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { findableText } from '../../contracts/title-words.js';
 import type { Position } from '../../event-log/index.js';
-import { on, Projection, ReadModel, type CursorPlace } from '../../event-sourcing/index.js';
-import { conversationStreams } from '../domain/decider.js';
+import { Projection, ReadModel, type CursorPlace } from '../../event-sourcing/index.js';
 import type { Conversation } from '../domain/state/conversation.js';
 import { hasBackgroundWork } from '../domain/state/queries.js';
-import type { ConversationStep } from './conversations.js';
+import { onActivity, type ConversationStep } from './conversations.js';
 import { changedIn } from './feed/records.js';
 
 export type Listing = 'catalogue' | 'drafts';
@@ -47,7 +46,7 @@ const LISTED = "listing = 'catalogue' AND granted";
     CREATE INDEX running_conversations ON conversation_listings (actor) WHERE ${LISTED} AND running;`,
 })
 export class Listings extends ReadModel<ListingChange> {
-  readonly reads = [on(conversationStreams, (step) => this.write(step))];
+  readonly reads = [onActivity((step) => this.write(step))];
 
   nextChange(
     listing: Listing,

@@ -1,9 +1,8 @@
 import type { ConversationStatus, Mark, Page, QuestionMark } from '../../contracts/index.js';
-import { on, Projection, ReadModel } from '../../event-sourcing/index.js';
-import { conversationStreams } from '../domain/decider.js';
+import { Projection, ReadModel } from '../../event-sourcing/index.js';
 import type { Conversation } from '../domain/state/conversation.js';
 import { runningTurn } from '../domain/state/queries.js';
-import { changesById, type ConversationStep } from './conversations.js';
+import { changesById, onActivity, type ConversationStep } from './conversations.js';
 import { markControl } from './status/control-marks.js';
 import { markDialog } from './status/dialog-marks.js';
 import { MarkWriter, noMarks, type MarkMemory } from './status/mark-writer.js';
@@ -38,7 +37,7 @@ type Memory = Standing & MarkMemory;
     CREATE INDEX conversation_marks_by_message ON conversation_marks (conversation, message);`,
 })
 export class Statuses extends ReadModel<StatusChange> {
-  readonly reads = [on(conversationStreams, (step) => this.write(step))];
+  readonly reads = [onActivity((step) => this.write(step))];
   readonly changesOf = changesById(this.changes, ({ id }) => id);
 
   /** There is none once this projection has stopped, so that lists and sockets can go on without it. */

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { ListChange } from '../../api/index.js';
 import { AttentionItem, Status, type AttentionKind } from '../../contracts/index.js';
-import { conversationStreams, standingAfter, type Standing } from '../../conversations/index.js';
+import { onActivity, standingAfter, type Standing } from '../../conversations/index.js';
 import type { Position, StoredEvent } from '../../event-log/index.js';
 import { on, onEvery, Projection, ReadModel, States, StoppedStreams } from '../../event-sourcing/index.js';
 import { executionStreams } from '../../executions/index.js';
@@ -78,7 +78,7 @@ export class WebhookStates extends States<WebhookState | null, WebhookEvent> {
 })
 export class Inbox extends ReadModel<ItemChange> {
   readonly reads = [
-    on(conversationStreams, (step) => {
+    onActivity((step) => {
       const earlier = this.standingOf(step.last.stream);
       const standing = standingAfter(step, earlier);
       if (!isDeepStrictEqual(standing, earlier)) this.keep(step.last.stream, standing);

@@ -57,10 +57,11 @@ export class Connections {
     }
 
     // The client may have been served by another server, which was further on.
-    if (after !== undefined || attach.streamEpoch !== undefined) await projector.reachHead();
+    const hasPlace = after !== undefined || attach.streamEpoch !== undefined;
+    if (hasPlace) await projector.reachHead();
     const { events } = await commands.execute(id, this.peer.metadata(), (conversation, context) => {
       const connecting = connect(conversation, { actor, channel: this.channel, resumes }, context);
-      requireResumable(this.services.feed.of(id), attach);
+      if (hasPlace) requireResumable(this.services.feed.of(id), attach);
       return connecting;
     });
 

@@ -89,7 +89,8 @@ export class Presence {
     [this.toldFrom, this.people] = [connections, crowd?.people ?? null];
 
     const present = new Map<string, Connection>();
-    for (const [id, last] of this.told) present.set(id, { ...last, state: 'revoked' });
+    for (const [id, last] of this.told)
+      present.set(id, findConnection(conversation, id) ?? { ...last, state: 'revoked' });
     // One that ended while a returning observer was away is in no state any more.
     for (const one of changed)
       if (one.state === 'revoked' && (!crowd || present.has(one.id))) present.set(one.id, one);

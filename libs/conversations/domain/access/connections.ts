@@ -1,4 +1,3 @@
-import { original } from 'immer';
 import { DecklogError, type Connection } from '../../../contracts/index.js';
 import type { CommandContext } from '../../../event-sourcing/index.js';
 import type { Conversation, Evolvers } from '../state/conversation.js';
@@ -22,9 +21,11 @@ const indexes = new WeakMap<Connection[], Map<string, Connection>>();
 
 /** Every observer asks this at each change, so one index serves them all. */
 export function findConnection({ connections }: Conversation, id: string): Connection | undefined {
-  const index =
-    indexes.get(connections) ?? new Map(connections.map((connection) => [connection.id, connection]));
-  indexes.set(connections, index);
+  let index = indexes.get(connections);
+  if (!index) {
+    indexes.set(connections, (index = new Map<string, Connection>()));
+    for (const connection of connections) index.set(connection.id, connection);
+  }
   return index.get(id);
 }
 
@@ -92,16 +93,29 @@ export function channelRef(server: string, incarnation: string, socket: number):
   return `${server}:${incarnation}:${socket}`;
 }
 
-/** A search of the draft itself would make a draft of every connection that it passes. */
-function draftOf(conversation: Conversation, id: string): Connection {
-  const { connections } = original(conversation);
-  return conversation.connections[connections.indexOf(byId(connections, id))] as Connection;
+/** Somebody came or went, and nothing else changed. */
+export function isMove({ type }: { type: string }): boolean {
+  return type in moveEvolvers;
 }
 
-export const controlEvolvers: Evolvers<ControlEvent> = {
+function revise(
+  conversation: Conversation,
+  id: string,
+  changes: (one: Connection) => Partial<Connection>,
+): void {
+  const { connections } = conversation;
+  const connection = byId(connections, id);
+  conversation.connections = connections.with(connections.indexOf(connection), {
+    ...connection,
+    ...changes(connection),
+  });
+}
+
+/** These are given a shallow copy and replace its lists, since a draft of a crowd's would be slow to make and to read. */
+const moveEvolvers: Evolvers<Exclude<ControlEvent, { type: 'control-transferred' }>> = {
   'connection-opened'(conversation, event, at) {
-    const grant = byId(original(conversation).grants, event.grant);
-    conversation.connections.push({
+    const grant = byId(conversation.grants, event.grant);
+    conversation.connections = conversation.connections.concat({
       version: 2,
       kind: 'connection',
       id: event.connection,
@@ -118,24 +132,29 @@ export const controlEvolvers: Evolvers<ControlEvent> = {
     });
   },
 
-  'connection-resumed'(conversation, event) {
-    const connection = draftOf(conversation, event.connection);
-    connection.state = 'connected';
-    connection.generation += 1;
-    connection.transport = event.channel.transport;
-    connection.authenticatedChannelRef = event.channel.ref;
-    const { absences } = original(conversation);
-    conversation.absences = absences.filter((absence) => absence.connection !== event.connection);
+  'connection-resumed'(conversation, { connection, channel }) {
+    revise(conversation, connection, ({ generation }) => ({
+      state: 'connected',
+      generation: generation + 1,
+      transport: channel.transport,
+      authenticatedChannelRef: channel.ref,
+    }));
+    conversation.absences = conversation.absences.filter((absence) => absence.connection !== connection);
   },
 
   'connection-dropped'(conversation, { connection }, at) {
-    draftOf(conversation, connection).state = 'disconnected';
-    conversation.absences.push({ connection, since: at });
+    revise(conversation, connection, () => ({ state: 'disconnected' }));
+    conversation.absences = conversation.absences.concat({ connection, since: at });
   },
 
   'connection-expired'(conversation, { connection }) {
-    draftOf(conversation, connection).state = 'revoked';
+    revise(conversation, connection, () => ({ state: 'revoked' }));
   },
+};
+
+export const controlEvolvers: Evolvers<ControlEvent> = {
+  ...moveEvolvers,
+
   'control-transferred'(conversation, { to, generation }, at) {
     conversation.binding.controllerConnection = to;
     conversation.binding.controllerGeneration = generation;

@@ -22,6 +22,7 @@ import { whyNotSpend, type CapReached } from './budget.js';
 import { startAllowanceMs, startDeadline } from './runs.js';
 
 const PROOF_TIMEOUT_MS = 10_000;
+const MAX_DROPPED_AT_ONCE = 200;
 const HOST_AWAY =
   "The agent's host is not connected. Until it is back, prompts wait and no tool call is approved.";
 
@@ -185,15 +186,27 @@ function expiries(conversation: Conversation): DueCommand[] {
   ];
 }
 
-/** The next connection that was on a socket of a server that has gone. A crowd has few servers, and each is asked after once. */
-function orphans({ connections }: Conversation, { isServerUp }: ClusterView): DueCommand[] {
-  const asked = new Set<string>();
-  const orphan = connections.find(({ state, authenticatedChannelRef: ref }) => {
-    const server = ref.slice(0, ref.lastIndexOf(':'));
-    if (state !== 'connected' || asked.has(server)) return false;
-    asked.add(server);
-    const [id = '', incarnation = ''] = ref.split(':');
-    return !isServerUp({ id, incarnation });
+/** The connections that were on the sockets of a server that has gone. A crowd has few servers, and each is asked after once. */
+function orphans({ connections }: Conversation, cluster: ClusterView): DueCommand[] {
+  const up: string[] = [];
+  const dropped = connections.filter(({ state, authenticatedChannelRef: ref }) => {
+    if (state !== 'connected' || up.some((server) => ref.includes(server))) return false;
+    if (!isOnLiveServer(ref, cluster)) return true;
+    up.push(ref.slice(0, ref.lastIndexOf(':') + 1));
+    return false;
   });
-  return orphan ? now(() => [{ type: 'connection-dropped', connection: orphan.id }]) : [];
+  if (dropped.length === 0) return [];
+  return now(() =>
+    dropped.slice(0, MAX_DROPPED_AT_ONCE).map(({ id }) => ({ type: 'connection-dropped', connection: id })),
+  );
+}
+
+function isOnLiveServer(channelRef: string, { isServerUp }: ClusterView): boolean {
+  const [id = '', incarnation = ''] = channelRef.split(':');
+  return isServerUp({ id, incarnation });
+}
+
+/** It makes nothing due any sooner, so a crowd need not be looked through for each who joins it. */
+export function isPlainArrival(event: ConversationEvent, cluster: ClusterView): boolean {
+  return 'channel' in event && isOnLiveServer(event.channel.ref, cluster);
 }

@@ -94,7 +94,7 @@ export function differingParts<Item>(before: Item[], after: Item[]): [Item[], It
   const shorter = Math.min(before.length, after.length);
   let [start, end] = [0, 0];
   while (start < shorter && before[start] === after[start]) start += 1;
-  while (start + end < shorter && before.at(-1 - end) === after.at(-1 - end)) end += 1;
+  while (start + end < shorter && before[before.length - 1 - end] === after[after.length - 1 - end]) end += 1;
   return [before.slice(start, before.length - end), after.slice(start, after.length - end)];
 }
 
