@@ -17,9 +17,16 @@ export async function eraseFolder(folder: string): Promise<void> {
   await rm(folder, { recursive: true, force: true });
 }
 
+const UNRESOLVED = /^(?!\/)|\/\.{0,2}(\/|$)/;
+
 /** True for the folder itself too. Both paths are absolute, and are compared as text. */
 export function isInside(folder: string, path: string): boolean {
-  return relative(folder, path).split(sep)[0] !== '..';
+  return asFolder(path).startsWith(asFolder(folder));
+}
+
+/** To plan one sandbox takes thousands of these, and few paths need resolving. */
+function asFolder(path: string): string {
+  return UNRESOLVED.test(path) ? join(resolve(path), sep) : path + sep;
 }
 
 /**

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { isInside } from '../paths.js';
 import type { Limits } from '../sandbox/sandbox.js';
@@ -56,13 +57,14 @@ export function limitCgroup(cgroup: string, { memoryMb, processes }: Limits): vo
   if (existsSync(join(cgroup, 'memory.swap.max'))) writeFileSync(join(cgroup, 'memory.swap.max'), '0');
 }
 
-export function createCgroup(cgroup: string, members: ProcessId[]): void {
+export async function createCgroup(cgroup: string, members: ProcessId[]): Promise<void> {
   mkdirSync(cgroup);
   if (!existsSync(join(cgroup, 'cgroup.kill'))) {
     rmdirSync(cgroup);
     throw new Error('cgroup.kill is missing, as it is before Linux 5.14');
   }
-  for (const { pid } of members) writeFileSync(join(cgroup, 'cgroup.procs'), String(pid));
+  // The kernel takes tens of milliseconds over a move, for which the host must not stand still.
+  for (const { pid } of members) await writeFile(join(cgroup, 'cgroup.procs'), String(pid));
 }
 
 /** Says whether the kernel reported the group empty, and every listed member was seen gone. */

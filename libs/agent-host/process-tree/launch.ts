@@ -86,7 +86,7 @@ export async function launchTree(
     const launched = await startBehindGates(command, env, confinement, async (pid) => {
       const note = { shortPaths: short.folder, ...describeTree(pid, site.space, confinement) };
       await site.notes.write(spec.cohortRef, { note });
-      if (note.cgroup) createCgroup(note.cgroup, note.members);
+      if (note.cgroup) await createCgroup(note.cgroup, note.members);
       if (note.cgroup && hasControllers) limitCgroup(note.cgroup, limits);
     });
     return { ...launched, sandbox };
