@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { finishTurn } from '../e2e/scenes.js';
 import { describeEachHarness } from '../support/harnesses.js';
-import { hold, say, shell } from '../support/scripted-model.js';
+import { hold, say, shell, stall } from '../support/scripted-model.js';
 import { said } from '../support/stage.js';
 import { payload, TaskStage } from '../tasks/task-stage.js';
 import { changedLines, Repository, worktreeOf } from './repository.js';
@@ -49,6 +49,32 @@ describeEachHarness("the account's git", (seat) => {
     app.git('checkout', '--', 'README');
     expect(changedLines(await owner.checkouts.diff(id, 2))).toEqual(['-old', '+cut']);
   });
+});
+
+describeEachHarness('an opening snapshot that is slow', (seat) => {
+  it.each(['finished', 'interrupted'])(
+    'holds up the calls of a turn that is %s, and not its model',
+    async (end) => {
+      app.git('config', 'filter.slow.clean', 'until [ -e .git/go ]; do sleep 0.05; done; cat');
+      const owner = await stage.person();
+      const start = { seat, workspace: 'main', isolation: 'worktree' } as const;
+      const { conversation: id } = await owner.createConversation(start);
+      const session = await owner.attach(id);
+      await session.takeOver();
+      const sh = (command) => app.sh(command, worktreeOf(stage.server.data, id));
+      sh('echo README filter=slow > .git/info/attributes; echo mine > README');
+
+      const pause = hold();
+      const work = { ...stall(pause), ...shell('echo theirs > README') };
+      const sent = session.send(stage.model.prompt(work, say('Done.')));
+      await pause.reached;
+      const stop = end === 'interrupted' ? session.interrupt() : pause.release();
+      expect(said(session, 'user')).toEqual([]);
+      sh('touch .git/go');
+      await Promise.all([stop, (await sent).ended]);
+      expect(changedLines(await owner.checkouts.diff(id, 1))).toEqual(stop ? [] : ['-mine', '+theirs']);
+    },
+  );
 });
 
 it("says in the conversation that the workspace did not get an agent's commits", async () => {

@@ -5,6 +5,7 @@ import {
   type CheckoutObservation,
   type CheckoutRef,
   type ForkStart,
+  type Observation,
   type StartEffect,
 } from '../../contracts/index.js';
 import { leftInWords, NOT_COPIED } from '../../contracts/review-words.js';
@@ -26,6 +27,8 @@ type Edge = Extract<CheckoutObservation, { type: 'snapshot-taken' }>['edge'];
 export class RunCheckout {
   /** Where the agent works, once `prepare` has resolved. */
   folder: string;
+  /** Resolves once the files are as the latest turn is to find them, and nothing is held. */
+  opened: Promise<void> = Promise.resolve();
   private readonly ref: CheckoutRef;
   private readonly id: string;
   private readonly start: Start | undefined;
@@ -36,6 +39,7 @@ export class RunCheckout {
   private closing?: Promise<unknown>;
   private isSettingUp = false;
   private openTurn: string | null = null;
+  private held: Observation[] | null = null;
 
   constructor(
     { conversation, worktree = false, start, fork, cohortRef }: StartEffect,
@@ -44,7 +48,7 @@ export class RunCheckout {
       HostContext,
       'log' | 'mask'
     >,
-    private readonly emit: (observation: CheckoutObservation) => void,
+    private readonly emit: (observation: Observation) => void,
     private readonly tell: (notice: string) => void,
   ) {
     this.ref = { conversation, workspace: workspace.id, worktree };
@@ -76,9 +80,30 @@ export class RunCheckout {
     await Promise.allSettled([ending, this.preparing]);
   }
 
-  async beginTurn(item: string, unwanted: AbortSignal): Promise<void> {
+  async beginTurn(item: string, unwanted?: AbortSignal): Promise<void> {
     this.openTurn = item;
     await this.snapshot(item, 'before', unwanted);
+  }
+
+  /**
+   * For a turn whose prompt does not wait. What the harness says is held until the snapshot has been reported, and
+   * so are its calls, since only the server can allow one.
+   */
+  beginTurnMeanwhile(item: string): void {
+    this.held ??= [];
+    this.opened = this.beginTurn(item).then(() => this.release());
+  }
+
+  /** Takes all that is observed of the harness. */
+  report(observation: Observation): void {
+    if (this.held) this.held.push(observation);
+    else this.emit(observation);
+  }
+
+  /** A run that is over makes no call, so it need not wait for the snapshot. */
+  release(): void {
+    for (const observation of this.held ?? []) this.emit(observation);
+    this.held = null;
   }
 
   /** Resolves once every snapshot so far has been reported. Nothing but a check and the next turn need wait for that. */
@@ -90,7 +115,7 @@ export class RunCheckout {
         if (notice) this.tell(notice);
         return this.snapshot(item, 'after');
       });
-    await Promise.all([this.closing, this.snapshots]);
+    await Promise.all([this.opened, this.closing, this.snapshots]);
   }
 
   /** For a run whose processes have been ended. */

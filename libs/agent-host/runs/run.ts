@@ -34,7 +34,7 @@ export class Run {
   private readonly commands: RunCommands;
   private readonly ready: Promise<Driver>;
   private readonly guard = new FrameGuard((observation) => {
-    if (this.state !== 'over') this.outbox.emit(observation);
+    if (this.state !== 'over') this.checkout.report(observation);
     if (observation.type === 'usage-measured') void this.measure(true);
     if (observation.type === 'turn-started') this.connections.forgetDenials();
     const isOver =
@@ -74,6 +74,7 @@ export class Run {
       transcript: this.transcript,
       gate: this.gate,
       checkout: this.checkout,
+      isTrusted: seat.trustWorkspace,
       driver: () => this.ready,
       compose: (prompt, signal) => this.compose(prompt, signal),
       measure: () => this.measure(),
@@ -179,6 +180,7 @@ export class Run {
   }
 
   private async judge(tool: string, input: unknown): Promise<Judgement> {
+    await this.checkout.opened;
     const { harness, skills, mcpServers } = this.seat;
     const { isolation } = this.context.supervisor;
     const policy = policyOn(isolation, this.seatNow.policy);
@@ -224,6 +226,7 @@ export class Run {
   private finish(): void {
     this.turns.reportEnd();
     this.transcript.abandonOpenMessages();
+    this.checkout.release();
     this.state = 'over';
   }
 

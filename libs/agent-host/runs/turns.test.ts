@@ -23,6 +23,7 @@ it.each([
     const gate = new Gate(emit, transcript, mask, async () => ({}));
     const checkout = {
       beginTurn: async (item) => steps.push(`before ${item.slice(0, 4)}`),
+      beginTurnMeanwhile: (item) => checkout.beginTurn(item),
       endTurn: async () => steps.push('after'),
     };
     const ports = {
@@ -62,5 +63,27 @@ it.each([
       ...['own-turn-started turn', 'before turn', 'after', 'own-turn-ended turn'],
       ...['before mine', 'prompt-acknowledged mine', 'turn-started mine', 'after', 'turn-settled mine'],
     ]);
+  },
+);
+
+it.each([
+  ['a plain prompt', {}, ['meanwhile', 'prompt']],
+  ['a command or an @path', { asCommand: true }, ['snapshot', 'prompt']],
+  ['a trusted workspace', { isTrusted: true }, ['snapshot', 'prompt']],
+])(
+  'waits for the opening snapshot only if files can be reached with no call: %s',
+  async (_, given, order) => {
+    const steps = [];
+    const turns = new Turns({
+      ...given,
+      checkout: {
+        beginTurn: () => Promise.resolve().then(() => steps.push('snapshot')),
+        beginTurnMeanwhile: () => steps.push('meanwhile'),
+      },
+      driver: async () => ({ setPlanning() {}, prompt: () => steps.push('prompt') }),
+      compose: async () => given,
+    } as never);
+    await turns.begin({ type: 'prompt', item: 'mine', nativeRequest: 'mine', text: 'Hi', attachments: [] });
+    expect(steps).toEqual(order);
   },
 );

@@ -13,6 +13,8 @@ export interface TurnPorts {
   transcript: Transcript;
   gate: Gate;
   checkout: RunCheckout;
+  /** The harness runs the workspace's hooks and extensions. */
+  isTrusted: boolean;
   /** Resolves once the harness takes prompts. */
   driver: () => Promise<Driver>;
   compose: (prompt: PromptEffect, signal: AbortSignal) => Promise<Omit<NativePrompt, 'nativeRequest'>>;
@@ -55,7 +57,7 @@ export class Turns implements TurnReports {
   }
 
   async begin(prompt: PromptEffect): Promise<void> {
-    const { emit, compose } = this.ports;
+    const { emit, compose, checkout } = this.ports;
     const { item, nativeRequest, attachments } = prompt;
     if (this.turn) {
       emit({ type: 'prompt-refused', item, problem: 'The agent is busy with another prompt.' });
@@ -66,13 +68,16 @@ export class Turns implements TurnReports {
     try {
       const driver = await this.ports.driver();
       const composed = await compose(prompt, turn.preparation.signal);
+      // A hook, inline shell or an `@path` gets at the files with no call, and so cannot be held later.
+      const mustWait = this.ports.isTrusted || composed.asCommand;
       do {
         await this.until(() => this.own === null || this.turn !== turn);
         await this.closing;
-        if (this.turn === turn && !this.isBusyAlone)
-          await this.ports.checkout.beginTurn(item, turn.preparation.signal);
+        if (mustWait && this.turn === turn && !this.isBusyAlone)
+          await checkout.beginTurn(item, turn.preparation.signal);
       } while (this.isBusyAlone && this.turn === turn);
       if (this.turn !== turn) return;
+      if (!mustWait) checkout.beginTurnMeanwhile(item);
       if (attachments.length > 0) emit({ type: 'attachments-delivered', item });
       turn.phase = 'written';
       driver.setPlanning(prompt.planning ?? false);
@@ -118,13 +123,13 @@ export class Turns implements TurnReports {
     await driver.interrupt();
     // A harness may reply before it has wound the turn down.
     await this.until(() => this.turn === null && this.own === null);
-    await Promise.all([this.compacting, this.closing]);
+    await Promise.all([this.compacting, this.ports.checkout.opened, this.closing]);
     return driver.pendingInput();
   }
 
   async reconcile(): Promise<string[]> {
     const pending = await (await this.driverBetweenPrompts()).pendingInput();
-    await this.closing;
+    await Promise.all([this.ports.checkout.opened, this.closing]);
     return pending;
   }
 
@@ -163,7 +168,7 @@ export class Turns implements TurnReports {
     this.change(this.turn);
     await this.hurryEnd();
     emit({ type: 'own-turn-started', item });
-    await checkout.beginTurn(item, new AbortController().signal);
+    await checkout.beginTurn(item);
   }
 
   async takenUp(outcome: TurnOutcome): Promise<void> {
