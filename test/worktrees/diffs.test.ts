@@ -64,6 +64,16 @@ it('shows edits to files that git is told to overlook', async () => {
   expect(app.git('ls-files', '-v')).toBe('S a\nh b\nS c\n');
 });
 
+it("vouches for the files of a worktree's index only when none has changed", async () => {
+  const agent = await site.agent(site.repository({ a: 'one\n' }));
+  const isStamped = () => agent.sh('find .git/index -mtime -1') !== '';
+  agent.sh('touch -t 200001010000 .git/index');
+  await agent.turn(':');
+  expect(isStamped()).toBe(true);
+  await agent.turn('echo two > a; touch -t 200001010000 .git/index');
+  expect([isStamped(), await agent.listed()]).toEqual([false, ['modified a']]);
+});
+
 it('shows the files of a repository inside the folder, and edits in a submodule', async () => {
   const library = site.repository({ 'lib.txt': 'one\n', 'other.txt': '' });
   const app = site.repository({ a: '' });

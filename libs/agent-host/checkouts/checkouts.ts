@@ -34,6 +34,8 @@ interface Terms {
   unwanted?: AbortSignal;
   /** A checkout may download large files. */
   mayFetch?: boolean;
+  /** The worktree's shell is sure to be needed, so it starts beside the workspace's. */
+  isEager?: boolean;
 }
 
 /** Gives a shell that may write the files of one of the workspace's own checkouts. */
@@ -161,7 +163,7 @@ export class Checkouts {
     };
     return this.steps.run(ref.conversation, async () => {
       const { path } = await this.requireWorkspace(ref.workspace);
-      return (await topAbove(path)) ? this.withGit(ref, take, { unwanted }) : null;
+      return (await topAbove(path)) ? this.withGit(ref, take, { unwanted, isEager: true }) : null;
     });
   }
 
@@ -222,7 +224,7 @@ export class Checkouts {
   async withGit<Result>(
     ref: CheckoutRef,
     work: (place: Place & { reach: Reach }) => Promise<Result>,
-    { unwanted, mayFetch }: Terms = {},
+    { unwanted, mayFetch, isEager }: Terms = {},
   ): Promise<Result> {
     const { conversation } = ref;
     const { folders, context, config, guards } = this;
@@ -236,8 +238,12 @@ export class Checkouts {
       const around = ref.worktree ? dirname(folders.topOf(conversation)) : null;
       const sandboxes = hostSandboxes(layout, conversation, around, guards.readOnly());
       const network = mayFetch || settings.isPartialClone() ? { hosts: ['*'] } : undefined;
-      const workspace = await openRepository(open({ ...sandboxes.workspace, network }).at(layout.folder));
-      const [note, shell] = [await folders.readNote(conversation), open({ ...sandboxes.worktree, network })];
+      const shell = open({ ...sandboxes.worktree, network });
+      const [workspace, note] = await Promise.all([
+        openRepository(open({ ...sandboxes.workspace, network }).at(layout.folder)),
+        folders.readNote(conversation),
+        around && isEager && shell.must(':'),
+      ]);
       const worktree = around ? new Worktree(conversation, folders, note, workspace, settings, shell) : null;
       const reach: Reach = (top) => {
         const readOnly = ['config', 'hooks'].map((name) => join(layout.commonDir, name)).filter(existsSync);

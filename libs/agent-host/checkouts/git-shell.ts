@@ -110,6 +110,13 @@ export class GitShell {
     return this.must(`printf '%s${ending}' ${records.map(quoteBytes).join(' ')} | ${gitCommand(...args)}`);
   }
 
+  /** Runs two commands at the same time, and gives the output of each. */
+  async both(one: string, other: string): Promise<string[]> {
+    const [file, mark] = [quote(this.scratchPath()), randomUUID()];
+    const command = `{ ${other}; } > ${file} & { ${one}; } && wait $! && printf ${mark} && cat ${file}`;
+    return (await this.must(command)).split(mark);
+  }
+
   /** A file's bytes, or none if it is missing. */
   read(path: string): Promise<string> {
     return this.sh`[ ! -f ${path} ] || cat ${path}`;

@@ -7,6 +7,7 @@ import {
   blobsOf,
   changedEntries,
   changedFiles,
+  changedTrees,
   HUGE_FILE_BYTES,
   sizesOf,
   treeWith,
@@ -53,7 +54,9 @@ export class SnapshotStore {
     const { shell, folder, snapshots } = this;
     const [first = snapshot, previous] = [snapshots[0], snapshots.at(-1)];
     if (previous && lineOf(previous) === lineOf(snapshot)) return;
-    const roots = [snapshot.tree, ...(snapshot.base ? [snapshot.base] : [])];
+    // The store has all the trees of the previous one, and to walk them again would take a pass over every file's name.
+    const roots = previous ? [] : [snapshot.tree];
+    if (snapshot.base && snapshot.base !== previous?.base) roots.push(snapshot.base);
     // Those of uncommitted files, which exist nowhere else once they change.
     const written = await shell.at(this.objects.folder).sh`find . -path './??/*' -type f`;
     const ids = linesOf(written.replaceAll(/[./]/g, ''));
@@ -62,7 +65,10 @@ export class SnapshotStore {
       for (const id of blobsOf(within(prefix, changes))) ids.push(id);
     }
     const walk = ['rev-list', '--objects', '--no-walk', '--no-object-names', '--filter=blob:none', '--stdin'];
-    const trees = linesOf(await shell.feed(roots, ...walk, '--missing=allow-any'));
+    const trees = [
+      ...linesOf(await shell.feed(roots, ...walk, '--missing=allow-any')),
+      ...(previous ? await changedTrees(shell, previous.tree, snapshot.tree) : []),
+    ];
 
     await shell.sh`mkdir -p ${folder}/pack`;
     const held = await sizesOf(shell.with({ GIT_OBJECT_DIRECTORY: folder }), [...trees, ...ids]);
@@ -173,7 +179,7 @@ export async function presentFiles(place: Place, { objects, snapshots }: Snapsho
   const { base, tips } = worktree
     ? { base: await mergeBase(shell, checkout.gitDir, await worktree.targets()) }
     : await sharedBase(shell, checkout.gitDir, previous);
-  let tree = await writeTree(checkout, objects, leftOut);
+  let tree = await writeTree(checkout, objects, leftOut, worktree !== null);
   if (previous) tree = await carryForward(shell, checkout.top, { previous: previous.tree, tree, base });
   return { tree, base, tips };
 }

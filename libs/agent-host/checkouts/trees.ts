@@ -48,6 +48,12 @@ export async function changedEntries(shell: GitShell, from: string, to: string):
   return changes;
 }
 
+/** The ids of the tree `to`, and of each folder in it that differs. */
+export async function changedTrees(shell: GitShell, from: string, to: string): Promise<string[]> {
+  const rows = await shell.git('diff-tree', '-r', '-t', '--raw', '--no-renames', from, to, '--');
+  return [to, ...(rows.match(/(?<=^:\d+ 040000 \w+ )\w+/gm) ?? [])];
+}
+
 /**
  * A snapshot has a clean submodule as its commit, and an edited one as its files. Where one meets the other, the
  * files are compared with that commit's, which is listed in `opened`.

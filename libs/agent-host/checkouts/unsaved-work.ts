@@ -7,7 +7,7 @@ import { broughtRefs } from './branches.js';
 import { decoded, linesOf, recordsOf, type GitShell } from './git-shell.js';
 import type { Loan } from './lending.js';
 import { innerRepositoryAt, objectsOf, ScratchObjects, type Repository } from './repository.js';
-import { copyIndex, STATUS } from './write-tree.js';
+import { scanFiles } from './write-tree.js';
 
 const LEFT_DETACHED = /^checkout: moving from ([\da-f]{40,64}) to /;
 
@@ -45,8 +45,8 @@ export async function unsavedWork(
   const inner = new Set(await submoduleRepositories(agent));
   // The list grows as submodules are found.
   for (const checkout of checkouts) {
-    const { index, submodules } = await copyIndex(checkout, checkout.shell);
-    uncommittedFiles += recordsOf(await index.git(...STATUS)).length;
+    const { changed, untracked, submodules } = await scanFiles(checkout, checkout.shell);
+    uncommittedFiles += changed.length + untracked.length;
     for (const path of submodules) {
       const folder = join(checkout.top, decoded(path));
       const submodule = await innerRepositoryAt(agent.shell, folder);

@@ -3,7 +3,7 @@ import { lstat } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
 import { isInside } from '../paths.js';
-import { decoded, encoded, recordsOf, type GitShell } from './git-shell.js';
+import { decoded, encoded, gitCommand, quote, recordsOf, type GitShell } from './git-shell.js';
 import { innerRepositoryAt, objectsOf, type Repository, type ScratchObjects } from './repository.js';
 import {
   changedEntries,
@@ -20,9 +20,11 @@ import {
 const MAX_FILES = 10_000;
 const MAX_BYTES = 200 * 1024 * 1024;
 /** It does not look into submodules, where git would obey their settings. */
-export const STATUS = ['status', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=dirty'];
+const COMPARE = ['status', '-z', '--no-renames', '--ignore-submodules=dirty'];
+export const STATUS = [...COMPARE, '--untracked-files=all'];
 const CONFLICT = /^(U|.U|AA|DD)/;
 const UPDATE = ['update-index', '-z'];
+const REMOVE = [...UPDATE, '--force-remove', '--stdin'];
 
 /**
  * Writes the files under a repository's prefix as a tree among the scratch objects, and gives the tree's id.
@@ -32,13 +34,25 @@ export async function writeTree(
   repository: Repository,
   objects: ScratchObjects,
   leftOut: string[],
+  isWorktree = false,
 ): Promise<string> {
-  const { top, format } = repository;
-  const { index, submodules } = await copyIndex(repository, objects.shellOf(repository));
+  const { top, format, prefix } = repository;
   const excluded = leftOut
     .filter((folder) => folder !== top && isInside(top, folder))
     .map((folder) => relative(top, folder));
-  const { present, deleted } = await changedPaths(index, repository.prefix, excluded);
+  const began = repository.shell.scratchPath();
+  if (isWorktree) await repository.shell.sh`: > ${began}`;
+  const scan = await scanFiles(repository, objects.shellOf(repository), excluded);
+  // Git reads anew each file that is as young as the index, which after a checkout is thousands. These were unchanged.
+  if (isWorktree && scan.changed.every((record) => record[1] === ' '))
+    await repository.shell.sh`touch -ch -r ${began} ${join(repository.gitDir, 'index')} || :`;
+  const { index, submodules } = scan;
+  const { present, deleted } = changedPaths(scan);
+  const inExcluded = excluded.map((folder) => `:(top,literal)${folder}`);
+  if (excluded.length > 0) await index.feed(await listed(index, '--', ...inExcluded), ...REMOVE);
+  // No tree can be written while a conflict is open anywhere. Those under the prefix are added again.
+  if (prefix) await index.feed(await listed(index, '--unmerged'), ...REMOVE);
+
   const files = await Promise.all(present.map(async (path) => ({ path, stats: await statsOf(top, path) })));
   const small: string[] = [];
   const entries: string[] = [];
@@ -69,7 +83,7 @@ export async function writeTree(
         entries.push(record.replace('\t', () => `\t${path}/`));
   }
 
-  await index.feed(deleted, ...UPDATE, '--force-remove', '--stdin');
+  await index.feed(deleted, ...REMOVE);
   await index.feed(small, ...UPDATE, '--add', '--remove', '--replace', '--stdin');
   await index.feed(entries, ...SET_ENTRIES);
   return index.git('write-tree', '--missing-ok');
@@ -100,46 +114,64 @@ export async function carryForward(
   return carried.size > 0 ? treeWith(shell, tree, [...carried]) : tree;
 }
 
-/** A shell with a copy of the index, in which no file is marked to be overlooked. */
-export async function copyIndex(
+/** How the files differ from the index. The paths are in bytes. */
+interface Scan {
+  /** A shell with a copy of the index, in which no file is marked to be overlooked. */
+  index: GitShell;
+  submodules: string[];
+  /** The records of `git status`, less those of untracked files. */
+  changed: string[];
+  untracked: string[];
+}
+
+export async function scanFiles(
   { gitDir, prefix }: Repository,
   shell: GitShell,
-): Promise<{ index: GitShell; submodules: string[] }> {
-  const [original, copy] = [join(gitDir, 'index'), shell.scratchPath()];
+  excluded: string[] = [],
+): Promise<Scan> {
+  const [original, copy, listing] = [join(gitDir, 'index'), shell.scratchPath(), quote(shell.scratchPath())];
   // The copy keeps its time, by which git knows the entries that it must not trust.
   await shell.sh`[ ! -e ${original} ] || cp -p ${original} ${copy}`;
   const index = shell.with({ GIT_INDEX_FILE: copy });
-  const listed = recordsOf(await index.git('ls-files', '-z', '-v', '--stage', '--', under(prefix)));
+  const scope = ['--', under(prefix), ...excluded.map((folder) => `:(top,literal,exclude)${folder}`)];
+  const compare = gitCommand(...COMPARE, '--untracked-files=no', ...scope);
+  const list = gitCommand('ls-files', '-z', '-v', '--stage', '--others', '--exclude-standard', ...scope);
+  // One looks at each file and the other reads each folder. Plain tracked files, which are nearly all, need no mention.
+  const [compared = '', unusual = ''] = await index.both(
+    compare,
+    `${list} > ${listing} && { grep --text --null-data -v '^H 1[02]0' ${listing} || [ $? = 1 ]; }`,
+  );
+  const records = recordsOf(unusual);
   const pathsWith = (pattern: RegExp): string[] =>
-    listed.filter((record) => pattern.test(record)).map(pathIn);
-  await index.feed(pathsWith(/^[hs]/), ...UPDATE, '--no-assume-unchanged', '--stdin');
-  const skipped = pathsWith(/^[Ss]/);
+    records.filter((record) => pattern.test(record)).map(pathIn);
+
+  const assumed = pathsWith(/^[hs]/);
+  await index.feed(assumed, ...UPDATE, '--no-assume-unchanged', '--stdin');
+  let skipped = pathsWith(/^[Ss]/);
   // In a sparse checkout git itself drops the mark from each file that is there.
-  if (skipped.length > 0 && (await index.ask('config', '--bool', 'core.sparseCheckout')) !== 'true')
-    await index.feed(skipped, ...UPDATE, '--no-skip-worktree', '--stdin');
-  return { index, submodules: pathsWith(/^. 160000/) };
+  if (skipped.length > 0 && (await index.ask('config', '--bool', 'core.sparseCheckout')) === 'true')
+    skipped = [];
+  await index.feed(skipped, ...UPDATE, '--no-skip-worktree', '--stdin');
+  return {
+    index,
+    submodules: pathsWith(/^[^?] 160000/),
+    changed: recordsOf(assumed.length + skipped.length > 0 ? await index.must(compare) : compared),
+    // A name that ends in a slash is another repository.
+    untracked: records.flatMap((record) => (record[0] === '?' ? record.slice(2).replace(/\/$/, '') : [])),
+  };
 }
 
-export async function changedPaths(
-  index: GitShell,
-  prefix: string,
-  excluded: string[],
-): Promise<{ present: string[]; deleted: string[] }> {
-  const pathspecs = (magic: string): string[] => excluded.map((folder) => `:(top,literal${magic})${folder}`);
-  if (excluded.length > 0)
-    await index.git('rm', '-rfq', '--cached', '--ignore-unmatch', '--', ...pathspecs(''));
-  const scope = ['--', under(prefix), ...pathspecs(',exclude')];
-  const present = new Set<string>();
-  // No tree can be written while a conflict is open anywhere. Those under the prefix are added again.
-  const deleted = prefix ? recordsOf(await index.git('ls-files', '-z', '--unmerged')).map(pathIn) : [];
-  for (const record of recordsOf(await index.git(...STATUS, ...scope))) {
-    // A name that ends in a slash is another repository.
-    const path = record.slice(3).replace(/\/$/, '');
-    if (CONFLICT.test(record) || /^.[^ D]/.test(record)) present.add(path);
-    else if (record[1] === 'D') deleted.push(path);
-  }
+export function changedPaths({ changed, untracked }: Scan): { present: string[]; deleted: string[] } {
+  const [present, deleted] = [new Set(untracked), [] as string[]];
+  for (const record of changed)
+    if (CONFLICT.test(record) || /^.[^ D]/.test(record)) present.add(record.slice(3));
+    else if (record[1] === 'D') deleted.push(record.slice(3));
   if (present.size > MAX_FILES) throw tooMuch(MAX_FILES.toLocaleString('en'));
   return { present: [...present], deleted };
+}
+
+async function listed(index: GitShell, ...args: string[]): Promise<string[]> {
+  return recordsOf(await index.git('ls-files', '-z', '--stage', ...args)).map(pathIn);
 }
 
 function pathIn(record: string): string {

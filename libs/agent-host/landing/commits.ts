@@ -6,7 +6,7 @@ import { decoded, gitCommand, GitShell, linesOf, recordsOf } from '../checkouts/
 import { innerRepositoryAt, type Repository } from '../checkouts/repository.js';
 import { changedEntries, GITLINK } from '../checkouts/trees.js';
 import { Worktree } from '../checkouts/worktree.js';
-import { changedPaths, copyIndex } from '../checkouts/write-tree.js';
+import { changedPaths, scanFiles } from '../checkouts/write-tree.js';
 
 const MAX_BROUGHT = 1000;
 /** In the agent's repository, only while the workspace fetches from it. */
@@ -86,8 +86,8 @@ export async function commitWork(worktree: Worktree, order: CommitTerms, onto: s
 
 /** What `git add --all` would give, without looking into repositories whose settings the agent may have written. */
 async function treeOfFiles(agent: Repository): Promise<string> {
-  const { index } = await copyIndex(agent, agent.shell);
-  const { present, deleted } = await changedPaths(index, '', []);
+  const scan = await scanFiles(agent, agent.shell);
+  const [{ index }, { present, deleted }] = [scan, changedPaths(scan)];
   await index.feed(deleted, 'update-index', '-z', '--force-remove', '--stdin');
   await index.feed(present, 'update-index', '-z', '--add', '--remove', '--replace', '--stdin');
   return index.git('write-tree');
