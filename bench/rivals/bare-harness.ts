@@ -31,7 +31,7 @@ const PROTOCOLS = {
 export async function startBareHarness(
   harness: Harness,
   model: string,
-  site: AgentSite,
+  site: Pick<AgentSite, 'server' | 'model' | 'repository'>,
 ): Promise<Disposable & { turn(prompt: string): Promise<TurnTimes> }> {
   const protocol = PROTOCOLS[harness];
   const home = mkdtempSync(join(site.server.home, 'bare-'));

@@ -56,6 +56,6 @@ export function tableRow({ work, unit, decklog, against, bound }: Comparison): s
 
 export const TABLE_HEAD = '| Work | Decklog | Against | Ratio | Goal |\n| --- | --- | --- | --- | --- |';
 
-function rounded(figure: number): string {
-  return figure.toLocaleString('en', { maximumSignificantDigits: 3 });
+export function rounded(figure: number, digits = 3): string {
+  return figure.toLocaleString('en', { maximumSignificantDigits: digits });
 }

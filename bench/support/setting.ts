@@ -12,9 +12,12 @@ export interface Setting {
   eventStoreUrl?: string;
   /** Where each Decklog process leaves a CPU profile. */
   profiles?: string;
+  /** The names of the features to time. */
+  only?: RegExp;
 }
 
-export type Workload = (setting: Setting) => AsyncIterable<Comparison>;
+/** A text is printed as it is. */
+export type Workload = (setting: Setting) => AsyncIterable<Comparison | string>;
 
 export function nodeFlagsOf({ profiles }: Setting): string[] {
   return profiles === undefined ? [] : ['--cpu-prof', `--cpu-prof-dir=${profiles}`];

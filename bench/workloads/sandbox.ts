@@ -1,25 +1,22 @@
 // Times an agent's start and a build, in the sandbox and with it off, in turn.
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
-import { cpSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
-import { availableParallelism, cpus, loadavg, tmpdir } from 'node:os';
+import { cpSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pino } from 'pino';
-import { loadHostConfig } from '../libs/agent-host/config/load-host-config.js';
-import { openHost } from '../libs/agent-host/index.js';
-import type { Host, Observation } from '../libs/contracts/index.js';
-import { canRunPi, scrubbedEnv } from '../test/support/harnesses.js';
-import { median, timed } from './support/figures.js';
+import { loadHostConfig } from '../../libs/agent-host/config/load-host-config.js';
+import { openHost } from '../../libs/agent-host/index.js';
+import type { Host, Observation } from '../../libs/contracts/index.js';
+import { scrubbedEnv } from '../../test/support/harnesses.js';
+import { inTurn, median, timed, type Comparison } from '../support/figures.js';
+import type { Setting } from '../support/setting.js';
 
-const STARTS = 15;
-const BUILDS = 9;
-const root = mkdtempSync(join(tmpdir(), 'decklog-bench-'));
-const workspace = join(root, 'workspace');
 let onObservation: (observation: Observation) => void;
 
-async function open(name: string, sandbox?: 'off'): Promise<Host> {
-  const dataDir = join(root, name);
-  const config = await loadHostConfig({ dataDir, workspaces: [], cwd: workspace });
+async function open(root: string, sandbox?: 'off'): Promise<Host> {
+  const dataDir = join(root, sandbox ?? 'on');
+  const config = await loadHostConfig({ dataDir, workspaces: [], cwd: join(root, 'workspace') });
   const workspaces = config.workspaces.map((each) => ({
     ...each,
     sandbox: { read: [resolve('node_modules')] },
@@ -82,28 +79,25 @@ async function check(host: Host, command: string): Promise<string> {
   return output;
 }
 
-mkdirSync(workspace);
-cpSync('libs/agent-host', join(workspace, 'libs'), { recursive: true });
-const hosts = [await open('off', 'off'), await open('on')];
-const works: [string, number, (host: Host) => Promise<number>][] = [
-  ['Start of Claude Code', STARTS, (host) => start(host, 'claude-code')],
-  ['Start of pi', canRunPi() ? STARTS : 0, (host) => start(host, 'pi')],
-  ['Start and end of a check', STARTS, (host) => timed(() => check(host, 'true'))],
-  ['A build', BUILDS, build],
-];
-try {
-  console.log('| Work | Sandbox off | Sandbox on | Added |\n| --- | --- | --- | --- |');
-  for (const [name, rounds, work] of works.filter(([, rounds]) => rounds > 0)) {
-    const samples = new Map(hosts.map((host) => [host, [] as number[]]));
-    for (let round = 0; round < rounds; round += 1)
-      for (const host of round % 2 ? hosts.toReversed() : hosts) samples.get(host)?.push(await work(host));
-    const [off = 0, on = 0] = [...samples.values()].map((times) => Math.round(median(times)));
-    console.log(`| ${name} | ${off} ms | ${on} ms | ${on - off} ms, ${(100 * (on / off - 1)).toFixed(1)}% |`);
+const WORKS: Record<string, (host: Host) => Promise<number>> = {
+  'A start of Claude Code': (host) => start(host, 'claude-code'),
+  'A start of pi': (host) => start(host, 'pi'),
+  'The start and end of a check': (host) => timed(() => check(host, 'true')),
+  'A build': build,
+};
+
+export async function* sandbox({ rounds }: Setting): AsyncGenerator<Comparison> {
+  const root = mkdtempSync(join(tmpdir(), 'decklog-bench-'));
+  cpSync('libs/agent-host', join(root, 'workspace/libs'), { recursive: true });
+  const [off, on] = [await open(root, 'off'), await open(root)];
+  try {
+    for (const [name, work] of Object.entries(WORKS)) {
+      const times = await inTurn(3 * rounds, { off: () => work(off), on: () => work(on) });
+      const against = { name: 'with it off', figure: median(times.off) };
+      yield { work: `${name}, in the sandbox`, unit: 'ms', decklog: median(times.on), against };
+    }
+  } finally {
+    await Promise.all([off.close(), on.close()]);
+    rmSync(root, { recursive: true });
   }
-  console.log(
-    `\nMedians, on ${availableParallelism()} cores of ${cpus()[0]?.model}, at a load of ${loadavg()[0]}.`,
-  );
-} finally {
-  await Promise.all(hosts.map((host) => host.close()));
-  rmSync(root, { recursive: true });
 }

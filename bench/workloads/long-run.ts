@@ -3,19 +3,16 @@ import assert from 'node:assert/strict';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
-import { DecklogClient } from '../libs/client/index.js';
-import { ServerProcess } from '../test/support/server-process.js';
-import { until } from '../test/support/until.js';
-import { peakRssMb } from './support/processes.js';
+import { DecklogClient } from '../../libs/client/index.js';
+import type { ServerProcess } from '../../test/support/server-process.js';
+import { until } from '../../test/support/until.js';
+import type { Comparison } from '../support/figures.js';
+import { peakRssMb } from '../support/processes.js';
+import { startDecklog, type Setting } from '../support/setting.js';
 
-const LINES = 1_000_000;
-const MAX_RSS_MB = 150;
 const lineOf = (number: number): string => `line ${number} of the output of a long and talkative build`;
 
-const server = await ServerProcess.start();
-const client = new DecklogClient({ url: server.url, token: server.adminToken });
-
-async function countLines(id: string): Promise<number> {
+async function countLines(client: DecklogClient, id: string): Promise<number> {
   let lines = 0;
   for (let after = 0, more = true; more;) {
     const page = await client.listExecutionEvents(id, { after });
@@ -26,11 +23,11 @@ async function countLines(id: string): Promise<number> {
   return lines;
 }
 
-async function measure(outageSeconds: number): Promise<{ lines: number; peakRssMb: number }> {
+async function measure(server: ServerProcess, lines: number, outageSeconds: number): Promise<Comparison> {
+  const client = new DecklogClient({ url: server.url, token: server.adminToken });
   const title = `outage of ${outageSeconds} s`;
-  const command = ['seq', '-f', lineOf(0).replace('0', '%.0f'), String(LINES)];
+  const command = ['seq', '-f', lineOf(0).replace('0', '%.0f'), String(lines)];
   const env = { PATH: process.env.PATH, DECKLOG_URL: server.url, DECKLOG_TOKEN: server.adminToken };
-  const began = performance.now();
   const run = spawn(process.execPath, ['dist/apps/cli/main.js', 'run', '--title', title, '--', ...command], {
     env,
     stdio: ['ignore', 'ignore', 'inherit'],
@@ -47,19 +44,14 @@ async function measure(outageSeconds: number): Promise<{ lines: number; peakRssM
     await server.restart();
   }
   assert.deepEqual(await exited, [0, null]);
-  const seconds = Math.round((performance.now() - began) / 1000);
   assert.equal((await client.getExecution(id)).state, 'succeeded');
-  const result = { outageSeconds, lines: await countLines(id), seconds, peakRssMb: Math.round(rssMb) };
-  console.log(result);
-  return result;
+  assert.equal(await countLines(client, id), lines);
+  const work = `Peak memory of \`decklog run\`, for ${lines.toLocaleString('en')} lines and an ${title}`;
+  return { work, unit: 'MB', decklog: rssMb, bound: { atMost: 150 } };
 }
 
-try {
-  for (const outageSeconds of [0, 60]) {
-    const { lines, peakRssMb } = await measure(outageSeconds);
-    assert.equal(lines, LINES);
-    assert.ok(peakRssMb < MAX_RSS_MB, `decklog run took ${peakRssMb} MB`);
-  }
-} finally {
-  await server.dispose();
+export async function* longRun(setting: Setting): AsyncGenerator<Comparison> {
+  await using server = await startDecklog(setting);
+  for (const seconds of [0, 60])
+    yield measure(server, Math.ceil(1e6 * setting.scale), seconds * setting.scale);
 }

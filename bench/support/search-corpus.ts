@@ -1,13 +1,13 @@
 // Seeded entries, written straight into the read models' tables: folding them from a log would measure something else.
 import { randomUUID } from 'node:crypto';
-import { ChatFeed } from '../libs/conversations/projections/chat-feed.js';
+import { ChatFeed } from '../../libs/conversations/projections/chat-feed.js';
 
-import { openEventLog } from '../libs/event-log/index.js';
-import { openReadModels } from '../libs/event-sourcing/index.js';
-import { Projector } from '../libs/event-sourcing/projections/projector.js';
-import { Executions } from '../libs/executions/projections/executions.js';
+import { openEventLog } from '../../libs/event-log/index.js';
+import { openReadModels } from '../../libs/event-sourcing/index.js';
+import { Projector } from '../../libs/event-sourcing/projections/projector.js';
+import { Executions } from '../../libs/executions/projections/executions.js';
 
-import '../libs/search/searcher.js';
+import '../../libs/search/searcher.js';
 
 export const NEEDLE = 'quetzalcoatlus';
 const ENTRIES_PER_CONVERSATION = 500;

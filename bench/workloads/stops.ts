@@ -1,23 +1,22 @@
 // Times a force-stop of a real agent whose tool has started the four stubborn children.
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
-import { availableParallelism, cpus, loadavg } from 'node:os';
-import { DecklogClient, type Session } from '../libs/client/index.js';
-import type { Harness } from '../libs/contracts/index.js';
-import { machineAllows } from '../test/support/containments.js';
-import { canRunPi, DUMMY_KEY } from '../test/support/harnesses.js';
-import { ScriptedModel, shell } from '../test/support/scripted-model.js';
-import { ServerProcess } from '../test/support/server-process.js';
+import { DecklogClient, type Session } from '../../libs/client/index.js';
+import { machineAllows } from '../../test/support/containments.js';
+import { DUMMY_KEY } from '../../test/support/harnesses.js';
+import { ScriptedModel, shell } from '../../test/support/scripted-model.js';
+import { ServerProcess } from '../../test/support/server-process.js';
 import {
   findStubbornProcesses,
   killStubbornProcesses,
   startStubbornProcesses,
   waitForStubbornProcesses,
-} from '../test/support/stubborn-processes.js';
-import { until } from '../test/support/until.js';
+} from '../../test/support/stubborn-processes.js';
+import { until } from '../../test/support/until.js';
+import { median, type Comparison } from '../support/figures.js';
+import type { Setting } from '../support/setting.js';
 
-const ROUNDS_PER_HARNESS = 5;
-const HARNESSES: Harness[] = canRunPi() ? ['pi', 'claude-code'] : ['claude-code'];
+const HARNESSES = ['pi', 'claude-code'];
 
 /** Returns the milliseconds from the start of `stop` until the client holds a proof that lists every child. */
 async function timeToProof(
@@ -49,7 +48,7 @@ async function timeToProof(
   }
 }
 
-async function measure(model: ScriptedModel, containment: string): Promise<Record<string, string>> {
+async function* measure(model: ScriptedModel, containment: string, rounds: number) {
   const seats = Object.fromEntries(HARNESSES.map((harness) => [harness, { policy: 'auto' }]));
   const server = await ServerProcess.start({
     env: { ANTHROPIC_API_KEY: DUMMY_KEY, ANTHROPIC_BASE_URL: model.url },
@@ -62,7 +61,7 @@ async function measure(model: ScriptedModel, containment: string): Promise<Recor
       const { conversation } = await client.createConversation({ seat, workspace: 'main' });
       const session = await client.attach(conversation);
       await session.takeOver();
-      for (let round = 0; round < ROUNDS_PER_HARNESS; round += 1) {
+      for (let round = 0; round < rounds; round += 1) {
         forceStops.push(
           await timeToProof(
             model,
@@ -90,33 +89,28 @@ async function measure(model: ScriptedModel, containment: string): Promise<Recor
     client.close();
     await server.dispose();
   }
-  return {
-    'force-stop': summary(forceStops),
-    'kill -9 and restart': summary(restarts),
-    'a start with nothing to stop': summary(plainStarts),
+  const bound = { atMost: 2000 };
+  yield {
+    work: `The slowest force-stop, ${containment}`,
+    unit: 'ms',
+    decklog: Math.max(...forceStops),
+    bound,
   };
+  yield {
+    work: '… after `kill -9` of the server, with its start',
+    unit: 'ms',
+    decklog: Math.max(...restarts),
+    bound,
+  };
+  yield { work: '… a start with nothing to stop', unit: 'ms', decklog: median(plainStarts) };
 }
 
-function summary(milliseconds: number[]): string {
-  const sorted = milliseconds.map(Math.round).sort((one, other) => one - other);
-  return `${sorted[Math.floor(sorted.length / 2)]} (${sorted.at(-1)})`;
-}
-
-const loadBefore = loadavg()[0];
-const model = await ScriptedModel.start();
-const results: Record<string, Record<string, string>> = {};
-try {
-  for (const [containment, isAllowed] of Object.entries(machineAllows)) {
-    if (isAllowed) results[containment] = await measure(model, containment);
-    else console.log(`This machine does not allow the containment ${containment}.`);
+export async function* stops({ rounds }: Setting): AsyncGenerator<Comparison> {
+  const model = await ScriptedModel.start();
+  try {
+    for (const [containment, isAllowed] of Object.entries(machineAllows))
+      if (isAllowed) yield* measure(model, containment, rounds);
+  } finally {
+    await model.stop();
   }
-} finally {
-  await model.stop();
 }
-console.log(
-  `Milliseconds to proof, as median (worst) of ${ROUNDS_PER_HARNESS} rounds each on ${HARNESSES.join(' and ')}:`,
-);
-console.table(results);
-console.log(
-  `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}; load ${loadBefore} before, ${loadavg()[0]} after.`,
-);

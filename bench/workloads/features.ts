@@ -1,0 +1,98 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { launchChromium } from '../../test/cockpit/chromium.js';
+import { say } from '../../test/support/scripted-model.js';
+import { WITH_AGENTS } from '../features/agents.js';
+import type { Feature } from '../features/feature.js';
+import { openInterfaces, type Scene, type Ways } from '../features/interfaces.js';
+import { WITH_RECORDS } from '../features/records.js';
+import { LARGE, SMALL, startSite, type Site, type Size } from '../features/site.js';
+import { startBareHarness } from '../rivals/bare-harness.js';
+import { median, rounded, timed } from '../support/figures.js';
+import { startServerScript } from '../support/processes.js';
+import type { Setting } from '../support/setting.js';
+
+const COLUMNS: Record<string, (keyof Ways)[]> = {
+  Command: ['command'],
+  HTTP: ['http'],
+  WebSocket: ['socket', 'session'],
+  MCP: ['mcp'],
+  Cockpit: ['cockpit'],
+};
+/** A round repeats what is quick, so that one cold call does not decide its figure. */
+const [ROUND_MS, USES_IN_ROUND] = [200, 5];
+const WRITE_EVERY_MS = 50;
+
+type Interfaces = Awaited<ReturnType<typeof openInterfaces>>;
+
+/** What the work takes with plain tools, and with the harness alone. */
+async function ownWorkMs({ plain, startsAgent }: Feature, scene: Scene): Promise<number> {
+  const { repository, twin, model, client } = scene;
+  let ms = 0;
+  if (plain) {
+    const folder = scene.fresh();
+    repository.sh(`git worktree add -q --detach ${folder} && cd ${folder} && ${scene.edit()}`, twin);
+    ms += await timed(async () => repository.sh(`{ ${plain(scene)}; } > /dev/null`, folder));
+    repository.sh(`rm -rf ${folder} ${folder}-new && git worktree prune`, twin);
+  }
+  if (!startsAgent) return ms;
+  const seat = (await client.listSeats()).find(({ id }) => id === 'claude-code')!;
+  using harness = await startBareHarness(seat.harness, seat.model, scene);
+  return ms + (await harness.turn(model.prompt(say('Hello.')))).end;
+}
+
+/** Notes how long each of another person's writes takes, until it is disposed of. */
+function writeMeanwhile({ client }: Site, waits: number[]): AsyncDisposable {
+  let isOver = false;
+  const writing = (async () => {
+    for (; !isOver; await sleep(WRITE_EVERY_MS))
+      waits.push(await timed(() => client.updateActor('bystander', { name: `At ${performance.now()}` })));
+  })();
+  return { [Symbol.asyncDispose]: () => ((isOver = true), writing) };
+}
+
+async function cellsOf(feature: Feature, site: Site, through: Interfaces, rounds: number): Promise<string[]> {
+  const [cells, ownWork, waits]: [string[], number[], number[]] = [[], [], []];
+  for (const ways of Object.values(COLUMNS)) {
+    const way = ways.find((one) => feature[one]);
+    const [times, floors]: number[][] = [[], []];
+    for (let round = 0; way && round < rounds; round += 1) {
+      const end = performance.now() + ROUND_MS;
+      for (let uses = 0; uses < USES_IN_ROUND && performance.now() < end; uses += 1) {
+        const scene = { ...site, id: (await feature.given?.(site)) ?? '' };
+        if (ownWork.length <= round) ownWork.push(await ownWorkMs(feature, scene));
+        const writing = feature.isHeavy && writeMeanwhile(site, waits);
+        const { ms, floor } = await through[way](feature, scene).finally(writing?.[Symbol.asyncDispose]);
+        await feature.after?.(scene);
+        times.push(ms);
+        floors.push(await floor());
+      }
+    }
+    const ratio = median(times) / (median(floors) + median(ownWork));
+    cells.push(way ? `${rounded(median(times), 2)} (${rounded(ratio, 2)}×)` : '');
+  }
+  return [...cells, feature.isHeavy ? rounded(Math.max(...waits), 2) : ''];
+}
+
+export async function* features(setting: Setting): AsyncGenerator<string> {
+  const scaled = Object.entries(LARGE).map(([name, count]) => [name, Math.ceil(count * setting.scale)]);
+  await using small = await startSite(setting, SMALL);
+  await using large = await startSite(setting, Object.fromEntries(scaled) as Size);
+  await using bare = await startServerScript(new URL('../rivals/bare-everything.js', import.meta.url));
+  await using browser = await launchChromium();
+  const sites: [Site, Interfaces][] = [];
+  for (const site of [small, large]) {
+    await site.client.createActor({ id: 'bystander', role: 'member' });
+    sites.push([site, await openInterfaces(site, browser, bare.url)]);
+  }
+
+  const heads = ['Feature', ...Object.keys(COLUMNS), 'Longest wait of a write'];
+  yield '\nEach cell is small / large: milliseconds, and in brackets the ratio to the floor.\n';
+  yield `| ${heads.join(' | ')} |\n|${' --- |'.repeat(heads.length)}`;
+  for (const [name, feature] of Object.entries({ ...WITH_AGENTS, ...WITH_RECORDS })) {
+    if (setting.only?.test(name) === false) continue;
+    const bySize: string[][] = [];
+    for (const [site, through] of sites) bySize.push(await cellsOf(feature, site, through, setting.rounds));
+    const cells = bySize[0].map((cell, column) => cell && `${cell} / ${bySize[1][column]}`);
+    yield `| ${name} | ${cells.join(' | ')} |`;
+  }
+}
