@@ -7,22 +7,24 @@ import { GRANTEES } from '../libs/contracts/roles.js';
 import { eachRoute } from '../libs/contracts/routes/index.js';
 import { readSettings, VARIABLES } from '../libs/settings/settings.js';
 
-export const GENERATED: Record<string, () => string[]> = {
+export const GENERATED: Record<string, () => string[] | Promise<string[]>> = {
   'docs/commands.md': commands,
   'docs/configuration.md': variables,
   'docs/protocol.md': () => Object.entries(REASONS).map(([code, meaning]) => `- \`${code}\`: ${meaning}`),
   'docs/routes.md': routes,
 };
 
-export function withGenerated(page: string, text: string): string {
+export async function withGenerated(page: string, text: string): Promise<string> {
   const part = /(?<=<!-- generated -->\n)[^]*(?=<!-- \/generated -->)/;
   if (!part.test(text)) throw new Error(`${page} has no place for its generated part.`);
-  return text.replace(part, () => `\n${GENERATED[page]!().join('\n')}\n\n`);
+  const lines = await GENERATED[page]!();
+  return text.replace(part, () => `\n${lines.join('\n')}\n\n`);
 }
 
-function commands(): string[] {
-  const all = decklogProgram().commands.flatMap(withSubcommands);
-  const help = decklogProgram().createHelp();
+async function commands(): Promise<string[]> {
+  const program = await decklogProgram();
+  const all = program.commands.flatMap(withSubcommands);
+  const help = program.createHelp();
   const describe = (option: Option): string => help.optionDescription(option).replaceAll('"', '');
   const explained = new Map<string, string>();
   const lines = grouped(all, (command) => topOf(command).helpGroup().replace(/:$/, '')).flatMap(

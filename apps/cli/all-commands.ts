@@ -1,29 +1,7 @@
 import type { Command } from 'commander';
-import { addAuditCommands } from './audit/commands.js';
 import { bareProgram } from './bare-program.js';
+import { COMMAND_FILES } from './command-files.js';
 import { addCompletionCommands } from './completion.js';
-import { addAllowedCommands } from './conversations/allowed.js';
-import { addBudgetCommands } from './conversations/budgets.js';
-import { addChangeCommands } from './conversations/changes.js';
-import { addConversationCommands } from './conversations/commands.js';
-import { addLandCommands } from './conversations/land.js';
-import { addPromptCommands } from './conversations/prompts.js';
-import { addReviewCommands } from './conversations/review.js';
-import { addScriptingCommands } from './conversations/scripting.js';
-import { addStopCommands } from './conversations/stop.js';
-import { addExecutionCommands } from './executions/commands.js';
-import { addHostCommands } from './hosts.js';
-import { addImportCommands } from './import/commands.js';
-import { addInboxCommands } from './inbox.js';
-import { addMcpCommand } from './mcp.js';
-import { addAccessCommands } from './people/access.js';
-import { addAgentCommands } from './people/agents.js';
-import { addPeopleCommands } from './people/people.js';
-import { addShareCommand } from './people/share.js';
-import { addReportCommands } from './reports.js';
-import { addServerCommands } from './server/commands.js';
-import { addDataCommands } from './server/data-commands.js';
-import { addTaskCommands } from './tasks/commands.js';
 
 /** The help's headings, and the order of their commands. */
 const GROUPS = {
@@ -38,42 +16,18 @@ const GROUPS = {
   'Servers and hosts:': 'serve doctor reload host hosts drain',
   'Stored data:': 'withhold erase backup restore migrate rebuild accept-log',
 };
-const ADDERS = [
-  addAuditCommands,
-  addAllowedCommands,
-  addBudgetCommands,
-  addChangeCommands,
-  addConversationCommands,
-  addLandCommands,
-  addPromptCommands,
-  addReviewCommands,
-  addScriptingCommands,
-  addStopCommands,
-  addExecutionCommands,
-  addHostCommands,
-  addImportCommands,
-  addInboxCommands,
-  addMcpCommand,
-  addAccessCommands,
-  addAgentCommands,
-  addPeopleCommands,
-  addShareCommand,
-  addReportCommands,
-  addServerCommands,
-  addDataCommands,
-  addTaskCommands,
-];
 
-/** Each command imports what is slow to load only once it runs, so that the others start at once. */
-export function decklogProgram(): Command {
-  const program = withGroups();
-  addCompletionCommands(program, withGroups);
+/** With every command, for the help, completion, and a name that is none of them. */
+export async function decklogProgram(): Promise<Command> {
+  const adders = await Promise.all(Object.values(COMMAND_FILES).map((load) => load()));
+  const program = withGroups(adders);
+  addCompletionCommands(program, () => withGroups(adders));
   return program;
 }
 
-function withGroups(): Command {
+function withGroups(adders: ((program: Command) => void)[]): Command {
   const program = bareProgram();
-  for (const add of ADDERS) add(program);
+  for (const add of adders) add(program);
   const commands = program.commands as Command[];
   for (const [heading, names] of Object.entries(GROUPS))
     for (const name of names.split(' ')) {

@@ -12,15 +12,15 @@ export interface ServerAddress {
 }
 
 /** By path, since the bundler puts the index's other exports in a chunk with the worker's validators. */
-export async function connect(server: ServerAddress = findServer()): Promise<DecklogClient> {
-  const { DecklogClient } = await import('../../libs/client/decklog-client.js');
-  return new DecklogClient({ ...server, fetch: plainFetch });
+export async function connect(server: ServerAddress = findServer()): Promise<HttpApi> {
+  const { HttpApi } = await import('../../libs/client/http/http-api.js');
+  return new HttpApi({ ...server, fetch: plainFetch });
 }
 
-/** For a command that opens no socket, and so need not load what that takes. */
-export async function connectByHttp(): Promise<HttpApi> {
-  const { HttpApi } = await import('../../libs/client/http/http-api.js');
-  return new HttpApi({ ...findServer(), fetch: plainFetch });
+/** For a command that opens a socket. No other loads what that takes. */
+export async function connectLive(): Promise<DecklogClient> {
+  const { DecklogClient } = await import('../../libs/client/decklog-client.js');
+  return new DecklogClient({ ...findServer(), fetch: plainFetch });
 }
 
 /** The one item that a typed name fits. `listing` is the command that shows them all. */

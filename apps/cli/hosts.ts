@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { Option, type Command } from 'commander';
-import type { DecklogClient } from '../../libs/client/index.js';
+import type { HttpApi } from '../../libs/client/http/http-api.js';
 import type { HostInfo, Seat, Workspace } from '../../libs/contracts/index.js';
 import { reloadInWords } from '../../libs/contracts/reload-words.js';
 import { connect, onlyMatch } from './connection.js';
@@ -99,7 +99,7 @@ async function drain(
   else reportDrain(await waitForWork(client, ids, flags.timeout ?? Infinity), flags);
 }
 
-async function waitForWork(client: DecklogClient, ids: Set<string>, seconds: number): Promise<HostInfo[]> {
+async function waitForWork(client: HttpApi, ids: Set<string>, seconds: number): Promise<HostInfo[]> {
   const deadline = Date.now() + seconds * 1000;
   let shown = 0;
   while (true) {

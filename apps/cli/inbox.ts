@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
 import { allItems } from '../../libs/client/http/paging.js';
-import type { AttentionItem, DecklogClient } from '../../libs/client/index.js';
+import type { AttentionItem } from '../../libs/client/index.js';
 import { whyItWaits } from '../../libs/contracts/attention-words.js';
 import { DecklogError } from '../../libs/contracts/errors.js';
-import { connect, onlyMatch } from './connection.js';
+import { connect, connectLive, onlyMatch } from './connection.js';
 import { EXIT } from './terminal/exit-codes.js';
 import { jsonCommand, wholeNumber } from './terminal/flags.js';
 import {
@@ -52,12 +52,12 @@ async function list(flags: ListFlags & { follow?: boolean }): Promise<void> {
   if (!flags.follow) return printFirst(flags, load, 'Nothing waits for you.', COLUMNS);
   // A subscription would wait in silence for a server that is not there.
   await load(1);
-  await follow(client, flags);
+  await follow(flags);
 }
 
-async function follow(client: DecklogClient, flags: OutputFlags): Promise<void> {
+async function follow(flags: OutputFlags): Promise<void> {
   const printed = new Map<string, number>();
-  await client.subscribe('attention').forEach(({ id, value }) => {
+  await (await connectLive()).subscribe('attention').forEach(({ id, value }) => {
     if (!value) printed.delete(id);
     else if (printed.get(id) !== value.revision) {
       printed.set(id, value.revision);

@@ -1,19 +1,12 @@
 import type { Command } from 'commander';
 import { DecklogError } from '../../libs/contracts/errors.js';
 import { bareProgram } from './bare-program.js';
+import { COMMAND_FILES } from './command-files.js';
 import { EXIT, EXIT_BY_ERROR } from './terminal/exit-codes.js';
 import { remark } from './terminal/output.js';
 
-/** Scripts run these often, so each loads only the file that has it. */
-const FREQUENT = new Map<string | undefined, () => Promise<(program: Command) => void>>([
-  ['ls', async () => (await import('./conversations/commands.js')).addConversationCommands],
-  ['send', async () => (await import('./conversations/prompts.js')).addPromptCommands],
-  ['show', async () => (await import('./conversations/scripting.js')).addScriptingCommands],
-  ['run', async () => (await import('./executions/commands.js')).addExecutionCommands],
-]);
-
-async function programFor(command?: string): Promise<Command> {
-  const add = await FREQUENT.get(command)?.();
+async function programFor(command = ''): Promise<Command> {
+  const add = await Object.entries(COMMAND_FILES).find(([names]) => names.split(' ').includes(command))?.[1]();
   if (!add) return (await import('./all-commands.js')).decklogProgram();
   const program = bareProgram();
   add(program);

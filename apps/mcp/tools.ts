@@ -12,7 +12,7 @@ import {
 } from '../../libs/contracts/index.js';
 import { ROUTES } from '../../libs/contracts/routes/index.js';
 import { MAX_WAIT_SECONDS } from '../../libs/contracts/routes/turns.js';
-import { hasEnded } from '../../libs/contracts/tasks/task.js';
+import { hasEnded } from '../../libs/contracts/tasks/task-words.js';
 import { Submission } from '../../libs/contracts/tasks/index.js';
 
 interface Tool {

@@ -1,5 +1,5 @@
 import { splitText } from './chat/content-parts.js';
-import { MAX_TITLE_CHARACTERS } from './chat/primitives.js';
+import { MAX_TITLE_CHARACTERS } from './chat/limits.js';
 
 export function titleFrom(text: string, maxCodeUnits = MAX_TITLE_CHARACTERS): string {
   const line = text.slice(0, 10_000).replace(/\s+/g, ' ').trim();

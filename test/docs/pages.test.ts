@@ -24,11 +24,11 @@ function anchorsOf(page: string) {
   );
 }
 
-it.each(Object.keys(GENERATED))('%s is as `npm run docs` would write it', (page) => {
+it.each(Object.keys(GENERATED))('%s is as `npm run docs` would write it', async (page) => {
   // The formatter pads tables and escapes marks.
   const unformatted = (text: string) =>
     text.replace(/ +/g, ' ').replace(/-{3,}/g, '---').replaceAll('\\', '');
-  expect(unformatted(read(page))).toBe(unformatted(withGenerated(page, read(page))));
+  expect(unformatted(read(page))).toBe(unformatted(await withGenerated(page, read(page))));
 });
 
 it('explains every argument and flag, with more than its default', () => {

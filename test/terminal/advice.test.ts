@@ -1,8 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { decklogProgram } from '../../apps/cli/all-commands.js';
+import { bareProgram } from '../../apps/cli/bare-program.js';
+import { COMMAND_FILES } from '../../apps/cli/command-files.js';
 
-const program = decklogProgram();
+let program;
+beforeAll(async () => (program = await decklogProgram()));
+
 const sources = ['apps', 'libs']
   .flatMap((top) => readdirSync(top, { recursive: true, encoding: 'utf8' }).map((name) => join(top, name)))
   .filter((path) => /(?<!\.test)\.tsx?$/.test(path))
@@ -39,4 +43,12 @@ it('advises only commands and options that exist, in the command, the server and
 it('lists every command under a heading of the help', () => {
   const ungrouped = program.commands.filter((command) => !command.helpGroup());
   expect(ungrouped.map((command) => command.name())).toEqual([]);
+});
+
+it('finds each command in the file that is loaded for it', async () => {
+  for (const [names, load] of Object.entries(COMMAND_FILES)) {
+    const alone = bareProgram();
+    (await load())(alone);
+    expect(alone.commands.map((command) => command.name()).sort()).toEqual(names.split(' ').sort());
+  }
 });

@@ -2,11 +2,11 @@ import { spawnSync } from 'node:child_process';
 import { text as readText } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { Option, type Command } from 'commander';
+import type { HttpApi } from '../../../libs/client/http/http-api.js';
 import { allItems, eachItem } from '../../../libs/client/http/paging.js';
 import type {
   AuditEntry,
   AuditFilter,
-  DecklogClient,
   Replay,
   Withholding,
 } from '../../../libs/client/index.js';
@@ -248,7 +248,7 @@ async function withhold(flags: WithholdFlags, { args }: Command): Promise<void> 
   else print(flags, await audit.liftWithholding(flags.lift), ({ id }) => `Lifted ${id}.`);
 }
 
-async function withholdSecret(audit: DecklogClient['audit'], flags: WithholdFlags): Promise<void> {
+async function withholdSecret(audit: HttpApi['audit'], flags: WithholdFlags): Promise<void> {
   const secret = process.stdin.isTTY
     ? await askForPaste('Secret to withhold: ')
     : await readText(process.stdin);

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { DecklogClient } from '../../../libs/client/decklog-client.js';
+import type { HttpApi } from '../../../libs/client/http/http-api.js';
 import { certificateInWords, lossesOf, partInWords } from '../../../libs/contracts/erasure-words.js';
 import { Erasure, ErasurePlan } from '../../../libs/contracts/erasures.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
@@ -45,7 +45,7 @@ async function erase(name: string | undefined, flags: EraseFlags): Promise<void>
   else print(flags, await audit.writeOff(name, flags.writeOff), describeErasure);
 }
 
-async function eraseAndWait(audit: DecklogClient['audit'], name: string, flags: EraseFlags): Promise<void> {
+async function eraseAndWait(audit: HttpApi['audit'], name: string, flags: EraseFlags): Promise<void> {
   let erasure =
     (await audit.listErasures()).find(({ id }) => id === name) ?? (await order(audit, name, flags));
   if (!erasure) {
@@ -66,7 +66,7 @@ async function eraseAndWait(audit: DecklogClient['audit'], name: string, flags: 
 }
 
 async function order(
-  audit: DecklogClient['audit'],
+  audit: HttpApi['audit'],
   name: string,
   flags: EraseFlags,
 ): Promise<Erasure | undefined> {

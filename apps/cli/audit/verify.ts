@@ -9,7 +9,7 @@ import {
 } from '../../../libs/audit/export/verify-export.js';
 import type { LogVerified, StreamPoint } from '../../../libs/contracts/audit.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
-import { connect } from '../connection.js';
+import { connectLive } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { print, remark, type OutputFlags } from '../terminal/output.js';
 
@@ -48,7 +48,7 @@ function describeVerdict(verdict: ExportVerdict): string {
 async function verifyLiveLog(key: string | undefined, flags: VerifyFlags): Promise<boolean> {
   const checkpoints: StreamPoint[] = [];
   for (const file of flags.checkpoint ?? []) checkpoints.push(...(await checkpointsIn(file, key)));
-  const client = await connect();
+  const client = await connectLive();
   const { id } = await client.startExecution('audit.verify', { checkpoints });
   await client.followExecution(id).forEach((event) => {
     if (event.type === 'execution.step.started' && !flags.json) remark(`${event.data.title}…`);

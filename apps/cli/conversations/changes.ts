@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
+import type { HttpApi } from '../../../libs/client/http/http-api.js';
 import { allItems } from '../../../libs/client/http/paging.js';
-import type { DecklogClient, Diff, Worktree } from '../../../libs/client/index.js';
+import type { Diff, Worktree } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { standingInWords } from '../../../libs/contracts/review-words.js';
 import { INCOMPLETE_LINE, unifiedDiff } from '../../../libs/contracts/unified-diff.js';
@@ -108,7 +109,7 @@ function isSpare({ running, work }: Worktree): boolean {
   return !running && work?.uncommittedFiles === 0 && work.unmergedCommits === 0;
 }
 
-function allWorktrees(client: DecklogClient): Promise<Worktree[]> {
+function allWorktrees(client: HttpApi): Promise<Worktree[]> {
   return allItems((cursor) => client.checkouts.listWorktrees({ cursor }));
 }
 

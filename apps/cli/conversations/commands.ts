@@ -5,7 +5,7 @@ import { contextInWords, modelInWords, policyInWords } from '../../../libs/clien
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { ModelChoice } from '../../../libs/contracts/models.js';
 import { isImported } from '../../../libs/contracts/read-only.js';
-import { connect, connectByHttp } from '../connection.js';
+import { connect } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import {
   BUDGET_FLAG,
@@ -103,7 +103,7 @@ async function start(
   flags: StartFlags & ModelChoice & { title?: string; ref?: string; budget?: number; plan?: boolean },
 ): Promise<void> {
   const { title, model, thinking, isolation, ref, budget, plan: planning } = flags;
-  const client = await connectByHttp();
+  const client = await connect();
   const seat = flags.seat ?? obviousOne('seat', await client.listSeats());
   const workspace = flags.workspace ?? obviousOne('workspace', await client.listWorkspaces());
   await reportStart(
@@ -156,7 +156,7 @@ export async function latestNotices(client: HttpApi, conversation: string): Prom
 
 async function list({ archived = false, ...flags }: ListFlags & { archived?: boolean }): Promise<void> {
   const ifNone = archived ? 'Nothing is archived.' : 'You have no conversations. Start one with: decklog new';
-  const client = await connectByHttp();
+  const client = await connect();
   const order = flags.json ? undefined : 'activity';
   await printFirst(flags, (most) => listConversations(client, { archived, order }, most), ifNone, {
     ID: ({ conversation }) => shortId(conversation),

@@ -1,5 +1,6 @@
 import { Option, type Command } from 'commander';
-import type { DecklogClient, LandingStatus } from '../../../libs/client/index.js';
+import type { HttpApi } from '../../../libs/client/http/http-api.js';
+import type { LandingStatus } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { LANDING_STEPS, shortCommit, verdictOf } from '../../../libs/contracts/landing-states.js';
 import { isOutage, outlastOutage } from '../../../libs/contracts/outages.js';
@@ -74,7 +75,7 @@ async function land(name: string, flags: LandFlags): Promise<void> {
     process.exitCode = EXIT.failed;
 }
 
-async function handOver(client: DecklogClient, id: string, flags: ControlFlags): Promise<void> {
+async function handOver(client: HttpApi, id: string, flags: ControlFlags): Promise<void> {
   const prompt = (await client.landings.get(id)).landing?.failure?.prompt;
   if (!prompt) throw new DecklogError('refused', 'Its last landing met no conflict and no failed check.');
   const isRunning = (await client.getConversation(id)).availability === 'available';
@@ -97,7 +98,7 @@ async function discard(name: string, flags: OutputFlags & { yes?: boolean }): Pr
 }
 
 /** The server goes on without this command, and after a restart. */
-function follow(client: DecklogClient, id: string): Promise<LandingStatus> {
+function follow(client: HttpApi, id: string): Promise<LandingStatus> {
   let last = '';
   const tell = (step: string): void => {
     if (step !== last) remark(`${(last = step)}…`);

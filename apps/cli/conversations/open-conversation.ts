@@ -11,7 +11,7 @@ import { controllerOf } from '../../../libs/client/session/state.js';
 import { ConversationStatus } from '../../../libs/contracts/conversation-status.js';
 import { MAX_PAGE_ITEMS } from '../../../libs/contracts/page-size.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
-import { connect } from '../connection.js';
+import { connectLive } from '../connection.js';
 import { resolveId } from '../ids.js';
 import { counted, remark, type OutputFlags } from '../terminal/output.js';
 
@@ -57,7 +57,7 @@ export async function withConversation(
   use: (conversation: OpenConversation) => Promise<void>,
   { inOutage, commands }: Terms = {},
 ): Promise<void> {
-  const client = await connect();
+  const client = await connectLive();
   try {
     const item = await findConversation(client, name);
     // "Continue here" in the cockpit takes this connection, as when its owner goes there to answer an approval.
@@ -74,7 +74,7 @@ export async function withConversation(
   }
 }
 
-export async function findConversation(client: DecklogClient, name: string): Promise<CatalogueItem> {
+export async function findConversation(client: HttpApi, name: string): Promise<CatalogueItem> {
   return client.getConversation(await resolveId(client, name));
 }
 

@@ -9,7 +9,7 @@ import type { FileToUpload, Session } from '../../../libs/client/index.js';
 import { isPassing } from '../../../libs/client/options.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import type { TurnResult } from '../../../libs/contracts/index.js';
-import { connectByHttp } from '../connection.js';
+import { connect } from '../connection.js';
 import { resolveId } from '../ids.js';
 import { jsonCommand, repeated } from '../terminal/flags.js';
 import { jsonLine, print, remark, shortId } from '../terminal/output.js';
@@ -58,7 +58,7 @@ export async function send(
   if (text === '' && file.length === 0)
     throw new DecklogError('invalid_input', 'The prompt is empty.', 'Give it as arguments, or on stdin.');
 
-  const client = await connectByHttp();
+  const client = await connect();
   // Only a server that has answered once is waited for.
   const [id] = await Promise.all([resolveId(client, name), client.me()]);
   const prompt: Prompt = { text, takeOver, command };

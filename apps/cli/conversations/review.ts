@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { DecklogClient } from '../../../libs/client/index.js';
+import type { HttpApi } from '../../../libs/client/http/http-api.js';
 import { Diff, FileChange } from '../../../libs/contracts/checkouts.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import type { LineComment, Undone } from '../../../libs/contracts/index.js';
@@ -59,7 +59,7 @@ export function addReviewCommands(program: Command): void {
     .action(fork);
 }
 
-async function open(name: string): Promise<[DecklogClient, string]> {
+async function open(name: string): Promise<[HttpApi, string]> {
   const client = await connect();
   return [client, await resolveId(client, name)];
 }

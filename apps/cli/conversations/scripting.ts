@@ -4,7 +4,7 @@ import { isPassing } from '../../../libs/client/options.js';
 import { isUnderWay } from '../../../libs/client/session/state.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import type { Approval, QuestionMark } from '../../../libs/contracts/index.js';
-import { connectByHttp } from '../connection.js';
+import { connect } from '../connection.js';
 import { resolveId } from '../ids.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { choice, jsonCommand, wholeNumber } from '../terminal/flags.js';
@@ -61,7 +61,7 @@ export function addScriptingCommands(program: Command): void {
     .argument(...CONVERSATION_ARGUMENT)
     .argument('<title...>', 'the new title')
     .action(async (name: string, words: string[], flags: OutputFlags) => {
-      const client = await connectByHttp();
+      const client = await connect();
       const item = await client.updateConversation(await resolveId(client, name), { title: words.join(' ') });
       print(flags, item, () => 'Renamed.');
     });
@@ -71,7 +71,7 @@ async function wait(
   name: string,
   flags: OutputFlags & { request?: string; timeout?: number },
 ): Promise<void> {
-  const client = await connectByHttp();
+  const client = await connect();
   const task = await client.resolveId(name, 'task').catch(() => undefined);
   if (task?.startsWith(name.toUpperCase()))
     return (await import('../tasks/task-actions.js')).wait(task, flags);
@@ -111,7 +111,7 @@ async function show(
 ): Promise<void> {
   const { readTranscript, writeTranscript } =
     await import('../../../libs/client/session/written-transcript.js');
-  const client = await connectByHttp();
+  const client = await connect();
   const { format } = flags;
   const transcript = await readTranscript(client, await resolveId(client, name));
   print({ json: flags.json ?? format === 'json' }, transcript, () =>
@@ -123,7 +123,7 @@ async function answer(name: string, allow: boolean, flags: AnswerFlags): Promise
   const { digest, yes, takeOver } = flags;
   if (digest !== undefined && digest.length < 8)
     throw new DecklogError('invalid_input', '--digest needs at least 8 characters of it.');
-  const client = await connectByHttp();
+  const client = await connect();
   const id = await resolveId(client, name);
   const { items } = await client.request('GET conversations/:id/approvals', { params: { id } });
   const approval = items.find(({ intentDigest }) => intentDigest.startsWith(digest ?? ''));

@@ -6,7 +6,7 @@ import {
   MAX_LISTED_EXECUTIONS,
   MAX_SILENCE_SECONDS,
 } from '../../../libs/contracts/executions/protocol.js';
-import { connect } from '../connection.js';
+import { connect, connectLive } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { jsonCommand, wholeNumber } from '../terminal/flags.js';
 import { fields, jsonLine, neutralise, print, remark, table, type OutputFlags } from '../terminal/output.js';
@@ -82,18 +82,18 @@ async function logs(
   const client = await connect();
   // A reader that has had enough, such as `head`, ends the command.
   process.stdout.once('error', () => process.exit(0));
-  const write = (event: ExecutionEvent): void => {
-    if (json) console.log(jsonLine(event));
-    else if (event.type === 'execution.log') console.log(neutralise(event.data.message));
+  const lineOf = (event: ExecutionEvent): string => {
+    if (json) return `${jsonLine(event)}\n`;
+    return event.type === 'execution.log' ? `${neutralise(event.data.message)}\n` : '';
   };
   let last = after;
-  for (let more = true; more;) {
+  for (let more = true; more; ) {
     const page = await client.listExecutionEvents(id, { after: last });
-    page.events.forEach(write);
+    process.stdout.write(page.events.map(lineOf).join(''));
     [last, more] = [page.last_sequence, page.more];
   }
   if (!follow) return;
-  await client.followExecution(id, last).forEach(write);
+  await (await connectLive()).followExecution(id, last).forEach((event) => process.stdout.write(lineOf(event)));
   const { state, error } = await client.getExecution(id);
   if (state === 'succeeded') return;
   if (!json) remark(`decklog: ${error?.message ?? state}`);

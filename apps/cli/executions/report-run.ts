@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { StringDecoder } from 'node:string_decoder';
 import { setFlagsFromString } from 'node:v8';
 import type { ExecutionView, Reporter, Spool } from '../../../libs/client/index.js';
-import { connectByHttp } from '../connection.js';
+import { connect } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { jsonLine, remark, type OutputFlags } from '../terminal/output.js';
 import { PASSED_SIGNALS, runCommand, type Ending } from './run-command.js';
@@ -127,7 +127,7 @@ async function openReport(
 ): Promise<Reporter> {
   // The pipes and the spool are made there.
   accessSync(tmpdir(), constants.W_OK);
-  return (await connectByHttp()).report({
+  return (await connect()).report({
     capability: 'decklog.run',
     title: flags.title ?? command.join(' '),
     input: { command },

@@ -1,7 +1,8 @@
 import { rmSync } from 'node:fs';
 import { text as readText } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import type { DecklogClient, Invitation, Person } from '../../../libs/client/index.js';
+import type { HttpApi } from '../../../libs/client/http/http-api.js';
+import type { Invitation, Person } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { PERSON_ROLES, TOKEN_SCOPES, type TokenScope } from '../../../libs/contracts/roles.js';
 import { expiryOf } from '../audit/typed-time.js';
@@ -168,7 +169,7 @@ async function revokeDevice(start: string, flags: DeviceFlags): Promise<void> {
   print(flags, device, ({ label, type }) => `Revoked: ${label || type}`);
 }
 
-async function ownerOf({ of }: DeviceFlags): Promise<{ client: DecklogClient; owner: string }> {
+async function ownerOf({ of }: DeviceFlags): Promise<{ client: HttpApi; owner: string }> {
   const client = await connect();
   return { client, owner: of ?? (await client.me()).id };
 }

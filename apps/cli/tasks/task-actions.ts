@@ -2,21 +2,18 @@ import { constants } from 'node:os';
 import { text } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { filter, firstValueFrom, map, NEVER, race, switchMap, timer } from 'rxjs';
-import { DecklogClient } from '../../../libs/client/decklog-client.js';
+import type { HttpApi } from '../../../libs/client/http/http-api.js';
 import { allItems } from '../../../libs/client/http/paging.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
-import { MAX_PAGE_ITEMS, MAX_TITLE_CHARACTERS, titleFrom } from '../../../libs/contracts/index.js';
+import { MAX_TITLE_CHARACTERS } from '../../../libs/contracts/chat/limits.js';
+import { MAX_PAGE_ITEMS } from '../../../libs/contracts/page-size.js';
 import { statusLabelOf } from '../../../libs/contracts/status-labels.js';
-import {
-  asOneLine,
-  hasEnded,
-  type Submission,
-  type Task,
-  type TaskState,
-} from '../../../libs/contracts/tasks/index.js';
-import { Retry } from '../../../libs/contracts/tasks/task.js';
+import { hasEnded } from '../../../libs/contracts/tasks/task-words.js';
+import type { Retry, Submission, Task, TaskState } from '../../../libs/contracts/tasks/task.js';
+import { asOneLine } from '../../../libs/contracts/tasks/text.js';
+import { titleFrom } from '../../../libs/contracts/titles.js';
 import { startOfTime } from '../audit/typed-time.js';
-import { connect } from '../connection.js';
+import { connect, connectLive } from '../connection.js';
 import { resolveId } from '../ids.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { print, remark, type OutputFlags } from '../terminal/output.js';
@@ -80,7 +77,7 @@ export async function submit(given: string, flags: SubmitFlags): Promise<void> {
 }
 
 /** The task may still be on its way to the server. */
-function cancelOnSignal(client: DecklogClient, task: Task | Promise<Task>): void {
+function cancelOnSignal(client: HttpApi, task: Task | Promise<Task>): void {
   const cancelAndExit = async (signal: NodeJS.Signals): Promise<void> => {
     const cancelling = Promise.resolve(task).then(({ id }) => client.cancelTask(id));
     const cancelled = await Promise.race([cancelling.catch(() => undefined), delay(CANCEL_PATIENCE_MS)]);
@@ -124,7 +121,7 @@ export async function show(name: string, flags: OutputFlags): Promise<void> {
 
 /** Outlasts a restart of the server, since the subscription reconnects by itself. */
 export async function wait(name: string, flags: WaitFlags): Promise<void> {
-  const client = await connect();
+  const client = await connectLive();
   const present = await findTask(client, name);
   const { id } = present;
   if (flags.cancelOnExit) cancelOnSignal(client, present);

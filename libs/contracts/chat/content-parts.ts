@@ -1,5 +1,5 @@
 import type { ContentBlock } from './history.js';
-import { MAX_BLOCKS } from './primitives.js';
+import { MAX_BLOCKS } from './limits.js';
 
 type Unplaced<B> = B extends unknown ? Omit<B, 'block' | 'fragment' | 'lastFragment'> : never;
 

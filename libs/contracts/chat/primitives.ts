@@ -13,15 +13,10 @@ import type {
   TUnion,
   TUnsafe,
 } from '@sinclair/typebox';
+import { MAX_TEXT_CHARACTERS } from './limits.js';
 
-export const MAX_TEXT_CHARACTERS = 262_144;
-export const MAX_BLOCKS = 64;
-export const DEFAULT_PAGE_ENTRIES = 50;
-export const MAX_ATTACHMENTS = 10;
-export const MAX_UPLOAD_BYTES = 20 * 1024 * 1024;
-export const MAX_MESSAGE_BYTES = 100 * 1024 * 1024;
-export const MAX_TITLE_CHARACTERS = 200;
-export const MAX_PROOF_ITEMS = 4096;
+export * from './limits.js';
+
 /** Git can take it for no option, pattern, range or refspec. */
 export const REF_PATTERN = String.raw`^(?![-+/.])(?!.*(\.\.|@\{))[^\x00-\x20\x7f~^:?*[\\]+$`;
 export const ID_PATTERN = /^[A-Za-z0-9][A-Za-z0-9._:-]{0,127}$/;

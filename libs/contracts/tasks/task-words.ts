@@ -41,3 +41,7 @@ export function factsOf({
     marks: change?.marks.map((mark) => TASK_MARKS[mark]).join(', ') || null,
   };
 }
+
+export function hasEnded({ state }: { state: string }): boolean {
+  return state === 'completed' || state === 'failed' || state === 'cancelled';
+}

@@ -167,6 +167,3 @@ export const ConversationLinks = closed({
 });
 export type ConversationLinks = Static<typeof ConversationLinks>;
 
-export function hasEnded({ state }: { state: TaskState }): boolean {
-  return state === 'completed' || state === 'failed' || state === 'cancelled';
-}

@@ -8,9 +8,9 @@ import * as sections from '../../../libs/agent-host/config/config-sections.js';
 import { note, type Surface } from './surface.js';
 
 /** Commands, flags and exit codes, and the settings that a server is started with. */
-export function commandSurface(): Surface {
+export async function commandSurface(): Promise<Surface> {
   const surface: Surface = {};
-  noteCommand(surface, 'decklog', decklogProgram());
+  noteCommand(surface, 'decklog', await decklogProgram());
   for (const [meaning, code] of Object.entries(EXIT)) note(surface, `exit code ${code}`, `means ${meaning}`);
   for (const variable of Object.values(VARIABLES)) note(surface, `$${variable}`);
   for (const [name, section] of Object.entries({ ...sections, WebhookSection })) {

@@ -21,7 +21,7 @@ export async function presentSurfaces(serverUrl: string): Promise<Surfaces> {
   const client: Surface = {};
   for (const [name, schema] of Object.entries(declarations.exportsOf(CLIENT)))
     noteSchema(client, name, schema, 'received');
-  return { openapi, frames: frameSurface(declarations), command: commandSurface(), client };
+  return { openapi, frames: frameSurface(declarations), command: await commandSurface(), client };
 }
 
 function frameSurface(declarations: Declarations): Surface {
