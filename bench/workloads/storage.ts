@@ -10,7 +10,7 @@ import { until } from '../../test/support/until.js';
 import type { Comparison } from '../support/figures.js';
 import { untilIdle } from '../support/processes.js';
 import { storedBytes, type Setting } from '../support/setting.js';
-import { WORDS } from './speaking.js';
+import { WORDS } from '../support/speech.js';
 
 const TURNS = 4;
 const FILES_PER_TURN = 6;

@@ -44,8 +44,8 @@ export class Outbox {
   }
 }
 
-/** Twenty updates a second still read as flowing text, and each costs an event in the log. */
-export const MERGE_WINDOW_MS = 50;
+/** Each update costs an event in the log. This leaves 40 ms to store it, if text is to be shown within 100. */
+export const MERGE_WINDOW_MS = 60;
 /** A command prints for far longer than a model speaks, and an event takes some 700 bytes beside its text. */
 export const OUTPUT_MERGE_WINDOW_MS = 1000;
 

@@ -1,13 +1,24 @@
-import { LRUCache } from 'lru-cache';
-import { CACHED_STREAMS, onEvery, Projection, ReadModel } from '../../event-sourcing/index.js';
+import type { Subscriber } from 'rxjs';
+import { EventLog, type Position } from '../../event-log/index.js';
+import {
+  onEvery,
+  Projection,
+  ReadModel,
+  streamName,
+  type StoredDecision,
+} from '../../event-sourcing/index.js';
 import { conversationStreams } from '../domain/decider.js';
+import { isStreamedText, type StreamedText } from '../domain/state/events.js';
 import { changesById, type ConversationStep, type Revised } from './conversations.js';
 import type { Feed } from './feed/feed-writer.js';
-import { EMPTY_FEED, feedAfter } from './feed/feed.js';
+import { feedAfter } from './feed/feed.js';
 import type { AddressedRecord } from './feed/records.js';
-import { EventTable, type SerialisedEvent } from './tables/event-table.js';
+import { EventTable, LazilySerialised, type SerialisedEvent } from './tables/event-table.js';
+import { FeedTable, HeldFeed } from './tables/feed-table.js';
 import { ImportTables } from './tables/import-tables.js';
 import { RecordTable } from './tables/record-table.js';
+
+const STREAM_PREFIX = streamName(conversationStreams, '');
 
 export interface ConversationChange extends Revised {
   records: AddressedRecord[];
@@ -19,26 +30,31 @@ export interface ConversationChange extends Revised {
 /** CHAT-01's view of each conversation: its chat events, from which pages are read, and its records. */
 @Projection({
   name: 'chat-feed',
-  version: 3,
-  tables: `${RecordTable.SQL}${EventTable.SQL}${ImportTables.SQL}
-    CREATE TABLE conversation_feeds (conversation TEXT PRIMARY KEY, json TEXT NOT NULL);`,
+  version: 4,
+  tables: RecordTable.SQL + EventTable.SQL + ImportTables.SQL + FeedTable.SQL,
   stopsStreams: true,
 })
 export class ChatFeed extends ReadModel<ConversationChange> {
+  private readonly feeds = new FeedTable(this.sql, this.status.store);
   readonly records = new RecordTable(this.sql);
-  readonly events = new EventTable(this.sql);
+  readonly events = new EventTable(this.sql, (id) => this.feeds.streaming.get(id)?.run);
   readonly imports = new ImportTables(this.sql);
-  readonly reads = [onEvery(conversationStreams, (step) => this.write(step))];
-  readonly changesOf = changesById(this.changes, ({ conversation }) => conversation.id);
-  /** Spares streamed text a read. The revision tells of one that a failed transaction left. */
-  private readonly recent = new LRUCache<string, { revision: number; feed: Feed }>({ max: CACHED_STREAMS });
+  readonly reads = [
+    onEvery(conversationStreams, (step) => (step.isMinor ? this.stream(step) : this.write(step))),
+  ];
+  private readonly watchers = new Map<string, Set<Subscriber<ConversationChange>>>();
+  readonly changesOf = changesById(this.changes, ({ conversation }) => conversation.id, this.watchers);
 
-  /** Streamed text changes only the sequence, so it stores no feed. */
   of(id: string): Feed {
-    const sql = `SELECT json, (SELECT coalesce(max(sequence), 0) FROM conversation_events WHERE conversation = :id) AS sequence
-      FROM conversation_feeds WHERE conversation = :id`;
-    const row = this.sql.get<{ json: string; sequence: number }>(sql, { id });
-    return row ? { ...(JSON.parse(row.json) as Feed), sequence: row.sequence } : EMPTY_FEED;
+    return this.feeds.find(id).feed;
+  }
+
+  override canWait({ stored, last }: StoredDecision): boolean {
+    return stored.every(isStreamedText) && !this.watchers.has(last.stream.slice(STREAM_PREFIX.length));
+  }
+
+  override recall(log: EventLog, through: Position): Promise<void> {
+    return this.feeds.recall(log, through);
   }
 
   /** The whole text of the tool result at a place in an import. */
@@ -54,17 +70,33 @@ export class ChatFeed extends ReadModel<ConversationChange> {
   }
 
   private write(step: ConversationStep): void {
-    const { id, state: conversation, head, isMinor: minor } = step;
+    const { id, state: conversation, head } = step;
     const { revision } = head;
-    const recent = this.recent.get(id);
-    const earlier = recent?.revision === revision - step.events.length ? recent.feed : this.of(id);
-    const written = feedAfter(earlier, step, step.at);
+    const earlier = this.feeds.at(id, revision - step.events.length);
+    if (earlier.run.deltas.length > 0) this.events.writeRun(id, earlier.revision, earlier.run);
+    const written = feedAfter(earlier.feed, step, step.at);
     const { feed, records } = written;
-    this.recent.set(id, { revision, feed });
-    if (!minor) this.sql.run('REPLACE INTO conversation_feeds VALUES (?, ?)', id, JSON.stringify(feed));
+    this.feeds.keep(id, HeldFeed.at(revision, feed, conversation.binding.controllerGeneration));
     this.records.write(id, revision, records);
     const events = this.events.write(written, conversation, step.events, head);
     if (conversation.imported) this.imports.write(id, step.events, feed.sequence);
-    this.publish({ conversation, revision, records, events, minor });
+    this.publish({ conversation, revision, records, events, minor: false });
+  }
+
+  private stream(step: ConversationStep): void {
+    const { id, state: conversation, at } = step;
+    const { revision } = step.head;
+    const earlier = this.feeds.at(id, revision - step.events.length);
+    const held = (step.events as StreamedText[]).reduce((before, event) => before.with(event, at), earlier);
+    const { run } = held;
+    if (held.isFull) this.events.writeRun(id, revision, run);
+    this.feeds.keep(id, held.isFull ? HeldFeed.at(revision, held.feed, run.controllerGeneration) : held);
+
+    const first = run.sequence + earlier.run.deltas.length;
+    const events = step.events.map(
+      (_, index) =>
+        new LazilySerialised(first + index, () => feedAfter(earlier.feed, step, at).announced[index]?.event),
+    );
+    this.publish({ conversation, revision, records: [], events, minor: true });
   }
 }

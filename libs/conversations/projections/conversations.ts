@@ -116,8 +116,8 @@ export function onActivity(read: (step: ConversationStep) => void): Reader {
 export function changesById<Change>(
   changes: Observable<Change>,
   idOf: (change: Change) => string,
+  watchersOf = new Map<string, Set<Subscriber<Change>>>(),
 ): (id: string) => Observable<Change> {
-  const watchersOf = new Map<string, Set<Subscriber<Change>>>();
   changes.subscribe({
     next: (change) => watchersOf.get(idOf(change))?.forEach((watcher) => watcher.next(change)),
     error: (error: unknown) => watchersOf.forEach((all) => all.forEach((watcher) => watcher.error(error))),

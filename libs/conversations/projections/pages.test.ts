@@ -13,9 +13,10 @@ import { readDraftListing, readPage } from './pages.js';
 
 function projected(...steps) {
   const database = new Database(':memory:');
+  const store = { database, afterCommit: [], firstAfterCommit: [] };
   const [feed, listings] = [ChatFeed, Listings].map((Model) => {
     database.exec(PROJECTIONS.get(Model).tables);
-    return new Model({ store: { database, afterCommit: [] }, changes: new Subject() });
+    return new Model({ store, changes: new Subject() });
   });
   let [state, revision] = [null, -1];
   given(active, steps).scenario.log.forEach(({ events, at }) => {

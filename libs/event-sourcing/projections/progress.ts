@@ -19,6 +19,8 @@ export abstract class Progress {
   protected readonly position = new BehaviorSubject(BEFORE_FIRST_EVENT);
   /** Why the read models stand still, if they do. */
   protected hindrance?: DecklogError;
+  /** Called when somebody begins to wait. */
+  protected onWait?: () => void;
   private nextHead?: Promise<Position>;
   private lastLook: Promise<unknown> = Promise.resolve();
 
@@ -30,6 +32,8 @@ export abstract class Progress {
 
   /** Unlike `reach`, it waits for as long as it takes. */
   async whenAt(target: Position, signal?: AbortSignal): Promise<void> {
+    if (this.position.value >= target) return;
+    this.onWait?.();
     const reached = this.position.pipe(filter((position) => position >= target));
     await firstValueFrom(reached.pipe(takeUntil(signal ? fromEvent(signal, 'abort') : NEVER)), {
       defaultValue: null,
@@ -38,6 +42,7 @@ export abstract class Progress {
 
   async reach(target: Position): Promise<void> {
     if (this.position.value >= target) return;
+    this.onWait?.();
     const behind = (): DecklogError =>
       new DecklogError('unavailable', 'The read models are behind the log.', 'Try again shortly.');
     await firstValueFrom(

@@ -1,6 +1,6 @@
 import { Subject, type Observable } from 'rxjs';
 import { DecklogError } from '../../contracts/index.js';
-import { BEFORE_FIRST_EVENT, type Position } from '../../event-log/index.js';
+import { BEFORE_FIRST_EVENT, EventLog, type Position } from '../../event-log/index.js';
 import type { Decider, DomainEvent, Step, StoredDecision } from '../streams/decider.js';
 import { StoppedStreams } from './checkpoint.js';
 import { ReadModelsDamaged, Sql, type ReadModelDatabase } from './sql.js';
@@ -101,6 +101,10 @@ export abstract class ReadModel<Change = never> {
   abstract readonly reads: Reader[];
   /** For a projection of every stream alike. It is given all the decisions of a transaction, as they are stored. */
   readAll?(decisions: StoredDecision[]): void;
+  /** For one that keeps some of what it has read in memory alone. At a start, it reads that again from the log. */
+  recall?(log: EventLog, through: Position): Promise<void>;
+  /** Whether it knows that nobody is waiting to hear of a decision. Many of those are then projected together. */
+  canWait?(decision: StoredDecision): boolean;
   /** What it publishes. It ends with an error if the projection stops. */
   readonly changes: Observable<Change>;
   protected readonly sql: Sql;

@@ -3,6 +3,7 @@ import { LRUCache } from 'lru-cache';
 import { Subject } from 'rxjs';
 import { DecklogError, ERASED } from '../../contracts/index.js';
 import {
+  BATCH_EVENTS,
   BEFORE_FIRST_EVENT,
   EventLog,
   LogDiverged,
@@ -94,8 +95,10 @@ export class Projector extends Progress {
     const head = await this.eventLog.head();
     await this.writer.stopErased();
     this.loadStatuses();
-    for (const projection of this.projections)
+    for (const projection of this.projections) {
+      await projection.recall?.(this.eventLog, projection.status.position);
       if (projection instanceof States) await this.rebuild(projection);
+    }
     const following = this.follow();
     await Promise.race([following, this.whenAt(head)]);
     this.keepRunning(following);
@@ -155,7 +158,7 @@ export class Projector extends Progress {
     };
     this.hindrance = undefined;
     try {
-      for await (const decisions of this.decisionsAfter(this.position.value))
+      for await (const decisions of this.gathered(this.decisionsAfter(this.position.value)))
         await this.writer.write(lane, decisions);
     } catch (error) {
       const failure = readModelFailure(this.database.name, error);
@@ -215,6 +218,31 @@ export class Projector extends Progress {
     const assembler = new DecisionAssembler();
     for await (const events of this.eventLog.follow(position, this.stopping.signal))
       yield events.flatMap((event) => assembler.add(event) ?? []);
+  }
+
+  /**
+   * A commit costs as much as many streamed words. So what can wait is held until something comes that cannot, or
+   * somebody waits for a position, as the watch on the log does every second.
+   */
+  private async *gathered(batches: AsyncGenerator<StoredDecision[]>): AsyncGenerator<StoredDecision[]> {
+    const judges = this.projections.filter((one) => one.canWait);
+    const canWait = (decision: StoredDecision): boolean => judges.some((one) => one.canWait?.(decision));
+    const held: StoredDecision[] = [];
+    try {
+      for (;;) {
+        const next = batches.next();
+        const wanted = new Promise<'wanted'>((resolve) => (this.onWait = () => resolve('wanted')));
+        if (held.length > 0 && (await Promise.race([next, wanted])) === 'wanted') yield held.splice(0);
+        const batch = await next;
+        if (batch.done) return;
+        held.push(...batch.value);
+        if (this.position.observed || held.length >= BATCH_EVENTS || !batch.value.every(canWait))
+          yield held.splice(0);
+      }
+    } finally {
+      // It ends only once its next batch has come, which nothing here needs.
+      void batches.return([]);
+    }
   }
 
   private logStopped({ stream, revision, problem, message, cause }: UnreadableEvent): void {

@@ -360,6 +360,8 @@ export type LaterEvent =
 /** `observed` is the number of the host's observation that an event came from, by which a repeat of it is known. */
 export type ConversationEvent = (ConversationCreated | LaterEvent) & { observed?: number };
 
+export type StreamedText = Extract<ConversationEvent, { type: 'text-streamed' | 'tool-output-streamed' }>;
+
 export function isStreamedText({ type }: { type: string }): boolean {
   return type === 'text-streamed' || type === 'tool-output-streamed';
 }

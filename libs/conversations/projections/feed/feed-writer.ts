@@ -27,8 +27,6 @@ export interface Announcement {
   event: ChatEvent;
   /** Set on a `message-end`. */
   links?: EntryLinks;
-  /** Set on a delta: the sequence of the chat event that opened its message. */
-  opening?: number;
 }
 
 type Kept<Kind> = Extract<FeedRecord, { kind: Kind }>;
@@ -58,16 +56,12 @@ export class FeedWriter {
   }
 
   /** Gives the id. Clients keep sequences, so which events announce, and how often, is part of the stored format. */
-  announce(
-    type: ChatEvent['type'],
-    fields: Partial<ChatEvent> = {},
-    more?: Omit<Announcement, 'event'>,
-  ): string {
+  announce(type: ChatEvent['type'], fields: Partial<ChatEvent> = {}, links?: EntryLinks): string {
     const { feed } = this;
     feed.sequence += 1;
     if (feed.openings.length === 0) feed.quietSequence = feed.sequence;
     const event = newEvent(feed, targetOf(this.conversation), type, this.at, fields);
-    this.announced.push({ event, links: more?.links, opening: more?.opening });
+    this.announced.push({ event, links });
     return event.id;
   }
 

@@ -51,7 +51,7 @@ export const messageReaders: FeedReaders = {
     writer.announce(
       'message-end',
       { message, role, request, entry, part, lastPart, updateMode: 'replace', content },
-      { links },
+      links,
     );
   },
 
@@ -67,7 +67,7 @@ export const messageReaders: FeedReaders = {
       const before = after === 0 ? null : importedEntryId(epoch, after, 'last');
       const parent = part === 0 ? before : importedEntryId(epoch, place, part - 1);
       writer.feed.lastEntry = fields.entry;
-      writer.announce('message-end', fields, { links: { parent, nativeEntry } });
+      writer.announce('message-end', fields, { parent, nativeEntry });
     }
   },
   'source-rewritten': ({ feed }) => Object.assign(feed, { importStart: feed.sequence, lastEntry: null }),
@@ -95,8 +95,8 @@ function announceDelta(
   message: string,
   delta: Partial<ChatEvent>,
 ): void {
-  const { role, request, sequence } = byId(writer.feed.openings, message);
-  writer.announce(type, Object.assign(delta, { message, role, request }), { opening: sequence });
+  const { role, request } = byId(writer.feed.openings, message);
+  writer.announce(type, Object.assign(delta, { message, role, request }));
 }
 
 export function update(

@@ -31,7 +31,7 @@ function imports(...messages) {
 }
 
 function projected(...decisions) {
-  const events = new EventTable(new Sql(new Database(':memory:').exec(EventTable.SQL)));
+  const events = new EventTable(new Sql(new Database(':memory:').exec(EventTable.SQL)), () => undefined);
   const begin = () => beginImport({ id, creator: 'owner', source, parent: null }, { id, at });
   const announced = [];
   let [state, feed] = [null, EMPTY_FEED];
@@ -70,19 +70,4 @@ it('bounds a read by what it gives, which is more than the rows hold', () => {
     expect(length).toBeLessThanOrEqual(2 ** 20);
     expect(length).toBeGreaterThan(0.9 * 2 ** 20);
   }
-});
-
-it('reads back each delta as it was announced', () => {
-  const { events, announced } = projected(() => [
-    { type: 'message-started', message: 'answer', role: 'assistant' },
-    { type: 'tool-started', message: 'result', call: 'call', name: 'bash' },
-    { type: 'text-streamed', message: 'answer', block: 0, kind: 'thinking', text: 'Hm.' },
-    { type: 'text-streamed', message: 'answer', block: 70, kind: 'text', text: '"é😀\ud83d\0' },
-    { type: 'tool-output-streamed', message: 'result', call: 'call', text: 'one', mode: 'append' },
-    { type: 'tool-output-streamed', message: 'result', call: 'call', text: 'two', mode: 'replace' },
-  ]);
-  expect(announced).toHaveLength(6);
-  expect(events.after(id, 0).map(({ json }) => json)).toEqual(
-    announced.map(({ event }) => JSON.stringify(event)),
-  );
 });

@@ -1,46 +1,10 @@
 import type { ImportedEntry } from '../../../contracts/imports.js';
-import { textOf, type ChatEvent, type ContentBlock, type WholeBlock } from '../../../contracts/index.js';
+import type { ChatEvent } from '../../../contracts/index.js';
 import { jsonOfEach } from '../../../event-log/index.js';
 import type { Conversation } from '../../domain/state/conversation.js';
 import type { ConversationEvent } from '../../domain/state/events.js';
-import { wholeBlockOf } from '../../domain/turns/messages.js';
 import { importedEventFields, newEvent } from '../feed/feed-writer.js';
 import type { FeedStep } from '../feed/feed.js';
-import { update } from '../feed/messages.js';
-
-/**
- * Most events are deltas, and nearly all of a delta repeats the event that opened its message.
- * So a row holds only the rest.
- */
-type ShortDelta = [
-  createdAt: string,
-  controllerGeneration: number,
-  text: string,
-  block: number,
-  /** Left out for the commonest, a `text-delta`. */
-  type?: ChatEvent['type'],
-  updateMode?: ChatEvent['updateMode'],
-];
-
-export function shorten({ type, target, updateMode, content, createdAt }: ChatEvent): string {
-  const [delta] = content as [ContentBlock];
-  const short: ShortDelta = [createdAt, target.controllerGeneration, textOf(delta), delta.block];
-  if (type !== 'text-delta') short.push(type, updateMode);
-  return JSON.stringify(short);
-}
-
-export function restore(short: string, sequence: number, opening: ChatEvent): ChatEvent {
-  const [createdAt, controllerGeneration, text, block, type = 'text-delta', updateMode = 'append'] =
-    JSON.parse(short) as ShortDelta;
-  const id = `${opening.streamEpoch}.${sequence}`;
-  const target = { ...opening.target, controllerGeneration };
-  const [begun] = opening.content;
-  const delta: WholeBlock =
-    type === 'tool-update' && begun?.type === 'tool-call'
-      ? { type: 'tool-result', call: begun.call, text, isError: false }
-      : wholeBlockOf({ kind: type === 'text-delta' ? 'text' : 'thinking', block, text });
-  return { ...opening, id, target, sequence, type, createdAt, ...update(delta, block, updateMode) };
-}
 
 /**
  * Serialising is a large part of an import, so a row holds an imported entry in the bytes that the log has of it.
