@@ -1,20 +1,20 @@
 import { join } from 'node:path';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { until } from '../../../test/support/until.js';
-import { SqliteEventLog } from '../../event-log/sqlite/sqlite-event-log.js';
+import { until } from '../support/until.js';
+import { SqliteEventLog } from '../../libs/event-log/sqlite/sqlite-event-log.js';
 import {
   CommandLoop,
   openReadModels,
   PROJECTIONS,
   Projector,
   systemMetadata,
-} from '../../event-sourcing/index.js';
-import { conversationStreams } from '../domain/decider.js';
-import { beginImport } from '../domain/lifecycle/imports.js';
-import { ChatFeed } from './chat-feed.js';
-import { Conversations } from './conversations.js';
-import { EMPTY_FEED, feedAfter } from './feed/feed.js';
+} from '../../libs/event-sourcing/index.js';
+import { conversationStreams } from '../../libs/conversations/domain/decider.js';
+import { beginImport } from '../../libs/conversations/domain/lifecycle/imports.js';
+import { ChatFeed } from '../../libs/conversations/projections/chat-feed.js';
+import { Conversations } from '../../libs/conversations/projections/conversations.js';
+import { EMPTY_FEED, feedAfter } from '../../libs/conversations/projections/feed/feed.js';
 
 const id = '00000000-0000-4000-8000-000000000000';
 const source = { harness: 'pi', session: 'session', title: 'Title', startedAt: '2030-01-01T00:00:00.000Z' };
