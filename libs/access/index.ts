@@ -2,6 +2,8 @@ export * from './access.module.js';
 export * from './api/authenticator.js';
 export * from './api/credentials.js';
 export * from './api/gate.js';
+export * from './api/gateways.js';
+export * from './api/mint-token.js';
 export * from './api/sessions.js';
 export * from './domain/actor.js';
 export * from './domain/people.js';

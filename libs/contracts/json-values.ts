@@ -24,10 +24,6 @@ export function parsedJson(json: string): unknown {
 }
 
 export function parsedObject(json: string): Record<string, unknown> | undefined {
-  try {
-    const value: unknown = JSON.parse(json);
-    return value instanceof Object ? (value as Record<string, unknown>) : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = parsedJson(json);
+  return value instanceof Object ? (value as Record<string, unknown>) : undefined;
 }

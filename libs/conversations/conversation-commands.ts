@@ -1,4 +1,6 @@
 import { Injectable } from '@nestjs/common';
+import type { Caller } from '../api/index.js';
+import type { Capability } from '../contracts/index.js';
 import {
   CommandBus,
   type Changed,
@@ -7,12 +9,20 @@ import {
   type Folded,
   type Metadata,
 } from '../event-sourcing/index.js';
+import { requireController } from './domain/access/control.js';
+import { requireCapable, requireCreatorOrAdmin } from './domain/access/grants.js';
 import type { Conversation } from './domain/state/conversation.js';
 import type { ConversationEvent } from './domain/state/events.js';
 import { Conversations } from './projections/conversations.js';
 
 export type ConversationOutcome = Changed<Conversation, ConversationEvent>;
 
+/** Who asks, about which conversation, as every route's call has it. */
+interface Asking {
+  caller: Caller;
+  id: string;
+}
+type Rule = Decide<Conversation, ConversationEvent>;
 type Command<Decision> = (id: string, metadata: Metadata, decide: Decision) => Promise<ConversationOutcome>;
 type DecideWithLookups = (
   folded: Folded<Conversation>,
@@ -38,15 +48,31 @@ export class ConversationCommands {
     );
   }
 
-  execute: Command<Decide<Conversation, ConversationEvent>> = (...command) =>
-    this.bus.change(this.conversations, ...command);
+  execute: Command<Rule> = (...command) => this.bus.change(this.conversations, ...command);
 
   /** Does not wait for the projections. */
-  append: Command<Decide<Conversation, ConversationEvent>> = (id, metadata, decide) =>
+  append: Command<Rule> = (id, metadata, decide) =>
     this.bus.append(this.conversations, id, metadata, (state, context) =>
       decide(this.conversations.existing(state), context),
     ) as Promise<ConversationOutcome>;
 
   executeWithLookups: Command<DecideWithLookups> = (...command) =>
     this.bus.changeWithLookups(this.conversations, ...command);
+
+  // These check the caller's right on the very state that is decided on.
+
+  asOwner = ({ caller, id }: Asking, decide: Rule): Promise<ConversationOutcome> =>
+    this.execute(id, caller.metadata, (state, context) =>
+      decide(requireCreatorOrAdmin(state, caller, context.at), context),
+    );
+
+  asController = ({ caller, id }: Asking, needed: Capability, decide: Rule): Promise<ConversationOutcome> =>
+    this.execute(id, caller.metadata, (state, context) =>
+      decide(requireController(state, caller.id, needed, context.at), context),
+    );
+
+  asGrantee = ({ caller, id }: Asking, needed: Capability[], decide: Rule): Promise<ConversationOutcome> =>
+    this.execute(id, caller.metadata, (state, context) =>
+      decide(requireCapable(state, caller.id, needed, context.at), context),
+    );
 }

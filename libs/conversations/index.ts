@@ -1,5 +1,5 @@
-export * from './api/checkout.routes.js';
 export * from './api/conversation-list.js';
+export * from './api/diffs.js';
 export * from './api/socket/connections.js';
 export * from './conversation-commands.js';
 export * from './conversations.module.js';

@@ -97,7 +97,7 @@ export class Planner {
     if (landed) yield `the commit ${landed.commit}, which it landed on ${landed.base}`;
     if (pullRequest) yield `the pull request ${pullRequest.url}, and its branch there`;
     if (host === IMPORTED || !hasHistory) return;
-    const offer = this.hosts.known.get(host)?.inventory.workspaces.find((one) => one.id === workspace);
+    const offer = this.hosts.offersAt(binding.scope).workspace;
     if (!offer)
       yield `its snapshots and any branch in the workspace ${workspace}, unless you first give that back to its host`;
     if (isolation === 'shared') {

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
 import { Subject } from 'rxjs';
-import { DecklogError } from '../contracts/index.js';
+import { DecklogError, type Scope, type SeatOffer, type WorkspaceOffer } from '../contracts/index.js';
 import { callerOf } from '../contracts/link/call-ends.js';
 import { HOST_CALLS, type HolderCalls, type HostCalls } from '../contracts/link/host-calls.js';
 import { isOutage } from '../contracts/outages.js';
@@ -75,6 +75,15 @@ export class Hosts extends Process {
 
   get known(): ReadonlyMap<string, KnownHost> {
     return this.roster.all;
+  }
+
+  /** A conversation's seat and workspace, as its host last offered them. */
+  offersAt({ host, seat, workspace }: Scope): { seat?: SeatOffer; workspace?: WorkspaceOffer } {
+    const { seats, workspaces } = this.known.get(host)?.inventory ?? {};
+    return {
+      seat: seats?.find(({ id }) => id === seat),
+      workspace: workspaces?.find(({ id }) => id === workspace),
+    };
   }
 
   /** Those that are not forgotten, oldest first. */

@@ -1,4 +1,5 @@
 export * from './api/tasks.routes.js';
+export * from './domain/decider.js';
 export * from './domain/submissions.js';
 export * from './domain/task.js';
 export * from './domain/view.js';

@@ -2,7 +2,8 @@ import { Injectable } from '@nestjs/common';
 import { Actors } from '../access/index.js';
 import { Actor } from '../contracts/index.js';
 import { CommandBus, type Metadata } from '../event-sourcing/index.js';
-import type { HeldTask, TaskEvent } from './domain/task.js';
+import type { TaskEvent } from './domain/decider.js';
+import type { HeldTask } from './domain/task.js';
 import { Tasks } from './projections/tasks.js';
 
 /** The command bus, for tasks. Each call gives the task as its decision left it. */

@@ -4,15 +4,16 @@ import { TaskChange } from '../contracts/tasks/task.js';
 import { checkoutRefOf, Conversations, Diffs, type Conversation } from '../conversations/index.js';
 import { Hosts } from '../hosts/index.js';
 import { landingOf } from './domain/landing.js';
-import { measureChange, type ReadFile } from './marks.js';
 import { conversationsOf, type HeldTask } from './domain/task.js';
-import { Tasks } from './projections/tasks.js';
+import { measureChange, type ReadFile } from './marks.js';
+import { TaskList, Tasks } from './projections/tasks.js';
 
 /** What a task's agents have done, which their conversations and their hosts know. */
 @Injectable()
 export class TaskWork {
   constructor(
     private readonly tasks: Tasks,
+    private readonly list: TaskList,
     private readonly conversations: Conversations,
     private readonly diffs: Diffs,
     private readonly hosts: Hosts,
@@ -21,6 +22,13 @@ export class TaskWork {
   conversationOf(task: HeldTask): Conversation | undefined {
     const id = conversationsOf(task).at(-1);
     return id === undefined ? undefined : this.conversations.find(id);
+  }
+
+  /** The task whose latest work is in the conversation. */
+  taskOf(conversation: string): HeldTask | undefined {
+    const attempt = this.list.attemptWith('conversation', conversation);
+    const task = attempt && this.tasks.find(attempt.task);
+    return task && conversationsOf(task).at(-1) === conversation ? task : undefined;
   }
 
   spentBy(task: HeldTask, except?: string): Spent {
@@ -56,10 +64,9 @@ export class TaskWork {
   /** The workspace's own checks count beside those given, since they run before anything lands. */
   async measure(id: string, checks: string[], { asItIsNow = false } = {}): Promise<TaskChange> {
     const conversation = this.conversations.require(id);
-    const { host, workspace } = conversation.binding.scope;
-    const offers = this.hosts.offerings().find((one) => one.host === host)?.inventory.workspaces;
-    const all = [...checks, ...(offers?.find((offer) => offer.id === workspace)?.checks ?? [])];
-    const read: ReadFile = (path) => this.hosts.ask(host).readFile(checkoutRefOf(conversation), path);
+    const { scope } = conversation.binding;
+    const all = [...checks, ...(this.hosts.offersAt(scope).workspace?.checks ?? [])];
+    const read: ReadFile = (path) => this.hosts.ask(scope.host).readFile(checkoutRefOf(conversation), path);
     return measureChange(await this.diffs.read(conversation, undefined, { asItIsNow }), all, read);
   }
 }

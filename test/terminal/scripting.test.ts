@@ -84,7 +84,14 @@ it('prints a question or a plan that waits, with the command that answers it', a
   expect(JSON.parse(answered.stdout).answers).toEqual([['Red', 'Blue'], ['Green']]);
   expect(await run('wait')).toMatchObject({ code: 8, stderr: expect.stringContaining('Accept it with') });
   expect((await run('answer', '--question', question, 'y')).code).toBe(4);
-  await run('answer', 'y');
+  const { person: other } = await stage.join(id);
+  const [{ id: planId }] = (await other.listQuestions(id)).items;
+  const accept = (options?) => other.answerQuestion(id, planId, [['Accept the plan']], options);
+  await expect(accept()).rejects.toMatchObject({
+    code: 'forbidden',
+    message: expect.stringContaining('admin has control'),
+  });
+  await accept({ takeOver: true });
   expect(await run('wait')).toMatchObject({ code: 0, stdout: 'Painted.\n' });
   expect(await stage.admin.getPolicy(id)).toMatchObject({ planning: false });
 });

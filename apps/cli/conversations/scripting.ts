@@ -10,13 +10,7 @@ import { EXIT } from '../terminal/exit-codes.js';
 import { choice, jsonCommand, wholeNumber } from '../terminal/flags.js';
 import { counted, print, remark, shortId, type OutputFlags } from '../terminal/output.js';
 import { confirmed } from '../terminal/questions.js';
-import {
-  claimForRoute,
-  CONVERSATION_ARGUMENT,
-  TAKE_OVER_FLAG,
-  withConversation,
-  type ControlFlags,
-} from './open-conversation.js';
+import { CONVERSATION_ARGUMENT, TAKE_OVER_FLAG, type ControlFlags } from './open-conversation.js';
 import { exitCodeOfTurn, printTurn, turnEnding } from './wording.js';
 
 /** Short enough for any proxy. */
@@ -155,24 +149,23 @@ async function answerQuestion(
   flags: ControlFlags & { question?: string; skip?: boolean },
 ): Promise<void> {
   const { answerIn } = await import('./screen/agent-question.js');
-  await withConversation(name, async ({ client, session, item: { conversation } }) => {
-    const { items } = await client.listQuestions(conversation);
-    const question = items.find(({ id }) => id.startsWith(flags.question ?? ''));
-    if (!question)
-      throw new DecklogError('not_found', `No ${flags.question ? 'such ' : ''}question waits for an answer.`);
-    const parts = flags.skip ? [] : question.parts;
-    if (lines.length !== parts.length) {
-      await showQuestion(conversation, question);
-      throw new DecklogError(
-        'invalid_input',
-        `It takes ${counted(question.parts.length, 'answer')}, or --skip.`,
-      );
-    }
-    const answers = parts.map((part, index) => answerIn(lines[index] ?? '', { question, part }));
-    await claimForRoute(session, flags.takeOver);
-    await client.answerQuestion(conversation, question.id, answers);
-    print(flags, { question: question.id, answers }, () => 'Answered.');
-  });
+  const client = await connectByHttp();
+  const conversation = await resolveId(client, name);
+  const { items } = await client.listQuestions(conversation);
+  const question = items.find(({ id }) => id.startsWith(flags.question ?? ''));
+  if (!question)
+    throw new DecklogError('not_found', `No ${flags.question ? 'such ' : ''}question waits for an answer.`);
+  const parts = flags.skip ? [] : question.parts;
+  if (lines.length !== parts.length) {
+    await showQuestion(conversation, question);
+    throw new DecklogError(
+      'invalid_input',
+      `It takes ${counted(question.parts.length, 'answer')}, or --skip.`,
+    );
+  }
+  const answers = parts.map((part, index) => answerIn(lines[index] ?? '', { question, part }));
+  await client.answerQuestion(conversation, question.id, answers, { takeOver: flags.takeOver });
+  print(flags, { question: question.id, answers }, () => 'Answered.');
 }
 
 async function showQuestion(conversation: string, question: QuestionMark): Promise<void> {

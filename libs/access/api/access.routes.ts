@@ -1,15 +1,16 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { Origins, Routes, type Caller, type Handlers } from '../../api/index.js';
-import { DecklogError, ALL_BUT_HOSTS, Invitation } from '../../contracts/index.js';
+import { ALL_BUT_HOSTS, DecklogError, Invitation } from '../../contracts/index.js';
 import { CommandBus } from '../../event-sourcing/index.js';
 import type { OneTimeUse } from '../domain/actor.js';
 import { changeRole, setProfile } from '../domain/people.js';
-import { AdminToken } from './admin-token.js';
-import { deviceName, setCookie } from './sessions.js';
 import { FailedSignIns } from '../limits.js';
 import { Actors } from '../projections/actors.js';
+import { AdminToken } from './admin-token.js';
 import { Authenticator, SESSION_COOKIE } from './authenticator.js';
-import { Credentials, SESSION_LIFETIME_MS, type IssuedInvitation } from './credentials.js';
+import { Credentials, type IssuedInvitation } from './credentials.js';
+import { SESSION_LIFETIME_MS } from './mint-token.js';
+import { deviceName, setCookie } from './sessions.js';
 
 @Routes()
 export class AccessRoutes {

@@ -1,11 +1,10 @@
 import type { EventEmitter } from 'node:events';
 import type { IncomingMessage } from 'node:http';
-import { Injectable, type Type } from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import { parseCookie } from 'cookie';
-import type { WebSocket } from 'ws';
 import { Origins } from '../../api/index.js';
 import { sha256 } from '../../contracts/digest.js';
-import { CLOSE_CODES, DecklogError, type Actor, type Role, type TokenScope } from '../../contracts/index.js';
+import { DecklogError, type Actor, type Role, type TokenScope } from '../../contracts/index.js';
 import { Freshness } from '../../servers/index.js';
 import { ADMIN, liveTokens } from '../domain/actor.js';
 import { requireInScope, type Reach } from '../domain/scopes.js';
@@ -29,7 +28,7 @@ export interface Identity extends Actor {
   via: 'bearer' | 'cookie';
 }
 
-type Ending = 'tokenRevoked' | 'roleChanged';
+export type Ending = 'tokenRevoked' | 'roleChanged';
 
 @Injectable()
 export class Authenticator {
@@ -127,46 +126,4 @@ export class Authenticator {
       token && { id, role: actor.role, token: token.id, hash, scope: token.scope, expiresAt: token.expiresAt }
     );
   }
-}
-
-export type AuthenticatedUpgrade = IncomingMessage & { identity: Identity };
-
-/** For a gateway with more rules than roles. It authenticates the caller, or throws the refusal. */
-export interface UpgradeGate {
-  admit(request: IncomingMessage): Promise<Identity>;
-}
-
-/** What a gateway declares. One that names no roles lets nobody in. */
-export interface GatewayRules {
-  path: string;
-  roles?: readonly Role[];
-  gate?: () => Type<UpgradeGate>;
-  maxPayload?: number;
-}
-
-const PING_INTERVAL_MS = 20_000;
-const MAX_UNANSWERED_PINGS = 3;
-
-const CLOSE_REASONS: Record<Ending, string> = {
-  tokenRevoked: 'The token was revoked or has expired.',
-  roleChanged: 'Your role has changed. Reconnect and resume.',
-};
-
-/** Closes a socket whose other end has gone silent, or whose token or role is no longer what it was. */
-export function keepWatch(socket: WebSocket, identity: Identity, authenticator: Authenticator): void {
-  authenticator.watch(socket, identity, (why) => socket.close(CLOSE_CODES[why], CLOSE_REASONS[why]));
-  let unanswered = 0;
-  const pinging = setInterval(() => {
-    authenticator.check(socket);
-    if (unanswered >= MAX_UNANSWERED_PINGS) socket.terminate();
-    else if (socket.readyState === socket.OPEN) socket.ping();
-    unanswered += 1;
-  }, PING_INTERVAL_MS);
-
-  socket.on('pong', () => {
-    unanswered = 0;
-    authenticator.noteUse(identity);
-  });
-  socket.once('close', () => clearInterval(pinging));
-  authenticator.check(socket);
 }

@@ -1,6 +1,5 @@
-import { randomUUID } from 'node:crypto';
 import { Injectable, type OnApplicationBootstrap } from '@nestjs/common';
-import { Origins, type Caller } from '../../api/index.js';
+import { Origins } from '../../api/index.js';
 import { sha256 } from '../../contracts/digest.js';
 import {
   DecklogError,
@@ -15,11 +14,9 @@ import type { BodyOf } from '../../contracts/routes/index.js';
 import { EventLog, passOverUnreadable } from '../../event-log/index.js';
 import { CommandBus, streamName, systemMetadata, type Metadata } from '../../event-sourcing/index.js';
 import { Freshness } from '../../servers/index.js';
-import { newSecret } from '../../settings/index.js';
 import {
-  ADMIN,
   actorStreams,
-  type ActorEvent,
+  ADMIN,
   createActor,
   credentialsOf,
   inviteDevice,
@@ -28,27 +25,19 @@ import {
   redeemLink,
   requireLink,
   revokeToken,
+  type ActorEvent,
   type ActorState,
   type OneTimeUse,
   type Token,
 } from '../domain/actor.js';
 import { claimName, setProfile } from '../domain/people.js';
-import { AdminToken } from './admin-token.js';
 import { Actors, Names, TokenOwners } from '../projections/actors.js';
+import { AdminToken } from './admin-token.js';
+import { INVITATION_LIFETIME_MS, LINK_LIFETIME_MS, mintToken, type Asker } from './mint-token.js';
 import { TokenUses } from './token-uses.js';
 
-export const SESSION_LIFETIME_MS = 30 * 24 * 60 * 60 * 1000;
-const LINK_LIFETIME_MS = 15 * 60 * 1000;
-const INVITATION_LIFETIME_MS = 7 * 24 * 60 * 60 * 1000;
 const TASKS_TOKEN_LIFETIME_MS = 90 * 24 * 60 * 60 * 1000;
 const LATEST_EXPIRY = Date.parse('9999-12-31T23:59:59.999Z');
-const LIFETIMES_MS: Record<Token['use'], number | null> = {
-  api: null,
-  'sign-on': null,
-  link: LINK_LIFETIME_MS,
-  invitation: INVITATION_LIFETIME_MS,
-  session: SESSION_LIFETIME_MS,
-};
 const TYPES: Record<Token['use'], TokenInfo['type']> = {
   api: 'token',
   'sign-on': 'single-sign-on',
@@ -56,9 +45,6 @@ const TYPES: Record<Token['use'], TokenInfo['type']> = {
   invitation: 'invitation',
   session: 'browser',
 };
-
-/** Who asks for a credential, and with which token. */
-type Asker = Pick<Caller, 'metadata' | 'token'>;
 
 export interface IssuedInvitation {
   actor: Actor;
@@ -236,27 +222,4 @@ export class Credentials implements OnApplicationBootstrap {
     }
     throw linkIsSpent();
   }
-}
-
-export function mintToken(
-  use: Token['use'],
-  label: string,
-  { metadata: { actor }, token: madeWith }: Asker,
-  lifetime = LIFETIMES_MS[use],
-): { secret: string; token: Token } {
-  const secret = newSecret();
-  const now = Date.now();
-  const expiresAt = lifetime === null ? null : new Date(now + lifetime).toISOString();
-  return {
-    secret,
-    token: {
-      id: randomUUID(),
-      hash: sha256(secret),
-      use,
-      label,
-      createdAt: new Date(now).toISOString(),
-      expiresAt,
-      maker: { actor, token: madeWith },
-    },
-  };
 }

@@ -24,11 +24,11 @@ import { executionStreams } from '../../executions/index.js';
 import { serverStreams } from '../../servers/index.js';
 import { taskStreams } from '../../tasks/index.js';
 import { withholdingStreams } from '../../withholding/index.js';
+import { conversationNotes } from './conversation-notes.js';
 import {
   actorNotes,
   allowRuleNotes,
   capNotes,
-  conversationNotes,
   erasureNotes,
   executionNotes,
   lossNotes,

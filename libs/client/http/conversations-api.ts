@@ -88,10 +88,10 @@ export class ConversationsApi extends AdminApi {
   switchPlanning = (id: string, planning: boolean) =>
     this.request('PUT conversations/:id/planning', { params: { id }, body: { planning } });
   listQuestions = (id: string) => this.request('GET conversations/:id/questions', { params: { id } });
-  answerQuestion = (id: string, question: string, answers: Answers) =>
+  answerQuestion = (id: string, question: string, answers: Answers, options?: { takeOver?: boolean }) =>
     this.request('POST conversations/:id/questions/:question/answer', {
       params: { id, question },
-      body: { answers },
+      body: { answers, ...options },
     });
   /** For the controller. It answers the approval, and every later one of the very same command or host. */
   alwaysAllow = ({ id: approval, intentDigest, target }: Approval, scope: AllowScope) =>

@@ -7,7 +7,6 @@ import { QueueItem } from '../chat/prompts.js';
 import { GitRef, Isolation } from '../checkouts.js';
 import { ConversationStatus, Mark, QuestionMark } from '../conversation-status.js';
 import { ConversationModel, ModelChoice } from '../models.js';
-import { Answers } from '../questions.js';
 import {
   CommandInfo,
   ConversationPolicy,
@@ -17,7 +16,7 @@ import {
   Usage,
 } from '../resources.js';
 import { GRANTEES, MEMBERS } from '../roles.js';
-import { Flag, Nothing, optional, paging, tagged, text } from './route.js';
+import { Flag, optional, paging, tagged, text } from './route.js';
 
 const title = Type.Optional(text(MAX_TITLE_CHARACTERS));
 const PageQuery = optional({ ...paging, branch: text(128) });
@@ -119,12 +118,6 @@ export const CONVERSATION_ROUTES = {
       roles: GRANTEES,
       summary: "List the agent's questions and plans that wait for an answer",
       answer: itemsOf(QuestionMark),
-    },
-    'POST conversations/:id/questions/:question/answer': {
-      roles: GRANTEES,
-      summary: 'Answer a question, or accept or decline a plan, as the controller',
-      body: closed({ answers: Answers }, { title: 'QuestionAnswers' }),
-      answer: Nothing,
     },
     'GET conversations/:id/model': {
       roles: GRANTEES,

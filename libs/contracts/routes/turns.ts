@@ -14,9 +14,10 @@ import {
 import { Receipt } from '../chat/requests.js';
 import { CohortProof, EffectReport, Stop, TurnProof } from '../chat/stops.js';
 import { ConversationStatus, QuestionMark } from '../conversation-status.js';
+import { Answers } from '../questions.js';
 import { itemsOf } from '../resources.js';
 import { GRANTEES } from '../roles.js';
-import { Flag, optional, tagged } from './route.js';
+import { Flag, Nothing, optional, tagged } from './route.js';
 
 export const MAX_WAIT_SECONDS = 600;
 
@@ -92,6 +93,12 @@ export const TURN_ROUTES = tagged('Turns', {
     query: optional({ wait }),
     body: closed({ allow: Flag, intentDigest: Digest, takeOver }, { title: 'ApprovalAnswer' }),
     answer: TurnResult,
+  },
+  'POST conversations/:id/questions/:question/answer': {
+    roles: GRANTEES,
+    summary: 'Answer a question, or accept or decline a plan',
+    body: closed({ answers: Answers, takeOver }, { title: 'QuestionAnswers' }),
+    answer: Nothing,
   },
   'POST conversations/:id/interrupt': {
     roles: GRANTEES,

@@ -3,7 +3,6 @@ import { Routes, type Caller, type Handlers } from '../../api/index.js';
 import { DailyCaps } from '../../contracts/index.js';
 import { CommandBus } from '../../event-sourcing/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
-import { requireCreatorOrAdmin } from '../domain/access/grants.js';
 import { budgetOf, setBudget } from '../domain/runs/budget.js';
 import { capOf, CAPS_STREAM, capsInWords, type CapEvent } from '../domain/state/daily-caps.js';
 import { Conversations } from '../projections/conversations.js';
@@ -22,9 +21,9 @@ export class BudgetRoutes {
 
   readonly handlers: Handlers = {
     'GET conversations/:id/budget': ({ caller, id }) => budgetOf(this.conversations.observedBy(caller, id)),
-    'PUT conversations/:id/budget': async ({ caller, id, body }) => {
-      const { state } = await this.commands.execute(id, caller.metadata, (conversation, context) =>
-        setBudget(requireCreatorOrAdmin(conversation, caller, context.at), caller.id, body.limitUsd, context),
+    'PUT conversations/:id/budget': async (call) => {
+      const { state } = await this.commands.asOwner(call, (conversation, context) =>
+        setBudget(conversation, call.caller.id, call.body.limitUsd, context),
       );
       return budgetOf(state);
     },

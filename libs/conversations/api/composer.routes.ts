@@ -2,7 +2,6 @@ import { Routes, type Caller, type Handlers } from '../../api/index.js';
 import { ConversationModel, DecklogError, modelInForce, type SeatOffer } from '../../contracts/index.js';
 import { Hosts } from '../../hosts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
-import { requireController } from '../domain/access/control.js';
 import type { Conversation } from '../domain/state/conversation.js';
 import { isReadOnlyImport } from '../domain/state/queries.js';
 import { checkoutRefOf } from '../domain/turns/checkout.js';
@@ -22,11 +21,11 @@ export class ComposerRoutes {
     'GET conversations/:id/model': ({ caller, id }) =>
       this.modelOf(this.conversations.observedBy(caller, id)),
 
-    'PUT conversations/:id/model': async ({ caller: { id: actor, metadata }, id, body: wanted }) => {
-      const { state } = await this.commands.execute(id, metadata, (found, context) => {
-        const conversation = requireController(found, actor, 'send', context.at);
-        return switchModel(conversation, { actor, seat: this.seatOf(conversation), wanted }, context);
-      });
+    'PUT conversations/:id/model': async (call) => {
+      const asked = { actor: call.caller.id, wanted: call.body };
+      const { state } = await this.commands.asController(call, 'send', (conversation, context) =>
+        switchModel(conversation, { ...asked, seat: this.seatOf(conversation) }, context),
+      );
       return this.modelOf(state);
     },
 
@@ -48,16 +47,14 @@ export class ComposerRoutes {
   }
 
   private seatOf({ binding: { scope } }: Conversation): SeatOffer {
-    const seat = this.hosts.known.get(scope.host)?.inventory.seats.find(({ id }) => id === scope.seat);
+    const { seat } = this.hosts.offersAt(scope);
     if (seat) return seat;
     throw new DecklogError('refused', `The conversation's host does not offer the seat ${scope.seat}.`);
   }
 
   /** One who only watches is not told what the folder holds. */
   private asSender({ caller, id }: { caller: Caller; id: string }): Conversation {
-    const conversation = this.conversations.observedBy(caller, id);
-    if (!this.conversations.grantOf(caller.id, id)?.capabilities.includes('send'))
-      throw new DecklogError('forbidden', 'This needs the send capability.');
+    const conversation = this.conversations.observedBy(caller, id, 'send');
     if (isReadOnlyImport(conversation))
       throw new DecklogError('refused', 'An imported history has no agent.');
     return conversation;

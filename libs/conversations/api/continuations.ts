@@ -10,7 +10,6 @@ import { DecklogError, isolationFor, MAX_MESSAGE_BYTES, type Attachment } from '
 import { BlobStore, type Metadata } from '../../event-sourcing/index.js';
 import { Placements } from '../../hosts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
-import { requireCreatorOrAdmin } from '../domain/access/grants.js';
 import {
   continueImport,
   importBlob,
@@ -38,7 +37,7 @@ export class Continuations {
     { seat, workspace, branch: named, ...asked }: ContinueRequest,
   ): Promise<void> {
     const placement = await this.placements.require(caller, seat, workspace);
-    const conversation = requireCreatorOrAdmin(this.conversations.find(id), caller, new Date().toISOString());
+    const conversation = this.conversations.ownedBy(caller, id);
     const isolation = isolationFor(placement.workspace, asked);
     requireContinuable(conversation, placement);
     const taken = importProgress(conversation);

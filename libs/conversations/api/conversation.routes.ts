@@ -3,18 +3,11 @@ import { create as contentDisposition } from 'content-disposition';
 import { Actors } from '../../access/index.js';
 import { Routes, type Call, type Caller, type Handlers } from '../../api/index.js';
 import { DecklogError, DEFAULT_PAGE_ENTRIES, type Grant, type Page } from '../../contracts/index.js';
-import { BlobStore, type Decide } from '../../event-sourcing/index.js';
+import { BlobStore } from '../../event-sourcing/index.js';
 import { MaskedBlobs } from '../../withholding/index.js';
-import { ConversationCommands, type ConversationOutcome } from '../conversation-commands.js';
-import {
-  issueGrant,
-  noSuchConversation,
-  requireCreatorOrAdmin,
-  revokeGrant,
-} from '../domain/access/grants.js';
+import { ConversationCommands } from '../conversation-commands.js';
+import { issueGrant, noSuchConversation, revokeGrant } from '../domain/access/grants.js';
 import { amendConversation } from '../domain/lifecycle/lifecycle.js';
-import type { Conversation } from '../domain/state/conversation.js';
-import type { ConversationEvent } from '../domain/state/events.js';
 import { isUploadChunk, withContent } from '../projections/blob-content.js';
 import { ChatFeed } from '../projections/chat-feed.js';
 import { Conversations } from '../projections/conversations.js';
@@ -46,7 +39,7 @@ export class ConversationRoutes {
       return item;
     },
     'PATCH conversations/:id': async ({ caller, id, body }) => {
-      await this.asOwner(caller, id, (conversation, context) =>
+      await this.commands.asOwner({ caller, id }, (conversation, context) =>
         amendConversation(conversation, body, context),
       );
       return this.list.item(id, caller.id);
@@ -71,10 +64,10 @@ export class ConversationRoutes {
     'GET conversations/:id/attachments/:upload': (call) => this.download(call),
 
     'GET conversations/:id/grants': ({ caller, id }) => ({
-      items: requireCreatorOrAdmin(this.conversations.find(id), caller, new Date().toISOString()).grants,
+      items: this.conversations.ownedBy(caller, id).grants,
     }),
     'POST conversations/:id/grants': async ({ caller, id, body }) => {
-      const { state } = await this.asOwner(caller, id, (conversation, context) => {
+      const { state } = await this.commands.asOwner({ caller, id }, (conversation, context) => {
         if (this.actors.requirePresent(body.actor).role === 'auditor')
           throw new DecklogError(
             'refused',
@@ -90,7 +83,9 @@ export class ConversationRoutes {
       return state.grants.find(({ actor }) => actor === body.actor) as Grant;
     },
     'DELETE conversations/:id/grants/:grant': async ({ caller, id, grant }) => {
-      await this.asOwner(caller, id, (conversation, context) => revokeGrant(conversation, grant, context));
+      await this.commands.asOwner({ caller, id }, (conversation, context) =>
+        revokeGrant(conversation, grant, context),
+      );
       const record = this.feed.records.find(id, 'grant', grant)?.record;
       if (record?.kind !== 'grant')
         throw new DecklogError('not_found', 'The conversation has no such grant.');
@@ -102,16 +97,6 @@ export class ConversationRoutes {
     const { cursor = '', limit = DEFAULT_PAGE_ENTRIES, branch = '' } = query;
     const paging = { actor: caller.id, cursor: cursor || null, limit, branch: branch || undefined };
     return readPage(this.feed, this.conversations.observedBy(caller, id), paging).page;
-  }
-
-  private asOwner(
-    caller: Caller,
-    id: string,
-    decide: Decide<Conversation, ConversationEvent>,
-  ): Promise<ConversationOutcome> {
-    return this.commands.execute(id, caller.metadata, (conversation, context) =>
-      decide(requireCreatorOrAdmin(conversation, caller, context.at), context),
-    );
   }
 
   private download({

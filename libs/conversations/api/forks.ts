@@ -1,16 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
 import type { Caller } from '../../api/index.js';
-import { CatalogueItem, MAX_PAGE_ITEMS, requireIsolable, type Entry } from '../../contracts/index.js';
+import { CatalogueItem, requireIsolable, type Entry } from '../../contracts/index.js';
 import type { BodyOf } from '../../contracts/routes/index.js';
 import { Hosts, Placements } from '../../hosts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
-import { requireCapable } from '../domain/access/grants.js';
 import { createFork, forkPoint } from '../domain/review/forks.js';
 import type { Conversation } from '../domain/state/conversation.js';
 import { ChatFeed } from '../projections/chat-feed.js';
 import { CheckoutHistory } from '../projections/checkouts.js';
 import { Conversations } from '../projections/conversations.js';
+import { entriesNewestFirst } from '../projections/pages.js';
 import { ConversationList } from './conversation-list.js';
 
 /** Of JSON. It keeps a fork's first decision within one append. */
@@ -36,13 +36,7 @@ export class Forks {
     { at, title }: BodyOf<'POST conversations/:id/forks'>,
   ): Promise<CatalogueItem> {
     // An agent can be asked for all that it remembers, so only one who could ask the first may have a second.
-    const now = new Date().toISOString();
-    const source = requireCapable(
-      this.conversations.find(sourceId),
-      caller.id,
-      ['send', 'take-control'],
-      now,
-    );
+    const source = this.conversations.observedBy(caller, sourceId, 'send', 'take-control');
     const turns = this.checkouts.turns(sourceId);
     const { turn, start } = forkPoint(source, turns, at);
     const { host, seat, workspace } = source.binding.scope;
@@ -64,20 +58,15 @@ export class Forks {
 
   /** The text of the latest whole prompts and answers up to the end of these turns, oldest first. */
   private saidThrough(source: Conversation, items: Set<string>): Entry[] {
-    const { events, imports } = this.feed;
-    const lineage = imports.lineage(source, source.binding.branch, this.feed.of(source.id).importStart);
     const said: Entry[] = [];
     let [bytes, hasBegun] = [0, false];
-    for (let through: number | undefined = Number.MAX_SAFE_INTEGER; through && bytes <= MAX_SHOWN_BYTES;) {
-      const { entries, older } = events.entriesThrough(source.id, lineage, through, MAX_PAGE_ITEMS);
-      for (const entry of entries.reverse()) {
-        hasBegun ||= items.has(`${entry.request}.item`);
-        if (!hasBegun || !SHOWN_ROLES.includes(entry.role)) continue;
-        const shown = { ...entry, content: entry.content.filter(({ type }) => type === 'text') };
-        bytes += Buffer.byteLength(JSON.stringify(shown));
-        if (bytes <= MAX_SHOWN_BYTES) said.push(shown);
-      }
-      through = older;
+    for (const entry of entriesNewestFirst(this.feed, source)) {
+      hasBegun ||= items.has(`${entry.request}.item`);
+      if (!hasBegun || !SHOWN_ROLES.includes(entry.role)) continue;
+      const shown = { ...entry, content: entry.content.filter(({ type }) => type === 'text') };
+      bytes += Buffer.byteLength(JSON.stringify(shown));
+      if (bytes > MAX_SHOWN_BYTES) break;
+      said.push(shown);
     }
     const having = (test: (entry: Entry) => boolean): Set<string> =>
       new Set(said.filter(test).map(({ message }) => message));

@@ -3,7 +3,6 @@ import { Routes, type Caller, type Handlers } from '../../api/index.js';
 import { DecklogError, Landing, LandingStatus } from '../../contracts/index.js';
 import { Hosts } from '../../hosts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
-import { requireCreatorOrAdmin } from '../domain/access/grants.js';
 import { cancelLanding, discard, obstacleToDiscard, obstacleToLanding } from '../domain/landing/landing.js';
 import type { Conversation } from '../domain/state/conversation.js';
 import { isBeingForceStopped, isLanding, isWorktreeGoing } from '../domain/state/queries.js';
@@ -55,8 +54,8 @@ export class LandingRoutes {
     'POST conversations/:id/discard': async ({ caller, id }) => {
       if (this.visibleTo(caller, id).pullRequest?.state === 'open') await this.pullRequests.refresh(id);
       this.requireHost(this.visibleTo(caller, id));
-      await this.commands.execute(id, caller.metadata, (conversation, context) =>
-        discard(requireCreatorOrAdmin(conversation, caller, context.at), caller.id, context),
+      await this.commands.asOwner({ caller, id }, (conversation, context) =>
+        discard(conversation, caller.id, context),
       );
       return this.statusFor(caller, id);
     },

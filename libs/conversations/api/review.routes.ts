@@ -1,21 +1,12 @@
 import { Routes, type Call, type Caller, type Handlers } from '../../api/index.js';
-import {
-  DecklogError,
-  LineComment,
-  QueueItem,
-  Review,
-  Undone,
-  type Capability,
-} from '../../contracts/index.js';
-import { BlobStore, type Decide } from '../../event-sourcing/index.js';
+import { DecklogError, LineComment, QueueItem, Review, Undone } from '../../contracts/index.js';
+import { BlobStore } from '../../event-sourcing/index.js';
 import { Hosts } from '../../hosts/index.js';
-import { ConversationCommands, type ConversationOutcome } from '../conversation-commands.js';
+import { ConversationCommands } from '../conversation-commands.js';
 import { requireController } from '../domain/access/control.js';
-import { requireCapable } from '../domain/access/grants.js';
 import { addComment, promptOfComments, removeComment, sendComments } from '../domain/review/comments.js';
 import { requestUndo } from '../domain/review/undo.js';
 import type { Conversation, Undo } from '../domain/state/conversation.js';
-import type { ConversationEvent } from '../domain/state/events.js';
 import { isBeingForceStopped, isUndoing } from '../domain/state/queries.js';
 import { writeText } from '../projections/blob-content.js';
 import { CheckoutHistory } from '../projections/checkouts.js';
@@ -42,13 +33,13 @@ export class ReviewRoutes {
     'GET conversations/:id/review': ({ caller, id }) =>
       this.reviewOf(this.conversations.observedBy(caller, id), caller),
     'POST conversations/:id/comments': async (call) => {
-      const { after } = await this.asOneWhoMay(['send'], call, (conversation, context) =>
+      const { after } = await this.commands.asGrantee(call, ['send'], (conversation, context) =>
         addComment(call.caller.id, conversation, call.body, context),
       );
       return after.comments?.at(-1) as LineComment;
     },
     'DELETE conversations/:id/comments/:comment': async (call) => {
-      const { state } = await this.asOneWhoMay(['send'], call, (conversation) =>
+      const { state } = await this.commands.asGrantee(call, ['send'], (conversation) =>
         removeComment(call.caller.id, conversation, call.comment),
       );
       return this.reviewOf(state, call.caller);
@@ -56,7 +47,7 @@ export class ReviewRoutes {
     'POST conversations/:id/review/prompt': (call) => this.send(call),
     'PUT conversations/:id/review/viewed': async (call) => {
       const { id, caller, body } = call;
-      const { state } = await this.asOneWhoMay([], call, () =>
+      const { state } = await this.commands.asGrantee(call, [], () =>
         this.viewed.of(id, caller.id).includes(body.fingerprint) === body.viewed
           ? []
           : [{ type: 'file-viewed', by: caller.id, ...body }],
@@ -73,7 +64,7 @@ export class ReviewRoutes {
 
   private async send({ caller, id, body }: Call<'POST conversations/:id/review/prompt'>): Promise<QueueItem> {
     const [{ metadata }, { comments, takeOver, resume }] = [caller, body];
-    const found = requireCapable(this.conversations.find(id), caller.id, ['send'], new Date().toISOString());
+    const found = this.conversations.observedBy(caller, id, 'send');
     // Control is taken from nobody for comments that have gone.
     const text = promptOfComments(found, comments);
     await this.control.readyForPrompt({ caller, id, takeOver }, resume);
@@ -96,13 +87,17 @@ export class ReviewRoutes {
     this.conversations.observedBy(caller, id);
     await this.conversations.until(id, (conversation) => !isBeingForceStopped(conversation));
     // It leaves control where it is, so it is open only to those who could take that.
-    const { after } = await this.asOneWhoMay(['send', 'take-control'], call, (conversation, context) => {
-      const others = this.conversations.sharingFolderWith(conversation);
-      const order = { by: caller.id, to: body.to, turns: this.checkouts.turns(id), others };
-      const events = requestUndo(conversation, order, context);
-      if (this.hosts.reachOf(conversation.binding.scope.host).state !== 'away') return events;
-      throw new DecklogError('unavailable', "The conversation's host is not connected.");
-    });
+    const { after } = await this.commands.asGrantee(
+      call,
+      ['send', 'take-control'],
+      (conversation, context) => {
+        const others = this.conversations.sharingFolderWith(conversation);
+        const order = { by: caller.id, to: body.to, turns: this.checkouts.turns(id), others };
+        const events = requestUndo(conversation, order, context);
+        if (this.hosts.reachOf(conversation.binding.scope.host).state !== 'away') return events;
+        throw new DecklogError('unavailable', "The conversation's host is not connected.");
+      },
+    );
     const { undo } = await this.conversations.until(id, (conversation) => !isUndoing(conversation));
     const { id: item, to } = after.undo as Undo;
     const outcome = undo?.id === item ? undo.outcome : undefined;
@@ -110,15 +105,5 @@ export class ReviewRoutes {
     if ('problem' in outcome) throw new DecklogError('refused', `The undo failed. ${outcome.problem}`);
     const turn = this.checkouts.turns(id).find((each) => each.item === item)?.turn as number;
     return { turn, to, ...outcome };
-  }
-
-  private asOneWhoMay(
-    capabilities: Capability[],
-    { caller, id }: { caller: Caller; id: string },
-    decide: Decide<Conversation, ConversationEvent>,
-  ): Promise<ConversationOutcome> {
-    return this.commands.execute(id, caller.metadata, (state, context) =>
-      decide(requireCapable(state, caller.id, capabilities, context.at), context),
-    );
   }
 }

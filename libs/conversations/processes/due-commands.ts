@@ -39,11 +39,10 @@ export class DueCommands extends Process {
   private readonly cluster: ClusterView = {
     reachOf: (host) => this.hosts.reachOf(host),
     termsOf: (conversation) => {
-      const { host, seat: seatId, workspace: workspaceId } = conversation.binding.scope;
-      const { seats = [], workspaces = [] } = this.hosts.known.get(host)?.inventory ?? {};
-      const seat = seats.find(({ id, harness }) => id === seatId && harness === conversation.binding.harness);
-      const offers = [seat, workspaces.find(({ id }) => id === workspaceId)];
-      const isShutOut = offers.some(
+      const { scope, harness } = conversation.binding;
+      const offered = this.hosts.offersAt(scope);
+      const seat = offered.seat?.harness === harness ? offered.seat : undefined;
+      const isShutOut = [seat, offered.workspace].some(
         (offer) => offer?.users && !admits(offer, creatorOf(conversation, this.actors)),
       );
       return { seat, isShutOut };

@@ -71,11 +71,12 @@ export class Landings extends Process implements OnApplicationBootstrap {
   }
 
   /** Why the actor may not land there. */
-  obstacleFor(actor: Actor, { host, workspace }: Pick<Scope, 'host' | 'workspace'>): DecklogError | null {
-    if (host === IMPORTED) return new DecklogError('refused', 'An imported history has no files to land.');
-    const offer = this.hosts.known.get(host)?.inventory.workspaces.find(({ id }) => id === workspace);
+  obstacleFor(actor: Actor, scope: Scope): DecklogError | null {
+    if (scope.host === IMPORTED)
+      return new DecklogError('refused', 'An imported history has no files to land.');
+    const offer = this.hosts.offersAt(scope).workspace;
     if (offer && mayLand(actor, offer)) return null;
-    return new DecklogError('forbidden', `${actor.id} may not land in the workspace ${workspace}.`);
+    return new DecklogError('forbidden', `${actor.id} may not land in the workspace ${scope.workspace}.`);
   }
 
   /** With `once`, it does nothing if the conversation has ever had a landing. */

@@ -1,5 +1,5 @@
 import { Observable, type Subscriber } from 'rxjs';
-import type { Grant } from '../../contracts/index.js';
+import { Actor, type Capability, type Grant } from '../../contracts/index.js';
 import {
   on,
   Projection,
@@ -11,7 +11,7 @@ import {
   type Reader,
 } from '../../event-sourcing/index.js';
 import { isMove } from '../domain/access/connections.js';
-import { noSuchConversation, requireObserver } from '../domain/access/grants.js';
+import { noSuchConversation, requireCapable, requireCreatorOrAdmin } from '../domain/access/grants.js';
 import { conversationStreams } from '../domain/decider.js';
 import { isDormant } from '../domain/runs/due-commands.js';
 import {
@@ -71,9 +71,13 @@ export class Conversations extends States<Conversation | null, ConversationEvent
     return folded?.state ? { conversation: folded.state, revision: folded.head.revision } : undefined;
   }
 
-  /** To one who may not observe it, there is no such conversation. */
-  observedBy({ id: actor }: { id: string }, id: string): Conversation {
-    return requireObserver(this.find(id), actor, new Date().toISOString()).conversation;
+  /** To one who may not observe it, there is no such conversation. One who lacks a needed capability is forbidden. */
+  observedBy({ id: actor }: { id: string }, id: string, ...needed: Capability[]): Conversation {
+    return requireCapable(this.find(id), actor, needed, new Date().toISOString());
+  }
+
+  ownedBy(caller: Actor, id: string): Conversation {
+    return requireCreatorOrAdmin(this.find(id), caller, new Date().toISOString());
   }
 
   /** The others whose agents run in its folder. */

@@ -1,5 +1,5 @@
 import { sha256 } from '../../contracts/digest.js';
-import type { Cursor, Draft, DraftListing, Page } from '../../contracts/index.js';
+import { Entry, type Cursor, type Draft, type DraftListing, type Page } from '../../contracts/index.js';
 import {
   CURSOR_LIFETIME_MS,
   cursorError,
@@ -16,11 +16,25 @@ import { ChatFeed } from './chat-feed.js';
 import type { Feed } from './feed/feed-writer.js';
 import { Listings } from './listings.js';
 
+const ENTRIES_PER_READ = 20;
+
 interface Paging {
   actor: string;
   cursor: string | null;
   limit: number;
   branch?: string;
+}
+
+/** Those of its present branch, read only as far as they are asked for. */
+export function* entriesNewestFirst(tables: ChatFeed, conversation: Conversation): Generator<Entry> {
+  const { id, binding } = conversation;
+  const { sequence, importStart } = tables.of(id);
+  const lineage = tables.imports.lineage(conversation, binding.branch, importStart);
+  for (let through: number | undefined = sequence; through !== undefined;) {
+    const { entries, older } = tables.events.entriesThrough(id, lineage, through, ENTRIES_PER_READ);
+    yield* entries.reverse();
+    through = older;
+  }
 }
 
 /** With no cursor, the newest entries up to the last point at which no message was open. */

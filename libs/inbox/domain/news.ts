@@ -6,11 +6,13 @@ import {
   type Capability,
 } from '../../contracts/index.js';
 import { destinationIn } from '../../contracts/intents.js';
-import type {
-  AskedQuestion,
-  Conversation,
-  ConversationEvent,
-  ConversationStep,
+import {
+  controllerOf,
+  runningPrompt,
+  type AskedQuestion,
+  type Conversation,
+  type ConversationEvent,
+  type ConversationStep,
 } from '../../conversations/index.js';
 import type { Execution, ExecutionStreamEvent } from '../../executions/index.js';
 import type { HeldTask, TaskEvent } from '../../tasks/index.js';
@@ -79,10 +81,12 @@ function waitNews({ before, after, events }: Step): News | undefined {
     ? has('approval-projected')
     : dialog && (has('question-asked') || has('control-transferred') || isUncovered);
   if (!isDue) return undefined;
-  const running = after.queue.find(({ state }) => ['dispatched', 'acknowledged', 'working'].includes(state));
+  const running = runningPrompt(after);
   const observers = holdersOf(after, 'observe');
   const approvers = holdersOf(after, 'approve').filter((actor) => observers.includes(actor));
-  const involved = approvers.filter((actor) => actor === running?.actor || actor === controllerOf(after));
+  const involved = approvers.filter(
+    (actor) => actor === running?.actor || actor === controllerOf(after)?.actor,
+  );
   const actors = involved.length > 0 ? involved : approvers;
   if (!approval) {
     const reason = dialog?.isPlan ? 'plan' : 'question';
@@ -108,7 +112,7 @@ function outcomeNews({ after, events }: Step, worker: string | undefined): News 
   if (kind !== 'uncertain' && (isTasks || after.binding.state === 'uncertain')) return {};
 
   const involved = holdersOf(after, 'observe').filter(
-    (actor) => actor !== worker && (actor === author || actor === controllerOf(after)),
+    (actor) => actor !== worker && (actor === author || actor === controllerOf(after)?.actor),
   );
   const needsCreator = kind === 'uncertain' || involved.length === 0;
   const actors = needsCreator ? [...new Set([...involved, after.creator])] : involved;
@@ -165,10 +169,6 @@ function holdersOf({ grants }: Conversation, capability: Capability): string[] {
   return grants
     .filter(({ state, capabilities }) => state === 'active' && capabilities.includes(capability))
     .map(({ actor }) => actor);
-}
-
-function controllerOf({ connections, binding }: Conversation): string | undefined {
-  return connections.find(({ id }) => id === binding.controllerConnection)?.actor;
 }
 
 function authorOf({ queue }: Conversation, item: string | undefined): string | undefined {

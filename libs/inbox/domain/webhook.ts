@@ -1,4 +1,5 @@
 import { WebhookStatus } from '../../contracts/index.js';
+import { timeAfter } from '../../conversations/index.js';
 import type { Decider } from '../../event-sourcing/index.js';
 
 /** An event of the log. Unlike a position, this is the same in every copy of the log. */
@@ -137,8 +138,4 @@ export function concludeDelivery(
 
 function isNext({ checkpoint }: WebhookState, { after }: DeliveryAttempt): boolean {
   return checkpoint?.stream === after?.stream && checkpoint?.revision === after?.revision;
-}
-
-function timeAfter(at: string, milliseconds: number): string {
-  return new Date(Date.parse(at) + milliseconds).toISOString();
 }

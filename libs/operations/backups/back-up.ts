@@ -7,11 +7,9 @@ import { copyLogFile, copyToFile, SqliteEventLog, type OnProgress } from '../../
 import { DataFolder, type Settings } from '../../settings/index.js';
 import { moveLog } from '../storage/migrate.js';
 import { noteLog, openLogOf, requireSameStore } from '../storage/which-log.js';
+import { copyInto, copyKeptFiles, fileFailure } from './kept-files.js';
 import {
-  copyInto,
-  copyKeptFiles,
   digestOfFile,
-  fileFailure,
   LOG_PATH,
   readVerifiedManifest,
   summaryOf,

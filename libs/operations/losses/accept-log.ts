@@ -15,7 +15,8 @@ import { createLogger, DataFolder, type Settings } from '../../settings/index.js
 import { ALL_WITHHOLDINGS, Mask, WithheldSecrets, withholdingStreams } from '../../withholding/index.js';
 import { setReadModelsAside } from '../storage/open-storage.js';
 import { openLogOf } from '../storage/which-log.js';
-import { EarlierHistory, planRepairs, type Repair } from './repairs.js';
+import { EarlierHistory } from './earlier-history.js';
+import { planRepairs, type Repair } from './repairs.js';
 
 export interface LossReport {
   /** Those that are gone or cut short. */

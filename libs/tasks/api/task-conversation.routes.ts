@@ -5,7 +5,7 @@ import { controllerOf, Conversations, Diffs, type Conversation } from '../../con
 import { executionIdOf, Executions } from '../../executions/index.js';
 import { Placements } from '../../hosts/index.js';
 import { keepControl } from '../domain/claims.js';
-import { conversationsOf, type HeldTask } from '../domain/task.js';
+import type { HeldTask } from '../domain/task.js';
 import { TaskList, Tasks } from '../projections/tasks.js';
 import { TaskCommands } from '../task-commands.js';
 import { TaskWork } from '../task-work.js';
@@ -51,15 +51,12 @@ export class TaskConversationRoutes {
 
   /** The task that is not over, and whose work is in the conversation. */
   private steering(conversation: string): HeldTask | undefined {
-    const attempt = this.list.attemptWith('conversation', conversation);
-    const task = attempt && this.tasks.find(attempt.task);
-    return task?.ending === null && conversationsOf(task).at(-1) === conversation ? task : undefined;
+    const task = this.work.taskOf(conversation);
+    return task?.ending === null ? task : undefined;
   }
 
   private async keep(caller: Caller, id: string, isKept: boolean): Promise<ConversationLinks> {
-    const conversation = this.conversations.observedBy(caller, id);
-    if (!this.conversations.grantOf(caller.id, id)?.capabilities.includes('take-control'))
-      throw new DecklogError('forbidden', 'This needs the take-control capability.');
+    const conversation = this.conversations.observedBy(caller, id, 'take-control');
     const task = this.steering(id);
     if (!task)
       throw new DecklogError('refused', "No task's worker steers this agent, so control stays where it is.");

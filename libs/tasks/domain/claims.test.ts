@@ -1,15 +1,9 @@
 import { status } from '../../contracts/index.js';
 import { claim, decideDueCommand, renewLease, resume } from './claims.js';
+import { taskStreams, type TaskEvent } from './decider.js';
 import { judgeResult } from './results.js';
 import { cancel } from './submissions.js';
-import {
-  secondsAfter,
-  stateOf,
-  taskStreams,
-  type Authorisation,
-  type HeldTask,
-  type TaskEvent,
-} from './task.js';
+import { secondsAfter, stateOf, type Authorisation, type HeldTask } from './task.js';
 import { statusOfTask } from './view.js';
 
 const LEASE_SECONDS = 60;

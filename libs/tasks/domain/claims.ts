@@ -1,6 +1,7 @@
 import { DecklogError } from '../../contracts/index.js';
 import { PAYLOAD_CHECK, type Check, type ClaimRef } from '../../contracts/tasks/index.js';
 import { TaskChange } from '../../contracts/tasks/task.js';
+import type { NewAttempt, TaskEvent } from './decider.js';
 import {
   attemptOf,
   attemptsToStop,
@@ -11,9 +12,7 @@ import {
   type Authorisation,
   type HeldAttempt,
   type HeldTask,
-  type NewAttempt,
   type OrderedCheck,
-  type TaskEvent,
 } from './task.js';
 
 /** How long after a cancel or a timeout a worker can still renew its lease, to report how the attempt ended. */

@@ -3,7 +3,8 @@ import { shortCommit } from '../../contracts/index.js';
 import { TASK_MARKS, type TaskMark } from '../../contracts/tasks/task-words.js';
 import { TaskChange, TaskLanding } from '../../contracts/tasks/task.js';
 import { isLanding, type Conversation, type ConversationStep } from '../../conversations/index.js';
-import type { HeldTask, TaskEvent } from './task.js';
+import type { TaskEvent } from './decider.js';
+import type { HeldTask } from './task.js';
 
 /** True until work that is to land has done so, or is given up. */
 export function awaitsLanding({ landing }: HeldTask): boolean {

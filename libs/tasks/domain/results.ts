@@ -2,7 +2,8 @@ import { canonicalJson } from '../../contracts/digest.js';
 import { DecklogError, type Spent } from '../../contracts/index.js';
 import { Result } from '../../contracts/tasks/result.js';
 import { giveUp, tryOf, whyNotCurrent } from './claims.js';
-import { attemptOf, secondsAfter, type HeldTask, type TaskEvent } from './task.js';
+import type { TaskEvent } from './decider.js';
+import { attemptOf, secondsAfter, type HeldTask } from './task.js';
 
 const MAX_STORED_REFUSALS = 100;
 const MAX_BACKOFF_SECONDS = 300;

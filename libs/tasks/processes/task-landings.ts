@@ -13,7 +13,7 @@ import {
   noteLanding,
   withholdLanding,
 } from '../domain/landing.js';
-import { attemptsToStop, conversationsOf, type HeldTask } from '../domain/task.js';
+import { attemptsToStop, type HeldTask } from '../domain/task.js';
 import { TaskList, Tasks } from '../projections/tasks.js';
 import { TaskCommands } from '../task-commands.js';
 import { TaskWork } from '../task-work.js';
@@ -99,10 +99,7 @@ export class TaskLandings extends Process implements OnApplicationBootstrap {
   }
 
   private taskOf(conversation: string): HeldTask | undefined {
-    const attempt =
-      this.list.status.state === 'caught-up' && this.list.attemptWith('conversation', conversation);
-    const task = attempt ? this.tasks.find(attempt.task) : undefined;
-    return task && conversationsOf(task).at(-1) === conversation ? task : undefined;
+    return this.list.status.state === 'caught-up' ? this.work.taskOf(conversation) : undefined;
   }
 
   private noteCarried(id: string, later: string, landing: TaskLanding): Promise<unknown> {

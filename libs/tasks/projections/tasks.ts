@@ -7,16 +7,10 @@ import { conversationStreams, standingAfter, type ConversationStep } from '../..
 import type { Position } from '../../event-log/index.js';
 import { on, Projection, ReadModel, States, StoppedStreams } from '../../event-sourcing/index.js';
 import { isClaimable, nextCommandAt } from '../domain/claims.js';
+import { taskStreams, type TaskEvent } from '../domain/decider.js';
 import { awaitsLanding, movesLanding } from '../domain/landing.js';
 import { isInOrder } from '../domain/submissions.js';
-import {
-  attemptsToStop,
-  runningAttempt,
-  stateOf,
-  taskStreams,
-  type HeldTask,
-  type TaskEvent,
-} from '../domain/task.js';
+import { attemptsToStop, runningAttempt, stateOf, type HeldTask } from '../domain/task.js';
 
 /** What ends a long poll that nothing else has. */
 export interface Patience {

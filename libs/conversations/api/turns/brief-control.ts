@@ -32,8 +32,8 @@ export interface Order {
   id: string;
   takeOver?: boolean;
   asCommand?: boolean;
-  /** Control is taken from nobody for an operation that would be refused. */
-  operation: Operation;
+  /** Control is taken from nobody for an operation that would be refused. CHAT-01 has none for answering a question. */
+  operation: Operation | 'answer';
 }
 
 /** Another server, or a socket of the same person, moved control meanwhile. */
@@ -152,11 +152,13 @@ function requirePossible(conversation: Conversation, { caller, takeOver, operati
     ...conversation,
     binding: { ...conversation.binding, controllerConnection: caller.id },
   };
-  const obstacle = obstacleTo(operation, inControl, {
-    grant,
-    connection: caller.id,
-    target: targetOf(conversation),
-  });
+  const obstacle =
+    operation !== 'answer' &&
+    obstacleTo(operation, inControl, {
+      grant,
+      connection: caller.id,
+      target: targetOf(conversation),
+    });
   if (obstacle === 'admission-closed' && conversation.archived) throw new Refusal('archived');
   if (obstacle === 'admission-closed' && conversation.binding.state === 'stopped')
     throw new DecklogError('refused', 'The agent is not running.', 'Send a prompt with "resume": true.', {
@@ -165,7 +167,7 @@ function requirePossible(conversation: Conversation, { caller, takeOver, operati
   if (obstacle) throw new Refusal(obstacle);
   const holder = controllerOf(conversation)?.actor ?? caller.id;
   // A task's worker cannot approve, and takes control back by itself.
-  const givesWay = operation === 'approval' && holder === conversation.worker;
+  const givesWay = (operation === 'approval' || operation === 'answer') && holder === conversation.worker;
   if (holder !== caller.id && !takeOver && !givesWay)
     throw new DecklogError(
       'forbidden',

@@ -19,9 +19,8 @@ import { approvalId } from '../../domain/turns/approvals.js';
 import { withContent } from '../../projections/blob-content.js';
 import { ChatFeed } from '../../projections/chat-feed.js';
 import { Conversations } from '../../projections/conversations.js';
+import { entriesNewestFirst } from '../../projections/pages.js';
 import { Statuses } from '../../projections/statuses.js';
-
-const ENTRIES_PER_READ = 20;
 
 /** Says how prompts and stops stand, from the read models. */
 @Injectable()
@@ -120,7 +119,7 @@ export class TurnResults {
 
   private answerTo(conversation: Conversation, request: string): string {
     const parts: Entry[] = [];
-    for (const entry of this.newestFirst(conversation)) {
+    for (const entry of entriesNewestFirst(this.feed, conversation)) {
       if (entry.request !== request || parentCallOf(entry.message)) continue;
       if (entry.role === 'user') break;
       if (entry.role === 'assistant') parts.unshift(entry);
@@ -128,20 +127,5 @@ export class TurnResults {
     }
     const texts = parts.flatMap(({ content }) => content.filter((block) => block.type === 'text'));
     return texts.map(({ text, fragment }, index) => (index > 0 && !fragment ? `\n\n${text}` : text)).join('');
-  }
-
-  private *newestFirst(conversation: Conversation): Generator<Entry> {
-    const { sequence, importStart } = this.feed.of(conversation.id);
-    const lineage = this.feed.imports.lineage(conversation, conversation.binding.branch, importStart);
-    for (let through: number | undefined = sequence; through !== undefined;) {
-      const { entries, older } = this.feed.events.entriesThrough(
-        conversation.id,
-        lineage,
-        through,
-        ENTRIES_PER_READ,
-      );
-      yield* entries.reverse();
-      through = older;
-    }
   }
 }

@@ -1,17 +1,13 @@
 import { randomUUID } from 'node:crypto';
-import {
-  hangUpOf,
-  idempotencyKeyOf,
-  Routes,
-  type Call,
-  type Caller,
-  type Handlers,
-} from '../../../api/index.js';
+import { hangUpOf, idempotencyKeyOf, Routes, type Call, type Handlers } from '../../../api/index.js';
 import { digestOf } from '../../../contracts/digest.js';
-import { DecklogError, REASONS, TurnResult, type Capability } from '../../../contracts/index.js';
+import { DecklogError, REASONS, TurnResult } from '../../../contracts/index.js';
+import { ConversationCommands } from '../../conversation-commands.js';
 import type { Conversation } from '../../domain/state/conversation.js';
+import type { ConversationEvent } from '../../domain/state/events.js';
 import { hasBackgroundWork, isWorking, runningPrompt } from '../../domain/state/queries.js';
 import { approvalId } from '../../domain/turns/approvals.js';
+import { answerQuestion } from '../../domain/turns/dialogs.js';
 import { ChatFeed } from '../../projections/chat-feed.js';
 import { Conversations } from '../../projections/conversations.js';
 import { BriefControl, confirmed } from './brief-control.js';
@@ -23,6 +19,7 @@ type PromptCall = Call<'POST conversations/:id/prompts'>;
 @Routes()
 export class TurnRoutes {
   constructor(
+    private readonly commands: ConversationCommands,
     private readonly conversations: Conversations,
     private readonly feed: ChatFeed,
     private readonly control: BriefControl,
@@ -36,8 +33,20 @@ export class TurnRoutes {
       items: await this.results.approvals(this.conversations.observedBy(caller, id)),
     }),
     'POST conversations/:id/approvals/:approval': async (call) => this.result(call, await this.answer(call)),
+    'POST conversations/:id/questions/:question/answer': async (call) => {
+      const { caller, id, question, body } = call;
+      const answer = (conversation: Conversation): ConversationEvent[] =>
+        answerQuestion(conversation, { question, by: caller.id, answers: body.answers });
+      // Control is taken from nobody for an answer that would be refused.
+      answer(this.conversations.observedBy(caller, id, 'approve'));
+      await this.control.use({ caller, id, takeOver: body.takeOver, operation: 'answer' }, () =>
+        this.commands.asController(call, 'approve', answer),
+      );
+      return {};
+    },
+
     'POST conversations/:id/interrupt': async ({ caller, id, body }) => {
-      const conversation = this.grantedTo(caller, id, 'interrupt');
+      const conversation = this.conversations.observedBy(caller, id, 'interrupt');
       if (!isWorking(conversation) && !hasBackgroundWork(conversation)) return this.results.ofStop(id, null);
       const operation = 'interrupt';
       const reply = await this.control.use({ caller, id, operation, ...body }, (perform) =>
@@ -46,7 +55,7 @@ export class TurnRoutes {
       return this.results.ofStop(id, `${reply.receipt.request}.stop`);
     },
     'POST conversations/:id/stop': async ({ caller, id, body }) => {
-      const { binding } = this.grantedTo(caller, id, 'force-stop');
+      const { binding } = this.conversations.observedBy(caller, id, 'force-stop');
       if (binding.state === 'stopped' || binding.state === 'stopping')
         return this.results.ofStop(id, binding.stop);
       const operation = 'force-stop';
@@ -56,12 +65,6 @@ export class TurnRoutes {
       return this.results.ofStop(id, `${reply.receipt.request}.stop`);
     },
   };
-
-  private grantedTo(caller: Caller, id: string, capability: Capability): Conversation {
-    const conversation = this.conversations.observedBy(caller, id);
-    if (this.conversations.grantOf(caller.id, id)?.capabilities.includes(capability)) return conversation;
-    throw new DecklogError('forbidden', `This needs the ${capability} capability.`);
-  }
 
   private result(
     {
@@ -84,7 +87,7 @@ export class TurnRoutes {
     } = call;
     const key = digestOf(idempotencyKeyOf(call.request) ?? randomUUID());
     const drafting = { operation: 'create-draft', text } as const;
-    this.grantedTo(caller, id, 'send');
+    this.conversations.observedBy(caller, id, 'send');
     const [drafted, queued] = ['draft', 'prompt'].map((step) =>
       this.feed.records.earlierRequest(id, caller.id, `${key}.${step}`),
     );
@@ -122,7 +125,7 @@ export class TurnRoutes {
       approval,
       body: { allow, intentDigest, takeOver },
     } = call;
-    const conversation = this.grantedTo(caller, id, 'approve');
+    const conversation = this.conversations.observedBy(caller, id, 'approve');
     const question = conversation.questions.find((one) => `${approval}.`.startsWith(`${one.id}.`));
     if (!question) throw new DecklogError('conflict', REASONS['approval-not-pending']);
     if (question.intentDigest !== intentDigest)
