@@ -102,6 +102,17 @@ it('lets a token that cannot approve run an agent, and find no way to approve', 
   await session.forceStop();
 });
 
+it("keeps a token that cannot approve from raising a person's budget by a retry", async () => {
+  const person = await stage.person();
+  const bot = await narrowed(person, 'no-approve');
+  const task = { title: 'Wait', prompt: 'Wait', kind: 'api', budget: 1 } as const;
+  const [own, persons] = [await bot.submitTask(task), await person.submitTask(task)];
+  for (const { id } of [own, persons]) await bot.cancelTask(id);
+  await expect(bot.retryTask(persons.id, { budget: 100 })).rejects.toMatchObject(FORBIDDEN);
+  expect(await bot.retryTask(persons.id)).toMatchObject({ state: 'queued', budget: 1 });
+  expect(await bot.retryTask(own.id, { budget: 2 })).toMatchObject({ budget: 2 });
+});
+
 it('ends a token, and its sockets, when it expires', async () => {
   const person = await stage.person();
   const inAMoment = (ms: number) => ({ expiresAt: new Date(Date.now() + ms).toISOString() });

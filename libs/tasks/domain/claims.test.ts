@@ -2,7 +2,7 @@ import { status } from '../../contracts/index.js';
 import { claim, decideDueCommand, renewLease, resume } from './claims.js';
 import { taskStreams, type TaskEvent } from './decider.js';
 import { judgeResult } from './results.js';
-import { cancel } from './submissions.js';
+import { cancel, retry } from './submissions.js';
 import { secondsAfter, stateOf, type Authorisation, type HeldTask } from './task.js';
 import { statusOfTask } from './view.js';
 
@@ -91,6 +91,17 @@ it('does not land work whose result comes after a cancel', () => {
     (one) => after(one, judgeResult(one, result, holder.actor, second(2)).events, second(2)).landing?.state,
   );
   expect(landings).toEqual(['under-way', 'held']);
+});
+
+it('lets no narrow token revive a cancelled task that would land', () => {
+  const task = {
+    ...claimed(),
+    ending: 'cancelled' as const,
+    spec: { ...claimed().spec, land: 'base' as const },
+  };
+  const member = { id: 'member', role: 'member', token: 'another' } as const;
+  expect(retry(task, member, {}, false)).toEqual([{ type: 'task-retried' }]);
+  expect(() => retry(task, { ...member, scope: 'no-approve' }, {}, false)).toThrow('cannot land');
 });
 
 it('ends a run of resumes', () => {

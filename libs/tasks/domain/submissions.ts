@@ -1,5 +1,5 @@
 import { digestOf } from '../../contracts/digest.js';
-import { Actor, DecklogError } from '../../contracts/index.js';
+import { Actor, DecklogError, type TokenScope } from '../../contracts/index.js';
 import { Retry } from '../../contracts/tasks/task.js';
 import type { TaskEvent } from './decider.js';
 import { specify, type Submit } from './specify.js';
@@ -36,12 +36,23 @@ export function cancel(task: HeldTask): TaskEvent[] {
 }
 
 /** Its agent and its landing act in the submitter's name, so no other member may set them going. */
-export function retry(task: HeldTask, { id, role }: Actor, wish: Retry, isSpent: boolean): TaskEvent[] {
+export function retry(
+  task: HeldTask,
+  { id, role, scope, token }: Actor & { scope?: TokenScope; token: string | null },
+  wish: Retry,
+  isSpent: boolean,
+): TaskEvent[] {
   if (id !== task.submitter && role !== 'admin')
     throw new DecklogError(
       'forbidden',
       "Only the task's submitter or an admin may retry it.",
       'Submit it again as your own.',
+    );
+  if (scope && token !== task.token && (task.spec.land || wish.budget !== undefined))
+    throw new DecklogError(
+      'forbidden',
+      'This token cannot land, or change the budget of, a task that it did not submit.',
+      'Use one without a scope.',
     );
   if (task.ending === null || task.ending === 'completed')
     throw new DecklogError(
