@@ -1,9 +1,10 @@
 import { execFile } from 'node:child_process';
 import { existsSync, statSync } from 'node:fs';
 import { mkdir, readFile, symlink, writeFile } from 'node:fs/promises';
-import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { DecklogError } from '../../contracts/index.js';
+import { systemFirst } from '../host-path.js';
 import { causeOf } from '../observations/secret-mask.js';
 import { isInside, physicalPath } from '../paths.js';
 import { hasCode } from '../process-tree/process-table.js';
@@ -188,11 +189,6 @@ export class GitSettings {
     await writeFile(copy, await readFile(path).catch(() => ''), { flag: 'wx' });
     return copy;
   }
-}
-
-/** For what runs outside the sandbox. The host's PATH may begin with a folder that agents write, such as `.venv/bin`. */
-export function systemFirst(path = ''): string {
-  return ['/usr/local/bin', '/usr/bin', '/bin', ...path.split(':').filter(isAbsolute)].join(':');
 }
 
 export function anyOf(...patterns: RegExp[]): RegExp {

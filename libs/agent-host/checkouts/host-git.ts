@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdir, rm } from 'node:fs/promises';
-import { isAbsolute, join } from 'node:path';
+import { join } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
 import type { HostConfig } from '../config/host-config.js';
 import { basicEnvironment } from '../config/seat-environment.js';
 import type { HostContext } from '../host-context.js';
-import { isInside, isPersonalSetting, physicalPath } from '../paths.js';
+import { outsideWorkspaces } from '../host-path.js';
 import type { Launched } from '../process-tree/launch.js';
 import type { SandboxSpec } from '../sandbox/sandbox.js';
 import { GitShell, ShellProcess } from './git-shell.js';
@@ -48,7 +48,7 @@ export class HostGit {
   safePath(): Promise<string> {
     const { workspaces } = this.config;
     const folders = workspaces.map(({ path }) => path);
-    const path = this.paths.get(workspaces) ?? outside(folders, this.context.env.PATH);
+    const path = this.paths.get(workspaces) ?? outsideWorkspaces(folders, this.context.env.PATH);
     this.paths.set(workspaces, path);
     return path;
   }
@@ -118,16 +118,4 @@ export class HostGit {
     await Promise.all(trees.map((tree) => supervisor.forget(tree)));
     await rm(home, { recursive: true, force: true });
   }
-}
-
-/** The PATH without the folders that an agent can put a program in, such as a workspace's `.venv/bin`. */
-async function outside(workspaces: string[], path = '/usr/bin:/bin'): Promise<string> {
-  const roots = await Promise.all(workspaces.map(physicalPath));
-  const kept: string[] = [];
-  for (const folder of path.split(':').filter(isAbsolute)) {
-    const physical = await physicalPath(folder);
-    const root = [...roots, ...workspaces].find((one) => isInside(one, physical) || isInside(one, folder));
-    if (root === undefined || (await isPersonalSetting(root, physical))) kept.push(folder);
-  }
-  return kept.join(':');
 }

@@ -9,7 +9,6 @@ import {
   probeConfinement,
   sandboxRemedy,
   wishesOf,
-  type ConfinementWishes,
   type ProbeResult,
 } from '../process-tree/probe.js';
 
@@ -28,7 +27,7 @@ interface Offers {
 
 /** Tries containment in a scratch folder, so it is safe beside a running server. */
 export async function diagnose(inventory: Inventory, config: Partial<HostConfig> = {}): Promise<Finding[]> {
-  return [...offerFindings(inventory), ...(await confinementFindings(wishesOf(config, process.env)))];
+  return [...offerFindings(inventory), ...(await confinementFindings(config))];
 }
 
 /** Goes by what a server lists. Its seats may be on several hosts, each confined in its own way. */
@@ -69,10 +68,15 @@ function readiness(
   return { subject, ok: ready, detail: problem ?? fine, remedy };
 }
 
-async function confinementFindings(wishes: ConfinementWishes): Promise<Finding[]> {
+async function confinementFindings(config: Partial<HostConfig>): Promise<Finding[]> {
+  const wishes = wishesOf(config, process.env);
+  const workspaces = config.workspaces?.map(({ path }) => path);
   const stateDir = await mkdtemp(join(tmpdir(), 'decklog-doctor-'));
   try {
-    const probed = await probeConfinement(await openLaunchSite({ ...wishes, stateDir, hidden: [] }), wishes);
+    const probed = await probeConfinement(
+      await openLaunchSite({ ...wishes, stateDir, workspaces, hidden: [] }),
+      wishes,
+    );
     return [
       containmentFinding(probed.confinement.containment, probed.rejected),
       isolationFinding(probed.isolation, probed.sandboxProblem),

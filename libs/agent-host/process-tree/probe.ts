@@ -93,7 +93,7 @@ async function probeIsolation(
   site: LaunchSite,
   { runAs, sandbox, env }: ConfinementWishes,
 ): Promise<{ isolated: Confinement } & Pick<ProbeResult, 'isolation' | 'sandboxProblem'>> {
-  const tool = toolFinder(env.PATH);
+  const tool = await toolFinder(site.files.workspaces, env.PATH);
   const account = runAs === undefined ? null : await findAccount(runAs, tool);
   const bare: Confinement = {
     ...{ containment: 'none', isSandboxed: false, namespaces: null, account, tool },

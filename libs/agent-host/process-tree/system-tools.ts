@@ -1,6 +1,7 @@
 import { accessSync, constants } from 'node:fs';
-import { delimiter, isAbsolute, join } from 'node:path';
+import { join } from 'node:path';
 import { FETCHED_TOOLS, findInstalled } from '../harnesses/installed-files.js';
+import { outsideWorkspaces, systemFirst } from '../host-path.js';
 
 export type SystemTool =
   | 'bwrap'
@@ -19,13 +20,10 @@ export type SystemTool =
 /** Gives the absolute path of a tool, or throws. */
 export type ToolFinder = (tool: SystemTool) => string;
 
-/**
- * These tools run before privileges are dropped, so the system's own come first: under `npm start`, PATH
- * begins with a folder that may lie in a workspace.
- */
-export function toolFinder(path = ''): ToolFinder {
+/** These tools run before privileges are dropped, so none is taken from a workspace, even if the system lacks it. */
+export async function toolFinder(workspaces: string[], path?: string): Promise<ToolFinder> {
   const fetched = findInstalled(FETCHED_TOOLS) ?? '';
-  const folders = ['/usr/bin', '/bin', fetched, ...path.split(delimiter)].filter(isAbsolute);
+  const folders = systemFirst(`${fetched}:${await outsideWorkspaces(workspaces, path)}`).split(':');
   const found = new Map<SystemTool, string | undefined>();
   return (tool) => {
     if (!found.has(tool)) found.set(tool, folders.map((folder) => join(folder, tool)).find(isExecutable));
