@@ -94,6 +94,7 @@ it('prints a question or a plan that waits, with the command that answers it', a
   await accept({ takeOver: true });
   expect(await run('wait')).toMatchObject({ code: 0, stdout: 'Painted.\n' });
   expect(await stage.admin.getPolicy(id)).toMatchObject({ planning: false });
+  expect((await run('send', '--take-over', stage.model.prompt(say('Mine again.')))).code).toBe(0);
 });
 
 it('sends a prompt once, and prints its answer, though the reply to its request is lost', async () => {
