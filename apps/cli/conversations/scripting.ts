@@ -149,7 +149,7 @@ async function answerQuestion(
   flags: ControlFlags & { question?: string; skip?: boolean },
 ): Promise<void> {
   const { answerIn } = await import('./screen/agent-question.js');
-  const client = await connectByHttp();
+  const client = await connect();
   const conversation = await resolveId(client, name);
   const { items } = await client.listQuestions(conversation);
   const question = items.find(({ id }) => id.startsWith(flags.question ?? ''));
