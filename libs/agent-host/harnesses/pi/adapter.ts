@@ -144,7 +144,7 @@ const fitNodes = new Set<string>();
 /** pi 1.x crashes at import on a Node before 22.19, on which Decklog itself runs well. */
 export async function findPiNode({ DECKLOG_PI_NODE, PATH }: NodeJS.ProcessEnv): Promise<string> {
   if (isFit(process.version)) return process.execPath;
-  const fetched = join(dirname(findInstalled('package.json') ?? '/'), '.tools/bin/node');
+  const fetched = join(dirname(findInstalled('dist') ?? '/'), '.tools/bin/node');
   const node = await requireExecutable(DECKLOG_PI_NODE || fetched, PATH).catch(() => null);
   if (node && (fitNodes.has(node) || isFit(await versionOf(node)))) {
     fitNodes.add(node);
