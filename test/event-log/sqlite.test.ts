@@ -160,6 +160,21 @@ describe('a run of like events', () => {
   );
 });
 
+it('is read while an erasure rewrites the file, and stores what was appended meanwhile', async () => {
+  await log.append('doomed', NO_STREAM, eventsWith({ text: 'A canary' }));
+  const kept = numbered(3);
+  await log.append('kept', NO_STREAM, kept.slice(0, 2));
+  const order = [];
+  await Promise.all([
+    log.erase(['doomed']),
+    log.append('kept', 1, kept.slice(2)).then(() => order.push('appended')),
+    collect(log.read('kept')).then(({ length }) => order.push(`read ${length}`)),
+  ]);
+  expect(order).toEqual(['read 2', 'appended']);
+  expect(idsOf(await collect(log.read('kept')))).toEqual(idsOf(kept));
+  for (const path of [file, `${file}-wal`]) expect(readFileSync(path).includes('A canary')).toBe(false);
+});
+
 it('refuses a file of a newer Decklog, and leaves it as it is', async () => {
   await log.close();
   runSql('PRAGMA journal_mode = DELETE; PRAGMA user_version = 3');

@@ -1,4 +1,7 @@
+import { once } from 'node:events';
 import { mkdirSync, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { Worker } from 'node:worker_threads';
 import pRetry from 'p-retry';
 import { dirname } from 'node:path';
 import Sqlite, { type Database } from 'better-sqlite3';
@@ -53,8 +56,23 @@ export function deleteStreams(database: Database, streams: string[]): void {
     database.exec(DELETE_GUARD);
   };
   database.transaction(remove).immediate();
-  // Zeroing the freed pages would miss the copies that rows leave behind when they move between pages.
-  database.exec('VACUUM');
+}
+
+const REWRITE = `const { driver, file } = require('node:worker_threads').workerData;
+  new (require(driver))(file, { fileMustExist: true })
+    .exec('PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; VACUUM; PRAGMA wal_checkpoint').close()`;
+
+/**
+ * Zeroing the freed pages would miss the copies that rows leave behind when they move between pages. This takes as
+ * long as the file is large, so it has a thread of its own. Meanwhile the file can be read, but not written.
+ */
+export async function rewriteFile(file: string): Promise<void> {
+  const driver = createRequire(import.meta.url).resolve('better-sqlite3');
+  await once(new Worker(REWRITE, { eval: true, workerData: { driver, file } }), 'exit').catch(
+    (error: unknown) => {
+      throw storageFailure(file, error);
+    },
+  );
 }
 
 /** The journal keeps earlier forms of pages. A reader, such as a backup, holds on to it, and is waited for. */

@@ -15,7 +15,14 @@ import {
 } from '../event-log.js';
 import { requireReadable } from '../unreadable.js';
 import { EventTable, type Append } from './event-table.js';
-import { deleteStreams, emptyJournal, FileWatch, openLogFile, storageFailure } from './log-file.js';
+import {
+  deleteStreams,
+  emptyJournal,
+  FileWatch,
+  openLogFile,
+  rewriteFile,
+  storageFailure,
+} from './log-file.js';
 
 interface WaitingAppend extends Append {
   resolve: (position: Position) => void;
@@ -28,6 +35,8 @@ export class SqliteEventLog implements EventLog {
   private readonly followers = new Set<Follower>();
   private readonly watch: FileWatch;
   private waiting: WaitingAppend[] = [];
+  /** While an erasure rewrites the file, appends wait and reads go on. */
+  private rewriting: Promise<void> | undefined;
 
   constructor(private readonly file: string) {
     this.database = openLogFile(file);
@@ -88,20 +97,25 @@ export class SqliteEventLog implements EventLog {
   async erase(streams: string[]): Promise<void> {
     this.table.short.forget();
     this.useIfInPlace(() => deleteStreams(this.database, streams));
+    await (this.rewriting = rewriteFile(this.file).finally(() => {
+      this.rewriting = undefined;
+      this.watch.noteOwnWrite();
+      this.commitWaiting();
+    }));
     await emptyJournal(this.database);
     this.watch.noteOwnWrite();
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
+    if (this.rewriting) await Promise.allSettled([this.rewriting]);
     this.commitWaiting();
     this.database.close();
     for (const follower of this.followers) follower.hand([]);
-    return Promise.resolve();
   }
 
   private commitWaiting(): void {
     const group = this.waiting;
-    if (group.length === 0) return;
+    if (group.length === 0 || this.rewriting) return;
     this.waiting = [];
     try {
       const { outcomes, written } = this.useIfInPlace(() => this.table.commit(group));
@@ -118,7 +132,7 @@ export class SqliteEventLog implements EventLog {
 
   private useIfInPlace<Result>(work: () => Result): Result {
     return this.use(() => {
-      if (this.watch.isReplaced()) throw new LogDiverged();
+      if (!this.rewriting && this.watch.isReplaced()) throw new LogDiverged();
       return work();
     });
   }
