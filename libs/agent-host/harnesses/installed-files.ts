@@ -1,5 +1,5 @@
-import { constants, existsSync } from 'node:fs';
-import { access, stat } from 'node:fs/promises';
+import { constants, existsSync, statSync } from 'node:fs';
+import { access } from 'node:fs/promises';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { DecklogError } from '../../contracts/index.js';
@@ -39,8 +39,10 @@ export async function requireExecutable(name: string, path = '', mode = constant
   const folders = path.split(delimiter).filter((folder) => isAbsolute(folder));
   for (const candidate of isAbsolute(name) ? [name] : folders.map((folder) => join(folder, name))) {
     try {
+      // Most looks are in vain, and making an error for each was most of the cost of listing the seats.
+      if (!statSync(candidate, { throwIfNoEntry: false })?.isFile()) continue;
       await access(candidate, mode);
-      if ((await stat(candidate)).isFile()) return candidate;
+      return candidate;
     } catch {
       continue;
     }
