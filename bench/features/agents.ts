@@ -26,7 +26,7 @@ const idle = ({ client, id }: Scene) => client.getTurn(id, { wait });
 const fileOf = ({ file }: Site) => ({ filename: 'a.txt', mimeType: 'text/plain', bytes: readFileSync(file) });
 const task = ({ model, edit }: Site) => ({
   title: 'Edit',
-  prompt: model.prompt(shell(edit()), say('{"status": "completed", "summary": "Edited."}')),
+  prompt: model.prompt(shell(edit()), say('{"status": "completed", "summary": "Edited.", "detail": "All."}')),
   seat: PLACE.seat,
   checks: ['true'],
 });

@@ -31,8 +31,8 @@ it.each(Object.keys(GENERATED))('%s is as `npm run docs` would write it', async 
   expect(unformatted(read(page))).toBe(unformatted(await withGenerated(page, read(page))));
 });
 
-it('explains every argument and flag, with more than its default', () => {
-  const unexplained = withSubcommands(decklogProgram()).flatMap((command) =>
+it('explains every argument and flag, with more than its default', async () => {
+  const unexplained = withSubcommands(await decklogProgram()).flatMap((command) =>
     [...command.registeredArguments, ...command.options]
       .filter(({ description }) => /^(\(|$)/.test(description))
       .map((part) => `${command.name()} ${part.name()}`),

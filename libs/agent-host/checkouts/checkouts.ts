@@ -135,7 +135,7 @@ export class Checkouts {
   }
 
   inspectWorktree(ref: CheckoutRef): Promise<UnsavedWork> {
-    return this.inWorktree(ref, (worktree) => worktree.unsavedWork());
+    return this.inWorktree(ref, (worktree) => worktree.unsavedWork(), { isEager: true });
   }
 
   /**
@@ -169,7 +169,9 @@ export class Checkouts {
 
   readChanges(order: ChangesOrder): Promise<ChangesAnswer> {
     const read = (): Promise<ChangesAnswer> =>
-      this.withGit(order, (place) => readChanges(place, order, this.context.mask));
+      this.withGit(order, (place) => readChanges(place, order, this.context.mask), {
+        isEager: Boolean(order.standing),
+      });
     // It takes no turn, so that it holds up none. No sandbox starts on a folder that is just being removed.
     const around = dirname(this.folders.topOf(order.conversation));
     const wasThere = existsSync(around);
@@ -180,7 +182,7 @@ export class Checkouts {
   }
 
   undoTurns(order: UndoOrder): ReturnType<Host['undoTurns']> {
-    return this.inTurn(order, (place) => undoTurns(place, order, this.context.mask));
+    return this.inTurn(order, (place) => undoTurns(place, order, this.context.mask), { isEager: true });
   }
 
   /** After the conversation's earlier steps, and before its later ones. */
@@ -192,21 +194,26 @@ export class Checkouts {
   async listFiles(ref: CheckoutRef): Promise<string[]> {
     const folder = await this.folderOf(ref.workspace, ref.worktree ? ref.conversation : undefined);
     if (!(await topAbove(folder))) return plainFiles(folder);
-    return this.withGit(ref, async ({ workspace, worktree }) => {
-      const { shell } = (await worktree?.open()) ?? workspace;
-      const listed = await shell
-        .at(folder)
-        .git('ls-files', '-z', '--cached', '--others', '--exclude-standard');
-      return [...new Set(recordsOf(decoded(listed)))];
-    });
+    const list = (shell: GitShell): Promise<string> =>
+      shell.at(folder).git('ls-files', '-z', '--cached', '--others', '--exclude-standard');
+    return [...new Set(recordsOf(await this.readIn(ref, list)))];
   }
 
-  readFile(ref: CheckoutRef, path: string): Promise<string> {
-    return this.withGit(ref, async ({ workspace, worktree }) => {
-      const { shell } = (await worktree?.open()) ?? workspace;
-      const file = `./${path.startsWith('/') ? '' : workspace.prefix}${path}`;
-      return this.context.mask.text(decoded(await shell.sh`[ ! -f ${file} ] || head -c 262144 ${file}`));
-    });
+  async readFile(ref: CheckoutRef, path: string): Promise<string> {
+    const read = (shell: GitShell, prefix: string): Promise<string> => {
+      const file = `./${path.startsWith('/') ? '' : prefix}${path}`;
+      return shell.sh`[ ! -f ${file} ] || head -c 262144 ${file}`;
+    };
+    return this.context.mask.text(await this.readIn(ref, read));
+  }
+
+  private readIn(
+    ref: CheckoutRef,
+    read: (shell: GitShell, prefix: string) => Promise<string>,
+  ): Promise<string> {
+    const work = async ({ workspace, worktree }: Place): Promise<string> =>
+      decoded(await read(((await worktree?.open()) ?? workspace).shell, workspace.prefix));
+    return this.withGit(ref, work, { isEager: true });
   }
 
   close(): Promise<void> {
@@ -242,7 +249,7 @@ export class Checkouts {
       const [workspace, note] = await Promise.all([
         openRepository(open({ ...sandboxes.workspace, network }).at(layout.folder)),
         folders.readNote(conversation),
-        around && isEager && shell.must(':'),
+        around && isEager && existsSync(around) && shell.must(':'),
       ]);
       const worktree = around ? new Worktree(conversation, folders, note, workspace, settings, shell) : null;
       const reach: Reach = (top) => {

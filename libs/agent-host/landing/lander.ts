@@ -43,8 +43,10 @@ export class Lander {
       await this.checkouts.requireWorkspace(order.workspace),
       order,
     );
-    const preparation = await this.checkouts.inWorktree(refOf(order), (worktree) =>
-      prepare(worktree, { ...order, text: mask.text(order.text) }, fetched),
+    const preparation = await this.checkouts.inWorktree(
+      refOf(order),
+      (worktree) => prepare(worktree, { ...order, text: mask.text(order.text) }, fetched),
+      { isEager: true },
     );
     if (preparation.outcome !== 'conflict') return preparation;
     return { ...preparation, paths: preparation.paths.map((path) => mask.text(path)) };

@@ -1,3 +1,4 @@
+import { Semaphore } from 'async-mutex';
 import { Routes, type Caller, type Handlers } from '../../api/index.js';
 import {
   DEFAULT_PAGE_ENTRIES,
@@ -14,6 +15,9 @@ import { checkoutRefOf, noteWorktreeRemoved, requestWorktreeRemoval } from '../d
 import { CheckoutHistory } from '../projections/checkouts.js';
 import { Conversations } from '../projections/conversations.js';
 import { Diffs } from './diffs.js';
+
+/** Each is a run of git over a whole checkout, but much of its time is a wait for the sandbox. */
+const INSPECTIONS_AT_ONCE = 4;
 
 /** Says where agents work and what they changed, and removes the worktrees that hold nothing of worth. */
 @Routes()
@@ -60,13 +64,14 @@ export class CheckoutRoutes {
     const { from, next } = listCursor(actor, 'worktrees', cursor);
     const creator = role === 'admin' ? null : actor;
     const rows = this.checkouts.worktrees(creator, from, limit + 1);
-    const items: Worktree[] = [];
-    // One at a time, since each is a run of git over a whole checkout.
-    for (const row of rows.slice(0, limit)) {
-      const conversation = this.conversations.find(row.conversation);
-      if (conversation?.worktreeBranch)
-        items.push(await this.inspect(conversation, conversation.worktreeBranch));
-    }
+    const inspections = new Semaphore(INSPECTIONS_AT_ONCE);
+    const items = await Promise.all(
+      rows.slice(0, limit).flatMap((row) => {
+        const conversation = this.conversations.find(row.conversation);
+        const branch = conversation?.worktreeBranch;
+        return branch ? inspections.runExclusive(() => this.inspect(conversation, branch)) : [];
+      }),
+    );
     return { items, nextCursor: next(rows[limit]?.position) };
   }
 
