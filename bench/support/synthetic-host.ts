@@ -91,7 +91,7 @@ export class SyntheticAgent {
         type: 'message-ended',
         message: id,
         role: 'assistant',
-        nativeEntry: id,
+        nativeEntry: `${id}.native`,
         content,
         lastPart,
       });
