@@ -1,5 +1,4 @@
 import { Readable } from 'node:stream';
-import { json, text } from 'node:stream/consumers';
 
 /** As much of `fetch` as the client uses. Node's own takes longer to load and warm up than most commands take to run. */
 export const plainFetch = (async (url: URL, { method, headers, body, signal }: RequestInit) => {
@@ -9,11 +8,13 @@ export const plainFetch = (async (url: URL, { method, headers, body, signal }: R
     request(url, options, (answer) => {
       const { statusCode: status = 0 } = answer;
       if (status === 204) answer.resume();
+      const text = async (): Promise<string> =>
+        Buffer.concat((await answer.toArray()) as Buffer[]).toString();
       resolve({
         status,
         ok: status < 300,
-        json: () => json(answer),
-        text: () => text(answer),
+        json: async () => JSON.parse(await text()) as unknown,
+        text,
         get body() {
           return Readable.toWeb(answer) as Response['body'];
         },

@@ -157,6 +157,7 @@ export const ROUTES: Record<string, Rule> = {
   'GET executions': allButHosts,
   'GET executions/get': executionReaders,
   'GET executions/events': executionReaders,
+  'GET executions/history': executionReaders,
   'GET executions/log': executionReaders,
   'GET executions/protocol': allButHosts,
   'POST executions/report': membersAndServices,

@@ -61,6 +61,7 @@ export function aim(route: string, cast: Cast): { method: string; path: string; 
     'actors/:id': '?heir=nobody',
     search: `?q=${PRIVATE}`,
     'executions/get': `?id=${cast.execution}`,
+    'executions/history': `?id=${cast.execution}`,
     'executions/log': `?id=${cast.execution}`,
     'executions/events': `?id=${cast.execution}`,
   };

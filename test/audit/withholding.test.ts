@@ -183,6 +183,7 @@ it('hides what a title, a draft or a split line holds of a secret, and says how 
     await all(stage.admin.audit.exportStream(id)),
     await stage.admin.audit.replay(id),
     await owner.listExecutionEvents(run.id),
+    await all(owner.readExecution(run.id)),
   ]);
   expect(served).not.toMatch(/Hq83|vNc71|GfJe/);
 });

@@ -108,6 +108,20 @@ describe('a report', () => {
     expect(await one.history('&after=9')).toMatchObject({ events: [], last_sequence: 9, more: false });
   });
 
+  it('is streamed as the same events as its pages have, after any sequence', async () => {
+    const one = run();
+    const wide = Array(200).fill(line('"é\\'.repeat(500)));
+    await one.send(2, [started, line('a'), line('b'), ...wide]);
+    await one.send(205, [line('c')]);
+    await one.send(206, [line('d'), completed({ lines: ['e'] })]);
+    for (const after of [0, 1, 3, 204, 205, 206, 207, 300]) {
+      const streamed = [];
+      for await (const events of stage.admin.readExecution(one.id, after)) streamed.push(...events);
+      expect(streamed).toEqual((await one.history(`&after=${after}`)).events);
+      expect(streamed).toHaveLength(Math.max(0, 207 - after));
+    }
+  });
+
   it('commits a prefix of what one append cannot hold, and names what can never fit', async () => {
     const one = run();
     const lines = Array(490).fill(line('x'.repeat(1850)));

@@ -87,10 +87,9 @@ async function logs(
     return event.type === 'execution.log' ? `${neutralise(event.data.message)}\n` : '';
   };
   let last = after;
-  for (let more = true; more; ) {
-    const page = await client.listExecutionEvents(id, { after: last });
-    process.stdout.write(page.events.map(lineOf).join(''));
-    [last, more] = [page.last_sequence, page.more];
+  for await (const events of client.readExecution(id, after)) {
+    process.stdout.write(events.map(lineOf).join(''));
+    last = events.at(-1)?.sequence ?? last;
   }
   if (!follow) return;
   await (await connectLive()).followExecution(id, last).forEach((event) => process.stdout.write(lineOf(event)));

@@ -53,6 +53,7 @@ const NO_APPROVE: Reach[] = [
   'GET executions',
   'GET executions/get',
   'GET executions/events',
+  'GET executions/history',
   'GET executions/log',
   'GET executions/protocol',
   'POST executions/report',

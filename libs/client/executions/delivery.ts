@@ -1,5 +1,5 @@
 import { DecklogError } from '../../contracts/errors.js';
-import { EXECUTION_PROTOCOL, MAX_REPORT_EVENTS } from '../../contracts/executions/protocol.js';
+import { MAX_REPORT_EVENTS } from '../../contracts/executions/protocol.js';
 import type {
   ExecutionEvent,
   ExecutionView,
@@ -8,6 +8,7 @@ import type {
   TimedEvent,
 } from '../../contracts/index.js';
 import { isPassing } from '../options.js';
+import { numbered } from './history.js';
 
 const NEWS_INTERVAL_MS = 200;
 /** With the largest input beside them, these fit a body of 1 MiB. */
@@ -130,14 +131,7 @@ export class Delivery {
       // UTF-8 takes at most three bytes for a UTF-16 unit.
       bytes += 3 * entry.length + ENVELOPE_BYTES;
       if (bytes > MAX_BATCH_BYTES && events.length > 0) break;
-      const sequence = this.through + events.length + 1;
-      const envelope = {
-        schema_version: EXECUTION_PROTOCOL,
-        event_id: `${id}#${sequence}`,
-        execution_id: id,
-        sequence,
-      };
-      events.push(Object.assign(JSON.parse(entry) as TimedEvent, envelope));
+      events.push(numbered(id, this.through + events.length + 1, JSON.parse(entry) as TimedEvent));
     }
     return events;
   }

@@ -1,12 +1,14 @@
 /* eslint-disable @typescript-eslint/explicit-function-return-type -- The table of routes gives each answer's type. */
 import { SILENCE_HEADER, WORKSPACE_HEADER } from '../../contracts/executions/protocol.js';
+import type { HistoryPart } from '../../contracts/index.js';
 import type { BodyOf } from '../../contracts/routes/index.js';
 import type { SearchOptions } from '../../contracts/search.js';
+import { unpack } from '../executions/history.js';
 import { Reporter, type ReportOptions } from '../executions/reporter.js';
 import { retryDelayMs } from '../options.js';
 import { ChangesApi } from './changes-api.js';
 import { keyed } from './route-api.js';
-import type { Query } from './transport.js';
+import { jsonLines, type Query } from './transport.js';
 
 const REPORT_TIMEOUT_MS = 20_000;
 
@@ -50,6 +52,14 @@ export class HttpApi extends ChangesApi {
   getExecution = (id: string) => this.request('GET executions/get', { query: { id } });
   listExecutionEvents = (id: string, paging?: Omit<Query<'GET executions/events'>, 'id'>) =>
     this.request('GET executions/events', { query: { id, ...paging } });
+  /** All its events so far that follow a sequence, some hundreds at a time. It is quicker than pages. */
+  readExecution = (id: string, after = 0) =>
+    this.streamed(
+      () => this.requestRaw('GET executions/history', { query: { id, after } }),
+      async function* (response) {
+        for await (const part of jsonLines<HistoryPart>(response)) yield unpack(id, part, after);
+      },
+    );
   cancelExecution = (id: string) => this.request('POST executions/cancel', { body: { id } });
   /** Runs one of Decklog's own jobs. For admins. */
   startExecution = (capability: string, input?: unknown) =>

@@ -56,6 +56,15 @@ type WithoutEnvelope<Event> = Event extends unknown ? Omit<Event, keyof typeof e
 export type EventBody = WithoutEnvelope<ExecutionEvent>;
 /** An event that has no place in a sequence yet. */
 export type TimedEvent = EventBody & { timestamp: string };
+/** How events are stored. Lines that came together on one stream share all but their text. */
+export type PackedEvent =
+  | Exclude<TimedEvent, { type: 'execution.log' }>
+  | { type: 'execution.log'; timestamp: string; stream: LogStream; lines: string[] };
+/** A line of `GET executions/history`. Each event takes one sequence, or one for each of its lines. */
+export interface HistoryPart {
+  first_sequence: number;
+  events: PackedEvent[];
+}
 
 function control<T extends string, P extends TProperties>(
   type: T,

@@ -70,6 +70,13 @@ export const WORK_ROUTES = {
       answer: ExecutionHistory,
       openToLoopback: true,
     },
+    'GET executions/history': {
+      roles: GRANTEES,
+      summary:
+        "Stream an execution's events so far, packed, from the report that has the one after a sequence",
+      query: closed({ id, after: Type.Optional(integer(0)) }),
+      produces: 'application/x-ndjson',
+    },
     'GET executions/log': {
       roles: GRANTEES,
       summary: 'Download every line that an execution has logged so far, as text',

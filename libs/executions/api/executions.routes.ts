@@ -23,10 +23,11 @@ import {
   type ExecutionHistory,
   type ExecutionList,
   type ExecutionView,
+  type HistoryPart,
 } from '../../contracts/index.js';
 import { eachRoute, type QueryOf } from '../../contracts/routes/index.js';
 import { CommandBus, listCursor } from '../../event-sourcing/index.js';
-import { WithheldSecrets } from '../../withholding/index.js';
+import { OutgoingMask } from '../../withholding/index.js';
 import { registerCapability } from '../domain/capability.js';
 import type { Execution } from '../domain/execution.js';
 import { ExecutionCommands } from '../execution-commands.js';
@@ -54,7 +55,7 @@ export class ExecutionRoutes {
     private readonly jobs: Jobs,
     private readonly bus: CommandBus,
     private readonly capabilities: Capabilities,
-    private readonly withheld: WithheldSecrets,
+    private readonly outgoing: OutgoingMask,
   ) {}
 
   readonly handlers: Handlers = {
@@ -75,10 +76,12 @@ export class ExecutionRoutes {
       const json = this.history(caller, id, after, Math.min(limit, MAX_REPORT_EVENTS));
       return reply.type('application/json; charset=utf-8').send(json);
     },
+    'GET executions/history': ({ caller, query: { id, after = 0 } }) =>
+      this.streamed(caller, id, after, (part) => `${this.outgoing.json(part)}\n`),
     'GET executions/log': ({ caller, query: { id }, reply }) => {
-      const { lastSequence } = this.executions.requireFor(caller, id);
+      const text = this.streamed(caller, id, 0, (part) => this.linesIn(part));
       reply.header('content-disposition', `attachment; filename="${id}.log"`);
-      return Readable.from(this.logText(id, lastSequence), { objectMode: false });
+      return text;
     },
     'POST executions/cancel': async ({ caller, body: { id } }) => {
       const answer = await this.commands.cancel(caller, id);
@@ -133,13 +136,28 @@ export class ExecutionRoutes {
     return `${JSON.stringify(rest).slice(0, -1)},"events":[${listed}]}`;
   }
 
-  /** Each line is masked by itself, as it is in an event, since its end may have cut a secret. */
-  private async *logText(id: string, through: number): AsyncGenerator<string> {
-    for (const lines of this.executions.history.lines(id, through)) {
-      yield lines.map((line) => `${this.withheld.mask.text(line)}\n`).join('');
-      // A reader that keeps up would otherwise hold the event loop for the whole log.
-      await nextTurn();
+  /** Checks access at once, and then reads only as fast as the answer is taken. */
+  private streamed(viewer: Actor, id: string, after: number, textOf: (part: string) => string): Readable {
+    const parts = this.executions.history.parts(
+      id,
+      after,
+      this.executions.requireFor(viewer, id).lastSequence,
+    );
+    async function* texts(): AsyncGenerator<string> {
+      for (const part of parts) {
+        yield textOf(part);
+        // A reader that keeps up would otherwise hold the event loop for the whole history.
+        await nextTurn();
+      }
     }
+    return Readable.from(texts(), { objectMode: false });
+  }
+
+  /** Each line is masked by itself, as it is in an event, since its end may have cut a secret. */
+  private linesIn(part: string): string {
+    const { events } = JSON.parse(part) as HistoryPart;
+    const lines = events.flatMap((event) => (event.type === 'execution.log' ? event.lines : []));
+    return lines.map((line) => `${this.outgoing.mask.text(line)}\n`).join('');
   }
 
   private list(viewer: Actor, query: QueryOf<'GET executions'>): ExecutionList {

@@ -6,7 +6,7 @@ import {
   type ExecutionEventType,
   type ExecutionRepository,
   type ExecutionState,
-  type LogStream,
+  type PackedEvent,
   type TimedEvent,
 } from '../../contracts/index.js';
 import type { Decider } from '../../event-sourcing/index.js';
@@ -162,10 +162,7 @@ export function loseRunner(
   return [{ type: 'runner-lost', events: [{ type: 'execution.failed', data: { error }, timestamp: at }] }];
 }
 
-/** How events are stored. Lines that came together on one stream share all but their text. */
-export type PackedEvent =
-  | Exclude<TimedEvent, { type: 'execution.log' }>
-  | { type: 'execution.log'; timestamp: string; stream: LogStream; lines: string[] };
+export type { PackedEvent };
 
 export function pack(events: TimedEvent[]): PackedEvent[] {
   const packed: PackedEvent[] = [];

@@ -1,9 +1,10 @@
 import { EXECUTION_PROTOCOL } from '../../contracts/index.js';
 import { Sql } from '../../event-sourcing/index.js';
-import type { PackedEvent } from '../domain/execution.js';
+import { countOf, type PackedEvent } from '../domain/execution.js';
 
-/** A page closes with the row that takes it past this much stored text. */
+/** A page or a part closes with the row that takes it past this much stored text. */
 const MAX_PAGE_CHARACTERS = 2 * 1024 * 1024;
+const PART_CHARACTERS = 96 * 1024;
 
 const ROWS_AFTER = `SELECT last_sequence AS last, events AS stored FROM execution_history
   WHERE execution = ? AND last_sequence > ? ORDER BY last_sequence`;
@@ -31,15 +32,21 @@ export class History {
       );
   }
 
-  /** The logged lines up to a sequence, a row at a time. No query stays open while the reader waits. */
-  *lines(id: string, through: number): Generator<string[]> {
-    for (let after = 0; after < through;) {
-      const row = this.sql.get<Row>(ROWS_AFTER, id, after);
-      if (!row) return;
-      yield (JSON.parse(row.stored) as PackedEvent[]).flatMap((event) =>
-        event.type === 'execution.log' ? event.lines : [],
-      );
-      after = row.last;
+  /** The JSON of each `HistoryPart`. Rows are joined unparsed, and no query stays open while the reader waits. */
+  *parts(id: string, after: number, through: number): Generator<string> {
+    while (after < through) {
+      let [first, events] = [0, ''];
+      for (const { last, stored } of this.sql.iterate<Row>(ROWS_AFTER, id, after)) {
+        first ||= (JSON.parse(stored) as PackedEvent[]).reduce(
+          (next, event) => next - countOf(event),
+          last + 1,
+        );
+        events += `${events && ','}${stored.slice(1, -1)}`;
+        after = last;
+        if (events.length > PART_CHARACTERS) break;
+      }
+      if (!events) return;
+      yield `{"first_sequence":${first},"events":[${events}]}`;
     }
   }
 
