@@ -6,7 +6,6 @@ import type { WrittenLog } from './rival-log.js';
 export function bareClientLog(url: string): WrittenLog & AsyncDisposable {
   const client = EventStoreDBClient.connectionString(url);
   return {
-    pid: undefined,
     async createStream() {
       const stream = `orders-${randomUUID()}`;
       let expectedRevision: bigint | 'no_stream' = 'no_stream';

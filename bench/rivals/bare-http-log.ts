@@ -5,9 +5,8 @@ import type { WrittenLog } from './rival-log.js';
 
 /** It is sent the very reports that Decklog is, and serves no reads. */
 export async function startBareHttpLog(): Promise<WrittenLog & AsyncDisposable> {
-  const { url, pid, stop } = await startStoringScript(new URL('bare-http-server.js', import.meta.url));
+  const { url, stop } = await startStoringScript(new URL('bare-http-server.js', import.meta.url));
   return {
-    pid,
     async createStream() {
       const reports = new Reports();
       return { append: async (lines) => void (await call('POST', url, {}, reports.ofLines(lines))) };

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { WebSocket } from 'ws';
+import { plainFetch } from '../../apps/cli/plain-fetch.js';
+import { HttpApi } from '../../libs/client/http/http-api.js';
 import {
   MAX_REPORT_EVENTS,
   MAX_SILENCE_SECONDS,
@@ -14,24 +16,40 @@ import type { RivalLog, RivalStream } from './rival-log.js';
 
 const PAGES_IN_FLIGHT = 3;
 
+interface DecklogStream extends RivalStream {
+  /** A replay in the protocol's pages. `from` is another server that has the same ones. */
+  page(from?: string): Promise<number>;
+  /** Reads the lines as text, and counts them. */
+  download(): Promise<number>;
+}
+
+export interface DecklogLog extends RivalLog, AsyncDisposable {
+  url: string;
+  /** The reporter's. */
+  client: HttpApi;
+  createStream(): Promise<DecklogStream>;
+  list(): Promise<string>;
+}
+
 /** A stream is an execution, reported with a `service` token as a real reporter's would be. */
-export async function startDecklogLog(
-  setting: Setting,
-): Promise<RivalLog & AsyncDisposable & { list(): Promise<string> }> {
+export async function startDecklogLog(setting: Setting): Promise<DecklogLog> {
   const server = await startDecklog(setting);
   const reporter = JSON.stringify({ id: 'reporter', role: 'service' });
   const admin = { authorization: `Bearer ${server.adminToken}` };
   const { token } = JSON.parse(await call('POST', `${server.url}/api/v1/actors`, admin, reporter));
+  const client = new HttpApi({ url: server.url, token, fetch: plainFetch });
   return {
     pid: server.pid,
-    createStream: () => createExecution(server.url, token),
+    url: server.url,
+    client,
+    createStream: () => createExecution(server.url, token, client),
     list: () => call('GET', `${server.url}/api/v1/executions?limit=10`, admin),
     stop: () => server.dispose(),
     [Symbol.asyncDispose]: () => server.dispose(),
   };
 }
 
-async function createExecution(url: string, token: string): Promise<RivalStream> {
+async function createExecution(url: string, token: string, client: HttpApi): Promise<DecklogStream> {
   const reports = new Reports();
   const { id } = reports;
   const routes = `${url}/api/v1/executions`;
@@ -56,14 +74,26 @@ async function createExecution(url: string, token: string): Promise<RivalStream>
       return () => socket.close();
     },
 
-    // Sequences have no gaps, so a reader can ask for a page before it has the one in front.
+    // As `decklog executions logs` reads it.
     async replay() {
+      let lines = 0;
+      for await (const events of client.readExecution(id))
+        lines += events.filter(({ type }) => type === 'execution.log').length;
+      return lines;
+    },
+
+    download: async () => (await call('GET', `${routes}/log?id=${id}`, headers)).split('\n').length - 1,
+
+    // Sequences have no gaps, so a reader can ask for a page before it has the one in front.
+    async page(from = url) {
       let [after, lines] = [0, 0];
       const readPages = async (): Promise<void> => {
         for (let more = true; more;) {
           const query = `id=${id}&after=${after}&limit=${MAX_REPORT_EVENTS}`;
           after += MAX_REPORT_EVENTS;
-          const page: ExecutionHistory = JSON.parse(await call('GET', `${routes}/events?${query}`, headers));
+          const page: ExecutionHistory = JSON.parse(
+            await call('GET', `${from}/api/v1/executions/events?${query}`, headers),
+          );
           lines += page.events.filter(({ type }) => type === 'execution.log').length;
           more = page.more;
         }

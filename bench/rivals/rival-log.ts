@@ -9,7 +9,9 @@ export interface RivalLog {
   stop(): Promise<unknown>;
 }
 
-export interface WrittenLog extends Pick<RivalLog, 'pid'> {
+export interface WrittenLog {
+  /** Of a server whose CPU time is reported. */
+  pid?: number;
   createStream(): Promise<Pick<RivalStream, 'append'>>;
 }
 
