@@ -61,7 +61,11 @@ export function Overview({ conversations, empty, children }: OverviewProps): Rea
   const inbox = use(Inbox).value ?? [];
   const own = useAnswer(
     useCallback(() => loadWork(me, isMember), [me, isMember]),
-    inbox.map(({ id, revision }) => `${id}@${revision}`).join(),
+    // Only the newest count, or a long inbox would throw each answer away until its last item had come.
+    inbox
+      .slice(0, MOST_ROWS)
+      .map(({ id, revision }) => `${id}@${revision}`)
+      .join(),
     REFRESH_MS,
   );
   const expanded = useAddress().get('all');
