@@ -23,20 +23,6 @@ export async function connectLive(): Promise<DecklogClient> {
   return new DecklogClient({ ...findServer(), fetch: plainFetch });
 }
 
-/** The one item that a typed name fits. `listing` is the command that shows them all. */
-export function onlyMatch<Item>(
-  matches: Item[],
-  idOf: (item: Item) => string,
-  ifNone: string,
-  listing: string,
-): Item {
-  const [match, another] = matches;
-  if (!match) throw new DecklogError('not_found', ifNone, `See "decklog ${listing}".`);
-  if (!another) return match;
-  const ids = matches.map(idOf).join(', ');
-  throw new DecklogError('invalid_input', `That could be any of ${ids}.`, 'Give more of the id.');
-}
-
 /** The environment has the first word, then the saved login, then the server of the usual data folder. */
 export function findServer(env: NodeJS.ProcessEnv = process.env): ServerAddress {
   const variable = (name: string): string | undefined => env[name]?.trim() || undefined;

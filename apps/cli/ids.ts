@@ -16,3 +16,29 @@ export async function resolveId(
   if (name === '') throw new DecklogError('invalid_input', `The id of the ${of} is empty.`);
   return WHOLE_ID[of].test(name) ? name : client.resolveId(name, of);
 }
+
+/** The one item that a typed name fits. `listing` is the command that shows them all. */
+export function onlyMatch<Item>(
+  matches: Item[],
+  idOf: (item: Item) => string,
+  ifNone: string,
+  listing: string,
+): Item {
+  const [match, another] = matches;
+  if (!match) throw new DecklogError('not_found', ifNone, `See "decklog ${listing}".`);
+  if (!another) return match;
+  const ids = matches.map(idOf).join(', ');
+  throw new DecklogError('invalid_input', `That could be any of ${ids}.`, 'Give more of the id.');
+}
+
+/** The one item whose id has this start. An empty start names none. */
+export function startingWith<Key extends string, Item extends Record<Key, string>>(
+  start: string,
+  items: Item[],
+  key: Key,
+  ifNone: string,
+  listing: string,
+): Item {
+  const matches = items.filter((item) => start !== '' && item[key].startsWith(start));
+  return onlyMatch(matches, (item) => item[key], ifNone, listing);
+}

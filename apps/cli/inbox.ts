@@ -3,7 +3,9 @@ import { allItems } from '../../libs/client/http/paging.js';
 import type { AttentionItem } from '../../libs/client/index.js';
 import { whyItWaits } from '../../libs/contracts/attention-words.js';
 import { DecklogError } from '../../libs/contracts/errors.js';
-import { connect, connectLive, onlyMatch } from './connection.js';
+import { MAX_PAGE_ITEMS } from '../../libs/contracts/page-size.js';
+import { connect, connectLive } from './connection.js';
+import { onlyMatch } from './ids.js';
 import { EXIT } from './terminal/exit-codes.js';
 import { jsonCommand, wholeNumber } from './terminal/flags.js';
 import {
@@ -48,7 +50,7 @@ export function addInboxCommands(program: Command): void {
 async function list(flags: ListFlags & { follow?: boolean }): Promise<void> {
   const client = await connect();
   const load = (most: number): Promise<AttentionItem[]> =>
-    allItems((cursor, left) => client.listAttention({ cursor, limit: Math.min(left, 100) }), most);
+    allItems((cursor, left) => client.listAttention({ cursor, limit: Math.min(left, MAX_PAGE_ITEMS) }), most);
   if (!flags.follow) return printFirst(flags, load, 'Nothing waits for you.', COLUMNS);
   // A subscription would wait in silence for a server that is not there.
   await load(1);

@@ -1,23 +1,14 @@
 import { spawnSync } from 'node:child_process';
-import { text as readText } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { Option, type Command } from 'commander';
-import type { HttpApi } from '../../../libs/client/http/http-api.js';
 import { allItems, eachItem } from '../../../libs/client/http/paging.js';
-import type {
-  AuditEntry,
-  AuditFilter,
-  Replay,
-  Withholding,
-} from '../../../libs/client/index.js';
+import type { AuditEntry, AuditFilter, Replay } from '../../../libs/client/index.js';
 import { AUDIT_ACTIONS } from '../../../libs/contracts/audit-actions.js';
 import type { AuditPage } from '../../../libs/contracts/audit.js';
-import { DecklogError } from '../../../libs/contracts/errors.js';
 import { destinationIn } from '../../../libs/contracts/intents.js';
 import { connect } from '../connection.js';
 import { choice, jsonCommand, wholeNumber } from '../terminal/flags.js';
 import {
-  counted,
   fields,
   jsonLine,
   LIMIT_FLAG,
@@ -25,13 +16,12 @@ import {
   print,
   remark,
   table,
-  type Columns,
   type OutputFlags,
 } from '../terminal/output.js';
-import { askForPaste } from '../terminal/questions.js';
 import { addEraseCommand } from './erase.js';
 import { endOfTime, startOfTime } from './typed-time.js';
 import type { VerifyFlags } from './verify.js';
+import { addWithholdCommand } from './withhold.js';
 
 const STREAM_ARGUMENT = [
   '<stream>',
@@ -41,11 +31,9 @@ const TABLE_ENTRIES = 100;
 const ENTRIES_PER_CALL = 500;
 const MAX_DETAIL_LENGTH = 300;
 const MAX_PROMPT_LENGTH = 60;
-const WITHHOLDING: Columns<Withholding> = { ID: 'id', AT: 'at', BY: 'by', REASON: 'reason' };
 
 type LogFlags = AuditFilter &
   OutputFlags & { csv?: boolean; limit?: number; follow?: boolean; after?: number };
-type WithholdFlags = OutputFlags & { reason?: string; list?: boolean; lift?: string };
 
 export function addAuditCommands(program: Command): void {
   const audit = program
@@ -99,12 +87,7 @@ export function addAuditCommands(program: Command): void {
     .argument('<commit>', 'its id or a start of that, or in its repository any name, such as HEAD')
     .action(printCommit);
   jsonCommand(audit, 'key', "print the public key of this server's checkpoints").action(printKey);
-  jsonCommand(program, 'withhold', 'hide a secret from every reader; paste it, or pipe it in')
-    .option('--reason <text>', 'kept in the audit log')
-    .option('--list', 'list the withholdings in force')
-    .option('--lift <id>', 'end one, which shows its text again')
-    .allowExcessArguments()
-    .action(withhold);
+  addWithholdCommand(program);
   addEraseCommand(program);
 }
 
@@ -231,34 +214,6 @@ function clipped(text: string, maxLength: number): string {
 /** Swedish times are written as ISO 8601's are, so they can be typed back into a flag. */
 function localTime(at: string): string {
   return new Date(at).toLocaleString('sv');
-}
-
-async function withhold(flags: WithholdFlags, { args }: Command): Promise<void> {
-  if (args.length > 0) {
-    const remedy = 'Run "decklog withhold" and paste it, or pipe it in. Clear it from your shell\'s history.';
-    throw new DecklogError(
-      'invalid_input',
-      'A secret is not taken as an argument, which others can see.',
-      remedy,
-    );
-  }
-  const { audit } = await connect();
-  if (flags.list) print(flags, await audit.listWithholdings(), (all) => table(all, WITHHOLDING));
-  else if (flags.lift === undefined) await withholdSecret(audit, flags);
-  else print(flags, await audit.liftWithholding(flags.lift), ({ id }) => `Lifted ${id}.`);
-}
-
-async function withholdSecret(audit: HttpApi['audit'], flags: WithholdFlags): Promise<void> {
-  const secret = process.stdin.isTTY
-    ? await askForPaste('Secret to withhold: ')
-    : await readText(process.stdin);
-  if (secret.trim() === '') throw new DecklogError('invalid_input', 'No secret was given.');
-  const withholding = await audit.withhold(secret, flags.reason);
-  print(flags, withholding, ({ id }) => id);
-  const { places, complete } = withholding;
-  remark(`It matched ${complete ? '' : 'at least '}${counted(places, 'place')}.`);
-  if (places === 0) remark('Check that it is exactly what was pasted.');
-  remark('It is hidden from every reader, but its bytes stay in the store. Revoke it where it was issued.');
 }
 
 /** A prompt can be made to look like an intent, so the action decides. */

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { connect, onlyMatch } from '../connection.js';
+import { connect } from '../connection.js';
+import { startingWith } from '../ids.js';
 import { jsonCommand } from '../terminal/flags.js';
 import { ago, print, printList, shortId, type OutputFlags } from '../terminal/output.js';
 import { findConversation } from './open-conversation.js';
@@ -34,14 +35,8 @@ async function list(flags: OutputFlags & { conversation?: string }): Promise<voi
 
 async function revoke(name: string, flags: OutputFlags): Promise<void> {
   const client = await connect();
-  // An unset shell variable must not name whichever rule happens to be the only one.
-  const matches = (await client.listAllowRules()).filter(({ id }) => name !== '' && id.startsWith(name));
-  const rule = onlyMatch(
-    matches,
-    ({ id }) => id,
-    `No rule that you may see starts with "${name}".`,
-    'allowed',
-  );
+  const rules = await client.listAllowRules();
+  const rule = startingWith(name, rules, 'id', `No rule that you may see starts with "${name}".`, 'allowed');
   print(
     flags,
     await client.revokeAllowRule(rule.id),

@@ -9,7 +9,7 @@ import { connect } from '../connection.js';
 import { resolveId } from '../ids.js';
 import { jsonCommand, wholeNumber } from '../terminal/flags.js';
 import { counted, neutralise, print, remark, table, type OutputFlags } from '../terminal/output.js';
-import { CONVERSATION_ARGUMENT } from './open-conversation.js';
+import { connectTo, CONVERSATION_ARGUMENT } from './open-conversation.js';
 
 export function addChangeCommands(program: Command): void {
   jsonCommand(program, 'diff', 'print what the agent of a conversation or task changed, as a unified diff')
@@ -30,8 +30,7 @@ async function showDiff(
   flags: OutputFlags & { turn?: number; files?: boolean },
 ): Promise<void> {
   const { turn, files, json } = flags;
-  const client = await connect();
-  const conversation = await resolveId(client, name);
+  const [client, conversation] = await connectTo(name);
   // A task's whole change needs no grant.
   const orOfTask = async <Answer>(
     own: Promise<Answer>,
@@ -83,8 +82,7 @@ async function list(flags: OutputFlags): Promise<void> {
 }
 
 async function remove(name: string, flags: OutputFlags): Promise<void> {
-  const client = await connect();
-  const id = await resolveId(client, name);
+  const [client, id] = await connectTo(name);
   print(flags, await client.checkouts.removeWorktree(id), () => 'The worktree is removed. Its diffs stay.');
 }
 

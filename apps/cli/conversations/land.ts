@@ -4,13 +4,11 @@ import type { LandingStatus } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { LANDING_STEPS, shortCommit, verdictOf } from '../../../libs/contracts/landing-states.js';
 import { isOutage, outlastOutage } from '../../../libs/contracts/outages.js';
-import { connect } from '../connection.js';
-import { resolveId } from '../ids.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { jsonCommand } from '../terminal/flags.js';
 import { jsonLine, neutralise, print, remark, shortId, type OutputFlags } from '../terminal/output.js';
-import { confirmed } from '../terminal/questions.js';
-import { CONVERSATION_ARGUMENT, TAKE_OVER_FLAG, type ControlFlags } from './open-conversation.js';
+import { requireConsent } from '../terminal/questions.js';
+import { connectTo, CONVERSATION_ARGUMENT, TAKE_OVER_FLAG, type ControlFlags } from './open-conversation.js';
 import { resume, send } from './prompts.js';
 
 type LandFlags = ControlFlags & {
@@ -51,8 +49,7 @@ export function addLandCommands(program: Command): void {
 
 async function land(name: string, flags: LandFlags): Promise<void> {
   const { squash, message, pr: pullRequest, json } = flags;
-  const client = await connect();
-  const id = await resolveId(client, name);
+  const [client, id] = await connectTo(name);
   if (flags.handOver) return handOver(client, id, flags);
   await (flags.cancel
     ? client.landings.cancel(id)
@@ -83,14 +80,9 @@ async function handOver(client: HttpApi, id: string, flags: ControlFlags): Promi
 }
 
 async function discard(name: string, flags: OutputFlags & { yes?: boolean }): Promise<void> {
-  const client = await connect();
-  const id = await resolveId(client, name);
-  if (!flags.yes) {
-    if (!process.stdin.isTTY)
-      throw new DecklogError('invalid_input', 'A discard must be confirmed.', 'Add --yes.');
-    if (!(await confirmed(`Stop the agent, and delete the files and commits of ${shortId(id)} for good?`)))
-      throw new DecklogError('refused', 'Nothing was discarded.');
-  }
+  const [client, id] = await connectTo(name);
+  const question = `Stop the agent, and delete the files and commits of ${shortId(id)} for good?`;
+  if (!flags.yes) await requireConsent(question, 'A discard', 'discarded');
   await client.landings.discard(id);
   const status = await follow(client, id);
   if (status.kept) throw new DecklogError('refused', status.kept);

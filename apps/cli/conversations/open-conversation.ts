@@ -9,9 +9,9 @@ import type {
 } from '../../../libs/client/index.js';
 import { controllerOf } from '../../../libs/client/session/state.js';
 import { ConversationStatus } from '../../../libs/contracts/conversation-status.js';
-import { MAX_PAGE_ITEMS } from '../../../libs/contracts/page-size.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
-import { connectLive } from '../connection.js';
+import { MAX_PAGE_ITEMS } from '../../../libs/contracts/page-size.js';
+import { connect, connectLive } from '../connection.js';
 import { resolveId } from '../ids.js';
 import { counted, remark, type OutputFlags } from '../terminal/output.js';
 
@@ -27,6 +27,12 @@ export interface OpenConversation {
   client: DecklogClient;
   session: Session;
   item: CatalogueItem;
+}
+
+/** A client, and the id of the conversation that was named. */
+export async function connectTo(name: string): Promise<[HttpApi, string]> {
+  const client = await connect();
+  return [client, await resolveId(client, name)];
 }
 
 export function listConversations(

@@ -1,19 +1,18 @@
 import type { Command } from 'commander';
-import type { HttpApi } from '../../../libs/client/http/http-api.js';
 import { Diff, FileChange } from '../../../libs/contracts/checkouts.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
-import type { LineComment, Undone } from '../../../libs/contracts/index.js';
+import type { Undone } from '../../../libs/contracts/index.js';
 import { isOutage } from '../../../libs/contracts/outages.js';
 import { anchorOf, lineOfComment, linesOfPatch } from '../../../libs/contracts/patch-lines.js';
 import { leftInWords, NOT_COPIED } from '../../../libs/contracts/review-words.js';
-import { connect, onlyMatch } from '../connection.js';
-import { resolveId } from '../ids.js';
+import { startingWith } from '../ids.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { jsonCommand, wholeNumber } from '../terminal/flags.js';
 import { counted, print, printList, remark, shortId, type OutputFlags } from '../terminal/output.js';
 import { latestNotices, reportStart } from './commands.js';
 import { followTurn } from './narration.js';
 import {
+  connectTo,
   CONVERSATION_ARGUMENT,
   requireRightToControl,
   TAKE_OVER_FLAG,
@@ -59,13 +58,8 @@ export function addReviewCommands(program: Command): void {
     .action(fork);
 }
 
-async function open(name: string): Promise<[HttpApi, string]> {
-  const client = await connect();
-  return [client, await resolveId(client, name)];
-}
-
 async function list(name: string, flags: OutputFlags): Promise<void> {
-  const [client, id] = await open(name);
+  const [client, id] = await connectTo(name);
   const { comments } = await client.review.get(id);
   const files = comments.length > 0 ? (await client.checkouts.changes(id)).files : [];
   const placed = comments.map((each) => {
@@ -91,7 +85,7 @@ async function comment(
 ): Promise<void> {
   const [, path = '', number] = /^(.+):(\d+)$/s.exec(place) ?? [];
   if (!number) throw new DecklogError('invalid_input', 'Name the line as FILE:LINE, such as src/app.ts:12.');
-  const [client, id] = await open(name);
+  const [client, id] = await connectTo(name);
   const { patch } = fileAt(path, await client.checkouts.changes(id));
   const anchor = linesOfPatch(patch)
     .map(anchorOf)
@@ -118,10 +112,15 @@ function fileAt(wanted: string, { files }: Diff): FileChange {
 }
 
 async function remove(name: string, start: string, flags: OutputFlags): Promise<void> {
-  const [client, id] = await open(name);
-  const matches = (await client.review.get(id)).comments.filter((each) => start && each.id.startsWith(start));
-  const idOf = (each: LineComment): string => each.id;
-  const match = onlyMatch(matches, idOf, `No comment starts with "${start}".`, `review list ${shortId(id)}`);
+  const [client, id] = await connectTo(name);
+  const { comments } = await client.review.get(id);
+  const match = startingWith(
+    start,
+    comments,
+    'id',
+    `No comment starts with "${start}".`,
+    `review list ${shortId(id)}`,
+  );
   print(flags, await client.review.removeComment(id, match.id), () => 'Removed.');
 }
 
@@ -139,7 +138,7 @@ function send(name: string, { takeOver, json }: ControlFlags): Promise<void> {
 }
 
 async function tick(name: string, paths: string[], flags: OutputFlags & { clear?: boolean }): Promise<void> {
-  const [client, id] = await open(name);
+  const [client, id] = await connectTo(name);
   const changes = await client.checkouts.changes(id);
   for (const { path, fingerprint = '' } of paths.map((each) => fileAt(each, changes)))
     await client.review.setViewed(id, { path, fingerprint, viewed: !flags.clear });
@@ -155,7 +154,7 @@ async function tick(name: string, paths: string[], flags: OutputFlags & { clear?
 }
 
 async function undo(name: string, flags: OutputFlags & { to?: number }): Promise<void> {
-  const [client, id] = await open(name);
+  const [client, id] = await connectTo(name);
   const undone = await client.checkouts.undo(id, flags.to).catch((error: unknown) => {
     if (isOutage(error))
       remark('If the undo has begun, it goes on by itself, and another would take it back.');
@@ -171,7 +170,7 @@ async function fork(
   name: string,
   { at, title, json }: OutputFlags & { at?: number; title?: string },
 ): Promise<void> {
-  const [client, id] = await open(name);
+  const [client, id] = await connectTo(name);
   const item = await client.checkouts.fork(id, { at, title });
   await reportStart(client, item, { json });
   if (item.availability !== 'available') return;

@@ -10,7 +10,7 @@ import { EXIT } from '../terminal/exit-codes.js';
 import { choice, jsonCommand, wholeNumber } from '../terminal/flags.js';
 import { counted, print, remark, shortId, type OutputFlags } from '../terminal/output.js';
 import { confirmed } from '../terminal/questions.js';
-import { CONVERSATION_ARGUMENT, TAKE_OVER_FLAG, type ControlFlags } from './open-conversation.js';
+import { connectTo, CONVERSATION_ARGUMENT, TAKE_OVER_FLAG, type ControlFlags } from './open-conversation.js';
 import { exitCodeOfTurn, printTurn, turnEnding } from './wording.js';
 
 /** Short enough for any proxy. */
@@ -117,8 +117,7 @@ async function answer(name: string, allow: boolean, flags: AnswerFlags): Promise
   const { digest, yes, takeOver } = flags;
   if (digest !== undefined && digest.length < 8)
     throw new DecklogError('invalid_input', '--digest needs at least 8 characters of it.');
-  const client = await connect();
-  const id = await resolveId(client, name);
+  const [client, id] = await connectTo(name);
   const { items } = await client.request('GET conversations/:id/approvals', { params: { id } });
   const approval = items.find(({ intentDigest }) => intentDigest.startsWith(digest ?? ''));
   if (!approval)
@@ -149,8 +148,7 @@ async function answerQuestion(
   flags: ControlFlags & { question?: string; skip?: boolean },
 ): Promise<void> {
   const { answerIn } = await import('./screen/agent-question.js');
-  const client = await connect();
-  const conversation = await resolveId(client, name);
+  const [client, conversation] = await connectTo(name);
   const { items } = await client.listQuestions(conversation);
   const question = items.find(({ id }) => id.startsWith(flags.question ?? ''));
   if (!question)

@@ -6,7 +6,7 @@ import { connect } from '../connection.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { jsonCommand } from '../terminal/flags.js';
 import { counted, print, remark, shortId } from '../terminal/output.js';
-import { confirmed } from '../terminal/questions.js';
+import { requireConsent } from '../terminal/questions.js';
 import {
   CONVERSATION_ARGUMENT,
   findConversation,
@@ -111,11 +111,9 @@ async function stopInOutage(
   process.exitCode = EXIT.uncertain;
 }
 
-async function confirm(): Promise<void> {
-  if (!process.stdin.isTTY)
-    throw new DecklogError('invalid_input', 'A force-stop must be confirmed.', 'Add --yes.');
-  if (!(await confirmed('End the agent and every process that it started, even in mid-step?')))
-    throw new DecklogError('refused', 'Nothing was stopped.');
+function confirm(): Promise<void> {
+  const question = 'End the agent and every process that it started, even in mid-step?';
+  return requireConsent(question, 'A force-stop', 'stopped');
 }
 
 /** A stop's mark comes just after its record. A revocation has none, nor has a server that cannot tell the status. */

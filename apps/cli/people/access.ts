@@ -6,7 +6,8 @@ import type { Invitation, Person } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { PERSON_ROLES, TOKEN_SCOPES, type TokenScope } from '../../../libs/contracts/roles.js';
 import { expiryOf } from '../audit/typed-time.js';
-import { connect, LOGIN_FILE, onlyMatch, saveLogin } from '../connection.js';
+import { connect, LOGIN_FILE, saveLogin } from '../connection.js';
+import { startingWith } from '../ids.js';
 import { choice, jsonCommand } from '../terminal/flags.js';
 import { ago, fields, print, printList, remark, shortId, type OutputFlags } from '../terminal/output.js';
 import { ask } from '../terminal/questions.js';
@@ -163,8 +164,8 @@ async function addDevice(flags: DeviceFlags): Promise<void> {
 
 async function revokeDevice(start: string, flags: DeviceFlags): Promise<void> {
   const { client, owner } = await ownerOf(flags);
-  const matches = (await client.listTokens(owner)).filter(({ id }) => start && id.startsWith(start));
-  const device = onlyMatch(matches, ({ id }) => id, `${owner} has no device "${start}".`, 'devices');
+  const tokens = await client.listTokens(owner);
+  const device = startingWith(start, tokens, 'id', `${owner} has no device "${start}".`, 'devices');
   await client.revokeToken(owner, device.id);
   print(flags, device, ({ label, type }) => `Revoked: ${label || type}`);
 }

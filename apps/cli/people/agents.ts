@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { connect, onlyMatch } from '../connection.js';
+import { connect } from '../connection.js';
+import { startingWith } from '../ids.js';
 import { EXIT } from '../terminal/exit-codes.js';
 import { jsonCommand } from '../terminal/flags.js';
 import { ago, print, printList, shortId, type OutputFlags } from '../terminal/output.js';
@@ -29,15 +30,9 @@ async function list(flags: OutputFlags): Promise<void> {
 
 async function stop(start: string, flags: OutputFlags & { yes?: boolean }): Promise<void> {
   const client = await connect();
-  const matches = (await client.listAgents()).filter(
-    ({ conversation }) => start && conversation.startsWith(start),
-  );
-  const { conversation: id, creator } = onlyMatch(
-    matches,
-    ({ conversation }) => conversation,
-    `No running agent's id starts with "${start}".`,
-    'agents',
-  );
+  const agents = await client.listAgents();
+  const ifNone = `No running agent's id starts with "${start}".`;
+  const { conversation: id, creator } = startingWith(start, agents, 'conversation', ifNone, 'agents');
   if (!flags.yes)
     await requireConsent(`End ${creator}'s agent and every process that it started, even in mid-step?`);
   const agent = await client.stopAgent(id);

@@ -3,9 +3,7 @@ import type { Grant } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { CAPABILITIES, capabilitiesOf } from '../../../libs/contracts/roles.js';
 import { expiryOf } from '../audit/typed-time.js';
-import { connect } from '../connection.js';
-import { CONVERSATION_ARGUMENT } from '../conversations/open-conversation.js';
-import { resolveId } from '../ids.js';
+import { connectTo, CONVERSATION_ARGUMENT } from '../conversations/open-conversation.js';
 import { jsonCommand } from '../terminal/flags.js';
 import { print, table, type OutputFlags } from '../terminal/output.js';
 
@@ -31,8 +29,7 @@ async function share(name: string, actor: string | undefined, flags: ShareFlags)
       '--role must be viewer, operator, or a list of capabilities that includes observe.',
       `The capabilities are ${CAPABILITIES.join(', ')}.`,
     );
-  const client = await connect();
-  const id = await resolveId(client, name);
+  const [client, id] = await connectTo(name);
   const describe = (grants: Grant[]): string =>
     table(grants, {
       NAME: 'actor',

@@ -15,12 +15,12 @@ export function choice(flag: string, description: string, choices: readonly stri
   return new Option(flag, description).choices(choices);
 }
 
-/** Collects the values of a flag that may be given several times. */
 export const REF_FLAG = [
   '--ref <ref>',
   'start a worktree from this branch, tag, commit or pull/NUMBER, fetched first',
 ] as const;
 
+/** Collects the values of a flag that may be given several times. */
 export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }

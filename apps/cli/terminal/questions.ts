@@ -42,7 +42,8 @@ function nowhere(): Writable {
 }
 
 /** For what `--yes` does without asking. */
-export async function requireConsent(question: string): Promise<void> {
-  if (!process.stdin.isTTY) throw new DecklogError('invalid_input', 'This must be confirmed.', 'Add --yes.');
-  if (!(await confirmed(question))) throw new DecklogError('refused', 'Nothing was changed.');
+export async function requireConsent(question: string, deed = 'This', done = 'changed'): Promise<void> {
+  if (!process.stdin.isTTY)
+    throw new DecklogError('invalid_input', `${deed} must be confirmed.`, 'Add --yes.');
+  if (!(await confirmed(question))) throw new DecklogError('refused', `Nothing was ${done}.`);
 }
