@@ -8,7 +8,7 @@ import { Conversations } from '../conversation-list/conversations.js';
 import { Screen } from '../screen/screen.js';
 import { GetAccess } from '../sharing/get-access.js';
 import { Confirm } from '../ui/dialog.js';
-import { Empty, Loaded } from '../ui/states.js';
+import { Empty, Rows } from '../ui/states.js';
 import { Ago } from '../ui/time.js';
 import { notify } from '../ui/toasts.js';
 
@@ -16,19 +16,9 @@ export default function AgentsScreen(): ReactNode {
   const agents = useLive(client.listAgents);
   return (
     <Screen title="Everyone’s agents" subtitle={<Link href="/people">People</Link>}>
-      <Loaded from={agents}>
-        {(all) =>
-          all.length === 0 ? (
-            <Empty icon={Bot} title="No agent is running" />
-          ) : (
-            <ul className="card rows">
-              {all.map((agent) => (
-                <AgentRow key={agent.conversation} agent={agent} onStopped={agents.reload} />
-              ))}
-            </ul>
-          )
-        }
-      </Loaded>
+      <Rows from={agents} empty={<Empty icon={Bot} title="No agent is running" />}>
+        {(agent) => <AgentRow key={agent.conversation} agent={agent} onStopped={agents.reload} />}
+      </Rows>
     </Screen>
   );
 }

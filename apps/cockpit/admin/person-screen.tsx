@@ -5,14 +5,14 @@ import { client } from '../api/client.js';
 import { useMe } from '../api/me.js';
 import { useLive } from '../api/use-answer.js';
 import { Screen } from '../screen/screen.js';
+import { SingleSignOn } from '../sign-in/single-sign-on.js';
 import { Badge } from '../ui/badge.js';
 import { Button } from '../ui/button.js';
-import { Confirm, FormDialog } from '../ui/dialog.js';
 import { Callout } from '../ui/callout.js';
+import { Confirm, FormDialog } from '../ui/dialog.js';
 import { Field, Select } from '../ui/fields.js';
-import { Empty, Loaded } from '../ui/states.js';
+import { Empty, Rows } from '../ui/states.js';
 import { Ago, dateAndTime } from '../ui/time.js';
-import { SingleSignOn } from '../sign-in/single-sign-on.js';
 import { ManagePerson, Removed } from './manage-person.js';
 import { EditProfile } from './profile.js';
 import { SecretDialog, type Secret } from './secret-dialog.js';
@@ -99,60 +99,48 @@ export default function PersonScreen({ id }: { id: string }): ReactNode {
           )}
         </div>
       </section>
-      <Loaded from={tokens}>
-        {(all) =>
-          all.length === 0 ? (
-            <Empty icon={KeyRound} title="No tokens or devices" />
-          ) : (
-            <ul className="card rows">
-              {all.map((token) => (
-                <li key={token.id} className="row">
-                  {ICONS[token.type]}
-                  <span className="row-main">
-                    <strong className="clipped" title={token.label}>
-                      {nameOf(token)}
-                    </strong>
-                    <span className="muted">
-                      {lifeOf(token)} · made by {token.madeBy}
-                      {token.lastUsedAt && (
-                        <>
-                          {' '}
-                          · last used <Ago at={token.lastUsedAt} />
-                        </>
-                      )}
-                    </span>
-                    <span className="button-row">
-                      {token.scope && <Badge tone="neutral" label={token.scope} />}
-                      {token.current && <Badge tone="good" label="This device" />}
-                    </span>
-                  </span>
-                  <Confirm
-                    button={{ children: 'Revoke', small: true }}
-                    title={token.current ? 'Sign this browser out?' : 'Revoke this access?'}
-                    submitLabel="Revoke"
-                    submit={() => client.revokeToken(id, token.id).then(tokens.reload)}
-                  >
-                    <p>
-                      “{nameOf(token)}” stops working at once, and whatever uses it is disconnected. Unused
-                      links that were made with it end too.
-                    </p>
-                    {token.type === 'browser' &&
-                      all.filter(({ type }) => type === 'browser').length === 1 && (
-                        <Callout
-                          tone="warning"
-                          title={`This is ${token.current ? 'your' : `${id}’s`} only browser`}
-                        >
-                          Getting back in takes a new link, from an admin or from{' '}
-                          <code>decklog login --browser</code>.
-                        </Callout>
-                      )}
-                  </Confirm>
-                </li>
-              ))}
-            </ul>
-          )
-        }
-      </Loaded>
+      <Rows from={tokens} empty={<Empty icon={KeyRound} title="No tokens or devices" />}>
+        {(token, _index, all) => (
+          <li key={token.id} className="row">
+            {ICONS[token.type]}
+            <span className="row-main">
+              <strong className="clipped" title={token.label}>
+                {nameOf(token)}
+              </strong>
+              <span className="muted">
+                {lifeOf(token)} · made by {token.madeBy}
+                {token.lastUsedAt && (
+                  <>
+                    {' '}
+                    · last used <Ago at={token.lastUsedAt} />
+                  </>
+                )}
+              </span>
+              <span className="button-row">
+                {token.scope && <Badge tone="neutral" label={token.scope} />}
+                {token.current && <Badge tone="good" label="This device" />}
+              </span>
+            </span>
+            <Confirm
+              button={{ children: 'Revoke', small: true }}
+              title={token.current ? 'Sign this browser out?' : 'Revoke this access?'}
+              submitLabel="Revoke"
+              submit={() => client.revokeToken(id, token.id).then(tokens.reload)}
+            >
+              <p>
+                “{nameOf(token)}” stops working at once, and whatever uses it is disconnected. Unused links
+                that were made with it end too.
+              </p>
+              {token.type === 'browser' && all.filter(({ type }) => type === 'browser').length === 1 && (
+                <Callout tone="warning" title={`This is ${token.current ? 'your' : `${id}’s`} only browser`}>
+                  Getting back in takes a new link, from an admin or from <code>decklog login --browser</code>
+                  .
+                </Callout>
+              )}
+            </Confirm>
+          </li>
+        )}
+      </Rows>
       {isIssuing && (
         <FormDialog
           title="New token"

@@ -11,9 +11,7 @@ import { notify, notifyFailure } from '../ui/toasts.js';
 import { Revealed } from '../ui/revealed.js';
 import { AlwaysAllowDialog } from './always-allow-dialog.js';
 import { Intent } from './intent.js';
-
-/** A card can appear under a pointer or a finger that was aiming at something else. */
-const ARMING_MS = 600;
+import { useArming } from './use-arming.js';
 
 const DISABLED_REASONS: Partial<Record<string, string>> = {
   'intent-incomplete': 'This call is too large to show whole, so it can only be denied.',
@@ -34,32 +32,26 @@ interface ApprovalCardProps {
 export function ApprovalCard({ approval, waiting, onExplain }: ApprovalCardProps): ReactNode {
   const { session, state } = useSession();
   const card = useRef<HTMLElement>(null);
-  const [isArmed, setArmed] = useState(false);
+  const tooSoon = useArming(card);
   const [isAllowingAlways, setAllowingAlways] = useState(false);
   const answer = useAction(notifyFailure);
   const allowable = allowableIn(approval.intentDisplay.text);
   const destination = destinationIn(approval.intentDisplay.text);
 
   useEffect(() => {
-    card.current?.scrollIntoView({ block: 'nearest' });
-    const arming = setTimeout(() => setArmed(true), ARMING_MS);
     const focusOnChord = (event: globalThis.KeyboardEvent): void => {
       if (chordOf(event) !== '.') return;
       event.preventDefault();
       card.current?.focus();
     };
     document.addEventListener('keydown', focusOnChord);
-    return () => {
-      clearTimeout(arming);
-      document.removeEventListener('keydown', focusOnChord);
-    };
+    return () => document.removeEventListener('keydown', focusOnChord);
   }, []);
 
   const whyNotChoose = (effect: string): string | null =>
     whyNot(state, 'approval') ?? whyDisabled(approval.choices.find((choice) => choice.effect === effect));
   const cannotDeny = whyNotChoose('deny');
-  const cannotAllow =
-    whyNotChoose('allow-once') ?? (isArmed ? null : 'This has only just appeared. Read it first.');
+  const cannotAllow = whyNotChoose('allow-once') ?? tooSoon;
   const allow = (): void => answer.run(() => session.approve(approval).then(focusComposer));
   const deny = (): void => answer.run(() => session.deny(approval).then(focusComposer));
 

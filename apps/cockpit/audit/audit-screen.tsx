@@ -1,5 +1,5 @@
 import { Download, Eraser, EyeOff, GitCommitHorizontal, ScrollText, ShieldCheck } from 'lucide-react';
-import { use, useCallback, useState, type ReactNode } from 'react';
+import { use, useCallback, type ReactNode } from 'react';
 import { useLocation } from 'wouter';
 import { AUDIT_ACTIONS } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
@@ -9,7 +9,7 @@ import { Conversations, latestFirst, titleOf } from '../conversation-list/conver
 import { Screen } from '../screen/screen.js';
 import { choose, useAddress } from '../ui/address.js';
 import { Button } from '../ui/button.js';
-import { FormDialog } from '../ui/dialog.js';
+import { Confirm } from '../ui/dialog.js';
 import { Field, Select } from '../ui/fields.js';
 import { PagedList } from '../ui/paged-list.js';
 import { Empty } from '../ui/states.js';
@@ -69,7 +69,6 @@ export default function AuditScreen(): ReactNode {
       />
     </label>
   );
-  const [isAsking, setAsking] = useState(false);
   const trace = async (field: (name: string) => string): Promise<void> =>
     navigate(`/audit/commits/${(await client.audit.proveCommit(field('commit').trim())).commit}`);
   const verify = async (): Promise<void> =>
@@ -79,9 +78,22 @@ export default function AuditScreen(): ReactNode {
       title="Audit"
       actions={
         <>
-          <Button icon={GitCommitHorizontal} iconOnly="on-phone" onPress={() => setAsking(true)}>
-            Trace a commit…
-          </Button>
+          <Confirm
+            button={{ children: 'Trace a commit…', icon: GitCommitHorizontal, iconOnly: 'on-phone' }}
+            isDrastic={false}
+            title="Trace a commit"
+            submitLabel="Trace"
+            submit={trace}
+          >
+            <Field
+              name="commit"
+              label="Its id"
+              hint="At least the first 7 characters."
+              isCode
+              isRequired
+              autoFocus
+            />
+          </Confirm>
           {isAdmin && (
             <>
               <Button icon={EyeOff} iconOnly="on-phone" onPress={() => navigate('/audit/withheld')}>
@@ -101,23 +113,6 @@ export default function AuditScreen(): ReactNode {
         </>
       }
     >
-      {isAsking && (
-        <FormDialog
-          title="Trace a commit"
-          submitLabel="Trace"
-          onClose={() => setAsking(false)}
-          submit={trace}
-        >
-          <Field
-            name="commit"
-            label="Its id"
-            hint="At least the first 7 characters."
-            isCode
-            isRequired
-            autoFocus
-          />
-        </FormDialog>
-      )}
       <section aria-label="Entries">
         <div className="audit-filters" role="search">
           {choice('Actor', 'actor', [...actors, 'decklog:policy'])}

@@ -12,11 +12,10 @@ import { client } from '../api/client.js';
 import { useLive } from '../api/use-answer.js';
 import { Screen } from '../screen/screen.js';
 import { Badge } from '../ui/badge.js';
-import { Button } from '../ui/button.js';
 import { Callout } from '../ui/callout.js';
 import { Confirm, FormDialog } from '../ui/dialog.js';
 import { Field } from '../ui/fields.js';
-import { Empty, Loaded } from '../ui/states.js';
+import { Empty, Rows } from '../ui/states.js';
 import { Moment } from '../ui/time.js';
 import './audit.css';
 
@@ -25,41 +24,17 @@ const POLL_MS = 2000;
 export default function ErasuresScreen(): ReactNode {
   const erasures = useLive(client.audit.listErasures, POLL_MS);
   const { reload } = erasures;
-  const [isChoosing, setChoosing] = useState(false);
   const [plan, setPlan] = useState<ErasurePlan | null>(null);
   return (
     <Screen
       title="Erasures"
       subtitle={<Link href="/audit">Audit</Link>}
       actions={
-        <Button tone="primary" icon={Eraser} onPress={() => setChoosing(true)}>
-          Erase
-        </Button>
-      }
-    >
-      <Loaded from={erasures}>
-        {(all) =>
-          all.length === 0 ? (
-            <Empty icon={Eraser} title="Nothing has been erased">
-              <p>
-                For a leaked secret or a legal demand, you can remove a conversation, task or execution for
-                good.
-              </p>
-            </Empty>
-          ) : (
-            <ul className="card rows">
-              {all.map((erasure) => (
-                <ErasureRow key={erasure.id} erasure={erasure} reload={reload} />
-              ))}
-            </ul>
-          )
-        }
-      </Loaded>
-      {isChoosing && (
-        <FormDialog
+        <Confirm
+          button={{ children: 'Erase', tone: 'primary', icon: Eraser }}
+          isDrastic={false}
           title="What should be erased?"
           submitLabel="See what would go"
-          onClose={() => setChoosing(false)}
           submit={async (field) => setPlan(await client.audit.planErasure(idIn(field('id'))))}
         >
           <Field
@@ -70,8 +45,22 @@ export default function ErasuresScreen(): ReactNode {
             autoFocus
             hint="Of a conversation, task or execution. Its address will do."
           />
-        </FormDialog>
-      )}
+        </Confirm>
+      }
+    >
+      <Rows
+        from={erasures}
+        empty={
+          <Empty icon={Eraser} title="Nothing has been erased">
+            <p>
+              For a leaked secret or a legal demand, you can remove a conversation, task or execution for
+              good.
+            </p>
+          </Empty>
+        }
+      >
+        {(erasure) => <ErasureRow key={erasure.id} erasure={erasure} reload={reload} />}
+      </Rows>
       {plan && (
         <FormDialog
           title={`Erase this ${plan.type} for good?`}

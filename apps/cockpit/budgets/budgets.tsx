@@ -1,9 +1,8 @@
-import { useCallback, useState, type ReactNode } from 'react';
+import { useCallback, type ReactNode } from 'react';
 import { DecklogError, dollars, spentInWords } from '../../../libs/client/index.js';
 import { client } from '../api/client.js';
 import { useAnswer, useLive } from '../api/use-answer.js';
-import { Button } from '../ui/button.js';
-import { FormDialog } from '../ui/dialog.js';
+import { Confirm, FormDialog } from '../ui/dialog.js';
 import { Facts } from '../ui/facts.js';
 import { Field } from '../ui/fields.js';
 import { Loaded } from '../ui/states.js';
@@ -73,7 +72,6 @@ export function DailyCaps(): ReactNode {
     useCallback(() => client.request('GET caps'), []),
     REFRESH_MS,
   );
-  const [isEditing, setEditing] = useState(false);
   if (!caps) return null;
   const { installation, eachPerson, people } = caps;
   const rows = [...(installation ? [{ person: 'All together', ...installation }] : []), ...people];
@@ -94,16 +92,17 @@ export function DailyCaps(): ReactNode {
         <p className="muted">Whoever has no cap of their own has {dollars(eachPerson)} a day.</p>
       )}
       {installation && (
-        <Button small onPress={() => setEditing(true)}>
-          Set daily caps
-        </Button>
-      )}
-      {isEditing && (
-        <FormDialog title="Daily caps" submitLabel="Save" onClose={() => setEditing(false)} submit={save}>
+        <Confirm
+          button={{ children: 'Set daily caps', small: true }}
+          isDrastic={false}
+          title="Daily caps"
+          submitLabel="Save"
+          submit={save}
+        >
           <DollarsField
             label="All together"
             name="installation"
-            value={installation?.limitUsd}
+            value={installation.limitUsd}
             placeholder="No cap"
           />
           <DollarsField label="Each person" name="eachPerson" value={eachPerson} placeholder="No cap" />
@@ -114,7 +113,7 @@ export function DailyCaps(): ReactNode {
             placeholder="Leave empty to change nobody’s"
           />
           <DollarsField label="Their cap" name="own" placeholder="The same as each person’s" />
-        </FormDialog>
+        </Confirm>
       )}
     </section>
   );

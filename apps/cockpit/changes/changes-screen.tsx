@@ -7,7 +7,7 @@ import { titleOf, useListed } from '../conversation-list/conversations.js';
 import { Screen } from '../screen/screen.js';
 import { choose, useAddress } from '../ui/address.js';
 import { Button } from '../ui/button.js';
-import { FormDialog } from '../ui/dialog.js';
+import { Confirm } from '../ui/dialog.js';
 import { Select } from '../ui/fields.js';
 import { Loaded } from '../ui/states.js';
 import { dateAndTime } from '../ui/time.js';
@@ -101,7 +101,6 @@ interface PlaceProps {
 }
 
 function Place({ id, checkout: { isolation, branch }, onRemoved }: PlaceProps): ReactNode {
-  const [isAsking, setAsking] = useState(false);
   if (isolation === 'shared')
     return (
       <p className="muted">The agent works in the workspace’s own folder, so edits by others show too.</p>
@@ -112,22 +111,18 @@ function Place({ id, checkout: { isolation, branch }, onRemoved }: PlaceProps): 
       <p>
         Branch <code>{branch}</code>
       </p>
-      <Button small icon={FolderMinus} iconOnly="on-phone" onPress={() => setAsking(true)}>
-        Remove worktree…
-      </Button>
-      {isAsking && (
-        <FormDialog
-          title="Remove this worktree?"
-          submitLabel="Remove"
-          onClose={() => setAsking(false)}
-          submit={() => client.checkouts.removeWorktree(id).then(onRemoved)}
-        >
-          <p>
-            It is kept if it has uncommitted or unmerged work. Files that git ignores go with it. The diffs
-            stay.
-          </p>
-        </FormDialog>
-      )}
+      <Confirm
+        button={{ children: 'Remove worktree…', small: true, icon: FolderMinus, iconOnly: 'on-phone' }}
+        isDrastic={false}
+        title="Remove this worktree?"
+        submitLabel="Remove"
+        submit={() => client.checkouts.removeWorktree(id).then(onRemoved)}
+      >
+        <p>
+          It is kept if it has uncommitted or unmerged work. Files that git ignores go with it. The diffs
+          stay.
+        </p>
+      </Confirm>
     </div>
   );
 }

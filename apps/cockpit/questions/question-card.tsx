@@ -1,5 +1,5 @@
 import { ListChecks, MessageCircleQuestion } from 'lucide-react';
-import { useEffect, useRef, useState, type ReactNode } from 'react';
+import { useRef, useState, type ReactNode } from 'react';
 import {
   ACCEPT_PLAN,
   KEEP_PLANNING,
@@ -8,6 +8,7 @@ import {
   type QuestionPart,
 } from '../../../libs/client/index.js';
 import { useAction } from '../api/use-action.js';
+import { useArming } from '../approvals/use-arming.js';
 import { Markdown } from '../markdown/markdown.js';
 import { focusComposer } from '../session/focus-composer.js';
 import { useSession } from '../session/use-session.js';
@@ -16,9 +17,6 @@ import { Button } from '../ui/button.js';
 import { Field } from '../ui/fields.js';
 import { notifyFailure } from '../ui/toasts.js';
 import './questions.css';
-
-/** A card can appear under a pointer or a finger that was aiming at something else. */
-const ARMING_MS = 600;
 
 /** The first question that waits, once no approval does. */
 export function Questions(): ReactNode {
@@ -40,16 +38,10 @@ function QuestionCard({ question, isHidden }: { question: QuestionMark; isHidden
   const { plan, parts } = question;
   const card = useRef<HTMLElement>(null);
   const [drafts, setDrafts] = useState(parts.map((): Draft => ({ chosen: [], words: '' })));
-  const [isArmed, setArmed] = useState(false);
+  const tooSoon = useArming(card);
   const answering = useAction(notifyFailure);
-  useEffect(() => {
-    card.current?.scrollIntoView({ block: 'nearest' });
-    const arming = setTimeout(() => setArmed(true), ARMING_MS);
-    return () => clearTimeout(arming);
-  }, []);
 
-  const blocked =
-    whyNotController(state, 'approve') ?? (isArmed ? null : 'This has only just appeared. Read it first.');
+  const blocked = whyNotController(state, 'approve') ?? tooSoon;
   const answers = drafts.map(({ chosen, words }) => (words.trim() ? [...chosen, words.trim()] : chosen));
   const give = (given: Answers) => (): void =>
     answering.run(() => session.answer(question, given).then(focusComposer));

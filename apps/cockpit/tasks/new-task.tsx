@@ -36,12 +36,10 @@ function formFor(like: Task | undefined): string {
     ...limits,
     model: like.model,
     thinking: like.thinking,
-    ...{
-      rounds: String(like.fixRounds),
-      budget: String(like.budget),
-      after: like.after.join(' '),
-      land: like.land,
-    },
+    rounds: String(like.fixRounds),
+    budget: String(like.budget),
+    after: like.after.join(' '),
+    land: like.land,
     version: newKey(),
     ...keptFields(key),
   });

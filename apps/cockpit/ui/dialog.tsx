@@ -145,7 +145,7 @@ interface ConfirmProps extends Omit<FormDialogProps, 'onClose'> {
   button: ButtonProps;
 }
 
-/** A button for what cannot be undone. It says what will happen, and asks first. */
+/** A button that asks first, by default for what cannot be undone. */
 export function Confirm({ button, ...dialog }: ConfirmProps): ReactNode {
   const [isAsking, setAsking] = useState(false);
   return (

@@ -3,7 +3,7 @@ import { navigate, useHistoryState } from 'wouter/use-browser-location';
 import { useLive } from '../api/use-answer.js';
 import { addressWith, useAddress } from './address.js';
 import { Button } from './button.js';
-import { Loaded } from './states.js';
+import { Rows } from './states.js';
 
 interface PagedListProps<Item> {
   /** Memoised. */
@@ -27,9 +27,9 @@ export function PagedList<Item>({ load, empty, refreshMs, children }: PagedListP
   const older = page?.nextCursor ?? undefined;
   return (
     <>
-      <Loaded from={{ ...answer, value: page }}>
-        {({ items }) => (items.length === 0 ? empty : <ul className="card rows">{items.map(children)}</ul>)}
-      </Loaded>
+      <Rows from={{ ...answer, value: page?.items }} empty={empty}>
+        {children}
+      </Rows>
       {(cursor ?? older) && (
         <div className="pager">
           <Button

@@ -87,3 +87,17 @@ export function Loaded<T>({ from: { value, error, reload }, children }: LoadedPr
     </>
   );
 }
+
+interface RowsProps<Item> extends Pick<LoadedProps<Item[]>, 'from'> {
+  empty: ReactNode;
+  children: (item: Item, index: number, all: Item[]) => ReactNode;
+}
+
+/** A list, once it has loaded. */
+export function Rows<Item>({ from, empty, children }: RowsProps<Item>): ReactNode {
+  return (
+    <Loaded from={from}>
+      {(all) => (all.length === 0 ? empty : <ul className="card rows">{all.map(children)}</ul>)}
+    </Loaded>
+  );
+}

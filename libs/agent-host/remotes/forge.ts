@@ -4,6 +4,7 @@ import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { Type, type Static, type TSchema } from '@sinclair/typebox';
 import { DecklogError, nullable, PullRequest } from '../../contracts/index.js';
+import { parsedJson } from '../../contracts/json-values.js';
 import { isValid } from '../../contracts/validation.js';
 import type { ForgeConfig } from '../config/host-config.js';
 import { forgeLogin } from '../config/workspace-secrets.js';
@@ -122,7 +123,7 @@ export class Forge {
         throw this.refusal(`could not be reached at ${url.host}`, causeOf(error), 'Try again.');
       })
       .finally(() => agent.destroy());
-    const answer = parsed(said);
+    const answer = parsedJson(said);
     if (status < 300 && isValid(schema, answer)) return answer;
     throw this.refusal(`answered ${status}`, reasonIn(answer), this.remedyFor(status));
   }
@@ -161,14 +162,6 @@ function isOwn({ head, base }: Pull): boolean {
 function stateOf({ html_url: url, number, state, merged_at, merge_commit_sha }: Pull): PullRequestState {
   if (merged_at === null) return { url, number, state: state === 'open' ? 'open' : 'closed' };
   return { url, number, state: 'merged', ...(merge_commit_sha && { mergeCommit: merge_commit_sha }) };
-}
-
-function parsed(json: string): unknown {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return undefined;
-  }
 }
 
 function reasonIn(answer: unknown): string {

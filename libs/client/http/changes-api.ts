@@ -1,4 +1,3 @@
-/* eslint-disable @typescript-eslint/explicit-function-return-type -- The table of routes gives each answer's type. */
 import { DecklogError } from '../../contracts/errors.js';
 import type { LandingStatus } from '../../contracts/index.js';
 import { isUnsettled } from '../../contracts/landing-states.js';
