@@ -36,13 +36,16 @@ export async function startDecklog(
 }
 
 /** The size of a database once its journal has been copied into it. */
-export function storedBytes({ data }: ServerProcess, file: string): number {
+export function storedBytes(server: ServerProcess, file: string): number {
+  return selectNumber(server, file, 'SELECT page_count * page_size FROM pragma_page_count, pragma_page_size');
+}
+
+export function selectNumber({ data }: ServerProcess, file: string, select: string): number {
   const path = join(data, 'store', file);
   if (!existsSync(path)) return NaN;
   const database = new Database(path, { readonly: true });
-  const size = database.prepare('SELECT page_count * page_size FROM pragma_page_count, pragma_page_size');
   try {
-    return size.pluck().get() as number;
+    return database.prepare(select).pluck().get() as number;
   } finally {
     database.close();
   }

@@ -9,7 +9,7 @@ import { ServerProcess } from '../../test/support/server-process.js';
 import { until } from '../../test/support/until.js';
 import type { Comparison } from '../support/figures.js';
 import { untilIdle } from '../support/processes.js';
-import { storedBytes, type Setting } from '../support/setting.js';
+import { selectNumber, storedBytes, type Setting } from '../support/setting.js';
 import { WORDS } from '../support/speech.js';
 
 const TURNS = 4;
@@ -18,6 +18,23 @@ const WORDS_BEFORE_A_CALL = 15;
 const WORDS_PER_ANSWER = 150;
 const SOURCES = 'libs/conversations';
 const STORES = { log: 'log.db', 'read models': 'read-models.db', index: 'search.db' };
+
+/** What the stores hold before any key, page or streamed word is counted. */
+const CONTENTS = {
+  'the log, payloads': [
+    STORES.log,
+    "SELECT total(octet_length(data)) FROM events WHERE stream GLOB 'conversation-*'",
+  ],
+  'the log, who, when and the hash chain': [
+    STORES.log,
+    "SELECT total(octet_length(id || metadata)) FROM events WHERE stream GLOB 'conversation-*'",
+  ],
+  'the read models, entries': [
+    STORES['read models'],
+    'SELECT total(octet_length(json)) FROM conversation_events WHERE links NOT NULL',
+  ],
+  'the index, terms and their beginnings': [STORES.index, 'SELECT total(length(block)) FROM terms_data'],
+} as const;
 
 function filesIn(folder: string, ending: string): string[] {
   return readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((path) => path.endsWith(ending));
@@ -34,6 +51,8 @@ async function converse(seat: Harness, model: ScriptedModel, turns: number): Pro
     let said = 0;
     const prose = (words: number) =>
       Array.from({ length: words }, () => WORDS[said++ % WORDS.length]).join('');
+    // The first search makes the index, whose empty tables are no part of the conversation.
+    await client.search('anything');
     await untilIdle(server.pid);
     const empty = Object.values(STORES).map((file) => storedBytes(server, file));
 
@@ -64,12 +83,18 @@ async function converse(seat: Harness, model: ScriptedModel, turns: number): Pro
     const parts = Object.entries(STORES).map(([name, file], index) => ({
       work: `… the ${name}`,
       unit: 'KB',
-      decklog: (storedBytes(server, file) - (empty[index] || 0)) / 1000,
+      decklog: (storedBytes(server, file) - empty[index]!) / 1000,
+      against,
+    }));
+    const contents = Object.entries(CONTENTS).map(([name, [file, select]]) => ({
+      work: `… of ${name}`,
+      unit: 'KB',
+      decklog: selectNumber(server, file, select) / 1000,
       against,
     }));
     const work = `Stored for ${turns} turns of ${seat}, with ${turns * (2 * FILES_PER_TURN + 1)} tool calls`;
     const decklog = parts.reduce((sum, part) => sum + part.decklog, 0);
-    return [{ work, unit: 'KB', decklog, against, bound: { atMost: 5 } }, ...parts];
+    return [{ work, unit: 'KB', decklog, against, bound: { atMost: 5 } }, ...parts, ...contents];
   } finally {
     client.close();
     await server.dispose();
