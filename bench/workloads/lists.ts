@@ -59,7 +59,6 @@ async function fill(server: ServerProcess, conversations: number): Promise<Site>
   await client.updateConversation(agent.conversation, { title: 'Mend the flaky test' });
   await agent.streamAlone('It is fixed.');
   await agent.endTurn();
-  await client.stopAgent(agent.conversation);
   const tokens: Site['tokens'] = { admin: server.adminToken };
   for (const actor of ['busy', 'rare']) {
     tokens[actor] = (await client.createActor({ id: actor, role: 'member' })).token;
