@@ -34,7 +34,8 @@ export async function startServerScript(script: URL, ...args: string[]) {
 export async function startStoringScript(script: URL) {
   const folder = await mkdtemp(join(tmpdir(), 'decklog-rival-'));
   const { url, pid, stop } = await startServerScript(script, folder);
-  return { url, pid, stop: () => stop().then(() => rm(folder, { recursive: true })) };
+  const dispose = () => stop().then(() => rm(folder, { recursive: true }));
+  return { url, pid, stop: dispose, [Symbol.asyncDispose]: dispose };
 }
 
 /** Decklog indexes for search after it has answered, and that work must not fall in a rival's turn. */

@@ -16,8 +16,7 @@ const SETTLING_MS = 1200;
 export async function* crowd(setting: Setting): AsyncGenerator<Comparison> {
   const many = OBSERVERS * setting.scale;
   await using server = await startDecklog(setting);
-  const bare = await startStoringScript(new URL('../rivals/bare-attach-server.js', import.meta.url));
-  await using _bare = { [Symbol.asyncDispose]: bare.stop };
+  await using bare = await startStoringScript(new URL('../rivals/bare-attach-server.js', import.meta.url));
   await using host = await SyntheticHost.join(server);
   const admin = new DecklogClient({ url: server.url, token: server.adminToken });
   const people: { actor: string; token: string }[] = [];

@@ -32,7 +32,7 @@ it('gives what adding up all that the viewer may now see would give', () => {
     const seen = all.filter(
       ({ id, quarter }) => viewersOf[id]?.includes('ann') && quarter >= start && quarter < period.end,
     );
-    const sum = (measure, isWanted = (_: Spent) => true) =>
+    const sum = (measure, isWanted: (spent: Spent) => boolean = () => true) =>
       seen.filter(isWanted).reduce((total, spent) => total + spent[measure], 0);
     expect(tallies.total(['ann'], period).costUsd).toBeCloseTo(sum('costUsd'), 12);
     expect(tallies.spending(['ann'], period).map(({ actor, inputTokens }) => [actor, inputTokens])).toEqual(
