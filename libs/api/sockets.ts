@@ -24,8 +24,13 @@ const HIGH_WATER_BYTES = 256 * 1024;
 const MAX_CORKED_BYTES = 16 * 1024;
 const AS_TEXT = { binary: false };
 
-/** A record's frame is masked and encoded once, for all the sockets that it goes to. */
-const sharedFrames = new WeakMap<object, { mask: unknown; bytes: Buffer }>();
+/** A record as JSON. Its frame is masked and encoded once, for all the sockets that it goes to. */
+export interface SharedRecord {
+  readonly json: string;
+  frame?: { mask: unknown; bytes: Buffer };
+}
+
+const sharedRecords = new WeakMap<object, SharedRecord>();
 
 /**
  * The sending side of a socket. A sender that awaits it never runs more than a frame past the high-water mark.
@@ -46,16 +51,21 @@ export class Outlet {
     return this.write(this.outgoing.json(json));
   }
 
-  /** `record` must never change. It may stand for a record whose JSON is already known. */
-  sendRecord(record: object, json?: string, earlier?: EarlierDeltas): Promise<void> {
+  /** `record` must never change. */
+  sendRecord(record: object): Promise<void> {
+    const shared = sharedRecords.get(record) ?? { json: JSON.stringify(record) };
+    sharedRecords.set(record, shared);
+    return this.sendShared(shared);
+  }
+
+  /** For chat events, which are too many for a WeakMap: it would keep each frame until the next full collection. */
+  sendShared(record: SharedRecord, earlier?: EarlierDeltas): Promise<void> {
     const { mask } = this.outgoing;
-    let frame = sharedFrames.get(record);
-    if (!frame || frame.mask !== mask) {
-      const text = this.outgoing.json(`{"event":"record","data":${json ?? JSON.stringify(record)}}`, earlier);
-      frame = { mask, bytes: Buffer.from(text) };
-      sharedFrames.set(record, frame);
+    if (!record.frame || record.frame.mask !== mask) {
+      const text = this.outgoing.json(`{"event":"record","data":${record.json}}`, earlier);
+      record.frame = { mask, bytes: Buffer.from(text) };
     }
-    return this.write(frame.bytes);
+    return this.write(record.frame.bytes);
   }
 
   private write(frame: string | Buffer): Promise<void> {

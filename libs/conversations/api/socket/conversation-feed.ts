@@ -120,7 +120,8 @@ export class ConversationFeed {
     // A client resumes from its last chat event, so it must by then have the marks that came before.
     if (batch.missed ?? !batch.minor) await this.statusFeed?.flush();
     if (batch.page) await this.send(batch.page);
-    for (const event of batch.events) await this.send(event, event.json);
+    for (const event of batch.events)
+      if (!this.closed) await this.observer.outlet.sendShared(event, this.earlierDeltas);
     this.backlog.markServed(batch);
   }
 
@@ -152,10 +153,8 @@ export class ConversationFeed {
     await this.send(view);
   }
 
-  private send(record: object, json?: string): Promise<void> {
-    return this.closed
-      ? Promise.resolve()
-      : this.observer.outlet.sendRecord(record, json, this.earlierDeltas);
+  private send(record: object): Promise<void> {
+    return this.closed ? Promise.resolve() : this.observer.outlet.sendRecord(record);
   }
 }
 
