@@ -6,7 +6,7 @@ import { startDecklog, storedBytes, type Setting } from '../support/setting.js';
 import { speak, WORDS_PER_SECOND, type Watched } from '../support/speech.js';
 import { SyntheticHost } from '../support/synthetic-host.js';
 
-const CROWDS = [100, 300, 1000];
+const CROWDS = [100, 200, 400, 1000];
 const WORDS_PER_ANSWER = 250;
 const WARM_UP_WORDS = 50;
 const AGENTS_STARTED_AT_ONCE = 10;
