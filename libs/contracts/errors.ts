@@ -39,9 +39,8 @@ export class DecklogError extends Error {
     readonly code: ErrorCode,
     message: string,
     readonly suggestion?: string,
-    options?: ErrorOptions & Pick<ErrorDetail, 'reasonCode'>,
+    options?: ErrorOptions,
   ) {
     super(message, options);
-    this.reasonCode = options?.reasonCode;
   }
 }

@@ -102,7 +102,7 @@ export async function* jsonLines<Line>(response: Response): AsyncGenerator<Line>
 
 export function errorOf(detail: ErrorDetail): DecklogError {
   const { code, message, suggestion, reasonCode } = detail;
-  return new DecklogError(code, message, suggestion, { cause: detail, reasonCode });
+  return Object.assign(new DecklogError(code, message, suggestion, { cause: detail }), { reasonCode });
 }
 
 export function unreachable({ url }: ClientOptions, cause?: unknown): DecklogError {

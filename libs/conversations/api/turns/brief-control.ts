@@ -69,7 +69,7 @@ export class BriefControl {
         'request-id-reused': 'conflict',
       };
       const { message, reason: reasonCode } = error;
-      throw new DecklogError(codes[reasonCode] ?? 'refused', message, undefined, { reasonCode });
+      throw errorFor(reasonCode, codes[reasonCode] ?? 'refused', message);
     }
   }
 
@@ -161,19 +161,22 @@ function requirePossible(conversation: Conversation, { caller, takeOver, operati
     });
   if (obstacle === 'admission-closed' && conversation.archived) throw new Refusal('archived');
   if (obstacle === 'admission-closed' && conversation.binding.state === 'stopped')
-    throw new DecklogError('refused', 'The agent is not running.', 'Send a prompt with "resume": true.', {
-      reasonCode: 'already-stopped',
-    });
+    throw errorFor(
+      'already-stopped',
+      'refused',
+      'The agent is not running.',
+      'Send a prompt with "resume": true.',
+    );
   if (obstacle) throw new Refusal(obstacle);
   const holder = controllerOf(conversation)?.actor ?? caller.id;
   // A task's worker cannot approve, and takes control back by itself.
   const givesWay = (operation === 'approval' || operation === 'answer') && holder === conversation.worker;
   if (holder !== caller.id && !takeOver && !givesWay)
-    throw new DecklogError(
+    throw errorFor(
+      'not-controller',
       'forbidden',
       `${holder} has control of this conversation.`,
       'Take over to take it from them.',
-      { reasonCode: 'not-controller' },
     );
 }
 
@@ -188,4 +191,8 @@ export async function confirmed(perform: Perform, operationToConfirm: Confirmabl
   const confirmation = `${receipt.request}.confirmation`;
   await perform({ operation: 'answer-confirmation', confirmation, answer: 'confirm' });
   return confirmation;
+}
+
+function errorFor(reasonCode: string, ...error: ConstructorParameters<typeof DecklogError>): DecklogError {
+  return Object.assign(new DecklogError(...error), { reasonCode });
 }
