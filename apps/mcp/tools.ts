@@ -1,5 +1,6 @@
 import { Type, type Static, type TObject, type TProperties, type TSchema } from '@sinclair/typebox';
 import { filter, firstValueFrom, of, timeout } from 'rxjs';
+import { orOfTask } from '../../libs/client/http/task-changes.js';
 import { readTranscript, writeTranscript, type DecklogClient } from '../../libs/client/index.js';
 import {
   closed,
@@ -141,8 +142,10 @@ export const TOOLS = new Map(
       'reads',
       'Read what a conversation or task changed, in all or in one turn, as a unified diff.',
       { id, turn: Type.Optional(integer(1)) },
-      async (client, { id, turn }) =>
-        (await client.checkouts.diff(await client.resolveId(id, 'conversation'), turn)) || 'Nothing changed.',
+      async (client, { id: name, turn }) => {
+        const diff = client.checkouts.diff(await client.resolveId(name, 'conversation'), turn);
+        return (await orOfTask(client, { name, turn }, diff, client.getTaskDiff)) || 'Nothing changed.';
+      },
     ),
     submit_task: tool(
       'acts',

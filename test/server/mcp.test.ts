@@ -123,5 +123,7 @@ it('takes a task from a real Claude Code that is set up as the manual says, and 
     submitter: person.id,
     state: 'completed',
   });
+  const withNoGrant = await overHttp((await stage.person()).token);
+  expect(await withNoGrant.call('read_diff', { id })).toContain('+done');
   await client.close();
 });

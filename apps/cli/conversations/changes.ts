@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
 import type { HttpApi } from '../../../libs/client/http/http-api.js';
 import { allItems } from '../../../libs/client/http/paging.js';
+import { orOfTask } from '../../../libs/client/http/task-changes.js';
 import type { Diff, Worktree } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { standingInWords } from '../../../libs/contracts/review-words.js';
 import { INCOMPLETE_LINE, unifiedDiff } from '../../../libs/contracts/unified-diff.js';
 import { connect } from '../connection.js';
-import { resolveId } from '../ids.js';
 import { jsonCommand, wholeNumber } from '../terminal/flags.js';
 import { counted, neutralise, print, remark, table, type OutputFlags } from '../terminal/output.js';
 import { connectTo, CONVERSATION_ARGUMENT } from './open-conversation.js';
@@ -31,19 +31,8 @@ async function showDiff(
 ): Promise<void> {
   const { turn, files, json } = flags;
   const [client, conversation] = await connectTo(name);
-  // A task's whole change needs no grant.
-  const orOfTask = async <Answer>(
-    own: Promise<Answer>,
-    ofTask: (id: string) => Promise<Answer>,
-  ): Promise<Answer> =>
-    own.catch(async (error: unknown) => {
-      const isHidden = turn === undefined && error instanceof DecklogError && error.code === 'not_found';
-      const task = isHidden && (await resolveId(client, name, 'task').catch(() => undefined));
-      if (task) return ofTask(task);
-      throw error;
-    });
   const readChanges = (): Promise<Diff> =>
-    orOfTask(client.checkouts.changes(conversation, turn), client.getTaskChanges);
+    orOfTask(client, { name, turn }, client.checkouts.changes(conversation, turn), client.getTaskChanges);
   if (json || files) {
     const changes = await readChanges();
     print({ json }, changes, listFiles);
@@ -54,7 +43,7 @@ async function showDiff(
   const shown = process.stdout.isTTY && (await readChanges());
   const diff = shown
     ? neutralise(unifiedDiff(shown).replace(INCOMPLETE_LINE, ''))
-    : await orOfTask(client.checkouts.diff(conversation, turn), client.getTaskDiff);
+    : await orOfTask(client, { name, turn }, client.checkouts.diff(conversation, turn), client.getTaskDiff);
   if (diff === '') remark('Nothing has changed.');
   process.stdout.write(diff);
   if (shown) tellStanding(shown);
