@@ -162,8 +162,6 @@ export function loseRunner(
   return [{ type: 'runner-lost', events: [{ type: 'execution.failed', data: { error }, timestamp: at }] }];
 }
 
-export type { PackedEvent };
-
 export function pack(events: TimedEvent[]): PackedEvent[] {
   const packed: PackedEvent[] = [];
   for (const event of events) {

@@ -1,5 +1,5 @@
 import { sha256 } from '../../contracts/digest.js';
-import { sanitiseLine, type Binding, type EventBody } from '../../contracts/index.js';
+import { sanitiseLine, type Binding, type EventBody, type PackedEvent } from '../../contracts/index.js';
 import {
   isReadOnlyImport,
   type Conversation,
@@ -7,7 +7,7 @@ import {
   type ConversationStep,
 } from '../../conversations/index.js';
 import type { Metadata } from '../../event-sourcing/index.js';
-import { advance, begin, stateAfter, type Execution, type PackedEvent } from '../domain/execution.js';
+import { advance, begin, stateAfter, type Execution } from '../domain/execution.js';
 
 const CAPABILITY = 'conversation.run';
 /** Why a run stopped, for the causes that make it a failure. */

@@ -5,9 +5,10 @@ import {
   type ExecutionLinks,
   type ExecutionStep,
   type ExecutionView,
+  type PackedEvent,
 } from '../../contracts/index.js';
 import { Sql } from '../../event-sourcing/index.js';
-import type { Execution, PackedEvent, Runner } from '../domain/execution.js';
+import type { Execution, Runner } from '../domain/execution.js';
 
 const CACHED_CHARACTERS = 4 * 1024 * 1024;
 /** Counted for each cached execution, so that their number is bounded too. */

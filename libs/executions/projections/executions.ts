@@ -6,6 +6,7 @@ import {
   MEMBERS,
   requireExecutionId,
   type Actor,
+  type PackedEvent,
 } from '../../contracts/index.js';
 import type { QueryOf } from '../../contracts/routes/index.js';
 import { conversationStreams, observingGrants, type Conversation } from '../../conversations/index.js';
@@ -18,7 +19,7 @@ import {
   StoppedStreams,
   streamName,
 } from '../../event-sourcing/index.js';
-import { countOf, executionStreams, type Execution, type PackedEvent } from '../domain/execution.js';
+import { countOf, executionStreams, type Execution } from '../domain/execution.js';
 import { agentRunAfter } from './agent-runs.js';
 import { Details, viewOf } from './details.js';
 import { History } from './history.js';

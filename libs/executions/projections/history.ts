@@ -1,6 +1,6 @@
-import { EXECUTION_PROTOCOL } from '../../contracts/index.js';
+import { EXECUTION_PROTOCOL, type PackedEvent } from '../../contracts/index.js';
 import { Sql } from '../../event-sourcing/index.js';
-import { countOf, type PackedEvent } from '../domain/execution.js';
+import { countOf } from '../domain/execution.js';
 
 /** A page or a part closes with the row that takes it past this much stored text. */
 const MAX_PAGE_CHARACTERS = 2 * 1024 * 1024;

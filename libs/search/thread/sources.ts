@@ -4,7 +4,7 @@ import type { SearchKind } from '../../contracts/search.js';
 import { eventInRow, type WholeRow } from '../../conversations/projections/tables/event-rows.js';
 import { Sql } from '../../event-sourcing/projections/sql.js';
 import { StoppedStreams } from '../../event-sourcing/projections/checkpoint.js';
-import type { PackedEvent } from '../../executions/domain/execution.js';
+import type { PackedEvent } from '../../contracts/executions/events.js';
 import type { Mask } from '../../withholding/domain/mask.js';
 import { Source, valuesOf, type Passage, type Row } from './source.js';
 
