@@ -24,7 +24,8 @@ export function cpuMs(pid: number | undefined): number {
 
 /** Starts a script that sends its URL once it listens. */
 export async function startServerScript(script: URL, ...args: string[]) {
-  const child = fork(script, args, { execArgv: [], stdio: ['ignore', 'ignore', 'inherit', 'ipc'] });
+  const execArgv = script.pathname.endsWith('.ts') ? process.execArgv : [];
+  const child = fork(script, args, { execArgv, stdio: ['ignore', 'ignore', 'inherit', 'ipc'] });
   const [url] = await once(child, 'message');
   const stop = async () => void (await Promise.all([once(child, 'exit'), child.kill('SIGKILL')]));
   return { url: url as string, pid: child.pid, stop, [Symbol.asyncDispose]: stop };

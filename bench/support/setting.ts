@@ -31,8 +31,6 @@ export async function startDecklog(
   const server = await ServerProcess.start({
     eventStoreUrl: beside?.eventStoreUrl ?? (setting.eventStoreUrl && inNewNamespace(setting.eventStoreUrl)),
     nodeFlags: nodeFlagsOf(setting),
-    // One synthetic host stands for many.
-    env: { DECKLOG_MAX_AGENTS_PER_HOST: '1000' },
   });
   return Object.assign(server, { [Symbol.asyncDispose]: () => server.dispose() });
 }

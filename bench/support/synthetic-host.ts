@@ -17,10 +17,12 @@ import { until } from '../../test/support/until.js';
 
 const NAME = 'synthetic';
 const log = pino({ level: 'error' });
-const offered = { id: NAME, users: null, ready: true, problem: null, remedy: null };
-const INVENTORY: Inventory = {
+const offered = { users: null, ready: true, problem: null, remedy: null };
+/** Hosts with the same names would be a pool, in which the server chooses. */
+const inventoryOf = (id: string): Inventory => ({
   seats: [
     {
+      id,
       ...offered,
       harness: 'pi',
       model: NAME,
@@ -35,8 +37,8 @@ const INVENTORY: Inventory = {
       idleStopSeconds: null,
     },
   ],
-  workspaces: [{ ...offered, git: 'none', sourceRootRef: NAME, worktreeSeconds: 0 }],
-};
+  workspaces: [{ id, ...offered, git: 'none', sourceRootRef: NAME, worktreeSeconds: 0 }],
+});
 
 /** Speaks for an agent that is in the middle of a turn. */
 export class SyntheticAgent {
@@ -130,7 +132,7 @@ export class SyntheticHost implements Partial<Host> {
 
   /** Starts a conversation and gives it a prompt, as a person would. */
   async startAgent(): Promise<SyntheticAgent> {
-    const { conversation } = await this.client.createConversation({ seat: NAME, workspace: NAME });
+    const { conversation } = await this.client.createConversation({ seat: this.id, workspace: this.id });
     const session = await this.client.attach(conversation);
     await session.takeOver();
     await session.send('Go on.');
@@ -158,7 +160,7 @@ export class SyntheticHost implements Partial<Host> {
   }
 
   async inventory(): Promise<Inventory> {
-    return INVENTORY;
+    return inventoryOf(this.id);
   }
 
   async close(): Promise<void> {}

@@ -1,7 +1,7 @@
 import { startBareRelay } from '../rivals/bare-relay.js';
 import { percentile, type Comparison } from '../support/figures.js';
 import { observe } from '../support/observer.js';
-import { cpuMs } from '../support/processes.js';
+import { cpuMs, startServerScript } from '../support/processes.js';
 import { startDecklog, storedBytes, type Setting } from '../support/setting.js';
 import { speak, WORDS_PER_SECOND, type Watched } from '../support/speech.js';
 import { SyntheticHost } from '../support/synthetic-host.js';
@@ -10,6 +10,7 @@ const CROWDS = [100, 200, 400, 1000];
 const WORDS_PER_ANSWER = 250;
 const WARM_UP_WORDS = 50;
 const AGENTS_STARTED_AT_ONCE = 10;
+const FOLLOWER = new URL('../rivals/bare-follower.ts', import.meta.url);
 
 /** Brings the agents up to a number, and has each give an answer. CPU is in µs for each word, of each process. */
 async function answer(
@@ -24,22 +25,31 @@ async function answer(
   const before = pids.map(cpuMs);
   const { delays } = await speak(all, WORDS_PER_ANSWER);
   const cpu = pids.map((pid, at) => (1000 * (cpuMs(pid) - before[at]!)) / delays.length);
-  return { p99: percentile(delays, 99), cpu: cpu as [number, number, number] };
+  return { p99: percentile(delays, 99), cpu: cpu as [number, number, number, number] };
 }
 
 /** Agents that answer at a model's pace, each with an observer. On EventStoreDB a second server stands by. */
 export async function* speaking(setting: Setting): AsyncGenerator<Comparison> {
   await using server = await startDecklog(setting);
   await using second = setting.eventStoreUrl ? await startDecklog(setting, server) : undefined;
+  await using follower = second && (await startServerScript(FOLLOWER, second.eventStoreUrl!));
   await using relay = await startBareRelay();
-  await using host = await SyntheticHost.join(server);
+  // A host takes 500 agents at most.
+  await using one = await SyntheticHost.join(server);
+  await using other = await SyntheticHost.join(server);
+  let started = 0;
   const startAgent = async () => {
-    const agent = await host.startAgent();
+    const agent = await (started++ % 2 ? one : other).startAgent();
     return { agent, socket: await observe(server, agent.conversation) };
   };
   const [all, relayed]: [Watched[], Watched[]] = [[], []];
   for (const count of CROWDS.map((full) => full * setting.scale)) {
-    const { p99, cpu } = await answer(all, count, startAgent, [server.pid, process.pid, second?.pid]);
+    const { p99, cpu } = await answer(all, count, startAgent, [
+      server.pid,
+      process.pid,
+      second?.pid,
+      follower?.pid,
+    ]);
     const floor = await answer(relayed, count, relay.startAgent, [relay.pid]);
     const beside = (figure: number) => ({ name: 'bare relay', figure });
     const work = `${all.length} agents at ${WORDS_PER_SECOND} words/s, host to observer, p99`;
@@ -47,10 +57,16 @@ export async function* speaking(setting: Setting): AsyncGenerator<Comparison> {
     yield { work: '… beside the floor', unit: 'ms', decklog: p99, against: beside(floor.p99) };
     yield { work: '… server CPU for each word', unit: 'µs', decklog: cpu[0], against: beside(floor.cpu[0]) };
     yield { work: '… CPU of the host and the observers', unit: 'µs', decklog: cpu[1] };
-    const against = { name: 'the first', figure: cpu[0] };
-    if (second)
-      yield { work: '… of a second server, where nobody watches', unit: 'µs', decklog: cpu[2], against };
-    else if (count === CROWDS[0]! * setting.scale) {
+    if (second) {
+      const work = '… of a second server, where nobody watches';
+      yield { work, unit: 'µs', decklog: cpu[2], against: { name: 'the first', figure: cpu[0] } };
+      yield {
+        work: '… beside its floor',
+        unit: 'µs',
+        decklog: cpu[2],
+        against: { name: 'a bare follower', figure: cpu[3] },
+      };
+    } else if (count === CROWDS[0]! * setting.scale) {
       // A busy server joins more words in an event, so the smallest crowd is the worst case.
       const before = storedBytes(server, 'log.db');
       const { bytes } = await speak(all, WORDS_PER_ANSWER);
