@@ -6,7 +6,12 @@ import { run } from './install.js';
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 /** Static imports, and the dynamic ones by which the command loads what it seldom needs. */
-const IMPORT = /^(?:import|export) (?:.* from )?["']([^"']+)["'];$|await import\("([^"]+)"\)/gm;
+const IMPORTS = [
+  /^(?:import|export) (?:.* from )?["']([^"']+)["'];$/gm,
+  /^(?:\w+ \S+ = )?require\("([^"]+)"\);$/gm,
+  // What the bundler makes of `import()`. NestJS wraps those of its optional packages in a function.
+  /(?<!=> )Promise\.resolve\(\)\.then\(\(\) => [^"\n]*require\("([^"]+)"\)/g,
+];
 let packed: string[];
 
 beforeAll(async () => {
@@ -23,10 +28,10 @@ it('packs the command, the cockpit and the client, and no sources', () => {
 it('depends on every package that its code and types import', () => {
   const imported = packed
     .filter((file) => /^dist\/(apps\/cli|libs)\/.*\.(js|d\.ts)$/.test(file))
-    .flatMap((file) => [...readFileSync(file, 'utf8').matchAll(IMPORT)])
-    .map(([, fixed, dynamic]) => fixed ?? dynamic)
+    .flatMap((file) => IMPORTS.flatMap((form) => [...readFileSync(file, 'utf8').matchAll(form)]))
+    .map(([, specifier]) => specifier)
     .filter((specifier) => !specifier.startsWith('.') && !isBuiltin(specifier))
     .map((specifier) => /^(@[^/]+\/)?[^/]+/.exec(specifier)![0]);
-  expect(imported).toEqual(expect.arrayContaining(['better-sqlite3', 'rxjs']));
+  expect(imported).toEqual(expect.arrayContaining(['better-sqlite3', 'google-auth-library', 'rxjs']));
   expect([...new Set(imported)].filter((name) => !manifest.dependencies[name])).toEqual([]);
 });

@@ -224,7 +224,7 @@ describe('a question', () => {
     ]);
     expect((await owner.listAttention()).items).toMatchObject([{ kind: 'question' }]);
     const other = await stage.join(id);
-    await expect(other.session.answer(asked, [])).rejects.toThrow('needs control');
+    await expect(other.session.answer(asked, [])).rejects.toThrow('has control of this conversation');
     await expect(session.answer(asked, [['Red'], ['Red', 'Blue']])).rejects.toThrow('exactly one');
     const answers = await Promise.allSettled(
       [1, 2].map(() => session.answer(asked, [['Red', 'Blue'], ['Oak']])),

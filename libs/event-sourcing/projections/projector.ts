@@ -225,7 +225,7 @@ export class Projector extends Progress {
    * somebody waits for a position, as the watch on the log does every second.
    */
   private async *gathered(batches: AsyncGenerator<StoredDecision[]>): AsyncGenerator<StoredDecision[]> {
-    const judges = this.projections.filter((one) => one.canWait);
+    const judges = this.projections.filter((one) => 'canWait' in one);
     const canWait = (decision: StoredDecision): boolean => judges.some((one) => one.canWait?.(decision));
     const held: StoredDecision[] = [];
     try {
