@@ -1,7 +1,7 @@
 import 'reflect-metadata';
 import { randomUUID } from 'node:crypto';
 import { Module } from '@nestjs/common';
-import { ADMIN, Credentials } from '../../libs/access/index.js';
+import { ADMIN, Credentials, issueLinkOfStart } from '../../libs/access/index.js';
 import { Origins } from '../../libs/api/index.js';
 import { DecklogError } from '../../libs/contracts/index.js';
 import { passOverUnreadable } from '../../libs/event-log/index.js';
@@ -74,7 +74,7 @@ export async function startServer(settings: Settings): Promise<RunningServer> {
   folder.saveUrl(origins.localUrl());
   const link = await app
     .get(Credentials)
-    .issueSignInLink(ADMIN.id, { metadata: systemMetadata('server'), token: null })
+    .issueSignInLink(ADMIN.id, { metadata: systemMetadata('server'), token: null }, issueLinkOfStart)
     .catch(passOverUnreadable);
   return {
     url: origins.listeningUrl(),

@@ -130,9 +130,13 @@ export class Credentials implements OnApplicationBootstrap {
     return (await this.describe(id, revoked))[0] as TokenInfo;
   }
 
-  async issueSignInLink(id: string, asker: Asker): Promise<{ url: string; expiresAt: string }> {
+  async issueSignInLink(
+    id: string,
+    asker: Asker,
+    issue = issueToken,
+  ): Promise<{ url: string; expiresAt: string }> {
     const { secret, token } = this.mintLink('link', 'Sign-in link', asker);
-    await this.commands.append(this.actors, id, asker.metadata, (actor) => issueToken(actor, token));
+    await this.commands.append(this.actors, id, asker.metadata, (actor) => issue(actor, token));
     return {
       url: `${this.origins.browserUrl()}/sign-in?code=${secret}`,
       expiresAt: token.expiresAt as string,

@@ -3,6 +3,8 @@ import type { Decider } from '../../event-sourcing/index.js';
 
 export const ADMIN: Actor = { id: 'admin', role: 'admin' };
 export const MAX_TOKENS_PER_ACTOR = 200;
+/** Servers that share a log may start together, and each prints its own. */
+const MAX_LINKS_OF_STARTS = 10;
 
 /** Good for nothing but being traded, once, for a `session`. */
 export type OneTimeUse = 'link' | 'invitation';
@@ -150,6 +152,17 @@ export function issueToken(actor: ActorState, token: Token): ActorEvent[] {
     );
   }
   return [{ type: 'token-issued', token }];
+}
+
+/** A start must not fail on the limit, nor may a server that keeps restarting use it up. So the oldest of its links end. */
+export function issueLinkOfStart(actor: ActorState, link: Token): ActorEvent[] {
+  const earlier = liveTokens(actor, link.createdAt).filter(
+    ({ use, maker }) => use === 'link' && maker?.actor === link.maker?.actor,
+  );
+  return [
+    ...earlier.slice(0, 1 - MAX_LINKS_OF_STARTS).flatMap(({ id }) => revokeToken(actor, id)),
+    { type: 'token-issued', token: link },
+  ];
 }
 
 export function revokeToken(actor: ActorState, token: string): ActorEvent[] {
