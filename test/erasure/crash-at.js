@@ -15,6 +15,8 @@ for (const [owner, method] of [
   const original = owner[method];
   owner[method] = function (...args) {
     isErasing ||= args.includes('erasure-ordered');
+    // That runs in a thread, which has not seen the order.
+    if (step === 'VACUUM' && String(args[0]).includes('VACUUM')) die();
     if (isErasing && step && args.some((arg) => typeof arg === 'string' && arg.startsWith(step))) die();
     return original.apply(this, args);
   };
