@@ -15,8 +15,9 @@ for (const [owner, method] of [
   const original = owner[method];
   owner[method] = function (...args) {
     isErasing ||= args.includes('erasure-ordered');
-    // That runs in a thread, which has not seen the order.
-    if (step === 'VACUUM' && String(args[0]).includes('VACUUM')) die();
+    // The rewrite has a thread of its own, which is the next to start once the rows are deleted.
+    if (isErasing && step === 'VACUUM' && String(args[0]).startsWith('CREATE TRIGGER'))
+      process.once('worker', (thread) => thread.once('online', die));
     if (isErasing && step && args.some((arg) => typeof arg === 'string' && arg.startsWith(step))) die();
     return original.apply(this, args);
   };
