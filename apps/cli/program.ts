@@ -6,7 +6,9 @@ import { EXIT, EXIT_BY_ERROR } from './terminal/exit-codes.js';
 import { remark } from './terminal/output.js';
 
 async function programFor(command = ''): Promise<Command> {
-  const add = await Object.entries(COMMAND_FILES).find(([names]) => names.split(' ').includes(command))?.[1]();
+  const add = await Object.entries(COMMAND_FILES).find(([names]) =>
+    names.split(' ').includes(command),
+  )?.[1]();
   if (!add) return (await import('./all-commands.js')).decklogProgram();
   const program = bareProgram();
   add(program);

@@ -1,7 +1,11 @@
 import { Type, type Static, type TObject, type TProperties, type TSchema } from '@sinclair/typebox';
 import { filter, firstValueFrom, of, timeout } from 'rxjs';
-import { orOfTask } from '../../libs/client/http/task-changes.js';
-import { readTranscript, writeTranscript, type DecklogClient } from '../../libs/client/index.js';
+import {
+  readTranscript,
+  withTaskFallback,
+  writeTranscript,
+  type DecklogClient,
+} from '../../libs/client/index.js';
 import {
   closed,
   described,
@@ -144,7 +148,9 @@ export const TOOLS = new Map(
       { id, turn: Type.Optional(integer(1)) },
       async (client, { id: name, turn }) => {
         const diff = client.checkouts.diff(await client.resolveId(name, 'conversation'), turn);
-        return (await orOfTask(client, { name, turn }, diff, client.getTaskDiff)) || 'Nothing changed.';
+        return (
+          (await withTaskFallback(client, { name, turn }, diff, client.getTaskDiff)) || 'Nothing changed.'
+        );
       },
     ),
     submit_task: tool(

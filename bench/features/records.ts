@@ -121,7 +121,11 @@ export const WITH_RECORDS: Record<string, Feature> = {
     plain: ({ exportFile }) => `${PARSE} < ${exportFile}`,
     isHeavy: true,
   },
-  'Export it': { command: ({ long }) => ['audit', 'export', long.id], http: ({ client, long }) => exportOf(client, long.id), isHeavy: true },
+  'Export it': {
+    command: ({ long }) => ['audit', 'export', long.id],
+    http: ({ client, long }) => exportOf(client, long.id),
+    isHeavy: true,
+  },
   'Verify the export': {
     given: ({ exportFile }) => exportFile,
     command: ({ id }) => ['audit', 'verify', id],

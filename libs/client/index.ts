@@ -146,3 +146,4 @@ export { leftInWords, standingInWords } from '../contracts/review-words.js';
 export type { Erasure, ErasurePlan } from '../contracts/erasures.js';
 export { certificateInWords, ERASED, lossesOf, partInWords } from '../contracts/erasure-words.js';
 export { reloadInWords } from '../contracts/reload-words.js';
+export { withTaskFallback } from './http/task-changes.js';

@@ -65,11 +65,7 @@ async function eraseAndWait(audit: HttpApi['audit'], name: string, flags: EraseF
   remark("Backups and exports from before now still hold it, and so may the model's provider.");
 }
 
-async function order(
-  audit: HttpApi['audit'],
-  name: string,
-  flags: EraseFlags,
-): Promise<Erasure | undefined> {
+async function order(audit: HttpApi['audit'], name: string, flags: EraseFlags): Promise<Erasure | undefined> {
   const plan = await audit.planErasure(name);
   remark(describePlan(plan));
   if (!flags.yes && !process.stdin.isTTY)

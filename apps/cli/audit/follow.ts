@@ -1,6 +1,6 @@
 import pRetry from 'p-retry';
 import type { HttpApi } from '../../../libs/client/http/http-api.js';
-import type { AuditFilter, } from '../../../libs/client/index.js';
+import type { AuditFilter } from '../../../libs/client/index.js';
 import { isRetryable } from '../../../libs/client/options.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { remark } from '../terminal/output.js';
@@ -10,11 +10,7 @@ const WAIT_SECONDS = 25;
 const MAX_RETRY_DELAY_MS = 5000;
 
 /** It asks for more only once the reader has taken the last, so a slow one costs the server nothing. */
-export async function* follow(
-  client: HttpApi,
-  filter: AuditFilter,
-  after?: string,
-): AsyncGenerator<object> {
+export async function* follow(client: HttpApi, filter: AuditFilter, after?: string): AsyncGenerator<object> {
   for (;;) {
     const { items, nextCursor } = await pRetry(
       () => client.audit.feed({ ...filter, after, wait: WAIT_SECONDS }),

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { HttpApi } from '../../../libs/client/http/http-api.js';
 import { allItems } from '../../../libs/client/http/paging.js';
-import { orOfTask } from '../../../libs/client/http/task-changes.js';
+import { withTaskFallback } from '../../../libs/client/http/task-changes.js';
 import type { Diff, Worktree } from '../../../libs/client/index.js';
 import { DecklogError } from '../../../libs/contracts/errors.js';
 import { standingInWords } from '../../../libs/contracts/review-words.js';
@@ -32,7 +32,12 @@ async function showDiff(
   const { turn, files, json } = flags;
   const [client, conversation] = await connectTo(name);
   const readChanges = (): Promise<Diff> =>
-    orOfTask(client, { name, turn }, client.checkouts.changes(conversation, turn), client.getTaskChanges);
+    withTaskFallback(
+      client,
+      { name, turn },
+      client.checkouts.changes(conversation, turn),
+      client.getTaskChanges,
+    );
   if (json || files) {
     const changes = await readChanges();
     print({ json }, changes, listFiles);
@@ -43,7 +48,12 @@ async function showDiff(
   const shown = process.stdout.isTTY && (await readChanges());
   const diff = shown
     ? neutralise(unifiedDiff(shown).replace(INCOMPLETE_LINE, ''))
-    : await orOfTask(client, { name, turn }, client.checkouts.diff(conversation, turn), client.getTaskDiff);
+    : await withTaskFallback(
+        client,
+        { name, turn },
+        client.checkouts.diff(conversation, turn),
+        client.getTaskDiff,
+      );
   if (diff === '') remark('Nothing has changed.');
   process.stdout.write(diff);
   if (shown) tellStanding(shown);

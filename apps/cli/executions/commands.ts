@@ -92,7 +92,11 @@ async function logs(
     last = events.at(-1)?.sequence ?? last;
   }
   if (!follow) return;
-  await (await connectLive()).followExecution(id, last).forEach((event) => process.stdout.write(lineOf(event)));
+  await (
+    await connectLive()
+  )
+    .followExecution(id, last)
+    .forEach((event) => process.stdout.write(lineOf(event)));
   const { state, error } = await client.getExecution(id);
   if (state === 'succeeded') return;
   if (!json) remark(`decklog: ${error?.message ?? state}`);

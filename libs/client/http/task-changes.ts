@@ -2,7 +2,7 @@ import { DecklogError } from '../../contracts/errors.js';
 import type { HttpApi } from './http-api.js';
 
 /** A task's whole change needs no grant. So where the conversation is hidden from the caller, its task is asked. */
-export function orOfTask<Answer>(
+export function withTaskFallback<Answer>(
   client: HttpApi,
   { name, turn }: { name: string; turn: number | undefined },
   ofConversation: Promise<Answer>,

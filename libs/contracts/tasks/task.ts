@@ -166,4 +166,3 @@ export const ConversationLinks = closed({
   ),
 });
 export type ConversationLinks = Static<typeof ConversationLinks>;
-
