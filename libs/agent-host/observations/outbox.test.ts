@@ -1,5 +1,6 @@
+import { pino } from 'pino';
 import { MAX_PART_CODE_UNITS, type Observation } from '../../contracts/index.js';
-import { DeltaMerger, MERGE_WINDOW_MS } from './outbox.js';
+import { DeltaMerger, MAX_UNACKNOWLEDGED, MERGE_WINDOW_MS, Outbox } from './outbox.js';
 
 const text = (text: string, block = 0): Observation => ({
   type: 'text-streamed',
@@ -53,4 +54,21 @@ it('replaces once when long output is split, and never inside an emoji', () => {
     output(head, 'replace'),
     output('😀', 'append'),
   ]);
+});
+
+it('is full of what it holds back too, and sends that after what was not held', async () => {
+  const sent: string[] = [];
+  const observe = async ({ observation }) => void sent.push(observation.type);
+  const outbox = new Outbox({ conversation: 'c', execution: 'e' }, { observe }, pino());
+  let open;
+  void outbox.holdUntil(new Promise((resolve) => (open = resolve)));
+  for (let count = 0; count < MAX_UNACKNOWLEDGED; count++) outbox.emitUnlessHeld({ type: 'harness-ready' });
+  expect(outbox.full).toBe(true);
+
+  const drained = outbox.drained();
+  outbox.emit({ type: 'worktree-opened', branch: 'b' });
+  open();
+  await drained;
+  expect(sent).toEqual(['worktree-opened', ...Array(MAX_UNACKNOWLEDGED).fill('harness-ready')]);
+  expect(outbox.full).toBe(false);
 });

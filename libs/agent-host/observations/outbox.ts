@@ -14,6 +14,8 @@ export class Outbox {
   private count = 0;
   private readonly unacknowledged = new Set<Promise<void>>();
   private readonly merger = new DeltaMerger((observation) => this.send(observation));
+  private held: Observation[] | null = null;
+  private released: Promise<void> = Promise.resolve();
 
   constructor(
     private readonly address: Omit<NumberedObservation, 'number' | 'observation'>,
@@ -23,11 +25,28 @@ export class Outbox {
 
   readonly emit = (observation: Observation): void => this.merger.push(observation);
 
+  /** Unlike `emit`, it waits while the harness is held. */
+  emitUnlessHeld(observation: Observation): void {
+    if (this.held) this.held.push(observation);
+    else this.emit(observation);
+  }
+
+  holdUntil(done: Promise<void>): Promise<void> {
+    this.held ??= [];
+    return (this.released = done.then(() => this.release()));
+  }
+
+  release(): void {
+    for (const observation of this.held ?? []) this.emit(observation);
+    this.held = null;
+  }
+
   get full(): boolean {
-    return this.unacknowledged.size >= MAX_UNACKNOWLEDGED;
+    return this.unacknowledged.size + (this.held?.length ?? 0) >= MAX_UNACKNOWLEDGED;
   }
 
   async drained(): Promise<void> {
+    if (this.held) await this.released;
     this.merger.flush();
     await Promise.all(this.unacknowledged);
   }

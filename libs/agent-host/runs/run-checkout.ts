@@ -5,7 +5,6 @@ import {
   type CheckoutObservation,
   type CheckoutRef,
   type ForkStart,
-  type Observation,
   type StartEffect,
 } from '../../contracts/index.js';
 import { leftInWords, NOT_COPIED } from '../../contracts/review-words.js';
@@ -17,6 +16,7 @@ import { CheckRunner } from '../checks/check-runner.js';
 import type { WorkspaceConfig } from '../config/host-config.js';
 import type { HostContext } from '../host-context.js';
 import { gather } from '../landing/gather.js';
+import type { Outbox } from '../observations/outbox.js';
 import { causeOf } from '../observations/secret-mask.js';
 import { Remotes } from '../remotes/remotes.js';
 import type { FileAccess } from '../sandbox/file-rules.js';
@@ -39,7 +39,6 @@ export class RunCheckout {
   private closing?: Promise<unknown>;
   private isSettingUp = false;
   private openTurn: string | null = null;
-  private held: Observation[] | null = null;
 
   constructor(
     { conversation, worktree = false, start, fork, cohortRef }: StartEffect,
@@ -48,7 +47,7 @@ export class RunCheckout {
       HostContext,
       'log' | 'mask'
     >,
-    private readonly emit: (observation: Observation) => void,
+    private readonly outbox: Outbox,
     private readonly tell: (notice: string) => void,
   ) {
     this.ref = { conversation, workspace: workspace.id, worktree };
@@ -90,20 +89,7 @@ export class RunCheckout {
    * so are its calls, since only the server can allow one.
    */
   beginTurnMeanwhile(item: string): void {
-    this.held ??= [];
-    this.opened = this.beginTurn(item).then(() => this.release());
-  }
-
-  /** Takes all that is observed of the harness. */
-  report(observation: Observation): void {
-    if (this.held) this.held.push(observation);
-    else this.emit(observation);
-  }
-
-  /** A run that is over makes no call, so it need not wait for the snapshot. */
-  release(): void {
-    for (const observation of this.held ?? []) this.emit(observation);
-    this.held = null;
+    this.opened = this.outbox.holdUntil(this.beginTurn(item));
   }
 
   /** Resolves once every snapshot so far has been reported. Nothing but a check and the next turn need wait for that. */
@@ -130,7 +116,7 @@ export class RunCheckout {
     if (this.fork) await this.inherit(this.fork);
     const note = await checkouts.ensureWorktree(this.ref, this.unwanted.signal, await this.origin());
     this.folder = await checkouts.folderOf(this.workspace.id, conversation);
-    this.emit({ type: 'worktree-opened', branch: branchOf(conversation) });
+    this.outbox.emit({ type: 'worktree-opened', branch: branchOf(conversation) });
     if (note.stage === 'ready') return;
     await this.setUp();
     await checkouts.noteSetUp(conversation);
@@ -162,7 +148,13 @@ export class RunCheckout {
     const terms = { unwanted: unwanted.signal, mayFetch: true };
     const forked = await checkouts.inTurn(ref, (place) => forkFiles(place, fork, origin, mask), terms);
     for (const edge of ['before', 'after'] as const)
-      this.emit({ type: 'snapshot-taken', item: fork.source, edge, tree: forked[edge], head: forked.head });
+      this.outbox.emit({
+        type: 'snapshot-taken',
+        item: fork.source,
+        edge,
+        tree: forked[edge],
+        head: forked.head,
+      });
     const left = leftInWords(forked);
     if (left.length > 0) this.tell([NOT_COPIED, ...left].join('\n'));
   }
@@ -187,12 +179,12 @@ export class RunCheckout {
   /** A snapshot that fails costs a diff, and never a turn. */
   private snapshot(item: string, edge: Edge, unwanted?: AbortSignal): Promise<unknown> {
     this.snapshots = this.context.checkouts.snapshot(this.ref, edge, this.tell, unwanted).then(
-      (taken) => taken && this.emit({ type: 'snapshot-taken', item, edge, ...taken }),
+      (taken) => taken && this.outbox.emit({ type: 'snapshot-taken', item, edge, ...taken }),
       (err: unknown) => {
         if (unwanted?.aborted) return;
         this.context.log.warn({ err }, 'A snapshot could not be taken');
         const problem = err instanceof DecklogError ? causeOf(err) : "See the host's log.";
-        this.emit({ type: 'snapshot-failed', item, edge, problem });
+        this.outbox.emit({ type: 'snapshot-failed', item, edge, problem });
       },
     );
     return this.snapshots;

@@ -34,7 +34,7 @@ export class Run {
   private readonly commands: RunCommands;
   private readonly ready: Promise<Driver>;
   private readonly guard = new FrameGuard((observation) => {
-    if (this.state !== 'over') this.checkout.report(observation);
+    if (this.state !== 'over') this.outbox.emitUnlessHeld(observation);
     if (observation.type === 'usage-measured') void this.measure(true);
     if (observation.type === 'turn-started') this.connections.forgetDenials();
     const isOver =
@@ -62,12 +62,8 @@ export class Run {
     this.model = new RunModel(seat, start.choice, this.transcript, emit);
     this.commands = new RunCommands(seat, start.nativeSession, context);
     this.connections = new Connections(emit, context.mask);
-    this.checkout = new RunCheckout(
-      start,
-      workspace,
-      context,
-      (observation) => outbox.emit(observation),
-      (notice) => this.transcript.addNotice(this.scrub(notice)),
+    this.checkout = new RunCheckout(start, workspace, context, outbox, (notice) =>
+      this.transcript.addNotice(this.scrub(notice)),
     );
     this.turns = new Turns({
       emit,
@@ -226,7 +222,8 @@ export class Run {
   private finish(): void {
     this.turns.reportEnd();
     this.transcript.abandonOpenMessages();
-    this.checkout.release();
+    // A run that is over makes no call, so it need not wait for the snapshot.
+    this.outbox.release();
     this.state = 'over';
   }
 
