@@ -171,6 +171,7 @@ export class SyntheticHost implements Partial<Host> {
       this.outboxes.get(conversation) ??
       new Outbox({ conversation, execution, incarnation: this.incarnation }, this.server, log);
     this.outboxes.set(conversation, outbox);
+    if (effect.type === 'set-watched') outbox.setWatched(effect.watched);
     if (effect.type === 'start') outbox.emit({ type: 'harness-ready' });
     if (effect.type === 'force-stop')
       outbox.emit({

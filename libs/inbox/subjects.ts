@@ -1,14 +1,14 @@
 import { Injectable } from '@nestjs/common';
 import { AttentionSubject } from '../contracts/index.js';
 import { Conversations } from '../conversations/index.js';
-import { categoryOf, streamName } from '../event-sourcing/index.js';
+import { categoryOf, idOf, streamName } from '../event-sourcing/index.js';
 import { ExecutionStates, executionStreams } from '../executions/index.js';
 import { Tasks } from '../tasks/index.js';
 
 /** An item's id is the name of its subject's stream. */
 export function subjectOf(stream: string): AttentionSubject {
   const type = categoryOf(stream) as AttentionSubject['type'];
-  return { type, id: stream.slice(type.length + 1) };
+  return { type, id: idOf(stream) };
 }
 
 @Injectable()

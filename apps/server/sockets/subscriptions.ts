@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { filter, merge } from 'rxjs';
+import { merge } from 'rxjs';
 import type { ListChange, Peer, ProjectionSource } from '../../../libs/api/index.js';
 import { Actor, DecklogError, type ProjectionName, type Subscribe } from '../../../libs/contracts/index.js';
 import { ConversationList, Conversations } from '../../../libs/conversations/index.js';
@@ -32,7 +32,7 @@ export class Lists {
     tasks: ({ role }) => this.tasks.source(role),
     attention: ({ id }) => this.inbox.source(id),
     hosts: (viewer) => {
-      const turns = this.projector.get(Conversations).changes.pipe(filter(({ isMinor }) => !isMinor));
+      const turns = this.projector.get(Conversations).changes;
       return this.hosts.source(viewer, merge(turns, this.projector.get(TaskList).changes));
     },
   };

@@ -1,6 +1,6 @@
 import { pino } from 'pino';
 import { MAX_PART_CODE_UNITS, type Observation } from '../../contracts/index.js';
-import { DeltaMerger, MAX_UNACKNOWLEDGED, MERGE_WINDOW_MS, Outbox } from './outbox.js';
+import { DeltaMerger, LONG_MERGE_WINDOW_MS, MAX_UNACKNOWLEDGED, MERGE_WINDOW_MS, Outbox } from './outbox.js';
 
 const text = (text: string, block = 0): Observation => ({
   type: 'text-streamed',
@@ -32,6 +32,23 @@ it('sends the first delta of a message at once, and merges the next for one wind
   expect(sent).toEqual([text('a')]);
   jest.advanceTimersByTime(1);
   expect(sent).toEqual([text('a'), text('bc')]);
+});
+
+it('merges for longer while nobody watches, and sends what it has once somebody does', () => {
+  const sent: Observation[] = [];
+  const merger = new DeltaMerger((observation) => sent.push(observation));
+  merger.setWatched(false);
+  for (const piece of 'abc') merger.push(text(piece));
+  jest.advanceTimersByTime(LONG_MERGE_WINDOW_MS - 1);
+  merger.push(text('d'));
+  jest.advanceTimersByTime(1);
+  merger.push(text('e'));
+  expect(sent).toEqual([text('a'), text('bcd')]);
+
+  merger.setWatched(true);
+  merger.push(text('f'));
+  jest.advanceTimersByTime(MERGE_WINDOW_MS);
+  expect(sent.slice(2)).toEqual([text('e'), text('f')]);
 });
 
 it('keeps the order, and merges nothing across blocks or other observations', () => {

@@ -25,6 +25,8 @@ export class Outbox {
 
   readonly emit = (observation: Observation): void => this.merger.push(observation);
 
+  readonly setWatched = (watched: boolean): void => this.merger.setWatched(watched);
+
   /** Unlike `emit`, it waits while the harness is held. */
   emitUnlessHeld(observation: Observation): void {
     if (this.held) this.held.push(observation);
@@ -65,8 +67,8 @@ export class Outbox {
 
 /** Each update costs an event in the log. This leaves 40 ms to store it, if text is to be shown within 100. */
 export const MERGE_WINDOW_MS = 60;
-/** A command prints for far longer than a model speaks, and an event takes some 700 bytes beside its text. */
-export const OUTPUT_MERGE_WINDOW_MS = 1000;
+/** For text that nobody is reading, and for a command's output, which goes on far longer than a model speaks. */
+export const LONG_MERGE_WINDOW_MS = 1000;
 
 type Delta = ObservationOf<'text-streamed' | 'tool-output-streamed'>;
 
@@ -75,6 +77,7 @@ export class DeltaMerger {
   private waiting: Delta | null = null;
   private timer: NodeJS.Timeout | undefined;
   private streamingMessage: string | null = null;
+  private watched = true;
 
   constructor(private readonly send: (observation: Observation) => void) {}
 
@@ -87,12 +90,18 @@ export class DeltaMerger {
     } else {
       this.flush();
       this.waiting = { ...observation };
-      const windowMs = observation.type === 'text-streamed' ? MERGE_WINDOW_MS : OUTPUT_MERGE_WINDOW_MS;
+      const windowMs =
+        observation.type === 'text-streamed' && this.watched ? MERGE_WINDOW_MS : LONG_MERGE_WINDOW_MS;
       if (observation.message === this.streamingMessage)
         this.timer = setTimeout(() => this.flush(), windowMs);
       else this.flush();
       this.streamingMessage = observation.message;
     }
+  }
+
+  setWatched(watched: boolean): void {
+    this.watched = watched;
+    if (watched) this.flush();
   }
 
   flush(): void {

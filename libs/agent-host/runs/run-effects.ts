@@ -33,6 +33,7 @@ export class RunEffects {
   ) {}
 
   perform(effect: Effect): void {
+    if (effect.type === 'set-watched') return this.outbox.setWatched(effect.watched);
     if (this.seen.has(effect.id) || (this.stopping && effect.type !== 'force-stop')) return;
     this.seen.add(effect.id);
     const run = this.run?.isLive ? this.run : null;

@@ -79,6 +79,8 @@ export const EffectSchema = taggedBy('type', [
   }),
   // Given only between turns. An interrupt ends it.
   variant('compact', { ...addressed, compaction: Id }),
+  // Says whether anybody reads the agent's text as it comes. Its id may come again, and the latest holds.
+  variant('set-watched', { ...addressed, watched: Type.Boolean() }),
   variant('interrupt', { ...addressed, stop: Id }),
   // Asks for proof that the harness holds no input of its own. The running turn goes on.
   variant('reconcile', { ...addressed, stop: Id }),

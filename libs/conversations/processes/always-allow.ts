@@ -29,7 +29,7 @@ export class AlwaysAllow extends Process implements OnApplicationBootstrap {
   }
 
   onApplicationBootstrap(): void {
-    this.conversations.changes.subscribe(({ id, isMinor }) => void (isMinor || this.wake(id)));
+    this.conversations.changes.subscribe(({ id }) => void this.wake(id));
     this.hosts.changes.subscribe((host) => this.runs.on(host).forEach(({ id }) => void this.wake(id)));
     this.rules.changes.subscribe(() => this.conversations.running().forEach(({ id }) => void this.wake(id)));
   }

@@ -2,8 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
 import { Mutex } from 'async-mutex';
+import { Actors } from '../../access/index.js';
 import { outlastOutage } from '../../contracts/outages.js';
-import { BlobStore, Logger, Projector, streamName, type Metadata } from '../../event-sourcing/index.js';
+import { BlobStore, categoryOf, idOf, Logger, Projector, type Metadata } from '../../event-sourcing/index.js';
 import { Hosts, type Hold } from '../../hosts/index.js';
 import { ConversationCommands } from '../conversation-commands.js';
 import { conversationStreams } from '../domain/decider.js';
@@ -38,21 +39,19 @@ export class Dispatcher {
     private readonly runs: LiveRuns,
     private readonly rules: AllowRules,
     private readonly alwaysAllow: AlwaysAllow,
+    private readonly actors: Actors,
     private readonly blobs: BlobStore,
     private readonly log: Logger,
   ) {}
 
   start(): void {
-    this.conversations.changes.subscribe(({ state, isMinor }) =>
-      isMinor ? undefined : this.dispatch(state),
-    );
+    this.conversations.changes.subscribe(({ state }) => this.dispatch(state));
     this.hosts.changes.subscribe((host) => this.runs.on(host).forEach((one) => this.dispatch(one)));
     this.rules.changes.subscribe(() => this.conversations.running().forEach((one) => this.dispatch(one)));
     // A stopped stream can take no request, so nobody else could end its agent. Nor can it take the proof.
     this.projector.stops.subscribe(({ stream }) => {
-      const prefix = streamName(conversationStreams, '');
-      const conversation =
-        stream.startsWith(prefix) && this.conversations.lastReadable(stream.slice(prefix.length))?.state;
+      if (categoryOf(stream) !== conversationStreams.category) return;
+      const conversation = this.conversations.lastReadable(idOf(stream))?.state;
       if (conversation) this.endUnlogged(conversation);
     });
   }
@@ -91,6 +90,8 @@ export class Dispatcher {
     const pending = pendingEffects(conversation, hold.incarnation);
     if (conversation.binding.state === 'active')
       pending.push(...this.alwaysAllow.revocationsFor(conversation));
+    if (conversation.binding.state === 'active' && conversation.run.incarnation === hold.incarnation)
+      pending.unshift(this.audienceOf(conversation));
     const earlier = deliveries.get(conversation.id);
     const inOrder = earlier?.inOrder ?? new Mutex();
     for (const effect of pending.filter(({ id }) => !earlier?.handedOver.has(id))) {
@@ -105,6 +106,13 @@ export class Dispatcher {
     }
     if (pending.length === 0) deliveries.delete(conversation.id);
     else deliveries.set(conversation.id, { handedOver: new Set(pending.map(({ id }) => id)), inOrder });
+  }
+
+  /** A task's worker is attached, but reads no text as it comes. A worker with a person's token could be that person. */
+  private audienceOf({ connections, worker }: Conversation): PendingEffect {
+    const unreading = worker && this.actors.find(worker)?.role === 'service' ? worker : undefined;
+    const watched = connections.some(({ state, actor }) => state === 'connected' && actor !== unreading);
+    return { id: watched ? 'watched' : 'unwatched', type: 'set-watched', watched };
   }
 
   private async handOver(

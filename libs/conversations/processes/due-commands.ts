@@ -56,8 +56,8 @@ export class DueCommands extends Process {
 
   /** Resolves once what was due has been done. */
   async start(): Promise<void> {
-    this.conversations.changes.subscribe(({ id, isMinor, events }) => {
-      if (!isMinor && !events.every((event) => isPlainArrival(event, this.cluster))) void this.wake(id);
+    this.conversations.changes.subscribe(({ id, events }) => {
+      if (!events.every((event) => isPlainArrival(event, this.cluster))) void this.wake(id);
     });
     this.hosts.changes.subscribe((host) => void this.settle(host));
     this.servers.changes.subscribe(({ before, state }) => {

@@ -21,7 +21,7 @@ export class LiveRuns {
 
   constructor(private readonly conversations: Conversations) {
     for (const conversation of this.load(conversations.withPendingWork())) this.note(conversation);
-    conversations.changes.subscribe(({ state, isMinor }) => (isMinor ? undefined : this.note(state)));
+    conversations.changes.subscribe(({ state }) => this.note(state));
     conversations.erased.subscribe((id) => this.byHost.forEach((runs) => runs.delete(id)));
   }
 

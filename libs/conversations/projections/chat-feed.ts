@@ -1,15 +1,8 @@
-import type { Subscriber } from 'rxjs';
 import { EventLog, type Position } from '../../event-log/index.js';
-import {
-  onEvery,
-  Projection,
-  ReadModel,
-  streamName,
-  type StoredDecision,
-} from '../../event-sourcing/index.js';
+import { idOf, onEvery, Projection, ReadModel, type StoredDecision } from '../../event-sourcing/index.js';
 import { conversationStreams } from '../domain/decider.js';
 import { isStreamedText, type StreamedText } from '../domain/state/events.js';
-import { changesById, type ConversationStep, type Revised } from './conversations.js';
+import type { ConversationStep, Revised } from './conversations.js';
 import type { Feed } from './feed/feed-writer.js';
 import { feedAfter } from './feed/feed.js';
 import type { AddressedRecord } from './feed/records.js';
@@ -17,8 +10,7 @@ import { EventTable, LazilySerialised, type SerialisedEvent } from './tables/eve
 import { FeedTable, HeldFeed } from './tables/feed-table.js';
 import { ImportTables } from './tables/import-tables.js';
 import { RecordTable } from './tables/record-table.js';
-
-const STREAM_PREFIX = streamName(conversationStreams, '');
+import { Watchers } from './watchers.js';
 
 export interface ConversationChange extends Revised {
   records: AddressedRecord[];
@@ -42,15 +34,15 @@ export class ChatFeed extends ReadModel<ConversationChange> {
   readonly reads = [
     onEvery(conversationStreams, (step) => (step.isMinor ? this.stream(step) : this.write(step))),
   ];
-  private readonly watchers = new Map<string, Set<Subscriber<ConversationChange>>>();
-  readonly changesOf = changesById(this.changes, ({ conversation }) => conversation.id, this.watchers);
+  private readonly watchers = new Watchers(this.changes, ({ conversation }) => conversation.id);
+  readonly changesOf = this.watchers.changesOf;
 
   of(id: string): Feed {
     return this.feeds.find(id).feed;
   }
 
   override canWait({ stored, last }: StoredDecision): boolean {
-    return stored.every(isStreamedText) && !this.watchers.has(last.stream.slice(STREAM_PREFIX.length));
+    return stored.every(isStreamedText) && !this.watchers.isWatched(idOf(last.stream));
   }
 
   override recall(log: EventLog, through: Position): Promise<void> {

@@ -1,4 +1,3 @@
-import { Observable, type Subscriber } from 'rxjs';
 import { Actor, type Capability, type Grant } from '../../contracts/index.js';
 import {
   on,
@@ -98,9 +97,7 @@ export class Conversations extends States<Conversation | null, ConversationEvent
     const load = (ids: Iterable<string>): Conversation[] =>
       [...ids].flatMap((id) => this.find(id) ?? []).filter(holds);
     const ids = new Set(load(this.withPendingWork()).map(({ id }) => id));
-    this.changes.subscribe(
-      ({ id, state, isMinor }) => isMinor || (holds(state) ? ids.add(id) : ids.delete(id)),
-    );
+    this.changes.subscribe(({ id, state }) => (holds(state) ? ids.add(id) : ids.delete(id)));
     return () => load(ids);
   }
 
@@ -114,27 +111,6 @@ export class Conversations extends States<Conversation | null, ConversationEvent
 /** For a projection that shows nothing of who comes and goes. */
 export function onActivity(read: (step: ConversationStep) => void): Reader {
   return on(conversationStreams, (step) => (step.events.every(isMove) ? undefined : read(step)));
-}
-
-/** A watcher of one conversation costs nothing at a change to another, as a filter on all changes would. */
-export function changesById<Change>(
-  changes: Observable<Change>,
-  idOf: (change: Change) => string,
-  watchersOf = new Map<string, Set<Subscriber<Change>>>(),
-): (id: string) => Observable<Change> {
-  changes.subscribe({
-    next: (change) => watchersOf.get(idOf(change))?.forEach((watcher) => watcher.next(change)),
-    error: (error: unknown) => watchersOf.forEach((all) => all.forEach((watcher) => watcher.error(error))),
-  });
-  return (id) =>
-    new Observable((watcher) => {
-      const watchers = watchersOf.get(id) ?? new Set();
-      watchersOf.set(id, watchers.add(watcher));
-      return () => {
-        watchers.delete(watcher);
-        if (watchers.size === 0) watchersOf.delete(id);
-      };
-    });
 }
 
 @Projection({ name: 'allow-rules', version: 1 })

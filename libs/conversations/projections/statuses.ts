@@ -2,12 +2,13 @@ import type { ConversationStatus, Mark, Page, QuestionMark } from '../../contrac
 import { Projection, ReadModel } from '../../event-sourcing/index.js';
 import type { Conversation } from '../domain/state/conversation.js';
 import { runningTurn } from '../domain/state/queries.js';
-import { changesById, onActivity, type ConversationStep } from './conversations.js';
+import { onActivity, type ConversationStep } from './conversations.js';
 import { markControl } from './status/control-marks.js';
 import { markDialog } from './status/dialog-marks.js';
 import { MarkWriter, noMarks, type MarkMemory } from './status/mark-writer.js';
 import { standingAfter, type Standing } from './status/status.js';
 import { markEndOfTurn, markTurn } from './status/turn-marks.js';
+import { Watchers } from './watchers.js';
 
 /** Only a crowd that fights for control could leave more on one page. */
 const MAX_MARKS_PER_PAGE = 5000;
@@ -38,7 +39,7 @@ type Memory = Standing & MarkMemory;
 })
 export class Statuses extends ReadModel<StatusChange> {
   readonly reads = [onActivity((step) => this.write(step))];
-  readonly changesOf = changesById(this.changes, ({ id }) => id);
+  readonly changesOf = new Watchers(this.changes, ({ id }) => id).changesOf;
 
   /** There is none once this projection has stopped, so that lists and sockets can go on without it. */
   find(id: string): ConversationStatus | undefined {

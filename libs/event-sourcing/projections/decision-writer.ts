@@ -13,6 +13,7 @@ import {
   catchUp,
   categoryOf,
   foldedOf,
+  idOf,
   initialOf,
   type DomainEvent,
   type Folded,
@@ -143,7 +144,7 @@ export class DecisionWriter {
   ): Promise<AnyStep> {
     const { decider } = states;
     const { stored, last } = decision;
-    const id = last.stream.slice(decider.category.length + 1);
+    const id = idOf(last.stream);
     const follows = last.revision - stored.length;
     const unlessAhead = (folded?: Folded<unknown>): Folded<unknown> | undefined =>
       folded && folded.head.revision <= follows ? folded : undefined;

@@ -19,8 +19,7 @@ export abstract class Progress {
   protected readonly position = new BehaviorSubject(BEFORE_FIRST_EVENT);
   /** Why the read models stand still, if they do. */
   protected hindrance?: DecklogError;
-  /** Called when somebody begins to wait. */
-  protected onWait?: () => void;
+  private onWait?: () => void;
   private nextHead?: Promise<Position>;
   private lastLook: Promise<unknown> = Promise.resolve();
 
@@ -28,6 +27,15 @@ export abstract class Progress {
 
   get reached(): Position {
     return this.position.value;
+  }
+
+  get isAwaited(): boolean {
+    return this.position.observed;
+  }
+
+  /** Resolves when somebody begins to wait. A later call takes the place of this one. */
+  nextWait(): Promise<void> {
+    return new Promise((resolve) => (this.onWait = resolve));
   }
 
   /** Unlike `reach`, it waits for as long as it takes. */

@@ -3,7 +3,6 @@ import { LRUCache } from 'lru-cache';
 import { Subject } from 'rxjs';
 import { DecklogError, ERASED } from '../../contracts/index.js';
 import {
-  BATCH_EVENTS,
   BEFORE_FIRST_EVENT,
   EventLog,
   LogDiverged,
@@ -15,6 +14,7 @@ import { DecisionAssembler, type DomainEvent, type StoredDecision } from '../str
 import { ErasedStream } from '../streams/erasures.js';
 import { Checkpoint, StoppedStreams } from './checkpoint.js';
 import { DecisionWriter, type Lane } from './decision-writer.js';
+import { gathered } from './gathering.js';
 import { Progress } from './progress.js';
 import { PROJECTIONS, ProjectionStatus, ReadModel, type ProjectionClass, type Store } from './projection.js';
 import { installProjections, markDamaged } from './read-model-database.js';
@@ -158,7 +158,8 @@ export class Projector extends Progress {
     };
     this.hindrance = undefined;
     try {
-      for await (const decisions of this.gathered(this.decisionsAfter(this.position.value)))
+      const batches = this.decisionsAfter(this.position.value);
+      for await (const decisions of gathered(batches, this.projections, this))
         await this.writer.write(lane, decisions);
     } catch (error) {
       const failure = readModelFailure(this.database.name, error);
@@ -218,31 +219,6 @@ export class Projector extends Progress {
     const assembler = new DecisionAssembler();
     for await (const events of this.eventLog.follow(position, this.stopping.signal))
       yield events.flatMap((event) => assembler.add(event) ?? []);
-  }
-
-  /**
-   * A commit costs as much as many streamed words. So what can wait is held until something comes that cannot, or
-   * somebody waits for a position, as the watch on the log does every second.
-   */
-  private async *gathered(batches: AsyncGenerator<StoredDecision[]>): AsyncGenerator<StoredDecision[]> {
-    const judges = this.projections.filter((one) => 'canWait' in one);
-    const canWait = (decision: StoredDecision): boolean => judges.some((one) => one.canWait?.(decision));
-    const held: StoredDecision[] = [];
-    try {
-      for (;;) {
-        const next = batches.next();
-        const wanted = new Promise<'wanted'>((resolve) => (this.onWait = () => resolve('wanted')));
-        if (held.length > 0 && (await Promise.race([next, wanted])) === 'wanted') yield held.splice(0);
-        const batch = await next;
-        if (batch.done) return;
-        held.push(...batch.value);
-        if (this.position.observed || held.length >= BATCH_EVENTS || !batch.value.every(canWait))
-          yield held.splice(0);
-      }
-    } finally {
-      // It ends only once its next batch has come, which nothing here needs.
-      void batches.return([]);
-    }
   }
 
   private logStopped({ stream, revision, problem, message, cause }: UnreadableEvent): void {

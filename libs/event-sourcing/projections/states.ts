@@ -4,6 +4,7 @@ import { DecklogError } from '../../contracts/index.js';
 import {
   categoryOf,
   foldedOf,
+  idOf,
   streamName,
   type Decider,
   type DomainEvent,
@@ -40,7 +41,7 @@ export abstract class States<State, E extends DomainEvent> extends ReadModel<Pro
     return (this.readers ??= [onEvery(this.decider, (step) => this.note(step))]);
   }
 
-  /** A frequent event that no reader of `find` depends on, and so is not worth a snapshot of its own. */
+  /** A frequent event that no reader of `find` depends on. It is not among the `changes`, nor worth a snapshot of its own. */
   isMinor?(event: E): boolean;
 
   /** Whether a server that starts must look at the stream: it has a timer to set, or something to stop. */
@@ -123,10 +124,9 @@ export abstract class States<State, E extends DomainEvent> extends ReadModel<Pro
   }
 
   forget(stream: string): void {
-    const prefix = streamName(this.decider, '');
-    if (!stream.startsWith(prefix)) return;
-    this.recent.delete(stream.slice(prefix.length));
-    this.erased.next(stream.slice(prefix.length));
+    if (categoryOf(stream) !== this.decider.category) return;
+    this.recent.delete(idOf(stream));
+    this.erased.next(idOf(stream));
   }
 
   deleteSnapshots(): void {
@@ -135,13 +135,12 @@ export abstract class States<State, E extends DomainEvent> extends ReadModel<Pro
 
   /** Oldest first. */
   protected idsWhere(condition: 'pending' | 'TRUE'): string[] {
-    const prefix = streamName(this.decider, '');
     return this.snapshots
       .column<string>(
         `SELECT stream FROM snapshots WHERE ${condition} AND stream GLOB ? ORDER BY rowid`,
-        `${prefix}*`,
+        streamName(this.decider, '*'),
       )
-      .map((stream) => stream.slice(prefix.length));
+      .map(idOf);
   }
 
   /** Runs once a step has committed, before anyone hears of any step of its transaction. */
@@ -152,7 +151,7 @@ export abstract class States<State, E extends DomainEvent> extends ReadModel<Pro
 
   private note(step: ProjectedStep<State, E>): void {
     this.status.store.firstAfterCommit.push(() => this.remember(step));
-    this.publish(step);
+    if (!step.isMinor) this.publish(step);
   }
 }
 

@@ -69,6 +69,10 @@ export function categoryOf(stream: string): string {
   return stream.slice(0, stream.indexOf('-'));
 }
 
+export function idOf(stream: string): string {
+  return stream.slice(stream.indexOf('-') + 1);
+}
+
 /** Who asked, for what, and as part of which exchange. */
 export type Metadata = Omit<Provenance, 'at'>;
 

@@ -23,6 +23,7 @@ import {
   CommandLoop,
   Erasures,
   erasureStreams,
+  idOf,
   Projector,
   States,
   streamName,
@@ -61,9 +62,7 @@ export interface Repair {
 /** Planned from the state that the log has now, so a run that was cut off can be made again. */
 export function planRepairs(earlier: EarlierHistory, present: Projector, cutStreams: string[]): Repair[] {
   const cut = ({ category }: { category: string }): string[] =>
-    cutStreams
-      .filter((name) => name.startsWith(`${category}-`))
-      .map((name) => name.slice(category.length + 1));
+    cutStreams.filter((name) => name.startsWith(`${category}-`)).map(idOf);
   const isCut = new Set(cut(conversationStreams));
   const conversations = new Set([...isCut, ...present.get(Conversations).withPendingWork()]);
   return [

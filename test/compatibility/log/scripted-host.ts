@@ -29,6 +29,7 @@ const offered = { users: null, ready: true, problem: null, remedy: null };
 /** One run, which says what it is told to. */
 export class ScriptedAgent {
   readonly effects: Effect[] = [];
+  watched?: boolean;
   /** Whether a force-stop finds its process gone. */
   dies = true;
 
@@ -126,6 +127,8 @@ export class ScriptedHost implements Partial<Host> {
   }
 
   perform(effect: Effect): void {
+    if (effect.type === 'set-watched')
+      return void (this.runs.get(effect.execution)!.watched = effect.watched);
     if (this.performed.has(effect.id)) return;
     this.performed.add(effect.id);
     if (effect.type === 'start') return this.start(effect);

@@ -190,7 +190,7 @@ function expiries(conversation: Conversation): DueCommand[] {
 function orphans({ connections }: Conversation, cluster: ClusterView): DueCommand[] {
   const up: string[] = [];
   const dropped = connections.filter(({ state, authenticatedChannelRef: ref }) => {
-    if (state !== 'connected' || up.some((server) => ref.includes(server))) return false;
+    if (state !== 'connected' || up.some((server) => ref.startsWith(server))) return false;
     if (!isOnLiveServer(ref, cluster)) return true;
     up.push(ref.slice(0, ref.lastIndexOf(':') + 1));
     return false;
