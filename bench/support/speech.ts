@@ -45,6 +45,7 @@ export async function speak(all: Watched[], length: number): Promise<{ delays: n
     agent.stream(text);
     if (isLast) agent.endMessage();
   }
-  await until(() => delays.length === script.length);
+  const watched = all.filter(({ socket }) => socket.readyState === socket.OPEN);
+  await until(() => delays.length === watched.length * length);
   return { delays, bytes: script.reduce((sum, { text }) => sum + text.length, 0) };
 }

@@ -1,7 +1,7 @@
 import { startBareRelay } from '../rivals/bare-relay.js';
 import { percentile, type Comparison } from '../support/figures.js';
 import { observe } from '../support/observer.js';
-import { cpuMs, startServerScript } from '../support/processes.js';
+import { cpuMs, startServerScript, untilIdle } from '../support/processes.js';
 import { startDecklog, storedBytes, type Setting } from '../support/setting.js';
 import { speak, WORDS_PER_SECOND, type Watched } from '../support/speech.js';
 import { SyntheticHost } from '../support/synthetic-host.js';
@@ -24,7 +24,7 @@ async function answer(
   await speak(all, WARM_UP_WORDS);
   const before = pids.map(cpuMs);
   const { delays } = await speak(all, WORDS_PER_ANSWER);
-  const cpu = pids.map((pid, at) => (1000 * (cpuMs(pid) - before[at]!)) / delays.length);
+  const cpu = pids.map((pid, at) => (1000 * (cpuMs(pid) - before[at]!)) / (all.length * WORDS_PER_ANSWER));
   return { p99: percentile(delays, 99), cpu: cpu as [number, number, number, number] };
 }
 
@@ -43,13 +43,9 @@ export async function* speaking(setting: Setting): AsyncGenerator<Comparison> {
     return { agent, socket: await observe(server, agent.conversation) };
   };
   const [all, relayed]: [Watched[], Watched[]] = [[], []];
+  const pids = [server.pid, process.pid, second?.pid, follower?.pid];
   for (const count of CROWDS.map((full) => full * setting.scale)) {
-    const { p99, cpu } = await answer(all, count, startAgent, [
-      server.pid,
-      process.pid,
-      second?.pid,
-      follower?.pid,
-    ]);
+    const { p99, cpu } = await answer(all, count, startAgent, pids);
     const floor = await answer(relayed, count, relay.startAgent, [relay.pid]);
     const beside = (figure: number) => ({ name: 'bare relay', figure });
     const work = `${all.length} agents at ${WORDS_PER_SECOND} words/s, host to observer, p99`;
@@ -58,7 +54,7 @@ export async function* speaking(setting: Setting): AsyncGenerator<Comparison> {
     yield { work: '… server CPU for each word', unit: 'µs', decklog: cpu[0], against: beside(floor.cpu[0]) };
     yield { work: '… CPU of the host and the observers', unit: 'µs', decklog: cpu[1] };
     if (second) {
-      const work = '… of a second server, where nobody watches';
+      const work = '… of a second server, whose clients do not watch';
       yield { work, unit: 'µs', decklog: cpu[2], against: { name: 'the first', figure: cpu[0] } };
       yield {
         work: '… beside its floor',
@@ -79,4 +75,20 @@ export async function* speaking(setting: Setting): AsyncGenerator<Comparison> {
       };
     }
   }
+
+  for (const { socket } of all) socket.close();
+  await untilIdle(server.pid);
+  const { cpu } = await answer(all, all.length, startAgent, pids);
+  yield {
+    work: `${all.length} agents that nobody watches, server CPU for each word`,
+    unit: 'µs',
+    decklog: cpu[0],
+  };
+  if (second)
+    yield {
+      work: '… of a second server',
+      unit: 'µs',
+      decklog: cpu[2],
+      against: { name: 'a bare follower', figure: cpu[3] },
+    };
 }
