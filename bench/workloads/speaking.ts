@@ -28,7 +28,7 @@ async function answer(
   return { p99: percentile(delays, 99), cpu: cpu as [number, number, number, number] };
 }
 
-/** Agents that answer at a model's pace, each with an observer. On EventStoreDB a second server stands by. */
+/** Agents that answer at a model's pace, each with an observer until those leave. On EventStoreDB a second server stands by. */
 export async function* speaking(setting: Setting): AsyncGenerator<Comparison> {
   await using server = await startDecklog(setting);
   await using second = setting.eventStoreUrl ? await startDecklog(setting, server) : undefined;
@@ -76,9 +76,19 @@ export async function* speaking(setting: Setting): AsyncGenerator<Comparison> {
     }
   }
 
-  for (const { socket } of all) socket.close();
-  await untilIdle(server.pid);
-  const { cpu } = await answer(all, all.length, startAgent, pids);
+  const answerWithout = async (leaving: Watched[]) => {
+    for (const { socket } of leaving) socket.close();
+    await untilIdle(server.pid);
+    return answer(all, all.length, startAgent, pids);
+  };
+  const { p99 } = await answerWithout(all.filter((_, index) => index % 10 > 0));
+  yield {
+    work: `${all.length} agents of which a tenth are watched, p99`,
+    unit: 'ms',
+    decklog: p99,
+    bound: { atMost: 100 },
+  };
+  const { cpu } = await answerWithout(all);
   yield {
     work: `${all.length} agents that nobody watches, server CPU for each word`,
     unit: 'µs',
