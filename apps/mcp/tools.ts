@@ -19,6 +19,7 @@ import { ROUTES } from '../../libs/contracts/routes/index.js';
 import { MAX_WAIT_SECONDS } from '../../libs/contracts/routes/turns.js';
 import { hasEnded } from '../../libs/contracts/tasks/task-words.js';
 import { Submission } from '../../libs/contracts/tasks/index.js';
+import { readExecution } from './long-answers.js';
 
 interface Tool {
   description: string;
@@ -202,10 +203,7 @@ export const TOOLS = new Map(
       'reads',
       "Read an execution's state and its log.",
       { id: Type.String({ minLength: 1 }) },
-      async (client, query) => {
-        const log = await client.requestRaw('GET executions/log', { query });
-        return `${JSON.stringify(await client.getExecution(query.id))}\n\n${await log.text()}`;
-      },
+      (client, { id }) => readExecution(client, id),
     ),
     search: tool(
       'reads',

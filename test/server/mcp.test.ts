@@ -72,6 +72,26 @@ it("holds a conversation at /mcp as its token's actor, whose run has the kind mc
   await client.close();
 });
 
+it('gives the start and the end of a long log, however many events follow its last line', async () => {
+  const { client, call } = await overHttp(token);
+  const lineOf = (number: number) => `Zeile ${number} ✓`;
+  const read = async (lines: number) => {
+    const reporter = person.report({ capability: 'build', title: 'Talkative' });
+    for (let number = 1; number <= lines; number += 1) reporter.log(lineOf(number), 'stdout');
+    for (let current = 1; current <= 1100; current += 1) reporter.progress({ current });
+    return call('read_execution', { id: (await reporter.complete()).id });
+  };
+  const whole = await read(2000);
+  expect(whole.split('\n').slice(2, -1)).toEqual(Array.from({ length: 2000 }, (_, at) => lineOf(at + 1)));
+
+  const cut = await read(20_000);
+  const [start, end] = cut.split('\n[The middle of the log is left out.]\n');
+  expect(start).toMatch(/^{.*"title":"Talkative".*}\n\nZeile 1 ✓\nZeile 2 ✓\n/);
+  expect(end.endsWith('Zeile 19999 ✓\nZeile 20000 ✓\n')).toBe(true);
+  expect([start.length, end.length, cut.length]).toEqual([29_981, 29_981, 60_000]);
+  await client.close();
+});
+
 it('as "decklog mcp" has no tool that approves, and says what waits for a person', async () => {
   const env = environmentOf(stage, person);
   const { client, json } = await connected(

@@ -79,8 +79,9 @@ export const WORK_ROUTES = {
     },
     'GET executions/log': {
       roles: GRANTEES,
-      summary: 'Download every line that an execution has logged so far, as text',
-      query: closed({ id }),
+      summary:
+        "Download an execution's lines so far, as text: all, or from the report that has the event after a sequence",
+      query: closed({ id, after: Type.Optional(integer(0)) }),
       produces: 'text/plain; charset=utf-8',
     },
     'POST executions/cancel': {

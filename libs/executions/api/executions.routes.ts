@@ -78,8 +78,8 @@ export class ExecutionRoutes {
     },
     'GET executions/history': ({ caller, query: { id, after = 0 } }) =>
       this.streamed(caller, id, after, (part) => `${this.outgoing.json(part)}\n`),
-    'GET executions/log': ({ caller, query: { id }, reply }) => {
-      const text = this.streamed(caller, id, 0, (part) => this.linesIn(part));
+    'GET executions/log': ({ caller, query: { id, after = 0 }, reply }) => {
+      const text = this.streamed(caller, id, after, (part) => this.linesIn(part));
       reply.header('content-disposition', `attachment; filename="${id}.log"`);
       return text;
     },
