@@ -92,10 +92,15 @@ function withText(data: KnownFields, text: string): object {
 }
 
 async function blobHoldsSecret(log: EventLog, mask: Mask, stream: string): Promise<boolean> {
-  // The content leaves out chunks that were written again, which the stream still has.
+  let [lastOffset, wasWrittenAgain] = [-1, false];
+  // The content leaves out chunks that were written again, which the stream still has. If none was, the two are the same.
   async function* allChunks(): AsyncGenerator<Buffer> {
-    for await (const { data } of log.read(stream))
-      yield Buffer.from((data as { base64: string }).base64, 'base64');
+    for await (const { data } of log.read(stream)) {
+      const { offset, base64 } = data as { offset: number; base64: string };
+      wasWrittenAgain ||= offset <= lastOffset;
+      lastOffset = offset;
+      yield Buffer.from(base64, 'base64');
+    }
   }
   let found = 0;
   const isFoundIn = async (chunks: AsyncIterable<Buffer>): Promise<boolean> => {
@@ -107,7 +112,7 @@ async function blobHoldsSecret(log: EventLog, mask: Mask, stream: string): Promi
   // What cannot be unpacked, such as half an upload, cannot be cleared either.
   if (blob.endsWith(GZIPPED))
     return isFoundIn(createGunzip().end(await blobs.readWhole(blob))).catch(() => true);
-  return (await isFoundIn(blobs.read(blob))) || isFoundIn(allChunks());
+  return (await isFoundIn(allChunks())) || (wasWrittenAgain && isFoundIn(blobs.read(blob)));
 }
 
 export function blobsOf({ type, data }: StoredEvent): string[] {
