@@ -181,7 +181,9 @@ async function nextLine(lines: AsyncIterator<string> | undefined): Promise<strin
 }
 
 function describeTree(pid: number, space: ProcessSpace, { containment, cgroupHome }: Confinement): TreeNote {
-  const table = listProcesses();
+  // Only the other chains have forked by their gates, and to list all processes takes longer the busier the machine is.
+  const isAlone = containment === 'cgroup' || containment === 'none';
+  const table = isAlone ? [findProcess(pid) ?? []].flat() : listProcesses();
   const shells = withDescendants(
     table.filter((entry) => entry.pid === pid),
     table,

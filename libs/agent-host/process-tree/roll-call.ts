@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { NotedMember } from './notes.js';
 import { isRunning, type ProcessId } from './process-table.js';
 
-const POLL_MS = 5;
+/** The first pauses are shorter, since the kernel usually needs less than a millisecond. */
+const LONGEST_PAUSE_MS = 5;
 /** SIGKILL takes this long only for a process that is stuck in the kernel, or is not ours to signal. */
 export const KILL_PATIENCE_MS = 8000;
 /** How long a process tree may take to stand still for its listing. It is killed either way. */
@@ -35,9 +36,9 @@ export class RollCall {
 /** Repeats `attempt` until it succeeds, and says whether it did so in time. */
 export async function repeatUntil(patienceMs: number, attempt: () => boolean): Promise<boolean> {
   const deadline = performance.now() + patienceMs;
-  while (!attempt()) {
+  for (let pauseMs = 1; !attempt(); pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
     if (performance.now() > deadline) return false;
-    await sleep(POLL_MS);
+    await sleep(pauseMs);
   }
   return true;
 }

@@ -108,8 +108,9 @@ function liesIn(folders: FileRule[], { path, named }: FileRule): boolean {
 async function rules(access: Access, paths: string[] = []): Promise<FileRule[]> {
   const found = await Promise.allSettled(
     [...new Set(paths)].map(async (named) => {
-      const [path, stats] = await Promise.all([realpath(named), stat(named)]);
-      return { path, named, access, isFolder: stats.isDirectory() };
+      // Most are missing, and then fail only once.
+      const path = await realpath(named);
+      return { path, named, access, isFolder: (await stat(path)).isDirectory() };
     }),
   );
   return found.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));
