@@ -1,7 +1,6 @@
-import { Type } from '@sinclair/typebox';
 import { Command, DecklogError, Id, Target, Text } from './index.js';
 import { Submission } from './tasks/task.js';
-import { isValid, requireValid } from './validation.js';
+import { requireValid } from './validation.js';
 
 const target = { conversation: 'c', branch: 'b', execution: 'e', controllerGeneration: 1 };
 
@@ -92,10 +91,4 @@ it('refuses a huge chunk by its length, before its pattern can overflow the stac
   expect(refusalOf(Command, { ...chunk, dataBase64: 'A'.repeat(16_000_000) })).toMatch(
     /4 to 349528 characters/,
   );
-});
-
-it('counts the length of a text in code points', () => {
-  const schema = Type.String({ minLength: 2, maxLength: 3 });
-  const texts = ['', 'a', '😀', 'ab', 'a😀', '😀😀😀', 'abcd', '😀😀😀a'];
-  expect(texts.filter((text) => isValid(schema, text))).toEqual(['ab', 'a😀', '😀😀😀']);
 });

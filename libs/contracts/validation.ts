@@ -1,14 +1,6 @@
 import type { Static, TObject, TSchema } from '@sinclair/typebox';
 import { fullFormats } from 'ajv-formats/dist/formats.js';
-import {
-  _,
-  Ajv2020,
-  type Code,
-  type CodeKeywordDefinition,
-  type ErrorObject,
-  type KeywordCxt,
-  type Options,
-} from 'ajv/dist/2020.js';
+import { _, Ajv2020, type CodeKeywordDefinition, type ErrorObject, type Options } from 'ajv/dist/2020.js';
 import { ID_PATTERN, REF_PATTERN } from './chat/primitives.js';
 import { DecklogError } from './errors.js';
 
@@ -42,18 +34,21 @@ const OPTIONS: Options = {
 const ajv = new Ajv2020(OPTIONS);
 let ajvForQueries: Ajv2020 | undefined;
 
-// Ajv's own rules count the code points of every text, though its length in code units nearly always settles it.
-const FAILS_LENGTH = {
-  maxLength: ({ data: text, schemaCode: most }: KeywordCxt): Code =>
-    _`${text}.length > ${most} && (${text}.length > 2 * ${most} || [...${text}].length > ${most})`,
-  minLength: ({ data: text, schemaCode: least }: KeywordCxt): Code =>
-    _`${text}.length < 2 * ${least} && [...${text}].length < ${least}`,
-};
-for (const [keyword, fails] of Object.entries(FAILS_LENGTH)) {
-  const { type, schemaType, error } = ajv.getKeyword(keyword) as CodeKeywordDefinition;
-  const code = (context: KeywordCxt): void => context.fail(fails(context));
-  ajv.removeKeyword(keyword).addKeyword({ keyword, before: 'pattern', type, schemaType, error, code });
-}
+// Ajv's own rule counts the code points of every text, though its length in code units nearly always settles it.
+const { type, schemaType, error } = ajv.getKeyword('maxLength') as CodeKeywordDefinition;
+ajv.removeKeyword('maxLength').addKeyword({
+  keyword: 'maxLength',
+  before: 'minLength',
+  type,
+  schemaType,
+  error,
+  code(context) {
+    const { data: text, schemaCode: most } = context;
+    context.fail(
+      _`${text}.length > ${most} && (${text}.length > 2 * ${most} || [...${text}].length > ${most})`,
+    );
+  },
+});
 
 /** Returns the value, typed, or throws `invalid_input` with the path of the first field that is wrong. */
 export function requireValid<S extends TSchema>(schema: S, value: unknown, subject: string): Static<S> {
