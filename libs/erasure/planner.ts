@@ -15,7 +15,7 @@ import {
 } from '../conversations/index.js';
 import { EventLog, passOverUnreadable } from '../event-log/index.js';
 import { streamName } from '../event-sourcing/index.js';
-import { ExecutionStates } from '../executions/index.js';
+import { Executions } from '../executions/index.js';
 import { Hosts } from '../hosts/index.js';
 import { Subjects } from '../inbox/index.js';
 import { DataFolder, Settings } from '../settings/index.js';
@@ -28,7 +28,7 @@ export class Planner {
   constructor(
     private readonly extents: Extents,
     private readonly subjects: Subjects,
-    private readonly executions: ExecutionStates,
+    private readonly executions: Executions,
     private readonly conversations: Conversations,
     private readonly feed: ChatFeed,
     private readonly hosts: Hosts,

@@ -151,6 +151,15 @@ it("erases a task with its attempts, and leaves no byte of it in the server's fo
   expect(found(canary)).toEqual([]);
 });
 
+it('knows after a restart that an execution has ended', async () => {
+  const { admin, server } = stage;
+  const reporter = admin.report({ capability: 'deploy', title: 'Ends in a later report' });
+  await until(() => admin.getExecution(reporter.id).catch(() => undefined));
+  await reporter.complete();
+  await server.restart();
+  expect(await admin.audit.planErasure(reporter.id)).toMatchObject({ running: false });
+});
+
 it('puts the guard of the embedded log back, and erases nothing without the flag', async () => {
   const { admin, server } = stage;
   const id = await reported(admin, newCanary());
