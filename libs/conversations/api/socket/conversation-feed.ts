@@ -186,8 +186,7 @@ export function requireResumable(feed: Feed, { streamEpoch, after = 0 }: Attach)
 
 /** How far one observer has been served, and what the read models hold beyond that. */
 class Backlog {
-  /** The page that the observer starts from, if any, and the revision of the last chat event that it then has. */
-  readonly known: { page?: Page; served: number };
+  private readonly served: number;
   private opening: Batch | undefined;
   private place: RecordPlace;
   private sequence: number;
@@ -213,7 +212,7 @@ class Backlog {
       this.opening = { ...start, records: open, page, events: [], minor: false };
       this.place = placeAfter(revision);
       this.sequence = page.throughSequence;
-      this.known = { page, served: readModel.events.placeOf(conversation.id, this.sequence)?.revision ?? -1 };
+      this.served = readModel.events.placeOf(conversation.id, this.sequence)?.revision ?? -1;
       return;
     }
     // A returning client also needs the records that closed while it was away. All that changed come in their order.
@@ -225,7 +224,12 @@ class Backlog {
     this.opening = { ...start, records: unchanged, events: [], minor: true };
     this.place = placeAfter(seen);
     this.sequence = after;
-    this.known = { served: seen };
+    this.served = seen;
+  }
+
+  /** The page that the observer starts from, until it is sent, and the revision of the last chat event that it then has. */
+  get known(): { page?: Page; served: number } {
+    return { page: this.opening?.page, served: this.served };
   }
 
   /** Records go first, so that none comes later than the event that announces it. */
