@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import pRetry from 'p-retry';
 import { DecklogError, ERROR_STATUS } from './errors.js';
@@ -28,4 +29,24 @@ export function within<Result>(
   work: Result | Promise<Result>,
 ): Promise<Result | undefined> {
   return Promise.race([work, delay(patienceMs, undefined, { ref: false })]);
+}
+
+/**
+ * Gives the work a signal that aborts with any of these. `AbortSignal.any` is not for a signal that outlives the work:
+ * Node 20 leaves a note on it for each call, for ever.
+ */
+export async function withAnySignal<Result>(
+  signals: AbortSignal[],
+  work: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const any = new AbortController();
+  const relay = (): void => any.abort(signals.find(({ aborted }) => aborted)?.reason);
+  setMaxListeners(0, ...signals);
+  for (const signal of signals) signal.addEventListener('abort', relay);
+  if (signals.some(({ aborted }) => aborted)) relay();
+  try {
+    return await work(any.signal);
+  } finally {
+    for (const signal of signals) signal.removeEventListener('abort', relay);
+  }
 }

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
+import { withAnySignal } from '../../contracts/outages.js';
 import type { HostConfig } from '../config/host-config.js';
 import { basicEnvironment } from '../config/seat-environment.js';
 import type { HostContext } from '../host-context.js';
@@ -33,7 +34,8 @@ export class HostGit {
     work: (open: OpenShell, home: string) => Promise<Result>,
     unwanted?: AbortSignal,
   ): Promise<Result> {
-    const result = this.runInTime(work, [this.closing.signal, ...(unwanted ? [unwanted] : [])]).finally(() =>
+    const signals = [this.closing.signal, ...(unwanted ? [unwanted] : [])];
+    const result = withAnySignal(signals, (signal) => this.runInTime(work, signal)).finally(() =>
       this.running.delete(result),
     );
     this.running.add(result);
@@ -60,7 +62,7 @@ export class HostGit {
 
   private async runInTime<Result>(
     work: (open: OpenShell, home: string) => Promise<Result>,
-    signals: AbortSignal[],
+    unwanted: AbortSignal,
   ): Promise<Result> {
     const { dataDir, supervisor, log } = this.context;
     const home = join(dataDir, 'git', randomUUID());
@@ -68,7 +70,7 @@ export class HostGit {
     const patience = new AbortController();
     const late = new DecklogError('refused', `Git did not finish within ${GIT_PATIENCE_SECONDS} s.`);
     const timer = setTimeout(() => patience.abort(late), GIT_PATIENCE_SECONDS * 1000);
-    const signal = AbortSignal.any([patience.signal, ...signals]);
+    const signal = AbortSignal.any([patience.signal, unwanted]);
     const trees: string[] = [];
     // Without optional locks, `git status` leaves the index as it is.
     const variables = {

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { DecklogError } from '../../contracts/index.js';
+import { withAnySignal } from '../../contracts/outages.js';
 import { Checkouts } from '../checkouts/checkouts.js';
 import { GitSettings } from '../checkouts/git-settings.js';
 import { decoded, encoded, linesOf, type GitShell } from '../checkouts/git-shell.js';
@@ -149,15 +150,11 @@ export class Remotes {
     const timer = setTimeout(() => patience.abort(late), seconds * 1000);
     try {
       const env = { ...this.context.env, PATH: await this.checkouts.git.safePath() };
-      const git = new RemoteGit(
-        folder,
-        remote,
-        holdings,
-        env,
-        AbortSignal.any([patience.signal, this.closed]),
-      );
-      await git.init();
-      return await work(git, holdings);
+      return await withAnySignal([patience.signal, this.closed], async (signal) => {
+        const git = new RemoteGit(folder, remote, holdings, env, signal);
+        await git.init();
+        return work(git, holdings);
+      });
     } catch (error) {
       return this.rethrow(workspace)(error);
     } finally {

@@ -9,7 +9,7 @@ import {
   type ExecutionEvent,
   type ExecutionView,
 } from '../../contracts/index.js';
-import { RETRY_DELAY_MS } from '../../contracts/outages.js';
+import { RETRY_DELAY_MS, withAnySignal } from '../../contracts/outages.js';
 import { requireValid } from '../../contracts/validation.js';
 import { Logger, Process, type Work } from '../../event-sourcing/index.js';
 import { ThisServer } from '../../servers/index.js';
@@ -115,8 +115,9 @@ export class Jobs extends Process implements OnApplicationBootstrap {
         retryDelayMs: () => RETRY_DELAY_MS,
       },
     );
-    const signal = AbortSignal.any([reporter.signal, this.stopped]);
-    await job.run({ input, reporter, signal }).then(
+    await withAnySignal([reporter.signal, this.stopped], (signal) =>
+      job.run({ input, reporter, signal }),
+    ).then(
       (output) => reporter.complete(output),
       (error: unknown) => reporter.fail(error),
     );

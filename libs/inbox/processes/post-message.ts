@@ -1,3 +1,4 @@
+import { withAnySignal } from '../../contracts/outages.js';
 import { ATTEMPT_TIMEOUT_MS, type DeliveryFailure } from '../domain/webhook.js';
 import type { WebhookConfig } from './webhook-config.js';
 import { postOf, type WebhookMessage } from './webhook-formats.js';
@@ -13,12 +14,13 @@ export async function postMessage(
   const headers = { 'content-type': 'application/json', 'user-agent': 'Decklog', ...own };
   const overdue = AbortSignal.timeout(ATTEMPT_TIMEOUT_MS);
   try {
-    const signal = AbortSignal.any([overdue, cutOff]);
-    const response = await fetch(url, { method: 'POST', headers, body, redirect: 'manual', signal });
-    const { ok, status } = response;
-    const code = !ok && config.format === 'slack' ? await codeIn(response) : '';
-    await response.body?.cancel().catch(() => undefined);
-    return ok ? null : { status, problem: `It answered with HTTP ${status}${code && ` (${code})`}.` };
+    return await withAnySignal([overdue, cutOff], async (signal) => {
+      const response = await fetch(url, { method: 'POST', headers, body, redirect: 'manual', signal });
+      const { ok, status } = response;
+      const code = !ok && config.format === 'slack' ? await codeIn(response) : '';
+      await response.body?.cancel().catch(() => undefined);
+      return ok ? null : { status, problem: `It answered with HTTP ${status}${code && ` (${code})`}.` };
+    });
   } catch (error) {
     if (overdue.aborted) return { problem: `It did not answer within ${ATTEMPT_TIMEOUT_MS / 1000} s.` };
     if (cutOff.aborted) return { problem: 'It had not answered when the server stopped.' };
