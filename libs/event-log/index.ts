@@ -7,4 +7,5 @@ export * from './open-event-log.js';
 export * from './serialised.js';
 export { CHECKPOINT_PAGES, emptyJournal } from './sqlite/log-file.js';
 export * from './sqlite/sqlite-event-log.js';
+export * from './stream-cache.js';
 export * from './unreadable.js';

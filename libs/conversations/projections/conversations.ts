@@ -39,6 +39,7 @@ export class Conversations extends States<Conversation | null, ConversationEvent
   override isMinor = isStreamedText;
   protected override hasPendingWork = (snapshot: Snapshot): boolean =>
     snapshot.hasCrowd ?? !isDormant(snapshot);
+  protected override isAtRest = (state: Conversation | null): boolean => state?.binding.state === 'stopped';
   protected override missing = noSuchConversation;
 
   /** Like the snapshots, it is read while this projection is rebuilt. */

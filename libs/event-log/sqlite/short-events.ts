@@ -1,9 +1,9 @@
 import type { Database, Statement } from 'better-sqlite3';
-import { LRUCache } from 'lru-cache';
 import { sha256 } from '../../contracts/digest.js';
 import { parsedJson } from '../../contracts/json-values.js';
 import { BEFORE_FIRST_EVENT, type EventMetadata, type Position, type StoredEvent } from '../event-log.js';
 import { jsonOf } from '../serialised.js';
+import { StreamCache } from '../stream-cache.js';
 import { isEnvelope } from '../unreadable.js';
 
 const REFUSAL = "BEGIN SELECT RAISE(ABORT, 'The event log is append-only.'); END;";
@@ -25,7 +25,6 @@ export const SHORT_EVENTS = `
     BEGIN DELETE FROM short_events WHERE base = OLD.position; END;`;
 
 const MAX_BASE_BYTES = 1024;
-const CACHED_BASES = 10_000;
 const ENVELOPE_FIELDS = 11;
 const ID_AND_HASH = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12} [\da-f]{64}$/;
 
@@ -61,10 +60,11 @@ export class ShortEvents {
   newest = BEFORE_FIRST_EVENT;
   private readonly sql;
   /** For each stream, its last event and the base that the next may share. */
-  private readonly runs = new LRUCache<string, { base: Row<EventMetadata>; revision: number; hash: string }>({
-    max: CACHED_BASES,
-  });
-  private readonly bases = new LRUCache<Position, Row>({ max: CACHED_BASES });
+  private readonly runs = new StreamCache<
+    string,
+    { base: Row<EventMetadata>; revision: number; hash: string }
+  >();
+  private readonly bases = new StreamCache<Position, Row>();
 
   constructor(database: Database) {
     const rows = (where: string): Statement<number[], ShortRow> =>
@@ -95,7 +95,8 @@ export class ShortEvents {
     const { hash, salt, previous, at, causation } = metadata;
     const run = this.runs.get(stream);
     if (run?.revision !== revision - 1 || run.hash !== previous || !isLike(row, run.base)) {
-      this.runs.set(stream, { base: row, revision, hash });
+      // A copy lacks the bytes of `jsonOf`, which would hold on to the whole 8 KB that Node cut them from.
+      this.runs.set(stream, { base: { ...row, metadata: { ...metadata } }, revision, hash });
       return false;
     }
     const { base } = run;

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { Injectable } from '@nestjs/common';
-import { LRUCache } from 'lru-cache';
 import { DecklogError } from '../../contracts/index.js';
 import {
   appendSize,
@@ -9,11 +8,12 @@ import {
   MAX_APPEND_BYTES,
   RevisionConflict,
   seal,
+  StreamCache,
   type NewEvent,
   type Position,
 } from '../../event-log/index.js';
 import { Projector } from '../projections/projector.js';
-import { CACHED_STREAMS, States } from '../projections/states.js';
+import { States } from '../projections/states.js';
 import {
   applyEvents,
   catchUp,
@@ -114,7 +114,7 @@ export interface SnapshotSource<State> {
  * next append. No caller hears an outcome, a refusal included, before the events that it rests on are durable.
  */
 export class CommandLoop<State, E extends DomainEvent> {
-  private readonly states = new LRUCache<string, Folded<State>>({ max: CACHED_STREAMS });
+  private readonly states = new StreamCache<string, Folded<State>>();
   private readonly lines = new Map<string, Waiting<State, E>[]>();
 
   constructor(

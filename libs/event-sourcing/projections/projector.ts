@@ -4,6 +4,7 @@ import { Subject } from 'rxjs';
 import { DecklogError, ERASED } from '../../contracts/index.js';
 import {
   BEFORE_FIRST_EVENT,
+  CACHED_STREAMS,
   EventLog,
   LogDiverged,
   UnreadableEvent,
@@ -19,7 +20,7 @@ import { Progress } from './progress.js';
 import { PROJECTIONS, ProjectionStatus, ReadModel, type ProjectionClass, type Store } from './projection.js';
 import { installProjections, markDamaged } from './read-model-database.js';
 import { readModelFailure, ReadModelsDamaged, Sql, type ReadModelDatabase } from './sql.js';
-import { CACHED_STREAMS, States } from './states.js';
+import { States } from './states.js';
 
 const FOLLOW_AGAIN_MS = 1000;
 

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { filter, firstValueFrom, map, startWith, Subject } from 'rxjs';
 import { DecklogError } from '../../contracts/index.js';
+import { StreamCache } from '../../event-log/index.js';
 import {
   categoryOf,
   foldedOf,
@@ -13,7 +14,6 @@ import {
 import { onEvery, ReadModel, type ProjectedStep, type Reader } from './projection.js';
 import { Sql } from './sql.js';
 
-export const CACHED_STREAMS = 10_000;
 const ABSENT_STREAMS = 1000;
 const MAX_ABSENT_ID_LENGTH = 128;
 const MAX_EVENTS_BETWEEN_SNAPSHOTS = 100;
@@ -27,7 +27,7 @@ export abstract class States<State, E extends DomainEvent> extends ReadModel<Pro
   /** The id of each stream that is erased from now on, for whoever keeps something of it in memory. */
   readonly erased = new Subject<string>();
   private readonly snapshots = new Sql(this.status.store.database, { onDamage: this.status.store.onDamage });
-  private readonly recent = new LRUCache<string, Folded<State>>({ max: CACHED_STREAMS });
+  private readonly recent = new StreamCache<string, Folded<State>>();
   /** Streams that were looked for, and have not begun. Callers choose these ids, so their length is bounded too. */
   private readonly absent = new LRUCache<string, true>({
     max: ABSENT_STREAMS,
@@ -46,6 +46,9 @@ export abstract class States<State, E extends DomainEvent> extends ReadModel<Pro
 
   /** Whether a server that starts must look at the stream: it has a timer to set, or something to stop. */
   protected hasPendingWork?(state: NonNullable<State>): boolean;
+
+  /** Whether the stream's work is over, so that its state can leave memory once nobody asks for it. */
+  protected isAtRest?(state: State): boolean;
 
   protected missing(): DecklogError {
     return new DecklogError('not_found', `There is no such ${this.decider.category}.`);
@@ -145,7 +148,7 @@ export abstract class States<State, E extends DomainEvent> extends ReadModel<Pro
 
   /** Runs once a step has committed, before anyone hears of any step of its transaction. */
   protected remember(step: ProjectedStep<State, E>): void {
-    this.recent.set(step.id, foldedOf(step));
+    this.recent.set(step.id, foldedOf(step), !this.isAtRest?.(step.state));
     this.absent.delete(step.id);
   }
 

@@ -10,6 +10,10 @@ export class ExecutionStates extends States<Execution | null, ExecutionStreamEve
   override isMinor({ type }: ExecutionStreamEvent): boolean {
     return type === 'events-reported' || type === 'runner-heard';
   }
+
+  protected override isAtRest(execution: Execution | null): boolean {
+    return Boolean(execution?.finishedAt);
+  }
 }
 
 @Projection({ name: 'capabilities', version: 1 })

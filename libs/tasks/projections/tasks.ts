@@ -32,6 +32,10 @@ export class Tasks extends States<HeldTask | null, TaskEvent> {
     return true;
   }
 
+  protected override isAtRest(task: HeldTask | null): boolean {
+    return task !== null && task.ending !== null && !this.hasPendingWork(task);
+  }
+
   protected override hasPendingWork(task: HeldTask): boolean {
     return (
       nextCommandAt(task) !== null ||

@@ -1,6 +1,11 @@
-import { LRUCache } from 'lru-cache';
-import { EventLog, NO_STREAM, passOverUnreadable, type Position } from '../../../event-log/index.js';
-import { CACHED_STREAMS, decodeEvent, Sql, streamName, type Store } from '../../../event-sourcing/index.js';
+import {
+  EventLog,
+  NO_STREAM,
+  passOverUnreadable,
+  StreamCache,
+  type Position,
+} from '../../../event-log/index.js';
+import { decodeEvent, Sql, streamName, type Store } from '../../../event-sourcing/index.js';
 import { conversationStreams } from '../../domain/decider.js';
 import { isStreamedText, type StreamedText } from '../../domain/state/events.js';
 import type { Feed } from '../feed/feed-writer.js';
@@ -70,7 +75,7 @@ export class FeedTable {
   /** Those with deltas that no row has, as of the last commit. */
   readonly streaming = new Map<string, HeldFeed>();
   /** As the open transaction has left them. The revision tells of one that a failed transaction left. */
-  private readonly recent = new LRUCache<string, HeldFeed>({ max: CACHED_STREAMS });
+  private readonly recent = new StreamCache<string, HeldFeed>();
 
   constructor(
     private readonly sql: Sql,
