@@ -5,8 +5,8 @@ import { throughOutages, type Rig } from './rig.js';
 
 const SETTLING_MS = 15_000;
 const MB = 1e6;
-/** Caches of up to 1,000 streams fill, and code is compiled. */
-const HEAP_ALLOWANCE_MB = 12;
+/** Under 1 KB for each task and turn of the long life after 1,000 kills. Small caches, as of stopped runs, take half. */
+const HEAP_ALLOWANCE_MB = 4.5;
 
 export interface Weight {
   heapMb: number;

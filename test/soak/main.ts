@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { lastValueFrom } from 'rxjs';
+import { CACHE_IDLE_MS } from '../../libs/event-log/stream-cache.js';
 import { startEventStore } from '../support/eventstore.js';
 import { until } from '../support/until.js';
 import { ConversationLoad, harnesses, standIns } from './conversation-load.js';
@@ -12,19 +13,25 @@ import { TaskLoad } from './task-load.js';
 
 const LONGEST_LIFE_MS = 1500;
 const CALM_MS_PER_KILL = 300;
+/** A server loads and compiles much of its code only as it is used. */
+const WARM_UP_MS = 60_000;
 const PATIENCE_MS = 120_000;
 const SHOWN_FINDINGS = 10;
 
 const { values: flags } = parseArgs({
   options: {
     kills: { type: 'string', default: '100' },
+    'calm-seconds': { type: 'string' },
     eventstore: { type: 'boolean' },
     sabotage: { type: 'boolean' },
   },
 });
 const kills = Number(flags.kills);
-if (!Number.isInteger(kills) || kills < 1 || (flags.sabotage && flags.eventstore)) {
-  console.error('Usage: npm run soak -- [--kills N] [--eventstore | --sabotage], where N is 1 or more');
+const calmMs = flags['calm-seconds'] ? Number(flags['calm-seconds']) * 1000 : kills * CALM_MS_PER_KILL;
+if (!Number.isInteger(kills) || kills < 1 || !(calmMs > 0) || (flags.sabotage && flags.eventstore)) {
+  console.error(
+    'Usage: npm run soak -- [--kills N] [--calm-seconds N] [--eventstore | --sabotage], where N is 1 or more',
+  );
   process.exit(2);
 }
 
@@ -97,6 +104,16 @@ async function killRepeatedly(rig: Rig, loads: Load[]): Promise<void> {
   }
 }
 
+/** A cache lets go of finished work when it is written to after a pause. A leak does not. */
+async function live(loads: Load[], milliseconds: number): Promise<void> {
+  const before = loads.map(({ done }) => done);
+  await underLoad(loads, () => sleep(milliseconds));
+  const counts = loads.map(({ name, done }, index) => `${name} ${done - before[index]!}`);
+  console.log(`Done in ${milliseconds / 1000} s with no kill: ${counts.join(', ')}`);
+  await sleep(CACHE_IDLE_MS);
+  await underLoad(loads, () => Promise.resolve());
+}
+
 async function verifyLog(rig: Rig): Promise<string> {
   const { id } = await rig.admin.startExecution('audit.verify');
   await lastValueFrom(rig.admin.followExecution(id));
@@ -116,9 +133,11 @@ async function soak(rig: Rig): Promise<void> {
   requireNoGrowth(rig, fresh, killed, 'the kills');
 
   // A kill frees whatever a process has leaked, so one life has to be long.
+  await live(loads, WARM_UP_MS);
+  const warm = (weights['warmed up'] = await weighAtRest(rig));
   const removeLeaks = flags.sabotage ? await plantLeaks(rig) : undefined;
-  await underLoad(loads, () => sleep(kills * CALM_MS_PER_KILL));
-  requireNoGrowth(rig, killed, (weights['after a long life'] = await weighAtRest(rig)), 'a long life');
+  await live(loads, calmMs);
+  requireNoGrowth(rig, warm, (weights['after a long life'] = await weighAtRest(rig)), 'a long life');
   removeLeaks?.();
   console.table(weights);
 

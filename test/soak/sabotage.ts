@@ -9,7 +9,7 @@ import type { Rig } from './rig.js';
 export async function plantLeaks({ server, admin }: Rig): Promise<() => void> {
   process.kill(server.pid!, 'SIGURG');
   const subscription = admin.subscribe('catalogue').subscribe();
-  const stray = spawn('sleep', ['120'], { cwd: server.workspace, stdio: 'ignore' });
+  const stray = spawn('sleep', ['600'], { cwd: server.workspace, stdio: 'ignore' });
   return () => {
     subscription.unsubscribe();
     stray.kill();
