@@ -1,35 +1,46 @@
-// What people do with agents and their work.
-import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
-import { filter, firstValueFrom } from 'rxjs';
-import { readTranscript } from '../../libs/client/index.js';
-import { hasEnded } from '../../libs/contracts/tasks/task-words.js';
-import { hold, say, shell } from '../../test/support/scripted-model.js';
-import type { Feature } from './feature.js';
-import type { Scene } from './interfaces.js';
+// What people do with a running agent.
+import { askAboutPaint } from '../../test/support/agent-steps.js';
+import { callTool, hold, say, shell, type Step } from '../../test/support/scripted-model.js';
+import { startBareHarness } from '../rivals/bare-harness.js';
+import type { Feature, Scene } from './feature.js';
 import { sourceText, type Site } from './site.js';
+import {
+  controlled,
+  idle,
+  inControl,
+  long,
+  PLACE,
+  STATUS,
+  stop,
+  stopNewest,
+  wait,
+  WORKTREE,
+} from './steps.js';
 
-const PLACE = { seat: 'claude-code', workspace: 'main' };
-/** A turn has a snapshot at each end. */
-const STATUS = 'git status';
-const WORKTREE = 'git worktree add -q --detach "$PWD-new"';
-const wait = 120;
-
-const long = ({ long }: Site) => long.id;
-const changed = ({ changed }: Site) => changed;
-const stop = ({ client, id }: Scene) =>
-  client.request('POST conversations/:id/stop', { params: { id }, body: {} });
-const stopNewest = async (scene: Scene) =>
-  stop({ ...scene, id: (await scene.client.listConversations({ limit: 1 })).items[0]!.conversation });
 const hello = ({ model }: Site) => model.prompt(say('Hello.'));
-const idle = ({ client, id }: Scene) => client.getTurn(id, { wait });
-const fileOf = ({ file }: Site) => ({ filename: 'a.txt', mimeType: 'text/plain', bytes: readFileSync(file) });
-const task = ({ model, edit }: Site) => ({
-  title: 'Edit',
-  prompt: model.prompt(shell(edit()), say('{"status": "completed", "summary": "Edited.", "detail": "All."}')),
-  seat: PLACE.seat,
-  checks: ['true'],
-});
+const longAnswer = ({ model, size }: Site) => model.prompt(say(sourceText(size.bytes / 100)));
+const approvalOf = async ({ client, id }: Scene) =>
+  (await client.request('GET conversations/:id/approvals', { params: { id } })).items[0]!;
+const answer = async ({ client, id }: Scene, answers: string[][]) =>
+  client.answerQuestion(id, (await client.listQuestions(id)).items[0]!.id, answers);
+/** Beyond those that the long conversation has. */
+let round = 100_000;
+const oneRound = () => ({ types: `${++round} ${round}`, shows: `End of round ${round}.` });
+
+/** Resolves once the turn is over, or needs a person. */
+async function prompted({ client, changed }: Site, text: string): Promise<string> {
+  await client.sendPrompt(changed, { text, resume: true }, { wait });
+  return changed;
+}
+
+async function asking(site: Site, step: Step, first: (id: string) => Promise<unknown>): Promise<string> {
+  await first(await controlled(site, site.changed));
+  return prompted(site, site.model.prompt(step));
+}
+
+const awaitingApproval = (site: Site) =>
+  asking(site, shell(`touch /dev/null # ${++round}`), (id) => site.client.switchPolicy(id, 'ask'));
+const unasked = (scene: Scene) => idle(scene).then(() => scene.client.switchPolicy(scene.id, 'sandboxed'));
 
 async function inMidAnswer({ client, model, changed }: Site): Promise<string> {
   const pause = hold();
@@ -38,33 +49,15 @@ async function inMidAnswer({ client, model, changed }: Site): Promise<string> {
   return changed;
 }
 
-async function landed({ client, id }: Scene): Promise<string> {
-  await client.landings.begin(id);
-  const { landing } = await client.landings.settled(id);
-  assert.equal(landing?.state, 'landed');
-  return landing.commit!;
+/** The harness by itself, with one answer. It gives the time of that, or of one more prompt. */
+export async function bareTurn(site: Site, first = hello(site), second?: string): Promise<number> {
+  const seat = (await site.client.listSeats()).find(({ id }) => id === PLACE.seat)!;
+  using harness = await startBareHarness(seat.harness, seat.model, site);
+  const { end } = await harness.turn(first);
+  return second ? (await harness.turn(second)).end : end;
 }
 
 export const WITH_AGENTS: Record<string, Feature> = {
-  'List conversations': {
-    command: () => ['ls'],
-    http: ({ client }) => client.listConversations(),
-    socket: ({ client }) => firstValueFrom(client.subscribe('catalogue')),
-    mcp: (_, call) => call('list_conversations'),
-    cockpit: () => ['', 'talkative'],
-  },
-  'Open a conversation': {
-    given: long,
-    http: ({ client, id }) => client.getPage(id),
-    socket: ({ client, id }) => client.attach(id),
-    mcp: ({ id }, call) => call('read_conversation', { id }),
-    cockpit: ({ id, long }) => [`/conversations/${id}`, long.lastWords],
-  },
-  'Read all of it': {
-    given: long,
-    command: ({ id }) => ['show', id],
-    http: ({ client, id }) => readTranscript(client, id),
-  },
   'Prompt it': {
     given: long,
     command: ({ id }) => ['send', id, '1 0'],
@@ -73,44 +66,16 @@ export const WITH_AGENTS: Record<string, Feature> = {
     mcp: ({ id }, call) => call('send_prompt', { id, text: '1 0' }),
     plain: () => `${STATUS} && ${STATUS}`,
   },
-  'Get its last answer': {
+  'Prompt it, to the answer on screen': {
     given: long,
-    command: ({ id }) => ['wait', id],
-    http: idle,
-    mcp: ({ id }, call) => call('wait_for_turn', { id }),
-  },
-  'Rename it': {
-    given: long,
-    command: ({ id }) => ['rename', id, `At ${performance.now()}`],
-    http: ({ client, id }) => client.updateConversation(id, { title: `At ${performance.now()}` }),
-  },
-  'Set its budget': {
-    given: long,
-    command: ({ id }) => ['budget', id, '1000'],
-    http: ({ client, id }) => client.setBudget(id, 2000),
-  },
-  'Save a draft': {
-    given: long,
-    session: async (session, { size }) => session.createDraft(sourceText(size.bytes / 100)),
-  },
-  'Upload a file': {
-    given: long,
-    session: (session, scene) => session.upload(fileOf(scene)),
-    plain: ({ file }) => `sha256sum ${file} && cp ${file} copy && sync copy`,
-    isHeavy: true,
-  },
-  'Download it': {
-    given: async (site) => {
-      const session = await site.client.attach(site.changed);
-      await session.takeOver();
-      return (await session.upload(fileOf(site)).finally(() => session.close())).id;
-    },
-    http: ({ client, changed, id }) => client.getAttachment(changed, id),
-  },
-  'Complete a path': {
-    given: changed,
-    http: ({ client, id }) => client.findFiles(id, '1'),
-    plain: () => 'git ls-files',
+    terminal: oneRound,
+    press: (scene, { types, shows } = oneRound()) => ({
+      ...inControl(scene, ({ composer }) => composer.fill(types)),
+      button: 'Send',
+      shows,
+    }),
+    after: idle,
+    plain: () => STATUS,
   },
   'Start an agent': {
     command: () => ['new', '--seat', PLACE.seat, '--isolation', 'worktree'],
@@ -121,21 +86,59 @@ export const WITH_AGENTS: Record<string, Feature> = {
     startsAgent: true,
   },
   'Approve a call': {
-    given: async ({ client, model, newAgent }) => {
-      const id = await newAgent('shared');
-      await client.sendPrompt(id, { text: model.prompt(shell('touch /dev/null')) }, { wait });
-      return id;
-    },
+    given: awaitingApproval,
     command: ({ id }) => ['approve', id, '--yes'],
-    http: async ({ client, id }) => {
-      const [{ id: approval, intentDigest }] = (
-        await client.request('GET conversations/:id/approvals', { params: { id } })
-      ).items;
-      const answer = { params: { id, approval }, body: { allow: true, intentDigest } };
-      await client.request('POST conversations/:id/approvals/:approval', answer);
+    http: async (scene) => {
+      const { id: approval, intentDigest } = await approvalOf(scene);
+      const answer = { params: { id: scene.id, approval }, body: { allow: true, intentDigest } };
+      await scene.client.request('POST conversations/:id/approvals/:approval', answer);
     },
     session: (session) => session.approve(session.state.approvals[0]!),
-    after: stop,
+    after: unasked,
+    press: (scene) => ({ ...inControl(scene), button: 'Allow once' }),
+  },
+  'Deny a call': {
+    given: awaitingApproval,
+    command: ({ id }) => ['deny', id],
+    session: (session) => session.deny(session.state.approvals[0]!),
+    after: unasked,
+  },
+  'Always allow it': {
+    given: awaitingApproval,
+    http: async (scene) => scene.client.alwaysAllow(await approvalOf(scene), 'conversation'),
+    after: unasked,
+  },
+  'List what is always allowed': {
+    command: () => ['allowed', 'list'],
+    http: ({ client }) => client.listAllowRules(),
+  },
+  'Answer a question': {
+    given: (site) => prompted(site, site.model.prompt(askAboutPaint)),
+    command: ({ id }) => ['answer', id, '1', '1'],
+    http: (scene) => answer(scene, [['Red'], ['Red']]),
+    press: (scene) => ({
+      ...inControl(scene, async ({ page }) => {
+        for (const role of ['checkbox', 'radio'] as const)
+          await page.getByRole(role, { name: 'Red' }).check();
+      }),
+      button: 'Answer',
+    }),
+    after: idle,
+  },
+  'Accept a plan': {
+    given: (site) => asking(site, callTool('ExitPlanMode', {}), (id) => site.client.switchPlanning(id, true)),
+    command: ({ id }) => ['answer', id, 'y'],
+    http: (scene) => answer(scene, [['Accept the plan']]),
+    after: idle,
+  },
+  'Queue a prompt, edit it and cancel it': {
+    given: inMidAnswer,
+    session: async (session) => {
+      const { item } = await session.send('One');
+      return session.cancelQueued(await session.editQueued(item, 'Two'));
+    },
+    after: ({ client, id }) =>
+      client.request('POST conversations/:id/interrupt', { params: { id }, body: {} }),
   },
   'Interrupt a turn': {
     given: inMidAnswer,
@@ -145,6 +148,7 @@ export const WITH_AGENTS: Record<string, Feature> = {
     session: (session) => session.interrupt(),
     mcp: ({ id }, call) => call('interrupt', { id }),
     plain: () => STATUS,
+    press: (scene) => ({ ...inControl(scene), button: 'Interrupt', shows: 'Idle' }),
   },
   'Force-stop': {
     given: inMidAnswer,
@@ -152,6 +156,11 @@ export const WITH_AGENTS: Record<string, Feature> = {
     http: stop,
     session: (session) => session.forceStop(),
     plain: () => STATUS,
+    press: (scene) => ({
+      ...inControl(scene, (visitor) => visitor.choose('More', 'Force-stop')),
+      button: 'Force-stop',
+      shows: 'Resume and send',
+    }),
   },
   'Resume, and get an answer': {
     given: (site) => stop({ ...site, id: site.changed }).then(() => site.changed),
@@ -159,75 +168,10 @@ export const WITH_AGENTS: Record<string, Feature> = {
     http: (scene) => scene.client.sendPrompt(scene.id, { text: hello(scene), resume: true }, { wait }),
     startsAgent: true,
   },
-  'Get the diff': {
-    given: changed,
-    command: ({ id }) => ['diff', id],
-    http: ({ client, id }) => client.checkouts.changes(id),
-    mcp: ({ id }, call) => call('read_diff', { id }),
-    cockpit: ({ id }) => [`/conversations/${id}/changes`, 'src/0.ts'],
-    plain: () => 'git diff',
-  },
-  'Comment on a line': {
-    given: changed,
-    command: ({ id }) => ['review', 'comment', id, 'src/0.ts:1', 'Why?'],
-    http: ({ client, id }) =>
-      client.review.comment(id, { path: 'src/0.ts', line: 1, side: 'new', quote: '', text: 'Why?' }),
-  },
-  'Undo a turn': {
-    given: changed,
-    command: ({ id }) => ['undo', id],
-    http: ({ client, id }) => client.checkouts.undo(id),
-    after: ({ client, id }) => client.checkouts.undo(id),
-    plain: () => 'git add -A && git write-tree && git reset -q --hard',
-  },
-  Fork: {
-    given: changed,
-    command: ({ id }) => ['fork', id],
-    http: ({ client, id }) => client.checkouts.fork(id),
-    after: stopNewest,
-    plain: () => `${WORKTREE} "$(git stash create)"`,
-    startsAgent: true,
-  },
-  'List worktrees': {
-    command: () => ['worktree', 'list'],
-    http: ({ client }) => client.checkouts.listWorktrees(),
-    plain: ({ server }) =>
-      `for each in ${server.data}-worktrees/*/????????; do git -C $each status --porcelain; done`,
-  },
-  Land: {
-    given: ({ agentWithChange }) => agentWithChange(),
-    command: ({ id }) => ['land', id],
-    http: landed,
-    plain: ({ twin }) =>
-      `git commit -qam Work && git -C ${twin} merge -q $(git rev-parse HEAD) && git worktree remove .`,
-  },
-  "Prove a commit's origin": {
-    given: ({ repository }) => repository.git('rev-parse', 'HEAD').trim(),
-    command: ({ id }) => ['audit', 'commit', id],
-    http: ({ client, id }) => client.audit.proveCommit(id),
-    cockpit: ({ id }) => [`/audit/commits/${id}`, 'Verified'],
-  },
-  'A task, from submit to done': {
-    command: (scene) => [
-      'task',
-      'submit',
-      task(scene).prompt,
-      '--seat',
-      PLACE.seat,
-      '--check',
-      'true',
-      '--wait',
-    ],
-    socket: async (scene) => {
-      const changes = scene.client.subscribe('tasks', (await scene.client.submitTask(task(scene))).id);
-      const { value } = await firstValueFrom(changes.pipe(filter(({ value }) => !!value && hasEnded(value))));
-      assert.equal(value?.state, 'completed');
-    },
-    mcp: async (scene, call) => {
-      const { id } = JSON.parse(await call('submit_task', task(scene)));
-      assert.equal(JSON.parse(await call('follow_task', { id })).state, 'completed');
-    },
-    plain: ({ edit }) => `${WORKTREE} && ${edit()}`,
-    startsAgent: true,
+  'Compact the context': {
+    given: (site) => prompted(site, longAnswer(site)),
+    command: ({ id }) => ['compact', id],
+    http: ({ client, id }) => client.compact(id),
+    bare: (scene) => bareTurn(scene, longAnswer(scene), '/compact'),
   },
 };

@@ -1,62 +1,20 @@
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
 import { once } from 'node:events';
-import { promisify } from 'node:util';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import type { Browser, Page } from 'playwright-core';
+import type { Browser } from 'playwright-core';
 import { WebSocket } from 'ws';
-import { DecklogClient, type Session } from '../../libs/client/index.js';
-import { DESKTOP } from '../../test/cockpit/chromium.js';
+import { DecklogClient } from '../../libs/client/index.js';
 import { MAIN } from '../../test/terminal/command-line.js';
+import { KEYS, PseudoTerminal } from '../../test/terminal/pseudo-terminal.js';
 import { timed } from '../support/figures.js';
+import { openCockpit } from './cockpit.js';
+import type { Scene, Use, Ways } from './feature.js';
 import type { Site } from './site.js';
 
-/** `id` is what the feature's `given` gave. */
-export type Scene = Site & { id: string };
-
-/** How to use a feature, through each interface that has it. */
-export interface Ways {
-  command?(scene: Scene): string[] | { args: string[]; stdin: string };
-  http?(scene: Scene): Promise<unknown>;
-  /** For a socket of its own, whose opening is timed too. It gives any events, since the client shows only frames. */
-  socket?(scene: Scene): Promise<unknown>;
-  /** For one that is attached to `id`, and in control. */
-  session?(session: Session, scene: Scene): Promise<unknown>;
-  /** Calls tools, and gets the text of their answers. */
-  mcp?(scene: Scene, call: (tool: string, input?: object) => Promise<string>): Promise<unknown>;
-  /** A screen, and words that it shows once it has loaded. */
-  cockpit?(scene: Scene): [path: string, words: string];
-}
-
-/** The floor moves the same bytes through the same interface, and does nothing else. */
-export interface Use {
-  ms: number;
-  floor(): Promise<number>;
-}
-
 const BARE_REQUEST = `require('http').get(process.argv[1], (answer) => answer.pipe(process.stdout))`;
-const PATIENCE_MS = 120_000;
-
-export async function signedInPage(browser: Browser, client: DecklogClient): Promise<Page> {
-  const context = await browser.newContext(DESKTOP);
-  context.setDefaultTimeout(PATIENCE_MS);
-  await context.request.get((await client.createSignInLink()).url, { maxRedirects: 0 });
-  return context.newPage();
-}
-
-/** From the start of navigation to the first frame with these words, and with nothing still loading. */
-export async function timeToShow(page: Page, url: string, words: string): Promise<number> {
-  await page.goto(url, { waitUntil: 'commit' });
-  return page.evaluate(`(async () => {
-    const words = ${JSON.stringify(words)};
-    while (document.querySelector('.state.loading') || !document.querySelector('main')?.innerText.includes(words)) {
-      if (performance.now() > ${PATIENCE_MS}) throw new Error(words + ' is not in: ' + document.body.innerText);
-      await new Promise(requestAnimationFrame);
-    }
-    return performance.now();
-  })()`);
-}
+const BARE_SCREEN = `const show = (words) => ${BARE_REQUEST}.on('close', () => console.log('\\n' + words));
+  show('opened'); process.stdin.on('data', () => show('answered'))`;
 
 async function mcpClient(url: string, token: string): Promise<Client> {
   const client = new Client({ name: 'bench', version: '0' });
@@ -67,27 +25,43 @@ async function mcpClient(url: string, token: string): Promise<Client> {
 
 /** `bare` is the address of rivals/bare-everything.js. */
 export async function openInterfaces(site: Site, browser: Browser, bare: string) {
-  const { url, adminToken: token, home, data, eventStoreUrl } = site.server;
+  const { url, adminToken: token } = site.server;
   const [mcp, bareMcp] = [await mcpClient(url, token), await mcpClient(bare, '')];
-  const page = await signedInPage(browser, site.client);
-  const env = { PATH: process.env.PATH, HOME: home, DECKLOG_URL: url, DECKLOG_TOKEN: token };
-  const node = (args: string[]) =>
-    promisify(execFile)(process.execPath, args, {
-      env: { ...env, DECKLOG_DATA: data, DECKLOG_EVENTSTORE_URL: eventStoreUrl },
-      maxBuffer: Infinity,
-    });
 
   async function command(ways: Ways, scene: Scene): Promise<Use> {
     const given = ways.command!(scene);
-    const { args, stdin } = Array.isArray(given) ? { args: given, stdin: '' } : given;
+    const { args, stdin, env } = Array.isArray(given) ? { args: given } : given;
     const began = performance.now();
-    const running = node([MAIN, ...args]);
-    running.child.stdin?.end(stdin);
-    const { length } = (await running).stdout;
+    const { length } = await site.node([MAIN, ...args], env, stdin);
     return {
       ms: performance.now() - began,
-      floor: () => timed(() => node(['-e', BARE_REQUEST, `${bare}/${length}`])),
+      floor: () => timed(() => site.node(['-e', BARE_REQUEST, `${bare}/${length}`])),
     };
+  }
+
+  async function terminal(ways: Ways, scene: Scene): Promise<Use> {
+    const { types, shows } = ways.terminal!(scene);
+    const watch = async (script: string[], args: string[], opened: string, words: string) => {
+      let began = performance.now();
+      const screen = new PseudoTerminal(site.env, args, script);
+      await using _ = { [Symbol.asyncDispose]: () => screen.dispose() };
+      if (types) {
+        await screen.shows(opened);
+        [began, screen.raw] = [performance.now(), ''];
+        screen.type(types, KEYS.enter);
+      }
+      await screen.shows(types ? words : opened);
+      return { ms: performance.now() - began, bytes: screen.raw.length };
+    };
+    const { ms, bytes } = await watch(
+      [MAIN],
+      ['attach', scene.id, '--take-over'],
+      types ? 'you have control' : shows,
+      shows,
+    );
+    const floor = async () =>
+      (await watch(['-e', BARE_SCREEN], [`${bare}/${bytes}`], 'opened', 'answered')).ms;
+    return { ms, floor };
   }
 
   async function http(ways: Ways, scene: Scene): Promise<Use> {
@@ -100,7 +74,9 @@ export async function openInterfaces(site: Site, browser: Browser, bare: string)
       return new Response(bytes.byteLength > 0 ? bytes : null, answer);
     };
     const client = new DecklogClient({ url, token, fetch: counting });
-    const ms = await timed(() => ways.http!({ ...scene, client }));
+    const get = async (path: string) =>
+      assert((await counting(url + path, { headers: { authorization: `Bearer ${token}` } })).ok);
+    const ms = await timed(() => ways.http!({ ...scene, client }, get));
     const request = { method: 'POST', body: 'x'.repeat(sent) };
     return { ms, floor: () => timed(async () => (await fetch(`${bare}/${received}`, request)).text()) };
   }
@@ -140,14 +116,6 @@ export async function openInterfaces(site: Site, browser: Browser, bare: string)
     return { ms, floor: () => timed(() => bareMcp.callTool({ name: 'answer', arguments: { bytes } })) };
   }
 
-  async function cockpit(ways: Ways, scene: Scene): Promise<Use> {
-    const [path, words] = ways.cockpit!(scene);
-    const ms = await timeToShow(page, `${url}/cockpit${path}`, words);
-    const body = await page.evaluate<string>('document.body.outerHTML');
-    await page.goto('about:blank');
-    await fetch(`${bare}/page`, { method: 'PUT', body });
-    return { ms, floor: () => timeToShow(page, `${bare}/page`, words) };
-  }
-
-  return { command, http, socket, session: socket, mcp: tools, cockpit };
+  const screens = await openCockpit(site, browser, bare);
+  return { command, terminal, http, socket, session: socket, mcp: tools, ...screens };
 }

@@ -1,70 +1,32 @@
-// What people do with all that a server keeps.
+// What people do with a server, and with all that it keeps.
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
-import { firstValueFrom, lastValueFrom, toArray } from 'rxjs';
+import { firstValueFrom } from 'rxjs';
 import { longConversation } from '../../test/cockpit/talkative/long-conversation.js';
-import type { Feature } from './feature.js';
-import type { Scene } from './interfaces.js';
-import { exportOf, logLine, writeHistory, type Site } from './site.js';
+import { MAIN } from '../../test/terminal/command-line.js';
+import { copyWithBareClient } from '../rivals/bare-client-log.js';
+import { timed } from '../support/figures.js';
+import type { Feature, Scene } from './feature.js';
+import { exportOf, writeHistory, type Site } from './site.js';
+import { long, PARSE, PLACE, stop } from './steps.js';
 
-const PARSE = `node -e "for (const line of fs.readFileSync(0, 'utf8').trim().split('\\n')) JSON.parse(line)"`;
-const FAR_FUTURE = '2999-01-01T00:00:00Z';
-
-const long = ({ long }: Site) => long.id;
-const person = ({ newPerson }: Site) => newPerson();
-const newName = () => `person-${randomUUID().slice(0, 8)}`;
 const copyOfStore = ({ server }: Site) => `cp -r ${server.data}/store copy && sync copy/*`;
 const liftAll = async ({ client: { audit } }: Scene) => {
   for (const { id } of await audit.listWithholdings()) await audit.liftWithholding(id);
 };
 
+function history({ fresh, size }: Site): string {
+  const file = `${fresh()}.jsonl`;
+  writeHistory('claude-code', file, size.bytes);
+  return file;
+}
+
+async function bareCopy({ newStore }: Site, log: string): Promise<number> {
+  const url = newStore();
+  return url ? timed(() => copyWithBareClient(log, url)) : 0;
+}
+
 export const WITH_RECORDS: Record<string, Feature> = {
-  'List tasks': {
-    command: () => ['task', 'list'],
-    http: ({ client }) => client.listTasks(),
-    socket: ({ client }) => firstValueFrom(client.subscribe('tasks')),
-    mcp: (_, call) => call('list_tasks'),
-    cockpit: () => ['/tasks', 'Waiting'],
-  },
-  'Show a task': {
-    given: ({ idleTask }) => idleTask(),
-    command: ({ id }) => ['task', 'show', id],
-    http: ({ client, id }) => client.getTask(id),
-    cockpit: ({ id }) => [`/tasks/${id}`, 'Waiting'],
-  },
-  'Cancel a task': {
-    given: ({ idleTask }) => idleTask(),
-    command: ({ id }) => ['task', 'cancel', id],
-    http: ({ client, id }) => client.cancelTask(id),
-    mcp: ({ id }, call) => call('cancel_task', { id }),
-  },
-  'List executions': {
-    command: () => ['executions', 'list'],
-    http: ({ client }) => client.listExecutions(),
-    socket: ({ client }) => firstValueFrom(client.subscribe('executions')),
-    mcp: (_, call) => call('list_executions'),
-    cockpit: () => ['/executions', 'A broken build'],
-  },
-  'Read a log': {
-    given: ({ log }) => log,
-    command: ({ id }) => ['executions', 'logs', id],
-    http: async ({ client, id }) => (await client.requestRaw('GET executions/log', { query: { id } })).text(),
-    socket: ({ client, id }) => lastValueFrom(client.followExecution(id).pipe(toArray())),
-    mcp: ({ id }, call) => call('read_execution', { id }),
-    cockpit: ({ id, size }) => [`/executions/${id}`, logLine(size.lines)],
-    isHeavy: true,
-  },
-  'List the inbox': {
-    command: () => ['inbox'],
-    http: ({ client }) => client.listAttention(),
-    socket: ({ client }) => firstValueFrom(client.subscribe('attention')),
-    cockpit: () => ['/inbox', 'A broken build'],
-  },
-  'Dismiss an item': {
-    given: ({ failure }) => failure(),
-    command: ({ id }) => ['inbox', 'dismiss', id],
-    http: async ({ client }) => client.dismissAttention((await client.listAttention({ limit: 1 })).items[0]!),
-  },
   Search: {
     command: () => ['search', 'retry loop'],
     http: ({ client }) => client.search('retry loop'),
@@ -88,30 +50,24 @@ export const WITH_RECORDS: Record<string, Feature> = {
     http: ({ client }) => client.listAgents(),
     cockpit: () => ['/agents', 'talkative'],
   },
-  'List people': {
-    command: () => ['people'],
-    http: ({ client }) => client.listActors(),
-    cockpit: () => ['/people', 'person-'],
+  'Reload the settings': { command: () => ['reload'], http: ({ client }) => client.reload() },
+  'Drain a host': {
+    given: async ({ client }) => (await client.listHosts())[0]!.id,
+    command: ({ id }) => ['drain', id],
+    http: ({ client, id }) => client.drainHost(id),
+    after: ({ client, id }) => client.cancelDrain(id),
   },
-  'Invite a person': {
-    command: () => ['invite', newName()],
-    http: ({ client }) => client.invite({ id: newName() }),
-  },
-  'Share a conversation': {
-    given: person,
-    command: ({ id, long }) => ['share', long.id, id],
-    http: ({ client, id, long }) =>
-      client.createGrant(long.id, { actor: id, capabilities: ['observe'], expiresAt: FAR_FUTURE }),
-  },
-  'Remove a person': {
-    given: person,
-    command: ({ id }) => ['people', 'remove', id, '--yes'],
-    http: ({ client, id }) => client.removeActor(id),
-  },
+  'Check the set-up': { command: () => ['doctor'] },
+  'Read the metrics': { http: (_, get) => get('/metrics') },
   'Read the audit log': {
     command: () => ['audit', 'log'],
     http: ({ client }) => client.audit.listEntries(),
     cockpit: () => ['/audit', 'admin'],
+  },
+  'Download it as CSV': {
+    command: () => ['audit', 'log', '--csv'],
+    http: ({ client }) => client.requestRaw('GET audit/log.csv', {}),
+    isHeavy: true,
   },
   'Replay a conversation': {
     given: long,
@@ -137,12 +93,33 @@ export const WITH_RECORDS: Record<string, Feature> = {
     isHeavy: true,
   },
   'Back up': { command: ({ fresh }) => ['backup', fresh()], plain: copyOfStore, isHeavy: true },
-  'Import a history': {
-    given: ({ fresh, size }) => {
-      const file = `${fresh()}.jsonl`;
-      writeHistory('claude-code', file, size.bytes);
-      return file;
+  Restore: {
+    given: ({ backedUp }) => backedUp(),
+    command: ({ id, fresh, newStore }) => ({
+      args: ['restore', id],
+      env: { DECKLOG_DATA: fresh(), DECKLOG_EVENTSTORE_URL: newStore() },
+    }),
+    plain: ({ id }) => `find ${id} -type f -exec sha256sum {} + && cp -r ${id} copy && sync copy/*`,
+    bare: (scene) => bareCopy(scene, `${scene.id}/log.db`),
+  },
+  'Migrate to EventStoreDB': {
+    needs: ({ server }) => !server.eventStoreUrl && '--event-store-url',
+    given: async ({ backedUp, fresh, node }) => {
+      const data = fresh();
+      await node([MAIN, 'restore', await backedUp()], {
+        DECKLOG_DATA: data,
+        DECKLOG_EVENTSTORE_URL: undefined,
+      });
+      return data;
     },
+    command: ({ id, newStore }) => ({
+      args: ['migrate'],
+      env: { DECKLOG_DATA: id, DECKLOG_EVENTSTORE_URL: newStore() },
+    }),
+    bare: (scene) => bareCopy(scene, `${scene.id}/store/log.db`),
+  },
+  'Import a history': {
+    given: history,
     command: ({ id }) => ['import', id],
     plain: ({ id }) => `${PARSE} < ${id} && cp ${id} copy && sync copy`,
     isHeavy: true,
@@ -164,5 +141,14 @@ export const WITH_RECORDS: Record<string, Feature> = {
     after: async ({ client, id }) => assert.equal((await client.audit.getErasure(id)).state, 'erased'),
     plain: copyOfStore,
     isHeavy: true,
+  },
+  'Continue an import': {
+    given: async (site) =>
+      JSON.parse(await site.node([MAIN, 'import', history(site), '--json']))[0].conversation,
+    command: ({ id }) => ['continue', id],
+    http: ({ client, id }) => client.imports.continue(id, PLACE),
+    after: stop,
+    plain: ({ file }) => `cp ${file} copy && sync copy`,
+    startsAgent: true,
   },
 };

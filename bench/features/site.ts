@@ -1,22 +1,28 @@
+import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { appendFileSync, cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { DecklogClient } from '../../libs/client/index.js';
 import type { Harness } from '../../libs/contracts/index.js';
 import { longConversation, TALKATIVE_SEAT } from '../../test/cockpit/talkative/long-conversation.js';
 import { History } from '../../test/imports/histories.js';
 import { inNewNamespace } from '../../test/support/eventstore.js';
+import type { Gitea } from '../../test/support/gitea.js';
 import { DUMMY_KEY } from '../../test/support/harnesses.js';
 import { say, ScriptedModel, shell } from '../../test/support/scripted-model.js';
 import { ServerProcess } from '../../test/support/server-process.js';
+import { MAIN, type Environment } from '../../test/terminal/command-line.js';
 import { Repository } from '../../test/worktrees/repository.js';
 import { nodeFlagsOf, type Setting } from '../support/setting.js';
+import { ON_CALL, startOutside } from './outside.js';
 
 /** `items` is the number of tasks, of people, and of failed executions in the inbox. */
 export const SMALL = { turns: 1, files: 10, changed: 1, items: 3, lines: 100, bytes: 10_000 };
 export const LARGE = { turns: 100, files: 1000, changed: 300, items: 1000, lines: 100_000, bytes: 20e6 };
 export type Size = typeof SMALL;
 
+const MADE_AT_ONCE = 20;
 /** Most tool output is short, and some is whole files. */
 const OUTPUT_CHARACTERS = [200, 500, 1000, 2000, 2000, 4000, 8000, 24_000];
 /** Source code, since that is what repositories hold and tools return. */
@@ -70,21 +76,43 @@ export async function exportOf(client: DecklogClient, stream: string): Promise<s
 export type Site = Awaited<ReturnType<typeof startSite>>;
 
 /** A server that has been in use, with the real Claude Code and a model that answers at once. */
-export async function startSite(setting: Setting, size: Size) {
-  const model = await ScriptedModel.start();
+export async function startSite(setting: Setting, size: Size, gitea?: Gitea) {
+  const [model, outside] = [await ScriptedModel.start(), await startOutside(gitea)];
+  const newStore = (): string | undefined => setting.eventStoreUrl && inNewNamespace(setting.eventStoreUrl);
   const server = await ServerProcess.start({
-    env: { ANTHROPIC_API_KEY: DUMMY_KEY, ANTHROPIC_BASE_URL: model.url },
-    config: JSON.stringify({ seats: { ...TALKATIVE_SEAT, 'claude-code': {} } }),
+    env: { ANTHROPIC_API_KEY: DUMMY_KEY, ANTHROPIC_BASE_URL: model.url, ...outside.env },
+    config: JSON.stringify({ seats: { ...TALKATIVE_SEAT, 'claude-code': {} }, ...outside.config }),
     flags: ['--allow-erasure'],
-    eventStoreUrl: setting.eventStoreUrl && inNewNamespace(setting.eventStoreUrl),
+    eventStoreUrl: newStore(),
     nodeFlags: nodeFlagsOf(setting),
   });
   const client = new DecklogClient({ url: server.url, token: server.adminToken });
   const fresh = (): string => join(server.home, randomUUID());
+  const env = {
+    ...{
+      PATH: process.env.PATH,
+      HOME: server.home,
+      DECKLOG_URL: server.url,
+      DECKLOG_TOKEN: server.adminToken,
+    },
+    ...{ DECKLOG_DATA: server.data, DECKLOG_EVENTSTORE_URL: server.eventStoreUrl },
+  };
+  /** Gives what it printed. */
+  const node = async (args: string[], more?: Environment, stdin = ''): Promise<string> => {
+    const running = promisify(execFile)(process.execPath, args, {
+      env: { ...env, ...more },
+      maxBuffer: Infinity,
+    });
+    running.child.stdin?.end(stdin);
+    return (await running).stdout;
+  };
+  let backup: Promise<string> | undefined;
+  const backedUp = (folder = fresh()) => (backup ??= node([MAIN, 'backup', folder]).then(() => folder));
   // Before there is a repository, a turn takes no snapshots.
   const long = await longConversation(client, size.turns);
   const sources = SOURCES.slice(0, size.files).map((path, n) => [`src/${n}.ts`, readFileSync(path, 'utf8')]);
   const repository = new Repository(server.workspace, Object.fromEntries(sources));
+  if (outside.forge) repository.git('push', '-q', outside.forge.cloneUrl, 'main');
   const twin = fresh();
   cpSync(server.workspace, twin, { recursive: true });
 
@@ -106,19 +134,23 @@ export async function startSite(setting: Setting, size: Size) {
   const failure = async (): Promise<string> =>
     (await client.report({ capability: 'bench', title: 'A broken build' }).fail(new Error('It broke.'))).id;
 
-  for (let made = 0; made < size.items; made += 1) await Promise.all([idleTask(), newPerson(), failure()]);
+  const { token } = await client.createActor({ id: ON_CALL, role: 'member' });
+  const onCall = new DecklogClient({ url: server.url, token });
+  for (const make of [idleTask, newPerson, failure])
+    for (let left = size.items; left > 0; left -= MADE_AT_ONCE)
+      await Promise.all(Array.from({ length: Math.min(left, MADE_AT_ONCE) }, make));
   const [file, exportFile] = [fresh(), fresh()];
   writeFileSync(exportFile, await exportOf(client, long.id));
   writeFileSync(file, Buffer.alloc(size.bytes, sourceText(100_000)));
   return {
-    ...{ size, server, model, client, repository, twin, long, file, exportFile },
-    ...{ fresh, edit, newAgent, agentWithChange, idleTask, newPerson, failure },
+    ...{ size, server, model, client, repository, twin, long, file, exportFile, outside, onCall, env },
+    ...{ fresh, edit, newAgent, agentWithChange, idleTask, newPerson, failure, newStore, node, backedUp },
     log: await longLog(client, size.lines),
     changed: await agentWithChange(),
     async [Symbol.asyncDispose]() {
       client.close();
       await server.dispose();
-      await model.stop();
+      await Promise.all([model.stop(), outside.stop()]);
     },
   };
 }

@@ -58,11 +58,11 @@ export async function startBareHarness(
   return {
     async turn(prompt) {
       const began = performance.now();
-      const since = async (event: string) => (await once(heard, event), performance.now() - began);
-      const times = Promise.all([since('text'), since('end')]);
+      let firstText = NaN;
+      heard.once('text', () => (firstText = performance.now() - began));
       child.stdin.write(`${JSON.stringify(protocol.prompt(prompt))}\n`);
-      const [firstText, end] = await times;
-      return { firstText, end };
+      await once(heard, 'end');
+      return { firstText, end: performance.now() - began };
     },
     [Symbol.dispose]: () => void child.kill('SIGKILL'),
   };

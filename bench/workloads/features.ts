@@ -1,22 +1,36 @@
+import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { launchChromium } from '../../test/cockpit/chromium.js';
-import { say } from '../../test/support/scripted-model.js';
-import { WITH_AGENTS } from '../features/agents.js';
-import type { Feature } from '../features/feature.js';
-import { openInterfaces, type Scene, type Ways } from '../features/interfaces.js';
+import { Gitea, GITEA } from '../../test/support/gitea.js';
+import { bareTurn, WITH_AGENTS } from '../features/agents.js';
+import { WITH_CHANGES } from '../features/changes.js';
+import { WITH_CONVERSATIONS } from '../features/conversations.js';
+import type { Feature, Scene, Ways } from '../features/feature.js';
+import { openInterfaces } from '../features/interfaces.js';
+import { WITH_PEOPLE } from '../features/people.js';
 import { WITH_RECORDS } from '../features/records.js';
 import { LARGE, SMALL, startSite, type Site, type Size } from '../features/site.js';
-import { startBareHarness } from '../rivals/bare-harness.js';
+import { WITH_WORK } from '../features/work.js';
 import { median, rounded, timed } from '../support/figures.js';
 import { startServerScript } from '../support/processes.js';
 import type { Setting } from '../support/setting.js';
 
+const FEATURES = {
+  ...WITH_CONVERSATIONS,
+  ...WITH_AGENTS,
+  ...WITH_CHANGES,
+  ...WITH_WORK,
+  ...WITH_PEOPLE,
+  ...WITH_RECORDS,
+};
 const COLUMNS: Record<string, (keyof Ways)[]> = {
   Command: ['command'],
+  '`attach`': ['terminal'],
   HTTP: ['http'],
   WebSocket: ['socket', 'session'],
   MCP: ['mcp'],
-  Cockpit: ['cockpit'],
+  'A screen': ['cockpit'],
+  'A button': ['press'],
 };
 /** A round repeats what is quick, so that one cold call does not decide its figure. */
 const [ROUND_MS, USES_IN_ROUND] = [200, 5];
@@ -25,8 +39,8 @@ const WRITE_EVERY_MS = 50;
 type Interfaces = Awaited<ReturnType<typeof openInterfaces>>;
 
 /** What the work takes with plain tools, and with the harness alone. */
-async function ownWorkMs({ plain, startsAgent }: Feature, scene: Scene): Promise<number> {
-  const { repository, twin, model, client } = scene;
+async function ownWorkMs({ plain, bare, startsAgent }: Feature, scene: Scene): Promise<number> {
+  const { repository, twin } = scene;
   let ms = 0;
   if (plain) {
     const folder = scene.fresh();
@@ -34,10 +48,7 @@ async function ownWorkMs({ plain, startsAgent }: Feature, scene: Scene): Promise
     ms += await timed(async () => repository.sh(`{ ${plain(scene)}; } > /dev/null`, folder));
     repository.sh(`rm -rf ${folder} ${folder}-new && git worktree prune`, twin);
   }
-  if (!startsAgent) return ms;
-  const seat = (await client.listSeats()).find(({ id }) => id === 'claude-code')!;
-  using harness = await startBareHarness(seat.harness, seat.model, scene);
-  return ms + (await harness.turn(model.prompt(say('Hello.')))).end;
+  return ms + ((await bare?.(scene)) ?? 0) + (startsAgent ? await bareTurn(scene) : 0);
 }
 
 /** Notes how long each of another person's writes takes, until it is disposed of. */
@@ -73,10 +84,25 @@ async function cellsOf(feature: Feature, site: Site, through: Interfaces, rounds
   return [...cells, feature.isHeavy ? rounded(Math.max(...waits), 2) : ''];
 }
 
+async function rowOf(feature: Feature, sites: [Site, Interfaces][], rounds: number): Promise<string> {
+  const bySize: string[][] = [];
+  for (const [site, through] of sites) bySize.push(await cellsOf(feature, site, through, rounds));
+  return bySize[0].map((cell, column) => cell && `${cell} / ${bySize[1][column]}`).join(' | ');
+}
+
+function failure(error: unknown): string {
+  console.error(error);
+  process.exitCode = 1;
+  return '**failed**';
+}
+
 export async function* features(setting: Setting): AsyncGenerator<string> {
   const scaled = Object.entries(LARGE).map(([name, count]) => [name, Math.ceil(count * setting.scale)]);
-  await using small = await startSite(setting, SMALL);
-  await using large = await startSite(setting, Object.fromEntries(scaled) as Size);
+  const gitea = existsSync(GITEA) ? new Gitea() : undefined;
+  await using _ = gitea && { [Symbol.asyncDispose]: () => gitea.stop() };
+  await gitea?.start();
+  await using small = await startSite(setting, SMALL, gitea);
+  await using large = await startSite(setting, Object.fromEntries(scaled) as Size, gitea);
   await using bare = await startServerScript(new URL('../rivals/bare-everything.js', import.meta.url));
   await using browser = await launchChromium();
   const sites: [Site, Interfaces][] = [];
@@ -88,11 +114,11 @@ export async function* features(setting: Setting): AsyncGenerator<string> {
   const heads = ['Feature', ...Object.keys(COLUMNS), 'Longest wait of a write'];
   yield '\nEach cell is small / large: milliseconds, and in brackets the ratio to the floor.\n';
   yield `| ${heads.join(' | ')} |\n|${' --- |'.repeat(heads.length)}`;
-  for (const [name, feature] of Object.entries({ ...WITH_AGENTS, ...WITH_RECORDS })) {
+  for (const [name, feature] of Object.entries(FEATURES)) {
     if (setting.only?.test(name) === false) continue;
-    const bySize: string[][] = [];
-    for (const [site, through] of sites) bySize.push(await cellsOf(feature, site, through, setting.rounds));
-    const cells = bySize[0].map((cell, column) => cell && `${cell} / ${bySize[1][column]}`);
-    yield `| ${name} | ${cells.join(' | ')} |`;
+    const lacking = feature.needs?.(small);
+    // A row that fails is no reason to lose the minutes that the others take.
+    const row = lacking ? `It needs ${lacking}.` : rowOf(feature, sites, setting.rounds).catch(failure);
+    yield `| ${name} | ${await row} |`;
   }
 }

@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import type { Page } from 'playwright-core';
 import { launchChromium } from '../../test/cockpit/chromium.js';
 import { until } from '../../test/support/until.js';
-import { signedInPage, timeToShow } from '../features/interfaces.js';
+import { signedInPage, timeToShow } from '../features/cockpit.js';
 import { LARGE, SMALL, startSite } from '../features/site.js';
 import { percentile, type Comparison } from '../support/figures.js';
 import type { Setting } from '../support/setting.js';

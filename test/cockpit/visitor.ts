@@ -10,7 +10,8 @@ const PATIENCE_MS = Number(process.env.DECKLOG_TEST_PATIENCE_MS ?? 60_000);
 /** With this set to a folder, each inspected screen is checked in both themes and saved there. */
 const SCREENSHOTS = process.env.DECKLOG_TEST_SCREENSHOTS;
 
-export const describeInChromium = CHROMIUM ? describe : describe.skip;
+export const describeInChromium = (name: string, tests: () => void): void =>
+  (CHROMIUM ? describe : describe.skip)(name, tests);
 
 /** One person's browser. */
 export class Visitor {

@@ -1,10 +1,10 @@
-import { spawn, type ChildProcess } from 'node:child_process';
-import { once } from 'node:events';
+import type { ChildProcess } from 'node:child_process';
 import { PHONE } from '../cockpit/chromium.js';
 import { Browsers, describeInChromium } from '../cockpit/visitor.js';
 import { freePort } from '../support/free-port.js';
 import { Stage } from '../support/stage.js';
 import { decklog } from '../terminal/command-line.js';
+import { CookieKeeper, startProvider } from './provider.js';
 
 const env = {
   DECKLOG_OIDC_ISSUER: '',
@@ -27,44 +27,17 @@ const developer = (name: string, more = {}) => ({
   ...more,
 });
 
-async function startProvider(): Promise<void> {
-  const args = [
-    'test/people/provider-process.js',
-    new URL(env.DECKLOG_OIDC_ISSUER).port,
-    `${stage.server.url}/single-sign-on`,
-  ];
-  provider = spawn(process.execPath, args, { env: {}, stdio: ['pipe', 'pipe', 'ignore'] });
-  await once(provider.stdout, 'data');
-}
+const providerIsUp = async () =>
+  (provider ??= await startProvider(env.DECKLOG_OIDC_ISSUER, stage.server.url));
 
-/** Keeps cookies, as a browser does. */
-class Browser {
-  readonly cookies = new Map<string, string>();
-
-  async fetch(address: string, body?: object): Promise<Response> {
-    const cookie = [...this.cookies].map((pair) => pair.join('=')).join('; ');
-    const response = await fetch(new URL(address, stage.server.url), {
-      redirect: 'manual',
-      headers: { cookie },
-      ...(body && { method: 'POST', body: JSON.stringify(body) }),
-    });
-    for (const line of response.headers.getSetCookie())
-      this.cookies.set(...(/^(.+?)=([^;]*)/.exec(line).slice(1) as [string, string]));
-    return response;
+class Browser extends CookieKeeper {
+  constructor() {
+    super(stage.server.url);
   }
 
-  /** The address to which the provider sends it back. */
-  async visitProvider(account: object, connect = false): Promise<string> {
-    if (!provider) await startProvider();
-    for (const name of this.cookies.keys()) if (name.startsWith('_')) this.cookies.delete(name);
-    let { url } = await (await this.fetch('/api/v1/single-sign-on', { connect })).json();
-    while (!url.startsWith(stage.server.url)) {
-      const query = url.includes('/interaction/')
-        ? `?account=${encodeURIComponent(JSON.stringify(account))}`
-        : '';
-      url = new URL((await this.fetch(url + query)).headers.get('location'), url).href;
-    }
-    return url;
+  override async visitProvider(account: object, connect = false): Promise<string> {
+    await providerIsUp();
+    return super.visitProvider(account, connect);
   }
 
   /** Who it then is, or why not. */
@@ -175,7 +148,7 @@ describeInChromium('in a browser', () => {
   const browsers = new Browsers();
 
   it('signs a phone in, which then makes a token for a terminal', async () => {
-    if (!provider) await startProvider();
+    await providerIsUp();
     const visitor = await browsers.open(stage.server.url, PHONE);
     await visitor.button('Use single sign-on').waitFor();
     await visitor.inspect('single-sign-on');

@@ -7,7 +7,7 @@ import { freePort } from './free-port.js';
 import { until } from './until.js';
 
 /** `npm test` puts it there. */
-const PROGRAM = resolve('node_modules/.cache/test-tools/gitea/bin/gitea');
+export const GITEA = resolve('node_modules/.cache/test-tools/gitea/bin/gitea');
 /** Gitea is not meant to run as root. */
 const ACCOUNT = process.getuid?.() === 0 ? { uid: 65534, gid: 65534 } : undefined;
 const PASSWORD = 'the-password-of-the-owner';
@@ -56,7 +56,7 @@ export class Gitea {
     const [{ root }, port] = [this, await freePort()];
     // Its account may have no way into the project's folder.
     const [program, config] = [join(root, 'gitea'), join(root, 'app.ini')];
-    copyFileSync(PROGRAM, program);
+    copyFileSync(GITEA, program);
     writeFileSync(config, settings(root, port));
     if (ACCOUNT) for (const path of [root, config]) chownSync(path, ACCOUNT.uid, ACCOUNT.gid);
     const options = { ...ACCOUNT, cwd: root, env: { PATH: process.env.PATH, HOME: root } };

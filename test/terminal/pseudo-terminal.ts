@@ -1,8 +1,11 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
-import { Terminal } from '@xterm/headless';
+import { createRequire } from 'node:module';
 import { until } from '../support/until.js';
 import { MAIN, type Environment } from './command-line.js';
+
+// The bench runs this file as an ES module, to which Node shows none of this package's names.
+const { Terminal } = createRequire(MAIN)('@xterm/headless') as typeof import('@xterm/headless');
 
 export const KEYS = { enter: '\r', ctrlC: '\x03', ctrlD: '\x04', left: '\x1b[D', up: '\x1b[A' };
 const SIZE = { cols: 100, rows: 24 };
@@ -15,8 +18,10 @@ export class PseudoTerminal {
   private readonly child: ChildProcessWithoutNullStreams;
   private readonly closed: Promise<unknown[]>;
 
-  constructor(env: Environment, args: string[]) {
-    const command = [process.execPath, MAIN, ...args].map((word) => `'${word.replaceAll("'", `'\\''`)}'`);
+  constructor(env: Environment, args: string[], script = [MAIN]) {
+    const command = [process.execPath, ...script, ...args].map(
+      (word) => `'${word.replaceAll("'", `'\\''`)}'`,
+    );
     const shell = `stty cols ${SIZE.cols} rows ${SIZE.rows}; before=$(stty -g); ${command.join(' ')}; code=$?
       [ "$before" = "$(stty -g)" ] && echo "[modes restored]"; exit $code`;
     this.child = spawn('script', ['-qefc', shell, '/dev/null'], { env: { TERM: 'xterm-256color', ...env } });
