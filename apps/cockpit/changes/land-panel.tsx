@@ -36,6 +36,14 @@ export function LandPanel({ id, workspace: given, onSettled }: LandPanelProps): 
   useEffect(() => {
     if (worktree === 'none') onSettled?.();
   }, [worktree, onSettled]);
+  // The server answers at the next step, which polling would show up to two seconds late.
+  useEffect(() => {
+    if (!status || !isUnsettled(status)) return;
+    const leaving = new AbortController();
+    const nextStep = { params: { id }, query: { wait: true }, signal: leaving.signal };
+    client.request('GET conversations/:id/landing', nextStep).then(reload, () => undefined);
+    return () => leaving.abort();
+  }, [id, status, reload]);
   if (!status) return null;
   const { landing, pullRequest, kept, cannotLand, cannotDiscard } = status;
   const proposal = pullRequest?.state === 'open' ? 'Update the pull request' : 'Open a pull request';
