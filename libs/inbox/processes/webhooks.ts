@@ -10,7 +10,7 @@ import { filter, firstValueFrom, fromEvent, merge, NEVER, timer, Subject } from 
 import { Origins } from '../../api/index.js';
 import { WebhookStatus } from '../../contracts/index.js';
 import { outlastOutage } from '../../contracts/outages.js';
-import { EventLog, passOverUnreadable, type Position } from '../../event-log/index.js';
+import { BEFORE_FIRST_EVENT, EventLog, passOverUnreadable, type Position } from '../../event-log/index.js';
 import {
   CommandBus,
   decodeEvent,
@@ -50,6 +50,8 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
   private readonly cutOff = new AbortController();
   private readonly attempted = new Set<string>();
   private readonly sending = new Map<string, Promise<void>>();
+  /** How far each has found nothing that it wants, so that a quiet one does not search all messages at each new one. */
+  private readonly searched = new WeakMap<WebhookConfig, Position>();
   private readonly reloads = new Subject<void>();
 
   constructor(
@@ -107,7 +109,7 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
       this.configs.map(async (config) => {
         const { id, url } = config;
         const webhook = this.latest(id);
-        const waiting = this.inbox.countMessages(await this.positionOf(id, webhook), config);
+        const waiting = this.inbox.countMessages(await this.startOf(config, webhook), config);
         const { deliveredAt, failing, givenUp } = webhook;
         const last = failing ?? (givenUp && givenUp.at > (deliveredAt ?? '') ? givenUp : null);
         const [problem, retryAt] = [last?.problem ?? null, failing?.retryAt ?? null];
@@ -126,7 +128,7 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
   private async sendOrWait(config: WebhookConfig): Promise<void> {
     const { id } = config;
     const webhook = this.latest(id);
-    const after = await this.positionOf(id, webhook);
+    const after = await this.startOf(config, webhook);
     // From here to the wait nothing is awaited, so no change can slip by.
     if (
       !isDeepStrictEqual(this.latest(id), webhook) ||
@@ -135,7 +137,10 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
     )
       return;
     const message = this.inbox.nextMessage(after, config);
-    if (!message) return this.nextChange(id, null);
+    if (!message) {
+      this.searched.set(config, this.inbox.lastMessagePosition());
+      return this.nextChange(id, null);
+    }
     const skipsBackoff = !this.attempted.has(id);
     const dueInMs = nextAttemptAt(webhook, skipsBackoff) - Date.now();
     if (dueInMs > 0) return this.nextChange(id, dueInMs);
@@ -197,6 +202,13 @@ export class Webhooks extends Process implements OnApplicationBootstrap, BeforeA
 
   private latest(id: string): WebhookState {
     return this.states.find(id) ?? NEW_WEBHOOK;
+  }
+
+  private async startOf(config: WebhookConfig, webhook: WebhookState): Promise<Position> {
+    return Math.max(
+      await this.positionOf(config.id, webhook),
+      this.searched.get(config) ?? BEFORE_FIRST_EVENT,
+    );
   }
 
   private async positionOf(id: string, { checkpoint }: WebhookState): Promise<Position> {

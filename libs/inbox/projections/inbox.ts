@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { ListChange } from '../../api/index.js';
 import { AttentionItem, Status, type AttentionKind } from '../../contracts/index.js';
 import { onActivity, standingAfter, type Standing } from '../../conversations/index.js';
-import type { Position, StoredEvent } from '../../event-log/index.js';
+import { BEFORE_FIRST_EVENT, type Position, type StoredEvent } from '../../event-log/index.js';
 import { on, onEvery, Projection, ReadModel, States, StoppedStreams } from '../../event-sourcing/index.js';
 import { executionStreams } from '../../executions/index.js';
 import { changesView, statusOfTask, taskStreams } from '../../tasks/index.js';
@@ -140,6 +140,10 @@ export class Inbox extends ReadModel<ItemChange> {
 
   countMessages(after: Position, filter: MessageFilter): number {
     return this.sql.column<number>(`SELECT count(*) FROM ${WANTED_MESSAGES}`, wanted(after, filter))[0] ?? 0;
+  }
+
+  lastMessagePosition(): Position {
+    return this.sql.column<Position>('SELECT max(position) FROM inbox_messages')[0] ?? BEFORE_FIRST_EVENT;
   }
 
   /** Of a conversation or an execution that is part of a task's attempt. */
