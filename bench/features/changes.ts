@@ -87,6 +87,17 @@ export const WITH_CHANGES: Record<string, Feature> = {
     http: ({ client, id }) => client.landings.discard(id).then(() => client.landings.settled(id)),
     plain: () => 'git worktree remove --force .',
   },
+  // Before any landing, while Gitea's main is that of the repository and of its twin.
+  'Open a pull request': {
+    needs: ({ outside }) => !outside.forge && 'Gitea, which `npm test` fetches',
+    given: newChange,
+    command: ({ id }) => ['land', id, '--pr'],
+    http: (scene) => landed(scene, { pullRequest: true }),
+    after: stop,
+    plain: ({ outside: { forge }, id }) =>
+      `git commit -qam Work && git fetch -q ${forge!.cloneUrl} main && git push -q ${forge!.cloneUrl} HEAD:refs/heads/${id}`,
+    bare: ({ outside, id }) => timed(() => outside.forge!.propose(id)),
+  },
   Land: {
     given: newChange,
     command: ({ id }) => ['land', id],
@@ -100,18 +111,5 @@ export const WITH_CHANGES: Record<string, Feature> = {
     command: ({ id }) => ['audit', 'commit', id],
     http: ({ client, id }) => client.audit.proveCommit(id),
     cockpit: ({ id }) => [`/audit/commits/${id}`, 'Verified'],
-  },
-  'Open a pull request': {
-    needs: ({ outside }) => !outside.forge && 'Gitea, which `npm test` fetches',
-    given: (site) => (
-      site.repository.git('push', '-q', site.outside.forge!.cloneUrl, 'main'),
-      newChange(site)
-    ),
-    command: ({ id }) => ['land', id, '--pr'],
-    http: (scene) => landed(scene, { pullRequest: true }),
-    after: stop,
-    plain: ({ outside: { forge }, id }) =>
-      `git commit -qam Work && git fetch -q ${forge!.cloneUrl} main && git push -q ${forge!.cloneUrl} HEAD:refs/heads/${id}`,
-    bare: ({ outside, id }) => timed(() => outside.forge!.propose(id)),
   },
 };

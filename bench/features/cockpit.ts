@@ -5,7 +5,7 @@ import { Visitor } from '../../test/cockpit/visitor.js';
 import type { Scene, Use, Ways } from './feature.js';
 import type { Site } from './site.js';
 
-const PATIENCE_MS = 30_000;
+const PATIENCE_MS = 120_000;
 const BARE_BUTTON = `<button onclick="fetch('/0').then(() => this.remove())">Bare</button>`;
 
 export async function signedInPage(browser: Browser, client: DecklogClient): Promise<Page> {

@@ -101,8 +101,10 @@ export async function* features(setting: Setting): AsyncGenerator<string> {
   const gitea = existsSync(GITEA) ? new Gitea() : undefined;
   await using _ = gitea && { [Symbol.asyncDispose]: () => gitea.stop() };
   await gitea?.start();
-  await using small = await startSite(setting, SMALL, gitea);
-  await using large = await startSite(setting, Object.fromEntries(scaled) as Size, gitea);
+  const sizes = [SMALL, Object.fromEntries(scaled) as Size];
+  const started = await Promise.all(sizes.map((size) => startSite(setting, size, gitea)));
+  await using small = started[0];
+  await using large = started[1];
   await using bare = await startServerScript(new URL('../rivals/bare-everything.js', import.meta.url));
   await using browser = await launchChromium();
   const sites: [Site, Interfaces][] = [];
