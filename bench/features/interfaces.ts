@@ -43,8 +43,7 @@ export async function openInterfaces(site: Site, browser: Browser, bare: string)
     const { types, shows } = ways.terminal!(scene);
     const watch = async (script: string[], args: string[], opened: string, words: string) => {
       let began = performance.now();
-      const screen = new PseudoTerminal(site.env, args, script);
-      await using _ = { [Symbol.asyncDispose]: () => screen.dispose() };
+      await using screen = new PseudoTerminal(site.env, args, script);
       if (types) {
         await screen.shows(opened);
         [began, screen.raw] = [performance.now(), ''];

@@ -98,8 +98,7 @@ function failure(error: unknown): string {
 
 export async function* features(setting: Setting): AsyncGenerator<string> {
   const scaled = Object.entries(LARGE).map(([name, count]) => [name, Math.ceil(count * setting.scale)]);
-  const gitea = existsSync(GITEA) ? new Gitea() : undefined;
-  await using _ = gitea && { [Symbol.asyncDispose]: () => gitea.stop() };
+  await using gitea = existsSync(GITEA) ? new Gitea() : undefined;
   await gitea?.start();
   const sizes = [SMALL, Object.fromEntries(scaled) as Size];
   const started = await Promise.all(sizes.map((size) => startSite(setting, size, gitea)));

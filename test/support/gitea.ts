@@ -100,4 +100,6 @@ export class Gitea {
     if (this.child?.kill('SIGKILL')) await once(this.child, 'exit');
     rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });
   }
+
+  [Symbol.asyncDispose] = this.stop;
 }

@@ -76,6 +76,8 @@ export class PseudoTerminal {
     await this.closed;
     this.emulator.dispose();
   }
+
+  [Symbol.asyncDispose] = this.dispose;
 }
 
 /** Opens terminals that are closed after each test. */
