@@ -1,6 +1,7 @@
 // What people do with a server, and with all that it keeps.
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
+import { copyFileSync } from 'node:fs';
 import { firstValueFrom } from 'rxjs';
 import { longConversation } from '../../test/cockpit/talkative/long-conversation.js';
 import { MAIN } from '../../test/terminal/command-line.js';
@@ -21,9 +22,12 @@ function history({ fresh, size }: Site): string {
   return file;
 }
 
-async function bareCopy({ newStore }: Site, log: string): Promise<number> {
-  const url = newStore();
-  return url ? timed(() => copyWithBareClient(log, url)) : 0;
+/** Of the log in the folder `id`. Opening that would change it, and a backup must stay as it is. */
+async function bareCopy({ id, fresh, eventStoreUrl }: Scene): Promise<number> {
+  if (!eventStoreUrl) return 0;
+  const log = fresh();
+  copyFileSync(`${id}/store/log.db`, log);
+  return timed(() => copyWithBareClient(log, eventStoreUrl));
 }
 
 export const WITH_RECORDS: Record<string, Feature> = {
@@ -100,10 +104,10 @@ export const WITH_RECORDS: Record<string, Feature> = {
       env: { DECKLOG_DATA: fresh(), DECKLOG_EVENTSTORE_URL: newStore() },
     }),
     plain: ({ id }) => `find ${id} -type f -exec sha256sum {} + && cp -r ${id} copy && sync copy/*`,
-    bare: (scene) => bareCopy(scene, `${scene.id}/log.db`),
+    bare: bareCopy,
   },
   'Migrate to EventStoreDB': {
-    needs: ({ server }) => !server.eventStoreUrl && '--event-store-url',
+    needs: ({ eventStoreUrl }) => !eventStoreUrl && '--event-store-url',
     given: async ({ backedUp, fresh, node }) => {
       const data = fresh();
       await node([MAIN, 'restore', await backedUp()], {
@@ -116,7 +120,7 @@ export const WITH_RECORDS: Record<string, Feature> = {
       args: ['migrate'],
       env: { DECKLOG_DATA: id, DECKLOG_EVENTSTORE_URL: newStore() },
     }),
-    bare: (scene) => bareCopy(scene, `${scene.id}/store/log.db`),
+    bare: bareCopy,
   },
   'Import a history': {
     given: history,

@@ -145,6 +145,7 @@ export async function startSite(setting: Setting, size: Size, gitea?: Gitea) {
   return {
     ...{ size, server, model, client, repository, twin, long, file, exportFile, outside, onCall, env },
     ...{ fresh, edit, newAgent, agentWithChange, idleTask, newPerson, failure, newStore, node, backedUp },
+    eventStoreUrl: setting.eventStoreUrl,
     log: await longLog(client, size.lines),
     changed: await agentWithChange(),
     async [Symbol.asyncDispose]() {

@@ -1,5 +1,6 @@
+import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
-import { EventStoreDBClient, jsonEvent } from '@eventstore/db-client';
+import { binaryEvent, EventStoreDBClient, jsonEvent, type EventData } from '@eventstore/db-client';
 import { eventsBetween } from '../../libs/event-log/copying.js';
 import { BEFORE_FIRST_EVENT, SqliteEventLog } from '../../libs/event-log/index.js';
 import type { WrittenLog } from './rival-log.js';
@@ -23,7 +24,8 @@ export function bareClientLog(url: string): WrittenLog & AsyncDisposable {
   };
 }
 
-const EVENTS_IN_APPEND = 100;
+/** Half of the store's limit. */
+const APPEND_BYTES = 500_000;
 
 /** Copies an embedded log in its order. An append is to one stream, so only neighbours can share one. */
 export async function copyWithBareClient(file: string, url: string): Promise<void> {
@@ -32,15 +34,21 @@ export async function copyWithBareClient(file: string, url: string): Promise<voi
     EventStoreDBClient.connectionString(url),
     randomUUID(),
   ];
-  for await (const batch of eventsBetween(log, BEFORE_FIRST_EVENT, await log.head()))
-    while (batch.length > 0) {
-      const [{ stream }] = batch;
-      const end = batch.findIndex((event, at) => event.stream !== stream || at === EVENTS_IN_APPEND);
-      const events = batch.splice(0, end < 0 ? batch.length : end);
-      await client.appendToStream(
-        `${prefix}-${stream}`,
-        events.map((data) => jsonEvent({ type: 'noted', data: { ...data } })),
-      );
-    }
-  await Promise.all([log.close(), client.dispose()]);
+  const end = await log.head();
+  assert(end > BEFORE_FIRST_EVENT, `${file} is empty.`);
+  let [stream, events, bytes] = ['', [] as EventData[], 0];
+  const append = () => client.appendToStream(`${prefix}-${stream}`, events.splice(0));
+  try {
+    for await (const batch of eventsBetween(log, BEFORE_FIRST_EVENT, end))
+      for (const event of batch) {
+        const data = Buffer.from(JSON.stringify(event));
+        if (events.length > 0 && (event.stream !== stream || bytes + data.length > APPEND_BYTES))
+          await append();
+        [stream, bytes] = [event.stream, (events.length > 0 ? bytes : 0) + data.length];
+        events.push(binaryEvent({ type: 'noted', data }));
+      }
+    await append();
+  } finally {
+    await Promise.all([log.close(), client.dispose()]);
+  }
 }
