@@ -36,7 +36,8 @@ export async function copyWithBareClient(file: string, url: string): Promise<voi
   ];
   const end = await log.head();
   assert(end > BEFORE_FIRST_EVENT, `${file} is empty.`);
-  let [stream, events, bytes] = ['', [] as EventData[], 0];
+  const events: EventData[] = [];
+  let [stream, bytes] = ['', 0];
   const append = () => client.appendToStream(`${prefix}-${stream}`, events.splice(0));
   try {
     for await (const batch of eventsBetween(log, BEFORE_FIRST_EVENT, end))
