@@ -124,7 +124,7 @@ export async function* writes(setting: Setting): AsyncGenerator<Comparison> {
     });
     yield { work, unit: 'writes/s', ...figures('perSecond'), bound: { atLeast } };
     yield {
-      work: '… the limit: bare HTTP in Decklog’s place',
+      work: '… bare HTTP in Decklog’s place',
       unit: 'writes/s',
       ...figures('perSecond'),
       decklog: medianRate(floor),
